@@ -1,0 +1,14 @@
+//! cl-sys always passes `-lOpenCL`. Wavefall loads OpenCL at run time, so an empty archive
+//! satisfies the linker and the program builds and starts with no driver installed.
+
+use std::{env, fs, io, path::PathBuf};
+
+fn main() -> io::Result<()> {
+    let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    for name in ["libOpenCL.a", "OpenCL.lib"] {
+        fs::write(folder.join(name), "!<arch>\n")?;
+    }
+    println!("cargo::rustc-link-search=native={}", folder.display());
+    println!("cargo::rerun-if-changed=build.rs");
+    Ok(())
+}

@@ -1,0 +1,75 @@
+// Decode, window, FFT, power and detector in one kernel, in the GPU's shape.
+// Each transform of a work-group takes one run, and keeps its partial result in registers.
+
+#define REAL_INPUT (COMPONENTS == 1)
+
+INLINE void fetch_frame(raw_point *raw, global const uchar *samples, Batch batch, uint frame) {
+    uint start = frame_start(batch, min(frame, batch.frames - 1));
+    EACH_INPUT(i) raw[i] = fetch_point(samples, start, input_point(i));
+}
+
+// Complex spectra are turned so that the lowest frequency comes first.
+INLINE uint display_bin(uint i) {
+    if (REAL_INPUT) return output_bin(i);
+    // With an even radix half a turn is a whole number of legs, and the offset stays a constant.
+    if (LAST_RADIX % 2 == 0) return butterfly_of(LAST_RADIX, i) + leg_offset(LAST_RADIX, i + LAST_RADIX / 2);
+    return (output_bin(i) + LENGTH / 2) % LENGTH;
+}
+
+TILE_KERNEL void analyse(Batch batch, global const uchar *restrict samples, global const float *restrict window,
+                         global const float2 *restrict means, global const float2 *restrict twiddles,
+                         global const float2 *restrict turns, global float *restrict partials,
+                         global uchar *restrict levels) {
+    local float2 tiles[TILE_POINTS];
+    local float2 *tile = MY_TILE(tiles);
+    uint run = get_group_id(0) * LINES + MY_LINE;
+    uint first = run_start(batch, run), count = run_start(batch, run + 1) - first;
+    // Every work-item of a group must reach every barrier, so short runs idle until the end.
+    uint rounds = LINES == 1 ? count : batch.run_frames;
+
+    Partial totals[POINTS], nyquist = empty_partial();
+    raw_point raw[POINTS];
+    EACH_OUTPUT(i) totals[i] = empty_partial();
+    fetch_frame(raw, samples, batch, first);
+
+    for (uint round = 0; round < rounds; round++) {
+        uint frame = first + round;
+        bool counts = LINES == 1 || round < count;
+        float2 mean = REMOVE_DC && counts ? means[frame] : (float2)0.0f;
+        cplx v[POINTS];
+        EACH_INPUT(i) {
+            uint n = input_point(i);
+            float2 weight = REAL_INPUT ? ((global const float2 *)window)[n] : (float2)window[n];
+            v[i] = splat((decode_point(raw[i]) - mean) * weight);
+        }
+        // The next frame's samples travel while this one is transformed.
+        fetch_frame(raw, samples, batch, frame + 1);
+        transform(v, tile, twiddles);
+
+        if (REAL_INPUT) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            EACH_OUTPUT(i) *cell(tile, output_bin(i), 0, false) = (float2)(v[i].re, v[i].im);
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        global uchar *frame_levels = levels + frame * PITCH;
+        if (counts && REAL_INPUT && MY_ITEM == 0) {
+            float power = 0.5f * (v[0].re - v[0].im) * (v[0].re - v[0].im);
+            nyquist = with_power(nyquist, power);
+            if (PERSISTENCE) store_level(batch, power, frame_levels + LENGTH);
+        }
+        if (counts) EACH_OUTPUT(i) {
+            float power = norm(v[i]);
+            if (REAL_INPUT) {
+                uint k = output_bin(i);
+                cplx mirror = splat(*cell(tile, k == 0 ? 0 : LENGTH - k, 0, false));
+                power = norm(untangle(v[i], mirror, splat(turns[k]))) * (k == 0 ? 0.5f : 1.0f);
+            }
+            totals[i] = with_power(totals[i], power);
+            if (PERSISTENCE) store_level(batch, power, frame_levels + display_bin(i));
+        }
+    }
+
+    if (run >= run_count(batch)) return;
+    EACH_OUTPUT(i) store_partial(totals[i], partials, PITCH, run, display_bin(i));
+    if (REAL_INPUT && MY_ITEM == 0) store_partial(nyquist, partials, PITCH, run, LENGTH);
+}

@@ -1,0 +1,45 @@
+// Shared by every program. LANES is 1 on a GPU, where work-items run side by side, and 16 on a
+// CPU, where one work-item fills a vector register.
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+
+#if LANES == 16
+typedef float16 real;
+#define load_real(pointer) vload16(0, pointer)
+#define store_real(value, pointer) vstore16(value, 0, pointer)
+#else
+typedef float real;
+#define load_real(pointer) (*(pointer))
+#define store_real(value, pointer) (*(pointer) = (value))
+#endif
+
+// One complex number in each lane.
+typedef struct { real re, im; } cplx;
+
+INLINE cplx complex_of(real re, real im) { cplx z = {re, im}; return z; }
+INLINE cplx splat(float2 z) { return complex_of((real)z.x, (real)z.y); }
+INLINE cplx add(cplx a, cplx b) { return complex_of(a.re + b.re, a.im + b.im); }
+INLINE cplx sub(cplx a, cplx b) { return complex_of(a.re - b.re, a.im - b.im); }
+INLINE cplx scaled(cplx a, float factor) { return complex_of(a.re * factor, a.im * factor); }
+INLINE cplx times_minus_i(cplx a) { return complex_of(a.im, -a.re); }
+INLINE real norm(cplx a) { return a.re * a.re + a.im * a.im; }
+
+INLINE cplx mul(cplx a, cplx b) {
+    return complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
+// Bin k of a real signal's spectrum, from bins k and -k of the half-length transform of its
+// even samples plus i times its odd ones. `turn` is exp(-2 pi i k / N).
+INLINE cplx untangle(cplx bin, cplx mirror, cplx turn) {
+    cplx even = complex_of(bin.re + mirror.re, bin.im - mirror.im);
+    cplx odd = complex_of(bin.im + mirror.im, mirror.re - bin.re);
+    return scaled(add(even, mul(odd, turn)), 0.5f);
+}
+
+// Where the points of a buffer's lines are. See View in the host code.
+typedef struct { uint offset, line_stride, point_stride; } View;
+
+INLINE uint element(View view, uint line, uint point) {
+    return view.offset + line * view.line_stride + point * view.point_stride;
+}

@@ -1,0 +1,119 @@
+// Small forward transforms held in registers, in place and in natural order.
+
+#define SQRT_HALF 0.70710678118654752f
+#define COS_PI_8 0.92387953251128676f
+#define SIN_PI_8 0.38268343236508977f
+
+INLINE void dft2(cplx *a, cplx *b) {
+    cplx sum = add(*a, *b);
+    *b = sub(*a, *b);
+    *a = sum;
+}
+
+INLINE void dft4(cplx *a, cplx *b, cplx *c, cplx *d) {
+    cplx even_sum = add(*a, *c), even_difference = sub(*a, *c);
+    cplx odd_sum = add(*b, *d), odd_difference = times_minus_i(sub(*b, *d));
+    *a = add(even_sum, odd_sum);
+    *b = add(even_difference, odd_difference);
+    *c = sub(even_sum, odd_sum);
+    *d = sub(even_difference, odd_difference);
+}
+
+// Multiplies by exp(-2 pi i / 8).
+INLINE cplx eighth_turn(cplx a) { return scaled(complex_of(a.re + a.im, a.im - a.re), SQRT_HALF); }
+
+INLINE void swap(cplx *a, cplx *b) {
+    cplx held = *a;
+    *a = *b;
+    *b = held;
+}
+
+INLINE void dft8(cplx *v) {
+    dft4(v, v + 2, v + 4, v + 6);
+    dft4(v + 1, v + 3, v + 5, v + 7);
+    cplx even[4] = {v[0], v[2], v[4], v[6]};
+    cplx odd[4] = {v[1], eighth_turn(v[3]), times_minus_i(v[5]), times_minus_i(eighth_turn(v[7]))};
+    UNROLL for (int k = 0; k < 4; k++) {
+        v[k] = add(even[k], odd[k]);
+        v[k + 4] = sub(even[k], odd[k]);
+    }
+}
+
+// Four by four: down the columns, a twiddle, along the rows, and a transpose.
+INLINE void dft16(cplx *v) {
+    UNROLL for (int i = 0; i < 4; i++) dft4(v + i, v + i + 4, v + i + 8, v + i + 12);
+    cplx one = splat((float2)(COS_PI_8, -SIN_PI_8)), three = splat((float2)(SIN_PI_8, -COS_PI_8));
+    v[5] = mul(v[5], one);
+    v[6] = eighth_turn(v[6]);
+    v[7] = mul(v[7], three);
+    v[9] = eighth_turn(v[9]);
+    v[10] = times_minus_i(v[10]);
+    v[11] = times_minus_i(eighth_turn(v[11]));
+    v[13] = mul(v[13], three);
+    v[14] = times_minus_i(eighth_turn(v[14]));
+    v[15] = mul(v[15], scaled(one, -1.0f));
+    UNROLL for (int i = 0; i < 16; i += 4) dft4(v + i, v + i + 1, v + i + 2, v + i + 3);
+    swap(v + 1, v + 4);
+    swap(v + 2, v + 8);
+    swap(v + 3, v + 12);
+    swap(v + 6, v + 9);
+    swap(v + 7, v + 13);
+    swap(v + 11, v + 14);
+}
+
+// The cosine and sine of 2 pi step / radix, for a radix of 3, 5 or 7 and a step below half of it.
+INLINE float2 root_of_unity(int radix, int step) {
+    if (radix == 3) return (float2)(-0.5f, 0.86602540378443865f);
+    if (radix == 5 && step == 1) return (float2)(0.30901699437494742f, 0.95105651629515357f);
+    if (radix == 5) return (float2)(-0.80901699437494742f, 0.58778525229247313f);
+    if (step == 1) return (float2)(0.62348980185873353f, 0.78183148246802981f);
+    if (step == 2) return (float2)(-0.22252093395631440f, 0.97492791218182361f);
+    return (float2)(-0.90096886790241913f, 0.43388373911755812f);
+}
+
+// Points n and -n share their cosines and sines, which halves the multiplications.
+INLINE void dft_prime(int radix, cplx *v) {
+    cplx first = v[0], sums[4], differences[4];
+    UNROLL for (int n = 1; n < 4; n++) {
+        if (2 * n > radix) continue;
+        sums[n] = add(v[n], v[radix - n]);
+        differences[n] = times_minus_i(sub(v[n], v[radix - n]));
+        v[0] = add(v[0], sums[n]);
+    }
+    UNROLL for (int k = 1; k < 4; k++) {
+        if (2 * k > radix) continue;
+        cplx even = first, odd = splat((float2)0.0f);
+        UNROLL for (int n = 1; n < 4; n++) {
+            if (2 * n > radix) continue;
+            int step = k * n % radix;
+            float2 root = root_of_unity(radix, 2 * step < radix ? step : radix - step);
+            even = add(even, scaled(sums[n], root.x));
+            odd = add(odd, scaled(differences[n], 2 * step < radix ? root.y : -root.y));
+        }
+        v[k] = add(even, odd);
+        v[radix - k] = sub(even, odd);
+    }
+}
+
+INLINE void dft(int radix, cplx *v) {
+    if (radix == 2) dft2(v, v + 1);
+    if (radix == 4) dft4(v, v + 1, v + 2, v + 3);
+    if (radix == 8) dft8(v);
+    if (radix == 16) dft16(v);
+    if (radix == 3 || radix == 5 || radix == 7) dft_prime(radix, v);
+}
+
+// A tile of LENGTH points takes one pass for each of RADIX0 to RADIX7 that is not 1.
+// This calls f(previous radix, radix, span) for all but the first, where span is the length of
+// the transforms finished so far. Leg r of butterfly k takes twiddle number r * span + k % span.
+#define SPAN2 (RADIX0 * RADIX1)
+#define SPAN4 (SPAN2 * RADIX2 * RADIX3)
+#define SPAN6 (SPAN4 * RADIX4 * RADIX5)
+#define EACH_LATER_PASS(f)                              \
+    if (RADIX1 > 1) f(RADIX0, RADIX1, RADIX0);          \
+    if (RADIX2 > 1) f(RADIX1, RADIX2, SPAN2);           \
+    if (RADIX3 > 1) f(RADIX2, RADIX3, (SPAN2 * RADIX2)); \
+    if (RADIX4 > 1) f(RADIX3, RADIX4, SPAN4);           \
+    if (RADIX5 > 1) f(RADIX4, RADIX5, (SPAN4 * RADIX4)); \
+    if (RADIX6 > 1) f(RADIX5, RADIX6, SPAN6);           \
+    if (RADIX7 > 1) f(RADIX6, RADIX7, (SPAN6 * RADIX6))

@@ -1,0 +1,11 @@
+// A power as a height in the level range: 0 at its bottom and 1 at its top.
+
+// Height for each doubling of power, and the height of a power of 1.
+uniform vec2 level_map;
+
+float height_of(float power) { return log2(max(power, 1e-30)) * level_map.x + level_map.y; }
+
+// The centres of a palette's 256 texels.
+vec3 from_palette(sampler2D palette, float fraction) {
+    return texture(palette, vec2((0.5 + 255.0 * clamp(fraction, 0.0, 1.0)) / 256.0, 0.5)).rgb;
+}

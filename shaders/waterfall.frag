@@ -1,0 +1,30 @@
+// The waterfall, newest row at the top. Ages count rows back from the newest.
+
+uniform sampler2D rows, palette;
+uniform int newest_slot, slots, row_count, peak_detector;
+// Every pixel folds at least this many rows, or noise would show stripes.
+uniform int rows_folded;
+uniform float top_age, rows_per_pixel;
+// The viewport's left edge and top edge, and texels for each pixel.
+uniform vec4 pane;
+uniform vec4 background;
+out vec4 colour;
+
+void main() {
+    int column = int((gl_FragCoord.x - pane.x) * pane.z);
+    float down = floor(pane.y - gl_FragCoord.y);
+    int first = int(floor(top_age + down * rows_per_pixel));
+    int next = int(floor(top_age + (down + 1.0) * rows_per_pixel));
+    first = max(first, 0);
+    int end = min(max(next, first + rows_folded), row_count);
+
+    float highest = 0.0, sum = 0.0;
+    for (int age = first; age < end; age++) {
+        int slot = newest_slot - age;
+        float power = texelFetch(rows, ivec2(column, slot < 0 ? slot + slots : slot), 0).r;
+        highest = max(highest, power);
+        sum += power;
+    }
+    float power = peak_detector == 1 ? highest : sum / float(max(end - first, 1));
+    colour = first < end ? vec4(from_palette(palette, height_of(power)), 1.0) : background;
+}

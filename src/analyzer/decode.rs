@@ -1,0 +1,34 @@
+//! Specialises kernels for a sample format. The kernels' side is `kernels/analyzer/decode.cl`.
+
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::gpu::opencl::ProgramSource;
+use crate::gpu::{Error, Result};
+use crate::kernel_file;
+
+pub(super) fn with_decoder(source: ProgramSource, format: &SampleFormat) -> Result<ProgramSource> {
+    let (stored, coding) = match format.encoding {
+        Encoding::U8 => ("uchar", "INTEGER"),
+        Encoding::I8 => ("char", "INTEGER"),
+        Encoding::U16 => ("ushort", "INTEGER"),
+        Encoding::I16 => ("short", "INTEGER"),
+        Encoding::I24 => ("uchar", "PACKED_24"),
+        Encoding::U32 => ("uint", "INTEGER"),
+        Encoding::I32 => ("int", "INTEGER"),
+        Encoding::F32 => ("float", "FLOAT"),
+        Encoding::MuLaw => ("uchar", "MU_LAW"),
+        Encoding::ALaw => ("uchar", "A_LAW"),
+        Encoding::F64 => {
+            return Err(Error::OutOfBounds("64-bit floats must be narrowed before they reach the device".into()));
+        }
+    };
+    Ok(source
+        .file(kernel_file!("analyzer/decode.cl"))
+        .define("STORED", stored)
+        .define("STORED_BYTES", format.encoding.bytes())
+        .define("CODING", coding)
+        .flag("SWAP_BYTES", format.big_endian && format.encoding.bytes() > 1)
+        .define("ZERO", format!("{:.1}f", format.zero()))
+        .define("COMPONENTS", format.components())
+        .define("STRIDE", format.channels * format.components())
+        .define("FIRST", format.channel * format.components()))
+}

@@ -1,0 +1,258 @@
+//! Samples on the device to traces, a waterfall and a persistence histogram, all on the device.
+//!
+//! `docs/levels.md` defines every number. `StreamAnalyzer` feeds an `Analyzer` from the host.
+
+mod batch;
+mod decode;
+mod partials;
+mod persistence;
+mod resample;
+mod settings;
+mod snapshot;
+mod spectra;
+mod stream;
+mod traces;
+mod waterfall;
+
+pub use persistence::LEVELS;
+pub use settings::{Detector, FFT_SIZES, Framing, Picture, Settings, Signal};
+pub use snapshot::{Legend, Snapshot};
+pub use stream::StreamAnalyzer;
+pub use traces::Trace;
+pub use waterfall::{Timeline, Timing};
+
+use self::batch::Batch;
+use self::partials::Partials;
+use self::persistence::Persistence;
+use self::resample::Resampler;
+use self::spectra::Spectra;
+use self::traces::Traces;
+use self::waterfall::Waterfall;
+use crate::dsp::axis::{Bins, FrequencyAxis};
+use crate::dsp::level::LevelRange;
+use crate::dsp::spans::Columns;
+use crate::fft::Compute;
+use crate::gpu::opencl::Buffer;
+use crate::gpu::{Error, Result};
+
+/// Kernels read whole vectors, and so a little past the last sample.
+const SLACK_SAMPLES: usize = 32;
+
+pub struct Analyzer {
+    compute: Compute,
+    signal: Signal,
+    settings: Settings,
+    spectra: Spectra,
+    partials: Partials,
+    traces: Traces,
+    pictures: Option<Pictures>,
+    frames: u64,
+}
+
+/// What only a picture needs.
+struct Pictures {
+    axis: FrequencyAxis,
+    resampler: Resampler,
+    waterfall: Waterfall,
+    persistence: Option<Persistence>,
+}
+
+/// Whether frames count in full, or only where missing them could hide a signal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Whole,
+    /// The extra frame that ends on the last sample.
+    Last,
+}
+
+impl Analyzer {
+    /// `block_samples` is the most that one call will bring. `origin` is the first sample's number.
+    pub fn new(
+        compute: &Compute,
+        signal: Signal,
+        settings: Settings,
+        block_samples: usize,
+        origin: u64,
+    ) -> Result<Self> {
+        let bins = signal.bins(settings.framing.fft_size);
+        let spectra = Spectra::new(compute, &signal, &settings, block_samples)?;
+        let partials = Partials::new(compute, &settings, bins.count())?;
+        let pictures = settings.picture.map(|picture| {
+            let axis = FrequencyAxis::new(&bins, picture.band, picture.scale).map_err(Error::OutOfBounds)?;
+            let columns = Columns::new(&bins, &axis);
+            let persistence = picture
+                .persistence
+                .then(|| Persistence::new(compute, &columns, partials.pitch(), spectra.most_frames()));
+            let first_row_start = origin as f64 + settings.framing.lead();
+            Ok::<_, Error>(Pictures {
+                axis,
+                resampler: Resampler::new(compute)?,
+                persistence: persistence.transpose()?,
+                waterfall: Waterfall::new(
+                    compute,
+                    partials.reader("update_rows")?,
+                    columns,
+                    picture.timing,
+                    settings.framing.hop(),
+                    first_row_start,
+                )?,
+            })
+        });
+        Ok(Self {
+            compute: compute.clone(),
+            traces: Traces::new(compute, &partials, bins.count())?,
+            pictures: pictures.transpose()?,
+            signal,
+            settings,
+            spectra,
+            partials,
+            frames: 0,
+        })
+    }
+
+    /// How long a buffer must be to hold `samples` for `analyse`.
+    pub fn buffer_bytes(signal: &Signal, samples: usize) -> usize {
+        (samples + SLACK_SAMPLES) * signal.format.stride_bytes()
+    }
+
+    /// Analyses `frames` frames of `samples`, the first of which starts at `first_sample`.
+    pub fn analyse(&mut self, samples: &Buffer<u8>, first_sample: usize, frames: usize) -> Result<()> {
+        self.analyse_as(Role::Whole, samples, first_sample, frames)
+    }
+
+    fn analyse_as(
+        &mut self,
+        role: Role,
+        samples: &Buffer<u8>,
+        mut first_sample: usize,
+        mut frames: usize,
+    ) -> Result<()> {
+        let Framing { fft_size, .. } = self.settings.framing;
+        let hop = self.settings.framing.hop();
+        let needed = Self::buffer_bytes(&self.signal, first_sample + frames.saturating_sub(1) * hop + fft_size);
+        Error::check_limit("the analyser's input", "bytes that a kernel can index", needed as u64, u32::MAX.into())?;
+        if frames > 0 && needed > samples.len() {
+            return Err(Error::OutOfBounds(format!(
+                "{frames} frames need {needed} bytes, but the buffer has {}",
+                samples.len()
+            )));
+        }
+        while frames > 0 {
+            let rows = self.pictures.as_ref().map(|pictures| pictures.waterfall.row_room());
+            let mut batch = Batch::plan(first_sample, hop, frames, rows, self.spectra.appetite());
+            self.run(role, samples, &mut batch)?;
+            first_sample += batch.frames as usize * hop;
+            frames -= batch.frames as usize;
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, role: Role, samples: &Buffer<u8>, batch: &mut Batch) -> Result<()> {
+        let seconds = f64::from(batch.frames) * f64::from(batch.hop) / self.signal.rate;
+        let keep =
+            |time: Option<f64>| time.filter(|_| role == Role::Whole).map_or(1.0, |time| (-seconds / time).exp() as f32);
+        let persistence = self.pictures.as_mut().and_then(|pictures| pictures.persistence.as_mut());
+        if let Some(persistence) = &persistence {
+            batch.level_map = persistence.level_map();
+        }
+        let partials = self.partials.room_for(batch.runs())?;
+        self.spectra.run(batch, samples, &partials, persistence.as_ref().map(|persistence| persistence.levels()))?;
+        if let Some(persistence) = persistence {
+            persistence.count(batch.frames, keep(self.settings.persistence_time))?;
+        }
+
+        let by_row = self.partials.merge(batch.rows as usize, batch.runs_per_row as usize)?;
+        if let Some(pictures) = &mut self.pictures {
+            pictures.waterfall.update(&self.partials, batch, by_row, self.settings.detector, role)?;
+        }
+        let runs = self.partials.merge(1, batch.rows as usize * by_row)?;
+        self.traces.update(
+            &self.partials,
+            runs,
+            batch.frames,
+            self.settings.detector,
+            role,
+            keep(self.settings.averaging_time),
+        )?;
+        if role == Role::Whole {
+            self.frames += u64::from(batch.frames);
+        }
+        Ok(())
+    }
+
+    /// Takes on `settings` in place, if they keep the framing and the columns. Says whether it did.
+    pub fn adjust(&mut self, settings: Settings) -> Result<bool> {
+        let fixed = |settings: &Settings| {
+            (
+                settings.framing,
+                settings.track_minimum,
+                settings.picture.map(|picture| (picture.band, picture.scale, picture.persistence)),
+            )
+        };
+        if fixed(&settings) != fixed(&self.settings) {
+            return Ok(false);
+        }
+        if let (Some(pictures), Some(picture)) = (&mut self.pictures, settings.picture)
+            && picture.timing != pictures.waterfall.timing()
+        {
+            let mut waterfall = pictures.waterfall.successor(picture.timing)?;
+            waterfall.inherit(&pictures.waterfall, &pictures.resampler, settings.detector)?;
+            pictures.waterfall = waterfall;
+        }
+        self.settings = settings;
+        Ok(true)
+    }
+
+    /// Carries over the waterfall of the analyser that this one replaces.
+    pub fn inherit(&mut self, old: &Self) -> Result<()> {
+        match (&mut self.pictures, &old.pictures) {
+            (Some(new), Some(old)) => new.waterfall.inherit(&old.waterfall, &new.resampler, self.settings.detector),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn reset_traces(&mut self) -> Result<()> {
+        self.traces.reset()?;
+        self.persistence().map_or(Ok(()), Persistence::reset)
+    }
+
+    /// Moves the persistence histogram's levels to cover `range` (dBFS). Says whether it had to,
+    /// which restarts the histogram.
+    pub fn cover(&mut self, range: LevelRange) -> Result<bool> {
+        self.persistence().map_or(Ok(false), |persistence| persistence.cover(range))
+    }
+
+    pub fn covers(&self, range: LevelRange) -> bool {
+        self.pictures
+            .as_ref()
+            .and_then(|pictures| pictures.persistence.as_ref())
+            .is_none_or(|persistence| persistence.range.contains(range))
+    }
+
+    fn persistence(&mut self) -> Option<&mut Persistence> {
+        self.pictures.as_mut()?.persistence.as_mut()
+    }
+
+    /// Every bin of a trace, as power relative to full scale.
+    pub fn read_trace(&self, trace: Trace) -> Result<Vec<f64>> {
+        self.traces.read(trace)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn bins(&self) -> Bins {
+        self.signal.bins(self.settings.framing.fft_size)
+    }
+
+    /// Whole frames so far.
+    pub fn frames(&self) -> u64 {
+        self.frames
+    }
+
+    /// In hertz. This is the resolution bandwidth.
+    pub fn noise_bandwidth(&self) -> f64 {
+        self.spectra.noise_bandwidth() * self.signal.rate
+    }
+}

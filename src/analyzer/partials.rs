@@ -1,0 +1,88 @@
+//! The partial results of a launch, and merging them until one work-item can finish the job.
+
+use super::Settings;
+use crate::fft::Compute;
+use crate::gpu::Result;
+use crate::gpu::opencl::{Buffer, Kernel, Program, ProgramSource};
+use crate::kernel_file;
+
+/// The most runs that one work-item folds.
+const FAN_IN: usize = 32;
+
+/// Lines of bins are padded to whole vectors.
+pub(super) fn pitch_for(bins: usize) -> usize {
+    bins.next_multiple_of(16)
+}
+
+pub(super) fn with_batch(source: ProgramSource, settings: &Settings) -> ProgramSource {
+    source.file(kernel_file!("analyzer/batch.cl")).flag("TRACK_MINIMUM", settings.track_minimum)
+}
+
+pub(super) struct Partials {
+    compute: Compute,
+    program: Program,
+    merge_runs: Kernel,
+    pitch: usize,
+    run_floats: usize,
+    /// The launch's own results, then two in which merges take turns.
+    buffers: [Buffer<f32>; 3],
+    current: usize,
+}
+
+impl Partials {
+    pub fn new(compute: &Compute, settings: &Settings, bins: usize) -> Result<Self> {
+        let program =
+            compute.build(&with_batch(compute.source(), settings).file(kernel_file!("analyzer/accumulate.cl")))?;
+        let (pitch, empty) = (pitch_for(bins), compute.buffer(0)?);
+        Ok(Self {
+            compute: compute.clone(),
+            merge_runs: program.kernel("merge_runs")?,
+            program,
+            pitch,
+            run_floats: pitch * (2 + usize::from(settings.track_minimum)),
+            buffers: [empty.clone(), empty.clone(), empty],
+            current: 0,
+        })
+    }
+
+    /// Another of the kernels that read partial results.
+    pub fn reader(&self, name: &str) -> Result<Kernel> {
+        self.program.kernel(name)
+    }
+
+    pub fn pitch(&self) -> usize {
+        self.pitch
+    }
+
+    /// Where the next launch puts its runs.
+    pub fn room_for(&mut self, runs: usize) -> Result<Buffer<f32>> {
+        self.switch_to(0, runs)?;
+        Ok(self.current().clone())
+    }
+
+    /// The runs as they stand after the merges so far.
+    pub fn current(&self) -> &Buffer<f32> {
+        &self.buffers[self.current]
+    }
+
+    /// Merges within each of `rows` until few runs are left in it, and returns how many.
+    pub fn merge(&mut self, rows: usize, mut runs_per_row: usize) -> Result<usize> {
+        while runs_per_row > FAN_IN {
+            let (from, merged) = (self.current().clone(), runs_per_row.div_ceil(FAN_IN));
+            self.switch_to(if self.current == 1 { 2 } else { 1 }, rows * merged)?;
+            let scalars = [self.pitch, runs_per_row, merged, FAN_IN].map(|number| number as u32);
+            let launch = self.merge_runs.launch(self.compute.lane_grid(self.pitch, rows * merged));
+            self.compute.queue.run(launch.scalars(scalars).arg(&from).arg(self.current()))?;
+            runs_per_row = merged;
+        }
+        Ok(runs_per_row)
+    }
+
+    fn switch_to(&mut self, index: usize, runs: usize) -> Result<()> {
+        if self.buffers[index].len() < runs * self.run_floats {
+            self.buffers[index] = self.compute.queue.zeros((runs + runs / 4) * self.run_floats)?;
+        }
+        self.current = index;
+        Ok(())
+    }
+}

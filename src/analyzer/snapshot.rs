@@ -1,0 +1,148 @@
+//! A copy of the analyser's state at the width of a plot, for another thread to paint.
+//!
+//! One snapshot travels back and forth. Whoever holds it owns its buffers, so two queues never
+//! touch the same memory, and it only ever needs the waterfall rows that are new since its last trip.
+
+use std::ops::Range;
+
+use super::persistence::LEVELS;
+use super::resample::{Fold, Lines, fold_for};
+use super::{Analyzer, Detector, Pictures, Timeline, Trace};
+use crate::dsp::axis::FrequencyAxis;
+use crate::dsp::level::LevelRange;
+use crate::dsp::spans::{Centers, Span};
+use crate::gpu::opencl::Buffer;
+use crate::gpu::{Error, Result};
+
+/// The parts into which the band is cut to judge its levels.
+const LEVEL_SLICES: usize = 64;
+
+/// What the numbers of a snapshot mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Legend {
+    pub axis: FrequencyAxis,
+    pub timeline: Timeline,
+    pub detector: Detector,
+    /// What the histogram's levels cover, in dBFS.
+    pub persistence_range: Option<LevelRange>,
+    pub noise_bandwidth: f64,
+    pub has_spectra: bool,
+}
+
+/// Each buffer is lines of `width` powers or shares.
+pub struct Snapshot {
+    pub width: usize,
+    pub legend: Legend,
+    /// A line for each `Trace`.
+    pub traces: Buffer<f32>,
+    /// A line for each level.
+    pub persistence: Buffer<f32>,
+    /// A line for each slot of the waterfall's ring.
+    pub rows: Buffer<f32>,
+    /// The rows that changed since the last trip.
+    pub fresh_rows: Range<u64>,
+    waterfall_id: u64,
+    bin_spans: Buffer<Span>,
+    column_spans: Buffer<Span>,
+}
+
+impl Analyzer {
+    /// Starts bringing `previous`, which has been painted, up to date. It is ready at the queue's next fence.
+    pub fn snapshot(&self, previous: Option<Snapshot>, width: usize) -> Result<Snapshot> {
+        let pictures = self.pictures()?;
+        let Pictures { axis, resampler, waterfall, persistence } = pictures;
+        let (timeline, detector) = (waterfall.timeline(), self.settings.detector);
+        let legend = Legend {
+            axis: *axis,
+            timeline,
+            detector,
+            persistence_range: persistence.as_ref().map(|persistence| persistence.range),
+            noise_bandwidth: self.noise_bandwidth(),
+            has_spectra: !self.traces.is_empty(),
+        };
+        let snapshot = match previous.filter(|old| (old.width, old.waterfall_id) == (width, waterfall.id)) {
+            // The newest row of the last trip may have been filling still.
+            Some(old) => Snapshot {
+                legend,
+                fresh_rows: (old.fresh_rows.end - 1).max(timeline.oldest_row)..timeline.end_row,
+                ..old
+            },
+            None => Snapshot {
+                width,
+                legend,
+                traces: self.compute.buffer(Trace::ALL.len() * width)?,
+                persistence: self.compute.queue.zeros(LEVELS * width)?,
+                rows: self.compute.buffer(timeline.slots * width)?,
+                fresh_rows: timeline.oldest_row..timeline.end_row,
+                waterfall_id: waterfall.id,
+                bin_spans: self.compute.table(&self.bins().pixel_spans(axis, width))?,
+                column_spans: self.compute.table(&waterfall.columns.pixel_spans(axis, width))?,
+            },
+        };
+
+        for trace in Trace::ALL {
+            let fold = match trace {
+                Trace::Max => Fold::Highest,
+                Trace::Min => Fold::Lowest,
+                Trace::Live | Trace::Average => fold_for(detector),
+            };
+            resampler.fold(self.trace_line(trace, fold), &snapshot.bin_spans, &snapshot.traces)?;
+        }
+        if let Some(persistence) = persistence {
+            let scale = 1.0 / persistence.weight.max(1.0);
+            let shares = Lines {
+                from: &persistence.histogram,
+                pitch: persistence.pitch,
+                first: 0,
+                count: LEVELS,
+                fold: Fold::Highest,
+                in_decibels: false,
+                scale,
+            };
+            resampler.fold(shares, &snapshot.column_spans, &snapshot.persistence)?;
+        }
+        let rows = Lines {
+            from: &waterfall.cells,
+            pitch: waterfall.columns.count(),
+            first: timeline.slot(snapshot.fresh_rows.start),
+            count: (snapshot.fresh_rows.end - snapshot.fresh_rows.start) as usize,
+            fold: fold_for(detector),
+            in_decibels: true,
+            scale: 1.0,
+        };
+        resampler.fold(rows, &snapshot.column_spans, &snapshot.rows)?;
+        Ok(snapshot)
+    }
+
+    /// A range in dBFS that suits the signal so far. It reads back half a kilobyte.
+    pub fn fitting_range(&self) -> Result<LevelRange> {
+        let Pictures { axis, resampler, .. } = self.pictures()?;
+        let spans = self.compute.table(&self.bins().pixel_spans(axis, LEVEL_SLICES))?;
+        let slices = self.compute.buffer(Trace::ALL.len() * LEVEL_SLICES)?;
+        resampler.fold(self.trace_line(Trace::Average, Fold::Mean), &spans, &slices)?;
+        resampler.fold(self.trace_line(Trace::Max, Fold::Highest), &spans, &slices)?;
+        let both = self
+            .compute
+            .queue
+            .read(&slices, Trace::Average as usize * LEVEL_SLICES..Trace::Min as usize * LEVEL_SLICES)?;
+        let (averages, peaks) = both.split_at(LEVEL_SLICES);
+        Ok(LevelRange::fitting(averages, peaks))
+    }
+
+    fn trace_line(&self, trace: Trace, fold: Fold) -> Lines<'_> {
+        let traces = &self.traces;
+        Lines {
+            from: &traces.lines,
+            pitch: traces.pitch,
+            first: trace as usize,
+            count: 1,
+            fold,
+            in_decibels: true,
+            scale: traces.scale(trace),
+        }
+    }
+
+    fn pictures(&self) -> Result<&Pictures> {
+        self.pictures.as_ref().ok_or_else(|| Error::OutOfBounds("this analyser keeps no pictures".into()))
+    }
+}

@@ -1,0 +1,153 @@
+//! Turns a stream that arrives in blocks of any size into frames for the analyser.
+
+use super::decode::with_decoder;
+use super::{Analyzer, Role, Settings, Signal};
+use crate::dsp::sample::Encoding;
+use crate::fft::Compute;
+use crate::gpu::opencl::{Buffer, Kernel, Uploader};
+use crate::gpu::{Error, Result};
+use crate::kernel_file;
+
+pub struct StreamAnalyzer {
+    pub analyzer: Analyzer,
+    uploader: Uploader,
+    block_samples: usize,
+    /// Blocks are added to the first until it is full. Its last frame then moves to the other.
+    buffers: [Buffer<u8>; 2],
+    capacity: usize,
+    filled: usize,
+    next_frame: usize,
+    samples: u64,
+    finished: bool,
+    /// For float samples: the kernel that zeroes bad ones, and its count of them.
+    scrub: Option<(Kernel, Buffer<u64>)>,
+}
+
+impl StreamAnalyzer {
+    /// `origin` is the number of the first sample that will arrive.
+    pub fn new(
+        compute: &Compute,
+        signal: Signal,
+        settings: Settings,
+        block_samples: usize,
+        origin: u64,
+    ) -> Result<Self> {
+        let capacity = 2 * settings.framing.fft_size + block_samples;
+        // Zeros, because a short input is padded with whatever follows it times zero.
+        let buffer = || compute.queue.zeros(Analyzer::buffer_bytes(&signal, capacity));
+        let scrub = || -> Result<_> {
+            let source = with_decoder(compute.scalar_source(), &signal.format)?.file(kernel_file!("analyzer/scrub.cl"));
+            Ok((compute.build(&source)?.kernel("scrub")?, compute.queue.zeros(1)?))
+        };
+        Ok(Self {
+            buffers: [buffer()?, buffer()?],
+            analyzer: Analyzer::new(compute, signal, settings, block_samples, origin)?,
+            uploader: Uploader::new(&compute.queue, block_samples * signal.format.stride_bytes())?,
+            block_samples,
+            capacity,
+            filled: 0,
+            next_frame: 0,
+            samples: 0,
+            finished: false,
+            scrub: (signal.format.encoding == Encoding::F32).then(scrub).transpose()?,
+        })
+    }
+
+    /// Lets `fill` write whole samples into a pinned block and say how many, then analyses them.
+    pub fn feed<E: From<Error>>(&mut self, fill: impl FnOnce(&mut [u8]) -> Result<usize, E>) -> Result<usize, E> {
+        self.make_room()?;
+        let stride = self.stride();
+        let bytes = self
+            .uploader
+            .upload(&self.buffers[0], self.filled * stride, |block| fill(block).map(|samples| samples * stride))?;
+        self.take(bytes / stride)?;
+        Ok(bytes / stride)
+    }
+
+    /// Analyses samples that are already on the device, with no trip through the host.
+    pub fn feed_from_device(&mut self, source: &Buffer<u8>, samples: usize) -> Result<()> {
+        let stride = self.stride();
+        for first in (0..samples).step_by(self.block_samples) {
+            let end = (first + self.block_samples).min(samples);
+            self.make_room()?;
+            self.analyzer.compute.queue.copy(
+                source,
+                first * stride..end * stride,
+                &self.buffers[0],
+                self.filled * stride,
+            )?;
+            self.take(end - first)?;
+        }
+        Ok(())
+    }
+
+    /// Covers the samples after the last whole frame. Nothing may be fed afterwards.
+    pub fn finish(&mut self) -> Result<()> {
+        let framing = self.analyzer.settings.framing;
+        if self.samples_analysed() < self.samples {
+            if self.is_short() {
+                self.analyzer.spectra.shorten_window(framing.window, self.filled)?;
+                self.analyzer.analyse(&self.buffers[0], 0, 1)?;
+            } else {
+                self.analyzer.analyse_as(Role::Last, &self.buffers[0], self.filled - framing.fft_size, 1)?;
+            }
+        }
+        self.finished = true;
+        self.analyzer.compute.queue.finish()
+    }
+
+    pub fn samples(&self) -> u64 {
+        self.samples
+    }
+
+    /// Samples that have been in at least one frame.
+    pub fn samples_analysed(&self) -> u64 {
+        let framing = &self.analyzer.settings.framing;
+        let covered =
+            self.analyzer.frames.checked_sub(1).map_or(0, |hops| hops * framing.hop() as u64 + framing.fft_size as u64);
+        if self.finished { self.samples } else { covered }
+    }
+
+    /// Whether less than one frame has arrived.
+    pub fn is_short(&self) -> bool {
+        self.samples < self.analyzer.settings.framing.fft_size as u64
+    }
+
+    /// Samples that were NaN, infinite or beyond 1e9, and so counted as zero.
+    pub fn bad_samples(&self) -> Result<u64> {
+        self.scrub.as_ref().map_or(Ok(0), |(_, tally)| Ok(self.analyzer.compute.queue.read_all(tally)?[0]))
+    }
+
+    fn stride(&self) -> usize {
+        self.analyzer.signal.format.stride_bytes()
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        if self.filled + self.block_samples > self.capacity {
+            let (stride, dropped) = (self.stride(), self.filled - self.analyzer.settings.framing.fft_size);
+            let [full, spare] = &self.buffers;
+            self.analyzer.compute.queue.copy(full, dropped * stride..self.filled * stride, spare, 0)?;
+            self.buffers.swap(0, 1);
+            self.filled -= dropped;
+            self.next_frame -= dropped;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, samples: usize) -> Result<()> {
+        let (compute, framing) = (&self.analyzer.compute, self.analyzer.settings.framing);
+        if let Some((scrub, tally)) = &self.scrub {
+            let vectors = (samples * self.analyzer.signal.format.components()).div_ceil(16);
+            let launch = scrub.launch(compute.grid(vectors, 1)).scalars([self.filled as u32, samples as u32]);
+            compute.queue.run(launch.arg(&self.buffers[0]).arg(tally))?;
+        }
+        self.filled += samples;
+        self.samples += samples as u64;
+        let frames = framing.frames_in((self.filled - self.next_frame) as u64) as usize;
+        if frames > 0 {
+            self.analyzer.analyse(&self.buffers[0], self.next_frame, frames)?;
+            self.next_frame += frames * framing.hop();
+        }
+        self.analyzer.compute.queue.flush()
+    }
+}

@@ -1,0 +1,197 @@
+//! The waterfall's history: a ring of rows, each folding the same number of frames.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytemuck::{Pod, Zeroable};
+
+use super::batch::{Batch, RowRoom};
+use super::partials::Partials;
+use super::resample::{Inherit, Resampler, fold_for};
+use super::{Detector, Role};
+use crate::dsp::spans::{Centers, Columns};
+use crate::fft::Compute;
+use crate::gpu::Result;
+use crate::gpu::opencl::{Buffer, Kernel};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timing {
+    pub frames_per_row: u64,
+    /// Rows in the ring.
+    pub slots: usize,
+}
+
+impl Timing {
+    /// Fits `frames` into about `rows` rows, and always into the ring.
+    pub fn fitting(frames: u64, rows: usize) -> Self {
+        let exact = frames as f64 / rows as f64;
+        // Rounding up would cost a short span up to half of its rows.
+        let frames_per_row = if exact < 4.0 { exact.floor().max(1.0) } else { exact.ceil() };
+        Self { frames_per_row: frames_per_row as u64, slots: 2 * rows + 2 }
+    }
+}
+
+/// Which rows exist, and when they were. Row `r` is in slot `r % slots`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Timeline {
+    pub oldest_row: u64,
+    /// One past the newest row, which may still be filling.
+    pub end_row: u64,
+    pub slots: usize,
+    pub samples_per_row: f64,
+    row_zero_start: f64,
+}
+
+impl Timeline {
+    pub fn rows(&self) -> u64 {
+        self.end_row - self.oldest_row
+    }
+
+    /// The sample at which a row, or a place within one, starts.
+    pub fn sample_at(&self, row: f64) -> f64 {
+        self.row_zero_start + row * self.samples_per_row
+    }
+
+    pub fn slot(&self, row: u64) -> usize {
+        (row % self.slots as u64) as usize
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct RowUpdate {
+    batch: Batch,
+    pitch: u32,
+    runs_per_row: u32,
+    columns: u32,
+    first_slot: u32,
+    slots: u32,
+    peak_detector: u32,
+    earlier_frames: f32,
+}
+
+pub(super) struct Waterfall {
+    compute: Compute,
+    /// Tells this waterfall from any other, whose rows a snapshot may still hold.
+    pub id: u64,
+    pub columns: Columns,
+    pub cells: Buffer<f32>,
+    edges: Buffer<u32>,
+    update: Kernel,
+    timing: Timing,
+    hop: usize,
+    first_row_start: f64,
+    frames: u64,
+    /// These come before the first row. Own rows are numbered from `slots` to leave them room.
+    inherited_rows: u64,
+}
+
+impl Waterfall {
+    pub fn new(
+        compute: &Compute,
+        update: Kernel,
+        columns: Columns,
+        timing: Timing,
+        hop: usize,
+        first_row_start: f64,
+    ) -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Ok(Self {
+            compute: compute.clone(),
+            id: MADE.fetch_add(1, Ordering::Relaxed),
+            cells: compute.buffer(timing.slots * columns.count())?,
+            edges: compute.table(&columns.edges)?,
+            columns,
+            update,
+            timing,
+            hop,
+            first_row_start,
+            frames: 0,
+            inherited_rows: 0,
+        })
+    }
+
+    /// An empty waterfall that starts where this one ends.
+    pub fn successor(&self, timing: Timing) -> Result<Self> {
+        let start = self.first_row_start + self.frames as f64 * self.hop as f64;
+        Self::new(&self.compute, self.update.clone(), self.columns.clone(), timing, self.hop, start)
+    }
+
+    pub fn timing(&self) -> Timing {
+        self.timing
+    }
+
+    pub fn timeline(&self) -> Timeline {
+        let Timing { frames_per_row, slots } = self.timing;
+        let samples_per_row = frames_per_row as f64 * self.hop as f64;
+        let own_rows = self.frames.div_ceil(frames_per_row);
+        Timeline {
+            oldest_row: (slots as u64 - self.inherited_rows).max(own_rows),
+            end_row: slots as u64 + own_rows,
+            slots,
+            samples_per_row,
+            row_zero_start: self.first_row_start - slots as f64 * samples_per_row,
+        }
+    }
+
+    pub fn row_room(&self) -> RowRoom {
+        let Timing { frames_per_row, slots } = self.timing;
+        RowRoom { left_in_row: frames_per_row - self.frames % frames_per_row, frames_per_row, slots }
+    }
+
+    pub fn update(
+        &mut self,
+        partials: &Partials,
+        batch: &Batch,
+        runs_per_row: usize,
+        detector: Detector,
+        role: Role,
+    ) -> Result<()> {
+        let Timing { frames_per_row, slots } = self.timing;
+        let (row, earlier_frames) = match self.frames.checked_sub(1) {
+            // The last frame mostly repeats the one before, so it joins that frame's row.
+            Some(previous) if role == Role::Last => (previous / frames_per_row, previous % frames_per_row + 1),
+            _ => {
+                let before = self.frames;
+                self.frames += u64::from(batch.frames);
+                (before / frames_per_row, before % frames_per_row)
+            }
+        };
+        let scalars = RowUpdate {
+            batch: *batch,
+            pitch: partials.pitch() as u32,
+            runs_per_row: runs_per_row as u32,
+            columns: self.columns.count() as u32,
+            first_slot: (row % slots as u64) as u32,
+            slots: slots as u32,
+            peak_detector: u32::from(detector == Detector::Peak),
+            earlier_frames: earlier_frames as f32,
+        };
+        let launch = self.update.launch(self.compute.grid(self.columns.count(), batch.rows as usize));
+        self.compute.queue.run(launch.scalars(scalars).arg(partials.current()).arg(&self.edges).arg(&self.cells))
+    }
+
+    /// Fills the time before the first row from `old`. Call it before any update.
+    pub fn inherit(&mut self, old: &Self, resampler: &Resampler, detector: Detector) -> Result<()> {
+        let (past, samples_per_row) = (old.timeline(), self.timeline().samples_per_row);
+        if past.rows() == 0 {
+            return Ok(());
+        }
+        let first_age = ((past.sample_at(past.end_row as f64) - self.first_row_start) / past.samples_per_row).max(0.0);
+        let ages_per_row = samples_per_row / past.samples_per_row;
+        self.inherited_rows =
+            (((past.rows() as f64 - first_age) / ages_per_row).ceil() as u64).min(self.timing.slots as u64);
+        let scalars = Inherit {
+            old_columns: old.columns.count() as u32,
+            old_slots: past.slots as u32,
+            old_newest_slot: past.slot(past.end_row - 1) as u32,
+            old_rows: past.rows() as u32,
+            columns: self.columns.count() as u32,
+            slots: self.timing.slots as u32,
+            fold: fold_for(detector) as u32,
+            first_age: first_age as f32,
+            ages_per_row: ages_per_row as f32,
+        };
+        let spans = self.compute.table(&self.columns.spans_in(&old.columns))?;
+        resampler.inherit(scalars, self.inherited_rows as usize, &old.cells, &spans, &self.cells)
+    }
+}

@@ -1,0 +1,78 @@
+//! A picture of a whole recording, drawn off screen with the viewer's own code.
+
+use anyhow::Result;
+use egui::{Pos2, Rect, vec2};
+
+use super::Stage;
+use crate::analyzer::{Picture, Settings, Timing};
+use crate::dsp::axis::{Band, Scale};
+use crate::dsp::level::LevelRange;
+use crate::engine::analyse_to_end;
+use crate::fft::Compute;
+use crate::source::Source;
+use crate::ui::plot::{Plot, PlotLayout};
+use crate::ui::{Units, describe_analysis, describe_source};
+use crate::views::{AnalyzerView, Look, RowPainter};
+
+/// A still picture is mostly for its waterfall.
+const SPLIT: f32 = 0.3;
+
+pub struct RenderJob {
+    pub size: [usize; 2],
+    pub settings: Settings,
+    pub band: Option<Band>,
+    pub scale: Scale,
+    /// In the look's unit. `None` is automatic.
+    pub range: Option<LevelRange>,
+    pub look: Look,
+}
+
+/// Returns RGBA rows from the top, and notes for the user. `progress` is told the samples so far.
+pub fn render(
+    stage: &mut Stage,
+    source: &mut Source,
+    job: &RenderJob,
+    progress: impl Fn(u64),
+) -> Result<(Vec<u8>, Vec<String>)> {
+    stage.gl().check_size(job.size)?;
+    let compute = Compute::new(stage.devices.interop.context())?;
+    let units = Units { rate: source.info.rate, start_time: source.info.start_time };
+    let layout = PlotLayout::new(
+        Rect::from_min_size(Pos2::ZERO, vec2(job.size[0] as f32, job.size[1] as f32)),
+        SPLIT,
+        1.0,
+        &units,
+    );
+    let panes = layout.panes(job.size[1]);
+
+    let [width, height] = panes.waterfall.size;
+    let rows = height.min(stage.gl().largest_texture().min(compute.target.limits.image_size[1]) / 2 - 1);
+    let timing =
+        Timing::fitting(source.info.samples.map_or(0, |samples| job.settings.framing.frames_in(samples)), rows);
+    let settings = Settings {
+        picture: Some(Picture { band: job.band, scale: job.scale, timing, persistence: true }),
+        ..job.settings
+    };
+
+    let (mut stream, notes) = analyse_to_end(&compute, source, settings, None, &progress)?;
+    let offset = job.look.unit.offset(stream.analyzer.noise_bandwidth());
+    let range = job.range.map_or_else(|| stream.analyzer.fitting_range(), |range| Ok(range.shifted(-offset)))?;
+    if source.can_rewind() && !stream.analyzer.covers(range) {
+        // The levels were far from the usual, so persistence missed them the first time.
+        source.rewind(0);
+        stream = analyse_to_end(&compute, source, settings, Some(range), &progress)?.0;
+    }
+    let snapshot = stream.analyzer.snapshot(None, width)?;
+    compute.queue.finish()?;
+
+    let mut view = AnalyzerView::new(stage.gl())?;
+    view.paint(&stage.devices.interop, &RowPainter::new(&compute)?, &snapshot)?;
+    let look = Look { range: range.shifted(offset), span: None, ..job.look };
+    let analysis = describe_analysis(&settings.framing, snapshot.legend.noise_bandwidth, &units);
+    let caption = format!("{}  ·  {}  ·  {analysis}", source.name, describe_source(&source.info));
+    stage.lay_out(Stage::offscreen_input(job.size), |ui, _| {
+        Plot { layout: &layout, legend: &snapshot.legend, look: &look, units }.decorate(ui.painter(), &caption);
+        Ok(())
+    })?;
+    Ok((stage.capture(job.size, || Ok(view.draw(&look, &panes)?))?, notes))
+}

@@ -1,0 +1,267 @@
+//! The window: its events, when it draws, and what it writes at exit.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
+use winit::application::ApplicationHandler;
+use winit::dpi::LogicalSize;
+use winit::event::WindowEvent;
+use winit::event_loop::{ActiveEventLoop, ControlFlow};
+use winit::window::{Window, WindowId};
+
+use super::meter::Meter;
+use super::stage::Devices;
+use super::{Screen, Stage, StageOptions, Waker};
+use crate::formats::output::Output;
+use crate::formats::picture::write_png;
+use crate::gpu::interop::InteropChoice;
+use crate::gpu::platform::{self, BindingChoice};
+
+pub struct WindowOptions {
+    pub title: String,
+    pub stage: StageOptions,
+    /// Exit after this many frames that show a picture.
+    pub frames: Option<u64>,
+    pub screenshot: Option<Output>,
+    pub stats: Option<Output>,
+}
+
+type MakeScreen = Box<dyn FnOnce(&Devices, Waker) -> Result<Box<dyn Screen>>>;
+
+/// Shows a screen until the window is closed.
+pub fn run_window(
+    options: WindowOptions,
+    make_screen: impl FnOnce(&Devices, Waker) -> Result<Box<dyn Screen>> + 'static,
+) -> Result<()> {
+    let event_loop = platform::event_loop(prefers_x11(&options.stage)).map_err(|_| {
+        anyhow!(
+            "there is no display to open a window on. Run this from a desktop (DISPLAY or WAYLAND_DISPLAY must name one), \
+             or draw to a file with `wavefall render SOURCE -o picture.png`"
+        )
+    })?;
+    let proxy = event_loop.create_proxy();
+    // The loop is gone once the window has closed.
+    let waker = Arc::new(move || _ = proxy.send_event(()));
+    let mut app = App { options, make_screen: Some(Box::new(make_screen)), waker, running: None, outcome: Ok(()) };
+    event_loop.run_app(&mut app).context("the connection to the display was lost")?;
+    app.outcome
+}
+
+/// On Wayland, NVIDIA's driver shares only through XWayland.
+fn prefers_x11(options: &StageOptions) -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let shares = |gl| {
+        Stage::offscreen(&StageOptions { gl, interop: InteropChoice::Shared, device: options.device.clone() }).is_ok()
+    };
+    match options.gl {
+        BindingChoice::Glx => true,
+        BindingChoice::Egl => false,
+        BindingChoice::Auto => {
+            let has_both = is_set("WAYLAND_DISPLAY") && is_set("DISPLAY");
+            has_both
+                && options.interop != InteropChoice::Copy
+                && !shares(BindingChoice::Egl)
+                && shares(BindingChoice::Glx)
+        }
+    }
+}
+
+struct App {
+    options: WindowOptions,
+    make_screen: Option<MakeScreen>,
+    waker: Waker,
+    running: Option<Running>,
+    outcome: Result<()>,
+}
+
+/// The fields drop in order: the screen's textures and threads, the contexts, the window.
+struct Running {
+    screen: Box<dyn Screen>,
+    stage: Stage,
+    input: egui_winit::State,
+    window: Arc<Window>,
+    size: [usize; 2],
+    is_hidden: bool,
+    frames: u64,
+    frame_meter: Meter,
+    opened: Instant,
+    /// Frames are never drawn before this, however many are asked for.
+    earliest_frame: Instant,
+    next_frame: Option<Instant>,
+    /// The proof of sharing is not part of any frame.
+    readback_at_start: u64,
+}
+
+impl Running {
+    fn open(
+        event_loop: &ActiveEventLoop,
+        options: &WindowOptions,
+        make_screen: MakeScreen,
+        waker: Waker,
+    ) -> Result<Self> {
+        let room = event_loop.primary_monitor().map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
+        let fit = |wanted: f64, room: Option<f64>| {
+            room.filter(|&room| room >= 400.0).map_or(wanted, |room| wanted.min((room * 0.92).floor()))
+        };
+        let attributes = Window::default_attributes()
+            .with_title(&options.title)
+            .with_inner_size(LogicalSize::new(
+                fit(1440.0, room.map(|room| room.width)),
+                fit(900.0, room.map(|room| room.height)),
+            ))
+            .with_min_inner_size(LogicalSize::new(560.0, 340.0))
+            .with_visible(false);
+        let (window, gl) = platform::open_window(event_loop, &attributes, options.stage.gl)?;
+        let stage = Stage::new(&gl, &options.stage)?;
+        for note in &stage.devices.notes {
+            eprintln!("warning: {note}");
+        }
+        let readback_at_start = stage.devices.interop.readback_bytes();
+        let screen = make_screen(&stage.devices, waker)?;
+        let scale = Some(window.scale_factor() as f32);
+        let input = egui_winit::State::new(
+            stage.egui.clone(),
+            egui::ViewportId::ROOT,
+            event_loop,
+            scale,
+            None,
+            Some(gl.largest_texture()),
+        );
+        window.set_visible(true);
+        let now = Instant::now();
+        Ok(Self {
+            screen,
+            stage,
+            input,
+            window,
+            size: [0; 2],
+            is_hidden: false,
+            frames: 0,
+            frame_meter: Meter::default(),
+            opened: now,
+            earliest_frame: now,
+            next_frame: Some(now),
+            readback_at_start,
+        })
+    }
+
+    fn want_frame_in(&mut self, delay: Duration) {
+        let wanted = Instant::now().checked_add(delay).map(|time| time.max(self.earliest_frame));
+        self.next_frame = [self.next_frame, wanted].into_iter().flatten().min();
+    }
+
+    fn draw_frame(&mut self) -> Result<()> {
+        let pixels: [u32; 2] = self.window.inner_size().into();
+        if pixels.contains(&0) {
+            return Ok(());
+        }
+        // The schedule may slip by one frame and catch up, so that jitter does not lower the rate.
+        let (now, interval) = (Instant::now(), Duration::from_secs_f64(1.0 / self.stage.devices.frames_per_second()));
+        self.earliest_frame = (self.earliest_frame + interval).clamp(now, now + interval);
+        if std::mem::replace(&mut self.size, pixels.map(|side| side as usize)) != self.size {
+            self.stage.gl().resize(pixels)?;
+        }
+
+        let has_picture = self.screen.paint(&self.stage.devices)?;
+        let frames_per_second = self.frame_meter.per_second();
+        let input = self.input.take_egui_input(&self.window);
+        let (requests, delay) =
+            self.stage.lay_out(input, |ui, devices| self.screen.lay_out(ui, devices, frames_per_second))?;
+        self.input.handle_platform_output(&self.window, requests);
+        self.stage.draw(self.size, || self.screen.draw(self.size[1]))?;
+        self.stage.gl().swap()?;
+
+        self.frames += u64::from(has_picture);
+        self.frame_meter.record(self.frames);
+        self.want_frame_in(delay);
+        Ok(())
+    }
+
+    fn close(mut self, options: &WindowOptions) -> Result<()> {
+        let (seconds, counts) = (self.opened.elapsed().as_secs_f64(), self.screen.stop()?);
+        if let Some(output) = &options.stats {
+            let interop = &self.stage.devices.interop;
+            let stats = json!({
+                "interop": interop.path().to_string(),
+                "gl_binding": interop.gl().handles().binding.to_string(),
+                "device": interop.context().device().name,
+                "frames": self.frames,
+                "samples_in": counts.samples_in,
+                "samples_analysed": counts.samples_analysed,
+                "samples_dropped": counts.samples_dropped(),
+                "readback_bytes": interop.readback_bytes() - self.readback_at_start,
+                "seconds": seconds,
+            });
+            output.write(|file| Ok(writeln!(file, "{stats:#}")?))?;
+        }
+        if let Some(output) = &options.screenshot {
+            write_png(output, self.size, &self.stage.capture(self.size, || self.screen.draw(self.size[1]))?)?;
+        }
+        Ok(())
+    }
+}
+
+impl App {
+    fn exit(&mut self, event_loop: &ActiveEventLoop, outcome: Result<()>) {
+        // Contexts must go while the display connection is still open.
+        let running = self.running.take();
+        self.outcome = outcome.and_then(|()| running.map_or(Ok(()), |running| running.close(&self.options)));
+        event_loop.exit();
+    }
+}
+
+impl ApplicationHandler for App {
+    fn resumed(&mut self, event_loop: &ActiveEventLoop) {
+        match self.make_screen.take().map(|make| Running::open(event_loop, &self.options, make, self.waker.clone())) {
+            Some(Ok(running)) => self.running = Some(running),
+            Some(Err(error)) => self.exit(event_loop, Err(error)),
+            None => {}
+        }
+    }
+
+    fn user_event(&mut self, _: &ActiveEventLoop, (): ()) {
+        if let Some(running) = &mut self.running {
+            running.want_frame_in(Duration::ZERO);
+        }
+    }
+
+    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        let Some(running) = &mut self.running else { return };
+        match event {
+            WindowEvent::CloseRequested => self.exit(event_loop, Ok(())),
+            WindowEvent::RedrawRequested => match (running.draw_frame(), self.options.frames) {
+                (Err(error), _) => self.exit(event_loop, Err(error)),
+                (Ok(()), Some(limit)) if running.frames >= limit => self.exit(event_loop, Ok(())),
+                // A still picture would otherwise never reach the limit.
+                (Ok(()), Some(_)) => running.want_frame_in(Duration::ZERO),
+                (Ok(()), None) => {}
+            },
+            event => {
+                if let WindowEvent::Occluded(is_hidden) = event {
+                    running.is_hidden = is_hidden && self.options.frames.is_none();
+                }
+                if running.input.on_window_event(&running.window, &event).repaint {
+                    running.want_frame_in(Duration::ZERO);
+                }
+            }
+        }
+    }
+
+    fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
+        let Some(running) = &mut self.running else { return };
+        if !running.is_hidden && running.next_frame.take_if(|time| *time <= Instant::now()).is_some() {
+            running.window.request_redraw();
+        }
+        event_loop.set_control_flow(
+            running.next_frame.filter(|_| !running.is_hidden).map_or(ControlFlow::Wait, ControlFlow::WaitUntil),
+        );
+    }
+
+    fn exiting(&mut self, event_loop: &ActiveEventLoop) {
+        if self.running.is_some() {
+            self.exit(event_loop, Ok(()));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The whole viewer at its defaults, drawing off screen while a source in host memory runs flat out.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::test_signal;
+use crate::analyzer::Framing;
+use crate::app::{AnalyzerScreen, Screen, Stage};
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::engine::Controls;
+use crate::gpu::opencl::{DeviceKind, PixelFormat};
+use crate::gpu::opengl::{Framebuffer, Texture};
+use crate::source::Source;
+use crate::views::Look;
+
+const SIZE: [usize; 2] = [1440, 900];
+const PERIODS: usize = 5;
+const PERIOD: Duration = Duration::from_secs(1);
+
+#[derive(Serialize)]
+pub struct Figures {
+    pub frames_per_second: f64,
+    pub samples_dropped: u64,
+    pub interop: String,
+}
+
+/// Samples analysed a second, in each of several periods.
+pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
+    // The stated rate sets only the size of a block and of a row.
+    let rate = if stage.devices.interop.context().device().kind == DeviceKind::Cpu { 50e6 } else { 1e9 };
+    let source = Source::looping("bench", test_signal(1 << 24), SampleFormat::complex(Encoding::I16), rate)?;
+    let controls = Controls::suited_to(&source.info, Framing::default());
+    let mut screen = AnalyzerScreen::start(&stage.devices, source, controls, Look::default(), false, Arc::new(|| ()))?;
+    let target = Texture::new(stage.gl(), PixelFormat::Rgba8, SIZE)?;
+    let interval = Duration::from_secs_f64(1.0 / stage.devices.frames_per_second());
+
+    let mut frame = |screen: &mut AnalyzerScreen| -> Result<()> {
+        let started = Instant::now();
+        screen.paint(&stage.devices)?;
+        stage.lay_out(Stage::offscreen_input(SIZE), |ui, devices| screen.lay_out(ui, devices, 0.0))?;
+        Framebuffer::draw_to(&target, || stage.draw(SIZE, || screen.draw(SIZE[1])))?;
+        thread::sleep(interval.saturating_sub(started.elapsed()));
+        Ok(())
+    };
+    while screen.counts().samples_analysed < rate as u64 / 4 {
+        frame(&mut screen)?;
+    }
+    let (mut rates, mut frames, began) = (Vec::new(), 0, Instant::now());
+    for _ in 0..PERIODS {
+        let (started, before) = (Instant::now(), screen.counts().samples_analysed);
+        while started.elapsed() < PERIOD {
+            frame(&mut screen)?;
+            frames += 1;
+        }
+        rates.push((screen.counts().samples_analysed - before) as f64 / started.elapsed().as_secs_f64());
+    }
+    let frames_per_second = f64::from(frames) / began.elapsed().as_secs_f64();
+    let counts = screen.stop()?;
+    ensure!(counts.samples_waiting == 0, "the viewer left samples unanalysed");
+    Ok((
+        rates,
+        Figures {
+            frames_per_second,
+            samples_dropped: counts.samples_dropped(),
+            interop: stage.devices.interop.path().to_string(),
+        },
+    ))
+}

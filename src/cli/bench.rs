@@ -1,0 +1,72 @@
+//! `wavefall bench`: how fast the product's own code runs here.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::options::DeviceArguments;
+use super::{print, warn};
+use crate::app::Stage;
+use crate::bench::{self, Measurement};
+use crate::dsp::units::with_prefix;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Run only the benchmarks whose names contain this
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    only: String,
+    #[command(flatten)]
+    device: DeviceArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let chosen: Vec<_> = bench::ALL.iter().filter(|benchmark| benchmark.name.contains(&arguments.only)).collect();
+    if chosen.is_empty() {
+        let names: Vec<_> = bench::ALL.iter().map(|benchmark| benchmark.name).collect();
+        return Err(super::Usage(format!("--only {} matches none of: {}", arguments.only, names.join(", "))).into());
+    }
+    let mut stage = None;
+    if chosen.iter().any(|benchmark| benchmark.needs_gl()) {
+        stage = Stage::offscreen(&arguments.device.stage())
+            .inspect_err(|error| warn([format!("the viewer cannot be timed: {error:#}")]))
+            .ok();
+    }
+    let compute = match &stage {
+        Some(stage) => crate::fft::Compute::new(stage.devices.interop.context())?,
+        None => arguments.device.compute()?,
+    };
+    let device = compute.context().device();
+    if !arguments.json {
+        print(format_args!(
+            "{}, driver {}\n{:<28}{:>16}   lowest to highest",
+            device.name, device.driver_version, "benchmark", "median"
+        ))?;
+    }
+    let mut results = Vec::new();
+    for benchmark in chosen {
+        let Some(result) = benchmark.run(&compute, stage.as_mut())? else { continue };
+        if !arguments.json {
+            print(describe(&result))?;
+        }
+        results.push(result);
+    }
+    if arguments.json {
+        let report = json!({ "device": device.name, "driver_version": device.driver_version, "shape": compute.target.shape, "results": results });
+        print(format_args!("{report:#}"))?;
+    }
+    Ok(())
+}
+
+fn describe(result: &Measurement) -> String {
+    let [median, lowest, highest] =
+        [result.median, result.lowest, result.highest].map(|rate| with_prefix(rate, result.unit, 3));
+    let viewer = result.viewer.as_ref().map(|viewer| {
+        format!(
+            "; {:.0} frames a second, {} samples dropped, {} path",
+            viewer.frames_per_second, viewer.samples_dropped, viewer.interop
+        )
+    });
+    format!("{:<28}{median:>16}   {lowest} to {highest}{}", result.name, viewer.unwrap_or_default())
+}

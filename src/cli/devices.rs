@@ -1,0 +1,88 @@
+//! `wavefall devices`: every OpenCL device, and which one drives OpenGL.
+
+use anyhow::Result;
+use indicatif::HumanBytes;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{print, warn};
+use crate::gpu::driver_advice;
+use crate::gpu::interop::gl_device;
+use crate::gpu::opencl::{Device, DeviceKind};
+use crate::gpu::platform::{BindingChoice, open_offscreen};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// What ties OpenGL to the window system
+    #[arg(long, value_enum, default_value_t)]
+    gl: BindingChoice,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    device: &'a Device,
+    drives_gl: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let devices = Device::all()?;
+    let gl = open_offscreen(arguments.gl).inspect_err(|error| warn([error])).ok();
+    let drives_gl = gl.as_ref().and_then(|gl| gl_device(gl, &devices));
+    warn(gl.as_ref().and_then(|gl| driver_advice(gl.renderer(), &devices)));
+    let rows: Vec<_> =
+        devices.iter().map(|device| Row { device, drives_gl: drives_gl == Some(device.index) }).collect();
+
+    if arguments.json {
+        let gl = gl.map(|gl| json!({ "binding": gl.handles().binding.to_string(), "renderer": gl.renderer(), "version": gl.version() }));
+        return print(format_args!("{:#}", json!({ "devices": rows, "gl": gl })));
+    }
+    rows.iter().try_for_each(|row| print(describe(row)))?;
+    let Some(gl) = gl else { return print("OpenGL: not available") };
+    print(format_args!(
+        "OpenGL: {}, {}, through {}",
+        gl.renderer(),
+        gl.version(),
+        gl.handles().binding.to_string().to_uppercase()
+    ))?;
+    match drives_gl {
+        Some(index) => print(format_args!("Device {index} drives it.")),
+        None => print("No OpenCL device says that it drives it, so pictures take the copy path."),
+    }
+}
+
+fn describe(Row { device, drives_gl }: &Row<'_>) -> String {
+    let limits = &device.limits;
+    let kind = match device.kind {
+        DeviceKind::Gpu => "GPU",
+        DeviceKind::Cpu => "CPU",
+        DeviceKind::Accelerator => "accelerator",
+    };
+    let images = if device.images {
+        format!("up to {} x {}", limits.image_size[0], limits.image_size[1])
+    } else {
+        "none, so it is passed over".into()
+    };
+    let lines = [
+        ("platform", device.platform.clone()),
+        ("driver", format!("{} ({})", device.driver_version, device.opencl_version)),
+        ("compute", format!("{} units, work-groups of {}", limits.compute_units, limits.work_group_size)),
+        (
+            "memory",
+            format!(
+                "{}, {} in one buffer, {} local",
+                HumanBytes(limits.global_memory_bytes),
+                HumanBytes(limits.allocation_bytes),
+                HumanBytes(limits.local_memory_bytes)
+            ),
+        ),
+        ("images", images),
+        ("compiler", if device.compiler { "yes" } else { "none, so it is passed over" }.into()),
+        ("drives GL", if *drives_gl { "yes" } else { "no" }.into()),
+    ];
+    let details: String = lines.iter().map(|(name, value)| format!("   {name:<11}{value}\n")).collect();
+    format!("{}: {} ({kind})\n{details}", device.index, device.name)
+}

@@ -1,0 +1,86 @@
+//! The command line. `docs/commands.md` is its contract.
+
+mod bench;
+mod devices;
+mod info;
+mod options;
+mod progress;
+mod render;
+mod spectrum;
+mod view;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::gpu;
+
+/// A live spectrum viewer whose OpenCL kernels write straight into OpenGL textures
+#[derive(Parser)]
+#[command(name = "wavefall", version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    view: view::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say what a source holds
+    Info(info::Arguments),
+    /// Print a source's spectrum as CSV
+    Spectrum(spectrum::Arguments),
+    /// Draw a whole recording to a PNG file
+    Render(render::Arguments),
+    /// List the OpenCL devices, and which one drives OpenGL
+    Devices(devices::Arguments),
+    /// Time the analysis on this machine
+    Bench(bench::Arguments),
+}
+
+/// Options that parse but cannot be met. It exits with 2, like any other bad usage.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome = match arguments.command {
+        None => view::run(arguments.view),
+        Some(Command::Info(arguments)) => info::run(&arguments),
+        Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
+        Some(Command::Render(arguments)) => render::run(&arguments),
+        Some(Command::Devices(arguments)) => devices::run(&arguments),
+        Some(Command::Bench(arguments)) => bench::run(&arguments),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    // The reader, such as `head`, has all that it wants.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    let is_usage = error.is::<Usage>() || matches!(error.downcast_ref(), Some(gpu::Error::NoSuchDevice { .. }));
+    ExitCode::from(if is_usage { 2 } else { 1 })
+}
+
+fn warn(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
+    for warning in warnings {
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+    }
+}
+
+/// Unlike `println!`, this makes a closed pipe an error and not a panic.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_options_are_consistent() {
+        <super::Arguments as clap::CommandFactory>::command().debug_assert();
+    }
+}

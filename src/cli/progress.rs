@@ -1,0 +1,23 @@
+//! A progress bar that appears only on a terminal, and only once the work has taken a while.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// Returns what to call with the count so far. Dropping it clears the bar.
+pub fn progress_bar(total: Option<u64>, unit: &'static str) -> impl Fn(u64) {
+    let template =
+        if total.is_some() { "{wide_bar:.cyan/blue} {percent:>3}%  {eta} left" } else { "{spinner} {human_pos} {msg}" };
+    let bar = ProgressBar::with_draw_target(total, ProgressDrawTarget::stderr())
+        .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_message(unit)
+        .with_finish(ProgressFinish::AndClear);
+    let started = Instant::now();
+    move |count| {
+        if started.elapsed() > PATIENCE {
+            bar.set_position(count);
+        }
+    }
+}

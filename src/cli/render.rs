@@ -1,0 +1,66 @@
+//! `wavefall render`: a whole recording as a PNG file.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::options::{AnalysisArguments, DeviceArguments, InputArguments, PictureArguments};
+use super::progress::progress_bar;
+use super::warn;
+use crate::analyzer::Settings;
+use crate::app::{RenderJob, Stage, render};
+use crate::formats::output::Output;
+use crate::formats::picture::write_png;
+
+/// Room for the axes and something between them.
+const SMALLEST: [usize; 2] = [160, 120];
+const LARGEST_SIDE: usize = 16384;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A WAV or raw file, - for standard input, or demo
+    source: OsString,
+    /// The picture to write
+    #[arg(short, long, value_name = "F.png")]
+    output: PathBuf,
+    /// Of the whole picture, in pixels
+    #[arg(long, value_name = "WxH", default_value = "1600x1000", value_parser = parse_size)]
+    size: [usize; 2],
+    #[command(flatten)]
+    input: InputArguments,
+    #[command(flatten)]
+    analysis: AnalysisArguments,
+    #[command(flatten)]
+    picture: PictureArguments,
+    #[command(flatten)]
+    device: DeviceArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let Arguments { analysis, picture, size, .. } = arguments;
+    let mut source = arguments.input.open_finite(&arguments.source)?;
+    let output = Output::new(&arguments.output, &[Path::new(&arguments.source)])?;
+    let job = RenderJob {
+        size: *size,
+        settings: Settings { detector: picture.detector, ..analysis.settings() },
+        band: picture.band,
+        scale: picture.scale,
+        range: picture.range,
+        look: picture.look(&source, analysis, false)?,
+    };
+    let mut stage = Stage::offscreen(&arguments.device.stage())?;
+    warn(&stage.devices.notes);
+    let progress = progress_bar(source.info.samples, "samples");
+    let (pixels, notes) = render(&mut stage, &mut source, &job, progress)?;
+    warn(notes);
+    write_png(&output, *size, &pixels)
+}
+
+fn parse_size(text: &str) -> Result<[usize; 2], String> {
+    let side = |text: &str, least| text.parse().ok().filter(|side| (least..=LARGEST_SIDE).contains(side));
+    let size = text
+        .split_once(['x', 'X'])
+        .and_then(|(width, height)| Some([side(width, SMALLEST[0])?, side(height, SMALLEST[1])?]));
+    size.ok_or_else(|| format!("expected WxH, from {}x{} to {LARGEST_SIDE}x{LARGEST_SIDE}", SMALLEST[0], SMALLEST[1]))
+}

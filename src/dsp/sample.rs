@@ -1,0 +1,80 @@
+//! How samples are stored.
+
+/// The type of one stored number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    U8,
+    I8,
+    U16,
+    I16,
+    I24,
+    U32,
+    I32,
+    F32,
+    F64,
+    MuLaw,
+    ALaw,
+}
+
+impl Encoding {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::U8 | Self::I8 | Self::MuLaw | Self::ALaw => 1,
+            Self::U16 | Self::I16 => 2,
+            Self::I24 => 3,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::F64 => 8,
+        }
+    }
+
+    /// The decoded value that reads 0 dBFS.
+    pub fn full_scale(self) -> f64 {
+        match self {
+            Self::F32 | Self::F64 => 1.0,
+            Self::MuLaw | Self::ALaw => 32768.0,
+            _ => f64::from(1_u32 << (8 * self.bytes() - 1)),
+        }
+    }
+}
+
+/// The interleaved numbers of a stream, and which of them are analysed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SampleFormat {
+    pub encoding: Encoding,
+    pub big_endian: bool,
+    pub complex: bool,
+    /// An IQ pair is one channel.
+    pub channels: usize,
+    /// From 0.
+    pub channel: usize,
+}
+
+impl SampleFormat {
+    pub const fn complex(encoding: Encoding) -> Self {
+        Self { encoding, big_endian: false, complex: true, channels: 1, channel: 0 }
+    }
+
+    pub const fn real(encoding: Encoding) -> Self {
+        Self { complex: false, ..Self::complex(encoding) }
+    }
+
+    /// Numbers in one channel's sample.
+    pub fn components(&self) -> usize {
+        1 + usize::from(self.complex)
+    }
+
+    /// Bytes from one sample to the next.
+    pub fn stride_bytes(&self) -> usize {
+        self.channels * self.components() * self.encoding.bytes()
+    }
+
+    /// The stored value that means no signal. Unsigned IQ is centred between two codes.
+    pub fn zero(&self) -> f64 {
+        match self.encoding {
+            Encoding::U8 | Encoding::U16 | Encoding::U32 => {
+                self.encoding.full_scale() - if self.complex { 0.5 } else { 0.0 }
+            }
+            _ => 0.0,
+        }
+    }
+}

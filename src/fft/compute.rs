@@ -1,0 +1,77 @@
+//! A queue together with the kernel shape chosen for its device.
+
+use bytemuck::Pod;
+
+use super::{Shape, Target, Tile};
+use crate::gpu::Result;
+use crate::gpu::opencl::{Buffer, Context, Grid, Program, ProgramSource, Queue};
+use crate::kernel_file;
+
+#[derive(Clone)]
+pub struct Compute {
+    pub queue: Queue,
+    pub target: Target,
+}
+
+impl Compute {
+    /// A new queue on `context`.
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self { queue: Queue::new(context)?, target: Target::of(context.device()) })
+    }
+
+    pub fn context(&self) -> &Context {
+        self.queue.context()
+    }
+
+    /// Device memory whose contents are arbitrary until written.
+    pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::new(self.context(), len)
+    }
+
+    pub fn table<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        Buffer::from_slice(self.context(), values)
+    }
+
+    pub fn build(&self, source: &ProgramSource) -> Result<Program> {
+        // PoCL prints a count of warnings to standard error, and ours are about branches that defines turn off.
+        Program::build(self.context(), &source.clone().option("-w"))
+    }
+
+    /// The start of a program whose work-items handle one element each.
+    pub fn scalar_source(&self) -> ProgramSource {
+        ProgramSource::default().file(kernel_file!("common.cl")).define("LANES", 1)
+    }
+
+    /// The start of a program whose work-items handle `Shape::lanes` elements each.
+    pub fn source(&self) -> ProgramSource {
+        ProgramSource::default().file(kernel_file!("common.cl")).define("LANES", self.target.shape.lanes())
+    }
+
+    /// The start of a program that transforms `tile`.
+    pub fn tile_source(&self, tile: &Tile) -> ProgramSource {
+        let mut source = self.source().file(kernel_file!("fft/butterflies.cl")).define("LENGTH", tile.length);
+        for pass in 0..Tile::MOST_PASSES {
+            source = source.define(&format!("RADIX{pass}"), tile.radices.get(pass).unwrap_or(&1));
+        }
+        match self.target.shape {
+            Shape::Lanes => source.file(kernel_file!("fft/tile_lanes.cl")),
+            Shape::Groups => source
+                .file(kernel_file!("fft/tile_groups.cl"))
+                .define("LAST_RADIX", tile.radices.last().unwrap_or(&1))
+                .define("ITEMS", tile.items)
+                .define("POINTS", tile.points_per_item())
+                .define("LINES", tile.lines)
+                .flag("ACROSS", tile.across),
+        }
+    }
+
+    /// A work-item for each element. The group size never varies, as PoCL compiles again for each.
+    pub fn grid(&self, width: usize, height: usize) -> Grid {
+        Grid::covering([width, height], [self.target.limits.work_group_size.min(128), 1])
+    }
+
+    /// A work-item for each `Shape::lanes` elements of a row.
+    pub fn lane_grid(&self, width: usize, height: usize) -> Grid {
+        self.grid(width.div_ceil(self.target.shape.lanes()), height)
+    }
+}

@@ -1,0 +1,93 @@
+//! Fourier transforms on the device, of any length, on offset and strided views.
+//!
+//! Scaling and order are NumPy's: the forward transform is unscaled with `exp(-2 pi i k n / N)`,
+//! the inverse divides by `N`, and bin 0 comes first.
+
+mod bluestein;
+mod compute;
+mod plan;
+mod planar;
+mod real;
+mod stages;
+mod tables;
+
+use num_complex::Complex32;
+
+pub use compute::Compute;
+pub use plan::{LARGEST_LENGTH, Layout, Plan, Shape, Target, Tile};
+pub use planar::Fft2d;
+pub use real::RealFft;
+pub use tables::{real_turns, tile_twiddles};
+
+use crate::gpu::opencl::View;
+use crate::gpu::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Inverse,
+}
+
+impl Direction {
+    /// The inverse is the forward transform between two conjugations. This gives the factors for
+    /// the input's imaginary part, and for the output's real and imaginary parts.
+    fn factors(self, length: usize) -> [f32; 3] {
+        let scale = (1.0 / length as f64) as f32;
+        match self {
+            Self::Forward => [1.0; 3],
+            Self::Inverse => [-1.0, scale, -scale],
+        }
+    }
+}
+
+/// A batched one-dimensional complex transform.
+pub struct Fft {
+    length: usize,
+    most_lines: usize,
+    method: Method,
+}
+
+enum Method {
+    Stages(stages::Stages),
+    Bluestein(Box<bluestein::Bluestein>),
+}
+
+impl Fft {
+    /// Views of any layout work. The one named here is the fast one.
+    pub fn new(compute: &Compute, length: usize, most_lines: usize, layout: Layout) -> Result<Self> {
+        Error::check_limit("an FFT", "FFT length", length as u64, LARGEST_LENGTH as u64)?;
+        if length == 0 {
+            return Err(Error::OutOfBounds("an FFT needs at least one point".into()));
+        }
+        let plan = Plan::new(length, layout, &compute.target);
+        let stages = stages::Stages::new(compute, &plan, most_lines)?;
+        let method = if plan.padded_length() == length {
+            Method::Stages(stages)
+        } else {
+            Method::Bluestein(Box::new(bluestein::Bluestein::new(compute, length, most_lines, stages)?))
+        };
+        Ok(Self { length, most_lines, method })
+    }
+
+    /// Transforms each line of `from` into the same line of `to`. The two are either the same
+    /// view or have no element in common.
+    pub fn run(&self, from: &View<Complex32>, to: &View<Complex32>, direction: Direction) -> Result<()> {
+        let lines = from.lines().len;
+        if [from, to].iter().any(|view| view.points().len != self.length || view.lines().len != lines)
+            || lines > self.most_lines
+        {
+            return Err(Error::OutOfBounds(format!(
+                "an FFT for up to {} lines of {} points was given {lines} x {} and {} x {}",
+                self.most_lines,
+                self.length,
+                from.points().len,
+                to.lines().len,
+                to.points().len
+            )));
+        }
+        match &self.method {
+            Method::Stages(stages) => stages.run(from, to, direction),
+            Method::Bluestein(bluestein) => bluestein.run(from, to, direction),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Twiddle factors, computed in double precision and rounded once.
+
+use std::f64::consts::TAU;
+
+use num_complex::{Complex32, Complex64};
+
+use super::Tile;
+
+/// `exp(-2 pi i step / period)`.
+fn turn(step: u64, period: u64) -> Complex32 {
+    let exact = Complex64::cis(-TAU * (step % period) as f64 / period as f64);
+    Complex32::new(exact.re as f32, exact.im as f32)
+}
+
+/// For a pass of `radix` after transforms of `span`: entry `leg * span + k`, so neighbours read neighbours.
+pub(super) fn pass_twiddles(radix: usize, span: usize) -> impl Iterator<Item = Complex32> {
+    (0..radix).flat_map(move |leg| (0..span).map(move |k| turn((leg * k) as u64, (radix * span) as u64)))
+}
+
+/// All of a tile's passes in one table. Each needs no entries for leg 0, so the earlier passes fit there.
+pub fn tile_twiddles(tile: &Tile) -> Vec<Complex32> {
+    let mut table = vec![Complex32::ONE];
+    for &radix in &tile.radices {
+        let span = table.len();
+        table.extend(pass_twiddles(radix, span).skip(span));
+    }
+    table
+}
+
+/// What untangles the `length / 2 + 1` bins of a real transform.
+pub fn real_turns(length: usize) -> Vec<Complex32> {
+    (0..=length as u64 / 2).map(|k| turn(k, length as u64)).collect()
+}
+
+/// Bluestein's `exp(-pi i n^2 / length)`.
+pub(super) fn chirp(length: usize) -> Vec<Complex32> {
+    (0..length as u64).map(|n| turn(n * n, 2 * length as u64)).collect()
+}

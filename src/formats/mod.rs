@@ -1,0 +1,8 @@
+//! Reading and writing files. Nothing here knows of a device.
+
+pub mod csv;
+pub mod names;
+pub mod output;
+pub mod picture;
+pub mod raw;
+pub mod wav;

@@ -1,0 +1,90 @@
+//! The centre, the rate and the time that recorders put in the names of IQ files.
+
+use jiff::civil::DateTime;
+use regex_lite::Regex;
+
+use crate::dsp::units::parse_frequency;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct NameFacts {
+    pub center: Option<f64>,
+    pub rate: Option<f64>,
+    /// As the recorder's clock showed it. Few names say in which zone.
+    pub start: Option<DateTime>,
+    /// Whether a radio program gave this name to IQ, which makes a stereo WAV IQ too.
+    pub from_iq_recorder: bool,
+}
+
+/// Names in lower case, without the extension.
+const RECORDERS: [&str; 8] = [
+    r"gqrx_\d{8}_\d{6}_(?<center>\d+)_(?<rate>\d+)_fc",
+    r"baseband_(?<center>\d+hz)_",
+    r"(?:sdrsharp|hdsdr)_.*_(?<center>[\d.]+[km]?hz)_(?:iq|rf)",
+    r"(?:sdruno|sdrconnect_iq)_\d{8}_\d{6}z?_(?<center>[\d.]+[km]?hz)",
+    r"\d\d-[a-z]{3}-\d{4} \d{6}\.\d+ (?<center>[\d.]+[kmg]hz)",
+    r"-f(?<center>[\d.]+e[+-]\d+)-s(?<rate>[\d.]+e[+-]\d+)",
+    r"sigdigger_\d{8}_\d{6}z_(?<rate>\d+)_(?<center>\d+)_",
+    r"\d{8}_\d{6}-(?<center>[\d_]+[kmg]?hz)-(?<rate>[\d_]+[kmg]?sps)",
+];
+
+/// The date and time, and the order of their six numbers.
+const CLOCKS: [(&str, [usize; 6]); 3] = [
+    (r"(?:^|\D)(20\d\d)(\d\d)(\d\d)_?(\d\d)(\d\d)(\d\d)(?:\D|$)", [1, 2, 3, 4, 5, 6]),
+    (r"(20\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(\d\d)", [1, 2, 3, 4, 5, 6]),
+    (r"(\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(20\d\d)", [6, 5, 4, 1, 2, 3]),
+];
+
+pub fn read_name(stem: &str) -> NameFacts {
+    let name = stem.to_lowercase();
+    let search = |pattern: &str| Regex::new(pattern).ok()?.captures(&name);
+    let start = CLOCKS.iter().find_map(|(pattern, order)| {
+        let found = search(pattern)?;
+        let [year, month, day, hour, minute, second] = order.map(|group| &found[group]);
+        format!("{year}-{month}-{day}T{hour}:{minute}:{second}").parse().ok()
+    });
+    // URH writes `_` for the decimal point.
+    let positive = |text: &str| parse_frequency(&text.replace('_', ".")).ok().filter(|&value| value > 0.0);
+    if let Some(found) = RECORDERS.into_iter().find_map(search) {
+        let field = |name| positive(found.name(name)?.as_str());
+        return NameFacts { center: field("center"), rate: field("rate"), start, from_iq_recorder: true };
+    }
+    // rtl_433 and SatDump: a bare M is the centre, and a bare k the rate.
+    let word_ending_in = |ends: [&str; 2]| {
+        let words = name.split(['_', '-', ' ']).filter(|word| ends.iter().any(|end| word.ends_with(end)));
+        words.filter_map(positive).next()
+    };
+    NameFacts {
+        center: word_ending_in(["m", "hz"]),
+        rate: word_ending_in(["k", "sps"]),
+        start,
+        from_iq_recorder: false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recorders_names_are_understood() {
+        for (stem, center, rate, dated, recorder) in [
+            ("g003_868.3M_1024k", Some(868.3e6), Some(1024e3), false, false),
+            ("gqrx_20240102_030405_145800000_1800000_fc", Some(145.8e6), Some(1.8e6), true, true),
+            ("baseband_100100000Hz_03-04-05_02-01-2024", Some(100.1e6), None, true, true),
+            ("SDRSharp_20240102_030405Z_7100000Hz_IQ", Some(7.1e6), None, true, true),
+            ("HDSDR_20240102_030405Z_7100kHz_RF", Some(7.1e6), None, true, true),
+            ("HDSDR_20240102_030405Z_7100kHz_AF", Some(7.1e6), None, true, false),
+            ("SDRuno_20240102_030405Z_7100kHz", Some(7.1e6), None, true, true),
+            ("SDRconnect_IQ_20240102_030405_7100000HZ", Some(7.1e6), None, true, true),
+            ("02-Jan-2024 030405.000 162.400MHz", Some(162.4e6), None, false, true),
+            ("x-f2.450000e+09-s5.000000e+06-t20240102030405", Some(2.45e9), Some(5e6), true, true),
+            ("sigdigger_20240102_030405Z_2000000_433920000_float32_iq", Some(433.92e6), Some(2e6), true, true),
+            ("2024-01-02_03-04-05_2400000SPS_137100000Hz", Some(137.1e6), Some(2.4e6), true, false),
+            ("HackRF-20240102_030405-433_92MHz-2MSps", Some(433.92e6), Some(2e6), true, true),
+            ("fsk", None, None, false, false),
+        ] {
+            let start = dated.then(|| jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0));
+            assert_eq!(read_name(stem), NameFacts { center, rate, start, from_iq_recorder: recorder }, "{stem}");
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Which OpenCL device to use.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
+
+use super::opencl::{Context, Device, DeviceKind, Program, ProgramSource};
+use super::{Error, Result};
+use crate::kernel_file;
+
+/// `--device`: a number from `wavefall devices`, or part of a device's or platform's name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeviceFilter(String);
+
+impl DeviceFilter {
+    fn select<'a>(&self, devices: &'a [Device]) -> Vec<&'a Device> {
+        // A number too large to be an index, such as 4090, is part of a name.
+        if let Some(device) = self.0.parse().ok().and_then(|index: usize| devices.get(index)) {
+            return vec![device];
+        }
+        if self.0.len() < 3 && self.0.parse::<usize>().is_ok() {
+            return Vec::new();
+        }
+        let wanted = self.0.to_lowercase();
+        let named = |device: &&Device| {
+            let pocl = if device.platform == "Portable Computing Language" { "pocl" } else { "" };
+            [&device.name, &device.platform, pocl].iter().any(|name| name.to_lowercase().contains(&wanted))
+        };
+        devices.iter().filter(named).collect()
+    }
+}
+
+impl FromStr for DeviceFilter {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self(text.trim().to_owned()))
+    }
+}
+
+impl fmt::Display for DeviceFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+pub struct Choice<T> {
+    pub opened: T,
+    /// Better-ranked devices that could not be used, each with its reason.
+    pub passed_over: Vec<String>,
+}
+
+impl Choice<Context> {
+    /// A context for work that draws nothing.
+    pub fn without_gl(filter: Option<&DeviceFilter>) -> Result<Self> {
+        choose_device(&Device::all()?, filter, None, |device| {
+            let context = Context::new(device)?;
+            trial_program(&context)?;
+            Ok(context)
+        })
+    }
+}
+
+/// Opens the best device that works: the one behind OpenGL, then a GPU, then a CPU.
+pub fn choose_device<T>(
+    devices: &[Device],
+    filter: Option<&DeviceFilter>,
+    drives_gl: Option<usize>,
+    mut open: impl FnMut(&Device) -> Result<T>,
+) -> Result<Choice<T>> {
+    let mut candidates = filter.map_or_else(|| devices.iter().collect(), |filter| filter.select(devices));
+    if let (Some(filter), []) = (filter, candidates.as_slice()) {
+        let available = devices.iter().map(Device::to_string).collect::<Vec<_>>().join("; ");
+        return Err(Error::NoSuchDevice { wanted: filter.to_string(), available });
+    }
+    candidates.sort_by_key(|device| (Some(device.index) != drives_gl, device.kind));
+    let mut passed_over = Vec::new();
+    for device in candidates {
+        let reason = match (device.images, device.compiler) {
+            (false, _) => "it has no image support".to_owned(),
+            (_, false) => "it has no compiler".to_owned(),
+            _ => match open(device) {
+                Ok(opened) => return Ok(Choice { opened, passed_over }),
+                Err(refusal @ Error::CannotShare(_)) => return Err(refusal),
+                Err(error) => error.brief(),
+            },
+        };
+        passed_over.push(format!("{} was passed over: {reason}", device.name));
+    }
+    Err(Error::NoUsableDevice(passed_over.join("; ")))
+}
+
+/// Shows that a device can compile, and draws the pattern that proves sharing.
+pub(super) fn trial_program(context: &Context) -> Result<Program> {
+    Program::build(context, &ProgramSource::default().file(kernel_file!("pattern.cl")))
+}
+
+/// When OpenGL runs on a GPU and OpenCL offers none, says which package would mend that.
+pub fn driver_advice(renderer: &str, devices: &[Device]) -> Option<String> {
+    if super::opengl::is_software(renderer) || devices.iter().any(|device| device.kind == DeviceKind::Gpu) {
+        return None;
+    }
+    let name = renderer.to_lowercase();
+    let is = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    let remedy = if is(&["nvidia", "geforce", "quadro"]) {
+        "install nvidia-opencl-icd (Ubuntu: the libnvidia-compute package of your driver's version)"
+    } else if is(&["intel"]) {
+        "install intel-opencl-icd"
+    } else if is(&["amd", "radeon"]) {
+        "install mesa-opencl-icd and set RUSTICL_ENABLE=radeonsi, or install ROCm's OpenCL runtime"
+    } else {
+        "install its maker's OpenCL driver, or mesa-opencl-icd with RUSTICL_ENABLE naming its Mesa driver"
+    };
+    Some(format!("OpenGL runs on {renderer}, but OpenCL offers only the processor. To use the GPU, {remedy}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn machine() -> Vec<Device> {
+        let real = crate::testing::context().device().clone();
+        [("Ryzen 7", DeviceKind::Cpu), ("GeForce RTX 4090", DeviceKind::Gpu), ("Iris Xe", DeviceKind::Gpu)]
+            .into_iter()
+            .enumerate()
+            .map(|(index, (name, kind))| Device {
+                index,
+                name: name.into(),
+                platform: "P".into(),
+                kind,
+                ..real.clone()
+            })
+            .collect()
+    }
+
+    fn pick(devices: &[Device], filter: Option<&str>, drives_gl: Option<usize>) -> Result<usize> {
+        let filter = filter.map(|text| text.parse().unwrap());
+        choose_device(devices, filter.as_ref(), drives_gl, |device| Ok(device.index)).map(|choice| choice.opened)
+    }
+
+    #[test]
+    fn prefers_the_gl_device_then_a_gpu() {
+        assert_eq!(pick(&machine(), None, Some(2)).unwrap(), 2);
+        assert_eq!(pick(&machine(), None, None).unwrap(), 1);
+        assert_eq!(pick(&machine()[..1], None, None).unwrap(), 0);
+    }
+
+    #[test]
+    fn a_filter_is_an_index_or_part_of_a_name() {
+        assert_eq!(pick(&machine(), Some("0"), Some(2)).unwrap(), 0);
+        assert_eq!(pick(&machine(), Some("IRIS"), None).unwrap(), 2);
+        assert_eq!(pick(&machine(), Some("4090"), Some(2)).unwrap(), 1);
+        let message = pick(&machine(), Some("7"), None).unwrap_err().to_string();
+        assert!(message.contains("matches none") && message.contains("2: Iris Xe"), "{message}");
+    }
+
+    #[test]
+    fn unusable_devices_are_passed_over_with_the_reason() {
+        let mut devices = machine();
+        devices[1].images = false;
+        let open = |device: &Device| match device.index {
+            2 => Err(Error::Compile { program: "pattern.cl".into(), log: "no libclc".into() }),
+            index => Ok(index),
+        };
+        let choice = choose_device(&devices, None, None, open).unwrap();
+        assert_eq!(choice.opened, 0);
+        assert!(choice.passed_over[0].contains("4090") && choice.passed_over[0].contains("no image support"));
+        assert!(choice.passed_over[1].contains("Iris") && choice.passed_over[1].contains("no libclc"));
+    }
+
+    #[test]
+    fn advice_names_the_package_only_when_a_gpu_goes_unused() {
+        let cpu_only = &machine()[..1];
+        assert!(driver_advice("Mesa Intel(R) UHD Graphics 620", cpu_only).unwrap().contains("intel-opencl-icd"));
+        assert!(driver_advice("NVIDIA GeForce GTX 1060", cpu_only).unwrap().contains("nvidia-opencl-icd"));
+        assert!(driver_advice("AMD Radeon RX 580", cpu_only).unwrap().contains("RUSTICL_ENABLE"));
+        assert_eq!(driver_advice("llvmpipe (LLVM 15.0.6, 256 bits)", cpu_only), None);
+        assert_eq!(driver_advice("NVIDIA GeForce RTX 4090", &machine()), None);
+    }
+}

@@ -1,0 +1,157 @@
+//! The one scope in which kernels may write textures.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::ptr::{null, null_mut};
+
+use cl_sys::cl_mem;
+
+use super::{Interop, Path, SharedTexture};
+use crate::gpu::Result;
+use crate::gpu::opencl::api::check;
+use crate::gpu::opencl::{Arg, Launch, Queue, Value};
+
+/// Runs launches while textures are acquired.
+pub struct Frame<'scope> {
+    queue: &'scope Queue,
+}
+
+impl<'scope> Frame<'scope> {
+    pub fn run(&self, launch: Launch<'scope>) -> Result<()> {
+        launch.enqueue(self.queue)
+    }
+}
+
+/// A texture that OpenCL holds for now. Nothing else about a texture is a kernel argument.
+///
+/// ```no_run
+/// # use wavefall::gpu::{interop::*, opencl::*};
+/// # fn draw(interop: &Interop, texture: &SharedTexture, kernel: &Kernel, grid: Grid) {
+/// interop.frame([texture], |frame, [target]| frame.run(kernel.launch(grid).arg(target)));
+/// # }
+/// ```
+///
+/// A texture that is not acquired is refused:
+///
+/// ```compile_fail,E0277
+/// # use wavefall::gpu::{interop::*, opencl::*};
+/// # fn draw(interop: &Interop, texture: &SharedTexture, kernel: &Kernel, grid: Grid) {
+/// interop.frame([], |frame, []| frame.run(kernel.launch(grid).arg(texture)));
+/// # }
+/// ```
+///
+/// So is a launch that would outlive the release:
+///
+/// ```compile_fail,E0521
+/// # use wavefall::gpu::{interop::*, opencl::*};
+/// # fn draw(interop: &Interop, texture: &SharedTexture, kernel: &Kernel, grid: Grid) {
+/// let mut later = None;
+/// interop.frame([texture], |_, [target]| Ok(later = Some(kernel.launch(grid).arg(target))));
+/// # }
+/// ```
+///
+/// And one on a queue that did not acquire:
+///
+/// ```compile_fail,E0521
+/// # use wavefall::gpu::{interop::*, opencl::*};
+/// # fn draw(interop: &Interop, texture: &SharedTexture, kernel: &Kernel, grid: Grid, other: &Queue) {
+/// interop.frame([texture], |_, [target]| other.run(kernel.launch(grid).arg(target)));
+/// # }
+/// ```
+pub struct Acquired<'scope> {
+    texture: &'scope SharedTexture,
+    written_rows: RefCell<Option<Vec<Range<usize>>>>,
+}
+
+impl Acquired<'_> {
+    pub fn size(&self) -> [usize; 2] {
+        self.texture.size()
+    }
+
+    /// Promises that this frame changes no other rows, which spares the copy path the rest.
+    pub fn limit_to_rows(&self, rows: Vec<Range<usize>>) {
+        self.written_rows.replace(Some(rows));
+    }
+}
+
+impl<'scope> Arg<'scope> for Acquired<'scope> {
+    fn value(&self) -> Value {
+        Value(self.texture.image.memory.clone())
+    }
+}
+
+impl Interop {
+    /// Hands `textures` to OpenCL, lets `paint` run kernels on them, and hands them back
+    /// whatever happens. A hand-over costs the same at any size, so pass all textures at once.
+    pub fn frame<const N: usize>(
+        &self,
+        textures: [&SharedTexture; N],
+        paint: impl for<'scope> FnOnce(&Frame<'scope>, &[Acquired<'scope>; N]) -> Result<()>,
+    ) -> Result<()> {
+        for texture in textures {
+            self.context().check_owns("a texture", &texture.image.memory.context)?;
+        }
+        let frame = Frame { queue: &self.queue };
+        let acquired = textures.map(|texture| Acquired { texture, written_rows: RefCell::default() });
+        if self.path == Path::Shared {
+            self.gl().finish()?;
+            let mut hold = Hold::acquire(&self.queue, textures.map(|texture| texture.image.memory.raw()).to_vec())?;
+            let painted = paint(&frame, &acquired);
+            painted.and(hold.release())
+        } else {
+            paint(&frame, &acquired)?;
+            self.queue.finish()?;
+            acquired.into_iter().try_for_each(|target| self.copy_to_gl(target))
+        }
+    }
+
+    fn copy_to_gl(&self, target: Acquired<'_>) -> Result<()> {
+        let SharedTexture { image, texture } = target.texture;
+        let every_row = 0..image.size[1];
+        let mut pixels = Vec::new();
+        for rows in target.written_rows.into_inner().unwrap_or_else(|| vec![every_row]) {
+            if !rows.is_empty() {
+                self.queue.read_rows(image, rows.clone(), &mut pixels)?;
+                texture.write_rows(rows, &pixels)?;
+            }
+        }
+        self.queue.finish()
+    }
+}
+
+/// Acquired objects. Dropping it releases them, so that not even a panic skips the release.
+struct Hold<'a> {
+    queue: &'a Queue,
+    objects: Vec<cl_mem>,
+}
+
+impl<'a> Hold<'a> {
+    fn acquire(queue: &'a Queue, objects: Vec<cl_mem>) -> Result<Self> {
+        if !objects.is_empty() {
+            let acquire = queue.context().api().clEnqueueAcquireGLObjects;
+            // SAFETY: the objects are borrowed for the frame, and OpenGL has finished with them.
+            let status = unsafe { acquire(queue.raw(), objects.len() as u32, objects.as_ptr(), 0, null(), null_mut()) };
+            check("clEnqueueAcquireGLObjects", status)?;
+        }
+        Ok(Self { queue, objects })
+    }
+
+    fn release(&mut self) -> Result<()> {
+        let objects = std::mem::take(&mut self.objects);
+        if objects.is_empty() {
+            return Ok(());
+        }
+        let release = self.queue.context().api().clEnqueueReleaseGLObjects;
+        // SAFETY: these are the objects that this queue acquired, still borrowed for the frame.
+        let status =
+            unsafe { release(self.queue.raw(), objects.len() as u32, objects.as_ptr(), 0, null(), null_mut()) };
+        // Some drivers claim `cl_khr_gl_event` and do not honour it, so we always wait.
+        check("clEnqueueReleaseGLObjects", status).and(self.queue.finish())
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        let _ = self.release();
+    }
+}

@@ -1,0 +1,108 @@
+//! Textures that kernels write and shaders read. The shared path and the copy path differ only here.
+
+mod frame;
+mod setup;
+
+use std::fmt;
+
+pub use frame::{Acquired, Frame};
+pub use setup::{InteropChoice, gl_device};
+
+use super::Result;
+use super::opencl::{Context, Image, Memory, PixelFormat, Queue};
+use super::opengl::{Gl, Texture};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Path {
+    /// Kernels write straight into OpenGL's textures.
+    Shared,
+    /// Kernels write plain images, which are copied through the host.
+    Copy { reason: String },
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Shared => "shared",
+            Self::Copy { .. } => "copy",
+        })
+    }
+}
+
+/// An OpenCL context beside an OpenGL one, and the queue on which the GL thread paints.
+/// The fields drop in order: OpenCL before OpenGL.
+pub struct Interop {
+    queue: Queue,
+    path: Path,
+    link: Link,
+}
+
+/// Keeps the OpenGL context alive for as long as the OpenCL context made from it.
+struct Link {
+    context: Context,
+    gl: Gl,
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        // Something still holds the OpenCL context, so it is safer to leak OpenGL's.
+        if !self.context.is_last_owner() {
+            std::mem::forget(self.gl.clone());
+        }
+    }
+}
+
+/// The fields drop in order: OpenCL's image before the texture under it.
+pub struct SharedTexture {
+    image: Image,
+    texture: Texture,
+}
+
+impl SharedTexture {
+    /// The side that shaders read. Kernels reach the other side through `Interop::frame`.
+    pub fn gl(&self) -> &Texture {
+        &self.texture
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        self.texture.size()
+    }
+}
+
+impl Interop {
+    pub fn context(&self) -> &Context {
+        &self.link.context
+    }
+
+    pub fn gl(&self) -> &Gl {
+        &self.link.gl
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Bytes that have come to the host from either side, screenshots apart.
+    pub fn readback_bytes(&self) -> u64 {
+        self.context().readback_bytes() + self.gl().readback_bytes()
+    }
+
+    pub fn texture(&self, format: PixelFormat, size: [usize; 2]) -> Result<SharedTexture> {
+        let context = self.context();
+        Image::check_size(context, size)?;
+        let texture = Texture::new(self.gl(), format, size)?;
+        if self.path != Path::Shared {
+            return Ok(SharedTexture { image: Image::new(context, format, size)?, texture });
+        }
+        self.gl().finish()?;
+        // Write-only would let a driver discard the texels that a frame leaves alone.
+        let access = cl_sys::CL_MEM_READ_WRITE;
+        // SAFETY: the context was made from this GL context, and the texture is complete and outlives the image.
+        let memory = unsafe {
+            Memory::create(context, "clCreateFromGLTexture", |status| {
+                (context.api().clCreateFromGLTexture)(context.raw(), access, gl::TEXTURE_2D, 0, texture.name(), status)
+            })
+        }?;
+        Ok(SharedTexture { image: Image { memory, format, size }, texture })
+    }
+}

@@ -1,0 +1,15 @@
+//! The safe layer over OpenCL and OpenGL. All of the program's unsafe code lives below here.
+//!
+//! `docs/architecture.md` lists the mistakes that these types rule out.
+
+#![allow(unsafe_code)]
+
+mod choice;
+mod error;
+pub mod interop;
+pub mod opencl;
+pub mod opengl;
+pub mod platform;
+
+pub use choice::{Choice, DeviceFilter, choose_device, driver_advice};
+pub use error::{Error, Result};

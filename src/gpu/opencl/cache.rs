@@ -1,0 +1,83 @@
+//! Compiled programs on disk.
+//!
+//! An entry is named after its source, options and device. It holds a checksum of the binary and
+//! the driver's version, so a damaged or stale entry never reaches the driver and is rebuilt.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+
+use super::{Context, Device, Program, ProgramSource};
+use crate::gpu::Result;
+
+const CHECKSUM_BYTES: usize = 32;
+
+pub struct ProgramCache {
+    folder: PathBuf,
+}
+
+impl ProgramCache {
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    /// `WAVEFALL_CACHE_DIR`, or else the platform's usual place.
+    pub fn for_user() -> Option<Self> {
+        let chosen = env::var_os("WAVEFALL_CACHE_DIR").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let usual = || Some(directories::ProjectDirs::from("", "", "wavefall")?.cache_dir().to_owned());
+        Some(Self::at(chosen.or_else(usual)?.join("programs")))
+    }
+
+    pub fn build(&self, context: &Context, source: &ProgramSource) -> Result<Program> {
+        let device = context.device();
+        let path = self.path(device, source);
+        if let Some(binary) = read_entry(&path, device) {
+            // SAFETY: the checksum shows that this version of this driver produced these bytes.
+            if let Ok(program) = unsafe { Program::from_binary(context, source, &binary) } {
+                return Ok(program);
+            }
+        }
+        let program = Program::compile(context, source)?;
+        if let Some(binary) = program.binary().ok().filter(|binary| !binary.is_empty()) {
+            // A cache that cannot be written only costs time.
+            let _ = self.write_entry(&path, device, &binary);
+        }
+        Ok(program)
+    }
+
+    fn path(&self, device: &Device, source: &ProgramSource) -> PathBuf {
+        let digest = digest([&device.platform, &device.name, &source.options, &source.text].map(String::as_bytes));
+        self.folder.join(digest[..16].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    }
+
+    fn write_entry(&self, path: &Path, device: &Device, binary: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&checksum(path, device, binary))?;
+        file.write_all(binary)?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
+
+fn read_entry(path: &Path, device: &Device) -> Option<Vec<u8>> {
+    let entry = fs::read(path).ok()?;
+    let (stored, binary) = entry.split_at_checked(CHECKSUM_BYTES)?;
+    (stored == checksum(path, device, binary)).then(|| binary.to_vec())
+}
+
+fn checksum(path: &Path, device: &Device, binary: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    digest([name, device.platform_version.as_bytes(), device.driver_version.as_bytes(), binary])
+}
+
+fn digest<const N: usize>(parts: [&[u8]; N]) -> [u8; CHECKSUM_BYTES] {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize().into()
+}

@@ -1,0 +1,94 @@
+//! A context on one device. Every resource remembers the context that made it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fmt, ptr};
+
+use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
+
+use super::Device;
+use super::api::{Api, Handle, create};
+use crate::gpu::{Error, Result};
+
+#[derive(Clone)]
+pub struct Context(Arc<Inner>);
+
+struct Inner {
+    handle: Handle,
+    api: &'static Api,
+    device: Device,
+    number: u64,
+    readback_bytes: AtomicU64,
+}
+
+impl Context {
+    /// A context that knows nothing of OpenGL.
+    pub fn new(device: &Device) -> Result<Self> {
+        let properties = [CL_CONTEXT_PLATFORM as _, device.platform_id as _, 0];
+        // SAFETY: the list ends in zero and names only the device's own platform.
+        unsafe { Self::with_properties(device, &properties) }
+    }
+
+    /// # Safety
+    /// `properties` ends in zero, and any OpenGL context in it outlives this context.
+    pub(in crate::gpu) unsafe fn with_properties(
+        device: &Device,
+        properties: &[cl_context_properties],
+    ) -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let api = Api::get()?;
+        // SAFETY: the caller vouches for the properties; the new reference goes to the handle.
+        let handle = unsafe {
+            let raw = create("clCreateContext", |status| {
+                (api.clCreateContext)(properties.as_ptr(), 1, &device.raw(), None, ptr::null_mut(), status)
+            })?;
+            Handle::new(raw, api.clReleaseContext)
+        };
+        Ok(Self(Arc::new(Inner {
+            handle,
+            api,
+            device: device.clone(),
+            number: MADE.fetch_add(1, Ordering::Relaxed) + 1,
+            readback_bytes: AtomicU64::new(0),
+        })))
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// Every byte that has come from this context's memory to the host.
+    pub fn readback_bytes(&self) -> u64 {
+        self.0.readback_bytes.load(Ordering::Relaxed)
+    }
+
+    pub(in crate::gpu) fn count_readback(&self, bytes: usize) {
+        self.0.readback_bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    pub(in crate::gpu) fn check_owns(&self, what: &'static str, owner: &Self) -> Result<()> {
+        if Arc::ptr_eq(&self.0, &owner.0) {
+            return Ok(());
+        }
+        Err(Error::WrongContext { what, owner: owner.to_string(), user: self.to_string() })
+    }
+
+    /// Whether dropping this value releases the context.
+    pub(in crate::gpu) fn is_last_owner(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
+    pub(in crate::gpu) fn api(&self) -> &'static Api {
+        self.0.api
+    }
+
+    pub(in crate::gpu) fn raw(&self) -> cl_context {
+        self.0.handle.raw()
+    }
+}
+
+impl fmt::Display for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "context {} on {}", self.0.number, self.0.device.name)
+    }
+}

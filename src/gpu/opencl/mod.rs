@@ -1,0 +1,32 @@
+//! OpenCL 1.2, loaded at run time, behind owners that know their context.
+
+pub(super) mod api;
+mod buffer;
+mod cache;
+mod code;
+mod context;
+mod device;
+mod event;
+mod image;
+mod launch;
+mod program;
+mod queue;
+#[cfg(test)]
+mod tests;
+mod upload;
+mod view;
+
+pub use buffer::Buffer;
+pub(super) use buffer::Memory;
+pub use cache::ProgramCache;
+pub use code::Code;
+pub use context::Context;
+pub use device::{Device, DeviceKind, Limits};
+pub use event::Fence;
+pub use image::{Image, PixelFormat};
+pub(super) use launch::Value;
+pub use launch::{Arg, Grid, Launch};
+pub use program::{Kernel, KernelResources, Program, ProgramSource};
+pub use queue::Queue;
+pub use upload::Uploader;
+pub use view::{Extent, View};

@@ -1,0 +1,203 @@
+//! Compiling OpenCL C, and the kernels that come of it.
+
+use std::ffi::CString;
+use std::fmt::{Display, Write};
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytemuck::Pod;
+use cl_sys::*;
+
+use super::api::{Handle, check, create, query, query_text};
+use super::{Context, ProgramCache};
+use crate::gpu::{Error, Result};
+
+/// Files to compile as one program, and the defines that specialise it.
+#[derive(Clone, Debug, Default)]
+pub struct ProgramSource {
+    name: String,
+    pub(super) text: String,
+    pub(super) options: String,
+}
+
+/// Embeds a file from `kernels/`, for `ProgramSource::file`.
+#[macro_export]
+macro_rules! kernel_file {
+    ($name:literal) => {
+        ($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name)))
+    };
+}
+
+impl ProgramSource {
+    /// Appends a file. The compiler reports errors by this name and the file's own line numbers.
+    pub fn file(mut self, (name, text): (&str, &str)) -> Self {
+        // The name may be a user's, and must not end the quotation or the line.
+        let plain = |c: char| if c.is_ascii_alphanumeric() || "._-/ ".contains(c) { c } else { '_' };
+        self.name = name.chars().map(plain).collect();
+        let _ = writeln!(self.text, "#line 1 \"{}\"\n{text}", self.name);
+        self
+    }
+
+    pub fn define(self, name: &str, value: impl Display) -> Self {
+        self.option(&format!("-D{name}={value}"))
+    }
+
+    pub fn flag(self, name: &str, on: bool) -> Self {
+        self.define(name, u8::from(on))
+    }
+
+    pub fn option(mut self, option: &str) -> Self {
+        self.options.push(' ');
+        self.options.push_str(option);
+        self
+    }
+}
+
+#[derive(Clone)]
+pub struct Program {
+    handle: Arc<Handle>,
+    context: Context,
+}
+
+impl Program {
+    /// Builds through the user's cache of compiled programs.
+    pub fn build(context: &Context, source: &ProgramSource) -> Result<Self> {
+        match ProgramCache::for_user() {
+            Some(cache) => cache.build(context, source),
+            None => Self::compile(context, source),
+        }
+    }
+
+    /// Builds from source, whatever is cached.
+    pub fn compile(context: &Context, source: &ProgramSource) -> Result<Self> {
+        let (text, length) = (source.text.as_ptr().cast(), source.text.len());
+        // SAFETY: the driver copies one string of the stated length; the reference is new.
+        let program = unsafe {
+            let raw = create("clCreateProgramWithSource", |status| {
+                (context.api().clCreateProgramWithSource)(context.raw(), 1, &text, &length, status)
+            })?;
+            Self::adopt(context, raw)
+        };
+        program.link(source)
+    }
+
+    /// # Safety
+    /// `binary` is exactly what this driver produced. Some drivers crash on anything else.
+    pub(super) unsafe fn from_binary(context: &Context, source: &ProgramSource, binary: &[u8]) -> Result<Self> {
+        let (load, device) = (context.api().clCreateProgramWithBinary, context.device().raw());
+        // SAFETY: the caller vouches for the binary, which the driver copies; the reference is new.
+        let program = unsafe {
+            let raw = create("clCreateProgramWithBinary", |status| {
+                load(context.raw(), 1, &device, &binary.len(), &binary.as_ptr(), null_mut(), status)
+            })?;
+            Self::adopt(context, raw)
+        };
+        program.link(source)
+    }
+
+    /// # Safety
+    /// The caller owns a reference to `raw`, a program of `context`.
+    unsafe fn adopt(context: &Context, raw: cl_program) -> Self {
+        // SAFETY: passed on from the caller.
+        let handle = Arc::new(unsafe { Handle::new(raw, context.api().clReleaseProgram) });
+        Self { handle, context: context.clone() }
+    }
+
+    fn link(self, source: &ProgramSource) -> Result<Self> {
+        let options = c_string(&format!("-cl-std=CL1.2{}", source.options));
+        let (build, device) = (self.context.api().clBuildProgram, self.context.device().raw());
+        // SAFETY: the program and the options outlive the call, which blocks as it has no callback.
+        match unsafe { build(self.handle.raw(), 1, &device, options.as_ptr(), None, null_mut()) } {
+            CL_BUILD_PROGRAM_FAILURE => Err(Error::Compile { program: source.name.clone(), log: self.log()? }),
+            status => check("clBuildProgram", status).map(|()| self),
+        }
+    }
+
+    pub fn log(&self) -> Result<String> {
+        let (get, device) = (self.context.api().clGetProgramBuildInfo, self.context.device().raw());
+        // SAFETY: the program is alive, and `query_text` passes `size` writable bytes.
+        query_text("clGetProgramBuildInfo", |size, out, used| unsafe {
+            get(self.handle.raw(), device, CL_PROGRAM_BUILD_LOG, size, out, used)
+        })
+    }
+
+    pub(super) fn binary(&self) -> Result<Vec<u8>> {
+        let (get, raw) = (self.context.api().clGetProgramInfo, self.handle.raw());
+        // SAFETY: there is one device, so one size and one pointer, which has room for that size.
+        unsafe {
+            let size = query("clGetProgramInfo", |size, out, used| get(raw, CL_PROGRAM_BINARY_SIZES, size, out, used))?;
+            let mut binary = vec![0_u8; size];
+            let mut targets = [binary.as_mut_ptr()];
+            let status = get(raw, CL_PROGRAM_BINARIES, size_of_val(&targets), targets.as_mut_ptr().cast(), null_mut());
+            check("clGetProgramInfo", status).map(|()| binary)
+        }
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let (api, c_name) = (self.context.api(), c_string(name));
+        // SAFETY: the program is built, the name ends in zero, and the reference is new.
+        let handle = unsafe {
+            let raw = create(&format!("clCreateKernel for {name}"), |status| {
+                (api.clCreateKernel)(self.handle.raw(), c_name.as_ptr(), status)
+            })?;
+            Handle::new(raw, api.clReleaseKernel)
+        };
+        // SAFETY: the kernel is alive, and `query` passes `size` writable bytes.
+        let argument_count: cl_uint = query("clGetKernelInfo", |size, out, used| unsafe {
+            (api.clGetKernelInfo)(handle.raw(), CL_KERNEL_NUM_ARGS, size, out, used)
+        })?;
+        Ok(Kernel(Arc::new(KernelInner {
+            handle: Mutex::new(handle),
+            program: self.clone(),
+            name: name.to_owned(),
+            label: format!("kernel {name}").into(),
+            argument_count: argument_count as usize,
+        })))
+    }
+
+    pub(super) fn context(&self) -> &Context {
+        &self.context
+    }
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+#[derive(Clone)]
+pub struct Kernel(pub(super) Arc<KernelInner>);
+
+pub(super) struct KernelInner {
+    pub(super) handle: Mutex<Handle>,
+    pub(super) program: Program,
+    pub(super) name: String,
+    pub(super) label: Arc<str>,
+    pub(super) argument_count: usize,
+}
+
+/// What the driver reports of a compiled kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct KernelResources {
+    pub largest_group: usize,
+    pub local_bytes: u64,
+    pub private_bytes: u64,
+}
+
+impl Kernel {
+    pub fn resources(&self) -> Result<KernelResources> {
+        Ok(KernelResources {
+            largest_group: self.work_group_info(CL_KERNEL_WORK_GROUP_SIZE)?,
+            local_bytes: self.work_group_info(CL_KERNEL_LOCAL_MEM_SIZE)?,
+            private_bytes: self.work_group_info(CL_KERNEL_PRIVATE_MEM_SIZE)?,
+        })
+    }
+
+    fn work_group_info<T: Pod>(&self, name: cl_uint) -> Result<T> {
+        let context = self.0.program.context();
+        let handle = self.0.handle.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the kernel is alive, and `query` passes `size` writable bytes.
+        query("clGetKernelWorkGroupInfo", |size, out, used| unsafe {
+            (context.api().clGetKernelWorkGroupInfo)(handle.raw(), context.device().raw(), name, size, out, used)
+        })
+    }
+}

@@ -1,0 +1,229 @@
+//! An in-order command queue that keeps every command's event until it is known to have succeeded.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::ptr::{null, null_mut};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytemuck::Pod;
+use cl_sys::{CL_TRUE, cl_command_queue, cl_event, cl_int};
+
+use super::api::{Api, Handle, check, create};
+use super::event::Event;
+use super::{Buffer, Context, Fence, Image, Launch};
+use crate::gpu::Result;
+
+/// Past this many unfinished commands, adding one waits for the oldest.
+const MOST_IN_FLIGHT: usize = 256;
+
+/// A clone is another reference to the same queue.
+#[derive(Clone)]
+pub struct Queue(Arc<Inner>);
+
+struct Inner {
+    unchecked: Mutex<VecDeque<Arc<Event>>>,
+    handle: Handle,
+    context: Context,
+}
+
+impl Queue {
+    pub fn new(context: &Context) -> Result<Self> {
+        let api = context.api();
+        // SAFETY: the device is the context's own; the new reference goes to the handle.
+        let handle = unsafe {
+            let raw = create("clCreateCommandQueue", |status| {
+                (api.clCreateCommandQueue)(context.raw(), context.device().raw(), 0, status)
+            })?;
+            Handle::new(raw, api.clReleaseCommandQueue)
+        };
+        Ok(Self(Arc::new(Inner { unchecked: Mutex::default(), handle, context: context.clone() })))
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// A launch that holds an acquired texture is not `'static`, and runs through its `Frame` instead.
+    pub fn run(&self, launch: Launch<'static>) -> Result<()> {
+        launch.enqueue(self)
+    }
+
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let buffer = Buffer::<T>::new(self.context(), len)?;
+        self.clear(&buffer)?;
+        Ok(buffer)
+    }
+
+    pub fn clear<T: Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
+        // Drivers fill much faster by words than by bytes.
+        let bytes = buffer.len() * size_of::<T>();
+        self.fill(&buffer.cast(), 0..bytes / 4, 0_u32)?;
+        self.fill(&buffer.cast(), bytes / 4 * 4..bytes, 0_u8)
+    }
+
+    pub fn fill<T: Pod>(&self, buffer: &Buffer<T>, range: Range<usize>, value: T) -> Result<()> {
+        let bytes = buffer.byte_range(self.context(), range.start, range.len())?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let (memory, pattern) = (buffer.memory.raw(), (&raw const value).cast());
+        // SAFETY: the range is in bounds, and the driver copies the pattern before it returns.
+        unsafe {
+            self.enqueue("clEnqueueFillBuffer", |api, queue, event| {
+                (api.clEnqueueFillBuffer)(
+                    queue,
+                    memory,
+                    pattern,
+                    size_of::<T>(),
+                    bytes.start,
+                    bytes.len(),
+                    0,
+                    null(),
+                    event,
+                )
+            })
+        }
+        .map(drop)
+    }
+
+    pub fn copy<T: Pod>(&self, from: &Buffer<T>, range: Range<usize>, to: &Buffer<T>, start: usize) -> Result<()> {
+        let source = from.byte_range(self.context(), range.start, range.len())?;
+        let target = to.byte_range(self.context(), start, range.len())?;
+        if source.is_empty() {
+            return Ok(());
+        }
+        let (from, to) = (from.memory.raw(), to.memory.raw());
+        // SAFETY: both ranges are in bounds, and the driver keeps both buffers until it is done.
+        unsafe {
+            self.enqueue("clEnqueueCopyBuffer", |api, queue, event| {
+                (api.clEnqueueCopyBuffer)(queue, from, to, source.start, target.start, source.len(), 0, null(), event)
+            })
+        }
+        .map(drop)
+    }
+
+    /// Blocks until `values` has been read. `Uploader` writes without blocking.
+    pub fn write<T: Pod>(&self, buffer: &Buffer<T>, start: usize, values: &[T]) -> Result<()> {
+        let bytes = buffer.byte_range(self.context(), start, values.len())?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let (memory, host) = (buffer.memory.raw(), values.as_ptr().cast());
+        // SAFETY: the range is in bounds, and a blocking write is done with the slice on return.
+        unsafe {
+            self.enqueue("clEnqueueWriteBuffer", |api, queue, event| {
+                (api.clEnqueueWriteBuffer)(queue, memory, CL_TRUE, bytes.start, bytes.len(), host, 0, null(), event)
+            })
+        }
+        .map(drop)
+    }
+
+    /// Waits for all earlier work, and fails if any of it did: its output may be unwritten.
+    pub fn read<T: Pod>(&self, buffer: &Buffer<T>, range: Range<usize>) -> Result<Vec<T>> {
+        let bytes = buffer.byte_range(self.context(), range.start, range.len())?;
+        let mut values = vec![T::zeroed(); range.len()];
+        if !bytes.is_empty() {
+            let (memory, host) = (buffer.memory.raw(), values.as_mut_ptr().cast());
+            // SAFETY: `values` is as long as the range, and a blocking read has filled it on return.
+            unsafe {
+                self.enqueue("clEnqueueReadBuffer", |api, queue, event| {
+                    (api.clEnqueueReadBuffer)(queue, memory, CL_TRUE, bytes.start, bytes.len(), host, 0, null(), event)
+                })
+            }?;
+        }
+        self.context().count_readback(bytes.len());
+        self.finish()?;
+        Ok(values)
+    }
+
+    pub fn read_all<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        self.read(buffer, 0..buffer.len())
+    }
+
+    /// Reads whole rows of an image into `pixels`, which is resized to hold them.
+    pub(in crate::gpu) fn read_rows(&self, image: &Image, rows: Range<usize>, pixels: &mut Vec<u8>) -> Result<()> {
+        self.context().check_owns("an image", &image.memory.context)?;
+        pixels.resize(image.size[0] * rows.len() * image.format.bytes(), 0);
+        let (origin, region) = ([0, rows.start, 0], [image.size[0], rows.len(), 1]);
+        let (memory, host) = (image.memory.raw(), pixels.as_mut_ptr().cast());
+        // SAFETY: `pixels` holds the packed region, and a blocking read has filled it on return.
+        unsafe {
+            self.enqueue("clEnqueueReadImage", |api, queue, event| {
+                (api.clEnqueueReadImage)(
+                    queue,
+                    memory,
+                    CL_TRUE,
+                    origin.as_ptr(),
+                    region.as_ptr(),
+                    0,
+                    0,
+                    host,
+                    0,
+                    null(),
+                    event,
+                )
+            })
+        }?;
+        self.context().count_readback(pixels.len());
+        Ok(())
+    }
+
+    /// Sends everything so far to the device.
+    pub fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is alive.
+        check("clFlush", unsafe { (self.context().api().clFlush)(self.0.handle.raw()) })
+    }
+
+    /// A way to wait for everything so far.
+    pub fn fence(&self) -> Result<Fence> {
+        self.flush()?;
+        Ok(Fence(self.unchecked().iter().cloned().collect()))
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        let commands = Fence(self.unchecked().drain(..).collect());
+        // SAFETY: the queue is alive.
+        let status = unsafe { (self.context().api().clFinish)(self.0.handle.raw()) };
+        commands.is_complete()?;
+        check("clFinish", status)
+    }
+
+    /// Adds the command that `submit` enqueues. It fails only if that command was not enqueued.
+    ///
+    /// # Safety
+    /// On success `submit` has stored a new event through its last argument.
+    pub(super) unsafe fn enqueue(
+        &self,
+        command: impl Into<Arc<str>>,
+        submit: impl FnOnce(&Api, cl_command_queue, *mut cl_event) -> cl_int,
+    ) -> Result<Arc<Event>> {
+        let mut unchecked = self.unchecked();
+        if unchecked.len() >= MOST_IN_FLIGHT {
+            // Half at once, so that a full queue does not sleep at every command.
+            Fence(unchecked.drain(..MOST_IN_FLIGHT / 2).collect()).wait()?;
+        }
+        let (api, command, mut raw) = (self.context().api(), command.into(), null_mut());
+        check(&command, submit(api, self.0.handle.raw(), &mut raw))?;
+        // SAFETY: the caller's command made this event for us.
+        let handle = unsafe { Handle::new(raw, api.clReleaseEvent) };
+        let event = Arc::new(Event { handle, context: self.context().clone(), command });
+        unchecked.push_back(event.clone());
+        Ok(event)
+    }
+
+    pub(in crate::gpu) fn raw(&self) -> cl_command_queue {
+        self.0.handle.raw()
+    }
+
+    fn unchecked(&self) -> MutexGuard<'_, VecDeque<Arc<Event>>> {
+        self.0.unchecked.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        // Workaround: PoCL crashes if the process exits while its threads still compile or run.
+        // SAFETY: the queue is alive until its handle drops, after this.
+        unsafe { (self.context.api().clFinish)(self.handle.raw()) };
+    }
+}

@@ -1,0 +1,246 @@
+//! The mistakes that the OpenCL layer rules out. Those about textures are in `tests/interop.rs`.
+
+use std::ptr::null;
+use std::sync::mpsc;
+use std::{fs, thread};
+
+use super::api::{check, create};
+use super::*;
+use crate::gpu::Error;
+use crate::testing::context;
+
+const ADD: &str = "
+    typedef struct { uint amount; } Add;
+    kernel void add(Add add, global uint *values) { values[get_global_id(0)] += add.amount; }
+    kernel void sum(global const uint *a, global uint *b) { b[get_global_id(0)] += a[get_global_id(0)]; }";
+
+fn source() -> ProgramSource {
+    ProgramSource::default().file(("add.cl", ADD))
+}
+
+fn kernel(context: &Context, name: &str) -> Kernel {
+    Program::build(context, &source()).unwrap().kernel(name).unwrap()
+}
+
+fn queue() -> Queue {
+    Queue::new(&context()).unwrap()
+}
+
+/// An event that the test finishes by hand, tracked by `queue` like any command.
+fn user_event(queue: &Queue) -> impl FnOnce(i32) + use<> {
+    let context = queue.context();
+    // SAFETY: the new event is stored through the pointer, as `enqueue` requires.
+    let event = unsafe {
+        let raw = create("user event", |status| (context.api().clCreateUserEvent)(context.raw(), status)).unwrap();
+        queue.enqueue("kernel slow", |_, _, event| {
+            *event = raw;
+            0
+        })
+    }
+    .unwrap();
+    // SAFETY: the closure owns the event, and sets its status once.
+    move |status| {
+        check("finish", unsafe { (event.context.api().clSetUserEventStatus)(event.handle.raw(), status) }).unwrap()
+    }
+}
+
+/// Holds back all later commands until the returned closure is called.
+fn stall(queue: &Queue) -> impl FnOnce(i32) + use<> {
+    let release = user_event(queue);
+    let gate = queue.fence().unwrap().0.pop().unwrap();
+    // SAFETY: the wait list holds one live event, and the marker stores its own.
+    unsafe {
+        queue
+            .enqueue("gate", |api, queue, event| (api.clEnqueueMarkerWithWaitList)(queue, 1, &gate.handle.raw(), event))
+    }
+    .unwrap();
+    release
+}
+
+#[test]
+fn a_buffer_from_another_context_is_an_error_naming_both() {
+    let (here, there) = (queue(), queue());
+    let foreign = there.zeros::<u32>(4).unwrap();
+    let launch = kernel(here.context(), "add").launch(Grid::exact([4, 1])).scalars(1_u32).arg(&foreign);
+    for error in
+        [here.run(launch).unwrap_err(), here.read_all(&foreign).unwrap_err(), here.clear(&foreign).unwrap_err()]
+    {
+        let message = error.to_string();
+        assert!(message.contains(&here.context().to_string()), "{message}");
+        assert!(message.contains(&there.context().to_string()), "{message}");
+    }
+}
+
+#[test]
+fn kernels_chain_without_a_trip_through_the_host() {
+    let queue = queue();
+    let (a, b) = (queue.zeros::<u32>(4).unwrap(), queue.zeros::<u32>(4).unwrap());
+    queue.run(kernel(queue.context(), "add").launch(Grid::exact([4, 1])).scalars(5_u32).arg(&a)).unwrap();
+    queue.run(kernel(queue.context(), "sum").launch(Grid::exact([4, 1])).arg(&a).arg(&b)).unwrap();
+    queue.finish().unwrap();
+    assert_eq!(queue.context().readback_bytes(), 0);
+    assert_eq!(queue.read_all(&b).unwrap(), [5; 4]);
+    assert_eq!(queue.context().readback_bytes(), 16);
+}
+
+#[test]
+fn a_block_is_neither_reused_nor_freed_under_its_write() {
+    const BYTES: usize = 1 << 20;
+    let blocks = 2 * upload::BLOCKS;
+    let queue = queue();
+    let target = queue.zeros::<u8>(blocks * BYTES).unwrap();
+    let mut uploader = Uploader::new(&queue, BYTES).unwrap();
+    let release = stall(&queue);
+    let (filled, progress) = mpsc::channel();
+    thread::scope(|scope| {
+        let target = &target;
+        scope.spawn(move || {
+            for block in 0..blocks {
+                let fill = |bytes: &mut [u8]| {
+                    bytes.fill(block as u8 + 1);
+                    Ok::<_, Error>(BYTES)
+                };
+                uploader.upload(target, block * BYTES, fill).unwrap();
+                filled.send(()).unwrap();
+            }
+        });
+        // Every block is now waiting to be read. A careless uploader would overwrite them.
+        progress.iter().take(upload::BLOCKS).for_each(drop);
+        let overran = progress.recv_timeout(std::time::Duration::from_millis(200)).is_ok();
+        release(0);
+        assert!(!overran);
+    });
+    for (block, bytes) in queue.read_all(&target).unwrap().chunks(BYTES).enumerate() {
+        assert!(bytes.iter().all(|&byte| byte == block as u8 + 1), "block {block}");
+    }
+}
+
+#[test]
+fn dropping_or_forgetting_an_uploader_leaves_its_writes_whole() {
+    for discard in [drop::<Uploader>, std::mem::forget::<Uploader>] {
+        let queue = queue();
+        let target = queue.zeros::<u8>(1 << 22).unwrap();
+        let mut uploader = Uploader::new(&queue, 1 << 22).unwrap();
+        let release = stall(&queue);
+        let fill = |bytes: &mut [u8]| {
+            bytes.fill(7);
+            Ok::<_, Error>(bytes.len())
+        };
+        uploader.upload(&target, 0, fill).unwrap();
+        discard(uploader);
+        release(0);
+        assert!(queue.read_all(&target).unwrap().iter().all(|&byte| byte == 7));
+    }
+}
+
+#[test]
+fn a_launch_outlives_the_buffers_it_was_given_and_runs_on_another_thread() {
+    let queue = queue();
+    let total = queue.zeros::<u32>(3).unwrap();
+    let launch = {
+        let temporary = Buffer::from_slice(queue.context(), &[1_u32, 2, 3]).unwrap();
+        kernel(queue.context(), "sum").launch(Grid::exact([3, 1])).arg(&temporary).arg(&total)
+    };
+    let _takes_its_place = Buffer::from_slice(queue.context(), &[9_u32; 3]).unwrap();
+    thread::scope(|scope| scope.spawn(|| queue.run(launch)).join().unwrap()).unwrap();
+    assert_eq!(queue.read_all(&total).unwrap(), [1, 2, 3]);
+}
+
+#[test]
+fn views_and_transfers_are_bounds_checked() {
+    let queue = queue();
+    let buffer = queue.zeros::<u32>(100).unwrap();
+    let view =
+        |offset, lines, stride| View::new(&buffer, offset, Extent { len: lines, stride }, Extent { len: 5, stride: 2 });
+    assert_eq!(view(1, 10, 10).unwrap().addressing(), [1, 10, 2]);
+    for bad in [view(2, 10, 10), view(0, 0, 10), view(0, 3, usize::MAX), view(usize::MAX, 1, 1)] {
+        assert!(matches!(bad, Err(Error::OutOfBounds(_))));
+    }
+    assert!(view(1, 5, 10).unwrap().slice_lines(3, 3).is_err());
+    assert!(matches!(queue.read(&buffer, 99..101), Err(Error::OutOfBounds(_))));
+    assert!(matches!(queue.write(&buffer, 100, &[1]), Err(Error::OutOfBounds(_))));
+    assert!(matches!(Buffer::<u32>::new(queue.context(), usize::MAX / 2), Err(Error::Limit { .. })));
+}
+
+#[test]
+fn a_failed_event_is_an_error_naming_the_kernel() {
+    let queue = queue();
+    user_event(&queue)(cl_sys::CL_OUT_OF_RESOURCES);
+    assert!(queue.fence().unwrap().wait().is_err());
+    let message = queue.finish().unwrap_err().to_string();
+    assert!(message.contains("kernel slow failed with CL_OUT_OF_RESOURCES (-5)"), "{message}");
+}
+
+#[test]
+fn too_many_argument_bytes_or_the_wrong_count_is_a_named_error() {
+    let queue = queue();
+    let (add, values) = (kernel(queue.context(), "add"), queue.zeros::<u32>(1).unwrap());
+    let mut launch = add.launch(Grid::exact([1, 1])).scalars(0_u32);
+    assert!(matches!(queue.run(launch.clone()), Err(Error::ArgumentCount { declared: 2, given: 1, .. })));
+    for _ in 0..queue.context().device().limits.argument_bytes / 8 {
+        launch = launch.arg(&values);
+    }
+    let message = queue.run(launch).unwrap_err().to_string();
+    assert!(message.contains("limit on bytes of arguments"), "{message}");
+}
+
+#[test]
+fn a_global_offset_works_with_and_without_a_local_size() {
+    let queue = queue();
+    for grid in [Grid::exact([4, 1]), Grid::covering([3, 1], [2, 1])] {
+        let values = queue.zeros::<u32>(8).unwrap();
+        queue.run(kernel(queue.context(), "add").launch(grid.with_offset([3, 0])).scalars(1_u32).arg(&values)).unwrap();
+        assert_eq!(queue.read_all(&values).unwrap(), [0, 0, 0, 1, 1, 1, 1, 0]);
+    }
+}
+
+#[test]
+fn errors_name_the_call_the_code_and_a_next_step() {
+    let message = check("clFoo", -4).unwrap_err().to_string();
+    assert!(message.starts_with("clFoo failed with CL_MEM_OBJECT_ALLOCATION_FAILURE (-4). Try"), "{message}");
+    assert!(check("clFoo", -9999).unwrap_err().to_string().contains("an unknown code (-9999)"));
+    assert!(create("clFoo", |_| null::<u8>().cast_mut().cast()).is_err());
+}
+
+#[test]
+fn a_compile_error_gives_the_files_own_line() {
+    let source = source().file(("a\"b\n.cl", "\n\nkernel void broken() { nonsense; }"));
+    let message = Program::compile(&context(), &source).err().unwrap().to_string();
+    assert!(message.contains("a_b_.cl:3:"), "{message}");
+}
+
+#[test]
+fn the_cache_is_used_and_damaged_or_stale_entries_are_rebuilt() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = ProgramCache::at(folder.path());
+    let build_and_run = |context: &Context| {
+        let queue = Queue::new(context).unwrap();
+        let add = cache.build(context, &source()).unwrap().kernel("add").unwrap();
+        let values = queue.zeros::<u32>(1).unwrap();
+        queue.run(add.launch(Grid::exact([1, 1])).scalars(3_u32).arg(&values)).unwrap();
+        assert_eq!(queue.read_all(&values).unwrap(), [3]);
+    };
+    let context = context();
+    build_and_run(&context);
+    let entry = fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path();
+    let good = fs::read(&entry).unwrap();
+
+    let long_ago = std::time::UNIX_EPOCH;
+    fs::File::options().write(true).open(&entry).unwrap().set_modified(long_ago).unwrap();
+    build_and_run(&context);
+    assert_eq!(fs::metadata(&entry).unwrap().modified().unwrap(), long_ago, "a good entry was rewritten");
+
+    let mut flipped = good.clone();
+    flipped[good.len() / 2] ^= 0xff;
+    for damaged in [flipped, good[..good.len() / 2].to_vec(), Vec::new()] {
+        fs::write(&entry, &damaged).unwrap();
+        build_and_run(&context);
+        assert_ne!(fs::read(&entry).unwrap(), damaged);
+    }
+
+    let before = fs::read(&entry).unwrap();
+    let upgraded = Device { driver_version: "newer".into(), ..context.device().clone() };
+    build_and_run(&Context::new(&upgraded).unwrap());
+    assert_ne!(fs::read(&entry).unwrap(), before);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}

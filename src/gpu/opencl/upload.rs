@@ -1,0 +1,97 @@
+//! Non-blocking uploads from pinned host memory.
+//!
+//! The blocks never leave the uploader. A caller fills one inside a closure, and sees it again
+//! only after the device has read it, so no host memory can be freed or changed under a write.
+
+use std::collections::VecDeque;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+use cl_sys::{CL_FALSE, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_TRUE};
+
+use super::api::create;
+use super::event::Event;
+use super::{Buffer, Queue};
+use crate::gpu::{Error, Result};
+
+/// One being filled, one on the bus, one being analysed. This also bounds the work in flight.
+pub(super) const BLOCKS: usize = 3;
+
+pub struct Uploader {
+    queue: Queue,
+    block_bytes: usize,
+    blocks: VecDeque<PinnedBlock>,
+}
+
+impl Uploader {
+    pub fn new(queue: &Queue, block_bytes: usize) -> Result<Self> {
+        let blocks = (0..BLOCKS).map(|_| PinnedBlock::new(queue, block_bytes)).collect::<Result<_>>()?;
+        Ok(Self { queue: queue.clone(), block_bytes, blocks })
+    }
+
+    /// Lets `fill` write a block and say how many bytes it used, then starts sending those to
+    /// `target` at `start`. Returns that count.
+    pub fn upload<E: From<Error>>(
+        &mut self,
+        target: &Buffer<u8>,
+        start: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<usize, E>,
+    ) -> Result<usize, E> {
+        let block = &mut self.blocks[0];
+        if let Some(write) = &block.write {
+            write.wait()?;
+        }
+        // SAFETY: the mapping is this long and initialised, and its last write has completed.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(block.host, self.block_bytes) };
+        let used = fill(bytes)?.min(self.block_bytes);
+        target.byte_range(self.queue.context(), start, used)?;
+        if used > 0 {
+            let (memory, host) = (target.memory.raw(), block.host.cast());
+            // SAFETY: the range is in bounds, and the block waits for this event before reuse or drop.
+            block.write = Some(unsafe {
+                self.queue.enqueue("clEnqueueWriteBuffer", |api, queue, event| {
+                    (api.clEnqueueWriteBuffer)(queue, memory, CL_FALSE, start, used, host, 0, null(), event)
+                })
+            }?);
+            self.blocks.rotate_left(1);
+        }
+        Ok(used)
+    }
+}
+
+/// Page-locked memory, which a discrete GPU reads about ten times faster than ordinary memory.
+struct PinnedBlock {
+    host: *mut u8,
+    write: Option<Arc<Event>>,
+    backing: Buffer<u8>,
+    queue: Queue,
+}
+
+// SAFETY: the block alone points at its mapping, which belongs to no thread.
+unsafe impl Send for PinnedBlock {}
+
+impl PinnedBlock {
+    fn new(queue: &Queue, bytes: usize) -> Result<Self> {
+        let context = queue.context();
+        // SAFETY: the whole of a new buffer is mapped, and the blocking call returns it writable.
+        unsafe {
+            let backing = Buffer::<u8>::create(context, bytes, CL_MEM_ALLOC_HOST_PTR, null_mut())?;
+            let (map, memory) = (context.api().clEnqueueMapBuffer, backing.memory.raw());
+            let host = create("clEnqueueMapBuffer", |status| {
+                map(queue.raw(), memory, CL_TRUE, CL_MAP_WRITE, 0, bytes, 0, null(), null_mut(), status)
+            })?
+            .cast::<u8>();
+            host.write_bytes(0, bytes);
+            Ok(Self { host, write: None, backing, queue: queue.clone() })
+        }
+    }
+}
+
+impl Drop for PinnedBlock {
+    fn drop(&mut self) {
+        let (unmap, memory) = (self.queue.context().api().clEnqueueUnmapMemObject, self.backing.memory.raw());
+        // SAFETY: the queue is in order, so the unmap follows any write from this block,
+        // and the driver keeps the buffer until the unmap is done.
+        unsafe { unmap(self.queue.raw(), memory, self.host.cast(), 0, null(), null_mut()) };
+    }
+}

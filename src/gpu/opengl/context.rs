@@ -1,0 +1,139 @@
+//! The OpenGL context of one thread.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, CString};
+use std::rc::{Rc, Weak};
+use std::sync::Once;
+
+use crate::gpu::platform::{GlHandles, NativeContext};
+use crate::gpu::{Error, Result};
+
+thread_local! {
+    static CURRENT: RefCell<Weak<Inner>> = const { RefCell::new(Weak::new()) };
+}
+
+/// A clone is another reference to the same context. It cannot leave its thread.
+#[derive(Clone)]
+pub struct Gl(Rc<Inner>);
+
+struct Inner {
+    native: NativeContext,
+    handles: GlHandles,
+    renderer: String,
+    version: String,
+    largest_texture: usize,
+    readback_bytes: Cell<u64>,
+}
+
+impl Gl {
+    /// `native` was just made, so it is current.
+    pub(in crate::gpu) fn new(native: NativeContext) -> Self {
+        // The pointers dispatch on the current context, so one load serves every context.
+        static LOAD: Once = Once::new();
+        LOAD.call_once(|| gl::load_with(|name| native.proc_address(&CString::new(name).unwrap_or_default())));
+        let text = |name| {
+            // SAFETY: a context is current, and a string that is not null ends in zero.
+            unsafe {
+                gl::GetString(name)
+                    .as_ref()
+                    .map(|text| CStr::from_ptr((&raw const *text).cast()).to_string_lossy().into_owned())
+            }
+        };
+        let mut largest_texture = 0;
+        // SAFETY: a context is current, and the answer is one integer.
+        unsafe { gl::GetIntegerv(gl::MAX_TEXTURE_SIZE, &mut largest_texture) };
+        let inner = Rc::new(Inner {
+            handles: native.handles(),
+            native,
+            renderer: text(gl::RENDERER).unwrap_or_default(),
+            version: text(gl::VERSION).unwrap_or_default(),
+            largest_texture: largest_texture as usize,
+            readback_bytes: Cell::new(0),
+        });
+        CURRENT.set(Rc::downgrade(&inner));
+        Self(inner)
+    }
+
+    /// Every OpenGL call comes after this.
+    pub(in crate::gpu) fn bind(&self) -> Result<&NativeContext> {
+        if CURRENT.with_borrow(Weak::as_ptr) != Rc::as_ptr(&self.0) {
+            self.0.native.make_current().map_err(|error| Error::OpenGl(format!("the context is lost: {error}")))?;
+            CURRENT.set(Rc::downgrade(&self.0));
+        }
+        Ok(&self.0.native)
+    }
+
+    pub(super) fn check(&self, doing: &str) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the context is current.
+        match unsafe { gl::GetError() } {
+            gl::NO_ERROR => Ok(()),
+            gl::OUT_OF_MEMORY => Err(Error::OpenGl(format!("out of memory while {doing}. Try a smaller size"))),
+            code => {
+                Err(Error::OpenGl(format!("error {code:#06x} while {doing}. Try another `--gl`, or a newer driver")))
+            }
+        }
+    }
+
+    pub fn handles(&self) -> GlHandles {
+        self.0.handles
+    }
+
+    pub fn renderer(&self) -> &str {
+        &self.0.renderer
+    }
+
+    pub fn version(&self) -> &str {
+        &self.0.version
+    }
+
+    pub fn check_size(&self, size: [usize; 2]) -> Result<()> {
+        Error::check_limit("a picture", "texture size", size[0].max(size[1]) as u64, self.largest_texture() as u64)
+    }
+
+    pub fn largest_texture(&self) -> usize {
+        self.0.largest_texture
+    }
+
+    /// Every byte that has come from this context's textures to the host.
+    pub fn readback_bytes(&self) -> u64 {
+        self.0.readback_bytes.get()
+    }
+
+    pub(super) fn count_readback(&self, bytes: usize) {
+        self.0.readback_bytes.update(|total| total + bytes as u64);
+    }
+
+    pub(in crate::gpu) fn finish(&self) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the context is current.
+        unsafe { gl::Finish() };
+        Ok(())
+    }
+
+    /// Fills the window, or the framebuffer being drawn to.
+    pub fn clear(&self, [red, green, blue, alpha]: [f32; 4]) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the context is current, and only values are passed.
+        unsafe {
+            gl::Disable(gl::SCISSOR_TEST);
+            gl::ClearColor(red, green, blue, alpha);
+            gl::Clear(gl::COLOR_BUFFER_BIT);
+        }
+        Ok(())
+    }
+
+    pub fn resize(&self, size: [u32; 2]) -> Result<()> {
+        self.bind().map(|native| native.resize(size))
+    }
+
+    pub fn swap(&self) -> Result<()> {
+        self.bind()?.swap().map_err(|error| Error::OpenGl(format!("cannot show the frame: {error}")))
+    }
+}
+
+/// Whether a renderer draws on the processor.
+pub fn is_software(renderer: &str) -> bool {
+    let name = renderer.to_lowercase();
+    ["llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render"].iter().any(|word| name.contains(word))
+}

@@ -1,0 +1,137 @@
+//! A shader program that draws quads. Vertex shaders make their own corners from `gl_VertexID`.
+
+use std::ffi::CStr;
+
+use gl::types::{GLchar, GLenum, GLint, GLsizei, GLuint};
+
+use super::{Gl, Texture};
+use crate::gpu::{Error, Result};
+
+#[derive(Clone, Copy)]
+pub enum Uniform<'a> {
+    Int(i32),
+    Float(f32),
+    Vec2([f32; 2]),
+    Vec4([f32; 4]),
+    Texture(&'a Texture),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blend {
+    Replace,
+    /// The shader's colour is already multiplied by its alpha.
+    Over,
+}
+
+/// A rectangle in pixels, from the bottom left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Viewport {
+    pub origin: [i32; 2],
+    pub size: [usize; 2],
+}
+
+pub struct Shader {
+    gl: Gl,
+    program: GLuint,
+    /// The core profile draws nothing without one, even an empty one.
+    vertex_array: GLuint,
+}
+
+impl Shader {
+    /// Each stage is made of several files, joined in order.
+    pub fn new(gl: &Gl, vertex: &[&str], fragment: &[&str]) -> Result<Self> {
+        gl.bind()?;
+        let mut vertex_array = 0;
+        // SAFETY: the context is current, and one name is asked for.
+        let program = unsafe {
+            gl::GenVertexArrays(1, &mut vertex_array);
+            gl::CreateProgram()
+        };
+        let shader = Self { gl: gl.clone(), program, vertex_array };
+        let logs = [shader.add_stage(gl::VERTEX_SHADER, vertex), shader.add_stage(gl::FRAGMENT_SHADER, fragment)];
+        let mut linked = 0;
+        // SAFETY: the context is current, and the answer is one integer.
+        unsafe {
+            gl::LinkProgram(program);
+            gl::GetProgramiv(program, gl::LINK_STATUS, &mut linked);
+        }
+        if linked == 0 {
+            let log = info_log(program, gl::GetProgramInfoLog);
+            return Err(Error::OpenGl(format!("a shader does not compile: {}{log}", logs.concat())));
+        }
+        Ok(shader)
+    }
+
+    /// Returns the compiler's log.
+    fn add_stage(&self, kind: GLenum, files: &[&str]) -> String {
+        let text = format!("#version 330 core\n{}", files.concat());
+        // SAFETY: `new` made the context current, and the driver copies one string of this length.
+        unsafe {
+            let stage = gl::CreateShader(kind);
+            gl::ShaderSource(stage, 1, &text.as_ptr().cast(), &(text.len() as GLint));
+            gl::CompileShader(stage);
+            gl::AttachShader(self.program, stage);
+            let log = info_log(stage, gl::GetShaderInfoLog);
+            gl::DeleteShader(stage);
+            log
+        }
+    }
+
+    pub fn draw(
+        &self,
+        viewport: Viewport,
+        quads: usize,
+        blend: Blend,
+        uniforms: &[(&CStr, Uniform<'_>)],
+    ) -> Result<()> {
+        self.gl.bind()?;
+        let Viewport { origin: [x, y], size: [width, height] } = viewport;
+        // SAFETY: the context is current, names end in zero, and the draw reads no vertex memory.
+        unsafe {
+            gl::UseProgram(self.program);
+            gl::BindVertexArray(self.vertex_array);
+            gl::Viewport(x, y, width as GLsizei, height as GLsizei);
+            gl::Disable(gl::SCISSOR_TEST);
+            gl::BlendFunc(gl::ONE, gl::ONE_MINUS_SRC_ALPHA);
+            (if blend == Blend::Over { gl::Enable } else { gl::Disable })(gl::BLEND);
+            let mut unit = 0;
+            for (name, value) in uniforms {
+                let location = gl::GetUniformLocation(self.program, name.as_ptr());
+                match *value {
+                    Uniform::Int(value) => gl::Uniform1i(location, value),
+                    Uniform::Float(value) => gl::Uniform1f(location, value),
+                    Uniform::Vec2([x, y]) => gl::Uniform2f(location, x, y),
+                    Uniform::Vec4([x, y, z, w]) => gl::Uniform4f(location, x, y, z, w),
+                    Uniform::Texture(texture) => {
+                        gl::ActiveTexture(gl::TEXTURE0 + unit);
+                        gl::BindTexture(gl::TEXTURE_2D, texture.name());
+                        gl::Uniform1i(location, unit as GLint);
+                        unit += 1;
+                    }
+                }
+            }
+            gl::DrawArraysInstanced(gl::TRIANGLE_STRIP, 0, 4, quads as GLsizei);
+            gl::ActiveTexture(gl::TEXTURE0);
+        }
+        self.gl.check("drawing")
+    }
+}
+
+fn info_log(object: GLuint, get: unsafe fn(GLuint, GLsizei, *mut GLsizei, *mut GLchar)) -> String {
+    let (mut log, mut length) = ([0_u8; 4096], 0);
+    // SAFETY: callers have a context current, and the driver writes at most the stated size.
+    unsafe { get(object, log.len() as GLsizei, &mut length, log.as_mut_ptr().cast()) };
+    String::from_utf8_lossy(&log[..length as usize]).into_owned()
+}
+
+impl Drop for Shader {
+    fn drop(&mut self) {
+        if self.gl.bind().is_ok() {
+            // SAFETY: the context is current, and both names are this shader's own.
+            unsafe {
+                gl::DeleteProgram(self.program);
+                gl::DeleteVertexArrays(1, &self.vertex_array);
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The window-system handles from which a shared OpenCL context is made.
+
+use std::fmt;
+
+use cl_sys::{
+    CL_CONTEXT_PLATFORM, CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE, CL_EGL_DISPLAY_KHR, CL_GL_CONTEXT_KHR,
+    CL_GLX_DISPLAY_KHR, CL_WGL_HDC_KHR, cl_context_properties,
+};
+
+/// What ties OpenGL to the window system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Glx,
+    Egl,
+    Wgl,
+    Cgl,
+}
+
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Glx => "glx",
+            Self::Egl => "egl",
+            Self::Wgl => "wgl",
+            Self::Cgl => "cgl",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum BindingChoice {
+    #[default]
+    Auto,
+    Glx,
+    Egl,
+}
+
+impl BindingChoice {
+    /// GLX comes before EGL because NVIDIA's driver shares only under GLX.
+    pub(super) fn candidates(self) -> &'static [Binding] {
+        match self {
+            Self::Glx => &[Binding::Glx],
+            Self::Egl => &[Binding::Egl],
+            Self::Auto if cfg!(windows) => &[Binding::Wgl, Binding::Egl],
+            Self::Auto if cfg!(target_os = "macos") => &[Binding::Cgl],
+            Self::Auto => &[Binding::Glx, Binding::Egl],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct GlHandles {
+    pub binding: Binding,
+    pub(in crate::gpu) context: usize,
+    /// The X or EGL display, WGL's device context, or CGL's share group.
+    pub(in crate::gpu) display: usize,
+}
+
+impl GlHandles {
+    /// The list for `clCreateContext`, ending in zero.
+    pub(in crate::gpu) fn properties(&self, platform: usize) -> Vec<cl_context_properties> {
+        let (context, display) = (self.context as _, self.display as _);
+        let display_key = match self.binding {
+            Binding::Glx => CL_GLX_DISPLAY_KHR,
+            Binding::Egl => CL_EGL_DISPLAY_KHR,
+            Binding::Wgl => CL_WGL_HDC_KHR,
+            Binding::Cgl => return vec![CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE as _, display, 0],
+        };
+        vec![CL_GL_CONTEXT_KHR, context, display_key, display, CL_CONTEXT_PLATFORM as _, platform as _, 0]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_binding_has_its_own_property_list() {
+        let list = |binding| GlHandles { binding, context: 1, display: 2 }.properties(3);
+        assert_eq!(list(Binding::Glx), [0x2008, 1, 0x200A, 2, 0x1084, 3, 0]);
+        assert_eq!(list(Binding::Egl), [0x2008, 1, 0x2009, 2, 0x1084, 3, 0]);
+        assert_eq!(list(Binding::Wgl), [0x2008, 1, 0x200B, 2, 0x1084, 3, 0]);
+        assert_eq!(list(Binding::Cgl), [0x1000_0000, 2, 0]);
+    }
+}

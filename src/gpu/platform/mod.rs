@@ -1,0 +1,15 @@
+//! What differs between operating systems: library names, and how an OpenGL context is made.
+
+mod context;
+mod handles;
+mod libraries;
+mod offscreen;
+mod window;
+#[cfg(all(unix, not(target_os = "macos")))]
+mod x11;
+
+pub(super) use context::NativeContext;
+pub use handles::{Binding, BindingChoice, GlHandles};
+pub(super) use libraries::load_opencl;
+pub use offscreen::open_offscreen;
+pub use window::{event_loop, open_window};

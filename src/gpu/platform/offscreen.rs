@@ -1,0 +1,86 @@
+//! An OpenGL context with no visible window.
+
+use super::context::{Attempt, find_config, first_that_works};
+use super::{Binding, BindingChoice, NativeContext};
+use crate::gpu::Result;
+use crate::gpu::opengl::Gl;
+
+/// Under EGL this needs no display at all.
+pub fn open_offscreen(choice: BindingChoice) -> Result<Gl> {
+    first_that_works(choice, open_with).map(Gl::new)
+}
+
+#[cfg(all(unix, not(target_os = "macos")))]
+fn open_with(binding: Binding) -> Attempt<NativeContext> {
+    use std::num::NonZeroU32;
+
+    use glutin::api::egl;
+    use glutin::config::{ConfigSurfaceTypes, ConfigTemplateBuilder};
+    use glutin::display::Display;
+    use glutin::prelude::*;
+    use glutin::surface::{PbufferSurface, SurfaceAttributesBuilder};
+
+    use super::context::Drawable;
+
+    let template = |types| ConfigTemplateBuilder::new().with_surface_type(types);
+    if binding == Binding::Glx {
+        let display = super::x11::glx_display()?;
+        let smallest = SurfaceAttributesBuilder::<PbufferSurface>::new().build(NonZeroU32::MIN, NonZeroU32::MIN);
+        // SAFETY: no window is involved, and the X connection is never closed.
+        return unsafe {
+            let config = find_config(&display, template(ConfigSurfaceTypes::PBUFFER))?;
+            let surface = display.create_pbuffer_surface(&config, &smallest)?;
+            Ok(NativeContext::new(&config, None, Drawable::Pbuffer(surface), Box::new(()))?)
+        };
+    }
+
+    let mut devices: Vec<_> = egl::device::Device::query_devices()?.collect();
+    devices.sort_by_key(|device| device.extensions().contains("EGL_MESA_device_software"));
+    let mut outcome = Err("there is no EGL device".into());
+    for device in devices {
+        // SAFETY: no window and no native display are involved.
+        outcome = unsafe {
+            egl::display::Display::with_device(&device, None).and_then(|display| {
+                let config = find_config(&Display::Egl(display), template(ConfigSurfaceTypes::empty()))?;
+                NativeContext::new(&config, None, Drawable::Surfaceless, Box::new(()))
+            })
+        }
+        .map_err(Into::into);
+        if outcome.is_ok() {
+            break;
+        }
+    }
+    outcome
+}
+
+/// Windows and macOS always have a desktop, so a window that is never shown will do.
+#[cfg(not(all(unix, not(target_os = "macos"))))]
+fn open_with(binding: Binding) -> Attempt<NativeContext> {
+    use std::cell::LazyCell;
+    use std::rc::Rc;
+
+    use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+    use winit::{error::EventLoopError, event_loop::EventLoop, window::Window};
+
+    thread_local! {
+        // winit makes only one event loop in a process.
+        static EVENT_LOOP: LazyCell<Result<EventLoop<()>, EventLoopError>> = LazyCell::new(EventLoop::new);
+    }
+    let window = EVENT_LOOP.with(|event_loop| -> Attempt<Window> {
+        #[allow(deprecated, reason = "the replacement needs a running event loop")]
+        Ok(event_loop
+            .as_ref()
+            .map_err(ToString::to_string)?
+            .create_window(Window::default_attributes().with_visible(false))?)
+    })?;
+    let window = Rc::new(window);
+    let handle = window.window_handle()?.as_raw();
+    let preference = super::window::preference(binding, Some(handle))?;
+    // SAFETY: the context keeps the window, and the event loop lasts as long as the thread.
+    unsafe {
+        let display = glutin::display::Display::new(window.display_handle()?.as_raw(), preference)?;
+        let config =
+            find_config(&display, glutin::config::ConfigTemplateBuilder::new().compatible_with_native_window(handle))?;
+        super::window::attach(&display, &config, &window, Box::new(window.clone()))
+    }
+}

@@ -1,0 +1,135 @@
+//! Standard input or a named pipe. A thread does the blocking reads, so a silent writer holds up nothing else.
+
+use std::collections::VecDeque;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Bytes, Filled};
+
+const CHUNK_BYTES: usize = 1 << 16;
+/// Once these are full the writer waits. Nothing is dropped.
+const CHUNKS_AHEAD: usize = 256;
+
+pub(super) struct Pipe {
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    arrived: VecDeque<u8>,
+    /// Of the first byte in `arrived`.
+    offset: u64,
+    closed: bool,
+}
+
+impl Pipe {
+    pub fn new(mut reader: impl Read + Send + 'static) -> Self {
+        let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
+        thread::spawn(move || {
+            let mut chunk = vec![0; CHUNK_BYTES];
+            loop {
+                let outcome = match reader.read(&mut chunk) {
+                    Ok(0) => break,
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                    outcome => outcome.map(|count| chunk[..count].to_vec()),
+                };
+                if sender.send(outcome).is_err() {
+                    break;
+                }
+            }
+        });
+        Self { chunks, arrived: VecDeque::new(), offset: 0, closed: false }
+    }
+
+    /// Waits for `count` bytes or the end, and leaves them to be read.
+    pub fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
+        self.gather(count, None)?;
+        Ok(self.arrived.make_contiguous())
+    }
+
+    /// Counts offsets from here, past any header.
+    pub fn start_samples_here(&mut self) {
+        self.offset = 0;
+    }
+
+    fn gather(&mut self, count: usize, deadline: Option<Instant>) -> io::Result<()> {
+        while self.arrived.len() < count && !self.closed {
+            let wait = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+            match self.chunks.recv_timeout(wait) {
+                Ok(chunk) => self.arrived.extend(chunk?),
+                Err(RecvTimeoutError::Disconnected) => self.closed = true,
+                Err(RecvTimeoutError::Timeout) => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn skip_to(&mut self, offset: u64, deadline: Option<Instant>) -> io::Result<()> {
+        while self.offset < offset {
+            self.gather(1, deadline)?;
+            let count = (offset - self.offset).min(self.arrived.len() as u64);
+            if count == 0 {
+                break;
+            }
+            self.arrived.drain(..count as usize);
+            self.offset += count;
+        }
+        Ok(())
+    }
+}
+
+impl Bytes for Pipe {
+    fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled> {
+        let deadline = patience.map(|patience| Instant::now() + patience);
+        self.skip_to(offset, deadline)?;
+        if self.offset < offset {
+            return Ok(Filled { bytes: 0, ended: self.closed });
+        }
+        self.gather(room.len(), deadline)?;
+        let ended = self.closed && self.arrived.len() < room.len();
+        let available = self.arrived.len().min(room.len());
+        // Half a sample waits for its other half, or I and Q would swap.
+        let bytes = if ended { available } else { available / stride * stride };
+        self.read_exact(&mut room[..bytes])?;
+        Ok(Filled { bytes, ended })
+    }
+}
+
+impl Read for Pipe {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        self.gather(1, None)?;
+        let count = self.arrived.read(room)?;
+        self.offset += count as u64;
+        Ok(count)
+    }
+}
+
+impl Seek for Pipe {
+    fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        match target {
+            SeekFrom::Start(offset) if offset >= self.offset => self.skip_to(offset, None).map(|()| self.offset),
+            _ => Err(io::ErrorKind::NotSeekable.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_read_that_ends_inside_a_sample_keeps_the_rest() {
+        let (reader, mut writer) = io::pipe().unwrap();
+        let mut pipe = Pipe::new(reader);
+        let mut room = [0; 16];
+        writer.write_all(&[1, 2, 3, 4, 5, 6, 7]).unwrap();
+        pipe.peek(7).unwrap();
+        let filled = Bytes::read(&mut pipe, 0, &mut room, 4, Some(Duration::ZERO)).unwrap();
+        assert_eq!((&room[..filled.bytes], filled.ended), (&[1, 2, 3, 4][..], false));
+
+        writer.write_all(&[8, 9]).unwrap();
+        drop(writer);
+        let filled = Bytes::read(&mut pipe, 4, &mut room, 4, None).unwrap();
+        assert_eq!((&room[..filled.bytes], filled.ended), (&[5, 6, 7, 8, 9][..], true));
+    }
+}

@@ -1,0 +1,125 @@
+//! The analyser's controls.
+
+use egui::{Checkbox, DragValue, RichText, Ui};
+
+use super::theme;
+use super::widgets::{choice, heading, named_choice, row, section, side_panel};
+use crate::analyzer::{FFT_SIZES, Trace};
+use crate::dsp::axis::Scale;
+use crate::dsp::level::{LevelRange, Unit};
+use crate::dsp::units::duration_text;
+use crate::dsp::window::Window;
+use crate::engine::Controls;
+use crate::views::{Look, TraceStyle};
+
+const SPANS: [f64; 16] =
+    [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900.0, 1800.0, 3600.0, 14400.0, 43200.0];
+const DECAY_TIMES: [f64; 9] = [0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 60.0];
+
+/// What the panel needs to know of the source.
+pub struct SourceTraits {
+    /// In seconds of playback.
+    pub length: Option<f64>,
+    /// Log and mel axes make sense only from 0 Hz up.
+    pub is_audio: bool,
+}
+
+/// Edits `controls` and `look`. Returns whether the traces should start afresh.
+pub fn show(ui: &mut Ui, controls: &mut Controls, look: &mut Look, source: &SourceTraits) -> bool {
+    let mut reset = false;
+    side_panel(ui, |ui| {
+        section(ui, "Analysis", |ui| analysis(ui, controls));
+        section(ui, "Time", |ui| times(ui, controls, source));
+        section(ui, "Display", |ui| display(ui, controls, look, source));
+        heading(ui, "Traces");
+        ui.columns(2, |columns| {
+            for (index, trace) in Trace::ALL.into_iter().enumerate() {
+                let style = TraceStyle::of(trace);
+                columns[index % 2]
+                    .checkbox(&mut look.traces[index], RichText::new(style.name).color(theme::rgb(style.colour)));
+            }
+            columns[0].checkbox(&mut look.persistence, RichText::new("Persistence").color(theme::ACCENT));
+        });
+        controls.track_minimum |= look.traces[Trace::Min as usize];
+        reset = ui.button("Reset traces").on_hover_text("Clears the average, the holds and persistence (R)").clicked();
+    });
+    reset
+}
+
+fn analysis(ui: &mut Ui, controls: &mut Controls) {
+    let framing = &mut controls.framing;
+    let sizes = (FFT_SIZES.start().ilog2()..=FFT_SIZES.end().ilog2()).map(|bits| 1 << bits);
+    choice(
+        ui,
+        "FFT size",
+        "Larger resolves finer in frequency, and coarser in time",
+        &mut framing.fft_size,
+        sizes,
+        usize::to_string,
+    );
+    let windows = Window::NAMED.into_iter().chain([Window::Kaiser(9.0), Window::Kaiser(20.0)]);
+    choice(
+        ui,
+        "Window",
+        "flat-top reads levels best; blackman-harris and kaiser leak least",
+        &mut framing.window,
+        windows,
+        Window::to_string,
+    );
+    let overlaps = [0.0, 25.0, 50.0, 75.0, 87.5, 93.75];
+    choice(ui, "Overlap", "More catches shorter bursts at full level", &mut framing.overlap, overlaps, |percent| {
+        format!("{percent}%")
+    });
+    named_choice(ui, "Detector", "How spectra fold into a row, and bins into a pixel", &mut controls.detector);
+    row(ui, "Remove DC", "Subtracts each frame's mean", |ui| ui.add(Checkbox::without_text(&mut framing.remove_dc)));
+}
+
+fn times(ui: &mut Ui, controls: &mut Controls, source: &SourceTraits) {
+    let spans = SPANS.into_iter().filter(|&span| source.length.is_none_or(|length| span < length)).chain(source.length);
+    choice(ui, "Span", "The time that the waterfall shows", &mut controls.span, spans, |&span| {
+        if Some(span) == source.length { format!("all {}", duration_text(span)) } else { duration_text(span) }
+    });
+    for (label, value) in [("Averaging", &mut controls.averaging_time), ("Persistence", &mut controls.persistence_time)]
+    {
+        let times = DECAY_TIMES.into_iter().map(Some).chain([None]);
+        choice(ui, label, "The time in which old spectra fade to a third", value, times, |time| {
+            time.map_or("for ever".into(), duration_text)
+        });
+    }
+}
+
+fn display(ui: &mut Ui, controls: &mut Controls, look: &mut Look, source: &SourceTraits) {
+    let mut automatic = controls.range.is_none();
+    if row(ui, "Range", "Follows the noise floor and the strongest signal", |ui| {
+        ui.checkbox(&mut automatic, "automatic")
+    })
+    .changed()
+    {
+        controls.range = (!automatic).then_some(look.range);
+    }
+    let LevelRange { mut low, mut high } = look.range;
+    let mut edge = |label, value: &mut f64, limits| {
+        let drag = DragValue::new(value)
+            .range(limits)
+            .clamp_existing_to_range(false)
+            .speed(0.25)
+            .max_decimals(0)
+            .suffix(" dB");
+        row(ui, label, "Drag, or click and type", |ui| {
+            ui.add_sized([super::widgets::CONTROL_WIDTH, 22.0], drag.update_while_editing(false))
+        })
+        .changed()
+    };
+    if edge("Top", &mut high, low + 1.0..=LevelRange::LIMIT) | edge("Bottom", &mut low, -LevelRange::LIMIT..=high - 1.0)
+    {
+        controls.range = Some(LevelRange { low, high });
+    }
+    let units = [Unit::Dbfs, Unit::DbfsPerHz];
+    choice(ui, "Unit", "Per hertz, noise reads the same at every FFT size", &mut controls.unit, units, |unit| {
+        unit.label().into()
+    });
+    named_choice(ui, "Colour map", "For the waterfall", &mut look.colormap);
+    if source.is_audio || controls.scale != Scale::Linear {
+        named_choice(ui, "Scale", "Of the frequency axis", &mut controls.scale);
+    }
+}

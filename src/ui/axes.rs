@@ -1,0 +1,114 @@
+//! Grid lines, ticks and their labels around a pane.
+
+use egui::{Align2, Color32, Mesh, Painter, Rangef, Rect, Stroke, StrokeKind, pos2};
+
+use super::Units;
+use super::theme::{self, DIM, GRID, LINE};
+use crate::dsp::axis::FrequencyAxis;
+use crate::dsp::axis::Scale;
+use crate::dsp::level::LevelRange;
+use crate::dsp::ticks::{frequency_ticks, multiples, round_step};
+use crate::dsp::units::{decimals_for, prefix_for, significant};
+use crate::views::{Colormap, RowWindow};
+
+const TICK: f32 = 4.0;
+/// The width of a character of the axis font.
+const CHARACTER: f32 = 6.7;
+
+pub fn label(painter: &Painter, at: egui::Pos2, anchor: Align2, text: impl ToString) {
+    painter.text(at, anchor, text, theme::axis_font(), DIM);
+}
+
+pub fn outline(painter: &Painter, pane: Rect) {
+    painter.rect_stroke(pane, 0.0, Stroke::new(1.0, LINE), StrokeKind::Outside);
+}
+
+/// Labels below `above`, with grid lines through it and ticks on `below`.
+pub fn frequency_axis(painter: &Painter, above: Rect, below: Rect, axis: &FrequencyAxis, units: &Units) {
+    let largest = axis.band.low.abs().max(axis.band.high.abs());
+    let (unit, factor) = units.frequency_unit(largest);
+    // Across decades each label takes its own prefix.
+    let own_prefixes = axis.scale != Scale::Linear && axis.band.high >= 4.0 * axis.band.low && units.rate.is_some();
+    let text = |value: f64, step: f64| match prefix_for(value) {
+        (prefix, factor) if own_prefixes => format!("{}{prefix}", significant(value / factor, 3)),
+        _ => format!("{:.*}", decimals_for(step / factor), value / factor + 0.0),
+    };
+    let characters = if own_prefixes { 4 } else { text(-largest, axis.band.width() / 20.0).len() };
+    let gap = (characters as f32 * CHARACTER + 22.0).max(if own_prefixes { 0.0 } else { 70.0 });
+    let (ticks, step) = frequency_ticks(axis, f64::from((gap / above.width()).min(0.9)));
+    let middle = f32::midpoint(above.bottom(), below.top());
+    for tick in ticks {
+        let x = above.left() + axis.fraction_of(tick) as f32 * above.width();
+        painter.vline(x, above.y_range(), Stroke::new(1.0, GRID));
+        painter.vline(x, Rangef::new(above.bottom(), above.bottom() + TICK), Stroke::new(1.0, LINE));
+        painter.vline(x, Rangef::new(below.top() - TICK, below.top()), Stroke::new(1.0, LINE));
+        let text = text(tick, step);
+        if x + text.len() as f32 * CHARACTER / 2.0 < above.right() + 14.0 {
+            label(painter, pos2(x, middle), Align2::CENTER_CENTER, text);
+        }
+    }
+    let unit = if own_prefixes { "Hz".into() } else { unit.replace("sample", "S") };
+    painter.text(pos2(above.right() + 20.0, middle), Align2::LEFT_CENTER, unit, theme::axis_font(), theme::TEXT);
+}
+
+/// The height and the label of each round level in `range`, over `pane`.
+fn level_ticks(pane: Rect, range: LevelRange) -> impl Iterator<Item = (f32, String)> {
+    let step = round_step(range.width() * f64::from(28.0 / pane.height()));
+    multiples(range.low, range.high, step).into_iter().map(move |level| {
+        let y = pane.bottom() - ((level - range.low) / range.width()) as f32 * pane.height();
+        (y, format!("{:.*}", decimals_for(step), level + 0.0))
+    })
+}
+
+pub fn level_axis(painter: &Painter, pane: Rect, range: LevelRange) {
+    for (y, text) in level_ticks(pane, range) {
+        painter.hline(pane.x_range(), y, Stroke::new(1.0, GRID));
+        left_tick(painter, pane, y, text);
+    }
+}
+
+pub fn time_axis(painter: &Painter, pane: Rect, window: &RowWindow, units: &Units) {
+    let pixels = f64::from(pane.height() * painter.pixels_per_point());
+    let (newest, oldest) = (window.sample_at(0.0), window.sample_at(pixels));
+    let samples_per_point = (newest - oldest) / f64::from(pane.height());
+    for (sample, text) in units.time_ticks(oldest, newest, 44.0 * samples_per_point) {
+        left_tick(painter, pane, pane.top() + ((newest - sample) / samples_per_point) as f32, text);
+    }
+}
+
+fn left_tick(painter: &Painter, pane: Rect, y: f32, text: String) {
+    painter.hline(Rangef::new(pane.left() - TICK, pane.left()), y, Stroke::new(1.0, LINE));
+    label(
+        painter,
+        pos2(pane.left() - 2.0 * TICK, y.clamp(pane.top() + TICK, pane.bottom() - TICK)),
+        Align2::RIGHT_CENTER,
+        text,
+    );
+}
+
+pub fn colour_bar(painter: &Painter, bar: Rect, range: LevelRange, colormap: Colormap) {
+    const STEPS: u32 = 64;
+    let mut mesh = Mesh::default();
+    for step in 0..=STEPS {
+        let fraction = step as f32 / STEPS as f32;
+        let (y, colour): (f32, Color32) =
+            (bar.bottom() - fraction * bar.height(), theme::rgb(colormap.colour(fraction.into())));
+        mesh.colored_vertex(pos2(bar.left(), y), colour);
+        mesh.colored_vertex(pos2(bar.right(), y), colour);
+        if step > 0 {
+            mesh.add_triangle(2 * step - 2, 2 * step - 1, 2 * step);
+            mesh.add_triangle(2 * step - 1, 2 * step, 2 * step + 1);
+        }
+    }
+    painter.add(mesh);
+    outline(painter, bar);
+    for (y, text) in level_ticks(bar, range) {
+        painter.hline(Rangef::new(bar.right(), bar.right() + TICK), y, Stroke::new(1.0, LINE));
+        label(
+            painter,
+            pos2(bar.right() + TICK + 3.0, y.clamp(bar.top() + TICK, bar.bottom() - TICK)),
+            Align2::LEFT_CENTER,
+            text,
+        );
+    }
+}

@@ -1,0 +1,78 @@
+//! The bars along the top and the bottom of the window.
+
+use egui::{Align, Button, Color32, Label, Layout, Panel, RichText, Sense, Ui, vec2};
+
+use super::theme::{self, DIM, GOOD, TEXT, WARNING};
+use crate::gpu::interop::Path;
+
+/// `controls` are laid out from the right. `name` and `details` take the room that is left.
+pub fn top_bar(ui: &mut Ui, name: &str, details: &str, controls: impl FnOnce(&mut Ui)) {
+    Panel::top("top").frame(theme::bar_frame()).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            ui.label(RichText::new("WAVEFALL").size(14.0).extra_letter_spacing(2.5).color(theme::ACCENT));
+            ui.add_space(6.0);
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                controls(ui);
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                    ui.add(Label::new(RichText::new(name).size(15.0).color(TEXT)).truncate());
+                    ui.add_space(6.0);
+                    ui.add(Label::new(RichText::new(details).color(DIM)).truncate());
+                });
+            });
+        });
+    });
+}
+
+pub fn button(ui: &mut Ui, text: &str, hint: &str, enabled: bool) -> bool {
+    ui.add_enabled(enabled, Button::new(text).min_size(vec2(72.0, 22.0))).on_hover_text(hint).clicked()
+}
+
+/// Whether `key` was pressed, and not as typing in a field.
+pub fn shortcut(ui: &Ui, key: egui::Key) -> bool {
+    !ui.ctx().egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key))
+}
+
+pub struct Status<'a> {
+    pub device: &'a str,
+    pub path: &'a Path,
+    pub binding: String,
+    /// From left to right. Those marked true need attention.
+    pub figures: Vec<(String, bool)>,
+    pub notes: Vec<&'a str>,
+}
+
+pub fn status_bar(ui: &mut Ui, status: &Status<'_>) {
+    let small = |text: &str, colour| RichText::new(text).size(12.5).color(colour);
+    Panel::bottom("status").frame(theme::bar_frame().inner_margin(egui::Margin::symmetric(12, 2))).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                for (figure, alarming) in status.figures.iter().rev() {
+                    ui.label(RichText::new(figure).monospace().color(if *alarming { WARNING } else { TEXT }));
+                    ui.separator();
+                }
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                    let (colour, path) = match status.path {
+                        Path::Shared => (GOOD, format!("Shared textures ({})", status.binding.to_uppercase())),
+                        Path::Copy { reason } => (WARNING, format!("Copy path: {reason}")),
+                    };
+                    ui.add(Label::new(small(status.device, DIM)).truncate());
+                    ui.separator();
+                    dot(ui, colour);
+                    ui.add(Label::new(small(&path, DIM)).truncate());
+                });
+            });
+        });
+    });
+    if !status.notes.is_empty() {
+        Panel::bottom("notes").frame(theme::bar_frame().fill(Color32::from_rgb(44, 36, 20))).show(ui, |ui| {
+            for note in &status.notes {
+                ui.label(small(note, WARNING));
+            }
+        });
+    }
+}
+
+fn dot(ui: &mut Ui, colour: Color32) {
+    let (area, _) = ui.allocate_exact_size(vec2(8.0, 8.0), Sense::hover());
+    ui.painter().circle_filled(area.center(), 3.5, colour);
+}

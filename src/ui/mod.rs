@@ -1,0 +1,11 @@
+//! egui only: state in, commands out. Plots are drawn underneath, and show through.
+
+pub mod analyzer_panel;
+mod axes;
+pub mod bars;
+mod labels;
+pub mod plot;
+pub mod theme;
+mod widgets;
+
+pub use labels::{Units, describe_analysis, describe_source};

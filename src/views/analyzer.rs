@@ -1,0 +1,277 @@
+//! The spectrum and the waterfall: painting a snapshot into shared textures, and drawing those.
+
+use std::ffi::CStr;
+use std::ops::Range;
+
+use super::colormap::{Palette, palette_texture, phosphor};
+use super::{Colormap, PANE_BACKGROUND, RowWindow, shader_file};
+use crate::analyzer::{Detector, LEVELS, Legend, Snapshot, Trace};
+use crate::dsp::level::{LevelRange, Unit};
+use crate::fft::Compute;
+use crate::gpu::Result;
+use crate::gpu::interop::{Interop, SharedTexture};
+use crate::gpu::opencl::{Arg, Buffer, Image, Kernel, Launch, PixelFormat};
+use crate::gpu::opengl::{Blend, Gl, Shader, Texture, Uniform, Viewport};
+use crate::kernel_file;
+
+/// The kernel that writes the textures. Making one compiles and launches it, so do that off the window's thread.
+pub struct RowPainter {
+    compute: Compute,
+    kernel: Kernel,
+}
+
+impl RowPainter {
+    pub fn new(compute: &Compute) -> Result<Self> {
+        let kernel =
+            compute.build(&compute.scalar_source().file(kernel_file!("paint_rows.cl")))?.kernel("paint_rows")?;
+        let painter = Self { compute: compute.clone(), kernel };
+        let trial = Image::new(compute.context(), PixelFormat::R32F, [1, 1])?;
+        compute.queue.run(painter.launch(&compute.queue.zeros(1)?, &trial, [1, 1], 0..1))?;
+        compute.queue.finish().map(|()| painter)
+    }
+
+    /// `rows` may run past the last row, and wraps to the first.
+    fn launch<'a>(
+        &self,
+        values: &Buffer<f32>,
+        target: &impl Arg<'a>,
+        [width, height]: [usize; 2],
+        rows: Range<usize>,
+    ) -> Launch<'a> {
+        let scalars = [width, height, rows.start].map(|number| number as u32);
+        self.kernel.launch(self.compute.grid(width, rows.len())).scalars(scalars).arg(values).arg(target)
+    }
+}
+
+pub struct TraceStyle {
+    pub name: &'static str,
+    pub colour: [u8; 3],
+    opacity: f32,
+    /// In points.
+    width: f32,
+}
+
+impl TraceStyle {
+    pub fn of(trace: Trace) -> Self {
+        let (name, colour, opacity, width) = match trace {
+            Trace::Live => ("Live", [255, 214, 102], 0.5, 0.7),
+            Trace::Average => ("Average", [255, 255, 255], 0.85, 0.9),
+            Trace::Max => ("Max hold", [255, 96, 110], 0.7, 0.8),
+            Trace::Min => ("Min hold", [190, 140, 255], 0.7, 0.8),
+        };
+        Self { name, colour, opacity, width }
+    }
+}
+
+/// What changes a picture without changing its analysis.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Look {
+    /// In `unit`.
+    pub range: LevelRange,
+    pub unit: Unit,
+    pub colormap: Colormap,
+    /// By `Trace`.
+    pub traces: [bool; 4],
+    pub persistence: bool,
+    /// The samples that the waterfall's height stands for. `None` fits all of its rows.
+    pub span: Option<f64>,
+}
+
+impl Default for Look {
+    fn default() -> Self {
+        let traces = Trace::ALL.map(|trace| trace != Trace::Min);
+        Self {
+            range: LevelRange::INITIAL,
+            unit: Unit::Dbfs,
+            colormap: Colormap::default(),
+            traces,
+            persistence: true,
+            span: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Panes {
+    pub spectrum: Viewport,
+    pub waterfall: Viewport,
+    pub pixels_per_point: f32,
+}
+
+struct Picture {
+    legend: Legend,
+    traces: SharedTexture,
+    persistence: SharedTexture,
+    rows: SharedTexture,
+}
+
+pub struct AnalyzerView {
+    picture: Option<Picture>,
+    waterfall_shader: Shader,
+    persistence_shader: Shader,
+    trace_shader: Shader,
+    phosphor: Texture,
+    palette: Palette,
+}
+
+impl AnalyzerView {
+    pub fn new(gl: &Gl) -> Result<Self> {
+        let (pane, levels) = (shader_file!("pane.vert"), shader_file!("levels.glsl"));
+        Ok(Self {
+            picture: None,
+            waterfall_shader: Shader::new(gl, &[pane], &[levels, shader_file!("waterfall.frag")])?,
+            persistence_shader: Shader::new(gl, &[pane], &[levels, shader_file!("persistence.frag")])?,
+            trace_shader: Shader::new(gl, &[levels, shader_file!("trace.vert")], &[shader_file!("trace.frag")])?,
+            phosphor: palette_texture(gl, phosphor)?,
+            palette: Palette::new(gl)?,
+        })
+    }
+
+    pub fn legend(&self) -> Option<&Legend> {
+        self.picture.as_ref().map(|picture| &picture.legend)
+    }
+
+    /// Writes a finished snapshot into the textures, between one acquire and one release.
+    pub fn paint(&mut self, interop: &Interop, painter: &RowPainter, snapshot: &Snapshot) -> Result<()> {
+        let (legend, width) = (snapshot.legend, snapshot.width);
+        let slots = legend.timeline.slots;
+        let picture = match self.picture.take().filter(|picture| picture.rows.size() == [width, slots]) {
+            Some(picture) => Picture { legend, ..picture },
+            None => {
+                let texture = |height| interop.texture(PixelFormat::R32F, [width, height]);
+                Picture {
+                    legend,
+                    traces: texture(Trace::ALL.len())?,
+                    persistence: texture(LEVELS)?,
+                    rows: texture(slots)?,
+                }
+            }
+        };
+        let first = legend.timeline.slot(snapshot.fresh_rows.start);
+        let fresh = first..first + (snapshot.fresh_rows.end - snapshot.fresh_rows.start) as usize;
+        interop.frame(
+            [&picture.traces, &picture.persistence, &picture.rows],
+            |frame, [traces, persistence, rows]| {
+                rows.limit_to_rows(vec![fresh.start..fresh.end.min(slots), 0..fresh.end.saturating_sub(slots)]);
+                frame.run(painter.launch(&snapshot.traces, traces, traces.size(), 0..Trace::ALL.len()))?;
+                frame.run(painter.launch(&snapshot.persistence, persistence, persistence.size(), 0..LEVELS))?;
+                frame.run(painter.launch(&snapshot.rows, rows, rows.size(), fresh))
+            },
+        )?;
+        self.picture = Some(picture);
+        Ok(())
+    }
+
+    pub fn draw(&mut self, look: &Look, panes: &Panes) -> Result<()> {
+        self.palette.set(look.colormap)?;
+        let Some(picture) = &self.picture else { return Ok(()) };
+        let range = look.range.shifted(-look.unit.offset(picture.legend.noise_bandwidth));
+        self.draw_spectrum(picture, look, range, panes)?;
+        self.draw_waterfall(picture, look, range, panes.waterfall)
+    }
+
+    fn draw_spectrum(&self, picture: &Picture, look: &Look, range: LevelRange, panes: &Panes) -> Result<()> {
+        let (pane, width) = (panes.spectrum, picture.traces.size()[0]);
+        let level_window = match picture.legend.persistence_range.filter(|_| look.persistence) {
+            Some(levels) => {
+                [(range.low - levels.low) / levels.width(), range.width() / levels.width()].map(|part| part as f32)
+            }
+            // A window wholly outside the histogram leaves only the background.
+            None => [-1.0, 0.0],
+        };
+        let uniforms = [
+            (c"shares", Uniform::Texture(picture.persistence.gl())),
+            (c"palette", Uniform::Texture(&self.phosphor)),
+            (c"level_window", Uniform::Vec2(level_window)),
+            (c"texel", Uniform::Vec2([1.0 / width as f32, 1.0 / LEVELS as f32])),
+        ];
+        self.persistence_shader.draw(pane, 1, Blend::Replace, &uniforms)?;
+
+        let back_to_front = [Trace::Min, Trace::Max, Trace::Live, Trace::Average];
+        for trace in
+            back_to_front.into_iter().filter(|&trace| look.traces[trace as usize] && picture.legend.has_spectra)
+        {
+            let style = TraceStyle::of(trace);
+            let [red, green, blue] = style.colour.map(|channel| f32::from(channel) / 255.0 * style.opacity);
+            let uniforms = [
+                (c"traces", Uniform::Texture(picture.traces.gl())),
+                (c"line", Uniform::Int(trace as i32)),
+                (
+                    c"pane",
+                    Uniform::Vec4([
+                        pane.origin[0] as f32,
+                        pane.origin[1] as f32,
+                        pane.size[0] as f32,
+                        pane.size[1] as f32,
+                    ]),
+                ),
+                (c"radius", Uniform::Float(style.width * panes.pixels_per_point / 2.0)),
+                (c"ink", Uniform::Vec4([red, green, blue, style.opacity])),
+                level_map(range),
+            ];
+            self.trace_shader.draw(pane, width - 1, Blend::Over, &uniforms)?;
+        }
+        Ok(())
+    }
+
+    fn draw_waterfall(&self, picture: &Picture, look: &Look, range: LevelRange, pane: Viewport) -> Result<()> {
+        let timeline = picture.legend.timeline;
+        let window = RowWindow::new(timeline, look.span, pane.size[1]);
+        let texels_per_pixel = picture.rows.size()[0] as f32 / pane.size[0] as f32;
+        let [red, green, blue] = PANE_BACKGROUND.map(|channel| f32::from(channel) / 255.0);
+        let uniforms = [
+            (c"rows", Uniform::Texture(picture.rows.gl())),
+            (c"palette", Uniform::Texture(self.palette.texture())),
+            (c"newest_slot", Uniform::Int(timeline.slot(timeline.end_row - 1) as i32)),
+            (c"slots", Uniform::Int(timeline.slots as i32)),
+            (c"row_count", Uniform::Int(timeline.rows() as i32)),
+            (c"peak_detector", Uniform::Int((picture.legend.detector == Detector::Peak).into())),
+            (c"rows_folded", Uniform::Int(window.rows_folded().min(timeline.slots as u64) as i32)),
+            (c"top_age", Uniform::Float(window.top_age as f32)),
+            (c"rows_per_pixel", Uniform::Float(window.rows_per_pixel as f32)),
+            (
+                c"pane",
+                Uniform::Vec4([
+                    pane.origin[0] as f32,
+                    pane.origin[1] as f32 + pane.size[1] as f32,
+                    texels_per_pixel,
+                    0.0,
+                ]),
+            ),
+            (c"background", Uniform::Vec4([red, green, blue, 1.0])),
+            level_map(range),
+        ];
+        self.waterfall_shader.draw(pane, 1, Blend::Replace, &uniforms)
+    }
+
+    /// The power of each `Trace` at `fraction` of the way across. It reads back 16 bytes.
+    pub fn traces_at(&self, fraction: f64) -> Result<Option<[f32; 4]>> {
+        let Some(picture) = self.picture.as_ref().filter(|picture| picture.legend.has_spectra) else { return Ok(None) };
+        let texels = picture.traces.gl().read([column_at(picture, fraction), 0], [1, Trace::ALL.len()])?;
+        Ok(Some(bytemuck::pod_read_unaligned(&texels)))
+    }
+
+    /// The power that the waterfall shows `down` pixels below its top, if it has reached there.
+    pub fn waterfall_at(&self, window: &RowWindow, fraction: f64, down: usize) -> Result<Option<f32>> {
+        let Some(picture) = &self.picture else { return Ok(None) };
+        let cell = |age: u64| -> Result<f32> {
+            let slot = window.timeline.slot(window.timeline.end_row - 1 - age);
+            Ok(bytemuck::pod_read_unaligned(&picture.rows.gl().read([column_at(picture, fraction), slot], [1, 1])?))
+        };
+        let powers = window.ages(down).map(cell).collect::<Result<Vec<_>>>()?;
+        Ok(match picture.legend.detector {
+            Detector::Peak => powers.into_iter().reduce(f32::max),
+            Detector::Average => powers.iter().map(|power| power / powers.len() as f32).reduce(|a, b| a + b),
+        })
+    }
+}
+
+fn column_at(picture: &Picture, fraction: f64) -> usize {
+    let width = picture.rows.size()[0];
+    ((fraction * width as f64) as usize).min(width - 1)
+}
+
+/// For `shaders/levels.glsl`. `range` is in dBFS.
+fn level_map(range: LevelRange) -> (&'static CStr, Uniform<'static>) {
+    (c"level_map", Uniform::Vec2([10.0 * 2_f64.log10(), -range.low].map(|db| (db / range.width()) as f32)))
+}
