@@ -16,10 +16,11 @@ INLINE uint display_bin(uint i) {
     return (output_bin(i) + LENGTH / 2) % LENGTH;
 }
 
-TILE_KERNEL void analyse(Batch batch, global const uchar *restrict samples, global const float *restrict window,
-                         global const float2 *restrict means, global const float2 *restrict twiddles,
-                         global const float2 *restrict turns, global float *restrict partials,
-                         global uchar *restrict levels) {
+// No `restrict`: with it NVIDIA's compiler keeps the tables in registers and delays the next
+// frame's fetch, which halves the groups that fit and costs a quarter of the speed.
+TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const float *window,
+                         global const float2 *means, global const float2 *twiddles, global const float2 *turns,
+                         global float *partials, global uchar *levels) {
     local float2 tiles[TILE_POINTS];
     local float2 *tile = MY_TILE(tiles);
     uint run = get_group_id(0) * LINES + MY_LINE;

@@ -29,7 +29,7 @@ pub(super) struct Spectra {
 
 enum Method {
     Fused(Fused),
-    Staged(Staged),
+    Staged(Box<Staged>),
 }
 
 impl Spectra {
@@ -65,9 +65,12 @@ impl Spectra {
         };
         let method = match tile {
             Some(tile) => Method::Fused(Fused::new(compute, specialise(compute.tile_source(&tile))?, tile)?),
-            None => {
-                Method::Staged(Staged::new(compute, specialise(compute.source())?, [size, points, bins], most_frames)?)
-            }
+            None => Method::Staged(Box::new(Staged::new(
+                compute,
+                specialise(compute.source())?,
+                [size, points, bins],
+                most_frames,
+            )?)),
         };
         Ok(Self {
             compute: compute.clone(),

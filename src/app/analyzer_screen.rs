@@ -193,9 +193,11 @@ impl AnalyzerScreen {
 
     fn ask_for_picture(&mut self) {
         let Some(width) = self.layout.map(|layout| layout.panes(0).waterfall.size[0]) else { return };
-        if self.awaited_width != Some(width) {
-            self.awaited_width = Some(width);
-            self.engine.send(Command::Want { previous: self.spent.take(), width });
+        // Only one snapshot may travel, as each holds just the rows that the textures lack.
+        match self.awaited_width.replace(width) {
+            None => self.engine.send(Command::Want { previous: self.spent.take(), width }),
+            Some(awaited) if awaited != width => self.engine.send(Command::Resize(width)),
+            Some(_) => {}
         }
     }
 }

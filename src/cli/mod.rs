@@ -20,7 +20,7 @@ use crate::gpu;
 /// A live spectrum viewer whose OpenCL kernels write straight into OpenGL textures
 #[derive(Parser)]
 #[command(name = "wavefall", version, args_conflicts_with_subcommands = true)]
-struct Arguments {
+struct CommandLine {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
@@ -47,7 +47,7 @@ enum Command {
 struct Usage(String);
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = CommandLine::parse();
     let outcome = match arguments.command {
         None => view::run(arguments.view),
         Some(Command::Info(arguments)) => info::run(&arguments),
@@ -81,6 +81,6 @@ fn print(text: impl std::fmt::Display) -> Result<()> {
 mod tests {
     #[test]
     fn the_options_are_consistent() {
-        <super::Arguments as clap::CommandFactory>::command().debug_assert();
+        <super::CommandLine as clap::CommandFactory>::command().debug_assert();
     }
 }

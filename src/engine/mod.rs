@@ -63,6 +63,8 @@ pub enum Command {
         previous: Option<Box<Snapshot>>,
         width: usize,
     },
+    /// Changes the width of a picture that is still wanted.
+    Resize(usize),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

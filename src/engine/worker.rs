@@ -146,6 +146,7 @@ impl Worker<'_> {
                     self.request = Some((previous, width));
                     continue;
                 }
+                Command::Resize(width) => self.request.iter_mut().for_each(|request| request.1 = width),
                 Command::Pause(paused) => {
                     self.paused = paused;
                     self.pacer.restart();

@@ -10,7 +10,7 @@ use num_complex::{Complex32, Complex64};
 use super::{Bytes, Filled};
 use crate::dsp::sample::{Encoding, SampleFormat};
 
-const SEED: u64 = 0x57a7_e0fa_11;
+const SEED: u64 = 2026;
 const SINE_BITS: u32 = 14;
 const SECOND: u64 = Demo::RATE as u64;
 /// Fading and the like change once in this many samples.
@@ -51,13 +51,19 @@ impl Demo {
         self.circle[(phase >> (64 - SINE_BITS)) as usize]
     }
 
+    /// Deep modulation would magnify the table's steps into spurs, so this interpolates.
+    fn sine(&self, phase: u64) -> f32 {
+        let (nearest, rest) = (self.phasor(phase), (phase << SINE_BITS >> 48) as f32);
+        nearest.im + nearest.re * rest * (TAU as f32 / (1 << (SINE_BITS + 16)) as f32)
+    }
+
     fn carrier(&self, frequency: f64, n: u64) -> Complex32 {
         self.phasor(phase_at(frequency, n))
     }
 
     /// `tones` are frequencies, each with the phase swing it causes, in turns.
     fn fm(&self, carrier_phase: u64, tones: &[(f64, f32)], n: u64) -> Complex32 {
-        let turns: f32 = tones.iter().map(|&(frequency, depth)| depth * self.carrier(frequency, n).im).sum();
+        let turns: f32 = tones.iter().map(|&(frequency, depth)| depth * self.sine(phase_at(frequency, n))).sum();
         self.phasor(carrier_phase.wrapping_add(((turns * 65536.0) as i64 as u64) << 48))
     }
 
@@ -81,7 +87,7 @@ impl Demo {
             + slow.fading * self.carrier(0.0521, n)
             + 0.16 * self.data_bursts(n)
             // Far under the bursts, so it shows only in persistence, from the gaps between them.
-            + 0.0011 * self.carrier(0.1875, n)
+            + 0.0034 * self.fm(phase_at(0.1875, n), &[(2.6e-4, 1.6), (7.1e-4, 0.4)], n)
             + 0.01 * self.chirp(n)
             + 0.0009 * noise(n)
     }

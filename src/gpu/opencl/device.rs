@@ -44,8 +44,7 @@ pub struct Device {
     pub images: bool,
     pub compiler: bool,
     pub limits: Limits,
-    #[serde(skip)]
-    pub extensions: String,
+    pub extensions: Vec<String>,
     /// Root devices and platforms are never freed, so their handles are kept as plain addresses.
     #[serde(skip)]
     pub(in crate::gpu) id: usize,
@@ -130,7 +129,7 @@ impl Device {
                     number(api, id, CL_DEVICE_IMAGE2D_MAX_HEIGHT)?,
                 ],
             },
-            extensions: text(CL_DEVICE_EXTENSIONS)?,
+            extensions: text(CL_DEVICE_EXTENSIONS)?.split_whitespace().map(Into::into).collect(),
             id: id as usize,
             platform_id: platform as usize,
         })

@@ -1,12 +1,13 @@
 //! Compiling OpenCL C, and the kernels that come of it.
 
 use std::ffi::CString;
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::Pod;
 use cl_sys::*;
+use regex_lite::{Captures, Regex};
 
 use super::api::{Handle, check, create, query, query_text};
 use super::{Context, ProgramCache};
@@ -15,7 +16,8 @@ use crate::gpu::{Error, Result};
 /// Files to compile as one program, and the defines that specialise it.
 #[derive(Clone, Debug, Default)]
 pub struct ProgramSource {
-    name: String,
+    /// Each file's name, and the lines of `text` before it.
+    files: Vec<(String, usize)>,
     pub(super) text: String,
     pub(super) options: String,
 }
@@ -31,11 +33,24 @@ macro_rules! kernel_file {
 impl ProgramSource {
     /// Appends a file. The compiler reports errors by this name and the file's own line numbers.
     pub fn file(mut self, (name, text): (&str, &str)) -> Self {
-        // The name may be a user's, and must not end the quotation or the line.
-        let plain = |c: char| if c.is_ascii_alphanumeric() || "._-/ ".contains(c) { c } else { '_' };
-        self.name = name.chars().map(plain).collect();
-        let _ = writeln!(self.text, "#line 1 \"{}\"\n{text}", self.name);
+        self.files.push((name.to_owned(), self.text.lines().count()));
+        self.text.push_str(text);
+        self.text.push('\n');
         self
+    }
+
+    /// Rewrites the places in a compiler's log. NVIDIA's compiler ignores `#line`, so that will not do.
+    fn error(&self, log: &str) -> Error {
+        let place = Regex::new(r"(?:<kernel>|<source>|<stdin>|input\.cl|\S*[/\\][^\s:]*\.cl|\b\d+):(\d+):(\d+)");
+        let relabel = |found: &Captures<'_>| {
+            let line: usize = found[1].parse().unwrap_or(0);
+            let file = self.files.iter().rfind(|(_, before)| *before < line);
+            file.map_or(found[0].to_owned(), |(name, before)| format!("{name}:{}:{}", line - before, &found[2]))
+        };
+        Error::Compile {
+            program: self.files.last().map(|(name, _)| name.clone()).unwrap_or_default(),
+            log: place.map_or(log.into(), |place| place.replace_all(log, relabel).into_owned()),
+        }
     }
 
     pub fn define(self, name: &str, value: impl Display) -> Self {
@@ -108,7 +123,7 @@ impl Program {
         let (build, device) = (self.context.api().clBuildProgram, self.context.device().raw());
         // SAFETY: the program and the options outlive the call, which blocks as it has no callback.
         match unsafe { build(self.handle.raw(), 1, &device, options.as_ptr(), None, null_mut()) } {
-            CL_BUILD_PROGRAM_FAILURE => Err(Error::Compile { program: source.name.clone(), log: self.log()? }),
+            CL_BUILD_PROGRAM_FAILURE => Err(source.error(&self.log()?)),
             status => check("clBuildProgram", status).map(|()| self),
         }
     }

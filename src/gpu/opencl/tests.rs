@@ -177,7 +177,7 @@ fn too_many_argument_bytes_or_the_wrong_count_is_a_named_error() {
     let (add, values) = (kernel(queue.context(), "add"), queue.zeros::<u32>(1).unwrap());
     let mut launch = add.launch(Grid::exact([1, 1])).scalars(0_u32);
     assert!(matches!(queue.run(launch.clone()), Err(Error::ArgumentCount { declared: 2, given: 1, .. })));
-    for _ in 0..queue.context().device().limits.argument_bytes / 8 {
+    for _ in 0..=queue.context().device().limits.argument_bytes / 8 {
         launch = launch.arg(&values);
     }
     let message = queue.run(launch).unwrap_err().to_string();
@@ -204,9 +204,9 @@ fn errors_name_the_call_the_code_and_a_next_step() {
 
 #[test]
 fn a_compile_error_gives_the_files_own_line() {
-    let source = source().file(("a\"b\n.cl", "\n\nkernel void broken() { nonsense; }"));
+    let source = source().file(("my \"own\".cl", "\n\nkernel void broken() { nonsense; }"));
     let message = Program::compile(&context(), &source).err().unwrap().to_string();
-    assert!(message.contains("a_b_.cl:3:"), "{message}");
+    assert!(message.contains("my \"own\".cl:3:"), "{message}");
 }
 
 #[test]

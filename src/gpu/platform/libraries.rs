@@ -1,5 +1,8 @@
 //! Finding the OpenCL library, and making OpenGL visible to it.
 
+use std::ffi::OsString;
+use std::sync::LazyLock;
+
 use libloading::Library;
 
 fn opencl_names(os: &str) -> &'static [&'static str] {
@@ -10,7 +13,16 @@ fn opencl_names(os: &str) -> &'static [&'static str] {
     }
 }
 
+/// The loader's lists as they were at the start. It cuts each at its first separator, in place,
+/// so a child process must be given these to see every driver and layer.
+pub fn loader_variables() -> impl Iterator<Item = (&'static str, &'static OsString)> {
+    static VARIABLES: LazyLock<[(&str, Option<OsString>); 2]> =
+        LazyLock::new(|| ["OCL_ICD_FILENAMES", "OPENCL_LAYERS"].map(|name| (name, std::env::var_os(name))));
+    VARIABLES.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?)))
+}
+
 pub fn load_opencl() -> Result<Library, libloading::Error> {
+    loader_variables().for_each(drop);
     expose_gl();
     // SAFETY: these are the system's OpenCL loader, whose initialisers may run at any time.
     let open = |name: &&str| unsafe { Library::new(name) };

@@ -1,0 +1,119 @@
+//! Claims the OpenGL context for a platform's first device, and takes the GL properties out of contexts.
+//!
+//! Each function here is as unsafe as the OpenCL call that it replaces.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::null_mut;
+use std::sync::Mutex;
+
+use cl_sys::*;
+
+use crate::dispatch::{Object, next};
+use crate::{answer, has_fault};
+
+/// The loader ignores a wrong layer path in silence, so tests look for this.
+const EXTENSION: &[u8] = b"cl_wavefall_test_layer ";
+
+type Properties = BTreeMap<isize, isize>;
+
+static CONTEXTS: Mutex<BTreeMap<usize, Properties>> = Mutex::new(BTreeMap::new());
+
+/// Why `context` cannot share, if it cannot.
+pub fn refusal(context: Object) -> Option<cl_int> {
+    let contexts = CONTEXTS.lock().unwrap();
+    match contexts.get(&(context as usize)).filter(|properties| names_gl(properties)) {
+        None => Some(crate::violation("a texture was shared from a context with no GL properties", CL_INVALID_CONTEXT)),
+        Some(properties) => {
+            (has_fault("glx-only") && properties.contains_key(&CL_EGL_DISPLAY_KHR)).then_some(CL_INVALID_OPERATION)
+        }
+    }
+}
+
+fn names_gl(properties: &Properties) -> bool {
+    let has = |key| properties.get(&key).is_some_and(|&value| value != 0);
+    has(CL_GL_CONTEXT_KHR) && has(CL_CONTEXT_PLATFORM as isize) && (has(CL_GLX_DISPLAY_KHR) != has(CL_EGL_DISPLAY_KHR))
+}
+
+unsafe fn read_properties(mut list: *const isize) -> Properties {
+    let mut properties = Properties::new();
+    // SAFETY: the list is null, or pairs that end in a zero.
+    unsafe {
+        while !list.is_null() && *list != 0 {
+            properties.insert(*list, *list.add(1));
+            list = list.add(2);
+        }
+    }
+    properties
+}
+
+pub unsafe extern "system" fn get_device_info(
+    device: Object,
+    name: cl_uint,
+    size: usize,
+    value: *mut c_void,
+    used: *mut usize,
+) -> cl_int {
+    // SAFETY: the caller's arguments are passed on, and our own buffer has the size that we state.
+    unsafe {
+        if name != CL_DEVICE_EXTENSIONS {
+            return next::get_device_info(device, name, size, value, used);
+        }
+        let (mut real, mut length) = (vec![0_u8; 1 << 16], 0);
+        match next::get_device_info(device, name, real.len(), real.as_mut_ptr().cast(), &mut length) {
+            CL_SUCCESS => answer(&[EXTENSION, &real[..length]].concat(), size, value, used),
+            status => status,
+        }
+    }
+}
+
+pub unsafe extern "system" fn find_extension(platform: Object, name: *const c_char) -> *mut c_void {
+    // SAFETY: the name ends in zero, and the caller's arguments are passed on.
+    unsafe {
+        if CStr::from_ptr(name) == c"clGetGLContextInfoKHR" {
+            get_gl_context_info as *mut c_void
+        } else {
+            next::find_extension(platform, name)
+        }
+    }
+}
+
+unsafe extern "system" fn get_gl_context_info(
+    list: *const isize,
+    _name: cl_uint,
+    size: usize,
+    value: *mut c_void,
+    used: *mut usize,
+) -> cl_int {
+    // SAFETY: the caller's arguments are passed on, and there is room for the one device asked for.
+    unsafe {
+        let properties = read_properties(list);
+        if !names_gl(&properties) {
+            return CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
+        }
+        let (platform, mut device) = (properties[&(CL_CONTEXT_PLATFORM as isize)] as Object, null_mut());
+        next::get_device_ids(platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut());
+        answer(&(device as usize).to_ne_bytes(), size, value, used)
+    }
+}
+
+pub unsafe extern "system" fn create_context(
+    list: *const isize,
+    count: cl_uint,
+    devices: *const Object,
+    notify: *const c_void,
+    data: *mut c_void,
+    status: *mut cl_int,
+) -> Object {
+    // SAFETY: the caller's arguments are passed on, with a shorter list that ends in zero.
+    unsafe {
+        let properties = read_properties(list);
+        let kept = properties
+            .iter()
+            .filter(|(key, _)| ![CL_GL_CONTEXT_KHR, CL_GLX_DISPLAY_KHR, CL_EGL_DISPLAY_KHR].contains(key));
+        let plain: Vec<isize> = kept.flat_map(|(&key, &value)| [key, value]).chain([0]).collect();
+        let context = next::create_context(plain.as_ptr(), count, devices, notify, data, status);
+        CONTEXTS.lock().unwrap().insert(context as usize, properties);
+        context
+    }
+}

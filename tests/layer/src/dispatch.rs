@@ -1,0 +1,66 @@
+//! The loader's table of entry points: those that we replace, and those that we call beneath us.
+
+use std::ffi::{c_char, c_void};
+use std::sync::OnceLock;
+
+use cl_sys::*;
+
+use crate::{contexts, textures};
+
+pub type Object = *mut c_void;
+
+static NEXT: OnceLock<Vec<usize>> = OnceLock::new();
+
+/// Each line gives a function's place in `cl_icd_dispatch`, and its replacement if it has one.
+macro_rules! entry_points {
+    ($($slot:literal $name:ident($($parameter:ident: $type:ty),*) -> $result:ty $(= $ours:path)?;)*) => {
+        /// The driver's own functions. Each is as unsafe as the OpenCL call that it is named after.
+        #[allow(clippy::too_many_arguments, dead_code)]
+        pub mod next {
+            use super::*;
+            $(pub unsafe fn $name($($parameter: $type),*) -> $result {
+                let address = NEXT.get().expect("the layer is installed")[$slot];
+                // SAFETY: this slot of the table has this signature, and the caller vouches for the arguments.
+                unsafe { std::mem::transmute::<usize, unsafe extern "system" fn($($type),*) -> $result>(address)($($parameter),*) }
+            })*
+        }
+
+        pub fn install(beneath: &[usize]) -> &'static [usize] {
+            let table = NEXT.get_or_init(|| beneath.to_vec()).clone().leak();
+            $({
+                #[allow(dead_code)]
+                type Signature = unsafe extern "system" fn($($type),*) -> $result;
+                $(table[$slot] = $ours as Signature as usize;)?
+            })*
+            table
+        }
+    };
+}
+
+entry_points! {
+    2 get_device_ids(platform: Object, kind: cl_device_type, room: cl_uint, ids: *mut Object, count: *mut cl_uint) -> cl_int;
+    3 get_device_info(device: Object, name: cl_uint, size: usize, value: *mut c_void, used: *mut usize) -> cl_int
+        = contexts::get_device_info;
+    4 create_context(properties: *const isize, count: cl_uint, devices: *const Object, notify: *const c_void,
+        data: *mut c_void, status: *mut cl_int) -> Object = contexts::create_context;
+    18 release_mem_object(memory: Object) -> cl_int = textures::release_mem_object;
+    37 release_kernel(kernel: Object) -> cl_int = textures::release_kernel;
+    38 set_kernel_arg(kernel: Object, index: cl_uint, size: usize, value: *const c_void) -> cl_int = textures::set_kernel_arg;
+    47 finish(queue: Object) -> cl_int = textures::finish;
+    51 read_image(queue: Object, image: Object, blocking: cl_bool, origin: *const usize, region: *const usize, row_pitch: usize,
+        slice_pitch: usize, host: *mut c_void, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
+    52 write_image(queue: Object, image: Object, blocking: cl_bool, origin: *const usize, region: *const usize, row_pitch: usize,
+        slice_pitch: usize, host: *const c_void, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
+    59 enqueue_kernel(queue: Object, kernel: Object, dimensions: cl_uint, offset: *const usize, items: *const usize,
+        group: *const usize, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int = textures::enqueue_kernel;
+    72 acquire(queue: Object, count: cl_uint, objects: *const Object, waits: cl_uint, wait_list: *const Object,
+        event: *mut Object) -> cl_int = textures::acquire;
+    73 release(queue: Object, count: cl_uint, objects: *const Object, waits: cl_uint, wait_list: *const Object,
+        event: *mut Object) -> cl_int = textures::release;
+    96 create_image(context: Object, flags: cl_mem_flags, format: *const cl_image_format, description: *const cl_image_desc,
+        host: *mut c_void, status: *mut cl_int) -> Object;
+    105 enqueue_marker(queue: Object, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
+    107 find_extension(platform: Object, name: *const c_char) -> *mut c_void = contexts::find_extension;
+    108 create_from_texture(context: Object, flags: cl_mem_flags, target: u32, level: i32, texture: u32,
+        status: *mut cl_int) -> Object = textures::create_from_texture;
+}

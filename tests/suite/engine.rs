@@ -1,0 +1,89 @@
+//! The analysis thread, driven as the viewer drives it.
+
+use std::sync::mpsc;
+
+use wavefall::analyzer::{Framing, Snapshot, Trace};
+use wavefall::dsp::level::decibels;
+use wavefall::engine::*;
+use wavefall::fft::{Compute, Shape};
+use wavefall::source::{InputOptions, Source};
+
+use crate::program::Desk;
+use crate::support::{compute, tone};
+
+const WIDTH: usize = 256;
+
+struct Rig {
+    engine: Engine,
+    woken: mpsc::Receiver<()>,
+    compute: Compute,
+    controls: Controls,
+}
+
+impl Rig {
+    fn new(source: Source) -> Self {
+        let (compute, (wake, woken)) = (compute(Shape::Lanes), mpsc::channel());
+        let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
+        let pace = Pace { blocks_per_second: 30.0, real_time: false };
+        let engine =
+            Engine::start(Compute::new(compute.context()).unwrap(), source, controls, pace, move || _ = wake.send(()));
+        Self { engine, woken, compute, controls }
+    }
+
+    fn picture_when(&self, ready: impl Fn(&Snapshot, &Progress) -> bool) -> (Box<Snapshot>, Progress) {
+        let mut previous = None;
+        loop {
+            self.engine.send(Command::Want { previous, width: WIDTH });
+            self.woken.recv_timeout(std::time::Duration::from_secs(120)).expect("a picture");
+            let Some(Report::Picture(snapshot, progress)) = self.engine.poll() else { panic!("the engine failed") };
+            if ready(&snapshot, &progress) {
+                return (snapshot, progress);
+            }
+            previous = Some(snapshot);
+        }
+    }
+
+    fn level(&self, snapshot: &Snapshot, trace: Trace, pixel: usize) -> f64 {
+        decibels(self.compute.queue.read_all(&snapshot.traces).unwrap()[trace as usize * WIDTH + pixel].into())
+    }
+}
+
+#[test]
+fn a_finished_file_is_analysed_again_for_a_new_setting() {
+    let desk = Desk::new();
+    // Half-way between bins, where Hann loses 1.42 dB and the flat top nothing.
+    desk.write("x.cf32", bytemuck::cast_slice(&tone(64.5 / 256.0, 1.0, 100_003)));
+    let mut rig = Rig::new(
+        Source::open(desk.path("x.cf32").as_os_str(), &InputOptions { rate: Some(1e5), ..InputOptions::default() })
+            .unwrap(),
+    );
+    let (hann, progress) = rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+    assert!((rig.level(&hann, Trace::Average, 192) + 1.42).abs() < 0.01);
+    assert_eq!(progress.counts, Counts { samples_in: 100_003, samples_analysed: 100_003, samples_waiting: 0 });
+
+    rig.controls.framing.window = "flat-top".parse().unwrap();
+    rig.engine.send(Command::Apply(rig.controls));
+    let (flat, _) =
+        rig.picture_when(|snapshot, progress| progress.activity == Activity::Ended && snapshot.legend != hann.legend);
+    assert!(rig.level(&flat, Trace::Average, 192).abs() < 0.02);
+    assert_eq!(flat.legend.timeline.rows(), hann.legend.timeline.rows());
+    assert_eq!(rig.engine.stop().unwrap(), progress.counts);
+}
+
+#[test]
+fn changes_in_play_and_an_absent_display_lose_no_sample() {
+    let mut rig = Rig::new(Source::open("demo".as_ref(), &InputOptions::default()).unwrap());
+    let mut position = 0;
+    for (fft_size, span) in [(256, 1.0), (4096, 1.0), (4096, 3600.0), (256, 0.1)] {
+        (rig.controls.framing.fft_size, rig.controls.span) = (fft_size, span);
+        rig.engine.send(Command::Apply(rig.controls));
+        let (snapshot, progress) = rig.picture_when(|_, progress| progress.position > position + 500_000);
+        assert!((snapshot.legend.noise_bandwidth - 1.5 * 2.4e6 / fft_size as f64).abs() < 1e-6);
+        assert_eq!(progress.counts.samples_in, progress.position);
+        position = progress.position;
+    }
+    rig.engine.send(Command::Pause(true));
+    let (_, paused) = rig.picture_when(|_, progress| progress.activity == Activity::Paused);
+    let counts = rig.engine.stop().unwrap();
+    assert_eq!((counts.samples_in, counts.samples_analysed), (paused.position, paused.position));
+}

@@ -1,0 +1,107 @@
+//! The mistakes with textures that `gpu/interop` rules out, and its fallbacks.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use wavefall::gpu::Error;
+use wavefall::gpu::interop::{Interop, InteropChoice, Path, SharedTexture};
+use wavefall::gpu::opencl::{Grid, PixelFormat, Program, ProgramSource};
+use wavefall::gpu::platform::{BindingChoice, open_offscreen};
+
+use crate::program::{Desk, has_real_sharing};
+
+const FILL: &str = "kernel void fill(float value, write_only image2d_t target) {
+    write_imagef(target, (int2)(get_global_id(0), get_global_id(1)), (float4)value);
+}";
+
+/// The loader reads its layers once, at the start, so the test runs itself again with sharing.
+fn with_sharing(body: fn()) {
+    if std::env::var_os("WAVEFALL_INNER_TEST").is_some() {
+        return body();
+    }
+    let desk = Desk::new().with_sharing().env("WAVEFALL_INNER_TEST", "1");
+    let name = std::thread::current().name().unwrap().to_owned();
+    let output = desk.tool(std::env::current_exe().unwrap()).args(["--exact", &name]).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && text.contains("1 passed"), "{text}");
+    assert!(has_real_sharing() || !desk.hand_overs().is_empty());
+}
+
+fn open(choice: InteropChoice) -> Interop {
+    Interop::open(&open_offscreen(BindingChoice::Glx).unwrap(), None, choice).unwrap().opened
+}
+
+fn fill(interop: &Interop, texture: &SharedTexture, rows: std::ops::Range<usize>, value: f32) -> Result<(), Error> {
+    let kernel =
+        Program::build(interop.context(), &ProgramSource::default().file(("fill.cl", FILL)))?.kernel("fill")?;
+    let grid = Grid::exact([texture.size()[0], rows.len()]).with_offset([0, rows.start]);
+    interop.frame([texture], |frame, [target]| {
+        target.limit_to_rows(vec![rows]);
+        frame.run(kernel.launch(grid).scalars(value).arg(target))
+    })
+}
+
+fn first_column(texture: &SharedTexture) -> Vec<f32> {
+    bytemuck::pod_collect_to_vec(&texture.gl().read([0, 0], [1, texture.size()[1]]).unwrap())
+}
+
+#[test]
+fn both_paths_keep_the_rows_that_a_frame_leaves_alone() {
+    with_sharing(|| {
+        for (choice, copied_bytes) in [(InteropChoice::Shared, 0), (InteropChoice::Copy, 5 * 33 * 4)] {
+            let interop = open(choice);
+            assert_eq!(*interop.path() == Path::Shared, choice == InteropChoice::Shared);
+            let (texture, before) = (interop.texture(PixelFormat::R32F, [33, 4]).unwrap(), interop.readback_bytes());
+            fill(&interop, &texture, 0..4, 1.0).unwrap();
+            fill(&interop, &texture, 2..3, 2.0).unwrap();
+            assert_eq!(interop.readback_bytes() - before, copied_bytes);
+            assert_eq!(first_column(&texture), [1.0, 1.0, 2.0, 1.0]);
+        }
+    });
+}
+
+#[test]
+fn textures_are_released_after_an_error_or_a_panic() {
+    with_sharing(|| {
+        let interop = open(InteropChoice::Shared);
+        let texture = interop.texture(PixelFormat::R32F, [4, 2]).unwrap();
+        assert!(interop.frame([&texture], |_, _| Err(Error::NoDriver)).is_err());
+        assert!(catch_unwind(AssertUnwindSafe(|| interop.frame([&texture], |_, _| panic!("in a frame")))).is_err());
+        fill(&interop, &texture, 0..2, 3.0).unwrap();
+        assert_eq!(first_column(&texture), [3.0, 3.0]);
+    });
+}
+
+#[test]
+fn a_foreign_empty_or_huge_texture_is_refused_before_the_driver_sees_it() {
+    with_sharing(|| {
+        let (shared, plain) = (open(InteropChoice::Shared), open(InteropChoice::Copy));
+        let foreign = plain.texture(PixelFormat::R32F, [4, 2]).unwrap();
+        assert!(matches!(fill(&shared, &foreign, 0..2, 1.0), Err(Error::WrongContext { .. })));
+        assert!(matches!(shared.texture(PixelFormat::R32F, [0, 2]), Err(Error::OutOfBounds(_))));
+        assert!(matches!(shared.texture(PixelFormat::R32F, [1 << 20, 2]), Err(Error::Limit { .. })));
+    });
+}
+
+#[test]
+fn emulated_a_driver_that_refuses_or_scrambles_gets_the_copy_path() {
+    for (fault, gl, reason) in
+        [("glx-only", "egl", "CL_INVALID_OPERATION (-59)"), ("swap-channels", "glx", "test pattern came back wrong")]
+    {
+        let desk = Desk::new().with_display().with_layer().env("WAVEFALL_LAYER_FAULT", fault);
+        desk.run(&format!("--gl {gl} --frames 2 --stats stats.json")).text();
+        assert_eq!(desk.json("stats.json")["interop"], "copy");
+        desk.run(&format!("--gl {gl} --frames 2 --interop shared")).fails(1, &[reason, "--interop auto"]);
+    }
+}
+
+#[test]
+fn emulated_wayland_falls_back_to_x11_when_only_glx_shares() {
+    let desk = Desk::new()
+        .with_display()
+        .with_layer()
+        .env("WAVEFALL_LAYER_FAULT", "glx-only")
+        .env("WAYLAND_DISPLAY", "absent");
+    desk.run("--frames 2 --stats stats.json").text();
+    let stats = desk.json("stats.json");
+    assert_eq!((stats["interop"].as_str(), stats["gl_binding"].as_str()), (Some("shared"), Some("glx")));
+}

@@ -1,0 +1,197 @@
+//! Running the built program, with a display and with sharing.
+//!
+//! `WAVEFALL_BIN` names another binary. With `WAVEFALL_REAL_SHARING=1` the tests use the machine's
+//! own display and driver, in place of Xvfb and the test layer.
+
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use serde_json::Value;
+
+/// A scratch folder in which the program runs, by default with no display.
+pub struct Desk {
+    folder: tempfile::TempDir,
+    environment: Vec<(String, String)>,
+    server: Option<Running>,
+}
+
+/// Killed when dropped, so that a failed test leaves nothing behind.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub fn has_real_sharing() -> bool {
+    env::var_os("WAVEFALL_REAL_SHARING").is_some()
+}
+
+impl Desk {
+    pub fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new(), server: None }
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.environment.push((name.into(), value.as_ref().to_str().unwrap().into()));
+        self
+    }
+
+    pub fn with_display(mut self) -> Self {
+        if has_real_sharing() {
+            return self.env("DISPLAY", env::var("DISPLAY").unwrap());
+        }
+        let mut xvfb = Command::new("Xvfb");
+        xvfb.args(["-displayfd", "1", "-screen", "0", "1000x700x24", "-nolisten", "tcp", "-noreset"]);
+        let mut server = xvfb.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("the tests need Xvfb");
+        let mut number = String::new();
+        BufReader::new(server.stdout.take().unwrap()).read_line(&mut number).unwrap();
+        self.server = Some(Running(server));
+        self.env("DISPLAY", format!(":{}", number.trim()))
+    }
+
+    /// A display, and a driver that shares.
+    pub fn with_sharing(self) -> Self {
+        if has_real_sharing() { self.with_display() } else { self.with_display().with_layer() }
+    }
+
+    pub fn with_layer(self) -> Self {
+        let (layer, log) =
+            (env::current_exe().unwrap().with_file_name("libwavefall_test_layer.so"), self.path("layer.log"));
+        let desk = self.env("OPENCL_LAYERS", layer).env("WAVEFALL_LAYER_LOG", log);
+        assert!(desk.run("devices --json").text().contains("cl_wavefall_test_layer"), "the test layer did not load");
+        desk
+    }
+
+    /// What the layer saw, checked for broken rules and for an acquire with no release.
+    pub fn hand_overs(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.path("layer.log")).unwrap_or_default();
+        let lines: Vec<_> = log.lines().collect();
+        assert!(
+            lines.chunks(2).all(|pair| pair.len() == 2 && pair[1].replace("release", "acquire") == pair[0]),
+            "{log}"
+        );
+        lines.into_iter().step_by(2).map(Into::into).collect()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.path(name)).unwrap()).unwrap()
+    }
+
+    pub fn picture(&self, name: &str) -> image::RgbImage {
+        image::open(self.path(name)).unwrap().into_rgb8()
+    }
+
+    pub fn tool(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.envs(wavefall::gpu::platform::loader_variables());
+        command
+            .current_dir(self.folder.path())
+            .env_remove("DISPLAY")
+            .env_remove("WAYLAND_DISPLAY")
+            .envs(self.environment.clone());
+        command
+    }
+
+    /// `arguments` are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = self.tool(env::var("WAVEFALL_BIN").unwrap_or(env!("CARGO_BIN_EXE_wavefall").into()));
+        command.args(arguments.split_whitespace()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        Ran(self.command(arguments).output().unwrap())
+    }
+
+    pub fn run_on(&self, arguments: &str, path: &Path) -> Ran {
+        Ran(self.command(arguments).arg(path).output().unwrap())
+    }
+
+    /// Writes `input` to standard input in pieces that end inside samples.
+    pub fn pipe(&self, arguments: &str, input: &[u8]) -> Ran {
+        let mut child = self
+            .command(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        thread::scope(|scope| {
+            scope.spawn(move || input.chunks(4099).try_for_each(|piece| stdin.write_all(piece)));
+            Ran(child.wait_with_output().unwrap())
+        })
+    }
+}
+
+pub struct Ran(pub Output);
+
+impl Ran {
+    pub fn errors(&self) -> String {
+        String::from_utf8_lossy(&self.0.stderr).into_owned()
+    }
+
+    /// Standard output of a run that must have succeeded.
+    #[track_caller]
+    pub fn text(&self) -> String {
+        assert!(self.0.status.success(), "{}: {}", self.0.status, self.errors());
+        String::from_utf8_lossy(&self.0.stdout).into_owned()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.text()).unwrap()
+    }
+
+    /// Frequency and level.
+    #[track_caller]
+    pub fn rows(&self) -> Vec<(f64, f64)> {
+        let row = |line: &str| {
+            line.split_once(',').map(|(frequency, level)| (frequency.parse().unwrap(), level.parse().unwrap())).unwrap()
+        };
+        self.text().lines().skip(1).map(row).collect()
+    }
+
+    #[track_caller]
+    pub fn peak(&self) -> (f64, f64) {
+        self.rows().into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
+    }
+
+    /// One error that says each of `words`, no result and no panic.
+    #[track_caller]
+    pub fn fails(&self, status: i32, words: &[&str]) {
+        let errors = self.errors();
+        assert_eq!(self.0.status.code(), Some(status), "{errors}");
+        assert!(self.0.stdout.is_empty() && !errors.contains("panicked"), "{errors}");
+        assert_eq!(errors.lines().filter(|line| line.starts_with("error: ")).count(), 1, "{errors}");
+        assert!(words.iter().all(|word| errors.contains(word)), "{words:?} missing from: {errors}");
+    }
+}
+
+/// Polls until `ready` gives something. The limit only keeps a broken build from hanging the run.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(value) = ready() {
+            return value;
+        }
+        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+}

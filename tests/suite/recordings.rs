@@ -1,0 +1,33 @@
+//! Public recordings, where a folder of them lies beside the checkout. They are not part of the project.
+
+use std::path::PathBuf;
+
+use crate::program::Desk;
+
+/// Kinds that Wavefall does not read.
+const UNREAD: [&str; 4] = [".flac", ".ogg", ".mp3", ".sigmf-data"];
+
+#[test]
+fn public_recordings_read_as_expected() {
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings");
+    let Ok(table) = std::fs::read_to_string(folder.join("expected.tsv")) else {
+        return println!("there is no {}", folder.display());
+    };
+    let desk = Desk::new();
+    for line in table.lines().skip(1) {
+        let [name, options, facts @ .., peak_hz, peak_dbfs] = &line.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        if UNREAD.iter().any(|kind| name.ends_with(kind)) {
+            continue;
+        }
+        let info = desk.run_on(&format!("info --json {options}"), &folder.join(name)).json();
+        for (key, expected) in ["sample_rate", "center_frequency", "channels", "complex", "samples"].iter().zip(facts) {
+            assert_eq!(info[key].to_string().replace("null", ""), *expected, "{name}: {key}");
+        }
+        if let (Ok(frequency), Ok(level)) = (peak_hz.parse::<f64>(), peak_dbfs.parse::<f64>()) {
+            let peak = desk.run_on(&format!("spectrum --fft 1024 {options}"), &folder.join(name)).peak();
+            assert!((peak.0 - frequency).abs() < 0.002 && (peak.1 - level).abs() < 0.02, "{name}: {peak:?}");
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The real window.
+
+use std::process::Stdio;
+
+use image::{RgbImage, imageops};
+
+use crate::program::{Desk, Running, has_real_sharing, wait_for};
+
+/// Short enough to have ended long before the last frame.
+const CLIP: &str = "demo --duration 0.1";
+
+/// Pixels in the colours of a strong signal on the waterfall.
+fn hot_pixels(picture: &RgbImage) -> usize {
+    picture.pixels().filter(|pixel| pixel[0] > 200 && pixel[2] < 100).count()
+}
+
+/// Everything above the status bar, whose figures vary.
+fn above_status(picture: &RgbImage) -> RgbImage {
+    imageops::crop_imm(picture, 0, 0, picture.width(), picture.height() - 40).to_image()
+}
+
+#[test]
+fn both_paths_show_the_same_picture_and_sharing_reads_no_pixels_back() {
+    let bindings: &[&str] = if has_real_sharing() { &["glx"] } else { &["glx", "egl"] };
+    for gl in bindings {
+        let desk = Desk::new().with_sharing();
+        for path in ["shared", "copy"] {
+            // The first run also fills the caches, so that no compiler delays the clip in the second.
+            desk.run(&format!("render {CLIP} -o warm.png")).text();
+            desk.run(&format!(
+                "{CLIP} --gl {gl} --interop {path} --frames 60 --screenshot {path}.png --stats stats.json"
+            ))
+            .text();
+            let stats = desk.json("stats.json");
+            assert_eq!([&stats["interop"], &stats["gl_binding"]], [path, gl]);
+            assert_eq!(
+                [&stats["frames"], &stats["samples_in"], &stats["samples_analysed"], &stats["samples_dropped"]],
+                [60, 240_000, 240_000, 0]
+            );
+            assert!(stats["device"].is_string());
+            assert_eq!(stats["readback_bytes"].as_u64().unwrap() < 60 * 4096, path == "shared", "{stats}");
+        }
+        let shared = above_status(&desk.picture("shared.png"));
+        assert!(hot_pixels(&shared) > 10_000);
+        assert!(shared == above_status(&desk.picture("copy.png")), "{gl}");
+        assert!(desk.hand_overs().len() <= 60 + 5);
+    }
+}
+
+#[test]
+fn a_silent_pipe_neither_freezes_the_window_nor_blocks_its_exit() {
+    let desk = Desk::new().with_display();
+    let mut viewer = Running(
+        desk.command("- --format ci16 --rate 1M --frames 5 --stats stats.json").stdin(Stdio::piped()).spawn().unwrap(),
+    );
+    assert!(wait_for("the viewer to exit", || viewer.0.try_wait().unwrap()).success());
+    assert_eq!(desk.json("stats.json")["samples_in"], 0);
+}
+
+#[test]
+fn a_file_plays_no_faster_than_its_rate() {
+    let desk = Desk::new().with_display();
+    desk.write("x.ci16", vec![1; 40_000_000]);
+    desk.run("x.ci16 --rate 10k --frames 20 --stats stats.json").text();
+    let stats = desk.json("stats.json");
+    let played = stats["samples_in"].as_f64().unwrap() / 10e3;
+    assert!(played > 0.0 && played < stats["seconds"].as_f64().unwrap() + 0.5, "{stats}");
+}
+
+#[test]
+fn hidpi_scales_everything() {
+    let desk = Desk::new().with_display().env("WINIT_X11_SCALE_FACTOR", "1.5");
+    desk.run(&format!("{CLIP} --frames 30 --screenshot x.png")).text();
+    let picture = desk.picture("x.png");
+    // The side panel is 248 points wide.
+    let backdrop = picture[(1, 60)];
+    let panel_width = (0..picture.width()).rev().take_while(|&x| picture[(x, 60)] != backdrop).count();
+    assert!(panel_width.abs_diff(372) <= 3, "{panel_width}");
+    assert!(hot_pixels(&picture) > 2000);
+}
+
+/// A running viewer under a window manager, with a keyboard and a mouse.
+pub struct Session {
+    pub desk: Desk,
+    viewer: Running,
+    _manager: Running,
+    window: String,
+}
+
+impl Session {
+    pub fn start(desk: Desk, arguments: &str) -> Self {
+        let manager = Running(
+            desk.tool("openbox").stderr(Stdio::null()).stdout(Stdio::null()).spawn().expect("the tests need openbox"),
+        );
+        wait_for("the window manager", || {
+            desk.tool("xdotool").arg("get_desktop").output().unwrap().status.success().then_some(())
+        });
+        let viewer = Running(desk.command(arguments).spawn().unwrap());
+        let find =
+            || desk.tool("xdotool").args(["search", "--onlyvisible", "--name", "Wavefall"]).output().unwrap().stdout;
+        let window =
+            wait_for("the window", || String::from_utf8(find()).ok().filter(|id| !id.is_empty())).trim().to_owned();
+        Self { desk, viewer, _manager: manager, window }
+    }
+
+    /// Runs xdotool, with `W` standing for the window.
+    pub fn act(&self, commands: &str) {
+        let words = commands.split(' ').map(|word| if word == "W" { &self.window } else { word });
+        assert!(self.desk.tool("xdotool").args(words).status().unwrap().success(), "{commands}");
+    }
+
+    /// The window's pixels above its status bar, if they can be had just now.
+    pub fn look(&self) -> Option<RgbImage> {
+        let dump = self.desk.tool("xwd").args(["-silent", "-nobdrs", "-id", &self.window]).output().unwrap().stdout;
+        let field = |index: usize| {
+            dump.get(4 * index..4 * index + 4).map(|bytes| u32::from_be_bytes(bytes.try_into().unwrap()))
+        };
+        let (start, width, height, pixel, line) =
+            (field(0)? + 12 * field(19)?, field(4)?, field(5)?, field(11)? / 8, field(12)?);
+        let at = |x, y| (start + y * line + pixel * x) as usize;
+        (dump.len() >= at(0, height)).then(|| {
+            above_status(&RgbImage::from_fn(width, height, |x, y| [2, 1, 0].map(|byte| dump[at(x, y) + byte]).into()))
+        })
+    }
+
+    pub fn wait_until(&self, what: &str, ready: impl Fn(&RgbImage) -> bool) -> RgbImage {
+        wait_for(what, || self.look().filter(&ready))
+    }
+
+    pub fn wait_until_still(&self) -> RgbImage {
+        wait_for("the picture to stop", || {
+            let before = self.look()?;
+            std::thread::sleep(std::time::Duration::from_millis(700));
+            self.look().filter(|after| *after == before)
+        })
+    }
+
+    pub fn close(mut self) -> Desk {
+        self.act("windowactivate --sync W key alt+F4");
+        assert!(wait_for("the viewer to exit", || self.viewer.0.try_wait().unwrap()).success());
+        self.desk
+    }
+}
+
+#[test]
+fn managed_pausing_resizing_and_minimising_all_work() {
+    let session = Session::start(Desk::new().with_sharing(), "demo --span 1 --stats stats.json --screenshot last.png");
+    session.act("mousemove 0 0");
+    session.wait_until("the waterfall", |picture| hot_pixels(picture) > 10_000);
+
+    session.act("windowactivate --sync W key space");
+    let paused = session.wait_until_still();
+    session.act("mousemove --window W 300 400");
+    session.wait_until("the readout", |picture| *picture != paused);
+    session.act("mousemove 0 0 windowsize W 701 503");
+    session.wait_until("a smaller waterfall", |picture| picture.width() == 701 && hot_pixels(picture) > 5000);
+    let smaller = session.wait_until_still();
+
+    session.act("key space windowminimize --sync W sleep 0.3 windowactivate --sync W");
+    session.wait_until("play to go on", |picture| {
+        hot_pixels(picture) > 5000 && picture.rows().nth(300).unwrap().ne(smaller.rows().nth(300).unwrap())
+    });
+
+    let desk = session.close();
+    let stats = desk.json("stats.json");
+    assert_eq!((&stats["samples_analysed"], &stats["samples_dropped"]), (&stats["samples_in"], &0.into()));
+    assert_eq!(desk.picture("last.png").dimensions(), (701, 503));
+    assert!(!desk.hand_overs().is_empty());
+}
