@@ -148,6 +148,16 @@ impl Program {
         }
     }
 
+    /// In no particular order.
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let (get, raw) = (self.context.api().clGetProgramInfo, self.handle.raw());
+        // SAFETY: the program is built, and `query_text` passes `size` writable bytes.
+        let names = query_text("clGetProgramInfo", |size, out, used| unsafe {
+            get(raw, CL_PROGRAM_KERNEL_NAMES, size, out, used)
+        })?;
+        Ok(names.split(';').filter(|name| !name.is_empty()).map(Into::into).collect())
+    }
+
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let (api, c_name) = (self.context.api(), c_string(name));
         // SAFETY: the program is built, the name ends in zero, and the reference is new.

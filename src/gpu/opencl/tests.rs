@@ -38,8 +38,8 @@ fn user_event(queue: &Queue) -> impl FnOnce(i32) + use<> {
         })
     }
     .unwrap();
-    // SAFETY: the closure owns the event, and sets its status once.
     move |status| {
+        // SAFETY: the closure owns the event, and sets its status once.
         check("finish", unsafe { (event.context.api().clSetUserEventStatus)(event.handle.raw(), status) }).unwrap()
     }
 }
