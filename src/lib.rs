@@ -12,6 +12,7 @@ pub mod engine;
 pub mod fft;
 pub mod formats;
 pub mod gpu;
+pub mod sims;
 pub mod source;
 #[cfg(test)]
 mod testing;

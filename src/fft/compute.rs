@@ -67,7 +67,11 @@ impl Compute {
 
     /// A work-item for each element. The group size never varies, as PoCL compiles again for each.
     pub fn grid(&self, width: usize, height: usize) -> Grid {
-        Grid::covering([width, height], [self.target.limits.work_group_size.min(128), 1])
+        Grid::covering([width, height], [self.group_width(), 1])
+    }
+
+    pub fn group_width(&self) -> usize {
+        self.target.limits.work_group_size.min(128)
     }
 
     /// A work-item for each `Shape::lanes` elements of a row.

@@ -22,6 +22,9 @@ pub use tables::{real_turns, tile_twiddles};
 use crate::gpu::opencl::View;
 use crate::gpu::{Error, Result};
 
+/// Larger batches go in slices, so that scratch memory stays bounded.
+const MOST_SCRATCH_POINTS: usize = 1 << 24;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Forward,
@@ -44,6 +47,7 @@ impl Direction {
 pub struct Fft {
     length: usize,
     most_lines: usize,
+    lines_at_once: usize,
     method: Method,
 }
 
@@ -60,13 +64,14 @@ impl Fft {
             return Err(Error::OutOfBounds("an FFT needs at least one point".into()));
         }
         let plan = Plan::new(length, layout, &compute.target);
-        let stages = stages::Stages::new(compute, &plan, most_lines)?;
+        let lines_at_once = (MOST_SCRATCH_POINTS / plan.padded_length()).min(most_lines).max(1);
+        let stages = stages::Stages::new(compute, &plan, lines_at_once)?;
         let method = if plan.padded_length() == length {
             Method::Stages(stages)
         } else {
-            Method::Bluestein(Box::new(bluestein::Bluestein::new(compute, length, most_lines, stages)?))
+            Method::Bluestein(Box::new(bluestein::Bluestein::new(compute, length, lines_at_once, stages)?))
         };
-        Ok(Self { length, most_lines, method })
+        Ok(Self { length, most_lines, lines_at_once, method })
     }
 
     /// Transforms each line of `from` into the same line of `to`. The two are either the same
@@ -85,9 +90,14 @@ impl Fft {
                 to.points().len
             )));
         }
-        match &self.method {
-            Method::Stages(stages) => stages.run(from, to, direction),
-            Method::Bluestein(bluestein) => bluestein.run(from, to, direction),
+        for first in (0..lines).step_by(self.lines_at_once) {
+            let count = self.lines_at_once.min(lines - first);
+            let (from, to) = (from.slice_lines(first, count)?, to.slice_lines(first, count)?);
+            match &self.method {
+                Method::Stages(stages) => stages.run(&from, &to, direction)?,
+                Method::Bluestein(bluestein) => bluestein.run(&from, &to, direction)?,
+            }
         }
+        Ok(())
     }
 }

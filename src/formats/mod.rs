@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod names;
+pub mod npy;
 pub mod output;
 pub mod picture;
 pub mod raw;

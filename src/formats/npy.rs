@@ -1,0 +1,99 @@
+//! Two-dimensional NumPy arrays.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use npyz::{DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
+use num_complex::{Complex32, Complex64};
+
+use super::output::Output;
+
+/// Beyond this, squares overflow a 32-bit float.
+const LARGEST_VALUE: f32 = 1e15;
+
+/// A file whose header has been checked. Its values have not been read yet.
+pub struct ArrayFile {
+    /// Width and height: the array's shape, reversed.
+    pub size: [usize; 2],
+    pub is_complex: bool,
+    kind: (TypeChar, u64),
+    file: NpyFile<BufReader<File>>,
+}
+
+impl ArrayFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::check(File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
+            .with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    fn check(file: File) -> Result<Self> {
+        let length = file.metadata()?.len();
+        let mut reader = BufReader::new(file);
+        let header = NpyHeader::from_reader(&mut reader).ok().context("it is not a .npy file. Write one with numpy.save")?;
+        let &[height, width] = header.shape() else {
+            bail!("it must have two dimensions, but its shape is {:?}", header.shape());
+        };
+        let DType::Plain(type_name) = header.dtype() else { bail!("it holds records, not plain numbers") };
+        let kind = (type_name.type_char(), type_name.size_field());
+        let is_number = matches!(
+            kind,
+            (TypeChar::Float, 4 | 8) | (TypeChar::Complex, 8 | 16) | (TypeChar::Int | TypeChar::Uint, 1 | 2 | 4 | 8) | (TypeChar::Bool, 1)
+        );
+        ensure!(is_number, "its type {type_name} is not supported. Convert it to float32 or complex64");
+        ensure!(width > 0 && height > 0, "it is empty: its shape is ({height}, {width})");
+        let (needed, present) = (width.saturating_mul(height).saturating_mul(kind.1), length - reader.stream_position()?);
+        ensure!(needed <= present, "it is cut short: shape ({height}, {width}) needs {needed} bytes, but it has {present}");
+        let file = NpyFile::with_header(header, reader);
+        Ok(Self { size: [width as usize, height as usize], is_complex: kind.0 == TypeChar::Complex, kind, file })
+    }
+
+    /// The values row by row, whatever their type and order in the file.
+    pub fn read(self) -> Result<Vec<Complex32>> {
+        let ([width, height], order, file) = (self.size, self.file.order(), self.file);
+        let stored = match self.kind {
+            (TypeChar::Complex, 8) => convert(file, |z: Complex32| z),
+            (TypeChar::Complex, _) => convert(file, |z: Complex64| Complex32::new(z.re as f32, z.im as f32)),
+            (TypeChar::Float, 4) => convert(file, |x: f32| x.into()),
+            (TypeChar::Float, _) => convert(file, |x: f64| (x as f32).into()),
+            (TypeChar::Int, 1) => convert(file, |x: i8| f32::from(x).into()),
+            (TypeChar::Int, 2) => convert(file, |x: i16| f32::from(x).into()),
+            (TypeChar::Int, 4) => convert(file, |x: i32| (x as f32).into()),
+            (TypeChar::Int, _) => convert(file, |x: i64| (x as f32).into()),
+            (TypeChar::Uint, 1) => convert(file, |x: u8| f32::from(x).into()),
+            (TypeChar::Uint, 2) => convert(file, |x: u16| f32::from(x).into()),
+            (TypeChar::Uint, 4) => convert(file, |x: u32| (x as f32).into()),
+            (TypeChar::Uint, _) => convert(file, |x: u64| (x as f32).into()),
+            _ => convert(file, |x: bool| f32::from(x).into()),
+        }?;
+        let values = match order {
+            Order::C => stored,
+            Order::Fortran => (0..width * height).map(|cell| stored[cell % width * height + cell / width]).collect(),
+        };
+        if let Some(cell) = values.iter().position(|z| !(z.re.abs() <= LARGEST_VALUE && z.im.abs() <= LARGEST_VALUE)) {
+            bail!("the value at row {}, column {} is NaN, infinite or beyond {LARGEST_VALUE:e}", cell / width, cell % width);
+        }
+        Ok(values)
+    }
+}
+
+fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> Complex32) -> Result<Vec<Complex32>> {
+    file.data::<T>()?.map(|value| Ok(to_complex(value?))).collect()
+}
+
+/// Writes complex64, or the real parts as float32.
+pub fn write_array(output: &Output, [width, height]: [usize; 2], values: &[Complex32], is_complex: bool) -> Result<()> {
+    let shape = [height as u64, width as u64];
+    output.write(|file| {
+        if is_complex {
+            let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+            writer.extend(values.iter().copied())?;
+            Ok(writer.finish()?)
+        } else {
+            let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+            writer.extend(values.iter().map(|z| z.re))?;
+            Ok(writer.finish()?)
+        }
+    })
+}

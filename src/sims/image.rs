@@ -1,0 +1,161 @@
+//! A picture, its spectrum, and what a filter leaves of it.
+
+use anyhow::Result;
+use bytemuck::{Pod, Zeroable};
+use num_complex::Complex32;
+
+use super::grid::{GridProgram, PlaneFft};
+use super::{Description, OwnSpectrum, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
+use crate::fft::{Compute, Direction};
+use crate::formats::picture::{Picture, Planes};
+use crate::gpu::opencl::Buffer;
+use crate::kernel_file;
+
+pub(super) const BYTES_PER_CELL: u64 = 64;
+/// A little past the corner of the spectrum.
+const HIGHEST_FREQUENCY: f64 = 0.71;
+
+pub(super) fn describe(is_test_card: bool) -> Description {
+    let frequency = |key, default, help| Parameter::number(key, default, [0.0, HIGHEST_FREQUENCY], help);
+    Description {
+        parameters: vec![
+            Parameter::choice("filter", &["none", "low", "high", "band"], "Which frequencies pass"),
+            frequency("cutoff", 0.05, "In cycles a pixel. For a band, its lower edge"),
+            frequency("upper", 0.2, "A band's upper edge, in cycles a pixel"),
+            Parameter::number("softness", 0.0, [0.0, 1.0], "Of the filter's edge. A hard edge makes the picture ring").allowing([0.0, 1.0]),
+            Parameter::scale("brush", 0.012, 6.0, "A notch's radius, in cycles a pixel"),
+        ],
+        presets: Vec::new(),
+        tools: if is_test_card {
+            &[("Notch", "Paint over the bright dots in the spectrum, and the stripes go. The right button erases")]
+        } else {
+            &[("Notch", "Paint on the spectrum to take frequencies out. The right button erases")]
+        },
+        drawn_on: Pane::Spectrum,
+        title: "Filtered",
+        is_complex: true,
+        spectrum_range: 100.0,
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Filter {
+    kind: i32,
+    cutoff: f32,
+    upper: f32,
+    softness: f32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Tones {
+    channels: i32,
+    black_and_white: [f32; 2],
+    is_filtered: i32,
+}
+
+struct Plane {
+    original: Buffer<Complex32>,
+    spectrum: Buffer<Complex32>,
+    filtered: Buffer<Complex32>,
+}
+
+struct FilteredImage {
+    program: GridProgram,
+    fft: PlaneFft,
+    values: Values,
+    tones: Tones,
+    /// Two for colour. The gains are real and even, so two real channels can share a plane.
+    planes: Vec<Plane>,
+    brightness_spectrum: Buffer<Complex32>,
+    notches: Buffer<f32>,
+    gains: Buffer<f32>,
+    is_stale: bool,
+}
+
+pub(super) fn build(compute: &Compute, size: [usize; 2], picture: Picture) -> Result<Box<dyn Simulation>> {
+    let (program, fft) = (GridProgram::new(compute, size, kernel_file!("sims/image.cl"))?, PlaneFft::new(compute, size)?);
+    let (channels, values) = match picture.planes {
+        Planes::Grey(values) => (0, vec![values]),
+        Planes::Colour(red_green, blue) => (1, vec![red_green, blue]),
+        Planes::Complex(values) => (2, vec![values]),
+    };
+    let upload = |values: Vec<Complex32>| -> Result<Plane> {
+        let plane = Plane { original: compute.table(&values)?, spectrum: program.plane()?, filtered: program.plane()? };
+        fft.run(&plane.original, &plane.spectrum, Direction::Forward).map(|()| plane)
+    };
+    let planes = values.into_iter().map(upload).collect::<Result<Vec<_>>>()?;
+    let mut brightness_spectrum = planes[0].spectrum.clone();
+    if let [red_green, blue] = planes.as_slice() {
+        brightness_spectrum = program.plane()?;
+        program.run("take_brightness", |launch| launch.arg(&red_green.original).arg(&blue.original).arg(&brightness_spectrum))?;
+        fft.run(&brightness_spectrum, &brightness_spectrum, Direction::Forward)?;
+    }
+    Ok(Box::new(FilteredImage {
+        values: Values::default(),
+        tones: Tones { channels, black_and_white: picture.tones, is_filtered: 0 },
+        notches: program.plane()?,
+        gains: program.plane()?,
+        is_stale: true,
+        planes,
+        brightness_spectrum,
+        program,
+        fft,
+    }))
+}
+
+impl Simulation for FilteredImage {
+    fn configure(&mut self, values: &Values) -> Result<()> {
+        (self.values, self.is_stale) = (values.clone(), true);
+        Ok(())
+    }
+
+    fn reset(&mut self, _: Option<&Buffer<Complex32>>) -> Result<()> {
+        self.is_stale = true;
+        Ok(self.program.compute.queue.clear(&self.notches)?)
+    }
+
+    /// A picture has no time to step through.
+    fn step(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn stroke(&mut self, stroke: &Stroke) -> Result<()> {
+        if stroke.phase == Phase::Released {
+            return Ok(());
+        }
+        self.is_stale = true;
+        let radius = self.values["brush"] as f32 * if stroke.secondary { 2.0 } else { 1.0 };
+        self.program.run("draw", |launch| launch.scalars(stroke.scalars(radius)).arg(&self.notches))
+    }
+
+    fn field(&mut self) -> Result<Buffer<Complex32>> {
+        if std::mem::take(&mut self.is_stale) {
+            let [cutoff, upper, softness] = ["cutoff", "upper", "softness"].map(|key| self.values[key] as f32);
+            let filter = Filter { kind: self.values["filter"] as i32, cutoff, upper, softness };
+            self.program.run("build_gains", |launch| launch.scalars(filter).arg(&self.notches).arg(&self.gains))?;
+            for plane in &self.planes {
+                self.program.run("apply_gains", |launch| launch.arg(&plane.spectrum).arg(&self.gains).arg(&plane.filtered))?;
+                self.fft.run(&plane.filtered, &plane.filtered, Direction::Inverse)?;
+            }
+        }
+        Ok(self.planes[0].filtered.clone())
+    }
+
+    fn colour(&mut self, pane: Pane, _: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+        self.field()?;
+        let tones = Tones { is_filtered: (pane == Pane::Field).into(), ..self.tones };
+        let [first, last] = [&self.planes[0], &self.planes[self.planes.len() - 1]].map(|plane| if pane == Pane::Field { &plane.filtered } else { &plane.original });
+        self.program.run("colour", |launch| launch.scalars(tones).arg(first).arg(last).arg(&self.gains).arg(pixels))?;
+        Ok(true)
+    }
+
+    fn remedy(&self) -> String {
+        "The picture's values are too large for a float: scale them down".into()
+    }
+
+    fn own_spectrum(&self) -> Option<OwnSpectrum> {
+        Some(OwnSpectrum { bins: self.brightness_spectrum.clone(), gains: Some(self.gains.clone()) })
+    }
+}

@@ -1,0 +1,185 @@
+//! Schrödinger's equation by the split-step method: half a step in the potential, a step of free
+//! flight on the spectrum, and half a step in the potential.
+
+use std::f64::consts::{PI, TAU};
+
+use anyhow::Result;
+use num_complex::{Complex32, Complex64};
+
+use super::controls::Preset;
+use super::grid::{GridProgram, PlaneFft};
+use super::observe::gain_for;
+use super::recipe::BuiltIn;
+use super::{Description, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
+use crate::fft::{Compute, Direction};
+use crate::gpu::opencl::Buffer;
+use crate::kernel_file;
+
+pub(super) const QUANTUM: BuiltIn = BuiltIn { name: "quantum", sides: [384, 1024], bytes_per_cell: 24, describe, build };
+
+const PACKET_TOOL: usize = 0;
+/// Where the packets in the harmonic well go round.
+const ORBIT: f64 = 1.6;
+
+fn describe(side: usize) -> Description {
+    // Twelve cells to a wavelength, or more on a large grid, keep the colours of the phase clear.
+    let momentum = (side as f64 / 12.0).min(2.0 * (side as f64).sqrt()).ceil();
+    let dt = 0.3 / momentum.powi(2) * (12.0 * momentum / side as f64).min(1.0);
+    let scattering = |name, potential, height| Preset { name, values: vec![("potential", potential), ("height", height), ("edges", 1.0)] };
+    Description {
+        parameters: vec![
+            Parameter::scale("dt", dt, 10.0, "The time of a step"),
+            Parameter::speed(TAU / (momentum * dt) / 6.0),
+            Parameter::choice("potential", &["none", "double-slit", "barrier", "harmonic"], "V in the equation"),
+            Parameter::number("height", 6.0, [0.0, 10.0], "Of the slits' wall or the barrier, in a packet's energies"),
+            Parameter::scale("omega", momentum / ORBIT, 3.0, "The harmonic well's angular frequency"),
+            Parameter::scale("momentum", momentum, 3.0, "Of new packets. Slits and barriers are sized to match"),
+            Parameter::choice("edges", &["periodic", "absorbing"], "Whether what leaves one side enters the other"),
+        ],
+        presets: vec![
+            scattering("double-slit", 1.0, 6.0),
+            scattering("tunnelling", 2.0, 1.1),
+            Preset { name: "harmonic", values: vec![("potential", 3.0)] },
+            Preset { name: "free", values: Vec::new() },
+        ],
+        tools: &[("Packet", "Drag and let go to throw a packet"), ("Wall", "Draw a wall; the right button erases")],
+        drawn_on: Pane::Field,
+        title: "Wave function, phase as hue",
+        is_complex: true,
+        spectrum_range: 55.0,
+    }
+}
+
+struct Quantum {
+    program: GridProgram,
+    fft: PlaneFft,
+    values: Values,
+    psi: Buffer<Complex32>,
+    kicks: Buffer<Complex32>,
+    drifts: Buffer<Complex32>,
+    drawn: Buffer<f32>,
+    shade: Buffer<f32>,
+}
+
+fn build(compute: &Compute, side: usize) -> Result<Box<dyn Simulation>> {
+    let program = GridProgram::new(compute, [side; 2], kernel_file!("sims/quantum.cl"))?;
+    Ok(Box::new(Quantum {
+        fft: PlaneFft::new(compute, [side; 2])?,
+        values: Values::default(),
+        psi: program.plane()?,
+        kicks: program.plane()?,
+        drifts: compute.buffer(side)?,
+        drawn: program.plane()?,
+        shade: program.plane()?,
+        program,
+    }))
+}
+
+impl Quantum {
+    fn build_kicks(&self) -> Result<()> {
+        let values = &self.values;
+        let absorption = values["edges"] * 30.0 * values["momentum"];
+        let numbers = [values["dt"], values["momentum"], values["height"], values["omega"], absorption].map(|value| value as f32);
+        let potential = Potential { shape: values["potential"] as i32, numbers };
+        self.program.run("build_kicks", |launch| launch.scalars(potential).arg(&self.drawn).arg(&self.kicks).arg(&self.shade))
+    }
+
+    /// Adds a Gaussian packet with a norm of 1. `heading` is in momenta, and `widths` are those of its density.
+    fn add_packet(&self, [x, y]: [f64; 2], heading: [f64; 2], widths: [f64; 2]) -> Result<()> {
+        let [along_x, along_y] = heading.map(|part| part * self.values["momentum"]);
+        let packet = [x, y, along_x, along_y, widths[0], widths[1], (TAU * widths[0] * widths[1]).powf(-0.5)];
+        self.program.run("add_packet", |launch| launch.scalars(packet.map(|value| value as f32)).arg(&self.psi))
+    }
+
+    fn add_presets_packets(&self) -> Result<()> {
+        match self.values.preset {
+            Some(0) => self.add_packet([1.3, PI], [1.0, 0.0], [0.3, 0.42]),
+            Some(1) => self.add_packet([1.6, PI + 0.5], [0.98, -0.2], [0.3, 0.3]),
+            Some(2) => {
+                // These keep their shape, and cross twice in each turn.
+                let widths = [(2.0 * self.values["omega"]).powf(-0.5) * 1.5; 2];
+                self.add_packet([PI - ORBIT, PI], [0.0, 1.0], widths)?;
+                self.add_packet([PI + ORBIT, PI], [0.0, 1.0], widths)
+            }
+            Some(_) => self.add_packet([PI / 2.0, PI], [0.5, 0.25], [0.12, 0.12]),
+            None => Ok(()),
+        }
+    }
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct Potential {
+    shape: i32,
+    numbers: [f32; 5],
+}
+
+impl Simulation for Quantum {
+    fn configure(&mut self, values: &Values) -> Result<()> {
+        self.values = values.clone();
+        // In double precision, as the phases of the highest modes are many turns.
+        let side = self.drifts.len();
+        let drift = |index: usize| Complex64::cis(-0.5 * values["dt"] * (index.min(side - index) as f64).powi(2));
+        let drifts: Vec<_> = (0..side).map(drift).map(|z| Complex32::new(z.re as f32, z.im as f32)).collect();
+        self.program.compute.queue.write(&self.drifts, 0, &drifts)?;
+        self.build_kicks()
+    }
+
+    fn reset(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()> {
+        self.program.compute.queue.clear(&self.drawn)?;
+        self.build_kicks()?;
+        match start {
+            Some(start) => self.program.copy(start, &self.psi),
+            None => self.program.compute.queue.clear(&self.psi).map_err(Into::into).and_then(|()| self.add_presets_packets()),
+        }
+    }
+
+    fn step(&mut self, count: usize) -> Result<()> {
+        let kick = |twice: bool| self.program.run("kick", |launch| launch.scalars(i32::from(twice)).arg(&self.psi).arg(&self.kicks));
+        for step in 0..count {
+            kick(step > 0)?;
+            self.fft.run(&self.psi, &self.psi, Direction::Forward)?;
+            self.program.run("drift", |launch| launch.arg(&self.psi).arg(&self.drifts))?;
+            self.fft.run(&self.psi, &self.psi, Direction::Inverse)?;
+        }
+        kick(false)
+    }
+
+    fn stroke(&mut self, stroke: &Stroke) -> Result<()> {
+        if stroke.secondary || stroke.tool != PACKET_TOOL {
+            let radius = if stroke.secondary { 0.03 } else { 0.008 };
+            self.program.run("draw", |launch| launch.scalars(stroke.scalars(radius)).arg(&self.drawn))?;
+            return self.build_kicks();
+        }
+        if stroke.phase != Phase::Released {
+            return Ok(());
+        }
+        // A drag of a fifth of the square gives the full momentum.
+        let drag = [0, 1].map(|axis| 5.0 * f64::from(stroke.to[axis] - stroke.origin[axis]));
+        let heading = drag.map(|part| part / drag[0].hypot(drag[1]).max(1.0));
+        self.add_packet(stroke.origin.map(|part| f64::from(part) * TAU), heading, [0.25; 2])
+    }
+
+    fn field(&mut self) -> Result<Buffer<Complex32>> {
+        Ok(self.psi.clone())
+    }
+
+    fn colour(&mut self, _: Pane, level: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+        // What passes the slits is far fainter than what comes back from them.
+        let gain = gain_for(level.peak * if self.values["potential"] == 1.0 { 0.45 } else { 0.8 });
+        self.program.run("colour", |launch| launch.scalars(gain).arg(&self.psi).arg(&self.shade).arg(pixels))?;
+        Ok(true)
+    }
+
+    fn remedy(&self) -> String {
+        "dt times the potential is too large for a float: lower dt, height, omega or momentum with --set".into()
+    }
+
+    fn spectrum_zoom(&self) -> f64 {
+        (self.drifts.len() as f64 / 2.0 / (2.0 * self.values["momentum"])).max(1.0)
+    }
+
+    fn keep_lively(&mut self, left: f64) -> Result<()> {
+        if left < 0.08 { self.add_presets_packets() } else { Ok(()) }
+    }
+}

@@ -1,0 +1,143 @@
+//! From what the user asked for to a running simulation, with every check before any allocation.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::HumanBytes;
+
+use super::user::{Script, UserSimulation};
+use super::{Description, Run, Simulation, Values, image, quantum, ripple, test_card, turbulence};
+use crate::fft::{Compute, LARGEST_LENGTH, Shape, Target};
+use crate::formats::npy::ArrayFile;
+use crate::formats::picture::PictureFile;
+
+/// Kernels number cells with a signed 32-bit integer, and some number their bytes.
+const MOST_CELLS: u64 = 1 << 28;
+const SMALLEST_BUILT_IN_SIDE: usize = 8;
+/// The start, three pictures, and a spectrum to look at.
+const SHARED_BYTES_PER_CELL: u64 = 28;
+
+pub struct BuiltIn {
+    pub name: &'static str,
+    /// The default side on a CPU and on a GPU.
+    pub(super) sides: [usize; 2],
+    pub(super) bytes_per_cell: u64,
+    pub(super) describe: fn(usize) -> Description,
+    pub(super) build: fn(&Compute, usize) -> Result<Box<dyn Simulation>>,
+}
+
+pub static BUILT_IN: [BuiltIn; 3] = [ripple::RIPPLE, quantum::QUANTUM, turbulence::TURBULENCE];
+
+/// An option that cannot be met, as opposed to a file that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadSetting(pub String);
+
+#[derive(Clone)]
+pub enum Model {
+    BuiltIn(&'static BuiltIn),
+    /// With no file, a test card.
+    Image(Option<PathBuf>),
+    User(Box<Script>),
+}
+
+#[derive(Clone)]
+pub struct Recipe {
+    pub model: Model,
+    pub size: Option<[usize; 2]>,
+    pub init: Option<PathBuf>,
+    pub settings: Vec<(String, String)>,
+}
+
+#[derive(Clone)]
+pub struct Setup {
+    pub model: Model,
+    pub size: [usize; 2],
+    pub init: Option<PathBuf>,
+    pub description: Description,
+    pub values: Values,
+}
+
+impl Model {
+    pub fn name(&self) -> String {
+        let file_name = |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        match self {
+            Self::BuiltIn(kind) => kind.name.into(),
+            Self::Image(path) => path.as_ref().map_or("test card".into(), file_name),
+            Self::User(script) => file_name(&script.path),
+        }
+    }
+}
+
+impl Recipe {
+    pub fn of(model: Model) -> Self {
+        Self { model, size: None, init: None, settings: Vec::new() }
+    }
+
+    /// Reads only the headers of files. Without a target, it checks all that does not depend on one.
+    pub fn resolve(&self, target: Option<&Target>) -> Result<Setup> {
+        let init = self.init.as_deref().map(ArrayFile::open).transpose()?;
+        if let (Some([width, height]), Some(array)) = (self.size, &init) {
+            let [columns, rows] = array.size;
+            ensure!(array.size == [width, height], BadSetting(format!("--size is {width}x{height}, but --init is {columns}x{rows}. Leave --size out")));
+        }
+        let given = init.as_ref().map(|array| array.size).or(self.size);
+        let on_gpu = usize::from(target.is_some_and(|target| target.shape == Shape::Groups));
+        let (size, description, bytes_per_cell) = match &self.model {
+            Model::BuiltIn(kind) => {
+                let [width, height] = given.unwrap_or([kind.sides[on_gpu]; 2]);
+                let fault = format!("{} needs a square grid of at least {SMALLEST_BUILT_IN_SIDE} a side, not {width}x{height}", kind.name);
+                if width != height || width < SMALLEST_BUILT_IN_SIDE {
+                    return Err(if init.is_some() { anyhow::anyhow!("--init: {fault}") } else { BadSetting(format!("--size: {fault}")).into() });
+                }
+                ([width, height], (kind.describe)(width), kind.bytes_per_cell)
+            }
+            Model::Image(None) => ([test_card::SIDE; 2], image::describe(true), image::BYTES_PER_CELL),
+            Model::Image(Some(path)) => (PictureFile::open(path)?.size(), image::describe(false), image::BYTES_PER_CELL),
+            Model::User(script) => (given.or(script.size).unwrap_or([[256, 512][on_gpu]; 2]), script.describe(), script.bytes_per_cell()),
+        };
+        let values = description.resolve(&self.settings, init.is_some()).map_err(BadSetting)?;
+        let is_too_complex = init.is_some_and(|array| array.is_complex) && !description.is_complex;
+        ensure!(!is_too_complex, "--init is complex, but the state of {} is real. Save its real part", self.model.name());
+        check_fit(size, bytes_per_cell + SHARED_BYTES_PER_CELL, target)?;
+        Ok(Setup { model: self.model.clone(), size, init: self.init.clone(), description, values })
+    }
+}
+
+fn check_fit([width, height]: [usize; 2], bytes_per_cell: u64, target: Option<&Target>) -> Result<()> {
+    let cells = (width as u64).saturating_mul(height as u64);
+    let too_large = format!("a grid of {width} x {height} cannot fit");
+    ensure!(
+        cells <= MOST_CELLS && width.max(height) <= LARGEST_LENGTH,
+        "{too_large}: the limit is {MOST_CELLS} cells, and {LARGEST_LENGTH} a side. Use a smaller size"
+    );
+    let Some(Target { limits, .. }) = target else { return Ok(()) };
+    // The rest is left for the FFT's scratch, for textures and for other programs.
+    let (needed, usable) = (cells * bytes_per_cell, limits.global_memory_bytes / 4 * 3);
+    ensure!(needed <= usable, "{too_large}: it needs {} of the device's memory, which can spare {}. Use a smaller size", HumanBytes(needed), HumanBytes(usable));
+    ensure!(cells * 8 <= limits.allocation_bytes, "{too_large}: the device allows {} in one buffer. Use a smaller size", HumanBytes(limits.allocation_bytes));
+    Ok(())
+}
+
+impl Setup {
+    pub fn start(&self, compute: &Compute) -> Result<Run> {
+        let changed = "the file changed while it was being opened";
+        let mut start = None;
+        if let Some(path) = &self.init {
+            let array = ArrayFile::open(path)?;
+            ensure!(array.size == self.size, changed);
+            start = Some(compute.table(&array.read().with_context(|| format!("cannot use {}", path.display()))?)?);
+        }
+        let simulation = match &self.model {
+            Model::BuiltIn(kind) => (kind.build)(compute, self.size[0])?,
+            Model::Image(None) => image::build(compute, self.size, test_card::picture())?,
+            Model::Image(Some(path)) => {
+                let file = PictureFile::open(path)?;
+                ensure!(file.size() == self.size, changed);
+                image::build(compute, self.size, file.read().with_context(|| format!("cannot use {}", path.display()))?)?
+            }
+            Model::User(script) => Box::new(UserSimulation::new(compute, self.size, script)?),
+        };
+        Run::new(compute, simulation, self.description.clone(), self.size, self.values.clone(), start)
+    }
+}

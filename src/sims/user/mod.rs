@@ -1,0 +1,9 @@
+//! Users' own kernels. `docs/kernels.md` is the convention, and a promise.
+
+mod report;
+mod script;
+mod simulation;
+
+pub use report::KernelReport;
+pub use script::Script;
+pub use simulation::{Compiled, UserSimulation};

@@ -1,0 +1,230 @@
+//! Runs a user's passes over a grid of complex numbers.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use bytemuck::{Pod, Zeroable};
+use num_complex::Complex32;
+
+use super::script::{MOST_PARAMETERS, Pass};
+use super::{KernelReport, Script};
+use crate::fft::{Compute, Direction};
+use crate::gpu::Error;
+use crate::gpu::opencl::{Arg, Buffer, Grid, Kernel, Program, ProgramSource};
+use crate::kernel_file;
+use crate::sims::grid::PlaneFft;
+use crate::sims::{Pane, Phase, Simulation, Stroke, Survey, Values};
+
+/// `Sim` in `kernels/sims/user.cl`.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Sim {
+    size: [i32; 2],
+    step: u32,
+    time: f32,
+    mouse: [f32; 2],
+    mouse_motion: [f32; 2],
+    mouse_button: i32,
+    parameters: [f32; MOST_PARAMETERS],
+}
+
+/// One version of a file, ready to run.
+pub struct Compiled {
+    script: Script,
+    kernels: BTreeMap<String, Kernel>,
+    fft: Option<PlaneFft>,
+    extra: Buffer<Complex32>,
+    pub reports: Vec<KernelReport>,
+}
+
+impl Compiled {
+    pub fn new(compute: &Compute, size: [usize; 2], script: &Script) -> Result<Self> {
+        let declared = script.parameters.iter().map(|parameter| parameter.key.clone());
+        let spare = (script.parameters.len()..MOST_PARAMETERS).map(|index| format!("wavefall_unused_{index}"));
+        let fields: String = declared.chain(spare).map(|name| format!(" float {name};")).collect();
+        let mut source = ProgramSource::default()
+            .file(("the param lines", &format!("#define WAVEFALL_PARAMETERS{fields}")))
+            .file(kernel_file!("sims/complex.cl"))
+            .file(kernel_file!("sims/user.cl"))
+            .file((&script.file_name(), &script.code));
+        if compute.context().device().extensions.iter().any(|name| name == "cl_nv_compiler_options") {
+            source = source.option("-cl-nv-verbose");
+        }
+        // Not through the cache, which every save would add to.
+        let program = Program::compile(compute.context(), &source)?;
+        let kernels = program.kernel_names()?.into_iter().map(|name| Ok((name.clone(), program.kernel(&name)?)));
+        let kernels: BTreeMap<_, _> = kernels.collect::<Result<_>>()?;
+
+        let passes = || script.init.iter().chain(&script.step);
+        let named = passes().filter_map(|pass| if let Pass::Kernel(name) = pass { Some(name) } else { None });
+        if let Some(missing) = named.chain(&script.show).find(|name| !kernels.contains_key(*name)) {
+            return Err(anyhow!("{} names a kernel {missing}, but does not define one", script.file_name()));
+        }
+        let log = program.log()?;
+        let report = |(name, kernel): (&String, &Kernel)| {
+            let resources = kernel.resources()?;
+            let (work_group_size, local_bytes, private_bytes) = (resources.largest_group, resources.local_bytes, resources.private_bytes);
+            let mut report = KernelReport { name: name.clone(), work_group_size, local_bytes, private_bytes, ..KernelReport::default() };
+            report.read_log(&log);
+            Ok(report)
+        };
+        Ok(Self {
+            script: script.clone(),
+            reports: kernels.iter().map(report).collect::<Result<_>>()?,
+            kernels,
+            fft: passes().any(|pass| !matches!(pass, Pass::Kernel(_))).then(|| PlaneFft::new(compute, size)).transpose()?,
+            extra: compute.queue.zeros(script.extra_planes * size[0] * size[1])?,
+        })
+    }
+}
+
+pub struct UserSimulation {
+    compute: Compute,
+    size: [usize; 2],
+    program: Compiled,
+    /// The state, and where the next kernel writes.
+    states: [Buffer<Complex32>; 2],
+    sim: Sim,
+    dt: f64,
+    time: f64,
+    /// A click lasts until a step has seen it.
+    is_released: bool,
+    /// While set, each kernel is waited for and timed.
+    pub is_timing: bool,
+}
+
+impl UserSimulation {
+    pub fn new(compute: &Compute, size: [usize; 2], script: &Script) -> Result<Self> {
+        let plane = || compute.queue.zeros(size[0] * size[1]);
+        Ok(Self {
+            compute: compute.clone(),
+            size,
+            program: Compiled::new(compute, size, script)?,
+            states: [plane()?, plane()?],
+            sim: Sim { size: size.map(|side| side as i32), ..Sim::zeroed() },
+            dt: 1.0,
+            time: 0.0,
+            is_released: false,
+            is_timing: false,
+        })
+    }
+
+    /// Carries on from the same state with a new version. Configure it before the next step.
+    pub fn replace(&mut self, mut program: Compiled) {
+        if program.extra.len() == self.program.extra.len() {
+            program.extra = self.program.extra.clone();
+        }
+        self.program = program;
+    }
+
+    pub fn reports(&mut self) -> &mut Vec<KernelReport> {
+        &mut self.program.reports
+    }
+
+    fn run_passes(&mut self, passes: &[Pass]) -> Result<()> {
+        for pass in passes {
+            let [state, next] = self.states.clone();
+            match (pass, &self.program.fft) {
+                (Pass::Kernel(name), _) => {
+                    self.run_kernel(name, &next)?;
+                    self.states.swap(0, 1);
+                }
+                (_, fft) => {
+                    let direction = if *pass == Pass::Forward { Direction::Forward } else { Direction::Inverse };
+                    fft.as_ref().context("a program with an FFT pass has a plan")?.run(&state, &state, direction)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn run_kernel(&mut self, name: &str, out: &impl Arg<'static>) -> Result<()> {
+        let (queue, program) = (&self.compute.queue, &mut self.program);
+        let mut launch = program.kernels[name].launch(Grid::exact(self.size)).scalars(self.sim).arg(&self.states[0]).arg(out);
+        if !program.extra.is_empty() {
+            launch = launch.arg(&program.extra);
+        }
+        let started = self.is_timing.then(|| queue.finish().map(|()| Instant::now())).transpose()?;
+        queue.run(launch).map_err(|error| match &error {
+            Error::ArgumentCount { .. } => wrong_arguments(name, program),
+            Error::Call { call, .. } if call.starts_with("clSetKernelArg") => wrong_arguments(name, program),
+            _ => error.into(),
+        })?;
+        if let Some(started) = started {
+            queue.finish()?;
+            for report in program.reports.iter_mut().filter(|report| report.name == name) {
+                report.seconds = Some(started.elapsed().as_secs_f64());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn wrong_arguments(kernel: &str, program: &Compiled) -> anyhow::Error {
+    let out = if program.script.show.as_deref() == Some(kernel) { "global uint *pixels" } else { "global float2 *out" };
+    let extra = if program.extra.is_empty() { "" } else { ", global float2 *extra" };
+    anyhow!("kernel {kernel} must take (Sim sim, global const float2 *in, {out}{extra})")
+}
+
+impl Simulation for UserSimulation {
+    fn configure(&mut self, values: &Values) -> Result<()> {
+        for (slot, parameter) in self.sim.parameters.iter_mut().zip(&self.program.script.parameters) {
+            *slot = *values.get(&parameter.key).unwrap_or(&parameter.default) as f32;
+        }
+        self.dt = *values.get("dt").unwrap_or(&1.0);
+        Ok(())
+    }
+
+    fn reset(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()> {
+        (self.sim.step, self.sim.time, self.time) = (0, 0.0, 0.0);
+        for buffer in self.states.iter().chain([&self.program.extra]) {
+            self.compute.queue.clear(buffer)?;
+        }
+        match start {
+            Some(start) => Ok(self.compute.queue.copy(start, 0..start.len(), &self.states[0], 0)?),
+            None => self.run_passes(&self.program.script.init.clone()),
+        }
+    }
+
+    fn step(&mut self, count: usize) -> Result<()> {
+        let passes = self.program.script.step.clone();
+        for _ in 0..count {
+            self.run_passes(&passes)?;
+            self.time += self.dt;
+            (self.sim.step, self.sim.time, self.sim.mouse_motion) = (self.sim.step.wrapping_add(1), self.time as f32, [0.0; 2]);
+            if std::mem::take(&mut self.is_released) {
+                self.sim.mouse_button = 0;
+            }
+        }
+        Ok(())
+    }
+
+    fn stroke(&mut self, stroke: &Stroke) -> Result<()> {
+        for axis in 0..2 {
+            let cells = self.size[axis] as f32;
+            self.sim.mouse[axis] = stroke.to[axis] * cells - 0.5;
+            self.sim.mouse_motion[axis] += (stroke.to[axis] - stroke.from[axis]) * cells;
+        }
+        (self.sim.mouse_button, self.is_released) = (1 + i32::from(stroke.secondary), stroke.phase == Phase::Released);
+        Ok(())
+    }
+
+    fn field(&mut self) -> Result<Buffer<Complex32>> {
+        Ok(self.states[0].clone())
+    }
+
+    fn colour(&mut self, _: Pane, _: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+        self.program.script.show.clone().map_or(Ok(false), |name| self.run_kernel(&name, pixels).map(|()| true))
+    }
+
+    fn remedy(&self) -> String {
+        let values: Vec<_> = self.program.script.parameters.iter().zip(self.sim.parameters).map(|(parameter, value)| format!("{}={value}", parameter.key)).collect();
+        let settings = if values.is_empty() { String::new() } else { format!(", and the settings {}", values.join(", ")) };
+        format!("The state is NaN or huge. Check the kernels of {}{settings}", self.program.script.file_name())
+    }
+
+    fn as_user(&mut self) -> Option<&mut Self> {
+        Some(self)
+    }
+}
