@@ -47,6 +47,8 @@ pub struct Analyzer {
     traces: Traces,
     pictures: Option<Pictures>,
     frames: u64,
+    /// While samples that the traces have already seen go by again, for the pictures' sake.
+    pub traces_are_frozen: bool,
 }
 
 /// What only a picture needs.
@@ -61,8 +63,11 @@ struct Pictures {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Whole,
-    /// The extra frame that ends on the last sample.
-    Last,
+    /// The extra frame that ends on the last sample. If it is less than half a hop past the frame
+    /// before, it shares that frame's place in the waterfall.
+    Last {
+        is_mostly_repeat: bool,
+    },
 }
 
 impl Analyzer {
@@ -72,7 +77,7 @@ impl Analyzer {
         signal: Signal,
         settings: Settings,
         block_samples: usize,
-        origin: u64,
+        origin: i64,
     ) -> Result<Self> {
         let bins = signal.bins(settings.framing.fft_size);
         let spectra = Spectra::new(compute, &signal, &settings, block_samples)?;
@@ -107,6 +112,7 @@ impl Analyzer {
             spectra,
             partials,
             frames: 0,
+            traces_are_frozen: false,
         })
     }
 
@@ -165,15 +171,11 @@ impl Analyzer {
         if let Some(pictures) = &mut self.pictures {
             pictures.waterfall.update(&self.partials, batch, by_row, self.settings.detector, role)?;
         }
-        let runs = self.partials.merge(1, batch.rows as usize * by_row)?;
-        self.traces.update(
-            &self.partials,
-            runs,
-            batch.frames,
-            self.settings.detector,
-            role,
-            keep(self.settings.averaging_time),
-        )?;
+        if !self.traces_are_frozen {
+            let (runs, keep) =
+                (self.partials.merge(1, batch.rows as usize * by_row)?, keep(self.settings.averaging_time));
+            self.traces.update(&self.partials, runs, batch.frames, self.settings.detector, role, keep)?;
+        }
         if role == Role::Whole {
             self.frames += u64::from(batch.frames);
         }
@@ -203,12 +205,29 @@ impl Analyzer {
         Ok(true)
     }
 
-    /// Carries over the waterfall of the analyser that this one replaces.
+    /// Carries on from the analyser that this one replaces, with all that still holds.
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
-        match (&mut self.pictures, &old.pictures) {
-            (Some(new), Some(old)) => new.waterfall.inherit(&old.waterfall, &new.resampler, self.settings.detector),
-            _ => Ok(()),
+        self.inherit_traces(old, true)?;
+        let (Some(new), Some(past)) = (&mut self.pictures, &old.pictures) else { return Ok(()) };
+        if let (Some(persistence), Some(earlier)) = (&mut new.persistence, &past.persistence)
+            && (self.settings.framing, &new.waterfall.columns) == (old.settings.framing, &past.waterfall.columns)
+        {
+            persistence.inherit(earlier)?;
         }
+        new.waterfall.inherit(&past.waterfall, &new.resampler, self.settings.detector)
+    }
+
+    /// Takes over the holds, and perhaps the rest, unless the framing differs.
+    pub fn inherit_traces(&mut self, old: &Self, with_average: bool) -> Result<()> {
+        if self.settings.framing == old.settings.framing {
+            self.traces.inherit(&old.traces, with_average)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn has_spectra(&self) -> bool {
+        !self.traces.is_empty()
     }
 
     pub fn reset_traces(&mut self) -> Result<()> {

@@ -114,6 +114,12 @@ impl Persistence {
         self.reset().map(|()| true)
     }
 
+    /// `old` has the same columns.
+    pub fn inherit(&mut self, old: &Self) -> Result<()> {
+        (self.range, self.weight) = (old.range, old.weight);
+        self.compute.queue.copy(&old.histogram, 0..old.histogram.len(), &self.histogram, 0)
+    }
+
     pub fn reset(&mut self) -> Result<()> {
         self.weight = 0.0;
         self.compute.queue.clear(&self.histogram)

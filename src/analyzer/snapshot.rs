@@ -58,7 +58,7 @@ impl Analyzer {
             detector,
             persistence_range: persistence.as_ref().map(|persistence| persistence.range),
             noise_bandwidth: self.noise_bandwidth(),
-            has_spectra: !self.traces.is_empty(),
+            has_spectra: self.has_spectra(),
         };
         let snapshot = match previous.filter(|old| (old.width, old.waterfall_id) == (width, waterfall.id)) {
             // The newest row of the last trip may have been filling still.
@@ -114,19 +114,20 @@ impl Analyzer {
         Ok(snapshot)
     }
 
-    /// A range in dBFS that suits the signal so far. It reads back half a kilobyte.
+    /// A range in dBFS that suits the signal so far. It reads back less than a kilobyte.
     pub fn fitting_range(&self) -> Result<LevelRange> {
         let Pictures { axis, resampler, .. } = self.pictures()?;
         let spans = self.compute.table(&self.bins().pixel_spans(axis, LEVEL_SLICES))?;
         let slices = self.compute.buffer(Trace::ALL.len() * LEVEL_SLICES)?;
-        resampler.fold(self.trace_line(Trace::Average, Fold::Mean), &spans, &slices)?;
-        resampler.fold(self.trace_line(Trace::Max, Fold::Highest), &spans, &slices)?;
-        let both = self
-            .compute
-            .queue
-            .read(&slices, Trace::Average as usize * LEVEL_SLICES..Trace::Min as usize * LEVEL_SLICES)?;
-        let (averages, peaks) = both.split_at(LEVEL_SLICES);
-        Ok(LevelRange::fitting(averages, peaks))
+        for (trace, fold) in [(Trace::Live, Fold::Mean), (Trace::Average, Fold::Mean), (Trace::Max, Fold::Highest)] {
+            resampler.fold(self.trace_line(trace, fold), &spans, &slices)?;
+        }
+        let lines = self.compute.queue.read(&slices, 0..Trace::Min as usize * LEVEL_SLICES)?;
+        let line = |trace: Trace| &lines[trace as usize * LEVEL_SLICES..][..LEVEL_SLICES];
+        // A sweep lingers in the average and would pass for the floor. Digital silence says nothing of the floor.
+        let quieter = |(&live, &average): (&f32, &f32)| if live > 0.0 { live.min(average) } else { average };
+        let floors: Vec<_> = line(Trace::Live).iter().zip(line(Trace::Average)).map(quieter).collect();
+        Ok(LevelRange::fitting(&floors, line(Trace::Max)))
     }
 
     fn trace_line(&self, trace: Trace, fold: Fold) -> Lines<'_> {

@@ -30,7 +30,7 @@ impl StreamAnalyzer {
         signal: Signal,
         settings: Settings,
         block_samples: usize,
-        origin: u64,
+        origin: i64,
     ) -> Result<Self> {
         let capacity = 2 * settings.framing.fft_size + block_samples;
         // Zeros, because a short input is padded with whatever follows it times zero.
@@ -87,9 +87,18 @@ impl StreamAnalyzer {
         if self.samples_analysed() < self.samples {
             if self.is_short() {
                 self.analyzer.spectra.shorten_window(framing.window, self.filled)?;
+                if let Some(pictures) = &mut self.analyzer.pictures {
+                    pictures.waterfall.shorten(framing.lead(), self.filled);
+                }
                 self.analyzer.analyse(&self.buffers[0], 0, 1)?;
             } else {
-                self.analyzer.analyse_as(Role::Last, &self.buffers[0], self.filled - framing.fft_size, 1)?;
+                let is_mostly_repeat = 2 * (self.samples - self.samples_analysed()) < framing.hop() as u64;
+                self.analyzer.analyse_as(
+                    Role::Last { is_mostly_repeat },
+                    &self.buffers[0],
+                    self.filled - framing.fft_size,
+                    1,
+                )?;
             }
         }
         self.finished = true;
@@ -109,7 +118,7 @@ impl StreamAnalyzer {
     }
 
     /// Whether less than one frame has arrived.
-    pub fn is_short(&self) -> bool {
+    fn is_short(&self) -> bool {
         self.samples < self.analyzer.settings.framing.fft_size as u64
     }
 

@@ -70,6 +70,13 @@ impl Traces {
         self.compute.queue.fill(&self.lines, minimum..minimum + self.pitch, f32::MAX)
     }
 
+    pub fn inherit(&mut self, old: &Self, with_average: bool) -> Result<()> {
+        let holds = Trace::Max as usize * self.pitch..AVERAGE_REST * self.pitch;
+        let (lines, weight) = if with_average { (0..self.lines.len(), old.weight) } else { (holds, self.weight) };
+        self.weight = weight;
+        self.compute.queue.copy(&old.lines, lines.clone(), &self.lines, lines.start)
+    }
+
     pub fn update(
         &mut self,
         partials: &Partials,
@@ -84,7 +91,7 @@ impl Traces {
             runs: runs as u32,
             frames,
             peak_detector: u32::from(detector == Detector::Peak),
-            hold_only: u32::from(role == Role::Last),
+            hold_only: u32::from(role != Role::Whole),
             keep,
         };
         if role == Role::Whole {

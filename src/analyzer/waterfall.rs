@@ -116,6 +116,13 @@ impl Waterfall {
         Self::new(&self.compute, self.update.clone(), self.columns.clone(), timing, self.hop, start)
     }
 
+    /// For input shorter than a frame: its one row stands for just those samples.
+    pub fn shorten(&mut self, lead: f64, samples: usize) {
+        if self.inherited_rows == 0 {
+            (self.first_row_start, self.hop, self.timing.frames_per_row) = (self.first_row_start - lead, samples, 1);
+        }
+    }
+
     pub fn timing(&self) -> Timing {
         self.timing
     }
@@ -148,8 +155,9 @@ impl Waterfall {
     ) -> Result<()> {
         let Timing { frames_per_row, slots } = self.timing;
         let (row, earlier_frames) = match self.frames.checked_sub(1) {
-            // The last frame mostly repeats the one before, so it joins that frame's row.
-            Some(previous) if role == Role::Last => (previous / frames_per_row, previous % frames_per_row + 1),
+            Some(previous) if role == (Role::Last { is_mostly_repeat: true }) => {
+                (previous / frames_per_row, previous % frames_per_row + 1)
+            }
             _ => {
                 let before = self.frames;
                 self.frames += u64::from(batch.frames);

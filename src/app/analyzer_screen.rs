@@ -1,31 +1,25 @@
 //! The live spectrum viewer.
 
-use std::sync::mpsc::{self, Receiver};
-use std::thread::{self, JoinHandle};
-
 use anyhow::Result;
 use egui::{CentralPanel, Key, Sense, Ui};
 
 use super::meter::Meter;
 use super::stage::Devices;
-use super::{Screen, Waker};
+use super::{Chrome, Screen, Waker};
 use crate::analyzer::Snapshot;
-use crate::dsp::level::LevelRange;
+use crate::dsp::level::{LevelRange, Unit};
 use crate::dsp::units::with_prefix;
-use crate::engine::{Activity, Command, Controls, Counts, Engine, Pace, Progress, Report, playback_rate};
+use crate::engine::{Activity, Command, Controls, Counts, Engine, Pace, Progress, Report, playback_rate, start_engine};
 use crate::fft::Compute;
 use crate::source::{Info, Kind, Source};
 use crate::ui::analyzer_panel::{self, SourceTraits};
 use crate::ui::plot::{DEFAULT_SPLIT, Plot, PlotLayout, Reading, placeholder};
 use crate::ui::{Units, bars, describe_analysis, describe_source};
-use crate::views::{AnalyzerView, Look, RowPainter};
+use crate::views::{AnalyzerView, Look, Painter};
 
 pub struct AnalyzerScreen {
     engine: Engine,
     view: AnalyzerView,
-    painter: Option<RowPainter>,
-    coming_painter: Receiver<crate::gpu::Result<RowPainter>>,
-    painter_thread: Option<JoinHandle<()>>,
     name: String,
     info: Info,
     kind: Kind,
@@ -44,7 +38,6 @@ pub struct AnalyzerScreen {
 }
 
 impl AnalyzerScreen {
-    /// `look` has its range, unit and span set from `controls`.
     pub fn start(
         devices: &Devices,
         source: Source,
@@ -54,22 +47,13 @@ impl AnalyzerScreen {
         wake: Waker,
     ) -> Result<Self> {
         let (compute, view) = (Compute::new(devices.interop.context())?, AnalyzerView::new(devices.interop.gl())?);
-        let (sender, coming_painter) = mpsc::channel();
-        let (painter_compute, painter_wake) = (Compute::new(devices.interop.context())?, wake.clone());
-        let painter_thread = thread::spawn(move || {
-            let _ = sender.send(RowPainter::new(&painter_compute));
-            painter_wake();
-        });
         let pace = Pace { blocks_per_second: devices.frames_per_second(), real_time };
         Ok(Self {
             name: source.name.clone(),
             info: source.info.clone(),
             kind: source.kind,
-            engine: Engine::start(compute, source, controls, pace, move || wake()),
+            engine: start_engine(compute, source, controls, pace, move || wake()),
             view,
-            painter: None,
-            coming_painter,
-            painter_thread: Some(painter_thread),
             controls,
             look,
             split: DEFAULT_SPLIT,
@@ -110,49 +94,56 @@ impl AnalyzerScreen {
         self.engine.send(Command::Pause(paused));
     }
 
-    fn figures(&self, frames_per_second: f64) -> Vec<(String, bool)> {
+    fn figures(&self) -> Vec<(String, bool)> {
         let (counts, speed) = (self.counts(), self.samples.per_second());
         let share_of_real_time = speed / playback_rate(&self.info);
         let speed = match self.activity() {
             Activity::Playing if self.kind != Kind::Pipe && self.samples.has_settled() && share_of_real_time < 0.9 => {
                 (format!("{}, slowed to {:.0}%", with_prefix(speed, "S/s", 3), 100.0 * share_of_real_time), true)
             }
+            Activity::Playing if speed == 0.0 => ("waiting for samples".into(), false),
             Activity::Playing => (format!("{:>9}", with_prefix(speed, "S/s", 3)), false),
             Activity::Paused => ("paused".into(), true),
             Activity::Ended => ("ended".into(), false),
             Activity::Reanalysing => ("analysing again".into(), false),
         };
         let dropped = counts.samples_dropped() as f64 / counts.samples_in.max(1) as f64;
-        vec![
-            speed,
-            (format!("{:.0}% analysed", (100.0 * (1.0 - dropped)).floor()), dropped > 0.0),
-            (format!("{frames_per_second:>2.0} fps"), false),
-        ]
+        vec![speed, (format!("{:.0}% analysed", (100.0 * (1.0 - dropped)).floor()), dropped > 0.0)]
     }
 
     fn panel(&mut self, ui: &mut Ui) {
         let before = self.controls;
-        let traits = SourceTraits {
-            length: self.info.samples.map(|samples| samples as f64 / playback_rate(&self.info)),
-            is_audio: !self.info.format.complex && self.info.center.is_none(),
-        };
+        let traits =
+            SourceTraits { length: self.length(), is_audio: !self.info.format.complex && self.info.center.is_none() };
+        self.update_look();
         if analyzer_panel::show(ui, &mut self.controls, &mut self.look, &traits) || bars::shortcut(ui, Key::R) {
             self.engine.send(Command::ResetTraces);
         }
-        let noise_bandwidth = self.view.legend().map_or(1.0, |legend| legend.noise_bandwidth);
-        let offset = self.controls.unit.offset(noise_bandwidth);
         if self.controls != before {
             // A change of unit relabels the axis, and leaves the picture where it is.
-            let shift = offset - before.unit.offset(noise_bandwidth);
+            let shift = self.offset_of(self.controls.unit) - self.offset_of(before.unit);
             self.controls.range = self.controls.range.map(|range| range.shifted(shift));
             self.refusal = None;
             self.engine.send(Command::Apply(self.controls));
+            self.update_look();
         }
+    }
+
+    /// In seconds of playback.
+    fn length(&self) -> Option<f64> {
+        self.info.samples.map(|samples| samples as f64 / playback_rate(&self.info))
+    }
+
+    fn offset_of(&self, unit: Unit) -> f64 {
+        unit.offset(self.view.legend().map_or(1.0, |legend| legend.noise_bandwidth))
+    }
+
+    fn update_look(&mut self) {
         let automatic = self.progress.as_ref().map_or(LevelRange::INITIAL, |progress| progress.automatic_range);
-        self.look.range = self.controls.range.unwrap_or(automatic.shifted(offset));
+        self.look.range = self.controls.range.unwrap_or(automatic.shifted(self.offset_of(self.controls.unit)));
         self.look.unit = self.controls.unit;
         // A file that has ended inside the span is fitted exactly, so that its first row is not cut off.
-        let shows_all = self.activity() == Activity::Ended && Some(self.controls.span) == traits.length;
+        let shows_all = self.activity() == Activity::Ended && Some(self.controls.span) == self.length();
         self.look.span = (!shows_all).then(|| self.controls.span_samples(&self.info));
     }
 
@@ -203,12 +194,8 @@ impl AnalyzerScreen {
 }
 
 impl Screen for AnalyzerScreen {
-    fn paint(&mut self, devices: &Devices) -> Result<bool> {
-        if let Ok(painter) = self.coming_painter.try_recv() {
-            self.painter = Some(painter?);
-        }
-        let Some(painter) = &self.painter else { return Ok(false) };
-        while let Some(report) = self.engine.poll() {
+    fn paint(&mut self, devices: &Devices, painter: &Painter) -> Result<bool> {
+        while let Some(report) = self.engine.poll()? {
             match report {
                 Report::Picture(snapshot, progress) => {
                     self.view.paint(&devices.interop, painter, &snapshot)?;
@@ -219,16 +206,15 @@ impl Screen for AnalyzerScreen {
                     (self.spent, self.progress, self.awaited_width) = (Some(snapshot), Some(progress), None);
                 }
                 Report::Refused { reason, kept } => (self.refusal, self.controls) = (Some(reason), kept),
-                Report::Failed => return self.engine.stop().map(|_| false),
             }
         }
         Ok(self.progress.is_some())
     }
 
-    fn lay_out(&mut self, ui: &mut Ui, devices: &Devices, frames_per_second: f64) -> Result<()> {
-        bars::top_bar(ui, &self.name.clone(), &describe_source(&self.info), |ui| self.transport(ui));
+    fn lay_out(&mut self, ui: &mut Ui, chrome: &mut Chrome<'_>) -> Result<()> {
+        bars::top_bar(ui, chrome.menus, &self.name.clone(), &describe_source(&self.info), |ui| self.transport(ui));
         let notes = self.progress.iter().flat_map(|progress| &progress.notes).chain(&self.refusal);
-        bars::status_bar(ui, &devices.status(self.figures(frames_per_second), notes));
+        chrome.status_bar(ui, self.figures(), notes);
         self.panel(ui);
         CentralPanel::no_frame().show(ui, |ui| self.plots(ui)).inner?;
         self.ask_for_picture();
@@ -241,14 +227,5 @@ impl Screen for AnalyzerScreen {
 
     fn stop(&mut self) -> Result<Counts> {
         self.engine.stop()
-    }
-}
-
-impl Drop for AnalyzerScreen {
-    fn drop(&mut self) {
-        // A driver may crash if the process ends while it is compiling.
-        if let Some(thread) = self.painter_thread.take() {
-            let _ = thread.join();
-        }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-const WINDOW: Duration = Duration::from_secs(2);
+pub(super) const WINDOW: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Meter {
@@ -23,9 +23,9 @@ impl Meter {
         self.readings.clear();
     }
 
-    /// Over the last two seconds.
+    /// Over the last two seconds. A count that has not been recorded in that time reads 0.
     pub fn per_second(&self) -> f64 {
-        match (self.readings.front(), self.readings.back()) {
+        match (self.readings.iter().find(|(time, _)| time.elapsed() <= WINDOW), self.readings.back()) {
             (Some((start, first)), Some((end, last))) if end > start => {
                 last.saturating_sub(*first) as f64 / (*end - *start).as_secs_f64()
             }

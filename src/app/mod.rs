@@ -1,21 +1,30 @@
 //! The window's loop, and the same screens off screen.
 
 mod analyzer_screen;
+mod background;
 mod meter;
 mod render;
+mod shell;
+mod sim_screen;
 mod stage;
 mod window;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use egui::Ui;
 
 pub use analyzer_screen::AnalyzerScreen;
 pub use render::{RenderJob, render};
+pub use shell::Opening;
 pub use stage::{Stage, StageOptions};
 pub use window::{WindowOptions, run_window};
 
+use self::stage::Devices;
 use crate::engine::Counts;
+use crate::ui::bars;
+use crate::views::Painter;
 
 /// Asks for a frame to be drawn, from any thread.
 pub type Waker = Arc<dyn Fn() + Send + Sync>;
@@ -23,13 +32,41 @@ pub type Waker = Arc<dyn Fn() + Send + Sync>;
 /// What a window shows. Each frame calls `paint`, `lay_out` and `draw`, in that order.
 pub trait Screen {
     /// Writes whatever is new into the shared textures. Says whether there is a picture to show.
-    fn paint(&mut self, stage: &stage::Devices) -> Result<bool>;
+    fn paint(&mut self, devices: &Devices, painter: &Painter) -> Result<bool>;
 
-    fn lay_out(&mut self, ui: &mut egui::Ui, stage: &stage::Devices, frames_per_second: f64) -> Result<()>;
+    fn lay_out(&mut self, ui: &mut Ui, chrome: &mut Chrome<'_>) -> Result<()>;
 
     /// Draws the textures, under egui's shapes, on a target that is `height` pixels high.
     fn draw(&mut self, height: usize) -> Result<()>;
 
-    /// Ends any work, and says what was analysed.
+    /// Called when another screen takes the window, and when this one gets it back.
+    fn set_hidden(&mut self, _is_hidden: bool) {}
+
+    /// A file that the user has asked this screen to open.
+    fn take_wanted_file(&mut self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Ends any work, and says what was done.
     fn stop(&mut self) -> Result<Counts>;
+}
+
+/// The parts of the bars that are the same on every screen.
+pub struct Chrome<'a> {
+    pub devices: &'a Devices,
+    pub frames_per_second: f64,
+    pub menus: &'a mut dyn FnMut(&mut Ui),
+    pub notice: Option<&'a String>,
+}
+
+impl Chrome<'_> {
+    fn status_bar<'a>(
+        &'a self,
+        ui: &mut Ui,
+        mut figures: Vec<(String, bool)>,
+        notes: impl IntoIterator<Item = &'a String>,
+    ) {
+        figures.push((format!("{:>2.0} fps", self.frames_per_second), false));
+        bars::status_bar(ui, &self.devices.status(figures, notes.into_iter().chain(self.notice)));
+    }
 }

@@ -12,7 +12,7 @@ use crate::fft::Compute;
 use crate::source::Source;
 use crate::ui::plot::{Plot, PlotLayout};
 use crate::ui::{Units, describe_analysis, describe_source};
-use crate::views::{AnalyzerView, Look, RowPainter};
+use crate::views::{AnalyzerView, Look, Painter};
 
 /// A still picture is mostly for its waterfall.
 const SPLIT: f32 = 0.3;
@@ -66,7 +66,7 @@ pub fn render(
     compute.queue.finish()?;
 
     let mut view = AnalyzerView::new(stage.gl())?;
-    view.paint(&stage.devices.interop, &RowPainter::new(&compute)?, &snapshot)?;
+    view.paint(&stage.devices.interop, &Painter::new(&compute)?, &snapshot)?;
     let look = Look { range: range.shifted(offset), span: None, ..job.look };
     let analysis = describe_analysis(&settings.framing, snapshot.legend.noise_bandwidth, &units);
     let caption = format!("{}  ·  {}  ·  {analysis}", source.name, describe_source(&source.info));

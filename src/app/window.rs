@@ -11,9 +11,9 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow};
 use winit::window::{Window, WindowId};
 
-use super::meter::Meter;
-use super::stage::Devices;
-use super::{Screen, Stage, StageOptions, Waker};
+use super::meter::{self, Meter};
+use super::shell::Shell;
+use super::{Opening, Stage, StageOptions, Waker};
 use crate::formats::output::Output;
 use crate::formats::picture::write_png;
 use crate::gpu::interop::InteropChoice;
@@ -28,13 +28,8 @@ pub struct WindowOptions {
     pub stats: Option<Output>,
 }
 
-type MakeScreen = Box<dyn FnOnce(&Devices, Waker) -> Result<Box<dyn Screen>>>;
-
-/// Shows a screen until the window is closed.
-pub fn run_window(
-    options: WindowOptions,
-    make_screen: impl FnOnce(&Devices, Waker) -> Result<Box<dyn Screen>> + 'static,
-) -> Result<()> {
+/// Shows `first`, and whatever the user switches to, until the window is closed.
+pub fn run_window(options: WindowOptions, first: Opening) -> Result<()> {
     let event_loop = platform::event_loop(prefers_x11(&options.stage)).map_err(|_| {
         anyhow!(
             "there is no display to open a window on. Run this from a desktop (DISPLAY or WAYLAND_DISPLAY must name one), \
@@ -44,7 +39,7 @@ pub fn run_window(
     let proxy = event_loop.create_proxy();
     // The loop is gone once the window has closed.
     let waker = Arc::new(move || _ = proxy.send_event(()));
-    let mut app = App { options, make_screen: Some(Box::new(make_screen)), waker, running: None, outcome: Ok(()) };
+    let mut app = App { options, first: Some(first), waker, running: None, outcome: Ok(()) };
     event_loop.run_app(&mut app).context("the connection to the display was lost")?;
     app.outcome
 }
@@ -70,15 +65,15 @@ fn prefers_x11(options: &StageOptions) -> bool {
 
 struct App {
     options: WindowOptions,
-    make_screen: Option<MakeScreen>,
+    first: Option<Opening>,
     waker: Waker,
     running: Option<Running>,
     outcome: Result<()>,
 }
 
-/// The fields drop in order: the screen's textures and threads, the contexts, the window.
+/// The fields drop in order: the screens' textures and threads, the contexts, the window.
 struct Running {
-    screen: Box<dyn Screen>,
+    shell: Shell,
     stage: Stage,
     input: egui_winit::State,
     window: Arc<Window>,
@@ -95,12 +90,7 @@ struct Running {
 }
 
 impl Running {
-    fn open(
-        event_loop: &ActiveEventLoop,
-        options: &WindowOptions,
-        make_screen: MakeScreen,
-        waker: Waker,
-    ) -> Result<Self> {
+    fn open(event_loop: &ActiveEventLoop, options: &WindowOptions, first: Opening, waker: Waker) -> Result<Self> {
         let room = event_loop.primary_monitor().map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
         let fit = |wanted: f64, room: Option<f64>| {
             room.filter(|&room| room >= 400.0).map_or(wanted, |room| wanted.min((room * 0.92).floor()))
@@ -119,7 +109,7 @@ impl Running {
             eprintln!("warning: {note}");
         }
         let readback_at_start = stage.devices.interop.readback_bytes();
-        let screen = make_screen(&stage.devices, waker)?;
+        let shell = Shell::open(&stage.devices, first, waker)?;
         let scale = Some(window.scale_factor() as f32);
         let input = egui_winit::State::new(
             stage.egui.clone(),
@@ -132,7 +122,7 @@ impl Running {
         window.set_visible(true);
         let now = Instant::now();
         Ok(Self {
-            screen,
+            shell,
             stage,
             input,
             window,
@@ -164,23 +154,27 @@ impl Running {
             self.stage.gl().resize(pixels)?;
         }
 
-        let has_picture = self.screen.paint(&self.stage.devices)?;
+        let has_picture = self.shell.paint(&self.stage.devices)?;
         let frames_per_second = self.frame_meter.per_second();
         let input = self.input.take_egui_input(&self.window);
         let (requests, delay) =
-            self.stage.lay_out(input, |ui, devices| self.screen.lay_out(ui, devices, frames_per_second))?;
+            self.stage.lay_out(input, |ui, devices| self.shell.lay_out(ui, devices, frames_per_second))?;
         self.input.handle_platform_output(&self.window, requests);
-        self.stage.draw(self.size, || self.screen.draw(self.size[1]))?;
+        self.stage.draw(self.size, || self.shell.draw(self.size[1]))?;
         self.stage.gl().swap()?;
 
         self.frames += u64::from(has_picture);
         self.frame_meter.record(self.frames);
         self.want_frame_in(delay);
+        if frames_per_second > 0.0 {
+            // If nothing else comes, one more frame lets the rates in the status bar fall to zero.
+            self.want_frame_in(meter::WINDOW + interval);
+        }
         Ok(())
     }
 
     fn close(mut self, options: &WindowOptions) -> Result<()> {
-        let (seconds, counts) = (self.opened.elapsed().as_secs_f64(), self.screen.stop()?);
+        let (seconds, counts) = (self.opened.elapsed().as_secs_f64(), self.shell.stop()?);
         if let Some(output) = &options.stats {
             let interop = &self.stage.devices.interop;
             let stats = json!({
@@ -193,11 +187,12 @@ impl Running {
                 "samples_dropped": counts.samples_dropped(),
                 "readback_bytes": interop.readback_bytes() - self.readback_at_start,
                 "seconds": seconds,
+                "steps": counts.steps,
             });
             output.write(|file| Ok(writeln!(file, "{stats:#}")?))?;
         }
         if let Some(output) = &options.screenshot {
-            write_png(output, self.size, &self.stage.capture(self.size, || self.screen.draw(self.size[1]))?)?;
+            write_png(output, self.size, &self.stage.capture(self.size, || self.shell.draw(self.size[1]))?)?;
         }
         Ok(())
     }
@@ -214,7 +209,7 @@ impl App {
 
 impl ApplicationHandler for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        match self.make_screen.take().map(|make| Running::open(event_loop, &self.options, make, self.waker.clone())) {
+        match self.first.take().map(|first| Running::open(event_loop, &self.options, first, self.waker.clone())) {
             Some(Ok(running)) => self.running = Some(running),
             Some(Err(error)) => self.exit(event_loop, Err(error)),
             None => {}

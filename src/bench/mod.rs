@@ -1,6 +1,7 @@
 //! Benchmarks of the product's own code. Each checks its result before it is timed.
 
 mod analysis;
+mod simulation;
 mod viewer;
 
 use std::time::Instant;
@@ -11,6 +12,7 @@ use serde::Serialize;
 
 use crate::app::Stage;
 use crate::fft::Compute;
+use crate::sims::BUILT_IN;
 
 const REPEATS: usize = 15;
 
@@ -22,6 +24,8 @@ pub struct Benchmark {
 enum Work {
     /// ci16 on the device to rows and traces.
     Analysis { fft_size: usize, persistence: bool },
+    /// Steps of a built-in simulation, by its number, at its default preset.
+    Simulation(usize),
     /// The whole viewer off screen, fed from host memory.
     Viewer,
 }
@@ -32,6 +36,9 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "analysis/65536", work: Work::Analysis { fft_size: 65536, persistence: false } },
     Benchmark { name: "persistence/1024", work: Work::Analysis { fft_size: 1024, persistence: true } },
     Benchmark { name: "persistence/4096", work: Work::Analysis { fft_size: 4096, persistence: true } },
+    Benchmark { name: "sim/ripple", work: Work::Simulation(0) },
+    Benchmark { name: "sim/quantum", work: Work::Simulation(1) },
+    Benchmark { name: "sim/turbulence", work: Work::Simulation(2) },
     Benchmark { name: "viewer", work: Work::Viewer },
 ];
 
@@ -57,6 +64,7 @@ impl Benchmark {
             (&Work::Analysis { fft_size, persistence }, _) => {
                 (analysis::run(compute, fft_size, persistence)?, "S/s", None)
             }
+            (&Work::Simulation(index), _) => (simulation::run(compute, &BUILT_IN[index])?, "steps/s", None),
             (Work::Viewer, Some(stage)) => viewer::run(stage).map(|(rates, figures)| (rates, "S/s", Some(figures)))?,
             (Work::Viewer, None) => return Ok(None),
         };

@@ -9,13 +9,14 @@ use serde::Serialize;
 
 use super::test_signal;
 use crate::analyzer::Framing;
-use crate::app::{AnalyzerScreen, Screen, Stage};
+use crate::app::{AnalyzerScreen, Chrome, Screen, Stage};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::engine::Controls;
+use crate::fft::Compute;
 use crate::gpu::opencl::{DeviceKind, PixelFormat};
 use crate::gpu::opengl::{Framebuffer, Texture};
 use crate::source::Source;
-use crate::views::Look;
+use crate::views::{Look, Painter};
 
 const SIZE: [usize; 2] = [1440, 900];
 const PERIODS: usize = 5;
@@ -35,13 +36,16 @@ pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
     let source = Source::looping("bench", test_signal(1 << 24), SampleFormat::complex(Encoding::I16), rate)?;
     let controls = Controls::suited_to(&source.info, Framing::default());
     let mut screen = AnalyzerScreen::start(&stage.devices, source, controls, Look::default(), false, Arc::new(|| ()))?;
+    let painter = Painter::new(&Compute::new(stage.devices.interop.context())?)?;
     let target = Texture::new(stage.gl(), PixelFormat::Rgba8, SIZE)?;
     let interval = Duration::from_secs_f64(1.0 / stage.devices.frames_per_second());
 
     let mut frame = |screen: &mut AnalyzerScreen| -> Result<()> {
         let started = Instant::now();
-        screen.paint(&stage.devices)?;
-        stage.lay_out(Stage::offscreen_input(SIZE), |ui, devices| screen.lay_out(ui, devices, 0.0))?;
+        screen.paint(&stage.devices, &painter)?;
+        stage.lay_out(Stage::offscreen_input(SIZE), |ui, devices| {
+            screen.lay_out(ui, &mut Chrome { devices, frames_per_second: 0.0, menus: &mut |_| (), notice: None })
+        })?;
         Framebuffer::draw_to(&target, || stage.draw(SIZE, || screen.draw(SIZE[1])))?;
         thread::sleep(interval.saturating_sub(started.elapsed()));
         Ok(())

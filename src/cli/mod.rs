@@ -2,10 +2,12 @@
 
 mod bench;
 mod devices;
+mod image;
 mod info;
 mod options;
 mod progress;
 mod render;
+mod sim;
 mod spectrum;
 mod view;
 
@@ -35,6 +37,13 @@ enum Command {
     Spectrum(spectrum::Arguments),
     /// Draw a whole recording to a PNG file
     Render(render::Arguments),
+    /// Run a simulation: ripple, quantum, turbulence, or a kernel file of your own
+    Sim(sim::Arguments),
+    /// Show a picture's 2-D spectrum, and filter it
+    Image(image::Arguments),
+    /// The child process in which a user's kernels take their first step
+    #[command(hide = true)]
+    Trial,
     /// List the OpenCL devices, and which one drives OpenGL
     Devices(devices::Arguments),
     /// Time the analysis on this machine
@@ -53,6 +62,9 @@ pub fn main() -> ExitCode {
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),
+        Some(Command::Sim(arguments)) => sim::run(&arguments),
+        Some(Command::Image(arguments)) => image::run(&arguments),
+        Some(Command::Trial) => crate::engine::trial::serve(),
         Some(Command::Devices(arguments)) => devices::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };
@@ -62,7 +74,9 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let _ = writeln!(io::stderr(), "error: {error:#}");
-    let is_usage = error.is::<Usage>() || matches!(error.downcast_ref(), Some(gpu::Error::NoSuchDevice { .. }));
+    let is_usage = error.is::<Usage>()
+        || error.is::<crate::sims::BadSetting>()
+        || matches!(error.downcast_ref(), Some(gpu::Error::NoSuchDevice { .. }));
     ExitCode::from(if is_usage { 2 } else { 1 })
 }
 

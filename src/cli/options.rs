@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -66,11 +67,17 @@ impl InputArguments {
             complex: (self.iq || self.audio).then_some(self.iq),
             start: self.start,
             duration: self.duration,
+            header_patience: None,
         }
     }
 
     pub fn open(&self, spec: &OsStr) -> Result<Source> {
         Source::open(spec, &self.options())
+    }
+
+    /// For the window, which must open even if a pipe is silent.
+    pub fn open_promptly(&self, spec: &OsStr) -> Result<Source> {
+        Source::open(spec, &InputOptions { header_patience: Some(Duration::from_secs(1)), ..self.options() })
     }
 
     /// For commands that read to the end.
@@ -214,7 +221,7 @@ fn parse_duration(text: &str) -> Result<f64, String> {
     Some(parse_seconds(text)?).filter(|&seconds| seconds > 0.0).ok_or_else(|| "a duration must be above 0".into())
 }
 
-fn parse_fft_size(text: &str) -> Result<usize, String> {
+pub fn parse_fft_size(text: &str) -> Result<usize, String> {
     let size = text.parse().ok().filter(|size| FFT_SIZES.contains(size));
     size.ok_or_else(|| format!("expected a whole number from {} to {}", FFT_SIZES.start(), FFT_SIZES.end()))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::options::{AnalysisArguments, DeviceArguments, InputArguments, PictureArguments, WindowArguments};
-use crate::app::{AnalyzerScreen, run_window};
+use crate::app::{Opening, run_window};
 use crate::dsp::units::parse_seconds;
 use crate::engine::Controls;
 
@@ -32,7 +32,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { analysis, picture, .. } = &arguments;
-    let source = arguments.input.open(&arguments.source)?;
+    let source = arguments.input.open_promptly(&arguments.source)?;
     super::warn(source.warnings());
     let look = picture.look(&source, analysis, true)?;
     let settings = analysis.settings();
@@ -48,9 +48,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ..suited
     };
     let options = arguments.window.options(&source.name, &arguments.device, &[Path::new(&arguments.source)])?;
-    run_window(options, move |devices, wake| {
-        Ok(Box::new(AnalyzerScreen::start(devices, source, controls, look, true, wake)?))
-    })
+    run_window(options, Opening::Analyzer(Box::new((source, controls, look))))
 }
 
 fn parse_span(text: &str) -> Result<f64, String> {

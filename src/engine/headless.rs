@@ -22,7 +22,7 @@ pub fn analyse_to_end(
     // A CPU does best on blocks that stay in its cache, and a GPU on few transfers.
     let block_bytes = if compute.target.shape == Shape::Lanes { 4 << 20 } else { 32 << 20 };
     let block = source.info.samples.unwrap_or(u64::MAX).min((block_bytes / signal.format.stride_bytes()).max(1) as u64);
-    let mut stream = StreamAnalyzer::new(compute, signal, settings, block as usize, source.position())?;
+    let mut stream = StreamAnalyzer::new(compute, signal, settings, block as usize, source.position() as i64)?;
     if let Some(range) = range {
         stream.analyzer.cover(range)?;
     }
@@ -44,6 +44,6 @@ pub fn analyse_to_end(
     }
     ensure!(stream.samples() > 0, "{} gave no samples. Check the program that writes it, and --start", source.name);
     stream.finish()?;
-    let notes = [source.take_warnings(), sample_notes(&stream, true)?].concat();
+    let notes = [source.take_warnings(), sample_notes(&stream, source)?].concat();
     Ok((stream, notes))
 }

@@ -1,19 +1,24 @@
-//! Wires a source to the analyser: to its end for a command, or on a thread for the viewer.
+//! Wires a source or a probe to the analyser, and runs simulations: to the end for a command, or on
+//! a thread for the window.
 
 mod controls;
 mod headless;
 mod pacer;
+mod probe;
+mod reload;
+pub mod simulation;
+mod thread;
+pub mod trial;
 mod worker;
 
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread::{self, JoinHandle};
-
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use jiff::civil::DateTime;
 
 pub use controls::{Controls, playback_rate};
 pub use headless::analyse_to_end;
 pub use pacer::Pace;
+pub use probe::Probe;
+pub use thread::Thread;
 
 use crate::analyzer::{Signal, Snapshot, StreamAnalyzer};
 use crate::dsp::level::LevelRange;
@@ -31,10 +36,10 @@ pub fn signal_of(source: &Source) -> Signal {
 }
 
 /// What the user should know about the samples that a stream was given.
-fn sample_notes(stream: &StreamAnalyzer, has_ended: bool) -> Result<Vec<String>> {
+fn sample_notes(stream: &StreamAnalyzer, source: &Source) -> Result<Vec<String>> {
     let mut notes = Vec::new();
-    if has_ended && stream.is_short() {
-        let (samples, size) = (stream.samples(), stream.analyzer.bins().fft_size);
+    let (samples, size) = (source.position() - source.first(), stream.analyzer.bins().fft_size);
+    if source.has_ended() && samples < size as u64 {
         notes.push(match samples {
             0 => "no samples arrived".into(),
             _ => {
@@ -83,9 +88,20 @@ pub struct Counts {
     pub samples_analysed: u64,
     /// In, but not yet a whole frame.
     pub samples_waiting: u64,
+    /// Of a simulation.
+    pub steps: u64,
 }
 
 impl Counts {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            samples_in: self.samples_in + other.samples_in,
+            samples_analysed: self.samples_analysed + other.samples_analysed,
+            samples_waiting: self.samples_waiting + other.samples_waiting,
+            steps: self.steps + other.steps,
+        }
+    }
+
     pub fn samples_dropped(&self) -> u64 {
         self.samples_in - self.samples_analysed - self.samples_waiting
     }
@@ -109,59 +125,18 @@ pub enum Report {
     Picture(Box<Snapshot>, Progress),
     /// New settings could not be had, so these stay.
     Refused { reason: String, kept: Controls },
-    /// The thread has stopped, and `Engine::stop` says why.
-    Failed,
 }
 
 /// The analysis thread. It never waits for the display.
-pub struct Engine {
-    commands: Option<Sender<Command>>,
-    reports: Receiver<Report>,
-    thread: Option<JoinHandle<Result<Counts>>>,
-}
+pub type Engine = Thread<Command, Report>;
 
-impl Engine {
-    /// `wake` is called after each report.
-    pub fn start(
-        compute: Compute,
-        source: Source,
-        controls: Controls,
-        pace: Pace,
-        wake: impl Fn() + Send + 'static,
-    ) -> Self {
-        let ((commands, inbox), (outbox, reports)) = (mpsc::channel(), mpsc::channel());
-        let thread = thread::spawn(move || {
-            let report = |report| {
-                // Nobody listens once the window has closed.
-                let _ = outbox.send(report);
-                wake();
-            };
-            worker::run(compute, source, controls, pace, &inbox, &report).inspect_err(|_| report(Report::Failed))
-        });
-        Self { commands: Some(commands), reports, thread: Some(thread) }
-    }
-
-    pub fn send(&self, command: Command) {
-        if let Some(commands) = &self.commands {
-            // A thread that has stopped has already reported that.
-            let _ = commands.send(command);
-        }
-    }
-
-    pub fn poll(&self) -> Option<Report> {
-        self.reports.try_recv().ok()
-    }
-
-    /// Analyses what has been read, and returns the final counts or the reason for a failure.
-    pub fn stop(&mut self) -> Result<Counts> {
-        self.commands = None;
-        let thread = self.thread.take().ok_or_else(|| anyhow!("the analysis has stopped"))?;
-        thread.join().map_err(|_| anyhow!("the analysis thread crashed"))?
-    }
-}
-
-impl Drop for Engine {
-    fn drop(&mut self) {
-        let _ = self.stop();
-    }
+/// `wake` is called after each report.
+pub fn start_engine(
+    compute: Compute,
+    source: Source,
+    controls: Controls,
+    pace: Pace,
+    wake: impl Fn() + Send + 'static,
+) -> Engine {
+    Thread::start(wake, move |inbox, report| worker::run(compute, source, controls, pace, inbox, report))
 }

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::civil::DateTime;
 
 use super::pacer::Pacer;
@@ -113,7 +113,7 @@ fn new_stream(
         signal_of(source),
         controls.settings(&source.info),
         block_sizes(source, pace).1,
-        origin,
+        origin as i64,
     )?)
 }
 
@@ -180,6 +180,11 @@ impl Worker<'_> {
         if self.can_reanalyse() {
             return self.reanalyse(controls);
         }
+        ensure!(
+            !self.source.has_ended() || controls.framing == self.controls.framing,
+            "{} has ended, and its samples cannot be analysed again. Save them to a file to try other settings",
+            self.source.name
+        );
         if !self.stream.analyzer.adjust(settings)? {
             let mut stream = new_stream(&self.compute, &self.source, &controls, self.pace, self.source.position())?;
             self.finish_stream()?;
@@ -198,18 +203,30 @@ impl Worker<'_> {
     fn reanalyse(&mut self, controls: Controls) -> Result<()> {
         let end = self.resume_at.unwrap_or(self.source.position());
         let on_screen = controls.span_samples(&self.source.info) as u64 + controls.framing.fft_size as u64;
-        self.start_over(controls, end.saturating_sub(on_screen).clamp(self.source.first(), self.source.position()))?;
+        // On the same grid of frames as in play, so that the same samples give the same spectra.
+        let (first, hop) = (self.source.first(), controls.framing.hop() as u64);
+        let start = first + (end.saturating_sub(on_screen).clamp(first, self.source.position()) - first) / hop * hop;
+        let of_traces = |controls: &Controls| {
+            (controls.framing, controls.detector, controls.averaging_time, controls.track_minimum)
+        };
+        let traces_are_whole = self.resume_at.is_none() || self.stream.analyzer.traces_are_frozen;
+        let keeps_traces = traces_are_whole && of_traces(&controls) == of_traces(&self.controls);
+
+        let old = self.start_over(controls, start)?;
         self.resume_at = Some(end).filter(|&end| end > self.source.position());
-        Ok(())
+        self.stream.analyzer.traces_are_frozen = keeps_traces && self.resume_at.is_some();
+        Ok(self.stream.analyzer.inherit_traces(&old.analyzer, keeps_traces)?)
     }
 
-    fn start_over(&mut self, controls: Controls, sample: u64) -> Result<()> {
+    /// Returns the stream that it replaces.
+    fn start_over(&mut self, controls: Controls, sample: u64) -> Result<StreamAnalyzer> {
         let stream = new_stream(&self.compute, &self.source, &controls, self.pace, sample)?;
         self.finish_stream()?;
-        (self.stream, self.controls) = (stream, controls);
+        let old = std::mem::replace(&mut self.stream, stream);
+        self.controls = controls;
         self.source.rewind(sample);
         self.stream.analyzer.cover(self.range_in_dbfs())?;
-        Ok(())
+        Ok(old)
     }
 
     fn finish_stream(&mut self) -> Result<()> {
@@ -251,8 +268,10 @@ impl Worker<'_> {
             self.finish_stream()?;
         }
         if caught_up || self.source.has_ended() {
+            self.stream.analyzer.traces_are_frozen = false;
             // A still picture gets the best range, and the same one every time.
-            (self.automatic_range, self.last_review) = (None, None);
+            self.automatic_range.take_if(|_| self.stream.analyzer.has_spectra());
+            self.last_review = None;
             self.pacer.restart();
         }
         Ok(())
@@ -272,8 +291,8 @@ impl Worker<'_> {
 
     /// Reads back the few numbers that set the range and the notes.
     fn review(&mut self) -> Result<()> {
-        self.notes = sample_notes(&self.stream, self.source.has_ended())?;
-        if self.stream.analyzer.frames() > 0 {
+        self.notes = sample_notes(&self.stream, &self.source)?;
+        if self.stream.analyzer.has_spectra() {
             let wanted = self.stream.analyzer.fitting_range()?;
             self.automatic_range = Some(self.automatic_range.map_or(wanted, |shown| shown.following(wanted)));
             self.last_review = Some(Instant::now());

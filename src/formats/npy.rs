@@ -31,7 +31,8 @@ impl ArrayFile {
     fn check(file: File) -> Result<Self> {
         let length = file.metadata()?.len();
         let mut reader = BufReader::new(file);
-        let header = NpyHeader::from_reader(&mut reader).ok().context("it is not a .npy file. Write one with numpy.save")?;
+        let header =
+            NpyHeader::from_reader(&mut reader).ok().context("it is not a .npy file. Write one with numpy.save")?;
         let &[height, width] = header.shape() else {
             bail!("it must have two dimensions, but its shape is {:?}", header.shape());
         };
@@ -39,12 +40,19 @@ impl ArrayFile {
         let kind = (type_name.type_char(), type_name.size_field());
         let is_number = matches!(
             kind,
-            (TypeChar::Float, 4 | 8) | (TypeChar::Complex, 8 | 16) | (TypeChar::Int | TypeChar::Uint, 1 | 2 | 4 | 8) | (TypeChar::Bool, 1)
+            (TypeChar::Float, 4 | 8)
+                | (TypeChar::Complex, 8 | 16)
+                | (TypeChar::Int | TypeChar::Uint, 1 | 2 | 4 | 8)
+                | (TypeChar::Bool, 1)
         );
         ensure!(is_number, "its type {type_name} is not supported. Convert it to float32 or complex64");
         ensure!(width > 0 && height > 0, "it is empty: its shape is ({height}, {width})");
-        let (needed, present) = (width.saturating_mul(height).saturating_mul(kind.1), length - reader.stream_position()?);
-        ensure!(needed <= present, "it is cut short: shape ({height}, {width}) needs {needed} bytes, but it has {present}");
+        let (needed, present) =
+            (width.saturating_mul(height).saturating_mul(kind.1), length - reader.stream_position()?);
+        ensure!(
+            needed <= present,
+            "it is cut short: shape ({height}, {width}) needs {needed} bytes, but it has {present}"
+        );
         let file = NpyFile::with_header(header, reader);
         Ok(Self { size: [width as usize, height as usize], is_complex: kind.0 == TypeChar::Complex, kind, file })
     }
@@ -72,7 +80,11 @@ impl ArrayFile {
             Order::Fortran => (0..width * height).map(|cell| stored[cell % width * height + cell / width]).collect(),
         };
         if let Some(cell) = values.iter().position(|z| !(z.re.abs() <= LARGEST_VALUE && z.im.abs() <= LARGEST_VALUE)) {
-            bail!("the value at row {}, column {} is NaN, infinite or beyond {LARGEST_VALUE:e}", cell / width, cell % width);
+            bail!(
+                "the value at row {}, column {} is NaN, infinite or beyond {LARGEST_VALUE:e}",
+                cell / width,
+                cell % width
+            );
         }
         Ok(values)
     }

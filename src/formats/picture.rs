@@ -16,7 +16,9 @@ use super::output::Output;
 /// `rgba` is rows from the top. Its alpha is dropped.
 pub fn write_png(output: &Output, [width, height]: [usize; 2], rgba: &[u8]) -> Result<()> {
     let rgb: Vec<u8> = rgba.as_chunks::<4>().0.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
-    output.write(|file| Ok(PngEncoder::new(file).write_image(&rgb, width as u32, height as u32, ExtendedColorType::Rgb8)?))
+    output.write(|file| {
+        Ok(PngEncoder::new(file).write_image(&rgb, width as u32, height as u32, ExtendedColorType::Rgb8)?)
+    })
 }
 
 /// Values as they were stored, row by row from the top.
@@ -42,7 +44,9 @@ pub enum PictureFile {
 impl PictureFile {
     pub fn open(path: &Path) -> Result<Self> {
         let mut magic = Vec::new();
-        File::open(path).and_then(|file| file.take(6).read_to_end(&mut magic)).with_context(|| format!("cannot open {}", path.display()))?;
+        File::open(path)
+            .and_then(|file| file.take(6).read_to_end(&mut magic))
+            .with_context(|| format!("cannot open {}", path.display()))?;
         if magic == b"\x93NUMPY" {
             return Ok(Self::Array(Box::new(ArrayFile::open(path)?)));
         }
@@ -50,7 +54,9 @@ impl PictureFile {
         // The device's memory is the limit, and the caller checks that before anything is decoded.
         reader.no_limits();
         let mut decoder = reader.into_decoder().map_err(|error| match error {
-            ImageError::Unsupported(_) => anyhow!("{} is not a PNG, JPEG or .npy file. Convert it to one of those", path.display()),
+            ImageError::Unsupported(_) => {
+                anyhow!("{} is not a PNG, JPEG or .npy file. Convert it to one of those", path.display())
+            }
             error => anyhow!("{} is damaged: {error}", path.display()),
         })?;
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
@@ -86,7 +92,10 @@ fn from_array(is_complex: bool, values: Vec<Complex32>) -> Picture {
     let shown = values.iter().map(|z| if is_complex { z.norm() } else { z.re });
     let (least, most) = shown.fold((f32::MAX, f32::MIN), |(least, most), value| (least.min(value), most.max(value)));
     let margin = if least < most { 0.0 } else { most.abs().max(1.0) };
-    Picture { tones: [least - margin, most + margin], planes: if is_complex { Planes::Complex(values) } else { Planes::Grey(values) } }
+    Picture {
+        tones: [least - margin, most + margin],
+        planes: if is_complex { Planes::Complex(values) } else { Planes::Grey(values) },
+    }
 }
 
 fn from_image(image: DynamicImage) -> Picture {
@@ -95,7 +104,9 @@ fn from_image(image: DynamicImage) -> Picture {
     // Widening multiplies 8-bit values by exactly 257.
     let stored = |wide: u16| f32::from(wide) / (65535.0 / white);
     let planes = if kind.has_color() {
-        let split = |pixel: &image::Rgb<u16>| (Complex32::new(stored(pixel[0]), stored(pixel[1])), Complex32::from(stored(pixel[2])));
+        let split = |pixel: &image::Rgb<u16>| {
+            (Complex32::new(stored(pixel[0]), stored(pixel[1])), Complex32::from(stored(pixel[2])))
+        };
         let (red_green, blue) = image.into_rgb16().pixels().map(split).unzip();
         Planes::Colour(red_green, blue)
     } else {

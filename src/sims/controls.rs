@@ -26,12 +26,21 @@ const LARGEST: f64 = 1e30;
 impl Parameter {
     /// A number that may not be negative.
     pub(super) fn number(key: &str, default: f64, slider: [f64; 2], help: &'static str) -> Self {
-        Self { key: key.into(), help, default, range: Range::Number { slider, logarithmic: false, allowed: [0.0, LARGEST] } }
+        Self {
+            key: key.into(),
+            help,
+            default,
+            range: Range::Number { slider, logarithmic: false, allowed: [0.0, LARGEST] },
+        }
     }
 
     /// A number above zero, whose slider runs a factor of `reach` each way.
     pub(super) fn scale(key: &str, default: f64, reach: f64, help: &'static str) -> Self {
-        let range = Range::Number { slider: [default / reach, default * reach], logarithmic: true, allowed: [1.0 / LARGEST, LARGEST] };
+        let range = Range::Number {
+            slider: [default / reach, default * reach],
+            logarithmic: true,
+            allowed: [1.0 / LARGEST, LARGEST],
+        };
         Self { key: key.into(), help, default, range }
     }
 
@@ -47,7 +56,8 @@ impl Parameter {
     }
 
     pub(super) fn speed(default: f64) -> Self {
-        Self::scale("speed", default.max(1.0).round(), 100.0, "Steps a second in the window, if the device can").allowing([0.01, 1e9])
+        Self::scale("speed", default.max(1.0).round(), 100.0, "Steps a second in the window, if the device can")
+            .allowing([0.01, 1e9])
     }
 
     fn parse(&self, text: &str) -> Result<f64, String> {
@@ -104,8 +114,24 @@ impl Description {
 
     pub fn values_for(&self, preset: Option<usize>) -> Values {
         let overrides = preset.and_then(|index| self.presets.get(index)).map_or(&[][..], |preset| &preset.values);
-        let value = |parameter: &Parameter| overrides.iter().find(|(key, _)| *key == parameter.key).map_or(parameter.default, |entry| entry.1);
-        Values { preset, entries: self.parameters.iter().map(|parameter| (parameter.key.clone(), value(parameter))).collect() }
+        let value = |parameter: &Parameter| {
+            overrides.iter().find(|(key, _)| *key == parameter.key).map_or(parameter.default, |entry| entry.1)
+        };
+        Values {
+            preset,
+            entries: self.parameters.iter().map(|parameter| (parameter.key.clone(), value(parameter))).collect(),
+        }
+    }
+
+    /// For a new version of a user's file: sliders stay where they are, unless their defaults changed.
+    pub fn carry_over(&self, old: &Self, values: &Values) -> Values {
+        let mut carried = self.values_for(None);
+        for (parameter, (key, value)) in old.parameters.iter().zip(&values.entries) {
+            if carried.get(key) == Some(&parameter.default) {
+                carried.set(key, *value);
+            }
+        }
+        carried
     }
 
     /// Applies `KEY=VALUE` settings over their preset, whatever the order.
@@ -113,19 +139,27 @@ impl Description {
         let is_preset = |key: &str| key == "preset" && !self.presets.is_empty();
         let preset = match settings.iter().rfind(|(key, _)| is_preset(key)) {
             Some(_) if has_init => return Err("--init turns presets off, so it cannot go with --set preset".into()),
-            Some((_, name)) => Some(self.presets.iter().position(|preset| preset.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-                let names: Vec<_> = self.presets.iter().map(|preset| preset.name).collect();
-                format!("--set preset={name}: preset is one of {}", names.join(", "))
-            })?),
+            Some((_, name)) => Some(
+                self.presets.iter().position(|preset| preset.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+                    let names: Vec<_> = self.presets.iter().map(|preset| preset.name).collect();
+                    format!("--set preset={name}: preset is one of {}", names.join(", "))
+                })?,
+            ),
             None => (!has_init && !self.presets.is_empty()).then_some(0),
         };
         let mut values = self.values_for(preset);
         for (key, text) in settings.iter().filter(|(key, _)| !is_preset(key)) {
             let index = self.parameters.iter().position(|parameter| parameter.key == *key).ok_or_else(|| {
-                let keys = self.presets.first().map(|_| "preset").into_iter().chain(self.parameters.iter().map(|parameter| parameter.key.as_str()));
+                let keys = self
+                    .presets
+                    .first()
+                    .map(|_| "preset")
+                    .into_iter()
+                    .chain(self.parameters.iter().map(|parameter| parameter.key.as_str()));
                 format!("--set {key}: there is no such key. The keys are {}", keys.collect::<Vec<_>>().join(", "))
             })?;
-            values.entries[index].1 = self.parameters[index].parse(text).map_err(|reason| format!("--set {key}={text}: {reason}"))?;
+            values.entries[index].1 =
+                self.parameters[index].parse(text).map_err(|reason| format!("--set {key}={text}: {reason}"))?;
         }
         Ok(values)
     }

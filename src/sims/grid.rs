@@ -34,9 +34,18 @@ impl Stroke {
 
 impl GridProgram {
     pub fn new(compute: &Compute, size: [usize; 2], file: (&str, &str)) -> Result<Self> {
-        let source = ProgramSource::default().file(kernel_file!("sims/complex.cl")).file(kernel_file!("sims/grid.cl")).file(file);
-        let program = compute.build(&source.define("WIDTH", size[0]).define("HEIGHT", size[1]).define("GROUP_WIDTH", compute.group_width()))?;
-        let kernels = program.kernel_names()?.into_iter().map(|name| Ok((name.clone(), program.kernel(&name)?))).collect::<Result<_>>()?;
+        let source = ProgramSource::default()
+            .file(kernel_file!("sims/complex.cl"))
+            .file(kernel_file!("sims/grid.cl"))
+            .file(file);
+        let program = compute.build(
+            &source.define("WIDTH", size[0]).define("HEIGHT", size[1]).define("GROUP_WIDTH", compute.group_width()),
+        )?;
+        let kernels = program
+            .kernel_names()?
+            .into_iter()
+            .map(|name| Ok((name.clone(), program.kernel(&name)?)))
+            .collect::<Result<_>>()?;
         Ok(Self { compute: compute.clone(), size, kernels })
     }
 
@@ -50,7 +59,12 @@ impl GridProgram {
         self.run_on(self.size, kernel, with)
     }
 
-    pub fn run_on(&self, [width, height]: [usize; 2], kernel: &str, with: impl FnOnce(Launch<'static>) -> Launch<'static>) -> Result<()> {
+    pub fn run_on(
+        &self,
+        [width, height]: [usize; 2],
+        kernel: &str,
+        with: impl FnOnce(Launch<'static>) -> Launch<'static>,
+    ) -> Result<()> {
         Ok(self.compute.queue.run(with(self.kernels[kernel].launch(self.compute.grid(width, height))))?)
     }
 

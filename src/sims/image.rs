@@ -22,7 +22,8 @@ pub(super) fn describe(is_test_card: bool) -> Description {
             Parameter::choice("filter", &["none", "low", "high", "band"], "Which frequencies pass"),
             frequency("cutoff", 0.05, "In cycles a pixel. For a band, its lower edge"),
             frequency("upper", 0.2, "A band's upper edge, in cycles a pixel"),
-            Parameter::number("softness", 0.0, [0.0, 1.0], "Of the filter's edge. A hard edge makes the picture ring").allowing([0.0, 1.0]),
+            Parameter::number("softness", 0.0, [0.0, 1.0], "Of the filter's edge. A hard edge makes the picture ring")
+                .allowing([0.0, 1.0]),
             Parameter::scale("brush", 0.012, 6.0, "A notch's radius, in cycles a pixel"),
         ],
         presets: Vec::new(),
@@ -75,7 +76,8 @@ struct FilteredImage {
 }
 
 pub(super) fn build(compute: &Compute, size: [usize; 2], picture: Picture) -> Result<Box<dyn Simulation>> {
-    let (program, fft) = (GridProgram::new(compute, size, kernel_file!("sims/image.cl"))?, PlaneFft::new(compute, size)?);
+    let (program, fft) =
+        (GridProgram::new(compute, size, kernel_file!("sims/image.cl"))?, PlaneFft::new(compute, size)?);
     let (channels, values) = match picture.planes {
         Planes::Grey(values) => (0, vec![values]),
         Planes::Colour(red_green, blue) => (1, vec![red_green, blue]),
@@ -89,7 +91,9 @@ pub(super) fn build(compute: &Compute, size: [usize; 2], picture: Picture) -> Re
     let mut brightness_spectrum = planes[0].spectrum.clone();
     if let [red_green, blue] = planes.as_slice() {
         brightness_spectrum = program.plane()?;
-        program.run("take_brightness", |launch| launch.arg(&red_green.original).arg(&blue.original).arg(&brightness_spectrum))?;
+        program.run("take_brightness", |launch| {
+            launch.arg(&red_green.original).arg(&blue.original).arg(&brightness_spectrum)
+        })?;
         fft.run(&brightness_spectrum, &brightness_spectrum, Direction::Forward)?;
     }
     Ok(Box::new(FilteredImage {
@@ -136,7 +140,8 @@ impl Simulation for FilteredImage {
             let filter = Filter { kind: self.values["filter"] as i32, cutoff, upper, softness };
             self.program.run("build_gains", |launch| launch.scalars(filter).arg(&self.notches).arg(&self.gains))?;
             for plane in &self.planes {
-                self.program.run("apply_gains", |launch| launch.arg(&plane.spectrum).arg(&self.gains).arg(&plane.filtered))?;
+                self.program
+                    .run("apply_gains", |launch| launch.arg(&plane.spectrum).arg(&self.gains).arg(&plane.filtered))?;
                 self.fft.run(&plane.filtered, &plane.filtered, Direction::Inverse)?;
             }
         }
@@ -146,7 +151,8 @@ impl Simulation for FilteredImage {
     fn colour(&mut self, pane: Pane, _: Survey, pixels: &Buffer<u32>) -> Result<bool> {
         self.field()?;
         let tones = Tones { is_filtered: (pane == Pane::Field).into(), ..self.tones };
-        let [first, last] = [&self.planes[0], &self.planes[self.planes.len() - 1]].map(|plane| if pane == Pane::Field { &plane.filtered } else { &plane.original });
+        let [first, last] = [&self.planes[0], &self.planes[self.planes.len() - 1]]
+            .map(|plane| if pane == Pane::Field { &plane.filtered } else { &plane.original });
         self.program.run("colour", |launch| launch.scalars(tones).arg(first).arg(last).arg(&self.gains).arg(pixels))?;
         Ok(true)
     }

@@ -20,7 +20,7 @@ use num_complex::Complex32;
 
 pub use controls::{Description, Parameter, Range, Values};
 pub use observe::Survey;
-pub use recipe::{BUILT_IN, BadSetting, Model, Recipe, Setup};
+pub use recipe::{BUILT_IN, BadSetting, BuiltIn, Model, Recipe, Setup};
 pub use run::{BlowUp, Canvas, Run};
 
 use crate::gpu::opencl::Buffer;

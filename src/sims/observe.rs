@@ -69,13 +69,18 @@ impl Observer {
         }
         let results = self.program.compute.queue.read_all(second)?;
         let squares: f64 = results.iter().map(|result| f64::from(result.im)).sum();
-        Ok(Survey { peak: results.iter().map(|result| result.re).fold(0.0, f32::max).into(), rms: (squares / values.len() as f64).sqrt() })
+        Ok(Survey {
+            peak: results.iter().map(|result| result.re).fold(0.0, f32::max).into(),
+            rms: (squares / values.len() as f64).sqrt(),
+        })
     }
 
     pub fn spectrum_of(&mut self, field: &Buffer<Complex32>) -> Result<OwnSpectrum> {
         let (fft, bins) = match &self.transform {
             Some(transform) => transform,
-            None => self.transform.insert((PlaneFft::new(&self.program.compute, self.program.size)?, self.program.plane()?)),
+            None => {
+                self.transform.insert((PlaneFft::new(&self.program.compute, self.program.size)?, self.program.plane()?))
+            }
         };
         fft.run(field, bins, Direction::Forward)?;
         Ok(OwnSpectrum { bins: bins.clone(), gains: None })
@@ -84,12 +89,21 @@ impl Observer {
     /// The colours run `range` decibels down from the strongest bin.
     pub fn colour_spectrum(&self, spectrum: &OwnSpectrum, zoom: f64, range: f64, pixels: &Buffer<u32>) -> Result<()> {
         let top = self.survey(&spectrum.bins)?.peak.clamp(1e-30, 1e30) as f32;
-        let shading = Shading { zoom: zoom as f32, top, range: range as f32, has_gains: spectrum.gains.is_some().into() };
+        let shading =
+            Shading { zoom: zoom as f32, top, range: range as f32, has_gains: spectrum.gains.is_some().into() };
         let gains = spectrum.gains.clone().unwrap_or_else(|| spectrum.bins.cast());
-        self.program.run("colour_spectrum", |launch| launch.scalars(shading).arg(&spectrum.bins).arg(&gains).arg(&self.palette).arg(pixels))
+        self.program.run("colour_spectrum", |launch| {
+            launch.scalars(shading).arg(&spectrum.bins).arg(&gains).arg(&self.palette).arg(pixels)
+        })
     }
 
-    pub fn colour_field(&self, field: &Buffer<Complex32>, level: Survey, is_complex: bool, pixels: &Buffer<u32>) -> Result<()> {
+    pub fn colour_field(
+        &self,
+        field: &Buffer<Complex32>,
+        level: Survey,
+        is_complex: bool,
+        pixels: &Buffer<u32>,
+    ) -> Result<()> {
         let tint = [gain_for(level.peak).to_bits(), u32::from(!is_complex)];
         self.program.run("colour_field", |launch| launch.scalars(tint).arg(field).arg(pixels))
     }

@@ -15,7 +15,8 @@ use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
 
-pub(super) const QUANTUM: BuiltIn = BuiltIn { name: "quantum", sides: [384, 1024], bytes_per_cell: 24, describe, build };
+pub(super) const QUANTUM: BuiltIn =
+    BuiltIn { name: "quantum", sides: [384, 1024], bytes_per_cell: 24, describe, build };
 
 const PACKET_TOOL: usize = 0;
 /// Where the packets in the harmonic well go round.
@@ -25,7 +26,10 @@ fn describe(side: usize) -> Description {
     // Twelve cells to a wavelength, or more on a large grid, keep the colours of the phase clear.
     let momentum = (side as f64 / 12.0).min(2.0 * (side as f64).sqrt()).ceil();
     let dt = 0.3 / momentum.powi(2) * (12.0 * momentum / side as f64).min(1.0);
-    let scattering = |name, potential, height| Preset { name, values: vec![("potential", potential), ("height", height), ("edges", 1.0)] };
+    let scattering = |name, potential, height| Preset {
+        name,
+        values: vec![("potential", potential), ("height", height), ("edges", 1.0)],
+    };
     Description {
         parameters: vec![
             Parameter::scale("dt", dt, 10.0, "The time of a step"),
@@ -79,9 +83,11 @@ impl Quantum {
     fn build_kicks(&self) -> Result<()> {
         let values = &self.values;
         let absorption = values["edges"] * 30.0 * values["momentum"];
-        let numbers = [values["dt"], values["momentum"], values["height"], values["omega"], absorption].map(|value| value as f32);
+        let numbers =
+            [values["dt"], values["momentum"], values["height"], values["omega"], absorption].map(|value| value as f32);
         let potential = Potential { shape: values["potential"] as i32, numbers };
-        self.program.run("build_kicks", |launch| launch.scalars(potential).arg(&self.drawn).arg(&self.kicks).arg(&self.shade))
+        self.program
+            .run("build_kicks", |launch| launch.scalars(potential).arg(&self.drawn).arg(&self.kicks).arg(&self.shade))
     }
 
     /// Adds a Gaussian packet with a norm of 1. `heading` is in momenta, and `widths` are those of its density.
@@ -130,12 +136,20 @@ impl Simulation for Quantum {
         self.build_kicks()?;
         match start {
             Some(start) => self.program.copy(start, &self.psi),
-            None => self.program.compute.queue.clear(&self.psi).map_err(Into::into).and_then(|()| self.add_presets_packets()),
+            None => self
+                .program
+                .compute
+                .queue
+                .clear(&self.psi)
+                .map_err(Into::into)
+                .and_then(|()| self.add_presets_packets()),
         }
     }
 
     fn step(&mut self, count: usize) -> Result<()> {
-        let kick = |twice: bool| self.program.run("kick", |launch| launch.scalars(i32::from(twice)).arg(&self.psi).arg(&self.kicks));
+        let kick = |twice: bool| {
+            self.program.run("kick", |launch| launch.scalars(i32::from(twice)).arg(&self.psi).arg(&self.kicks))
+        };
         for step in 0..count {
             kick(step > 0)?;
             self.fft.run(&self.psi, &self.psi, Direction::Forward)?;

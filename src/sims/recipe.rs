@@ -79,26 +79,44 @@ impl Recipe {
         let init = self.init.as_deref().map(ArrayFile::open).transpose()?;
         if let (Some([width, height]), Some(array)) = (self.size, &init) {
             let [columns, rows] = array.size;
-            ensure!(array.size == [width, height], BadSetting(format!("--size is {width}x{height}, but --init is {columns}x{rows}. Leave --size out")));
+            ensure!(
+                array.size == [width, height],
+                BadSetting(format!("--size is {width}x{height}, but --init is {columns}x{rows}. Leave --size out"))
+            );
         }
         let given = init.as_ref().map(|array| array.size).or(self.size);
         let on_gpu = usize::from(target.is_some_and(|target| target.shape == Shape::Groups));
         let (size, description, bytes_per_cell) = match &self.model {
             Model::BuiltIn(kind) => {
                 let [width, height] = given.unwrap_or([kind.sides[on_gpu]; 2]);
-                let fault = format!("{} needs a square grid of at least {SMALLEST_BUILT_IN_SIDE} a side, not {width}x{height}", kind.name);
+                let fault = format!(
+                    "{} needs a square grid of at least {SMALLEST_BUILT_IN_SIDE} a side, not {width}x{height}",
+                    kind.name
+                );
                 if width != height || width < SMALLEST_BUILT_IN_SIDE {
-                    return Err(if init.is_some() { anyhow::anyhow!("--init: {fault}") } else { BadSetting(format!("--size: {fault}")).into() });
+                    return Err(if init.is_some() {
+                        anyhow::anyhow!("--init: {fault}")
+                    } else {
+                        BadSetting(format!("--size: {fault}")).into()
+                    });
                 }
                 ([width, height], (kind.describe)(width), kind.bytes_per_cell)
             }
             Model::Image(None) => ([test_card::SIDE; 2], image::describe(true), image::BYTES_PER_CELL),
-            Model::Image(Some(path)) => (PictureFile::open(path)?.size(), image::describe(false), image::BYTES_PER_CELL),
-            Model::User(script) => (given.or(script.size).unwrap_or([[256, 512][on_gpu]; 2]), script.describe(), script.bytes_per_cell()),
+            Model::Image(Some(path)) => {
+                (PictureFile::open(path)?.size(), image::describe(false), image::BYTES_PER_CELL)
+            }
+            Model::User(script) => {
+                (given.or(script.size).unwrap_or([[256, 512][on_gpu]; 2]), script.describe(), script.bytes_per_cell())
+            }
         };
         let values = description.resolve(&self.settings, init.is_some()).map_err(BadSetting)?;
         let is_too_complex = init.is_some_and(|array| array.is_complex) && !description.is_complex;
-        ensure!(!is_too_complex, "--init is complex, but the state of {} is real. Save its real part", self.model.name());
+        ensure!(
+            !is_too_complex,
+            "--init is complex, but the state of {} is real. Save its real part",
+            self.model.name()
+        );
         check_fit(size, bytes_per_cell + SHARED_BYTES_PER_CELL, target)?;
         Ok(Setup { model: self.model.clone(), size, init: self.init.clone(), description, values })
     }
@@ -114,13 +132,23 @@ fn check_fit([width, height]: [usize; 2], bytes_per_cell: u64, target: Option<&T
     let Some(Target { limits, .. }) = target else { return Ok(()) };
     // The rest is left for the FFT's scratch, for textures and for other programs.
     let (needed, usable) = (cells * bytes_per_cell, limits.global_memory_bytes / 4 * 3);
-    ensure!(needed <= usable, "{too_large}: it needs {} of the device's memory, which can spare {}. Use a smaller size", HumanBytes(needed), HumanBytes(usable));
-    ensure!(cells * 8 <= limits.allocation_bytes, "{too_large}: the device allows {} in one buffer. Use a smaller size", HumanBytes(limits.allocation_bytes));
+    ensure!(
+        needed <= usable,
+        "{too_large}: it needs {} of the device's memory, which can spare {}. Use a smaller size",
+        HumanBytes(needed),
+        HumanBytes(usable)
+    );
+    ensure!(
+        cells * 8 <= limits.allocation_bytes,
+        "{too_large}: the device allows {} in one buffer. Use a smaller size",
+        HumanBytes(limits.allocation_bytes)
+    );
     Ok(())
 }
 
 impl Setup {
-    pub fn start(&self, compute: &Compute) -> Result<Run> {
+    /// The run needs a reset before its first step.
+    pub fn build(&self, compute: &Compute) -> Result<Run> {
         let changed = "the file changed while it was being opened";
         let mut start = None;
         if let Some(path) = &self.init {
@@ -134,7 +162,11 @@ impl Setup {
             Model::Image(Some(path)) => {
                 let file = PictureFile::open(path)?;
                 ensure!(file.size() == self.size, changed);
-                image::build(compute, self.size, file.read().with_context(|| format!("cannot use {}", path.display()))?)?
+                image::build(
+                    compute,
+                    self.size,
+                    file.read().with_context(|| format!("cannot use {}", path.display()))?,
+                )?
             }
             Model::User(script) => Box::new(UserSimulation::new(compute, self.size, script)?),
         };

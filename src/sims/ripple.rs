@@ -47,7 +47,11 @@ fn describe(side: usize) -> Description {
             open("twin-sources", 0.8),
             Preset { name: "box", values: vec![("probe_band", 6.0), ("speed", (3.0 / dt).round())] },
         ],
-        tools: &[("Drop", "Click or drag to disturb the water"), ("Wall", "Draw a wall; the right button erases"), ("Glass", "Draw slow water, as in a lens")],
+        tools: &[
+            ("Drop", "Click or drag to disturb the water"),
+            ("Wall", "Draw a wall; the right button erases"),
+            ("Glass", "Draw slow water, as in a lens"),
+        ],
         drawn_on: Pane::Field,
         title: "Height",
         is_complex: false,
@@ -118,8 +122,16 @@ impl Simulation for Ripple {
         self.program.run("take_heights", |launch| launch.arg(start.unwrap_or(&self.field)).arg(now).arg(before))?;
         if self.values.preset == Some(BOX) {
             let place = [0.19, 0.13];
-            let drop = Stroke { tool: DROP_TOOL, secondary: false, phase: Phase::Pressed, origin: place, from: place, to: place };
-            self.program.run("draw", |launch| launch.scalars(drop.scalars(0.06)).arg(now).arg(before).arg(&self.speeds))?;
+            let drop = Stroke {
+                tool: DROP_TOOL,
+                secondary: false,
+                phase: Phase::Pressed,
+                origin: place,
+                from: place,
+                to: place,
+            };
+            self.program
+                .run("draw", |launch| launch.scalars(drop.scalars(0.06)).arg(now).arg(before).arg(&self.speeds))?;
         }
         Ok(())
     }
@@ -139,7 +151,14 @@ impl Simulation for Ripple {
             };
             let [now, other] = &self.heights;
             self.program.run("advance", |launch| {
-                launch.scalars(step).arg(now).arg(other).arg(&self.speeds).arg(&self.sources).arg(&self.losses).arg(&self.probe)
+                launch
+                    .scalars(step)
+                    .arg(now)
+                    .arg(other)
+                    .arg(&self.speeds)
+                    .arg(&self.sources)
+                    .arg(&self.losses)
+                    .arg(&self.probe)
             })?;
             self.heights.swap(0, 1);
             self.cycles += frequency * dt;
@@ -168,7 +187,8 @@ impl Simulation for Ripple {
         // Driven waves are about 1 high. Others are scaled to whatever they are.
         let is_driven = self.values.preset.is_some_and(|preset| preset != BOX);
         let gain = gain_for(if is_driven { 0.6 } else { 1.6 * level.rms });
-        self.program.run("colour", |launch| launch.scalars(gain).arg(&self.heights[0]).arg(&self.speeds).arg(pixels))?;
+        self.program
+            .run("colour", |launch| launch.scalars(gain).arg(&self.heights[0]).arg(&self.speeds).arg(pixels))?;
         Ok(true)
     }
 
@@ -179,7 +199,11 @@ impl Simulation for Ripple {
     }
 
     fn remedy(&self) -> String {
-        format!("dt is {}, and this grid needs it below {:.3e}: lower it with --set dt", self.values["dt"], STABLE_COURANT / self.side())
+        format!(
+            "dt is {}, and this grid needs it below {:.3e}: lower it with --set dt",
+            self.values["dt"],
+            STABLE_COURANT / self.side()
+        )
     }
 
     fn spectrum_zoom(&self) -> f64 {

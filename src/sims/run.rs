@@ -50,9 +50,19 @@ impl Run {
     ) -> Result<Self> {
         simulation.configure(&values)?;
         let (observer, first, level) = (Observer::new(compute, size)?, Survey::default(), Survey::default());
-        let mut run = Self { compute: compute.clone(), simulation, description, size, values, start, observer, first, level, steps: 0, time: 0.0 };
-        run.reset()?;
-        Ok(run)
+        Ok(Self {
+            compute: compute.clone(),
+            simulation,
+            description,
+            size,
+            values,
+            start,
+            observer,
+            first,
+            level,
+            steps: 0,
+            time: 0.0,
+        })
     }
 
     pub fn values(&self) -> &Values {
@@ -80,7 +90,11 @@ impl Run {
     }
 
     /// `on_probe` is given the probe's samples, still on the device, and how many there are.
-    pub fn advance(&mut self, mut count: u64, mut on_probe: impl FnMut(&Buffer<f32>, usize) -> Result<()>) -> Result<()> {
+    pub fn advance(
+        &mut self,
+        mut count: u64,
+        mut on_probe: impl FnMut(&Buffer<f32>, usize) -> Result<()>,
+    ) -> Result<()> {
         while count > 0 {
             let steps = count.min(MOST_STEPS_AT_ONCE as u64);
             self.simulation.step(steps as usize)?;
@@ -124,12 +138,24 @@ impl Run {
         let mut spare = previous.map(|canvas| canvas.panes).unwrap_or_default();
         let mut canvas = Canvas { size: self.size, panes: Vec::new() };
         for &pane in panes {
-            let pixels = spare.pop().map_or_else(|| self.compute.queue.zeros(self.size[0] * self.size[1]), |(_, pixels)| Ok(pixels))?;
+            let pixels = spare
+                .pop()
+                .map_or_else(|| self.compute.queue.zeros(self.size[0] * self.size[1]), |(_, pixels)| Ok(pixels))?;
             if pane == Pane::Spectrum {
                 let spectrum = self.spectrum()?;
-                self.observer.colour_spectrum(&spectrum, self.simulation.spectrum_zoom(), self.description.spectrum_range, &pixels)?;
+                self.observer.colour_spectrum(
+                    &spectrum,
+                    self.simulation.spectrum_zoom(),
+                    self.description.spectrum_range,
+                    &pixels,
+                )?;
             } else if !self.simulation.colour(pane, self.level, &pixels)? {
-                self.observer.colour_field(&self.simulation.field()?, self.level, self.description.is_complex, &pixels)?;
+                self.observer.colour_field(
+                    &self.simulation.field()?,
+                    self.level,
+                    self.description.is_complex,
+                    &pixels,
+                )?;
             }
             canvas.panes.push((pane, pixels));
         }

@@ -22,12 +22,15 @@ pub(super) fn picture() -> Picture {
 }
 
 fn scene(x: f32, y: f32) -> [f32; 3] {
-    let mix = |from: [f32; 3], to: [f32; 3], part: f32| [0, 1, 2].map(|index| from[index] + (to[index] - from[index]) * part.clamp(0.0, 1.0));
+    let mix = |from: [f32; 3], to: [f32; 3], part: f32| {
+        [0, 1, 2].map(|index| from[index] + (to[index] - from[index]) * part.clamp(0.0, 1.0))
+    };
     let inside = |depth: f32| depth * SIDE as f32 + 0.5;
     let sky = mix([44.0, 52.0, 110.0], [232.0, 140.0, 92.0], y / 0.6);
     let mut colour = mix(sky, [238.0, 222.0, 168.0], inside(0.11 - (x - 0.64).hypot(y - 0.4)));
     for ridge in [0.0, 1.0, 2.0, 3.0] {
-        let wobble = |octave: f32| (TAU * x * 1.9_f32.powf(octave) + 5.0 * ridge * (octave + 1.0)).sin() / 1.9_f32.powf(octave);
+        let wobble =
+            |octave: f32| (TAU * x * 1.9_f32.powf(octave) + 5.0 * ridge * (octave + 1.0)).sin() / 1.9_f32.powf(octave);
         let top = 0.52 + 0.115 * ridge + 0.035 * (0..6).map(|octave| wobble(octave as f32)).sum::<f32>();
         colour = mix(colour, mix([150.0, 92.0, 112.0], [30.0, 34.0, 58.0], ridge / 3.0), inside(y - top));
     }

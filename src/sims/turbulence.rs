@@ -13,7 +13,8 @@ use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
 
-pub(super) const TURBULENCE: BuiltIn = BuiltIn { name: "turbulence", sides: [256, 1024], bytes_per_cell: 52, describe, build };
+pub(super) const TURBULENCE: BuiltIn =
+    BuiltIn { name: "turbulence", sides: [256, 1024], bytes_per_cell: 52, describe, build };
 
 /// As in the kernel.
 const STIR_PERIOD: f64 = 64.0;
@@ -38,11 +39,20 @@ fn describe(side: usize) -> Description {
             Parameter::speed(0.6 / dt),
             Parameter::scale("viscosity", viscosity, 30.0, "Lower gives finer filaments").allowing([0.0, f64::MAX]),
             Parameter::number("forcing", 0.0, [0.0, 2.0 * cycles], "The strength of random stirring. 0 is none"),
-            Parameter::number("forced_k", 2.0 * cycles, [2.0, 5.0 * cycles], "The wavenumber that is stirred").allowing([1.0, 2000.0]),
+            Parameter::number("forced_k", 2.0 * cycles, [2.0, 5.0 * cycles], "The wavenumber that is stirred")
+                .allowing([1.0, 2000.0]),
             Parameter::number("drag", 0.0, [0.0, 0.5], "Friction, which stops stirred flow from growing for ever"),
         ],
-        presets: vec![plain("vortices"), plain("shear"), Preset { name: "forced", values: vec![("forcing", cycles), ("drag", 0.1)] }, plain("taylor-green")],
-        tools: &[("Stir", "Drag to push the fluid"), ("Vortex", "Click to add a vortex; the right button turns it the other way")],
+        presets: vec![
+            plain("vortices"),
+            plain("shear"),
+            Preset { name: "forced", values: vec![("forcing", cycles), ("drag", 0.1)] },
+            plain("taylor-green"),
+        ],
+        tools: &[
+            ("Stir", "Drag to push the fluid"),
+            ("Vortex", "Click to add a vortex; the right button turns it the other way"),
+        ],
         drawn_on: Pane::Field,
         title: "Vorticity",
         is_complex: false,
@@ -83,7 +93,8 @@ struct Turbulence {
 fn build(compute: &Compute, side: usize) -> Result<Box<dyn Simulation>> {
     let program = GridProgram::new(compute, [side; 2], kernel_file!("sims/turbulence.cl"))?;
     let highest = ((side - 1) / 3) as f64;
-    let mut shells: Vec<_> = (0..MOST_SHELLS).map(|index| highest.powf(index as f64 / (MOST_SHELLS - 1) as f64).round() as i32).collect();
+    let mut shells: Vec<_> =
+        (0..MOST_SHELLS).map(|index| highest.powf(index as f64 / (MOST_SHELLS - 1) as f64).round() as i32).collect();
     shells.dedup();
     Ok(Box::new(Turbulence {
         fft: PlaneFft::new(compute, [side; 2])?,
@@ -130,7 +141,9 @@ impl Simulation for Turbulence {
         self.take_field()?;
         if scene == VORTICES {
             self.field_is_stale = true;
-            self.program.run("shape_noise", |launch| launch.scalars(eddy_cycles(self.program.size[0]) as f32).arg(&self.state))?;
+            self.program.run("shape_noise", |launch| {
+                launch.scalars(eddy_cycles(self.program.size[0]) as f32).arg(&self.state)
+            })?;
         }
         Ok(())
     }
@@ -146,9 +159,22 @@ impl Simulation for Turbulence {
                 program.run("advect", |launch| launch.arg(velocity).arg(gradient))?;
                 self.fft.run(velocity, velocity, Direction::Forward)?;
                 let clock = ((self.time + lead * dt) % STIR_PERIOD) as f32;
-                let stage = Stage { number, dt: dt as f32, clock, forcing: forcing as f32, forced_cycles: forced_cycles as f32 };
+                let stage = Stage {
+                    number,
+                    dt: dt as f32,
+                    clock,
+                    forcing: forcing as f32,
+                    forced_cycles: forced_cycles as f32,
+                };
                 program.run("finish_stage", |launch| {
-                    launch.scalars(stage).arg(&self.state).arg(&self.carried).arg(&self.change).arg(&self.decays).arg(velocity).arg(gradient)
+                    launch
+                        .scalars(stage)
+                        .arg(&self.state)
+                        .arg(&self.carried)
+                        .arg(&self.change)
+                        .arg(&self.decays)
+                        .arg(velocity)
+                        .arg(gradient)
                 })?;
             }
             self.time += dt;
@@ -188,7 +214,10 @@ impl Simulation for Turbulence {
     }
 
     fn remedy(&self) -> String {
-        format!("dt is {}, too long for a flow this fast: lower it with --set dt, or raise viscosity", self.values["dt"])
+        format!(
+            "dt is {}, too long for a flow this fast: lower it with --set dt, or raise viscosity",
+            self.values["dt"]
+        )
     }
 
     fn own_spectrum(&self) -> Option<OwnSpectrum> {
@@ -201,7 +230,9 @@ impl Simulation for Turbulence {
 
     fn energy_spectrum(&self) -> Result<Option<Vec<[f64; 2]>>> {
         let count = self.shells.len();
-        self.program.run_on([count, 1], "shell_energies", |launch| launch.scalars(count as i32).arg(&self.state).arg(&self.shell_table).arg(&self.energies))?;
+        self.program.run_on([count, 1], "shell_energies", |launch| {
+            launch.scalars(count as i32).arg(&self.state).arg(&self.shell_table).arg(&self.energies)
+        })?;
         let energies = self.program.compute.queue.read_all(&self.energies)?;
         Ok(Some(self.shells.iter().zip(energies).map(|(&shell, energy)| [shell.into(), energy.into()]).collect()))
     }

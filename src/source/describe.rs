@@ -18,6 +18,8 @@ pub struct InputOptions {
     pub complex: Option<bool>,
     pub start: Option<f64>,
     pub duration: Option<f64>,
+    /// How long a pipe of known type is given to show a WAV header. `None` waits for its first bytes.
+    pub header_patience: Option<std::time::Duration>,
 }
 
 /// `format` is the type that the source's name gives.

@@ -93,12 +93,10 @@ impl Source {
     ) -> Result<Self> {
         let mut pipe = Pipe::new(reader);
         let named_format = path.and_then(raw::format_of_path);
-        // With a known type nothing is awaited here, so a silent writer cannot hold up the window.
-        let wav = if options.format.or(named_format).is_none() && wav::is_wav(pipe.peek(MAGIC_BYTES)?) {
-            Some(wav::read_header(&mut pipe, None)?)
-        } else {
-            None
-        };
+        // With a known type the wait can be cut short, so that a silent writer cannot hold up the window.
+        let patience = options.header_patience.filter(|_| options.format.or(named_format).is_some());
+        let is_wav = wav::is_wav(pipe.peek(MAGIC_BYTES, patience)?);
+        let wav = is_wav.then(|| wav::read_header(&mut pipe, None)).transpose()?;
         pipe.start_samples_here();
         let info = describe(options, wav.as_ref(), named_format, name_facts(path))?;
         Self::assemble(name, Kind::Pipe, info, Box::new(pipe), wav.and_then(|wav| wav.data_bytes), options)

@@ -40,8 +40,8 @@ impl Pipe {
     }
 
     /// Waits for `count` bytes or the end, and leaves them to be read.
-    pub fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
-        self.gather(count, None)?;
+    pub fn peek(&mut self, count: usize, patience: Option<Duration>) -> io::Result<&[u8]> {
+        self.gather(count, patience.map(|patience| Instant::now() + patience))?;
         Ok(self.arrived.make_contiguous())
     }
 
@@ -123,7 +123,7 @@ mod tests {
         let mut pipe = Pipe::new(reader);
         let mut room = [0; 16];
         writer.write_all(&[1, 2, 3, 4, 5, 6, 7]).unwrap();
-        pipe.peek(7).unwrap();
+        pipe.peek(7, None).unwrap();
         let filled = Bytes::read(&mut pipe, 0, &mut room, 4, Some(Duration::ZERO)).unwrap();
         assert_eq!((&room[..filled.bytes], filled.ended), (&[1, 2, 3, 4][..], false));
 

@@ -1,16 +1,17 @@
 //! The bars along the top and the bottom of the window.
 
-use egui::{Align, Button, Color32, Label, Layout, Panel, RichText, Sense, Ui, vec2};
+use egui::{Align, Button, Color32, Label, Layout, Panel, RichText, ScrollArea, Sense, Ui, vec2};
 
 use super::theme::{self, DIM, GOOD, TEXT, WARNING};
 use crate::gpu::interop::Path;
 
 /// `controls` are laid out from the right. `name` and `details` take the room that is left.
-pub fn top_bar(ui: &mut Ui, name: &str, details: &str, controls: impl FnOnce(&mut Ui)) {
+pub fn top_bar(ui: &mut Ui, menus: &mut dyn FnMut(&mut Ui), name: &str, details: &str, controls: impl FnOnce(&mut Ui)) {
     Panel::top("top").frame(theme::bar_frame()).show(ui, |ui| {
         ui.horizontal(|ui| {
             ui.label(RichText::new("WAVEFALL").size(14.0).extra_letter_spacing(2.5).color(theme::ACCENT));
-            ui.add_space(6.0);
+            menus(ui);
+            ui.separator();
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 controls(ui);
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
@@ -20,6 +21,20 @@ pub fn top_bar(ui: &mut Ui, name: &str, details: &str, controls: impl FnOnce(&mu
                 });
             });
         });
+    });
+}
+
+/// Tabs, or a list where the window is too narrow for them.
+pub fn tabs(ui: &mut Ui, names: &[&str], chosen: &mut usize) {
+    if ui.available_width() < 900.0 {
+        egui::ComboBox::from_id_salt("tabs").show_index(ui, chosen, names.len(), |index| names[index]);
+        return;
+    }
+    ui.scope(|ui| {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        for (index, name) in names.iter().enumerate() {
+            ui.selectable_value(chosen, index, *name);
+        }
     });
 }
 
@@ -65,9 +80,13 @@ pub fn status_bar(ui: &mut Ui, status: &Status<'_>) {
     });
     if !status.notes.is_empty() {
         Panel::bottom("notes").frame(theme::bar_frame().fill(Color32::from_rgb(44, 36, 20))).show(ui, |ui| {
-            for note in &status.notes {
-                ui.label(small(note, WARNING));
-            }
+            ScrollArea::vertical().max_height(150.0).auto_shrink([false, true]).show(ui, |ui| {
+                for note in &status.notes {
+                    // A compiler's log points at columns.
+                    let text = small(note, WARNING);
+                    ui.add(Label::new(if note.contains('\n') { text.monospace() } else { text }).selectable(true));
+                }
+            });
         });
     }
 }

@@ -3,8 +3,11 @@
 pub mod analyzer_panel;
 mod axes;
 pub mod bars;
+mod chart;
 mod labels;
 pub mod plot;
+pub mod sim_panel;
+pub mod sim_panes;
 pub mod theme;
 mod widgets;
 

@@ -1,47 +1,15 @@
 //! The spectrum and the waterfall: painting a snapshot into shared textures, and drawing those.
 
 use std::ffi::CStr;
-use std::ops::Range;
 
 use super::colormap::{Palette, palette_texture, phosphor};
-use super::{Colormap, PANE_BACKGROUND, RowWindow, shader_file};
+use super::{Colormap, PANE_BACKGROUND, Painter, RowWindow, shader_file};
 use crate::analyzer::{Detector, LEVELS, Legend, Snapshot, Trace};
 use crate::dsp::level::{LevelRange, Unit};
-use crate::fft::Compute;
 use crate::gpu::Result;
 use crate::gpu::interop::{Interop, SharedTexture};
-use crate::gpu::opencl::{Arg, Buffer, Image, Kernel, Launch, PixelFormat};
+use crate::gpu::opencl::PixelFormat;
 use crate::gpu::opengl::{Blend, Gl, Shader, Texture, Uniform, Viewport};
-use crate::kernel_file;
-
-/// The kernel that writes the textures. Making one compiles and launches it, so do that off the window's thread.
-pub struct RowPainter {
-    compute: Compute,
-    kernel: Kernel,
-}
-
-impl RowPainter {
-    pub fn new(compute: &Compute) -> Result<Self> {
-        let kernel =
-            compute.build(&compute.scalar_source().file(kernel_file!("paint_rows.cl")))?.kernel("paint_rows")?;
-        let painter = Self { compute: compute.clone(), kernel };
-        let trial = Image::new(compute.context(), PixelFormat::R32F, [1, 1])?;
-        compute.queue.run(painter.launch(&compute.queue.zeros(1)?, &trial, [1, 1], 0..1))?;
-        compute.queue.finish().map(|()| painter)
-    }
-
-    /// `rows` may run past the last row, and wraps to the first.
-    fn launch<'a>(
-        &self,
-        values: &Buffer<f32>,
-        target: &impl Arg<'a>,
-        [width, height]: [usize; 2],
-        rows: Range<usize>,
-    ) -> Launch<'a> {
-        let scalars = [width, height, rows.start].map(|number| number as u32);
-        self.kernel.launch(self.compute.grid(width, rows.len())).scalars(scalars).arg(values).arg(target)
-    }
-}
 
 pub struct TraceStyle {
     pub name: &'static str,
@@ -132,7 +100,14 @@ impl AnalyzerView {
     }
 
     /// Writes a finished snapshot into the textures, between one acquire and one release.
-    pub fn paint(&mut self, interop: &Interop, painter: &RowPainter, snapshot: &Snapshot) -> Result<()> {
+    pub fn paint(&mut self, interop: &Interop, painter: &Painter, snapshot: &Snapshot) -> Result<()> {
+        interop.frame(self.textures_for(interop, snapshot)?, |frame, [traces, persistence, rows]| {
+            painter.paint_snapshot(frame, [traces, persistence, rows], snapshot)
+        })
+    }
+
+    /// The textures that `Painter::paint_snapshot` must now be given.
+    pub(super) fn textures_for(&mut self, interop: &Interop, snapshot: &Snapshot) -> Result<[&SharedTexture; 3]> {
         let (legend, width) = (snapshot.legend, snapshot.width);
         let slots = legend.timeline.slots;
         let picture = match self.picture.take().filter(|picture| picture.rows.size() == [width, slots]) {
@@ -147,19 +122,8 @@ impl AnalyzerView {
                 }
             }
         };
-        let first = legend.timeline.slot(snapshot.fresh_rows.start);
-        let fresh = first..first + (snapshot.fresh_rows.end - snapshot.fresh_rows.start) as usize;
-        interop.frame(
-            [&picture.traces, &picture.persistence, &picture.rows],
-            |frame, [traces, persistence, rows]| {
-                rows.limit_to_rows(vec![fresh.start..fresh.end.min(slots), 0..fresh.end.saturating_sub(slots)]);
-                frame.run(painter.launch(&snapshot.traces, traces, traces.size(), 0..Trace::ALL.len()))?;
-                frame.run(painter.launch(&snapshot.persistence, persistence, persistence.size(), 0..LEVELS))?;
-                frame.run(painter.launch(&snapshot.rows, rows, rows.size(), fresh))
-            },
-        )?;
-        self.picture = Some(picture);
-        Ok(())
+        let picture = self.picture.insert(picture);
+        Ok([&picture.traces, &picture.persistence, &picture.rows])
     }
 
     pub fn draw(&mut self, look: &Look, panes: &Panes) -> Result<()> {

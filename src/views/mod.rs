@@ -1,11 +1,15 @@
 //! Draws textures with shaders, the same in a window and off screen.
 
 mod analyzer;
+mod canvas;
 mod colormap;
+mod painter;
 mod row_window;
 
-pub use analyzer::{AnalyzerView, Look, Panes, RowPainter, TraceStyle};
+pub use analyzer::{AnalyzerView, Look, Panes, TraceStyle};
+pub use canvas::CanvasView;
 pub use colormap::{Colormap, PANE_BACKGROUND};
+pub use painter::Painter;
 pub use row_window::RowWindow;
 
 /// Embeds a file from `shaders/`.

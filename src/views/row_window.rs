@@ -15,8 +15,8 @@ pub struct RowWindow {
 impl RowWindow {
     /// Shows the last `span` samples, or every row that there is.
     pub fn new(timeline: Timeline, span: Option<f64>, height: usize) -> Self {
-        let rows = span.map_or(timeline.rows() as f64, |span| span / timeline.samples_per_row);
-        let rows_per_pixel = rows.max(1.0) / height as f64;
+        let rows = span.map_or(timeline.rows().max(1) as f64, |span| span / timeline.samples_per_row);
+        let rows_per_pixel = rows / height as f64;
         // Scrolling by whole pixels keeps the same rows together, so noise does not shimmer.
         let end = timeline.end_row as f64;
         let scrolls = span.is_some() && rows_per_pixel > 1.0;

@@ -290,7 +290,7 @@ fn history_outlives_a_change_of_span_and_size(compute: &Compute) {
 
     let smaller = with_picture(sized(64), 20);
     assert!(!old.adjust(smaller).unwrap());
-    let mut new = Analyzer::new(compute, signal(true), smaller, 1000, samples.len() as u64).unwrap();
+    let mut new = Analyzer::new(compute, signal(true), smaller, 1000, samples.len() as i64).unwrap();
     new.inherit(&old).unwrap();
     check(&new);
 }

@@ -26,16 +26,18 @@ impl Rig {
         let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
         let pace = Pace { blocks_per_second: 30.0, real_time: false };
         let engine =
-            Engine::start(Compute::new(compute.context()).unwrap(), source, controls, pace, move || _ = wake.send(()));
+            start_engine(Compute::new(compute.context()).unwrap(), source, controls, pace, move || _ = wake.send(()));
         Self { engine, woken, compute, controls }
     }
 
-    fn picture_when(&self, ready: impl Fn(&Snapshot, &Progress) -> bool) -> (Box<Snapshot>, Progress) {
+    fn picture_when(&mut self, ready: impl Fn(&Snapshot, &Progress) -> bool) -> (Box<Snapshot>, Progress) {
         let mut previous = None;
         loop {
             self.engine.send(Command::Want { previous, width: WIDTH });
             self.woken.recv_timeout(std::time::Duration::from_secs(120)).expect("a picture");
-            let Some(Report::Picture(snapshot, progress)) = self.engine.poll() else { panic!("the engine failed") };
+            let Some(Report::Picture(snapshot, progress)) = self.engine.poll().unwrap() else {
+                panic!("the engine failed")
+            };
             if ready(&snapshot, &progress) {
                 return (snapshot, progress);
             }
@@ -59,7 +61,7 @@ fn a_finished_file_is_analysed_again_for_a_new_setting() {
     );
     let (hann, progress) = rig.picture_when(|_, progress| progress.activity == Activity::Ended);
     assert!((rig.level(&hann, Trace::Average, 192) + 1.42).abs() < 0.01);
-    assert_eq!(progress.counts, Counts { samples_in: 100_003, samples_analysed: 100_003, samples_waiting: 0 });
+    assert_eq!(progress.counts, Counts { samples_in: 100_003, samples_analysed: 100_003, ..Counts::default() });
 
     rig.controls.framing.window = "flat-top".parse().unwrap();
     rig.engine.send(Command::Apply(rig.controls));

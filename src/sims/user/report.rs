@@ -20,7 +20,8 @@ pub struct KernelReport {
 impl KernelReport {
     /// Takes registers and spills from what `-cl-nv-verbose` put in the build log.
     pub(super) fn read_log(&mut self, log: &str) {
-        let section = log.split("Compiling entry function '").find(|section| section.starts_with(&format!("{}'", self.name)));
+        let section =
+            log.split("Compiling entry function '").find(|section| section.starts_with(&format!("{}'", self.name)));
         let number = |pattern: &str| Regex::new(pattern).ok()?.captures(section?)?[1].parse().ok();
         (self.registers, self.spill_bytes) = (number(r"Used (\d+) registers"), number(r"(\d+) bytes spill stores"));
     }
@@ -44,6 +45,9 @@ mod tests {
             report.read_log(log);
             (report.registers, report.spill_bytes)
         };
-        assert_eq!([read("react"), read("react_fast"), read("other")], [(Some(255), Some(88)), (Some(18), Some(0)), (None, None)]);
+        assert_eq!(
+            [read("react"), read("react_fast"), read("other")],
+            [(Some(255), Some(88)), (Some(18), Some(0)), (None, None)]
+        );
     }
 }

@@ -12,7 +12,8 @@ pub(super) const MOST_PARAMETERS: usize = 32;
 const MOST_EXTRA_PLANES: usize = 16;
 const LONGEST_FILE: u64 = 1 << 20;
 /// The other fields of `Sim`, and the key that sets the window's pace.
-const TAKEN_NAMES: [&str; 10] = ["width", "height", "step", "time", "mouse_x", "mouse_y", "mouse_dx", "mouse_dy", "mouse_button", "speed"];
+const TAKEN_NAMES: [&str; 10] =
+    ["width", "height", "step", "time", "mouse_x", "mouse_y", "mouse_dx", "mouse_dy", "mouse_button", "speed"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Pass {
@@ -40,8 +41,14 @@ pub struct Script {
 impl Script {
     pub fn read_text(path: &Path) -> Result<String> {
         let mut bytes = Vec::new();
-        File::open(path).and_then(|file| file.take(LONGEST_FILE + 1).read_to_end(&mut bytes)).with_context(|| format!("cannot open {}", path.display()))?;
-        ensure!(bytes.len() as u64 <= LONGEST_FILE, "{} is longer than the limit of {LONGEST_FILE} bytes", path.display());
+        File::open(path)
+            .and_then(|file| file.take(LONGEST_FILE + 1).read_to_end(&mut bytes))
+            .with_context(|| format!("cannot open {}", path.display()))?;
+        ensure!(
+            bytes.len() as u64 <= LONGEST_FILE,
+            "{} is longer than the limit of {LONGEST_FILE} bytes",
+            path.display()
+        );
         Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
     }
 
@@ -57,13 +64,18 @@ impl Script {
                 ["#", "pragma", "wavefall", words @ ..] => {
                     script.obey(words).with_context(|| format!("{name}:{}", index + 1))?;
                     // A block comment may open or close on this line, so only the directive goes.
-                    script.code.extend(line.chars().zip(bare.chars()).map(|(real, bare)| if bare == ' ' { real } else { ' ' }));
+                    script.code.extend(
+                        line.chars().zip(bare.chars()).map(|(real, bare)| if bare == ' ' { real } else { ' ' }),
+                    );
                 }
                 _ => script.code.push_str(line),
             }
             script.code.push('\n');
         }
-        ensure!(!script.step.is_empty(), "{name} does not say what a step is. Add a line such as `#pragma wavefall step fft my_kernel ifft`");
+        ensure!(
+            !script.step.is_empty(),
+            "{name} does not say what a step is. Add a line such as `#pragma wavefall step fft my_kernel ifft`"
+        );
         Ok(Self { text, ..script })
     }
 
@@ -72,7 +84,12 @@ impl Script {
     }
 
     fn obey(&mut self, words: &[&str]) -> Result<()> {
-        let whole = |text: &str, most: usize| text.parse().ok().filter(|number| (1..=most).contains(number)).ok_or_else(|| anyhow!("{text} is not a whole number from 1 to {most}"));
+        let whole = |text: &str, most: usize| {
+            text.parse()
+                .ok()
+                .filter(|number| (1..=most).contains(number))
+                .ok_or_else(|| anyhow!("{text} is not a whole number from 1 to {most}"))
+        };
         match *words {
             ["init", ref passes @ ..] => self.init.extend(parse_passes(passes)?),
             ["step", ref passes @ ..] => self.step.extend(parse_passes(passes)?),
@@ -93,12 +110,18 @@ impl Script {
 
     fn add_parameter(&mut self, name: &str, numbers: [&str; 3], logarithmic: bool) -> Result<()> {
         let key = identifier(name)?;
-        ensure!(!TAKEN_NAMES.contains(&name) && self.parameters.iter().all(|other| other.key != key), "the name {name} is already taken");
+        ensure!(
+            !TAKEN_NAMES.contains(&name) && self.parameters.iter().all(|other| other.key != key),
+            "the name {name} is already taken"
+        );
         ensure!(self.parameters.len() < MOST_PARAMETERS, "the limit is {MOST_PARAMETERS} parameters");
         let [Ok(default), Ok(least), Ok(most)] = numbers.map(|text| text.trim_end_matches('f').parse::<f64>()) else {
             bail!("DEFAULT, MIN and MAX must be numbers");
         };
-        ensure!(least < most && (least..=most).contains(&default) && (most - least) < 1e30, "MIN must be below MAX, with DEFAULT between them");
+        ensure!(
+            least < most && (least..=most).contains(&default) && (most - least) < 1e30,
+            "MIN must be below MAX, with DEFAULT between them"
+        );
         ensure!(!logarithmic || least > 0.0, "a log slider needs a MIN above 0");
         let range = Range::Number { slider: [least, most], logarithmic, allowed: [-1e30, 1e30] };
         self.parameters.push(Parameter { key, help: "From a `param` line of the file", default, range });
@@ -123,7 +146,8 @@ impl Script {
 }
 
 fn identifier(text: &str) -> Result<String> {
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !text.starts_with(|c: char| c.is_ascii_digit());
+    let is_plain =
+        text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !text.starts_with(|c: char| c.is_ascii_digit());
     ensure!(is_plain, "{text} is not a name that OpenCL C allows");
     Ok(text.into())
 }
@@ -144,7 +168,8 @@ fn without_comments(text: &str) -> String {
         string if string.starts_with('"') => string.to_owned(),
         comment => comment.chars().map(|c| if c == '\n' { c } else { ' ' }).collect(),
     };
-    regex_lite::Regex::new(r#"(?s)"(?:[^"\\\n]|\\.)*"|/\*.*?\*/|//[^\n]*"#).map_or(text.into(), |comment| comment.replace_all(text, blank).into_owned())
+    regex_lite::Regex::new(r#"(?s)"(?:[^"\\\n]|\\.)*"|/\*.*?\*/|//[^\n]*"#)
+        .map_or(text.into(), |comment| comment.replace_all(text, blank).into_owned())
 }
 
 #[cfg(test)]
@@ -176,7 +201,8 @@ mod tests {
             ("size 0 4", "whole number"),
             ("steps a", "expected"),
         ] {
-            let message = format!("{:#}", parse(&format!("#pragma wavefall step a\n#pragma wavefall {line}")).unwrap_err());
+            let message =
+                format!("{:#}", parse(&format!("#pragma wavefall step a\n#pragma wavefall {line}")).unwrap_err());
             assert!(message.starts_with("my.cl:2: ") && message.contains(fault), "{message}");
         }
         assert!(parse("kernel void a() {}").unwrap_err().to_string().contains("#pragma wavefall step"));

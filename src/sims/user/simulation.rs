@@ -64,8 +64,15 @@ impl Compiled {
         let log = program.log()?;
         let report = |(name, kernel): (&String, &Kernel)| {
             let resources = kernel.resources()?;
-            let (work_group_size, local_bytes, private_bytes) = (resources.largest_group, resources.local_bytes, resources.private_bytes);
-            let mut report = KernelReport { name: name.clone(), work_group_size, local_bytes, private_bytes, ..KernelReport::default() };
+            let (work_group_size, local_bytes, private_bytes) =
+                (resources.largest_group, resources.local_bytes, resources.private_bytes);
+            let mut report = KernelReport {
+                name: name.clone(),
+                work_group_size,
+                local_bytes,
+                private_bytes,
+                ..KernelReport::default()
+            };
             report.read_log(&log);
             Ok(report)
         };
@@ -73,9 +80,21 @@ impl Compiled {
             script: script.clone(),
             reports: kernels.iter().map(report).collect::<Result<_>>()?,
             kernels,
-            fft: passes().any(|pass| !matches!(pass, Pass::Kernel(_))).then(|| PlaneFft::new(compute, size)).transpose()?,
+            fft: passes()
+                .any(|pass| !matches!(pass, Pass::Kernel(_)))
+                .then(|| PlaneFft::new(compute, size))
+                .transpose()?,
             extra: compute.queue.zeros(script.extra_planes * size[0] * size[1])?,
         })
+    }
+
+    /// Gives the FFT its first launch, at which some drivers compile again.
+    pub fn warm_up(&self, compute: &Compute, size: [usize; 2]) -> Result<()> {
+        if let Some(fft) = &self.fft {
+            let plane = compute.queue.zeros(size[0] * size[1])?;
+            fft.run(&plane, &plane, Direction::Forward)?;
+        }
+        Ok(compute.queue.finish()?)
     }
 }
 
@@ -141,7 +160,8 @@ impl UserSimulation {
 
     fn run_kernel(&mut self, name: &str, out: &impl Arg<'static>) -> Result<()> {
         let (queue, program) = (&self.compute.queue, &mut self.program);
-        let mut launch = program.kernels[name].launch(Grid::exact(self.size)).scalars(self.sim).arg(&self.states[0]).arg(out);
+        let mut launch =
+            program.kernels[name].launch(Grid::exact(self.size)).scalars(self.sim).arg(&self.states[0]).arg(out);
         if !program.extra.is_empty() {
             launch = launch.arg(&program.extra);
         }
@@ -192,7 +212,8 @@ impl Simulation for UserSimulation {
         for _ in 0..count {
             self.run_passes(&passes)?;
             self.time += self.dt;
-            (self.sim.step, self.sim.time, self.sim.mouse_motion) = (self.sim.step.wrapping_add(1), self.time as f32, [0.0; 2]);
+            (self.sim.step, self.sim.time, self.sim.mouse_motion) =
+                (self.sim.step.wrapping_add(1), self.time as f32, [0.0; 2]);
             if std::mem::take(&mut self.is_released) {
                 self.sim.mouse_button = 0;
             }
@@ -219,8 +240,16 @@ impl Simulation for UserSimulation {
     }
 
     fn remedy(&self) -> String {
-        let values: Vec<_> = self.program.script.parameters.iter().zip(self.sim.parameters).map(|(parameter, value)| format!("{}={value}", parameter.key)).collect();
-        let settings = if values.is_empty() { String::new() } else { format!(", and the settings {}", values.join(", ")) };
+        let values: Vec<_> = self
+            .program
+            .script
+            .parameters
+            .iter()
+            .zip(self.sim.parameters)
+            .map(|(parameter, value)| format!("{}={value}", parameter.key))
+            .collect();
+        let settings =
+            if values.is_empty() { String::new() } else { format!(", and the settings {}", values.join(", ")) };
         format!("The state is NaN or huge. Check the kernels of {}{settings}", self.program.script.file_name())
     }
 

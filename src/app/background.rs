@@ -1,0 +1,37 @@
+//! A value that is made off the window's thread.
+
+use std::sync::mpsc::{self, Receiver};
+use std::thread::{self, JoinHandle};
+
+use super::Waker;
+
+pub(super) struct Background<T> {
+    result: Receiver<T>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl<T: Send + 'static> Background<T> {
+    pub fn start(wake: Waker, make: impl FnOnce() -> T + Send + 'static) -> Self {
+        let (sender, result) = mpsc::channel();
+        let thread = thread::spawn(move || {
+            // Nobody listens once the window has closed.
+            let _ = sender.send(make());
+            wake();
+        });
+        Self { result, thread: Some(thread) }
+    }
+
+    /// The value, once, when it is ready.
+    pub fn take(&self) -> Option<T> {
+        self.result.try_recv().ok()
+    }
+}
+
+impl<T> Drop for Background<T> {
+    fn drop(&mut self) {
+        // A driver may crash if the process ends while it is compiling.
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! A simulation or an image in the window.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use egui::{CentralPanel, Key, Rect, Ui};
+
+use super::meter::Meter;
+use super::stage::Devices;
+use super::{Chrome, Screen, Waker};
+use crate::dsp::units::{significant, with_prefix};
+use crate::engine::Counts;
+use crate::engine::simulation::{self, Command, ProbeView, Report, SimEngine, Status, Wishes};
+use crate::fft::Compute;
+use crate::sims::{Description, Pane, Recipe, Stroke, Values};
+use crate::ui::plot::{Plot, PlotLayout, placeholder, viewport};
+use crate::ui::sim_panel::{self, Choices, Facts};
+use crate::ui::sim_panes::{self, SimLayout};
+use crate::ui::{Units, bars};
+use crate::views::{AnalyzerView, CanvasView, Look, Painter};
+
+/// Until the first layout says otherwise.
+const FIRST_PROBE_WIDTH: usize = 256;
+/// Grids are shrunk to no less than this many texels for each point of scale, which fills a large window.
+const LONGEST_SIDE: f32 = 900.0;
+
+pub(super) struct SimScreen {
+    engine: SimEngine,
+    canvas: CanvasView,
+    probe: AnalyzerView,
+    name: String,
+    size: [usize; 2],
+    has_init: bool,
+    description: Description,
+    values: Values,
+    choices: Choices,
+    wishes: Wishes,
+    paused: bool,
+    status: Option<Status>,
+    probe_view: Option<ProbeView>,
+    steps: Meter,
+    last_stroke: Option<Stroke>,
+    wanted_file: Option<PathBuf>,
+    pixels_per_point: f32,
+    placed: Vec<(Pane, Rect)>,
+    probe_plot: Option<(PlotLayout, Look)>,
+}
+
+impl SimScreen {
+    pub fn start(devices: &Devices, recipe: &Recipe, probe_fft: Option<usize>, wake: Waker) -> Result<Self> {
+        let (compute, gl) = (Compute::new(devices.interop.context())?, devices.interop.gl());
+        let setup = recipe.resolve(Some(&compute.target))?;
+        let mut screen = Self {
+            canvas: CanvasView::new(gl)?,
+            probe: AnalyzerView::new(gl)?,
+            name: setup.model.name(),
+            size: setup.size,
+            has_init: setup.init.is_some(),
+            description: setup.description.clone(),
+            values: setup.values.clone(),
+            choices: Choices { tool: 0, shows_spectrum: true, spectrum_is_large: false, path: String::new() },
+            wishes: Wishes { panes: Vec::new(), probe_width: FIRST_PROBE_WIDTH },
+            engine: simulation::start(compute, setup, probe_fft, devices.frames_per_second(), move || wake()),
+            paused: false,
+            status: None,
+            probe_view: None,
+            steps: Meter::default(),
+            last_stroke: None,
+            wanted_file: None,
+            pixels_per_point: 1.0,
+            placed: Vec::new(),
+            probe_plot: None,
+        };
+        screen.send_wishes();
+        screen.engine.send(Command::Want(None));
+        Ok(screen)
+    }
+
+    /// The large one first.
+    fn panes(&self) -> Vec<Pane> {
+        let mut panes = vec![Pane::Field];
+        panes.extend((!self.description.has_steps()).then_some(Pane::Original));
+        if self.choices.shows_spectrum {
+            panes.insert(if self.choices.spectrum_is_large { 0 } else { panes.len() }, Pane::Spectrum);
+        }
+        panes
+    }
+
+    fn send_wishes(&mut self) {
+        let probe_width =
+            self.probe_plot.map_or(self.wishes.probe_width, |(layout, _)| layout.panes(0).waterfall.size[0]);
+        let wishes = Wishes { panes: self.panes(), probe_width };
+        if wishes != self.wishes {
+            self.wishes = wishes.clone();
+            self.engine.send(Command::Show(wishes));
+        }
+    }
+
+    fn transport(&mut self, ui: &mut Ui) {
+        let has_steps = self.description.has_steps();
+        let was_paused = self.paused;
+        if has_steps {
+            self.paused ^= bars::button(ui, if self.paused { "Resume" } else { "Pause" }, "Space", true)
+                || bars::shortcut(ui, Key::Space);
+            if bars::button(ui, "Step", "Pause, and take one step (S)", true) || bars::shortcut(ui, Key::S) {
+                self.paused = true;
+                self.engine.send(Command::Step);
+            }
+        }
+        if self.paused != was_paused {
+            self.set_hidden(false);
+        }
+        if bars::button(ui, if has_steps { "Reset" } else { "Clear notches" }, "R", true) || bars::shortcut(ui, Key::R)
+        {
+            self.engine.send(Command::Reset);
+        }
+    }
+
+    fn figures(&self) -> Vec<(String, bool)> {
+        let Some(status) = self.status.as_ref().filter(|_| self.description.has_steps()) else { return Vec::new() };
+        let pace = match (status.blow_up.is_some(), self.paused) {
+            (true, _) => ("stopped".into(), true),
+            (_, true) => ("paused".into(), true),
+            _ => (with_prefix(self.steps.per_second(), "steps/s", 3), false),
+        };
+        let reloading = status.is_reloading.then(|| ("trying the new version".into(), true));
+        reloading.into_iter().chain([(format!("step {}", status.steps), false), pace]).collect()
+    }
+
+    fn pictures(&mut self, ui: &mut Ui) {
+        let Some(status) = &self.status else { return placeholder(ui, ui.max_rect(), "Compiling kernels…") };
+        self.pixels_per_point = ui.pixels_per_point();
+        let has_chart = self.probe_view.is_some() || status.energy_spectrum.is_some();
+        let layout = SimLayout::new(ui.max_rect(), self.size, &self.panes(), has_chart, self.pixels_per_point);
+        for &(pane, rect) in &layout.panes {
+            let reach = 0.5 / status.spectrum_zoom;
+            let (title, detail) = match (pane, self.description.has_steps()) {
+                (Pane::Field, true) => (self.description.title, format!("t = {}", significant(status.time, 3))),
+                (Pane::Field, false) => (self.description.title, String::new()),
+                (Pane::Original, _) => ("Original", String::new()),
+                (Pane::Spectrum, true) => {
+                    ("2-D spectrum", format!("±{:.0} cycles across", reach * self.size[0] as f64))
+                }
+                (Pane::Spectrum, false) => ("Spectrum", format!("±{reach} cycles a pixel")),
+            };
+            sim_panes::frame(ui.painter(), rect, title, &detail);
+        }
+        if let (Some(chart), Some(points)) = (layout.chart, &status.energy_spectrum) {
+            let room = sim_panes::chart_caption(ui.painter(), chart, "Energy spectrum", "E against k");
+            sim_panes::energy_spectrum(ui.painter(), room, points);
+        }
+        self.probe_plot = layout.chart.zip(self.probe_view).and_then(|(chart, view)| self.probe_chart(ui, chart, view));
+
+        if let Some(pane) = layout.rect_of(self.description.drawn_on) {
+            for stroke in sim_panes::follow_mouse(ui, pane, self.choices.tool, &mut self.last_stroke) {
+                self.engine.send(Command::Stroke(stroke));
+            }
+            if self.probe_view.is_some() {
+                let mut place = [self.values["probe_x"], self.values["probe_y"]];
+                sim_panes::probe_handle(ui, pane, &mut place);
+                self.values.set("probe_x", place[0]);
+                self.values.set("probe_y", place[1]);
+            }
+        }
+        self.placed = layout.panes;
+    }
+
+    fn probe_chart(&self, ui: &Ui, chart: Rect, view: ProbeView) -> Option<(PlotLayout, Look)> {
+        let (legend, units) = (self.probe.legend()?, Units { rate: Some(view.rate), start_time: None });
+        let layout = PlotLayout::new(
+            chart.expand2(egui::vec2(16.0, 0.0)).with_max_y(chart.bottom() + 12.0),
+            0.5,
+            self.pixels_per_point,
+            &units,
+        );
+        let look =
+            Look { range: view.range, span: Some(view.span), traces: [true, true, false, false], ..Look::default() };
+        Plot { layout: &layout, legend, look: &look, units }
+            .decorate(ui.painter(), &format!("Probe  ·  FFT {}", view.framing.fft_size));
+        Some((layout, look))
+    }
+}
+
+impl Screen for SimScreen {
+    fn paint(&mut self, devices: &Devices, painter: &Painter) -> Result<bool> {
+        while let Some(report) = self.engine.poll()? {
+            match report {
+                Report::Reloaded(description, values) => (self.description, self.values) = (*description, values),
+                Report::Picture(picture) => {
+                    let probe = picture.probe.as_ref().map(|(snapshot, _)| (&mut self.probe, snapshot));
+                    self.canvas.paint(
+                        &devices.interop,
+                        painter,
+                        &picture.canvas,
+                        (LONGEST_SIDE * self.pixels_per_point) as usize,
+                        probe,
+                    )?;
+                    self.steps.record(picture.status.total_steps);
+                    (self.status, self.probe_view) =
+                        (Some(picture.status.clone()), picture.probe.as_ref().map(|probe| probe.1));
+                    self.engine.send(Command::Want(Some(picture)));
+                    // One hand-over is enough for a frame.
+                    break;
+                }
+            }
+        }
+        Ok(self.status.is_some())
+    }
+
+    fn lay_out(&mut self, ui: &mut Ui, chrome: &mut Chrome<'_>) -> Result<()> {
+        let (before, details) = (self.values.clone(), format!("{} x {}", self.size[0], self.size[1]));
+        bars::top_bar(ui, chrome.menus, &self.name.clone(), &details, |ui| self.transport(ui));
+        let notes = self.status.iter().flat_map(|status| status.blow_up.iter().chain(&status.refusal));
+        chrome.status_bar(ui, self.figures(), notes);
+        let kernels = self.status.as_ref().map_or(&[][..], |status| &status.kernels);
+        let facts = Facts { description: &self.description, kernels, has_init: self.has_init };
+        self.wanted_file = sim_panel::show(ui, &facts, &mut self.values, &mut self.choices);
+        CentralPanel::no_frame().show(ui, |ui| self.pictures(ui));
+        if self.values != before {
+            self.engine.send(Command::Set(self.values.clone()));
+        }
+        self.send_wishes();
+        Ok(())
+    }
+
+    fn draw(&mut self, height: usize) -> Result<()> {
+        for &(pane, rect) in &self.placed {
+            self.canvas.draw(pane, viewport(rect, self.pixels_per_point, height))?;
+        }
+        Ok(self.probe_plot.map_or(Ok(()), |(layout, look)| self.probe.draw(&look, &layout.panes(height)))?)
+    }
+
+    /// Unlike a signal, a simulation can wait, and leave the device to whatever is shown.
+    fn set_hidden(&mut self, is_hidden: bool) {
+        self.steps.clear();
+        self.engine.send(Command::Pause(is_hidden || self.paused));
+    }
+
+    fn take_wanted_file(&mut self) -> Option<PathBuf> {
+        self.wanted_file.take()
+    }
+
+    fn stop(&mut self) -> Result<Counts> {
+        self.engine.stop()
+    }
+}

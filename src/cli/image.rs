@@ -1,0 +1,76 @@
+//! `wavefall image`: a picture's 2-D spectrum, and the picture filtered.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::options::{DeviceArguments, WindowArguments, optional_output};
+use crate::app::{Opening, run_window};
+use crate::engine::simulation::start_run;
+use crate::formats::npy::write_array;
+use crate::formats::picture::write_png;
+use crate::sims::{Model, Recipe};
+
+const WINDOW_OPTIONS: [&str; 3] = ["frames", "screenshot", "stats"];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A PNG, JPEG or .npy file
+    file: PathBuf,
+    /// low:F, high:F or band:LO:HI, in cycles a pixel
+    #[arg(long, value_parser = parse_filter)]
+    filter: Option<Filter>,
+    /// Write the filtered picture here, with no window
+    #[arg(short, long, value_name = "F.png", conflicts_with_all = WINDOW_OPTIONS)]
+    output: Option<PathBuf>,
+    /// Write the unfiltered spectrum here as numpy.fft.fft2 gives it, with no window
+    #[arg(long, value_name = "F.npy", conflicts_with_all = WINDOW_OPTIONS)]
+    dump: Option<PathBuf>,
+    #[command(flatten)]
+    device: DeviceArguments,
+    #[command(flatten)]
+    window: WindowArguments,
+}
+
+/// As the image's own keys and values.
+#[derive(Clone)]
+struct Filter(Vec<(String, String)>);
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let settings = arguments.filter.clone().map(|filter| filter.0).unwrap_or_default();
+    let recipe = Recipe { settings, ..Recipe::of(Model::Image(Some(arguments.file.clone()))) };
+    recipe.resolve(None)?;
+    let inputs = [arguments.file.as_path()];
+    let (picture, dump) =
+        (optional_output(arguments.output.as_deref(), &inputs)?, optional_output(arguments.dump.as_deref(), &inputs)?);
+    if picture.is_none() && dump.is_none() {
+        let options = arguments.window.options(&recipe.model.name(), &arguments.device, &inputs)?;
+        return run_window(options, Opening::Simulation { recipe, probe_fft: None });
+    }
+
+    let compute = arguments.device.compute()?;
+    let mut run = start_run(&compute, &recipe.resolve(Some(&compute.target))?)?;
+    if let Some(output) = dump {
+        write_array(&output, run.size, &run.read_spectrum()?, true)?;
+    }
+    if let Some(output) = picture {
+        write_png(&output, run.size, &run.read_picture()?)?;
+    }
+    Ok(())
+}
+
+fn parse_filter(text: &str) -> Result<Filter, String> {
+    let parts: Vec<_> = text.split(':').collect();
+    let edges: Option<Vec<f64>> =
+        parts[1..].iter().map(|edge| edge.parse().ok().filter(|edge| (0.0..=1.0).contains(edge))).collect();
+    let is_valid = match (parts[0], edges.as_deref()) {
+        ("low" | "high", Some([_])) => true,
+        ("band", Some([low, high])) => low < high,
+        _ => false,
+    };
+    let settings =
+        ["filter", "cutoff", "upper"].into_iter().zip(parts).map(|(key, value)| (key.into(), value.into())).collect();
+    is_valid.then_some(Filter(settings)).ok_or(
+        "expected low:F, high:F or band:LO:HI with LO below HI, in cycles a pixel from 0 to 1, as in low:0.1".into(),
+    )
+}

@@ -1,0 +1,136 @@
+//! `wavefall sim`: a simulation, in a window or for a number of steps.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::Usage;
+use super::options::{DeviceArguments, WindowArguments, optional_output, parse_fft_size};
+use super::progress::progress_bar;
+use crate::analyzer::{Framing, Trace};
+use crate::app::{Opening, run_window};
+use crate::dsp::level::{Unit, decibels};
+use crate::engine::Probe;
+use crate::engine::simulation::start_run;
+use crate::formats::csv::write_spectrum;
+use crate::formats::npy::write_array;
+use crate::formats::picture::write_png;
+use crate::sims::user::Script;
+use crate::sims::{BUILT_IN, Model, Recipe};
+
+/// How often a headless run is checked for having blown up.
+const STEPS_BETWEEN_CHECKS: u64 = 200;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// ripple, quantum, turbulence, or a kernel file of your own
+    #[arg(value_name = "NAME|FILE.cl")]
+    model: PathBuf,
+    /// Take this many steps with no window
+    #[arg(long, value_name = "N", conflicts_with_all = ["frames", "screenshot", "stats"])]
+    steps: Option<u64>,
+    /// Cells along a side. Your own kernels also take WxH [default: to suit the device]
+    #[arg(long, value_name = "N", value_parser = parse_size)]
+    size: Option<[usize; 2]>,
+    /// Set a key, such as dt or preset. A wrong key lists the right ones
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_setting)]
+    settings: Vec<(String, String)>,
+    /// Start from this array, exactly as it is, with no preset
+    #[arg(long, value_name = "F.npy")]
+    init: Option<PathBuf>,
+    /// Write the last state here
+    #[arg(long, value_name = "F.npy", requires = "steps")]
+    dump: Option<PathBuf>,
+    /// Write a picture of the last state here, a pixel for each cell
+    #[arg(short, long, value_name = "F.png", requires = "steps")]
+    output: Option<PathBuf>,
+    /// Write the average spectrum of ripple's probe here
+    #[arg(long, value_name = "F.csv", requires = "steps")]
+    probe: Option<PathBuf>,
+    /// Points in each transform of the probe
+    #[arg(long, value_name = "N", value_parser = parse_fft_size)]
+    fft: Option<usize>,
+    #[command(flatten)]
+    device: DeviceArguments,
+    #[command(flatten)]
+    window: WindowArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let model = find_model(&arguments.model)?;
+    let recipe =
+        Recipe { model, size: arguments.size, init: arguments.init.clone(), settings: arguments.settings.clone() };
+    let unfitted = recipe.resolve(None)?;
+    let has_probe = matches!(recipe.model, Model::BuiltIn(_)) && unfitted.values.get("probe_x").is_some();
+    ensure!(
+        has_probe || (arguments.probe.is_none() && arguments.fft.is_none()),
+        Usage("--probe and --fft are for ripple, which has a probe".into())
+    );
+    let inputs: Vec<&Path> =
+        [Some(&arguments.model), arguments.init.as_ref()].into_iter().flatten().map(AsRef::as_ref).collect();
+    match arguments.steps {
+        Some(steps) => run_headless(arguments, &recipe, steps, &inputs),
+        None => {
+            let options = arguments.window.options(&recipe.model.name(), &arguments.device, &inputs)?;
+            run_window(options, Opening::Simulation { recipe, probe_fft: arguments.fft })
+        }
+    }
+}
+
+fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[&Path]) -> Result<()> {
+    let [dump, picture, csv] =
+        [&arguments.dump, &arguments.output, &arguments.probe].map(|path| optional_output(path.as_deref(), inputs));
+    let (dump, picture, csv) = (dump?, picture?, csv?);
+    let compute = arguments.device.compute()?;
+    let mut run = start_run(&compute, &recipe.resolve(Some(&compute.target))?)?;
+    let framing = Framing { fft_size: arguments.fft.unwrap_or(Framing::default().fft_size), ..Framing::default() };
+    let mut probe = csv.as_ref().map(|_| Probe::headless(&compute, run.values()["dt"], framing)).transpose()?;
+
+    let progress = progress_bar(Some(steps), "steps");
+    for done in (0..steps).step_by(STEPS_BETWEEN_CHECKS as usize) {
+        progress(done);
+        let feed = |samples: &_, count| probe.as_mut().map_or(Ok(()), |probe| probe.feed(samples, count));
+        run.advance(STEPS_BETWEEN_CHECKS.min(steps - done), feed)?;
+        run.check()?;
+    }
+    drop(progress);
+
+    if let Some(output) = dump {
+        write_array(&output, run.size, &run.read_field()?, run.description.is_complex)?;
+    }
+    if let Some(output) = picture {
+        write_png(&output, run.size, &run.read_picture()?)?;
+    }
+    if let (Some(output), Some(Probe { mut stream, .. })) = (csv, probe) {
+        stream.finish()?;
+        let levels = stream.analyzer.read_trace(Trace::Average)?.into_iter().map(decibels);
+        output.write(|mut file| Ok(write_spectrum(&mut file, &stream.analyzer.bins(), true, Unit::Dbfs, levels)?))?;
+    }
+    Ok(())
+}
+
+fn find_model(name: &Path) -> Result<Model> {
+    if let Some(kind) = BUILT_IN.iter().find(|kind| name.as_os_str().eq_ignore_ascii_case(kind.name)) {
+        return Ok(Model::BuiltIn(kind));
+    }
+    let names = BUILT_IN.each_ref().map(|kind| kind.name).join(", ");
+    ensure!(
+        name.extension().is_some() || name.exists(),
+        Usage(format!("there is no simulation {}. Choose from {names}, or name a .cl file", name.display()))
+    );
+    Ok(Model::User(Box::new(Script::open(name)?)))
+}
+
+fn parse_size(text: &str) -> Result<[usize; 2], String> {
+    let (width, height) = text.split_once(['x', 'X']).unwrap_or((text, text));
+    match [width, height].map(str::parse) {
+        [Ok(width @ 1..), Ok(height @ 1..)] => Ok([width, height]),
+        _ => Err("expected N or WxH, in whole numbers from 1".into()),
+    }
+}
+
+fn parse_setting(text: &str) -> Result<(String, String), String> {
+    text.split_once('=')
+        .map(|(key, value)| (key.trim().into(), value.trim().into()))
+        .ok_or("expected KEY=VALUE, as in dt=0.001".into())
+}

@@ -1,0 +1,177 @@
+//! A user's kernels take their first step in a child process, where a crash or a hang harms nothing.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::dsp::units::duration_text;
+use crate::fft::Compute;
+use crate::gpu::Choice;
+use crate::gpu::opencl::Device;
+use crate::gpu::platform::loader_variables;
+use crate::sims::user::{Compiled, KernelReport, Script};
+use crate::sims::{Model, Pane, Phase, Setup, Stroke, Values};
+
+/// Display drivers reset a GPU that is busy for about two seconds, and it stutters long before.
+const LONGEST_KERNEL_SECONDS: f64 = 0.5;
+const TIME_TO_COMPILE: Duration = Duration::from_secs(120);
+/// PoCL compiles each kernel again when it first runs, so this is more than the steps need.
+const TIME_TO_STEP: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    name: String,
+    text: String,
+    size: [usize; 2],
+    init: Option<PathBuf>,
+    values: Values,
+    device: usize,
+}
+
+/// The lines that the child prints.
+#[derive(Serialize, Deserialize)]
+enum News {
+    /// It is still getting on.
+    Progress,
+    Passed(Vec<KernelReport>),
+    Failed(String),
+}
+
+/// Tries the script of `setup`, if it has one. Setting `cancel` ends the trial early.
+pub fn try_out(setup: &Setup, device: &Device, cancel: &AtomicBool) -> Result<Vec<KernelReport>> {
+    let Model::User(script) = &setup.model else { return Ok(Vec::new()) };
+    let request = Request {
+        name: setup.model.name(),
+        text: script.text.clone(),
+        size: setup.size,
+        init: setup.init.clone(),
+        values: setup.values.clone(),
+        device: device.index,
+    };
+    let line = serde_json::to_string(&request)?;
+    let mut command = Command::new(own_program()?);
+    // NVIDIA's driver says nothing of registers when its own cache has the program.
+    command.arg("trial").envs(loader_variables()).env("CUDA_CACHE_DISABLE", "1");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .context("cannot start the trial process")?;
+    let outcome = supervise(&mut child, &line, cancel);
+    let _ = child.kill();
+    let status = child.wait()?;
+    let reports = outcome?.ok_or_else(|| {
+        anyhow!("{} was refused: its trial step crashed ({status}). Look for an index out of bounds", request.name)
+    })?;
+
+    let slow = reports
+        .iter()
+        .find_map(|report| Some((&report.name, report.seconds.filter(|&seconds| seconds > LONGEST_KERNEL_SECONDS)?)));
+    if let Some((kernel, seconds)) = slow {
+        bail!(
+            "{} was refused: kernel {kernel} took {}, and over {} could trip the display's watchdog. Split its work over several steps",
+            request.name,
+            duration_text(seconds),
+            duration_text(LONGEST_KERNEL_SECONDS)
+        );
+    }
+    Ok(reports)
+}
+
+/// On Linux this still works after the program's file has been replaced.
+fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { env::current_exe() }
+}
+
+/// `None` if the child ended without a verdict.
+fn supervise(child: &mut Child, request: &str, cancel: &AtomicBool) -> Result<Option<Vec<KernelReport>>> {
+    let (Some(stdin), Some(stdout)) = (&mut child.stdin, child.stdout.take()) else {
+        bail!("the trial process has no pipes")
+    };
+    writeln!(stdin, "{request}").map_err(|error| anyhow!("cannot reach the trial process: {error}"))?;
+    let (sender, news) = mpsc::channel();
+    // Other lines are a kernel's printf.
+    let lines = BufReader::new(stdout).split(b'\n').map_while(io::Result::ok);
+    thread::spawn(move || {
+        lines.filter_map(|line| serde_json::from_slice::<News>(&line).ok()).try_for_each(|item| sender.send(item))
+    });
+
+    let (mut limit, mut since) = (TIME_TO_COMPILE, Instant::now());
+    loop {
+        match news.recv_timeout(POLL) {
+            Ok(News::Progress) => (limit, since) = (TIME_TO_STEP, Instant::now()),
+            Ok(News::Passed(reports)) => return Ok(Some(reports)),
+            Ok(News::Failed(reason)) => bail!(reason),
+            Err(RecvTimeoutError::Disconnected) => return Ok(None),
+            Err(RecvTimeoutError::Timeout) if cancel.load(Ordering::Relaxed) => bail!("the trial was cancelled"),
+            Err(RecvTimeoutError::Timeout) if since.elapsed() > limit => {
+                bail!(
+                    "the kernels were refused: their trial hung for {} s. Look for a loop that never ends",
+                    limit.as_secs()
+                )
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+}
+
+/// The child's side.
+pub fn serve() -> Result<()> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let request: Request = serde_json::from_str(&line)?;
+    thread::spawn(|| {
+        // If the parent dies, a kernel that never ends must not live on.
+        let _ = io::stdin().read(&mut [0]);
+        std::process::abort();
+    });
+    let verdict = take_steps(request).map_or_else(|error| News::Failed(format!("{error:#}")), News::Passed);
+    tell(&verdict)
+}
+
+fn tell(news: &News) -> Result<()> {
+    Ok(writeln!(io::stdout(), "\n{}", serde_json::to_string(news)?)?)
+}
+
+fn take_steps(request: Request) -> Result<Vec<KernelReport>> {
+    let script = Script::parse(request.name.as_ref(), request.text)?;
+    let compute = Compute::new(&Choice::without_gl(Some(&request.device.to_string().parse()?))?.opened)?;
+    let (description, size) = (script.describe(), request.size);
+    let setup = Setup {
+        model: Model::User(Box::new(script.clone())),
+        size,
+        init: request.init,
+        description,
+        values: request.values,
+    };
+    // Everything of ours is built and launched first, so that only the user's kernels are on the clock.
+    Compiled::new(&compute, size, &script)?.warm_up(&compute, size)?;
+    let mut run = setup.build(&compute)?;
+
+    let failed = |error: anyhow::Error| anyhow!("{} was refused: its trial step failed: {error:#}", request.name);
+    for is_timed in [false, true] {
+        run.simulation.as_user().into_iter().for_each(|user| user.is_timing = is_timed);
+        let middle = [0.5; 2];
+        let click =
+            Stroke { tool: 0, secondary: false, phase: Phase::Released, origin: middle, from: middle, to: middle };
+        tell(&News::Progress)?;
+        run.reset().map_err(failed)?;
+        tell(&News::Progress)?;
+        if is_timed {
+            run.stroke(&click)?;
+        }
+        run.advance(1, |_, _| Ok(())).and_then(|()| Ok(compute.queue.finish()?)).map_err(failed)?;
+        tell(&News::Progress)?;
+        run.draw(&[Pane::Field], None).map_err(failed)?;
+    }
+    Ok(run.simulation.as_user().map(|user| user.reports().clone()).unwrap_or_default())
+}
