@@ -21,6 +21,7 @@ use crate::views::{Look, Painter};
 /// The last is there only while a user's file is open.
 const TABS: [&str; 6] = ["Analyser", "Ripple", "Quantum", "Turbulence", "Image", "Kernel"];
 const TAB_KEYS: [Key; 6] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6];
+const ANALYZER: usize = 0;
 const IMAGE: usize = 4;
 const KERNEL: usize = 5;
 
@@ -33,7 +34,7 @@ pub enum Opening {
 impl Opening {
     fn tab(&self) -> usize {
         match self {
-            Self::Analyzer(_) => 0,
+            Self::Analyzer(_) => ANALYZER,
             Self::Simulation { recipe, .. } => match recipe.model {
                 Model::BuiltIn(kind) => 1 + BUILT_IN.iter().take_while(|other| other.name != kind.name).count(),
                 Model::Image(_) => IMAGE,
@@ -113,6 +114,11 @@ impl Shell {
     /// What the user opens in the window may fail, and that must not end what is already running.
     fn begin(&mut self, devices: &Devices, opening: Result<Opening>) {
         match opening.and_then(|opening| Ok((opening.tab(), self.start(devices, opening)?))) {
+            // The analyser makes no picture until it has been laid out, and only the demo starts here.
+            Ok((ANALYZER, screen)) => {
+                (self.screens[ANALYZER], self.coming) = (Some(screen), None);
+                self.switch_to(ANALYZER);
+            }
             Ok(coming) => (self.coming, self.notice) = (Some(coming), None),
             Err(error) => self.notice = Some(format!("{error:#}")),
         }

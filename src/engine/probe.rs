@@ -41,15 +41,9 @@ impl Probe {
             band: Some(Band { low: 0.0, high: band }),
             scale: Scale::Linear,
             timing,
-            persistence: true,
+            persistence: false,
         });
-        let settings = Settings {
-            framing,
-            averaging_time: frame_time,
-            persistence_time: frame_time,
-            picture,
-            ..Settings::default()
-        };
+        let settings = Settings { framing, averaging_time: frame_time, picture, ..Settings::default() };
         let mut stream =
             StreamAnalyzer::new(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, step as i64 - fft_size as i64)?;
         // Silence before the start gives a spectrum from the first steps on.

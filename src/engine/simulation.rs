@@ -302,7 +302,6 @@ impl Worker<'_> {
             // A simulation has no noise, so there is no floor to find.
             let high = analyzer.fitting_range()?.high.max(-40.0);
             self.probe_range = self.probe_range.following(LevelRange { low: high - 80.0, high });
-            analyzer.cover(self.probe_range)?;
         }
         let view = ProbeView {
             framing: analyzer.settings().framing,

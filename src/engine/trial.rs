@@ -110,7 +110,7 @@ fn supervise(child: &mut Child, request: &str, cancel: &AtomicBool) -> Result<Op
         match news.recv_timeout(POLL) {
             Ok(News::Progress) => (limit, since) = (TIME_TO_STEP, Instant::now()),
             Ok(News::Passed(reports)) => return Ok(Some(reports)),
-            Ok(News::Failed(reason)) => bail!(reason),
+            Ok(News::Failed(reason)) => bail!(reason.replace('\n', "\n  ")),
             Err(RecvTimeoutError::Disconnected) => return Ok(None),
             Err(RecvTimeoutError::Timeout) if cancel.load(Ordering::Relaxed) => bail!("the trial was cancelled"),
             Err(RecvTimeoutError::Timeout) if since.elapsed() > limit => {

@@ -24,7 +24,7 @@ const ORBIT: f64 = 1.6;
 
 fn describe(side: usize) -> Description {
     // Twelve cells to a wavelength, or more on a large grid, keep the colours of the phase clear.
-    let momentum = (side as f64 / 12.0).min(2.0 * (side as f64).sqrt()).ceil();
+    let momentum = (side as f64 / 12.0).min(36.0).ceil();
     let dt = 0.3 / momentum.powi(2) * (12.0 * momentum / side as f64).min(1.0);
     let scattering = |name, potential, height| Preset {
         name,

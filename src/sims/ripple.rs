@@ -37,8 +37,8 @@ fn describe(side: usize) -> Description {
             Parameter::number("amplitude", 1.0, [0.0, 2.0], "Of the sources"),
             Parameter::number("damping", 0.0, [0.0, 3.0], "The rate at which waves fade everywhere"),
             Parameter::choice("edges", &["closed", "absorbing"], "Whether waves come back from the sides"),
-            Parameter::number("probe_x", 0.83, [0.0, 1.0], "The probe can also be dragged").allowing([0.0, 1.0]),
-            Parameter::number("probe_y", 0.91, [0.0, 1.0], "From the top").allowing([0.0, 1.0]),
+            Parameter::number("probe_x", 0.72, [0.0, 1.0], "The probe can also be dragged").allowing([0.0, 1.0]),
+            Parameter::number("probe_y", 0.86, [0.0, 1.0], "From the top").allowing([0.0, 1.0]),
             Parameter::scale("probe_band", 2.5 * frequency, 20.0, "The highest frequency in the probe's spectrum"),
         ],
         presets: vec![
@@ -121,7 +121,7 @@ impl Simulation for Ripple {
         let [now, before] = &self.heights;
         self.program.run("take_heights", |launch| launch.arg(start.unwrap_or(&self.field)).arg(now).arg(before))?;
         if self.values.preset == Some(BOX) {
-            let place = [0.19, 0.13];
+            let place = [0.22, 0.14];
             let drop = Stroke {
                 tool: DROP_TOOL,
                 secondary: false,
@@ -131,7 +131,7 @@ impl Simulation for Ripple {
                 to: place,
             };
             self.program
-                .run("draw", |launch| launch.scalars(drop.scalars(0.06)).arg(now).arg(before).arg(&self.speeds))?;
+                .run("draw", |launch| launch.scalars(drop.scalars(0.07)).arg(now).arg(before).arg(&self.speeds))?;
         }
         Ok(())
     }

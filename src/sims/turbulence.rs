@@ -31,7 +31,7 @@ fn eddy_cycles(side: usize) -> f64 {
 
 fn describe(side: usize) -> Description {
     let (dt, cycles) = (1.2 / side as f64, eddy_cycles(side));
-    let viscosity = 1.6 / (side as f64).powf(1.5);
+    let viscosity = 14.0 / (side as f64).powf(1.75);
     let plain = |name| Preset { name, values: Vec::new() };
     Description {
         parameters: vec![
@@ -56,7 +56,7 @@ fn describe(side: usize) -> Description {
         drawn_on: Pane::Field,
         title: "Vorticity",
         is_complex: false,
-        spectrum_range: 90.0,
+        spectrum_range: 75.0,
     }
 }
 

@@ -168,6 +168,13 @@ fn short_input_is_windowed_at_its_own_length(compute: &Compute) {
     for (length, complex) in [(1, true), (5, false), (255, true)] {
         check_welch(compute, &scene(6, length), complex, sized(256));
     }
+    let timeline = analyse(compute, &scene(6, 40), true, with_picture(sized(256), 9))
+        .analyzer
+        .snapshot(None, 256)
+        .unwrap()
+        .legend
+        .timeline;
+    assert_eq!([timeline.oldest_row, timeline.end_row].map(|row| timeline.sample_at(row as f64)), [0.0, 40.0]);
 }
 
 fn dc_is_removed_from_each_frame(compute: &Compute) {

@@ -73,6 +73,24 @@ fn a_finished_file_is_analysed_again_for_a_new_setting() {
 }
 
 #[test]
+fn max_hold_keeps_an_early_burst_when_only_the_last_span_is_analysed_again() {
+    let desk = Desk::new();
+    desk.write("x.cf32", bytemuck::cast_slice(&[tone(0.25, 1.0, 1000), tone(-0.25, 1e-9, 300_000)].concat()));
+    let mut rig = Rig::new(
+        Source::open(desk.path("x.cf32").as_os_str(), &InputOptions { rate: Some(1e5), ..InputOptions::default() })
+            .unwrap(),
+    );
+    rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+    for (span, averaging_time) in [(0.5, rig.controls.averaging_time), (0.2, None)] {
+        rig.controls = Controls { span, averaging_time, ..rig.controls };
+        rig.engine.send(Command::Apply(rig.controls));
+        let (snapshot, _) = rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+        assert!(snapshot.legend.timeline.sample_at(snapshot.legend.timeline.oldest_row as f64) > 200_000.0);
+        assert!(rig.level(&snapshot, Trace::Max, 192).abs() < 0.01);
+    }
+}
+
+#[test]
 fn changes_in_play_and_an_absent_display_lose_no_sample() {
     let mut rig = Rig::new(Source::open("demo".as_ref(), &InputOptions::default()).unwrap());
     let mut position = 0;

@@ -97,6 +97,12 @@ fn wav_channels_are_picked_or_paired() {
         let second: Vec<Complex64> = samples.iter().map(|sample| sample.im.into()).collect();
         check(&desk.run(&format!("spectrum x.wav --fft {FFT} --channel 2")), &second, false, number);
         check(&desk.pipe(&format!("spectrum - --fft {FFT} --iq"), &file), &samples, true, number);
+        check(
+            &desk.pipe(&format!("spectrum - --fft {FFT} --format r{number} --channel 2"), &file),
+            &second,
+            false,
+            number,
+        );
     }
     desk.run("spectrum x.wav --channel 3").fails(1, &["2 channels", "--channel 3"]);
 }

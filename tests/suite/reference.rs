@@ -19,6 +19,11 @@ pub fn fft2(values: Vec<Complex64>, width: usize) -> Vec<Complex64> {
     transpose(&fft(transpose(&fft(values, width), width), height), height)
 }
 
+pub fn inverse_fft2(values: Vec<Complex64>, width: usize) -> Vec<Complex64> {
+    let count = values.len() as f64;
+    fft2(values.iter().map(Complex64::conj).collect(), width).iter().map(|z| z.conj() / count).collect()
+}
+
 pub fn relative_rms(actual: &[Complex64], expected: &[Complex64]) -> f64 {
     assert_eq!(actual.len(), expected.len());
     let error: f64 = actual.iter().zip(expected).map(|(a, b)| (a - b).norm_sqr()).sum();

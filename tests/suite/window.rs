@@ -10,12 +10,12 @@ use crate::program::{Desk, Running, has_real_sharing, wait_for};
 const CLIP: &str = "demo --duration 0.1";
 
 /// Pixels in the colours of a strong signal on the waterfall.
-fn hot_pixels(picture: &RgbImage) -> usize {
+pub fn hot_pixels(picture: &RgbImage) -> usize {
     picture.pixels().filter(|pixel| pixel[0] > 200 && pixel[2] < 100).count()
 }
 
 /// Everything above the status bar, whose figures vary.
-fn above_status(picture: &RgbImage) -> RgbImage {
+pub fn above_status(picture: &RgbImage) -> RgbImage {
     imageops::crop_imm(picture, 0, 0, picture.width(), picture.height() - 40).to_image()
 }
 

@@ -136,7 +136,7 @@ impl Script {
             drawn_on: Pane::Field,
             title: "State",
             is_complex: !self.is_real,
-            spectrum_range: 80.0,
+            spectrum_range: 100.0,
         }
     }
 
