@@ -8,7 +8,7 @@ use egui::{CentralPanel, Key, Rect, Ui};
 use super::meter::Meter;
 use super::stage::Devices;
 use super::{Chrome, Screen, Waker};
-use crate::dsp::units::{significant, with_prefix};
+use crate::dsp::units::{rate_text, significant};
 use crate::engine::Counts;
 use crate::engine::simulation::{self, Command, ProbeView, Report, SimEngine, Status, Wishes};
 use crate::fft::Compute;
@@ -121,7 +121,7 @@ impl SimScreen {
         let pace = match (status.blow_up.is_some(), self.paused) {
             (true, _) => ("stopped".into(), true),
             (_, true) => ("paused".into(), true),
-            _ => (with_prefix(self.steps.per_second(), "steps/s", 3), false),
+            _ => (rate_text(self.steps.per_second(), "steps/s"), false),
         };
         let reloading = status.is_reloading.then(|| ("trying the new version".into(), true));
         reloading.into_iter().chain([(format!("step {}", status.steps), false), pace]).collect()
@@ -225,7 +225,8 @@ impl Screen for SimScreen {
 
     fn draw(&mut self, height: usize) -> Result<()> {
         for &(pane, rect) in &self.placed {
-            self.canvas.draw(pane, viewport(rect, self.pixels_per_point, height))?;
+            let is_image_spectrum = pane == Pane::Spectrum && !self.description.has_steps();
+            self.canvas.draw(pane, viewport(rect, self.pixels_per_point, height), is_image_spectrum)?;
         }
         Ok(self.probe_plot.map_or(Ok(()), |(layout, look)| self.probe.draw(&look, &layout.panes(height)))?)
     }

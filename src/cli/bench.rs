@@ -7,7 +7,7 @@ use super::options::DeviceArguments;
 use super::{print, warn};
 use crate::app::Stage;
 use crate::bench::{self, Measurement};
-use crate::dsp::units::with_prefix;
+use crate::dsp::units::rate_text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -61,7 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn describe(result: &Measurement) -> String {
     let [median, lowest, highest] =
-        [result.median, result.lowest, result.highest].map(|rate| with_prefix(rate, result.unit, 3));
+        [result.median, result.lowest, result.highest].map(|rate| rate_text(rate, result.unit));
     let viewer = result.viewer.as_ref().map(|viewer| {
         format!(
             "; {:.0} frames a second, {} samples dropped, {} path",

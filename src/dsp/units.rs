@@ -45,6 +45,11 @@ pub fn with_prefix(value: f64, unit: &str, digits: usize) -> String {
     format!("{} {prefix}{unit}", significant(value / factor, digits))
 }
 
+/// Samples take a prefix, as in `2.4 MS/s`. Words do not: `5300 steps/s`.
+pub fn rate_text(rate: f64, unit: &str) -> String {
+    if unit == "S/s" { with_prefix(rate, unit, 3) } else { format!("{} {unit}", significant(rate, 3)) }
+}
+
 pub fn significant(value: f64, digits: usize) -> String {
     let whole_digits = if value == 0.0 { 1 } else { value.abs().log10().floor() as i32 + 1 };
     let text = format!("{value:.*}", (digits as i32 - whole_digits).max(0) as usize);

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::grid::{GridProgram, PlaneFft};
-use super::{Description, OwnSpectrum, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
+use super::{Description, OwnSpectrum, Pane, Parameter, Phase, Range, Simulation, Stroke, Survey, Values};
 use crate::fft::{Compute, Direction};
 use crate::formats::picture::{Picture, Planes};
 use crate::gpu::opencl::Buffer;
@@ -16,7 +16,10 @@ pub(super) const BYTES_PER_CELL: u64 = 64;
 const HIGHEST_FREQUENCY: f64 = 0.71;
 
 pub(super) fn describe(is_test_card: bool) -> Description {
-    let frequency = |key, default, help| Parameter::number(key, default, [0.0, HIGHEST_FREQUENCY], help);
+    let frequency = |key, default, help| Parameter {
+        range: Range::Number { slider: [0.002, HIGHEST_FREQUENCY], logarithmic: true, allowed: [0.0, 1.0] },
+        ..Parameter::number(key, default, [0.0; 2], help)
+    };
     Description {
         parameters: vec![
             Parameter::choice("filter", &["none", "low", "high", "band"], "Which frequencies pass"),

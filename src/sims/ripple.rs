@@ -121,7 +121,7 @@ impl Simulation for Ripple {
         let [now, before] = &self.heights;
         self.program.run("take_heights", |launch| launch.arg(start.unwrap_or(&self.field)).arg(now).arg(before))?;
         if self.values.preset == Some(BOX) {
-            let place = [0.22, 0.14];
+            let place = [0.22, 0.19];
             let drop = Stroke {
                 tool: DROP_TOOL,
                 secondary: false,

@@ -12,7 +12,7 @@ pub(super) fn picture() -> Picture {
     let mut random = fastrand::Rng::with_seed(3);
     let pixel = |cell: usize| {
         let (x, y) = ((cell % SIDE) as f32 / SIDE as f32, (cell / SIDE) as f32 / SIDE as f32);
-        let stripes = 16.0 * (TAU * (61.0 * x + 37.0 * y)).sin() + 11.0 * (TAU * (-28.0 * x + 104.0 * y)).sin();
+        let stripes = 16.0 * (TAU * (81.0 * x + 47.0 * y)).sin() + 11.0 * (TAU * (-52.0 * x + 134.0 * y)).sin();
         let grain = 4.0 * (random.f32() - 0.5);
         let [red, green, blue] = scene(x, y).map(|channel| channel + stripes + grain);
         (Complex32::new(red, green), Complex32::from(blue))

@@ -91,7 +91,7 @@ fn control(ui: &mut Ui, parameter: &Parameter, value: &mut f64) {
                         .clamping(SliderClamping::Never)
                         .show_value(false),
                 );
-                let speed = if logarithmic { value.abs() / 100.0 } else { (high - low) / 300.0 };
+                let speed = if logarithmic { value.abs().max(low) / 100.0 } else { (high - low) / 300.0 };
                 let number = DragValue::new(value)
                     .speed(speed)
                     .range(least..=most)

@@ -52,13 +52,16 @@ impl CanvasView {
     }
 
     /// Draws nothing if `pane` has not been painted.
-    pub fn draw(&self, pane: Pane, viewport: Viewport) -> Result<()> {
+    pub fn draw(&self, pane: Pane, viewport: Viewport, widens_peaks: bool) -> Result<()> {
         let (Some(texture), Some(index)) = (&self.texture, self.panes.iter().position(|&other| other == pane)) else {
             return Ok(());
         };
         let height = (texture.size()[1] / self.panes.len()) as f32;
-        let uniforms =
-            [(c"pictures", Uniform::Texture(texture.gl())), (c"band", Uniform::Vec2([index as f32 * height, height]))];
+        let uniforms = [
+            (c"pictures", Uniform::Texture(texture.gl())),
+            (c"band", Uniform::Vec2([index as f32 * height, height])),
+            (c"widens_peaks", Uniform::Int(widens_peaks.into())),
+        ];
         self.shader.draw(viewport, 1, Blend::Replace, &uniforms)
     }
 }

@@ -55,7 +55,8 @@ fn filters_keep_their_band_in_every_channel() {
     let (desk, picture) = (Desk::new(), colour_noise());
     picture.save(desk.path("in.png")).unwrap();
     // Bins of the 30 rows lie exactly on 0.1 and on 0.2.
-    let filters: [(&str, fn(f64) -> bool); 4] = [
+    type Passes = fn(f64) -> bool;
+    let filters: [(&str, Passes); 4] = [
         ("", |_| true),
         ("--filter low:0.1", |size| size <= 0.1),
         ("--filter high:0.1", |size| size > 0.1),

@@ -201,7 +201,7 @@ fn the_energy_spectrum_adds_up_to_the_flows_energy() {
 
 #[test]
 fn every_preset_runs_every_tool_acts_and_reset_undoes_it() {
-    for index in 0..BUILT_IN.len() {
+    for (index, kind) in BUILT_IN.iter().enumerate() {
         let mut run = started(index, &[]);
         let after = |run: &mut Run, tool: Option<usize>| {
             run.reset().unwrap();
@@ -230,11 +230,7 @@ fn every_preset_runs_every_tool_acts_and_reset_undoes_it() {
         }
         let plain = seen.last().unwrap().clone();
         seen.extend((0..run.description.tools.len()).map(|tool| after(&mut run, Some(tool))));
-        assert!(
-            (0..seen.len()).all(|a| (0..a).all(|b| relative_rms(&seen[a], &seen[b]) > 0.01)),
-            "{}",
-            BUILT_IN[index].name
-        );
+        assert!((0..seen.len()).all(|a| (0..a).all(|b| relative_rms(&seen[a], &seen[b]) > 0.01)), "{}", kind.name);
         assert_eq!(after(&mut run, None), plain);
     }
 }
