@@ -7,6 +7,7 @@ pub mod analyzer;
 pub mod app;
 pub mod bench;
 pub mod cli;
+pub mod doctor;
 pub mod dsp;
 pub mod engine;
 pub mod fft;

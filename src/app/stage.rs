@@ -3,7 +3,8 @@
 use anyhow::Result;
 use egui::{ClippedPrimitive, PlatformOutput, RawInput, TexturesDelta, Ui, ViewportId};
 
-use crate::gpu::interop::{Interop, InteropChoice};
+use crate::doctor;
+use crate::gpu::interop::{Interop, InteropChoice, Path};
 use crate::gpu::opencl::Device;
 use crate::gpu::opengl::{Framebuffer, Gl, GuiPainter, is_software};
 use crate::gpu::platform::{BindingChoice, open_offscreen};
@@ -54,10 +55,16 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// Runs this program again, as a child process, to prove sharing.
     pub fn new(gl: &Gl, options: &StageOptions) -> Result<Self> {
-        let choice = Interop::open(gl, options.device.as_ref(), options.interop)?;
+        let all = Device::all()?;
+        let sharing = doctor::prove_sharing(gl, &all, options.interop);
+        let choice = Interop::open_knowing(gl, options.device.as_ref(), options.interop, &sharing)?;
         let mut notes = choice.passed_over;
-        notes.extend(driver_advice(gl.renderer(), &Device::all()?));
+        notes.extend(driver_advice(gl.renderer(), &all));
+        if let (Path::Copy { reason }, Some(_)) = (choice.opened.path(), &sharing.obstacle) {
+            notes.push(format!("pictures take the copy path: {reason}. `wavefall doctor` says more"));
+        }
         let egui = egui::Context::default();
         theme::apply(&egui);
         let devices = Devices { interop: choice.opened, notes };

@@ -2,6 +2,7 @@
 
 mod bench;
 mod devices;
+mod doctor;
 mod info;
 mod options;
 mod progress;
@@ -35,6 +36,8 @@ enum Command {
     Spectrum(spectrum::Arguments),
     /// Draw a whole recording to a PNG file
     Render(render::Arguments),
+    /// Test whether OpenCL and OpenGL share correctly
+    Doctor(doctor::Arguments),
     /// List the OpenCL devices, and which one drives OpenGL
     Devices(devices::Arguments),
     /// Time the analysis on this machine
@@ -53,6 +56,10 @@ pub fn main() -> ExitCode {
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),
+        Some(Command::Doctor(arguments)) => match doctor::run(&arguments) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Some(Command::Devices(arguments)) => devices::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };

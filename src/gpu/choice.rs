@@ -13,7 +13,7 @@ use crate::kernel_file;
 pub struct DeviceFilter(String);
 
 impl DeviceFilter {
-    fn select<'a>(&self, devices: &'a [Device]) -> Vec<&'a Device> {
+    pub fn select<'a>(&self, devices: &'a [Device]) -> Vec<&'a Device> {
         // A number too large to be an index, such as 4090, is part of a name.
         if let Some(device) = self.0.parse().ok().and_then(|index: usize| devices.get(index)) {
             return vec![device];
@@ -100,9 +100,15 @@ pub fn driver_advice(renderer: &str, devices: &[Device]) -> Option<String> {
     if super::opengl::is_software(renderer) || devices.iter().any(|device| device.kind == DeviceKind::Gpu) {
         return None;
     }
+    let remedy = driver_remedy(renderer);
+    Some(format!("OpenGL runs on {renderer}, but OpenCL offers only the processor. To use the GPU, {remedy}"))
+}
+
+/// How to get an OpenCL driver for the GPU that OpenGL calls `renderer`.
+pub fn driver_remedy(renderer: &str) -> &'static str {
     let name = renderer.to_lowercase();
     let is = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    let remedy = if is(&["nvidia", "geforce", "quadro"]) {
+    if is(&["nvidia", "geforce", "quadro"]) {
         "install nvidia-opencl-icd (Ubuntu: the libnvidia-compute package of your driver's version)"
     } else if is(&["intel"]) {
         "install intel-opencl-icd"
@@ -110,8 +116,7 @@ pub fn driver_advice(renderer: &str, devices: &[Device]) -> Option<String> {
         "install mesa-opencl-icd and set RUSTICL_ENABLE=radeonsi, or install ROCm's OpenCL runtime"
     } else {
         "install its maker's OpenCL driver, or mesa-opencl-icd with RUSTICL_ENABLE naming its Mesa driver"
-    };
-    Some(format!("OpenGL runs on {renderer}, but OpenCL offers only the processor. To use the GPU, {remedy}"))
+    }
 }
 
 #[cfg(test)]

@@ -11,5 +11,5 @@ pub mod opencl;
 pub mod opengl;
 pub mod platform;
 
-pub use choice::{Choice, DeviceFilter, choose_device, driver_advice};
+pub use choice::{Choice, DeviceFilter, choose_device, driver_advice, driver_remedy};
 pub use error::{Error, Result};

@@ -2,6 +2,7 @@
 
 mod analyzer;
 mod commands;
+mod doctor;
 mod engine;
 mod fft;
 mod files;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 
-use cl_sys::cl_mem;
+use cl_sys::{cl_event, cl_mem};
 
 use super::{Interop, Path, SharedTexture};
 use crate::gpu::Result;
@@ -13,7 +13,7 @@ use crate::gpu::opencl::{Arg, Launch, Queue, Value};
 
 /// Runs launches while textures are acquired.
 pub struct Frame<'scope> {
-    queue: &'scope Queue,
+    pub(super) queue: &'scope Queue,
 }
 
 impl<'scope> Frame<'scope> {
@@ -95,7 +95,8 @@ impl Interop {
         let acquired = textures.map(|texture| Acquired { texture, written_rows: RefCell::default() });
         if self.path == Path::Shared {
             self.gl().finish()?;
-            let mut hold = Hold::acquire(&self.queue, textures.map(|texture| texture.image.memory.raw()).to_vec())?;
+            let objects = textures.map(|texture| texture.image.memory.raw()).to_vec();
+            let mut hold = Hold::acquire(&self.queue, objects, None)?;
             let painted = paint(&frame, &acquired);
             painted.and(hold.release())
         } else {
@@ -120,33 +121,39 @@ impl Interop {
 }
 
 /// Acquired objects. Dropping it releases them, so that not even a panic skips the release.
-struct Hold<'a> {
+pub(super) struct Hold<'a> {
     queue: &'a Queue,
     objects: Vec<cl_mem>,
 }
 
 impl<'a> Hold<'a> {
-    fn acquire(queue: &'a Queue, objects: Vec<cl_mem>) -> Result<Self> {
+    pub(super) fn acquire(queue: &'a Queue, objects: Vec<cl_mem>, after: Option<cl_event>) -> Result<Self> {
         if !objects.is_empty() {
             let acquire = queue.context().api().clEnqueueAcquireGLObjects;
-            // SAFETY: the objects are borrowed for the frame, and OpenGL has finished with them.
-            let status = unsafe { acquire(queue.raw(), objects.len() as u32, objects.as_ptr(), 0, null(), null_mut()) };
+            let (waits, wait_list) = after.as_ref().map_or((0, null()), |event| (1, &raw const *event));
+            // SAFETY: the objects and the event are borrowed for the frame, and the caller has synchronised OpenGL.
+            let status =
+                unsafe { acquire(queue.raw(), objects.len() as u32, objects.as_ptr(), waits, wait_list, null_mut()) };
             check("clEnqueueAcquireGLObjects", status)?;
         }
         Ok(Self { queue, objects })
     }
 
-    fn release(&mut self) -> Result<()> {
-        let objects = std::mem::take(&mut self.objects);
-        if objects.is_empty() {
+    pub(super) fn release(&mut self) -> Result<()> {
+        if self.objects.is_empty() {
             return Ok(());
         }
+        // Some drivers claim `cl_khr_gl_event` and do not honour it, so we always wait.
+        self.release_without_waiting().and(self.queue.finish())
+    }
+
+    pub(super) fn release_without_waiting(&mut self) -> Result<()> {
+        let objects = std::mem::take(&mut self.objects);
         let release = self.queue.context().api().clEnqueueReleaseGLObjects;
         // SAFETY: these are the objects that this queue acquired, still borrowed for the frame.
         let status =
             unsafe { release(self.queue.raw(), objects.len() as u32, objects.as_ptr(), 0, null(), null_mut()) };
-        // Some drivers claim `cl_khr_gl_event` and do not honour it, so we always wait.
-        check("clEnqueueReleaseGLObjects", status).and(self.queue.finish())
+        check("clEnqueueReleaseGLObjects", status)
     }
 }
 

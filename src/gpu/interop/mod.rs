@@ -1,12 +1,13 @@
 //! Textures that kernels write and shaders read. The shared path and the copy path differ only here.
 
 mod frame;
+pub mod probe;
 mod setup;
 
 use std::fmt;
 
 pub use frame::{Acquired, Frame};
-pub use setup::{InteropChoice, gl_device};
+pub use setup::{InteropChoice, Sharing, drives_gl, gl_device};
 
 use super::Result;
 use super::opencl::{Context, Image, Memory, PixelFormat, Queue};

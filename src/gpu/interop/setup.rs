@@ -8,7 +8,7 @@ use cl_sys::{CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, cl_context_properties, cl_int
 
 use super::{Interop, Link, Path};
 use crate::gpu::choice::trial_program;
-use crate::gpu::opencl::api::{Api, query};
+use crate::gpu::opencl::api::query;
 use crate::gpu::opencl::{Context, Device, DeviceKind, Grid, PixelFormat, Queue};
 use crate::gpu::opengl::Gl;
 use crate::gpu::platform::Binding;
@@ -25,22 +25,58 @@ pub enum InteropChoice {
     Copy,
 }
 
-impl Interop {
-    pub fn open(gl: &Gl, filter: Option<&DeviceFilter>, choice: InteropChoice) -> Result<Choice<Self>> {
+/// What trying to share has shown. A child process can find it out, so that a crash costs nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Sharing {
+    /// The index of the device behind OpenGL.
+    pub device: Option<usize>,
+    /// Why sharing must not be tried.
+    pub obstacle: Option<String>,
+}
+
+impl Sharing {
+    /// Finds the device behind `gl`, and sends a pattern through it.
+    pub fn prove(gl: &Gl) -> Result<Self> {
         let devices = Device::all()?;
-        let drives_gl = gl_device(gl, &devices);
-        choose_device(&devices, filter, drives_gl, |device| {
-            let reason = if choice == InteropChoice::Copy {
-                "chosen with --interop copy".to_owned()
-            } else if drives_gl == Some(device.index) {
-                match Self::open_shared(gl, device) {
+        let device = gl_device(gl, &devices);
+        let failure = device.and_then(|index| Interop::open_shared(gl, &devices[index]).err());
+        Ok(Self { device, obstacle: failure.map(|error| error.brief()) })
+    }
+
+    pub fn ruled_out(reason: impl Into<String>) -> Self {
+        Self { device: None, obstacle: Some(reason.into()) }
+    }
+}
+
+impl Interop {
+    /// Trusts the driver not to crash or hang.
+    pub fn open(gl: &Gl, filter: Option<&DeviceFilter>, choice: InteropChoice) -> Result<Choice<Self>> {
+        Self::open_knowing(gl, filter, choice, &Sharing { device: gl_device(gl, &Device::all()?), obstacle: None })
+    }
+
+    /// Makes no call about sharing unless `sharing` names a device and no obstacle.
+    pub fn open_knowing(
+        gl: &Gl,
+        filter: Option<&DeviceFilter>,
+        choice: InteropChoice,
+        sharing: &Sharing,
+    ) -> Result<Choice<Self>> {
+        let devices = Device::all()?;
+        let drives_gl = sharing.device.and_then(|index| devices.get(index));
+        let preferred = drives_gl.or_else(|| devices.iter().find(|device| gl.renderer().contains(&device.name)));
+        choose_device(&devices, filter, preferred.map(|device| device.index), |device| {
+            let reason = match (drives_gl, &sharing.obstacle) {
+                _ if choice == InteropChoice::Copy => "chosen with --interop copy".to_owned(),
+                (Some(other), _) if other.index != device.index => format!("OpenGL runs on {}", other.name),
+                (_, Some(obstacle)) => obstacle.clone(),
+                (Some(_), None) => match Self::open_shared(gl, device) {
                     Ok(interop) => return Ok(interop),
                     Err(error) => error.brief(),
+                },
+                (None, None) => {
+                    let binding = gl.handles().binding.to_string().to_uppercase();
+                    format!("no OpenCL driver shares with this {binding} context")
                 }
-            } else if let Some(other) = drives_gl {
-                format!("OpenGL runs on {}", devices[other].name)
-            } else {
-                format!("no OpenCL driver shares with this {} context", gl.handles().binding.to_string().to_uppercase())
             };
             if choice == InteropChoice::Shared {
                 return Err(Error::CannotShare(reason));
@@ -55,11 +91,15 @@ impl Interop {
         Ok(Self { queue: Queue::new(&context)?, path, link: Link { context, gl: gl.clone() } })
     }
 
-    fn open_shared(gl: &Gl, device: &Device) -> Result<Self> {
+    pub(super) fn open_unproven(gl: &Gl, device: &Device) -> Result<Self> {
         gl.finish()?;
         // SAFETY: the list ends in zero, and `Link` keeps the GL context alive for the CL context.
         let context = unsafe { Context::with_properties(device, &gl.handles().properties(device.platform_id)) }?;
-        let interop = Self::assemble(gl, context, Path::Shared)?;
+        Self::assemble(gl, context, Path::Shared)
+    }
+
+    fn open_shared(gl: &Gl, device: &Device) -> Result<Self> {
+        let interop = Self::open_unproven(gl, device)?;
         interop.prove_sharing()?;
         Ok(interop)
     }
@@ -92,25 +132,31 @@ pub fn gl_device(gl: &Gl, devices: &[Device]) -> Option<usize> {
             .or_else(|| gpus().next())
             .map(|device| device.index);
     }
-    devices.iter().find(|device| current_device(gl, device.platform_id) == Some(device.id)).map(|device| device.index)
+    devices.iter().find(|device| drives_gl(gl, device).is_ok()).map(|device| device.index)
 }
 
-/// Drivers say "none" with an error, an empty answer or a null device. None of those matches a device.
-fn current_device(gl: &Gl, platform: usize) -> Option<usize> {
+/// Asks the device's own platform, and no other. Drivers say "none" with an error, an empty answer or a null device.
+pub fn drives_gl(gl: &Gl, device: &Device) -> Result<()> {
     type GetGlContextInfo =
         unsafe extern "system" fn(*const cl_context_properties, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
-    let find = Api::get().ok()?.clGetExtensionFunctionAddressForPlatform;
-    // SAFETY: the platform came from the loader, and this name has this signature or is null.
-    let get = unsafe {
-        std::mem::transmute::<*mut c_void, Option<GetGlContextInfo>>(find(
-            platform as _,
-            c"clGetGLContextInfoKHR".as_ptr(),
-        ))
-    }?;
-    let properties = gl.handles().properties(platform);
+    let refusal = |reason: &str| Error::CannotShare(reason.into());
+    gl.bind()?;
+    if gl.handles().binding == Binding::Cgl {
+        return (device.kind == DeviceKind::Gpu).then_some(()).ok_or_else(|| refusal("only GPUs join a share group"));
+    }
+    let address = device
+        .entry_point(c"clGetGLContextInfoKHR")
+        .ok_or_else(|| refusal("the platform has no clGetGLContextInfoKHR"))?;
+    // SAFETY: the function of this name has this signature.
+    let get = unsafe { std::mem::transmute::<*mut c_void, GetGlContextInfo>(address) };
+    let properties = gl.handles().properties(device.platform_id);
     // SAFETY: the list ends in zero and names a live context, and `query` passes `size` writable bytes.
-    query("clGetGLContextInfoKHR", |size, out, used| unsafe {
+    let named: usize = query("clGetGLContextInfoKHR", |size, out, used| unsafe {
         get(properties.as_ptr(), CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, size, out, used)
-    })
-    .ok()
+    })?;
+    match named {
+        0 => Err(refusal("clGetGLContextInfoKHR names no device")),
+        id if id == device.id => Ok(()),
+        _ => Err(refusal("clGetGLContextInfoKHR names another device")),
+    }
 }

@@ -55,6 +55,11 @@ entry_points! {
     clCreateImage(cl_context, cl_mem_flags, *const cl_image_format, *const cl_image_desc, *mut c_void,
         *mut cl_int) -> cl_mem;
     clCreateFromGLTexture(cl_context, cl_mem_flags, cl_GLenum, cl_GLint, cl_GLuint, *mut cl_int) -> cl_mem;
+    clCreateFromGLRenderbuffer(cl_context, cl_mem_flags, cl_GLuint, *mut cl_int) -> cl_mem;
+    clCreateFromGLBuffer(cl_context, cl_mem_flags, cl_GLuint, *mut cl_int) -> cl_mem;
+    clGetGLObjectInfo(cl_mem, *mut cl_uint, *mut cl_GLuint) -> cl_int;
+    clGetGLTextureInfo(cl_mem, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    clCreateSubBuffer(cl_mem, cl_mem_flags, cl_uint, *const c_void, *mut cl_int) -> cl_mem;
     clReleaseMemObject(cl_mem) -> cl_int;
     clCreateProgramWithSource(cl_context, cl_uint, *const *const c_char, *const usize, *mut cl_int) -> cl_program;
     clCreateProgramWithBinary(cl_context, cl_uint, *const cl_device_id, *const usize, *const *const u8,
@@ -64,6 +69,7 @@ entry_points! {
     clGetProgramBuildInfo(cl_program, cl_device_id, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     clReleaseProgram(cl_program) -> cl_int;
     clCreateKernel(cl_program, *const c_char, *mut cl_int) -> cl_kernel;
+    clCreateKernelsInProgram(cl_program, cl_uint, *mut cl_kernel, *mut cl_uint) -> cl_int;
     clGetKernelInfo(cl_kernel, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     clGetKernelWorkGroupInfo(cl_kernel, cl_device_id, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     clSetKernelArg(cl_kernel, cl_uint, usize, *const c_void) -> cl_int;
@@ -86,6 +92,8 @@ entry_points! {
         cl_uint, *const cl_event, *mut cl_event) -> cl_int;
     clEnqueueReadImage(cl_command_queue, cl_mem, cl_bool, *const usize, *const usize, usize, usize,
         *mut c_void, cl_uint, *const cl_event, *mut cl_event) -> cl_int;
+    clEnqueueCopyImage(cl_command_queue, cl_mem, cl_mem, *const usize, *const usize, *const usize,
+        cl_uint, *const cl_event, *mut cl_event) -> cl_int;
     clEnqueueMapBuffer(cl_command_queue, cl_mem, cl_bool, cl_map_flags, usize, usize,
         cl_uint, *const cl_event, *mut cl_event, *mut cl_int) -> *mut c_void;
     clEnqueueUnmapMemObject(cl_command_queue, cl_mem, *mut c_void, cl_uint, *const cl_event, *mut cl_event) -> cl_int;

@@ -42,8 +42,8 @@ impl Memory {
 #[derive(Clone)]
 pub struct Buffer<T> {
     pub(super) memory: Arc<Memory>,
-    len: usize,
-    element: PhantomData<T>,
+    pub(super) len: usize,
+    pub(super) element: PhantomData<T>,
 }
 
 impl<T: Pod> Buffer<T> {

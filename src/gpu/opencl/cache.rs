@@ -5,6 +5,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
 use sha2::{Digest, Sha256};
@@ -13,6 +14,14 @@ use super::{Context, Device, Program, ProgramSource};
 use crate::gpu::Result;
 
 const CHECKSUM_BYTES: usize = 32;
+
+static IS_OFF: AtomicBool = AtomicBool::new(false);
+
+/// `WAVEFALL_CACHE_DIR`, or else the platform's usual place.
+pub fn user_cache_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("WAVEFALL_CACHE_DIR").filter(|path| !path.is_empty()).map(PathBuf::from);
+    chosen.or_else(|| Some(directories::ProjectDirs::from("", "", "wavefall")?.cache_dir().to_owned()))
+}
 
 pub struct ProgramCache {
     folder: PathBuf,
@@ -23,11 +32,14 @@ impl ProgramCache {
         Self { folder: folder.into() }
     }
 
-    /// `WAVEFALL_CACHE_DIR`, or else the platform's usual place.
     pub fn for_user() -> Option<Self> {
-        let chosen = env::var_os("WAVEFALL_CACHE_DIR").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let usual = || Some(directories::ProjectDirs::from("", "", "wavefall")?.cache_dir().to_owned());
-        Some(Self::at(chosen.or_else(usual)?.join("programs")))
+        let folder = user_cache_folder().filter(|_| !IS_OFF.load(Ordering::Relaxed))?;
+        Some(Self::at(folder.join("programs")))
+    }
+
+    /// From now on this process neither reads nor writes the user's compiled programs.
+    pub fn turn_off() {
+        IS_OFF.store(true, Ordering::Relaxed);
     }
 
     pub fn build(&self, context: &Context, source: &ProgramSource) -> Result<Program> {

@@ -1,6 +1,6 @@
 //! The devices of every platform, and what each can do.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::{fmt, ptr};
 
 use bytemuck::Pod;
@@ -135,6 +135,36 @@ impl Device {
         })
     }
 
+    pub fn claims(&self, extension: &str) -> bool {
+        self.extensions.iter().any(|listed| listed == extension)
+    }
+
+    /// Every platform's name, whether or not it has a device.
+    pub fn platform_names() -> Result<Vec<String>> {
+        let api = Api::get()?;
+        // SAFETY: `list` passes room for `room` handles.
+        let platforms =
+            list("clGetPlatformIDs", |room, ids, count| unsafe { (api.clGetPlatformIDs)(room, ids, count) })?;
+        let name = |platform| {
+            // SAFETY: the platform came from the loader, and `query_text` passes `size` writable bytes.
+            query_text("clGetPlatformInfo", |size, out, used| unsafe {
+                (api.clGetPlatformInfo)(platform, CL_PLATFORM_NAME, size, out, used)
+            })
+        };
+        platforms.into_iter().map(name).collect()
+    }
+
+    /// The address of an extension's function on this device's platform.
+    pub(in crate::gpu) fn entry_point(&self, name: &CStr) -> Option<*mut c_void> {
+        let find = Api::get().ok()?.clGetExtensionFunctionAddressForPlatform;
+        // SAFETY: the platform came from the loader, and the name ends in zero.
+        Some(unsafe { find(self.platform_id as _, name.as_ptr()) }).filter(|address| !address.is_null())
+    }
+
+    pub fn has_entry_point(&self, name: &CStr) -> bool {
+        self.entry_point(name).is_some()
+    }
+
     pub(in crate::gpu) fn raw(&self) -> cl_device_id {
         self.id as cl_device_id
     }
@@ -146,7 +176,10 @@ impl fmt::Display for Device {
     }
 }
 
-fn list(call: &str, get: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> cl_int) -> Result<Vec<*mut c_void>> {
+pub(super) fn list(
+    call: &str,
+    get: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> cl_int,
+) -> Result<Vec<*mut c_void>> {
     let mut count = 0;
     match get(0, ptr::null_mut(), &mut count) {
         CL_PLATFORM_NOT_FOUND_KHR | CL_DEVICE_NOT_FOUND => return Ok(Vec::new()),

@@ -9,6 +9,7 @@ mod device;
 mod event;
 mod image;
 mod launch;
+pub mod probe;
 mod program;
 mod queue;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod view;
 
 pub use buffer::Buffer;
 pub(super) use buffer::Memory;
-pub use cache::ProgramCache;
+pub use cache::{ProgramCache, user_cache_folder};
 pub use code::Code;
 pub use context::Context;
 pub use device::{Device, DeviceKind, Limits};

@@ -70,7 +70,7 @@ impl ProgramSource {
 
 #[derive(Clone)]
 pub struct Program {
-    handle: Arc<Handle>,
+    pub(super) handle: Arc<Handle>,
     context: Context,
 }
 

@@ -63,7 +63,7 @@ impl Gl {
         Ok(&self.0.native)
     }
 
-    pub(super) fn check(&self, doing: &str) -> Result<()> {
+    pub(in crate::gpu) fn check(&self, doing: &str) -> Result<()> {
         self.bind()?;
         // SAFETY: the context is current.
         match unsafe { gl::GetError() } {
@@ -104,11 +104,24 @@ impl Gl {
         self.0.readback_bytes.update(|total| total + bytes as u64);
     }
 
-    pub(in crate::gpu) fn finish(&self) -> Result<()> {
+    pub fn finish(&self) -> Result<()> {
         self.bind()?;
         // SAFETY: the context is current.
         unsafe { gl::Finish() };
         Ok(())
+    }
+
+    /// Where the driver tells, which NVIDIA's and Mesa's for Radeon do. Other programs change it too.
+    pub fn free_video_bytes(&self) -> Option<u64> {
+        const GPU_MEMORY_INFO_CURRENT_AVAILABLE_VIDMEM_NVX: u32 = 0x9049;
+        self.bind().ok()?;
+        let mut kibibytes = 0;
+        // SAFETY: the context is current, and the answer is one integer, or an error that is cleared here.
+        let error = unsafe {
+            gl::GetIntegerv(GPU_MEMORY_INFO_CURRENT_AVAILABLE_VIDMEM_NVX, &mut kibibytes);
+            gl::GetError()
+        };
+        (error == gl::NO_ERROR && kibibytes > 0).then_some(kibibytes as u64 * 1024)
     }
 
     /// Fills the window, or the framebuffer being drawn to.

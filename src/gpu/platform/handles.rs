@@ -8,7 +8,8 @@ use cl_sys::{
 };
 
 /// What ties OpenGL to the window system.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Binding {
     Glx,
     Egl,
@@ -37,7 +38,7 @@ pub enum BindingChoice {
 
 impl BindingChoice {
     /// GLX comes before EGL because NVIDIA's driver shares only under GLX.
-    pub(super) fn candidates(self) -> &'static [Binding] {
+    pub fn candidates(self) -> &'static [Binding] {
         match self {
             Self::Glx => &[Binding::Glx],
             Self::Egl => &[Binding::Egl],

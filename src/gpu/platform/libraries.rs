@@ -21,6 +21,17 @@ pub fn loader_variables() -> impl Iterator<Item = (&'static str, &'static OsStri
     VARIABLES.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?)))
 }
 
+/// Sets variables for drivers that are yet to load. It does nothing unless that is known to be safe.
+pub fn set_variables(variables: &[(&str, OsString)]) {
+    let is_only_thread = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1);
+    if cfg!(windows) || is_only_thread {
+        for (name, value) in variables {
+            // SAFETY: no other thread can be reading the environment, and Windows locks it.
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
+}
+
 pub fn load_opencl() -> Result<Library, libloading::Error> {
     loader_variables().for_each(drop);
     expose_gl();

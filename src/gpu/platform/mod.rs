@@ -11,6 +11,6 @@ mod x11;
 pub(super) use context::NativeContext;
 pub use handles::{Binding, BindingChoice, GlHandles};
 pub(super) use libraries::load_opencl;
-pub use libraries::loader_variables;
-pub use offscreen::open_offscreen;
+pub use libraries::{loader_variables, set_variables};
+pub use offscreen::{has_display, open_binding, open_offscreen};
 pub use window::{event_loop, open_window};

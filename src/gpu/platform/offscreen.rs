@@ -2,12 +2,57 @@
 
 use super::context::{Attempt, find_config, first_that_works};
 use super::{Binding, BindingChoice, NativeContext};
-use crate::gpu::Result;
 use crate::gpu::opengl::Gl;
+use crate::gpu::{Error, Result};
 
 /// Under EGL this needs no display at all.
 pub fn open_offscreen(choice: BindingChoice) -> Result<Gl> {
     first_that_works(choice, open_with).map(Gl::new)
+}
+
+pub fn has_display() -> bool {
+    !cfg!(all(unix, not(target_os = "macos"))) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+/// A context as near to a window's as can be had without one, on `renderer` if that is given.
+/// EGL is tried on the desktop's display and then with none. The flag says that it has none.
+pub fn open_binding(binding: Binding, renderer: Option<&str>) -> Result<(Gl, bool)> {
+    super::libraries::expose_gl();
+    let is_wanted = |gl: &Gl| renderer.is_none_or(|renderer| renderer == gl.renderer());
+    #[cfg(all(unix, not(target_os = "macos")))]
+    if binding == Binding::Egl
+        && let Some(gl) = open_desktop_egl().ok().map(Gl::new).filter(is_wanted)
+    {
+        return Ok((gl, false));
+    }
+    let gl = open_with(binding).map(Gl::new).map_err(|reason| Error::OpenGl(reason.to_string()))?;
+    if !is_wanted(&gl) {
+        return Err(Error::OpenGl(format!("without a window it runs on {}", gl.renderer())));
+    }
+    Ok((gl, binding == Binding::Egl && cfg!(unix)))
+}
+
+#[cfg(all(unix, not(target_os = "macos")))]
+fn open_desktop_egl() -> Attempt<NativeContext> {
+    use glutin::config::{ConfigSurfaceTypes, ConfigTemplateBuilder};
+    use glutin::display::{Display, DisplayApiPreference};
+    use raw_window_handle::HasDisplayHandle;
+
+    let wayland = is_set("WAYLAND_DISPLAY").then(|| super::event_loop::<()>(false).ok()).flatten();
+    let handle = match wayland {
+        Some(event_loop) => Box::leak(Box::new(event_loop)).display_handle()?.as_raw(),
+        None => super::x11::display_handle()?,
+    };
+    // SAFETY: no window is involved, and neither connection is ever closed.
+    unsafe {
+        let display = Display::new(handle, DisplayApiPreference::Egl)?;
+        let config = find_config(&display, ConfigTemplateBuilder::new().with_surface_type(ConfigSurfaceTypes::WINDOW))?;
+        Ok(NativeContext::new(&config, None, super::context::Drawable::Surfaceless, Box::new(()))?)
+    }
 }
 
 #[cfg(all(unix, not(target_os = "macos")))]

@@ -1,4 +1,4 @@
-//! A connection to the X server for GLX without a window, and so without winit.
+//! A connection to the X server for OpenGL without a window, and so without winit.
 
 use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull};
@@ -14,14 +14,18 @@ type ErrorHook = Box<dyn Fn(*mut c_void, *mut c_void) -> bool + Send + Sync>;
 
 static GLUTIN_HOOK: Mutex<Option<ErrorHook>> = Mutex::new(None);
 
-pub(super) fn glx_display() -> Attempt<Display> {
+pub(super) fn display_handle() -> Attempt<RawDisplayHandle> {
     // Opened once and never closed: drivers keep using the connection until the process ends.
     static CONNECTION: OnceLock<Result<(usize, c_int), String>> = OnceLock::new();
     let (connection, screen) = CONNECTION.get_or_init(connect).clone()?;
-    let handle = XlibDisplayHandle::new(NonNull::new(connection as *mut c_void), screen);
+    Ok(XlibDisplayHandle::new(NonNull::new(connection as *mut c_void), screen).into())
+}
+
+pub(super) fn glx_display() -> Attempt<Display> {
+    let handle = display_handle()?;
     let register = |hook: ErrorHook| *GLUTIN_HOOK.lock().unwrap_or_else(PoisonError::into_inner) = Some(hook);
     // SAFETY: the connection stays open, and `on_error` passes X errors to the registered hook.
-    Ok(unsafe { Display::new(RawDisplayHandle::Xlib(handle), DisplayApiPreference::Glx(Box::new(register))) }?)
+    Ok(unsafe { Display::new(handle, DisplayApiPreference::Glx(Box::new(register))) }?)
 }
 
 fn connect() -> Result<(usize, c_int), String> {

@@ -1,0 +1,140 @@
+//! Every check by name, in the order in which they run. Names are stable: saved reports are matched by them.
+
+use regex_lite::Regex;
+
+use super::checks::{Outcome, compute, context, errors, lifetime, objects, pixels, sync, timing};
+use super::session::Session;
+use crate::gpu::interop::probe::{ObjectKind, Synchrony, TexelFormat};
+
+/// Lists the devices. It runs once, before any pairing.
+pub const PLATFORMS: &str = "context/platforms";
+pub const GL: &str = "context/gl";
+pub const DEVICE: &str = "context/device";
+pub const SHARED: &str = "context/shared";
+/// Ends the worker, whose exit is the result.
+pub const EXIT: &str = "lifetime/exit";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Decides whether the pairing shares, and so runs whatever is selected.
+    Gate,
+    NeedsSharing,
+    NeedsCompiler,
+    Independent,
+}
+
+pub struct Check {
+    pub name: String,
+    pub role: Role,
+    pub run: Box<dyn Fn(&mut Session) -> Outcome>,
+}
+
+fn check(name: &str, role: Role, run: impl Fn(&mut Session) -> Outcome + 'static) -> Check {
+    Check { name: name.to_owned(), role, run: Box::new(run) }
+}
+
+/// The checks of one pairing.
+pub fn checks() -> Vec<Check> {
+    use Role::*;
+    let mut all = vec![
+        check(GL, Gate, context::gl),
+        check(DEVICE, Gate, context::device),
+        check(SHARED, Gate, context::shared),
+        check("context/extensions", Independent, context::extensions),
+    ];
+    for format in TexelFormat::all() {
+        all.push(check(&format!("format/{}", format.name()), NeedsSharing, move |s| pixels::format(s, format)));
+    }
+    for size @ [width, height] in [[1, 1], [256, 256], [1021, 509], [3, 4099], [4097, 2047]] {
+        all.push(check(&format!("size/{width}x{height}"), NeedsSharing, move |s| pixels::size(s, size)));
+    }
+    for (name, kind) in [
+        ("2d", ObjectKind::Texture2d),
+        ("rectangle", ObjectKind::Rectangle),
+        ("array", ObjectKind::Array),
+        ("3d", ObjectKind::Texture3d),
+        ("mip-level", objects::MIP_LEVEL),
+        ("renderbuffer", ObjectKind::Renderbuffer),
+        ("vertex-buffer", ObjectKind::VertexBuffer),
+    ] {
+        all.push(check(&format!("object/{name}"), NeedsSharing, move |s| objects::exchange(s, kind)));
+    }
+    all.extend([
+        check("object/cube", NeedsSharing, objects::cube),
+        check("object/object-info", NeedsSharing, objects::object_info),
+        check("object/texture-info", NeedsSharing, objects::texture_info),
+        check("sync/finish-to-gl", NeedsSharing, |s| sync::to_gl(s, Synchrony::Finish)),
+        check("sync/finish-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Finish)),
+        check("sync/implicit-to-gl", NeedsSharing, |s| sync::to_gl(s, Synchrony::Implicit)),
+        check("sync/implicit-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Implicit)),
+        check("sync/fence-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Fence)),
+        check("lifetime/resize", NeedsSharing, lifetime::resize),
+        check("lifetime/leaks", NeedsSharing, lifetime::leaks),
+        check("lifetime/contexts", NeedsSharing, lifetime::contexts),
+        check("compute/non-blocking-write", Independent, compute::non_blocking_write),
+        check("compute/sub-buffer-aligned", NeedsCompiler, compute::aligned_sub_buffer),
+        check("compute/sub-buffer-misaligned", NeedsCompiler, compute::misaligned_sub_buffer),
+        check("compute/global-offset", NeedsCompiler, compute::global_offset),
+        check("compute/largest-arguments", NeedsCompiler, compute::largest_arguments),
+        check("compute/kernel-names", NeedsCompiler, compute::kernel_names),
+        check("compute/fft", NeedsCompiler, compute::fft),
+        check("timing/256x256", NeedsSharing, |s| timing::both_paths(s, [256, 256])),
+        check("timing/1080p", NeedsSharing, |s| timing::both_paths(s, [1920, 1080])),
+        check("timing/4k", NeedsSharing, |s| timing::both_paths(s, [3840, 2160])),
+        // Misuse comes last, as it may leave a driver in any state.
+        check("error/incomplete-texture", NeedsSharing, errors::incomplete_texture),
+        check("error/unshared-context", NeedsSharing, errors::unshared_context),
+        check("error/unacquired-texture", NeedsSharing, errors::unacquired_texture),
+        check(EXIT, Independent, lifetime::load_driver),
+    ]);
+    all
+}
+
+pub fn group_of(name: &str) -> &str {
+    name.split_once('/').map_or(name, |(group, _)| group)
+}
+
+fn all_names() -> impl Iterator<Item = String> {
+    [PLATFORMS.to_owned()].into_iter().chain(checks().into_iter().map(|check| check.name))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}. `wavefall doctor --list` names the checks")]
+pub struct UnknownCheck(String);
+
+/// `--only` and `--skip`.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    only: Vec<Regex>,
+    skip: Vec<Regex>,
+}
+
+impl Selection {
+    /// A pattern is a whole name or either half of one, in which `*` stands for anything.
+    pub fn new(only: &[String], skip: &[String]) -> Result<Self, UnknownCheck> {
+        let compile = |option: &str, pattern: &String| {
+            let body = regex_lite::escape(pattern.trim().trim_end_matches('/')).replace(r"\*", ".*");
+            let regex = Regex::new(&format!("(?i)(^|/){body}($|/)")).ok();
+            regex
+                .filter(|regex| all_names().any(|name| regex.is_match(&name)))
+                .ok_or_else(|| UnknownCheck(format!("{option} {pattern} matches no check")))
+        };
+        let selection = Self {
+            only: only.iter().map(|pattern| compile("--only", pattern)).collect::<Result<_, _>>()?,
+            skip: skip.iter().map(|pattern| compile("--skip", pattern)).collect::<Result<_, _>>()?,
+        };
+        if selection.names().is_empty() {
+            return Err(UnknownCheck("--skip leaves no check to run".into()));
+        }
+        Ok(selection)
+    }
+
+    pub fn includes(&self, name: &str) -> bool {
+        let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(name));
+        (self.only.is_empty() || matches(&self.only)) && !matches(&self.skip)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        all_names().filter(|name| self.includes(name)).collect()
+    }
+}

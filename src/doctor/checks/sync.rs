@@ -1,0 +1,52 @@
+//! Hundreds of frames, each with its own pattern, so that one stale frame shows.
+
+use super::context::EVENTS;
+use super::{Outcome, Stop, passed};
+use crate::doctor::rig::{Rig, TO_CL, TO_GL, compare, prime, read};
+use crate::doctor::session::Session;
+use crate::doctor::texels::Texels;
+use crate::gpu::Result;
+use crate::gpu::interop::probe::{CREATE_EVENT_FROM_FENCE, SharedObject, Synchrony};
+
+const FRAMES: u32 = 300;
+const SIZE: [usize; 2] = [192, 128];
+
+pub fn to_gl(session: &mut Session, synchrony: Synchrony) -> Outcome {
+    run_frames(session, synchrony, TO_GL, |rig, shared, _, frame| {
+        rig.stamp(shared, frame, synchrony)?;
+        read(shared.object())
+    })
+}
+
+pub fn to_cl(session: &mut Session, synchrony: Synchrony) -> Outcome {
+    run_frames(session, synchrony, TO_CL, |rig, shared, pattern, _| {
+        shared.object().write(&pattern.bytes)?;
+        rig.load(shared, synchrony)
+    })
+}
+
+/// `send` takes a frame's pattern across, and returns what arrived.
+fn run_frames(
+    session: &mut Session,
+    synchrony: Synchrony,
+    direction: &str,
+    send: impl Fn(&Rig, &SharedObject<'_>, &Texels, u32) -> Result<Texels>,
+) -> Outcome {
+    if synchrony != Synchrony::Finish && !session.device.claims(EVENTS) {
+        return Err(Stop::Unsupported(format!("{EVENTS} is not claimed")));
+    }
+    if synchrony != Synchrony::Finish && !session.device.has_entry_point(CREATE_EVENT_FROM_FENCE) {
+        return Err(Stop::Skipped(format!("{EVENTS} is claimed but missing: see context/extensions")));
+    }
+    let rig = session.rig()?;
+    let texture = rig.flat_texture(SIZE)?;
+    let mut earlier = prime(&texture)?;
+    let shared = rig.probe.share(&texture)?;
+    for frame in 1..=FRAMES {
+        let pattern = Texels::pattern(texture.format(), texture.size(), frame);
+        let arrived = send(rig, &shared, &pattern, frame)?;
+        compare(&format!("{direction}, frame {frame} of {FRAMES}"), &pattern, arrived, Some(&earlier))?;
+        earlier = pattern;
+    }
+    passed(format!("{FRAMES} frames"))
+}

@@ -1,0 +1,58 @@
+//! Puts requests to a worker, and starts a new one whenever the last is lost.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+use super::child::Child;
+use super::report::Death;
+use super::worker::{Request, Worker};
+
+pub struct Examiner<'a> {
+    /// With no time limit, the worker is in this process, where a debugger can see it.
+    limit: Option<Duration>,
+    variables: &'a [(&'static str, OsString)],
+    child: Option<Child>,
+    worker: Worker,
+}
+
+pub struct Heard<T> {
+    pub reply: Result<T, Death>,
+    /// What the process printed meanwhile.
+    pub output: String,
+}
+
+impl<'a> Examiner<'a> {
+    pub fn new(limit: Option<Duration>, variables: &'a [(&'static str, OsString)]) -> Self {
+        Self { limit, variables, child: None, worker: Worker::default() }
+    }
+
+    /// An error here is the doctor's own, and not a driver's.
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<Heard<T>> {
+        let Some(limit) = self.limit else {
+            let reply = serde_json::from_value(self.worker.answer(request)?.unwrap_or_default())?;
+            return Ok(Heard { reply: Ok(reply), output: String::new() });
+        };
+        let child = self.child.take().map_or_else(|| Child::start(self.variables), Ok);
+        let mut child = child.context("cannot start a child process for the checks. Try `--in-process`")?;
+        let heard = Heard { reply: child.ask(request, limit), output: child.take_output() };
+        self.child = heard.reply.is_ok().then_some(child);
+        Ok(heard)
+    }
+
+    /// Ends the worker in good order.
+    pub fn finish(&mut self) -> Heard<()> {
+        self.worker = Worker::default();
+        match (self.child.take(), self.limit) {
+            (Some(mut child), Some(limit)) => Heard { reply: child.finish(limit), output: child.take_output() },
+            _ => Heard { reply: Ok(()), output: String::new() },
+        }
+    }
+
+    /// Drops a worker whose driver may be in a bad state.
+    pub fn discard(&mut self) {
+        (self.child, self.worker) = (None, Worker::default());
+    }
+}

@@ -1,0 +1,28 @@
+//! The smoke test for drivers, and the viewer's own proof of sharing. `docs/doctor.md` is its manual.
+//!
+//! `runner` never calls a driver. It sends requests to a `worker`, which lives in a `child` process.
+
+mod catalogue;
+mod checks;
+mod child;
+mod examiner;
+mod mismatch;
+mod proof;
+pub mod report;
+mod rig;
+mod runner;
+mod scratch;
+mod session;
+mod texels;
+mod worker;
+
+pub use catalogue::{Selection, UnknownCheck};
+pub use proof::prove_sharing;
+pub use runner::{Options, UnmatchedFilter, examine};
+pub use worker::serve;
+
+/// The summary that `wavefall doctor` prints, without colour. It blocks for some seconds, and is safe on any thread.
+pub fn report_text() -> anyhow::Result<String> {
+    let report = examine(&Options::default(), &|_| ())?;
+    Ok(anstream::adapter::strip_str(&report.text(false)).to_string())
+}

@@ -1,0 +1,81 @@
+//! What has changed since a saved report.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{CheckResult, Pairing, Report, SCHEMA_VERSION, Verdict};
+use crate::doctor::Options;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    /// A device and a binding, or nothing for the listing of devices.
+    pub pairing: String,
+    /// A check's name, or `driver` for a new version.
+    pub check: String,
+    /// A verdict or a version. Nothing means that the check was not there.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub regression: bool,
+}
+
+impl Report {
+    pub fn open(path: &Path) -> Result<Self> {
+        let read = || -> Result<Self> {
+            let json: Value = serde_json::from_reader(BufReader::new(File::open(path)?))?;
+            let version = json["schema_version"].as_u64().context("it has no schema_version")?;
+            ensure!(
+                (1..=SCHEMA_VERSION.into()).contains(&version),
+                "its schema version is {version}, and this release reads up to {SCHEMA_VERSION}"
+            );
+            Ok(serde_json::from_value(json)?)
+        };
+        read().with_context(|| format!("cannot read {} as a report from `wavefall doctor --json`", path.display()))
+    }
+
+    /// What `options` left out of this run has not vanished.
+    pub fn compare_with(&mut self, old: &Self, options: &Options) {
+        let is_same = |a: &Pairing, b: &Pairing| a.binding == b.binding && a.device.is_same_as(&b.device);
+        let is_left_out = |before: &Pairing| {
+            let is_present = self.devices.iter().any(|device| device.is_same_as(&before.device));
+            let is_examined = self.pairings.iter().any(|now| now.device.is_same_as(&before.device));
+            (is_present && !is_examined) || !options.gl.candidates().contains(&before.binding)
+        };
+        let mut changes =
+            between("", std::slice::from_ref(&old.platforms), std::slice::from_ref(&self.platforms), options);
+        for before in old.pairings.iter().filter(|before| !is_left_out(before)) {
+            let now = self.pairings.iter().find(|now| is_same(before, now));
+            if let Some(now) = now.filter(|now| now.device.driver_version != before.device.driver_version) {
+                let [before, after] = [before, now].map(|pairing| Some(pairing.device.driver_version.clone()));
+                changes.push(Change { pairing: now.title(), check: "driver".into(), before, after, regression: false });
+            }
+            changes.extend(between(&before.title(), &before.checks, now.map_or(&[], |now| &now.checks), options));
+        }
+        for now in self.pairings.iter().filter(|now| !old.pairings.iter().any(|before| is_same(before, now))) {
+            changes.extend(between(&now.title(), &[], &now.checks, options));
+        }
+        self.changes = Some(changes);
+    }
+}
+
+fn between(pairing: &str, old: &[CheckResult], new: &[CheckResult], options: &Options) -> Vec<Change> {
+    let verdict = |checks: &[CheckResult], name: &str| Some(checks.iter().find(|check| check.name == name)?.verdict);
+    let gone =
+        old.iter().filter(|check| options.selection.includes(&check.name) && verdict(new, &check.name).is_none());
+    let change = |check: &CheckResult| {
+        let [before, after] = [old, new].map(|checks| verdict(checks, &check.name));
+        let word = |verdict: Option<Verdict>| verdict.map(|verdict| verdict.to_string().to_lowercase());
+        (before != after).then(|| Change {
+            pairing: pairing.to_owned(),
+            check: check.name.clone(),
+            before: word(before),
+            after: word(after),
+            regression: before == Some(Verdict::Pass),
+        })
+    };
+    new.iter().chain(gone).filter_map(change).collect()
+}

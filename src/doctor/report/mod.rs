@@ -1,0 +1,276 @@
+//! What a run found. As JSON this is a stored format: add fields with defaults, and rename nothing.
+
+mod advice;
+mod baseline;
+mod junit;
+mod text;
+
+use std::fmt;
+use std::time::Instant;
+
+pub(super) use advice::advise;
+pub use baseline::Change;
+use serde::{Deserialize, Serialize};
+
+use crate::gpu::opencl::{Device, DeviceKind};
+use crate::gpu::platform::Binding;
+
+/// It rises only when an older release could misread a report.
+pub const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub schema_version: u32,
+    pub wavefall_version: String,
+    pub system: String,
+    pub seconds: f64,
+    /// The listing of devices, which belongs to no pairing.
+    pub platforms: CheckResult,
+    /// Every device, including those that `--device` left out.
+    pub devices: Vec<DeviceInfo>,
+    pub empty_platforms: Vec<String>,
+    pub pairings: Vec<Pairing>,
+    pub advice: Vec<String>,
+    /// Since the baseline, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    pub index: usize,
+    pub name: String,
+    /// How many earlier devices have this name and platform.
+    pub twin: usize,
+    pub kind: String,
+    pub platform: String,
+    pub platform_version: String,
+    pub driver_version: String,
+    pub opencl_version: String,
+    pub compiler: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GlInfo {
+    pub renderer: String,
+    pub version: String,
+    /// EGL on a device, with no display.
+    pub headless: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pairing {
+    pub device: DeviceInfo,
+    pub binding: Binding,
+    pub gl: Option<GlInfo>,
+    pub shares: bool,
+    /// Why it does not share: a check's name and what that check found.
+    pub obstacle: Option<String>,
+    pub checks: Vec<CheckResult>,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pass,
+    Skipped,
+    Unsupported,
+    Fail,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub name: String,
+    pub verdict: Verdict,
+    pub detail: String,
+    pub seconds: f64,
+    pub runs: u32,
+    pub failures: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub texel: Option<WrongTexel>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub death: Option<Death>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub stderr: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Timing {
+    pub hand_over_ms: f64,
+    pub copy_ms: f64,
+}
+
+/// The first wrong texel of a picture. Channels are their raw bits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WrongTexel {
+    /// Column, row and layer.
+    pub at: [usize; 3],
+    pub expected: Vec<u32>,
+    pub actual: Vec<u32>,
+    pub wrong_texels: usize,
+    pub looks_like: Option<Likeness>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Likeness {
+    SwappedChannels,
+    StaleFrame,
+    WrongPitch,
+}
+
+/// How a child process was lost.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Death {
+    pub kind: DeathKind,
+    pub signal: Option<i32>,
+    pub exit_code: Option<i32>,
+    /// What the driver did, to follow the words "the driver".
+    pub description: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeathKind {
+    Crash,
+    Exit,
+    Hang,
+}
+
+impl Report {
+    pub fn checks(&self) -> impl Iterator<Item = &CheckResult> {
+        [&self.platforms].into_iter().chain(self.pairings.iter().flat_map(|pairing| &pairing.checks))
+    }
+
+    pub fn shares(&self) -> bool {
+        self.pairings.iter().any(|pairing| pairing.shares)
+    }
+
+    /// Against a baseline, only a regression is a failure.
+    pub fn exit_status(&self) -> u8 {
+        let has_failed = match &self.changes {
+            Some(changes) => changes.iter().any(|change| change.regression),
+            None => count(self.checks(), Verdict::Fail) > 0,
+        };
+        match (has_failed, self.shares()) {
+            (true, _) => 1,
+            (false, true) => 0,
+            (false, false) => 3,
+        }
+    }
+}
+
+fn count<'a>(checks: impl IntoIterator<Item = &'a CheckResult>, verdict: Verdict) -> usize {
+    checks.into_iter().filter(|check| check.verdict == verdict).count()
+}
+
+impl DeviceInfo {
+    pub(super) fn of(device: &Device, all: &[Device]) -> Self {
+        let is_twin = |other: &&Device| other.name == device.name && other.platform == device.platform;
+        let kind = match device.kind {
+            DeviceKind::Gpu => "gpu",
+            DeviceKind::Accelerator => "accelerator",
+            DeviceKind::Cpu => "cpu",
+        };
+        Self {
+            index: device.index,
+            name: device.name.clone(),
+            twin: all.iter().take(device.index).filter(is_twin).count(),
+            kind: kind.into(),
+            platform: device.platform.clone(),
+            platform_version: device.platform_version.clone(),
+            driver_version: device.driver_version.clone(),
+            opencl_version: device.opencl_version.clone(),
+            compiler: device.compiler,
+        }
+    }
+
+    pub(super) fn is_processor(&self) -> bool {
+        self.kind == "cpu"
+    }
+
+    /// Indices move when a driver is installed, and versions are what a baseline is for.
+    fn is_same_as(&self, other: &Self) -> bool {
+        (&self.platform, &self.name, self.twin) == (&other.platform, &other.name, other.twin)
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
+    }
+}
+
+impl Pairing {
+    pub(super) fn title(&self) -> String {
+        format!("{} under {}", self.device.name, self.binding_name())
+    }
+
+    fn binding_name(&self) -> String {
+        self.binding.to_string().to_uppercase()
+    }
+}
+
+impl CheckResult {
+    pub(super) fn new(name: &str, verdict: Verdict, detail: impl Into<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            verdict,
+            detail: detail.into(),
+            seconds: 0.0,
+            runs: 1,
+            failures: (verdict == Verdict::Fail).into(),
+            note: None,
+            timing: None,
+            texel: None,
+            artifacts: Vec::new(),
+            death: None,
+            stderr: String::new(),
+            rerun: None,
+        }
+    }
+
+    pub(super) fn died(name: &str, death: Death) -> Self {
+        let failed = Self::new(name, Verdict::Fail, format!("the driver {}", death.description));
+        Self { death: Some(death), ..failed }
+    }
+
+    pub(super) fn timed_from(self, started: Instant) -> Self {
+        Self { seconds: started.elapsed().as_millis() as f64 / 1e3, ..self }
+    }
+
+    /// Counts another run, and keeps the worse. Of equals it keeps the later, whose pictures are on disk.
+    pub(super) fn absorb(&mut self, again: Self) {
+        let totals = (self.runs + again.runs, self.failures + again.failures, self.seconds + again.seconds);
+        if again.verdict >= self.verdict {
+            *self = again;
+        }
+        (self.runs, self.failures, self.seconds) = totals;
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Skipped => "skipped",
+            Self::Unsupported => "unsupported",
+            Self::Fail => "FAIL",
+        })
+    }
+}
+
+/// A driver's text, less the control characters that a terminal would obey and XML forbids.
+fn printable(text: &str) -> String {
+    let is_harmful = |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}');
+    text.replace("\r\n", "\n").replace(is_harmful, "\u{fffd}")
+}

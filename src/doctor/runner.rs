@@ -1,0 +1,221 @@
+//! Which checks run where, and what becomes of their answers.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::catalogue::{self, Check, Role, Selection};
+use super::examiner::{Examiner, Heard};
+use super::report::{CheckResult, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise};
+use super::scratch::Scratch;
+use super::worker::{Checked, Order, Request, Survey};
+use crate::gpu::DeviceFilter;
+use crate::gpu::platform::{Binding, BindingChoice, has_display, set_variables};
+
+pub struct Options {
+    pub device: Option<DeviceFilter>,
+    pub gl: BindingChoice,
+    pub selection: Selection,
+    /// For each check. With none, checks run in this process.
+    pub time_limit: Option<Duration>,
+    pub repeat: u32,
+    /// An existing folder for pictures of wrong pixels.
+    pub artifacts: Option<PathBuf>,
+}
+
+impl Options {
+    pub const TIME_LIMIT: Duration = Duration::from_secs(30);
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            device: None,
+            gl: BindingChoice::Auto,
+            selection: Selection::default(),
+            time_limit: Some(Self::TIME_LIMIT),
+            repeat: 1,
+            artifacts: None,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UnmatchedFilter(String);
+
+/// Runs the checks. `progress` is told of each as it starts.
+pub fn examine(options: &Options, progress: &(dyn Fn(String) + Sync)) -> Result<Report> {
+    let (started, scratch) = (Instant::now(), Scratch::new());
+    let runner = Runner { options, variables: scratch.variables(), progress };
+    if options.time_limit.is_none() {
+        set_variables(&runner.variables);
+    }
+    let (survey, platforms) = runner.survey()?;
+    let gl = runner.check_filters(&survey, &platforms)?;
+    let devices: Vec<_> = survey.devices.iter().filter(|device| survey.selected.contains(&device.index)).collect();
+    let mut report = Report {
+        schema_version: SCHEMA_VERSION,
+        wavefall_version: env!("CARGO_PKG_VERSION").into(),
+        system: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+        pairings: runner.pair_all(&devices)?,
+        seconds: started.elapsed().as_millis() as f64 / 1e3,
+        platforms,
+        devices: survey.devices,
+        empty_platforms: survey.empty_platforms,
+        advice: Vec::new(),
+        changes: None,
+    };
+    report.advice = advise(&report, gl.as_ref(), has_display());
+    Ok(report)
+}
+
+struct Runner<'a> {
+    options: &'a Options,
+    variables: Vec<(&'static str, OsString)>,
+    progress: &'a (dyn Fn(String) + Sync),
+}
+
+impl Runner<'_> {
+    fn examiner(&self) -> Examiner<'_> {
+        Examiner::new(self.options.time_limit, &self.variables)
+    }
+
+    fn survey(&self) -> Result<(Survey, CheckResult)> {
+        (self.progress)(catalogue::PLATFORMS.into());
+        let (started, filter) = (Instant::now(), self.options.device.as_ref().map(ToString::to_string));
+        let Heard { reply, output } = self.examiner().ask::<Survey>(&Request::Survey { filter })?;
+        let (survey, result) = match reply {
+            Ok(survey) => {
+                let found = (Verdict::Pass, format!("devices found: {}", survey.devices.len()));
+                let (verdict, detail) = survey.absence.clone().unwrap_or(found);
+                (survey, CheckResult::new(catalogue::PLATFORMS, verdict, detail))
+            }
+            Err(death) => (Survey::default(), CheckResult::died(catalogue::PLATFORMS, death)),
+        };
+        Ok((survey, with_evidence(result.timed_from(started), output, "")))
+    }
+
+    /// Returns OpenGL's renderer if it had to ask, which it also does when no pairing will.
+    fn check_filters(&self, survey: &Survey, platforms: &CheckResult) -> Result<Option<GlInfo>> {
+        if let Some(filter) = &self.options.device
+            && survey.selected.is_empty()
+            && platforms.verdict != Verdict::Fail
+        {
+            let listed: Vec<_> = survey.devices.iter().map(DeviceInfo::to_string).collect();
+            let available = if listed.is_empty() { platforms.detail.clone() } else { listed.join("; ") };
+            return Err(UnmatchedFilter(format!("--device {filter} matches none of: {available}")).into());
+        }
+        let is_narrowed = self.options.gl != BindingChoice::Auto;
+        for &binding in self.options.gl.candidates().iter().filter(|_| is_narrowed || survey.devices.is_empty()) {
+            // A death is left for the pairings to report.
+            match self.examiner().ask::<Result<GlInfo, String>>(&Request::Gl(binding))?.reply {
+                Ok(Ok(gl)) => return Ok(Some(gl)),
+                Ok(Err(reason)) if is_narrowed => {
+                    let remedy = if has_display() { "" } else { ", or run it under `xvfb-run -a`" };
+                    let message = format!("--gl {binding} matches nothing here ({reason}). Leave it out{remedy}");
+                    return Err(UnmatchedFilter(message).into());
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Processors are examined beside GPUs. GPUs take turns, as two platforms may drive the same one.
+    fn pair_all(&self, devices: &[&DeviceInfo]) -> Result<Vec<Pairing>> {
+        let in_turn = |devices: &[&DeviceInfo]| -> Result<Vec<Pairing>> {
+            let bindings = self.options.gl.candidates();
+            devices.iter().flat_map(|device| bindings.iter().map(|&binding| self.pair(device, binding))).collect()
+        };
+        if self.options.time_limit.is_none() {
+            return in_turn(devices);
+        }
+        let (processors, others): (Vec<_>, Vec<_>) = devices.iter().partition(|device| device.is_processor());
+        let (first, second) = thread::scope(|scope| {
+            let beside = scope.spawn(|| in_turn(&processors));
+            (in_turn(&others), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let mut pairings: Vec<_> = first?.into_iter().chain(second?).collect();
+        pairings.sort_by_key(|pairing| pairing.device.index);
+        Ok(pairings)
+    }
+
+    fn pair(&self, device: &DeviceInfo, binding: Binding) -> Result<Pairing> {
+        let mut pairing = self.round(device, binding)?;
+        for _ in 1..self.options.repeat {
+            let again = self.round(device, binding)?;
+            pairing.checks.iter_mut().zip(again.checks).for_each(|(so_far, result)| so_far.absorb(result));
+            if again.shares {
+                (pairing.shares, pairing.obstacle) = (true, None);
+            }
+        }
+        pairing.checks.retain(|check| check.verdict == Verdict::Fail || self.options.selection.includes(&check.name));
+        Ok(pairing)
+    }
+
+    /// Each selected check once, starting from a new worker.
+    fn round(&self, device: &DeviceInfo, binding: Binding) -> Result<Pairing> {
+        let mut examiner = self.examiner();
+        let mut pairing =
+            Pairing { device: device.clone(), binding, gl: None, shares: false, obstacle: None, checks: Vec::new() };
+        let is_wanted = |check: &Check| check.role == Role::Gate || self.options.selection.includes(&check.name);
+        for Check { name, role, .. } in catalogue::checks().into_iter().filter(is_wanted) {
+            let result = match (role, &pairing.obstacle) {
+                (Role::Gate | Role::NeedsSharing, Some(obstacle)) => {
+                    CheckResult::new(&name, Verdict::Skipped, obstacle)
+                }
+                (Role::NeedsCompiler, _) if !device.compiler => {
+                    CheckResult::new(&name, Verdict::Skipped, "the device has no compiler")
+                }
+                _ => self.run(&mut examiner, &mut pairing, &name)?,
+            };
+            if role == Role::Gate && pairing.obstacle.is_none() {
+                pairing.obstacle = (result.verdict != Verdict::Pass).then(|| format!("{name}: {}", result.detail));
+                pairing.shares = name == catalogue::SHARED && result.verdict == Verdict::Pass;
+            }
+            pairing.checks.push(result);
+        }
+        Ok(pairing)
+    }
+
+    fn run(&self, examiner: &mut Examiner<'_>, pairing: &mut Pairing, name: &str) -> Result<CheckResult> {
+        (self.progress)(format!("{}: {name}", pairing.title()));
+        let (started, device, binding) = (Instant::now(), pairing.device.index, pairing.binding);
+        let artifacts = self.options.artifacts.clone().map(Into::into);
+        let order = Order { name: name.to_owned(), device, binding, shares: pairing.shares, artifacts };
+        let Heard { mut reply, mut output } = examiner.ask::<Checked>(&Request::Check(order))?;
+        if name == catalogue::EXIT && reply.is_ok() {
+            let ending = examiner.finish();
+            (reply, output) = (ending.reply.and(reply), output + &ending.output);
+        }
+        let result = match reply {
+            Ok(Checked { result, gl }) => {
+                pairing.gl = pairing.gl.take().or(gl);
+                result
+            }
+            Err(death) => CheckResult::died(name, death),
+        };
+        // A call that failed may have left the driver in any state. Wrong pixels do not.
+        if result.verdict == Verdict::Fail && result.texel.is_none() {
+            examiner.discard();
+        }
+        let gl =
+            if matches!(binding, Binding::Glx | Binding::Egl) { format!(" --gl {binding}") } else { String::new() };
+        Ok(with_evidence(result.timed_from(started), output, &format!(" --device {device}{gl}")))
+    }
+}
+
+/// `place` is the options that narrow a run to the check's pairing.
+fn with_evidence(result: CheckResult, stderr: String, place: &str) -> CheckResult {
+    let rerun = (result.verdict == Verdict::Fail).then(|| {
+        let program = std::env::args_os().next().unwrap_or_default();
+        let program =
+            shlex::try_quote(&program.to_string_lossy()).map_or("wavefall".into(), |quoted| quoted.into_owned());
+        format!("{program} doctor --in-process{place} --only {}", result.name)
+    });
+    CheckResult { stderr, rerun, ..result }
+}

@@ -1,0 +1,31 @@
+//! Keeps drivers away from their caches, which could hide a broken compiler or be broken themselves.
+
+use std::ffi::OsString;
+
+use tempfile::TempDir;
+
+/// A folder that lasts for one run. PoCL cannot compile without one.
+pub struct Scratch(Option<TempDir>);
+
+impl Scratch {
+    pub fn new() -> Self {
+        let make =
+            |parent: &std::path::PathBuf| tempfile::Builder::new().prefix("wavefall-doctor").tempdir_in(parent).ok();
+        Self([std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()].iter().find_map(make))
+    }
+
+    pub fn variables(&self) -> Vec<(&'static str, OsString)> {
+        let switches = [
+            ("CUDA_CACHE_DISABLE", "1"),
+            ("__GL_SHADER_DISK_CACHE", "0"),
+            ("MESA_SHADER_CACHE_DISABLE", "true"),
+            ("NEO_CACHE_PERSISTENT", "0"),
+            ("AMD_COMGR_CACHE", "0"),
+        ];
+        let folders = self
+            .0
+            .iter()
+            .flat_map(|folder| ["POCL_CACHE_DIR", "XDG_CACHE_HOME"].map(|name| (name, folder.path().into())));
+        switches.into_iter().map(|(name, value)| (name, value.into())).chain(folders).collect()
+    }
+}

@@ -1,0 +1,63 @@
+//! The contexts of one pairing of device and binding, each opened by the first check that needs it.
+
+use super::checks::Stop;
+use super::report::GlInfo;
+use super::rig::Rig;
+use crate::fft::Compute;
+use crate::gpu::interop::probe::Probe;
+use crate::gpu::opencl::{Context, Device};
+use crate::gpu::opengl::Gl;
+use crate::gpu::platform::{Binding, open_binding};
+
+/// The fields drop in order: OpenCL before OpenGL.
+pub struct Session {
+    pub device: Device,
+    pub binding: Binding,
+    /// Whether the first checks found sharing, perhaps in a process that has since ended.
+    pub shares: bool,
+    rig: Option<Rig>,
+    compute: Option<Compute>,
+    gl: Option<(Gl, GlInfo)>,
+}
+
+impl Session {
+    pub fn new(device: Device, binding: Binding) -> Self {
+        Self { device, binding, shares: false, rig: None, compute: None, gl: None }
+    }
+
+    pub fn gl(&mut self) -> Result<Gl, Stop> {
+        let opened = self.gl.take().map_or_else(|| open_gl(self.binding), Ok).map_err(Stop::Failed)?;
+        Ok(self.gl.insert(opened).0.clone())
+    }
+
+    pub fn gl_info(&self) -> Option<GlInfo> {
+        self.gl.as_ref().map(|(_, info)| info.clone())
+    }
+
+    pub fn rig(&mut self) -> Result<&mut Rig, Stop> {
+        let rig = match self.rig.take() {
+            Some(rig) => rig,
+            None => Rig::new(Probe::open(&self.gl()?, &self.device)?),
+        };
+        Ok(self.rig.insert(rig))
+    }
+
+    pub fn adopt(&mut self, probe: Probe) -> &Rig {
+        self.rig.insert(Rig::new(probe))
+    }
+
+    /// A context that knows nothing of OpenGL.
+    pub fn compute(&mut self) -> Result<&Compute, Stop> {
+        let compute = match self.compute.take() {
+            Some(compute) => compute,
+            None => Compute::new(&Context::new(&self.device)?)?,
+        };
+        Ok(self.compute.insert(compute))
+    }
+}
+
+pub fn open_gl(binding: Binding) -> Result<(Gl, GlInfo), String> {
+    let (gl, headless) = open_binding(binding, None).map_err(|error| error.to_string())?;
+    let info = GlInfo { renderer: gl.renderer().to_owned(), version: gl.version().to_owned(), headless };
+    Ok((gl, info))
+}

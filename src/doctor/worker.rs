@@ -1,0 +1,154 @@
+//! The side that calls drivers: it answers requests, one line of JSON each way.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::mpsc;
+use std::{process, thread};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, to_value};
+
+use super::catalogue::checks;
+use super::checks::{Outcome, Passed, Stop};
+use super::report::{CheckResult, DeviceInfo, GlInfo, Verdict};
+use super::session::{Session, open_gl};
+use crate::gpu::interop::Sharing;
+use crate::gpu::opencl::{Device, ProgramCache};
+use crate::gpu::platform::{Binding, open_binding};
+use crate::gpu::{DeviceFilter, Error};
+
+/// Drivers print to the same pipe, so a reply is marked.
+pub const REPLY_MARK: &str = "\u{1e}wavefall-reply ";
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Answered by a `Survey`.
+    Survey { filter: Option<String> },
+    /// Answered by a `GlInfo`, or the reason why there is none.
+    Gl(Binding),
+    /// Answered by a `Checked`.
+    Check(Order),
+    /// Answered by a `Sharing`, or the reason why the test could not be made.
+    Prove { binding: Binding, renderer: String },
+    /// Not answered.
+    Exit,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub name: String,
+    pub device: usize,
+    pub binding: Binding,
+    pub shares: bool,
+    pub artifacts: Option<OsString>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Survey {
+    pub devices: Vec<DeviceInfo>,
+    /// The indices that the filter leaves.
+    pub selected: Vec<usize>,
+    pub empty_platforms: Vec<String>,
+    /// Why there is no device.
+    pub absence: Option<(Verdict, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Checked {
+    pub result: CheckResult,
+    pub gl: Option<GlInfo>,
+}
+
+/// One worker serves one pairing.
+#[derive(Default)]
+pub struct Worker {
+    session: Option<Session>,
+}
+
+/// The whole life of a child process.
+pub fn serve() -> Result<()> {
+    let (sender, requests) = mpsc::channel();
+    thread::spawn(move || {
+        io::stdin().lines().map_while(Result::ok).for_each(|line| _ = sender.send(line));
+        // The parent is gone, and a check that hangs must not outlive it.
+        process::exit(1);
+    });
+    let mut worker = Worker::default();
+    for line in requests {
+        let request = serde_json::from_str(&line).context("the request is not one of the doctor's own")?;
+        let Some(reply) = worker.answer(&request)? else { break };
+        io::stdout().write_all(format!("{REPLY_MARK}{reply}\n").as_bytes())?;
+    }
+    Ok(())
+}
+
+impl Worker {
+    pub fn answer(&mut self, request: &Request) -> Result<Option<Value>> {
+        Ok(Some(match request {
+            Request::Survey { filter } => to_value(survey(filter.as_deref()))?,
+            Request::Gl(binding) => to_value(open_gl(*binding).map(|(_, info)| info))?,
+            Request::Check(order) => to_value(self.check(order)?)?,
+            Request::Prove { binding, renderer } => {
+                let sharing = open_binding(*binding, Some(renderer)).and_then(|(gl, _)| Sharing::prove(&gl));
+                to_value(sharing.map_err(|error| error.brief()))?
+            }
+            Request::Exit => return Ok(None),
+        }))
+    }
+
+    fn check(&mut self, order: &Order) -> Result<Checked> {
+        ProgramCache::turn_off();
+        let check = checks().into_iter().find(|check| check.name == order.name).context("there is no such check")?;
+        let session = match &mut self.session {
+            Some(session) => session,
+            none => {
+                let device = Device::all()?.into_iter().nth(order.device).context("the device is no longer listed")?;
+                none.insert(Session::new(device, order.binding))
+            }
+        };
+        session.shares = order.shares;
+        let result = judge(order, (check.run)(session));
+        Ok(Checked { result, gl: session.gl_info() })
+    }
+}
+
+fn judge(order: &Order, outcome: Outcome) -> CheckResult {
+    let result = |verdict, detail| CheckResult::new(&order.name, verdict, detail);
+    match outcome {
+        Ok(Passed { detail, note, timing }) => CheckResult { note, timing, ..result(Verdict::Pass, detail) },
+        Err(Stop::Unsupported(reason)) => result(Verdict::Unsupported, reason),
+        Err(Stop::Skipped(reason)) => result(Verdict::Skipped, reason),
+        Err(Stop::Failed(reason)) => result(Verdict::Fail, reason),
+        Err(Stop::Pixels(mismatch)) => {
+            let mut failed = result(Verdict::Fail, mismatch.describe());
+            let stem = format!("{}-{}-{}", order.device, order.binding, order.name.replace('/', "-"));
+            match order.artifacts.as_ref().map(|folder| mismatch.save(Path::new(folder), &stem)) {
+                Some(Ok(paths)) => failed.artifacts = paths,
+                Some(Err(error)) => failed.note = Some(format!("its pictures were not saved: {error:#}")),
+                None => {}
+            }
+            CheckResult { texel: Some(mismatch.first), ..failed }
+        }
+    }
+}
+
+fn survey(filter: Option<&str>) -> Survey {
+    let (devices, absence) = match Device::all() {
+        Ok(devices) => (devices, None),
+        Err(Error::NoDriver) => (Vec::new(), Some((Verdict::Unsupported, "no OpenCL driver offers a device".into()))),
+        Err(Error::NoLibrary(reason)) => {
+            (Vec::new(), Some((Verdict::Unsupported, format!("OpenCL is not installed ({reason})"))))
+        }
+        Err(error) => (Vec::new(), Some((Verdict::Fail, error.brief()))),
+    };
+    let selected = match filter.map(str::parse::<DeviceFilter>) {
+        Some(Ok(filter)) => filter.select(&devices).iter().map(|device| device.index).collect(),
+        None => (0..devices.len()).collect(),
+    };
+    let mut empty_platforms = Device::platform_names().unwrap_or_default();
+    empty_platforms.retain(|name| devices.iter().all(|device| device.platform != *name));
+    let devices = devices.iter().map(|device| DeviceInfo::of(device, &devices)).collect();
+    Survey { devices, selected, empty_platforms, absence }
+}

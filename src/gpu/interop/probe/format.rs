@@ -1,0 +1,91 @@
+//! The 37 sized OpenGL formats that the specification maps to OpenCL's.
+
+use gl::types::GLenum;
+
+/// How a channel's bits stand for a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Unorm,
+    Snorm,
+    Srgb,
+    Float,
+    Signed,
+    Unsigned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TexelFormat {
+    pub channels: usize,
+    pub channel_bytes: usize,
+    pub encoding: Encoding,
+    pub(super) sized: GLenum,
+}
+
+/// Each row is an encoding, a channel's bytes, and its R, RG and RGBA formats.
+const FAMILIES: [(Encoding, usize, [GLenum; 3]); 12] = [
+    (Encoding::Unorm, 1, [gl::R8, gl::RG8, gl::RGBA8]),
+    (Encoding::Unorm, 2, [gl::R16, gl::RG16, gl::RGBA16]),
+    (Encoding::Snorm, 1, [gl::R8_SNORM, gl::RG8_SNORM, gl::RGBA8_SNORM]),
+    (Encoding::Snorm, 2, [gl::R16_SNORM, gl::RG16_SNORM, gl::RGBA16_SNORM]),
+    (Encoding::Float, 2, [gl::R16F, gl::RG16F, gl::RGBA16F]),
+    (Encoding::Float, 4, [gl::R32F, gl::RG32F, gl::RGBA32F]),
+    (Encoding::Signed, 1, [gl::R8I, gl::RG8I, gl::RGBA8I]),
+    (Encoding::Signed, 2, [gl::R16I, gl::RG16I, gl::RGBA16I]),
+    (Encoding::Signed, 4, [gl::R32I, gl::RG32I, gl::RGBA32I]),
+    (Encoding::Unsigned, 1, [gl::R8UI, gl::RG8UI, gl::RGBA8UI]),
+    (Encoding::Unsigned, 2, [gl::R16UI, gl::RG16UI, gl::RGBA16UI]),
+    (Encoding::Unsigned, 4, [gl::R32UI, gl::RG32UI, gl::RGBA32UI]),
+];
+
+impl TexelFormat {
+    pub const RGBA8: Self = Self { channels: 4, channel_bytes: 1, encoding: Encoding::Unorm, sized: gl::RGBA8 };
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let family = |(encoding, channel_bytes, formats): (_, _, [GLenum; 3])| {
+            [1, 2, 4].into_iter().zip(formats).map(move |(channels, sized)| Self {
+                channels,
+                channel_bytes,
+                encoding,
+                sized,
+            })
+        };
+        let srgb = Self { encoding: Encoding::Srgb, sized: gl::SRGB8_ALPHA8, ..Self::RGBA8 };
+        FAMILIES.into_iter().flat_map(family).chain([srgb])
+    }
+
+    /// OpenGL's name, in lower case.
+    pub fn name(self) -> String {
+        let suffix = match self.encoding {
+            Encoding::Srgb => return "srgb8_alpha8".into(),
+            Encoding::Unorm => "",
+            Encoding::Snorm => "_snorm",
+            Encoding::Float => "f",
+            Encoding::Signed => "i",
+            Encoding::Unsigned => "ui",
+        };
+        format!("{}{}{suffix}", &"rgba"[..self.channels], self.channel_bytes * 8)
+    }
+
+    pub fn bytes(self) -> usize {
+        self.channels * self.channel_bytes
+    }
+
+    /// Whether OpenCL 1.2 demands it of every device with images.
+    pub fn is_required(self) -> bool {
+        self.channels == 4 && !matches!(self.encoding, Encoding::Snorm | Encoding::Srgb)
+    }
+
+    /// The channels and the type with which OpenGL passes the bits unchanged.
+    pub(super) fn transfer(self) -> (GLenum, GLenum) {
+        let layouts = match self.encoding {
+            Encoding::Signed | Encoding::Unsigned => [gl::RED_INTEGER, gl::RG_INTEGER, gl::RGBA_INTEGER],
+            _ => [gl::RED, gl::RG, gl::RGBA],
+        };
+        let types = match self.encoding {
+            Encoding::Float => [gl::NONE, gl::HALF_FLOAT, gl::FLOAT],
+            Encoding::Snorm | Encoding::Signed => [gl::BYTE, gl::SHORT, gl::INT],
+            _ => [gl::UNSIGNED_BYTE, gl::UNSIGNED_SHORT, gl::UNSIGNED_INT],
+        };
+        (layouts[self.channels / 2], types[self.channel_bytes / 2])
+    }
+}
