@@ -19,6 +19,8 @@ pub enum Role {
     /// Decides whether the pairing shares, and so runs whatever is selected.
     Gate,
     NeedsSharing,
+    /// Needs sharing, and has a new worker, so that one mistake cannot colour the answer to the next.
+    Misuse,
     NeedsCompiler,
     Independent,
 }
@@ -81,11 +83,10 @@ pub fn checks() -> Vec<Check> {
         check("timing/256x256", NeedsSharing, |s| timing::both_paths(s, [256, 256])),
         check("timing/1080p", NeedsSharing, |s| timing::both_paths(s, [1920, 1080])),
         check("timing/4k", NeedsSharing, |s| timing::both_paths(s, [3840, 2160])),
-        // Misuse comes last, as it may leave a driver in any state.
-        check("error/incomplete-texture", NeedsSharing, errors::incomplete_texture),
-        check("error/unshared-context", NeedsSharing, errors::unshared_context),
-        check("error/unacquired-texture", NeedsSharing, errors::unacquired_texture),
         check(EXIT, Independent, lifetime::load_driver),
+        check("error/incomplete-texture", Misuse, errors::incomplete_texture),
+        check("error/unshared-context", Misuse, errors::unshared_context),
+        check("error/unacquired-texture", Misuse, errors::unacquired_texture),
     ]);
     all
 }

@@ -51,7 +51,8 @@ impl Rig {
         self.probe.hand_over([shared], synchrony, |frame, [image]| {
             frame.run(launch(&kernel, size, 0).arg(image).arg(&numbers))
         })?;
-        Ok(Texels::from_numbers(object.format(), size, &self.probe.queue().read_all(&numbers)?))
+        let format = if shared.ignores_srgb()? { TexelFormat::RGBA8 } else { object.format() };
+        Ok(Texels::from_numbers(format, size, &self.probe.queue().read_all(&numbers)?))
     }
 
     fn store(&self, shared: &SharedObject<'_>, texels: &Texels) -> Result<()> {

@@ -165,11 +165,15 @@ impl Runner<'_> {
         let is_wanted = |check: &Check| check.role == Role::Gate || self.options.selection.includes(&check.name);
         for Check { name, role, .. } in catalogue::checks().into_iter().filter(is_wanted) {
             let result = match (role, &pairing.obstacle) {
-                (Role::Gate | Role::NeedsSharing, Some(obstacle)) => {
+                (Role::Gate | Role::NeedsSharing | Role::Misuse, Some(obstacle)) => {
                     CheckResult::new(&name, Verdict::Skipped, obstacle)
                 }
                 (Role::NeedsCompiler, _) if !device.compiler => {
                     CheckResult::new(&name, Verdict::Skipped, "the device has no compiler")
+                }
+                (Role::Misuse, None) => {
+                    examiner.discard();
+                    self.run(&mut examiner, &mut pairing, &name)?
                 }
                 _ => self.run(&mut examiner, &mut pairing, &name)?,
             };

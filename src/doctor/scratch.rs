@@ -4,7 +4,8 @@ use std::ffi::OsString;
 
 use tempfile::TempDir;
 
-/// A folder that lasts for one run. PoCL cannot compile without one.
+/// A folder that starts empty and lasts for one run. PoCL cannot compile without one, and NVIDIA's
+/// driver would spend a second and a half on every context.
 pub struct Scratch(Option<TempDir>);
 
 impl Scratch {
@@ -16,16 +17,14 @@ impl Scratch {
 
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
         let switches = [
-            ("CUDA_CACHE_DISABLE", "1"),
             ("__GL_SHADER_DISK_CACHE", "0"),
             ("MESA_SHADER_CACHE_DISABLE", "true"),
             ("NEO_CACHE_PERSISTENT", "0"),
             ("AMD_COMGR_CACHE", "0"),
         ];
-        let folders = self
-            .0
-            .iter()
-            .flat_map(|folder| ["POCL_CACHE_DIR", "XDG_CACHE_HOME"].map(|name| (name, folder.path().into())));
+        let folders = self.0.iter().flat_map(|folder| {
+            ["POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"].map(|name| (name, folder.path().into()))
+        });
         switches.into_iter().map(|(name, value)| (name, value.into())).chain(folders).collect()
     }
 }

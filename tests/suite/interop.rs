@@ -95,6 +95,48 @@ fn emulated_a_driver_that_refuses_or_scrambles_gets_the_copy_path() {
 }
 
 #[test]
+fn emulated_a_driver_that_crashes_exits_or_hangs_gets_the_copy_path_and_a_reason() {
+    for (fault, reason) in [
+        ("crash:clGetGLContextInfoKHR", "SIGABRT"),
+        ("crash:clCreateContext", "SIGABRT"),
+        ("exit:clCreateFromGLTexture", "ended the process with status 0"),
+        ("hang:clEnqueueAcquireGLObjects", "hung"),
+        ("wrong-pitch", "test pattern came back wrong"),
+    ] {
+        let mut desk = Desk::new().with_display().with_layer().env("WAVEFALL_LAYER_FAULT", fault);
+        if reason == "hung" {
+            desk = desk.env("WAVEFALL_PROOF_TIMEOUT", "1");
+        }
+        let ran = desk.run("--frames 1 --stats stats.json");
+        ran.text();
+        assert_eq!(desk.json("stats.json")["interop"], "copy", "{fault}");
+        assert!(ran.errors().contains(reason), "{fault}: {}", ran.errors());
+    }
+}
+
+#[test]
+fn emulated_the_proof_is_remembered_for_each_driver() {
+    let desk = Desk::new().with_display().with_layer();
+    let cache = desk.path("cache");
+    let desk = desk.env("WAVEFALL_CACHE_DIR", &cache);
+    // The missing device ends each run just after the proof, so only a child process hands anything over.
+    let proofs_after = |desk: &Desk, options: &str| {
+        desk.run(&format!("render demo --duration 1 -o x.png --device absent {options}")).fails(2, &["absent"]);
+        desk.hand_overs().len()
+    };
+    assert_eq!(proofs_after(&desk, "--interop copy"), 0);
+    assert_eq!([proofs_after(&desk, ""), proofs_after(&desk, ""), proofs_after(&desk, "--interop shared")], [1; 3]);
+    for entry in std::fs::read_dir(cache.join("sharing")).unwrap() {
+        std::fs::write(entry.unwrap().path(), "{\"dev").unwrap();
+    }
+    assert_eq!([proofs_after(&desk, ""), proofs_after(&desk, "")], [2; 2], "a damaged entry is made again");
+
+    let desk = desk.env("WAVEFALL_LAYER_FAULT", "swap-channels");
+    assert_eq!([proofs_after(&desk, ""), proofs_after(&desk, "")], [3; 2], "another driver is proven once");
+    assert_eq!(proofs_after(&desk, "--interop shared"), 4, "asking for sharing tries a failure again");
+}
+
+#[test]
 fn emulated_wayland_falls_back_to_x11_when_only_glx_shares() {
     let desk = Desk::new()
         .with_display()

@@ -85,7 +85,10 @@ fn shared_and_copy_draw_the_same_picture() {
         assert!(shared == desk.picture("copy.png"), "{gl}");
     }
     if !has_real_sharing() {
-        assert_eq!(desk.hand_overs(), ["acquire 1", "acquire 3"].repeat(2));
+        // A child process proves sharing too, unless its answer is cached.
+        let mut hand_overs = desk.hand_overs();
+        hand_overs.dedup_by(|a, b| a == b && a == "acquire 1");
+        assert_eq!(hand_overs, ["acquire 1", "acquire 3"].repeat(2));
     }
 }
 

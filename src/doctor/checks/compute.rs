@@ -88,21 +88,31 @@ pub fn global_offset(session: &mut Session) -> Outcome {
     passed(format!("{ITEMS} work-items from {OFFSET}, with no local size"))
 }
 
+/// A pointer, then scalars, then one struct that takes whatever room is left.
 pub fn largest_arguments(session: &mut Session) -> Outcome {
-    /// Some drivers report limits that would take minutes to compile.
-    const MOST_BYTES: usize = 32 << 10;
+    /// NVIDIA has room for 4,094, and takes seven seconds to compile them.
+    const MOST_SCALARS: usize = 510;
+    const MOST_BYTES: usize = 1 << 20;
     let limit = session.device.limits.argument_bytes;
-    let (compute, count) = (session.compute()?, (limit.min(MOST_BYTES) / size_of::<u64>()).saturating_sub(1));
-    let each: String = (0..count).map(|index| format!(" F({index})")).collect();
+    let word = |index: u64| index.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let words: Vec<_> = (1..(limit.clamp(16, MOST_BYTES) / size_of::<u64>()) as u64).map(word).collect();
+    let (scalars, rest) = words.split_at(MOST_SCALARS.min(words.len() - 1));
+    let each: String = (0..scalars.len()).map(|index| format!(" F({index})")).collect();
     let source = ProgramSource::default()
         .file(("each.cl", &format!("#define EACH(F){each}")))
-        .file(kernel_file!("doctor/arguments.cl"));
+        .file(kernel_file!("doctor/arguments.cl"))
+        .define("SCALARS", scalars.len())
+        .define("REST", rest.len());
+
+    let compute = session.compute()?;
     let kernel = Program::compile(compute.context(), &source)?.kernel("keep_arguments")?;
-    let scalars: Vec<_> = (1..=count as u64).map(|index| index.wrapping_mul(0x9E37_79B9_7F4A_7C15)).collect();
-    let kept = compute.queue.zeros::<u64>(count)?;
-    probe::run_with_scalars(&compute.queue, &kernel, &kept, &scalars)?;
-    expect("scalar", &compute.queue.read_all(&kept)?, |index| scalars[index])?;
-    passed(format!("{} arguments in {} of the {limit} bytes allowed", count + 1, (count + 1) * size_of::<u64>()))
+    let expected = [scalars, &[rest[0], rest[rest.len() - 1]]].concat();
+    let kept = compute.queue.zeros::<u64>(expected.len())?;
+    let arguments: Vec<_> = scalars.chunks(1).chain([rest]).collect();
+    probe::run_with_values(&compute.queue, &kernel, &kept, &arguments)?;
+    expect("value", &compute.queue.read_all(&kept)?, |index| expected[index])?;
+    let bytes = (words.len() + 1) * size_of::<u64>();
+    passed(format!("{} arguments in {bytes} of the {limit} bytes allowed", arguments.len() + 1))
 }
 
 pub fn kernel_names(session: &mut Session) -> Outcome {

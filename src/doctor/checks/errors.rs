@@ -4,7 +4,7 @@ use super::{Outcome, Stop, passed};
 use crate::doctor::rig::{launch, prime};
 use crate::doctor::session::Session;
 use crate::gpu::Result;
-use crate::gpu::interop::probe::{ObjectKind, TexelFormat};
+use crate::gpu::interop::probe::{GlObject, ObjectKind, Probe, TexelFormat};
 
 const SIZE: [usize; 3] = [64, 64, 1];
 
@@ -28,10 +28,8 @@ pub fn incomplete_texture(session: &mut Session) -> Outcome {
 
 pub fn unshared_context(session: &mut Session) -> Outcome {
     record(|| {
-        let plain = session.compute()?.queue.clone();
-        let rig = session.rig()?;
-        let texture = rig.object(ObjectKind::Texture2d, TexelFormat::RGBA8, SIZE)?;
-        Ok(rig.probe.share_into(&plain, &texture).map(drop))
+        let texture = GlObject::new(&session.gl()?, ObjectKind::Texture2d, TexelFormat::RGBA8, SIZE)?;
+        Ok(Probe::share_into(&session.compute()?.queue, &texture).map(drop))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Every format, and the sizes at which tiling and pitch go wrong.
 
-use super::{Outcome, Stop, passed};
+use super::{Outcome, Passed, Stop};
 use crate::doctor::rig::{Rig, prime};
 use crate::doctor::session::Session;
 use crate::gpu::Error;
@@ -30,5 +30,8 @@ pub fn exchange(rig: &Rig, object: &GlObject, is_required: bool) -> Outcome {
     let earlier = prime(object)?;
     let shared = rig.probe.share(object).map_err(if is_required { Stop::from } else { Stop::refusal })?;
     rig.exchange(&shared, &earlier)?;
-    passed(format!("{} texels each way", earlier.count()))
+    let note = shared
+        .ignores_srgb()?
+        .then(|| "sRGB textures are shared as plain RGBA8, so kernels read them undecoded".into());
+    Ok(Passed { detail: format!("{} texels each way", earlier.count()), note, timing: None })
 }

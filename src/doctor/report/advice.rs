@@ -126,3 +126,50 @@ fn maker(name: &str) -> Option<&'static str> {
     let makers = [("nvidia", "nvidia"), ("geforce", "nvidia"), ("intel", "intel"), ("amd", "amd"), ("radeon", "amd")];
     makers.into_iter().find(|(word, _)| name.contains(word)).map(|(_, maker)| maker)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::doctor::report::{CheckResult, DeviceInfo};
+
+    /// For one device that does not share under EGL.
+    fn advice(kind: &str, name: &str, renderer: &str) -> String {
+        let device = DeviceInfo { kind: kind.into(), name: name.into(), ..DeviceInfo::default() };
+        let gl = Some(GlInfo { renderer: renderer.into(), version: String::new(), headless: false });
+        let report = Report {
+            schema_version: 1,
+            wavefall_version: String::new(),
+            system: String::new(),
+            seconds: 0.0,
+            platforms: CheckResult::new("context/platforms", Verdict::Pass, ""),
+            devices: vec![device.clone()],
+            empty_platforms: vec!["rusticl".into()],
+            pairings: vec![Pairing {
+                device,
+                binding: Binding::Egl,
+                gl,
+                shares: false,
+                obstacle: None,
+                checks: Vec::new(),
+            }],
+            advice: Vec::new(),
+            changes: None,
+        };
+        advise(&report, None, true).join("\n")
+    }
+
+    #[test]
+    fn each_reason_for_no_sharing_has_its_own_remedy() {
+        for (kind, device, renderer, remedy) in [
+            ("gpu", "NVIDIA GeForce RTX 4060", "Mesa Intel(R) Iris Xe", "__NV_PRIME_RENDER_OFFLOAD=1"),
+            ("gpu", "AMD Radeon RX 6600M", "Mesa Intel(R) Iris Xe", "DRI_PRIME=1"),
+            ("gpu", "NVIDIA GeForce RTX 4060", "NVIDIA GeForce RTX 4060/PCIe", "Try `--gl glx`"),
+            ("gpu", "NVIDIA GeForce RTX 4060", "llvmpipe", "runs in software"),
+            ("cpu", "Ryzen 7", "Mesa Intel(R) Iris Xe", "intel-opencl-icd"),
+            ("cpu", "Ryzen 7", "llvmpipe", "both run on the processor"),
+        ] {
+            let advice = advice(kind, device, renderer);
+            assert!(advice.contains(remedy) && advice.contains("Set RUSTICL_ENABLE"), "{advice}");
+        }
+    }
+}

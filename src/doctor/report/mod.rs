@@ -36,7 +36,7 @@ pub struct Report {
     pub changes: Option<Vec<Change>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DeviceInfo {
     pub index: usize,
     pub name: String,

@@ -59,6 +59,7 @@ entry_points! {
     clCreateFromGLBuffer(cl_context, cl_mem_flags, cl_GLuint, *mut cl_int) -> cl_mem;
     clGetGLObjectInfo(cl_mem, *mut cl_uint, *mut cl_GLuint) -> cl_int;
     clGetGLTextureInfo(cl_mem, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    clGetImageInfo(cl_mem, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     clCreateSubBuffer(cl_mem, cl_mem_flags, cl_uint, *const c_void, *mut cl_int) -> cl_mem;
     clReleaseMemObject(cl_mem) -> cl_int;
     clCreateProgramWithSource(cl_context, cl_uint, *const *const c_char, *const usize, *mut cl_int) -> cl_program;

@@ -54,18 +54,19 @@ pub fn create_every_kernel(program: &Program) -> Result<Vec<String>> {
     kernels.iter().map(name).collect()
 }
 
-/// Runs one work-item of a kernel that takes `target`, then each of `scalars` as an argument of its own.
-pub fn run_with_scalars(queue: &Queue, kernel: &Kernel, target: &Buffer<u64>, scalars: &[u64]) -> Result<()> {
+/// Runs one work-item of a kernel that takes `target`, then each of `values` as an argument of its own.
+pub fn run_with_values(queue: &Queue, kernel: &Kernel, target: &Buffer<u64>, values: &[&[u64]]) -> Result<()> {
     let (context, kernel) = (queue.context(), &kernel.0);
     context.check_owns("a kernel", kernel.program.context())?;
-    target.byte_range(context, 0, scalars.len())?;
-    let (declared, given) = (kernel.argument_count, 1 + scalars.len());
+    context.check_owns("a buffer", &target.memory.context)?;
+    let (declared, given) = (kernel.argument_count, 1 + values.len());
     if declared != given {
         return Err(Error::ArgumentCount { kernel: kernel.name.clone(), declared, given });
     }
     let handle = kernel.handle.lock().unwrap_or_else(PoisonError::into_inner);
     let address = target.memory.raw() as usize;
-    let arguments = [bytemuck::bytes_of(&address)].into_iter().chain(scalars.iter().map(bytemuck::bytes_of));
+    let arguments =
+        [bytemuck::bytes_of(&address)].into_iter().chain(values.iter().map(|words| bytemuck::cast_slice(words)));
     for (index, bytes) in arguments.enumerate() {
         let set = context.api().clSetKernelArg;
         // SAFETY: the lock is held, the driver copies `bytes`, and `target` is borrowed until the enqueue.

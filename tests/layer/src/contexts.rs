@@ -9,11 +9,9 @@ use std::sync::Mutex;
 
 use cl_sys::*;
 
+use crate::answer;
 use crate::dispatch::{Object, next};
-use crate::{answer, has_fault};
-
-/// The loader ignores a wrong layer path in silence, so tests look for this.
-const EXTENSION: &[u8] = b"cl_wavefall_test_layer ";
+use crate::faults::{CHOSEN, has_fault, reach};
 
 type Properties = BTreeMap<isize, isize>;
 
@@ -47,6 +45,29 @@ unsafe fn read_properties(mut list: *const isize) -> Properties {
     properties
 }
 
+/// The loader ignores a wrong layer path in silence, so tests look for the first of these.
+/// It ends in the faults, as a driver that behaves differently is a different driver.
+fn added_extensions() -> String {
+    let claims = [
+        ("cl_khr_gl_sharing ", ["missing-sharing", "other-gpu"].as_slice()),
+        ("cl_khr_gl_event ", &["gl-event", "gl-event-stub", "missing-event"]),
+    ];
+    let claimed = claims.into_iter().filter(|(_, faults)| faults.iter().any(|fault| has_fault(fault)));
+    format!("cl_wavefall_test_layer_{} {}", *CHOSEN, claimed.map(|(name, _)| name).collect::<String>())
+}
+
+pub unsafe extern "system" fn get_device_ids(
+    platform: Object,
+    kind: cl_device_type,
+    room: cl_uint,
+    ids: *mut Object,
+    count: *mut cl_uint,
+) -> cl_int {
+    reach("clGetDeviceIDs");
+    // SAFETY: the caller's arguments are passed on.
+    unsafe { next::get_device_ids(platform, kind, room, ids, count) }
+}
+
 pub unsafe extern "system" fn get_device_info(
     device: Object,
     name: cl_uint,
@@ -61,7 +82,7 @@ pub unsafe extern "system" fn get_device_info(
         }
         let (mut real, mut length) = (vec![0_u8; 1 << 16], 0);
         match next::get_device_info(device, name, real.len(), real.as_mut_ptr().cast(), &mut length) {
-            CL_SUCCESS => answer(&[EXTENSION, &real[..length]].concat(), size, value, used),
+            CL_SUCCESS => answer(&[added_extensions().as_bytes(), &real[..length]].concat(), size, value, used),
             status => status,
         }
     }
@@ -70,11 +91,24 @@ pub unsafe extern "system" fn get_device_info(
 pub unsafe extern "system" fn find_extension(platform: Object, name: *const c_char) -> *mut c_void {
     // SAFETY: the name ends in zero, and the caller's arguments are passed on.
     unsafe {
-        if CStr::from_ptr(name) == c"clGetGLContextInfoKHR" {
-            get_gl_context_info as *mut c_void
-        } else {
-            next::find_extension(platform, name)
+        match CStr::from_ptr(name).to_bytes() {
+            b"clGetGLContextInfoKHR" if has_fault("missing-sharing") => null_mut(),
+            b"clGetGLContextInfoKHR" => get_gl_context_info as *mut c_void,
+            b"clCreateEventFromGLsyncKHR" if has_fault("missing-event") => null_mut(),
+            b"clCreateEventFromGLsyncKHR" => create_event_from_fence as *mut c_void,
+            _ => next::find_extension(platform, name),
         }
+    }
+}
+
+/// An acquire reads through OpenGL, which is already in order with the fence.
+unsafe extern "system" fn create_event_from_fence(context: Object, _fence: Object, status: *mut cl_int) -> Object {
+    reach("clCreateEventFromGLsyncKHR");
+    // SAFETY: the caller's arguments are passed on, and the event is new.
+    unsafe {
+        let event = next::create_user_event(context, status);
+        next::set_user_event_status(event, CL_COMPLETE as cl_int);
+        event
     }
 }
 
@@ -85,10 +119,11 @@ unsafe extern "system" fn get_gl_context_info(
     value: *mut c_void,
     used: *mut usize,
 ) -> cl_int {
+    reach("clGetGLContextInfoKHR");
     // SAFETY: the caller's arguments are passed on, and there is room for the one device asked for.
     unsafe {
         let properties = read_properties(list);
-        if !names_gl(&properties) {
+        if !names_gl(&properties) || has_fault("other-gpu") {
             return CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
         }
         let (platform, mut device) = (properties[&(CL_CONTEXT_PLATFORM as isize)] as Object, null_mut());
@@ -108,6 +143,9 @@ pub unsafe extern "system" fn create_context(
     // SAFETY: the caller's arguments are passed on, with a shorter list that ends in zero.
     unsafe {
         let properties = read_properties(list);
+        if names_gl(&properties) {
+            reach("clCreateContext");
+        }
         let kept = properties
             .iter()
             .filter(|(key, _)| ![CL_GL_CONTEXT_KHR, CL_GLX_DISPLAY_KHR, CL_EGL_DISPLAY_KHR].contains(key));

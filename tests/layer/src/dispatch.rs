@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use cl_sys::*;
 
-use crate::{contexts, textures};
+use crate::{contexts, objects, ownership};
 
 pub type Object = *mut c_void;
 
@@ -38,29 +38,46 @@ macro_rules! entry_points {
 }
 
 entry_points! {
-    2 get_device_ids(platform: Object, kind: cl_device_type, room: cl_uint, ids: *mut Object, count: *mut cl_uint) -> cl_int;
+    2 get_device_ids(platform: Object, kind: cl_device_type, room: cl_uint, ids: *mut Object, count: *mut cl_uint) -> cl_int
+        = contexts::get_device_ids;
     3 get_device_info(device: Object, name: cl_uint, size: usize, value: *mut c_void, used: *mut usize) -> cl_int
         = contexts::get_device_info;
     4 create_context(properties: *const isize, count: cl_uint, devices: *const Object, notify: *const c_void,
         data: *mut c_void, status: *mut cl_int) -> Object = contexts::create_context;
-    18 release_mem_object(memory: Object) -> cl_int = textures::release_mem_object;
-    37 release_kernel(kernel: Object) -> cl_int = textures::release_kernel;
-    38 set_kernel_arg(kernel: Object, index: cl_uint, size: usize, value: *const c_void) -> cl_int = textures::set_kernel_arg;
-    47 finish(queue: Object) -> cl_int = textures::finish;
+    14 create_buffer(context: Object, flags: cl_mem_flags, size: usize, host: *mut c_void, status: *mut cl_int) -> Object;
+    18 release_mem_object(memory: Object) -> cl_int = ownership::release_mem_object;
+    37 release_kernel(kernel: Object) -> cl_int = ownership::release_kernel;
+    38 set_kernel_arg(kernel: Object, index: cl_uint, size: usize, value: *const c_void) -> cl_int = ownership::set_kernel_arg;
+    47 finish(queue: Object) -> cl_int = ownership::finish;
+    48 read_buffer(queue: Object, buffer: Object, blocking: cl_bool, start: usize, size: usize, host: *mut c_void,
+        waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
+    49 write_buffer(queue: Object, buffer: Object, blocking: cl_bool, start: usize, size: usize, host: *const c_void,
+        waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
     51 read_image(queue: Object, image: Object, blocking: cl_bool, origin: *const usize, region: *const usize, row_pitch: usize,
         slice_pitch: usize, host: *mut c_void, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
     52 write_image(queue: Object, image: Object, blocking: cl_bool, origin: *const usize, region: *const usize, row_pitch: usize,
         slice_pitch: usize, host: *const c_void, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
     59 enqueue_kernel(queue: Object, kernel: Object, dimensions: cl_uint, offset: *const usize, items: *const usize,
-        group: *const usize, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int = textures::enqueue_kernel;
+        group: *const usize, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int = ownership::enqueue_kernel;
+    66 create_from_buffer(context: Object, flags: cl_mem_flags, name: u32, status: *mut cl_int) -> Object
+        = objects::create_from_buffer;
+    69 create_from_renderbuffer(context: Object, flags: cl_mem_flags, name: u32, status: *mut cl_int) -> Object
+        = objects::create_from_renderbuffer;
+    70 get_object_info(memory: Object, kind: *mut cl_uint, name: *mut cl_uint) -> cl_int = objects::get_object_info;
+    71 get_texture_info(memory: Object, query: cl_uint, size: usize, value: *mut c_void, used: *mut usize) -> cl_int
+        = objects::get_texture_info;
     72 acquire(queue: Object, count: cl_uint, objects: *const Object, waits: cl_uint, wait_list: *const Object,
-        event: *mut Object) -> cl_int = textures::acquire;
+        event: *mut Object) -> cl_int = ownership::acquire;
     73 release(queue: Object, count: cl_uint, objects: *const Object, waits: cl_uint, wait_list: *const Object,
-        event: *mut Object) -> cl_int = textures::release;
+        event: *mut Object) -> cl_int = ownership::release;
+    82 create_sub_buffer(parent: Object, flags: cl_mem_flags, kind: cl_uint, region: *const cl_buffer_region,
+        status: *mut cl_int) -> Object = objects::create_sub_buffer;
+    84 create_user_event(context: Object, status: *mut cl_int) -> Object;
+    85 set_user_event_status(event: Object, status: cl_int) -> cl_int;
     96 create_image(context: Object, flags: cl_mem_flags, format: *const cl_image_format, description: *const cl_image_desc,
         host: *mut c_void, status: *mut cl_int) -> Object;
     105 enqueue_marker(queue: Object, waits: cl_uint, wait_list: *const Object, event: *mut Object) -> cl_int;
     107 find_extension(platform: Object, name: *const c_char) -> *mut c_void = contexts::find_extension;
     108 create_from_texture(context: Object, flags: cl_mem_flags, target: u32, level: i32, texture: u32,
-        status: *mut cl_int) -> Object = textures::create_from_texture;
+        status: *mut cl_int) -> Object = objects::create_from_texture;
 }

@@ -3,13 +3,16 @@
 //! Name it in `OPENCL_LAYERS`, and Wavefall runs its real shared path with no GPU. The layer is
 //! stricter than a driver, but it cannot show a missing `glFinish` or a true race.
 //!
-//! - `WAVEFALL_LAYER_FAULT` is `glx-only` (refuse under EGL, as NVIDIA does) or `swap-channels`.
+//! - `WAVEFALL_LAYER_FAULT` names ways to misbehave: see `faults`.
 //! - `WAVEFALL_LAYER_LOG` names a file that gets a line for each acquire, release and violation.
 
 mod contexts;
 mod dispatch;
-mod gl_texture;
-mod textures;
+mod faults;
+mod gl_format;
+mod gl_object;
+mod objects;
+mod ownership;
 
 use std::ffi::c_void;
 use std::io::Write;
@@ -44,6 +47,7 @@ pub unsafe extern "system" fn clInitLayer(
     our_count: *mut cl_uint,
     ours: *mut *const usize,
 ) -> cl_int {
+    faults::watch_exit();
     // SAFETY: passed on from the caller. The table that we return is never freed.
     unsafe {
         *ours = dispatch::install(std::slice::from_raw_parts(next, count as usize)).as_ptr();
@@ -70,10 +74,6 @@ unsafe fn answer(bytes: &[u8], size: usize, value: *mut c_void, used: *mut usize
         }
     }
     CL_SUCCESS
-}
-
-fn has_fault(name: &str) -> bool {
-    std::env::var("WAVEFALL_LAYER_FAULT").is_ok_and(|fault| fault == name)
 }
 
 fn log(line: &str) {

@@ -81,12 +81,12 @@ impl Probe {
     }
 
     pub fn share<'a>(&self, object: &'a GlObject) -> Result<SharedObject<'a>> {
-        self.share_into(self.queue(), object)
+        Self::share_into(self.queue(), object)
     }
 
-    /// A mistake, unless `queue` is in this probe's context.
-    pub fn share_into<'a>(&self, queue: &Queue, object: &'a GlObject) -> Result<SharedObject<'a>> {
-        self.gl().finish()?;
+    /// A mistake, unless `queue` is in a probe's context.
+    pub fn share_into<'a>(queue: &Queue, object: &'a GlObject) -> Result<SharedObject<'a>> {
+        object.gl.finish()?;
         let (context, name, (target, level)) = (queue.context(), object.name, object.kind().part());
         let (api, raw, access) = (context.api(), context.raw(), CL_MEM_READ_WRITE);
         // SAFETY: the object exists and outlives the memory. The specification has drivers refuse the rest.
@@ -168,6 +168,18 @@ impl SharedObject<'_> {
 
     fn held<'scope>(&self) -> Held<'scope> {
         Held { memory: self.memory.clone(), size: self.object.size(), scope: PhantomData }
+    }
+
+    /// Whether the driver presents an sRGB texture as plain bytes, which kernels read undecoded.
+    pub fn ignores_srgb(&self) -> Result<bool> {
+        if self.object.format().encoding != Encoding::Srgb {
+            return Ok(false);
+        }
+        // SAFETY: the image is alive, and `query` passes `size` writable bytes.
+        let [order, channel_type]: [cl_uint; 2] = query("clGetImageInfo", |size, out, used| unsafe {
+            (self.memory.context.api().clGetImageInfo)(self.memory.raw(), CL_IMAGE_FORMAT, size, out, used)
+        })?;
+        Ok([CL_RGBA, CL_BGRA].contains(&order) && channel_type == CL_UNORM_INT8)
     }
 
     /// What `clGetGLObjectInfo` says.

@@ -51,7 +51,7 @@ impl ObjectKind {
 }
 
 pub struct GlObject {
-    gl: Gl,
+    pub(super) gl: Gl,
     pub(super) name: GLuint,
     kind: ObjectKind,
     format: TexelFormat,
