@@ -119,6 +119,19 @@ fn emulated_a_claim_that_does_not_hold_for_this_context_is_a_note() {
 }
 
 #[test]
+fn emulated_a_device_that_shares_cannot_hide_one_that_does_not() {
+    let desk = faulty("").env("POCL_DEVICES", "basic basic");
+    let both = Examined::on(&desk, "--gl egl --only context");
+    let [first, second] = both.pairings() else { panic!("{}", both.json) };
+    assert_eq!((both.status, [&first["shares"], &second["shares"]].map(|shares| shares == true)), (0, [true, false]));
+    assert!(text(&second["obstacle"]).contains("names another device") && second["device"]["twin"] == 1);
+
+    desk.write("both.json", both.json.to_string());
+    let narrowed = Examined::on(&desk, "--gl egl --only context --device 1 --baseline both.json");
+    assert_eq!((narrowed.status, narrowed.pairings().len()), (3, 1), "the device left out has not vanished");
+}
+
+#[test]
 fn with_no_driver_it_is_3_and_says_what_to_install() {
     let desk = Desk::new();
     let vendors = desk.path("");

@@ -44,6 +44,8 @@ fn about_failures(report: &Report) -> Option<String> {
     let failed = || report.checks().filter(|check| check.verdict == Verdict::Fail);
     let remedy = if failed().any(|check| check.name.starts_with("compute/")) {
         "Plain OpenCL is at fault too, so prefer another `--device` until then."
+    } else if failed().all(|check| check.name.starts_with("error/")) {
+        "Only deliberate mistakes failed, so Wavefall and other correct programs are not affected."
     } else {
         "Until then, `--interop copy` keeps Wavefall clear of sharing."
     };

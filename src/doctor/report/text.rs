@@ -43,7 +43,7 @@ impl Report {
             page.changes(changes);
         }
         let (style, headline) = match (count(self.checks(), Verdict::Fail), self.shares()) {
-            (0, true) => (GOOD.bold(), "OpenCL and OpenGL share correctly."),
+            (0, true) => (GOOD.bold(), "OpenCL and OpenGL share, and nothing failed."),
             (0, false) => (ODD.bold(), "OpenCL and OpenGL do not share here."),
             _ => (BAD, "Something is broken."),
         };

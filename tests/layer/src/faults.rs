@@ -13,7 +13,7 @@ pub fn has_fault(name: &str) -> bool {
 
 /// Acts on `crash:PLACE`, `hang:PLACE` and `exit:PLACE`.
 pub fn reach(place: &str) {
-    for (fault, _) in CHOSEN.split(',').filter_map(|fault| fault.split_once(':')).filter(|(_, at)| *at == place) {
+    if let Some((fault, _)) = CHOSEN.split(',').filter_map(|fault| fault.split_once(':')).find(|(_, at)| *at == place) {
         // With what a report must not pass on as it is: markup, a colour code and a null.
         eprintln!("layer: {fault} in {place} <&\"]]>\x1b[31m\0");
         match fault {

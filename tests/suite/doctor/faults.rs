@@ -30,7 +30,7 @@ fn emulated_a_crash_is_one_named_failure_whose_command_repeats_it() {
         .unwrap();
     assert_eq!(std::os::unix::process::ExitStatusExt::signal(&rerun.status), Some(6), "it ran in that process");
     let sound = desk.env("WAVEFALL_LAYER_FAULT", "");
-    assert!(printed(&sound.run("doctor --in-process --gl egl --only object-info"), 0).contains("share correctly"));
+    assert!(printed(&sound.run("doctor --in-process --gl egl --only object-info"), 0).contains("nothing failed"));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use wavefall::doctor::report::Report;
 use super::{Examined, faulty, printed, text};
 use crate::program::Desk;
 
-/// Written by the first release, on a real GPU. Never regenerate it: every release must open it.
+/// A report of schema 1, cut down to a check of each kind. Never regenerate it: every release must open it.
 const VERSION_1: &str = include_str!("report-v1.json");
 /// None of these compiles a kernel.
 const QUICK: &str = "--gl egl --only context,*-info";

@@ -203,8 +203,8 @@ impl SharedObject<'_> {
     /// What `clGetGLTextureInfo` says.
     pub fn texture_info(&self) -> Result<[Answer; 2]> {
         let (get, (target, level)) = (self.memory.context.api().clGetGLTextureInfo, self.object.kind().part());
-        // SAFETY: the memory is alive, and `query` passes `size` writable bytes.
         let ask = |name| {
+            // SAFETY: the memory is alive, and `query` passes `size` writable bytes.
             query("clGetGLTextureInfo", |size, out, used| unsafe { get(self.memory.raw(), name, size, out, used) })
         };
         Ok([
