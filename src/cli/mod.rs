@@ -2,6 +2,7 @@
 
 mod bench;
 mod devices;
+mod doctor;
 mod image;
 mod info;
 mod options;
@@ -44,6 +45,8 @@ enum Command {
     /// The child process in which a user's kernels take their first step
     #[command(hide = true)]
     Trial,
+    /// Test whether OpenCL and OpenGL share correctly
+    Doctor(doctor::Arguments),
     /// List the OpenCL devices, and which one drives OpenGL
     Devices(devices::Arguments),
     /// Time the analysis on this machine
@@ -65,6 +68,10 @@ pub fn main() -> ExitCode {
         Some(Command::Sim(arguments)) => sim::run(&arguments),
         Some(Command::Image(arguments)) => image::run(&arguments),
         Some(Command::Trial) => crate::engine::trial::serve(),
+        Some(Command::Doctor(arguments)) => match doctor::run(&arguments) {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Some(Command::Devices(arguments)) => devices::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };

@@ -3,6 +3,7 @@
 mod analyzer;
 mod arrays;
 mod commands;
+mod doctor;
 mod engine;
 mod fft;
 mod files;
