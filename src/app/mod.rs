@@ -2,6 +2,7 @@
 
 mod analyzer_screen;
 mod background;
+mod diagnostics;
 mod meter;
 mod render;
 mod shell;

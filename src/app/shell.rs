@@ -6,6 +6,7 @@ use anyhow::Result;
 use egui::{Key, Ui};
 
 use super::background::Background;
+use super::diagnostics::Diagnostics;
 use super::sim_screen::SimScreen;
 use super::stage::Devices;
 use super::{AnalyzerScreen, Chrome, Screen, Waker};
@@ -15,7 +16,7 @@ use crate::fft::Compute;
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
 use crate::source::{InputOptions, Source};
-use crate::ui::bars;
+use crate::ui::{bars, help};
 use crate::views::{Look, Painter};
 
 /// The last is there only while a user's file is open.
@@ -75,6 +76,7 @@ pub(super) struct Shell {
     coming_painter: Background<crate::gpu::Result<Painter>>,
     wake: Waker,
     notice: Option<String>,
+    diagnostics: Diagnostics,
     /// Of screens that have been replaced.
     past_counts: Counts,
 }
@@ -90,6 +92,7 @@ impl Shell {
             coming_painter: Background::start(wake.clone(), move || Painter::new(&compute)),
             wake,
             notice: None,
+            diagnostics: Diagnostics::default(),
             past_counts: Counts::default(),
         };
         shell.screens[shell.tab] = Some(shell.start(devices, first)?);
@@ -156,8 +159,16 @@ impl Shell {
         let shown = self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab).min(names.len() - 1);
         let mut chosen = TAB_KEYS[..names.len()].iter().position(|&key| bars::shortcut(ui, key)).unwrap_or(shown);
         let notice = self.coming.as_ref().map(|(tab, _)| format!("Starting {}…", TABS[*tab])).or(self.notice.clone());
-        let menus = &mut |ui: &mut Ui| bars::tabs(ui, names, &mut chosen);
+        let mut wants_diagnostics = false;
+        let menus = &mut |ui: &mut Ui| {
+            bars::tabs(ui, names, &mut chosen);
+            wants_diagnostics = help::menu(ui);
+        };
         self.screen().lay_out(ui, &mut Chrome { devices, frames_per_second, menus, notice: notice.as_ref() })?;
+        if wants_diagnostics {
+            self.diagnostics.open(&self.wake);
+        }
+        self.diagnostics.show(ui, &self.wake);
 
         let dropped = ui.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
         if let Some(path) = self.screen().take_wanted_file().or(dropped) {

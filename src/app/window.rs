@@ -16,7 +16,7 @@ use super::shell::Shell;
 use super::{Opening, Stage, StageOptions, Waker};
 use crate::formats::output::Output;
 use crate::formats::picture::write_png;
-use crate::gpu::interop::InteropChoice;
+use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::platform::{self, BindingChoice};
 
 pub struct WindowOptions {
@@ -48,7 +48,9 @@ pub fn run_window(options: WindowOptions, first: Opening) -> Result<()> {
 fn prefers_x11(options: &StageOptions) -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let shares = |gl| {
-        Stage::offscreen(&StageOptions { gl, interop: InteropChoice::Shared, device: options.device.clone() }).is_ok()
+        let stage =
+            Stage::offscreen(&StageOptions { gl, interop: InteropChoice::Auto, device: options.device.clone() });
+        stage.is_ok_and(|stage| *stage.devices.interop.path() == Path::Shared)
     };
     match options.gl {
         BindingChoice::Glx => true,

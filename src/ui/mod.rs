@@ -4,6 +4,7 @@ pub mod analyzer_panel;
 mod axes;
 pub mod bars;
 mod chart;
+pub mod help;
 mod labels;
 pub mod plot;
 pub mod sim_panel;

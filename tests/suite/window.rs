@@ -167,3 +167,18 @@ fn managed_pausing_resizing_and_minimising_all_work() {
     assert_eq!(desk.picture("last.png").dimensions(), (701, 503));
     assert!(!desk.hand_overs().is_empty());
 }
+
+#[test]
+fn managed_diagnostics_shows_the_doctors_report_and_copies_it() {
+    let session = Session::start(Desk::new().with_display(), CLIP);
+    session.wait_until("the waterfall", |picture| hot_pixels(picture) > 10_000);
+    session.act("windowactivate --sync W key F2");
+    let copied = wait_for("the report on the clipboard", || {
+        session.act("mousemove --window W 66 100 sleep 0.3 click 1 sleep 0.3");
+        let clipboard = session.desk.tool("xclip").args(["-o", "-selection", "clipboard"]).output().unwrap().stdout;
+        String::from_utf8(clipboard).ok().filter(|text| !text.is_empty())
+    });
+    let printed = String::from_utf8(session.desk.run("doctor").0.stdout).unwrap();
+    let without_figures = |text: &str| text.trim().replace(|c: char| c.is_ascii_digit(), "");
+    assert_eq!(without_figures(&copied), without_figures(&printed));
+}
