@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::persistence::LEVELS;
 use super::resample::{Fold, Lines, fold_for};
 use super::{Analyzer, Detector, Pictures, Timeline, Trace};
-use crate::dsp::axis::FrequencyAxis;
+use crate::dsp::axis::{FrequencyAxis, Scale};
 use crate::dsp::level::LevelRange;
 use crate::dsp::spans::{Centers, Span};
 use crate::gpu::opencl::Buffer;
@@ -117,7 +117,9 @@ impl Analyzer {
     /// A range in dBFS that suits the signal so far. It reads back less than a kilobyte.
     pub fn fitting_range(&self) -> Result<LevelRange> {
         let Pictures { axis, resampler, .. } = self.pictures()?;
-        let spans = self.compute.table(&self.bins().pixel_spans(axis, LEVEL_SLICES))?;
+        // On a log axis the loud low end would fill most of the slices.
+        let evenly = FrequencyAxis { scale: Scale::Linear, ..*axis };
+        let spans = self.compute.table(&self.bins().pixel_spans(&evenly, LEVEL_SLICES))?;
         let slices = self.compute.buffer(Trace::ALL.len() * LEVEL_SLICES)?;
         for (trace, fold) in [(Trace::Live, Fold::Mean), (Trace::Average, Fold::Mean), (Trace::Max, Fold::Highest)] {
             resampler.fold(self.trace_line(trace, fold), &spans, &slices)?;

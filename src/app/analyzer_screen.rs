@@ -225,6 +225,14 @@ impl Screen for AnalyzerScreen {
         Ok(self.layout.map_or(Ok(()), |layout| self.view.draw(&self.look, &layout.panes(height)))?)
     }
 
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn wind_down(&mut self) -> bool {
+        self.engine.close()
+    }
+
     fn stop(&mut self) -> Result<Counts> {
         self.engine.stop()
     }

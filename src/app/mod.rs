@@ -48,6 +48,12 @@ pub trait Screen {
         None
     }
 
+    /// What the window is named after.
+    fn name(&self) -> &str;
+
+    /// Tells any work to end, and says whether `stop` would now return at once.
+    fn wind_down(&mut self) -> bool;
+
     /// Ends any work, and says what was done.
     fn stop(&mut self) -> Result<Counts>;
 }

@@ -72,6 +72,8 @@ pub(super) struct Shell {
     tab: usize,
     /// A screen that is starting, and takes over its tab once it has a picture.
     coming: Option<(usize, Box<dyn Screen>)>,
+    /// Screens that are no longer wanted. One may be compiling, and the window must not wait for that.
+    leaving: Vec<Box<dyn Screen>>,
     painter: Option<Painter>,
     coming_painter: Background<crate::gpu::Result<Painter>>,
     wake: Waker,
@@ -88,6 +90,7 @@ impl Shell {
             screens: Default::default(),
             tab: first.tab(),
             coming: None,
+            leaving: Vec::new(),
             painter: None,
             coming_painter: Background::start(wake.clone(), move || Painter::new(&compute)),
             wake,
@@ -116,15 +119,24 @@ impl Shell {
 
     /// What the user opens in the window may fail, and that must not end what is already running.
     fn begin(&mut self, devices: &Devices, opening: Result<Opening>) {
+        self.abandon_coming();
         match opening.and_then(|opening| Ok((opening.tab(), self.start(devices, opening)?))) {
             // The analyser makes no picture until it has been laid out, and only the demo starts here.
             Ok((ANALYZER, screen)) => {
-                (self.screens[ANALYZER], self.coming) = (Some(screen), None);
+                self.screens[ANALYZER] = Some(screen);
                 self.switch_to(ANALYZER);
             }
             Ok(coming) => (self.coming, self.notice) = (Some(coming), None),
             Err(error) => self.notice = Some(format!("{error:#}")),
         }
+    }
+
+    fn abandon_coming(&mut self) {
+        self.leaving.extend(self.coming.take().map(|(_, screen)| screen));
+    }
+
+    pub fn name(&mut self) -> &str {
+        self.screen().name()
     }
 
     fn switch_to(&mut self, tab: usize) {
@@ -137,14 +149,16 @@ impl Shell {
         if let Some(painter) = self.coming_painter.take() {
             self.painter = Some(painter?);
         }
+        for mut screen in self.leaving.extract_if(.., |screen| screen.wind_down()) {
+            // Nobody is looking at it any more, so its failure is no news.
+            self.past_counts = self.past_counts.plus(screen.stop().unwrap_or_default());
+        }
         let Some(painter) = &self.painter else { return Ok(false) };
         if let Some((tab, mut screen)) = self.coming.take() {
             match screen.paint(devices, painter) {
                 Ok(false) => self.coming = Some((tab, screen)),
                 Ok(true) => {
-                    if let Some(mut old) = self.screens[tab].replace(screen) {
-                        self.past_counts = self.past_counts.plus(old.stop()?);
-                    }
+                    self.leaving.extend(self.screens[tab].replace(screen));
                     self.switch_to(tab);
                     return Ok(true);
                 }
@@ -155,8 +169,8 @@ impl Shell {
     }
 
     pub fn lay_out(&mut self, ui: &mut Ui, devices: &Devices, frames_per_second: f64) -> Result<()> {
-        let names = &TABS[..if self.screens[KERNEL].is_some() { TABS.len() } else { KERNEL }];
-        let shown = self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab).min(names.len() - 1);
+        let shown = self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab);
+        let names = &TABS[..if self.screens[KERNEL].is_some() || shown == KERNEL { TABS.len() } else { KERNEL }];
         let mut chosen = TAB_KEYS[..names.len()].iter().position(|&key| bars::shortcut(ui, key)).unwrap_or(shown);
         let notice = self.coming.as_ref().map(|(tab, _)| format!("Starting {}…", TABS[*tab])).or(self.notice.clone());
         let mut wants_diagnostics = false;
@@ -176,7 +190,7 @@ impl Shell {
         } else if chosen == shown {
             return Ok(());
         } else if self.screens[chosen].is_some() {
-            self.coming = None;
+            self.abandon_coming();
             self.switch_to(chosen);
         } else {
             self.begin(devices, Opening::default_for(chosen));

@@ -241,6 +241,14 @@ impl Screen for SimScreen {
         self.wanted_file.take()
     }
 
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn wind_down(&mut self) -> bool {
+        self.engine.close()
+    }
+
     fn stop(&mut self) -> Result<Counts> {
         self.engine.stop()
     }

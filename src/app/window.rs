@@ -19,8 +19,9 @@ use crate::formats::picture::write_png;
 use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::platform::{self, BindingChoice};
 
+const PRODUCT: &str = "Wavefall";
+
 pub struct WindowOptions {
-    pub title: String,
     pub stage: StageOptions,
     /// Exit after this many frames that show a picture.
     pub frames: Option<u64>,
@@ -79,6 +80,7 @@ struct Running {
     stage: Stage,
     input: egui_winit::State,
     window: Arc<Window>,
+    title: String,
     size: [usize; 2],
     is_hidden: bool,
     frames: u64,
@@ -98,7 +100,7 @@ impl Running {
             room.filter(|&room| room >= 400.0).map_or(wanted, |room| wanted.min((room * 0.92).floor()))
         };
         let attributes = Window::default_attributes()
-            .with_title(&options.title)
+            .with_title(PRODUCT)
             .with_inner_size(LogicalSize::new(
                 fit(1440.0, room.map(|room| room.width)),
                 fit(900.0, room.map(|room| room.height)),
@@ -128,6 +130,7 @@ impl Running {
             stage,
             input,
             window,
+            title: String::new(),
             size: [0; 2],
             is_hidden: false,
             frames: 0,
@@ -157,6 +160,11 @@ impl Running {
         }
 
         let has_picture = self.shell.paint(&self.stage.devices)?;
+        let title = format!("{} - {PRODUCT}", self.shell.name());
+        if title != self.title {
+            self.window.set_title(&title);
+            self.title = title;
+        }
         let frames_per_second = self.frame_meter.per_second();
         let input = self.input.take_egui_input(&self.window);
         let (requests, delay) =

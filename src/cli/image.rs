@@ -44,7 +44,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (picture, dump) =
         (optional_output(arguments.output.as_deref(), &inputs)?, optional_output(arguments.dump.as_deref(), &inputs)?);
     if picture.is_none() && dump.is_none() {
-        let options = arguments.window.options(&recipe.model.name(), &arguments.device, &inputs)?;
+        let options = arguments.window.options(&arguments.device, &inputs)?;
         return run_window(options, Opening::Simulation { recipe, probe_fft: None });
     }
 

@@ -196,9 +196,8 @@ pub struct WindowArguments {
 }
 
 impl WindowArguments {
-    pub fn options(&self, name: &str, device: &DeviceArguments, inputs: &[&Path]) -> Result<WindowOptions> {
+    pub fn options(&self, device: &DeviceArguments, inputs: &[&Path]) -> Result<WindowOptions> {
         Ok(WindowOptions {
-            title: format!("{name} - Wavefall"),
             stage: device.stage(),
             frames: self.frames,
             screenshot: optional_output(self.screenshot.as_deref(), inputs)?,

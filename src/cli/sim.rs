@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     match arguments.steps {
         Some(steps) => run_headless(arguments, &recipe, steps, &inputs),
         None => {
-            let options = arguments.window.options(&recipe.model.name(), &arguments.device, &inputs)?;
+            let options = arguments.window.options(&arguments.device, &inputs)?;
             run_window(options, Opening::Simulation { recipe, probe_fft: arguments.fft })
         }
     }

@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         range: picture.range,
         ..suited
     };
-    let options = arguments.window.options(&source.name, &arguments.device, &[Path::new(&arguments.source)])?;
+    let options = arguments.window.options(&arguments.device, &[Path::new(&arguments.source)])?;
     run_window(options, Opening::Analyzer(Box::new((source, controls, look))))
 }
 

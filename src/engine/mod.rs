@@ -138,5 +138,5 @@ pub fn start_engine(
     pace: Pace,
     wake: impl Fn() + Send + 'static,
 ) -> Engine {
-    Thread::start(wake, move |inbox, report| worker::run(compute, source, controls, pace, inbox, report))
+    Thread::start(wake, move |inbox, report, _| worker::run(compute, source, controls, pace, inbox, report))
 }

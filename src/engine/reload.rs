@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 
 use super::trial::try_out;
 use crate::fft::Compute;
+use crate::formats::npy::ArrayFile;
 use crate::sims::user::{Compiled, Script};
 use crate::sims::{Description, Model, Run, Setup};
 
@@ -87,12 +88,15 @@ impl Reloader {
         let (path, init, compute, size): (_, _, Compute, _) =
             (self.path.clone(), self.init.clone(), run.compute.clone(), run.size);
         let (old, values, cancelled) = (run.description.clone(), run.values().clone(), cancel.clone());
+        let clock = run.clock();
         let thread = thread::spawn(move || {
+            // The run has its own copy of the start, so a file that has since changed is no reason to refuse.
+            let init = init.filter(|path| ArrayFile::open(path).is_ok_and(|array| array.size == size));
             let script = Script::parse(&path, text)?;
             let description = script.describe();
             let values = description.carry_over(&old, &values);
             let setup = Setup { model: Model::User(Box::new(script.clone())), size, init, description, values };
-            let reports = try_out(&setup, compute.context().device(), &cancelled)?;
+            let reports = try_out(&setup, compute.context().device(), clock, &cancelled)?;
             let mut compiled = Compiled::new(&compute, size, &script)?;
             compiled.reports = reports;
             Ok(Version { description: setup.description, compiled })

@@ -1,6 +1,6 @@
 //! The thread on which a simulation runs for the window.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -76,7 +76,11 @@ pub type SimEngine = Thread<Command, Report>;
 
 /// Starts a run, after a trial if it is a user's own.
 pub fn start_run(compute: &Compute, setup: &Setup) -> Result<Run> {
-    let reports = trial::try_out(setup, compute.context().device(), &AtomicBool::new(false))?;
+    start_unless(compute, setup, &AtomicBool::new(false))
+}
+
+fn start_unless(compute: &Compute, setup: &Setup, cancel: &AtomicBool) -> Result<Run> {
+    let reports = trial::try_out(setup, compute.context().device(), (0, 0.0), cancel)?;
     let mut run = setup.build(compute)?;
     if let Some(user) = run.simulation.as_user() {
         *user.reports() = reports;
@@ -92,9 +96,13 @@ pub fn start(
     frames_per_second: f64,
     wake: impl Fn() + Send + 'static,
 ) -> SimEngine {
-    Thread::start(wake, move |inbox, report| {
+    Thread::start(wake, move |inbox, report, is_closing| {
+        let run = match start_unless(&compute, &setup, is_closing) {
+            Err(_) if is_closing.load(Ordering::Relaxed) => return Ok(Counts::default()),
+            run => run?,
+        };
         let worker = Worker {
-            run: start_run(&compute, &setup)?,
+            run,
             reloader: Reloader::of(&setup),
             report,
             probe: None,

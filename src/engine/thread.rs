@@ -1,5 +1,7 @@
 //! A thread that takes commands and sends reports.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
@@ -9,27 +11,30 @@ use super::Counts;
 
 pub struct Thread<Command, Report> {
     commands: Option<Sender<Command>>,
+    is_closing: Arc<AtomicBool>,
     /// `None` says that the thread has failed.
     reports: Receiver<Option<Report>>,
     handle: Option<JoinHandle<Result<Counts>>>,
 }
 
 impl<Command: Send + 'static, Report: Send + 'static> Thread<Command, Report> {
-    /// `work` runs until its inbox closes. `wake` is called after each report.
+    /// `work` runs until its inbox closes, which also sets its flag. `wake` is called after each report.
     pub(super) fn start(
         wake: impl Fn() + Send + 'static,
-        work: impl FnOnce(&Receiver<Command>, &dyn Fn(Report)) -> Result<Counts> + Send + 'static,
+        work: impl FnOnce(&Receiver<Command>, &dyn Fn(Report), &AtomicBool) -> Result<Counts> + Send + 'static,
     ) -> Self {
         let ((commands, inbox), (outbox, reports)) = (mpsc::channel(), mpsc::channel());
+        let is_closing = Arc::new(AtomicBool::new(false));
+        let flag = is_closing.clone();
         let handle = thread::spawn(move || {
             let send = |report| {
                 // Nobody listens once the window has closed.
                 let _ = outbox.send(report);
                 wake();
             };
-            work(&inbox, &|report| send(Some(report))).inspect_err(|_| send(None))
+            work(&inbox, &|report| send(Some(report)), &flag).inspect_err(|_| send(None))
         });
-        Self { commands: Some(commands), reports, handle: Some(handle) }
+        Self { commands: Some(commands), is_closing, reports, handle: Some(handle) }
     }
 }
 
@@ -50,9 +55,16 @@ impl<Command, Report> Thread<Command, Report> {
         }
     }
 
+    /// Tells the thread to end, without waiting for it. Says whether it has.
+    pub fn close(&mut self) -> bool {
+        self.commands = None;
+        self.is_closing.store(true, Ordering::Relaxed);
+        self.handle.as_ref().is_none_or(JoinHandle::is_finished)
+    }
+
     /// Lets the thread finish what it has taken in, and returns its final counts.
     pub fn stop(&mut self) -> Result<Counts> {
-        self.commands = None;
+        self.close();
         let handle = self.handle.take().ok_or_else(|| anyhow!("the work has stopped"))?;
         handle.join().map_err(|_| anyhow!("a working thread crashed"))?
     }

@@ -33,6 +33,7 @@ struct Request {
     size: [usize; 2],
     init: Option<PathBuf>,
     values: Values,
+    clock: (u64, f64),
     device: usize,
 }
 
@@ -45,8 +46,9 @@ enum News {
     Failed(String),
 }
 
-/// Tries the script of `setup`, if it has one. Setting `cancel` ends the trial early.
-pub fn try_out(setup: &Setup, device: &Device, cancel: &AtomicBool) -> Result<Vec<KernelReport>> {
+/// Tries the script of `setup`, if it has one. `clock` is the step and time at which it would take over.
+/// Setting `cancel` ends the trial early.
+pub fn try_out(setup: &Setup, device: &Device, clock: (u64, f64), cancel: &AtomicBool) -> Result<Vec<KernelReport>> {
     let Model::User(script) = &setup.model else { return Ok(Vec::new()) };
     let request = Request {
         name: setup.model.name(),
@@ -54,6 +56,7 @@ pub fn try_out(setup: &Setup, device: &Device, cancel: &AtomicBool) -> Result<Ve
         size: setup.size,
         init: setup.init.clone(),
         values: setup.values.clone(),
+        clock,
         device: device.index,
     };
     let line = serde_json::to_string(&request)?;
@@ -142,6 +145,13 @@ fn tell(news: &News) -> Result<()> {
     Ok(writeln!(io::stdout(), "\n{}", serde_json::to_string(news)?)?)
 }
 
+enum Act {
+    Reset,
+    Step,
+    LiveStep,
+    Draw,
+}
+
 fn take_steps(request: Request) -> Result<Vec<KernelReport>> {
     let script = Script::parse(request.name.as_ref(), request.text)?;
     let compute = Compute::new(&Choice::without_gl(Some(&request.device.to_string().parse()?))?.opened)?;
@@ -158,20 +168,35 @@ fn take_steps(request: Request) -> Result<Vec<KernelReport>> {
     let mut run = setup.build(&compute)?;
 
     let failed = |error: anyhow::Error| anyhow!("{} was refused: its trial step failed: {error:#}", request.name);
-    for is_timed in [false, true] {
-        run.simulation.as_user().into_iter().for_each(|user| user.is_timing = is_timed);
-        let middle = [0.5; 2];
-        let click =
-            Stroke { tool: 0, secondary: false, phase: Phase::Released, origin: middle, from: middle, to: middle };
+    let (mut slowest, middle) = (Vec::<KernelReport>::new(), [0.5; 2]);
+    let click = Stroke { tool: 0, secondary: false, phase: Phase::Released, origin: middle, from: middle, to: middle };
+    // The first round is for drivers that compile at a first launch. Kernels often branch on the step
+    // or on the mouse, so the second round takes the first two steps and then the live one, with a click.
+    let rounds = [
+        (false, &[Act::Reset, Act::Step, Act::Draw][..]),
+        (true, &[Act::Reset, Act::Step, Act::Step, Act::LiveStep, Act::Draw]),
+    ];
+    for (is_timed, act) in rounds.into_iter().flat_map(|(is_timed, acts)| acts.iter().map(move |act| (is_timed, act))) {
         tell(&News::Progress)?;
-        run.reset().map_err(failed)?;
-        tell(&News::Progress)?;
-        if is_timed {
-            run.stroke(&click)?;
+        let user = run.simulation.as_user().context("a trial is of a user's file")?;
+        user.is_timing = is_timed;
+        let outcome = match act {
+            Act::Reset => run.reset(),
+            Act::Step => run.advance(1, |_, _| Ok(())),
+            Act::LiveStep => {
+                user.skip_ahead_to(request.clock);
+                run.stroke(&click).and_then(|()| run.advance(1, |_, _| Ok(())))
+            }
+            Act::Draw => run.draw(&[Pane::Field], None).map(drop),
+        };
+        outcome.and_then(|()| Ok(compute.queue.finish()?)).map_err(failed)?;
+        let latest = run.simulation.as_user().map(|user| user.reports().clone()).unwrap_or_default();
+        let earlier = std::mem::replace(&mut slowest, latest);
+        for (report, earlier) in
+            slowest.iter_mut().zip(earlier).filter(|(report, earlier)| earlier.seconds > report.seconds)
+        {
+            report.seconds = earlier.seconds;
         }
-        run.advance(1, |_, _| Ok(())).and_then(|()| Ok(compute.queue.finish()?)).map_err(failed)?;
-        tell(&News::Progress)?;
-        run.draw(&[Pane::Field], None).map_err(failed)?;
     }
-    Ok(run.simulation.as_user().map(|user| user.reports().clone()).unwrap_or_default())
+    Ok(slowest)
 }

@@ -68,7 +68,12 @@ impl Parameter {
             }
             Range::Number { allowed: [least, most], .. } => {
                 let number = text.parse().ok().filter(|number| (least..=most).contains(&number));
-                number.ok_or_else(|| format!("{} is a number from {least:e} to {most:e}", self.key))
+                number.ok_or_else(|| match (*least, *most) {
+                    (least, most) if most < LARGEST => format!("{} is a number from {least} to {most}", self.key),
+                    (0.0, _) => format!("{} is a number, 0 or more", self.key),
+                    (0.0.., _) => format!("{} is a number above 0", self.key),
+                    _ => format!("{} is a number", self.key),
+                })
             }
         }
     }

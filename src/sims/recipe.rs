@@ -85,7 +85,7 @@ impl Recipe {
             );
         }
         let given = init.as_ref().map(|array| array.size).or(self.size);
-        let on_gpu = usize::from(target.is_some_and(|target| target.shape == Shape::Groups));
+        let on_gpu = usize::from(target.is_none_or(|target| target.shape == Shape::Groups));
         let (size, description, bytes_per_cell) = match &self.model {
             Model::BuiltIn(kind) => {
                 let [width, height] = given.unwrap_or([kind.sides[on_gpu]; 2]);

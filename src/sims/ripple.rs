@@ -31,7 +31,7 @@ fn describe(side: usize) -> Description {
     let open = |name, probe_x| Preset { name, values: vec![("edges", 1.0), ("probe_x", probe_x), ("probe_y", 0.5)] };
     Description {
         parameters: vec![
-            Parameter::scale("dt", dt, 2.0, "The time of a step. The probe's rate is 1/dt"),
+            Parameter::scale("dt", dt, 1.7, "The time of a step. The probe's rate is 1/dt"),
             Parameter::speed(0.22 / dt),
             Parameter::number("frequency", frequency, [frequency / 8.0, frequency * 2.0], "Of the sources"),
             Parameter::number("amplitude", 1.0, [0.0, 2.0], "Of the sources"),
@@ -192,10 +192,10 @@ impl Simulation for Ripple {
         Ok(true)
     }
 
-    fn largest_sane(&self, first_peak: f64) -> f64 {
-        // A stable run only grows by what is put in, however long it goes on.
+    /// Past the limit the finest ripples grow at every step, so nothing is sane, however small it still is.
+    fn largest_sane(&self, _: f64) -> f64 {
         let is_stable = self.values["dt"] * self.side() <= STABLE_COURANT;
-        if is_stable { f64::MAX } else { 100.0 * first_peak.max(self.values["amplitude"]) }
+        if is_stable || self.is_at_rest { f64::MAX } else { f64::MIN }
     }
 
     fn remedy(&self) -> String {

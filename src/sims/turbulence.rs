@@ -32,6 +32,8 @@ fn eddy_cycles(side: usize) -> f64 {
 fn describe(side: usize) -> Description {
     let (dt, cycles) = (1.2 / side as f64, eddy_cycles(side));
     let viscosity = 14.0 / (side as f64).powf(1.75);
+    // The whole stirred ring must lie among the modes that are kept.
+    let highest_forced = ((side - 1) / 3 - 1).min(2000) as f64;
     let plain = |name| Preset { name, values: Vec::new() };
     Description {
         parameters: vec![
@@ -39,8 +41,13 @@ fn describe(side: usize) -> Description {
             Parameter::speed(0.6 / dt),
             Parameter::scale("viscosity", viscosity, 30.0, "Lower gives finer filaments").allowing([0.0, f64::MAX]),
             Parameter::number("forcing", 0.0, [0.0, 2.0 * cycles], "The strength of random stirring. 0 is none"),
-            Parameter::number("forced_k", 2.0 * cycles, [2.0, 5.0 * cycles], "The wavenumber that is stirred")
-                .allowing([1.0, 2000.0]),
+            Parameter::number(
+                "forced_k",
+                highest_forced.min(2.0 * cycles),
+                [1.0, 5.0 * cycles],
+                "The wavenumber that is stirred",
+            )
+            .allowing([1.0, highest_forced]),
             Parameter::number("drag", 0.0, [0.0, 0.5], "Friction, which stops stirred flow from growing for ever"),
         ],
         presets: vec![

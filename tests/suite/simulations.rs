@@ -256,7 +256,7 @@ fn a_start_is_used_exactly_in_any_type_and_order() {
 #[test]
 fn a_run_that_blows_up_names_dt_and_writes_nothing() {
     let desk = Desk::new();
-    for (name, dt) in [("turbulence", 1.0), ("ripple", 0.02)] {
+    for (name, dt) in [("turbulence", 1.0), ("ripple", 0.01354)] {
         desk.run(&format!("sim {name} --size {SIDE} --steps 2000 --set dt={dt} --dump end.npy"))
             .fails(1, &["blew up by step 200", "--set dt"]);
         assert!(!desk.path("end.npy").exists());
@@ -290,6 +290,7 @@ fn bad_requests_are_refused_before_a_driver_is_even_needed() {
         ("quantum --set preset=nope", "tunnelling"),
         ("quantum --init x.npy --size 32", "--size"),
         ("quantum --init x.npy --set preset=free", "presets off"),
+        ("turbulence --size 33 --set forced_k=14", "from 1 to 9"),
         ("quantum --probe x.csv", "ripple"),
         ("plasma", "ripple, quantum, turbulence"),
     ] {

@@ -89,6 +89,7 @@ fn a_faulty_file_is_refused_with_the_reason() {
         (stepping("").replace("step go", "step stop"), &["kernel stop", "does not define"]),
         (stepping("").replace(", global float2 *out", ""), &["kernel go must take (Sim sim"]),
         (stepping("out[(ulong)sim.width << 40] = 1.0f;"), &["refused", "trial step"]),
+        (stepping("if (sim.step == 1) out[(ulong)sim.width << 40] = 1.0f;"), &["refused", "trial step"]),
         (stepping("out[cell] = 1e10f * in[cell] + 1.0f;"), &["blew up", "my.cl"]),
     ] {
         desk.write("my.cl", text);

@@ -49,7 +49,7 @@ impl NativeContext {
         let context = unsafe { config.display().create_context(config, &attributes) }?.treat_as_possibly_current();
         let native = Self { context, drawable, _window: window };
         native.make_current()?;
-        if let Drawable::Window(surface) = &native.drawable {
+        if let Some(surface) = native.window_surface() {
             // Without vertical sync the frame limiter still paces the window.
             let _ = surface.set_swap_interval(&native.context, glutin::surface::SwapInterval::Wait(NonZeroU32::MIN));
         }

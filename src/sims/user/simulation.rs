@@ -137,6 +137,13 @@ impl UserSimulation {
         self.program = program;
     }
 
+    /// Does nothing if that step has passed.
+    pub fn skip_ahead_to(&mut self, (step, time): (u64, f64)) {
+        if step > self.sim.step.into() {
+            (self.sim.step, self.sim.time, self.time) = (step as u32, time as f32, time);
+        }
+    }
+
     pub fn reports(&mut self) -> &mut Vec<KernelReport> {
         &mut self.program.reports
     }
