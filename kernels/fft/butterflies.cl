@@ -1,7 +1,9 @@
 // Small forward transforms held in registers, in place and in natural order.
 
 #define SQRT_HALF 0.70710678118654752f
-#define COS_PI_8 0.92387953251128676f
+// The true value lies almost midway between two floats. With the upper one, these roots are too long
+// by about as much as SQRT_HALF is too short, so repeated transforms keep their norm.
+#define COS_PI_8 0.92387956f
 #define SIN_PI_8 0.38268343236508977f
 
 INLINE void dft2(cplx *a, cplx *b) {

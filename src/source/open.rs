@@ -21,6 +21,9 @@ use crate::formats::{raw, wav};
 /// Bytes that tell a WAV file.
 const MAGIC_BYTES: usize = 12;
 
+/// Reading these as raw samples would only show noise.
+const COMPRESSED: [&str; 6] = [".flac", ".mp3", ".ogg", ".opus", ".aac", ".m4a"];
+
 impl Source {
     /// `spec` is `demo`, `-` for standard input, or a path.
     pub fn open(spec: &OsStr, options: &InputOptions) -> Result<Self> {
@@ -73,6 +76,8 @@ impl Source {
             Some(wav::read_header(&mut io::BufReader::new(&file), Some(metadata.len()))?)
         } else if options.format.is_none() && name.to_lowercase().ends_with(".wav") {
             bail!("it does not start like a WAV file. If it holds raw samples, name their type with --format");
+        } else if options.format.is_none() && COMPRESSED.iter().any(|kind| name.to_lowercase().ends_with(kind)) {
+            bail!("compressed audio is not read. Decode it on the way in: `sox FILE -t wav - | wavefall -`");
         } else {
             None
         };

@@ -78,6 +78,7 @@ fn a_file_that_cannot_be_read_gets_one_clear_message() {
     let desk = Desk::new();
     desk.write("empty.cu8", b"");
     desk.write("mystery.bin", [0; 64]);
+    desk.write("song.flac", [0; 64]);
     desk.write("fake.wav", [0; 64]);
     for command in ["", "info", "spectrum", "render -o out.png"] {
         for (name, words) in [
@@ -86,6 +87,7 @@ fn a_file_that_cannot_be_read_gets_one_clear_message() {
             ("empty.cu8", "empty"),
             ("mystery.bin", "--format"),
             ("fake.wav", "--format"),
+            ("song.flac", "sox"),
         ] {
             desk.run(&format!("{command} {name}")).fails(1, &[name, words]);
         }

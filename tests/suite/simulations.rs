@@ -84,7 +84,7 @@ fn a_free_packet_spreads_as_theory_says() {
 #[test]
 fn the_norm_holds_over_a_thousand_steps() {
     for (shape, side, potential) in
-        [("groups", SIDE, "none"), ("lanes", SIDE, "double-slit"), ("lanes", 384, "harmonic")]
+        [("groups", SIDE, "none"), ("lanes", SIDE, "double-slit"), ("lanes", 384, "harmonic"), ("lanes", 131, "none")]
     {
         let start = widen(&noise(1, side * side));
         let drift = norm(&evolve(shape, "quantum", &start, &format!("--steps 1000 --set potential={potential}")))
