@@ -15,7 +15,7 @@ install_missing_packages() {
     return 0
   fi
 
-  local wanted=(libc6-dev libgl1 libegl1 libglx-mesa0 libegl-mesa0 libgl1-mesa-dri libx11-xcb1 libxcursor1 libxi6
+  local wanted=(libc6-dev libasound2-dev libgl1 libegl1 libglx-mesa0 libegl-mesa0 libgl1-mesa-dri libx11-xcb1 libxcursor1 libxi6
                 libxrandr2 libxkbcommon-x11-0 libwayland-client0 libwayland-egl1 "$@")
   command -v cc >/dev/null || wanted+=(gcc)
   command -v pkg-config >/dev/null || wanted+=(pkg-config)
