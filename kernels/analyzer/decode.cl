@@ -12,6 +12,11 @@
 #define MU_LAW 3
 #define A_LAW 4
 
+// Q is stored before I.
+#ifndef SWAP_IQ
+#define SWAP_IQ 0
+#endif
+
 // A vector conversion is all that these need.
 #define PLAIN (!SWAP_BYTES && (CODING == FLOAT || (CODING == INTEGER && ZERO < 65536.0f)))
 
@@ -49,7 +54,7 @@ INLINE float decode(raw_value raw) {
 
 // Where value number `value` is, counting only the analysed channel from `sample`.
 INLINE uint place(uint sample, uint value) {
-    return (sample + value / COMPONENTS) * STRIDE + FIRST + value % COMPONENTS;
+    return (sample + value / COMPONENTS) * STRIDE + FIRST + (value % COMPONENTS ^ SWAP_IQ);
 }
 
 // A transform's point is two values: I and Q, or an even and an odd real sample.
@@ -60,7 +65,8 @@ INLINE raw_point fetch_point(global const uchar *samples, uint sample, uint poin
     return ((global const uint *)samples + sample * (STRIDE / 2) + FIRST / 2)[point * (STRIDE / 2)];
 }
 INLINE float2 decode_point(raw_point raw) {
-    return (float2)(decode((STORED)raw), decode((STORED)(raw >> 16)));
+    float2 point = (float2)(decode((STORED)raw), decode((STORED)(raw >> 16)));
+    return SWAP_IQ ? point.yx : point;
 }
 #else
 typedef struct { raw_value first, second; } raw_point;
@@ -74,7 +80,8 @@ INLINE float2 decode_point(raw_point raw) { return (float2)(decode(raw.first), d
 // Sixteen values in a row, from an even `value`. Sample buffers end in slack for reading past the last.
 INLINE float16 decode_sixteen(global const uchar *samples, uint sample, uint value) {
     if (PLAIN && STRIDE == COMPONENTS) {
-        return convert_float16(vload16(0, (global const STORED *)samples + place(sample, value))) - ZERO;
+        float16 values = convert_float16(vload16(0, (global const STORED *)samples + sample * STRIDE + value)) - ZERO;
+        return SWAP_IQ ? values.s1032547698badcfe : values;
     }
     float values[16];
     UNROLL for (uint i = 0; i < 16; i++) values[i] = decode(fetch(samples, place(sample, value + i)));

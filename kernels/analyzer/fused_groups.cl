@@ -20,7 +20,7 @@ INLINE uint display_bin(uint i) {
 // frame's fetch, which halves the groups that fit and costs a quarter of the speed.
 TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const float *window,
                          global const float2 *means, global const float2 *twiddles, global const float2 *turns,
-                         global float *partials, global uchar *levels) {
+                         global float *partials, global uchar *levels, global float *powers) {
     local float2 tiles[TILE_POINTS];
     local float2 *tile = MY_TILE(tiles);
     uint run = get_group_id(0) * LINES + MY_LINE;
@@ -57,6 +57,7 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const 
             float power = 0.5f * (v[0].re - v[0].im) * (v[0].re - v[0].im);
             nyquist = with_power(nyquist, power);
             if (PERSISTENCE) store_level(batch, power, frame_levels + LENGTH);
+            if (KEEP_POWERS) powers[frame * PITCH + LENGTH] = power;
         }
         if (counts) EACH_OUTPUT(i) {
             float power = norm(v[i]);
@@ -67,6 +68,7 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const 
             }
             totals[i] = with_power(totals[i], power);
             if (PERSISTENCE) store_level(batch, power, frame_levels + display_bin(i));
+            if (KEEP_POWERS) powers[frame * PITCH + display_bin(i)] = power;
         }
     }
 

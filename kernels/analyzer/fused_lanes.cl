@@ -41,7 +41,7 @@ INLINE float16 power_at(local const cplx *tile, global const float2 *turns, uint
 TILE_KERNEL void analyse(Batch batch, global const uchar *restrict samples, global const float *restrict window,
                          global const float2 *restrict means, global const float2 *restrict twiddles,
                          global const float2 *restrict turns, global float *restrict partials,
-                         global uchar *restrict levels) {
+                         global uchar *restrict levels, global float *restrict kept) {
     local cplx tile[TILE_POINTS];
     uint run = get_group_id(0) * batch.runs_per_item;
     uint end_run = min(run + batch.runs_per_item, run_count(batch));
@@ -72,6 +72,7 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *restrict samples, glob
                 for (; lane < count && runs[lane] == current; lane++) {
                     total = with_power(total, powers[lane]);
                     if (PERSISTENCE) store_level(batch, powers[lane], levels + (first + lane) * PITCH + bin);
+                    if (KEEP_POWERS) store_real(powers[lane], kept + (first + lane) * PITCH + bin);
                 }
                 store_partial(total, partials, PITCH, current, bin);
             }

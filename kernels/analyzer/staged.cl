@@ -43,7 +43,8 @@ INLINE real power_from(global const float2 *spectrum, uint bin) {
 #endif
 }
 
-kernel void detect(Batch batch, global const float2 *spectra, global float *partials, global uchar *levels) {
+kernel void detect(Batch batch, global const float2 *spectra, global float *partials, global uchar *levels,
+                   global float *powers) {
     uint bin = get_global_id(0) * LANES, run = get_global_id(1);
     if (bin >= BINS) return;
     Partial total = empty_partial();
@@ -51,6 +52,7 @@ kernel void detect(Batch batch, global const float2 *spectra, global float *part
         real power = power_from(spectra + frame * (PACKED_REAL ? BINS : FFT_SIZE), bin);
         total = with_power(total, power);
         if (PERSISTENCE) store_level(batch, power, levels + frame * PITCH + bin);
+        if (KEEP_POWERS) store_real(power, powers + frame * PITCH + bin);
     }
     store_partial(total, partials, PITCH, run, bin);
 }

@@ -21,6 +21,7 @@ pub(super) fn with_decoder(source: ProgramSource, format: &SampleFormat) -> Resu
             return Err(Error::OutOfBounds("64-bit floats must be narrowed before they reach the device".into()));
         }
     };
+    let source = if format.complex && format.swap_iq { source.flag("SWAP_IQ", true) } else { source };
     Ok(source
         .file(kernel_file!("analyzer/decode.cl"))
         .define("STORED", stored)

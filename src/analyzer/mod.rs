@@ -188,6 +188,7 @@ impl Analyzer {
             (
                 settings.framing,
                 settings.track_minimum,
+                settings.keep_powers,
                 settings.picture.map(|picture| (picture.band, picture.scale, picture.persistence)),
             )
         };
@@ -255,6 +256,11 @@ impl Analyzer {
     /// Every bin of a trace, as power relative to full scale.
     pub fn read_trace(&self, trace: Trace) -> Result<Vec<f64>> {
         self.traces.read(trace)
+    }
+
+    /// With `keep_powers`, each frame of the latest launch, in lines padded to 16 bins.
+    pub fn latest_powers(&self) -> &Buffer<f32> {
+        self.spectra.powers()
     }
 
     pub fn settings(&self) -> &Settings {

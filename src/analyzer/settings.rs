@@ -82,6 +82,8 @@ pub struct Settings {
     pub persistence_time: Option<f64>,
     /// The minimum costs registers, so it is kept only when asked for.
     pub track_minimum: bool,
+    /// Also keeps every power of the latest launch, which makes launches shorter.
+    pub keep_powers: bool,
     /// `None` keeps only traces.
     pub picture: Option<Picture>,
 }

@@ -15,6 +15,7 @@ use crate::kernel_file;
 
 /// Bounds the partial results of a launch whose rows are single frames.
 const MOST_ROW_BINS: usize = 1 << 23;
+const MOST_KEPT_POWERS: usize = 1 << 24;
 
 pub(super) struct Spectra {
     compute: Compute,
@@ -24,6 +25,7 @@ pub(super) struct Spectra {
     window: WindowTable,
     frame_means: Option<(Kernel, usize)>,
     means: Buffer<Complex32>,
+    powers: Buffer<f32>,
     no_levels: Buffer<u8>,
 }
 
@@ -53,13 +55,15 @@ impl Spectra {
             (None, Shape::Groups) => ((units * 2048).div_ceil(bins), 1),
             (None, Shape::Lanes) => (16384_usize.div_ceil(bins), 1),
         };
-        let most_frames = (most_points / size).clamp(1, block_samples / framing.hop() + 1);
+        let most_kept = if settings.keep_powers { MOST_KEPT_POWERS / pitch_for(bins) } else { usize::MAX };
+        let most_frames = (most_points / size).min(most_kept).clamp(1, block_samples / framing.hop() + 1);
         let appetite =
             Appetite { most_frames, most_rows: MOST_ROW_BINS.div_ceil(bins), runs, shortest_run, workers: 4 * units };
 
         let specialise = |source: ProgramSource| -> Result<ProgramSource> {
             Ok(with_batch(with_decoder(source, &format)?, settings)
                 .define("PITCH", pitch_for(bins))
+                .flag("KEEP_POWERS", settings.keep_powers)
                 .flag("REMOVE_DC", framing.remove_dc)
                 .flag("PERSISTENCE", settings.picture.is_some_and(|picture| picture.persistence)))
         };
@@ -80,6 +84,7 @@ impl Spectra {
             window: WindowTable::new(compute, &format, framing.window, size, size)?,
             frame_means: framing.remove_dc.then(|| means_kernel(compute, &format)).transpose()?,
             means: compute.buffer(if framing.remove_dc { most_frames } else { 0 })?,
+            powers: compute.queue.zeros(if settings.keep_powers { most_frames * pitch_for(bins) } else { 0 })?,
             no_levels: compute.buffer(0)?,
         })
     }
@@ -90,6 +95,11 @@ impl Spectra {
 
     pub fn most_frames(&self) -> usize {
         self.appetite.most_frames
+    }
+
+    /// With `keep_powers`, the last run's powers as `[frame][pitch]`. A line's padding is arbitrary.
+    pub fn powers(&self) -> &Buffer<f32> {
+        &self.powers
     }
 
     /// In cycles a sample.
@@ -124,7 +134,7 @@ impl Spectra {
                 let shape = compute.target.shape;
                 let runs_per_group = if shape == Shape::Lanes { batch.runs_per_item as usize } else { tile.lines };
                 let grid = Grid::groups(batch.runs().div_ceil(runs_per_group), tile.group_size(shape));
-                queue.run(on_samples(kernel, grid).arg(twiddles).arg(turns).arg(partials).arg(levels))
+                queue.run(on_samples(kernel, grid).arg(twiddles).arg(turns).arg(partials).arg(levels).arg(&self.powers))
             }
             Method::Staged(staged) => {
                 queue.run(
@@ -132,7 +142,7 @@ impl Spectra {
                 )?;
                 let spectra = staged.transform(frames)?;
                 let detect = staged.detect.launch(compute.lane_grid(staged.bins, batch.runs()));
-                queue.run(detect.scalars(*batch).arg(spectra).arg(partials).arg(levels))
+                queue.run(detect.scalars(*batch).arg(spectra).arg(partials).arg(levels).arg(&self.powers))
             }
         }
     }

@@ -43,6 +43,8 @@ pub struct SampleFormat {
     pub encoding: Encoding,
     pub big_endian: bool,
     pub complex: bool,
+    /// Q is stored before I. Real samples ignore this.
+    pub swap_iq: bool,
     /// An IQ pair is one channel.
     pub channels: usize,
     /// From 0.
@@ -51,7 +53,7 @@ pub struct SampleFormat {
 
 impl SampleFormat {
     pub const fn complex(encoding: Encoding) -> Self {
-        Self { encoding, big_endian: false, complex: true, channels: 1, channel: 0 }
+        Self { encoding, big_endian: false, complex: true, swap_iq: false, channels: 1, channel: 0 }
     }
 
     pub const fn real(encoding: Encoding) -> Self {

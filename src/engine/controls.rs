@@ -65,6 +65,7 @@ impl Controls {
             averaging_time: self.averaging_time.map(signal_time),
             persistence_time: self.persistence_time.map(signal_time),
             track_minimum: self.track_minimum,
+            keep_powers: false,
             picture: Some(Picture { band: self.band, scale: self.scale, timing, persistence: true }),
         }
     }

@@ -20,6 +20,8 @@ in_both_shapes!(
     twenty_million_frames_stay_exact,
     short_input_is_windowed_at_its_own_length,
     dc_is_removed_from_each_frame,
+    swapped_i_and_q_are_put_back,
+    kept_powers_are_each_frames_spectrum,
     bad_samples_count_as_zero,
     rows_and_persistence_match_the_spectra,
     averages_forget_in_seconds,
@@ -185,6 +187,39 @@ fn dc_is_removed_from_each_frame(compute: &Compute) {
         settings.framing.remove_dc = true;
         check_welch(compute, &samples[..length], complex, settings);
     }
+}
+
+fn swapped_i_and_q_are_put_back(compute: &Compute) {
+    let to_codes = |z: Complex32| [z.re + 0.3, z.im - 0.2].map(|part| (part * 32768.0) as i16);
+    let codes: Vec<_> = scene(11, 40_000).into_iter().map(to_codes).collect();
+    let samples: Vec<_> = codes.iter().map(|&[i, q]| Complex64::new(i.into(), q.into()) / 32768.0).collect();
+    let stored = compute.table(&codes.iter().map(|&[i, q]| [q, i]).collect::<Vec<_>>()).unwrap().cast();
+    let format = SampleFormat { swap_iq: true, ..SampleFormat::complex(Encoding::I16) };
+    for size in [16, 16384] {
+        let mut settings = sized(size);
+        settings.framing.remove_dc = true;
+        let mut stream = StreamAnalyzer::new(compute, Signal { format, ..signal(true) }, settings, 1 << 18, 0).unwrap();
+        stream.feed_from_device(&stored, samples.len()).unwrap();
+        let expected = reference::average(&reference::spectra(&samples, true, &settings.framing));
+        assert_levels_match(&trace(&stream, Trace::Average), &expected, &format!("size {size}"));
+    }
+}
+
+fn kept_powers_are_each_frames_spectrum(compute: &Compute) {
+    for (size, complex, frames) in [(32, false, 37), (16384, true, 3)] {
+        let (samples, settings) = (scene(12, size / 2 * (frames + 1)), Settings { keep_powers: true, ..sized(size) });
+        let kept = compute.queue.read_all(analyse(compute, &samples, complex, settings).analyzer.latest_powers());
+        let kept: Vec<f64> = kept.unwrap().into_iter().map(f64::from).collect();
+        for (frame, expected) in
+            reference::spectra(&exact(&samples, complex), complex, &settings.framing).iter().enumerate()
+        {
+            let line = &kept[frame * expected.len().next_multiple_of(16)..][..expected.len()];
+            assert_levels_match(line, expected, &format!("size {size}, frame {frame}"));
+        }
+    }
+    let mut settings = Settings { keep_powers: true, ..sized(16384) };
+    settings.framing.overlap = 99.0;
+    assert!(Analyzer::new(compute, signal(true), settings, 1 << 24, 0).unwrap().latest_powers().len() <= 1 << 24);
 }
 
 fn bad_samples_count_as_zero(compute: &Compute) {
