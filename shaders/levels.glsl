@@ -5,6 +5,13 @@ uniform vec2 level_map;
 
 float height_of(float power) { return log2(max(power, 1e-30)) * level_map.x + level_map.y; }
 
+// The gain of each column, in doublings of power.
+uniform sampler2D weights;
+uniform int is_weighted;
+
+// The height that the weighting adds in a column.
+float lift(int column) { return is_weighted == 1 ? texelFetch(weights, ivec2(column, 0), 0).r * level_map.x : 0.0; }
+
 // The centres of a palette's 256 texels.
 vec3 from_palette(sampler2D palette, float fraction) {
     return texture(palette, vec2((0.5 + 255.0 * clamp(fraction, 0.0, 1.0)) / 256.0, 0.5)).rgb;

@@ -14,9 +14,9 @@ void main() {
     int column = int((gl_FragCoord.x - pane.x) * pane.z);
     float down = floor(pane.y - gl_FragCoord.y);
     int first = int(floor(top_age + down * rows_per_pixel));
-    int next = int(floor(top_age + (down + 1.0) * rows_per_pixel));
+    float oldest = top_age + (down + 1.0) * rows_per_pixel;
     first = max(first, 0);
-    int end = min(max(next, first + rows_folded), row_count);
+    int end = oldest > 0.0 ? min(max(int(oldest), first + rows_folded), row_count) : 0;
 
     float highest = 0.0, sum = 0.0;
     for (int age = first; age < end; age++) {
@@ -26,5 +26,5 @@ void main() {
         sum += power;
     }
     float power = peak_detector == 1 ? highest : sum / float(max(end - first, 1));
-    colour = first < end ? vec4(from_palette(palette, height_of(power)), 1.0) : background;
+    colour = first < end ? vec4(from_palette(palette, height_of(power) + lift(column)), 1.0) : background;
 }

@@ -22,7 +22,7 @@ INLINE float fold_span(global const float *line, Span span, uint fold, bool in_d
 
 typedef struct {
     uint from_pitch, first_line;
-    uint lines_in_ring;
+    uint lines_in_ring, line_shift;
     uint width, fold, in_decibels;
     float scale;
 } Fold;
@@ -31,7 +31,8 @@ kernel void fold_lines(Fold fold, global const float *restrict from, global cons
                        global float *restrict to) {
     uint x = get_global_id(0), line = (fold.first_line + (uint)get_global_id(1)) % fold.lines_in_ring;
     if (x >= fold.width) return;
-    to[line * fold.width + x] = fold_span(from + line * fold.from_pitch, spans[x], fold.fold, fold.in_decibels) * fold.scale;
+    float value = fold_span(from + line * fold.from_pitch, spans[x], fold.fold, fold.in_decibels);
+    to[(line + fold.line_shift) * fold.width + x] = value * fold.scale;
 }
 
 // Ages count rows back from the newest.

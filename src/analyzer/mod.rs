@@ -6,31 +6,33 @@ mod batch;
 mod decode;
 mod partials;
 mod persistence;
+mod pictures;
 mod resample;
 mod settings;
 mod snapshot;
 mod spectra;
 mod stream;
 mod traces;
+mod trigger;
 mod waterfall;
 
 pub use persistence::LEVELS;
-pub use settings::{Detector, FFT_SIZES, Framing, Picture, Settings, Signal};
-pub use snapshot::{Legend, Snapshot};
+pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, Picture, Settings, Signal};
+pub use snapshot::{LINES, Legend, Snapshot, Spectrogram};
 pub use stream::StreamAnalyzer;
 pub use traces::Trace;
+pub use trigger::Trigger;
 pub use waterfall::{Timeline, Timing};
 
 use self::batch::Batch;
 use self::partials::Partials;
 use self::persistence::Persistence;
-use self::resample::Resampler;
+use self::pictures::Pictures;
 use self::spectra::Spectra;
 use self::traces::Traces;
-use self::waterfall::Waterfall;
-use crate::dsp::axis::{Bins, FrequencyAxis};
+use self::trigger::Frames;
+use crate::dsp::axis::Bins;
 use crate::dsp::level::LevelRange;
-use crate::dsp::spans::Columns;
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
 use crate::gpu::{Error, Result};
@@ -46,17 +48,17 @@ pub struct Analyzer {
     partials: Partials,
     traces: Traces,
     pictures: Option<Pictures>,
+    /// With `Settings::keep_powers`.
+    pub trigger: Option<Trigger>,
+    /// The other channels, which keep only traces.
+    overlaid: Vec<Analyzer>,
     frames: u64,
+    /// The number in the source of the sample at the start of the buffer being analysed.
+    buffer_origin: i64,
+    /// Less than the transform's size while a short input is padded.
+    window_length: usize,
     /// While samples that the traces have already seen go by again, for the pictures' sake.
     pub traces_are_frozen: bool,
-}
-
-/// What only a picture needs.
-struct Pictures {
-    axis: FrequencyAxis,
-    resampler: Resampler,
-    waterfall: Waterfall,
-    persistence: Option<Persistence>,
 }
 
 /// Whether frames count in full, or only where missing them could hide a signal.
@@ -83,35 +85,24 @@ impl Analyzer {
         let spectra = Spectra::new(compute, &signal, &settings, block_samples)?;
         let partials = Partials::new(compute, &settings, bins.count())?;
         let pictures = settings.picture.map(|picture| {
-            let axis = FrequencyAxis::new(&bins, picture.band, picture.scale).map_err(Error::OutOfBounds)?;
-            let columns = Columns::new(&bins, &axis);
-            let persistence = picture
-                .persistence
-                .then(|| Persistence::new(compute, &columns, partials.pitch(), spectra.most_frames()));
-            let first_row_start = origin as f64 + settings.framing.lead();
-            Ok::<_, Error>(Pictures {
-                axis,
-                resampler: Resampler::new(compute)?,
-                persistence: persistence.transpose()?,
-                waterfall: Waterfall::new(
-                    compute,
-                    partials.reader("update_rows")?,
-                    columns,
-                    picture.timing,
-                    settings.framing.hop(),
-                    first_row_start,
-                )?,
-            })
+            Pictures::new(compute, (&bins, &settings.framing), &picture, &partials, spectra.most_frames(), origin)
         });
+        let others = settings
+            .overlaid(&signal)
+            .map(|other| Self::new(compute, other, settings.traces_only(), block_samples, origin));
         Ok(Self {
             compute: compute.clone(),
             traces: Traces::new(compute, &partials, bins.count())?,
             pictures: pictures.transpose()?,
+            trigger: settings.keep_powers.then(|| Trigger::new(compute, bins)).transpose()?,
+            overlaid: others.collect::<Result<_>>()?,
             signal,
             settings,
             spectra,
             partials,
             frames: 0,
+            buffer_origin: origin,
+            window_length: settings.framing.fft_size,
             traces_are_frozen: false,
         })
     }
@@ -142,6 +133,9 @@ impl Analyzer {
                 "{frames} frames need {needed} bytes, but the buffer has {}",
                 samples.len()
             )));
+        }
+        for other in self.overlaid.iter_mut().filter(|_| !self.traces_are_frozen) {
+            other.analyse_as(role, samples, first_sample, frames)?;
         }
         while frames > 0 {
             let rows = self.pictures.as_ref().map(|pictures| pictures.waterfall.row_room());
@@ -176,55 +170,123 @@ impl Analyzer {
                 (self.partials.merge(1, batch.rows as usize * by_row)?, keep(self.settings.averaging_time));
             self.traces.update(&self.partials, runs, batch.frames, self.settings.detector, role, keep)?;
         }
+        if let Some(trigger) = &mut self.trigger {
+            let frames = Frames {
+                first_sample: (self.buffer_origin + i64::from(batch.first_sample)) as u64,
+                hop: batch.hop.into(),
+                length: self.window_length as u64,
+                count: batch.frames as usize,
+            };
+            trigger.search(self.spectra.powers(), &frames)?;
+        }
         if role == Role::Whole {
             self.frames += u64::from(batch.frames);
         }
         Ok(())
     }
 
-    /// Takes on `settings` in place, if they keep the framing and the columns. Says whether it did.
-    pub fn adjust(&mut self, settings: Settings) -> Result<bool> {
+    /// Whether `settings` keep the kernels and the columns, so that they can be taken on in place.
+    pub fn can_adjust(&self, settings: &Settings) -> Result<bool> {
         let fixed = |settings: &Settings| {
-            (
-                settings.framing,
-                settings.track_minimum,
-                settings.keep_powers,
-                settings.picture.map(|picture| (picture.band, picture.scale, picture.persistence)),
-            )
+            (settings.framing, settings.track_minimum, settings.keep_powers, settings.all_channels)
         };
-        if fixed(&settings) != fixed(&self.settings) {
+        Ok(fixed(settings) == fixed(&self.settings)
+            && match (&self.pictures, &settings.picture) {
+                (Some(pictures), Some(picture)) => pictures.can_show(&self.bins(), picture)?,
+                (pictures, picture) => pictures.is_none() && picture.is_none(),
+            })
+    }
+
+    /// Takes on `settings` in place, if it can. Says whether it did.
+    pub fn adjust(&mut self, settings: Settings) -> Result<bool> {
+        if !self.can_adjust(&settings)? {
             return Ok(false);
         }
-        if let (Some(pictures), Some(picture)) = (&mut self.pictures, settings.picture)
-            && picture.timing != pictures.waterfall.timing()
-        {
-            let mut waterfall = pictures.waterfall.successor(picture.timing)?;
-            waterfall.inherit(&pictures.waterfall, &pictures.resampler, settings.detector)?;
-            pictures.waterfall = waterfall;
+        let bins = self.bins();
+        if let (Some(pictures), Some(picture)) = (&mut self.pictures, &settings.picture) {
+            pictures.set_axis(&bins, picture)?;
+            pictures.set_timing(picture, settings.detector)?;
         }
+        self.overlaid.iter_mut().for_each(|other| other.settings = settings.traces_only());
         self.settings = settings;
         Ok(true)
     }
 
+    /// Empties the pictures, for samples from `origin` on. `settings` must pass `can_adjust`.
+    fn restart(&mut self, settings: Settings, origin: i64) -> Result<()> {
+        if let (Some(pictures), Some(picture)) = (&mut self.pictures, &settings.picture) {
+            pictures.waterfall.restart(
+                picture.timing,
+                settings.framing.hop(),
+                origin as f64 + settings.framing.lead(),
+            )?;
+        }
+        self.adjust(settings)?;
+        self.persistence().map_or(Ok(()), Persistence::reset)
+    }
+
+    /// The same samples now stand for other frequencies. The traces start afresh, and the axis follows.
+    pub fn retune(&mut self, center: f64) -> Result<()> {
+        self.move_center(center)?;
+        self.reset_traces()
+    }
+
+    /// Like `retune`, but the traces are the caller's to keep or clear.
+    pub fn move_center(&mut self, center: f64) -> Result<()> {
+        let shift = center - std::mem::replace(&mut self.signal.center, center);
+        let bins = self.bins();
+        if shift == 0.0 {
+            return Ok(());
+        }
+        if let (Some(pictures), Some(picture)) = (&mut self.pictures, &mut self.settings.picture) {
+            pictures.retune(&bins, shift);
+            picture.band = picture.band.map(|band| band.shifted(shift));
+        }
+        self.trigger.as_mut().map_or(Ok(()), |trigger| trigger.retune(bins))
+    }
+
+    fn set_window_length(&mut self, length: usize) -> Result<()> {
+        if std::mem::replace(&mut self.window_length, length) != length {
+            self.spectra.shorten_window(self.settings.framing.window, length)?;
+        }
+        self.overlaid.iter_mut().try_for_each(|other| other.set_window_length(length))
+    }
+
+    /// The samples under the window.
+    pub fn window_length(&self) -> usize {
+        self.window_length
+    }
+
+    pub fn signal(&self) -> &Signal {
+        &self.signal
+    }
+
     /// Carries on from the analyser that this one replaces, with all that still holds.
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
-        self.inherit_traces(old, true)?;
+        self.inherit_traces(old)?;
         let (Some(new), Some(past)) = (&mut self.pictures, &old.pictures) else { return Ok(()) };
         if let (Some(persistence), Some(earlier)) = (&mut new.persistence, &past.persistence)
-            && (self.settings.framing, &new.waterfall.columns) == (old.settings.framing, &past.waterfall.columns)
+            && (self.signal, self.settings.framing) == (old.signal, old.settings.framing)
+            && new.waterfall.columns == past.waterfall.columns
         {
             persistence.inherit(earlier)?;
         }
         new.waterfall.inherit(&past.waterfall, &new.resampler, self.settings.detector)
     }
 
-    /// Takes over the holds, and perhaps the rest, unless the framing differs.
-    pub fn inherit_traces(&mut self, old: &Self, with_average: bool) -> Result<()> {
-        if self.settings.framing == old.settings.framing {
-            self.traces.inherit(&old.traces, with_average)
-        } else {
-            Ok(())
+    /// Takes over the traces, unless the signal or the framing differs.
+    pub fn inherit_traces(&mut self, old: &Self) -> Result<()> {
+        if (self.signal, self.settings.framing) != (old.signal, old.settings.framing) {
+            return Ok(());
         }
+        self.traces.inherit(&old.traces)?;
+        self.overlaid.iter_mut().zip(&old.overlaid).try_for_each(|(new, old)| new.traces.inherit(&old.traces))
+    }
+
+    /// Keeps the holds.
+    pub fn reset_average(&mut self) -> Result<()> {
+        self.traces.reset_average()?;
+        self.overlaid.iter_mut().try_for_each(Self::reset_average)
     }
 
     pub fn has_spectra(&self) -> bool {
@@ -233,6 +295,7 @@ impl Analyzer {
 
     pub fn reset_traces(&mut self) -> Result<()> {
         self.traces.reset()?;
+        self.overlaid.iter_mut().try_for_each(Self::reset_traces)?;
         self.persistence().map_or(Ok(()), Persistence::reset)
     }
 

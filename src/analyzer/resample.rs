@@ -29,6 +29,8 @@ pub(super) struct Lines<'a> {
     pub pitch: usize,
     pub first: usize,
     pub count: usize,
+    /// How many lines further on they go.
+    pub shift: usize,
     pub fold: Fold,
     /// Interpolate as decibels would, as befits powers.
     pub in_decibels: bool,
@@ -41,6 +43,7 @@ struct FoldScalars {
     from_pitch: u32,
     first_line: u32,
     lines_in_ring: u32,
+    line_shift: u32,
     width: u32,
     fold: u32,
     in_decibels: u32,
@@ -77,13 +80,14 @@ impl Resampler {
         })
     }
 
-    /// Writes the lines of `to` that have the same numbers, wrapping as in a ring.
+    /// Lines wrap as in a ring that is as long as `to`.
     pub fn fold(&self, lines: Lines<'_>, spans: &Buffer<Span>, to: &Buffer<f32>) -> Result<()> {
         let width = spans.len();
         let scalars = FoldScalars {
             from_pitch: lines.pitch as u32,
             first_line: lines.first as u32,
             lines_in_ring: (to.len() / width) as u32,
+            line_shift: lines.shift as u32,
             width: width as u32,
             fold: lines.fold as u32,
             in_decibels: lines.in_decibels.into(),

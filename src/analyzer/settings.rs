@@ -10,6 +10,9 @@ use crate::fft::LARGEST_LENGTH;
 
 pub const FFT_SIZES: RangeInclusive<usize> = 16..=LARGEST_LENGTH;
 
+/// The channels that can be shown beside the analysed one.
+pub const MOST_OVERLAID: usize = 7;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Signal {
     pub format: SampleFormat,
@@ -50,6 +53,11 @@ impl Framing {
         samples.checked_sub(self.fft_size as u64).map_or(0, |spare| spare / self.hop() as u64 + 1)
     }
 
+    /// Wherever a burst this long falls, some frame lies wholly inside it.
+    pub fn shortest_sure_burst(&self) -> usize {
+        self.fft_size + self.hop() - 1
+    }
+
     /// A frame stands for the hop at its middle, which starts this many samples into it.
     pub(super) fn lead(&self) -> f64 {
         (self.fft_size - self.hop()) as f64 / 2.0
@@ -84,6 +92,22 @@ pub struct Settings {
     pub track_minimum: bool,
     /// Also keeps every power of the latest launch, which makes launches shorter.
     pub keep_powers: bool,
+    /// Also keeps the traces of the other channels.
+    pub all_channels: bool,
     /// `None` keeps only traces.
     pub picture: Option<Picture>,
+}
+
+impl Settings {
+    pub(super) fn traces_only(&self) -> Self {
+        Self { track_minimum: false, keep_powers: false, all_channels: false, picture: None, ..*self }
+    }
+
+    /// The channels that are analysed beside `signal`'s own.
+    pub fn overlaid(&self, signal: &Signal) -> impl Iterator<Item = Signal> + use<> {
+        let signal = *signal;
+        let others = (0..signal.format.channels).filter(move |&channel| channel != signal.format.channel);
+        let count = if self.all_channels { MOST_OVERLAID } else { 0 };
+        others.take(count).map(move |channel| Signal { format: SampleFormat { channel, ..signal.format }, ..signal })
+    }
 }

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::persistence::LEVELS;
 use super::resample::{Fold, Lines, fold_for};
-use super::{Analyzer, Detector, Pictures, Timeline, Trace};
-use crate::dsp::axis::{FrequencyAxis, Scale};
+use super::{Analyzer, Detector, MOST_OVERLAID, Pictures, Timeline, Trace};
+use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
 use crate::dsp::level::LevelRange;
 use crate::dsp::spans::{Centers, Span};
 use crate::gpu::opencl::Buffer;
@@ -16,6 +16,18 @@ use crate::gpu::{Error, Result};
 
 /// The parts into which the band is cut to judge its levels.
 const LEVEL_SLICES: usize = 64;
+
+/// A line for each `Trace`, then for the average of each overlaid channel.
+pub const LINES: usize = Trace::ALL.len() + MOST_OVERLAID;
+
+/// The waterfall's own cells, on the host.
+pub struct Spectrogram {
+    /// The middle of each column, in hertz.
+    pub frequencies: Vec<f64>,
+    pub timeline: Timeline,
+    /// Row by row, oldest first.
+    pub powers: Vec<f32>,
+}
 
 /// What the numbers of a snapshot mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,13 +39,16 @@ pub struct Legend {
     pub persistence_range: Option<LevelRange>,
     pub noise_bandwidth: f64,
     pub has_spectra: bool,
+    pub bins: Bins,
+    /// The channels whose lines follow the traces.
+    pub overlaid: usize,
 }
 
 /// Each buffer is lines of `width` powers or shares.
 pub struct Snapshot {
     pub width: usize,
     pub legend: Legend,
-    /// A line for each `Trace`.
+    /// It has `LINES`.
     pub traces: Buffer<f32>,
     /// A line for each level.
     pub persistence: Buffer<f32>,
@@ -59,6 +74,8 @@ impl Analyzer {
             persistence_range: persistence.as_ref().map(|persistence| persistence.range),
             noise_bandwidth: self.noise_bandwidth(),
             has_spectra: self.has_spectra(),
+            bins: self.bins(),
+            overlaid: self.overlaid.len(),
         };
         let snapshot = match previous.filter(|old| (old.width, old.waterfall_id) == (width, waterfall.id)) {
             // The newest row of the last trip may have been filling still.
@@ -70,7 +87,7 @@ impl Analyzer {
             None => Snapshot {
                 width,
                 legend,
-                traces: self.compute.buffer(Trace::ALL.len() * width)?,
+                traces: self.compute.queue.zeros(LINES * width)?,
                 persistence: self.compute.queue.zeros(LEVELS * width)?,
                 rows: self.compute.buffer(timeline.slots * width)?,
                 fresh_rows: timeline.oldest_row..timeline.end_row,
@@ -88,6 +105,11 @@ impl Analyzer {
             };
             resampler.fold(self.trace_line(trace, fold), &snapshot.bin_spans, &snapshot.traces)?;
         }
+        for (line, other) in (Trace::ALL.len()..).zip(&self.overlaid) {
+            let average =
+                Lines { shift: line - Trace::Average as usize, ..other.trace_line(Trace::Average, fold_for(detector)) };
+            resampler.fold(average, &snapshot.bin_spans, &snapshot.traces)?;
+        }
         if let Some(persistence) = persistence {
             let scale = 1.0 / persistence.weight.max(1.0);
             let shares = Lines {
@@ -95,6 +117,7 @@ impl Analyzer {
                 pitch: persistence.pitch,
                 first: 0,
                 count: LEVELS,
+                shift: 0,
                 fold: Fold::Highest,
                 in_decibels: false,
                 scale,
@@ -106,12 +129,19 @@ impl Analyzer {
             pitch: waterfall.columns.count(),
             first: timeline.slot(snapshot.fresh_rows.start),
             count: (snapshot.fresh_rows.end - snapshot.fresh_rows.start) as usize,
+            shift: 0,
             fold: fold_for(detector),
             in_decibels: true,
             scale: 1.0,
         };
         resampler.fold(rows, &snapshot.column_spans, &snapshot.rows)?;
         Ok(snapshot)
+    }
+
+    pub fn read_spectrogram(&self) -> Result<Spectrogram> {
+        let waterfall = &self.pictures()?.waterfall;
+        let frequencies = (0..waterfall.columns.count()).map(|column| waterfall.columns.center(column)).collect();
+        Ok(Spectrogram { frequencies, timeline: waterfall.timeline(), powers: waterfall.read()? })
     }
 
     /// A range in dBFS that suits the signal so far. It reads back less than a kilobyte.
@@ -139,6 +169,7 @@ impl Analyzer {
             pitch: traces.pitch,
             first: trace as usize,
             count: 1,
+            shift: 0,
             fold,
             in_decibels: true,
             scale: traces.scale(trace),

@@ -18,9 +18,10 @@ pub struct StreamAnalyzer {
     filled: usize,
     next_frame: usize,
     samples: u64,
-    finished: bool,
-    /// For float samples: the kernel that zeroes bad ones, and its count of them.
-    scrub: Option<(Kernel, Buffer<u64>)>,
+    /// In, and in no frame yet.
+    waiting: usize,
+    /// For float samples, a channel each: the kernel that zeroes bad ones, and its count of them.
+    scrubs: Vec<(Kernel, Buffer<u64>)>,
 }
 
 impl StreamAnalyzer {
@@ -35,10 +36,14 @@ impl StreamAnalyzer {
         let capacity = 2 * settings.framing.fft_size + block_samples;
         // Zeros, because a short input is padded with whatever follows it times zero.
         let buffer = || compute.queue.zeros(Analyzer::buffer_bytes(&signal, capacity));
-        let scrub = || -> Result<_> {
+        let scrub = |signal: Signal| -> Result<_> {
             let source = with_decoder(compute.scalar_source(), &signal.format)?.file(kernel_file!("analyzer/scrub.cl"));
             Ok((compute.build(&source)?.kernel("scrub")?, compute.queue.zeros(1)?))
         };
+        let floats = [signal]
+            .into_iter()
+            .chain(settings.overlaid(&signal))
+            .filter(|signal| signal.format.encoding == Encoding::F32);
         Ok(Self {
             buffers: [buffer()?, buffer()?],
             analyzer: Analyzer::new(compute, signal, settings, block_samples, origin)?,
@@ -48,8 +53,8 @@ impl StreamAnalyzer {
             filled: 0,
             next_frame: 0,
             samples: 0,
-            finished: false,
-            scrub: (signal.format.encoding == Encoding::F32).then(scrub).transpose()?,
+            waiting: 0,
+            scrubs: floats.map(scrub).collect::<Result<_>>()?,
         })
     }
 
@@ -81,28 +86,51 @@ impl StreamAnalyzer {
         Ok(())
     }
 
-    /// Covers the samples after the last whole frame. Nothing may be fed afterwards.
+    /// Covers the samples after the last whole frame. Only `resume_at` or `restart` may follow.
     pub fn finish(&mut self) -> Result<()> {
-        let framing = self.analyzer.settings.framing;
-        if self.samples_analysed() < self.samples {
-            if self.is_short() {
-                self.analyzer.spectra.shorten_window(framing.window, self.filled)?;
-                if let Some(pictures) = &mut self.analyzer.pictures {
-                    pictures.waterfall.shorten(framing.lead(), self.filled);
-                }
-                self.analyzer.analyse(&self.buffers[0], 0, 1)?;
-            } else {
-                let is_mostly_repeat = 2 * (self.samples - self.samples_analysed()) < framing.hop() as u64;
-                self.analyzer.analyse_as(
-                    Role::Last { is_mostly_repeat },
-                    &self.buffers[0],
-                    self.filled - framing.fft_size,
-                    1,
-                )?;
-            }
+        let lead = self.analyzer.settings.framing.lead();
+        if let Some(pictures) = &mut self.analyzer.pictures
+            && (1..self.analyzer.settings.framing.fft_size).contains(&self.filled)
+        {
+            pictures.waterfall.shorten(lead, self.filled);
         }
-        self.finished = true;
+        self.cover_the_rest()?;
         self.analyzer.compute.queue.finish()
+    }
+
+    /// Goes on at sample `origin`, after a seam that no frame may cross.
+    pub fn resume_at(&mut self, origin: u64) -> Result<()> {
+        self.cover_the_rest()?;
+        let start = origin as f64 + self.analyzer.settings.framing.lead();
+        self.analyzer.pictures.as_mut().map_or(Ok(()), |pictures| pictures.waterfall.skip_to(start))?;
+        self.begin_at(origin)
+    }
+
+    /// Starts new pictures at sample `origin`, and keeps the traces. `settings` must pass `can_adjust`.
+    pub fn restart(&mut self, settings: Settings, origin: u64) -> Result<()> {
+        self.cover_the_rest()?;
+        self.analyzer.restart(settings, origin as i64)?;
+        self.begin_at(origin)
+    }
+
+    fn begin_at(&mut self, origin: u64) -> Result<()> {
+        (self.filled, self.next_frame, self.analyzer.buffer_origin) = (0, 0, origin as i64);
+        self.analyzer.set_window_length(self.analyzer.settings.framing.fft_size)
+    }
+
+    fn cover_the_rest(&mut self) -> Result<()> {
+        let (framing, waiting) = (self.analyzer.settings.framing, std::mem::take(&mut self.waiting));
+        let last = Role::Last { is_mostly_repeat: 2 * waiting < framing.hop() };
+        if waiting > 0 && self.filled < framing.fft_size {
+            self.analyzer.set_window_length(self.filled)?;
+            // A padded frame has a wider bandwidth, so it must not be averaged with whole ones.
+            let role = if self.analyzer.has_spectra() { last } else { Role::Whole };
+            self.analyzer.analyse_as(role, &self.buffers[0], 0, 1)?;
+        } else if waiting > 0 {
+            self.analyzer.analyse_as(last, &self.buffers[0], self.filled - framing.fft_size, 1)?;
+        }
+        self.analyzer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
+        Ok(())
     }
 
     pub fn samples(&self) -> u64 {
@@ -111,20 +139,12 @@ impl StreamAnalyzer {
 
     /// Samples that have been in at least one frame.
     pub fn samples_analysed(&self) -> u64 {
-        let framing = &self.analyzer.settings.framing;
-        let covered =
-            self.analyzer.frames.checked_sub(1).map_or(0, |hops| hops * framing.hop() as u64 + framing.fft_size as u64);
-        if self.finished { self.samples } else { covered }
-    }
-
-    /// Whether less than one frame has arrived.
-    fn is_short(&self) -> bool {
-        self.samples < self.analyzer.settings.framing.fft_size as u64
+        self.samples - self.waiting as u64
     }
 
     /// Samples that were NaN, infinite or beyond 1e9, and so counted as zero.
     pub fn bad_samples(&self) -> Result<u64> {
-        self.scrub.as_ref().map_or(Ok(0), |(_, tally)| Ok(self.analyzer.compute.queue.read_all(tally)?[0]))
+        self.scrubs.first().map_or(Ok(0), |(_, tally)| Ok(self.analyzer.compute.queue.read_all(tally)?[0]))
     }
 
     fn stride(&self) -> usize {
@@ -139,23 +159,26 @@ impl StreamAnalyzer {
             self.buffers.swap(0, 1);
             self.filled -= dropped;
             self.next_frame -= dropped;
+            self.analyzer.buffer_origin += dropped as i64;
         }
         Ok(())
     }
 
     fn take(&mut self, samples: usize) -> Result<()> {
         let (compute, framing) = (&self.analyzer.compute, self.analyzer.settings.framing);
-        if let Some((scrub, tally)) = &self.scrub {
+        for (scrub, tally) in &self.scrubs {
             let vectors = (samples * self.analyzer.signal.format.components()).div_ceil(16);
             let launch = scrub.launch(compute.grid(vectors, 1)).scalars([self.filled as u32, samples as u32]);
             compute.queue.run(launch.arg(&self.buffers[0]).arg(tally))?;
         }
         self.filled += samples;
         self.samples += samples as u64;
+        self.waiting += samples;
         let frames = framing.frames_in((self.filled - self.next_frame) as u64) as usize;
         if frames > 0 {
             self.analyzer.analyse(&self.buffers[0], self.next_frame, frames)?;
             self.next_frame += frames * framing.hop();
+            self.waiting = self.filled + framing.hop() - self.next_frame - framing.fft_size;
         }
         self.analyzer.compute.queue.flush()
     }

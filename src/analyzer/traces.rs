@@ -70,11 +70,15 @@ impl Traces {
         self.compute.queue.fill(&self.lines, minimum..minimum + self.pitch, f32::MAX)
     }
 
-    pub fn inherit(&mut self, old: &Self, with_average: bool) -> Result<()> {
-        let holds = Trace::Max as usize * self.pitch..AVERAGE_REST * self.pitch;
-        let (lines, weight) = if with_average { (0..self.lines.len(), old.weight) } else { (holds, self.weight) };
-        self.weight = weight;
-        self.compute.queue.copy(&old.lines, lines.clone(), &self.lines, lines.start)
+    pub fn reset_average(&mut self) -> Result<()> {
+        self.weight = 0.0;
+        let clear = |line: usize| self.compute.queue.fill(&self.lines, line * self.pitch..(line + 1) * self.pitch, 0.0);
+        [Trace::Average as usize, AVERAGE_REST].into_iter().try_for_each(clear)
+    }
+
+    pub fn inherit(&mut self, old: &Self) -> Result<()> {
+        self.weight = old.weight;
+        self.compute.queue.copy(&old.lines, 0..self.lines.len(), &self.lines, 0)
     }
 
     pub fn update(

@@ -85,6 +85,11 @@ pub(super) struct Waterfall {
     inherited_rows: u64,
 }
 
+fn fresh_id() -> u64 {
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    MADE.fetch_add(1, Ordering::Relaxed)
+}
+
 impl Waterfall {
     pub fn new(
         compute: &Compute,
@@ -94,10 +99,9 @@ impl Waterfall {
         hop: usize,
         first_row_start: f64,
     ) -> Result<Self> {
-        static MADE: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
             compute: compute.clone(),
-            id: MADE.fetch_add(1, Ordering::Relaxed),
+            id: fresh_id(),
             cells: compute.buffer(timing.slots * columns.count())?,
             edges: compute.table(&columns.edges)?,
             columns,
@@ -116,9 +120,48 @@ impl Waterfall {
         Self::new(&self.compute, self.update.clone(), self.columns.clone(), timing, self.hop, start)
     }
 
+    /// Forgets every row, and begins again at `first_row_start`.
+    pub fn restart(&mut self, timing: Timing, hop: usize, first_row_start: f64) -> Result<()> {
+        if timing.slots != self.timing.slots {
+            self.cells = self.compute.buffer(timing.slots * self.columns.count())?;
+        }
+        (self.id, self.timing, self.hop, self.first_row_start) = (fresh_id(), timing, hop, first_row_start);
+        (self.frames, self.inherited_rows) = (0, 0);
+        Ok(())
+    }
+
+    pub fn outdate_snapshots(&mut self) {
+        self.id = fresh_id();
+    }
+
+    /// Leaves the rows empty up to the frame that stands for the hop from `start` on.
+    pub fn skip_to(&mut self, start: f64) -> Result<()> {
+        let (Timing { frames_per_row, slots }, width) = (self.timing, self.columns.count());
+        let frames = (((start - self.first_row_start) / self.hop as f64).round() as u64).max(self.frames);
+        let (first_row, end_row) = (self.frames.div_ceil(frames_per_row), frames.div_ceil(frames_per_row));
+        let first = (first_row % slots as u64) as usize;
+        let end = first + (end_row - first_row).min(slots as u64) as usize;
+        for part in [first..end.min(slots), 0..end.saturating_sub(slots)].into_iter().filter(|part| !part.is_empty()) {
+            self.compute.queue.fill(&self.cells, part.start * width..part.end * width, 0.0)?;
+        }
+        self.frames = frames;
+        Ok(())
+    }
+
+    /// Every row that there is, oldest first.
+    pub fn read(&self) -> Result<Vec<f32>> {
+        let (timeline, width) = (self.timeline(), self.columns.count());
+        let first = timeline.slot(timeline.oldest_row);
+        let end = first + timeline.rows() as usize;
+        let parts = [first..end.min(timeline.slots), 0..end.saturating_sub(timeline.slots)];
+        let read =
+            |part: std::ops::Range<usize>| self.compute.queue.read(&self.cells, part.start * width..part.end * width);
+        Ok(parts.into_iter().filter(|part| !part.is_empty()).map(read).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// For input shorter than a frame: its one row stands for just those samples.
     pub fn shorten(&mut self, lead: f64, samples: usize) {
-        if self.inherited_rows == 0 {
+        if self.inherited_rows == 0 && self.frames == 0 {
             (self.first_row_start, self.hop, self.timing.frames_per_row) = (self.first_row_start - lead, samples, 1);
         }
     }

@@ -21,6 +21,17 @@ impl<T: Send + 'static> Background<T> {
         Self { result, thread: Some(thread) }
     }
 
+    /// For work that calls no driver and may never return, so that nobody waits for it.
+    pub fn detached(wake: Waker, make: impl FnOnce() -> T + Send + 'static) -> Self {
+        let mut started = Self::start(wake, make);
+        started.thread = None;
+        started
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+    }
+
     /// The value, once, when it is ready.
     pub fn take(&self) -> Option<T> {
         self.result.try_recv().ok()
@@ -29,7 +40,7 @@ impl<T: Send + 'static> Background<T> {
 
 impl<T> Drop for Background<T> {
     fn drop(&mut self) {
-        // A driver may crash if the process ends while it is compiling.
+        // A driver may crash if the process ends while it is compiling, and an export would be lost.
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }

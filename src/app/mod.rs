@@ -1,9 +1,13 @@
 //! The window's loop, and the same screens off screen.
 
-mod analyzer_screen;
+mod analyzer;
 mod background;
+mod blank;
+mod browse;
 mod diagnostics;
 mod meter;
+mod opener;
+mod preferences;
 mod render;
 mod shell;
 mod sim_screen;
@@ -14,9 +18,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use egui::Ui;
+use egui::{Rect, Ui};
 
-pub use analyzer_screen::AnalyzerScreen;
+pub use analyzer::AnalyzerScreen;
+pub use opener::Wish;
+pub use preferences::Preferences;
 pub use render::{RenderJob, render};
 pub use shell::Opening;
 pub use stage::{Stage, StageOptions};
@@ -24,11 +30,22 @@ pub use window::{WindowOptions, run_window};
 
 use self::stage::Devices;
 use crate::engine::Counts;
+use crate::source::{Handle, Info};
 use crate::ui::bars;
 use crate::views::Painter;
 
 /// Asks for a frame to be drawn, from any thread.
 pub type Waker = Arc<dyn Fn() + Send + Sync>;
+
+/// What a screen cannot do by itself.
+pub enum Request {
+    /// A picture or a kernel file.
+    Open(PathBuf),
+    /// To be asked what the source is, and have it opened again.
+    Describe(Wish, Info),
+    /// To have this part of the frame just laid out saved.
+    Picture { path: PathBuf, area: Rect },
+}
 
 /// What a window shows. Each frame calls `paint`, `lay_out` and `draw`, in that order.
 pub trait Screen {
@@ -43,8 +60,17 @@ pub trait Screen {
     /// Called when another screen takes the window, and when this one gets it back.
     fn set_hidden(&mut self, _is_hidden: bool) {}
 
-    /// A file that the user has asked this screen to open.
-    fn take_wanted_file(&mut self) -> Option<PathBuf> {
+    fn take_request(&mut self) -> Option<Request> {
+        None
+    }
+
+    /// Tells the user how a request went.
+    fn announce(&mut self, _outcome: Result<String>) {}
+
+    /// Notes what the user has changed since the last call.
+    fn remember(&mut self, _preferences: &mut Preferences) {}
+
+    fn source(&self) -> Option<&Handle> {
         None
     }
 

@@ -9,7 +9,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::LevelRange;
 use crate::engine::analyse_to_end;
 use crate::fft::Compute;
-use crate::source::Source;
+use crate::source::{Info, Source};
 use crate::ui::plot::{Plot, PlotLayout};
 use crate::ui::{Units, describe_analysis, describe_source};
 use crate::views::{AnalyzerView, Look, Painter};
@@ -36,12 +36,12 @@ pub fn render(
 ) -> Result<(Vec<u8>, Vec<String>)> {
     stage.gl().check_size(job.size)?;
     let compute = Compute::new(stage.devices.interop.context())?;
-    let units = Units { rate: source.info.rate, start_time: source.info.start_time };
+    let mut units = Units { rate: source.info.rate, start_time: source.info.start_time };
     let layout = PlotLayout::new(
         Rect::from_min_size(Pos2::ZERO, vec2(job.size[0] as f32, job.size[1] as f32)),
         SPLIT,
         1.0,
-        &units,
+        units.start_time.is_some() || !source.kind.can_seek(),
     );
     let panes = layout.panes(job.size[1]);
 
@@ -55,11 +55,11 @@ pub fn render(
     };
 
     let (mut stream, notes) = analyse_to_end(&compute, source, settings, None, &progress)?;
-    let offset = job.look.unit.offset(stream.analyzer.noise_bandwidth());
+    let offset = job.look.levels.offset(stream.analyzer.noise_bandwidth());
     let range = job.range.map_or_else(|| stream.analyzer.fitting_range(), |range| Ok(range.shifted(-offset)))?;
-    if source.can_rewind() && !stream.analyzer.covers(range) {
+    if source.kind.can_seek() && !stream.analyzer.covers(range) {
         // The levels were far from the usual, so persistence missed them the first time.
-        source.rewind(0);
+        source.seek(0);
         stream = analyse_to_end(&compute, source, settings, Some(range), &progress)?.0;
     }
     let snapshot = stream.analyzer.snapshot(None, width)?;
@@ -69,9 +69,34 @@ pub fn render(
     view.paint(&stage.devices.interop, &Painter::new(&compute)?, &snapshot)?;
     let look = Look { range: range.shifted(offset), span: None, ..job.look };
     let analysis = describe_analysis(&settings.framing, snapshot.legend.noise_bandwidth, &units);
-    let caption = format!("{}  ·  {}  ·  {analysis}", source.name, describe_source(&source.info));
+    let (mut legend, mut info, handle) = (snapshot.legend, source.handle.info.clone(), &source.handle);
+    (info.start_time, units.start_time) =
+        (info.start_time.or(source.info.start_time), units.start_time.or(source.info.start_time));
+    let mut caption = format!("{}  ·  {}  ·  {analysis}", source.name, describe_source(&info));
+    if handle.has_mixed_centers() {
+        // No one axis fits them all. Each stretch is marked with its own centre.
+        (legend.axis.band, legend.bins.center) = (legend.axis.band.shifted(-legend.bins.center), 0.0);
+        let described = describe_source(&Info { center: None, ..info });
+        caption =
+            format!("{}  ·  {described}  ·  {analysis}  ·  offsets from each centre; traces of the last", source.name);
+    }
+    let whole = source.first()..source.position();
+    let chapters = handle.chapters.during(whole.clone());
     stage.lay_out(Stage::offscreen_input(job.size), |ui, _| {
-        Plot { layout: &layout, legend: &snapshot.legend, look: &look, units }.decorate(ui.painter(), &caption);
+        let plot = Plot {
+            layout: &layout,
+            legend: &legend,
+            look: &look,
+            units,
+            chapters: &chapters,
+            channel: source.info.format.channel,
+        };
+        plot.decorate(ui.painter(), &caption);
+        plot.mark_seams(ui.painter(), &[]);
+        plot.mark_annotations(
+            ui.painter(),
+            handle.annotations.iter().flat_map(|annotations| annotations.during(whole.clone())),
+        );
         Ok(())
     })?;
     Ok((stage.capture(job.size, || Ok(view.draw(&look, &panes)?))?, notes))

@@ -1,22 +1,26 @@
 //! The tabs of the one window: the analyser, the simulations, an image and a user's kernels.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use egui::{Key, Ui};
+use egui::{Key, Rect, Ui};
 
 use super::background::Background;
+use super::blank::Blank;
 use super::diagnostics::Diagnostics;
+use super::opener::{Asker, Opener, Outcome};
 use super::sim_screen::SimScreen;
 use super::stage::Devices;
-use super::{AnalyzerScreen, Chrome, Screen, Waker};
+use super::{AnalyzerScreen, Chrome, Preferences, Request, Screen, Waker, Wish};
 use crate::analyzer::Framing;
 use crate::engine::{Controls, Counts};
 use crate::fft::Compute;
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
-use crate::source::{InputOptions, Source};
-use crate::ui::{bars, help};
+use crate::source::{Handle, InputOptions, Kind, Source};
+use crate::ui::bars;
+use crate::ui::help::{self, Topic};
+use crate::ui::menus::{self, FileChoice};
 use crate::views::{Look, Painter};
 
 /// The last is there only while a user's file is open.
@@ -29,13 +33,18 @@ const KERNEL: usize = 5;
 /// What a tab starts with.
 pub enum Opening {
     Analyzer(Box<(Source, Controls, Look)>),
-    Simulation { recipe: Recipe, probe_fft: Option<usize> },
+    /// A source that the user must first describe.
+    Question(Wish),
+    Simulation {
+        recipe: Recipe,
+        probe_fft: Option<usize>,
+    },
 }
 
 impl Opening {
     fn tab(&self) -> usize {
         match self {
-            Self::Analyzer(_) => ANALYZER,
+            Self::Analyzer(_) | Self::Question(_) => ANALYZER,
             Self::Simulation { recipe, .. } => match recipe.model {
                 Model::BuiltIn(kind) => 1 + BUILT_IN.iter().take_while(|other| other.name != kind.name).count(),
                 Model::Image(_) => IMAGE,
@@ -48,23 +57,40 @@ impl Opening {
         Self::Simulation { recipe: Recipe::of(model), probe_fft: None }
     }
 
-    fn default_for(tab: usize) -> Result<Self> {
+    fn analyzer(source: Source, preferences: &mut Preferences) -> Self {
+        let framing = preferences.framing(Framing::default(), &|_| false);
+        let (mut controls, mut look) = (Controls::suited_to(&source.info, framing), Look::default());
+        preferences.recall(&source.handle, &mut controls, &mut look, &|_| false);
+        Self::Analyzer(Box::new((source, controls, look)))
+    }
+
+    fn default_for(tab: usize, preferences: &mut Preferences) -> Result<Self> {
         let Some(simulation) = tab.checked_sub(1) else {
-            let demo = Source::open("demo".as_ref(), &InputOptions::default())?;
-            let controls = Controls::suited_to(&demo.info, Framing::default());
-            return Ok(Self::Analyzer(Box::new((demo, controls, Look::default()))));
+            return Ok(Self::analyzer(Source::open("demo".as_ref(), &InputOptions::default())?, preferences));
         };
         Ok(Self::model(BUILT_IN.get(simulation).map_or(Model::Image(None), Model::BuiltIn)))
     }
 
     fn file(path: &Path) -> Result<Self> {
-        let is_kernel = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cl"));
-        Ok(Self::model(if is_kernel {
+        Ok(Self::model(if ends_in(path, &["cl"]) {
             Model::User(Box::new(Script::open(path)?))
         } else {
             Model::Image(Some(path.into()))
         }))
     }
+}
+
+fn ends_in(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}
+
+/// What only the window can do.
+#[derive(Default)]
+pub(super) struct Errands {
+    pub quit: bool,
+    pub toggle_full_screen: bool,
+    /// Where to save which part of the frame.
+    pub picture: Option<(PathBuf, Rect)>,
 }
 
 pub(super) struct Shell {
@@ -79,12 +105,18 @@ pub(super) struct Shell {
     wake: Waker,
     notice: Option<String>,
     diagnostics: Diagnostics,
+    shows_keys: bool,
+    preferences: Preferences,
+    opener: Opener,
+    /// It waits for a screen that is leaving to let go of a radio or a port.
+    queued: Option<(Wish, Asker)>,
+    pub errands: Errands,
     /// Of screens that have been replaced.
     past_counts: Counts,
 }
 
 impl Shell {
-    pub fn open(devices: &Devices, first: Opening, wake: Waker) -> Result<Self> {
+    pub fn open(devices: &Devices, preferences: Preferences, first: Opening, wake: Waker) -> Result<Self> {
         let compute = Compute::new(devices.interop.context())?;
         let mut shell = Self {
             screens: Default::default(),
@@ -93,8 +125,13 @@ impl Shell {
             leaving: Vec::new(),
             painter: None,
             coming_painter: Background::start(wake.clone(), move || Painter::new(&compute)),
+            opener: Opener::new(wake.clone()),
             wake,
             notice: None,
+            shows_keys: false,
+            preferences,
+            queued: None,
+            errands: Errands::default(),
             diagnostics: Diagnostics::default(),
             past_counts: Counts::default(),
         };
@@ -102,9 +139,14 @@ impl Shell {
         Ok(shell)
     }
 
-    fn start(&self, devices: &Devices, opening: Opening) -> Result<Box<dyn Screen>> {
+    fn start(&mut self, devices: &Devices, opening: Opening) -> Result<Box<dyn Screen>> {
         Ok(match opening {
+            Opening::Question(wish) => {
+                self.opener.describe(wish, None);
+                Box::new(Blank)
+            }
             Opening::Analyzer(parts) => {
+                self.preferences.note_source(&parts.0.handle);
                 Box::new(AnalyzerScreen::start(devices, parts.0, parts.1, parts.2, true, self.wake.clone())?)
             }
             Opening::Simulation { recipe, probe_fft } => {
@@ -120,15 +162,88 @@ impl Shell {
     /// What the user opens in the window may fail, and that must not end what is already running.
     fn begin(&mut self, devices: &Devices, opening: Result<Opening>) {
         self.abandon_coming();
+        if opening.as_ref().is_ok_and(|opening| opening.tab() == ANALYZER) {
+            self.note_tuning();
+        }
         match opening.and_then(|opening| Ok((opening.tab(), self.start(devices, opening)?))) {
-            // The analyser makes no picture until it has been laid out, and only the demo starts here.
+            // The analyser makes no picture until it has been laid out.
             Ok((ANALYZER, screen)) => {
-                self.screens[ANALYZER] = Some(screen);
+                self.leaving.extend(self.screens[ANALYZER].replace(screen));
                 self.switch_to(ANALYZER);
             }
             Ok(coming) => (self.coming, self.notice) = (Some(coming), None),
             Err(error) => self.notice = Some(format!("{error:#}")),
         }
+    }
+
+    fn source(&self) -> Option<&Handle> {
+        self.screens[ANALYZER].as_ref()?.source()
+    }
+
+    /// A radio opens next time as it was left.
+    fn note_tuning(&mut self) {
+        if let Some(handle) = self.source().filter(|handle| handle.kind == Kind::Live).cloned() {
+            self.preferences.note_source(&handle);
+        }
+    }
+
+    fn wish(&mut self, devices: &Devices, wish: Wish, asker: Asker) {
+        if ends_in(Path::new(&wish.spec), &["cl", "png", "jpg", "jpeg"]) {
+            self.opener.dismiss();
+            return self.begin(devices, Opening::file(Path::new(&wish.spec)));
+        }
+        // What was said of it last time need not be said again.
+        let known = wish.spec.to_str().and_then(|spec| self.preferences.wish_for(spec));
+        let wish = known.filter(|_| !matches!(asker, Asker::Description(_))).unwrap_or(wish);
+        let is_soapy = |spec: &std::ffi::OsStr| spec.as_encoded_bytes().starts_with(b"soapy");
+        let is_in_the_way = |open: &Handle| {
+            open.kind == Kind::Live && (open.spec == wish.spec || (is_soapy(&open.spec) && is_soapy(&wish.spec)))
+        };
+        if self.source().is_some_and(is_in_the_way) {
+            self.note_tuning();
+            self.leaving.extend(self.screens[ANALYZER].replace(Box::new(Blank)));
+        }
+        self.queued = Some((wish, asker));
+    }
+
+    fn carry_on_opening(&mut self, ui: &Ui, devices: &Devices) {
+        let is_held = self.leaving.iter().any(|screen| screen.source().is_some_and(|handle| handle.kind == Kind::Live));
+        if let Some((wish, asker)) = self.queued.take_if(|_| !is_held) {
+            self.opener.open(wish, asker);
+        }
+        if !self.leaving.is_empty() {
+            ui.ctx().request_repaint_after_secs(0.1);
+        }
+        let Some(outcome) = self.opener.show(ui) else { return };
+        match outcome {
+            Outcome::Wished(wish, asker) => self.wish(devices, wish, asker),
+            Outcome::Opened(source) => {
+                let opening = Opening::analyzer(*source, &mut self.preferences);
+                self.begin(devices, Ok(opening));
+            }
+            Outcome::Failed(reason) => self.notice = Some(reason),
+        }
+        ui.ctx().request_repaint();
+    }
+
+    fn obey_file_menu(&mut self, devices: &Devices, choice: FileChoice) {
+        match choice {
+            FileChoice::Browse => {
+                let folder = self
+                    .preferences
+                    .recent()
+                    .into_iter()
+                    .find_map(|spec| Path::new(spec).parent().filter(|folder| folder.is_dir()));
+                self.opener.browse(folder.map(Path::to_owned));
+            }
+            FileChoice::Pick => self.opener.pick(String::new(), None),
+            FileChoice::Recent(index) => self.wish(devices, Wish::of(self.preferences.recent()[index]), Asker::Nobody),
+            FileChoice::Quit => self.errands.quit = true,
+        }
+    }
+
+    pub fn announce(&mut self, outcome: Result<String>) {
+        self.screen().announce(outcome);
     }
 
     fn abandon_coming(&mut self) {
@@ -172,30 +287,53 @@ impl Shell {
         let shown = self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab);
         let names = &TABS[..if self.screens[KERNEL].is_some() || shown == KERNEL { TABS.len() } else { KERNEL }];
         let mut chosen = TAB_KEYS[..names.len()].iter().position(|&key| bars::shortcut(ui, key)).unwrap_or(shown);
-        let notice = self.coming.as_ref().map(|(tab, _)| format!("Starting {}…", TABS[*tab])).or(self.notice.clone());
-        let mut wants_diagnostics = false;
+        let starting = self.coming.as_ref().map(|(tab, _)| format!("Starting {}…", TABS[*tab]));
+        let busy = starting.or(self.opener.busy_with().map(|spec| format!("Opening {spec}…")));
+        let of_settings = Some(self.preferences.notices().join(". ")).filter(|notices| !notices.is_empty());
+        let notice = busy.or(self.notice.clone()).or(of_settings);
+        let (mut file, mut topic, recent) = (None, None, self.preferences.recent());
         let menus = &mut |ui: &mut Ui| {
+            file = menus::file(ui, &recent);
+            topic = help::menu(ui);
             bars::tabs(ui, names, &mut chosen);
-            wants_diagnostics = help::menu(ui);
         };
-        self.screen().lay_out(ui, &mut Chrome { devices, frames_per_second, menus, notice: notice.as_ref() })?;
-        if wants_diagnostics {
-            self.diagnostics.open(&self.wake);
+        let screen = self.screens[self.tab].as_deref_mut().expect("the chosen tab always has a screen");
+        screen.lay_out(ui, &mut Chrome { devices, frames_per_second, menus, notice: notice.as_ref() })?;
+        screen.remember(&mut self.preferences);
+        self.preferences.save_when_quiet().inspect(|&wait| ui.ctx().request_repaint_after(wait));
+
+        match topic {
+            Some(Topic::Diagnostics) => self.diagnostics.open(&self.wake),
+            Some(Topic::Keys) => self.shows_keys ^= true,
+            None => {}
         }
         self.diagnostics.show(ui, &self.wake);
-
-        let dropped = ui.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
-        if let Some(path) = self.screen().take_wanted_file().or(dropped) {
-            self.begin(devices, Opening::file(&path));
-        } else if chosen == shown {
-            return Ok(());
-        } else if self.screens[chosen].is_some() {
-            self.abandon_coming();
-            self.switch_to(chosen);
-        } else {
-            self.begin(devices, Opening::default_for(chosen));
+        help::keys(ui, &mut self.shows_keys);
+        self.errands.toggle_full_screen |= ui.input(|input| input.key_pressed(Key::F11));
+        file.inspect(|&choice| self.obey_file_menu(devices, choice));
+        if let Some(path) = ui.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned())) {
+            self.wish(devices, Wish::of(path), Asker::Nobody);
         }
-        ui.ctx().request_repaint();
+        match self.screen().take_request() {
+            Some(Request::Open(path)) => self.begin(devices, Opening::file(&path)),
+            Some(Request::Describe(wish, info)) => self.opener.describe(wish, Some(&info)),
+            Some(Request::Picture { path, area }) => self.errands.picture = Some((path, area)),
+            None if chosen == shown => {}
+            None if self.screens[chosen].is_some() => {
+                self.abandon_coming();
+                self.switch_to(chosen);
+            }
+            None => {
+                let opening = Opening::default_for(chosen, &mut self.preferences);
+                self.begin(devices, opening);
+            }
+        }
+        self.carry_on_opening(ui, devices);
+        if self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab) != shown
+            || (self.notice.is_some() && self.notice != notice && self.coming.is_none())
+        {
+            ui.ctx().request_repaint();
+        }
         Ok(())
     }
 
@@ -204,6 +342,8 @@ impl Shell {
     }
 
     pub fn stop(&mut self) -> Result<Counts> {
+        self.note_tuning();
+        self.preferences.save();
         self.screens.iter_mut().flatten().try_fold(self.past_counts, |total, screen| Ok(total.plus(screen.stop()?)))
     }
 }

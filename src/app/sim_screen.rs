@@ -7,7 +7,7 @@ use egui::{CentralPanel, Key, Rect, Ui};
 
 use super::meter::Meter;
 use super::stage::Devices;
-use super::{Chrome, Screen, Waker};
+use super::{Chrome, Request, Screen, Waker};
 use crate::dsp::units::{rate_text, significant};
 use crate::engine::Counts;
 use crate::engine::simulation::{self, Command, ProbeView, Report, SimEngine, Status, Wishes};
@@ -171,11 +171,11 @@ impl SimScreen {
             chart.expand2(egui::vec2(16.0, 0.0)).with_max_y(chart.bottom() + 12.0),
             0.5,
             self.pixels_per_point,
-            &units,
+            false,
         );
         let look =
             Look { range: view.range, span: Some(view.span), traces: [true, true, false, false], ..Look::default() };
-        Plot { layout: &layout, legend, look: &look, units }
+        Plot { layout: &layout, legend, look: &look, units, chapters: &[], channel: 0 }
             .decorate(ui.painter(), &format!("Probe  ·  FFT {}", view.framing.fft_size));
         Some((layout, look))
     }
@@ -237,8 +237,8 @@ impl Screen for SimScreen {
         self.engine.send(Command::Pause(is_hidden || self.paused));
     }
 
-    fn take_wanted_file(&mut self) -> Option<PathBuf> {
-        self.wanted_file.take()
+    fn take_request(&mut self) -> Option<Request> {
+        self.wanted_file.take().map(Request::Open)
     }
 
     fn name(&self) -> &str {

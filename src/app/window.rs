@@ -9,11 +9,11 @@ use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow};
-use winit::window::{Window, WindowId};
+use winit::window::{Fullscreen, Window, WindowId};
 
 use super::meter::{self, Meter};
 use super::shell::Shell;
-use super::{Opening, Stage, StageOptions, Waker};
+use super::{Opening, Preferences, Stage, StageOptions, Waker};
 use crate::formats::output::Output;
 use crate::formats::picture::write_png;
 use crate::gpu::interop::{InteropChoice, Path};
@@ -30,7 +30,8 @@ pub struct WindowOptions {
 }
 
 /// Shows `first`, and whatever the user switches to, until the window is closed.
-pub fn run_window(options: WindowOptions, first: Opening) -> Result<()> {
+pub fn run_window(options: WindowOptions, preferences: Preferences, first: Opening) -> Result<()> {
+    preferences.notices().iter().for_each(|notice| eprintln!("warning: {notice}"));
     let event_loop = platform::event_loop(prefers_x11(&options.stage)).map_err(|_| {
         anyhow!(
             "there is no display to open a window on. Run this from a desktop (DISPLAY or WAYLAND_DISPLAY must name one), \
@@ -40,7 +41,7 @@ pub fn run_window(options: WindowOptions, first: Opening) -> Result<()> {
     let proxy = event_loop.create_proxy();
     // The loop is gone once the window has closed.
     let waker = Arc::new(move || _ = proxy.send_event(()));
-    let mut app = App { options, first: Some(first), waker, running: None, outcome: Ok(()) };
+    let mut app = App { options, first: Some((preferences, first)), waker, running: None, outcome: Ok(()) };
     event_loop.run_app(&mut app).context("the connection to the display was lost")?;
     app.outcome
 }
@@ -68,7 +69,7 @@ fn prefers_x11(options: &StageOptions) -> bool {
 
 struct App {
     options: WindowOptions,
-    first: Option<Opening>,
+    first: Option<(Preferences, Opening)>,
     waker: Waker,
     running: Option<Running>,
     outcome: Result<()>,
@@ -94,7 +95,12 @@ struct Running {
 }
 
 impl Running {
-    fn open(event_loop: &ActiveEventLoop, options: &WindowOptions, first: Opening, waker: Waker) -> Result<Self> {
+    fn open(
+        event_loop: &ActiveEventLoop,
+        options: &WindowOptions,
+        (preferences, first): (Preferences, Opening),
+        waker: Waker,
+    ) -> Result<Self> {
         let room = event_loop.primary_monitor().map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
         let fit = |wanted: f64, room: Option<f64>| {
             room.filter(|&room| room >= 400.0).map_or(wanted, |room| wanted.min((room * 0.92).floor()))
@@ -113,7 +119,7 @@ impl Running {
             eprintln!("warning: {note}");
         }
         let readback_at_start = stage.devices.interop.readback_bytes();
-        let shell = Shell::open(&stage.devices, first, waker)?;
+        let shell = Shell::open(&stage.devices, preferences, first, waker)?;
         let scale = Some(window.scale_factor() as f32);
         let input = egui_winit::State::new(
             stage.egui.clone(),
@@ -172,6 +178,13 @@ impl Running {
         self.input.handle_platform_output(&self.window, requests);
         self.stage.draw(self.size, || self.shell.draw(self.size[1]))?;
         self.stage.gl().swap()?;
+        if std::mem::take(&mut self.shell.errands.toggle_full_screen) {
+            self.window.set_fullscreen(self.window.fullscreen().xor(Some(Fullscreen::Borderless(None))));
+        }
+        if let Some((path, area)) = self.shell.errands.picture.take() {
+            let outcome = self.save_picture(&path, area).context("Not exported");
+            self.shell.announce(outcome.map(|()| format!("Saved {}", path.display())));
+        }
 
         self.frames += u64::from(has_picture);
         self.frame_meter.record(self.frames);
@@ -181,6 +194,19 @@ impl Running {
             self.want_frame_in(meter::WINDOW + interval);
         }
         Ok(())
+    }
+
+    fn save_picture(&mut self, path: &std::path::Path, area: egui::Rect) -> Result<()> {
+        let (whole, scale) =
+            (self.stage.capture(self.size, || self.shell.draw(self.size[1]))?, self.stage.egui.pixels_per_point());
+        let pixels = |points: egui::Rangef, limit: usize| {
+            let [start, end] = [points.min, points.max].map(|edge| ((edge * scale).round() as usize).min(limit));
+            start..end.max(start)
+        };
+        let (columns, rows) = (pixels(area.x_range(), self.size[0]), pixels(area.y_range(), self.size[1]));
+        let lines = whole.chunks(4 * self.size[0]).skip(rows.start).take(rows.len());
+        let part: Vec<_> = lines.flat_map(|line| &line[4 * columns.start..4 * columns.end]).copied().collect();
+        write_png(&Output::new(path, &[])?, [columns.len(), rows.len()], &part)
     }
 
     fn close(mut self, options: &WindowOptions) -> Result<()> {
@@ -238,6 +264,7 @@ impl ApplicationHandler for App {
             WindowEvent::CloseRequested => self.exit(event_loop, Ok(())),
             WindowEvent::RedrawRequested => match (running.draw_frame(), self.options.frames) {
                 (Err(error), _) => self.exit(event_loop, Err(error)),
+                (Ok(()), _) if running.shell.errands.quit => self.exit(event_loop, Ok(())),
                 (Ok(()), Some(limit)) if running.frames >= limit => self.exit(event_loop, Ok(())),
                 // A still picture would otherwise never reach the limit.
                 (Ok(()), Some(_)) => running.want_frame_in(Duration::ZERO),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::options::{DeviceArguments, WindowArguments, optional_output};
-use crate::app::{Opening, run_window};
+use crate::app::{Opening, Preferences, run_window};
 use crate::engine::simulation::start_run;
 use crate::formats::npy::write_array;
 use crate::formats::picture::write_png;
@@ -45,7 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (optional_output(arguments.output.as_deref(), &inputs)?, optional_output(arguments.dump.as_deref(), &inputs)?);
     if picture.is_none() && dump.is_none() {
         let options = arguments.window.options(&arguments.device, &inputs)?;
-        return run_window(options, Opening::Simulation { recipe, probe_fft: None });
+        return run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: None });
     }
 
     let compute = arguments.device.compute()?;

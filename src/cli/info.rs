@@ -3,15 +3,17 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::options::InputArguments;
-use super::{print, warn};
+use super::facts::print_facts;
+use super::input::{InputArguments, SOURCE_HELP};
+use super::warn;
 use crate::formats::raw::format_name;
+use crate::source::{Annotations, Source};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A WAV or raw file, - for standard input, or demo
+    #[arg(help = SOURCE_HELP)]
     source: OsString,
     /// Print JSON
     #[arg(long)]
@@ -21,13 +23,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let source = arguments.input.open(&arguments.source)?;
+    let source = Source::open(&arguments.source, &arguments.input.options())?;
     warn(source.warnings());
     let info = &source.info;
     // 48000, not 48000.0.
     let number =
         |value: f64| if value.fract() == 0.0 && value.abs() < 1e15 { json!(value as i64) } else { json!(value) };
-    let facts = [
+    let facts = vec![
         ("sample_rate", json!(info.rate.map(number))),
         ("center_frequency", json!(info.center.map(number))),
         ("channels", json!(info.format.channels)),
@@ -36,13 +38,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ("duration", json!(info.samples.zip(info.rate).map(|(samples, rate)| number(samples as f64 / rate)))),
         ("format", json!(format_name(&info.format))),
         ("start_time", json!(info.start_time.map(|time| time.to_string()))),
+        ("annotations", json!(source.handle.annotations.as_ref().map_or(0, Annotations::count))),
     ];
-    if arguments.json {
-        return print(format_args!("{:#}", Value::from_iter(facts)));
-    }
-    facts.into_iter().try_for_each(|(name, value)| match value {
-        Value::Null => print(format_args!("{name:<18}unknown")),
-        Value::String(text) => print(format_args!("{name:<18}{text}")),
-        value => print(format_args!("{name:<18}{value}")),
-    })
+    warn(source.handle.require_one_center().err());
+    print_facts(facts, arguments.json)
 }

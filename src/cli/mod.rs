@@ -1,14 +1,19 @@
 //! The command line. `docs/commands.md` is its contract.
 
 mod bench;
+mod detect;
 mod devices;
 mod doctor;
+mod facts;
 mod image;
 mod info;
+mod input;
+mod measure;
 mod options;
 mod progress;
 mod render;
 mod sim;
+mod sources;
 mod spectrum;
 mod view;
 
@@ -16,7 +21,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::gpu;
 
@@ -38,6 +44,12 @@ enum Command {
     Spectrum(spectrum::Arguments),
     /// Draw a whole recording to a PNG file
     Render(render::Arguments),
+    /// Measure a source's peak, power, bandwidth and distortion
+    Measure(measure::Arguments),
+    /// List every burst above a level, as CSV
+    Detect(detect::Arguments),
+    /// List the sound cards and radios
+    Sources(sources::Arguments),
     /// Run a simulation: ripple, quantum, turbulence, or a kernel file of your own
     Sim(sim::Arguments),
     /// Show a picture's 2-D spectrum, and filter it
@@ -59,12 +71,16 @@ enum Command {
 struct Usage(String);
 
 pub fn main() -> ExitCode {
-    let arguments = CommandLine::parse();
+    let matches = CommandLine::command().get_matches();
+    let arguments = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match arguments.command {
-        None => view::run(arguments.view),
+        None => view::run(&arguments.view, &|name| matches.value_source(name) == Some(ValueSource::CommandLine)),
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),
+        Some(Command::Measure(arguments)) => measure::run(&arguments),
+        Some(Command::Detect(arguments)) => detect::run(&arguments),
+        Some(Command::Sources(arguments)) => sources::run(&arguments),
         Some(Command::Sim(arguments)) => sim::run(&arguments),
         Some(Command::Image(arguments)) => image::run(&arguments),
         Some(Command::Trial) => crate::engine::trial::serve(),
@@ -82,6 +98,7 @@ pub fn main() -> ExitCode {
     }
     let _ = writeln!(io::stderr(), "error: {error:#}");
     let is_usage = error.is::<Usage>()
+        || error.is::<crate::source::BadOption>()
         || error.is::<crate::sims::BadSetting>()
         || matches!(error.downcast_ref(), Some(gpu::Error::NoSuchDevice { .. }));
     ExitCode::from(if is_usage { 2 } else { 1 })

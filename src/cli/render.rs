@@ -1,11 +1,12 @@
 //! `wavefall render`: a whole recording as a PNG file.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{AnalysisArguments, DeviceArguments, InputArguments, PictureArguments};
+use super::input::{InputArguments, SOURCE_HELP};
+use super::options::{AnalysisArguments, DeviceArguments, PictureArguments};
 use super::progress::progress_bar;
 use super::warn;
 use crate::analyzer::Settings;
@@ -19,7 +20,7 @@ const LARGEST_SIDE: usize = 16384;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A WAV or raw file, - for standard input, or demo
+    #[arg(help = SOURCE_HELP)]
     source: OsString,
     /// The picture to write
     #[arg(short, long, value_name = "F.png")]
@@ -40,14 +41,17 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { analysis, picture, size, .. } = arguments;
     let mut source = arguments.input.open_finite(&arguments.source)?;
-    let output = Output::new(&arguments.output, &[Path::new(&arguments.source)])?;
+    let output = Output::new(&arguments.output, &source.handle.inputs())?;
+    if picture.band.is_some() {
+        source.handle.require_one_center()?;
+    }
     let job = RenderJob {
         size: *size,
         settings: Settings { detector: picture.detector, ..analysis.settings() },
         band: picture.band,
         scale: picture.scale,
         range: picture.range,
-        look: picture.look(&source, analysis, false)?,
+        look: picture.look(&source.info, analysis, false)?,
     };
     let mut stage = Stage::offscreen(&arguments.device.stage())?;
     warn(&stage.devices.notes);

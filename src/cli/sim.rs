@@ -8,11 +8,11 @@ use super::Usage;
 use super::options::{DeviceArguments, WindowArguments, optional_output, parse_fft_size};
 use super::progress::progress_bar;
 use crate::analyzer::{Framing, Trace};
-use crate::app::{Opening, run_window};
-use crate::dsp::level::{Unit, decibels};
+use crate::app::{Opening, Preferences, run_window};
+use crate::dsp::level::{Levels, decibels};
 use crate::engine::Probe;
 use crate::engine::simulation::start_run;
-use crate::formats::csv::write_spectrum;
+use crate::formats::csv::write_spectra;
 use crate::formats::npy::write_array;
 use crate::formats::picture::write_png;
 use crate::sims::user::Script;
@@ -72,7 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Some(steps) => run_headless(arguments, &recipe, steps, &inputs),
         None => {
             let options = arguments.window.options(&arguments.device, &inputs)?;
-            run_window(options, Opening::Simulation { recipe, probe_fft: arguments.fft })
+            run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: arguments.fft })
         }
     }
 }
@@ -104,7 +104,15 @@ fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[&P
     if let (Some(output), Some(Probe { mut stream, .. })) = (csv, probe) {
         stream.finish()?;
         let levels = stream.analyzer.read_trace(Trace::Average)?.into_iter().map(decibels);
-        output.write(|mut file| Ok(write_spectrum(&mut file, &stream.analyzer.bins(), true, Unit::Dbfs, levels)?))?;
+        output.write(|mut file| {
+            Ok(write_spectra(
+                &mut file,
+                &stream.analyzer.bins(),
+                true,
+                Levels::default(),
+                &[("level", levels.collect())],
+            )?)
+        })?;
     }
     Ok(())
 }

@@ -3,18 +3,23 @@
 use std::ffi::OsString;
 use std::io::{self, BufWriter};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::options::{AnalysisArguments, DeviceArguments, InputArguments};
+use super::input::{InputArguments, SOURCE_HELP};
+use super::options::{AnalysisArguments, DeviceArguments};
 use super::progress::progress_bar;
-use super::warn;
-use crate::engine::analyse_to_end;
-use crate::formats::csv::write_spectrum;
+use super::{Usage, warn};
+use crate::dsp::audio::Octaves;
+use crate::engine::{Readings, analyse_to_end};
+use crate::formats::csv::{write_bands, write_spectra};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A WAV or raw file, - for standard input, or demo
+    #[arg(help = SOURCE_HELP)]
     source: OsString,
+    /// Print the power in each octave or third-octave band, in place of each bin
+    #[arg(long, value_enum)]
+    bands: Option<Octaves>,
     #[command(flatten)]
     input: InputArguments,
     #[command(flatten)]
@@ -25,21 +30,25 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut source = arguments.input.open_finite(&arguments.source)?;
+    source.handle.require_one_center()?;
+    let (levels, trace) = (arguments.analysis.levels(&source.info)?, arguments.analysis.trace);
+    if arguments.bands.is_some() && !source.info.is_audio() {
+        return Err(Usage("--bands is for sound: real samples with a known rate and no centre".into()).into());
+    }
     let compute = arguments.device.compute()?;
     let progress = progress_bar(source.info.samples, "samples");
     let (stream, notes) = analyse_to_end(&compute, &mut source, arguments.analysis.settings(), None, progress)?;
     warn(notes);
 
-    let (analyzer, unit) = (&stream.analyzer, arguments.analysis.unit);
-    let levels = analyzer
-        .read_trace(arguments.analysis.trace)?
-        .into_iter()
-        .map(|power| unit.level(power, analyzer.noise_bandwidth()));
-    Ok(write_spectrum(
-        &mut BufWriter::new(io::stdout().lock()),
-        &analyzer.bins(),
-        source.info.rate.is_some(),
-        unit,
-        levels,
-    )?)
+    let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(levels.weighting);
+    let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
+    let out = &mut BufWriter::new(io::stdout().lock());
+    if let Some(octaves) = arguments.bands {
+        let bands = spectrum
+            .octave_powers(octaves)
+            .map(|(middle, power, band)| (middle, levels.total().level(power, 1.0), band));
+        return Ok(write_bands(out, levels.total(), bands)?);
+    }
+    let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth)).collect();
+    Ok(write_spectra(out, &readings.bins, source.info.rate.is_some(), levels, &[("level", column)])?)
 }

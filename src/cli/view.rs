@@ -5,15 +5,16 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::options::{AnalysisArguments, DeviceArguments, InputArguments, PictureArguments, WindowArguments};
-use crate::app::{Opening, run_window};
+use super::input::{InputArguments, SOURCE_HELP};
+use super::options::{AnalysisArguments, DeviceArguments, PictureArguments, WindowArguments};
+use crate::app::{Opening, Preferences, Wish, run_window};
 use crate::dsp::units::parse_seconds;
-use crate::engine::Controls;
+use crate::engine::{Controls, signal_of};
+use crate::source::{InputOptions, UnknownType};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A WAV or raw file, - for standard input, or demo
-    #[arg(default_value = "demo")]
+    #[arg(default_value = "demo", help = SOURCE_HELP)]
     source: OsString,
     #[command(flatten)]
     input: InputArguments,
@@ -30,25 +31,36 @@ pub struct Arguments {
     window: WindowArguments,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { analysis, picture, .. } = &arguments;
-    let source = arguments.input.open_promptly(&arguments.source)?;
+/// `is_given` says whether an option was typed, and so wins over what is remembered.
+pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()> {
+    let Arguments { analysis, picture, .. } = arguments;
+    let input = InputOptions { is_for_window: true, ..arguments.input.options() };
+    let source = match arguments.input.open_with(&arguments.source, &input) {
+        Err(error) if error.is::<UnknownType>() && arguments.source != "-" && arguments.window.frames.is_none() => {
+            let options = arguments.window.options(&arguments.device, &[Path::new(&arguments.source)])?;
+            let question = Opening::Question(Wish { spec: arguments.source.clone(), options: input });
+            // With no window in which to ask, what is missing is the better message.
+            return run_window(options, Preferences::load(), question).map_err(|_| error);
+        }
+        opened => opened?,
+    };
     super::warn(source.warnings());
-    let look = picture.look(&source, analysis, true)?;
-    let settings = analysis.settings();
-    let suited = Controls::suited_to(&source.info, settings.framing);
-    let controls = Controls {
+    let options = arguments.window.options(&arguments.device, &source.handle.inputs())?;
+    let (mut preferences, settings, info) = (Preferences::load(), analysis.settings(), &source.info);
+    let mut look = picture.look(info, analysis, true)?;
+    let suited = Controls::suited_to(info, preferences.framing(settings.framing, is_given));
+    let mut controls = Controls {
         detector: picture.detector,
         span: arguments.span.unwrap_or(suited.span),
-        band: picture.band,
+        zoom: picture.band.map(|band| band.shifted(-signal_of(info).center)),
         scale: picture.scale,
         track_minimum: settings.track_minimum,
-        unit: analysis.unit,
+        levels: look.levels,
         range: picture.range,
         ..suited
     };
-    let options = arguments.window.options(&arguments.device, &[Path::new(&arguments.source)])?;
-    run_window(options, Opening::Analyzer(Box::new((source, controls, look))))
+    preferences.recall(&source.handle, &mut controls, &mut look, is_given);
+    run_window(options, preferences, Opening::Analyzer(Box::new((source, controls, look))))
 }
 
 fn parse_span(text: &str) -> Result<f64, String> {

@@ -49,6 +49,18 @@ impl Band {
         self.high - self.low
     }
 
+    pub fn middle(self) -> f64 {
+        f64::midpoint(self.low, self.high)
+    }
+
+    pub fn shifted(self, by: f64) -> Self {
+        Self { low: self.low + by, high: self.high + by }
+    }
+
+    pub fn contains(self, frequency: f64) -> bool {
+        (self.low..=self.high).contains(&frequency)
+    }
+
     pub fn overlap(self, other: Self) -> Option<Self> {
         Some(Self { low: self.low.max(other.low), high: self.high.min(other.high) }).filter(|band| band.low < band.high)
     }

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use super::audio::Weighting;
+
 /// What zero power reads.
 pub const SILENCE_DB: f64 = -300.0;
 
@@ -17,20 +19,84 @@ pub enum Unit {
     DbfsPerHz,
 }
 
-impl Unit {
+/// What 0 dB stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Datum {
+    #[default]
+    FullScale,
+    Milliwatt,
+    SoundPressure,
+}
+
+impl Datum {
+    pub const ALL: [Self; 3] = [Self::FullScale, Self::Milliwatt, Self::SoundPressure];
+
     pub fn label(self) -> &'static str {
         match self {
-            Self::Dbfs => "dBFS",
-            Self::DbfsPerHz => "dBFS/Hz",
+            Self::FullScale => "dBFS",
+            Self::Milliwatt => "dBm",
+            Self::SoundPressure => "dB SPL",
         }
     }
+}
 
-    /// What a level in dBFS gains in this unit.
+/// What a full-scale tone reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Calibration {
+    pub full_scale: f64,
+    pub datum: Datum,
+}
+
+impl FromStr for Calibration {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let bare = |text: &str| text.to_lowercase().replace(' ', "");
+        let read = |datum: Datum| {
+            let full_scale: f64 = bare(text).strip_suffix(&bare(datum.label()))?.parse().ok()?;
+            let limit = if datum == Datum::FullScale { 0.0 } else { Self::LIMIT };
+            (full_scale.abs() <= limit).then_some(Self { full_scale, datum })
+        };
+        Datum::ALL
+            .into_iter()
+            .find_map(read)
+            .ok_or_else(|| "expected what full scale reads, as in -12.5dBm or 120dBSPL".into())
+    }
+}
+
+impl Calibration {
+    pub const LIMIT: f64 = 200.0;
+}
+
+impl std::fmt::Display for Calibration {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.full_scale, self.datum.label())
+    }
+}
+
+/// All that turns a power into the level that is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Levels {
+    pub unit: Unit,
+    pub calibration: Calibration,
+    /// It depends on frequency, so it is applied to powers and not here.
+    pub weighting: Weighting,
+}
+
+impl Levels {
+    pub fn label(self) -> String {
+        let per_hertz = if self.unit == Unit::DbfsPerHz { "/Hz" } else { "" };
+        format!("{}{}{per_hertz}", self.calibration.datum.label(), self.weighting.suffix())
+    }
+
+    /// For the power of a tone or a band, which is never per hertz.
+    pub fn total(self) -> Self {
+        Self { unit: Unit::Dbfs, ..self }
+    }
+
+    /// What a level in dBFS gains.
     pub fn offset(self, noise_bandwidth_hz: f64) -> f64 {
-        match self {
-            Self::Dbfs => 0.0,
-            Self::DbfsPerHz => -decibels(noise_bandwidth_hz),
-        }
+        self.calibration.full_scale - if self.unit == Unit::DbfsPerHz { decibels(noise_bandwidth_hz) } else { 0.0 }
     }
 
     /// Zero power reads the same in every unit.
@@ -122,6 +188,15 @@ mod tests {
         let shown = LevelRange { low: -90.0, high: -10.0 };
         assert_eq!(shown.following(shown.shifted(-5.0)), shown);
         assert_eq!(shown.following(shown.shifted(20.0)), shown.shifted(20.0));
+    }
+
+    #[test]
+    fn a_calibration_moves_and_names_the_level() {
+        let levels =
+            Levels { unit: Unit::DbfsPerHz, calibration: "120 dB SPL".parse().unwrap(), weighting: Weighting::A };
+        assert_eq!((levels.label().as_str(), levels.level(0.01, 10.0)), ("dB SPL(A)/Hz", 90.0));
+        assert_eq!("-12.5dbm".parse(), Ok(Calibration { full_scale: -12.5, datum: Datum::Milliwatt }));
+        assert!(["3", "3dBFS", "nandBm", "dBm"].iter().all(|text| text.parse::<Calibration>().is_err()));
     }
 
     #[test]

@@ -1,9 +1,16 @@
 //! Pure mathematics: sample formats, windows, levels, axes and units.
 
+pub mod audio;
 pub mod axis;
+pub mod bursts;
+pub mod decode;
+pub mod filter;
 pub mod level;
+pub mod mask;
+pub mod measure;
 pub mod sample;
 pub mod spans;
 pub mod ticks;
 pub mod units;
 pub mod window;
+pub mod zoom;

@@ -1,5 +1,12 @@
 //! How samples are stored.
 
+use std::ops::RangeInclusive;
+
+/// As many as a WAV file can have.
+pub const MOST_CHANNELS: usize = 65_535;
+/// In samples a second.
+pub const RATES: RangeInclusive<f64> = 1e-6..=1e15;
+
 /// The type of one stored number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {

@@ -89,6 +89,10 @@ impl Columns {
         Self { bins: *bins, edges }
     }
 
+    pub fn retune(&mut self, bins: &Bins) {
+        self.bins = *bins;
+    }
+
     /// Whether each column is the bin of the same number.
     pub fn are_bins(&self) -> bool {
         self.count() == self.bins.count()

@@ -1,5 +1,7 @@
 //! Numbers with SI prefixes, as people type and read them.
 
+use super::sample::RATES;
+
 /// Reads `2400000`, `2.4e6`, `2.4M`, `433.92MHz` or `2 MS/s`. A lower-case m is mega too.
 pub fn parse_frequency(text: &str) -> Result<f64, String> {
     let lower = text.trim().to_lowercase();
@@ -14,6 +16,12 @@ pub fn parse_frequency(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|value| value.is_finite())
         .ok_or_else(|| "expected a number such as 2400000, 2.4e6, 2.4M or 433.92MHz".into())
+}
+
+pub fn parse_rate(text: &str) -> Result<f64, String> {
+    Some(parse_frequency(text)?)
+        .filter(|rate| RATES.contains(rate))
+        .ok_or_else(|| format!("a rate must be above 0, from {:e} to {:e}", RATES.start(), RATES.end()))
 }
 
 /// Reads `1.5`, `1.5s`, `20ms`, `50us`, `2min` or `1h`, and `2k` as 2,000.

@@ -1,8 +1,10 @@
 //! The viewer's controls that bear on the analysis.
 
-use crate::analyzer::{Detector, Framing, Picture, Settings, Timing};
+use super::signal_of;
+use crate::analyzer::{Detector, Framing, Picture, Settings, Signal, Timing};
 use crate::dsp::axis::{Band, Scale};
-use crate::dsp::level::{LevelRange, Unit};
+use crate::dsp::level::{LevelRange, Levels};
+use crate::dsp::sample::SampleFormat;
 use crate::source::Info;
 
 /// About one for each pixel of a tall waterfall.
@@ -14,21 +16,30 @@ pub fn playback_rate(info: &Info) -> f64 {
     info.rate.unwrap_or(1e6)
 }
 
-/// Times are in seconds of playback.
+/// Times are in seconds of playback at normal speed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Controls {
+    /// From 0.
+    pub channel: usize,
+    pub all_channels: bool,
+    pub swap_iq: bool,
     pub framing: Framing,
     pub detector: Detector,
     /// `None` never forgets.
     pub averaging_time: Option<f64>,
     pub persistence_time: Option<f64>,
     pub span: f64,
-    pub band: Option<Band>,
+    /// From the centre, so that it follows a retune.
+    pub zoom: Option<Band>,
     pub scale: Scale,
     pub track_minimum: bool,
-    pub unit: Unit,
-    /// In `unit`. `None` is automatic.
+    pub has_trigger: bool,
+    pub levels: Levels,
+    /// In `levels`. `None` is automatic.
     pub range: Option<LevelRange>,
+    /// Of a file.
+    pub speed: f64,
+    pub is_looping: bool,
 }
 
 impl Controls {
@@ -39,21 +50,43 @@ impl Controls {
         let fitting = |least: f64| [0.5, 1.0, 2.0, 5.0, 10.0].into_iter().find(|&seconds| seconds >= least);
         let span = DEFAULT_SPAN_SECONDS.max(frames(200.0));
         Self {
+            channel: info.format.channel,
+            all_channels: false,
+            swap_iq: info.format.swap_iq,
             framing,
             detector: Detector::Peak,
             averaging_time: fitting(frames(10.0)),
             persistence_time: fitting(frames(40.0)),
             span: info.samples.map_or(span, |samples| span.min(samples as f64 / rate)),
-            band: None,
+            zoom: None,
             scale: Scale::Linear,
             track_minimum: false,
-            unit: Unit::Dbfs,
+            has_trigger: false,
+            levels: Levels::default(),
             range: None,
+            speed: 1.0,
+            is_looping: false,
         }
     }
 
     pub fn span_samples(&self, info: &Info) -> f64 {
         self.span * playback_rate(info)
+    }
+
+    /// `format` with the chosen channel and order.
+    pub fn pick(&self, format: SampleFormat) -> SampleFormat {
+        SampleFormat { channel: self.channel, swap_iq: self.swap_iq, ..format }
+    }
+
+    pub fn signal(&self, info: &Info) -> Signal {
+        let signal = signal_of(info);
+        Signal { format: self.pick(signal.format), ..signal }
+    }
+
+    /// In absolute hertz. A zoom that a new rate has left outside is none.
+    pub fn band(&self, info: &Info) -> Option<Band> {
+        let bins = signal_of(info).bins(self.framing.fft_size);
+        self.zoom.and_then(|zoom| zoom.shifted(bins.center).overlap(bins.span()))
     }
 
     pub(super) fn settings(&self, info: &Info) -> Settings {
@@ -65,8 +98,9 @@ impl Controls {
             averaging_time: self.averaging_time.map(signal_time),
             persistence_time: self.persistence_time.map(signal_time),
             track_minimum: self.track_minimum,
-            keep_powers: false,
-            picture: Some(Picture { band: self.band, scale: self.scale, timing, persistence: true }),
+            keep_powers: self.has_trigger,
+            all_channels: self.all_channels,
+            picture: Some(Picture { band: self.band(info), scale: self.scale, timing, persistence: true }),
         }
     }
 }

@@ -1,12 +1,21 @@
 //! Analysing a whole source as fast as the device allows.
 
-use anyhow::{Result, ensure};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
 
 use super::{sample_notes, signal_of};
 use crate::analyzer::{Settings, StreamAnalyzer, Timing};
+use crate::dsp::bursts::Burst;
 use crate::dsp::level::LevelRange;
+use crate::dsp::mask::Mask;
 use crate::fft::{Compute, Shape};
-use crate::source::Source;
+use crate::source::{Seam, Source};
+
+/// How soon a silent stream notices that it has been told to stop.
+const PATIENCE: Duration = Duration::from_millis(100);
+/// More are noise, and would fill the memory.
+const MOST_BURSTS: usize = 5_000_000;
 
 /// Returns the finished stream, and notes for the user. `progress` is told the samples so far.
 /// A waterfall keeps the whole source: if the length is unknown, its rows grow as it fills.
@@ -14,36 +23,102 @@ use crate::source::Source;
 pub fn analyse_to_end(
     compute: &Compute,
     source: &mut Source,
-    mut settings: Settings,
+    settings: Settings,
     range: Option<LevelRange>,
     progress: impl Fn(u64),
 ) -> Result<(StreamAnalyzer, Vec<String>)> {
-    let signal = signal_of(source);
-    // A CPU does best on blocks that stay in its cache, and a GPU on few transfers.
-    let block_bytes = if compute.target.shape == Shape::Lanes { 4 << 20 } else { 32 << 20 };
-    let block = source.info.samples.unwrap_or(u64::MAX).min((block_bytes / signal.format.stride_bytes()).max(1) as u64);
-    let mut stream = StreamAnalyzer::new(compute, signal, settings, block as usize, source.position() as i64)?;
+    let mut stream = new_stream(compute, source, settings)?;
     if let Some(range) = range {
         stream.analyzer.cover(range)?;
     }
-
-    while !source.has_ended() {
-        let mut room = block;
-        if let Some(picture) = settings.picture.as_mut().filter(|_| source.info.samples.is_none()) {
-            let Timing { frames_per_row, slots } = picture.timing;
-            let capacity = frames_per_row * (slots as u64 - 2) * settings.framing.hop() as u64;
-            if stream.samples() >= capacity {
-                picture.timing.frames_per_row *= 2;
-                stream.analyzer.adjust(settings)?;
-                continue;
-            }
-            room = room.min(capacity - stream.samples());
-        }
-        stream.feed(|block| source.read(&mut block[..room as usize * signal.format.stride_bytes()], None))?;
+    let notes = feed_to_end(&mut stream, source, |stream| {
         progress(stream.samples());
-    }
-    ensure!(stream.samples() > 0, "{} gave no samples. Check the program that writes it, and --start", source.name);
-    stream.finish()?;
-    let notes = [source.take_warnings(), sample_notes(&stream, source)?].concat();
+        Ok(())
+    })?;
     Ok((stream, notes))
+}
+
+/// Returns the bursts in order, and notes for the user.
+pub fn detect_to_end(
+    compute: &Compute,
+    source: &mut Source,
+    settings: Settings,
+    mask: &Mask,
+    progress: impl Fn(u64),
+) -> Result<(Vec<Burst>, Vec<String>)> {
+    let mut stream = new_stream(compute, source, Settings { keep_powers: true, ..settings })?;
+    stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.set_mask(mask))?;
+    let mut bursts = Vec::new();
+    let notes = feed_to_end(&mut stream, source, |stream| {
+        progress(stream.samples());
+        bursts.extend(stream.analyzer.trigger.iter_mut().flat_map(|trigger| trigger.bursts.take_ended()));
+        ensure!(
+            bursts.len() <= MOST_BURSTS,
+            "there are more than the limit of {MOST_BURSTS} bursts. Set --above over the noise"
+        );
+        Ok(())
+    })?;
+    bursts.sort_by(Burst::order);
+    Ok((bursts, notes))
+}
+
+fn new_stream(compute: &Compute, source: &Source, settings: Settings) -> Result<StreamAnalyzer> {
+    let signal = signal_of(&source.info);
+    // A CPU does best on blocks that stay in its cache, and a GPU on few transfers.
+    let block_bytes = if compute.target.shape == Shape::Lanes { 4 << 20 } else { 32 << 20 };
+    let block = source.info.samples.unwrap_or(u64::MAX).min((block_bytes / signal.format.stride_bytes()).max(1) as u64);
+    Ok(StreamAnalyzer::new(compute, signal, settings, block as usize, source.position() as i64)?)
+}
+
+/// `after_block` is also called once the stream is finished.
+fn feed_to_end(
+    stream: &mut StreamAnalyzer,
+    source: &mut Source,
+    mut after_block: impl FnMut(&mut StreamAnalyzer) -> Result<()>,
+) -> Result<Vec<String>> {
+    let (stride, origin, mut dropped) = (source.info.delivered_format().stride_bytes(), source.position(), 0);
+    while !source.has_ended() {
+        let crossing = source.cross().filter(|crossing| crossing.seam != Seam::Smooth);
+        let room =
+            if source.info.samples.is_none() { make_room(stream, source.position() - origin)? } else { u64::MAX };
+        if let Some(crossing) = crossing {
+            dropped += crossing.dropped;
+            stream.resume_at(source.position())?;
+            if crossing.seam == Seam::Retune {
+                stream.analyzer.retune(signal_of(&source.info).center)?;
+            }
+        }
+        stream.feed(|block| {
+            let bytes = room.min((block.len() / stride) as u64) as usize * stride;
+            source.read(&mut block[..bytes], Some(PATIENCE))
+        })?;
+        after_block(stream)?;
+    }
+    if stream.samples() == 0 {
+        match source.handle.remote.as_ref().and_then(|remote| remote.status().fault) {
+            Some(fault) => bail!("no samples came from {fault}"),
+            None => bail!("{} gave no samples. Check the program that writes it, and --start", source.name),
+        }
+    }
+    stream.finish()?;
+    after_block(stream)?;
+    let share = 100.0 * dropped as f64 / (dropped + stream.samples()) as f64;
+    let loss = (dropped > 0)
+        .then(|| format!("{dropped} samples ({share:.1}%) came faster than they could be analysed, and were dropped"));
+    Ok([source.take_warnings(), sample_notes(stream, source)?, loss.into_iter().collect()].concat())
+}
+
+/// Lengthens the waterfall's rows until it holds more than `samples`, and says how many more.
+fn make_room(stream: &mut StreamAnalyzer, samples: u64) -> Result<u64> {
+    let mut settings = *stream.analyzer.settings();
+    while let Some(picture) = &mut settings.picture {
+        let Timing { frames_per_row, slots } = picture.timing;
+        let capacity = frames_per_row * (slots as u64 - 2) * settings.framing.hop() as u64;
+        if samples < capacity {
+            return Ok(capacity - samples);
+        }
+        picture.timing.frames_per_row *= 2;
+        stream.analyzer.adjust(settings)?;
+    }
+    Ok(u64::MAX)
 }

@@ -1,35 +1,51 @@
 //! Wires a source or a probe to the analyser, and runs simulations: to the end for a command, or on
 //! a thread for the window.
 
+mod baseband;
 mod controls;
+mod effort;
+pub mod export;
 mod headless;
+mod listener;
 mod pacer;
+mod player;
 mod probe;
+mod readings;
 mod reload;
+mod saver;
 pub mod simulation;
 mod thread;
 pub mod trial;
+mod watch;
 mod worker;
 
+use std::ops::Range;
+
 use anyhow::Result;
-use jiff::civil::DateTime;
 
+pub use baseband::{Clip, Detail};
 pub use controls::{Controls, playback_rate};
-pub use headless::analyse_to_end;
-pub use pacer::Pace;
+pub use effort::Effort;
+pub use headless::{analyse_to_end, detect_to_end};
+pub use listener::{Cue, Listener};
+pub use pacer::{Pace, Tempo};
+pub use player::HIGHEST_CLIP_CHECK_RATE;
 pub use probe::Probe;
+pub use readings::Readings;
+pub use saver::{Saving, SharedTally, Tally};
 pub use thread::Thread;
+pub use watch::{Hits, MOST_EVENTS};
 
-use crate::analyzer::{Signal, Snapshot, StreamAnalyzer};
+use crate::analyzer::{Signal, Snapshot, StreamAnalyzer, Trace};
 use crate::dsp::level::LevelRange;
+use crate::dsp::mask::Mask;
 use crate::fft::Compute;
-use crate::source::Source;
+use crate::source::{Info, Source};
 
 /// How the analyser sees a source. Without a rate, a centre in hertz means nothing.
-pub fn signal_of(source: &Source) -> Signal {
-    let info = &source.info;
+pub fn signal_of(info: &Info) -> Signal {
     Signal {
-        format: source.delivered_format(),
+        format: info.delivered_format(),
         rate: info.rate.unwrap_or(1.0),
         center: info.rate.and(info.center).unwrap_or(0.0),
     }
@@ -63,6 +79,18 @@ pub enum Command {
     ResetTraces,
     /// Plays the source again from its start.
     Restart,
+    /// Shows the span whose newest sample is this one, if the source can go there.
+    Seek(u64),
+    /// Sets what the trigger tests against.
+    Watch(Mask),
+    /// Starts or stops saving the samples around each burst.
+    Save(Option<Saving>, SharedTally),
+    /// Asks for what the trigger finds, once there is something.
+    WantHits,
+    /// Asks for this trace and the average, once they differ from those last sent.
+    Follow(Trace),
+    /// Asks for every trace now.
+    ReadAll,
     /// Asks for the next picture, and hands back the last one's buffers.
     Want {
         previous: Option<Box<Snapshot>>,
@@ -113,18 +141,29 @@ pub struct Progress {
     pub counts: Counts,
     /// The next sample of the source.
     pub position: u64,
+    /// The share of the stretch on screen that has been analysed again.
+    pub reviewed: f64,
     /// In dBFS.
     pub automatic_range: LevelRange,
-    /// When sample 0 was taken, if that is known.
-    pub start_time: Option<DateTime>,
+    /// As it stands at `position`.
+    pub info: Info,
+    /// The latest samples that arrived and could not be analysed.
+    pub drops: Vec<Range<u64>>,
+    /// Where the latest block that clipped ended.
+    pub clipped_at: Option<u64>,
     pub notes: Vec<String>,
 }
 
 pub enum Report {
+    Readings(Readings),
+    Hits(Hits),
     /// The snapshot's buffers are finished.
-    Picture(Box<Snapshot>, Progress),
+    Picture(Box<Snapshot>, Box<Progress>),
     /// New settings could not be had, so these stay.
-    Refused { reason: String, kept: Controls },
+    Refused {
+        reason: String,
+        kept: Controls,
+    },
 }
 
 /// The analysis thread. It never waits for the display.

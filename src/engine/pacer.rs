@@ -10,36 +10,48 @@ const LONGEST_CATCH_UP: Duration = Duration::from_millis(500);
 /// A piped file still plays, and a radio whose clock runs fast is never held back.
 const PIPE_HEADROOM: f64 = 1.05;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tempo {
+    RealTime,
+    /// As fast as it can be analysed.
+    FlatOut,
+    /// Half of the time, which leaves room for what the user is watching.
+    Background,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Pace {
     pub blocks_per_second: f64,
-    /// Otherwise the source is read as fast as it can be analysed.
-    pub real_time: bool,
+    pub tempo: Tempo,
 }
 
 pub(super) struct Pacer {
-    /// In samples a second. `None` never waits.
-    speed: Option<f64>,
+    tempo: Tempo,
     due: Instant,
 }
 
 impl Pacer {
-    pub fn new(source: &Source, pace: Pace) -> Self {
-        let speed = match source.kind {
-            Kind::Pipe => source.info.rate.map(|rate| rate * PIPE_HEADROOM),
-            Kind::File | Kind::Generated => Some(playback_rate(&source.info)),
-        };
-        Self { speed: speed.filter(|_| pace.real_time), due: Instant::now() }
+    pub fn new(tempo: Tempo) -> Self {
+        Self { tempo, due: Instant::now() }
     }
 
     pub fn restart(&mut self) {
         self.due = Instant::now();
     }
 
-    pub fn advance(&mut self, samples: usize) {
-        let played = self.speed.map_or(0.0, |speed| samples as f64 / speed);
+    /// A block of `samples` has been read, which took `effort`.
+    pub fn advance(&mut self, source: &Source, speed: f64, samples: usize, effort: Duration) {
+        let rate = match source.kind {
+            Kind::Live => None,
+            Kind::Pipe => source.info.rate.map(|rate| rate * PIPE_HEADROOM),
+            Kind::File | Kind::Generated => Some(playback_rate(&source.info) * speed),
+        };
         let earliest = Instant::now().checked_sub(LONGEST_CATCH_UP).unwrap_or(self.due);
-        self.due = self.due.max(earliest) + Duration::from_secs_f64(played);
+        self.due = match (self.tempo, rate) {
+            (Tempo::RealTime, Some(rate)) => self.due.max(earliest) + Duration::from_secs_f64(samples as f64 / rate),
+            (Tempo::Background, _) => Instant::now() + effort.min(LONGEST_CATCH_UP),
+            _ => earliest,
+        };
     }
 
     pub fn time_until_due(&self) -> Duration {

@@ -1,41 +1,38 @@
-//! The analysis thread's loop: take commands, read a block when one is due, offer a picture.
+//! The analysis thread's loop: take commands, read a block when one is due, and offer what was asked for.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::civil::DateTime;
 
 use super::pacer::Pacer;
-use super::{Activity, Command, Controls, Counts, Pace, Progress, Report, playback_rate, sample_notes, signal_of};
-use crate::analyzer::{Snapshot, StreamAnalyzer};
+use super::player::Player;
+use super::watch::Watch;
+use super::{Activity, Command, Controls, Counts, Pace, Progress, Readings, Report, sample_notes};
+use crate::analyzer::{Snapshot, Trace};
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
-use crate::gpu::opencl::Fence;
-use crate::source::{Kind, Source};
+use crate::gpu::opencl::{Fence, Queue};
+use crate::source::live::time_before_now;
+use crate::source::{Info, Kind, Source};
 
-const LARGEST_BLOCK_BYTES: usize = 128 << 20;
-/// Blocks may grow to this while old samples are analysed again.
-const REANALYSIS_BLOCK_BYTES: usize = 4 << 20;
 /// How often levels and bad samples are read back.
-const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
+const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
+const READINGS_INTERVAL: Duration = Duration::from_millis(100);
+/// A stretch that is analysed again this quickly is shown only when it is whole.
+const REVIEW_PATIENCE: Duration = Duration::from_millis(300);
 /// A pipe shows clock time only while its samples keep this close to the clock.
 const CLOCK_TOLERANCE_SECONDS: f64 = 2.0;
 
 struct Worker<'a> {
-    compute: Compute,
-    source: Source,
-    controls: Controls,
-    stream: StreamAnalyzer,
+    player: Player,
+    queue: Queue,
     pacer: Pacer,
-    pace: Pace,
     report: &'a dyn Fn(Report),
     paused: bool,
-    /// While old samples are analysed again, where that ends.
-    resume_at: Option<u64>,
-    counts: Counts,
     automatic_range: Option<LevelRange>,
-    last_review: Option<Instant>,
+    last_survey: Option<Instant>,
     notes: Vec<String>,
     source_warnings: Vec<String>,
     /// For a pipe: when its first samples came, by both clocks.
@@ -43,6 +40,12 @@ struct Worker<'a> {
     request: Option<(Option<Box<Snapshot>>, usize)>,
     in_flight: Option<(Fence, Report)>,
     has_news: bool,
+    /// The trace that is being followed, and whether it has been asked for since it was last sent.
+    followed: Option<(Trace, bool)>,
+    /// `None` while the last readings still hold.
+    readings_due: Option<Instant>,
+    last_readings: Option<(Instant, Readings)>,
+    watch: Watch,
 }
 
 /// Runs until `inbox` closes.
@@ -55,29 +58,27 @@ pub(super) fn run(
     report: &dyn Fn(Report),
 ) -> Result<Counts> {
     let mut worker = Worker {
-        stream: new_stream(&compute, &source, &controls, pace, source.position())?,
-        pacer: Pacer::new(&source, pace),
         source_warnings: source.take_warnings(),
-        compute,
-        source,
-        controls,
-        pace,
+        queue: compute.queue.clone(),
+        player: Player::new(compute, source, controls, pace)?,
+        pacer: Pacer::new(pace.tempo),
         report,
         paused: false,
-        resume_at: None,
-        counts: Counts::default(),
         automatic_range: None,
-        last_review: None,
+        last_survey: None,
         notes: Vec::new(),
         arrival: None,
         request: None,
         in_flight: None,
         has_news: true,
+        followed: None,
+        readings_due: None,
+        last_readings: None,
+        watch: Watch::default(),
     };
     worker.cover_range()?;
     loop {
-        let wait = worker.time_until_block();
-        worker.deliver(!wait.is_zero())?;
+        worker.deliver(!worker.time_until_block().is_zero() || !worker.player.is_behind)?;
         let first = match inbox.recv_timeout(worker.time_until_block()) {
             Ok(command) => Some(command),
             Err(RecvTimeoutError::Timeout) => None,
@@ -88,38 +89,19 @@ pub(super) fn run(
             worker.read_block()?;
         }
         worker.offer_picture()?;
+        worker.offer_readings()?;
+        worker.watch.take_report().map(Report::Hits).into_iter().for_each(report);
     }
-    worker.finish_stream()?;
-    Ok(worker.counts)
-}
-
-/// The samples of a block in normal play, and the most that a block can hold.
-fn block_sizes(source: &Source, pace: Pace) -> (usize, usize) {
-    let stride = source.delivered_format().stride_bytes();
-    let usual =
-        ((playback_rate(&source.info) / pace.blocks_per_second) as usize).min(LARGEST_BLOCK_BYTES / stride).max(1);
-    (usual, usual.max(REANALYSIS_BLOCK_BYTES / stride))
-}
-
-fn new_stream(
-    compute: &Compute,
-    source: &Source,
-    controls: &Controls,
-    pace: Pace,
-    origin: u64,
-) -> Result<StreamAnalyzer> {
-    Ok(StreamAnalyzer::new(
-        compute,
-        signal_of(source),
-        controls.settings(&source.info),
-        block_sizes(source, pace).1,
-        origin as i64,
-    )?)
+    worker.player.finish()?;
+    worker.note_hits(worker.player.review.is_none());
+    Ok(worker.player.counts)
 }
 
 impl Worker<'_> {
     fn activity(&self) -> Activity {
-        match (self.resume_at, self.source.has_ended(), self.paused) {
+        let Player { review, source, controls, .. } = &self.player;
+        let goes_round = controls.is_looping && source.kind.can_seek() && source.position() > source.first();
+        match (review, source.has_ended() && !goes_round, self.paused) {
             (Some(_), ..) => Activity::Reanalysing,
             (_, true, _) => Activity::Ended,
             (_, _, true) => Activity::Paused,
@@ -135,196 +117,206 @@ impl Worker<'_> {
         }
     }
 
+    fn note_change(&mut self) {
+        self.has_news = true;
+        let earliest = self.last_readings.as_ref().map_or_else(Instant::now, |(next, _)| *next);
+        self.readings_due.get_or_insert(earliest);
+    }
+
     fn obey(&mut self, commands: impl Iterator<Item = Command>) -> Result<()> {
-        let mut controls = self.controls;
+        // Only the last of a drag's many settings is worth building.
+        let (mut controls, mut top, mut mask) = (self.player.controls, None, None);
+        let can_seek = self.player.source.kind.can_seek();
         for command in commands {
             match command {
-                // Only the last of a drag's many settings is worth building.
                 Command::Apply(wanted) => controls = wanted,
+                Command::Seek(wanted) => top = Some(wanted).filter(|_| can_seek),
+                Command::Watch(wanted) => mask = Some(wanted),
                 Command::Want { previous, width } => {
                     self.has_news |= previous.as_ref().is_none_or(|previous| previous.width != width);
                     self.request = Some((previous, width));
                     continue;
                 }
+                Command::Follow(trace) => {
+                    if self.followed.replace((trace, true)).is_none_or(|(before, _)| before != trace) {
+                        self.readings_due = Some(Instant::now());
+                    }
+                    continue;
+                }
+                Command::WantHits => {
+                    self.watch.is_wanted = true;
+                    continue;
+                }
+                Command::Save(saving, tally) => self.watch.set_saving(&self.player.source.handle, saving, tally),
+                Command::ReadAll => self.send_readings(&Trace::ALL)?,
                 Command::Resize(width) => self.request.iter_mut().for_each(|request| request.1 = width),
                 Command::Pause(paused) => {
                     self.paused = paused;
                     self.pacer.restart();
                 }
-                Command::ResetTraces => self.stream.analyzer.reset_traces()?,
-                Command::Restart if self.source.can_rewind() => {
-                    self.start_over(self.controls, self.source.first())?;
-                    self.resume_at = None;
+                Command::ResetTraces => self.player.stream.analyzer.reset_traces()?,
+                Command::Restart if can_seek => {
+                    self.player.replay(false)?;
                     self.pacer.restart();
+                    top = None;
                 }
                 Command::Restart => {}
             }
-            self.has_news = true;
+            self.note_change();
         }
-        if controls != self.controls {
-            match self.apply(controls) {
-                Ok(()) => self.controls = controls,
-                Err(error) => (self.report)(Report::Refused { reason: format!("{error:#}"), kept: self.controls }),
-            }
-            self.cover_range()?;
-        }
-        Ok(())
-    }
 
-    fn apply(&mut self, controls: Controls) -> Result<()> {
-        let settings = controls.settings(&self.source.info);
-        if settings == *self.stream.analyzer.settings() {
-            return Ok(());
+        let is_still = self.activity() != Activity::Playing;
+        let searches_again = mask.is_some() && is_still && can_seek;
+        if let Some(mask) = mask {
+            self.player.set_mask(mask)?;
+            self.watch.forget();
         }
-        self.last_review = None;
-        if self.can_reanalyse() {
-            return self.reanalyse(controls);
-        }
-        ensure!(
-            !self.source.has_ended() || controls.framing == self.controls.framing,
-            "{} has ended, and its samples cannot be analysed again. Save them to a file to try other settings",
-            self.source.name
-        );
-        if !self.stream.analyzer.adjust(settings)? {
-            let mut stream = new_stream(&self.compute, &self.source, &controls, self.pace, self.source.position())?;
-            self.finish_stream()?;
-            stream.analyzer.inherit(&self.stream.analyzer)?;
-            self.stream = stream;
-            self.pacer.restart();
-        }
-        Ok(())
-    }
-
-    /// With no new samples coming, a new setting would otherwise show nothing.
-    fn can_reanalyse(&self) -> bool {
-        self.activity() != Activity::Playing && self.source.can_rewind()
-    }
-
-    fn reanalyse(&mut self, controls: Controls) -> Result<()> {
-        let end = self.resume_at.unwrap_or(self.source.position());
-        let on_screen = controls.span_samples(&self.source.info) as u64 + controls.framing.fft_size as u64;
-        // On the same grid of frames as in play, so that the same samples give the same spectra.
-        let (first, hop) = (self.source.first(), controls.framing.hop() as u64);
-        let start = first + (end.saturating_sub(on_screen).clamp(first, self.source.position()) - first) / hop * hop;
-        let of_traces = |controls: &Controls| {
-            (controls.framing, controls.detector, controls.averaging_time, controls.track_minimum)
+        let outcome = match top {
+            Some(top) => self.player.explore(controls, top),
+            None if searches_again => self.player.reanalyse(controls),
+            None if controls != self.player.controls => self.player.apply(controls, is_still),
+            None => return Ok(()),
         };
-        let traces_are_whole = self.resume_at.is_none() || self.stream.analyzer.traces_are_frozen;
-        let keeps_traces = traces_are_whole && of_traces(&controls) == of_traces(&self.controls);
-
-        let old = self.start_over(controls, start)?;
-        self.resume_at = Some(end).filter(|&end| end > self.source.position());
-        self.stream.analyzer.traces_are_frozen = keeps_traces && self.resume_at.is_some();
-        Ok(self.stream.analyzer.inherit_traces(&old.analyzer, keeps_traces)?)
-    }
-
-    /// Returns the stream that it replaces.
-    fn start_over(&mut self, controls: Controls, sample: u64) -> Result<StreamAnalyzer> {
-        let stream = new_stream(&self.compute, &self.source, &controls, self.pace, sample)?;
-        self.finish_stream()?;
-        let old = std::mem::replace(&mut self.stream, stream);
-        self.controls = controls;
-        self.source.rewind(sample);
-        self.stream.analyzer.cover(self.range_in_dbfs())?;
-        Ok(old)
-    }
-
-    fn finish_stream(&mut self) -> Result<()> {
-        self.stream.finish()?;
-        self.count_analysed();
-        Ok(())
-    }
-
-    fn count_analysed(&mut self) {
-        let waiting = (self.stream.samples() - self.stream.samples_analysed()).min(self.counts.samples_waiting);
-        self.counts.samples_analysed += self.counts.samples_waiting - waiting;
-        self.counts.samples_waiting = waiting;
+        if let Err(error) = outcome {
+            (self.report)(Report::Refused { reason: format!("{error:#}"), kept: self.player.controls });
+        }
+        self.note_hits(!is_still);
+        self.last_survey = None;
+        self.pacer.restart();
+        self.cover_range()
     }
 
     fn read_block(&mut self) -> Result<()> {
-        let (usual, largest) = block_sizes(&self.source, self.pace);
-        // Blocks shrink towards the present, so that recent spectra fade as they would have in play.
-        let left = self.resume_at.map(|end| end - self.source.position());
-        let wanted = left.map_or(usual as u64, |left| (left / 8).clamp(usual as u64, largest as u64).min(left));
-        let bytes = wanted as usize * self.source.delivered_format().stride_bytes();
-        let patience = Duration::from_secs_f64(1.0 / self.pace.blocks_per_second);
-        let samples = self.stream.feed(|block| self.source.read(&mut block[..bytes], Some(patience)))?;
-
-        if self.resume_at.is_none() {
-            self.counts.samples_in += samples as u64;
-            self.counts.samples_waiting += samples as u64;
-            self.pacer.advance(samples);
+        let (started, was_playing) = (Instant::now(), self.player.review.is_none());
+        if was_playing && self.player.source.has_ended() {
+            self.player.replay(true)?;
+        } else if was_playing {
+            self.player.stop_exploring()?;
         }
-        self.count_analysed();
-        if samples > 0 && self.source.kind == Kind::Pipe {
-            self.arrival.get_or_insert_with(|| (Instant::now(), jiff::Zoned::now().datetime()));
+        let samples = self.player.read_block()?;
+        let Player { source, controls, review, .. } = &mut self.player;
+        if was_playing {
+            self.pacer.advance(source, controls.speed, samples, started.elapsed());
         }
-        self.source_warnings.extend(self.source.take_warnings());
-        self.has_news |= samples > 0 || self.source.has_ended();
-
-        let caught_up =
-            self.resume_at.take_if(|&mut end| end == self.source.position() || self.source.has_ended()).is_some();
-        if self.source.has_ended() {
-            self.finish_stream()?;
+        if samples > 0 && source.kind == Kind::Pipe {
+            self.arrival.get_or_insert_with(|| (Instant::now(), time_before_now(0, None)));
         }
-        if caught_up || self.source.has_ended() {
-            self.stream.analyzer.traces_are_frozen = false;
+        for warning in source.take_warnings() {
+            if !self.source_warnings.contains(&warning) {
+                self.source_warnings.push(warning);
+            }
+        }
+        let has_caught_up = !was_playing && review.is_none();
+        if has_caught_up || self.activity() == Activity::Ended {
             // A still picture gets the best range, and the same one every time.
-            self.automatic_range.take_if(|_| self.stream.analyzer.has_spectra());
-            self.last_review = None;
+            self.automatic_range.take_if(|_| self.player.analyzer().has_spectra());
+            self.last_survey = None;
             self.pacer.restart();
+        }
+        if samples > 0 || has_caught_up || self.player.source.has_ended() {
+            self.note_change();
+            self.note_hits(was_playing);
         }
         Ok(())
     }
 
+    fn note_hits(&mut self, is_playing: bool) {
+        let growing =
+            self.player.analyzer().trigger.iter().flat_map(|trigger| trigger.bursts.growing()).cloned().collect();
+        self.watch.note(self.player.take_bursts(), growing, is_playing);
+    }
+
     fn range_in_dbfs(&self) -> LevelRange {
-        let offset = self.controls.unit.offset(self.stream.analyzer.noise_bandwidth());
-        self.controls.range.map(|range| range.shifted(-offset)).or(self.automatic_range).unwrap_or(LevelRange::INITIAL)
+        let Controls { levels, range, .. } = self.player.controls;
+        let offset = levels.offset(self.player.analyzer().noise_bandwidth());
+        range.map(|range| range.shifted(-offset)).or(self.automatic_range).unwrap_or(LevelRange::INITIAL)
     }
 
     fn cover_range(&mut self) -> Result<()> {
-        if self.stream.analyzer.cover(self.range_in_dbfs())? && self.can_reanalyse() {
-            self.reanalyse(self.controls)?;
+        let range = self.range_in_dbfs();
+        if self.player.stream.analyzer.cover(range)?
+            && self.activity() != Activity::Playing
+            && self.player.source.kind.can_seek()
+            // Levels that are set just as a stretch begins have missed nothing of it.
+            && self.player.review.as_ref().is_none_or(|(samples, _)| samples.start < self.player.source.position())
+        {
+            self.player.reanalyse(self.player.controls)?;
+            self.player.stream.analyzer.cover(range)?;
         }
         Ok(())
     }
 
     /// Reads back the few numbers that set the range and the notes.
-    fn review(&mut self) -> Result<()> {
-        self.notes = sample_notes(&self.stream, &self.source)?;
-        if self.stream.analyzer.has_spectra() {
-            let wanted = self.stream.analyzer.fitting_range()?;
+    fn survey(&mut self) -> Result<()> {
+        self.notes = sample_notes(&self.player.stream, &self.player.source)?;
+        if self.player.analyzer().has_spectra() {
+            let wanted = self.player.analyzer().fitting_range()?;
             self.automatic_range = Some(self.automatic_range.map_or(wanted, |shown| shown.following(wanted)));
-            self.last_review = Some(Instant::now());
+            self.last_survey = Some(Instant::now());
             self.cover_range()?;
         }
         Ok(())
     }
 
+    fn is_in_brief_review(&self) -> bool {
+        self.player.review.as_ref().is_some_and(|(_, began)| began.elapsed() < REVIEW_PATIENCE)
+    }
+
     fn offer_picture(&mut self) -> Result<()> {
-        let Some((previous, width)) = self.request.take_if(|_| self.has_news) else {
+        if self.request.is_none() || !self.has_news {
             return Ok(());
-        };
-        if self.resume_at.is_none() && self.last_review.is_none_or(|time| time.elapsed() >= REVIEW_INTERVAL) {
-            self.review()?;
         }
+        if self.player.review.is_none() && self.last_survey.is_none_or(|time| time.elapsed() >= SURVEY_INTERVAL) {
+            self.survey()?;
+        }
+        let is_ready = !self.is_in_brief_review();
+        let Some((previous, width)) = self.request.take_if(|_| is_ready) else { return Ok(()) };
         self.has_news = false;
-        let snapshot = Box::new(self.stream.analyzer.snapshot(previous.map(|previous| *previous), width)?);
+        let Player { source, review, counts, drops, clipped_at, .. } = &self.player;
+        let snapshot = Box::new(self.player.analyzer().snapshot(previous.map(|previous| *previous), width)?);
+        let share = |samples: &std::ops::Range<u64>| {
+            (source.position() - samples.start) as f64 / (samples.end - samples.start) as f64
+        };
         let progress = Progress {
             activity: self.activity(),
-            counts: self.counts,
-            position: self.source.position(),
+            counts: *counts,
+            position: source.position(),
+            reviewed: review.as_ref().map_or(1.0, |(samples, _)| share(samples)),
             automatic_range: self.automatic_range.unwrap_or(LevelRange::INITIAL),
-            start_time: self.source.info.start_time.or_else(|| self.arrival_time()),
+            info: Info { start_time: source.info.start_time.or_else(|| self.arrival_time()), ..source.info },
+            drops: drops.iter().cloned().collect(),
+            clipped_at: *clipped_at,
             notes: [self.source_warnings.as_slice(), &self.notes].concat(),
         };
-        self.in_flight = Some((self.compute.queue.fence()?, Report::Picture(snapshot, progress)));
+        self.in_flight = Some((self.queue.fence()?, Report::Picture(snapshot, Box::new(progress))));
+        Ok(())
+    }
+
+    fn offer_readings(&mut self) -> Result<()> {
+        // Nothing will wake a still analysis later, so it does not wait.
+        let is_still = self.time_until_block() == Duration::MAX;
+        if let Some((trace, true)) = self.followed
+            && self.readings_due.is_some_and(|due| is_still || due <= Instant::now())
+            && !self.is_in_brief_review()
+        {
+            (self.followed, self.readings_due) = (Some((trace, false)), None);
+            self.send_readings(&[trace, Trace::Average])?;
+        }
+        Ok(())
+    }
+
+    fn send_readings(&mut self, traces: &[Trace]) -> Result<()> {
+        let started = Instant::now();
+        let readings = Readings::of(self.player.analyzer(), traces, self.last_readings.as_ref().map(|(_, last)| last))?;
+        // Millions of bins are read less often, so that they never take much from the analysis.
+        self.last_readings = Some((Instant::now() + READINGS_INTERVAL.max(10 * started.elapsed()), readings.clone()));
+        (self.report)(Report::Readings(readings));
         Ok(())
     }
 
     fn arrival_time(&self) -> Option<DateTime> {
-        let ((instant, time), rate) = (self.arrival?, self.source.info.rate?);
-        let lag = instant.elapsed().as_secs_f64() - self.source.position() as f64 / rate;
+        let ((instant, time), rate) = (self.arrival?, self.player.source.info.rate?);
+        let lag = instant.elapsed().as_secs_f64() - self.player.source.position() as f64 / rate;
         (lag.abs() < CLOCK_TOLERANCE_SECONDS).then_some(time)
     }
 

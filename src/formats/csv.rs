@@ -1,29 +1,118 @@
-//! A spectrum as CSV.
+//! Spectra, bands and bursts as CSV.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
-use crate::dsp::axis::Bins;
-use crate::dsp::level::Unit;
+use crate::dsp::axis::{Band, Bins};
+use crate::dsp::level::Levels;
 use crate::dsp::units::decimals_for;
 
+/// A column of levels: the start of its heading, and one for each row.
+pub type Column<'a> = (&'a str, Vec<f64>);
+
 /// Without a known rate, frequency is in cycles a sample.
-pub fn write_spectrum(
+fn frequency_unit(rate_is_known: bool) -> &'static str {
+    if rate_is_known { "hz" } else { "cycles_per_sample" }
+}
+
+/// As in `dbfs`, `dbm_per_hz` or `db_spl_a`.
+fn level_unit(levels: Levels) -> String {
+    levels.label().to_lowercase().replace([' ', '('], "_").replace(')', "").replace('/', "_per_")
+}
+
+/// Adding zero turns a rounded -0.000 into 0.000.
+fn level_text(level: f64) -> String {
+    format!("{:.3}", (level * 1000.0).round() / 1000.0 + 0.0)
+}
+
+fn frequency_decimals(bins: &Bins) -> usize {
+    decimals_for(bins.spacing() / 1000.0).max(3)
+}
+
+pub fn write_spectra(
     out: &mut impl Write,
     bins: &Bins,
     rate_is_known: bool,
-    unit: Unit,
-    levels: impl Iterator<Item = f64>,
+    levels: Levels,
+    columns: &[Column<'_>],
 ) -> io::Result<()> {
-    let frequency_name = if rate_is_known { "frequency_hz" } else { "frequency_cycles_per_sample" };
-    let level_name = match unit {
-        Unit::Dbfs => "level_dbfs",
-        Unit::DbfsPerHz => "level_dbfs_per_hz",
-    };
-    writeln!(out, "{frequency_name},{level_name}")?;
-    let decimals = decimals_for(bins.spacing() / 1000.0).max(3);
-    for (bin, level) in levels.enumerate() {
-        // Adding zero turns a rounded -0.000 into 0.000.
-        writeln!(out, "{:.decimals$},{:.3}", bins.frequency(bin), (level * 1000.0).round() / 1000.0 + 0.0)?;
+    write!(out, "frequency_{}", frequency_unit(rate_is_known))?;
+    columns.iter().try_for_each(|(name, _)| write!(out, ",{name}_{}", level_unit(levels)))?;
+    let decimals = frequency_decimals(bins);
+    for bin in 0..bins.count() {
+        write!(out, "\n{:.decimals$}", bins.frequency(bin))?;
+        columns.iter().try_for_each(|(_, column)| write!(out, ",{}", level_text(column[bin])))?;
+    }
+    writeln!(out)?;
+    out.flush()
+}
+
+/// Each band's middle, level and edges.
+pub fn write_bands(
+    out: &mut impl Write,
+    levels: Levels,
+    bands: impl Iterator<Item = (f64, f64, Band)>,
+) -> io::Result<()> {
+    writeln!(out, "frequency_hz,level_{},low_hz,high_hz", level_unit(levels))?;
+    for (middle, level, Band { low, high }) in bands {
+        writeln!(out, "{middle:.3},{},{low:.3},{high:.3}", level_text(level))?;
     }
     out.flush()
+}
+
+/// A burst or an annotation.
+pub struct Event<'a> {
+    pub samples: Range<u64>,
+    pub band: Option<Band>,
+    /// In dBFS.
+    pub peak: Option<f64>,
+    pub label: &'a str,
+}
+
+/// Without a known rate, time is in samples.
+pub fn write_events<'a>(
+    out: &mut impl Write,
+    bins: &Bins,
+    rate_is_known: bool,
+    with_labels: bool,
+    events: impl Iterator<Item = Event<'a>>,
+) -> io::Result<()> {
+    let (time, frequency) = (if rate_is_known { "s" } else { "samples" }, frequency_unit(rate_is_known));
+    writeln!(
+        out,
+        "start_{time},end_{time},low_{frequency},high_{frequency},peak_dbfs{}",
+        if with_labels { ",label" } else { "" }
+    )?;
+    let (time_decimals, decimals) =
+        (if rate_is_known { decimals_for(0.1 / bins.rate).max(9) } else { 0 }, frequency_decimals(bins));
+    for Event { samples, band, peak, label } in events {
+        let [start, end] = [samples.start, samples.end].map(|sample| sample as f64 / bins.rate);
+        let band = band.map_or(",".into(), |Band { low, high }| format!("{low:.decimals$},{high:.decimals$}"));
+        let label = if with_labels { format!(",{}", text_cell(label)) } else { String::new() };
+        writeln!(
+            out,
+            "{start:.time_decimals$},{end:.time_decimals$},{band},{}{label}",
+            peak.map(level_text).unwrap_or_default()
+        )?;
+    }
+    out.flush()
+}
+
+/// A spreadsheet runs a cell that starts like a formula, even in quotes. An apostrophe makes it text.
+fn text_cell(text: &str) -> String {
+    let is_risky = text.starts_with(['\t', '\r', '\n'])
+        || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    format!("\"{}{}\"", if is_risky { "'" } else { "" }, text.replace('"', "\"\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_is_never_a_formula_and_never_breaks_its_row() {
+        assert_eq!(text_cell("=HYPERLINK(\"x\")"), "\"'=HYPERLINK(\"\"x\"\")\"");
+        assert_eq!([" +1", "-1", "@a", "\t1"].map(text_cell), ["\"' +1\"", "\"'-1\"", "\"'@a\"", "\"'\t1\""]);
+        assert_eq!(text_cell("a,=b\nc"), "\"a,=b\nc\"");
+    }
 }

@@ -1,9 +1,11 @@
 //! Reading and writing files. Nothing here knows of a device.
 
+pub mod compressed;
 pub mod csv;
 pub mod names;
 pub mod npy;
 pub mod output;
 pub mod picture;
 pub mod raw;
+pub mod sigmf;
 pub mod wav;

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
+use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use num_complex::{Complex32, Complex64};
 
 use super::output::Output;
@@ -96,16 +96,25 @@ fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> C
 
 /// Writes complex64, or the real parts as float32.
 pub fn write_array(output: &Output, [width, height]: [usize; 2], values: &[Complex32], is_complex: bool) -> Result<()> {
+    if !is_complex {
+        return write_floats(output, [width, height], values.iter().map(|z| z.re));
+    }
+    write_values(output, [width, height], values.iter().copied())
+}
+
+pub fn write_floats(output: &Output, size: [usize; 2], values: impl Iterator<Item = f32>) -> Result<()> {
+    write_values(output, size, values)
+}
+
+fn write_values<T: AutoSerialize>(
+    output: &Output,
+    [width, height]: [usize; 2],
+    values: impl Iterator<Item = T>,
+) -> Result<()> {
     let shape = [height as u64, width as u64];
     output.write(|file| {
-        if is_complex {
-            let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
-            writer.extend(values.iter().copied())?;
-            Ok(writer.finish()?)
-        } else {
-            let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
-            writer.extend(values.iter().map(|z| z.re))?;
-            Ok(writer.finish()?)
-        }
+        let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+        writer.extend(values)?;
+        Ok(writer.finish()?)
     })
 }

@@ -6,6 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+/// A path as typed into a field, where no shell has dealt with a leading `~`.
+pub fn expand_home(typed: &str) -> PathBuf {
+    typed.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| typed.into(), |(rest, home)| home.join(rest))
+}
+
 /// A path that has been checked before the work whose result it will hold.
 #[derive(Clone, Debug)]
 pub struct Output(PathBuf);

@@ -1,9 +1,10 @@
 //! Deciding what samples are. An option wins over the file's metadata, and that over its name.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
+use jiff::civil::DateTime;
 
-use super::Info;
-use crate::dsp::sample::SampleFormat;
+use super::{BadOption, Info};
+use crate::dsp::sample::{MOST_CHANNELS, SampleFormat};
 use crate::formats::names::NameFacts;
 use crate::formats::wav::Wav;
 
@@ -16,35 +17,71 @@ pub struct InputOptions {
     pub channel: usize,
     /// `Some(true)` for `--iq`, and `Some(false)` for `--audio`.
     pub complex: Option<bool>,
+    pub swap_iq: bool,
     pub start: Option<f64>,
     pub duration: Option<f64>,
-    /// How long a pipe of known type is given to show a WAV header. `None` waits for its first bytes.
-    pub header_patience: Option<std::time::Duration>,
+    /// Of a radio, in dB. `None` is automatic.
+    pub gain: Option<f64>,
+    pub ppm: f64,
+    pub bias_tee: bool,
+    /// A window opens before a stream says anything, keeps its past, and never gives up on it.
+    pub is_for_window: bool,
+    /// Is told of a live source's faults as they happen.
+    pub warn: Option<fn(&str)>,
 }
 
-/// `format` is the type that the source's name gives.
+#[derive(Debug, thiserror::Error)]
+#[error("its sample type is unknown. Name it with --format, for example --format cu8, ci16 or cf32")]
+pub struct UnknownType;
+
+/// What a header, metadata or a device says.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Stated {
+    pub format: Option<SampleFormat>,
+    pub rate: Option<f64>,
+    pub center: Option<f64>,
+    pub start_time: Option<DateTime>,
+    pub is_utc: bool,
+    /// Two real channels are I and Q if the file's name is a radio program's.
+    pub may_be_iq: bool,
+    /// That holds whatever the name, and the centre then applies only to IQ.
+    pub is_from_radio: bool,
+}
+
+impl Stated {
+    pub fn by_wav(wav: &Wav) -> Self {
+        Self {
+            format: Some(wav.format),
+            rate: Some(wav.rate.into()).filter(|&rate| rate > 0.0),
+            center: wav.radio.and_then(|radio| radio.center),
+            start_time: wav.radio.and_then(|radio| radio.start),
+            is_utc: false,
+            may_be_iq: true,
+            is_from_radio: wav.radio.is_some(),
+        }
+    }
+}
+
+/// `named` is the type that the source's name gives.
 pub(super) fn describe(
     options: &InputOptions,
-    wav: Option<&Wav>,
-    format: Option<SampleFormat>,
+    stated: Stated,
+    named: Option<SampleFormat>,
     name: NameFacts,
 ) -> Result<Info> {
-    let radio = wav.and_then(|wav| wav.radio);
-    let stated = match (options.format, wav) {
-        (Some(given), Some(wav)) => {
-            SampleFormat { channels: (wav.format.channels / given.components()).max(1), ..given }
-        }
+    let format = match (options.format, stated.format) {
+        (Some(given), Some(own)) if own.complex => SampleFormat { channels: own.channels, ..given },
+        (Some(given), Some(own)) => SampleFormat { channels: (own.channels / given.components()).max(1), ..given },
         (Some(given), None) => given,
-        (None, Some(wav)) if wav.format.channels == 2 && (radio.is_some() || name.from_iq_recorder) => {
-            regroup(wav.format, true, true)?
+        (None, Some(own))
+            if own.channels == 2 && stated.may_be_iq && (stated.is_from_radio || name.from_iq_recorder) =>
+        {
+            regroup(own, true, true)?
         }
-        (None, Some(wav)) => wav.format,
-        (None, None) => match format {
-            Some(format) => format,
-            None => bail!("its sample type is unknown. Name it with --format, for example --format cu8, ci16 or cf32"),
-        },
+        (None, own) => own.or(named).ok_or(UnknownType)?,
     };
-    let format = regroup(stated, options.complex.unwrap_or(stated.complex), wav.is_some())?;
+    let format = regroup(format, options.complex.unwrap_or(format.complex), stated.format.is_some())?;
+    ensure!(format.channels <= MOST_CHANNELS, "it has {} channels, and the limit is {MOST_CHANNELS}", format.channels);
     ensure!(
         options.channel < format.channels,
         "it has {} channel{}, so --channel {} does not exist",
@@ -52,16 +89,24 @@ pub(super) fn describe(
         if format.channels == 1 { "" } else { "s" },
         options.channel + 1
     );
+    if options.swap_iq && !format.complex {
+        return Err(BadOption(
+            "it is not IQ, so --swap-iq does not apply. If its channels are I and Q, add --iq".into(),
+        )
+        .into());
+    }
 
     // Only IQ takes facts from its name: tone_1000Hz.wav has no centre.
-    let (name, radio) =
-        if format.complex { (name, radio) } else { (NameFacts { start: name.start, ..NameFacts::default() }, None) };
+    let name = if format.complex { name } else { NameFacts { start: name.start, ..NameFacts::default() } };
+    let is_heeded = format.complex || !stated.is_from_radio;
+    let own_time = stated.start_time.filter(|_| is_heeded);
     Ok(Info {
-        format: SampleFormat { channel: options.channel, ..format },
-        rate: options.rate.or(wav.map(|wav| wav.rate.into()).filter(|&rate| rate > 0.0)).or(name.rate),
-        center: options.center.or(radio.and_then(|radio| radio.center)).or(name.center),
+        format: SampleFormat { channel: options.channel, swap_iq: options.swap_iq, ..format },
+        rate: options.rate.or(stated.rate).or(name.rate),
+        center: options.center.or(stated.center.filter(|_| is_heeded)).or(name.center),
         samples: None,
-        start_time: radio.and_then(|radio| radio.start).or(name.start),
+        start_time: own_time.or(name.start),
+        is_utc: stated.is_utc && (own_time.is_some() || name.start.is_none()),
     })
 }
 

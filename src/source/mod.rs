@@ -1,23 +1,49 @@
-//! Files, pipes and the demo, as blocks of samples in their own format. Nothing here knows of a device.
+//! Files, pipes, sockets, sound cards and radios, as blocks of samples in their own format.
+//! Nothing here knows of a device.
 
+mod annotations;
+mod chapters;
+mod decoded;
 mod demo;
 mod describe;
+mod extents;
 mod file;
+mod handle;
+pub mod live;
 mod memory;
 mod open;
 mod pipe;
+mod recorder;
+mod stored;
+mod tape;
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::civil::DateTime;
 
-pub use describe::InputOptions;
+pub use annotations::Annotations;
+pub use chapters::{Chapter, Chapters, Seam};
+pub use describe::{InputOptions, UnknownType};
+pub use handle::Handle;
+pub use recorder::Recording;
 
+use self::live::Feeder;
+use self::tape::Tape;
 use crate::dsp::sample::{Encoding, SampleFormat};
 
-/// What is known of a source's samples.
+/// More than a pipe can have waiting.
+const PIPE_BACKLOG_BYTES: u64 = 32 << 20;
+
+/// An option that this source cannot meet, which makes it bad usage.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadOption(String);
+
+/// What is known of a source's samples. A retune changes the centre, and perhaps the rate.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Info {
     pub format: SampleFormat,
@@ -27,16 +53,48 @@ pub struct Info {
     pub samples: Option<u64>,
     /// When sample 0 was taken.
     pub start_time: Option<DateTime>,
+    /// Otherwise nobody knows the zone of that time.
+    pub is_utc: bool,
+}
+
+impl Info {
+    /// The format in which `Source::read` delivers. Devices may lack doubles, so those become floats.
+    pub fn delivered_format(&self) -> SampleFormat {
+        match self.format {
+            format @ SampleFormat { encoding: Encoding::F64, .. } => {
+                SampleFormat { encoding: Encoding::F32, big_endian: false, ..format }
+            }
+            format => format,
+        }
+    }
+
+    /// Log axes, weightings and notes make sense only from 0 Hz up.
+    pub fn is_audio(&self) -> bool {
+        !self.format.complex && self.rate.is_some() && self.center.is_none_or(|center| center == 0.0)
+    }
+
+    /// As it stands during `chapter`.
+    pub fn during(&self, chapter: &Chapter) -> Self {
+        Self { rate: chapter.rate, center: chapter.center, start_time: chapter.time_of(0), ..*self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Can go back, and has an end.
+    /// Can go anywhere, and has an end.
     File,
-    /// Can go back, and never ends by itself.
+    /// Can go anywhere, and never ends by itself.
     Generated,
-    /// Arrives when its writer pleases, and only once.
+    /// Arrives when its writer pleases, and waits to be read.
     Pipe,
+    /// Arrives whether it is read or not.
+    Live,
+}
+
+impl Kind {
+    pub fn can_seek(self) -> bool {
+        matches!(self, Self::File | Self::Generated)
+    }
 }
 
 /// Sample data as bytes, from sample 0.
@@ -44,6 +102,11 @@ trait Bytes: Send {
     /// Fills `room` with whole samples of `stride` bytes, from byte `offset`. Only the end, or a pipe
     /// that has run out of `patience`, gives less.
     fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled>;
+
+    /// What the user should know about what has been read, once.
+    fn take_warning(&mut self) -> Option<&'static str> {
+        None
+    }
 }
 
 struct Filled {
@@ -52,63 +115,155 @@ struct Filled {
     ended: bool,
 }
 
+/// What lay between the last sample read and the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crossing {
+    pub seam: Seam,
+    /// Samples that arrived, and were gone before they could be read.
+    pub dropped: u64,
+}
+
+/// Tells a source, from any thread, to take in nothing more. What has already arrived is still read.
+#[derive(Clone, Default)]
+pub struct Stopper(Arc<AtomicBool>);
+
+impl Stopper {
+    /// Says whether it had been told before.
+    pub fn stop(&self) -> bool {
+        self.0.swap(true, Ordering::Relaxed)
+    }
+}
+
 pub struct Source {
     pub name: String,
     pub kind: Kind,
+    /// Of the next sample.
     pub info: Info,
+    pub handle: Handle,
     bytes: Box<dyn Bytes>,
+    feeder: Option<Feeder>,
+    chapter: Chapter,
     first: u64,
     end: Option<u64>,
     position: u64,
+    stopper: Stopper,
     /// Holds 64-bit floats before they are narrowed.
     wide: Vec<f64>,
     warnings: Vec<String>,
 }
 
 impl Source {
-    /// The format in which `read` delivers. Devices may lack doubles, so those become floats.
-    pub fn delivered_format(&self) -> SampleFormat {
-        match self.info.format {
-            format @ SampleFormat { encoding: Encoding::F64, .. } => {
-                SampleFormat { encoding: Encoding::F32, big_endian: false, ..format }
-            }
-            format => format,
+    fn new(handle: Handle, bytes: Box<dyn Bytes>) -> Self {
+        let chapter = handle.chapters.at(handle.first);
+        Self {
+            name: handle.name.clone(),
+            kind: handle.kind,
+            info: handle.info.during(&chapter),
+            bytes,
+            feeder: None,
+            chapter,
+            first: handle.first,
+            end: handle.end,
+            position: handle.first,
+            stopper: Stopper::default(),
+            wide: Vec::new(),
+            warnings: Vec::new(),
+            handle,
         }
     }
 
-    /// Fills `room` with whole samples, and returns how many. With `patience`, a pipe returns
-    /// after that long with whatever has arrived.
+    /// Like `read_stored`, in the delivered format.
     pub fn read(&mut self, room: &mut [u8], patience: Option<Duration>) -> Result<usize> {
-        let (stored, delivered) = (self.info.format.stride_bytes(), self.delivered_format().stride_bytes());
-        let left = self.end.map_or(u64::MAX, |end| end - self.position);
-        let wanted = left.min((room.len() / delivered) as u64) as usize;
-        let narrows = stored != delivered;
-        if narrows {
-            self.wide.resize(wanted * stored / size_of::<f64>(), 0.0);
+        let (stored, delivered) = (self.info.format.stride_bytes(), self.info.delivered_format().stride_bytes());
+        if stored == delivered {
+            return self.read_stored(room, patience);
         }
-        let target = if narrows { bytemuck::cast_slice_mut(&mut self.wide) } else { &mut room[..wanted * stored] };
+        let mut wide = std::mem::take(&mut self.wide);
+        wide.resize(room.len() / delivered * stored / size_of::<f64>(), 0.0);
+        let samples = self.read_stored(bytemuck::cast_slice_mut(&mut wide), patience)?;
+        for (narrow, &wide) in room[..samples * delivered].as_chunks_mut().0.iter_mut().zip(&wide) {
+            let value = if self.info.format.big_endian { f64::from_bits(wide.to_bits().swap_bytes()) } else { wide };
+            *narrow = (value as f32).to_le_bytes();
+        }
+        self.wide = wide;
+        Ok(samples)
+    }
+
+    /// Fills `room` with whole samples, and returns how many. It stops at a seam, until `cross` is
+    /// called. With `patience`, a stream returns after that long with whatever has arrived.
+    pub fn read_stored(&mut self, room: &mut [u8], patience: Option<Duration>) -> Result<usize> {
+        let (stride, is_stopping) = (self.info.format.stride_bytes(), self.stopper.0.load(Ordering::Relaxed));
+        if is_stopping {
+            self.wind_down();
+        }
+        let seam = self.handle.chapters.after(&self.chapter).map(|next| next.start - next.gap);
+        let left = [self.end, seam].into_iter().flatten().min().unwrap_or(u64::MAX).saturating_sub(self.position);
+        let room_bytes = left.min((room.len() / stride) as u64) as usize * stride;
         let filled = self
             .bytes
-            .read(self.position * stored as u64, target, stored, patience)
+            .read(self.position * stride as u64, &mut room[..room_bytes], stride, patience)
             .with_context(|| format!("cannot read {}", self.name))?;
-        if narrows {
-            for (narrow, &wide) in room.as_chunks_mut().0.iter_mut().zip(&self.wide) {
-                let value =
-                    if self.info.format.big_endian { f64::from_bits(wide.to_bits().swap_bytes()) } else { wide };
-                *narrow = (value as f32).to_le_bytes();
-            }
+        let samples = filled.bytes / stride;
+        if self.kind == Kind::Live && self.position == self.first && samples > 0 {
+            // Only now is it known when the stream began.
+            self.chapter = self.handle.chapters.at(self.first);
+            self.info = self.info.during(&self.chapter);
         }
-        let samples = filled.bytes / stored;
+        if let Some(tape) = self.handle.tape().filter(|_| self.kind == Kind::Pipe) {
+            tape.append(self.position, &room[..samples * stride], &self.chapter);
+        }
         self.position += samples as u64;
-        if filled.ended {
-            if self.kind == Kind::File {
-                self.warnings.push(format!("{} got shorter while it was open", self.name));
-            } else if filled.bytes % stored > 0 {
-                self.warnings.push(partial_sample_warning(&self.name, filled.bytes % stored));
-            }
+
+        self.warnings.extend(self.bytes.take_warning().map(|warning| format!("{} {warning}", self.name)));
+        if filled.ended && self.kind == Kind::File {
+            self.warnings.push(format!("{} ended early: it is cut short, or got shorter while it was open", self.name));
+        } else if filled.ended && filled.bytes % stride > 0 {
+            self.warnings.push(partial_sample_warning(&self.name, filled.bytes % stride));
+        }
+        if filled.ended || (is_stopping && self.kind == Kind::Pipe && samples == 0) {
             self.end = Some(self.position);
         }
+        if self.has_ended() {
+            // That ends any recording too.
+            self.feeder = None;
+        }
         Ok(samples)
+    }
+
+    /// Steps over a seam, if the next sample lies beyond one. `info` then describes that sample.
+    pub fn cross(&mut self) -> Option<Crossing> {
+        if self.has_ended() {
+            return None;
+        }
+        let overtaken =
+            self.handle.tape().filter(|_| self.kind == Kind::Live).and_then(|tape| tape.catch_up(self.position));
+        let from = self.position;
+        let mut crossing = overtaken.map(|newest| Crossing { seam: Seam::Gap, dropped: newest - from });
+        self.position = overtaken.unwrap_or(from);
+        while let Some(next) =
+            self.handle.chapters.after(&self.chapter).filter(|next| next.start - next.gap <= self.position)
+        {
+            let so_far = crossing.unwrap_or(Crossing { seam: Seam::Smooth, dropped: 0 });
+            // What never arrived was not dropped.
+            crossing =
+                Some(Crossing { seam: so_far.seam.max(next.seam), dropped: so_far.dropped.saturating_sub(next.gap) });
+            self.position = self.position.max(next.start).min(self.end.unwrap_or(u64::MAX));
+            (self.chapter, self.info) = (next, self.info.during(&next));
+        }
+        crossing
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    fn wind_down(&mut self) {
+        let backlog = match self.kind {
+            Kind::Live => return self.handle.tape().into_iter().for_each(Tape::close),
+            Kind::Pipe => PIPE_BACKLOG_BYTES / self.info.format.stride_bytes() as u64,
+            Kind::File | Kind::Generated => 0,
+        };
+        self.end = Some(self.end.unwrap_or(u64::MAX).min(self.position + backlog));
     }
 
     pub fn has_ended(&self) -> bool {
@@ -125,14 +280,22 @@ impl Source {
         self.position
     }
 
-    pub fn can_rewind(&self) -> bool {
-        self.kind != Kind::Pipe
+    /// The one that the next sample belongs to.
+    pub fn chapter(&self) -> &Chapter {
+        &self.chapter
     }
 
-    /// Goes back to `sample`, or as near as `--start` allows. A pipe stays where it is.
-    pub fn rewind(&mut self, sample: u64) {
-        if self.can_rewind() {
-            self.position = sample.clamp(self.first, self.position);
+    /// The nearest place to `sample` that `--start` and the end allow.
+    pub fn nearest(&self, sample: u64) -> u64 {
+        sample.clamp(self.first, self.end.unwrap_or(u64::MAX))
+    }
+
+    /// A stream stays where it is.
+    pub fn seek(&mut self, sample: u64) {
+        if self.kind.can_seek() {
+            self.position = self.nearest(sample);
+            self.chapter = self.handle.chapters.at(self.position);
+            self.info = self.info.during(&self.chapter);
         }
     }
 

@@ -2,44 +2,78 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::demo::Demo;
-use super::describe::describe;
-use super::file::FileBytes;
+use super::describe::{Stated, describe};
+use super::handle::Store;
+use super::live::{self, Feeder};
 use super::memory::Loop;
 use super::pipe::Pipe;
-use super::{Bytes, Info, InputOptions, Kind, Source, partial_sample_warning};
+use super::stored::{MAGIC_BYTES, Stored};
+use super::tape::Tape;
+use super::{BadOption, Bytes, Chapter, Chapters, Handle, Info, InputOptions, Kind, Source, partial_sample_warning};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
 use crate::formats::names::{NameFacts, read_name};
-use crate::formats::{raw, wav};
+use crate::formats::{raw, sigmf, wav};
 
-/// Bytes that tell a WAV file.
-const MAGIC_BYTES: usize = 12;
+/// How much of a stream is kept: a minute of an RTL-SDR.
+const TAPE_BYTES: usize = 256 << 20;
+/// How long a window gives a pipe of known type to show a WAV header.
+const HEADER_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Reading these as raw samples would only show noise.
-const COMPRESSED: [&str; 6] = [".flac", ".mp3", ".ogg", ".opus", ".aac", ".m4a"];
+/// The samples that `--start` and `--duration` leave.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    pub first: u64,
+    pub count: Option<u64>,
+}
+
+impl Cut {
+    fn new(info: &Info, options: &InputOptions) -> Result<Self> {
+        let in_samples = |seconds: Option<f64>| -> Result<Option<u64>> {
+            let Some(seconds) = seconds else { return Ok(None) };
+            let rate = info.rate.context("--start and --duration are in seconds, so they need --rate")?;
+            Ok(Some(((seconds * rate).round() as u64).min(u64::MAX / 4 / info.format.stride_bytes() as u64)))
+        };
+        let cut = Self { first: in_samples(options.start)?.unwrap_or(0), count: in_samples(options.duration)? };
+        ensure!(cut.count != Some(0), "--duration is shorter than one sample");
+        Ok(cut)
+    }
+}
 
 impl Source {
-    /// `spec` is `demo`, `-` for standard input, or a path.
+    /// `spec` is `demo`, `-` for standard input, a live source's address, or a path.
     pub fn open(spec: &OsStr, options: &InputOptions) -> Result<Self> {
-        match spec.to_str() {
-            Some("demo") => Self::demo(options).context("cannot open the demo"),
-            Some("-") => {
+        let address = spec.to_str().and_then(live::Address::parse);
+        let has_radio_options = options.gain.is_some() || options.ppm != 0.0 || options.bias_tee;
+        if has_radio_options && !address.as_ref().is_some_and(live::Address::is_radio) {
+            return Err(BadOption("--gain, --ppm and --bias-tee apply only to rtl_tcp:// and soapy:".into()).into());
+        }
+        let cannot_open = || format!("cannot open {}", spec.display());
+        let mut source = match (spec.to_str(), address) {
+            (Some("demo"), _) => Self::demo(options).context("cannot open the demo"),
+            (Some("-"), _) => {
                 Self::pipe("standard input".into(), io::stdin(), None, options).context("cannot read standard input")
             }
-            _ => Self::path(Path::new(spec), options).with_context(|| format!("cannot open {}", spec.display())),
-        }
+            (_, Some(address)) => Self::live(&address, options).with_context(cannot_open),
+            _ => Self::path(Path::new(spec), options).with_context(cannot_open),
+        }?;
+        source.handle.spec = spec.into();
+        Ok(source)
     }
 
     /// Plays `bytes` round and round.
     pub fn looping(name: &str, bytes: Vec<u8>, format: SampleFormat, rate: f64) -> Result<Self> {
-        let info = Info { format, rate: Some(rate), center: None, samples: None, start_time: None };
-        Self::assemble(name.into(), Kind::Generated, info, Box::new(Loop(bytes)), None, &InputOptions::default())
+        let info = Info { format, rate: Some(rate), center: None, samples: None, start_time: None, is_utc: false };
+        let store = Store::Seekable(Arc::new(move || Ok(Box::new(Loop(bytes.clone())))));
+        Self::assemble(name.into(), Kind::Generated, info, store, None, None, &InputOptions::default())
     }
 
     fn demo(options: &InputOptions) -> Result<Self> {
@@ -48,45 +82,49 @@ impl Source {
             "it makes its own samples, so --format does not apply"
         );
         let facts = NameFacts { rate: Some(Demo::RATE), center: Some(Demo::CENTER), ..NameFacts::default() };
-        let mut info = describe(options, None, Some(Demo::FORMAT), facts)?;
+        let mut info = describe(options, Stated::default(), Some(Demo::FORMAT), facts)?;
         info.rate = info.rate.or(facts.rate);
-        Self::assemble("demo".into(), Kind::Generated, info, Box::new(Demo::new()), None, options)
+        let store = Store::Seekable(Arc::new(|| Ok(Box::new(Demo::new()))));
+        Self::assemble("demo".into(), Kind::Generated, info, store, None, None, options)
     }
 
     fn path(path: &Path, options: &InputOptions) -> Result<Self> {
-        let mut file = File::open(path).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => {
-                anyhow!("there is no such file. SOURCE is a file, - for standard input, or demo")
-            }
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+        if sigmf::is_sigmf(path) {
+            return Self::file(name, Stored::sigmf(path)?, options);
+        }
+        let file = File::open(path).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => anyhow!(
+                "there is no such file. SOURCE is a file, - for standard input, demo, mic, rtl_tcp://, tcp://, udp://, zmq:// or soapy:"
+            ),
             io::ErrorKind::PermissionDenied => anyhow!("permission is denied. Check who may read it"),
             _ => error.into(),
         })?;
         let metadata = file.metadata()?;
         ensure!(!metadata.is_dir(), "it is a folder. Name a recording inside it");
-        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-        if !metadata.is_file() {
-            return Self::pipe(name, file, Some(path), options);
-        }
-        ensure!(metadata.len() > 0, "it is empty. Check that the recording was written");
-
-        let mut magic = Vec::new();
-        file.by_ref().take(MAGIC_BYTES as u64).read_to_end(&mut magic)?;
-        file.rewind()?;
-        let wav = if wav::is_wav(&magic) {
-            Some(wav::read_header(&mut io::BufReader::new(&file), Some(metadata.len()))?)
-        } else if options.format.is_none() && name.to_lowercase().ends_with(".wav") {
-            bail!("it does not start like a WAV file. If it holds raw samples, name their type with --format");
-        } else if options.format.is_none() && COMPRESSED.iter().any(|kind| name.to_lowercase().ends_with(kind)) {
-            bail!("compressed audio is not read. Decode it on the way in: `sox FILE -t wav - | wavefall -`");
+        if metadata.is_file() {
+            Self::file(name, Stored::plain(path, file, options)?, options)
         } else {
-            None
-        };
-        let info = describe(options, wav.as_ref(), raw::format_of_path(path), name_facts(Some(path)))?;
-        let (data_start, data_bytes) =
-            wav.as_ref().map_or((0, Some(metadata.len())), |wav| (wav.data_start, wav.data_bytes));
-        let mut source =
-            Self::assemble(name, Kind::File, info, Box::new(FileBytes { file, data_start }), data_bytes, options)?;
-        source.warnings.extend(wav.and_then(|wav| wav.warning).map(|warning| format!("{}: {warning}", source.name)));
+            Self::pipe(name, file, Some(path), options)
+        }
+    }
+
+    fn file(name: String, mut stored: Stored, options: &InputOptions) -> Result<Self> {
+        let mut facts = name_facts(Some(&stored.path));
+        // One name cannot give the centre of several captures.
+        facts.center.take_if(|_| stored.captures.iter().any(|capture| capture.center.is_some()));
+        let info = describe(options, stored.stated, raw::format_of_path(&stored.path), facts)?;
+        let (store, bytes) = stored.store(info.format.stride_bytes() as u64);
+        let mut source = Self::assemble(name, Kind::File, info.clone(), store, None, Some(bytes), options)?;
+
+        let total = bytes / info.format.stride_bytes() as u64;
+        let captures = &stored.captures[..stored.captures.partition_point(|capture| capture.start < total)];
+        source.handle.chapters = Chapters::of_captures(&info, captures, options.center.or(facts.center));
+        source.seek(source.first);
+        source.handle.info = source.info.clone();
+        source.warnings.extend(stored.warnings.drain(..).map(|warning| format!("{}: {warning}", source.name)));
+        source.handle.files = vec![stored.path.clone(), stored.meta_path.clone()];
+        source.handle.annotations = Some(stored.into_annotations(&info)?);
         Ok(source)
     }
 
@@ -99,30 +137,52 @@ impl Source {
         let mut pipe = Pipe::new(reader);
         let named_format = path.and_then(raw::format_of_path);
         // With a known type the wait can be cut short, so that a silent writer cannot hold up the window.
-        let patience = options.header_patience.filter(|_| options.format.or(named_format).is_some());
+        let patience = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_PATIENCE);
         let is_wav = wav::is_wav(pipe.peek(MAGIC_BYTES, patience)?);
         let wav = is_wav.then(|| wav::read_header(&mut pipe, None)).transpose()?;
         pipe.start_samples_here();
-        let info = describe(options, wav.as_ref(), named_format, name_facts(path))?;
-        Self::assemble(name, Kind::Pipe, info, Box::new(pipe), wav.and_then(|wav| wav.data_bytes), options)
+        let stated = Stated { is_utc: true, ..Stated::default() };
+        let stated = wav.as_ref().map_or(stated, |wav| Stated { is_utc: wav.radio.is_none(), ..Stated::by_wav(wav) });
+        let info = describe(options, stated, named_format, name_facts(path))?;
+        let kept = if options.is_for_window { TAPE_BYTES } else { 0 };
+        let tape = Tape::new(info.format.stride_bytes(), kept, Cut::new(&info, options)?.first);
+        let (store, bytes) = (Store::Tape(tape.clone()), wav.and_then(|wav| wav.data_bytes));
+        let mut source = Self::assemble(name, Kind::Pipe, info, store, Some(Box::new(pipe)), bytes, options)?;
+        source.feeder = Some(Feeder::by_reader(tape));
+        source.handle.files.extend(path.map(Path::to_owned));
+        Ok(source)
     }
 
+    fn live(address: &live::Address, options: &InputOptions) -> Result<Self> {
+        let endpoint = address.reach(options)?;
+        let mut info = describe(options, Stated { is_utc: true, ..endpoint.stated }, None, NameFacts::default())?;
+        if let Some(radio) = &endpoint.radio {
+            // The options were a request, and this is what the radio made of it.
+            (info.rate, info.center) = (Some(radio.tuning.rate), Some(radio.tuning.center));
+        }
+        let cut = Cut::new(&info, options)?;
+        let tape = Tape::new(info.format.stride_bytes(), TAPE_BYTES, cut.first);
+        let store = Store::Tape(tape.clone());
+        let mut source = Self::assemble(endpoint.name.clone(), Kind::Live, info, store, None, None, options)?;
+        source.warnings.extend(endpoint.warning.clone());
+        // Gaps take up sample numbers, so only the feeder can count out --duration.
+        (source.end, source.handle.end) = (None, None);
+        let (feeder, remote) = Feeder::by_link(endpoint, tape, source.handle.chapters.clone(), cut, options);
+        (source.feeder, source.handle.remote) = (Some(feeder), Some(remote));
+        Ok(source)
+    }
+
+    /// The samples come from `reader`, or else from the store.
     fn assemble(
         name: String,
         kind: Kind,
         mut info: Info,
-        bytes: Box<dyn Bytes>,
+        store: Store,
+        reader: Option<Box<dyn Bytes>>,
         data_bytes: Option<u64>,
         options: &InputOptions,
     ) -> Result<Self> {
-        let stride = info.format.stride_bytes() as u64;
-        let in_samples = |seconds: Option<f64>| -> Result<Option<u64>> {
-            let Some(seconds) = seconds else { return Ok(None) };
-            let rate = info.rate.context("--start and --duration are in seconds, so they need --rate")?;
-            Ok(Some(((seconds * rate).round() as u64).min(u64::MAX / 4 / stride)))
-        };
-        let (first, duration) = (in_samples(options.start)?.unwrap_or(0), in_samples(options.duration)?);
-        ensure!(duration != Some(0), "--duration is shorter than one sample");
+        let (stride, Cut { first, count }) = (info.format.stride_bytes() as u64, Cut::new(&info, options)?);
         let total = data_bytes.map(|bytes| bytes / stride);
         if let Some(total) = total {
             ensure!(total > 0, "it holds no samples. Check that the recording was written");
@@ -132,9 +192,9 @@ impl Source {
                 duration_text(total as f64 / info.rate.unwrap_or(1.0))
             );
         }
-        let end = [total, duration.map(|duration| first + duration)].into_iter().flatten().min();
-        // A pipe may stop short of any duration.
-        info.samples = end.filter(|_| kind != Kind::Pipe || total.is_some()).map(|end| end - first);
+        let end = [total, count.map(|count| first + count)].into_iter().flatten().min();
+        // A stream may stop short of any duration.
+        info.samples = end.filter(|_| kind.can_seek() || total.is_some()).map(|end| end - first);
 
         let mut warnings = Vec::new();
         if let Some(spare) = data_bytes.map(|bytes| bytes % stride).filter(|&spare| spare > 0) {
@@ -145,7 +205,27 @@ impl Source {
                 "the sample rate of {name} is unknown, so frequency is in cycles a sample. Give it with --rate"
             ));
         }
-        Ok(Self { name, kind, info, bytes, first, end, position: first, wide: Vec::new(), warnings })
+        let bytes = match (reader, &store) {
+            (Some(reader), _) => reader,
+            (None, Store::Seekable(open)) => open()?,
+            (None, Store::Tape(tape)) => Box::new(tape.clone()),
+        };
+        let handle = Handle {
+            spec: name.clone().into(),
+            name,
+            kind,
+            chapters: Chapters::single(Chapter::opening(&info)),
+            info,
+            options: *options,
+            files: Vec::new(),
+            annotations: None,
+            remote: None,
+            store,
+            first,
+            end,
+            recording: Arc::default(),
+        };
+        Ok(Self { warnings, ..Self::new(handle, bytes) })
     }
 }
 

@@ -9,7 +9,7 @@ use crate::dsp::axis::Scale;
 use crate::dsp::level::LevelRange;
 use crate::dsp::ticks::{frequency_ticks, multiples, round_step};
 use crate::dsp::units::{decimals_for, prefix_for, significant};
-use crate::views::{Colormap, RowWindow};
+use crate::views::Colormap;
 
 const TICK: f32 = 4.0;
 /// The width of a character of the axis font.
@@ -67,16 +67,7 @@ pub fn level_axis(painter: &Painter, pane: Rect, range: LevelRange) {
     }
 }
 
-pub fn time_axis(painter: &Painter, pane: Rect, window: &RowWindow, units: &Units) {
-    let pixels = f64::from(pane.height() * painter.pixels_per_point());
-    let (newest, oldest) = (window.sample_at(0.0), window.sample_at(pixels));
-    let samples_per_point = (newest - oldest) / f64::from(pane.height());
-    for (sample, text) in units.time_ticks(oldest, newest, 44.0 * samples_per_point) {
-        left_tick(painter, pane, pane.top() + ((newest - sample) / samples_per_point) as f32, text);
-    }
-}
-
-fn left_tick(painter: &Painter, pane: Rect, y: f32, text: String) {
+pub fn left_tick(painter: &Painter, pane: Rect, y: f32, text: String) {
     painter.hline(Rangef::new(pane.left() - TICK, pane.left()), y, Stroke::new(1.0, LINE));
     label(
         painter,

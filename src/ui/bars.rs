@@ -1,6 +1,9 @@
 //! The bars along the top and the bottom of the window.
 
-use egui::{Align, Button, Color32, Label, Layout, Panel, RichText, ScrollArea, Sense, Ui, vec2};
+use egui::{
+    Align, Align2, Button, Color32, Event, FontId, Key, Label, Layout, Panel, Rect, RichText, ScrollArea, Sense,
+    Stroke, StrokeKind, Ui, vec2,
+};
 
 use super::theme::{self, DIM, GOOD, TEXT, WARNING};
 use crate::gpu::interop::Path;
@@ -42,9 +45,29 @@ pub fn button(ui: &mut Ui, text: &str, hint: &str, enabled: bool) -> bool {
     ui.add_enabled(enabled, Button::new(text).min_size(vec2(72.0, 22.0))).on_hover_text(hint).clicked()
 }
 
+fn is_pressed(ui: &Ui, wanted: Key, with_command: bool) -> bool {
+    let is_in_dialog = ui.ctx().memory(|memory| memory.top_modal_layer().is_some());
+    let is_it = |event: &Event| matches!(event, Event::Key { key, pressed: true, modifiers, .. } if *key == wanted && modifiers.command == with_command);
+    !is_in_dialog && ui.input(|input| input.events.iter().any(is_it))
+}
+
 /// Whether `key` was pressed, and not as typing in a field.
-pub fn shortcut(ui: &Ui, key: egui::Key) -> bool {
-    !ui.ctx().egui_wants_keyboard_input() && ui.input(|input| input.key_pressed(key))
+pub fn shortcut(ui: &Ui, key: Key) -> bool {
+    !ui.ctx().egui_wants_keyboard_input() && is_pressed(ui, key, false)
+}
+
+/// Whether `key` was pressed with Ctrl, or a Mac's Command.
+pub fn command(ui: &Ui, key: Key) -> bool {
+    is_pressed(ui, key, true)
+}
+
+/// A passing message at the top of `area`.
+pub fn toast(ui: &Ui, area: Rect, text: &str, is_fault: bool) {
+    let colour = if is_fault { WARNING } else { GOOD };
+    let galley = ui.painter().layout(text.into(), FontId::proportional(13.5), colour, area.width() * 0.8);
+    let place = Align2::CENTER_TOP.anchor_size(area.center_top() + vec2(0.0, 44.0), galley.size());
+    ui.painter().rect(place.expand2(vec2(12.0, 7.0)), 5.0, theme::PANEL, Stroke::new(1.0, colour), StrokeKind::Inside);
+    ui.painter().galley(place.min, galley, colour);
 }
 
 pub struct Status<'a> {

@@ -1,13 +1,81 @@
-//! The Help menu, and the window that it opens.
+//! The Help menu, and the windows that it opens.
 
-use egui::{Align2, Button, Key, Label, RichText, ScrollArea, Ui, Window};
+use egui::{Align2, Button, Event, Grid, Key, Label, RichText, ScrollArea, Ui, Window};
 
+use super::widgets::heading;
 use super::{bars, theme};
 
-/// Says whether Diagnostics was asked for.
-pub fn menu(ui: &mut Ui) -> bool {
-    let chosen = ui.menu_button("Help", |ui| ui.add(Button::new("Diagnostics").shortcut_text("F2")).clicked());
-    chosen.inner == Some(true) || bars::shortcut(ui, Key::F2)
+const KEYS: [(&str, &[(&str, &str)]); 4] = [
+    (
+        "Explore",
+        &[
+            ("Wheel", "Zoom about the pointer"),
+            ("Ctrl+wheel, Shift+wheel", "Only in time, only in frequency"),
+            ("Drag, arrow keys", "Pan. Sideways, a drag tunes a radio"),
+            ("Shift-drag", "Select. Z zooms to it, Escape clears it"),
+            ("+, -, 0", "Zoom in, out, and out to everything"),
+            ("Double-click", "Tune a radio there"),
+        ],
+    ),
+    ("Play", &[("Space", "Pause or go on"), ("Home", "Replay a file"), ("L, S", "Loop, listen"), ("Ctrl+R", "Record")]),
+    (
+        "Measure",
+        &[
+            ("Click on the spectrum", "Place a marker"),
+            ("P, N", "Marker to the highest peak, to the next"),
+            ("M, D, Delete", "Add a marker, delta, clear them"),
+            ("F, T", "Frequency cursors, time cursors"),
+            ("R", "Reset the traces"),
+        ],
+    ),
+    (
+        "Window",
+        &[
+            ("Ctrl+O, Ctrl+L", "Open a file, choose a source"),
+            ("Ctrl+P, T, G, E, B", "Export view, traces, spectrogram, selection, events"),
+            ("1 to 6", "Analyser, simulations, image, your kernels"),
+            ("F11, F2, ?", "Full screen, diagnostics, this list"),
+        ],
+    ),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    Keys,
+    Diagnostics,
+}
+
+pub fn menu(ui: &mut Ui) -> Option<Topic> {
+    let item = |ui: &mut Ui, text: &str, key: &str, topic| {
+        ui.add(Button::new(text).shortcut_text(key)).clicked().then_some(topic)
+    };
+    let chosen = ui.menu_button("Help", |ui| {
+        item(ui, "Keys", "?", Topic::Keys).or(item(ui, "Diagnostics", "F2", Topic::Diagnostics))
+    });
+    // Which key gives a question mark depends on the layout.
+    let is_asked =
+        !ui.ctx().egui_wants_keyboard_input() && ui.input(|input| input.events.contains(&Event::Text("?".into())));
+    let by_key = (is_asked || bars::shortcut(ui, Key::F1)).then_some(Topic::Keys);
+    chosen.inner.flatten().or(by_key).or(bars::shortcut(ui, Key::F2).then_some(Topic::Diagnostics))
+}
+
+pub fn keys(ui: &Ui, is_open: &mut bool) {
+    let window = Window::new("Keys").collapsible(false).resizable(false).anchor(Align2::CENTER_CENTER, [0.0; 2]);
+    window.default_height(ui.ctx().content_rect().height() - 100.0).open(is_open).show(ui.ctx(), |ui| {
+        ScrollArea::vertical().show(ui, |ui| {
+            for (title, keys) in KEYS {
+                heading(ui, title);
+                Grid::new(title).min_col_width(180.0).min_row_height(16.0).spacing([12.0, 2.0]).show(ui, |ui| {
+                    for (key, effect) in keys {
+                        ui.label(*key);
+                        ui.label(RichText::new(*effect).color(theme::DIM));
+                        ui.end_row();
+                    }
+                });
+            }
+        });
+    });
+    *is_open &= !bars::shortcut(ui, Key::Escape);
 }
 
 pub enum Answer {

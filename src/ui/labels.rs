@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 
 use crate::analyzer::Framing;
 use crate::dsp::ticks::{clock_step, multiples, round_step};
-use crate::dsp::units::{decimals_for, prefix_for, significant, with_prefix};
+use crate::dsp::units::{decimals_for, duration_text, prefix_for, significant, with_prefix};
 use crate::formats::raw::format_name;
 use crate::source::Info;
 
@@ -29,7 +29,7 @@ impl Units {
     }
 
     /// Precise enough to tell apart frequencies `step` from each other.
-    pub(super) fn frequency(&self, value: f64, step: f64) -> String {
+    pub fn frequency(&self, value: f64, step: f64) -> String {
         let (unit, factor) = self.frequency_unit(value.abs());
         format!("{:.*} {unit}", decimals_for(step / factor), value / factor)
     }
@@ -47,7 +47,7 @@ impl Units {
     }
 
     /// The time of `sample`, precise to `step`, in the style that suits times up to `latest`.
-    pub(super) fn time(&self, sample: f64, step: f64, latest: f64) -> String {
+    pub fn time(&self, sample: f64, step: f64, latest: f64) -> String {
         let Some(rate) = self.rate else {
             let (prefix, factor) = prefix_for(latest);
             return format!("{:.*} {prefix}S", decimals_for(step / factor), sample / factor);
@@ -72,21 +72,34 @@ impl Units {
         }
     }
 
+    /// To the millisecond, for a list.
+    pub fn moment(&self, sample: u64) -> String {
+        let (step, latest) = self.rate.map_or((1.0, 1.0), |rate| (rate / 1000.0, (sample as f64).max(rate)));
+        self.time(sample as f64, step, latest)
+    }
+
+    /// How long `samples` last.
+    pub fn length(&self, samples: u64) -> String {
+        self.rate.map_or(format!("{samples} samples"), |rate| duration_text(samples as f64 / rate))
+    }
+
     fn clock(&self) -> Option<DateTime> {
         self.rate.and(self.start_time)
     }
 }
 
+/// With every digit that it has, down to the hertz.
+pub fn center_text(center: f64) -> String {
+    let (unit, factor) = Units { rate: Some(1.0), start_time: None }.frequency_unit(center.abs());
+    format!("{} {unit}", significant(center / factor, 11))
+}
+
 pub fn describe_source(info: &Info) -> String {
-    let center = info
-        .center
-        .map(|center| Units { rate: Some(1.0), start_time: None }.frequency_unit(center.abs()))
-        .zip(info.center);
-    let center = center.map(|((unit, factor), center)| format!("{} {unit}", significant(center / factor, 10)));
+    let center = info.center.map(center_text);
     let rate = info.rate.map_or("rate unknown".into(), |rate| with_prefix(rate, "S/s", 7));
     let channel =
         (info.format.channels > 1).then(|| format!("channel {} of {}", info.format.channel + 1, info.format.channels));
-    let date = info.start_time.map(|start| start.date().to_string());
+    let date = info.start_time.map(|start| format!("{}{}", start.date(), if info.is_utc { " UTC" } else { "" }));
     [center, Some(rate), Some(format_name(&info.format)), channel, date]
         .into_iter()
         .flatten()

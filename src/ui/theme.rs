@@ -12,6 +12,11 @@ pub const DIM: Color32 = Color32::from_rgb(146, 157, 177);
 pub const ACCENT: Color32 = Color32::from_rgb(72, 199, 222);
 pub const GOOD: Color32 = Color32::from_rgb(104, 216, 150);
 pub const WARNING: Color32 = Color32::from_rgb(246, 186, 84);
+pub const LABEL: Color32 = Color32::from_rgb(140, 235, 200);
+pub const HIT: Color32 = Color32::from_rgb(255, 130, 220);
+pub const CURSOR: Color32 = Color32::from_rgb(240, 240, 160);
+pub const REFERENCE: Color32 = Color32::from_rgb(255, 170, 80);
+pub const CLIP: Color32 = Color32::from_rgb(226, 40, 52);
 
 pub fn axis_font() -> FontId {
     FontId::monospace(11.0)
@@ -40,6 +45,8 @@ pub fn apply(context: &egui::Context) {
         style.spacing.interact_size.y = 22.0;
         style.spacing.combo_height = 600.0;
         style.interaction.selectable_labels = false;
+        // A fade would keep drawing frames, and leave a dialog in an exported picture.
+        style.animation_time = 0.0;
 
         let visuals = &mut style.visuals;
         (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (PANEL, PANEL, BACKGROUND);

@@ -3,61 +3,14 @@
 use std::ffi::CStr;
 
 use super::colormap::{Palette, palette_texture, phosphor};
-use super::{Colormap, PANE_BACKGROUND, Painter, RowWindow, shader_file};
-use crate::analyzer::{Detector, LEVELS, Legend, Snapshot, Trace};
-use crate::dsp::level::{LevelRange, Unit};
+use super::weights::Weights;
+use super::{Look, PANE_BACKGROUND, Painter, RowWindow, TraceStyle, shader_file};
+use crate::analyzer::{Detector, LEVELS, LINES, Legend, Snapshot, Trace};
+use crate::dsp::level::LevelRange;
 use crate::gpu::Result;
 use crate::gpu::interop::{Interop, SharedTexture};
 use crate::gpu::opencl::PixelFormat;
 use crate::gpu::opengl::{Blend, Gl, Shader, Texture, Uniform, Viewport};
-
-pub struct TraceStyle {
-    pub name: &'static str,
-    pub colour: [u8; 3],
-    opacity: f32,
-    /// In points.
-    width: f32,
-}
-
-impl TraceStyle {
-    pub fn of(trace: Trace) -> Self {
-        let (name, colour, opacity, width) = match trace {
-            Trace::Live => ("Live", [255, 214, 102], 0.5, 0.7),
-            Trace::Average => ("Average", [255, 255, 255], 0.85, 0.9),
-            Trace::Max => ("Max hold", [255, 96, 110], 0.7, 0.8),
-            Trace::Min => ("Min hold", [190, 140, 255], 0.7, 0.8),
-        };
-        Self { name, colour, opacity, width }
-    }
-}
-
-/// What changes a picture without changing its analysis.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Look {
-    /// In `unit`.
-    pub range: LevelRange,
-    pub unit: Unit,
-    pub colormap: Colormap,
-    /// By `Trace`.
-    pub traces: [bool; 4],
-    pub persistence: bool,
-    /// The samples that the waterfall's height stands for. `None` fits all of its rows.
-    pub span: Option<f64>,
-}
-
-impl Default for Look {
-    fn default() -> Self {
-        let traces = Trace::ALL.map(|trace| trace != Trace::Min);
-        Self {
-            range: LevelRange::INITIAL,
-            unit: Unit::Dbfs,
-            colormap: Colormap::default(),
-            traces,
-            persistence: true,
-            span: None,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Panes {
@@ -73,6 +26,12 @@ struct Picture {
     rows: SharedTexture,
 }
 
+impl Picture {
+    fn range_in_dbfs(&self, look: &Look) -> LevelRange {
+        look.range.shifted(-look.levels.offset(self.legend.noise_bandwidth))
+    }
+}
+
 pub struct AnalyzerView {
     picture: Option<Picture>,
     waterfall_shader: Shader,
@@ -80,6 +39,7 @@ pub struct AnalyzerView {
     trace_shader: Shader,
     phosphor: Texture,
     palette: Palette,
+    weights: Weights,
 }
 
 impl AnalyzerView {
@@ -92,6 +52,7 @@ impl AnalyzerView {
             trace_shader: Shader::new(gl, &[levels, shader_file!("trace.vert")], &[shader_file!("trace.frag")])?,
             phosphor: palette_texture(gl, phosphor)?,
             palette: Palette::new(gl)?,
+            weights: Weights::new(gl)?,
         })
     }
 
@@ -114,12 +75,7 @@ impl AnalyzerView {
             Some(picture) => Picture { legend, ..picture },
             None => {
                 let texture = |height| interop.texture(PixelFormat::R32F, [width, height]);
-                Picture {
-                    legend,
-                    traces: texture(Trace::ALL.len())?,
-                    persistence: texture(LEVELS)?,
-                    rows: texture(slots)?,
-                }
+                Picture { legend, traces: texture(LINES)?, persistence: texture(LEVELS)?, rows: texture(slots)? }
             }
         };
         let picture = self.picture.insert(picture);
@@ -127,11 +83,17 @@ impl AnalyzerView {
     }
 
     pub fn draw(&mut self, look: &Look, panes: &Panes) -> Result<()> {
+        self.draw_waterfall_alone(look, panes.waterfall)?;
+        self.picture
+            .as_ref()
+            .map_or(Ok(()), |picture| self.draw_spectrum(picture, look, picture.range_in_dbfs(look), panes))
+    }
+
+    pub fn draw_waterfall_alone(&mut self, look: &Look, pane: Viewport) -> Result<()> {
         self.palette.set(look.colormap)?;
         let Some(picture) = &self.picture else { return Ok(()) };
-        let range = look.range.shifted(-look.unit.offset(picture.legend.noise_bandwidth));
-        self.draw_spectrum(picture, look, range, panes)?;
-        self.draw_waterfall(picture, look, range, panes.waterfall)
+        self.weights.set(look.levels.weighting, &picture.legend.axis, picture.rows.size()[0])?;
+        self.draw_waterfall(picture, look, picture.range_in_dbfs(look), pane)
     }
 
     fn draw_spectrum(&self, picture: &Picture, look: &Look, range: LevelRange, panes: &Panes) -> Result<()> {
@@ -148,18 +110,28 @@ impl AnalyzerView {
             (c"palette", Uniform::Texture(&self.phosphor)),
             (c"level_window", Uniform::Vec2(level_window)),
             (c"texel", Uniform::Vec2([1.0 / width as f32, 1.0 / LEVELS as f32])),
+            level_map(range),
+            self.weights.texture(),
+            self.weights.switch(),
         ];
         self.persistence_shader.draw(pane, 1, Blend::Replace, &uniforms)?;
 
-        let back_to_front = [Trace::Min, Trace::Max, Trace::Live, Trace::Average];
-        for trace in
-            back_to_front.into_iter().filter(|&trace| look.traces[trace as usize] && picture.legend.has_spectra)
-        {
-            let style = TraceStyle::of(trace);
+        let shown = |traces: &[Trace]| -> Vec<_> {
+            traces
+                .iter()
+                .filter(|&&trace| look.traces[trace as usize])
+                .map(|&trace| (trace as usize, TraceStyle::of(trace)))
+                .collect()
+        };
+        let overlaid =
+            (0..picture.legend.overlaid).map(|index| (Trace::ALL.len() + index, TraceStyle::overlaid(index)));
+        let back_to_front =
+            shown(&[Trace::Min, Trace::Max, Trace::Live]).into_iter().chain(overlaid).chain(shown(&[Trace::Average]));
+        for (line, style) in back_to_front.filter(|_| picture.legend.has_spectra) {
             let [red, green, blue] = style.colour.map(|channel| f32::from(channel) / 255.0 * style.opacity);
             let uniforms = [
                 (c"traces", Uniform::Texture(picture.traces.gl())),
-                (c"line", Uniform::Int(trace as i32)),
+                (c"line", Uniform::Int(line as i32)),
                 (
                     c"pane",
                     Uniform::Vec4([
@@ -172,6 +144,8 @@ impl AnalyzerView {
                 (c"radius", Uniform::Float(style.width * panes.pixels_per_point / 2.0)),
                 (c"ink", Uniform::Vec4([red, green, blue, style.opacity])),
                 level_map(range),
+                self.weights.texture(),
+                self.weights.switch(),
             ];
             self.trace_shader.draw(pane, width - 1, Blend::Over, &uniforms)?;
         }
@@ -180,7 +154,7 @@ impl AnalyzerView {
 
     fn draw_waterfall(&self, picture: &Picture, look: &Look, range: LevelRange, pane: Viewport) -> Result<()> {
         let timeline = picture.legend.timeline;
-        let window = RowWindow::new(timeline, look.span, pane.size[1]);
+        let window = RowWindow::new(timeline, look.span, look.top, pane.size[1]);
         let texels_per_pixel = picture.rows.size()[0] as f32 / pane.size[0] as f32;
         let [red, green, blue] = PANE_BACKGROUND.map(|channel| f32::from(channel) / 255.0);
         let uniforms = [
@@ -191,8 +165,8 @@ impl AnalyzerView {
             (c"row_count", Uniform::Int(timeline.rows() as i32)),
             (c"peak_detector", Uniform::Int((picture.legend.detector == Detector::Peak).into())),
             (c"rows_folded", Uniform::Int(window.rows_folded().min(timeline.slots as u64) as i32)),
-            (c"top_age", Uniform::Float(window.top_age as f32)),
-            (c"rows_per_pixel", Uniform::Float(window.rows_per_pixel as f32)),
+            (c"top_age", Uniform::Float(window.top_age.clamp(-1e9, 1e9) as f32)),
+            (c"rows_per_pixel", Uniform::Float(window.rows_per_pixel.min(1e5) as f32)),
             (
                 c"pane",
                 Uniform::Vec4([
@@ -204,6 +178,8 @@ impl AnalyzerView {
             ),
             (c"background", Uniform::Vec4([red, green, blue, 1.0])),
             level_map(range),
+            self.weights.texture(),
+            self.weights.switch(),
         ];
         self.waterfall_shader.draw(pane, 1, Blend::Replace, &uniforms)
     }

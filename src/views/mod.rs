@@ -3,12 +3,15 @@
 mod analyzer;
 mod canvas;
 mod colormap;
+mod look;
 mod painter;
 mod row_window;
+mod weights;
 
-pub use analyzer::{AnalyzerView, Look, Panes, TraceStyle};
+pub use analyzer::{AnalyzerView, Panes};
 pub use canvas::CanvasView;
 pub use colormap::{Colormap, PANE_BACKGROUND};
+pub use look::{Look, TraceStyle};
 pub use painter::Painter;
 pub use row_window::RowWindow;
 

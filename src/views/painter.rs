@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::analyzer::{LEVELS, Snapshot, Trace};
+use crate::analyzer::{LEVELS, LINES, Snapshot};
 use crate::fft::Compute;
 use crate::gpu::Result;
 use crate::gpu::interop::{Acquired, Frame};
@@ -58,7 +58,7 @@ impl Painter {
             fresh.start..fresh.end.min(timeline.slots),
             0..fresh.end.saturating_sub(timeline.slots),
         ]);
-        frame.run(self.rows(&snapshot.traces, traces, traces.size(), 0..Trace::ALL.len()))?;
+        frame.run(self.rows(&snapshot.traces, traces, traces.size(), 0..LINES))?;
         frame.run(self.rows(&snapshot.persistence, persistence, persistence.size(), 0..LEVELS))?;
         frame.run(self.rows(&snapshot.rows, rows, rows.size(), fresh))
     }

@@ -87,7 +87,7 @@ fn a_file_that_cannot_be_read_gets_one_clear_message() {
             ("empty.cu8", "empty"),
             ("mystery.bin", "--format"),
             ("fake.wav", "--format"),
-            ("song.flac", "sox"),
+            ("song.flac", "damaged"),
         ] {
             desk.run(&format!("{command} {name}")).fails(1, &[name, words]);
         }

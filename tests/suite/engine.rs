@@ -24,7 +24,7 @@ impl Rig {
     fn new(source: Source) -> Self {
         let (compute, (wake, woken)) = (compute(Shape::Lanes), mpsc::channel());
         let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
-        let pace = Pace { blocks_per_second: 30.0, real_time: false };
+        let pace = Pace { blocks_per_second: 30.0, tempo: Tempo::FlatOut };
         let engine =
             start_engine(Compute::new(compute.context()).unwrap(), source, controls, pace, move || _ = wake.send(()));
         Self { engine, woken, compute, controls }
@@ -39,7 +39,7 @@ impl Rig {
                 panic!("the engine failed")
             };
             if ready(&snapshot, &progress) {
-                return (snapshot, progress);
+                return (snapshot, *progress);
             }
             previous = Some(snapshot);
         }

@@ -101,6 +101,7 @@ impl Desk {
         command.envs(wavefall::gpu::platform::loader_variables());
         command
             .current_dir(self.folder.path())
+            .env("WAVEFALL_CONFIG_DIR", self.path("config"))
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
             .envs(self.environment.clone());

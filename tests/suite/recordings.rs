@@ -4,9 +4,6 @@ use std::path::PathBuf;
 
 use crate::program::Desk;
 
-/// Kinds that Wavefall does not read.
-const UNREAD: [&str; 4] = [".flac", ".ogg", ".mp3", ".sigmf-data"];
-
 #[test]
 fn public_recordings_read_as_expected() {
     let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings");
@@ -18,12 +15,12 @@ fn public_recordings_read_as_expected() {
         let [name, options, facts @ .., peak_hz, peak_dbfs] = &line.split('\t').collect::<Vec<_>>()[..] else {
             panic!("{line}")
         };
-        if UNREAD.iter().any(|kind| name.ends_with(kind)) {
-            continue;
-        }
         let info = desk.run_on(&format!("info --json {options}"), &folder.join(name)).json();
         for (key, expected) in ["sample_rate", "center_frequency", "channels", "complex", "samples"].iter().zip(facts) {
-            assert_eq!(info[key].to_string().replace("null", ""), *expected, "{name}: {key}");
+            // Decoders trim lossy audio differently, so the table gives it no length.
+            if *key != "samples" || !expected.is_empty() {
+                assert_eq!(info[key].to_string().replace("null", ""), *expected, "{name}: {key}");
+            }
         }
         if let (Ok(frequency), Ok(level)) = (peak_hz.parse::<f64>(), peak_dbfs.parse::<f64>()) {
             let peak = desk.run_on(&format!("spectrum --fft 1024 {options}"), &folder.join(name)).peak();

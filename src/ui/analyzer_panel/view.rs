@@ -1,15 +1,16 @@
-//! The analyser's controls.
+//! The View page: how samples are analysed and shown.
 
 use egui::{Checkbox, DragValue, RichText, Ui};
 
-use super::theme;
-use super::widgets::{choice, heading, named_choice, row, section, side_panel};
 use crate::analyzer::{FFT_SIZES, Trace};
+use crate::dsp::audio::Octaves;
 use crate::dsp::axis::Scale;
-use crate::dsp::level::{LevelRange, Unit};
+use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::units::duration_text;
 use crate::dsp::window::Window;
 use crate::engine::Controls;
+use crate::ui::theme;
+use crate::ui::widgets::{CONTROL_WIDTH, choice, heading, named_choice, row, section};
 use crate::views::{Look, TraceStyle};
 
 const SPANS: [f64; 16] =
@@ -24,26 +25,55 @@ pub struct SourceTraits {
     pub is_audio: bool,
 }
 
-/// Edits `controls` and `look`. Returns whether the traces should start afresh.
-pub fn show(ui: &mut Ui, controls: &mut Controls, look: &mut Look, source: &SourceTraits) -> bool {
-    let mut reset = false;
-    side_panel(ui, |ui| {
-        section(ui, "Analysis", |ui| analysis(ui, controls));
-        section(ui, "Time", |ui| times(ui, controls, source));
-        section(ui, "Display", |ui| display(ui, controls, look, source));
-        heading(ui, "Traces");
-        ui.columns(2, |columns| {
-            for (index, trace) in Trace::ALL.into_iter().enumerate() {
-                let style = TraceStyle::of(trace);
-                columns[index % 2]
-                    .checkbox(&mut look.traces[index], RichText::new(style.name).color(theme::rgb(style.colour)));
-            }
-            columns[0].checkbox(&mut look.persistence, RichText::new("Persistence").color(theme::ACCENT));
-        });
+/// Returns whether the traces should start afresh.
+pub fn show(
+    ui: &mut Ui,
+    controls: &mut Controls,
+    look: &mut Look,
+    octaves: &mut Option<Octaves>,
+    source: &SourceTraits,
+) -> bool {
+    section(ui, "Analysis", |ui| analysis(ui, controls));
+    section(ui, "Time", |ui| times(ui, controls, source));
+    section(ui, "Display", |ui| display(ui, controls, look, source));
+    if source.is_audio {
+        section(ui, "Sound", |ui| sound(ui, controls, octaves));
+    }
+    heading(ui, "Traces");
+    ui.columns(2, |columns| {
+        for (index, trace) in Trace::ALL.into_iter().enumerate() {
+            let style = TraceStyle::of(trace);
+            columns[index % 2]
+                .checkbox(&mut look.traces[index], RichText::new(style.name).color(theme::rgb(style.colour)));
+        }
+        columns[0].checkbox(&mut look.persistence, RichText::new("Persistence").color(theme::ACCENT));
         controls.track_minimum |= look.traces[Trace::Min as usize];
-        reset = ui.button("Reset traces").on_hover_text("Clears the average, the holds and persistence (R)").clicked();
-    });
-    reset
+        columns[1].button("Reset").on_hover_text("Clears the average, the holds and persistence (R)").clicked()
+    })
+}
+
+fn sound(ui: &mut Ui, controls: &mut Controls, octaves: &mut Option<Octaves>) {
+    named_choice(ui, "Scale", "Of the frequency axis", &mut controls.scale);
+    named_choice(
+        ui,
+        "Weighting",
+        "A follows the ear at low levels, and C at high ones",
+        &mut controls.levels.weighting,
+    );
+    let before = *octaves;
+    choice(
+        ui,
+        "Bands",
+        "The whole power in each band",
+        octaves,
+        [None, Some(Octaves::Octave), Some(Octaves::Third)],
+        |octaves| {
+            octaves.map_or("none", |octaves| if octaves == Octaves::Octave { "octave" } else { "third-octave" }).into()
+        },
+    );
+    if before.is_none() && octaves.is_some() && controls.scale == Scale::Linear {
+        controls.scale = Scale::Log;
+    }
 }
 
 fn analysis(ui: &mut Ui, controls: &mut Controls) {
@@ -106,7 +136,7 @@ fn display(ui: &mut Ui, controls: &mut Controls, look: &mut Look, source: &Sourc
             .max_decimals(0)
             .suffix(" dB");
         row(ui, label, "Drag, or click and type", |ui| {
-            ui.add_sized([super::widgets::CONTROL_WIDTH, 22.0], drag.update_while_editing(false))
+            ui.add_sized([CONTROL_WIDTH, 22.0], drag.update_while_editing(false))
         })
         .changed()
     };
@@ -114,12 +144,17 @@ fn display(ui: &mut Ui, controls: &mut Controls, look: &mut Look, source: &Sourc
     {
         controls.range = Some(LevelRange { low, high });
     }
-    let units = [Unit::Dbfs, Unit::DbfsPerHz];
-    choice(ui, "Unit", "Per hertz, noise reads the same at every FFT size", &mut controls.unit, units, |unit| {
-        unit.label().into()
-    });
+    let (units, levels) = ([Unit::Dbfs, Unit::DbfsPerHz], controls.levels);
+    choice(
+        ui,
+        "Unit",
+        "Per hertz, noise reads the same at every FFT size",
+        &mut controls.levels.unit,
+        units,
+        |&unit| Levels { unit, ..levels }.label(),
+    );
     named_choice(ui, "Colour map", "For the waterfall", &mut look.colormap);
-    if source.is_audio || controls.scale != Scale::Linear {
+    if !source.is_audio && controls.scale != Scale::Linear {
         named_choice(ui, "Scale", "Of the frequency axis", &mut controls.scale);
     }
 }

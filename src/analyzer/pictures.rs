@@ -1,0 +1,82 @@
+//! What only a picture needs: the axis, the waterfall and the persistence histogram.
+
+use super::partials::Partials;
+use super::persistence::Persistence;
+use super::resample::Resampler;
+use super::waterfall::Waterfall;
+use super::{Detector, Framing, Picture};
+use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
+use crate::dsp::spans::Columns;
+use crate::fft::Compute;
+use crate::gpu::{Error, Result};
+
+pub(super) struct Pictures {
+    pub axis: FrequencyAxis,
+    pub resampler: Resampler,
+    pub waterfall: Waterfall,
+    pub persistence: Option<Persistence>,
+}
+
+fn axis_of(bins: &Bins, picture: &Picture) -> Result<FrequencyAxis> {
+    FrequencyAxis::new(bins, picture.band, picture.scale).map_err(Error::OutOfBounds)
+}
+
+impl Pictures {
+    /// `origin` is the first sample's number, and `most_frames` what one launch may bring.
+    pub fn new(
+        compute: &Compute,
+        (bins, framing): (&Bins, &Framing),
+        picture: &Picture,
+        partials: &Partials,
+        most_frames: usize,
+        origin: i64,
+    ) -> Result<Self> {
+        let axis = axis_of(bins, picture)?;
+        let columns = Columns::new(bins, &axis);
+        let persistence =
+            picture.persistence.then(|| Persistence::new(compute, &columns, partials.pitch(), most_frames));
+        let (update, start) = (partials.reader("update_rows")?, origin as f64 + framing.lead());
+        Ok(Self {
+            axis,
+            resampler: Resampler::new(compute)?,
+            persistence: persistence.transpose()?,
+            waterfall: Waterfall::new(compute, update, columns, picture.timing, framing.hop(), start)?,
+        })
+    }
+
+    /// Whether `picture` can be had from the columns that are kept now.
+    pub fn can_show(&self, bins: &Bins, picture: &Picture) -> Result<bool> {
+        Ok(picture.persistence == self.persistence.is_some()
+            && Columns::new(bins, &axis_of(bins, picture)?) == self.waterfall.columns)
+    }
+
+    pub fn set_axis(&mut self, bins: &Bins, picture: &Picture) -> Result<()> {
+        let axis = axis_of(bins, picture)?;
+        if std::mem::replace(&mut self.axis, axis) != axis {
+            self.waterfall.outdate_snapshots();
+        }
+        Ok(())
+    }
+
+    /// Stretches the old rows onto the new timing.
+    pub fn set_timing(&mut self, picture: &Picture, detector: Detector) -> Result<()> {
+        if picture.timing != self.waterfall.timing() {
+            let mut waterfall = self.waterfall.successor(picture.timing)?;
+            waterfall.inherit(&self.waterfall, &self.resampler, detector)?;
+            self.waterfall = waterfall;
+        }
+        Ok(())
+    }
+
+    /// Old rows stay where they are, and so belong to the centre that they had.
+    pub fn retune(&mut self, bins: &Bins, shift: f64) {
+        self.axis.band = self.axis.band.shifted(shift);
+        self.waterfall.columns.retune(bins);
+        if self.axis.scale != Scale::Linear {
+            // Only a linear axis can reach below 0 Hz.
+            self.axis = FrequencyAxis::new(bins, Some(self.axis.band), self.axis.scale)
+                .unwrap_or(FrequencyAxis { scale: Scale::Linear, ..self.axis });
+            self.waterfall.outdate_snapshots();
+        }
+    }
+}

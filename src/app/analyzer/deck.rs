@@ -1,0 +1,303 @@
+//! Playing, pausing and seeking, whatever the source.
+//!
+//! A file has one analysis, which goes where it is told. A stream's analysis never stops: a pause
+//! freezes a copy of what is kept, and a second analysis goes over that.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use crate::analyzer::{Snapshot, Trace};
+use crate::app::Waker;
+use crate::dsp::mask::Mask;
+use crate::engine::{
+    Activity, Command, Controls, Counts, Engine, Hits, Pace, Progress, Readings, Report, start_engine,
+};
+use crate::fft::Compute;
+use crate::gpu::opencl::Context;
+use crate::source::{Handle, Info, Source};
+
+/// One analysis thread, and what is travelling to and from it.
+pub(super) struct Line {
+    pub engine: Engine,
+    /// The last snapshot, painted and ready to go back.
+    pub spent: Option<Box<Snapshot>>,
+    /// The width that the engine was last asked for, while it still owes an answer.
+    pub awaited_width: Option<usize>,
+    /// The picture that it owes builds on one that another has painted over.
+    is_stale: bool,
+    followed: Option<Trace>,
+}
+
+impl Line {
+    pub fn start(context: &Context, source: Source, controls: Controls, pace: Pace, wake: &Waker) -> Result<Self> {
+        let wake = wake.clone();
+        let engine = start_engine(Compute::new(context)?, source, controls, pace, move || wake());
+        engine.send(Command::WantHits);
+        Ok(Self { engine, spent: None, awaited_width: None, is_stale: false, followed: None })
+    }
+
+    pub fn ask_for_picture(&mut self, width: usize) {
+        // Only one snapshot may travel, as each holds just the rows that the textures lack.
+        match self.awaited_width.replace(width) {
+            None => self.engine.send(Command::Want { previous: self.spent.take(), width }),
+            Some(awaited) if awaited != width => self.engine.send(Command::Resize(width)),
+            Some(_) => {}
+        }
+    }
+}
+
+/// A stream, as it was when the user paused.
+struct Hold {
+    handle: Handle,
+    /// What the running analysis keeps, however the user zooms.
+    span: f64,
+    /// It starts only when the picture has to change.
+    review: Option<Line>,
+}
+
+#[derive(Default)]
+pub(super) struct News {
+    pub hits: Vec<Hits>,
+    pub readings: Option<Readings>,
+    /// Why, and the controls that stay.
+    pub refusal: Option<(String, Controls)>,
+}
+
+pub(super) struct Deck {
+    context: Context,
+    pace: Pace,
+    wake: Waker,
+    pub handle: Handle,
+    main: Line,
+    hold: Option<Hold>,
+    /// One may be compiling, and the window must not wait for that.
+    leaving: Vec<Engine>,
+    /// As last sent.
+    controls: Controls,
+    mask: Mask,
+    pub is_paused: bool,
+    /// The sample at the waterfall's top edge, once the user has moved it.
+    pub top: Option<f64>,
+    /// Of the picture on screen.
+    pub progress: Option<Progress>,
+    pub counts: Counts,
+    has_run_out: bool,
+    furthest: u64,
+}
+
+impl Deck {
+    pub fn start(context: &Context, source: Source, controls: Controls, pace: Pace, wake: Waker) -> Result<Self> {
+        Ok(Self {
+            handle: source.handle.clone(),
+            main: Line::start(context, source, controls, pace, &wake)?,
+            context: context.clone(),
+            pace,
+            wake,
+            hold: None,
+            leaving: Vec::new(),
+            controls,
+            mask: Mask::default(),
+            is_paused: false,
+            top: None,
+            progress: None,
+            counts: Counts::default(),
+            has_run_out: false,
+            furthest: 0,
+        })
+    }
+
+    /// As it stands in the picture.
+    pub fn info(&self) -> &Info {
+        self.progress.as_ref().map_or(&self.handle.info, |progress| &progress.info)
+    }
+
+    pub fn activity(&self) -> Activity {
+        match self.progress.as_ref().map(|progress| progress.activity).unwrap_or_default() {
+            Activity::Reanalysing => Activity::Reanalysing,
+            _ if self.has_run_out => Activity::Ended,
+            _ if self.hold.is_some() => Activity::Paused,
+            activity => activity,
+        }
+    }
+
+    /// For reading again what is on screen.
+    pub fn shown_handle(&self) -> &Handle {
+        self.hold.as_ref().map_or(&self.handle, |hold| &hold.handle)
+    }
+
+    /// Where the view may go. The demo reaches as far as it has played.
+    pub fn extent(&self) -> Range<u64> {
+        let extent = self.shown_handle().extent();
+        let is_endless = self.handle.kind.can_seek() && self.handle.info.samples.is_none();
+        extent.start..if is_endless { self.furthest.max(extent.start) } else { extent.end }
+    }
+
+    /// The analysis whose picture is on screen, unless that picture is frozen.
+    fn front(&mut self) -> Option<&mut Line> {
+        match &mut self.hold {
+            Some(hold) => hold.review.as_mut(),
+            None => Some(&mut self.main),
+        }
+    }
+
+    pub fn send_to_main(&self, command: Command) {
+        self.main.engine.send(command);
+    }
+
+    pub fn pause(&mut self) {
+        if self.handle.kind.can_seek() {
+            self.main.engine.send(Command::Pause(true));
+        } else if self.hold.is_none() {
+            self.hold = Some(Hold { handle: self.handle.frozen(), span: self.controls.span, review: None });
+            // They will have moved on by the time that anyone wants them.
+            self.main.engine.send(Command::ReadAll);
+        }
+        self.is_paused = true;
+    }
+
+    /// A stream goes on from its newest sample, with the span that it had.
+    pub fn resume(&mut self, controls: &mut Controls) {
+        (self.is_paused, self.top) = (false, None);
+        self.main.engine.send(Command::Pause(false));
+        let Some(Hold { span, review, .. }) = self.hold.take() else { return };
+        controls.span = span;
+        if let Some(review) = review {
+            self.leaving.push(review.engine);
+            (self.main.spent, self.main.is_stale) = (None, self.main.awaited_width.is_some());
+        }
+    }
+
+    pub fn replay(&mut self, controls: &mut Controls) {
+        self.main.engine.send(Command::Restart);
+        self.resume(controls);
+    }
+
+    pub fn apply(&mut self, controls: Controls) -> Result<()> {
+        let before = std::mem::replace(&mut self.controls, controls);
+        if controls == before {
+            return Ok(());
+        }
+        let changes_picture = Controls { levels: before.levels, range: before.range, ..controls } != before;
+        if changes_picture && (self.hold.is_some() || self.has_run_out) {
+            self.start_review()?;
+        }
+        let span = self.hold.as_ref().map_or(controls.span, |hold| hold.span);
+        self.main.engine.send(Command::Apply(Controls { span, ..controls }));
+        self.review().inspect(|review| review.engine.send(Command::Apply(controls)));
+        Ok(())
+    }
+
+    /// Puts `top` at the waterfall's top edge. Unless paused, a file plays on from there.
+    pub fn seek(&mut self, top: f64) -> Result<()> {
+        self.start_review()?;
+        self.top = Some(top).filter(|_| self.is_paused);
+        self.front().inspect(|line| line.engine.send(Command::Seek(top.max(0.0) as u64)));
+        Ok(())
+    }
+
+    pub fn watch(&mut self, mask: Mask) {
+        self.review().inspect(|review| review.engine.send(Command::Watch(mask.clone())));
+        self.main.engine.send(Command::Watch(mask.clone()));
+        self.mask = mask;
+    }
+
+    pub fn reset_traces(&self) {
+        self.review().unwrap_or(&self.main).engine.send(Command::ResetTraces);
+    }
+
+    fn review(&self) -> Option<&Line> {
+        self.hold.as_ref()?.review.as_ref()
+    }
+
+    fn start_review(&mut self) -> Result<()> {
+        if self.handle.kind.can_seek() || self.review().is_some() {
+            return Ok(());
+        }
+        self.pause();
+        let Some(hold) = self.hold.as_mut().filter(|hold| !hold.handle.extent().is_empty()) else { return Ok(()) };
+        let review = Line::start(
+            &self.context,
+            hold.handle.excerpt(hold.handle.extent())?,
+            self.controls,
+            self.pace,
+            &self.wake,
+        )?;
+        let top = self.progress.as_ref().map_or(0, |progress| progress.position);
+        for command in [Command::Pause(true), Command::Watch(self.mask.clone()), Command::Seek(top)] {
+            review.engine.send(command);
+        }
+        hold.review = Some(review);
+        Ok(())
+    }
+
+    pub fn ask_for_picture(&mut self, width: usize) {
+        self.front().into_iter().for_each(|line| line.ask_for_picture(width));
+    }
+
+    /// Asks for `trace` whenever it has changed.
+    pub fn follow(&mut self, trace: Trace) {
+        if let Some(line) = self.front().filter(|line| line.followed != Some(trace)) {
+            line.followed = Some(trace);
+            line.engine.send(Command::Follow(trace));
+        }
+    }
+
+    /// Says whether new readings will come. Otherwise the last are of the picture on screen.
+    pub fn read_all(&mut self) -> bool {
+        self.front().inspect(|line| line.engine.send(Command::ReadAll)).is_some()
+    }
+
+    /// `paint` is given each picture that is to be shown.
+    pub fn poll(&mut self, mut paint: impl FnMut(&Snapshot) -> Result<()>) -> Result<News> {
+        self.leaving.retain_mut(|engine| !engine.close());
+        let (mut news, has_review) = (News::default(), self.review().is_some());
+        let review = self.hold.as_mut().and_then(|hold| hold.review.as_mut());
+        for (line, is_main) in [(Some(&mut self.main), true), (review, false)]
+            .into_iter()
+            .filter_map(|(line, is_main)| Some((line?, is_main)))
+        {
+            let is_front = is_main != has_review;
+            while let Some(report) = line.engine.poll()? {
+                match report {
+                    Report::Picture(snapshot, progress) => {
+                        line.awaited_width = None;
+                        if is_main {
+                            self.counts = progress.counts;
+                            self.has_run_out = progress.activity == Activity::Ended && !self.handle.kind.can_seek();
+                        }
+                        if is_front && !std::mem::take(&mut line.is_stale) {
+                            paint(&snapshot)?;
+                            self.furthest = self.furthest.max(progress.position);
+                            (line.spent, self.progress) = (Some(snapshot), Some(*progress));
+                        }
+                    }
+                    Report::Readings(readings) => {
+                        line.followed = None;
+                        news.readings = Some(readings).filter(|_| is_front).or(news.readings);
+                    }
+                    Report::Hits(hits) => {
+                        line.engine.send(Command::WantHits);
+                        news.hits.push(hits);
+                    }
+                    Report::Refused { reason, kept } => news.refusal = Some((reason, kept)),
+                }
+            }
+        }
+        Ok(news)
+    }
+
+    fn engines(&mut self) -> impl Iterator<Item = &mut Engine> {
+        let review = self.hold.as_mut().and_then(|hold| hold.review.as_mut()).map(|review| &mut review.engine);
+        self.leaving.iter_mut().chain(review).chain([&mut self.main.engine])
+    }
+
+    pub fn wind_down(&mut self) -> bool {
+        self.engines().map(Engine::close).filter(|has_ended| !has_ended).count() == 0
+    }
+
+    pub fn stop(&mut self) -> Result<Counts> {
+        self.wind_down();
+        self.main.engine.stop()
+    }
+}

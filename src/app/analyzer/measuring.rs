@@ -1,0 +1,210 @@
+//! Markers, cursors, the reference and the figures, worked out from the latest readings.
+
+use std::ops::Range;
+
+use egui::{Key, Painter, Ui};
+
+use crate::analyzer::Trace;
+use crate::dsp::audio::{Octaves, Weighting};
+use crate::dsp::axis::{Band, FrequencyAxis};
+use crate::dsp::measure::{Figures, Peak, Spectrum};
+use crate::engine::Readings;
+use crate::ui::analyzer_panel::measure::{Action, Choices, Facts, Numbers};
+use crate::ui::bars;
+use crate::ui::plot::{Cursors, Plot};
+
+const MOST_MARKERS: usize = 6;
+const PEAKS_LISTED: usize = 8;
+/// How far down Next can go.
+const PEAKS_SEARCHED: usize = 200;
+
+struct Reference {
+    readings: Readings,
+    trace: Trace,
+    /// Its powers as they were last folded to the plot.
+    pixels: Option<(FrequencyAxis, Vec<f64>)>,
+}
+
+/// What depends only on the readings, and on these: the trace, the band and the octaves.
+struct Results {
+    of: (Trace, Band, Option<Octaves>),
+    figures: Option<Figures>,
+    peaks: Vec<Peak>,
+    bands: Vec<(f64, f64, Band)>,
+}
+
+pub(super) struct Measuring {
+    pub choices: Choices,
+    pub cursors: Cursors,
+    pub octaves: Option<Octaves>,
+    /// As they came.
+    plain: Option<Readings>,
+    weighted: Option<(Weighting, Readings)>,
+    /// The frequency of each.
+    markers: Vec<f64>,
+    marker_readings: Vec<Option<Peak>>,
+    results: Option<Results>,
+    reference: Option<Reference>,
+    /// They wait for readings.
+    pending: Vec<Action>,
+}
+
+impl Measuring {
+    pub fn new() -> Self {
+        Self {
+            choices: Choices { trace: Trace::Average, active_marker: 0, is_delta: false },
+            cursors: Cursors::default(),
+            octaves: None,
+            plain: None,
+            weighted: None,
+            markers: Vec::new(),
+            marker_readings: Vec::new(),
+            results: None,
+            reference: None,
+            pending: Vec::new(),
+        }
+    }
+
+    /// `None` says that the last are out of date.
+    pub fn set_readings(&mut self, readings: Option<Readings>) {
+        (self.plain, self.weighted, self.results) = (readings, None, None);
+    }
+
+    pub fn readings(&self) -> Option<&Readings> {
+        self.weighted.as_ref().map(|(_, readings)| readings)
+    }
+
+    pub fn needs_readings(&self) -> bool {
+        !self.markers.is_empty() || !self.pending.is_empty() || self.octaves.is_some()
+    }
+
+    pub fn follow_keys(&mut self, ui: &Ui) {
+        self.choices.is_delta ^= bars::shortcut(ui, Key::D);
+        let keys = [
+            (Key::P, Action::HighestPeak),
+            (Key::N, Action::NextPeak),
+            (Key::M, Action::AddMarker),
+            (Key::Delete, Action::ClearMarkers),
+            (Key::F, Action::ToggleFrequencyCursors),
+            (Key::T, Action::ToggleTimeCursors),
+        ];
+        self.request(keys.into_iter().filter(|(key, _)| bars::shortcut(ui, *key)).map(|(_, action)| action));
+    }
+
+    pub fn request(&mut self, actions: impl IntoIterator<Item = Action>) {
+        self.pending.extend(actions);
+    }
+
+    /// `axis` and `samples` are on view, and `band` is what the figures cover.
+    pub fn update(
+        &mut self,
+        axis: &FrequencyAxis,
+        samples: &Range<f64>,
+        band: Band,
+        weighting: Weighting,
+        wants_figures: bool,
+    ) {
+        if self.weighted.as_ref().is_none_or(|(applied, _)| *applied != weighting) {
+            (self.weighted, self.results) =
+                (self.plain.clone().map(|plain| (weighting, plain.weighted(weighting))), None);
+        }
+        let readings = self.readings().cloned();
+        let spectrum = readings.as_ref().and_then(|readings| readings.spectrum(self.choices.trace));
+        for action in std::mem::take(&mut self.pending) {
+            let thirds = |at: &dyn Fn(f64) -> f64| [at(1.0 / 3.0), at(2.0 / 3.0)];
+            match (action, &spectrum) {
+                (Action::ClearMarkers, _) => {
+                    (self.markers, self.pending, self.choices.active_marker) = (Vec::new(), Vec::new(), 0)
+                }
+                (Action::ClearReference, _) => self.reference = None,
+                (Action::ToggleFrequencyCursors, _) => {
+                    self.cursors.frequency =
+                        self.cursors.frequency.xor(Some(thirds(&|share| axis.frequency_at(share))));
+                }
+                (Action::ToggleTimeCursors, _) => {
+                    self.cursors.time = self
+                        .cursors
+                        .time
+                        .xor(Some(thirds(&|share| samples.start + share * (samples.end - samples.start))));
+                }
+                (_, None) => self.pending.push(action),
+                (Action::StoreReference, _) => {
+                    self.reference = self.plain.clone().map(|readings| Reference {
+                        readings,
+                        trace: self.choices.trace,
+                        pixels: None,
+                    });
+                }
+                (_, Some(spectrum)) => self.move_marker(action, spectrum, band),
+            }
+        }
+
+        self.marker_readings = self.markers.iter().map(|&frequency| spectrum.as_ref()?.reading_at(frequency)).collect();
+        let of = (self.choices.trace, band, self.octaves);
+        self.results.take_if(|results| results.of != of || (wants_figures && results.figures.is_none()));
+        if let (None, Some(spectrum)) = (&self.results, &spectrum) {
+            self.results = Some(Results {
+                of,
+                figures: wants_figures.then(|| spectrum.figures(Some(band))),
+                peaks: if wants_figures { spectrum.peaks(band, PEAKS_LISTED) } else { Vec::new() },
+                bands: self.octaves.into_iter().flat_map(|octaves| spectrum.octave_powers(octaves)).collect(),
+            });
+        }
+    }
+
+    fn move_marker(&mut self, action: Action, spectrum: &Spectrum<'_>, band: Band) {
+        let is_at = |peak: &Peak, frequency: f64| (peak.frequency - frequency).abs() <= spectrum.bins.spacing();
+        let here = self.markers.get(self.choices.active_marker).and_then(|&frequency| spectrum.reading_at(frequency));
+        let mut peaks =
+            spectrum.peaks(band, if matches!(action, Action::Mark(_)) { 0 } else { PEAKS_SEARCHED }).into_iter();
+        let found = match (action, here) {
+            (Action::Mark(near), _) => spectrum.strongest(near).or_else(|| spectrum.reading_at(near.middle())),
+            (Action::AddMarker, _) => peaks
+                .find(|peak| !self.markers.iter().any(|&marked| is_at(peak, marked)))
+                .or_else(|| spectrum.reading_at(band.middle())),
+            (Action::NextPeak, Some(here)) => {
+                peaks.find(|peak| peak.power < here.power && !is_at(peak, here.frequency))
+            }
+            _ => spectrum.strongest(band),
+        };
+        let Some(found) = found else { return };
+        if self.markers.is_empty() || (action == Action::AddMarker && self.markers.len() < MOST_MARKERS) {
+            self.choices.active_marker = self.markers.len();
+            self.markers.push(found.frequency);
+        }
+        self.markers[self.choices.active_marker] = found.frequency;
+    }
+
+    /// The choices to edit, and the facts to show.
+    pub fn for_panel(&mut self, numbers: Numbers, is_of_selection: bool) -> (&mut Choices, Facts<'_>) {
+        let facts = Facts {
+            markers: &self.marker_readings,
+            figures: self.results.as_ref().and_then(|results| results.figures.as_ref()),
+            peaks: self.results.as_ref().map_or(&[], |results| &results.peaks),
+            is_of_selection,
+            has_cursors: [self.cursors.frequency.is_some(), self.cursors.time.is_some()],
+            has_reference: self.reference.is_some(),
+            numbers,
+        };
+        (&mut self.choices, facts)
+    }
+
+    pub fn draw(&mut self, painter: &Painter, plot: &Plot<'_>, numbers: Numbers) {
+        self.results.as_ref().inspect(|results| plot.draw_bands(painter, &results.bands));
+        if let Some(Reference { readings, trace, pixels }) = &mut self.reference
+            && let Some(spectrum) = readings.spectrum(*trace)
+        {
+            plot.draw_reference(painter, &spectrum, readings.noise_bandwidth, pixels);
+        }
+        plot.draw_cursors(painter, &self.cursors);
+        for (index, reading) in
+            self.marker_readings.iter().enumerate().filter_map(|(index, reading)| Some((index, (*reading)?)))
+        {
+            let origin = self.marker_readings[0].filter(|_| self.choices.is_delta && index > 0);
+            let unit = if origin.is_some() { String::new() } else { format!(" {}", numbers.levels.label()) };
+            let text =
+                (index == self.choices.active_marker).then(|| numbers.marker(reading, origin).join("   ") + &unit);
+            plot.draw_marker(painter, index + 1, reading, text);
+        }
+    }
+}

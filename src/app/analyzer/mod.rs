@@ -1,0 +1,358 @@
+//! The spectrum viewer. This file holds its state, and the order of a frame.
+
+mod deck;
+mod exports;
+mod measuring;
+mod navigation;
+mod overview;
+mod panels;
+mod plots;
+mod selection;
+mod triggering;
+
+use std::ops::Range;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use egui::{CentralPanel, Key, Rect, Ui};
+
+use self::deck::Deck;
+use self::exports::{Exports, Purpose};
+use self::measuring::Measuring;
+use self::overview::Overview;
+use self::selection::Selection;
+use self::triggering::Triggering;
+use super::meter::Meter;
+use super::stage::Devices;
+use super::{Chrome, Preferences, Request, Screen, Waker};
+use crate::dsp::level::{LevelRange, Levels};
+use crate::engine::{Activity, Controls, Counts, Cue, Listener, Pace, Tempo, playback_rate};
+use crate::fft::Compute;
+use crate::source::{Annotations, Handle, Info, Kind, Source};
+use crate::ui::analyzer_panel::Page;
+use crate::ui::analyzer_panel::measure::Numbers;
+use crate::ui::plot::PlotLayout;
+use crate::ui::plot::gestures::Mouse;
+use crate::ui::{Units, bars, describe_source, menus};
+use crate::views::{AnalyzerView, Look, Painter};
+
+/// How long good news stays up. A fault stays three times as long.
+const TOAST: Duration = Duration::from_secs(4);
+
+pub struct AnalyzerScreen {
+    deck: Deck,
+    view: AnalyzerView,
+    overview: Option<Overview>,
+    wake: Waker,
+    controls: Controls,
+    look: Look,
+    /// As they were when they were last remembered.
+    remembered: (Controls, Look),
+    page: Page,
+    mouse: Mouse,
+    layout: Option<PlotLayout>,
+    plot_area: Rect,
+    /// From the waterfall's bottom edge to its top.
+    shown: Range<f64>,
+    /// Where this frame's input has moved the top edge.
+    wanted_top: Option<f64>,
+    /// While a radio is being dragged.
+    coming_center: Option<f64>,
+    annotations: Option<Annotations>,
+    selection: Option<Selection>,
+    measuring: Measuring,
+    triggering: Triggering,
+    exports: Exports,
+    is_listening: bool,
+    listener: Option<Listener>,
+    request: Option<Request>,
+    refusal: Option<String>,
+    /// Its text, whether it is a fault, and when it goes.
+    toast: Option<(String, bool, Instant)>,
+    samples: Meter,
+}
+
+impl AnalyzerScreen {
+    pub fn start(
+        devices: &Devices,
+        source: Source,
+        controls: Controls,
+        look: Look,
+        real_time: bool,
+        wake: Waker,
+    ) -> Result<Self> {
+        let pace = Pace {
+            blocks_per_second: devices.frames_per_second(),
+            tempo: if real_time { Tempo::RealTime } else { Tempo::FlatOut },
+        };
+        let handle = source.handle.clone();
+        let beside = handle.annotations.as_ref().and_then(|annotations| annotations.home().parent());
+        let folder = std::path::absolute(Path::new(".").join(beside.unwrap_or(Path::new("")))).unwrap_or_default();
+        let is_radio = handle.remote.as_ref().is_some_and(|remote| remote.status().radio.is_some());
+        handle.start();
+        Ok(Self {
+            view: AnalyzerView::new(devices.interop.gl())?,
+            deck: Deck::start(devices.interop.context(), source, controls, pace, wake.clone())?,
+            overview: None,
+            wake,
+            controls,
+            look,
+            remembered: (controls, look),
+            page: if is_radio { Page::Source } else { Page::View },
+            mouse: Mouse::default(),
+            layout: None,
+            plot_area: Rect::ZERO,
+            shown: 0.0..0.0,
+            wanted_top: None,
+            coming_center: None,
+            annotations: handle.annotations,
+            selection: None,
+            measuring: Measuring::new(),
+            triggering: Triggering::new(&folder),
+            exports: Exports::new(folder),
+            is_listening: false,
+            listener: None,
+            request: None,
+            refusal: None,
+            toast: None,
+            samples: Meter::default(),
+        })
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.deck.counts
+    }
+
+    fn is_still(&self) -> bool {
+        self.deck.is_paused || self.deck.activity() == Activity::Ended
+    }
+
+    fn has_overview(&self) -> bool {
+        self.deck.handle.kind == Kind::File
+    }
+
+    /// In seconds of playback.
+    fn length(&self) -> Option<f64> {
+        let info = &self.deck.handle.info;
+        info.samples.map(|samples| samples as f64 / playback_rate(info))
+    }
+
+    fn units(&self) -> Units {
+        Units { rate: self.deck.info().rate, start_time: self.deck.info().start_time }
+    }
+
+    fn numbers(&self) -> Numbers {
+        let (noise_bandwidth, bin_spacing) =
+            self.view.legend().map_or((1.0, 1.0), |legend| (legend.noise_bandwidth, legend.bins.spacing()));
+        Numbers { units: self.units(), levels: self.controls.levels, noise_bandwidth, bin_spacing }
+    }
+
+    fn offset_of(&self, levels: Levels) -> f64 {
+        levels.offset(self.numbers().noise_bandwidth)
+    }
+
+    fn update_look(&mut self) {
+        // A change of unit relabels the axis, and leaves the picture where it is.
+        let shift = self.offset_of(self.controls.levels) - self.offset_of(self.look.levels);
+        self.controls.range = self.controls.range.map(|range| range.shifted(shift));
+        let automatic = self.deck.progress.as_ref().map_or(LevelRange::INITIAL, |progress| progress.automatic_range);
+        self.look.range = self.controls.range.unwrap_or(automatic.shifted(self.offset_of(self.controls.levels)));
+        self.look.levels = self.controls.levels;
+        self.look.top = self.wanted_top.filter(|_| self.deck.is_paused).or(self.deck.top);
+        // A file that has ended inside the span is fitted exactly, so that its first row is not cut off.
+        let shows_all = self.deck.activity() == Activity::Ended
+            && Some(self.controls.span) == self.length()
+            && self.look.top.is_none();
+        self.look.span = (!shows_all).then(|| self.controls.span_samples(self.deck.info()));
+    }
+
+    fn announce_outcome(&mut self, outcome: Result<String>) {
+        let until = Instant::now() + if outcome.is_ok() { TOAST } else { 3 * TOAST };
+        self.toast =
+            Some(outcome.map_or_else(|error| (format!("{error:#}"), true, until), |text| (text, false, until)));
+        (self.wake)();
+    }
+
+    fn show_toast(&mut self, ui: &Ui) {
+        self.toast.take_if(|(.., until)| *until <= Instant::now() || self.exports.is_taking_picture());
+        if let Some((text, is_fault, until)) = &self.toast {
+            bars::toast(ui, self.plot_area, text, *is_fault);
+            ui.ctx().request_repaint_after(until.saturating_duration_since(Instant::now()));
+        }
+    }
+
+    fn keep_sound_in_step(&mut self) {
+        if !self.is_listening || self.is_still() {
+            self.listener = None;
+        } else if let Some(progress) =
+            self.deck.progress.as_ref().filter(|progress| progress.activity == Activity::Playing)
+        {
+            let cue = Cue {
+                position: progress.position,
+                speed: self.controls.speed,
+                format: self.controls.pick(progress.info.format),
+            };
+            if let Err(error) =
+                self.listener.get_or_insert_with(|| Listener::start(self.deck.handle.clone())).follow(cue)
+            {
+                self.is_listening = false;
+                self.announce_outcome(Err(error));
+            }
+        }
+    }
+
+    /// Without it the viewer is still of use, so its failure is only news.
+    fn paint_overview(&mut self, devices: &Devices, painter: &Painter) {
+        let wanted = (self.controls.channel, self.controls.swap_iq);
+        self.overview.take_if(|overview| overview.of != wanted && overview.wind_down());
+        let outcome = match &mut self.overview {
+            Some(overview) if overview.of != wanted => {
+                (self.wake)();
+                Ok(())
+            }
+            Some(overview) => overview.paint(devices, painter).inspect_err(|_| overview.done = 1.0),
+            None => Overview::start(devices, &self.deck.handle, &self.controls, &self.wake)
+                .map(|overview| self.overview = Some(overview)),
+        };
+        if let Err(error) = outcome {
+            self.refusal = Some(format!("there is no overview: {error:#}"));
+        }
+    }
+
+    fn follow_readings(&mut self) {
+        if self.measuring.needs_readings() || self.page == Page::Measure {
+            self.deck.follow(self.measuring.choices.trace);
+        } else if !self.is_still() && !self.exports.awaits_readings() {
+            self.measuring.set_readings(None);
+        }
+    }
+}
+
+impl Screen for AnalyzerScreen {
+    fn paint(&mut self, devices: &Devices, painter: &Painter) -> Result<bool> {
+        let mut has_painted = false;
+        let news = self.deck.poll(|snapshot| {
+            has_painted = true;
+            Ok(self.view.paint(&devices.interop, painter, snapshot)?)
+        })?;
+        match self.deck.activity() {
+            Activity::Playing if has_painted => self.samples.record(self.deck.counts.samples_in),
+            Activity::Playing => {}
+            _ => self.samples.clear(),
+        }
+        if let Some((reason, kept)) = news.refusal {
+            (self.refusal, self.controls) = (Some(reason), kept);
+        }
+        if news.readings.is_some() {
+            self.measuring.set_readings(news.readings);
+        }
+        for hits in news.hits {
+            if let Some(burst) = self.triggering.take(hits).filter(|_| !self.deck.is_paused) {
+                self.deck.pause();
+                // With a short span it may already have scrolled off.
+                let span = self.controls.span_samples(self.deck.info());
+                if self.shown.end - burst.start as f64 > span / 2.0
+                    || span < playback_rate(self.deck.info()) * self.controls.speed
+                {
+                    self.centre_on(burst.start as f64);
+                }
+            }
+        }
+        // It waits for the first picture, which has compiled the kernels that it needs.
+        if self.has_overview() && self.deck.progress.is_some() && (self.refusal.is_none() || self.overview.is_some()) {
+            self.paint_overview(devices, painter);
+        }
+        Ok(self.deck.progress.is_some())
+    }
+
+    fn lay_out(&mut self, ui: &mut Ui, chrome: &mut Chrome<'_>) -> Result<()> {
+        let before = self.controls;
+        let info = Info { format: self.controls.pick(self.deck.info().format), ..*self.deck.info() };
+        let mut export = None;
+        bars::top_bar(ui, chrome.menus, &self.deck.handle.name, &describe_source(&info), |ui| {
+            export = menus::export(ui, self.selection.is_some())
+        });
+        export.inspect(|&export| self.ask_where(Purpose::Export(export)));
+
+        let status = self.deck.handle.remote.as_ref().map(|remote| remote.status()).unwrap_or_default();
+        let fault = status.fault.as_ref().map(|fault| format!("{fault}. Trying again"));
+        let faults: Vec<_> =
+            [fault, status.refusal, self.deck.handle.recording().fault].into_iter().flatten().collect();
+        let notes = self.deck.progress.iter().flat_map(|progress| &progress.notes).chain(&self.refusal).chain(&faults);
+        chrome.status_bar(ui, self.figures(status.fault.is_none()), notes);
+        if !self.deck.handle.kind.can_seek() && self.deck.activity() != Activity::Ended {
+            // Faults and recordings change with no new picture to say so.
+            ui.ctx().request_repaint_after_secs(if self.deck.is_paused { 1.0 } else { 0.25 });
+        }
+
+        self.update_look();
+        self.side_panel(ui);
+        self.transport(ui);
+        self.selection_panel(ui);
+        self.follow_keys(ui);
+        self.measuring.follow_keys(ui);
+        if bars::shortcut(ui, Key::R) {
+            self.deck.reset_traces();
+        }
+        self.update_look();
+        CentralPanel::no_frame().show(ui, |ui| self.plots(ui)).inner?;
+        self.carry_on_exports(ui, &|| Ok(Compute::new(chrome.devices.interop.context())?));
+        self.show_toast(ui);
+
+        if !ui.input(|input| input.pointer.any_down()) {
+            self.triggering.send_changes(&mut self.deck, &mut self.controls);
+        }
+        if self.controls != before {
+            self.refusal = None;
+            ui.ctx().request_repaint();
+        }
+        if let Err(error) = self.send_changes() {
+            self.announce_outcome(Err(error));
+        }
+        self.keep_sound_in_step();
+        self.follow_readings();
+        self.layout.inspect(|layout| self.deck.ask_for_picture(layout.panes(0).waterfall.size[0]));
+        Ok(())
+    }
+
+    fn draw(&mut self, height: usize) -> Result<()> {
+        self.overview.as_mut().map_or(Ok(()), |overview| overview.draw(height))?;
+        Ok(self.layout.map_or(Ok(()), |layout| self.view.draw(&self.look, &layout.panes(height)))?)
+    }
+
+    fn set_hidden(&mut self, _is_hidden: bool) {
+        self.listener = None;
+    }
+
+    fn take_request(&mut self) -> Option<Request> {
+        self.request.take().or_else(|| self.take_picture_request())
+    }
+
+    fn announce(&mut self, outcome: Result<String>) {
+        self.announce_outcome(outcome);
+    }
+
+    fn remember(&mut self, preferences: &mut Preferences) {
+        let now = (self.controls, self.look);
+        preferences.remember(&self.deck.handle, &std::mem::replace(&mut self.remembered, now), &now);
+    }
+
+    fn source(&self) -> Option<&Handle> {
+        Some(&self.deck.handle)
+    }
+
+    fn name(&self) -> &str {
+        &self.deck.handle.name
+    }
+
+    fn wind_down(&mut self) -> bool {
+        self.listener = None;
+        self.deck.wind_down() & self.overview.as_mut().is_none_or(Overview::wind_down) & self.exports.is_idle()
+    }
+
+    fn stop(&mut self) -> Result<Counts> {
+        self.wind_down();
+        self.deck.stop()
+    }
+}

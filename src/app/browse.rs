@@ -1,0 +1,47 @@
+//! The system's own file dialog, which blocks, and so runs on a thread.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use rfd::FileDialog;
+
+use super::Waker;
+use super::background::Background;
+
+pub(super) const NO_DIALOG: &str =
+    "This desktop has no file dialog (xdg-desktop-portal or zenity gives one). Type the path.";
+/// A dialog that cannot open looks like one that was cancelled, but nobody cancels this fast.
+const QUICKEST_CANCEL: Duration = Duration::from_millis(700);
+
+pub(super) struct Browsing(Background<Result<Option<PathBuf>, ()>>);
+
+impl Browsing {
+    fn start(wake: &Waker, ask: impl FnOnce() -> Option<PathBuf> + Send + 'static) -> Self {
+        Self(Background::detached(wake.clone(), || {
+            let started = Instant::now();
+            Some(ask()).filter(|chosen| chosen.is_some() || started.elapsed() > QUICKEST_CANCEL).ok_or(())
+        }))
+    }
+
+    pub fn to_open(wake: &Waker, folder: Option<PathBuf>) -> Self {
+        Self::start(wake, move || {
+            folder
+                .into_iter()
+                .fold(FileDialog::new(), FileDialog::set_directory)
+                .set_title("Open a recording")
+                .pick_file()
+        })
+    }
+
+    pub fn to_save(wake: &Waker, suggestion: PathBuf) -> Self {
+        Self::start(wake, move || {
+            let dialog = suggestion.parent().into_iter().fold(FileDialog::new(), FileDialog::set_directory);
+            dialog.set_file_name(suggestion.file_name().unwrap_or_default().to_string_lossy()).save_file()
+        })
+    }
+
+    /// Once it has closed: what was chosen, or an error if there is no such dialog here.
+    pub fn take(&self) -> Option<Result<Option<PathBuf>, ()>> {
+        self.0.take()
+    }
+}

@@ -1,0 +1,96 @@
+//! `wavefall detect`: every burst above a level, as CSV.
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::input::{InputArguments, SOURCE_HELP};
+use super::options::{AnalysisArguments, DeviceArguments, check_band};
+use super::progress::progress_bar;
+use super::{Usage, warn};
+use crate::dsp::axis::Band;
+use crate::dsp::level::{LevelRange, Levels, decibels};
+use crate::dsp::mask::Mask;
+use crate::engine::{detect_to_end, signal_of};
+use crate::formats::csv::{Event, write_events};
+use crate::formats::output::Output;
+use crate::formats::sigmf::{Annotation, Document, META, with_ending};
+use crate::source::Source;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(help = SOURCE_HELP)]
+    source: OsString,
+    /// The level that a bin must exceed, in dBFS
+    #[arg(long, value_name = "DB", value_parser = parse_level, allow_hyphen_values = true)]
+    above: f64,
+    /// The frequencies to watch, in absolute Hz [default: all]
+    #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
+    band: Option<Band>,
+    /// Also write the bursts as annotations in this SigMF metadata. What it already holds is kept
+    #[arg(long, value_name = "FILE")]
+    sigmf: Option<PathBuf>,
+    #[command(flatten)]
+    input: InputArguments,
+    #[command(flatten)]
+    analysis: AnalysisArguments,
+    #[command(flatten)]
+    device: DeviceArguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let mut source = arguments.input.open_finite(&arguments.source)?;
+    if arguments.analysis.levels(&source.info)? != Levels::default() {
+        return Err(Usage("--above is in dBFS, so --unit, --calibration and --weighting do not apply".into()).into());
+    }
+    if !source.handle.has_mixed_centers() {
+        check_band(&source.info, arguments.band)?;
+    }
+    let meta = arguments.sigmf.as_deref().map(|path| checked_meta(path, &source)).transpose()?;
+    let (settings, mask) = (arguments.analysis.settings(), Mask::level(arguments.above, arguments.band));
+    let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
+    let (bursts, notes) = detect_to_end(&compute, &mut source, settings, &mask, progress)?;
+    warn(notes);
+
+    let has_rate = source.info.rate.is_some();
+    if let Some(meta) = meta {
+        let annotations = bursts.iter().map(|burst| Annotation {
+            samples: burst.samples.clone(),
+            band: has_rate.then_some(burst.band),
+            label: format!("{:.1} dBFS", decibels(burst.peak_power.into())),
+        });
+        source.handle.annotate(&meta, annotations)?;
+    }
+    let events = bursts.iter().map(|burst| Event {
+        samples: burst.samples.clone(),
+        band: Some(burst.band),
+        peak: Some(decibels(burst.peak_power.into())),
+        label: "",
+    });
+    let bins = signal_of(&source.info).bins(settings.framing.fft_size);
+    Ok(write_events(&mut BufWriter::new(io::stdout().lock()), &bins, has_rate, false, events)?)
+}
+
+/// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.
+fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
+    let meta = if path.extension().is_none() && !path.exists() { with_ending(path, META) } else { path.to_owned() };
+    Output::new(&meta, &source.handle.inputs()[..source.handle.files.len().min(1)])?;
+    ensure!(
+        !crate::formats::sigmf::is_archive(&meta),
+        "--sigmf writes metadata, not an archive. End its name in .{META}"
+    );
+    if meta.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+        Document::read(&meta)?;
+    }
+    Ok(meta)
+}
+
+fn parse_level(text: &str) -> Result<f64, String> {
+    let lower = text.to_lowercase();
+    let level = lower.trim_end_matches("fs").trim_end_matches("db").trim().parse().ok();
+    level
+        .filter(|level: &f64| level.abs() <= LevelRange::LIMIT)
+        .ok_or_else(|| "expected a level in dBFS, as in --above=-40".into())
+}

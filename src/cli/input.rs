@@ -1,0 +1,131 @@
+//! The options that say what a source is, and opening it for a command.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::warn;
+use crate::dsp::sample::SampleFormat;
+use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
+use crate::formats::raw::parse_format;
+use crate::source::{InputOptions, Source};
+
+pub const SOURCE_HELP: &str = "A recording, - for standard input, demo, mic[:NAME], rtl_tcp://HOST[:PORT], \
+                               tcp://, udp:// or zmq://HOST:PORT, or soapy:ARGS";
+
+/// What a shell reports for a program that Ctrl+C has ended.
+const INTERRUPTED: i32 = 130;
+/// How much of the endless demo a command takes when no duration is given.
+const DEMO_SECONDS: f64 = 10.0;
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputArguments {
+    /// Sample type, such as cu8, ci8, ci16, cf32 or ri16_be
+    #[arg(long, value_name = "TYPE", value_parser = parse_format)]
+    format: Option<SampleFormat>,
+    /// Samples a second, such as 2.4M
+    #[arg(long, value_name = "HZ", value_parser = parse_rate, allow_hyphen_values = true)]
+    rate: Option<f64>,
+    /// Centre frequency, such as 433.92MHz
+    #[arg(long, alias = "centre", value_name = "HZ", value_parser = parse_frequency, allow_hyphen_values = true)]
+    center: Option<f64>,
+    /// The channel to analyse, from 1
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    channel: u16,
+    /// Read pairs of channels as I and Q
+    #[arg(long, conflicts_with = "audio")]
+    iq: bool,
+    /// Read each channel as a real signal
+    #[arg(long)]
+    audio: bool,
+    /// Exchange I and Q, which mirrors the spectrum
+    #[arg(long, conflicts_with = "audio")]
+    swap_iq: bool,
+    /// Skip this many seconds of samples
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_hyphen_values = true)]
+    start: Option<f64>,
+    /// Stop after this many seconds of samples
+    #[arg(long, value_name = "SECONDS", value_parser = parse_duration, allow_hyphen_values = true)]
+    duration: Option<f64>,
+    /// Record a live source or a pipe as SigMF, bit for bit
+    #[arg(long, value_name = "F.sigmf-meta")]
+    record: Option<PathBuf>,
+    /// In dB, or auto
+    #[arg(long, value_name = "DB", default_value = "auto", value_parser = parse_gain, allow_hyphen_values = true, help_heading = "Radio")]
+    gain: Gain,
+    /// The crystal's error, in parts a million
+    #[arg(long, value_parser = |text: &str| parse_bounded(text, "ppm", 1000.0), allow_hyphen_values = true, help_heading = "Radio")]
+    ppm: Option<f64>,
+    /// Power the antenna
+    #[arg(long, help_heading = "Radio")]
+    bias_tee: bool,
+}
+
+impl InputArguments {
+    pub fn options(&self) -> InputOptions {
+        InputOptions {
+            format: self.format,
+            rate: self.rate,
+            center: self.center,
+            channel: usize::from(self.channel) - 1,
+            complex: (self.iq || self.audio).then_some(self.iq),
+            start: self.start,
+            duration: self.duration,
+            swap_iq: self.swap_iq,
+            gain: self.gain.0,
+            ppm: self.ppm.unwrap_or(0.0),
+            bias_tee: self.bias_tee,
+            is_for_window: false,
+            warn: Some(|text| warn([text])),
+        }
+    }
+
+    /// Opens the source, and starts its samples and any recording of them.
+    pub fn open_with(&self, spec: &OsStr, options: &InputOptions) -> Result<Source> {
+        let source = Source::open(spec, options)?;
+        self.record.as_deref().map(|path| source.handle.record(path)).transpose()?;
+        source.handle.start();
+        Ok(source)
+    }
+
+    /// For commands that read to the end. Ctrl+C is a stream's end, and a second one the program's.
+    pub fn open_finite(&self, spec: &OsStr) -> Result<Source> {
+        let duration = self.duration.or((spec == "demo").then_some(DEMO_SECONDS));
+        let mut source = self.open_with(spec, &InputOptions { duration, ..self.options() })?;
+        warn(source.take_warnings());
+        if !source.kind.can_seek() {
+            let stopper = source.stopper();
+            ctrlc::set_handler(move || {
+                if stopper.stop() {
+                    process::exit(INTERRUPTED);
+                }
+            })?;
+        }
+        Ok(source)
+    }
+}
+
+fn parse_bounded(text: &str, unit: &str, limit: f64) -> Result<f64, String> {
+    let value = text.to_lowercase().trim_end_matches(&unit.to_lowercase()).trim().parse().ok();
+    value.filter(|value: &f64| value.abs() <= limit).ok_or_else(|| format!("expected {unit}, from -{limit} to {limit}"))
+}
+
+/// `None` is automatic.
+#[derive(Clone, Copy)]
+struct Gain(Option<f64>);
+
+fn parse_gain(text: &str) -> Result<Gain, String> {
+    if text.eq_ignore_ascii_case("auto") {
+        Ok(Gain(None))
+    } else {
+        parse_bounded(text, "dB", 200.0).map(|gain| Gain(Some(gain)))
+    }
+}
+
+fn parse_duration(text: &str) -> Result<f64, String> {
+    Some(parse_seconds(text)?).filter(|&seconds| seconds > 0.0).ok_or_else(|| "a duration must be above 0".into())
+}

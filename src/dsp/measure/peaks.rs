@@ -1,0 +1,175 @@
+//! Finding peaks, and placing them between bins by the shape that the window gives a tone.
+
+use std::f64::consts::{PI, TAU};
+
+use num_complex::Complex64;
+
+use super::Spectrum;
+use crate::dsp::axis::Band;
+use crate::dsp::window::{Window, noise_bandwidth};
+
+/// A window's shape hardly depends on its length beyond this.
+const MODEL_LENGTH: usize = 2048;
+const STEPS_PER_BIN: usize = 256;
+/// The bins on each side of a peak that are fitted.
+const FITTED: i64 = 2;
+/// A peak counts once the trace has fallen this far, as a power, on both sides. It is 6 dB.
+const EXCURSION: f64 = 4.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Peak {
+    pub frequency: f64,
+    pub power: f64,
+}
+
+/// What a window makes of a pure tone.
+pub struct ToneShape {
+    /// Its amplitude at each step away from it, with 1 at the tone.
+    amplitudes: Vec<f64>,
+    /// Half the main lobe, in bins.
+    lobe: f64,
+    /// The noise bandwidth, in bins.
+    pub noise_bins: f64,
+}
+
+impl ToneShape {
+    /// `length` is less than `fft_size` where a short input was padded.
+    pub fn new(window: Window, length: usize, fft_size: usize) -> Self {
+        let (values, stretch) = (window.values(length.min(MODEL_LENGTH)), fft_size as f64 / length as f64);
+        let gain: f64 = values.iter().sum();
+        let amplitude = |step: usize| {
+            let turn = Complex64::cis(TAU * step as f64 / (STEPS_PER_BIN * values.len()) as f64 / stretch);
+            values.iter().fold(Complex64::ZERO, |sum, value| sum * turn + value).norm() / gain
+        };
+        let lobe = match window {
+            Window::Rect => 1.0,
+            Window::Hann | Window::Hamming => 2.0,
+            Window::Blackman => 3.0,
+            Window::BlackmanHarris => 4.0,
+            Window::FlatTop => 5.0,
+            Window::Kaiser(beta) => (beta / PI).hypot(1.0),
+        };
+        Self {
+            amplitudes: (0..=(FITTED as usize + 1) * STEPS_PER_BIN + 1).map(amplitude).collect(),
+            lobe: lobe * stretch,
+            noise_bins: noise_bandwidth(&values) * values.len() as f64 * stretch,
+        }
+    }
+
+    /// The bins on each side of its nearest that a tone's main lobe can touch.
+    pub fn reach(&self) -> usize {
+        (self.lobe + 0.5).ceil() as usize
+    }
+
+    fn amplitude(&self, offset: f64) -> f64 {
+        let steps = offset.abs() * STEPS_PER_BIN as f64;
+        let (before, after) = (self.amplitudes[steps as usize], self.amplitudes[steps as usize + 1]);
+        before + (after - before) * steps.fract()
+    }
+}
+
+impl Spectrum<'_> {
+    /// The tone that best explains the bins around `bin`.
+    pub fn peak_at(&self, bin: usize) -> Peak {
+        let unfitted = Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] };
+        // At the ends of real input a tone and its mirror image are one.
+        let is_edge = |bin: usize| !self.bins.complex && (bin == 0 || 2 * bin == self.bins.fft_size);
+        if is_edge(bin) || self.powers[bin] <= 0.0 {
+            return unfitted;
+        }
+        let is_inside = |at: &i64| self.bins.complex || (1..self.bins.fft_size.div_ceil(2) as i64).contains(at);
+        let near = (bin as i64 - FITTED..=bin as i64 + FITTED).filter(is_inside);
+        let seen: Vec<_> = near.map(|at| ((at - bin as i64) as f64, self.powers[self.fold(at)].sqrt())).collect();
+        if seen.len() < 3 {
+            return unfitted;
+        }
+        // By least squares: how much of what is seen a tone at `offset` accounts for.
+        let explained = |offset: f64| {
+            let terms = seen.iter().map(|&(at, seen)| (self.shape.amplitude(at - offset), seen));
+            let (product, square) = terms
+                .fold((0.0, 0.0), |(product, square), (model, seen)| (product + model * seen, square + model * model));
+            product * product / square
+        };
+        let mut offset: f64 = 0.0;
+        for step in [0.05, 0.0025, 0.000_125] {
+            let around = (-20..=20).map(|steps| (offset + f64::from(steps) * step).clamp(-1.0, 1.0));
+            offset = around.max_by(|a, b| explained(*a).total_cmp(&explained(*b))).unwrap_or(offset);
+        }
+        // A tone lies within half a bin of its highest. Anything else is no tone, and gets no more correction.
+        let loss = self.shape.amplitude(offset.clamp(-0.5, 0.5));
+        let (span, frequency) = (self.bins.span(), unfitted.frequency + offset * self.bins.spacing());
+        let wrapped = if self.bins.complex && frequency < span.low { frequency + span.width() } else { frequency };
+        Peak { frequency: wrapped, power: unfitted.power / (loss * loss) }
+    }
+
+    /// The highest peak of `bins`, after interpolation.
+    pub(super) fn highest(&self, bins: impl Iterator<Item = usize> + Clone) -> Option<(usize, Peak)> {
+        /// More than this many so nearly equal are noise.
+        const MOST_FITTED: usize = 16;
+        let top = bins
+            .clone()
+            .max_by(|&a, &b| self.powers[a].total_cmp(&self.powers[b]))
+            .filter(|&top| self.powers[top] > 0.0)?;
+        // A tone between bins may read lower than a weaker one on a bin.
+        let least = self.powers[top] * self.shape.amplitude(0.5).powi(2).min(1.0);
+        let mut rivals: Vec<_> = bins.filter(|&bin| self.powers[bin] >= least && self.is_summit(bin)).collect();
+        rivals.sort_unstable_by(|&a, &b| self.powers[b].total_cmp(&self.powers[a]));
+        let on_slope = Peak { frequency: self.bins.frequency(top), power: self.powers[top] };
+        let fitted = rivals.into_iter().take(MOST_FITTED).map(|bin| (bin, self.peak_at(bin)));
+        [(top, on_slope)]
+            .into_iter()
+            .filter(|_| !self.is_summit(top))
+            .chain(fitted)
+            .max_by(|a, b| a.1.power.total_cmp(&b.1.power))
+    }
+
+    fn is_summit(&self, bin: usize) -> bool {
+        [-1, 1].iter().all(|side| self.powers[self.fold(bin as i64 + side)] <= self.powers[bin])
+    }
+
+    /// In real input DC is an offset and no signal, so it is passed over while there is anything else.
+    pub fn strongest(&self, band: Band) -> Option<Peak> {
+        /// Below this share of DC there is only the transform's error.
+        const NOTHING: f64 = 1e-12;
+        let (bins, dc) = (self.bins_in(band), self.dc_bins());
+        let beside_dc = self.highest(bins.clone().filter(|bin| !dc.contains(bin)));
+        let signal = beside_dc.filter(|(_, peak)| !self.bins.complex && peak.power > NOTHING * self.powers[0]);
+        signal.or_else(|| self.highest(bins)).map(|(_, peak)| peak)
+    }
+
+    /// Up to `count` peaks in `band`, the highest first.
+    pub fn peaks(&self, band: Band, count: usize) -> Vec<Peak> {
+        let (mut found, mut valley, mut summit) = (Vec::new(), 0.0, None::<usize>);
+        let first = if self.bins.complex { 0 } else { self.dc_bins().end };
+        for bin in self.bins_in(band).filter(|&bin| bin >= first) {
+            let power = self.powers[bin];
+            match summit {
+                Some(top) if power > self.powers[top] => summit = Some(bin),
+                Some(top) if power * EXCURSION < self.powers[top] => {
+                    found.push(top);
+                    (valley, summit) = (power, None);
+                }
+                None if power > valley * EXCURSION => summit = Some(bin),
+                None => valley = f64::min(valley, power),
+                Some(_) => {}
+            }
+        }
+        found.extend(summit);
+        found.retain(|&bin| self.is_summit(bin));
+        found.sort_unstable_by(|&a, &b| self.powers[b].total_cmp(&self.powers[a]));
+        let mut peaks: Vec<_> = found.into_iter().take(count).map(|bin| self.peak_at(bin)).collect();
+        peaks.sort_by(|a, b| b.power.total_cmp(&a.power));
+        peaks
+    }
+
+    /// What a marker at `frequency` reads: the peak that it sits on, or else its bin.
+    pub fn reading_at(&self, frequency: f64) -> Option<Peak> {
+        let half = self.bins.spacing() / 2.0;
+        let on_peak = self
+            .bins_in(Band { low: frequency - 2.0 * half, high: frequency + 2.0 * half })
+            .find(|&bin| self.is_summit(bin));
+        let bin = self.bins_in(Band { low: frequency - half, high: frequency + half }).next()?;
+        let plain = Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] };
+        Some(on_peak.map_or(plain, |bin| self.peak_at(bin)))
+    }
+}

@@ -1,0 +1,27 @@
+//! How far a long job has got, and asking it to stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use anyhow::{Result, ensure};
+
+/// Clones share one state.
+#[derive(Clone, Default)]
+pub struct Effort(Arc<(AtomicU32, AtomicBool)>);
+
+impl Effort {
+    /// Fails once the job has been cancelled.
+    pub fn reach(&self, done: u64, total: u64) -> Result<()> {
+        self.0.0.store((100.0 * done as f64 / total.max(1) as f64) as u32, Ordering::Relaxed);
+        ensure!(!self.0.1.load(Ordering::Relaxed), "it was cancelled");
+        Ok(())
+    }
+
+    pub fn percent(&self) -> u32 {
+        self.0.0.load(Ordering::Relaxed).min(100)
+    }
+
+    pub fn cancel(&self) {
+        self.0.1.store(true, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,147 @@
+//! Parts of a source as new files. Each appears whole or not at all.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::baseband::{Baseband, Clip};
+use super::{Controls, Effort, analyse_to_end};
+use crate::analyzer::{Picture, Settings, Timing};
+use crate::dsp::decode::decode;
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::fft::Compute;
+use crate::formats::npy::write_floats;
+use crate::formats::output::Output;
+use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, with_ending};
+use crate::source::Handle;
+
+const BLOCK_BYTES: usize = 1 << 20;
+/// A spectrogram keeps each frame up to twice this many, and then folds them.
+const SPECTROGRAM_ROWS: usize = 2048;
+
+/// The samples' file and the metadata's.
+fn sigmf_outputs(path: &Path, source: &Handle) -> Result<[Output; 2]> {
+    Ok([
+        Output::new(&with_ending(path, DATA), &source.inputs())?,
+        Output::new(&with_ending(path, META), &source.inputs())?,
+    ])
+}
+
+/// Writes the clip shifted to 0 Hz, filtered and decimated, as cf32 with the same levels.
+pub fn export_band(clip: Clip, label: &str, path: &Path, effort: &Effort) -> Result<()> {
+    let [data, meta] = sigmf_outputs(path, &clip.handle)?;
+    let baseband = Baseband::new(clip)?;
+    let (Clip { handle, samples, band, .. }, info) = (baseband.clip(), &baseband.info);
+    let rate = info.rate.map(|rate| rate / baseband.factor() as f64);
+    let mut document = Document::new(&SampleFormat::complex(Encoding::F32), rate)?;
+    document.set_global("core:description", format!("Samples {} to {} of {}", samples.start, samples.end, handle.name));
+    let time = handle.chapters.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
+    document.add_capture(&Capture { center: rate.map(|_| band.middle()), time, ..Capture::default() });
+    document.annotate([Annotation { samples: 0..baseband.count(), band: rate.map(|_| *band), label: label.into() }]);
+    data.write(|file| {
+        baseband.run(effort, |samples| {
+            let values = samples.iter().flat_map(|sample| [sample.re, sample.im]);
+            Ok(file.write_all(&values.flat_map(f32::to_le_bytes).collect::<Vec<_>>())?)
+        })
+    })?;
+    document.write(&meta)
+}
+
+/// Writes `samples` as they are stored, with `note` on them. A type that SigMF lacks becomes floats.
+pub fn export_samples(
+    handle: &Handle,
+    samples: Range<u64>,
+    note: Annotation,
+    path: &Path,
+    effort: &Effort,
+) -> Result<()> {
+    let [data, meta] = sigmf_outputs(path, handle)?;
+    let mut source = handle.excerpt(samples)?;
+    let stored = source.info.format;
+    let each_value = SampleFormat { big_endian: stored.big_endian, ..SampleFormat::real(stored.encoding) };
+    let as_floats = SampleFormat { encoding: Encoding::F32, big_endian: false, ..stored };
+    let mut document = Document::new(if Document::can_hold(&stored) { &stored } else { &as_floats }, source.info.rate)?;
+    let (mut written, mut noted) = (0, 0..0);
+    data.write(|file| {
+        let mut block = vec![0; BLOCK_BYTES.max(stored.stride_bytes())];
+        while !source.has_ended() {
+            let (is_seam, start) = (source.cross().is_some(), source.position());
+            let count = source.read_stored(&mut block, None)? as u64;
+            if count > 0 && (is_seam || written == 0) {
+                let (center, time) =
+                    (source.info.center, source.chapter().time_of(start).filter(|_| source.info.is_utc));
+                document.add_capture(&Capture {
+                    start: written,
+                    center,
+                    time,
+                    header_bytes: 0,
+                    stream_index: Some(start),
+                });
+            }
+            let bytes = &block[..count as usize * stored.stride_bytes()];
+            if Document::can_hold(&stored) {
+                file.write_all(bytes)?;
+            } else {
+                file.write_all(
+                    &decode(bytes, &each_value).flat_map(|value| value.re.to_le_bytes()).collect::<Vec<_>>(),
+                )?;
+            }
+            // Gaps are closed up, so the note's place is counted in what is written.
+            let before = |sample: u64| sample.clamp(start, start + count) - start;
+            noted = noted.start + before(note.samples.start)..noted.end + before(note.samples.end);
+            written += count;
+            effort.reach(written, source.info.samples.unwrap_or(written))?;
+        }
+        Ok(())
+    })?;
+    document.annotate([Annotation { samples: noted, ..note }]);
+    document.write(&meta)
+}
+
+/// Where a spectrogram's axes go.
+pub fn axes_path(array: &Path) -> PathBuf {
+    array.with_added_extension("json")
+}
+
+/// Analyses the clip afresh, and writes its levels with time down the rows, and their axes beside them.
+pub fn export_spectrogram(
+    compute: &Compute,
+    clip: &Clip,
+    controls: &Controls,
+    path: &Path,
+    effort: &Effort,
+) -> Result<()> {
+    let [array, axes] =
+        [Output::new(path, &clip.handle.inputs())?, Output::new(&axes_path(path), &clip.handle.inputs())?];
+    let mut source = clip.handle.excerpt(clip.samples.clone())?;
+    anyhow::ensure!(!source.handle.has_mixed_centers(), "the view crosses a retune. Zoom in on one side of it");
+    source.info.format = clip.format;
+    let (length, usual) = (source.info.samples.unwrap_or(0), controls.settings(&source.info));
+    let timing = Timing::fitting(controls.framing.frames_in(length), SPECTROGRAM_ROWS);
+    let picture = usual.picture.map(|picture| Picture { timing, ..picture });
+    let settings = Settings { picture, all_channels: false, ..usual };
+    let stopper = source.stopper();
+    let watch = |done| _ = effort.reach(done, length).inspect_err(|_| _ = stopper.stop());
+    let (stream, _) = analyse_to_end(compute, &mut source, settings, None, watch)?;
+    effort.reach(length, length)?;
+
+    let (spectrogram, levels, bandwidth) =
+        (stream.analyzer.read_spectrogram()?, controls.levels, stream.analyzer.noise_bandwidth());
+    let (all, timeline, rate) = (&spectrogram.frequencies, spectrogram.timeline, stream.analyzer.signal().rate);
+    let shown = all.partition_point(|&at| at < clip.band.low)..all.partition_point(|&at| at <= clip.band.high);
+    let frequencies = &all[shown.clone()];
+    let gains: Vec<_> = frequencies.iter().map(|&frequency| levels.weighting.gain(frequency)).collect();
+    let cells = spectrogram.powers.chunks(all.len()).flat_map(|row| row[shown.clone()].iter().zip(&gains));
+    let values = cells.map(|(&power, gain)| levels.level(f64::from(power) * gain, bandwidth) as f32);
+    write_floats(&array, [frequencies.len(), timeline.rows() as usize], values)?;
+    let times: Vec<_> =
+        (timeline.oldest_row..timeline.end_row).map(|row| timeline.sample_at(row as f64 + 0.5) / rate).collect();
+    let [time, frequency] = if source.info.rate.is_some() {
+        ["time_s", "frequency_hz"]
+    } else {
+        ["time_samples", "frequency_cycles_per_sample"]
+    };
+    axes.write(|file| Ok(writeln!(file, "{}", json!({"unit": levels.label(), time: times, frequency: frequencies}))?))
+}

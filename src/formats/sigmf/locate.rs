@@ -1,0 +1,149 @@
+//! From any name of a recording to its metadata and the bytes of its samples.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Meta;
+
+pub const META: &str = "sigmf-meta";
+pub const DATA: &str = "sigmf-data";
+const ARCHIVE: &str = "sigmf";
+const MOST_ENTRIES: usize = 100_000;
+
+pub struct Located {
+    pub meta: Meta,
+    /// `None` inside an archive.
+    pub meta_path: Option<PathBuf>,
+    pub data_path: PathBuf,
+    /// Where the dataset lies in that file.
+    pub data: Range<u64>,
+    pub warning: Option<String>,
+}
+
+fn ends_in(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+fn extended(path: &Path, extension: &str) -> PathBuf {
+    PathBuf::from(OsString::from_iter([path.as_os_str(), ".".as_ref(), extension.as_ref()]))
+}
+
+/// One of a recording's files, from either of them or from their stem. A stem may hold dots.
+pub fn with_ending(path: &Path, extension: &str) -> PathBuf {
+    let has_ending = [META, DATA, ARCHIVE].iter().any(|ending| ends_in(path, ending));
+    if has_ending { path.with_extension(extension) } else { extended(path, extension) }
+}
+
+/// The file of this name, in whatever letter case.
+fn existing(path: &Path) -> Option<PathBuf> {
+    if path.is_file() {
+        return Some(path.into());
+    }
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let names = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name());
+    let found = names.filter(|found| found.to_string_lossy().to_lowercase() == name).min()?;
+    Some(path.with_file_name(found)).filter(|path| path.is_file())
+}
+
+pub fn is_archive(path: &Path) -> bool {
+    ends_in(path, ARCHIVE)
+}
+
+/// Whether `path` names a recording that has metadata, or claims to.
+pub fn is_sigmf(path: &Path) -> bool {
+    let has_meta = || existing(&with_ending(path, META)).is_some();
+    ends_in(path, META)
+        || (is_archive(path) && path.is_file())
+        || ((ends_in(path, DATA) || !path.is_file()) && has_meta())
+}
+
+/// The metadata that describes a file of another kind, or else where it would go.
+pub fn sidecar_of(data: &Path) -> (PathBuf, Option<Result<Meta>>) {
+    let read = |path: &Path| Meta::read(File::open(path)?);
+    let own = extended(data, META);
+    if own.is_file() {
+        return (own.clone(), Some(read(&own)));
+    }
+    let shared = data.with_extension(META);
+    let names_it = |meta: &Meta| meta.dataset.as_deref().map(AsRef::as_ref) == data.file_name();
+    read(&shared).ok().filter(names_it).map_or((own, None), |meta| (shared, Some(Ok(meta))))
+}
+
+pub fn locate(path: &Path) -> Result<Located> {
+    if is_archive(path) && path.is_file() {
+        return in_archive(path);
+    }
+    let meta_path = existing(&with_ending(path, META)).context("there is no such file")?;
+    let meta = Meta::read(File::open(&meta_path)?)?;
+    let wanted = match dataset_name(&meta)? {
+        Some(name) => meta_path.with_file_name(name),
+        None => with_ending(&meta_path, DATA),
+    };
+    let Some(data_path) = existing(&wanted) else {
+        ensure!(!meta.is_metadata_only, "it is metadata only, with no samples. Open the recording that it describes");
+        bail!("its samples, {}, are missing. Keep the two files in one folder", wanted.display());
+    };
+    let data = 0..fs::metadata(&data_path)?.len();
+    Ok(Located { meta, meta_path: Some(meta_path), data_path, data, warning: None })
+}
+
+/// A downloaded recording must not be able to point at the user's other files.
+fn dataset_name(meta: &Meta) -> Result<Option<&str>> {
+    let Some(stated) = &meta.dataset else { return Ok(None) };
+    let name = stated.trim_start_matches("./");
+    let is_plain = !name.contains('\\') && Path::new(name).file_name() == Some(name.as_ref());
+    ensure!(is_plain, "its core:dataset, {stated:?}, is not a file in the same folder, and so is refused");
+    Ok(Some(name))
+}
+
+fn in_archive(path: &Path) -> Result<Located> {
+    const DAMAGED: &str = "it is not a plain tar archive. If it is compressed, unpack it first";
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let mut files: Vec<(PathBuf, Option<Range<u64>>)> = Vec::new();
+    for (count, entry) in tar::Archive::new(&file).entries_with_seek().context(DAMAGED)?.enumerate() {
+        ensure!(count < MOST_ENTRIES, "it has more than the limit of {MOST_ENTRIES} entries");
+        // A copy that was cut short still holds what came before the cut.
+        let Ok(entry) = entry else {
+            ensure!(count > 0, DAMAGED);
+            break;
+        };
+        let (kind, start) = (entry.header().entry_type(), entry.raw_file_position());
+        let place = start.min(length)..start.saturating_add(entry.size()).min(length);
+        let name = entry.path()?.to_string_lossy().to_lowercase();
+        files.push((name.into(), (kind.is_file() || kind.is_contiguous()).then_some(place)));
+    }
+
+    // macOS adds a `._` file beside each real one.
+    let is_real = |name: &Path| name.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"._"));
+    let mut metas = files
+        .iter()
+        .filter(|(name, _)| ends_in(name, META) && is_real(name))
+        .filter_map(|(name, at)| Some((name, at.clone()?)));
+    let (name, place) = metas.next().context("it holds no .sigmf-meta file")?;
+    file.seek(SeekFrom::Start(place.start))?;
+    let meta = Meta::read(file.take(place.end - place.start))?;
+    let wanted =
+        dataset_name(&meta)?.map_or(name.with_extension(DATA), |data| name.with_file_name(data.to_lowercase()));
+    let same = |name: &Path| {
+        name.components()
+            .filter(|part| part.as_os_str() != ".")
+            .map(|part| part.as_os_str().to_owned())
+            .collect::<PathBuf>()
+    };
+    let (_, data) = files.iter().find(|(name, _)| same(name) == same(&wanted)).with_context(|| {
+        format!("it lacks {}, or holds it as a sparse file. Unpack it first, if so", wanted.display())
+    })?;
+    let data = data.clone().context("its samples are stored as a link or a sparse file. Unpack it first")?;
+    let others = metas.count();
+    let warning = (others > 0).then(|| {
+        format!("it holds {} recordings, and {} is shown. Unpack it to open the others", others + 1, name.display())
+    });
+    Ok(Located { meta, meta_path: None, data_path: path.into(), data, warning })
+}

@@ -1,0 +1,266 @@
+//! What a `.sigmf-meta` file says. Sample numbers here count from the dataset's first sample.
+
+use std::io::Read;
+use std::ops::Range;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+use serde_json::Number;
+
+use crate::dsp::axis::Band;
+use crate::dsp::sample::{MOST_CHANNELS, RATES, SampleFormat};
+use crate::formats::raw::parse_format;
+
+/// About a million annotations.
+const LARGEST_BYTES: u64 = 256 << 20;
+/// Keeps every sum of sample numbers and byte offsets far from overflow.
+const LARGEST_INDEX: u64 = 1 << 62;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Meta {
+    pub format: SampleFormat,
+    pub rate: Option<f64>,
+    pub dataset: Option<String>,
+    pub is_metadata_only: bool,
+    pub trailing_bytes: u64,
+    /// In order.
+    pub captures: Vec<Capture>,
+    pub annotations: Vec<Annotation>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Capture {
+    pub start: u64,
+    pub center: Option<f64>,
+    /// In UTC.
+    pub time: Option<DateTime>,
+    pub header_bytes: u64,
+    /// The number of its first sample in the stream that was recorded. A jump is a loss.
+    pub stream_index: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Annotation {
+    pub samples: Range<u64>,
+    pub band: Option<Band>,
+    pub label: String,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    global: Global,
+    captures: Option<Vec<StoredCapture>>,
+    annotations: Option<Vec<StoredAnnotation>>,
+}
+
+#[derive(Deserialize)]
+struct Global {
+    #[serde(rename = "core:datatype")]
+    datatype: String,
+    #[serde(rename = "core:sample_rate")]
+    rate: Option<f64>,
+    #[serde(rename = "core:num_channels")]
+    channels: Option<Index>,
+    #[serde(rename = "core:offset")]
+    offset: Option<Index>,
+    #[serde(rename = "core:dataset")]
+    dataset: Option<String>,
+    #[serde(rename = "core:metadata_only")]
+    is_metadata_only: Option<bool>,
+    #[serde(rename = "core:trailing_bytes")]
+    trailing_bytes: Option<Index>,
+}
+
+#[derive(Deserialize)]
+struct StoredCapture {
+    #[serde(rename = "core:sample_start")]
+    start: Option<Index>,
+    #[serde(rename = "core:frequency")]
+    center: Option<f64>,
+    #[serde(rename = "core:datetime")]
+    time: Option<String>,
+    #[serde(rename = "core:header_bytes")]
+    header_bytes: Option<Index>,
+    #[serde(rename = "core:global_index")]
+    stream_index: Option<Index>,
+}
+
+#[derive(Deserialize)]
+struct StoredAnnotation {
+    #[serde(rename = "core:sample_start")]
+    start: Option<Index>,
+    #[serde(rename = "core:sample_count")]
+    count: Option<Index>,
+    #[serde(rename = "core:freq_lower_edge")]
+    low: Option<f64>,
+    #[serde(rename = "core:freq_upper_edge")]
+    high: Option<f64>,
+    #[serde(rename = "core:label")]
+    label: Option<String>,
+    #[serde(rename = "core:comment")]
+    comment: Option<String>,
+}
+
+/// A count, which MATLAB and NumPy users often write as `1e6` or `1000.0`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Number")]
+struct Index(u64);
+
+impl TryFrom<Number> for Index {
+    type Error = String;
+
+    fn try_from(number: Number) -> Result<Self, String> {
+        let rounded = || number.as_f64().filter(|value| *value >= 0.0).map(|value| value.round() as u64);
+        let value = number.as_u64().or_else(rounded).filter(|&value| value <= LARGEST_INDEX);
+        value.map(Self).ok_or_else(|| format!("{number} is not a count from 0 to 2^62"))
+    }
+}
+
+fn or_zero(index: Option<Index>) -> u64 {
+    index.map_or(0, |index| index.0)
+}
+
+/// The text of a metadata file, however Windows has marked or encoded it.
+pub(super) fn read_text(reader: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    reader.take(LARGEST_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= LARGEST_BYTES, "its metadata is over the limit of {} MiB", LARGEST_BYTES >> 20);
+    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    Ok(match bytes.as_slice() {
+        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
+        // An editor set to Latin-1 must not cost the user a whole recording.
+        _ => {
+            String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
+        }
+    })
+}
+
+impl Meta {
+    pub fn read(reader: impl Read) -> Result<Self> {
+        Self::parse(&read_text(reader)?)
+    }
+
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        let Stored { global, captures, annotations } =
+            serde_json::from_str(text).context("its metadata is not valid SigMF")?;
+        let format = parse_format(global.datatype.trim())
+            .map_err(|_| anyhow!("its core:datatype, {:?}, is no SigMF type, such as ci16_le", global.datatype))?;
+        let channels = global.channels.map_or(1, |count| count.0);
+        ensure!(channels > 0, "it has zero channels");
+        ensure!(channels <= MOST_CHANNELS as u64, "it has {channels} channels, and the limit is {MOST_CHANNELS}");
+        if let Some(rate) = global.rate.filter(|rate| *rate != 0.0 && !RATES.contains(rate)) {
+            bail!("its core:sample_rate, {rate}, is not from {:e} to {:e}", RATES.start(), RATES.end());
+        }
+
+        let offset = or_zero(global.offset);
+        let capture = |stored: StoredCapture| Capture {
+            start: or_zero(stored.start).saturating_sub(offset),
+            center: stored.center,
+            time: stored.time.as_deref().and_then(parse_time),
+            header_bytes: or_zero(stored.header_bytes),
+            stream_index: stored.stream_index.map(|index| index.0),
+        };
+        let mut captures: Vec<_> = captures.into_iter().flatten().map(capture).collect();
+        captures.sort_by_key(|capture| capture.start);
+
+        let annotation = |stored: StoredAnnotation| {
+            let start = or_zero(stored.start).saturating_sub(offset);
+            // Without a count it lasts to the end of its capture.
+            let next_capture = captures.get(captures.partition_point(|capture| capture.start <= start));
+            let end = match stored.count {
+                Some(count) => (or_zero(stored.start) + count.0).checked_sub(offset)?,
+                None => next_capture.map_or(LARGEST_INDEX, |capture| capture.start),
+            };
+            Some(Annotation {
+                samples: start..end,
+                band: stored.low.zip(stored.high).map(|(low, high)| Band { low: low.min(high), high: low.max(high) }),
+                label: stored.label.filter(|label| !label.is_empty()).or(stored.comment).unwrap_or_default(),
+            })
+        };
+        Ok(Self {
+            format: SampleFormat { channels: channels as usize, ..format },
+            // Some writers put 0 for a rate that they do not know.
+            rate: global.rate.filter(|&rate| rate != 0.0),
+            dataset: global.dataset.filter(|name| !name.is_empty()),
+            is_metadata_only: global.is_metadata_only.unwrap_or(false),
+            trailing_bytes: or_zero(global.trailing_bytes),
+            annotations: annotations.into_iter().flatten().filter_map(annotation).collect(),
+            captures,
+        })
+    }
+}
+
+fn parse_time(text: &str) -> Option<DateTime> {
+    let zoned = text.parse().map(|time: Timestamp| TimeZone::UTC.to_datetime(time));
+    zoned.or_else(|_| text.parse()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = r#"{
+        "global": {"core:datatype": "cu8_le", "core:sample_rate": 2e6, "core:offset": 1000, "x:y": [1]},
+        "captures": [
+            {"core:sample_start": 1500.0, "core:datetime": "2024-01-02T04:04:05+01:00"},
+            {"core:sample_start": 1000, "core:frequency": 433920000}
+        ],
+        "annotations": [
+            {"core:sample_start": 1010, "core:comment": "é", "core:freq_lower_edge": 5},
+            {"core:sample_start": 1600, "core:sample_count": 7, "core:label": "a", "core:comment": "b",
+             "core:freq_lower_edge": 5, "core:freq_upper_edge": 9},
+            {"core:sample_start": 0, "core:sample_count": 7}
+        ]}"#;
+
+    #[test]
+    fn indices_count_from_the_offset_and_captures_share_nothing() {
+        let meta = Meta::parse(TEXT).unwrap();
+        let time = Some(jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0));
+        assert_eq!(
+            meta.captures,
+            [
+                Capture { center: Some(433.92e6), ..Capture::default() },
+                Capture { start: 500, time, ..Capture::default() }
+            ]
+        );
+        assert_eq!(
+            meta.annotations,
+            [
+                Annotation { samples: 10..500, band: None, label: "é".into() },
+                Annotation { samples: 600..607, band: Some(Band { low: 5.0, high: 9.0 }), label: "a".into() }
+            ]
+        );
+    }
+
+    #[test]
+    fn how_an_editor_saved_it_changes_nothing() {
+        let windows = format!("\u{feff}{}", TEXT.replace('\n', "\r\n"));
+        let wide: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let latin: Vec<u8> = TEXT.chars().map(|letter| letter as u8).collect();
+        for bytes in [windows.as_bytes(), &wide, &latin] {
+            assert_eq!(Meta::read(bytes).unwrap(), Meta::parse(TEXT).unwrap());
+        }
+    }
+
+    #[test]
+    fn bad_metadata_names_its_fault() {
+        for (from, to, fault) in [
+            ("cu8_le", "cf16", "core:datatype"),
+            ("core:datatype", "type", "core:datatype"),
+            ("2e6", "-1", "core:sample_rate"),
+            ("2e6", "NaN", "line 2"),
+            ("\"core:offset\": 1000", "\"core:num_channels\": 0", "zero channels"),
+            ("1500.0", "-4", "not a count"),
+        ] {
+            let error = format!("{:#}", Meta::parse(&TEXT.replace(from, to)).unwrap_err());
+            assert!(error.contains(fault), "{error}");
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The stretches of a source within which nothing is missing and nothing is retuned.
+
+use std::ops::Range;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
+
+use super::Info;
+use crate::formats::sigmf::Capture;
+
+/// Captures whose times agree this well, in seconds, share a clock.
+const CLOCK_TOLERANCE: f64 = 0.05;
+/// A stream forgets its oldest chapters beyond this many.
+const MOST_KEPT: usize = 100_000;
+
+/// How a chapter joins the one before it. Each implies those above it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Seam {
+    /// Only the clock is set anew.
+    Smooth,
+    /// Samples are missing, so no frame may cross.
+    Gap,
+    /// No average may cross either.
+    Retune,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Chapter {
+    pub start: u64,
+    /// Sample numbers just before `start` that stand for time in which nothing arrived.
+    pub gap: u64,
+    pub seam: Seam,
+    pub center: Option<f64>,
+    pub rate: Option<f64>,
+    /// Of sample `start`.
+    pub time: Option<DateTime>,
+}
+
+impl Chapter {
+    pub(super) fn opening(info: &Info) -> Self {
+        Self { start: 0, gap: 0, seam: Seam::Smooth, center: info.center, rate: info.rate, time: info.start_time }
+    }
+
+    /// By this chapter's clock.
+    pub fn time_of(&self, sample: u64) -> Option<DateTime> {
+        if sample == self.start {
+            return self.time;
+        }
+        let seconds = (sample as f64 - self.start as f64) / self.rate?;
+        self.time?.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok()
+    }
+}
+
+/// In order, and never empty. Clones share one list, which a live source adds to.
+#[derive(Clone, Debug)]
+pub struct Chapters(Arc<RwLock<Vec<Chapter>>>);
+
+impl Chapters {
+    pub(super) fn single(chapter: Chapter) -> Self {
+        Self(Arc::new(RwLock::new(vec![chapter])))
+    }
+
+    /// `center` overrides every capture's. A capture that changes nothing opens no chapter.
+    pub(super) fn of_captures(info: &Info, captures: &[Capture], center: Option<f64>) -> Self {
+        let mut chapters = vec![Chapter::opening(info)];
+        for (before, capture) in captures.iter().zip(captures.iter().skip(1)) {
+            let last = chapters[chapters.len() - 1];
+            let has_jumped = (before.stream_index.zip(capture.stream_index))
+                .is_some_and(|(from, to)| to != from + (capture.start - before.start));
+            let center = center.or(capture.center);
+            let seam = if center != last.center {
+                Seam::Retune
+            } else if has_jumped {
+                Seam::Gap
+            } else {
+                Seam::Smooth
+            };
+            let keeps_time = match (last.time_of(capture.start), capture.time) {
+                (Some(expected), Some(time)) => time.duration_since(expected).as_secs_f64().abs() < CLOCK_TOLERANCE,
+                (expected, time) => expected == time || info.rate.is_none(),
+            };
+            if seam != Seam::Smooth || !keeps_time {
+                let empty = chapters.pop_if(|last| last.start == capture.start);
+                let seam = empty.map_or(seam, |empty| seam.max(empty.seam));
+                chapters.push(Chapter {
+                    start: capture.start,
+                    gap: 0,
+                    seam,
+                    center,
+                    rate: info.rate,
+                    time: capture.time,
+                });
+            }
+        }
+        Self(Arc::new(RwLock::new(chapters)))
+    }
+
+    fn list(&self) -> RwLockReadGuard<'_, Vec<Chapter>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn push(&self, chapter: Chapter) {
+        let mut list = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if list.len() >= MOST_KEPT {
+            list.drain(..MOST_KEPT / 2);
+        }
+        // The first real chapter replaces the one that stood in for it.
+        list.pop_if(|last| last.start == chapter.start);
+        list.push(chapter);
+    }
+
+    /// The one that `sample` lies in, or in the gap after.
+    pub fn at(&self, sample: u64) -> Chapter {
+        let list = self.list();
+        list[list.partition_point(|chapter| chapter.start <= sample).saturating_sub(1)]
+    }
+
+    pub fn after(&self, chapter: &Chapter) -> Option<Chapter> {
+        let list = self.list();
+        list.get(list.partition_point(|other| other.start <= chapter.start)).copied()
+    }
+
+    /// Those that hold any of `samples`, and at least one.
+    pub fn during(&self, samples: Range<u64>) -> Vec<Chapter> {
+        let list = self.list();
+        let first = list.partition_point(|chapter| chapter.start <= samples.start).saturating_sub(1);
+        list[first..list.partition_point(|chapter| chapter.start < samples.end).max(first + 1)].to_vec()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dsp::sample::{Encoding, SampleFormat};
+
+    #[test]
+    fn only_a_change_opens_a_chapter() {
+        let time = |second| Some(jiff::civil::datetime(2024, 1, 2, 3, 4, second, 0));
+        let capture =
+            |start, center, time, index| Capture { start, center, time, header_bytes: 0, stream_index: Some(index) };
+        let captures = [
+            capture(0, Some(5.0), time(0), 0),
+            capture(100, Some(5.0), time(1), 100),
+            capture(200, Some(5.0), time(9), 200),
+            capture(300, Some(5.0), time(10), 301),
+            capture(400, None, None, 401),
+        ];
+        let format = SampleFormat::complex(Encoding::I8);
+        let info =
+            Info { format, rate: Some(100.0), center: Some(5.0), samples: None, start_time: time(0), is_utc: true };
+        let seams = |center| {
+            let chapters = Chapters::of_captures(&info, &captures, center).during(0..u64::MAX);
+            chapters.iter().map(|chapter| (chapter.start, chapter.seam)).collect::<Vec<_>>()
+        };
+        assert_eq!(seams(None), [(0, Seam::Smooth), (200, Seam::Smooth), (300, Seam::Gap), (400, Seam::Retune)]);
+        assert_eq!(seams(Some(5.0))[3], (400, Seam::Smooth));
+    }
+}

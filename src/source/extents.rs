@@ -1,0 +1,40 @@
+//! Samples that lie in pieces, with a header before each.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::file::FileBytes;
+use super::{Bytes, Filled};
+
+/// From byte `offset` of the samples on, `skipped` bytes of headers have gone before.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Piece {
+    pub offset: u64,
+    pub skipped: u64,
+}
+
+pub(super) struct Extents {
+    pub file: FileBytes,
+    /// In order.
+    pub pieces: Arc<[Piece]>,
+}
+
+impl Bytes for Extents {
+    fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled> {
+        let mut bytes = 0;
+        while bytes < room.len() {
+            let at = offset + bytes as u64;
+            let next = self.pieces.partition_point(|piece| piece.offset <= at);
+            let skipped = self.pieces[..next].last().map_or(0, |piece| piece.skipped);
+            let left = self.pieces.get(next).map_or(u64::MAX, |piece| piece.offset - at);
+            let count = left.min((room.len() - bytes) as u64) as usize;
+            let filled = self.file.read(at + skipped, &mut room[bytes..bytes + count], stride, patience)?;
+            bytes += filled.bytes;
+            if filled.ended {
+                return Ok(Filled { bytes, ended: true });
+            }
+        }
+        Ok(Filled { bytes, ended: false })
+    }
+}

@@ -1,0 +1,159 @@
+//! What other threads may do with a source while one reads it: read any part again, record it, tune it.
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+
+use anyhow::{Context, Result, bail};
+
+use super::live::Remote;
+use super::recorder::{Recorder, Recording};
+use super::tape::Tape;
+use super::{Annotations, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
+use crate::formats::sigmf::Annotation;
+
+/// Past any sample that the demo will play, and far from overflow.
+const ENDLESS: u64 = 1 << 52;
+
+#[derive(Clone)]
+pub(super) enum Store {
+    /// Opens another reader.
+    Seekable(Arc<dyn Fn() -> Result<Box<dyn Bytes>> + Send + Sync>),
+    Tape(Tape),
+}
+
+#[derive(Clone)]
+pub struct Handle {
+    pub name: String,
+    pub kind: Kind,
+    /// As it was at the start.
+    pub info: Info,
+    pub chapters: Chapters,
+    /// What the user asked for.
+    pub spec: OsString,
+    pub options: InputOptions,
+    /// Those that it reads, which no output may replace. The samples come first.
+    pub files: Vec<PathBuf>,
+    /// Only a file has them.
+    pub annotations: Option<Annotations>,
+    /// Only a live source has one.
+    pub remote: Option<Remote>,
+    pub(super) store: Store,
+    pub(super) first: u64,
+    pub(super) end: Option<u64>,
+    pub(super) recording: Arc<Mutex<Recording>>,
+}
+
+impl Handle {
+    pub(super) fn tape(&self) -> Option<&Tape> {
+        match &self.store {
+            Store::Tape(tape) => Some(tape),
+            Store::Seekable(_) => None,
+        }
+    }
+
+    pub fn inputs(&self) -> Vec<&Path> {
+        self.files.iter().map(PathBuf::as_path).collect()
+    }
+
+    /// The samples that can be read again. For a stream, those that are still kept, at the present rate.
+    pub fn extent(&self) -> Range<u64> {
+        let Some(kept) = self.tape().map(Tape::extent) else { return self.first..self.end.unwrap_or(ENDLESS) };
+        let chapters = self.chapters.during(kept.clone());
+        let change = chapters.windows(2).rfind(|pair| pair[0].rate != pair[1].rate);
+        change.map_or(kept.start, |pair| pair[1].start)..kept.end
+    }
+
+    /// Whether more samples may yet come.
+    pub fn is_growing(&self) -> bool {
+        self.tape().is_some_and(|tape| !tape.is_closed())
+    }
+
+    /// For a stream: a handle on what is kept now, which later samples will not push out.
+    pub fn frozen(&self) -> Self {
+        Self {
+            store: self.tape().map_or_else(|| self.store.clone(), |tape| Store::Tape(tape.frozen())),
+            ..self.clone()
+        }
+    }
+
+    /// A reader of its own over as much of `samples` as there is. It behaves as a file.
+    pub fn excerpt(&self, samples: Range<u64>) -> Result<Source> {
+        let frozen = self.frozen();
+        let extent = frozen.extent();
+        let (first, end) = (samples.start.max(extent.start), samples.end.min(extent.end));
+        if first >= end {
+            bail!("{} has no samples there{}", self.name, if self.kind.can_seek() { "" } else { " any more" });
+        }
+        let bytes = match &frozen.store {
+            Store::Seekable(open) => open()?,
+            Store::Tape(tape) => Box::new(tape.clone()),
+        };
+        let info = Info { samples: Some(end - first), ..self.info };
+        Ok(Source::new(Self { kind: Kind::File, info, first, end: Some(end), ..frozen }, bytes))
+    }
+
+    /// Whether a retune lies among the samples.
+    pub fn has_mixed_centers(&self) -> bool {
+        self.chapters.during(self.extent()).iter().skip(1).any(|chapter| chapter.seam == Seam::Retune)
+    }
+
+    /// For results that have one frequency axis.
+    pub fn require_one_center(&self) -> Result<()> {
+        const MOST_LISTED: usize = 8;
+        if !self.has_mixed_centers() {
+            return Ok(());
+        }
+        let extent = self.extent();
+        let mut chapters = self.chapters.during(extent.clone());
+        chapters.dedup_by(|later, _| later.seam != Seam::Retune);
+        let fault = format!("{} has {} stretches at different centre frequencies", self.name, chapters.len());
+        let rate = self
+            .info
+            .rate
+            .with_context(|| format!("{fault}. Give --rate, then pick one with --start and --duration"))?;
+        let ends = chapters.iter().skip(1).map(|next| next.start).chain([extent.end]);
+        let lines = chapters.iter().zip(ends).take(MOST_LISTED).map(|(chapter, end)| {
+            let start = chapter.start.max(extent.start);
+            let center = chapter.center.map_or("centre unknown".into(), |center| format!("at {center} Hz"));
+            format!("\n  --start {} --duration {}  ({center})", start as f64 / rate, (end - start) as f64 / rate)
+        });
+        let more = if chapters.len() > MOST_LISTED { "\n  and so on" } else { "" };
+        bail!("{fault}, and no average may cross a retune. Pick one:{}{more}", lines.collect::<String>())
+    }
+
+    /// Adds to the SigMF metadata at `path`, keeping all that it holds.
+    pub fn annotate(&self, path: &Path, more: impl IntoIterator<Item = Annotation>) -> Result<()> {
+        let of_stream = || Annotations::of_stream(&self.info, &self.chapters.during(0..u64::MAX));
+        self.annotations.clone().map_or_else(of_stream, Ok)?.save(path, more)
+    }
+
+    /// A live source begins to take samples now, and not at the first read.
+    pub fn start(&self) {
+        self.tape().into_iter().for_each(Tape::start);
+    }
+
+    /// Starts a SigMF recording at `path`, which may lack its ending.
+    pub fn record(&self, path: &Path) -> Result<()> {
+        let tape = self.tape().context("only a live source or a pipe can be recorded")?;
+        drop(tape.set_recorder(None));
+        let rate = self.chapters.at(u64::MAX).rate;
+        let recorder =
+            Recorder::start(path, self.info.format, rate, self.recording.clone()).context("cannot record")?;
+        tape.set_recorder(Some(recorder));
+        Ok(())
+    }
+
+    /// Returns at once. `recording` says when the last samples are on disk.
+    pub fn stop_recording(&self) {
+        let recorder = self.tape().and_then(|tape| tape.set_recorder(None));
+        thread::spawn(move || drop(recorder));
+    }
+
+    /// The recording that is running, or else the last.
+    pub fn recording(&self) -> Recording {
+        self.recording.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}

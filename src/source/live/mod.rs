@@ -1,0 +1,151 @@
+//! Sources that cannot be slowed down: sound cards, radios and sockets.
+//!
+//! Each kind is a `Link`. One thread, the `Feeder`, runs any of them onto a tape.
+
+mod feeder;
+mod net;
+mod remote;
+mod rtl_tcp;
+mod soapy;
+pub mod sound;
+mod zmq;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+
+pub(super) use feeder::Feeder;
+pub use remote::{Radio, Remote, Status, Tuning};
+
+use super::InputOptions;
+use super::describe::Stated;
+
+/// The longest that a link waits for samples, and so the longest that it can hold up a command.
+const POLL: Duration = Duration::from_millis(50);
+
+enum Flow {
+    Unbroken,
+    /// Samples were lost before those just received.
+    AfterLoss,
+}
+
+/// One connection. An error means that it is lost.
+trait Link: Send {
+    /// Adds to `bytes` whatever arrives within `POLL`, even part of a sample.
+    fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow>;
+
+    /// Returns what the radio made of `wanted`.
+    fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
+        Ok(*wanted)
+    }
+
+    /// For a peer that never pauses: the silence that means it is gone.
+    fn longest_silence(&self) -> Option<Duration> {
+        None
+    }
+}
+
+/// A live source, and how to reach it again.
+pub(super) struct Endpoint {
+    pub name: String,
+    pub stated: Stated,
+    pub radio: Option<Radio>,
+    pub warning: Option<String>,
+    /// Already tuned.
+    link: Option<Box<dyn Link>>,
+    connect: Box<dyn FnMut() -> Result<Box<dyn Link>> + Send>,
+}
+
+impl Endpoint {
+    fn new(name: String, stated: Stated, connect: impl FnMut() -> Result<Box<dyn Link>> + Send + 'static) -> Self {
+        Self { name, stated, radio: None, warning: None, link: None, connect: Box::new(connect) }
+    }
+
+    fn open_link(&mut self) -> Result<Box<dyn Link>> {
+        let mut link = (self.connect)()?;
+        if let Some(radio) = &self.radio {
+            link.tune(&radio.tuning)?;
+        }
+        Ok(link)
+    }
+
+    /// A command fails at once if nobody answers. A window opens, says so, and keeps trying.
+    fn connected_unless_watched(mut self, options: &InputOptions) -> Result<Self> {
+        if !options.is_for_window {
+            self.link = Some(self.open_link()?);
+        }
+        Ok(self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Scheme {
+    Sound,
+    RtlTcp,
+    Tcp,
+    Udp,
+    Zmq,
+    Soapy,
+}
+
+/// A SOURCE that is not a file.
+pub struct Address {
+    scheme: Scheme,
+    rest: String,
+}
+
+impl Address {
+    pub fn parse(spec: &str) -> Option<Self> {
+        let (name, rest) = spec.split_once(':').unwrap_or((spec, ""));
+        let after_slashes = rest.strip_prefix("//").map(|rest| rest.trim_end_matches('/'));
+        let (scheme, rest) = match name.to_ascii_lowercase().as_str() {
+            "mic" => (Scheme::Sound, rest),
+            "soapy" => (Scheme::Soapy, after_slashes.unwrap_or(rest)),
+            "rtl_tcp" | "rtltcp" => (Scheme::RtlTcp, after_slashes?),
+            "tcp" => (Scheme::Tcp, after_slashes?),
+            "udp" => (Scheme::Udp, after_slashes?),
+            // GNU Radio shows its address as tcp://HOST:PORT, and people paste that.
+            "zmq" => (Scheme::Zmq, after_slashes?.trim_start_matches("tcp://")),
+            _ => return None,
+        };
+        Some(Self { scheme, rest: rest.into() })
+    }
+
+    pub fn is_radio(&self) -> bool {
+        matches!(self.scheme, Scheme::RtlTcp | Scheme::Soapy)
+    }
+
+    pub(super) fn reach(&self, options: &InputOptions) -> Result<Endpoint> {
+        let reach = match self.scheme {
+            Scheme::Sound => sound::reach,
+            Scheme::RtlTcp => rtl_tcp::reach,
+            Scheme::Tcp => net::reach_tcp,
+            Scheme::Udp => net::reach_udp,
+            Scheme::Zmq => zmq::reach,
+            Scheme::Soapy => soapy::reach,
+        };
+        reach(&self.rest, options)
+    }
+}
+
+/// Something attached to this machine that can be listened to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Offer {
+    /// The SOURCE that opens it.
+    pub spec: String,
+    pub label: String,
+}
+
+/// The sound cards and the radios, or why each cannot be listed. It may take seconds.
+pub fn offers() -> [Result<Vec<Offer>>; 2] {
+    [sound::offers(), soapy::offers()]
+}
+
+/// In UTC: when the first of `samples` that have just arrived was taken.
+pub fn time_before_now(samples: u64, rate: Option<f64>) -> DateTime {
+    let age = rate.and_then(|rate| SignedDuration::try_from_secs_f64(samples as f64 / rate).ok()).unwrap_or_default();
+    TimeZone::UTC.to_datetime(Timestamp::now().checked_sub(age).unwrap_or_else(|_| Timestamp::now()))
+}

@@ -1,0 +1,188 @@
+//! Raw samples over TCP, where we connect, and over UDP, where we listen.
+
+use std::io::{self, Read};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
+
+use super::{Endpoint, Flow, Link, POLL};
+use crate::source::describe::Stated;
+use crate::source::{BadOption, InputOptions, UnknownType};
+
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+const READ_BYTES: usize = 1 << 18;
+/// UDP has no connection to lose. A silence this long, and far longer than usual, stands for one.
+const UDP_OUTAGE: Duration = Duration::from_secs(1);
+
+/// A host and a port, as the user gave them.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Peer {
+    host: String,
+    port: u16,
+}
+
+impl Peer {
+    pub fn parse(text: &str, usual_port: Option<u16>) -> Result<Self, BadOption> {
+        let (host, port) = match text.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
+            Some((host, port)) => (host, port.parse().ok().filter(|&port| port > 0)),
+            None => (text, usual_port),
+        };
+        let host = host.trim_start_matches('[').trim_end_matches(']');
+        let peer = port.filter(|_| !host.is_empty()).map(|port| Self { host: host.into(), port });
+        peer.ok_or_else(|| BadOption("expected HOST:PORT after the //, as in 127.0.0.1:1234".into()))
+    }
+
+    /// IPv4 first, as that is what `localhost` means to most senders.
+    fn addresses(&self) -> Result<Vec<SocketAddr>> {
+        let found = (self.host.as_str(), self.port).to_socket_addrs();
+        let mut addresses: Vec<_> = found.map_err(|_| anyhow!("the host {} is unknown", self.host))?.collect();
+        addresses.sort_by_key(SocketAddr::is_ipv6);
+        Ok(addresses)
+    }
+
+    /// Reads from the stream time out after `POLL`.
+    pub fn connect(&self) -> Result<TcpStream> {
+        let mut fault = None;
+        for address in self.addresses()? {
+            match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT) {
+                // With nobody listening on this machine, the port that we are given can be the one we call.
+                Ok(stream) if stream.local_addr()? == address => fault = Some(io::ErrorKind::ConnectionRefused.into()),
+                Ok(stream) => {
+                    stream.set_read_timeout(Some(POLL))?;
+                    stream.set_write_timeout(Some(CONNECT_TIMEOUT))?;
+                    stream.set_nodelay(true)?;
+                    // A pulled cable closes nothing.
+                    let probes = TcpKeepalive::new().with_time(CONNECT_TIMEOUT).with_interval(Duration::from_secs(1));
+                    SockRef::from(&stream).set_tcp_keepalive(&probes)?;
+                    return Ok(stream);
+                }
+                Err(error) => fault = fault.or(Some(error)),
+            }
+        }
+        match fault {
+            Some(error) if error.kind() != io::ErrorKind::ConnectionRefused => Err(error).context("cannot connect"),
+            _ => bail!("the connection was refused. Check that the sender is running on port {}", self.port),
+        }
+    }
+}
+
+fn has_timed_out(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut | io::ErrorKind::Interrupted)
+}
+
+pub(super) struct TcpLink {
+    pub stream: TcpStream,
+    room: Vec<u8>,
+}
+
+impl TcpLink {
+    pub fn connect(peer: &Peer) -> Result<Self> {
+        Ok(Self { stream: peer.connect()?, room: vec![0; READ_BYTES] })
+    }
+
+    /// For a greeting: receives until `bytes` holds at least `count`.
+    pub fn gather(&mut self, bytes: &mut Vec<u8>, count: usize) -> Result<()> {
+        let started = Instant::now();
+        while bytes.len() < count {
+            self.receive(bytes)?;
+            anyhow::ensure!(
+                started.elapsed() < CONNECT_TIMEOUT,
+                "it did not greet us. Another program may be using it"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Link for TcpLink {
+    fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
+        match self.stream.read(&mut self.room) {
+            Ok(0) => bail!("the sender closed the connection"),
+            Ok(count) => bytes.extend_from_slice(&self.room[..count]),
+            Err(error) if has_timed_out(&error) => {}
+            Err(error) => return Err(error).context("the connection was lost"),
+        }
+        Ok(Flow::Unbroken)
+    }
+}
+
+pub(super) fn reach_tcp(address: &str, options: &InputOptions) -> Result<Endpoint> {
+    let peer = Peer::parse(address, None)?;
+    options.format.ok_or(UnknownType)?;
+    Endpoint::new(format!("tcp://{address}"), Stated::default(), move || Ok(Box::new(TcpLink::connect(&peer)?)))
+        .connected_unless_watched(options)
+}
+
+struct UdpLink {
+    socket: UdpSocket,
+    room: Vec<u8>,
+    /// When the last datagram came, and how long after the one before.
+    last: Option<(Instant, Duration)>,
+}
+
+impl UdpLink {
+    fn bind(address: SocketAddr) -> io::Result<Self> {
+        let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+        if address.is_ipv6() {
+            socket.set_only_v6(true)?;
+        }
+        // The system grants what it allows.
+        let _ = socket.set_recv_buffer_size(32 << 20);
+        socket.bind(&address.into())?;
+        match address.ip() {
+            IpAddr::V4(group) if group.is_multicast() => socket.join_multicast_v4(&group, &Ipv4Addr::UNSPECIFIED)?,
+            IpAddr::V6(group) if group.is_multicast() => socket.join_multicast_v6(&group, 0)?,
+            _ => {}
+        }
+        socket.set_read_timeout(Some(POLL))?;
+        Ok(Self { socket: socket.into(), room: vec![0; 1 << 16], last: None })
+    }
+}
+
+impl Link for UdpLink {
+    fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
+        match self.socket.recv(&mut self.room) {
+            Ok(count) => bytes.extend_from_slice(&self.room[..count]),
+            Err(error) if has_timed_out(&error) => return Ok(Flow::Unbroken),
+            Err(error) => return Err(error.into()),
+        }
+        let (wait, usual) = self.last.map_or_else(Default::default, |(time, usual)| (time.elapsed(), usual));
+        // A slow sender pauses between bursts, so the longest wait so far is what counts as usual.
+        self.last = Some((Instant::now(), usual.max(wait.min(2 * UDP_OUTAGE))));
+        Ok(if wait > UDP_OUTAGE.max(2 * usual) { Flow::AfterLoss } else { Flow::Unbroken })
+    }
+}
+
+pub(super) fn reach_udp(address: &str, options: &InputOptions) -> Result<Endpoint> {
+    let peer = Peer::parse(address, None)?;
+    options.format.ok_or(UnknownType)?;
+    let local = *peer.addresses()?.first().context("the host has no address")?;
+    let bind = move || -> Result<Box<dyn Link>> {
+        Ok(Box::new(UdpLink::bind(local).map_err(|error| match error.kind() {
+            io::ErrorKind::AddrInUse => anyhow!("another program is listening on {local}"),
+            io::ErrorKind::AddrNotAvailable => {
+                anyhow!("{} is not an address of this machine. Name the one that the samples are sent to", local.ip())
+            }
+            _ => anyhow!("cannot listen on {local}: {error}"),
+        })?))
+    };
+    Ok(Endpoint { link: Some(bind()?), ..Endpoint::new(format!("udp://{address}"), Stated::default(), bind) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn peers_parse_or_are_refused() {
+        let peer = |host: &str, port| Some(Peer { host: host.into(), port });
+        assert_eq!(Peer::parse("radio.local", Some(1234)).ok(), peer("radio.local", 1234));
+        assert_eq!(Peer::parse("[::1]:5", None).ok(), peer("::1", 5));
+        assert_eq!(Peer::parse("[::1]", Some(7)).ok(), peer("::1", 7));
+        for text in ["", "host", ":5", "host:", "host:0", "host:65536"] {
+            assert!(Peer::parse(text, None).is_err(), "{text}");
+        }
+    }
+}

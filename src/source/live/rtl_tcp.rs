@@ -1,0 +1,98 @@
+//! An RTL-SDR behind `rtl_tcp`: a greeting, then cu8 without framing. Commands get no reply.
+
+use std::io::Write;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::net::{Peer, TcpLink};
+use super::{Endpoint, Flow, Link, Radio, Tuning};
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::source::describe::Stated;
+use crate::source::{BadOption, InputOptions};
+
+const PORT: u16 = 1234;
+const GREETING_BYTES: usize = 12;
+const VALID_RATES: [RangeInclusive<f64>; 2] = [225_001.0..=300_000.0, 900_001.0..=3_200_000.0];
+const USUAL_RATES: [f64; 9] = [250e3, 1.024e6, 1.4e6, 1.8e6, 1.92e6, 2.048e6, 2.4e6, 2.88e6, 3.2e6];
+
+const FREQUENCY: u8 = 1;
+const RATE: u8 = 2;
+const MANUAL_GAIN: u8 = 3;
+const GAIN: u8 = 4;
+const PPM: u8 = 5;
+const BIAS_TEE: u8 = 14;
+
+struct RtlLink {
+    link: TcpLink,
+    /// Samples that came with the greeting.
+    early: Vec<u8>,
+    applied: Option<Tuning>,
+}
+
+/// What the protocol's whole numbers make of `wanted`.
+fn nearest(wanted: &Tuning) -> Result<Tuning, BadOption> {
+    let tuning =
+        Tuning { center: wanted.center.round(), rate: wanted.rate.round(), ppm: wanted.ppm.round(), ..*wanted };
+    if !VALID_RATES.iter().any(|rates| rates.contains(&tuning.rate)) {
+        return Err(BadOption("an RTL-SDR's --rate is from 225,001 to 300,000 or from 900,001 to 3,200,000".into()));
+    }
+    if !(0.0..=f64::from(u32::MAX)).contains(&tuning.center) {
+        return Err(BadOption("rtl_tcp takes a --center from 0 to 4.29 GHz".into()));
+    }
+    Ok(tuning)
+}
+
+impl Link for RtlLink {
+    fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
+        if self.early.is_empty() {
+            return self.link.receive(bytes);
+        }
+        bytes.append(&mut self.early);
+        Ok(Flow::Unbroken)
+    }
+
+    fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
+        let new = nearest(wanted)?;
+        let has_changed = |of: fn(&Tuning) -> Option<f64>| self.applied.is_none_or(|old| of(&old) != of(&new));
+        // Unless asked, the correction and the bias tee stay as the server was started.
+        let (old_ppm, old_bias) = self.applied.map_or((0.0, false), |old| (old.ppm, old.bias_tee));
+        let commands = [
+            (RATE, has_changed(|tuning| Some(tuning.rate)).then_some(new.rate as u32)),
+            (PPM, (new.ppm != old_ppm).then_some((new.ppm as i32).cast_unsigned())),
+            (FREQUENCY, has_changed(|tuning| Some(tuning.center)).then_some(new.center as u32)),
+            (MANUAL_GAIN, has_changed(|tuning| tuning.gain).then_some(new.gain.is_some().into())),
+            (
+                GAIN,
+                new.gain
+                    .filter(|_| has_changed(|tuning| tuning.gain))
+                    .map(|gain| ((gain * 10.0).round() as i32).cast_unsigned()),
+            ),
+            (BIAS_TEE, (new.bias_tee != old_bias).then_some(new.bias_tee.into())),
+        ];
+        let bytes =
+            commands.into_iter().filter_map(|(code, value)| Some([&[code][..], &value?.to_be_bytes()].concat()));
+        self.link.stream.write_all(&bytes.flatten().collect::<Vec<_>>()).context("the connection was lost")?;
+        self.applied = Some(new);
+        Ok(new)
+    }
+
+    fn longest_silence(&self) -> Option<Duration> {
+        Some(Duration::from_secs(5))
+    }
+}
+
+pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
+    let (peer, tuning) = (Peer::parse(address, Some(PORT))?, nearest(&Tuning::asked_by(options))?);
+    let connect = move || -> Result<Box<dyn Link>> {
+        let (mut link, mut greeting) = (TcpLink::connect(&peer)?, Vec::new());
+        link.gather(&mut greeting, GREETING_BYTES)?;
+        ensure!(greeting.starts_with(b"RTL0"), "it is no rtl_tcp server. For raw samples, use tcp:// with --format");
+        Ok(Box::new(RtlLink { link, early: greeting.split_off(GREETING_BYTES), applied: None }))
+    };
+    let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
+    let radio = Radio { tuning, gains: 0.0..=49.6, rates: USUAL_RATES.into() };
+    Endpoint { radio: Some(radio), ..Endpoint::new(format!("rtl_tcp://{address}"), stated, connect) }
+        .connected_unless_watched(options)
+}

@@ -1,0 +1,356 @@
+//! SoapySDR 0.8's C interface, loaded at run time. Only channel 0 is received.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_char, c_int, c_long, c_longlong, c_void};
+use std::ops::RangeInclusive;
+use std::ptr::{NonNull, null};
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{env, slice};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use libloading::Library;
+
+const RX: c_int = 1;
+const TIMEOUT: c_int = -1;
+const CORRUPTION: c_int = -3;
+const OVERFLOW: c_int = -4;
+
+const NAMES: &[&str] = if cfg!(windows) {
+    &["SoapySDR.dll"]
+} else if cfg!(target_os = "macos") {
+    &["libSoapySDR.0.8.dylib", "/opt/homebrew/lib/libSoapySDR.dylib", "/usr/local/lib/libSoapySDR.dylib"]
+} else {
+    &["libSoapySDR.so.0.8", "libSoapySDR.so.0.8-3", "libSoapySDR.so.0.8-2", "libSoapySDR.so"]
+};
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Range {
+    minimum: f64,
+    maximum: f64,
+    step: f64,
+}
+
+#[repr(C)]
+struct Kwargs {
+    size: usize,
+    keys: *mut *mut c_char,
+    values: *mut *mut c_char,
+}
+
+#[repr(C)]
+struct ArgInfo {
+    key: *mut c_char,
+    texts: [*mut c_char; 4],
+    kind: c_int,
+    range: Range,
+    option_count: usize,
+    options: [*mut *mut c_char; 2],
+}
+
+type Handle = *mut c_void;
+type Get<T> = unsafe extern "C" fn(Handle, c_int, usize) -> T;
+type Set<T> = unsafe extern "C" fn(Handle, c_int, usize, T) -> c_int;
+
+macro_rules! functions {
+    ($($field:ident = $symbol:literal: $kind:ty;)*) => {
+        pub struct Soapy {
+            $($field: $kind,)*
+            _library: Library,
+        }
+
+        impl Soapy {
+            /// # Safety
+            /// `library` must be SoapySDR with the 0.8 interface.
+            unsafe fn bind(library: Library) -> Result<Self> {
+                // SAFETY: each type is that of the function in 0.8's headers, and the library outlives the pointers.
+                unsafe { Ok(Self { $($field: *library.get($symbol.as_bytes())?,)* _library: library }) }
+            }
+        }
+    };
+}
+
+functions! {
+    free = "SoapySDR_free": unsafe extern "C" fn(*mut c_void);
+    list_modules = "SoapySDR_listModules": unsafe extern "C" fn(*mut usize) -> *mut *mut c_char;
+    clear_strings = "SoapySDRStrings_clear": unsafe extern "C" fn(*mut *mut *mut c_char, usize);
+    clear_kwargs = "SoapySDRKwargsList_clear": unsafe extern "C" fn(*mut Kwargs, usize);
+    clear_arg_infos = "SoapySDRArgInfoList_clear": unsafe extern "C" fn(*mut ArgInfo, usize);
+    code_name = "SoapySDR_errToStr": unsafe extern "C" fn(c_int) -> *const c_char;
+    last_error = "SoapySDRDevice_lastError": unsafe extern "C" fn() -> *const c_char;
+    enumerate = "SoapySDRDevice_enumerateStrArgs": unsafe extern "C" fn(*const c_char, *mut usize) -> *mut Kwargs;
+    make = "SoapySDRDevice_makeStrArgs": unsafe extern "C" fn(*const c_char) -> Handle;
+    unmake = "SoapySDRDevice_unmake": unsafe extern "C" fn(Handle) -> c_int;
+    native_format = "SoapySDRDevice_getNativeStreamFormat": unsafe extern "C" fn(Handle, c_int, usize, *mut f64) -> *mut c_char;
+    setup = "SoapySDRDevice_setupStream": unsafe extern "C" fn(Handle, c_int, *const c_char, *const usize, usize, *const Kwargs) -> Handle;
+    close = "SoapySDRDevice_closeStream": unsafe extern "C" fn(Handle, Handle) -> c_int;
+    activate = "SoapySDRDevice_activateStream": unsafe extern "C" fn(Handle, Handle, c_int, c_longlong, usize) -> c_int;
+    deactivate = "SoapySDRDevice_deactivateStream": unsafe extern "C" fn(Handle, Handle, c_int, c_longlong) -> c_int;
+    read = "SoapySDRDevice_readStream": unsafe extern "C" fn(Handle, Handle, *const *mut c_void, usize, *mut c_int, *mut c_longlong, c_long) -> c_int;
+    set_frequency = "SoapySDRDevice_setFrequency": unsafe extern "C" fn(Handle, c_int, usize, f64, *const Kwargs) -> c_int;
+    frequency = "SoapySDRDevice_getFrequency": Get<f64>;
+    set_rate = "SoapySDRDevice_setSampleRate": Set<f64>;
+    rate = "SoapySDRDevice_getSampleRate": Get<f64>;
+    rate_ranges = "SoapySDRDevice_getSampleRateRange": unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut Range;
+    has_correction = "SoapySDRDevice_hasFrequencyCorrection": Get<bool>;
+    set_correction = "SoapySDRDevice_setFrequencyCorrection": Set<f64>;
+    has_automatic_gain = "SoapySDRDevice_hasGainMode": Get<bool>;
+    set_automatic_gain = "SoapySDRDevice_setGainMode": Set<bool>;
+    set_gain = "SoapySDRDevice_setGain": Set<f64>;
+    gain = "SoapySDRDevice_getGain": Get<f64>;
+    gain_range = "SoapySDRDevice_getGainRange": Get<Range>;
+    settings = "SoapySDRDevice_getSettingInfo": unsafe extern "C" fn(Handle, *mut usize) -> *mut ArgInfo;
+    write_setting = "SoapySDRDevice_writeSetting": unsafe extern "C" fn(Handle, *const c_char, *const c_char) -> c_int;
+}
+
+/// # Safety
+/// `pointer` must be null or a C string.
+unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: as the caller promises.
+    if pointer.is_null() { String::new() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned() }
+}
+
+/// # Safety
+/// `pointer` must be null, or point at `count` values that outlive the result.
+unsafe fn list<'a, T>(pointer: *const T, count: usize) -> &'a [T] {
+    // SAFETY: as the caller promises.
+    if pointer.is_null() { &[] } else { unsafe { slice::from_raw_parts(pointer, count) } }
+}
+
+impl Soapy {
+    /// It is never unloaded, as its modules may leave threads running.
+    pub fn get() -> Result<&'static Self> {
+        static LOADED: OnceLock<Soapy> = OnceLock::new();
+        if let Some(soapy) = LOADED.get() {
+            return Ok(soapy);
+        }
+        let names = env::var_os("WAVEFALL_SOAPY_LIBRARY")
+            .map_or_else(|| NAMES.iter().map(Into::into).collect(), |name| vec![name]);
+        // SAFETY: SoapySDR's initialisers only fill its own tables.
+        let library = names.iter().find_map(|name| unsafe { Library::new(name) }.ok()).context(
+            "SoapySDR is not installed. Install it with your radio's module: on Debian or Ubuntu, `apt install soapysdr-module-all`",
+        )?;
+        // SAFETY: every version has this function, which returns a static string.
+        let version =
+            unsafe { text(library.get::<unsafe extern "C" fn() -> *const c_char>(b"SoapySDR_getABIVersion")?()) };
+        ensure!(version.starts_with("0.8"), "this SoapySDR is version {version}, and Wavefall needs 0.8");
+        // SAFETY: that was just checked.
+        let soapy = unsafe { Self::bind(library) }?;
+        Ok(LOADED.get_or_init(|| soapy))
+    }
+
+    /// The paths of the installed modules.
+    pub fn modules(&self) -> Vec<String> {
+        let mut count = 0;
+        // SAFETY: it returns `count` strings, which are copied before they are freed.
+        unsafe {
+            let mut paths = (self.list_modules)(&raw mut count);
+            let copies = list(paths, count).iter().map(|&path| text(path)).collect();
+            (self.clear_strings)(&raw mut paths, count);
+            copies
+        }
+    }
+
+    /// The keys and values of each radio that can be found.
+    pub fn radios(&self) -> Vec<Vec<(String, String)>> {
+        let mut count = 0;
+        // SAFETY: it returns `count` tables of `size` strings each, which are copied before they are freed.
+        unsafe {
+            let found = (self.enumerate)(c"".as_ptr(), &raw mut count);
+            let pairs = |radio: &Kwargs| {
+                let pairs = list(radio.keys, radio.size).iter().zip(list(radio.values, radio.size));
+                pairs.map(|(&key, &value)| (text(key), text(value))).collect()
+            };
+            let copies = list(found, count).iter().map(pairs).collect();
+            (self.clear_kwargs)(found, count);
+            copies
+        }
+    }
+
+    pub fn open(&'static self, arguments: &str) -> Result<Device> {
+        let arguments = CString::new(arguments)?;
+        // SAFETY: the string outlives the call.
+        let handle = NonNull::new(unsafe { (self.make)(arguments.as_ptr()) }).ok_or_else(|| self.error())?;
+        Ok(Device { soapy: self, handle, stream: None })
+    }
+
+    fn error(&self) -> anyhow::Error {
+        // SAFETY: it returns this thread's last message, which stays until the next call.
+        anyhow!(unsafe { text((self.last_error)()) })
+    }
+
+    fn check(&self, status: c_int, action: &str) -> Result<()> {
+        if status == 0 { Ok(()) } else { Err(self.error().context(format!("the radio refused {action}"))) }
+    }
+}
+
+/// An open radio. Its stream, if any, is active.
+pub struct Device {
+    soapy: &'static Soapy,
+    handle: NonNull<c_void>,
+    /// With the bytes of one sample.
+    stream: Option<(NonNull<c_void>, usize)>,
+}
+
+// SAFETY: a SoapySDR device belongs to no thread, and this is the only pointer to it.
+unsafe impl Send for Device {}
+
+pub enum Read {
+    Bytes(usize),
+    Overflow,
+}
+
+impl Device {
+    fn get<T>(&self, function: Get<T>) -> T {
+        // SAFETY: the device is open, and `function` is one of the library's getters.
+        unsafe { function(self.handle.as_ptr(), RX, 0) }
+    }
+
+    fn set<T>(&self, function: Set<T>, value: T, action: &str) -> Result<()> {
+        // SAFETY: the device is open, and `function` is one of the library's setters.
+        self.soapy.check(unsafe { function(self.handle.as_ptr(), RX, 0, value) }, action)
+    }
+
+    /// The name of its own type, and the value that is full scale in it.
+    pub fn native_format(&self) -> (String, f64) {
+        let mut full_scale = 0.0;
+        // SAFETY: the device is open, and the name is copied before it is freed.
+        unsafe {
+            let name = (self.soapy.native_format)(self.handle.as_ptr(), RX, 0, &raw mut full_scale);
+            let copy = text(name);
+            (self.soapy.free)(name.cast());
+            (copy, full_scale)
+        }
+    }
+
+    pub fn rates(&self) -> Vec<RangeInclusive<f64>> {
+        let mut count = 0;
+        // SAFETY: the device is open, and the `count` ranges are copied before they are freed.
+        unsafe {
+            let ranges = (self.soapy.rate_ranges)(self.handle.as_ptr(), RX, 0, &raw mut count);
+            let copies = list(ranges, count).iter().map(|range| range.minimum..=range.maximum).collect();
+            (self.soapy.free)(ranges.cast());
+            copies
+        }
+    }
+
+    pub fn gains(&self) -> RangeInclusive<f64> {
+        let range = self.get(self.soapy.gain_range);
+        range.minimum..=range.maximum
+    }
+
+    /// Returns the rate that it chose.
+    pub fn set_rate(&self, rate: f64) -> Result<f64> {
+        self.set(self.soapy.set_rate, rate, "that rate").map(|()| self.get(self.soapy.rate))
+    }
+
+    /// Returns the frequency that it chose.
+    pub fn set_frequency(&self, frequency: f64) -> Result<f64> {
+        // SAFETY: the device is open, and the arguments may be null.
+        let status = unsafe { (self.soapy.set_frequency)(self.handle.as_ptr(), RX, 0, frequency, null()) };
+        self.soapy.check(status, "that frequency").map(|()| self.get(self.soapy.frequency))
+    }
+
+    pub fn can_correct(&self) -> bool {
+        self.get(self.soapy.has_correction)
+    }
+
+    pub fn set_correction(&self, ppm: f64) -> Result<()> {
+        self.set(self.soapy.set_correction, ppm, "that correction")
+    }
+
+    /// Returns the gain that it chose. `None` is automatic, which not every radio has.
+    pub fn set_gain(&self, gain: Option<f64>) -> Result<Option<f64>> {
+        let has_automatic = self.get(self.soapy.has_automatic_gain);
+        if has_automatic {
+            self.set(self.soapy.set_automatic_gain, gain.is_none(), "that gain mode")?;
+        }
+        gain.map(|gain| self.set(self.soapy.set_gain, gain, "that gain")).transpose()?;
+        Ok((gain.is_some() || !has_automatic).then(|| self.get(self.soapy.gain)))
+    }
+
+    pub fn setting_keys(&self) -> Vec<String> {
+        let mut count = 0;
+        // SAFETY: the device is open, and the `count` keys are copied before they are freed.
+        unsafe {
+            let settings = (self.soapy.settings)(self.handle.as_ptr(), &raw mut count);
+            let keys = list(settings, count).iter().map(|setting| text(setting.key)).collect();
+            (self.soapy.clear_arg_infos)(settings, count);
+            keys
+        }
+    }
+
+    pub fn write_setting(&self, key: &str, value: &CStr) -> Result<()> {
+        let name = CString::new(key)?;
+        // SAFETY: the device is open, and both strings outlive the call.
+        self.soapy
+            .check(unsafe { (self.soapy.write_setting)(self.handle.as_ptr(), name.as_ptr(), value.as_ptr()) }, key)
+    }
+
+    pub fn is_streaming(&self) -> bool {
+        self.stream.is_some()
+    }
+
+    /// `format` is a complex type such as `CS16`, whose digits give the bits of each half.
+    pub fn start(&mut self, format: &str) -> Result<()> {
+        self.stop();
+        let bits: usize = format.trim_start_matches(char::is_alphabetic).parse()?;
+        let (name, device, no_options) = (
+            CString::new(format)?,
+            self.handle.as_ptr(),
+            Kwargs { size: 0, keys: std::ptr::null_mut(), values: std::ptr::null_mut() },
+        );
+        // SAFETY: the device is open, and the name, the one channel and the empty table outlive the call.
+        let stream = unsafe { (self.soapy.setup)(device, RX, name.as_ptr(), &0, 1, &raw const no_options) };
+        let stream = NonNull::new(stream).ok_or_else(|| self.soapy.error().context("the radio will not stream"))?;
+        self.stream = Some((stream, (2 * bits).div_ceil(8).max(1)));
+        // SAFETY: the stream is this device's, and open.
+        self.soapy.check(unsafe { (self.soapy.activate)(device, stream.as_ptr(), 0, 0, 0) }, "to start")
+    }
+
+    pub fn stop(&mut self) {
+        if let Some((stream, _)) = self.stream.take() {
+            // SAFETY: the stream is this device's, and is not used again.
+            unsafe {
+                (self.soapy.deactivate)(self.handle.as_ptr(), stream.as_ptr(), 0, 0);
+                (self.soapy.close)(self.handle.as_ptr(), stream.as_ptr());
+            }
+        }
+    }
+
+    /// `room` is words so that it is aligned for any type.
+    pub fn read(&mut self, room: &mut [u64], patience: Duration) -> Result<Read> {
+        let (stream, size) = self.stream.context("the radio is not streaming")?;
+        let (buffers, count) = ([room.as_mut_ptr().cast()], size_of_val(room) / size);
+        let (mut flags, mut time, wait) = (0, 0, patience.as_micros() as c_long);
+        // SAFETY: the stream is active and has one channel, whose buffer holds `count` samples of its type.
+        let status = unsafe {
+            (self.soapy.read)(
+                self.handle.as_ptr(),
+                stream.as_ptr(),
+                buffers.as_ptr(),
+                count,
+                &raw mut flags,
+                &raw mut time,
+                wait,
+            )
+        };
+        match status {
+            0.. => Ok(Read::Bytes((status as usize).min(count) * size)),
+            TIMEOUT => Ok(Read::Bytes(0)),
+            OVERFLOW | CORRUPTION => Ok(Read::Overflow),
+            // SAFETY: it returns a static string for any code.
+            _ => bail!("the radio stopped ({}). Check its cable", unsafe { text((self.soapy.code_name)(status)) }),
+        }
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        self.stop();
+        // SAFETY: the device is open, has no stream, and is not used again.
+        unsafe { (self.soapy.unmake)(self.handle.as_ptr()) };
+    }
+}

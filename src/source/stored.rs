@@ -1,0 +1,170 @@
+//! What a file says of itself, whatever its kind, and how to get at its samples.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+
+use super::decoded::Decoded;
+use super::describe::Stated;
+use super::extents::{Extents, Piece};
+use super::file::FileBytes;
+use super::handle::Store;
+use super::{Annotations, Info, InputOptions};
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::formats::compressed::{Decoder, has_compressed_name, starts_compressed};
+use crate::formats::sigmf::{self, Annotation, Capture, DATA, Document, Located, META};
+use crate::formats::{raw, wav};
+
+/// Bytes that tell a file's kind.
+pub(super) const MAGIC_BYTES: usize = 12;
+
+const PACKED: [&str; 7] = [".gz", ".xz", ".zip", ".zst", ".bz2", ".7z", ".tgz"];
+
+#[derive(Default)]
+pub(super) struct Stored {
+    pub stated: Stated,
+    /// Of the samples.
+    pub path: PathBuf,
+    /// Where they and their headers lie in that file, or would if they were decoded.
+    data: Range<u64>,
+    is_compressed: bool,
+    /// Bytes after the samples.
+    trailing_bytes: u64,
+    pub captures: Vec<Capture>,
+    annotations: Vec<Annotation>,
+    /// The metadata that holds the annotations, or where it would go.
+    pub meta_path: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+impl Stored {
+    pub fn sigmf(path: &Path) -> Result<Self> {
+        let Located { meta, meta_path, data_path, data, warning } = sigmf::locate(path)?;
+        let first = meta.captures.first().copied().unwrap_or_default();
+        let mut stored = Self {
+            stated: Stated {
+                format: Some(meta.format),
+                rate: meta.rate,
+                center: first.center,
+                start_time: first.time,
+                is_utc: true,
+                ..Stated::default()
+            },
+            path: data_path,
+            data: data.start..data.end.saturating_sub(meta.trailing_bytes).max(data.start),
+            is_compressed: false,
+            trailing_bytes: meta.trailing_bytes,
+            captures: meta.captures,
+            annotations: meta.annotations,
+            meta_path: meta_path.clone().unwrap_or_default(),
+            warnings: warning.into_iter().collect(),
+        };
+        if meta_path.is_none() {
+            stored.read_sidecar();
+        }
+        Ok(stored)
+    }
+
+    /// For a file that is not named as SigMF.
+    pub fn plain(path: &Path, mut file: File, options: &InputOptions) -> Result<Self> {
+        let length = file.metadata()?.len();
+        ensure!(length > 0, "it is empty. Check that the recording was written");
+        let mut magic = Vec::new();
+        file.by_ref().take(MAGIC_BYTES as u64).read_to_end(&mut magic)?;
+        file.rewind()?;
+
+        let name = path.to_string_lossy().to_lowercase();
+        let is_raw = options.format.is_some() || raw::format_of_path(path).is_some();
+        let mut stored = Self { path: path.into(), data: 0..length, ..Self::default() };
+        if wav::is_wav(&magic) {
+            let wav = wav::read_header(&mut BufReader::new(&file), Some(length))?;
+            stored.data = wav.data_start..wav.data_start + wav.data_bytes.unwrap_or(0);
+            (stored.stated, stored.trailing_bytes) = (Stated::by_wav(&wav), length.saturating_sub(stored.data.end));
+            stored.warnings.extend(wav.warning);
+        } else if !is_raw && (starts_compressed(&magic) || has_compressed_name(path)) {
+            stored.decode()?;
+        } else if let (meta_path, Some(Ok(meta))) = sigmf::sidecar_of(path)
+            && meta.dataset.as_deref().map(AsRef::as_ref) == path.file_name()
+        {
+            return Self::sigmf(&meta_path);
+        } else if !is_raw && name.ends_with(".wav") {
+            bail!("it does not start like a WAV file. If it holds raw samples, name their type with --format");
+        } else if !is_raw && PACKED.iter().any(|ending| name.ends_with(ending)) {
+            bail!("it is packed. Unpack it first");
+        } else if name.ends_with(DATA) {
+            stored.warnings.push(format!("its .{META} file is missing, so it is read as raw samples"));
+        }
+        stored.read_sidecar();
+        Ok(stored)
+    }
+
+    fn decode(&mut self) -> Result<()> {
+        let decoder = Decoder::open(&self.path)?;
+        let format = SampleFormat { channels: decoder.channels, ..SampleFormat::real(Encoding::F32) };
+        self.stated =
+            Stated { format: Some(format), rate: Some(decoder.rate.into()), may_be_iq: true, ..Stated::default() };
+        self.data = 0..decoder.count_samples()?.min(1 << 48) * format.stride_bytes() as u64;
+        self.is_compressed = true;
+        Ok(())
+    }
+
+    /// A file that describes itself takes only annotations from metadata beside it.
+    fn read_sidecar(&mut self) {
+        let (meta_path, meta) = sigmf::sidecar_of(&self.path);
+        match meta {
+            // For an archive it began as a copy of what is inside.
+            Some(Ok(meta)) => self.annotations = meta.annotations,
+            Some(Err(error)) => self.warnings.push(format!("{} is left out: {error:#}", meta_path.display())),
+            None => {}
+        }
+        self.meta_path = meta_path;
+    }
+
+    /// How to read the samples, and how many bytes of them there are.
+    pub fn store(&self, stride: u64) -> (Store, u64) {
+        let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
+        if self.is_compressed {
+            return (Store::Seekable(Arc::new(move || Ok(Box::new(Decoded::new(Decoder::open(&path)?))))), length);
+        }
+        let (mut pieces, mut skipped, mut bytes) = (Vec::new(), 0, length);
+        for capture in self.captures.iter().filter(|capture| capture.header_bytes > 0) {
+            let offset = capture.start.saturating_mul(stride);
+            // A cut copy lacks its last captures.
+            if offset >= bytes {
+                break;
+            }
+            skipped += capture.header_bytes;
+            bytes = length.saturating_sub(skipped).max(offset);
+            pieces.push(Piece { offset, skipped });
+        }
+        let pieces: Arc<[Piece]> = pieces.into();
+        let open = move || -> Result<Box<dyn super::Bytes>> {
+            Ok(Box::new(Extents { file: FileBytes { file: File::open(&path)?, data_start }, pieces: pieces.clone() }))
+        };
+        (Store::Seekable(Arc::new(open)), bytes)
+    }
+
+    pub fn into_annotations(self, info: &Info) -> Result<Annotations> {
+        let holds_samples = !self.is_compressed && Document::can_hold(&info.format);
+        let format = if holds_samples { info.format } else { SampleFormat { encoding: Encoding::F32, ..info.format } };
+        let mut blank = Document::new(&format, info.rate)?;
+        // Only a centre that the file states has annotations to move with it.
+        let shift = info.center.zip(self.stated.center).map_or(0.0, |(shown, stated)| shown - stated);
+        let only = Capture { center: info.center.map(|center| center - shift), ..Capture::default() };
+        for (index, capture) in self.captures.iter().chain(self.captures.is_empty().then_some(&only)).enumerate() {
+            let header_bytes = capture.header_bytes + if index == 0 { self.data.start } else { 0 };
+            blank.add_capture(&Capture { header_bytes, ..*capture });
+        }
+        blank.set_global("core:trailing_bytes", Some(self.trailing_bytes).filter(|&bytes| bytes > 0));
+        let is_archive = sigmf::is_archive(&self.path);
+        if is_archive {
+            blank.annotate(self.annotations.iter().cloned());
+        }
+        let dataset = Some(self.path).filter(|_| holds_samples && !is_archive);
+        Ok(Annotations::new(self.annotations, shift, self.meta_path, blank, dataset))
+    }
+}

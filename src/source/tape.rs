@@ -1,0 +1,171 @@
+//! The newest samples of a stream, up to a limit. It is the queue between a live source and the
+//! analysis, and the past that a paused viewer scrolls through.
+
+use std::collections::VecDeque;
+use std::io;
+use std::ops::Range;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use super::recorder::Recorder;
+use super::{Bytes, Chapter, Filled};
+
+/// Small arrivals are gathered up to this size, and whole blocks are dropped.
+const BLOCK_BYTES: usize = 1 << 18;
+
+#[derive(Clone)]
+struct Block {
+    start: u64,
+    /// A seam lies just before it.
+    opens_chapter: bool,
+    bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Reel {
+    blocks: VecDeque<Arc<Block>>,
+    bytes: usize,
+    /// One past the newest sample.
+    end: u64,
+    /// One past the newest sample that has been dropped.
+    dropped_until: u64,
+    has_started: bool,
+    is_closed: bool,
+    recorder: Option<Recorder>,
+}
+
+/// Clones share one reel.
+#[derive(Clone)]
+pub(super) struct Tape {
+    shared: Arc<(Mutex<Reel>, Condvar)>,
+    stride: usize,
+    capacity: usize,
+}
+
+impl Tape {
+    /// `capacity` is in bytes. `first` is the number of the first sample to come.
+    pub fn new(stride: usize, capacity: usize, first: u64) -> Self {
+        Self {
+            shared: Arc::new((Mutex::new(Reel { end: first, ..Reel::default() }), Condvar::new())),
+            stride,
+            capacity,
+        }
+    }
+
+    fn reel(&self) -> MutexGuard<'_, Reel> {
+        self.shared.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds whole samples, the first of which is number `start`. A recorder gets them before any can be dropped.
+    pub fn append(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
+        let mut reel = self.reel();
+        if bytes.is_empty() || reel.is_closed {
+            return;
+        }
+        if let Some(recorder) = &reel.recorder {
+            recorder.take(start, bytes, chapter);
+        }
+        let opens_chapter = start == chapter.start;
+        reel.end = start + (bytes.len() / self.stride) as u64;
+        if self.capacity == 0 {
+            return;
+        }
+        match reel
+            .blocks
+            .back_mut()
+            .filter(|last| !opens_chapter && last.bytes.len() + bytes.len() <= last.bytes.capacity())
+        {
+            Some(last) => Arc::make_mut(last).bytes.extend_from_slice(bytes),
+            None => {
+                let mut block = Block { start, opens_chapter, bytes: Vec::new() };
+                block.bytes.reserve_exact(if bytes.len() < BLOCK_BYTES / 8 { BLOCK_BYTES } else { bytes.len() });
+                block.bytes.extend_from_slice(bytes);
+                reel.blocks.push_back(Arc::new(block));
+            }
+        }
+        reel.bytes += bytes.len();
+        while reel.bytes > self.capacity
+            && reel.blocks.len() > 1
+            && let Some(oldest) = reel.blocks.pop_front()
+        {
+            reel.bytes -= oldest.bytes.len();
+            reel.dropped_until = oldest.start + (oldest.bytes.len() / self.stride) as u64;
+        }
+        self.shared.1.notify_all();
+    }
+
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// Lets the writer begin. Until then a recorder can be set that misses nothing.
+    pub fn start(&self) {
+        self.reel().has_started = true;
+        self.shared.1.notify_all();
+    }
+
+    pub fn wait_for_start(&self) {
+        drop(self.shared.1.wait_while(self.reel(), |reel| !reel.has_started && !reel.is_closed));
+    }
+
+    pub fn close(&self) {
+        self.reel().is_closed = true;
+        self.shared.1.notify_all();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.reel().is_closed
+    }
+
+    /// From the oldest sample that is kept to one past the newest.
+    pub fn extent(&self) -> Range<u64> {
+        let reel = self.reel();
+        reel.blocks.front().map_or(reel.end, |oldest| oldest.start)..reel.end
+    }
+
+    /// Where a reader goes on if its next sample has been dropped. From the oldest block it would
+    /// stay a whole tape behind, so it is the newest.
+    pub fn catch_up(&self, position: u64) -> Option<u64> {
+        let reel = self.reel();
+        reel.blocks.back().map(|newest| newest.start).filter(|_| position < reel.dropped_until)
+    }
+
+    /// A copy that no longer moves. It shares the blocks.
+    pub fn frozen(&self) -> Self {
+        let reel = self.reel();
+        let copy = Reel { blocks: reel.blocks.clone(), is_closed: true, recorder: None, ..*reel };
+        Self { shared: Arc::new((Mutex::new(copy), Condvar::new())), ..*self }
+    }
+
+    /// Returns the one that it replaces.
+    pub fn set_recorder(&self, recorder: Option<Recorder>) -> Option<Recorder> {
+        std::mem::replace(&mut self.reel().recorder, recorder)
+    }
+}
+
+impl Bytes for Tape {
+    /// Stops short at a seam, and gives nothing where samples have been dropped.
+    fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled> {
+        self.start();
+        let first = offset / stride as u64;
+        let end = first + (room.len() / stride) as u64;
+        let is_short = |reel: &mut Reel| reel.end < end && !reel.is_closed;
+        let waited = self.shared.1.wait_timeout_while(self.reel(), patience.unwrap_or(Duration::MAX), is_short);
+        let reel = waited.unwrap_or_else(PoisonError::into_inner).0;
+        let ended = reel.is_closed && reel.end <= first && !room.is_empty();
+        let blocks = reel.blocks.range(reel.blocks.partition_point(|block| block.start <= first).saturating_sub(1)..);
+        let blocks: Vec<_> = blocks.take_while(|block| block.start < end).cloned().collect();
+        // The writer must not wait for a long copy.
+        drop(reel);
+
+        let mut bytes = 0;
+        for block in blocks {
+            let skipped = (first + (bytes / stride) as u64).checked_sub(block.start);
+            let rest =
+                skipped.and_then(|skipped| block.bytes.get(usize::try_from(skipped).ok()?.checked_mul(stride)?..));
+            let Some(mut rest) = rest.filter(|_| bytes == 0 || !block.opens_chapter) else { break };
+            bytes += io::Read::read(&mut rest, &mut room[bytes..])?;
+        }
+        Ok(Filled { bytes, ended })
+    }
+}

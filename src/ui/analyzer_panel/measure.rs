@@ -1,0 +1,220 @@
+//! The Measure page: markers, figures, peaks, cursors and the reference.
+
+use egui::{DragValue, Grid, RichText, Ui};
+
+use crate::analyzer::Trace;
+use crate::dsp::axis::Band;
+use crate::dsp::level::{Calibration, Datum, Levels, decibels};
+use crate::dsp::measure::{CLEAN_WINDOW, Figures, Peak};
+use crate::dsp::window::Window;
+use crate::engine::Controls;
+use crate::ui::widgets::{CONTROL_WIDTH, choice, heading, hint, row, section};
+use crate::ui::{Units, theme};
+use crate::views::TraceStyle;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    HighestPeak,
+    NextPeak,
+    AddMarker,
+    ClearMarkers,
+    /// Moves the active marker to the strongest peak there.
+    Mark(Band),
+    ToggleFrequencyCursors,
+    ToggleTimeCursors,
+    StoreReference,
+    ClearReference,
+}
+
+/// What the user has set.
+pub struct Choices {
+    pub trace: Trace,
+    pub active_marker: usize,
+    /// Markers read against the first.
+    pub is_delta: bool,
+}
+
+/// What has been measured.
+pub struct Facts<'a> {
+    pub markers: &'a [Option<Peak>],
+    pub figures: Option<&'a Figures>,
+    pub peaks: &'a [Peak],
+    pub is_of_selection: bool,
+    /// Frequency, then time.
+    pub has_cursors: [bool; 2],
+    pub has_reference: bool,
+    pub numbers: Numbers,
+}
+
+/// Puts readings into words.
+#[derive(Clone, Copy)]
+pub struct Numbers {
+    pub units: Units,
+    pub levels: Levels,
+    pub noise_bandwidth: f64,
+    pub bin_spacing: f64,
+}
+
+impl Numbers {
+    fn frequency(&self, value: f64) -> String {
+        self.units.frequency(value, self.bin_spacing / 100.0)
+    }
+
+    fn total(&self, power: f64) -> String {
+        format!("{:.2} {}", self.levels.total().level(power, 1.0), self.levels.total().label())
+    }
+
+    /// The frequency and the level of a marker, or how far they lie from `origin`'s.
+    pub fn marker(&self, reading: Peak, origin: Option<Peak>) -> [String; 2] {
+        match origin {
+            Some(origin) => [
+                format!("Δ {}", self.frequency(reading.frequency - origin.frequency)),
+                format!("{:+.2} dB", decibels(reading.power) - decibels(origin.power)),
+            ],
+            None => [
+                self.frequency(reading.frequency),
+                format!("{:.2}", self.levels.level(reading.power, self.noise_bandwidth)),
+            ],
+        }
+    }
+}
+
+fn mono(text: impl Into<String>) -> RichText {
+    RichText::new(text).monospace().size(11.5)
+}
+
+pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: &Facts<'_>) -> Vec<Action> {
+    let mut actions = Vec::new();
+    markers(ui, choices, facts, &mut actions);
+    figures(ui, controls, facts);
+
+    heading(ui, "Peaks");
+    ui.scope(|ui| {
+        (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y, ui.spacing_mut().button_padding.y) =
+            (0.0, 17.0, 0.0);
+        for &peak in facts.peaks {
+            let ([frequency, level], half) = (facts.numbers.marker(peak, None), facts.numbers.bin_spacing);
+            if ui
+                .selectable_label(false, mono(format!("{frequency:<19}{level:>8}")))
+                .on_hover_text("Click to mark it")
+                .clicked()
+            {
+                actions.push(Action::Mark(Band { low: peak.frequency - half, high: peak.frequency + half }));
+            }
+        }
+    });
+
+    section(ui, "Tools", |ui| {
+        choice(ui, "Trace", "The one that is measured", &mut choices.trace, Trace::ALL, |&trace| {
+            TraceStyle::of(trace).name.into()
+        });
+        controls.track_minimum |= choices.trace == Trace::Min;
+        row(ui, "Cursors", "Pairs of lines to drag (F, T)", |ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            let toggles = [("frequency", Action::ToggleFrequencyCursors), ("time", Action::ToggleTimeCursors)];
+            for ((text, action), is_on) in toggles.into_iter().zip(facts.has_cursors) {
+                actions.extend(ui.add(egui::Button::new(text).selected(is_on)).clicked().then_some(action));
+            }
+        });
+        row(ui, "Reference", "Keeps the measured trace on screen, to compare with", |ui| {
+            actions.extend(ui.button("Store").clicked().then_some(Action::StoreReference));
+            actions.extend(
+                ui.add_enabled(facts.has_reference, egui::Button::new("Clear"))
+                    .clicked()
+                    .then_some(Action::ClearReference),
+            );
+        });
+        calibration(ui, &mut controls.levels.calibration);
+    });
+    actions
+}
+
+fn markers(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>, actions: &mut Vec<Action>) {
+    heading(ui, "Markers");
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 4.0;
+        for (text, help, action) in [
+            ("Peak", "To the highest peak in view (P)", Action::HighestPeak),
+            ("Next", "To the next lower peak (N)", Action::NextPeak),
+            ("Add", "Another marker (M)", Action::AddMarker),
+            ("Clear", "Removes them all (Delete)", Action::ClearMarkers),
+        ] {
+            actions.extend(ui.button(text).on_hover_text(help).clicked().then_some(action));
+        }
+    });
+    if facts.markers.is_empty() {
+        hint(ui, "Or click the spectrum.");
+    }
+    for (index, reading) in facts.markers.iter().enumerate() {
+        let origin = facts.markers[0].filter(|_| choices.is_delta && index > 0);
+        let [frequency, level] =
+            reading.map_or(["outside".into(), String::new()], |reading| facts.numbers.marker(reading, origin));
+        ui.selectable_value(
+            &mut choices.active_marker,
+            index,
+            mono(format!("{} {frequency:<16}{level:>10}", index + 1)),
+        );
+    }
+    if facts.markers.len() > 1 {
+        ui.checkbox(&mut choices.is_delta, "Delta from marker 1 (D)");
+    }
+}
+
+fn figures(ui: &mut Ui, controls: &mut Controls, facts: &Facts<'_>) {
+    heading(ui, if facts.is_of_selection { "In the selected band" } else { "In the band on view" });
+    let (numbers, distortion) = (&facts.numbers, facts.figures.and_then(|figures| figures.distortion));
+    let (peak, ratio) = (facts.figures.and_then(|figures| figures.peak), |value: Option<f64>| {
+        value.map(|value| format!("{value:.2} dB"))
+    });
+    let rows = [
+        ("Peak", "Interpolated between bins", peak.map(|peak| numbers.frequency(peak.frequency))),
+        ("Level", "Of that peak", peak.map(|peak| numbers.total(peak.power))),
+        ("Power", "Everything in the band", facts.figures.map(|figures| numbers.total(figures.channel_power))),
+        (
+            "99% width",
+            "The occupied bandwidth",
+            facts.figures.and_then(|figures| figures.occupied).map(|band| numbers.frequency(band.width())),
+        ),
+        ("THD", "Harmonics 2 to 6, with their aliases", ratio(distortion.and_then(|distortion| distortion.thd))),
+        ("SNR", "Without DC and the harmonics", ratio(distortion.and_then(|distortion| distortion.snr))),
+        ("SINAD", "With the harmonics", ratio(distortion.and_then(|distortion| distortion.sinad))),
+        ("SFDR", "Down to the largest spur", ratio(distortion.and_then(|distortion| distortion.sfdr))),
+    ];
+    Grid::new("figures").num_columns(2).min_col_width(70.0).min_row_height(15.0).spacing([8.0, 2.0]).show(ui, |ui| {
+        for (name, help, value) in rows {
+            ui.label(RichText::new(name).color(theme::DIM)).on_hover_text(help);
+            ui.add(egui::Label::new(RichText::new(value.unwrap_or("-".into())).monospace()).selectable(true));
+            ui.end_row();
+        }
+    });
+    let warn = |ui: &mut Ui, text: &str| ui.label(RichText::new(text).size(12.0).color(theme::WARNING));
+    if !matches!((controls.framing.window, CLEAN_WINDOW), (Window::Kaiser(beta), Window::Kaiser(clean)) if beta >= clean)
+    {
+        warn(ui, &format!("The {} window leaks, which limits the last four.", controls.framing.window));
+        if ui.button(format!("Use {CLEAN_WINDOW}")).clicked() {
+            controls.framing.window = CLEAN_WINDOW;
+        }
+    } else if distortion.is_some_and(|distortion| distortion.is_crowded) {
+        warn(ui, "The tone lies too near DC for the last four. Choose a larger FFT.");
+    }
+}
+
+fn calibration(ui: &mut Ui, calibration: &mut Calibration) {
+    choice(ui, "Levels in", "Remembered for this source", &mut calibration.datum, Datum::ALL, |datum| {
+        datum.label().into()
+    });
+    if calibration.datum == Datum::FullScale {
+        calibration.full_scale = 0.0;
+        return;
+    }
+    row(ui, "Full scale", "What 0 dBFS is. Feed in a known level, and adjust this until it reads right", |ui| {
+        let value = DragValue::new(&mut calibration.full_scale)
+            .range(-Calibration::LIMIT..=Calibration::LIMIT)
+            .speed(0.1)
+            .max_decimals(2);
+        ui.add_sized(
+            [CONTROL_WIDTH, 22.0],
+            value.suffix(format!(" {}", calibration.datum.label())).update_while_editing(false),
+        );
+    });
+}
