@@ -329,6 +329,7 @@ impl Shell {
             }
         }
         self.carry_on_opening(ui, devices);
+        bars::note_typing(ui);
         if self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab) != shown
             || (self.notice.is_some() && self.notice != notice && self.coming.is_none())
         {

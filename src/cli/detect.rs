@@ -70,7 +70,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         label: "",
     });
     let bins = signal_of(&source.info).bins(settings.framing.fft_size);
-    Ok(write_events(&mut BufWriter::new(io::stdout().lock()), &bins, has_rate, false, events)?)
+    write_events(&mut BufWriter::new(io::stdout().lock()), &bins, has_rate, false, events)?;
+    source.handle.check_recording()
 }
 
 /// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.

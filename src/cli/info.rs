@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::facts::print_facts;
 use super::input::{InputArguments, SOURCE_HELP};
-use super::warn;
+use super::{Usage, warn};
 use crate::formats::raw::format_name;
 use crate::source::{Annotations, Source};
 
@@ -23,6 +23,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    if arguments.input.record.is_some() {
+        return Err(Usage("info reads no samples, so --record does not apply".into()).into());
+    }
     let source = Source::open(&arguments.source, &arguments.input.options())?;
     warn(source.warnings());
     let info = &source.info;

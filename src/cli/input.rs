@@ -53,7 +53,7 @@ pub struct InputArguments {
     duration: Option<f64>,
     /// Record a live source or a pipe as SigMF, bit for bit
     #[arg(long, value_name = "F.sigmf-meta")]
-    record: Option<PathBuf>,
+    pub record: Option<PathBuf>,
     /// In dB, or auto
     #[arg(long, value_name = "DB", default_value = "auto", value_parser = parse_gain, allow_hyphen_values = true, help_heading = "Radio")]
     gain: Gain,

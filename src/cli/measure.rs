@@ -75,5 +75,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             ("channel_power", json!(rounded(levels.level(figures.channel_power, 1.0)))),
         ]);
     }
-    print_facts(facts, arguments.json)
+    print_facts(facts, arguments.json)?;
+    source.handle.check_recording()
 }

@@ -58,7 +58,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let progress = progress_bar(source.info.samples, "samples");
     let (pixels, notes) = render(&mut stage, &mut source, &job, progress)?;
     warn(notes);
-    write_png(&output, *size, &pixels)
+    write_png(&output, *size, &pixels)?;
+    source.handle.check_recording()
 }
 
 fn parse_size(text: &str) -> Result<[usize; 2], String> {

@@ -47,8 +47,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let bands = spectrum
             .octave_powers(octaves)
             .map(|(middle, power, band)| (middle, levels.total().level(power, 1.0), band));
-        return Ok(write_bands(out, levels.total(), bands)?);
+        write_bands(out, levels.total(), bands)?;
+    } else {
+        let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth)).collect();
+        write_spectra(out, &readings.bins, source.info.rate.is_some(), levels, &[("level", column)])?;
     }
-    let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth)).collect();
-    Ok(write_spectra(out, &readings.bins, source.info.rate.is_some(), levels, &[("level", column)])?)
+    source.handle.check_recording()
 }

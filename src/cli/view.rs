@@ -60,7 +60,9 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
         ..suited
     };
     preferences.recall(&source.handle, &mut controls, &mut look, is_given);
-    run_window(options, preferences, Opening::Analyzer(Box::new((source, controls, look))))
+    let handle = source.handle.clone();
+    run_window(options, preferences, Opening::Analyzer(Box::new((source, controls, look))))?;
+    handle.check_recording()
 }
 
 fn parse_span(text: &str) -> Result<f64, String> {

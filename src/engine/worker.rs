@@ -253,7 +253,10 @@ impl Worker<'_> {
             let wanted = self.player.analyzer().fitting_range()?;
             self.automatic_range = Some(self.automatic_range.map_or(wanted, |shown| shown.following(wanted)));
             self.last_survey = Some(Instant::now());
-            self.cover_range()?;
+            // New levels would start a long review over, and they may well change again before its end.
+            if self.player.review.is_none() {
+                self.cover_range()?;
+            }
         }
         Ok(())
     }
@@ -266,7 +269,7 @@ impl Worker<'_> {
         if self.request.is_none() || !self.has_news {
             return Ok(());
         }
-        if self.player.review.is_none() && self.last_survey.is_none_or(|time| time.elapsed() >= SURVEY_INTERVAL) {
+        if !self.is_in_brief_review() && self.last_survey.is_none_or(|time| time.elapsed() >= SURVEY_INTERVAL) {
             self.survey()?;
         }
         let is_ready = !self.is_in_brief_review();

@@ -103,7 +103,10 @@ impl Decoder {
         let mut counter = Self::open(&self.path)?;
         let mut end = counter.decoded_end();
         while let Some(packet) = counter.next_packet()? {
-            end = counter.start_of(&packet).max(0) as u64 + counter.length_of(&packet);
+            // The last may be all padding, and lie past the end.
+            if counter.length_of(&packet) > 0 {
+                end = counter.start_of(&packet).max(0) as u64 + counter.length_of(&packet);
+            }
         }
         Ok(end)
     }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use super::live::Remote;
 use super::recorder::{Recorder, Recording};
 use super::tape::Tape;
-use super::{Annotations, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
+use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
 use crate::formats::sigmf::Annotation;
 
 /// Past any sample that the demo will play, and far from overflow.
@@ -137,7 +137,7 @@ impl Handle {
 
     /// Starts a SigMF recording at `path`, which may lack its ending.
     pub fn record(&self, path: &Path) -> Result<()> {
-        let tape = self.tape().context("only a live source or a pipe can be recorded")?;
+        let tape = self.tape().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
         drop(tape.set_recorder(None));
         let rate = self.chapters.at(u64::MAX).rate;
         let recorder =
@@ -150,6 +150,11 @@ impl Handle {
     pub fn stop_recording(&self) {
         let recorder = self.tape().and_then(|tape| tape.set_recorder(None));
         thread::spawn(move || drop(recorder));
+    }
+
+    /// For a command, whose exit status must tell of a recording that is not whole.
+    pub fn check_recording(&self) -> Result<()> {
+        self.recording().fault.map_or(Ok(()), |fault| Err(anyhow::Error::msg(fault)))
     }
 
     /// The recording that is running, or else the last.

@@ -1,12 +1,14 @@
 //! The bars along the top and the bottom of the window.
 
 use egui::{
-    Align, Align2, Button, Color32, Event, FontId, Key, Label, Layout, Panel, Rect, RichText, ScrollArea, Sense,
+    Align, Align2, Button, Color32, Event, FontId, Id, Key, Label, Layout, Panel, Rect, RichText, ScrollArea, Sense,
     Stroke, StrokeKind, Ui, vec2,
 };
 
 use super::theme::{self, DIM, GOOD, TEXT, WARNING};
 use crate::gpu::interop::Path;
+
+const TYPING: &str = "typing";
 
 /// `controls` are laid out from the right. `name` and `details` take the room that is left.
 pub fn top_bar(ui: &mut Ui, menus: &mut dyn FnMut(&mut Ui), name: &str, details: &str, controls: impl FnOnce(&mut Ui)) {
@@ -53,7 +55,21 @@ fn is_pressed(ui: &Ui, wanted: Key, with_command: bool) -> bool {
 
 /// Whether `key` was pressed, and not as typing in a field.
 pub fn shortcut(ui: &Ui, key: Key) -> bool {
-    !ui.ctx().egui_wants_keyboard_input() && is_pressed(ui, key, false)
+    !is_typing(ui) && is_pressed(ui, key, false)
+}
+
+pub fn is_typing(ui: &Ui) -> bool {
+    ui.ctx().egui_wants_keyboard_input() || ui.data(|data| data.get_temp(Id::unique(TYPING)).unwrap_or(false))
+}
+
+/// Call it at the end of a frame. The key that leaves a field, and any just before it, still belong to the field.
+pub fn note_typing(ui: &Ui) {
+    let is_typing = ui.ctx().egui_wants_keyboard_input();
+    if ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default::<bool>(Id::unique(TYPING)), is_typing))
+        != is_typing
+    {
+        ui.ctx().request_repaint();
+    }
 }
 
 /// Whether `key` was pressed with Ctrl, or a Mac's Command.

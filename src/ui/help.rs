@@ -53,8 +53,7 @@ pub fn menu(ui: &mut Ui) -> Option<Topic> {
         item(ui, "Keys", "?", Topic::Keys).or(item(ui, "Diagnostics", "F2", Topic::Diagnostics))
     });
     // Which key gives a question mark depends on the layout.
-    let is_asked =
-        !ui.ctx().egui_wants_keyboard_input() && ui.input(|input| input.events.contains(&Event::Text("?".into())));
+    let is_asked = !bars::is_typing(ui) && ui.input(|input| input.events.contains(&Event::Text("?".into())));
     let by_key = (is_asked || bars::shortcut(ui, Key::F1)).then_some(Topic::Keys);
     chosen.inner.flatten().or(by_key).or(bars::shortcut(ui, Key::F2).then_some(Topic::Diagnostics))
 }

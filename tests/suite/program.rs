@@ -43,6 +43,22 @@ impl Desk {
         self
     }
 
+    pub fn variable(&self, name: &str) -> String {
+        self.environment.iter().rfind(|(known, _)| known == name).unwrap().1.clone()
+    }
+
+    /// Keeps the program from the machine's own sound cards.
+    pub fn without_sound(self) -> Self {
+        self.write("alsa.conf", "");
+        let (alsa, pulse) = (self.path("alsa.conf"), format!("unix:{}", self.path("no server").display()));
+        self.env("ALSA_CONFIG_PATH", alsa).env("PULSE_SERVER", pulse)
+    }
+
+    /// Likewise for its radios, some of whose modules search the network.
+    pub fn without_radios(self) -> Self {
+        self.env("WAVEFALL_SOAPY_LIBRARY", "missing.so")
+    }
+
     pub fn with_display(mut self) -> Self {
         if has_real_sharing() {
             return self.env("DISPLAY", env::var("DISPLAY").unwrap());
@@ -102,6 +118,7 @@ impl Desk {
         command
             .current_dir(self.folder.path())
             .env("WAVEFALL_CONFIG_DIR", self.path("config"))
+            .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
             .envs(self.environment.clone());
@@ -169,6 +186,11 @@ impl Ran {
     }
 
     #[track_caller]
+    pub fn table<const N: usize>(&self) -> Vec<[f64; N]> {
+        parse_table(&self.text())
+    }
+
+    #[track_caller]
     pub fn peak(&self) -> (f64, f64) {
         self.rows().into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
     }
@@ -184,6 +206,13 @@ impl Ran {
     }
 }
 
+/// The rows of numbers under a CSV's header.
+pub fn parse_table<const N: usize>(csv: &str) -> Vec<[f64; N]> {
+    let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect::<Vec<_>>().try_into().unwrap();
+    csv.lines().skip(1).map(row).collect()
+}
+
+const PATIENCE: u64 = 25;
 /// Polls until `ready` gives something. The limit only keeps a broken build from hanging the run.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
@@ -192,7 +221,7 @@ pub fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = ready() {
             return value;
         }
-        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
+        assert!(started.elapsed() < Duration::from_secs(PATIENCE), "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(20));
     }
 }

@@ -9,8 +9,9 @@ use wavefall::sims::{BUILT_IN, Model, Phase, Recipe, Run, Stroke};
 use crate::arrays::{npy, npy_header, on_square, read_npy, wavenumber};
 use crate::program::{Desk, has_real_sharing};
 use crate::reference::{fft2, inverse_fft2, relative_rms};
+use crate::session::Session;
 use crate::support::{compute, noise, widen};
-use crate::window::{Session, hot_pixels};
+use crate::window::hot_pixels;
 
 const SIDE: usize = 64;
 const SHAPES: [&str; 2] = ["groups", "lanes"];

@@ -5,8 +5,8 @@ use num_complex::Complex64;
 use crate::arrays::{npy, read_npy, wavenumber};
 use crate::program::{Desk, has_real_sharing};
 use crate::reference::{fft2, inverse_fft2, relative_rms};
+use crate::session::Session;
 use crate::support::{noise, widen};
-use crate::window::Session;
 
 const DIFFRACTION: &str = include_str!("../../examples/diffraction.cl");
 const CORAL: &str = include_str!("../../examples/coral.cl");

@@ -5,6 +5,7 @@ use std::process::Stdio;
 use image::{RgbImage, imageops};
 
 use crate::program::{Desk, Running, has_real_sharing, wait_for};
+use crate::session::Session;
 
 /// Short enough to have ended long before the last frame.
 const CLIP: &str = "demo --duration 0.1";
@@ -77,69 +78,6 @@ fn hidpi_scales_everything() {
     let panel_width = (0..picture.width()).rev().take_while(|&x| picture[(x, 60)] != backdrop).count();
     assert!(panel_width.abs_diff(372) <= 3, "{panel_width}");
     assert!(hot_pixels(&picture) > 2000);
-}
-
-/// A running viewer under a window manager, with a keyboard and a mouse.
-pub struct Session {
-    pub desk: Desk,
-    viewer: Running,
-    _manager: Running,
-    window: String,
-}
-
-impl Session {
-    pub fn start(desk: Desk, arguments: &str) -> Self {
-        let manager = Running(
-            desk.tool("openbox").stderr(Stdio::null()).stdout(Stdio::null()).spawn().expect("the tests need openbox"),
-        );
-        wait_for("the window manager", || {
-            desk.tool("xdotool").arg("get_desktop").output().unwrap().status.success().then_some(())
-        });
-        let viewer = Running(desk.command(arguments).spawn().unwrap());
-        let find =
-            || desk.tool("xdotool").args(["search", "--onlyvisible", "--name", "Wavefall"]).output().unwrap().stdout;
-        let window =
-            wait_for("the window", || String::from_utf8(find()).ok().filter(|id| !id.is_empty())).trim().to_owned();
-        Self { desk, viewer, _manager: manager, window }
-    }
-
-    /// Runs xdotool, with `W` standing for the window.
-    pub fn act(&self, commands: &str) {
-        let words = commands.split(' ').map(|word| if word == "W" { &self.window } else { word });
-        assert!(self.desk.tool("xdotool").args(words).status().unwrap().success(), "{commands}");
-    }
-
-    /// The window's pixels above its status bar, if they can be had just now.
-    pub fn look(&self) -> Option<RgbImage> {
-        let dump = self.desk.tool("xwd").args(["-silent", "-nobdrs", "-id", &self.window]).output().unwrap().stdout;
-        let field = |index: usize| {
-            dump.get(4 * index..4 * index + 4).map(|bytes| u32::from_be_bytes(bytes.try_into().unwrap()))
-        };
-        let (start, width, height, pixel, line) =
-            (field(0)? + 12 * field(19)?, field(4)?, field(5)?, field(11)? / 8, field(12)?);
-        let at = |x, y| (start + y * line + pixel * x) as usize;
-        (dump.len() >= at(0, height)).then(|| {
-            above_status(&RgbImage::from_fn(width, height, |x, y| [2, 1, 0].map(|byte| dump[at(x, y) + byte]).into()))
-        })
-    }
-
-    pub fn wait_until(&self, what: &str, ready: impl Fn(&RgbImage) -> bool) -> RgbImage {
-        wait_for(what, || self.look().filter(&ready))
-    }
-
-    pub fn wait_until_still(&self) -> RgbImage {
-        wait_for("the picture to stop", || {
-            let before = self.look()?;
-            std::thread::sleep(std::time::Duration::from_millis(700));
-            self.look().filter(|after| *after == before)
-        })
-    }
-
-    pub fn close(mut self) -> Desk {
-        self.act("windowactivate --sync W key alt+F4");
-        assert!(wait_for("the viewer to exit", || self.viewer.0.try_wait().unwrap()).success());
-        self.desk
-    }
 }
 
 #[test]

@@ -287,6 +287,7 @@ impl Screen for AnalyzerScreen {
         }
 
         self.update_look();
+        self.measure();
         self.side_panel(ui);
         self.transport(ui);
         self.selection_panel(ui);

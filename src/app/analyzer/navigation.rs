@@ -18,6 +18,8 @@ const FEWEST_BINS: f64 = 8.0;
 const FEWEST_FRAMES: f64 = 4.0;
 /// Of a stream that is still running, in seconds.
 const LONGEST_SPAN: f64 = 43_200.0;
+/// In points. A shorter drag is a slip, and must not cost the traces.
+const SHORTEST_RETUNE: f32 = 8.0;
 /// What a key does to the view.
 const KEY_ZOOM: f64 = 0.5;
 const KEY_SHIFT: f64 = 0.25;
@@ -113,7 +115,10 @@ impl AnalyzerScreen {
         let Some(layout) = self.layout else { return };
         let across = |points: f32| -f64::from(points / layout.spectrum.width());
         match self.tuning().filter(|_| self.controls.zoom.is_none() && !self.is_still() && total.y == 0.0) {
-            Some(tuning) => self.coming_center = Some(self.rounded(tuning.center + across(total.x) * tuning.rate)),
+            Some(tuning) => {
+                let center = self.rounded(tuning.center + across(total.x) * tuning.rate);
+                self.coming_center = Some(center).filter(|_| total.x.abs() >= SHORTEST_RETUNE);
+            }
             None => {
                 self.coming_center = None;
                 self.move_band(0.0, 1.0, across(step.x));
@@ -136,8 +141,9 @@ impl AnalyzerScreen {
     /// To a round number that is within a pixel or so.
     pub(super) fn rounded(&self, frequency: f64) -> f64 {
         let width = self.view.legend().map_or(1.0, |legend| legend.axis.band.width());
-        let step = round_step(width / 2500.0).max(1.0);
-        (frequency / step).round() * step
+        let step = round_step(width / 2500.0);
+        // Dividing by a whole number gives 0.3, where multiplying by 0.1 would not.
+        if step < 1.0 { (frequency / step).round() / step.recip().round() } else { (frequency / step).round() * step }
     }
 
     pub(super) fn tune_to(&mut self, center: f64) {

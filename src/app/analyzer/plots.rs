@@ -7,7 +7,7 @@ use egui::{Pos2, Rect, Ui};
 
 use super::AnalyzerScreen;
 use super::selection::Selection;
-use crate::dsp::axis::Band;
+use crate::dsp::axis::{Band, Scale};
 use crate::engine::Activity;
 use crate::formats::sigmf::Annotation;
 use crate::ui::analyzer_panel::Page;
@@ -52,9 +52,7 @@ impl AnalyzerScreen {
             self.obey(gesture, &plot);
             ui.ctx().request_repaint();
         }
-        let band = self.selection.as_ref().map_or(legend.axis.band, |selection| selection.band);
-        self.measuring.update(&legend.axis, &self.shown, band, look.levels.weighting, self.page == Page::Measure);
-
+        self.measure();
         self.decorate(ui, &plot);
         if let Some((place, overview)) = strip.zip(self.overview.as_mut()) {
             overview.lay_out(ui, place, &look);
@@ -66,6 +64,12 @@ impl AnalyzerScreen {
             Some(pointer) => self.readout(ui, &plot, pointer),
             None => Ok(()),
         }
+    }
+
+    pub(super) fn measure(&mut self) {
+        let Some(axis) = self.view.legend().map(|legend| legend.axis) else { return };
+        let band = self.selection.as_ref().map_or(axis.band, |selection| selection.band);
+        self.measuring.update(&axis, &self.shown, band, self.look.levels.weighting, self.page == Page::Measure);
     }
 
     fn samples_in_view(&self) -> Range<u64> {
@@ -174,12 +178,16 @@ impl AnalyzerScreen {
                 let sample = |y: f32| (plot.sample_at(y) as u64).max(extent.start).min(extent.end);
                 let samples = is_on_waterfall.then(|| sample(from.y.max(to.y))..sample(from.y.min(to.y)));
                 let shift = samples.as_ref().map_or(0.0, |samples| plot.retuned_by(samples.start as f64));
-                let selection = Selection::new(between(from.x, to.x).shifted(shift), samples, "");
+                let Band { low, high } = between(from.x, to.x).shifted(shift);
+                let round = |edge: f64| if plot.legend.axis.scale == Scale::Linear { self.rounded(edge) } else { edge };
+                let selection = Selection::new(Band { low: round(low), high: round(high) }, samples, "");
                 if is_on_waterfall && !self.is_still() {
                     self.deck.pause();
                 }
                 match is_done {
-                    true if from.x == to.x || selection.samples.as_ref().is_some_and(Range::is_empty) => {
+                    true if selection.band.width() <= 0.0
+                        || selection.samples.as_ref().is_some_and(Range::is_empty) =>
+                    {
                         self.selection = None
                     }
                     true => self.select(selection),

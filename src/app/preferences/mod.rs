@@ -2,7 +2,7 @@
 
 mod store;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
@@ -75,6 +75,10 @@ fn entries((controls, look): &(Controls, Look)) -> [(&'static str, &'static str,
 impl Preferences {
     pub fn load() -> Self {
         Self { store: Store::usual(), changed_at: Instant::now() }
+    }
+
+    pub fn load_from(path: PathBuf) -> Self {
+        Self { store: Store::open(Some(path)), changed_at: Instant::now() }
     }
 
     pub fn notices(&self) -> &[String] {
@@ -181,7 +185,7 @@ impl Preferences {
     }
 
     /// A recent source, with what the user had to say of it.
-    pub(super) fn wish_for(&self, spec: &str) -> Option<Wish> {
+    pub fn wish_for(&self, spec: &str) -> Option<Wish> {
         let (_, entry) = self.recent_entries().find(|(known, _)| *known == spec)?;
         let options = InputOptions {
             format: entry.get("format").and_then(|item| parse_format(item.as_str()?).ok()),

@@ -88,22 +88,6 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: 
     markers(ui, choices, facts, &mut actions);
     figures(ui, controls, facts);
 
-    heading(ui, "Peaks");
-    ui.scope(|ui| {
-        (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y, ui.spacing_mut().button_padding.y) =
-            (0.0, 17.0, 0.0);
-        for &peak in facts.peaks {
-            let ([frequency, level], half) = (facts.numbers.marker(peak, None), facts.numbers.bin_spacing);
-            if ui
-                .selectable_label(false, mono(format!("{frequency:<19}{level:>8}")))
-                .on_hover_text("Click to mark it")
-                .clicked()
-            {
-                actions.push(Action::Mark(Band { low: peak.frequency - half, high: peak.frequency + half }));
-            }
-        }
-    });
-
     section(ui, "Tools", |ui| {
         choice(ui, "Trace", "The one that is measured", &mut choices.trace, Trace::ALL, |&trace| {
             TraceStyle::of(trace).name.into()
@@ -125,6 +109,23 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: 
             );
         });
         calibration(ui, &mut controls.levels.calibration);
+    });
+
+    // Last, as its length keeps changing.
+    heading(ui, "Peaks");
+    ui.scope(|ui| {
+        (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y, ui.spacing_mut().button_padding.y) =
+            (0.0, 17.0, 0.0);
+        for &peak in facts.peaks {
+            let ([frequency, level], half) = (facts.numbers.marker(peak, None), facts.numbers.bin_spacing);
+            if ui
+                .selectable_label(false, mono(format!("{frequency:<19}{level:>8}")))
+                .on_hover_text("Click to mark it")
+                .clicked()
+            {
+                actions.push(Action::Mark(Band { low: peak.frequency - half, high: peak.frequency + half }));
+            }
+        }
     });
     actions
 }

@@ -50,7 +50,7 @@ pub fn radio(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
         });
         let mut gain = tuning.gain.unwrap_or(f64::midpoint(*radio.gains.start(), *radio.gains.end()).round());
         row(ui, "", "", |ui| {
-            ui.spacing_mut().slider_width = CONTROL_WIDTH - 66.0;
+            ui.spacing_mut().slider_width = CONTROL_WIDTH - 74.0;
             let slider = Slider::new(&mut gain, radio.gains.clone()).clamping(egui::SliderClamping::Edits);
             ui.add_enabled(!is_automatic, slider.fixed_decimals(1).suffix(" dB").update_while_editing(false));
         });

@@ -3,7 +3,7 @@
 use egui::{Checkbox, DragValue, RichText, Ui};
 
 use crate::analyzer::{FFT_SIZES, Trace};
-use crate::dsp::audio::Octaves;
+use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::Scale;
 use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::units::duration_text;
@@ -54,12 +54,11 @@ pub fn show(
 
 fn sound(ui: &mut Ui, controls: &mut Controls, octaves: &mut Option<Octaves>) {
     named_choice(ui, "Scale", "Of the frequency axis", &mut controls.scale);
-    named_choice(
-        ui,
-        "Weighting",
-        "A follows the ear at low levels, and C at high ones",
-        &mut controls.levels.weighting,
-    );
+    let (help, weightings) =
+        ("A follows the ear at low levels, and C at high ones", [Weighting::None, Weighting::A, Weighting::C]);
+    choice(ui, "Weighting", help, &mut controls.levels.weighting, weightings, |weighting| {
+        format!("{weighting:?}").replace("None", "none")
+    });
     let before = *octaves;
     choice(
         ui,

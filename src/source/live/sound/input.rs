@@ -17,6 +17,9 @@ const OUTPUT: &str = "output";
 /// Without a stated size, PulseAudio delivers every two seconds.
 const DELIVERIES_PER_SECOND: u32 = 25;
 const TIMEOUT: Duration = Duration::from_secs(4);
+/// ALSA lists its converters and its null device among the inputs.
+const NOT_CARDS: [&str; 9] =
+    ["null", "lavrate", "samplerate", "speexrate", "speex", "upmix", "vdownmix", "oss", "jack"];
 
 fn id(device: &Device) -> String {
     device.id().map(|id| id.id().to_owned()).unwrap_or_default()
@@ -27,8 +30,11 @@ fn label(device: &Device) -> String {
 }
 
 fn inputs(host: &Host) -> Result<Vec<Device>> {
-    // ALSA's null device makes silence as fast as it is read.
-    Ok(host.input_devices().context("cannot list the sound cards")?.filter(|device| id(device) != "null").collect())
+    Ok(host
+        .input_devices()
+        .context("cannot list the sound cards")?
+        .filter(|device| !NOT_CARDS.contains(&id(device).as_str()))
+        .collect())
 }
 
 fn system_output(host: &Host) -> Option<Device> {
@@ -44,7 +50,8 @@ pub(in crate::source::live) fn offers() -> Result<Vec<Offer>> {
     let host = cpal::default_host();
     let inputs = inputs(&host)?;
     let offer = |spec: String, label: String| Offer { spec, label };
-    let usual = (!inputs.is_empty()).then(|| offer("mic".into(), "The default input".into()));
+    let has_default = host.default_input_device().is_some_and(|device| device.default_input_config().is_ok());
+    let usual = has_default.then(|| offer("mic".into(), "The default input".into()));
     let output = system_output(&host).map(|_| offer(format!("mic:{OUTPUT}"), "What the system is playing".into()));
     let each = inputs.iter().map(|device| offer(format!("mic:{}", id(device)), label(device)));
     Ok(usual.into_iter().chain(output).chain(each).collect())

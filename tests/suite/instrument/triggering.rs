@@ -1,0 +1,98 @@
+//! The trigger in the window, and a live source's past.
+
+use std::fs;
+use std::io::Write;
+use std::sync::mpsc;
+
+use num_complex::Complex32;
+
+use crate::live::serve;
+use crate::program::{Desk, parse_table, wait_for};
+use crate::session::Session;
+use crate::sources::{as_ci16, open, take};
+use crate::support::{noise, tone};
+use crate::window::hot_pixels;
+
+/// A second at 100 kS/s: a carrier at -25 kHz, and perhaps 50 ms of a tone at +25 kHz in the middle.
+fn second(seed: u64, has_burst: bool) -> Vec<u8> {
+    let mut samples: Vec<Complex32> = noise(seed, 100_000)
+        .into_iter()
+        .zip(tone(-0.25, 0.5, 100_000))
+        .map(|(noise, tone)| noise * 0.01 + tone)
+        .collect();
+    samples[50_000..55_000]
+        .iter_mut()
+        .zip(tone(0.25, if has_burst { 0.2 } else { 0.0 }, 5000))
+        .for_each(|(sum, tone)| *sum += tone);
+    as_ci16(&samples)
+}
+
+#[test]
+fn managed_a_drawn_mask_pauses_the_view_and_saves_what_came_before_while_capture_goes_on() {
+    let (feed, fed) = mpsc::channel::<Vec<u8>>();
+    let address = serve(move |mut client, _| fed.iter().try_for_each(|bytes| client.write_all(&bytes)));
+    let arguments =
+        format!("tcp://{address} --format ci16 --rate 100k --fft 256 --span 2 --range=-100:0 --stats stats.json");
+    let session = Session::start(Desk::new().with_display(), &arguments);
+    let mut sent = Vec::new();
+    let mut send = |seed, has_burst| {
+        sent.extend(second(seed, has_burst));
+        feed.send(second(seed, has_burst)).unwrap();
+    };
+    send(0, false);
+    session.wait_until("the carrier", |picture| hot_pixels(picture) > 100);
+
+    // The Trigger page, Mask, Pause and Save. The mask covers the right half, so the carrier is not tested.
+    for (x, y) in [(878, 54), (830, 108)] {
+        session.click(x, y);
+    }
+    session.drag([380, 130], [600, 130], "");
+    for (x, y) in [(782, 282), (782, 310)] {
+        session.click(x, y);
+    }
+    send(1, false);
+    // The traces come only after the trigger has been set.
+    session.export("ctrl+t", "traces.csv");
+    send(2, true);
+    let folder = session.desk.path("bursts");
+    let find = || {
+        fs::read_dir(&folder)
+            .ok()?
+            .flatten()
+            .map(|entry| entry.path())
+            .find(|path| path.extension().is_some_and(|ending| ending == "sigmf-meta"))
+    };
+    let mut saved = open(wait_for("the saved burst", find), Default::default());
+    let events = session.export("ctrl+b", "events.csv");
+    let [[start, end, low, high, peak]] = parse_table(&events.replace(",\"\"", ""))[..] else { panic!("{events}") };
+    assert!(
+        (start - 2.5).abs() < 0.003
+            && (end - 2.55).abs() < 0.003
+            && (low..high).contains(&25e3)
+            && (peak + 13.98).abs() < 0.05,
+        "{events}"
+    );
+
+    // Paused, the picture stays while samples go on arriving, and one can go back to before them.
+    let times = |name: &str| {
+        session.answer("ctrl+g", name);
+        let axes: serde_json::Value =
+            serde_json::from_str(&session.read_when_written(&format!("{name}.json"))).unwrap();
+        axes["time_s"][0].as_f64().unwrap()
+    };
+    (3..6).for_each(|seed| send(seed, false));
+    let (first, last) = ((start * 1e5).round() as usize - 10_000, (end * 1e5).round() as usize + 10_000);
+    assert!(take(&mut saved, 1 << 20) == sent[4 * first..4 * last]);
+    session.act("key Down sleep 0.3 key Down sleep 0.3 key Down");
+    session.wait_until_still();
+    assert!(times("past.npy") < 0.01);
+    session.act("key space");
+    wait_for("the present", || {
+        fs::remove_file(session.desk.path("present.npy"))
+            .and_then(|()| fs::remove_file(session.desk.path("present.npy.json")))
+            .ok();
+        ((times("present.npy") - 4.0).abs() < 0.02).then_some(())
+    });
+    let stats = session.close().json("stats.json");
+    assert_eq!([&stats["samples_in"], &stats["samples_analysed"], &stats["samples_dropped"]], [600_000, 600_000, 0]);
+}

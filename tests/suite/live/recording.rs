@@ -1,0 +1,67 @@
+//! A recording that is cut short still opens, with what came before.
+
+use std::fs;
+
+use wavefall::source::InputOptions;
+
+use super::{repeat, serve};
+use crate::program::{Desk, Ran, Running, wait_for};
+use crate::sources::{open, pattern, take};
+
+fn source() -> String {
+    format!(
+        "tcp://{} --format ci16 --rate 1M --center 7M --fft 32",
+        serve(|mut client, _| repeat(&mut client, &pattern(7, 400_000)))
+    )
+}
+
+/// Returns how many bytes it holds.
+fn check(desk: &Desk) -> usize {
+    let mut recording = open(desk.path("x.sigmf-meta"), InputOptions::default());
+    assert_eq!((recording.info.rate, recording.info.center), (Some(1e6), Some(7e6)));
+    let (count, sent) = (recording.info.samples.unwrap() as usize, pattern(7, 400_000));
+    assert!(take(&mut recording, count).chunks(sent.len()).all(|round| sent.starts_with(round)));
+    4 * count
+}
+
+#[test]
+fn by_a_kill() {
+    let desk = Desk::new();
+    let running = Running(desk.command(&format!("spectrum {} --record x", source())).spawn().unwrap());
+    wait_for("samples", || desk.path("x.sigmf-data").metadata().ok().filter(|data| data.len() > 500_000));
+    drop(running);
+    assert!(check(&desk) >= 500_000);
+
+    let before = fs::read(desk.path("x.sigmf-meta")).unwrap();
+    desk.run(&format!("spectrum {} --record x.sigmf-data", source())).fails(1, &["already there"]);
+    assert_eq!(fs::read(desk.path("x.sigmf-meta")).unwrap(), before);
+}
+
+#[test]
+fn by_a_full_disk() {
+    let desk = Desk::new();
+    let wavefall = desk.command(&format!("spectrum {} --record x --duration 3", source()));
+    // A limit on file size fails a write as a full disk does. It is in blocks of 512 bytes, and leaves room for the compiler.
+    let mut limited = desk.tool("sh");
+    limited
+        .args(["-c", "trap '' XFSZ; ulimit -f 16384; exec \"$@\"", "sh"])
+        .arg(wavefall.get_program())
+        .args(wavefall.get_args());
+    let ran = Ran(limited.output().unwrap());
+    assert_eq!(
+        (ran.0.status.code(), ran.0.stdout.iter().filter(|&&byte| byte == b'\n').count()),
+        (Some(1), 33),
+        "{}",
+        ran.errors()
+    );
+    assert!(ran.errors().contains("recording stopped"), "{}", ran.errors());
+    assert_eq!(check(&desk), 16384 * 512);
+}
+
+#[test]
+fn a_pipe_is_recorded_too_and_a_file_is_not() {
+    let desk = Desk::new();
+    desk.pipe("spectrum - --format ci16 --rate 1M --center 7M --fft 32 --record x", &pattern(7, 400_000)).text();
+    assert_eq!(check(&desk), 400_000);
+    desk.run("spectrum x --record y").fails(2, &["live source or a pipe"]);
+}

@@ -1,0 +1,132 @@
+//! `rtl_tcp://`, against a server that notes every byte that it is sent.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::json;
+use wavefall::source::live::Tuning;
+use wavefall::source::{InputOptions, Seam};
+
+use super::{next_seam, repeat, serve};
+use crate::program::{Desk, wait_for};
+use crate::session::Session;
+use crate::sources::{open, take};
+use crate::window::hot_pixels;
+
+/// A quarter of the rate above the centre, with an amplitude of 63.5 codes.
+const TONE: [u8; 8] = [191, 128, 127, 191, 64, 127, 128, 64];
+
+#[derive(Clone, Default)]
+struct Heard(Arc<Mutex<Vec<[u8; 5]>>>);
+
+impl Heard {
+    /// Waits for `count` commands, and forgets them.
+    fn take(&self, count: usize) -> Vec<[u8; 5]> {
+        wait_for("commands", || {
+            Some(self.0.lock().unwrap()).filter(|heard| heard.len() >= count).map(|mut heard| heard.split_off(0))
+        })
+    }
+}
+
+fn server() -> (String, Heard) {
+    let heard = Heard::default();
+    let noted = heard.clone();
+    let address = serve(move |mut client, _| {
+        let (mut listener, noted, mut command) = (client.try_clone()?, noted.clone(), [0; 5]);
+        thread::spawn(move || {
+            while listener.read_exact(&mut command).is_ok() {
+                noted.0.lock().unwrap().push(command);
+            }
+        });
+        client.write_all(&[&b"RTL0\0\0\0\x05\0\0\0\x1d"[..], &TONE[..3]].concat())?;
+        // Every burst ends inside a sample.
+        repeat(&mut client, &TONE.repeat(626)[3..5003])
+    });
+    (format!("rtl_tcp://{address}"), heard)
+}
+
+#[test]
+fn the_options_become_the_protocols_bytes() {
+    let (desk, (address, heard)) = (Desk::new(), server());
+    let ran = desk.run(&format!(
+        "spectrum {address} --center 433.92M --rate 250k --gain 28.6 --ppm -3 --bias-tee --duration 0.05 --fft 32"
+    ));
+    assert_eq!(ran.peak(), (433_982_500.0, -6.089));
+    assert_eq!(
+        heard.take(6),
+        [
+            [2, 0, 0x03, 0xd0, 0x90],
+            [5, 0xff, 0xff, 0xff, 0xfd],
+            [1, 0x19, 0xdd, 0x18, 0],
+            [3, 0, 0, 0, 1],
+            [4, 0, 0, 0x01, 0x1e],
+            [14, 0, 0, 0, 1]
+        ]
+    );
+    assert_eq!(desk.run(&format!("info {address} --json")).json()["center_frequency"], 100_000_000);
+    assert_eq!(heard.take(3), [[2, 0, 0x1f, 0x40, 0], [1, 0x05, 0xf5, 0xe1, 0], [3, 0, 0, 0, 0]]);
+
+    desk.run(&format!("info {address} --rate 500k")).fails(2, &["900,001"]);
+    let other = serve(|mut client, _| client.write_all(b"HTTP/1.1 400 Bad Request"));
+    desk.run(&format!("info rtl_tcp://{other}")).fails(1, &["no rtl_tcp server"]);
+}
+
+#[test]
+fn a_retune_starts_a_new_capture_and_a_new_rate_a_new_recording() {
+    let (desk, (address, heard)) = (Desk::new(), server());
+    let mut source = open(address, InputOptions::default());
+    source.handle.record(&desk.path("x")).unwrap();
+    let (remote, mut bytes) = (source.handle.remote.clone().unwrap(), take(&mut source, 10));
+    let tuning = Tuning { center: 101e6, ..remote.status().radio.unwrap().tuning };
+    heard.take(3);
+
+    remote.tune(tuning);
+    let (before, crossing) = next_seam(&mut source);
+    assert_eq!(
+        (crossing.seam, source.info.center, heard.take(1)),
+        (Seam::Retune, Some(101e6), vec![[1, 0x06, 0x05, 0x23, 0x40]])
+    );
+    bytes.extend(before);
+    let first_capture = bytes.len() / 2;
+    remote.tune(Tuning { rate: 1.0, ..tuning });
+    assert!(wait_for("the refusal", || remote.status().refusal).contains("225,001"));
+    remote.tune(Tuning { rate: 250e3, ..tuning });
+    while source.info.rate != Some(250e3) {
+        bytes.extend(next_seam(&mut source).0);
+    }
+    drop(source);
+
+    assert_eq!(std::fs::read(desk.path("x.sigmf-data")).unwrap(), bytes);
+    let capture = &desk.json("x.sigmf-meta")["captures"][1];
+    assert_eq!((&capture["core:sample_start"], &capture["core:frequency"]), (&json!(first_capture), &json!(101e6)));
+    assert_eq!(desk.json("x-2.sigmf-meta")["global"]["core:sample_rate"], 250e3);
+}
+
+#[test]
+fn managed_the_radio_is_tuned_by_typing_dragging_and_clicking() {
+    let (address, heard) = server();
+    let session = Session::start(Desk::new().with_display(), &format!("{address} --rate 250k --fft 256 --span 2"));
+    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
+    heard.take(3);
+    let tuned = || {
+        let [[1, bytes @ ..]] = heard.take(1)[..] else { panic!("more than a frequency was sent") };
+        f64::from(u32::from_be_bytes(bytes))
+    };
+    session.click(840, 108);
+    session.act("type 433.92");
+    session.act("key Return");
+    assert_eq!(tuned(), 433.92e6);
+
+    // The plot is 502 wide, from x = 108.
+    session.drag([400, 150], [300, 150], "");
+    let dragged = tuned();
+    assert!((dragged - (433.92e6 + 100.0 / 502.0 * 250e3)).abs() < 600.0, "{dragged}");
+    // The axis has followed, or these would be off by the drag.
+    wait_for("the axis to follow", || {
+        let rows = session.export("ctrl+t", "traces.csv");
+        (rows.lines().nth(129)?.starts_with(&format!("{dragged}.000,"))).then_some(())
+    });
+    session.act("mousemove --window W 484 150 click --repeat 2 --delay 20 1");
+    assert!((tuned() - (dragged + 62_500.0)).abs() < 600.0);
+}

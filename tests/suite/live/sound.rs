@@ -1,0 +1,92 @@
+//! `mic` and listening, through a PulseAudio server of the test's own with a null sink.
+
+#![cfg(feature = "sound")]
+
+use std::f64::consts::TAU;
+use std::process::Stdio;
+
+use crate::files::wav;
+use crate::program::{Desk, Ran, Running, wait_for};
+use crate::session::Session;
+
+fn desk_for_sound() -> Desk {
+    let desk = Desk::new();
+    let (server, home) = (format!("unix:{}", desk.path("pulse").display()), desk.path(""));
+    desk.env("PULSE_SERVER", server)
+        .env("PULSE_RUNTIME_PATH", &home)
+        .env("PULSE_STATE_PATH", &home)
+        .env("PULSE_COOKIE", home.join("cookie"))
+}
+
+fn start_server(desk: &Desk) -> Running {
+    let mut server = desk.tool("pulseaudio");
+    server.args(["-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm"]);
+    server.arg(format!("--load=module-native-protocol-unix auth-anonymous=1 socket={}", desk.path("pulse").display()));
+    server.arg("--load=module-null-sink sink_name=box rate=32000 channels=2 format=s16le norewinds=1");
+    let server = Running(server.stderr(Stdio::null()).spawn().expect("the tests need pulseaudio"));
+    wait_for("PulseAudio", || {
+        desk.tool("pactl").args(["list", "short", "sinks"]).output().ok().filter(|listed| listed.stdout.len() > 3)
+    });
+    server
+}
+
+/// A minute of 1 kHz at half of full scale on the left, and of 3 kHz at a quarter on the right.
+fn write_tones(desk: &Desk, rate: u32) {
+    let value = |n: u32, frequency: f64, amplitude: f64| {
+        (amplitude * (TAU * frequency * f64::from(n) / f64::from(rate)).sin()).round() as i16
+    };
+    let second: Vec<_> =
+        (0..rate).flat_map(|n| [value(n, 1e3, 16384.0), value(n, 3e3, 8192.0)]).flat_map(i16::to_le_bytes).collect();
+    desk.write("tones.wav", wav(1, 2, 16, rate, &second.repeat(60)));
+}
+
+fn peak_heard(desk: &Desk, source: &str) -> (f64, f64) {
+    desk.run(&format!("spectrum {source} --fft 32 --duration 0.3 --trace max")).peak()
+}
+
+#[test]
+fn a_sound_card_is_heard_at_its_own_rate_and_again_after_it_has_gone() {
+    let desk = desk_for_sound().without_radios();
+    let server = start_server(&desk);
+    let listed = desk.run("sources --json").json();
+    let specs: Vec<_> =
+        listed["sound"].as_array().unwrap().iter().map(|offer| offer["source"].as_str().unwrap()).collect();
+    assert_eq!(specs, ["mic", "mic:output", "mic:box.monitor"]);
+    let info = desk.run("info mic --json").json();
+    assert_eq!(
+        (&info["sample_rate"], &info["channels"], &info["format"]),
+        (&32000.into(), &2.into(), &"ri16_le".into())
+    );
+    desk.run("info mic:trumpet").fails(1, &["trumpet", "wavefall sources"]);
+
+    write_tones(&desk, 32000);
+    let play = || Running(desk.tool("paplay").arg("tones.wav").spawn().unwrap());
+    let player = play();
+    wait_for("the tone", || (peak_heard(&desk, "mic") == (1000.0, -6.021)).then_some(()));
+    assert_eq!(peak_heard(&desk, "mic:output --channel 2"), (3000.0, -12.041));
+    assert_eq!(peak_heard(&desk, "mic:MONITOR"), (1000.0, -6.021));
+
+    let mut command = desk.command("spectrum mic --fft 32 --duration 3 --record x");
+    let listener = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_for("samples", || desk.path("x.sigmf-data").metadata().ok().filter(|data| data.len() > 0));
+    drop((player, server));
+    let _again = (start_server(&desk), play());
+    let ran = Ran(listener.wait_with_output().unwrap());
+    assert!(ran.peak().0 == 1000.0 && ran.errors().contains("is back"), "{}", ran.errors());
+    assert_eq!(desk.path("x.sigmf-data").metadata().unwrap().len(), 3 * 32000 * 4);
+    assert!(desk.json("x.sigmf-meta")["captures"].as_array().unwrap().len() > 1);
+}
+
+#[test]
+fn managed_a_file_is_heard_as_it_plays() {
+    let desk = desk_for_sound().with_display();
+    let _server = start_server(&desk);
+    // Not the sink's rate, so that it has to be converted.
+    write_tones(&desk, 44100);
+    let session = Session::start(desk, "tones.wav --fft 256");
+    session.act("windowactivate --sync W key l key s");
+    let is_near = |(frequency, level): (f64, f64)| frequency == 1000.0 && (level + 6.02).abs() < 0.05;
+    wait_for("the tone", || is_near(peak_heard(&session.desk, "mic")).then_some(()));
+    session.act("key space");
+    wait_for("silence", || (peak_heard(&session.desk, "mic").1 == -300.0).then_some(()));
+}
