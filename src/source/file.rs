@@ -1,10 +1,26 @@
 //! Samples in a regular file, read straight into the caller's block.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
+use std::{io, thread};
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Bytes, Filled};
+
+/// Small enough that the readers finish a block together.
+const SHARE_BYTES: usize = 256 << 10;
+/// This much is read about as soon as threads wake.
+const SMALL_BLOCK_BYTES: usize = 2 << 20;
+/// One thread copies a tenth of what a GPU's bus carries.
+const MOST_HELPERS: usize = 14;
+
+/// One core is the caller's, and one is left to the window and the driver.
+static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    let count = thread::available_parallelism().ok()?.get().saturating_sub(2).min(MOST_HELPERS);
+    (count > 0).then(|| ThreadPoolBuilder::new().num_threads(count).build().ok())?
+});
 
 pub(super) struct FileBytes {
     pub file: File,
@@ -19,16 +35,106 @@ impl Bytes for FileBytes {
         _stride: usize,
         _patience: Option<Duration>,
     ) -> io::Result<Filled> {
-        self.file.seek(SeekFrom::Start(self.data_start + offset))?;
-        let mut bytes = 0;
-        while bytes < room.len() {
-            match self.file.read(&mut room[bytes..]) {
-                Ok(0) => break,
-                Ok(count) => bytes += count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
+        let bytes = fill_in_parallel(self.data_start + offset, room, |offset, room: &mut [u8]| {
+            read_at(&self.file, offset, room)
+        })?;
         Ok(Filled { bytes, ended: bytes < room.len() })
+    }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, offset: u64, room: &mut [u8]) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, room, offset)
+}
+
+#[cfg(windows)]
+fn read_at(file: &File, offset: u64, room: &mut [u8]) -> io::Result<usize> {
+    std::os::windows::fs::FileExt::seek_read(file, room, offset)
+}
+
+/// Reads from an offset. It may give less than it is asked for, and gives 0 at the end.
+pub(super) trait ReadAt: Fn(u64, &mut [u8]) -> io::Result<usize> + Sync {}
+impl<F: Fn(u64, &mut [u8]) -> io::Result<usize> + Sync> ReadAt for F {}
+
+/// Fills `room` from `offset`, and returns the bytes before the first that is missing.
+pub(super) fn fill_in_parallel(offset: u64, room: &mut [u8], read_at: impl ReadAt) -> io::Result<usize> {
+    match (room.len() > SMALL_BLOCK_BYTES).then(|| HELPERS.as_ref()).flatten() {
+        Some(helpers) => fill_in_shares(helpers, offset, room, SHARE_BYTES, &read_at),
+        None => fill(offset, room, &read_at),
+    }
+}
+
+fn fill_in_shares(
+    helpers: &ThreadPool,
+    offset: u64,
+    room: &mut [u8],
+    share_bytes: usize,
+    read_at: &impl ReadAt,
+) -> io::Result<usize> {
+    let mut counts: Vec<_> = room.chunks(share_bytes).map(|_| Ok(0)).collect();
+    let shares = Mutex::new((offset..).step_by(share_bytes).zip(room.chunks_mut(share_bytes)).zip(&mut counts));
+    let next_share = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work = || {
+        while let Some(((offset, share), count)) = next_share() {
+            *count = fill(offset, share, read_at);
+        }
+    };
+    // All are woken at once: a block takes less than a millisecond, too short for each to wake the next.
+    helpers.in_place_scope(|scope| {
+        (0..helpers.current_num_threads()).for_each(|_| scope.spawn(|_| work()));
+        work();
+    });
+    let counts = counts.into_iter().collect::<io::Result<Vec<_>>>()?;
+    // A file that changes length meanwhile could otherwise leave a hole.
+    let whole = counts.iter().take_while(|&&bytes| bytes == share_bytes).count();
+    Ok(counts.iter().take(whole + 1).sum())
+}
+
+fn fill(offset: u64, room: &mut [u8], read_at: &impl ReadAt) -> io::Result<usize> {
+    let mut bytes = 0;
+    while bytes < room.len() {
+        match read_at(offset + bytes as u64, &mut room[bytes..]) {
+            Ok(0) => break,
+            Ok(count) => bytes += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn helpers() -> ThreadPool {
+        ThreadPoolBuilder::new().num_threads(3).build().unwrap()
+    }
+
+    #[test]
+    fn shares_join_up_and_stop_at_the_end() {
+        let content: Vec<u8> = (0..=250).collect();
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(&content).unwrap();
+        let in_sips = |offset, room: &mut [u8]| {
+            let sip = room.len().min(7);
+            read_at(&file, offset, &mut room[..sip])
+        };
+        for (offset, wanted, expected) in [(3, 200, 200), (3, 0, 0), (100, 400, 151), (91, 400, 160), (300, 50, 0)] {
+            let mut room = vec![255; wanted];
+            assert_eq!(fill_in_shares(&helpers(), offset as u64, &mut room, 32, &in_sips).unwrap(), expected);
+            assert!(room[..expected].iter().eq(content.iter().skip(offset).take(expected)));
+        }
+    }
+
+    #[test]
+    fn a_hole_ends_the_block_and_a_helpers_error_is_reported() {
+        let with_hole = |offset, room: &mut [u8]| Ok(if offset == 20 { 0 } else { room.len() });
+        assert_eq!(fill_in_shares(&helpers(), 0, &mut [0; 50], 10, &with_hole).unwrap(), 20);
+        let failing =
+            |offset, room: &mut [u8]| if offset == 30 { Err(io::Error::other("bad")) } else { Ok(room.len()) };
+        assert_eq!(fill_in_shares(&helpers(), 0, &mut [0; 50], 10, &failing).unwrap_err().to_string(), "bad");
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use super::file::fill_in_parallel;
 use super::{Bytes, Filled};
 
 pub(super) struct Loop(pub Vec<u8>);
@@ -15,11 +16,8 @@ impl Bytes for Loop {
         _stride: usize,
         _patience: Option<Duration>,
     ) -> io::Result<Filled> {
-        let mut bytes = 0;
-        while bytes < room.len() {
-            let mut rest = &self.0[((offset + bytes as u64) % self.0.len() as u64) as usize..];
-            bytes += io::Read::read(&mut rest, &mut room[bytes..])?;
-        }
-        Ok(Filled { bytes, ended: false })
+        let read_at =
+            |offset, room: &mut [u8]| io::Read::read(&mut &self.0[(offset % self.0.len() as u64) as usize..], room);
+        Ok(Filled { bytes: fill_in_parallel(offset, room, read_at)?, ended: false })
     }
 }
