@@ -37,7 +37,7 @@ INLINE Partial empty_partial(void) {
 }
 
 // Powers are never NaN, and on a CPU fmax pays for handling it.
-#if LANES == 16
+#if LANES > 1
 #define larger(a, b) ((a) > (b) ? (a) : (b))
 #define smaller(a, b) ((a) < (b) ? (a) : (b))
 #else
@@ -57,29 +57,14 @@ INLINE Partial with_power(Partial partial, real power) {
 
 INLINE Partial load_partial(global const float *partials, uint pitch, uint run, uint bin) {
     global const float *at = partials + run * PARTIAL_LINES * pitch + bin;
-    Partial partial = {load_real(at), load_real(at + SUM * pitch), (real)FLT_MAX};
-    if (TRACK_MINIMUM) partial.least = load_real(at + LEAST * pitch);
+    Partial partial = {load_aligned(at), load_aligned(at + SUM * pitch), (real)FLT_MAX};
+    if (TRACK_MINIMUM) partial.least = load_aligned(at + LEAST * pitch);
     return partial;
 }
 
 INLINE void store_partial(Partial partial, global float *partials, uint pitch, uint run, uint bin) {
     global float *at = partials + run * PARTIAL_LINES * pitch + bin;
-    store_real(partial.peak, at);
-    store_real(partial.sum, at + SUM * pitch);
-    if (TRACK_MINIMUM) store_real(partial.least, at + LEAST * pitch);
-}
-
-// A power as one of the persistence histogram's 256 levels.
-INLINE void store_level(Batch batch, real power, global uchar *to) {
-#if LANES == 16
-    // The exponent, and a cubic in the mantissa that is good to 0.004 dB.
-    int16 bits = as_int16(power);
-    float16 m = as_float16((bits & 0x7fffff) | 0x3f800000) - 1.0f;
-    float16 octaves = convert_float16((bits >> 23) - 127) + m * (1.42086f + m * (-0.57725f + m * 0.15639f));
-    float16 level = octaves * batch.level_scale + batch.level_offset;
-    level = smaller(larger(level, (float16)0.0f), (float16)255.0f);
-    vstore16(convert_uchar16(convert_int16(level)), 0, to);
-#else
-    *to = convert_uchar_sat(native_log2(power) * batch.level_scale + batch.level_offset);
-#endif
+    store_aligned(partial.peak, at);
+    store_aligned(partial.sum, at + SUM * pitch);
+    if (TRACK_MINIMUM) store_aligned(partial.least, at + LEAST * pitch);
 }

@@ -3,9 +3,6 @@
 // A sample is COMPONENTS values (2 for IQ) among the STRIDE that all channels store together,
 // from value FIRST. STORED is their type. ZERO is the value that means no signal.
 
-#define PASTE(a, b) a##b
-#define VECTOR(type, width) PASTE(type, width)
-
 #define INTEGER 0
 #define FLOAT 1
 #define PACKED_24 2
@@ -77,6 +74,17 @@ INLINE raw_point fetch_point(global const uchar *samples, uint sample, uint poin
 INLINE float2 decode_point(raw_point raw) { return (float2)(decode(raw.first), decode(raw.second)); }
 #endif
 
+// One sample as a point of its own. A real one fills both halves.
+INLINE raw_point fetch_sample(global const uchar *samples, uint sample, uint offset) {
+#if COMPONENTS == 2
+    return fetch_point(samples, sample, offset);
+#else
+    raw_value value = fetch(samples, place(sample, offset));
+    raw_point raw = {value, value};
+    return raw;
+#endif
+}
+
 // Sixteen values in a row, from an even `value`. Sample buffers end in slack for reading past the last.
 INLINE float16 decode_sixteen(global const uchar *samples, uint sample, uint value) {
     if (PLAIN && STRIDE == COMPONENTS) {
@@ -87,3 +95,23 @@ INLINE float16 decode_sixteen(global const uchar *samples, uint sample, uint val
     UNROLL for (uint i = 0; i < 16; i++) values[i] = decode(fetch(samples, place(sample, value + i)));
     return vload16(0, values);
 }
+
+#if LANES > 1
+// A point in each lane.
+INLINE cplx decode_points(global const uchar *samples, uint sample, size_t point) {
+#if CODING == INTEGER && STORED_BYTES == 2 && !SWAP_BYTES && STRIDE == COMPONENTS
+    // Shifting halves out of words is quicker than shuffling them.
+    global const short *values = (global const short *)samples + sample * STRIDE + 2 * point;
+    WIDE(int) words = (WIDE(int))(VECTOR(as_int, HALF_LANES)(WIDE(vload)(0, values)), VECTOR(as_int, HALF_LANES)(WIDE(vload)(1, values)));
+    if (ZERO > 0.0f) words ^= (int)0x80008000;
+    real low = WIDE(convert_float)(words << 16 >> 16), high = WIDE(convert_float)(words >> 16);
+    if (ZERO > 0.0f) low += 32768.0f - ZERO, high += 32768.0f - ZERO;
+    return SWAP_IQ ? complex_of(high, low) : complex_of(low, high);
+#elif LANES == 16
+    return unzip(decode_sixteen(samples, sample, 2 * point), decode_sixteen(samples, sample, 2 * point + 16));
+#else
+    float16 values = decode_sixteen(samples, sample, 2 * point);
+    return complex_of(values.even, values.odd);
+#endif
+}
+#endif

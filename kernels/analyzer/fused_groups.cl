@@ -1,8 +1,6 @@
 // Decode, window, FFT, power and detector in one kernel, in the GPU's shape.
 // Each transform of a work-group takes one run, and keeps its partial result in registers.
 
-#define REAL_INPUT (COMPONENTS == 1)
-
 INLINE void fetch_frame(raw_point *raw, global const uchar *samples, Batch batch, uint frame) {
     uint start = frame_start(batch, min(frame, batch.frames - 1));
     EACH_INPUT(i) raw[i] = fetch_point(samples, start, input_point(i));
@@ -12,7 +10,7 @@ INLINE void fetch_frame(raw_point *raw, global const uchar *samples, Batch batch
 INLINE uint display_bin(uint i) {
     if (REAL_INPUT) return output_bin(i);
     // With an even radix half a turn is a whole number of legs, and the offset stays a constant.
-    if (LAST_RADIX % 2 == 0) return butterfly_of(LAST_RADIX, i) + leg_offset(LAST_RADIX, i + LAST_RADIX / 2);
+    if (LAST_RADIX % 2 == 0) return butterfly_of(OUTPUT_SEAT, LAST_RADIX, i) + leg_offset(LAST_RADIX, i + LAST_RADIX / 2);
     return (output_bin(i) + LENGTH / 2) % LENGTH;
 }
 
@@ -22,8 +20,8 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const 
                          global const float2 *means, global const float2 *twiddles, global const float2 *turns,
                          global float *partials, global uchar *levels, global float *powers) {
     local float2 tiles[TILE_POINTS];
-    local float2 *tile = MY_TILE(tiles);
-    uint run = get_group_id(0) * LINES + MY_LINE;
+    Seat me = OUTPUT_SEAT;
+    uint run = get_group_id(0) * LINES + me.line;
     uint first = run_start(batch, run), count = run_start(batch, run + 1) - first;
     // Every work-item of a group must reach every barrier, so short runs idle until the end.
     uint rounds = LINES == 1 ? count : batch.run_frames;
@@ -45,34 +43,32 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const 
         }
         // The next frame's samples travel while this one is transformed.
         fetch_frame(raw, samples, batch, frame + 1);
-        transform(v, tile, twiddles);
+        transform(v, tiles, twiddles);
 
         if (REAL_INPUT) {
             barrier(CLK_LOCAL_MEM_FENCE);
-            EACH_OUTPUT(i) *cell(tile, output_bin(i), 0, false) = (float2)(v[i].re, v[i].im);
+            EACH_OUTPUT(i) *cell(tiles, me, output_bin(i), 0, false) = pair_of(v[i]);
             barrier(CLK_LOCAL_MEM_FENCE);
         }
-        global uchar *frame_levels = levels + frame * PITCH;
-        if (counts && REAL_INPUT && MY_ITEM == 0) {
+        Record line = record_of(batch, frame, levels, powers);
+        if (counts && REAL_INPUT && me.item == 0) {
             float power = 0.5f * (v[0].re - v[0].im) * (v[0].re - v[0].im);
             nyquist = with_power(nyquist, power);
-            if (PERSISTENCE) store_level(batch, power, frame_levels + LENGTH);
-            if (KEEP_POWERS) powers[frame * PITCH + LENGTH] = power;
+            record(line, LENGTH, power);
         }
         if (counts) EACH_OUTPUT(i) {
             float power = norm(v[i]);
             if (REAL_INPUT) {
                 uint k = output_bin(i);
-                cplx mirror = splat(*cell(tile, k == 0 ? 0 : LENGTH - k, 0, false));
+                cplx mirror = splat(*cell(tiles, me, k == 0 ? 0 : LENGTH - k, 0, false));
                 power = norm(untangle(v[i], mirror, splat(turns[k]))) * (k == 0 ? 0.5f : 1.0f);
             }
             totals[i] = with_power(totals[i], power);
-            if (PERSISTENCE) store_level(batch, power, frame_levels + display_bin(i));
-            if (KEEP_POWERS) powers[frame * PITCH + display_bin(i)] = power;
+            record(line, display_bin(i), power);
         }
     }
 
     if (run >= run_count(batch)) return;
     EACH_OUTPUT(i) store_partial(totals[i], partials, PITCH, run, display_bin(i));
-    if (REAL_INPUT && MY_ITEM == 0) store_partial(nyquist, partials, PITCH, run, LENGTH);
+    if (REAL_INPUT && me.item == 0) store_partial(nyquist, partials, PITCH, run, LENGTH);
 }

@@ -1,9 +1,6 @@
 // Decode, window, FFT, power and detector in one kernel, in the CPU's shape.
 // A work-item takes several runs in a row, 16 frames at a time, whichever runs those are in.
 
-#define REAL_INPUT (COMPONENTS == 1)
-#define BINS (LENGTH + REAL_INPUT)
-
 INLINE void load_frames(local cplx *tile, Batch batch, uint first, uint count, global const uchar *samples,
                         global const float *window, global const float2 *means) {
     uint starts[16];
@@ -71,8 +68,7 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *restrict samples, glob
                 Partial total = load_partial(partials, PITCH, current, bin);
                 for (; lane < count && runs[lane] == current; lane++) {
                     total = with_power(total, powers[lane]);
-                    if (PERSISTENCE) store_level(batch, powers[lane], levels + (first + lane) * PITCH + bin);
-                    if (KEEP_POWERS) store_real(powers[lane], kept + (first + lane) * PITCH + bin);
+                    record(record_of(batch, first + lane, levels, kept), bin, powers[lane]);
                 }
                 store_partial(total, partials, PITCH, current, bin);
             }

@@ -1,5 +1,5 @@
-// The two ends of the analysis for sizes that do not fit one tile. The FFT runs between them.
-// FFT_SIZE samples make POINT_COUNT complex points and BINS bins.
+// The two ends of the analysis for sizes that no fused kernel takes. The FFT runs between them.
+// A frame makes POINT_COUNT complex points.
 
 // An even number of real samples is packed two to a point.
 #define PACKED_REAL (POINT_COUNT < FFT_SIZE)
@@ -51,8 +51,7 @@ kernel void detect(Batch batch, global const float2 *spectra, global float *part
     for (uint frame = run_start(batch, run), end = run_start(batch, run + 1); frame < end; frame++) {
         real power = power_from(spectra + frame * (PACKED_REAL ? BINS : FFT_SIZE), bin);
         total = with_power(total, power);
-        if (PERSISTENCE) store_level(batch, power, levels + frame * PITCH + bin);
-        if (KEEP_POWERS) store_real(power, powers + frame * PITCH + bin);
+        record(record_of(batch, frame, levels, powers), bin, power);
     }
     store_partial(total, partials, PITCH, run, bin);
 }

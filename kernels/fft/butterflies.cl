@@ -97,25 +97,18 @@ INLINE void dft_prime(int radix, cplx *v) {
     }
 }
 
-INLINE void dft(int radix, cplx *v) {
-    if (radix == 2) dft2(v, v + 1);
-    if (radix == 4) dft4(v, v + 1, v + 2, v + 3);
-    if (radix == 8) dft8(v);
-    if (radix == 16) dft16(v);
-    if (radix == 3 || radix == 5 || radix == 7) dft_prime(radix, v);
+// Good and Thomas: when the factors share no divisor, reordering takes the place of twiddles.
+INLINE void dft_coprime(int rows, int columns, cplx *v) {
+    cplx table[4][7];
+    UNROLL for (int column = 0; column < 7; column++) {
+        if (column >= columns) continue;
+        cplx legs[4];
+        UNROLL for (int row = 0; row < 4; row++) legs[row] = v[(row * columns + column * rows) % (rows * columns)];
+        if (rows == 2) dft2(legs, legs + 1);
+        if (rows == 3) dft_prime(3, legs);
+        if (rows == 4) dft4(legs, legs + 1, legs + 2, legs + 3);
+        UNROLL for (int row = 0; row < 4; row++) table[row][column] = legs[row];
+    }
+    UNROLL for (int row = 0; row < 4; row++) if (row < rows) dft_prime(columns, table[row]);
+    UNROLL for (int k = 0; k < 15; k++) if (k < rows * columns) v[k] = table[k % rows][k % columns];
 }
-
-// A tile of LENGTH points takes one pass for each of RADIX0 to RADIX7 that is not 1.
-// This calls f(previous radix, radix, span) for all but the first, where span is the length of
-// the transforms finished so far. Leg r of butterfly k takes twiddle number r * span + k % span.
-#define SPAN2 (RADIX0 * RADIX1)
-#define SPAN4 (SPAN2 * RADIX2 * RADIX3)
-#define SPAN6 (SPAN4 * RADIX4 * RADIX5)
-#define EACH_LATER_PASS(f)                              \
-    if (RADIX1 > 1) f(RADIX0, RADIX1, RADIX0);          \
-    if (RADIX2 > 1) f(RADIX1, RADIX2, SPAN2);           \
-    if (RADIX3 > 1) f(RADIX2, RADIX3, (SPAN2 * RADIX2)); \
-    if (RADIX4 > 1) f(RADIX3, RADIX4, SPAN4);           \
-    if (RADIX5 > 1) f(RADIX4, RADIX5, (SPAN4 * RADIX4)); \
-    if (RADIX6 > 1) f(RADIX5, RADIX6, SPAN6);           \
-    if (RADIX7 > 1) f(RADIX6, RADIX7, (SPAN6 * RADIX6))

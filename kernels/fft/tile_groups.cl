@@ -1,77 +1,78 @@
 // The GPU's shape: ITEMS work-items transform LENGTH points together, each holding up to POINTS
 // of them in registers and trading them through local memory between passes (Stockham's order).
-// A work-group runs LINES such transforms. With ACROSS, neighbouring work-items belong to
-// neighbouring transforms, which keeps strided reads together.
+// A work-group runs LINES such transforms.
 
 #define GROUP_SIZE (ITEMS * LINES)
 #define TILE_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 
 // One spare point in 16 spreads power-of-two strides over the memory banks.
 #define PADDED(point) ((point) + (point) / 16)
-#define TILE_POINTS (LINES * PADDED(LENGTH))
+#define TILE_POINTS (LINES * LINE_PITCH)
 
-#if ACROSS
-#define MY_LINE ((uint)get_local_id(0) % LINES)
-#define MY_ITEM ((uint)get_local_id(0) / LINES)
-#define MY_TILE(tiles) ((tiles) + MY_LINE)
-#define TILE_STRIDE LINES
-#else
-#define MY_LINE (LINES == 1 ? 0 : (uint)get_local_id(0) / ITEMS)
-#define MY_ITEM (LINES == 1 ? (uint)get_local_id(0) : (uint)get_local_id(0) % ITEMS)
-#define MY_TILE(tiles) ((tiles) + MY_LINE * PADDED(LENGTH))
-#define TILE_STRIDE 1
-#endif
+// A work-item's transform, and its place among those that share it.
+typedef struct { uint line, item; } Seat;
+
+// Seated across, neighbouring work-items belong to neighbouring transforms, which keeps strided
+// accesses together. They may change seats after the first pass, which transposes at no cost.
+INLINE Seat seat(bool across) {
+    uint id = get_local_id(0);
+    Seat alone = {0, id}, in_turn = {id % LINES, id / LINES}, in_blocks = {id / ITEMS, id % ITEMS};
+    if (LINES == 1) return alone;
+    return across ? in_turn : in_blocks;
+}
+#define INPUT_SEAT seat(ACROSS_IN)
+#define OUTPUT_SEAT seat(ACROSS_OUT)
 
 // In a pass of some radix, register i holds leg i % radix of this butterfly.
-INLINE uint butterfly_of(uint radix, uint i) { return MY_ITEM + i / radix * ITEMS; }
+INLINE uint butterfly_of(Seat me, uint radix, uint i) { return me.item + i / radix * ITEMS; }
 
-INLINE bool holds_a_point(uint radix, uint i) {
+INLINE bool holds_a_point(Seat me, uint radix, uint i) {
     uint butterflies = LENGTH / radix, round = i / radix;
     if (round * ITEMS >= butterflies) return false;
-    return (round + 1) * ITEMS <= butterflies || butterfly_of(radix, i) < butterflies;
+    return (round + 1) * ITEMS <= butterflies || butterfly_of(me, radix, i) < butterflies;
 }
 
 INLINE uint leg_offset(uint radix, uint i) { return i % radix * (LENGTH / radix); }
 
 // Loops over the registers that hold input points before `transform`, or bins after it.
-#define EACH_REGISTER(i, radix) UNROLL for (uint i = 0; i < POINTS; i++) if (holds_a_point(radix, i))
-#define EACH_INPUT(i) EACH_REGISTER(i, RADIX0)
-#define EACH_OUTPUT(i) EACH_REGISTER(i, LAST_RADIX)
-INLINE uint input_point(uint i) { return butterfly_of(RADIX0, i) + leg_offset(RADIX0, i); }
-INLINE uint output_bin(uint i) { return butterfly_of(LAST_RADIX, i) + leg_offset(LAST_RADIX, i); }
+#define EACH_REGISTER(i, me, radix) UNROLL for (uint i = 0; i < POINTS; i++) if (holds_a_point(me, radix, i))
+#define EACH_INPUT(i) EACH_REGISTER(i, INPUT_SEAT, RADIX0)
+#define EACH_OUTPUT(i) EACH_REGISTER(i, OUTPUT_SEAT, LAST_RADIX)
+INLINE uint input_point(uint i) { return butterfly_of(INPUT_SEAT, RADIX0, i) + leg_offset(RADIX0, i); }
+INLINE uint output_bin(uint i) { return butterfly_of(OUTPUT_SEAT, LAST_RADIX, i) + leg_offset(LAST_RADIX, i); }
 
 // Padding each term apart, where that gives the same place, leaves `step` a constant offset.
-INLINE local float2 *cell(local float2 *tile, uint base, uint step, bool base_is_whole) {
+INLINE local float2 *cell(local float2 *tiles, Seat me, uint base, uint step, bool base_is_whole) {
     uint padded = base_is_whole || step % 16 == 0 ? PADDED(base) + PADDED(step) : PADDED(base + step);
-    return tile + padded * TILE_STRIDE;
+    return tiles + me.line * LINE_PITCH + padded;
 }
 
-INLINE void butterflies(cplx *v, uint radix) {
+INLINE void butterflies(cplx *v, Seat me, uint radix) {
     UNROLL for (uint i = 0; i < POINTS; i++) {
-        if (i % radix == 0 && holds_a_point(radix, i)) dft(radix, v + i);
+        if (i % radix == 0 && holds_a_point(me, radix, i)) dft(radix, v + i);
     }
 }
 
-INLINE void next_pass(cplx *v, local float2 *tile, global const float2 *twiddles,
+INLINE void next_pass(cplx *v, local float2 *tiles, global const float2 *twiddles,
                       uint previous, uint radix, uint span) {
     uint previous_span = span / previous;
+    Seat writer = seat(previous_span == 1 ? ACROSS_IN : ACROSS_OUT), reader = OUTPUT_SEAT;
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_REGISTER(i, previous) {
-        uint k = butterfly_of(previous, i), base = k / previous_span * span + k % previous_span;
-        *cell(tile, base, i % previous * previous_span, previous_span == 1 && span == 16) =
-            (float2)(v[i].re, v[i].im);
+    EACH_REGISTER(i, writer, previous) {
+        uint k = butterfly_of(writer, previous, i), base = k / previous_span * span + k % previous_span;
+        *cell(tiles, writer, base, i % previous * previous_span, previous_span == 1 && span == 16) = pair_of(v[i]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_REGISTER(i, radix) {
-        uint k = butterfly_of(radix, i);
-        v[i] = splat(*cell(tile, k, leg_offset(radix, i), false));
+    EACH_REGISTER(i, reader, radix) {
+        uint k = butterfly_of(reader, radix, i);
+        v[i] = splat(*cell(tiles, reader, k, leg_offset(radix, i), false));
         if (i % radix > 0) v[i] = mul(v[i], splat((twiddles + k % span)[i % radix * span]));
     }
-    butterflies(v, radix);
+    butterflies(v, reader, radix);
 }
 
-INLINE void transform(cplx *v, local float2 *tile, global const float2 *twiddles) {
-    butterflies(v, RADIX0);
-#define PASS(previous, radix, span) next_pass(v, tile, twiddles, previous, radix, span)
+INLINE void transform(cplx *v, local float2 *tiles, global const float2 *twiddles) {
+    butterflies(v, INPUT_SEAT, RADIX0);
+#define PASS(previous, radix, span) next_pass(v, tiles, twiddles, previous, radix, span)
     EACH_LATER_PASS(PASS);
 }

@@ -38,15 +38,3 @@ INLINE void transform(local cplx *tile, global const float2 *twiddles) {
 #define PASS(previous, radix, span) pass(tile, twiddles, radix, span)
     EACH_LATER_PASS(PASS);
 }
-
-// Four perfect unshuffles turn the rows of a 16 x 16 block into its columns.
-INLINE void transpose(float16 *rows) {
-    UNROLL for (int round = 0; round < 4; round++) {
-        float16 next[16];
-        UNROLL for (int i = 0; i < 8; i++) {
-            next[i] = (float16)(rows[2 * i].even, rows[2 * i + 1].even);
-            next[i + 8] = (float16)(rows[2 * i].odd, rows[2 * i + 1].odd);
-        }
-        UNROLL for (int i = 0; i < 16; i++) rows[i] = next[i];
-    }
-}

@@ -14,6 +14,11 @@ pub(super) fn pitch_for(bins: usize) -> usize {
     bins.next_multiple_of(16)
 }
 
+/// The size of one partial result.
+pub(super) fn run_floats(settings: &Settings, bins: usize) -> usize {
+    pitch_for(bins) * (2 + usize::from(settings.track_minimum))
+}
+
 pub(super) fn with_batch(source: ProgramSource, settings: &Settings) -> ProgramSource {
     source.file(kernel_file!("analyzer/batch.cl")).flag("TRACK_MINIMUM", settings.track_minimum)
 }
@@ -39,7 +44,7 @@ impl Partials {
             merge_runs: program.kernel("merge_runs")?,
             program,
             pitch,
-            run_floats: pitch * (2 + usize::from(settings.track_minimum)),
+            run_floats: run_floats(settings, bins),
             buffers: [empty.clone(), empty.clone(), empty],
             current: 0,
         })

@@ -4,33 +4,43 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::stages::Stages;
-use super::{Compute, Direction, tables};
+use super::{Compute, Direction, Plan, Shape, Target, Tile, tables};
 use crate::gpu::Result;
-use crate::gpu::opencl::{Buffer, Kernel, View};
+use crate::gpu::opencl::{Buffer, Grid, Kernel, View};
 use crate::kernel_file;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct ModulateScalars {
+struct Scalars {
     from: [u32; 3],
     to: [u32; 3],
-    from_points: u32,
-    to_points: u32,
+    /// For `convolve` the lines and their points, and for `modulate` the points of `from` and of `to`.
+    counts: [u32; 2],
     factors: [f32; 3],
 }
 
 pub(super) struct Bluestein {
     compute: Compute,
-    stages: Stages,
-    modulate: Kernel,
     chirp: Buffer<Complex32>,
     filter_spectrum: Buffer<Complex32>,
-    padded: Buffer<Complex32>,
+    /// Convolves, or only modulates if the transforms are apart.
+    kernel: Kernel,
+    transforms: Transforms,
+}
+
+enum Transforms {
+    Within { tile: Tile, twiddles: Buffer<Complex32> },
+    Apart { stages: Stages, padded: Buffer<Complex32> },
+}
+
+/// Whether a work-group can hold the padded line through both transforms.
+pub(super) fn is_one_kernel(plan: &Plan, target: &Target) -> bool {
+    target.shape == Shape::Groups && matches!(plan.stages.as_slice(), [tile] if tile.depth == 1)
 }
 
 impl Bluestein {
-    pub(super) fn new(compute: &Compute, length: usize, most_lines: usize, stages: Stages) -> Result<Self> {
-        let padded = compute.buffer(stages.length.saturating_mul(most_lines))?;
+    pub(super) fn new(compute: &Compute, length: usize, most_lines: usize, plan: &Plan) -> Result<Self> {
+        let stages = Stages::new(compute, plan, most_lines)?;
         let chirp = tables::chirp(length);
         let mut filter = vec![Complex32::ZERO; stages.length];
         for (n, value) in chirp.iter().enumerate() {
@@ -40,19 +50,40 @@ impl Bluestein {
         let filter_spectrum = compute.table(&filter)?;
         let line = View::packed(&filter_spectrum, 1, stages.length)?;
         stages.run(&line, &line, Direction::Forward)?;
-        let modulate =
-            compute.build(&compute.scalar_source().file(kernel_file!("fft/pointwise.cl")))?.kernel("modulate")?;
-        Ok(Self { compute: compute.clone(), stages, modulate, chirp: compute.table(&chirp)?, filter_spectrum, padded })
+
+        let (kernel, transforms) = if is_one_kernel(plan, &compute.target) {
+            let tile = plan.stages[0].clone();
+            let source = compute.tile_source(&tile).file(kernel_file!("fft/bluestein_groups.cl"));
+            let twiddles = compute.table(&tables::tile_twiddles(&tile))?;
+            (compute.build(&source)?.kernel("convolve")?, Transforms::Within { tile, twiddles })
+        } else {
+            let source = compute.scalar_source().file(kernel_file!("fft/pointwise.cl"));
+            let padded = compute.buffer(stages.length.saturating_mul(most_lines))?;
+            (compute.build(&source)?.kernel("modulate")?, Transforms::Apart { stages, padded })
+        };
+        Ok(Self { compute: compute.clone(), chirp: compute.table(&chirp)?, filter_spectrum, kernel, transforms })
     }
 
     pub(super) fn run(&self, from: &View<Complex32>, to: &View<Complex32>, direction: Direction) -> Result<()> {
-        let [from_im, to_re, to_im] = direction.factors(self.chirp.len());
-        let padded = View::packed(&self.padded, from.lines().len, self.stages.length)?;
-        self.modulate(from, &padded, &self.chirp, [from_im, 1.0, 1.0])?;
-        self.stages.run(&padded, &padded, Direction::Forward)?;
-        self.modulate(&padded, &padded, &self.filter_spectrum, [1.0; 3])?;
-        self.stages.run(&padded, &padded, Direction::Inverse)?;
-        self.modulate(&padded, to, &self.chirp, [1.0, to_re, to_im])
+        let (lines, factors) = (from.lines().len, direction.factors(self.chirp.len()));
+        match &self.transforms {
+            Transforms::Within { tile, twiddles } => {
+                let counts = [lines, self.chirp.len()].map(|count| count as u32);
+                let scalars = Scalars { from: from.addressing(), to: to.addressing(), counts, factors };
+                let grid = Grid::groups(lines.div_ceil(tile.lines), tile.group_size(Shape::Groups));
+                let launch = self.kernel.launch(grid).scalars(scalars).arg(from.buffer()).arg(to.buffer());
+                self.compute.queue.run(launch.arg(twiddles).arg(&self.chirp).arg(&self.filter_spectrum))
+            }
+            Transforms::Apart { stages, padded } => {
+                let [from_im, to_re, to_im] = factors;
+                let padded = View::packed(padded, lines, stages.length)?;
+                self.modulate(from, &padded, &self.chirp, [from_im, 1.0, 1.0])?;
+                stages.run(&padded, &padded, Direction::Forward)?;
+                self.modulate(&padded, &padded, &self.filter_spectrum, [1.0; 3])?;
+                stages.run(&padded, &padded, Direction::Inverse)?;
+                self.modulate(&padded, to, &self.chirp, [1.0, to_re, to_im])
+            }
+        }
     }
 
     fn modulate(
@@ -62,14 +93,13 @@ impl Bluestein {
         table: &Buffer<Complex32>,
         factors: [f32; 3],
     ) -> Result<()> {
-        let scalars = ModulateScalars {
+        let scalars = Scalars {
             from: from.addressing(),
             to: to.addressing(),
-            from_points: from.points().len as u32,
-            to_points: to.points().len as u32,
+            counts: [from, to].map(|view| view.points().len as u32),
             factors,
         };
-        let launch = self.modulate.launch(self.compute.grid(to.points().len, to.lines().len));
+        let launch = self.kernel.launch(self.compute.grid(to.points().len, to.lines().len));
         self.compute.queue.run(launch.scalars(scalars).arg(from.buffer()).arg(to.buffer()).arg(table))
     }
 }

@@ -39,29 +39,41 @@ impl Compute {
 
     /// The start of a program whose work-items handle one element each.
     pub fn scalar_source(&self) -> ProgramSource {
-        ProgramSource::default().file(kernel_file!("common.cl")).define("LANES", 1)
+        self.vector_source(1)
     }
 
     /// The start of a program whose work-items handle `Shape::lanes` elements each.
     pub fn source(&self) -> ProgramSource {
-        ProgramSource::default().file(kernel_file!("common.cl")).define("LANES", self.target.shape.lanes())
+        self.vector_source(self.target.shape.lanes())
+    }
+
+    /// The start of a program whose work-items handle 1, 8 or 16 elements each.
+    pub fn vector_source(&self, lanes: usize) -> ProgramSource {
+        ProgramSource::default().file(kernel_file!("common.cl")).define("LANES", lanes)
     }
 
     /// The start of a program that transforms `tile`.
     pub fn tile_source(&self, tile: &Tile) -> ProgramSource {
-        let mut source = self.source().file(kernel_file!("fft/butterflies.cl")).define("LENGTH", tile.length);
+        let mut source = self
+            .source()
+            .file(kernel_file!("fft/butterflies.cl"))
+            .file(kernel_file!("fft/passes.cl"))
+            .define("LENGTH", tile.layer_length())
+            .define("DEPTH", tile.depth);
         for pass in 0..Tile::MOST_PASSES {
             source = source.define(&format!("RADIX{pass}"), tile.radices.get(pass).unwrap_or(&1));
         }
         match self.target.shape {
-            Shape::Lanes => source.file(kernel_file!("fft/tile_lanes.cl")),
+            Shape::Lanes => source.file(kernel_file!("fft/vectors.cl")).file(kernel_file!("fft/tile_lanes.cl")),
             Shape::Groups => source
                 .file(kernel_file!("fft/tile_groups.cl"))
                 .define("LAST_RADIX", tile.radices.last().unwrap_or(&1))
                 .define("ITEMS", tile.items)
                 .define("POINTS", tile.points_per_item())
                 .define("LINES", tile.lines)
-                .flag("ACROSS", tile.across),
+                .define("LINE_PITCH", tile.line_pitch())
+                .flag("ACROSS_IN", tile.seating.across_in)
+                .flag("ACROSS_OUT", tile.seating.across_out),
         }
     }
 

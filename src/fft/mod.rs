@@ -10,20 +10,19 @@ mod planar;
 mod real;
 mod stages;
 mod tables;
+mod tile;
 
 use num_complex::Complex32;
 
 pub use compute::Compute;
-pub use plan::{LARGEST_LENGTH, Layout, Plan, Shape, Target, Tile};
+pub use plan::{LARGEST_LENGTH, Layout, Plan, Shape, Target};
 pub use planar::Fft2d;
 pub use real::RealFft;
-pub use tables::{real_turns, tile_twiddles};
+pub use tables::{pass_twiddles, real_turns, roots, tile_twiddles};
+pub use tile::{Seating, Tile};
 
 use crate::gpu::opencl::View;
 use crate::gpu::{Error, Result};
-
-/// Larger batches go in slices, so that scratch memory stays bounded.
-const MOST_SCRATCH_POINTS: usize = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -64,12 +63,15 @@ impl Fft {
             return Err(Error::OutOfBounds("an FFT needs at least one point".into()));
         }
         let plan = Plan::new(length, layout, &compute.target);
-        let lines_at_once = (MOST_SCRATCH_POINTS / plan.padded_length()).min(most_lines).max(1);
-        let stages = stages::Stages::new(compute, &plan, lines_at_once)?;
-        let method = if plan.padded_length() == length {
-            Method::Stages(stages)
+        let is_padded = plan.padded_length() != length;
+        let target = &compute.target;
+        let needs_scratch = plan.stages.len() > 1 || (is_padded && !bluestein::is_one_kernel(&plan, target));
+        let most_points = if needs_scratch { target.scratch_points() } else { target.points_per_launch() };
+        let lines_at_once = (most_points / plan.padded_length()).min(most_lines).max(1);
+        let method = if is_padded {
+            Method::Bluestein(Box::new(bluestein::Bluestein::new(compute, length, lines_at_once, &plan)?))
         } else {
-            Method::Bluestein(Box::new(bluestein::Bluestein::new(compute, length, lines_at_once, stages)?))
+            Method::Stages(stages::Stages::new(compute, &plan, lines_at_once)?)
         };
         Ok(Self { length, most_lines, lines_at_once, method })
     }

@@ -1,5 +1,6 @@
-//! How a length is cut into stages and passes for a device. Plain data: nothing here runs.
+//! How a length is cut into stages for a device. Plain data: nothing here runs.
 
+use super::{Seating, Tile};
 use crate::gpu::opencl::{Device, DeviceKind, Limits};
 
 pub const LARGEST_LENGTH: usize = 1 << 22;
@@ -32,11 +33,6 @@ pub struct Target {
     pub limits: Limits,
 }
 
-/// The longest tile that has been worth its registers or its cache.
-const LONGEST_TILE: usize = 4096;
-const POINTS_PER_ITEM: usize = 16;
-/// Four neighbouring points fill the smallest piece that a GPU reads from memory.
-const FEWEST_LINES_ACROSS: usize = 4;
 /// Drivers keep a little local memory for themselves.
 const LOCAL_RESERVE_BYTES: usize = 256;
 
@@ -58,18 +54,14 @@ impl Target {
         (self.limits.compute_units << 21).min(1 << 28)
     }
 
-    pub fn usable_local_bytes(&self) -> usize {
-        (self.limits.local_memory_bytes as usize).saturating_sub(LOCAL_RESERVE_BYTES)
+    /// The most points that wait in global memory between two launches.
+    pub fn scratch_points(&self) -> usize {
+        let affordable = self.limits.allocation_bytes.min(self.limits.global_memory_bytes / 32) / 8;
+        self.points_per_launch().min(affordable as usize)
     }
 
-    /// The points that a work-group, or each lane of a work-item, can hold with padding.
-    fn tile_capacity(&self) -> usize {
-        let points = self.usable_local_bytes() / size_of::<[f32; 2]>();
-        let capacity = match self.shape {
-            Shape::Groups => (points * 16 / 17).min(self.limits.work_group_size * POINTS_PER_ITEM),
-            Shape::Lanes => points / 16 * 256 / 257,
-        };
-        capacity.clamp(7 * FEWEST_LINES_ACROSS, LONGEST_TILE)
+    pub fn usable_local_bytes(&self) -> usize {
+        (self.limits.local_memory_bytes as usize).saturating_sub(LOCAL_RESERVE_BYTES)
     }
 }
 
@@ -79,56 +71,6 @@ pub enum Layout {
     Rows,
     /// The lines are neighbours in memory, as in its columns.
     Columns,
-}
-
-/// A transform that fits local memory.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tile {
-    pub length: usize,
-    pub radices: Vec<usize>,
-    /// Work-items for each transform.
-    pub items: usize,
-    /// Transforms in each work-group.
-    pub lines: usize,
-    /// Whether neighbouring work-items belong to neighbouring transforms.
-    pub across: bool,
-}
-
-impl Tile {
-    pub const MOST_PASSES: usize = 8;
-
-    /// The tile for a whole line, if one can hold it.
-    pub fn whole(length: usize, target: &Target) -> Option<Self> {
-        (length <= target.tile_capacity() && prime_factors(length).is_some()).then(|| Self::new(length, false, target))
-    }
-
-    fn new(length: usize, across: bool, target: &Target) -> Self {
-        let twos = length.trailing_zeros() as usize;
-        let mut radices = vec![16; twos / 4];
-        radices.extend(Some(1 << (twos % 4)).filter(|&radix| radix > 1));
-        radices.extend(prime_factors(length >> twos).unwrap_or_default());
-        let (items, lines) = match target.shape {
-            Shape::Lanes => (1, Shape::Lanes.lanes()),
-            Shape::Groups => {
-                let items = length.div_ceil(POINTS_PER_ITEM);
-                let group = target.limits.work_group_size.min(LONGEST_TILE / POINTS_PER_ITEM);
-                (items, 1 << (target.tile_capacity() / length).min(group / items).max(1).ilog2())
-            }
-        };
-        Self { length, radices, items, lines, across }
-    }
-
-    pub fn group_size(&self, shape: Shape) -> usize {
-        match shape {
-            Shape::Groups => self.items * self.lines,
-            Shape::Lanes => 1,
-        }
-    }
-
-    /// The registers that the fullest pass needs.
-    pub fn points_per_item(&self) -> usize {
-        self.radices.iter().map(|radix| (self.length / radix).div_ceil(self.items) * radix).max().unwrap_or(1)
-    }
 }
 
 /// One trip through global memory for each tile.
@@ -145,22 +87,17 @@ impl Plan {
         let Some(primes) = prime_factors(length) else {
             return Self::new((2 * length - 1).next_power_of_two(), Layout::Rows, target);
         };
-        let capacity = target.tile_capacity();
-        let strided_capacity = match target.shape {
-            Shape::Groups => capacity / FEWEST_LINES_ACROSS,
-            Shape::Lanes => capacity,
+        let seating = |stage, count| match layout {
+            Layout::Rows if count == 1 => Seating::ALONG,
+            // A first stage reads neighbouring parts, and writes each part's bins side by side.
+            Layout::Rows if stage == 0 => Seating { across_in: true, across_out: false },
+            _ => Seating::ACROSS,
         };
-        if length <= if layout == Layout::Rows { capacity } else { strided_capacity } {
-            return Self { stages: vec![Tile::new(length, layout == Layout::Columns, target)], layout };
-        }
-        let mut count = 2;
+        let mut count = 1;
         loop {
-            let lengths = balanced_products(&primes, count);
-            if lengths.iter().all(|&length| length <= strided_capacity) {
-                return Self {
-                    stages: lengths.into_iter().map(|length| Tile::new(length, true, target)).collect(),
-                    layout,
-                };
+            let tile = |(stage, length)| Tile::for_stage(length, seating(stage, count), target);
+            if let Some(stages) = balanced_products(&primes, count).into_iter().enumerate().map(tile).collect() {
+                return Self { stages, layout };
             }
             count += 1;
         }
@@ -172,7 +109,7 @@ impl Plan {
 }
 
 /// Largest first, or `None` if one is above 7.
-fn prime_factors(mut length: usize) -> Option<Vec<usize>> {
+pub(super) fn prime_factors(mut length: usize) -> Option<Vec<usize>> {
     let mut factors = Vec::new();
     for prime in [7, 5, 3, 2] {
         while length > 1 && length.is_multiple_of(prime) {
@@ -229,10 +166,11 @@ mod tests {
                 let plan = Plan::new(length, layout, &target(shape, local_kib, group));
                 assert!(plan.padded_length() == length || plan.padded_length() >= 2 * length - 1);
                 for tile in &plan.stages {
-                    let padding = tile.length / if shape == Shape::Groups { 16 } else { 256 };
-                    assert!((tile.length + padding) * tile.lines * 8 <= (local_kib << 10) as usize, "{tile:?}");
+                    let layer = tile.layer_length();
+                    let pitch = if shape == Shape::Groups { tile.line_pitch() } else { layer + layer / 256 };
+                    assert!(pitch * tile.lines * 8 <= (local_kib << 10) as usize, "{tile:?}");
                     assert!(tile.group_size(shape) <= group, "{tile:?}");
-                    assert_eq!(tile.radices.iter().product::<usize>(), tile.length);
+                    assert_eq!(tile.radices.iter().product::<usize>() * tile.depth, tile.length);
                     assert!(tile.radices.len() <= Tile::MOST_PASSES);
                 }
             }
@@ -245,6 +183,7 @@ mod tests {
         assert_eq!(Plan::new(4096, Layout::Rows, &gpu).stages[0].radices, [16, 16, 16]);
         assert_eq!(lengths(&Plan::new(1 << 20, Layout::Rows, &gpu)), [1024, 1024]);
         assert_eq!(lengths(&Plan::new(1009, Layout::Rows, &gpu)), [2048]);
-        assert_eq!(lengths(&Plan::new(4096, Layout::Rows, &target(Shape::Groups, 32, 256))), [64, 64]);
+        assert_eq!(lengths(&Plan::new(16384, Layout::Rows, &gpu)), [16384]);
+        assert_eq!(lengths(&Plan::new(16384, Layout::Rows, &target(Shape::Groups, 32, 256))), [128, 128]);
     }
 }

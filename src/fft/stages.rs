@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::tables::{pass_twiddles, tile_twiddles};
-use super::{Compute, Direction, Layout, Plan, Tile};
+use super::{Compute, Direction, Layout, Plan, Shape, Tile};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel, View};
 use crate::kernel_file;
@@ -44,6 +44,10 @@ impl Stages {
         let scratch = (0..(plan.stages.len() - 1).min(2))
             .map(|_| compute.buffer(length.saturating_mul(most_lines)))
             .collect::<Result<_>>()?;
+        let file = match compute.target.shape {
+            Shape::Groups => kernel_file!("fft/stage_groups.cl"),
+            Shape::Lanes => kernel_file!("fft/stage_lanes.cl"),
+        };
         let mut stages = Vec::new();
         let mut span = 1;
         for tile in &plan.stages {
@@ -52,7 +56,7 @@ impl Stages {
                 tile: tile.clone(),
                 span,
                 kernel: compute
-                    .build(&compute.tile_source(tile).file(kernel_file!("fft/stage.cl")))?
+                    .build(&compute.tile_source(tile).file(kernel_file!("fft/stage.cl")).file(file))?
                     .kernel("fft_stage")?,
                 twiddles: compute.table(&tile_twiddles(tile))?,
                 turns: compute.table(&turns)?,

@@ -13,18 +13,23 @@ fn turn(step: u64, period: u64) -> Complex32 {
 }
 
 /// For a pass of `radix` after transforms of `span`: entry `leg * span + k`, so neighbours read neighbours.
-pub(super) fn pass_twiddles(radix: usize, span: usize) -> impl Iterator<Item = Complex32> {
+pub fn pass_twiddles(radix: usize, span: usize) -> impl Iterator<Item = Complex32> {
     (0..radix).flat_map(move |leg| (0..span).map(move |k| turn((leg * k) as u64, (radix * span) as u64)))
 }
 
 /// All of a tile's passes in one table. Each needs no entries for leg 0, so the earlier passes fit there.
 pub fn tile_twiddles(tile: &Tile) -> Vec<Complex32> {
     let mut table = vec![Complex32::ONE];
-    for &radix in &tile.radices {
+    for &radix in tile.radices.iter().chain([&tile.depth]) {
         let span = table.len();
         table.extend(pass_twiddles(radix, span).skip(span));
     }
     table
+}
+
+/// One whole turn in `length` steps.
+pub fn roots(length: usize) -> Vec<Complex32> {
+    (0..length as u64).map(|n| turn(n, length as u64)).collect()
 }
 
 /// What untangles the `length / 2 + 1` bins of a real transform.

@@ -6,7 +6,7 @@ use wavefall::dsp::axis::Scale;
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
 use wavefall::dsp::window::Window;
-use wavefall::fft::Compute;
+use wavefall::fft::{Compute, Shape};
 use wavefall::gpu::Error;
 
 use crate::reference::{self, assert_levels_match};
@@ -83,7 +83,7 @@ fn check_welch(compute: &Compute, samples: &[Complex32], complex: bool, settings
 }
 
 fn every_power_of_two_matches_welch(compute: &Compute) {
-    // Every fused size, the first staged ones, and the largest.
+    // Every size that fits a tile, the first that do not, and the largest.
     for size in (4..=14).chain([22]).map(|bits| 1 << bits) {
         let samples = scene(size as u64, (size * 3 / 2).max(90_000) + 7);
         for complex in [true, false] {
@@ -94,10 +94,19 @@ fn every_power_of_two_matches_welch(compute: &Compute) {
 
 fn other_sizes_match_welch(compute: &Compute) {
     let samples = scene(2, 150_000);
-    for (size, complex) in
-        [(1000, true), (1000, false), (105, true), (105, false), (1009, true), (48_000, false), (48_000, true)]
-    {
+    let complex = [1000, 105, 1009, 48_000].map(|size| (size, true));
+    for (size, complex) in complex.into_iter().chain([1000, 105, 22, 48_000, 6561].map(|size| (size, false))) {
         check_welch(compute, &samples, complex, sized(size));
+    }
+}
+
+#[test]
+fn a_processor_with_the_other_vector_width_matches_welch() {
+    let mut compute = crate::support::compute(Shape::Lanes);
+    let width = &mut compute.target.limits.vector_floats;
+    *width = if *width >= 16 { 8 } else { 16 };
+    for (size, complex) in [(256, true), (1024, false)] {
+        check_welch(&compute, &scene(13, 20_000), complex, with_picture(sized(size), 4));
     }
 }
 

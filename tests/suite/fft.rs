@@ -63,7 +63,7 @@ fn real_powers_of_two(compute: &Compute) {
 }
 
 fn mixed_radices(compute: &Compute) {
-    for length in [1, 2, 3, 7, 30, 343, 1000, 2187, 3360, 44_100, 48_000] {
+    for length in [1, 2, 3, 7, 30, 72, 343, 1000, 2187, 3360, 44_100, 48_000] {
         check_complex(compute, length, 1e-6);
     }
 }

@@ -24,6 +24,8 @@ pub enum DeviceKind {
 pub struct Limits {
     pub compute_units: usize,
     pub work_group_size: usize,
+    /// The floats in one of a processor's vector registers.
+    pub vector_floats: usize,
     pub local_memory_bytes: u64,
     pub global_memory_bytes: u64,
     pub allocation_bytes: u64,
@@ -120,6 +122,7 @@ impl Device {
             limits: Limits {
                 compute_units: number::<cl_uint>(api, id, CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
                 work_group_size: number(api, id, CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
+                vector_floats: number::<cl_uint>(api, id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? as usize,
                 local_memory_bytes: number(api, id, CL_DEVICE_LOCAL_MEM_SIZE)?,
                 global_memory_bytes: number(api, id, CL_DEVICE_GLOBAL_MEM_SIZE)?,
                 allocation_bytes: number(api, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,

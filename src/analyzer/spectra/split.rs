@@ -1,0 +1,90 @@
+//! Two kernels, for a GPU's frames that are too long for a tile: down the columns, then along the rows.
+
+use num_complex::Complex32;
+
+use super::{Appetite, Job, Method, Pass};
+use crate::fft::{Compute, Seating, Shape, Tile, pass_twiddles, tile_twiddles};
+use crate::gpu::Result;
+use crate::gpu::opencl::{Buffer, Grid, Kernel};
+use crate::kernel_file;
+
+/// A column this short is one butterfly in one work-item's registers.
+const SHORTEST_COLUMN: usize = 16;
+/// Work-groups for each compute unit.
+const WAVES: usize = 2;
+
+/// The tiles of a column and of a row. Short columns let a work-group read many neighbours at once.
+pub(super) fn plan(job: &Job<'_>) -> Option<[Tile; 2]> {
+    let target = &job.compute.target;
+    let tiles = |rows: usize| {
+        let to_neighbouring_bins = Seating { across_in: false, across_out: true };
+        let row = Tile::whole(job.size / rows, to_neighbouring_bins, target)?;
+        Some([Tile::whole(rows, Seating::ACROSS, target)?, row])
+    };
+    let mut heights = (SHORTEST_COLUMN..=job.size.isqrt()).filter(|&rows| job.size.is_multiple_of(rows));
+    (target.shape == Shape::Groups).then(|| heights.find_map(tiles))?
+}
+
+struct Half {
+    kernel: Kernel,
+    twiddles: Buffer<Complex32>,
+    /// Work-groups across one frame, and the work-items of each.
+    groups: usize,
+    group_size: usize,
+}
+
+impl Half {
+    fn grid(&self, height: usize) -> Grid {
+        Grid::covering([self.groups * self.group_size, height], [self.group_size, 1])
+    }
+}
+
+pub(super) struct Split {
+    appetite: Appetite,
+    columns: Half,
+    rows: Half,
+    turns: Buffer<Complex32>,
+    tables: Buffer<Complex32>,
+}
+
+impl Split {
+    pub fn new(job: &Job<'_>, [column, row]: [Tile; 2]) -> Result<Self> {
+        let (compute, target) = (job.compute, &job.compute.target);
+        let kept_rows = if job.format.complex { column.length } else { column.length / 2 + 1 };
+        let half = |tile: &Tile, lines: usize, file, name| -> Result<Half> {
+            let source = job.specialise(compute.tile_source(tile))?;
+            let source = source.define("KEPT_ROWS", kept_rows).define("ROW_LENGTH", row.length).file(file);
+            Ok(Half {
+                kernel: compute.build(&source)?.kernel(name)?,
+                twiddles: compute.table(&tile_twiddles(tile))?,
+                groups: lines.div_ceil(tile.lines),
+                group_size: tile.group_size(Shape::Groups),
+            })
+        };
+        let rows = half(&row, kept_rows, kernel_file!("analyzer/rows_groups.cl"), "analyse_rows")?;
+        let runs = (WAVES * target.limits.compute_units / rows.groups).max(1);
+        let appetite = job.appetite(target.scratch_points(), runs, 1);
+        Ok(Self {
+            appetite,
+            columns: half(&column, row.length, kernel_file!("analyzer/columns_groups.cl"), "transform_columns")?,
+            rows,
+            turns: compute.table(&pass_twiddles(column.length, row.length).collect::<Vec<_>>())?,
+            tables: compute.buffer(appetite.most_frames * kept_rows * row.length)?,
+        })
+    }
+}
+
+impl Method for Split {
+    fn appetite(&self) -> Appetite {
+        self.appetite
+    }
+
+    fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {
+        let Self { columns, rows, .. } = self;
+        let slices = WAVES * compute.target.limits.compute_units / columns.groups;
+        let first = pass.on_samples(&columns.kernel, columns.grid(slices.clamp(1, pass.batch.frames as usize)));
+        compute.queue.run(first.arg(&columns.twiddles).arg(&self.turns).arg(&self.tables))?;
+        let second = rows.kernel.launch(rows.grid(pass.batch.runs())).scalars(*pass.batch);
+        compute.queue.run(pass.with_results(second.arg(&self.tables).arg(&rows.twiddles)))
+    }
+}

@@ -1,0 +1,143 @@
+//! A transform that one work-group, or one lane of a work-item, does without global memory.
+
+use super::plan::prime_factors;
+use super::{Shape, Target};
+
+/// The longest layer that has been worth its registers or its cache.
+const LONGEST_LAYER: usize = 4096;
+const RADICES: [usize; 12] = [16, 15, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2];
+const POINTS_PER_ITEM: usize = 16;
+/// Four neighbouring points fill the smallest piece that a GPU reads from memory.
+const FEWEST_LINES_ACROSS: usize = 4;
+/// Local memory serves this many points at once, if they are in different banks.
+const BANKS: usize = 16;
+
+/// Whether neighbouring work-items belong to neighbouring transforms, as they read and as they write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seating {
+    pub across_in: bool,
+    pub across_out: bool,
+}
+
+impl Seating {
+    pub const ALONG: Self = Self { across_in: false, across_out: false };
+    pub const ACROSS: Self = Self { across_in: true, across_out: true };
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tile {
+    pub length: usize,
+    /// The passes of one layer.
+    pub radices: Vec<usize>,
+    /// Layers take turns in local memory, and meet in a last pass in registers.
+    pub depth: usize,
+    /// Work-items for each transform.
+    pub items: usize,
+    /// Transforms in each work-group.
+    pub lines: usize,
+    pub seating: Seating,
+}
+
+impl Tile {
+    pub const MOST_PASSES: usize = 8;
+
+    /// The tile of one layer for a whole line, if one can hold it.
+    pub fn whole(length: usize, seating: Seating, target: &Target) -> Option<Self> {
+        (length <= capacity(target) && prime_factors(length).is_some())
+            .then(|| Self::layered(length, 1, seating, target))
+    }
+
+    /// A tile that holds `length` points, and enough lines of them if they are strided.
+    pub(super) fn for_stage(length: usize, seating: Seating, target: &Target) -> Option<Self> {
+        let (fewest_lines, deepest) = match target.shape {
+            Shape::Lanes => (1, 1),
+            // No limit tells of registers, but the GPUs with the largest work-groups have the most.
+            Shape::Groups => (
+                if seating == Seating::ALONG { 1 } else { FEWEST_LINES_ACROSS },
+                if target.limits.work_group_size >= 1024 { 4 } else { 2 },
+            ),
+        };
+        let fits = |&depth: &usize| {
+            depth <= deepest && length.is_multiple_of(depth) && length / depth * fewest_lines <= capacity(target)
+        };
+        // Once strided lines need layers at all, deeper ones make room for more neighbours.
+        let depths = if fewest_lines > 1 { [1, 4, 2] } else { [1, 2, 4] };
+        depths.into_iter().find(fits).map(|depth| Self::layered(length / depth, depth, seating, target))
+    }
+
+    pub(super) fn layered(layer: usize, depth: usize, seating: Seating, target: &Target) -> Self {
+        let radices = fewest_passes(layer);
+        let mut tile = Self { length: layer * depth, radices, depth, items: 1, lines: target.shape.lanes(), seating };
+        if target.shape == Shape::Groups {
+            let group = target.limits.work_group_size.min(LONGEST_LAYER / POINTS_PER_ITEM);
+            tile.items = tile.busiest_items(group);
+            tile.lines = 1 << (group / tile.items).max(1).ilog2();
+            while tile.lines > 1 && tile.lines * tile.line_pitch() * size_of::<[f32; 2]>() > target.usable_local_bytes()
+            {
+                tile.lines /= 2;
+            }
+        }
+        tile
+    }
+
+    /// The number of work-items that leaves the fewest idle, over all passes.
+    fn busiest_items(&self, most: usize) -> usize {
+        let layer = self.layer_length();
+        let fewest = layer.div_ceil(POINTS_PER_ITEM);
+        let one_butterfly_each = self.radices.iter().map(|radix| layer / radix).filter(|&items| items <= most);
+        let work = |items: usize| -> usize {
+            self.radices.iter().map(|radix| (layer / radix).next_multiple_of(items) * radix).sum()
+        };
+        one_butterfly_each.fold(fewest, |best, items| if work(items) < work(best) { items } else { best })
+    }
+
+    pub fn layer_length(&self) -> usize {
+        self.length / self.depth
+    }
+
+    /// Points from one line to the next in a work-group's local memory.
+    pub fn line_pitch(&self) -> usize {
+        let padded = self.layer_length() + self.layer_length() / BANKS;
+        if self.seating == Seating::ALONG || self.lines == 1 {
+            return padded;
+        }
+        // An odd number of these steps gives each line banks of its own.
+        let step = (BANKS / self.lines).max(1);
+        (padded.div_ceil(step) | 1) * step
+    }
+
+    pub fn group_size(&self, shape: Shape) -> usize {
+        match shape {
+            Shape::Groups => self.items * self.lines,
+            Shape::Lanes => 1,
+        }
+    }
+
+    /// The registers that the fullest pass of a layer needs.
+    pub fn points_per_item(&self) -> usize {
+        let registers = |radix: &usize| (self.layer_length() / radix).div_ceil(self.items) * radix;
+        self.radices.iter().map(registers).max().unwrap_or(1)
+    }
+}
+
+/// Largest first. `length` has no prime factor above 7.
+fn fewest_passes(length: usize) -> Vec<usize> {
+    fn search(length: usize, radices: &[usize]) -> Option<Vec<usize>> {
+        let starting_with = |index: usize| {
+            let radix = Some(radices[index]).filter(|&radix| length.is_multiple_of(radix))?;
+            Some([vec![radix], search(length / radix, &radices[index..])?].concat())
+        };
+        if length == 1 { Some(Vec::new()) } else { (0..radices.len()).filter_map(starting_with).min_by_key(Vec::len) }
+    }
+    search(length, &RADICES).unwrap_or_default()
+}
+
+/// The points that a work-group, or each lane of a work-item, can hold with padding.
+fn capacity(target: &Target) -> usize {
+    let points = target.usable_local_bytes() / size_of::<[f32; 2]>();
+    let capacity = match target.shape {
+        Shape::Groups => (points * BANKS / (BANKS + 1)).min(target.limits.work_group_size * POINTS_PER_ITEM),
+        Shape::Lanes => points / 16 * 256 / 257,
+    };
+    capacity.clamp(7 * FEWEST_LINES_ACROSS, LONGEST_LAYER)
+}
