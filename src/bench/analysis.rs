@@ -1,11 +1,10 @@
 //! The analyser alone, on samples that are already on the device.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::{TONE_AMPLITUDE, TONE_FREQUENCY, rates, test_signal};
-use crate::analyzer::{Analyzer, Framing, Picture, Settings, Signal, Timing, Trace};
+use super::{check_tone, rates, test_signal};
+use crate::analyzer::{Analyzer, Framing, Picture, Settings, Signal, Timing};
 use crate::dsp::axis::Scale;
-use crate::dsp::level::decibels;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 
@@ -38,12 +37,6 @@ pub(super) fn run(compute: &Compute, fft_size: usize, persistence: bool) -> Resu
     };
     let mut analyzer = Analyzer::new(compute, signal, settings, samples, 0)?;
     analyzer.analyse(&input, 0, frames)?;
-    let level =
-        decibels(analyzer.read_trace(Trace::Average)?[fft_size / 2 + (TONE_FREQUENCY * fft_size as f64) as usize]);
-    let expected = decibels(TONE_AMPLITUDE.powi(2));
-    ensure!(
-        (level - expected).abs() < 0.01,
-        "a tone of {expected:.3} dBFS read {level:.3}, so this device is not timed"
-    );
+    check_tone(&analyzer)?;
     rates(compute, samples, || Ok(analyzer.analyse(&input, 0, frames)?))
 }

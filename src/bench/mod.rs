@@ -1,16 +1,20 @@
 //! Benchmarks of the product's own code. Each checks its result before it is timed.
 
 mod analysis;
+mod fft;
+mod file;
 mod simulation;
 mod viewer;
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use num_complex::Complex64;
 use serde::Serialize;
 
+use crate::analyzer::{Analyzer, Trace};
 use crate::app::Stage;
+use crate::dsp::level::decibels;
 use crate::fft::Compute;
 use crate::sims::BUILT_IN;
 
@@ -24,21 +28,42 @@ pub struct Benchmark {
 enum Work {
     /// ci16 on the device to rows and traces.
     Analysis { fft_size: usize, persistence: bool },
+    /// Complex transforms of this length.
+    Fft(usize),
+    /// Square transforms of this side.
+    Fft2d(usize),
     /// Steps of a built-in simulation, by its number, at its default preset.
     Simulation(usize),
+    /// A cached ci16 file to traces.
+    File,
     /// The whole viewer off screen, fed from host memory.
     Viewer,
 }
 
 pub const ALL: &[Benchmark] = &[
+    Benchmark { name: "analysis/256", work: Work::Analysis { fft_size: 256, persistence: false } },
+    Benchmark { name: "analysis/512", work: Work::Analysis { fft_size: 512, persistence: false } },
     Benchmark { name: "analysis/1024", work: Work::Analysis { fft_size: 1024, persistence: false } },
+    Benchmark { name: "analysis/2048", work: Work::Analysis { fft_size: 2048, persistence: false } },
     Benchmark { name: "analysis/4096", work: Work::Analysis { fft_size: 4096, persistence: false } },
+    Benchmark { name: "analysis/16384", work: Work::Analysis { fft_size: 16384, persistence: false } },
     Benchmark { name: "analysis/65536", work: Work::Analysis { fft_size: 65536, persistence: false } },
+    Benchmark { name: "analysis/1048576", work: Work::Analysis { fft_size: 1048576, persistence: false } },
     Benchmark { name: "persistence/1024", work: Work::Analysis { fft_size: 1024, persistence: true } },
     Benchmark { name: "persistence/4096", work: Work::Analysis { fft_size: 4096, persistence: true } },
+    Benchmark { name: "fft/256", work: Work::Fft(256) },
+    Benchmark { name: "fft/1024", work: Work::Fft(1024) },
+    Benchmark { name: "fft/4096", work: Work::Fft(4096) },
+    Benchmark { name: "fft/16384", work: Work::Fft(16384) },
+    Benchmark { name: "fft/65536", work: Work::Fft(65536) },
+    Benchmark { name: "fft/1048576", work: Work::Fft(1048576) },
+    Benchmark { name: "fft/1000", work: Work::Fft(1000) },
+    Benchmark { name: "fft/1009", work: Work::Fft(1009) },
+    Benchmark { name: "fft/2048x2048", work: Work::Fft2d(2048) },
     Benchmark { name: "sim/ripple", work: Work::Simulation(0) },
     Benchmark { name: "sim/quantum", work: Work::Simulation(1) },
     Benchmark { name: "sim/turbulence", work: Work::Simulation(2) },
+    Benchmark { name: "file", work: Work::File },
     Benchmark { name: "viewer", work: Work::Viewer },
 ];
 
@@ -64,7 +89,10 @@ impl Benchmark {
             (&Work::Analysis { fft_size, persistence }, _) => {
                 (analysis::run(compute, fft_size, persistence)?, "S/s", None)
             }
+            (&Work::Fft(length), _) => (fft::lines(compute, length)?, "S/s", None),
+            (&Work::Fft2d(side), _) => (fft::planes(compute, side)?, "S/s", None),
             (&Work::Simulation(index), _) => (simulation::run(compute, &BUILT_IN[index])?, "steps/s", None),
+            (Work::File, _) => (file::run(compute)?, "S/s", None),
             (Work::Viewer, Some(stage)) => viewer::run(stage).map(|(rates, figures)| (rates, "S/s", Some(figures)))?,
             (Work::Viewer, None) => return Ok(None),
         };
@@ -95,16 +123,31 @@ fn rates(compute: &Compute, amount: usize, mut work: impl FnMut() -> Result<()>)
 const TONE_FREQUENCY: f64 = 0.125;
 const TONE_AMPLITUDE: f64 = 0.25;
 
-/// ci16 noise with two tones.
-fn test_signal(samples: usize) -> Vec<u8> {
+fn check_tone(analyzer: &Analyzer) -> Result<()> {
+    let trace = analyzer.read_trace(Trace::Average)?;
+    let level = decibels(trace[((0.5 + TONE_FREQUENCY) * trace.len() as f64) as usize]);
+    let expected = decibels(TONE_AMPLITUDE.powi(2));
+    ensure!(
+        (level - expected).abs() < 0.01,
+        "a tone of {expected:.3} dBFS read {level:.3}, so this device is not timed"
+    );
+    Ok(())
+}
+
+/// Noise with two tones.
+fn test_samples(count: usize) -> impl Iterator<Item = Complex64> {
     let mut random = fastrand::Rng::with_seed(1);
     let tone = |frequency: f64, amplitude: f64, n: usize| {
         Complex64::from_polar(amplitude, std::f64::consts::TAU * frequency * n as f64)
     };
-    let sample = |n: usize| {
+    (0..count).map(move |n| {
         let noise = Complex64::new(random.f64() - 0.5, random.f64() - 0.5) * 0.02;
-        let value = (tone(TONE_FREQUENCY, TONE_AMPLITUDE, n) + tone(-0.3071, 0.01, n) + noise) * 32768.0;
-        [value.re, value.im].map(|part| (part.round() as i16).to_le_bytes())
-    };
-    (0..samples).flat_map(sample).flatten().collect()
+        tone(TONE_FREQUENCY, TONE_AMPLITUDE, n) + tone(-0.3071, 0.01, n) + noise
+    })
+}
+
+/// The same as ci16.
+fn test_signal(count: usize) -> Vec<u8> {
+    let codes = |z: Complex64| [z.re, z.im].map(|part| ((part * 32768.0).round() as i16).to_le_bytes());
+    test_samples(count).flat_map(codes).flatten().collect()
 }

@@ -14,7 +14,7 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// Run only the benchmarks whose names contain this
+    /// Run only the benchmarks whose names contain this, or one of several with commas between
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     only: String,
     #[command(flatten)]
@@ -22,7 +22,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let chosen: Vec<_> = bench::ALL.iter().filter(|benchmark| benchmark.name.contains(&arguments.only)).collect();
+    let is_wanted = |name: &str| arguments.only.split(',').any(|text| name.contains(text));
+    let chosen: Vec<_> = bench::ALL.iter().filter(|benchmark| is_wanted(benchmark.name)).collect();
     if chosen.is_empty() {
         let names: Vec<_> = bench::ALL.iter().map(|benchmark| benchmark.name).collect();
         return Err(super::Usage(format!("--only {} matches none of: {}", arguments.only, names.join(", "))).into());
