@@ -1,13 +1,20 @@
 //! Devices and test signals.
 
+use std::sync::LazyLock;
+
 use num_complex::{Complex32, Complex64};
 use wavefall::fft::{Compute, Shape};
 use wavefall::gpu::Choice;
+use wavefall::gpu::opencl::{Context, ProgramCache};
 
 /// The best device, in the given kernel shape.
 pub fn compute(shape: Shape) -> Compute {
-    let context = Choice::without_gl(None).expect("the tests need an OpenCL device").opened;
-    let mut compute = Compute::new(&context).unwrap();
+    // Asking PoCL for a binary to save compiles each kernel a second time. One context remembers programs instead.
+    static CONTEXT: LazyLock<Context> = LazyLock::new(|| {
+        ProgramCache::turn_off();
+        Choice::without_gl(None).expect("the tests need an OpenCL device").opened
+    });
+    let mut compute = Compute::new(&CONTEXT).unwrap();
     compute.target.shape = shape;
     compute
 }

@@ -1,19 +1,25 @@
 //! A context on one device. Every resource remembers the context that made it.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, ptr};
 
 use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
 
-use super::Device;
 use super::api::{Api, Handle, create};
+use super::{Device, ProgramSource};
 use crate::gpu::{Error, Result};
+
+/// Enough for every setting that a user goes back and forth between.
+const MOST_PROGRAMS: usize = 64;
 
 #[derive(Clone)]
 pub struct Context(Arc<Inner>);
 
+/// The fields drop in order: the programs before their context.
 struct Inner {
+    programs: Mutex<VecDeque<(ProgramSource, Arc<Handle>)>>,
     handle: Handle,
     api: &'static Api,
     device: Device,
@@ -45,6 +51,7 @@ impl Context {
             Handle::new(raw, api.clReleaseContext)
         };
         Ok(Self(Arc::new(Inner {
+            programs: Mutex::default(),
             handle,
             api,
             device: device.clone(),
@@ -64,6 +71,28 @@ impl Context {
 
     pub(in crate::gpu) fn count_readback(&self, bytes: usize) {
         self.0.readback_bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    /// The program that was recently built from `source`, or else the one that `build` makes.
+    pub(super) fn program(
+        &self,
+        source: &ProgramSource,
+        build: impl FnOnce() -> Result<Arc<Handle>>,
+    ) -> Result<Arc<Handle>> {
+        // The lock is not held while building, so that one thread's compile does not hold up another.
+        let programs = || self.0.programs.lock().unwrap_or_else(PoisonError::into_inner);
+        let take = |programs: &mut VecDeque<(ProgramSource, _)>| {
+            programs.remove(programs.iter().position(|(known, _)| known == source)?)
+        };
+        let known = take(&mut programs());
+        let entry = match known {
+            Some(entry) => entry,
+            None => (source.clone(), build()?),
+        };
+        let (program, mut programs) = (Arc::clone(&entry.1), programs());
+        programs.push_front(entry);
+        programs.truncate(MOST_PROGRAMS);
+        Ok(program)
     }
 
     pub(in crate::gpu) fn check_owns(&self, what: &'static str, owner: &Self) -> Result<()> {

@@ -14,7 +14,7 @@ use super::{Context, ProgramCache};
 use crate::gpu::{Error, Result};
 
 /// Files to compile as one program, and the defines that specialise it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ProgramSource {
     /// Each file's name, and the lines of `text` before it.
     files: Vec<(String, usize)>,
@@ -75,12 +75,13 @@ pub struct Program {
 }
 
 impl Program {
-    /// Builds through the user's cache of compiled programs.
+    /// Builds through the context's recent programs, and the user's cache of compiled ones.
     pub fn build(context: &Context, source: &ProgramSource) -> Result<Self> {
-        match ProgramCache::for_user() {
+        let build = || match ProgramCache::for_user() {
             Some(cache) => cache.build(context, source),
             None => Self::compile(context, source),
-        }
+        };
+        Ok(Self { handle: context.program(source, || Ok(build()?.handle))?, context: context.clone() })
     }
 
     /// Builds from source, whatever is cached.

@@ -244,3 +244,13 @@ fn the_cache_is_used_and_damaged_or_stale_entries_are_rebuilt() {
     assert_ne!(fs::read(&entry).unwrap(), before);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_context_builds_each_program_once_and_tells_them_apart() {
+    let (context, other) = (context(), context());
+    let build = |context, source: &ProgramSource| Program::build(context, source).unwrap().handle;
+    let first = build(&context, &source());
+    assert_eq!(build(&context, &source()).raw(), first.raw());
+    assert_ne!(build(&context, &source().flag("UNUSED", true)).raw(), first.raw());
+    assert_ne!(build(&other, &source()).raw(), first.raw());
+}
