@@ -61,8 +61,8 @@ impl Decoder {
         let codec = symphonia::default::get_codecs()
             .make_audio_decoder(parameters, &AudioDecoderOptions::default())
             .map_err(|error| anyhow!("its codec is not one that Wavefall reads ({error}). {CONVERT}"))?;
-        // Bare MP3 and AAC streams give only an estimate, from their first frames.
-        let is_estimate = [CODEC_ID_MP3, CODEC_ID_AAC].contains(&parameters.codec);
+        // Without an encoder's own header, MP3 and AAC give only an estimate from their first frames.
+        let is_estimate = [CODEC_ID_MP3, CODEC_ID_AAC].contains(&parameters.codec) && track.padding.is_none();
         let (time_base, stated) = (track.time_base, track.num_frames.filter(|&count| count > 0 && !is_estimate));
         let mut decoder = Self {
             path: path.into(),
@@ -103,10 +103,7 @@ impl Decoder {
         let mut counter = Self::open(&self.path)?;
         let mut end = counter.decoded_end();
         while let Some(packet) = counter.next_packet()? {
-            // The last may be all padding, and lie past the end.
-            if counter.length_of(&packet) > 0 {
-                end = counter.start_of(&packet).max(0) as u64 + counter.length_of(&packet);
-            }
+            end = counter.start_of(&packet).max(0) as u64 + counter.length_of(&packet);
         }
         Ok(end)
     }

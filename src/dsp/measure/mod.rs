@@ -99,13 +99,21 @@ impl Spectrum<'_> {
         (if self.bins.complex { wrapped } else { wrapped.min(size - wrapped) }) as usize
     }
 
+    /// At the ends of real input a tone and its mirror image are one, and the power is halved.
+    fn is_edge(&self, bin: usize) -> bool {
+        !self.bins.complex && (bin == 0 || 2 * bin == self.bins.fft_size)
+    }
+
+    /// A bin's power on the same footing as its neighbours'.
+    fn height(&self, bin: usize) -> f64 {
+        self.powers[bin] * if self.is_edge(bin) { 2.0 } else { 1.0 }
+    }
+
     /// The bins that DC reaches. They end where the slope turns up, so that a low tone is not taken for it.
     fn dc_bins(&self) -> Range<usize> {
         let (dc, reach) = (self.dc_bin(), self.shape.reach());
-        let falls = |pair: &(&f64, &f64)| pair.1 < pair.0;
-        let above = self.powers[dc..].iter().zip(&self.powers[dc + 1..]).take(reach).take_while(falls).count();
-        let below =
-            self.powers[..=dc].iter().rev().zip(self.powers[..dc].iter().rev()).take(reach).take_while(falls).count();
-        dc - below..dc + above + 1
+        let above = (dc + 1..self.powers.len()).take(reach).take_while(|&bin| self.height(bin) < self.height(bin - 1));
+        let below = (0..dc).rev().take(reach).take_while(|&bin| self.height(bin) < self.height(bin + 1));
+        dc - below.count()..dc + above.count() + 1
     }
 }

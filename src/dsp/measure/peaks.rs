@@ -72,9 +72,7 @@ impl Spectrum<'_> {
     /// The tone that best explains the bins around `bin`.
     pub fn peak_at(&self, bin: usize) -> Peak {
         let unfitted = Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] };
-        // At the ends of real input a tone and its mirror image are one.
-        let is_edge = |bin: usize| !self.bins.complex && (bin == 0 || 2 * bin == self.bins.fft_size);
-        if is_edge(bin) || self.powers[bin] <= 0.0 {
+        if self.is_edge(bin) || self.powers[bin] <= 0.0 {
             return unfitted;
         }
         let is_inside = |at: &i64| self.bins.complex || (1..self.bins.fft_size.div_ceil(2) as i64).contains(at);
@@ -124,7 +122,7 @@ impl Spectrum<'_> {
     }
 
     fn is_summit(&self, bin: usize) -> bool {
-        [-1, 1].iter().all(|side| self.powers[self.fold(bin as i64 + side)] <= self.powers[bin])
+        [-1, 1].iter().all(|side| self.height(self.fold(bin as i64 + side)) <= self.height(bin))
     }
 
     /// In real input DC is an offset and no signal, so it is passed over while there is anything else.

@@ -13,7 +13,7 @@ use crate::support::{noise, tone};
 use crate::window::hot_pixels;
 
 /// The waterfall's left, top, right and bottom, with a file's overview beside it.
-const WATERFALL: [u32; 4] = [76, 289, 536, 575];
+const WATERFALL: [u32; 4] = [76, 293, 536, 574];
 
 /// 40 s at 100 kS/s around 10 MHz: a carrier at -25 kHz, and from 30 s to 31 s a tone at +25 kHz.
 fn write_recording(desk: &Desk) {

@@ -52,7 +52,7 @@ fn the_options_become_the_protocols_bytes() {
     let ran = desk.run(&format!(
         "spectrum {address} --center 433.92M --rate 250k --gain 28.6 --ppm -3 --bias-tee --duration 0.05 --fft 32"
     ));
-    assert_eq!(ran.peak(), (433_982_500.0, -6.089));
+    assert_eq!(ran.peak(), (433_982_500.0, -6.088));
     assert_eq!(
         heard.take(6),
         [
@@ -118,15 +118,15 @@ fn managed_the_radio_is_tuned_by_typing_dragging_and_clicking() {
     session.act("key Return");
     assert_eq!(tuned(), 433.92e6);
 
-    // The plot is 502 wide, from x = 108.
+    // The plot is 504 wide, from x = 108.
     session.drag([400, 150], [300, 150], "");
     let dragged = tuned();
-    assert!((dragged - (433.92e6 + 100.0 / 502.0 * 250e3)).abs() < 600.0, "{dragged}");
+    assert!((dragged - (433.92e6 + 100.0 / 504.0 * 250e3)).abs() < 600.0, "{dragged}");
     // The axis has followed, or these would be off by the drag.
     wait_for("the axis to follow", || {
         let rows = session.export("ctrl+t", "traces.csv");
         (rows.lines().nth(129)?.starts_with(&format!("{dragged}.000,"))).then_some(())
     });
-    session.act("mousemove --window W 484 150 click --repeat 2 --delay 20 1");
+    session.act("mousemove --window W 486 150 click --repeat 2 --delay 20 1");
     assert!((tuned() - (dragged + 62_500.0)).abs() < 600.0);
 }
