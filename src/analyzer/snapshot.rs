@@ -148,11 +148,18 @@ impl Analyzer {
     pub fn fitting_range(&self) -> Result<LevelRange> {
         let Pictures { axis, resampler, .. } = self.pictures()?;
         // On a log axis the loud low end would fill most of the slices.
-        let evenly = FrequencyAxis { scale: Scale::Linear, ..*axis };
-        let spans = self.compute.table(&self.bins().pixel_spans(&evenly, LEVEL_SLICES))?;
+        let slices_of = |band| {
+            self.compute.table(&self.bins().pixel_spans(&FrequencyAxis { band, scale: Scale::Linear }, LEVEL_SLICES))
+        };
+        // Zoomed in on a wide signal, the floor is still that of the whole span.
+        let (whole, shown) = (slices_of(self.bins().span())?, slices_of(axis.band)?);
         let slices = self.compute.buffer(Trace::ALL.len() * LEVEL_SLICES)?;
-        for (trace, fold) in [(Trace::Live, Fold::Mean), (Trace::Average, Fold::Mean), (Trace::Max, Fold::Highest)] {
-            resampler.fold(self.trace_line(trace, fold), &spans, &slices)?;
+        for (trace, fold, spans) in [
+            (Trace::Live, Fold::Mean, &whole),
+            (Trace::Average, Fold::Mean, &whole),
+            (Trace::Max, Fold::Highest, &shown),
+        ] {
+            resampler.fold(self.trace_line(trace, fold), spans, &slices)?;
         }
         let lines = self.compute.queue.read(&slices, 0..Trace::Min as usize * LEVEL_SLICES)?;
         let line = |trace: Trace| &lines[trace as usize * LEVEL_SLICES..][..LEVEL_SLICES];

@@ -9,7 +9,7 @@ use super::AnalyzerScreen;
 use crate::dsp::axis::{Band, FrequencyAxis};
 use crate::dsp::ticks::round_step;
 use crate::dsp::zoom::{moved, moved_band};
-use crate::engine::playback_rate;
+use crate::engine::{Controls, playback_rate};
 use crate::source::Kind;
 use crate::source::live::Tuning;
 use crate::ui::bars;
@@ -107,6 +107,8 @@ impl AnalyzerScreen {
             self.deck.pause();
             let extent = self.deck.extent();
             self.show_samples(extent.start as f64..extent.end.max(extent.start + 1) as f64);
+        } else {
+            self.controls.span = Controls::suited_to(self.deck.info(), self.controls.framing).span;
         }
     }
 

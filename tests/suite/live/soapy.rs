@@ -1,4 +1,4 @@
-//! `soapy:`, through the real library and the module in `tests/soapy/`.
+//! `soapy:`, through the real library and the module in `tests/peers/`.
 
 use std::fs;
 
@@ -8,7 +8,7 @@ use crate::program::Desk;
 fn a_radio_is_listed_tuned_heard_and_heard_again_after_a_fault() {
     let desk = Desk::new();
     fs::create_dir(desk.path("modules")).unwrap();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/soapy/module.cpp");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/soapy_module.cpp");
     let built =
         desk.tool("c++").args(["-shared", "-fPIC", source, "-lSoapySDR", "-o", "modules/libtestradio.so"]).status();
     assert!(built.expect("the tests need a C++ compiler").success());
