@@ -9,7 +9,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::LevelRange;
 use crate::engine::analyse_to_end;
 use crate::fft::Compute;
-use crate::source::{Info, Source};
+use crate::source::{Info, Kind, Source};
 use crate::ui::plot::{Plot, PlotLayout};
 use crate::ui::{Units, describe_analysis, describe_source};
 use crate::views::{AnalyzerView, Look, Painter};
@@ -41,7 +41,7 @@ pub fn render(
         Rect::from_min_size(Pos2::ZERO, vec2(job.size[0] as f32, job.size[1] as f32)),
         SPLIT,
         1.0,
-        units.start_time.is_some() || !source.kind.can_seek(),
+        units.start_time.is_some() || source.kind == Kind::Live,
     );
     let panes = layout.panes(job.size[1]);
 

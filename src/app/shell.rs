@@ -33,6 +33,8 @@ const KERNEL: usize = 5;
 /// What a tab starts with.
 pub enum Opening {
     Analyzer(Box<(Source, Controls, Look)>),
+    /// The same, playing behind a question about its rate.
+    Unsure(Box<(Source, Controls, Look)>),
     /// A source that the user must first describe.
     Question(Wish),
     Simulation {
@@ -44,7 +46,7 @@ pub enum Opening {
 impl Opening {
     fn tab(&self) -> usize {
         match self {
-            Self::Analyzer(_) | Self::Question(_) => ANALYZER,
+            Self::Analyzer(_) | Self::Unsure(_) | Self::Question(_) => ANALYZER,
             Self::Simulation { recipe, .. } => match recipe.model {
                 Model::BuiltIn(kind) => 1 + BUILT_IN.iter().take_while(|other| other.name != kind.name).count(),
                 Model::Image(_) => IMAGE,
@@ -144,6 +146,11 @@ impl Shell {
             Opening::Question(wish) => {
                 self.opener.describe(wish, None);
                 Box::new(Blank)
+            }
+            Opening::Unsure(parts) => {
+                let Handle { spec, options, info, .. } = &parts.0.handle;
+                self.opener.describe(Wish { spec: spec.clone(), options: *options }, Some(info));
+                self.start(devices, Opening::Analyzer(parts))?
             }
             Opening::Analyzer(parts) => {
                 self.preferences.note_source(&parts.0.handle);

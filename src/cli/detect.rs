@@ -49,7 +49,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         check_band(&source.info, arguments.band)?;
     }
     let meta = arguments.sigmf.as_deref().map(|path| checked_meta(path, &source)).transpose()?;
-    let (settings, mask) = (arguments.analysis.settings(), Mask::level(arguments.above, arguments.band));
+    let settings = arguments.analysis.settings();
+    let bins = signal_of(&source.info).bins(settings.framing.fft_size);
+    // A band that is narrower than a bin still has one to watch.
+    let widened = |band: Band| Band {
+        low: band.low.min(band.middle() - bins.spacing() / 2.0),
+        high: band.high.max(band.middle() + bins.spacing() / 2.0),
+    };
+    let mask = Mask::level(arguments.above, arguments.band.map(widened));
     let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
     let (bursts, notes) = detect_to_end(&compute, &mut source, settings, &mask, progress)?;
     warn(notes);
@@ -69,7 +76,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         peak: Some(decibels(burst.peak_power.into())),
         label: "",
     });
-    let bins = signal_of(&source.info).bins(settings.framing.fft_size);
     write_events(&mut BufWriter::new(io::stdout().lock()), &bins, has_rate, false, events)?;
     source.handle.check_recording()
 }

@@ -15,6 +15,10 @@ use crate::dsp::level::{Datum, decibels};
 use crate::dsp::measure::CLEAN_WINDOW;
 use crate::engine::{Readings, analyse_to_end};
 
+/// Unless `--fft` is given, a file whose figures need it is measured again with a transform this much longer.
+const LONGER: usize = 8;
+const LONGEST: usize = 1 << 18;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(help = SOURCE_HELP)]
@@ -41,18 +45,32 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (levels, mut settings) = (analysis.levels(&source.info)?.total(), analysis.settings());
     settings.framing.window = analysis.window.unwrap_or(CLEAN_WINDOW);
     let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
-    let (stream, notes) = analyse_to_end(&compute, &mut source, settings, None, progress)?;
-    warn(notes);
-
-    let readings = Readings::of(&stream.analyzer, &[analysis.trace], None)?.weighted(levels.weighting);
-    let figures = readings.spectrum(analysis.trace).context("there is no spectrum to measure")?.figures(*band);
+    let longest = source
+        .info
+        .samples
+        .filter(|_| source.kind.can_seek() && analysis.fft.is_none())
+        .map_or(0, |samples| 1 << samples.ilog2());
+    let (readings, figures) = loop {
+        let (stream, notes) = analyse_to_end(&compute, &mut source, settings, None, &progress)?;
+        let readings = Readings::of(&stream.analyzer, &[analysis.trace], None)?.weighted(levels.weighting);
+        let figures = readings.spectrum(analysis.trace).context("there is no spectrum to measure")?.figures(*band);
+        let longer = (LONGER * settings.framing.fft_size).min(LONGEST).min(longest);
+        if !figures.is_crowded || longer <= settings.framing.fft_size {
+            warn(notes);
+            break (readings, figures);
+        }
+        settings.framing.fft_size = longer;
+        source.seek(0);
+    };
     let (peak, distortion) = (figures.peak, figures.distortion);
-    warn(peak.is_none().then_some("there is no peak: the band is silent, or narrower than a bin"));
-    warn(
-        distortion
-            .filter(|distortion| distortion.is_crowded)
-            .map(|_| "the tone lies too near DC for its distortion to be told apart. Use a larger --fft"),
-    );
+    warn(match (peak, distortion) {
+        (None, _) => Some("there is no peak: the band is silent, or narrower than a bin"),
+        _ if figures.is_crowded => Some(
+            "the tone, its harmonics, DC and the band's edges lie too close together to be told apart. That takes a larger --fft, and the samples to fill it",
+        ),
+        (_, None) => Some("there is no tone but DC, so there is no distortion to measure"),
+        _ => None,
+    });
     // Adding zero turns a rounded -0.0 into 0.0.
     let rounded = |level: f64| (level * 1e4).round() / 1e4 + 0.0;
     let mut facts = vec![
@@ -65,6 +83,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ("sinad_db", json!(distortion.and_then(|distortion| distortion.sinad).map(rounded))),
         ("sfdr_db", json!(distortion.and_then(|distortion| distortion.sfdr).map(rounded))),
         ("fundamental_hz", json!(distortion.map(|distortion| distortion.fundamental.frequency))),
+        ("fft", json!(settings.framing.fft_size)),
         ("rbw_hz", json!(readings.noise_bandwidth)),
         ("window", json!(settings.framing.window.to_string())),
     ];

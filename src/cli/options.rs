@@ -24,9 +24,9 @@ use crate::views::{Colormap, Look};
 #[derive(Args)]
 #[command(next_help_heading = "Analysis")]
 pub struct AnalysisArguments {
-    /// Points in each transform, from 16 to 4194304
-    #[arg(long, value_name = "N", default_value_t = Framing::default().fft_size, value_parser = parse_fft_size)]
-    fft: usize,
+    /// Points in each transform, from 16 to 4194304 [default: 4096]
+    #[arg(long, value_name = "N", value_parser = parse_fft_size)]
+    pub fft: Option<usize>,
     /// rect, hann, hamming, blackman, blackman-harris, flat-top or kaiser:BETA [default: hann; kaiser:20 for `measure`]
     #[arg(long, value_name = "NAME")]
     pub window: Option<Window>,
@@ -53,7 +53,7 @@ pub struct AnalysisArguments {
 impl AnalysisArguments {
     pub fn settings(&self) -> Settings {
         let framing = Framing {
-            fft_size: self.fft,
+            fft_size: self.fft.unwrap_or(Framing::default().fft_size),
             window: self.window.unwrap_or(Framing::default().window),
             overlap: self.overlap,
             remove_dc: self.remove_dc,
@@ -97,7 +97,8 @@ pub struct PictureArguments {
 impl PictureArguments {
     /// Also checks that the band and the scale suit the source.
     pub fn look(&self, info: &Info, analysis: &AnalysisArguments, live_trace: bool) -> Result<Look> {
-        FrequencyAxis::new(&signal_of(info).bins(analysis.fft), self.band, self.scale).map_err(Usage)?;
+        FrequencyAxis::new(&signal_of(info).bins(analysis.settings().framing.fft_size), self.band, self.scale)
+            .map_err(Usage)?;
         Ok(Look {
             range: self.range.unwrap_or(LevelRange::INITIAL),
             levels: analysis.levels(info)?,
@@ -140,7 +141,7 @@ impl DeviceArguments {
 pub struct WindowArguments {
     /// Exit after this many frames
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    pub frames: Option<u64>,
+    frames: Option<u64>,
     /// Write the last frame here at exit
     #[arg(long, value_name = "F.png")]
     screenshot: Option<PathBuf>,

@@ -10,7 +10,7 @@ use super::options::{AnalysisArguments, DeviceArguments, PictureArguments, Windo
 use crate::app::{Opening, Preferences, Wish, run_window};
 use crate::dsp::units::parse_seconds;
 use crate::engine::{Controls, signal_of};
-use crate::source::{InputOptions, UnknownType};
+use crate::source::{InputOptions, Kind, UnknownType};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,8 +35,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()> {
     let Arguments { analysis, picture, .. } = arguments;
     let input = InputOptions { is_for_window: true, ..arguments.input.options() };
+    // An answer opens the source afresh, and these would be lost.
+    let may_ask = !["frames", "record", "fft", "window", "overlap", "range", "band", "span"].into_iter().any(is_given);
     let source = match arguments.input.open_with(&arguments.source, &input) {
-        Err(error) if error.is::<UnknownType>() && arguments.source != "-" && arguments.window.frames.is_none() => {
+        Err(error) if error.is::<UnknownType>() && arguments.source != "-" && may_ask => {
             let options = arguments.window.options(&arguments.device, &[Path::new(&arguments.source)])?;
             let question = Opening::Question(Wish { spec: arguments.source.clone(), options: input });
             // With no window in which to ask, what is missing is the better message.
@@ -60,8 +62,13 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
         ..suited
     };
     preferences.recall(&source.handle, &mut controls, &mut look, is_given);
-    let handle = source.handle.clone();
-    run_window(options, preferences, Opening::Analyzer(Box::new((source, controls, look))))?;
+    let (handle, lacks_rate) = (source.handle.clone(), info.rate.is_none() && source.kind != Kind::Pipe);
+    let analyzer = Box::new((source, controls, look));
+    run_window(
+        options,
+        preferences,
+        if lacks_rate && may_ask { Opening::Unsure(analyzer) } else { Opening::Analyzer(analyzer) },
+    )?;
     handle.check_recording()
 }
 

@@ -9,7 +9,6 @@ use serde_json::json;
 use super::baseband::{Baseband, Clip};
 use super::{Controls, Effort, analyse_to_end};
 use crate::analyzer::{Picture, Settings, Timing};
-use crate::dsp::decode::decode;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 use crate::formats::npy::write_floats;
@@ -35,7 +34,7 @@ pub fn export_band(clip: Clip, label: &str, path: &Path, effort: &Effort) -> Res
     let baseband = Baseband::new(clip)?;
     let (Clip { handle, samples, band, .. }, info) = (baseband.clip(), &baseband.info);
     let rate = info.rate.map(|rate| rate / baseband.factor() as f64);
-    let mut document = Document::new(&SampleFormat::complex(Encoding::F32), rate)?;
+    let mut document = Document::new(&SampleFormat::complex(Encoding::F32), rate);
     document.set_global("core:description", format!("Samples {} to {} of {}", samples.start, samples.end, handle.name));
     let time = handle.chapters.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
     document.add_capture(&Capture { center: rate.map(|_| band.middle()), time, ..Capture::default() });
@@ -60,9 +59,7 @@ pub fn export_samples(
     let [data, meta] = sigmf_outputs(path, handle)?;
     let mut source = handle.excerpt(samples)?;
     let stored = source.info.format;
-    let each_value = SampleFormat { big_endian: stored.big_endian, ..SampleFormat::real(stored.encoding) };
-    let as_floats = SampleFormat { encoding: Encoding::F32, big_endian: false, ..stored };
-    let mut document = Document::new(if Document::can_hold(&stored) { &stored } else { &as_floats }, source.info.rate)?;
+    let mut document = Document::new(&stored, source.info.rate);
     let (mut written, mut noted) = (0, 0..0);
     data.write(|file| {
         let mut block = vec![0; BLOCK_BYTES.max(stored.stride_bytes())];
@@ -80,14 +77,7 @@ pub fn export_samples(
                     stream_index: Some(start),
                 });
             }
-            let bytes = &block[..count as usize * stored.stride_bytes()];
-            if Document::can_hold(&stored) {
-                file.write_all(bytes)?;
-            } else {
-                file.write_all(
-                    &decode(bytes, &each_value).flat_map(|value| value.re.to_le_bytes()).collect::<Vec<_>>(),
-                )?;
-            }
+            file.write_all(&Document::stored(&stored, &block[..count as usize * stored.stride_bytes()]))?;
             // Gaps are closed up, so the note's place is counted in what is written.
             let before = |sample: u64| sample.clamp(start, start + count) - start;
             noted = noted.start + before(note.samples.start)..noted.end + before(note.samples.end);

@@ -66,7 +66,12 @@ fn new_stream(compute: &Compute, source: &Source, settings: Settings) -> Result<
     let signal = signal_of(&source.info);
     // A CPU does best on blocks that stay in its cache, and a GPU on few transfers.
     let block_bytes = if compute.target.shape == Shape::Lanes { 4 << 20 } else { 32 << 20 };
-    let block = source.info.samples.unwrap_or(u64::MAX).min((block_bytes / signal.format.stride_bytes()).max(1) as u64);
+    let block = source
+        .info
+        .samples
+        .filter(|_| source.kind.can_seek())
+        .unwrap_or(u64::MAX)
+        .min((block_bytes / signal.format.stride_bytes()).max(1) as u64);
     Ok(StreamAnalyzer::new(compute, signal, settings, block as usize, source.position() as i64)?)
 }
 
@@ -79,8 +84,11 @@ fn feed_to_end(
     let (stride, origin, mut dropped) = (source.info.delivered_format().stride_bytes(), source.position(), 0);
     while !source.has_ended() {
         let crossing = source.cross().filter(|crossing| crossing.seam != Seam::Smooth);
-        let room =
-            if source.info.samples.is_none() { make_room(stream, source.position() - origin)? } else { u64::MAX };
+        let room = if source.info.samples.is_none() || !source.kind.can_seek() {
+            make_room(stream, source.position() - origin)?
+        } else {
+            u64::MAX
+        };
         if let Some(crossing) = crossing {
             dropped += crossing.dropped;
             stream.resume_at(source.position())?;

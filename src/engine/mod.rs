@@ -143,6 +143,8 @@ pub struct Progress {
     pub position: u64,
     /// The share of the stretch on screen that has been analysed again.
     pub reviewed: f64,
+    /// The traces are of that whole stretch, and of nothing else.
+    pub is_explored: bool,
     /// In dBFS.
     pub automatic_range: LevelRange,
     /// As it stands at `position`.

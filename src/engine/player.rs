@@ -39,7 +39,7 @@ pub(super) struct Player {
     /// While old samples are analysed again: all of them, and when that began.
     pub review: Option<(Range<u64>, Instant)>,
     /// The user has chosen this stretch, so the traces are of all of it and of nothing else.
-    is_exploring: bool,
+    pub is_exploring: bool,
     mask: Mask,
     bursts: Vec<Burst>,
     /// The latest samples that arrived and could not be analysed.
@@ -154,11 +154,12 @@ impl Player {
             true => Keep::All,
             false => Keep::Holds,
         };
-        self.review_until(
-            controls,
-            self.review.as_ref().map_or(self.source.position(), |(samples, _)| samples.end),
-            keep,
-        )
+        self.review_until(controls, self.goal(), keep)
+    }
+
+    /// Where the source will stand once any review is over.
+    pub fn goal(&self) -> u64 {
+        self.review.as_ref().map_or(self.source.position(), |(samples, _)| samples.end)
     }
 
     /// Shows the span whose top edge is at `top`.

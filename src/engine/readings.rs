@@ -16,6 +16,8 @@ pub struct Readings {
     pub window_length: usize,
     /// In hertz.
     pub noise_bandwidth: f64,
+    /// Whether every trace was asked for.
+    pub is_complete: bool,
     shape: Arc<ToneShape>,
     /// By `Trace`. Those that were not read, or have no spectra, are `None`.
     traces: [Option<Arc<[f64]>>; 4],
@@ -34,6 +36,7 @@ impl Readings {
         }
         Ok(Self {
             bins: analyzer.bins(),
+            is_complete: wanted == Trace::ALL,
             framing,
             window_length,
             noise_bandwidth: analyzer.noise_bandwidth(),

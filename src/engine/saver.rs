@@ -12,6 +12,7 @@ use super::export::export_samples;
 use super::{Effort, playback_rate};
 use crate::dsp::bursts::Burst;
 use crate::dsp::level::decibels;
+use crate::dsp::units::significant;
 use crate::formats::sigmf::{Annotation, META};
 use crate::source::Handle;
 
@@ -42,10 +43,10 @@ impl SharedTally {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn count(&self, outcome: Result<()>) {
+    fn count(&self, outcome: Result<bool>) {
         let mut tally = self.lock();
         match outcome {
-            Ok(()) => tally.saved += 1,
+            Ok(is_new) => tally.saved += u64::from(is_new),
             Err(error) => (tally.missed, tally.fault) = (tally.missed + 1, Some(format!("{error:#}"))),
         }
     }
@@ -87,7 +88,8 @@ impl Drop for Saver {
     }
 }
 
-fn save(handle: &Handle, burst: &Burst, saving: &Saving, waiting: &Effort) -> Result<()> {
+/// Says whether it was new.
+fn save(handle: &Handle, burst: &Burst, saving: &Saving, waiting: &Effort) -> Result<bool> {
     let chapter = handle.chapters.at(burst.samples.start);
     let rate = playback_rate(&handle.info.during(&chapter));
     let samples = burst.samples.start.saturating_sub((saving.before * rate) as u64)
@@ -99,13 +101,18 @@ fn save(handle: &Handle, burst: &Burst, saving: &Saving, waiting: &Effort) -> Re
         || format!("{:.6}s", burst.samples.start as f64 / rate),
         |time| time.strftime("%Y%m%d_%H%M%S%.6f").to_string(),
     );
-    let name = |again: u32| {
-        let again = if again > 1 { format!("-{again}") } else { String::new() };
-        saving.folder.join(format!("burst_{when}_at_{:.0}{again}.{META}", burst.band.middle()))
-    };
-    let path = (1..).map(name).find(|path| !path.exists()).context("no name is free")?;
+    let of_file = handle.files.first().and_then(|file| file.file_stem()).map(|stem| stem.to_string_lossy());
+    let path = saving.folder.join(format!(
+        "{}_{when}_at_{}.{META}",
+        of_file.unwrap_or("burst".into()),
+        significant(burst.band.middle(), 10)
+    ));
+    // A replay or a loop comes upon the same burst again.
+    if path.exists() {
+        return Ok(false);
+    }
     std::fs::create_dir_all(&saving.folder).with_context(|| format!("cannot make {}", saving.folder.display()))?;
     let label = format!("{:.1} dBFS", decibels(burst.peak_power.into()));
     let note = Annotation { samples: burst.samples.clone(), band: chapter.rate.map(|_| burst.band), label };
-    export_samples(handle, samples, note, &path, &Effort::default())
+    export_samples(handle, samples, note, &path, &Effort::default()).map(|()| true)
 }

@@ -154,6 +154,10 @@ impl Worker<'_> {
                     self.paused = paused;
                     self.pacer.restart();
                 }
+                // With no more samples coming, the traces would stay empty.
+                Command::ResetTraces if can_seek && self.activity() != Activity::Playing => {
+                    top = top.or(Some(self.player.goal().saturating_sub(controls.framing.fft_size as u64)));
+                }
                 Command::ResetTraces => self.player.stream.analyzer.reset_traces()?,
                 Command::Restart if can_seek => {
                     self.player.replay(false)?;
@@ -285,6 +289,7 @@ impl Worker<'_> {
             counts: *counts,
             position: source.position(),
             reviewed: review.as_ref().map_or(1.0, |(samples, _)| share(samples)),
+            is_explored: self.player.is_exploring,
             automatic_range: self.automatic_range.unwrap_or(LevelRange::INITIAL),
             info: Info { start_time: source.info.start_time.or_else(|| self.arrival_time()), ..source.info },
             drops: drops.iter().cloned().collect(),

@@ -16,7 +16,7 @@ pub struct NameFacts {
 }
 
 /// Names in lower case, without the extension.
-const RECORDERS: [&str; 8] = [
+const RECORDERS: [&str; 10] = [
     r"gqrx_\d{8}_\d{6}_(?<center>\d+)_(?<rate>\d+)_fc",
     r"baseband_(?<center>\d+hz)_",
     r"(?:sdrsharp|hdsdr)_.*_(?<center>[\d.]+[km]?hz)_(?:iq|rf)",
@@ -24,7 +24,9 @@ const RECORDERS: [&str; 8] = [
     r"\d\d-[a-z]{3}-\d{4} \d{6}\.\d+ (?<center>[\d.]+[kmg]hz)",
     r"-f(?<center>[\d.]+e[+-]\d+)-s(?<rate>[\d.]+e[+-]\d+)",
     r"sigdigger_\d{8}_\d{6}z_(?<rate>\d+)_(?<center>\d+)_",
-    r"\d{8}_\d{6}-(?<center>[\d_]+[kmg]?hz)-(?<rate>[\d_]+[kmg]?sps)",
+    r"-(?<center>\d+(?:_\d+)?[kmg]?hz)-(?<rate>[\d_]+[kmg]?sps)",
+    r"\d\d-\d\d-\d\d_(?<rate>\d+sps)_(?<center>\d+hz)",
+    r"(?:^|_)g\d+_(?<center>[\d.]+m)_(?<rate>[\d.]+k)",
 ];
 
 /// The date and time, and the order of their six numbers.
@@ -48,11 +50,15 @@ pub fn read_name(stem: &str) -> NameFacts {
         let field = |name| positive(found.name(name)?.as_str());
         return NameFacts { center: field("center"), rate: field("rate"), start, from_iq_recorder: true };
     }
-    // rtl_433 and SatDump: a bare M is the centre, and a bare k the rate.
-    let word_ending_in = |ends: [&str; 2]| {
-        let words = name.split(['_', '-', ' ']).filter(|word| ends.iter().any(|end| word.ends_with(end)));
-        words.filter_map(positive).next()
+    // As rtl_433 reads names, a bare M is the centre and a bare k the rate. Beside each other they
+    // are surely those. Otherwise the last wins, as names tend to begin with a description.
+    let words: Vec<_> = name.split(['_', '-', ' ']).collect();
+    let number = |word: &str, ends: [&str; 2]| positive(word).filter(|_| ends.iter().any(|end| word.ends_with(end)));
+    let is_pair = |pair: &&[&str]| {
+        [[0, 1], [1, 0]].iter().any(|&[a, b]| number(pair[a], ["m", "hz"]).and(number(pair[b], ["k", "sps"])).is_some())
     };
+    let words = words.windows(2).find(is_pair).unwrap_or(&words);
+    let word_ending_in = |ends: [&str; 2]| words.iter().rev().find_map(|word| number(word, ends));
     NameFacts {
         center: word_ending_in(["m", "hz"]),
         rate: word_ending_in(["k", "sps"]),
@@ -68,7 +74,10 @@ mod tests {
     #[test]
     fn recorders_names_are_understood() {
         for (stem, center, rate, dated, recorder) in [
-            ("g003_868.3M_1024k", Some(868.3e6), Some(1024e3), false, false),
+            ("g003_868.3M_1024k", Some(868.3e6), Some(1024e3), false, true),
+            ("2m_band_145.8M_250k_5m", Some(145.8e6), Some(250e3), false, false),
+            ("2m_145.8M_on_250k", Some(145.8e6), Some(250e3), false, false),
+            ("HackRF-433_92MHz-2MSps-2MHz", Some(433.92e6), Some(2e6), false, true),
             ("gqrx_20240102_030405_145800000_1800000_fc", Some(145.8e6), Some(1.8e6), true, true),
             ("baseband_100100000Hz_03-04-05_02-01-2024", Some(100.1e6), None, true, true),
             ("SDRSharp_20240102_030405Z_7100000Hz_IQ", Some(7.1e6), None, true, true),
@@ -79,7 +88,7 @@ mod tests {
             ("02-Jan-2024 030405.000 162.400MHz", Some(162.4e6), None, false, true),
             ("x-f2.450000e+09-s5.000000e+06-t20240102030405", Some(2.45e9), Some(5e6), true, true),
             ("sigdigger_20240102_030405Z_2000000_433920000_float32_iq", Some(433.92e6), Some(2e6), true, true),
-            ("2024-01-02_03-04-05_2400000SPS_137100000Hz", Some(137.1e6), Some(2.4e6), true, false),
+            ("2024-01-02_03-04-05_2400000SPS_137100000Hz", Some(137.1e6), Some(2.4e6), true, true),
             ("HackRF-20240102_030405-433_92MHz-2MSps", Some(433.92e6), Some(2e6), true, true),
             ("fsk", None, None, false, false),
         ] {

@@ -102,7 +102,9 @@ fn true_size(stated: u64, available: u64, has_long_size: bool) -> u64 {
     }
     // A 32-bit size has lost whole multiples of 4 GiB.
     let wrapped = if has_long_size { 0 } else { (available - stated) >> 32 << 32 };
-    stated + wrapped
+    // No trailing chunk is this long, so the copy was cut as well.
+    let is_cut = !has_long_size && available >> 32 > 0 && available - stated - wrapped > 16 << 20;
+    if is_cut { available } else { stated + wrapped }
 }
 
 fn read_format(fields: Fields<'_>) -> Result<(SampleFormat, u32)> {
@@ -194,6 +196,7 @@ mod tests {
             assert!(wav.warning.is_some());
         }
         assert_eq!(true_size(100, (1 << 33) + 160, false), (1 << 33) + 100);
+        assert_eq!(true_size(1 << 30, 9 << 29, false), 9 << 29);
         let long = chunk(b"ds64", 16, bytemuck::cast_slice(&[0_u64, 6]));
         assert_eq!(parse(&[long, fmt(1, 1, 16), chunk(b"data", u32::MAX, &[1; 40])]).unwrap().data_bytes, Some(6));
     }

@@ -9,7 +9,6 @@ use serde_json::Value;
 
 use super::{Chapter, Info};
 use crate::dsp::axis::Band;
-use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::output::Output;
 use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, with_ending};
 
@@ -45,14 +44,13 @@ impl Annotations {
     }
 
     /// For samples that are in no file.
-    pub(super) fn of_stream(info: &Info, chapters: &[Chapter]) -> Result<Self> {
-        let encoding = if Document::can_hold(&info.format) { info.format.encoding } else { Encoding::F32 };
-        let mut blank = Document::new(&SampleFormat { encoding, ..info.format }, info.rate)?;
+    pub(super) fn of_stream(info: &Info, chapters: &[Chapter]) -> Self {
+        let mut blank = Document::new(&info.format, info.rate);
         for chapter in chapters {
             let time = chapter.time.filter(|_| info.is_utc);
             blank.add_capture(&Capture { start: chapter.start, center: chapter.center, time, ..Capture::default() });
         }
-        Ok(Self::new(Vec::new(), 0.0, PathBuf::new(), blank, None))
+        Self::new(Vec::new(), 0.0, PathBuf::new(), blank, None)
     }
 
     /// Adds to the list in memory.

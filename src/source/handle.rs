@@ -1,6 +1,7 @@
 //! What other threads may do with a source while one reads it: read any part again, record it, tune it.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,7 +13,7 @@ use super::live::Remote;
 use super::recorder::{Recorder, Recording};
 use super::tape::Tape;
 use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
-use crate::formats::sigmf::Annotation;
+use crate::formats::sigmf::{Annotation, Meta};
 
 /// Past any sample that the demo will play, and far from overflow.
 const ENDLESS: u64 = 1 << 52;
@@ -126,8 +127,23 @@ impl Handle {
 
     /// Adds to the SigMF metadata at `path`, keeping all that it holds.
     pub fn annotate(&self, path: &Path, more: impl IntoIterator<Item = Annotation>) -> Result<()> {
-        let of_stream = || Annotations::of_stream(&self.info, &self.chapters.during(0..u64::MAX));
-        self.annotations.clone().map_or_else(of_stream, Ok)?.save(path, more)
+        if let Some(annotations) = &self.annotations {
+            return annotations.save(path, more);
+        }
+        // If that is the stream's own recording, its samples are numbered without the gaps.
+        let captures =
+            File::open(path).ok().and_then(|file| Meta::read(file).ok()).map_or(Vec::new(), |meta| meta.captures);
+        let recorded = |annotation: Annotation| {
+            let Range { start, end } = annotation.samples;
+            let capture = captures
+                .iter()
+                .rev()
+                .find_map(|capture| Some((capture.stream_index.filter(|&index| index <= start)?, capture.start)));
+            let (index, place) = capture.unwrap_or_default();
+            Annotation { samples: start - index + place..end - index + place, ..annotation }
+        };
+        Annotations::of_stream(&self.info, &self.chapters.during(0..u64::MAX))
+            .save(path, more.into_iter().map(recorded))
     }
 
     /// A live source begins to take samples now, and not at the first read.

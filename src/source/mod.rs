@@ -20,7 +20,7 @@ mod tape;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use jiff::civil::DateTime;
@@ -35,8 +35,8 @@ use self::live::Feeder;
 use self::tape::Tape;
 use crate::dsp::sample::{Encoding, SampleFormat};
 
-/// More than a pipe can have waiting.
-const PIPE_BACKLOG_BYTES: u64 = 32 << 20;
+/// How long a pipe is still read once it has been told to stop, for what is already on its way.
+const DRAINING: Duration = Duration::from_millis(300);
 
 /// An option that this source cannot meet, which makes it bad usage.
 #[derive(Debug, thiserror::Error)]
@@ -147,6 +147,7 @@ pub struct Source {
     end: Option<u64>,
     position: u64,
     stopper: Stopper,
+    stopped_at: Option<Instant>,
     /// Holds 64-bit floats before they are narrowed.
     wide: Vec<f64>,
     warnings: Vec<String>,
@@ -166,6 +167,7 @@ impl Source {
             end: handle.end,
             position: handle.first,
             stopper: Stopper::default(),
+            stopped_at: None,
             wide: Vec::new(),
             warnings: Vec::new(),
             handle,
@@ -192,10 +194,10 @@ impl Source {
     /// Fills `room` with whole samples, and returns how many. It stops at a seam, until `cross` is
     /// called. With `patience`, a stream returns after that long with whatever has arrived.
     pub fn read_stored(&mut self, room: &mut [u8], patience: Option<Duration>) -> Result<usize> {
-        let (stride, is_stopping) = (self.info.format.stride_bytes(), self.stopper.0.load(Ordering::Relaxed));
-        if is_stopping {
+        if self.stopper.0.load(Ordering::Relaxed) {
             self.wind_down();
         }
+        let stride = self.info.format.stride_bytes();
         let seam = self.handle.chapters.after(&self.chapter).map(|next| next.start - next.gap);
         let left = [self.end, seam].into_iter().flatten().min().unwrap_or(u64::MAX).saturating_sub(self.position);
         let room_bytes = left.min((room.len() / stride) as u64) as usize * stride;
@@ -210,6 +212,7 @@ impl Source {
             self.info = self.info.during(&self.chapter);
         }
         if let Some(tape) = self.handle.tape().filter(|_| self.kind == Kind::Pipe) {
+            tape.wait_for_recorder();
             tape.append(self.position, &room[..samples * stride], &self.chapter);
         }
         self.position += samples as u64;
@@ -220,7 +223,7 @@ impl Source {
         } else if filled.ended && filled.bytes % stride > 0 {
             self.warnings.push(partial_sample_warning(&self.name, filled.bytes % stride));
         }
-        if filled.ended || (is_stopping && self.kind == Kind::Pipe && samples == 0) {
+        if filled.ended {
             self.end = Some(self.position);
         }
         if self.has_ended() {
@@ -258,12 +261,11 @@ impl Source {
     }
 
     fn wind_down(&mut self) {
-        let backlog = match self.kind {
-            Kind::Live => return self.handle.tape().into_iter().for_each(Tape::close),
-            Kind::Pipe => PIPE_BACKLOG_BYTES / self.info.format.stride_bytes() as u64,
-            Kind::File | Kind::Generated => 0,
-        };
-        self.end = Some(self.end.unwrap_or(u64::MAX).min(self.position + backlog));
+        match self.kind {
+            Kind::Live => self.handle.tape().into_iter().for_each(Tape::close),
+            Kind::Pipe if self.stopped_at.get_or_insert_with(Instant::now).elapsed() < DRAINING => {}
+            _ => self.end = Some(self.position),
+        }
     }
 
     pub fn has_ended(&self) -> bool {

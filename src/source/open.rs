@@ -124,7 +124,7 @@ impl Source {
         source.handle.info = source.info.clone();
         source.warnings.extend(stored.warnings.drain(..).map(|warning| format!("{}: {warning}", source.name)));
         source.handle.files = vec![stored.path.clone(), stored.meta_path.clone()];
-        source.handle.annotations = Some(stored.into_annotations(&info)?);
+        source.handle.annotations = Some(stored.into_annotations(&info));
         Ok(source)
     }
 
@@ -140,7 +140,7 @@ impl Source {
         let patience = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_PATIENCE);
         let is_wav = wav::is_wav(pipe.peek(MAGIC_BYTES, patience)?);
         let wav = is_wav.then(|| wav::read_header(&mut pipe, None)).transpose()?;
-        pipe.start_samples_here();
+        pipe.start_samples_here(wav.as_ref().and_then(|wav| wav.data_bytes));
         let stated = Stated { is_utc: true, ..Stated::default() };
         let stated = wav.as_ref().map_or(stated, |wav| Stated { is_utc: wav.radio.is_none(), ..Stated::by_wav(wav) });
         let info = describe(options, stated, named_format, name_facts(path))?;
@@ -148,7 +148,9 @@ impl Source {
         let tape = Tape::new(info.format.stride_bytes(), kept, Cut::new(&info, options)?.first);
         let (store, bytes) = (Store::Tape(tape.clone()), wav.and_then(|wav| wav.data_bytes));
         let mut source = Self::assemble(name, Kind::Pipe, info, store, Some(Box::new(pipe)), bytes, options)?;
-        source.feeder = Some(Feeder::by_reader(tape));
+        // The header's length may have wrapped, so the pipe itself says where the samples end.
+        let Cut { first, count } = Cut::new(&source.info, options)?;
+        (source.feeder, source.end) = (Some(Feeder::by_reader(tape)), count.map(|count| first + count));
         source.handle.files.extend(path.map(Path::to_owned));
         Ok(source)
     }

@@ -18,6 +18,9 @@ pub(super) struct Pipe {
     /// Of the first byte in `arrived`.
     offset: u64,
     closed: bool,
+    /// Where a WAV header says that the samples end.
+    stated_end: Option<u64>,
+    warning: Option<&'static str>,
 }
 
 impl Pipe {
@@ -36,7 +39,7 @@ impl Pipe {
                 }
             }
         });
-        Self { chunks, arrived: VecDeque::new(), offset: 0, closed: false }
+        Self { chunks, arrived: VecDeque::new(), offset: 0, closed: false, stated_end: None, warning: None }
     }
 
     /// Waits for `count` bytes or the end, and leaves them to be read.
@@ -46,8 +49,36 @@ impl Pipe {
     }
 
     /// Counts offsets from here, past any header.
-    pub fn start_samples_here(&mut self) {
-        self.offset = 0;
+    pub fn start_samples_here(&mut self, stated_bytes: Option<u64>) {
+        (self.offset, self.stated_end) = (0, stated_bytes);
+    }
+
+    /// How many of `wanted` bytes are samples. At the stated end, only another chunk or nothing may follow.
+    fn samples_among(&mut self, wanted: usize, deadline: Option<Instant>) -> io::Result<usize> {
+        const CHUNK_HEAD: usize = 8;
+        let Some(end) = self.stated_end.filter(|&end| end < self.offset + wanted as u64) else { return Ok(wanted) };
+        let left = end.saturating_sub(self.offset) as usize;
+        let next = left + (end % 2) as usize;
+        self.gather(next + CHUNK_HEAD, deadline)?;
+        let is_chunk = |head: &[u8]| head[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));
+        match self
+            .arrived
+            .make_contiguous()
+            .get(next..next + CHUNK_HEAD)
+            .map(|head| is_chunk(head) || head.starts_with(b"TAG") || head.starts_with(b"ID3"))
+        {
+            Some(false) => {
+                (self.stated_end, self.warning) =
+                    (None, Some("goes on past the length that its header gives; reading on"));
+                return Ok(wanted);
+            }
+            Some(true) => self.closed = true,
+            None => {}
+        }
+        if self.closed {
+            self.arrived.truncate(left);
+        }
+        Ok(left)
     }
 
     fn gather(&mut self, count: usize, deadline: Option<Instant>) -> io::Result<()> {
@@ -83,13 +114,21 @@ impl Bytes for Pipe {
         if self.offset < offset {
             return Ok(Filled { bytes: 0, ended: self.closed });
         }
-        self.gather(room.len(), deadline)?;
+        let most = self.samples_among(room.len(), deadline)?;
+        self.gather(most, deadline)?;
         let ended = self.closed && self.arrived.len() < room.len();
-        let available = self.arrived.len().min(room.len());
+        let available = self.arrived.len().min(most);
+        if ended && self.stated_end.is_some_and(|end| self.offset + (available as u64) < end) {
+            self.warning = Some("ended before the length that its header gives");
+        }
         // Half a sample waits for its other half, or I and Q would swap.
         let bytes = if ended { available } else { available / stride * stride };
         self.read_exact(&mut room[..bytes])?;
         Ok(Filled { bytes, ended })
+    }
+
+    fn take_warning(&mut self) -> Option<&'static str> {
+        self.warning.take()
     }
 }
 

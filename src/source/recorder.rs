@@ -90,9 +90,14 @@ impl Recorder {
         Ok(Self { pieces: Some(pieces), backlog, stride: format.stride_bytes(), state, thread: Some(thread) })
     }
 
+    pub fn is_behind(&self) -> bool {
+        self.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES
+            && self.thread.as_ref().is_some_and(|thread| !thread.is_finished())
+    }
+
     /// Never waits.
     pub fn take(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
-        if self.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES {
+        if self.is_behind() {
             let fault = || "the disk is too slow, so the recording has gaps".into();
             return update(&self.state, |state| _ = state.fault.get_or_insert_with(fault));
         }
@@ -132,7 +137,7 @@ struct Files {
     document: Document,
     data: File,
     rate: Option<f64>,
-    stride: usize,
+    format: SampleFormat,
     samples: u64,
     /// The number that the stream's next sample has if none is missing.
     expected: Option<u64>,
@@ -140,12 +145,12 @@ struct Files {
 
 impl Files {
     fn create(meta: PathBuf, format: SampleFormat, rate: Option<f64>) -> Result<Self> {
-        let (document, data) = (Document::new(&format, rate)?, with_ending(&meta, DATA));
+        let (document, data) = (Document::new(&format, rate), with_ending(&meta, DATA));
         ensure!(!meta.exists() && !data.exists(), "{} is already there. Choose another name", meta.display());
         let output = Output::new(&meta, &[])?;
         let data = File::create_new(&data).with_context(|| format!("cannot write {}", data.display()))?;
         document.write(&output)?;
-        Ok(Self { meta, output, document, data, rate, stride: format.stride_bytes(), samples: 0, expected: None })
+        Ok(Self { meta, output, document, data, rate, format, samples: 0, expected: None })
     }
 
     fn write(&mut self, piece: &Piece) -> Result<()> {
@@ -159,9 +164,18 @@ impl Files {
             });
             self.document.write(&self.output)?;
         }
-        self.data.write_all(&piece.bytes)?;
-        let count = (piece.bytes.len() / self.stride) as u64;
+        self.data.write_all(&Document::stored(&self.format, &piece.bytes))?;
+        let count = (piece.bytes.len() / self.format.stride_bytes()) as u64;
         (self.samples, self.expected) = (self.samples + count, Some(piece.start + count));
         Ok(())
+    }
+}
+
+impl Drop for Files {
+    /// An empty recording is of no use, and would stand in the way of the next try.
+    fn drop(&mut self) {
+        if self.data.metadata().is_ok_and(|data| data.len() == 0) {
+            let _ = [with_ending(&self.meta, DATA), self.meta.clone()].map(std::fs::remove_file);
+        }
     }
 }

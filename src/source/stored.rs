@@ -15,7 +15,7 @@ use super::file::FileBytes;
 use super::handle::Store;
 use super::{Annotations, Info, InputOptions};
 use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::formats::compressed::{Decoder, has_compressed_name, starts_compressed};
+use crate::formats::compressed::{Decoder, Survey, has_compressed_name, starts_compressed};
 use crate::formats::sigmf::{self, Annotation, Capture, DATA, Document, Located, META};
 use crate::formats::{raw, wav};
 
@@ -31,7 +31,7 @@ pub(super) struct Stored {
     pub path: PathBuf,
     /// Where they and their headers lie in that file, or would if they were decoded.
     data: Range<u64>,
-    is_compressed: bool,
+    compressed: Option<Survey>,
     /// Bytes after the samples.
     trailing_bytes: u64,
     pub captures: Vec<Capture>,
@@ -44,6 +44,9 @@ pub(super) struct Stored {
 impl Stored {
     pub fn sigmf(path: &Path) -> Result<Self> {
         let Located { meta, meta_path, data_path, data, warning } = sigmf::locate(path)?;
+        let unreadable = (meta.unreadable_annotations > 0).then(|| {
+            format!("{} of its annotations are not valid SigMF, and are not shown", meta.unreadable_annotations)
+        });
         let first = meta.captures.first().copied().unwrap_or_default();
         let mut stored = Self {
             stated: Stated {
@@ -56,12 +59,12 @@ impl Stored {
             },
             path: data_path,
             data: data.start..data.end.saturating_sub(meta.trailing_bytes).max(data.start),
-            is_compressed: false,
+            compressed: None,
             trailing_bytes: meta.trailing_bytes,
             captures: meta.captures,
             annotations: meta.annotations,
             meta_path: meta_path.clone().unwrap_or_default(),
-            warnings: warning.into_iter().collect(),
+            warnings: warning.into_iter().chain(unreadable).collect(),
         };
         if meta_path.is_none() {
             stored.read_sidecar();
@@ -103,12 +106,12 @@ impl Stored {
     }
 
     fn decode(&mut self) -> Result<()> {
-        let decoder = Decoder::open(&self.path)?;
-        let format = SampleFormat { channels: decoder.channels, ..SampleFormat::real(Encoding::F32) };
+        let survey = Decoder::survey(&self.path)?;
+        let format = SampleFormat { channels: survey.channels, ..SampleFormat::real(Encoding::F32) };
         self.stated =
-            Stated { format: Some(format), rate: Some(decoder.rate.into()), may_be_iq: true, ..Stated::default() };
-        self.data = 0..decoder.count_samples()?.min(1 << 48) * format.stride_bytes() as u64;
-        self.is_compressed = true;
+            Stated { format: Some(format), rate: Some(survey.rate.into()), may_be_iq: true, ..Stated::default() };
+        self.data = 0..survey.samples.min(1 << 48) * format.stride_bytes() as u64;
+        self.compressed = Some(survey);
         Ok(())
     }
 
@@ -127,8 +130,11 @@ impl Stored {
     /// How to read the samples, and how many bytes of them there are.
     pub fn store(&self, stride: u64) -> (Store, u64) {
         let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
-        if self.is_compressed {
-            return (Store::Seekable(Arc::new(move || Ok(Box::new(Decoded::new(Decoder::open(&path)?))))), length);
+        if let Some(Survey { overruns, .. }) = self.compressed {
+            return (
+                Store::Seekable(Arc::new(move || Ok(Box::new(Decoded::new(Decoder::open(&path, overruns)?))))),
+                length,
+            );
         }
         let (mut pieces, mut skipped, mut bytes) = (Vec::new(), 0, length);
         for capture in self.captures.iter().filter(|capture| capture.header_bytes > 0) {
@@ -148,10 +154,9 @@ impl Stored {
         (Store::Seekable(Arc::new(open)), bytes)
     }
 
-    pub fn into_annotations(self, info: &Info) -> Result<Annotations> {
-        let holds_samples = !self.is_compressed && Document::can_hold(&info.format);
-        let format = if holds_samples { info.format } else { SampleFormat { encoding: Encoding::F32, ..info.format } };
-        let mut blank = Document::new(&format, info.rate)?;
+    pub fn into_annotations(self, info: &Info) -> Annotations {
+        let holds_samples = self.compressed.is_none() && Document::holder_of(&info.format) == info.format;
+        let mut blank = Document::new(&info.format, info.rate);
         // Only a centre that the file states has annotations to move with it.
         let shift = info.center.zip(self.stated.center).map_or(0.0, |(shown, stated)| shown - stated);
         let only = Capture { center: info.center.map(|center| center - shift), ..Capture::default() };
@@ -165,6 +170,6 @@ impl Stored {
             blank.annotate(self.annotations.iter().cloned());
         }
         let dataset = Some(self.path).filter(|_| holds_samples && !is_archive);
-        Ok(Annotations::new(self.annotations, shift, self.meta_path, blank, dataset))
+        Annotations::new(self.annotations, shift, self.meta_path, blank, dataset)
     }
 }

@@ -137,6 +137,13 @@ impl Tape {
         Self { shared: Arc::new((Mutex::new(copy), Condvar::new())), ..*self }
     }
 
+    /// For a pipe, which can wait for a slow disk.
+    pub fn wait_for_recorder(&self) {
+        while self.reel().recorder.as_ref().is_some_and(Recorder::is_behind) {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
     /// Returns the one that it replaces.
     pub fn set_recorder(&self, recorder: Option<Recorder>) -> Option<Recorder> {
         std::mem::replace(&mut self.reel().recorder, recorder)

@@ -71,7 +71,7 @@ pub fn left_tick(painter: &Painter, pane: Rect, y: f32, text: String) {
     painter.hline(Rangef::new(pane.left() - TICK, pane.left()), y, Stroke::new(1.0, LINE));
     label(
         painter,
-        pos2(pane.left() - 2.0 * TICK, y.clamp(pane.top() + TICK, pane.bottom() - TICK)),
+        pos2(pane.left() - 2.0 * TICK, y.min(pane.bottom() - TICK).max(pane.top() + TICK)),
         Align2::RIGHT_CENTER,
         text,
     );
@@ -97,7 +97,7 @@ pub fn colour_bar(painter: &Painter, bar: Rect, range: LevelRange, colormap: Col
         painter.hline(Rangef::new(bar.right(), bar.right() + TICK), y, Stroke::new(1.0, LINE));
         label(
             painter,
-            pos2(bar.right() + TICK + 3.0, y.clamp(bar.top() + TICK, bar.bottom() - TICK)),
+            pos2(bar.right() + TICK + 3.0, y.min(bar.bottom() - TICK).max(bar.top() + TICK)),
             Align2::LEFT_CENTER,
             text,
         );

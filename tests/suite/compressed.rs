@@ -88,3 +88,27 @@ fn damage_is_reported_and_the_rest_keeps_its_place() {
         take(&mut holed, 300_000).ends_with(&whole[whole.len() * 3 / 4..]) && holed.warnings()[0].contains("damaged")
     );
 }
+
+#[test]
+fn a_stream_is_read_to_its_true_end_and_no_further() {
+    let (desk, bytes) = (Desk::new(), |kind| std::fs::read(file(kind)).unwrap());
+    let length_and_tone = |name: &str, contents: &[u8], second: f64| {
+        desk.write(name, contents);
+        let mut source = open(desk.path(name), InputOptions::default());
+        let whole = floats(take(&mut source, 999_999));
+        source.seek((second * 16e3) as u64);
+        assert!((amplitude(&floats(take(&mut source, 8000)), 0, 2e3) - 0.5).abs() < 0.03, "{name}");
+        assert!(!source.warnings().iter().any(|warning| warning.contains("early")), "{name}");
+        (whole.len() as f64 / 32e3).round()
+    };
+    assert_eq!(length_and_tone("joined.ogg", &bytes("ogg").repeat(2), 23.3), 24.0);
+    assert_eq!(length_and_tone("joined.mp3", &bytes("mp3").repeat(2), 23.3), 24.0);
+
+    // With its header spoilt, the length can only be guessed from the first frames. And behind it lies cover art.
+    let mut bare = bytes("mp3");
+    let header = bare.windows(4).position(|word| word == b"Xing").unwrap();
+    bare[header..header + 200].fill(0);
+    let art = bare.clone();
+    let footer = [&b"APETAGEX\xd0\x07\0\0"[..], &(art.len() as u32 + 32).to_le_bytes(), &[0; 16]].concat();
+    assert_eq!(length_and_tone("bare.mp3", &[bare, art, footer].concat(), 11.3), 12.0);
+}

@@ -135,3 +135,18 @@ fn only_iq_takes_facts_from_its_name() {
     assert_eq!(facts("SDRSharp_20240102_030405Z_7100000Hz_IQ.wav", ""), "48000 7100000 1 true 100");
     assert_eq!(facts("SDRSharp_20240102_030405Z_7100000Hz_IQ.wav", "--audio --start 1ms"), "48000 null 2 false 52");
 }
+
+#[test]
+fn a_piped_wav_ends_where_its_samples_do() {
+    let desk = Desk::new();
+    let recorded = |name: &str, stream: &[u8]| {
+        let ran = desk.pipe(&format!("spectrum - --fft {FFT} --iq --record {name}"), stream);
+        ran.text();
+        (desk.path(&format!("{name}.sigmf-data")).metadata().unwrap().len(), ran.errors())
+    };
+    let file = wav(1, 2, 16, 8000, &[1; 4000]);
+    assert_eq!(recorded("tagged", &[&file[..], b"LIST\x04\0\0\0INFO"].concat()), (4000, String::new()));
+    let (wrapped, cut) = (recorded("wrapped", &[&file[..], &[1; 4000]].concat()), recorded("cut", &file[..2044]));
+    assert!(wrapped.0 == 8000 && wrapped.1.contains("goes on past") && cut.0 == 2000 && cut.1.contains("ended before"));
+    assert_eq!(recorded("wide", &wav(1, 2, 24, 8000, &[1; 600])).0, 800);
+}

@@ -181,3 +181,35 @@ fn bands_and_weightings_read_a_tone_as_the_standards_say() {
     near(Some(desk.run("spectrum x.wav --fft 1024 --weighting c --calibration=-30dBm").peak().1), -39.97, 0.01);
     desk.run("spectrum demo --weighting a").fails(2, &["--weighting"]);
 }
+
+#[test]
+fn what_lies_near_dc_is_not_taken_for_it() {
+    let figures = |tones: &[(f64, f64)], complex, band| {
+        measured(&signal(tones, -120.0, complex, 20 * FFT), complex, CLEAN_WINDOW, |spectrum| spectrum.figures(band))
+    };
+    let hum = figures(&[(85.3, -6.0), (4.3, -66.0)], false, None);
+    near(hum.distortion.unwrap().sfdr, 60.0, 0.1);
+    near(hum.distortion.unwrap().snr, 60.0, 0.1);
+    assert!(!hum.is_crowded);
+
+    let constant = figures(&[(0.0, 0.0)], false, None);
+    near(constant.peak.map(|peak| peak.frequency + decibels(peak.power)), 3.0103, 0.001);
+    assert!(constant.distortion.is_none() && !constant.is_crowded);
+    let carrier = figures(&[(0.3, 0.0)], true, None);
+    assert!(carrier.distortion.is_none() && carrier.is_crowded);
+    assert!(figures(&[(0.0, 0.0), (85.3, -40.0)], false, Some(Band { low: 2.0, high: 400.0 })).is_crowded);
+
+    // Nor is the slope of a tone outside the band a peak in it.
+    let beside = figures(&[(85.3, -6.0), (213.6, -46.0)], false, Some(Band { low: 87.0, high: 300.0 }));
+    near(beside.peak.map(|peak| peak.frequency), 213.6, 0.01);
+}
+
+#[test]
+fn a_low_tone_is_measured_again_with_a_longer_transform() {
+    let desk = Desk::new();
+    write_real(&desk, &signal(&[(1.0, -6.0), (2.0, -66.0)], -120.0, false, 40 * FFT));
+    let ran = desk.run("measure x.wav --json");
+    assert_eq!((&ran.json()["fft"], ran.errors().as_str()), (&32768.into(), ""));
+    near(ran.json()["thd_db"].as_f64(), -60.0, 0.01);
+    assert!(desk.run("measure x.wav --fft 1024").errors().contains("larger --fft"));
+}

@@ -196,10 +196,11 @@ impl Deck {
         Ok(())
     }
 
-    pub fn watch(&mut self, mask: Mask) {
+    pub fn watch(&mut self, mask: Mask) -> Result<()> {
         self.review().inspect(|review| review.engine.send(Command::Watch(mask.clone())));
         self.main.engine.send(Command::Watch(mask.clone()));
         self.mask = mask;
+        if self.hold.is_some() { self.start_review() } else { Ok(()) }
     }
 
     pub fn reset_traces(&self) {
@@ -251,7 +252,7 @@ impl Deck {
     /// `paint` is given each picture that is to be shown.
     pub fn poll(&mut self, mut paint: impl FnMut(&Snapshot) -> Result<()>) -> Result<News> {
         self.leaving.retain_mut(|engine| !engine.close());
-        let (mut news, has_review) = (News::default(), self.review().is_some());
+        let (mut news, has_review, is_held) = (News::default(), self.review().is_some(), self.hold.is_some());
         let review = self.hold.as_mut().and_then(|hold| hold.review.as_mut());
         for (line, is_main) in [(Some(&mut self.main), true), (review, false)]
             .into_iter()
@@ -274,7 +275,12 @@ impl Deck {
                     }
                     Report::Readings(readings) => {
                         line.followed = None;
-                        news.readings = Some(readings).filter(|_| is_front).or(news.readings);
+                        // Those of the moment of a pause stay, and so do those that an export is waiting for.
+                        let keeps_complete =
+                            (is_main && is_held) || news.readings.as_ref().is_some_and(|last| last.is_complete);
+                        if is_front && (readings.is_complete || !keeps_complete) {
+                            news.readings = Some(readings);
+                        }
                     }
                     Report::Hits(hits) => {
                         line.engine.send(Command::WantHits);

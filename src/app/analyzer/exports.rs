@@ -165,7 +165,7 @@ impl AnalyzerScreen {
             ui.ctx().request_repaint_after_secs(if stays { 1.0 } else { 0.0 });
         }
 
-        if let Some(readings) = self.measuring.readings().cloned()
+        if let Some(readings) = self.measuring.readings().filter(|readings| readings.is_complete).cloned()
             && let Some(path) = self.exports.traces.take()
         {
             self.write_traces(readings, path);

@@ -176,12 +176,13 @@ impl Measuring {
     }
 
     /// The choices to edit, and the facts to show.
-    pub fn for_panel(&mut self, numbers: Numbers, is_of_selection: bool) -> (&mut Choices, Facts<'_>) {
+    pub fn for_panel(&mut self, numbers: Numbers, is_of_selection: bool, period: String) -> (&mut Choices, Facts<'_>) {
         let facts = Facts {
             markers: &self.marker_readings,
             figures: self.results.as_ref().and_then(|results| results.figures.as_ref()),
             peaks: self.results.as_ref().map_or(&[], |results| &results.peaks),
             is_of_selection,
+            period,
             has_cursors: [self.cursors.frequency.is_some(), self.cursors.time.is_some()],
             has_reference: self.reference.is_some(),
             numbers,

@@ -302,7 +302,7 @@ impl Screen for AnalyzerScreen {
         self.show_toast(ui);
 
         if !ui.input(|input| input.pointer.any_down()) {
-            self.triggering.send_changes(&mut self.deck, &mut self.controls);
+            self.triggering.send_changes(&mut self.deck, &mut self.controls)?;
         }
         if self.controls != before {
             self.refusal = None;

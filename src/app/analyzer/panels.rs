@@ -4,8 +4,9 @@ use egui::{Key, Ui};
 
 use super::AnalyzerScreen;
 use super::exports::Purpose;
+use crate::analyzer::Trace;
 use crate::app::{Request, Wish};
-use crate::dsp::units::with_prefix;
+use crate::dsp::units::{duration_text, with_prefix};
 use crate::engine::{Activity, HIGHEST_CLIP_CHECK_RATE, Listener, playback_rate};
 use crate::formats::sigmf::Annotation;
 use crate::source::Kind;
@@ -29,13 +30,26 @@ impl AnalyzerScreen {
                 }
             }
             Page::Measure => {
-                let (choices, facts) = self.measuring.for_panel(self.numbers(), self.selection.is_some());
+                let (choices, facts) =
+                    self.measuring.for_panel(self.numbers(), self.selection.is_some(), self.period());
                 let actions = measure::show(ui, choices, &mut self.controls, &facts);
                 self.measuring.request(actions);
             }
             Page::Trigger => self.trigger_page(ui),
         });
         self.page = page;
+    }
+
+    fn period(&self) -> String {
+        let is_explored = self.deck.progress.as_ref().is_some_and(|progress| progress.is_explored);
+        let period = match (self.measuring.choices.trace, self.controls.averaging_time) {
+            (Trace::Live, _) => "Of the newest spectra.".into(),
+            _ if is_explored => "Of all the time on view.".into(),
+            (Trace::Average, Some(seconds)) => format!("Of about the last {}.", duration_text(seconds)),
+            _ => "Since the last reset.".into(),
+        };
+        let has_time = self.selection.as_ref().is_some_and(|selection| selection.samples.is_some());
+        period + if has_time { " Z zooms to the selected time." } else { "" }
     }
 
     fn source_page(&mut self, ui: &mut Ui) {
@@ -64,6 +78,7 @@ impl AnalyzerScreen {
             growing: self.triggering.growing.len(),
             tally: self.triggering.tally.lock().clone(),
             framing: self.controls.framing,
+            is_still_file: self.is_still() && self.deck.handle.kind.can_seek(),
             units,
         };
         match trigger::show(ui, &mut self.triggering.choices, &facts) {

@@ -10,6 +10,7 @@ use super::selection::Selection;
 use crate::dsp::axis::{Band, Scale};
 use crate::engine::Activity;
 use crate::formats::sigmf::Annotation;
+use crate::source::Kind;
 use crate::ui::analyzer_panel::Page;
 use crate::ui::analyzer_panel::measure::Action;
 use crate::ui::analyzer_panel::trigger::Mode;
@@ -24,7 +25,7 @@ impl AnalyzerScreen {
     pub(super) fn plots(&mut self, ui: &mut Ui) -> Result<()> {
         self.plot_area = ui.max_rect();
         let strip = self.has_overview().then(|| strip::take_place(&mut self.plot_area, ui.pixels_per_point()));
-        let has_clock = self.deck.info().start_time.is_some() || !self.deck.handle.kind.can_seek();
+        let has_clock = self.deck.info().start_time.is_some() || self.deck.handle.kind == Kind::Live;
         let layout =
             *self.layout.insert(PlotLayout::new(self.plot_area, self.look.split, ui.pixels_per_point(), has_clock));
         let Some(legend) = self.view.legend().copied() else {
@@ -150,7 +151,8 @@ impl AnalyzerScreen {
             .enumerate()
             .map(|(index, at)| (Grip::TimeCursor(index), level(waterfall, plot.y_of(at))));
         let choices = &self.triggering.choices;
-        let trigger = (choices.mode == Mode::Level).then(|| plot.y_of_level(choices.level + plot.offset_at(1000.0)));
+        let trigger = (choices.mode == Mode::Level && self.page == Page::Trigger)
+            .then(|| plot.y_of_level(choices.level + plot.offset_at(1000.0)));
         across.chain(along).chain(trigger.map(|y| (Grip::TriggerLevel, level(spectrum, y)))).collect()
     }
 

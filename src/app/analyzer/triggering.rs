@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
+use anyhow::Result;
+
 use super::deck::Deck;
 use crate::analyzer::Framing;
 use crate::dsp::bursts::Burst;
@@ -25,12 +27,13 @@ pub(super) struct Triggering {
     saving: Option<Saving>,
 }
 
-fn holds(outer: &Burst, inner: &Burst) -> bool {
-    let (time, band) = (&outer.samples, outer.band);
-    time.start <= inner.samples.start
-        && inner.samples.end <= time.end
-        && band.contains(inner.band.low)
-        && band.contains(inner.band.high)
+/// Whether `outer` lasts at least as long as `inner`, give or take `slack` samples, at the same frequencies.
+fn holds(outer: &Burst, inner: &Burst, slack: u64) -> bool {
+    outer.samples.start <= inner.samples.start + slack
+        && inner.samples.end <= outer.samples.end + slack
+        && outer.samples.start < inner.samples.end
+        && inner.samples.start < outer.samples.end
+        && outer.band.overlap(inner.band).is_some()
 }
 
 impl Triggering {
@@ -62,8 +65,8 @@ impl Triggering {
         }
     }
 
-    /// Call it once the user has let go. Events found with other settings are forgotten.
-    pub fn send_changes(&mut self, deck: &mut Deck, controls: &mut Controls) {
+    /// Call it once the user has let go. A file's events are then forgotten, as they can be found again.
+    pub fn send_changes(&mut self, deck: &mut Deck, controls: &mut Controls) -> Result<()> {
         let Choices { saves, before, after, .. } = self.choices;
         let saving = saves.then(|| Saving { folder: expand_home(&self.choices.folder), before, after });
         if saving != self.saving {
@@ -74,34 +77,42 @@ impl Triggering {
         self.growing.retain(|_| controls.has_trigger);
         let wanted = self.mask().map(|mask| (mask, controls.framing, controls.channel, controls.swap_iq));
         if let Some(wanted) = wanted.filter(|wanted| Some(wanted) != self.watched.as_ref()) {
-            deck.watch(wanted.0.clone());
-            (self.watched, self.events, self.growing) = (Some(wanted), Vec::new(), Vec::new());
+            self.events.retain(|_| !deck.handle.kind.can_seek());
+            (self.watched, self.growing) = (Some(wanted.clone()), Vec::new());
+            deck.watch(wanted.0)?;
         }
+        Ok(())
     }
 
     /// Returns the samples of a burst that should pause the view.
     pub fn take(&mut self, hits: Hits) -> Option<Range<u64>> {
         // One that was already going on has had its pause.
-        let fresh =
-            hits.new.iter().chain(&hits.growing).filter(|burst| !self.growing.iter().any(|known| holds(burst, known)));
+        let fresh = hits
+            .new
+            .iter()
+            .chain(&hits.growing)
+            .filter(|burst| !self.growing.iter().any(|known| holds(burst, known, 0)));
         let first = fresh.min_by(|a, b| a.order(b)).map(|burst| burst.samples.clone()).filter(|_| self.choices.pauses);
 
-        // A stretch that is analysed again cuts the bursts at its ends short.
-        let mut found_again = hits.found_again;
-        found_again.retain(|burst| {
+        // Frames may fall otherwise the second time, and a stretch that is analysed again cuts the bursts at its ends.
+        let slack = self.watched.as_ref().map_or(0, |(_, framing, ..)| framing.fft_size as u64);
+        let mut is_unknown = |burst: &Burst, may_be_cut: bool| {
             let place = self.events.partition_point(|event| event.order(burst).is_lt());
             let near = place.saturating_sub(NEIGHBOURS)..(place + NEIGHBOURS).min(self.events.len());
-            let known = self.events[near].iter_mut().find(|event| holds(event, burst) || holds(burst, event));
-            known.map(|event| event.absorb(burst)).is_none()
-        });
-        self.events.extend(hits.new.into_iter().chain(found_again));
+            let is_it = |event: &&mut Burst| match [holds(event, burst, slack), holds(burst, event, slack)] {
+                [true, true] => true,
+                either => may_be_cut && either.contains(&true),
+            };
+            self.events[near].iter_mut().find(is_it).map(|event| event.absorb(burst)).is_none()
+        };
+        let all = hits
+            .new
+            .into_iter()
+            .map(|burst| (burst, false))
+            .chain(hits.found_again.into_iter().map(|burst| (burst, true)));
+        let unknown: Vec<_> = all.filter(|(burst, may_be_cut)| is_unknown(burst, *may_be_cut)).collect();
+        self.events.extend(unknown.into_iter().map(|(burst, _)| burst));
         self.events.sort_by(Burst::order);
-        self.events.dedup_by(|later, earlier| {
-            later.order(earlier).is_eq() && {
-                earlier.absorb(later);
-                true
-            }
-        });
         self.events.drain(..self.events.len().saturating_sub(MOST_EVENTS));
         self.growing = hits.growing;
         first

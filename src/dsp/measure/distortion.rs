@@ -8,7 +8,7 @@ use crate::dsp::level::decibels;
 
 const HARMONICS: RangeInclusive<u8> = 2..=6;
 /// A bin this many times the median is a spur. Noise almost never gets there.
-const SPUR: f64 = 20.0;
+pub(super) const SPUR: f64 = 20.0;
 /// Harmonics are told from the noise under them down to this share of it.
 const FAINTEST: f64 = 0.01;
 
@@ -21,8 +21,6 @@ pub struct Distortion {
     pub thd: Option<f64>,
     pub sinad: Option<f64>,
     pub sfdr: Option<f64>,
-    /// The fundamental runs into DC and its harmonics, so the figures need a longer transform.
-    pub is_crowded: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,23 +36,22 @@ impl Spectrum<'_> {
     pub(super) fn distortion(&self, band: Band) -> Option<Distortion> {
         let (inside, dc, reach) = (self.bins_in(band), self.dc_bins(), self.shape.reach() as i64);
         let (top, fundamental) = self.highest(inside.clone().filter(|bin| !dc.contains(bin)))?;
-        let offset = (fundamental.frequency - self.bins.center) / self.bins.spacing();
+        if self.is_only_dc(band, &fundamental) {
+            return None;
+        }
 
         let mut parts = vec![Part::Outside; self.powers.len()];
-        parts[inside].fill(Part::Noise);
+        inside.for_each(|bin| parts[bin] = if dc.contains(&bin) { Part::Dc } else { Part::Noise });
         let mut claim = |center: i64, part: Part| {
             for bin in (center - reach..=center + reach).map(|at| self.fold(at)) {
                 // A narrow band may cut through the tone, which still has all of its power.
-                if parts[bin] == Part::Noise || part == Part::Fundamental {
-                    parts[bin] = if dc.contains(&bin) { Part::Dc } else { part };
+                if parts[bin] == Part::Noise || (part == Part::Fundamental && !dc.contains(&bin)) {
+                    parts[bin] = part;
                 }
             }
         };
         claim(top as i64, Part::Fundamental);
-        claim(self.dc_bin() as i64, Part::Dc);
-        for harmonic in HARMONICS {
-            claim(self.dc_bin() as i64 + (f64::from(harmonic) * offset).round() as i64, Part::Harmonic);
-        }
+        self.harmonics_of(&fundamental).for_each(|bin| claim(bin as i64, Part::Harmonic));
 
         let bins_of =
             |wanted: Part| parts.iter().enumerate().filter(move |(_, part)| **part == wanted).map(|(bin, _)| bin);
@@ -74,13 +71,43 @@ impl Spectrum<'_> {
             thd: bins_of(Part::Harmonic).next().map(|_| decibels(harmonics / signal)),
             sinad: noise.map(|noise| below_signal(noise + harmonics)),
             sfdr: spur.map(|(_, spur)| -decibels(spur.power / fundamental.power)),
-            is_crowded: offset.abs() < (2 * reach - 1) as f64,
         })
+    }
+
+    /// The bins that they alias to.
+    fn harmonics_of(&self, tone: &Peak) -> impl Iterator<Item = usize> {
+        let offset = (tone.frequency - self.bins.center) / self.bins.spacing();
+        HARMONICS.map(move |harmonic| self.fold(self.dc_bin() as i64 + (f64::from(harmonic) * offset).round() as i64))
+    }
+
+    /// Whether a tone, its harmonics, DC and the edges of `band` lie too close together for these bins to tell apart.
+    pub(super) fn is_crowded(&self, band: Band, power: f64, tone: Option<&Peak>) -> bool {
+        /// Of the band's power: what DC may spill into it, and what makes a peak a tone and not a hump in noise.
+        const SPILL: f64 = 1e-4;
+        const TONE: f64 = 0.1;
+        let (inside, lobe) = (self.bins_in(band), self.shape.reach() as f64 * self.bins.spacing());
+        let (dc, spill) =
+            (self.dc_bin(), self.dc_bins().filter(|bin| inside.contains(bin)).map(|bin| self.powers[bin]).sum::<f64>());
+        let has_dc = self.powers.get(self.dc_bins().end).is_some_and(|beyond| self.powers[dc] > SPUR * beyond);
+        let is_spilt_into = has_dc && !inside.contains(&dc) && spill > SPILL * power;
+        let is_squeezed = |tone: &Peak| {
+            let (whole, near) = (self.bins.span(), |a: f64, b: f64, lobes: f64| (a - b).abs() < lobes * lobe);
+            let is_cut = [(band.low, whole.low), (band.high, whole.high)]
+                .iter()
+                .any(|&(edge, end)| edge != end && near(edge, tone.frequency, 2.0));
+            let is_hidden = |at: f64| near(at, tone.frequency, 2.0) || near(at, self.bins.center, 1.0);
+            is_cut || self.harmonics_of(tone).map(|bin| self.bins.frequency(bin)).any(is_hidden)
+        };
+        // A tone exactly on DC is DC, at any resolution.
+        let is_tone = |tone: &&Peak| {
+            tone.power > TONE * power && (tone.frequency - self.bins.center).abs() > 0.01 * self.bins.spacing()
+        };
+        is_spilt_into || tone.filter(is_tone).is_some_and(is_squeezed)
     }
 }
 
 /// The mean of the powers that are not spurs.
-fn noise_floor(mut powers: Vec<f64>) -> Option<f64> {
+pub(super) fn noise_floor(mut powers: Vec<f64>) -> Option<f64> {
     let middle = powers.len().checked_sub(1)? / 2;
     let median = *powers.select_nth_unstable_by(middle, f64::total_cmp).1;
     powers.retain(|&power| power <= SPUR * median);

@@ -34,17 +34,22 @@ pub struct Figures {
     pub channel_power: f64,
     pub occupied: Option<Band>,
     pub distortion: Option<Distortion>,
+    /// The figures need a longer transform.
+    pub is_crowded: bool,
 }
 
 impl Spectrum<'_> {
     /// `band` is in absolute hertz, and `None` is the whole span.
     pub fn figures(&self, band: Option<Band>) -> Figures {
-        let band = band.unwrap_or(self.bins.span());
+        let band = band.and_then(|band| band.overlap(self.bins.span())).or(band).unwrap_or(self.bins.span());
+        let (peak, channel_power, distortion) = (self.strongest(band), self.power_in(band), self.distortion(band));
+        let tone = distortion.map(|distortion| distortion.fundamental).or(peak);
         Figures {
-            peak: self.strongest(band),
-            channel_power: self.power_in(band),
+            peak,
+            channel_power,
             occupied: self.occupied(band),
-            distortion: self.distortion(band),
+            distortion,
+            is_crowded: self.is_crowded(band, channel_power, tone.as_ref()),
         }
     }
 

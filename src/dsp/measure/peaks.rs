@@ -5,6 +5,7 @@ use std::f64::consts::{PI, TAU};
 use num_complex::Complex64;
 
 use super::Spectrum;
+use super::distortion::{SPUR, noise_floor};
 use crate::dsp::axis::Band;
 use crate::dsp::window::{Window, noise_bandwidth};
 
@@ -104,20 +105,23 @@ impl Spectrum<'_> {
     pub(super) fn highest(&self, bins: impl Iterator<Item = usize> + Clone) -> Option<(usize, Peak)> {
         /// More than this many so nearly equal are noise.
         const MOST_FITTED: usize = 16;
-        let top = bins
-            .clone()
-            .max_by(|&a, &b| self.powers[a].total_cmp(&self.powers[b]))
-            .filter(|&top| self.powers[top] > 0.0)?;
+        let by_height = |a: &usize, b: &usize| self.height(*a).total_cmp(&self.height(*b));
+        let bins = bins.filter(|&bin| self.powers[bin] > 0.0);
+        let summits = bins.clone().filter(|&bin| self.is_summit(bin));
+        let Some(top) = summits.clone().max_by(by_height) else {
+            // There is only the slope of something outside.
+            return bins
+                .max_by(by_height)
+                .map(|bin| (bin, Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] }));
+        };
         // A tone between bins may read lower than a weaker one on a bin.
         let least = self.powers[top] * self.shape.amplitude(0.5).powi(2).min(1.0);
-        let mut rivals: Vec<_> = bins.filter(|&bin| self.powers[bin] >= least && self.is_summit(bin)).collect();
-        rivals.sort_unstable_by(|&a, &b| self.powers[b].total_cmp(&self.powers[a]));
-        let on_slope = Peak { frequency: self.bins.frequency(top), power: self.powers[top] };
-        let fitted = rivals.into_iter().take(MOST_FITTED).map(|bin| (bin, self.peak_at(bin)));
-        [(top, on_slope)]
+        let mut rivals: Vec<_> = summits.filter(|&bin| self.powers[bin] >= least).collect();
+        rivals.sort_unstable_by(|a, b| by_height(b, a));
+        rivals
             .into_iter()
-            .filter(|_| !self.is_summit(top))
-            .chain(fitted)
+            .take(MOST_FITTED)
+            .map(|bin| (bin, self.peak_at(bin)))
             .max_by(|a, b| a.1.power.total_cmp(&b.1.power))
     }
 
@@ -127,12 +131,19 @@ impl Spectrum<'_> {
 
     /// In real input DC is an offset and no signal, so it is passed over while there is anything else.
     pub fn strongest(&self, band: Band) -> Option<Peak> {
-        /// Below this share of DC there is only the transform's error.
-        const NOTHING: f64 = 1e-12;
         let (bins, dc) = (self.bins_in(band), self.dc_bins());
         let beside_dc = self.highest(bins.clone().filter(|bin| !dc.contains(bin)));
-        let signal = beside_dc.filter(|(_, peak)| !self.bins.complex && peak.power > NOTHING * self.powers[0]);
+        let signal = beside_dc.filter(|(_, peak)| !self.bins.complex && !self.is_only_dc(band, peak));
         signal.or_else(|| self.highest(bins)).map(|(_, peak)| peak)
+    }
+
+    /// Whether DC stands out in `band`, and the highest of the rest, `other`, is just noise or the transform's error.
+    pub(super) fn is_only_dc(&self, band: Band, other: &Peak) -> bool {
+        const ERROR: f64 = 1e-12;
+        let (bins, dc) = (self.bins_in(band), self.powers[self.dc_bin()]);
+        let is_noise =
+            || noise_floor(self.powers[bins.clone()].to_vec()).is_some_and(|floor| other.power < SPUR * floor);
+        bins.contains(&self.dc_bin()) && dc > SPUR * other.power && (other.power < ERROR * dc || is_noise())
     }
 
     /// Up to `count` peaks in `band`, the highest first.

@@ -1,5 +1,6 @@
 //! Metadata as it is written. One that was read keeps every key, known or not.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
@@ -9,6 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::meta::read_text;
 use super::{Annotation, Capture, Meta};
+use crate::dsp::decode::decode;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::output::Output;
 use crate::formats::raw::format_name;
@@ -17,21 +19,34 @@ use crate::formats::raw::format_name;
 pub struct Document(Value);
 
 impl Document {
-    /// Whether SigMF has a name for this type.
-    pub fn can_hold(format: &SampleFormat) -> bool {
-        !matches!(format.encoding, Encoding::I24 | Encoding::MuLaw | Encoding::ALaw)
+    /// `format`, or floats where SigMF has no name for it. They hold those types exactly.
+    pub fn holder_of(format: &SampleFormat) -> SampleFormat {
+        match format.encoding {
+            Encoding::I24 | Encoding::MuLaw | Encoding::ALaw => {
+                SampleFormat { encoding: Encoding::F32, big_endian: false, ..*format }
+            }
+            _ => *format,
+        }
     }
 
-    pub fn new(format: &SampleFormat, rate: Option<f64>) -> Result<Self> {
-        ensure!(Self::can_hold(format), "SigMF has no type for {} samples", format_name(format));
+    /// Samples of `format` as they go into the dataset.
+    pub fn stored<'a>(format: &SampleFormat, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        if Self::holder_of(format) == *format {
+            return bytes.into();
+        }
+        let each_value = SampleFormat { big_endian: format.big_endian, ..SampleFormat::real(format.encoding) };
+        decode(bytes, &each_value).flat_map(|value| value.re.to_le_bytes()).collect()
+    }
+
+    pub fn new(format: &SampleFormat, rate: Option<f64>) -> Self {
         let global = object([
-            ("core:datatype", json!(format_name(format))),
+            ("core:datatype", json!(format_name(&Self::holder_of(format)))),
             ("core:sample_rate", json!(rate)),
             ("core:num_channels", json!(Some(format.channels).filter(|&channels| channels > 1))),
             ("core:version", json!("1.2.0")),
             ("core:recorder", json!(concat!("Wavefall ", env!("CARGO_PKG_VERSION")))),
         ]);
-        Ok(Self(json!({"global": global, "captures": [], "annotations": []})))
+        Self(json!({"global": global, "captures": [], "annotations": []}))
     }
 
     pub fn read(path: &Path) -> Result<Self> {

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Number;
 
 use crate::dsp::axis::Band;
@@ -29,6 +30,7 @@ pub struct Meta {
     /// In order.
     pub captures: Vec<Capture>,
     pub annotations: Vec<Annotation>,
+    pub unreadable_annotations: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -53,7 +55,15 @@ pub struct Annotation {
 struct Stored {
     global: Global,
     captures: Option<Vec<StoredCapture>>,
-    annotations: Option<Vec<StoredAnnotation>>,
+    annotations: Option<Vec<Lenient>>,
+}
+
+/// One odd annotation must not cost the user a recording.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Lenient {
+    Valid(StoredAnnotation),
+    Odd(IgnoredAny),
 }
 
 #[derive(Deserialize)]
@@ -170,7 +180,8 @@ impl Meta {
         let mut captures: Vec<_> = captures.into_iter().flatten().map(capture).collect();
         captures.sort_by_key(|capture| capture.start);
 
-        let annotation = |stored: StoredAnnotation| {
+        let annotation = |entry: Lenient| {
+            let Lenient::Valid(stored) = entry else { return None };
             let start = or_zero(stored.start).saturating_sub(offset);
             // Without a count it lasts to the end of its capture.
             let next_capture = captures.get(captures.partition_point(|capture| capture.start <= start));
@@ -191,6 +202,11 @@ impl Meta {
             dataset: global.dataset.filter(|name| !name.is_empty()),
             is_metadata_only: global.is_metadata_only.unwrap_or(false),
             trailing_bytes: or_zero(global.trailing_bytes),
+            unreadable_annotations: annotations
+                .iter()
+                .flatten()
+                .filter(|entry| matches!(entry, Lenient::Odd(_)))
+                .count(),
             annotations: annotations.into_iter().flatten().filter_map(annotation).collect(),
             captures,
         })
@@ -216,12 +232,14 @@ mod tests {
             {"core:sample_start": 1010, "core:comment": "é", "core:freq_lower_edge": 5},
             {"core:sample_start": 1600, "core:sample_count": 7, "core:label": "a", "core:comment": "b",
              "core:freq_lower_edge": 5, "core:freq_upper_edge": 9},
-            {"core:sample_start": 0, "core:sample_count": 7}
+            {"core:sample_start": 0, "core:sample_count": 7},
+            {"core:sample_start": -5}
         ]}"#;
 
     #[test]
     fn indices_count_from_the_offset_and_captures_share_nothing() {
         let meta = Meta::parse(TEXT).unwrap();
+        assert_eq!(meta.unreadable_annotations, 1);
         let time = Some(jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0));
         assert_eq!(
             meta.captures,

@@ -56,6 +56,7 @@ impl Feeder {
             last_taken: None,
             settled_at: Instant::now(),
             lost_at: None,
+            has_told_of_loss: false,
         };
         thread::spawn(move || {
             let _alive = alive;
@@ -92,6 +93,7 @@ struct Run {
     last_taken: Option<Instant>,
     settled_at: Instant,
     lost_at: Option<Instant>,
+    has_told_of_loss: bool,
 }
 
 impl Run {
@@ -121,6 +123,9 @@ impl Run {
             let before = self.pending.len();
             if let Flow::AfterLoss = link.receive(&mut self.pending)? {
                 self.pending.drain(..before);
+                if self.seam.is_none() && !std::mem::replace(&mut self.has_told_of_loss, true) {
+                    self.warn(&format!("{} lost samples on the way. Each loss is marked as a gap", self.endpoint.name));
+                }
                 self.mark(Seam::Gap);
             } else if self.pending.len() == before {
                 match link.longest_silence() {

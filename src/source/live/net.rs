@@ -12,9 +12,10 @@ use crate::source::describe::Stated;
 use crate::source::{BadOption, InputOptions, UnknownType};
 
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
-const READ_BYTES: usize = 1 << 18;
-/// UDP has no connection to lose. A silence this long, and far longer than usual, stands for one.
-const UDP_OUTAGE: Duration = Duration::from_secs(1);
+const READ_BYTES: usize = 1 << 17;
+/// UDP has no connection to lose. A silence this much longer than a burst lasts stands for one.
+const UDP_OUTAGE: f64 = 1.0;
+const UDP_BURST_BYTES: f64 = 131_072.0;
 
 /// A host and a port, as the user gave them.
 #[derive(Clone, Debug, PartialEq)]
@@ -118,12 +119,14 @@ pub(super) fn reach_tcp(address: &str, options: &InputOptions) -> Result<Endpoin
 struct UdpLink {
     socket: UdpSocket,
     room: Vec<u8>,
-    /// When the last datagram came, and how long after the one before.
-    last: Option<(Instant, Duration)>,
+    longest_pause: f64,
+    heard_at: Option<Instant>,
+    /// Datagrams that the system has dropped for want of room.
+    overflows: u32,
 }
 
 impl UdpLink {
-    fn bind(address: SocketAddr) -> io::Result<Self> {
+    fn bind(address: SocketAddr, longest_pause: f64) -> io::Result<Self> {
         let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
         if address.is_ipv6() {
             socket.set_only_v6(true)?;
@@ -137,30 +140,52 @@ impl UdpLink {
             _ => {}
         }
         socket.set_read_timeout(Some(POLL))?;
-        Ok(Self { socket: socket.into(), room: vec![0; 1 << 16], last: None })
+        #[cfg(target_os = "linux")]
+        let _ = nix::sys::socket::setsockopt(&socket, nix::sys::socket::sockopt::RxqOvfl, &1);
+        Ok(Self { socket: socket.into(), room: vec![0; 1 << 16], longest_pause, heard_at: None, overflows: 0 })
+    }
+
+    /// Its length, and how many had been dropped when it was queued.
+    #[cfg(target_os = "linux")]
+    fn next_datagram(&mut self) -> io::Result<(usize, u32)> {
+        use std::os::fd::AsRawFd;
+
+        use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
+
+        let (mut rooms, mut control) = ([io::IoSliceMut::new(&mut self.room)], nix::cmsg_space!(u32));
+        let message = recvmsg::<()>(self.socket.as_raw_fd(), &mut rooms, Some(&mut control), MsgFlags::empty())?;
+        let count = |control| if let ControlMessageOwned::RxqOvfl(count) = control { Some(count) } else { None };
+        Ok((message.bytes, message.cmsgs()?.find_map(count).unwrap_or(0)))
+    }
+
+    /// Other systems do not say what they drop.
+    #[cfg(not(target_os = "linux"))]
+    fn next_datagram(&mut self) -> io::Result<(usize, u32)> {
+        Ok((self.socket.recv(&mut self.room)?, 0))
     }
 }
 
 impl Link for UdpLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        match self.socket.recv(&mut self.room) {
-            Ok(count) => bytes.extend_from_slice(&self.room[..count]),
+        let (count, overflows) = match self.next_datagram() {
             Err(error) if has_timed_out(&error) => return Ok(Flow::Unbroken),
-            Err(error) => return Err(error.into()),
-        }
-        let (wait, usual) = self.last.map_or_else(Default::default, |(time, usual)| (time.elapsed(), usual));
-        // A slow sender pauses between bursts, so the longest wait so far is what counts as usual.
-        self.last = Some((Instant::now(), usual.max(wait.min(2 * UDP_OUTAGE))));
-        Ok(if wait > UDP_OUTAGE.max(2 * usual) { Flow::AfterLoss } else { Flow::Unbroken })
+            outcome => outcome?,
+        };
+        bytes.extend_from_slice(&self.room[..count]);
+        let was_silent =
+            self.heard_at.replace(Instant::now()).is_some_and(|time| time.elapsed().as_secs_f64() > self.longest_pause);
+        let has_overflowed = std::mem::replace(&mut self.overflows, overflows) != overflows;
+        Ok(if was_silent || has_overflowed { Flow::AfterLoss } else { Flow::Unbroken })
     }
 }
 
 pub(super) fn reach_udp(address: &str, options: &InputOptions) -> Result<Endpoint> {
     let peer = Peer::parse(address, None)?;
-    options.format.ok_or(UnknownType)?;
+    let stride = options.format.ok_or(UnknownType)?.stride_bytes() as f64;
+    let longest_pause = UDP_OUTAGE + options.rate.map_or(0.0, |rate| UDP_BURST_BYTES / stride / rate);
     let local = *peer.addresses()?.first().context("the host has no address")?;
     let bind = move || -> Result<Box<dyn Link>> {
-        Ok(Box::new(UdpLink::bind(local).map_err(|error| match error.kind() {
+        Ok(Box::new(UdpLink::bind(local, longest_pause).map_err(|error| match error.kind() {
             io::ErrorKind::AddrInUse => anyhow!("another program is listening on {local}"),
             io::ErrorKind::AddrNotAvailable => {
                 anyhow!("{} is not an address of this machine. Name the one that the samples are sent to", local.ip())

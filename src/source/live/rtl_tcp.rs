@@ -14,6 +14,8 @@ use crate::source::{BadOption, InputOptions};
 
 const PORT: u16 = 1234;
 const GREETING_BYTES: usize = 12;
+/// The server streams as it was last tuned until our commands land. This is its first buffer, 64 ms at its usual rate.
+const STALE_BYTES: usize = 1 << 18;
 const VALID_RATES: [RangeInclusive<f64>; 2] = [225_001.0..=300_000.0, 900_001.0..=3_200_000.0];
 const USUAL_RATES: [f64; 9] = [250e3, 1.024e6, 1.4e6, 1.8e6, 1.92e6, 2.048e6, 2.4e6, 2.88e6, 3.2e6];
 
@@ -26,8 +28,8 @@ const BIAS_TEE: u8 = 14;
 
 struct RtlLink {
     link: TcpLink,
-    /// Samples that came with the greeting.
-    early: Vec<u8>,
+    /// Bytes since the greeting, until the stale ones are past.
+    received: usize,
     applied: Option<Tuning>,
 }
 
@@ -46,10 +48,10 @@ fn nearest(wanted: &Tuning) -> Result<Tuning, BadOption> {
 
 impl Link for RtlLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        if self.early.is_empty() {
-            return self.link.receive(bytes);
-        }
-        bytes.append(&mut self.early);
+        let before = bytes.len();
+        self.link.receive(bytes)?;
+        let left = STALE_BYTES.saturating_sub(self.received).min(bytes.len() - before);
+        self.received += bytes.drain(before..before + left).len();
         Ok(Flow::Unbroken)
     }
 
@@ -89,7 +91,7 @@ pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
         let (mut link, mut greeting) = (TcpLink::connect(&peer)?, Vec::new());
         link.gather(&mut greeting, GREETING_BYTES)?;
         ensure!(greeting.starts_with(b"RTL0"), "it is no rtl_tcp server. For raw samples, use tcp:// with --format");
-        Ok(Box::new(RtlLink { link, early: greeting.split_off(GREETING_BYTES), applied: None }))
+        Ok(Box::new(RtlLink { link, received: greeting.len() - GREETING_BYTES, applied: None }))
     };
     let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
     let radio = Radio { tuning, gains: 0.0..=49.6, rates: USUAL_RATES.into() };

@@ -40,6 +40,8 @@ pub struct Facts<'a> {
     pub figures: Option<&'a Figures>,
     pub peaks: &'a [Peak],
     pub is_of_selection: bool,
+    /// The time that the trace covers, in words.
+    pub period: String,
     /// Frequency, then time.
     pub has_cursors: [bool; 2],
     pub has_reference: bool,
@@ -163,6 +165,7 @@ fn markers(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>, actions: &mut 
 
 fn figures(ui: &mut Ui, controls: &mut Controls, facts: &Facts<'_>) {
     heading(ui, if facts.is_of_selection { "In the selected band" } else { "In the band on view" });
+    hint(ui, &facts.period);
     let (numbers, distortion) = (&facts.numbers, facts.figures.and_then(|figures| figures.distortion));
     let (peak, ratio) = (facts.figures.and_then(|figures| figures.peak), |value: Option<f64>| {
         value.map(|value| format!("{value:.2} dB"))
@@ -195,8 +198,8 @@ fn figures(ui: &mut Ui, controls: &mut Controls, facts: &Facts<'_>) {
         if ui.button(format!("Use {CLEAN_WINDOW}")).clicked() {
             controls.framing.window = CLEAN_WINDOW;
         }
-    } else if distortion.is_some_and(|distortion| distortion.is_crowded) {
-        warn(ui, "The tone lies too near DC for the last four. Choose a larger FFT.");
+    } else if facts.figures.is_some_and(|figures| figures.is_crowded) {
+        warn(ui, "The tone, its harmonics, DC and the edges of the band lie too close. Choose a larger FFT.");
     }
 }
 

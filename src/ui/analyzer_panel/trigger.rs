@@ -37,6 +37,7 @@ pub struct Facts<'a> {
     pub growing: usize,
     pub tally: Tally,
     pub framing: Framing,
+    pub is_still_file: bool,
     pub units: Units,
 }
 
@@ -102,7 +103,14 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
         }
     });
     if choices.saves {
-        hint(ui, &format!("{} saved", facts.tally.saved));
+        hint(
+            ui,
+            &format!(
+                "{} saved.{}",
+                facts.tally.saved,
+                if facts.is_still_file { " Bursts are saved as they play: Home replays." } else { "" }
+            ),
+        );
     }
     if let Some(fault) = &facts.tally.fault {
         ui.label(RichText::new(format!("{} not saved: {fault}", facts.tally.missed)).size(12.0).color(theme::WARNING));

@@ -23,7 +23,7 @@ impl PlotLayout {
     /// `split` is the spectrum's share of the height. Times of day need a wider margin.
     pub fn new(area: Rect, split: f32, pixels_per_point: f32, has_clock: bool) -> Self {
         const BETWEEN: f32 = 28.0;
-        let margin = if has_clock { 108.0 } else { 76.0 };
+        let margin = if has_clock { 108.0 } else { 68.0 };
         let corner = area.min + vec2(margin, 28.0);
         let size = (area.max - vec2(62.0, 12.0 + BETWEEN) - corner).max(vec2(16.0, 32.0));
         let spectrum = Rect::from_min_size(corner, vec2(size.x, (size.y * split).max(8.0)));

@@ -33,7 +33,7 @@ impl Plot<'_> {
         let (pane, painter) = (self.layout.spectrum, &self.on_spectrum(painter));
         let level = self.look.levels.level(reading.power, self.legend.noise_bandwidth);
         let tip =
-            pos2(self.x_of(reading.frequency), self.y_of_level(level).clamp(pane.top() + 12.0, pane.bottom()) - 2.0);
+            pos2(self.x_of(reading.frequency), self.y_of_level(level).min(pane.bottom()).max(pane.top() + 12.0) - 2.0);
         if !pane.x_range().contains(tip.x) {
             return;
         }
@@ -41,7 +41,9 @@ impl Plot<'_> {
         let corners = vec![tip, tip + vec2(-5.0, -9.0), tip + vec2(5.0, -9.0)];
         painter.add(Shape::convex_polygon(corners, colour, Stroke::new(1.0, theme::BACKGROUND)));
         let text = text.map_or(number.to_string(), |text| format!("{number}   {text}"));
-        tag(painter, tip + vec2(8.0, -2.0), Align2::LEFT_CENTER, text, colour);
+        let has_room = pane.right() - tip.x > 7.0 * text.len() as f32;
+        let (side, anchor) = if has_room { (8.0, Align2::LEFT_CENTER) } else { (-8.0, Align2::RIGHT_CENTER) };
+        tag(painter, tip + vec2(side, -2.0), anchor, text, colour);
     }
 
     pub fn draw_cursors(&self, painter: &Painter, cursors: &Cursors) {
@@ -81,8 +83,10 @@ impl Plot<'_> {
                 }
                 None => format!("Δt {samples:.0} samples"),
             };
-            let place =
-                pos2(waterfall.left() + 6.0, waterfall.y_range().shrink(10.0).clamp(f32::midpoint(rows[0], rows[1])));
+            let place = pos2(
+                waterfall.left() + 6.0,
+                f32::midpoint(rows[0], rows[1]).min(waterfall.bottom() - 10.0).max(waterfall.top() + 10.0),
+            );
             tag(painter, place, Align2::LEFT_CENTER, text, theme::CURSOR);
         }
     }

@@ -40,6 +40,8 @@ fn server() -> (String, Heard) {
             }
         });
         client.write_all(&[&b"RTL0\0\0\0\x05\0\0\0\x1d"[..], &TONE[..3]].concat())?;
+        // From before the client's commands could land.
+        client.write_all(&[255; 80_000])?;
         // Every burst ends inside a sample.
         repeat(&mut client, &TONE.repeat(626)[3..5003])
     });
@@ -50,7 +52,7 @@ fn server() -> (String, Heard) {
 fn the_options_become_the_protocols_bytes() {
     let (desk, (address, heard)) = (Desk::new(), server());
     let ran = desk.run(&format!(
-        "spectrum {address} --center 433.92M --rate 250k --gain 28.6 --ppm -3 --bias-tee --duration 0.05 --fft 32"
+        "spectrum {address} --center 433.92M --rate 250k --gain 28.6 --ppm -3 --bias-tee --duration 0.05 --fft 32 --trace max"
     ));
     assert_eq!(ran.peak(), (433_982_500.0, -6.088));
     assert_eq!(

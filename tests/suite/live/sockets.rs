@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{TcpListener, UdpSocket};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -138,4 +139,25 @@ fn a_silent_peer_neither_freezes_the_window_nor_blocks_its_exit() {
         assert!(wait_for("the viewer to exit", || viewer.0.try_wait().unwrap()).success(), "{source}");
         assert_eq!(desk.json("stats.json")["samples_in"], 0);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn datagrams_that_the_system_drops_are_a_gap() {
+    let sender = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let target = ("127.0.0.2", sender.local_addr().unwrap().port());
+    let mut source = open(format!("udp://{}:{}", target.0, target.1), raw("ci16", 1.0));
+    // Nothing is read yet, and no buffer holds all of this.
+    (0..3000).for_each(|_| _ = sender.send_to(&[1; 32_768], target).unwrap());
+    let before = take(&mut source, 1);
+    let is_over = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            wait_for("the gap", || sender.send_to(b"next", target).ok().filter(|_| is_over.load(Ordering::Relaxed)))
+        });
+        let (rest, crossing) = next_seam(&mut source);
+        is_over.store(true, Ordering::Relaxed);
+        assert!(crossing.seam == Seam::Gap && [before, rest].concat().iter().all(|&byte| byte == 1));
+    });
+    assert_eq!(take(&mut source, 1), b"next");
 }

@@ -1,24 +1,29 @@
 //! FLAC, MP3, Ogg Vorbis, AAC and their kin, through symphonia, as interleaved floats.
 
-use std::fs::File;
+mod untagged;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_MP3};
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_MP3, CODEC_ID_VORBIS};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
-use symphonia::core::formats::{FormatReader, SeekMode, SeekTo, TrackType};
+use symphonia::core::formats::{FormatReader, SeekMode, SeekTo, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 use symphonia::core::units::Timestamp;
+
+use self::untagged::Untagged;
 
 const EXTENSIONS: [&str; 13] =
     ["flac", "mp3", "ogg", "oga", "opus", "aac", "m4a", "m4b", "mp4", "mov", "aif", "aiff", "aifc"];
 const CONVERT: &str = "Convert it on the way in: `ffmpeg -i FILE -f wav - | wavefall -`";
 /// A lossy packet leans on those before it, so decoding starts this many samples early.
 const RUN_UP: u64 = 32_768;
+/// No encoder pads a stream by more samples.
+const MOST_PADDING: u64 = 8192;
 /// Decoding this far ahead is no slower than seeking.
 const NEAR: u64 = 4 * RUN_UP;
 
@@ -30,6 +35,17 @@ pub fn starts_compressed(start: &[u8]) -> bool {
     [&b"fLaC"[..], b"OggS", b"ID3"].iter().any(|magic| start.starts_with(magic)) || start.get(4..8) == Some(b"ftyp")
 }
 
+/// What a look through a file has found.
+#[derive(Clone, Copy, Debug)]
+pub struct Survey {
+    pub rate: u32,
+    pub channels: usize,
+    /// Of one channel.
+    pub samples: u64,
+    /// It goes on past the end that its first header gives or suggests: files were joined, or the bit rate varies.
+    pub overruns: bool,
+}
+
 pub struct Decoder {
     path: PathBuf,
     reader: Box<dyn FormatReader>,
@@ -37,10 +53,11 @@ pub struct Decoder {
     track: u32,
     /// The timestamp of sample 0, and the samples in one tick.
     clock: (i64, f64),
-    pub rate: u32,
-    pub channels: usize,
-    /// What the header says, where that can be trusted.
-    stated_samples: Option<u64>,
+    rate: u32,
+    channels: usize,
+    overruns: bool,
+    /// Where the last packet that was taken ends.
+    packets_end: u64,
     /// The last packet, and the number of its first sample.
     decoded: Vec<f32>,
     decoded_start: u64,
@@ -49,28 +66,51 @@ pub struct Decoder {
     pub was_damaged: bool,
 }
 
+fn sound_track(reader: &dyn FormatReader) -> Result<(&Track, Box<dyn AudioDecoder>)> {
+    let track = reader.default_track(TrackType::Audio).context("it has no sound track")?;
+    let parameters = track.codec_params.as_ref().and_then(|parameters| parameters.audio());
+    let parameters = parameters.with_context(|| format!("its codec is unknown. {CONVERT}"))?;
+    let codec = symphonia::default::get_codecs()
+        .make_audio_decoder(parameters, &AudioDecoderOptions::default())
+        .map_err(|error| anyhow!("its codec is not one that Wavefall reads ({error}). {CONVERT}"))?;
+    Ok((track, codec))
+}
+
 impl Decoder {
-    pub fn open(path: &Path) -> Result<Self> {
-        let stream = MediaSourceStream::new(Box::new(File::open(path)?), Default::default());
+    /// Lossy streams may be longer or shorter than they say, so their packets are counted, though not decoded.
+    pub fn survey(path: &Path) -> Result<Survey> {
+        let mut counter = Self::open(path, true)?;
+        let (track, codec) = (sound_track(&*counter.reader)?.0, counter.codec.codec_params().codec);
+        // Without an encoder's own header, MP3 and AAC give only an estimate from their first frames.
+        let is_estimate = [CODEC_ID_MP3, CODEC_ID_AAC].contains(&codec) && track.padding.is_none();
+        let stated = track.num_frames.filter(|&count| count > 0 && !is_estimate);
+        let survey = Survey { rate: counter.rate, channels: counter.channels, samples: 0, overruns: false };
+        if let Some(samples) = stated.filter(|_| ![CODEC_ID_MP3, CODEC_ID_VORBIS].contains(&codec)) {
+            return Ok(Survey { samples, ..survey });
+        }
+        while counter.next_packet()?.is_some() {}
+        Ok(match stated.filter(|&stated| counter.packets_end <= stated + MOST_PADDING) {
+            Some(samples) => Survey { samples, ..survey },
+            None => Survey { samples: counter.packets_end, overruns: codec != CODEC_ID_AAC, ..survey },
+        })
+    }
+
+    /// `overruns` is as the survey found.
+    pub fn open(path: &Path, overruns: bool) -> Result<Self> {
+        let stream = MediaSourceStream::new(Box::new(Untagged::open(path)?), Default::default());
         let reader = symphonia::default::get_probe()
             .probe(&Hint::new(), stream, Default::default(), Default::default())
             .map_err(|error| anyhow!("it is damaged, or no FLAC, MP3, Ogg Vorbis or AAC file ({error})"))?;
-        let track = reader.default_track(TrackType::Audio).context("it has no sound track")?;
-        let parameters = track.codec_params.as_ref().and_then(|parameters| parameters.audio());
-        let parameters = parameters.with_context(|| format!("its codec is unknown. {CONVERT}"))?;
-        let codec = symphonia::default::get_codecs()
-            .make_audio_decoder(parameters, &AudioDecoderOptions::default())
-            .map_err(|error| anyhow!("its codec is not one that Wavefall reads ({error}). {CONVERT}"))?;
-        // Without an encoder's own header, MP3 and AAC give only an estimate from their first frames.
-        let is_estimate = [CODEC_ID_MP3, CODEC_ID_AAC].contains(&parameters.codec) && track.padding.is_none();
-        let (time_base, stated) = (track.time_base, track.num_frames.filter(|&count| count > 0 && !is_estimate));
+        let (track, codec) = sound_track(&*reader)?;
+        let time_base = track.time_base;
         let mut decoder = Self {
             path: path.into(),
             track: track.id,
             clock: (0, 1.0),
             rate: 0,
             channels: 0,
-            stated_samples: stated,
+            overruns,
+            packets_end: 0,
             decoded: Vec::new(),
             decoded_start: 0,
             has_jumped: false,
@@ -92,20 +132,8 @@ impl Decoder {
         if let Some(base) = time_base {
             decoder.clock.1 = f64::from(decoder.rate) * f64::from(base.numer.get()) / f64::from(base.denom.get());
         }
+        decoder.packets_end = decoder.decoded_end();
         Ok(decoder)
-    }
-
-    /// Of one channel. Where the header does not say, the packets are counted without being decoded.
-    pub fn count_samples(&self) -> Result<u64> {
-        if let Some(samples) = self.stated_samples {
-            return Ok(samples);
-        }
-        let mut counter = Self::open(&self.path)?;
-        let mut end = counter.decoded_end();
-        while let Some(packet) = counter.next_packet()? {
-            end = counter.start_of(&packet).max(0) as u64 + counter.length_of(&packet);
-        }
-        Ok(end)
     }
 
     /// Fills `room` with values from sample `position` on, and returns how many. Only the end gives fewer.
@@ -145,27 +173,49 @@ impl Decoder {
 
     fn seek(&mut self, sample: u64) -> Result<()> {
         let ts = Timestamp::new(self.clock.0.saturating_add((sample as f64 / self.clock.1) as i64));
-        if sample > 0 && self.reader.seek(SeekMode::Accurate, SeekTo::Timestamp { ts, track_id: self.track }).is_ok() {
-            self.codec.reset();
-            self.decoded.clear();
-            (self.decoded_start, self.has_jumped) = (0, true);
-        } else {
-            // Decoding from the start always gets there.
-            *self = Self { was_damaged: self.was_damaged, ..Self::open(&self.path)? };
+        let to = SeekTo::Timestamp { ts, track_id: self.track };
+        // The reader knows nothing past the stated end. Going through the packets always gets there.
+        if sample == 0 || self.overruns || self.reader.seek(SeekMode::Accurate, to).is_err() {
+            *self = Self { was_damaged: self.was_damaged, ..Self::open(&self.path, self.overruns)? };
+            if sample <= self.packets_end {
+                return Ok(());
+            }
+            while self.packets_end < sample && self.next_packet()?.is_some() {}
         }
+        self.codec.reset();
+        self.decoded.clear();
+        (self.decoded_start, self.has_jumped) = (0, true);
         Ok(())
     }
 
     fn next_packet(&mut self) -> Result<Option<Packet>> {
-        loop {
+        let mut is_new_link = false;
+        let mut packet = loop {
             match self.reader.next_packet() {
                 Ok(Some(packet)) if packet.track_id != self.track => {}
-                Ok(packet) => return Ok(packet),
+                Ok(Some(packet)) => break packet,
+                // The next link of a chained Ogg stream.
+                Err(Error::ResetRequired) => {
+                    let (track, codec) = sound_track(&*self.reader)?;
+                    let rate = codec.codec_params().sample_rate;
+                    ensure!(rate == Some(self.rate), "it joins streams of different rates. {CONVERT}");
+                    (self.track, self.codec, is_new_link) = (track.id, codec, true);
+                }
                 Err(Error::IoError(error)) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error.into()),
-                // A cut or garbled end, or the next link of a chained Ogg stream.
-                Err(_) => return Ok(None),
+                // The end, perhaps cut or garbled.
+                Ok(None) | Err(_) => return Ok(None),
             }
+        };
+        if is_new_link {
+            let start = packet.pts.get().saturating_add_unsigned(packet.trim_start.get());
+            self.clock.0 = start.saturating_sub((self.packets_end as f64 / self.clock.1) as i64);
         }
+        if self.overruns && self.codec.codec_params().codec == CODEC_ID_MP3 {
+            // The reader marks everything past the stated end as padding.
+            packet.trim_end = Default::default();
+        }
+        self.packets_end = self.start_of(&packet).max(0) as u64 + self.length_of(&packet);
+        Ok(Some(packet))
     }
 
     fn decode(&mut self, packet: &Packet) {
