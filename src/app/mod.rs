@@ -42,7 +42,7 @@ pub enum Request {
     /// A picture or a kernel file.
     Open(PathBuf),
     /// To be asked what the source is, and have it opened again.
-    Describe(Wish, Info),
+    Describe(Box<Wish>, Info),
     /// To have this part of the frame just laid out saved.
     Picture { path: PathBuf, area: Rect },
 }

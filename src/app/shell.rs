@@ -323,7 +323,7 @@ impl Shell {
         }
         match self.screen().take_request() {
             Some(Request::Open(path)) => self.begin(devices, Opening::file(&path)),
-            Some(Request::Describe(wish, info)) => self.opener.describe(wish, Some(&info)),
+            Some(Request::Describe(wish, info)) => self.opener.describe(*wish, Some(&info)),
             Some(Request::Picture { path, area }) => self.errands.picture = Some((path, area)),
             None if chosen == shown => {}
             None if self.screens[chosen].is_some() => {

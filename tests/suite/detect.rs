@@ -38,7 +38,8 @@ fn bursts_in(compute: &Compute, samples: &[Complex32], mask: &Mask) -> Vec<Burst
         let size = if rest.len() == bytes.len() { 1 << 19 } else { random.usize(1..5000) };
         let block = rest.split_off(..rest.len().min(4 * size)).unwrap();
         let fill = |room: &mut [u8]| {
-            Ok::<_, wavefall::gpu::Error>(room[..block.len()].copy_from_slice(block)).map(|()| block.len() / 4)
+            room[..block.len()].copy_from_slice(block);
+            Ok::<_, wavefall::gpu::Error>(block.len() / 4)
         };
         stream.feed(fill).unwrap();
     }

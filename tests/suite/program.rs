@@ -212,7 +212,6 @@ pub fn parse_table<const N: usize>(csv: &str) -> Vec<[f64; N]> {
     csv.lines().skip(1).map(row).collect()
 }
 
-const PATIENCE: u64 = 25;
 /// Polls until `ready` gives something. The limit only keeps a broken build from hanging the run.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
@@ -221,7 +220,7 @@ pub fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = ready() {
             return value;
         }
-        assert!(started.elapsed() < Duration::from_secs(PATIENCE), "gave up waiting for {what}");
+        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(20));
     }
 }

@@ -64,7 +64,8 @@ impl AnalyzerScreen {
         }
         let can_describe = radio.is_none() && matches!(handle.kind, Kind::File | Kind::Live);
         if source::samples(ui, &mut self.controls, &info, can_describe) {
-            self.request = Some(Request::Describe(Wish { spec: handle.spec.clone(), options: handle.options }, info));
+            self.request =
+                Some(Request::Describe(Box::new(Wish { spec: handle.spec.clone(), options: handle.options }), info));
         }
         let units = Units { start_time: None, ..self.units() };
         let chosen = self.annotations.as_ref().and_then(|all| all.get(source::annotations(ui, all, &units)?)).cloned();
