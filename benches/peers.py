@@ -12,7 +12,7 @@ from pathlib import Path
 import programs
 import transfers
 import transforms
-from timing import Rate, noise_with_tones
+from timing import Rate, check, noise_with_tones
 
 ROOT = Path(__file__).resolve().parent.parent
 GPU_SAMPLES = 1 << 27
@@ -35,6 +35,7 @@ class Wavefall:
     def bench(self, names: list[str]) -> dict[str, Rate]:
         command = [self.command[0], "bench", "--json", "--only", ",".join(names), *self.command[1:]]
         report = json.loads(programs.output_of(command))
+        check(self.device in ("", report["device"]), f"the device changed from {self.device} to {report['device']}")
         self.device = report["device"]
         return {each["name"]: Rate(each["median"], each["lowest"], each["highest"]) for each in report["results"]}
 

@@ -1,6 +1,7 @@
 """Whole processes, from start to exit, with their files and compiled kernels cached."""
 
 import io
+import os
 import subprocess
 import sys
 import wave
@@ -24,7 +25,8 @@ numpy.savetxt(sys.stdout, 10 * numpy.log10(numpy.fft.fftshift(powers)))
 
 
 def output_of(command: list[str]) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    # OpenCL's loader cuts its list of drivers short in this process's real environment, but not in Python's copy.
+    done = subprocess.run(command, capture_output=True, text=True, check=False, env=dict(os.environ))
     check(done.returncode == 0, f"{command[0]} failed: {done.stderr}")
     return done.stdout
 

@@ -40,14 +40,17 @@ pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
     let target = Texture::new(stage.gl(), PixelFormat::Rgba8, SIZE)?;
     let interval = Duration::from_secs_f64(1.0 / stage.devices.frames_per_second());
 
+    let mut due = Instant::now();
     let mut frame = |screen: &mut AnalyzerScreen| -> Result<()> {
-        let started = Instant::now();
+        // Paced as the window is, so that a sleep's overshoot does not add up.
+        let now = Instant::now();
+        due = (due + interval).clamp(now, now + interval);
         screen.paint(&stage.devices, &painter)?;
         stage.lay_out(Stage::offscreen_input(SIZE), |ui, devices| {
             screen.lay_out(ui, &mut Chrome { devices, frames_per_second: 0.0, menus: &mut |_| (), notice: None })
         })?;
         Framebuffer::draw_to(&target, || stage.draw(SIZE, || screen.draw(SIZE[1])))?;
-        thread::sleep(interval.saturating_sub(started.elapsed()));
+        thread::sleep(due.saturating_duration_since(Instant::now()));
         Ok(())
     };
     while screen.counts().samples_analysed < rate as u64 / 4 {
