@@ -9,7 +9,7 @@ use super::AnalyzerScreen;
 use crate::dsp::axis::{Band, FrequencyAxis};
 use crate::dsp::ticks::round_step;
 use crate::dsp::zoom::{moved, moved_band};
-use crate::engine::playback_rate;
+use crate::engine::{Controls, playback_rate};
 use crate::source::Kind;
 use crate::source::live::Tuning;
 use crate::ui::bars;
@@ -18,6 +18,8 @@ const FEWEST_BINS: f64 = 8.0;
 const FEWEST_FRAMES: f64 = 4.0;
 /// Of a stream that is still running, in seconds.
 const LONGEST_SPAN: f64 = 43_200.0;
+/// In points. A shorter drag is a slip, and must not cost the traces.
+const SHORTEST_RETUNE: f32 = 8.0;
 /// What a key does to the view.
 const KEY_ZOOM: f64 = 0.5;
 const KEY_SHIFT: f64 = 0.25;
@@ -105,6 +107,8 @@ impl AnalyzerScreen {
             self.deck.pause();
             let extent = self.deck.extent();
             self.show_samples(extent.start as f64..extent.end.max(extent.start + 1) as f64);
+        } else {
+            self.controls.span = Controls::suited_to(self.deck.info(), self.controls.framing).span;
         }
     }
 
@@ -113,7 +117,10 @@ impl AnalyzerScreen {
         let Some(layout) = self.layout else { return };
         let across = |points: f32| -f64::from(points / layout.spectrum.width());
         match self.tuning().filter(|_| self.controls.zoom.is_none() && !self.is_still() && total.y == 0.0) {
-            Some(tuning) => self.coming_center = Some(self.rounded(tuning.center + across(total.x) * tuning.rate)),
+            Some(tuning) => {
+                let center = self.rounded(tuning.center + across(total.x) * tuning.rate);
+                self.coming_center = Some(center).filter(|_| total.x.abs() >= SHORTEST_RETUNE);
+            }
             None => {
                 self.coming_center = None;
                 self.move_band(0.0, 1.0, across(step.x));
@@ -136,8 +143,9 @@ impl AnalyzerScreen {
     /// To a round number that is within a pixel or so.
     pub(super) fn rounded(&self, frequency: f64) -> f64 {
         let width = self.view.legend().map_or(1.0, |legend| legend.axis.band.width());
-        let step = round_step(width / 2500.0).max(1.0);
-        (frequency / step).round() * step
+        let step = round_step(width / 2500.0);
+        // Dividing by a whole number gives 0.3, where multiplying by 0.1 would not.
+        if step < 1.0 { (frequency / step).round() / step.recip().round() } else { (frequency / step).round() * step }
     }
 
     pub(super) fn tune_to(&mut self, center: f64) {
