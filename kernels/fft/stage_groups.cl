@@ -26,6 +26,8 @@ TILE_KERNEL void fft_stage(Stage stage, global const float2 *from, global float2
     cplx v[DEPTH][POINTS];
     load_points(v, stage, from, turns);
     UNROLL for (uint layer = 0; layer < DEPTH; layer++) transform(v[layer], tiles, twiddles);
+    // In place, a work-item may overwrite points that another has read.
+    barrier(CLK_GLOBAL_MEM_FENCE);
 
     uint number = task_number(stage, OUTPUT_SEAT), step = stage.span * stage.to.point_stride;
     if (number >= stage.end_task) return;
