@@ -2,13 +2,17 @@
 
 use std::sync::mpsc;
 
+use serde_json::json;
 use wavefall::analyzer::{Framing, Snapshot, Trace};
 use wavefall::dsp::level::decibels;
 use wavefall::engine::*;
 use wavefall::fft::{Compute, Shape};
 use wavefall::source::{InputOptions, Source};
 
+use crate::files::wav;
 use crate::program::Desk;
+use crate::sigmf::meta;
+use crate::sources::{ci16_tone, open};
 use crate::support::{compute, tone};
 
 const WIDTH: usize = 256;
@@ -22,9 +26,13 @@ struct Rig {
 
 impl Rig {
     fn new(source: Source) -> Self {
+        Self::at(Tempo::FlatOut, source)
+    }
+
+    fn at(tempo: Tempo, source: Source) -> Self {
         let (compute, (wake, woken)) = (compute(Shape::Lanes), mpsc::channel());
         let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
-        let pace = Pace { blocks_per_second: 30.0, tempo: Tempo::FlatOut };
+        let pace = Pace { blocks_per_second: 30.0, tempo };
         let engine =
             start_engine(Compute::new(compute.context()).unwrap(), source, controls, pace, move || _ = wake.send(()));
         Self { engine, woken, compute, controls }
@@ -106,4 +114,63 @@ fn changes_in_play_and_an_absent_display_lose_no_sample() {
     let (_, paused) = rig.picture_when(|_, progress| progress.activity == Activity::Paused);
     let counts = rig.engine.stop().unwrap();
     assert_eq!((counts.samples_in, counts.samples_analysed), (paused.position, paused.position));
+}
+
+#[test]
+fn a_seek_shows_that_stretch_alone_and_a_retune_clears_the_holds() {
+    let desk = Desk::new();
+    desk.write(
+        "x.sigmf-data",
+        [ci16_tone(0.25, 0.5, 100_000), ci16_tone(0.125, 0.5, 100_000), ci16_tone(-0.25, 0.25, 100_000)].concat(),
+    );
+    let captures =
+        json!([{"core:sample_start": 0, "core:frequency": 1e6}, {"core:sample_start": 200_000, "core:frequency": 2e6}]);
+    desk.write("x.sigmf-meta", meta(json!({"core:sample_rate": 1e5}), captures, json!([])));
+    let mut rig = Rig::new(open(desk.path("x"), InputOptions::default()));
+    let holds = |rig: &Rig, snapshot: &Snapshot| {
+        [192, 160, 64].map(|pixel| rig.level(snapshot, Trace::Max, pixel).round().max(-60.0))
+    };
+    let (ended, _) = rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+    assert_eq!((holds(&rig, &ended), ended.legend.axis.band.middle()), ([-60.0, -60.0, -12.0], 2e6));
+
+    rig.controls.span = 0.01;
+    for command in [Command::Pause(true), Command::Apply(rig.controls), Command::Seek(150_000)] {
+        rig.engine.send(command);
+    }
+    let (near, _) = rig.picture_when(|_, progress| progress.activity == Activity::Paused && progress.is_explored);
+    assert_eq!((holds(&rig, &near), near.legend.axis.band.middle()), ([-60.0, -6.0, -60.0], 1e6));
+    let timeline = near.legend.timeline;
+    assert!(
+        timeline.samples_per_row == 128.0
+            && (150_000.0..150_300.0).contains(&timeline.sample_at(timeline.end_row as f64))
+    );
+
+    rig.controls.is_looping = true;
+    for command in [Command::Apply(rig.controls), Command::Pause(false)] {
+        rig.engine.send(command);
+    }
+    rig.picture_when(|_, progress| progress.counts.samples_in > 1_000_000);
+}
+
+#[test]
+fn other_channels_are_overlaid_and_only_the_chosen_one_lights_clip() {
+    let desk = Desk::new();
+    // A quarter of the rate at half of full scale on the left, and at all of it on the right.
+    let frames: Vec<i16> = [[16384, 32767], [0, 0], [-16384, -32767], [0, 0]].as_flattened().repeat(2000);
+    desk.write("x.wav", wav(1, 2, 16, 16_000, bytemuck::cast_slice(&frames)));
+    let mut rig = Rig::at(Tempo::RealTime, open(desk.path("x.wav"), InputOptions::default()));
+    for (channel, levels) in [(0, [-6.0, 0.0]), (1, [0.0, -6.0])] {
+        rig.controls = Controls { channel, all_channels: true, ..rig.controls };
+        rig.engine.send(Command::Apply(rig.controls));
+        let played = rig.picture_when(|snapshot, _| snapshot.legend.overlaid == 1).1.counts.samples_in;
+        rig.engine.send(Command::Restart);
+        let (snapshot, progress) = rig.picture_when(|_, progress| {
+            progress.activity == Activity::Ended && progress.counts.samples_in >= played + 8000
+        });
+        let lines = rig.compute.queue.read_all(&snapshot.traces).unwrap();
+        let level =
+            |line: usize| decibels(lines[line * WIDTH..][..WIDTH].iter().copied().fold(0.0, f32::max).into()).round();
+        assert_eq!([level(Trace::Average as usize), level(Trace::ALL.len())], levels);
+        assert_eq!(progress.clipped_at.is_some(), channel == 1);
+    }
 }

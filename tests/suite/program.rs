@@ -118,6 +118,8 @@ impl Desk {
         command
             .current_dir(self.folder.path())
             .env("WAVEFALL_CONFIG_DIR", self.path("config"))
+            // Otherwise PoCL compiles each kernel once to be saved, and again for its launch.
+            .env("POCL_WORK_GROUP_SPECIALIZATION", "0")
             .env("DBUS_SESSION_BUS_ADDRESS", "disabled:")
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
