@@ -9,6 +9,7 @@ fn main() -> io::Result<()> {
         fs::write(folder.join(name), "!<arch>\n")?;
     }
     println!("cargo::rustc-link-search=native={}", folder.display());
-    println!("cargo::rerun-if-changed=build.rs");
+    // The test layer shares this script, and a file that is missing there would rebuild it every time.
+    println!("cargo::rerun-if-changed=Cargo.toml");
     Ok(())
 }
