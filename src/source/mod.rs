@@ -216,6 +216,10 @@ impl Source {
             tape.append(self.position, &room[..samples * stride], &self.chapter);
         }
         self.position += samples as u64;
+        if let Some(tape) = self.handle.tape().filter(|_| self.kind == Kind::Live && !self.handle.options.is_for_window)
+        {
+            tape.release(self.position);
+        }
 
         self.warnings.extend(self.bytes.take_warning().map(|warning| format!("{} {warning}", self.name)));
         if filled.ended && self.kind == Kind::File {

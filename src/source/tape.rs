@@ -94,6 +94,16 @@ impl Tape {
         self.shared.1.notify_all();
     }
 
+    /// For a reader that never looks back: lets go of the blocks before `position`.
+    pub fn release(&self, position: u64) {
+        let mut reel = self.reel();
+        while reel.blocks.get(1).is_some_and(|second| second.start <= position)
+            && let Some(oldest) = reel.blocks.pop_front()
+        {
+            reel.bytes -= oldest.bytes.len();
+        }
+    }
+
     pub fn stride(&self) -> usize {
         self.stride
     }

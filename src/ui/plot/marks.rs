@@ -88,6 +88,10 @@ impl Plot<'_> {
     pub fn mark_boxes<'a>(&self, painter: &Painter, boxes: impl Iterator<Item = (Rect, &'a str)>, colour: Color32) {
         let (pane, painter) = (self.layout.waterfall, &painter.with_clip_rect(self.layout.waterfall));
         let mut boxes: Vec<_> = boxes.filter(|(area, _)| area.intersects(pane)).collect();
+        if boxes.len() > MOST_BOXES {
+            // Keeping the earliest of each group would line them up in rows that are not there.
+            fastrand::Rng::with_seed(0).shuffle(&mut boxes);
+        }
         let mut grain = 2.0;
         while boxes.len() > MOST_BOXES {
             let mut seen = HashSet::new();

@@ -54,7 +54,11 @@ impl Plot<'_> {
         painter.galley(pos2(unit_start, line - unit.size().y / 2.0), unit, TEXT);
         let caption = painter.layout_no_wrap(caption.into(), FontId::proportional(12.5), DIM);
         let caption_end = caption_start + caption.size().x;
-        painter.galley(pos2(caption_start, line - caption.size().y / 2.0), caption, DIM);
+        painter.with_clip_rect(Rect::everything_left_of(bar.right() + 36.0)).galley(
+            pos2(caption_start, line - caption.size().y / 2.0),
+            caption,
+            DIM,
+        );
         let mut right = spectrum.right();
         for (name, style) in self.key().into_iter().rev() {
             if right - 90.0 > caption_end {

@@ -66,8 +66,10 @@ fn a_reader_that_falls_behind_loses_whole_blocks_and_is_told_how_many() {
         // Each sample holds the number of its megabyte.
         (0..=SAMPLES >> 17).try_for_each(|megabyte| client.write_all(&megabyte.to_le_bytes().repeat(1 << 17)))
     });
-    let mut source =
-        open(format!("tcp://{address}"), InputOptions { duration: Some(SAMPLES as f64), ..raw("cf32", 1.0) });
+    let mut source = open(
+        format!("tcp://{address}"),
+        InputOptions { duration: Some(SAMPLES as f64), is_for_window: true, ..raw("cf32", 1.0) },
+    );
     source.handle.start();
     wait_for("all of it", || (!source.handle.is_growing()).then_some(()));
     let kept = source.handle.extent();
