@@ -21,6 +21,10 @@ fn peak(csv: &str) -> [f64; 2] {
 #[test]
 fn managed_a_dropped_raw_file_is_asked_about_once_and_settings_last() {
     let desk = Desk::new().with_display().without_sound().without_radios();
+    // The machine's own zenity would open a real dialog.
+    std::os::unix::fs::symlink("/bin/false", desk.path("zenity")).unwrap();
+    let path = format!("{}:{}", desk.path("").display(), std::env::var("PATH").unwrap());
+    let desk = desk.env("PATH", path);
     desk.write("été x.bin", ci16_tone(0.25, 0.5, 20_000));
     desk.write("other_1M_200k.ci16", ci16_tone(-0.25, 0.25, 20_000));
     fs::create_dir(desk.path("config")).unwrap();
