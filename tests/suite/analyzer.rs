@@ -101,6 +101,15 @@ fn other_sizes_match_welch(compute: &Compute) {
 }
 
 #[test]
+fn a_gpu_with_32_kib_and_groups_of_256_matches_welch() {
+    let mut compute = crate::support::compute(Shape::Groups);
+    (compute.target.limits.local_memory_bytes, compute.target.limits.work_group_size) = (32 << 10, 256);
+    for size in [4096, 65_536] {
+        check_welch(&compute, &scene(14, 150_000), true, with_picture(sized(size), 4));
+    }
+}
+
+#[test]
 fn a_processor_with_the_other_vector_width_matches_welch() {
     let mut compute = crate::support::compute(Shape::Lanes);
     let width = &mut compute.target.limits.vector_floats;
