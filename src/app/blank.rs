@@ -3,8 +3,7 @@
 use anyhow::Result;
 use egui::{CentralPanel, Ui};
 
-use super::stage::Devices;
-use super::{Chrome, Screen};
+use super::{Chrome, Devices, Screen};
 use crate::engine::Counts;
 use crate::ui::bars;
 use crate::ui::plot::placeholder;

@@ -4,9 +4,13 @@ mod analyzer;
 mod background;
 mod blank;
 mod browse;
+mod devices;
 mod diagnostics;
+mod gui;
 mod meter;
 mod opener;
+mod opening;
+mod outage;
 mod preferences;
 mod render;
 mod shell;
@@ -14,6 +18,8 @@ mod sim_screen;
 mod stage;
 mod window;
 
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,14 +27,15 @@ use anyhow::Result;
 use egui::{Rect, Ui};
 
 pub use analyzer::AnalyzerScreen;
+pub use devices::{Devices, StageOptions};
+pub use gui::Gui;
 pub use opener::Wish;
+pub use opening::Opening;
 pub use preferences::Preferences;
 pub use render::{RenderJob, render};
-pub use shell::Opening;
-pub use stage::{Stage, StageOptions};
+pub use stage::Stage;
 pub use window::{WindowOptions, run_window};
 
-use self::stage::Devices;
 use crate::engine::Counts;
 use crate::source::{Handle, Info};
 use crate::ui::bars;
@@ -74,6 +81,26 @@ pub trait Screen {
         None
     }
 
+    /// For a screen that is hidden: fails if its work has.
+    fn check(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Lets go of the device, and keeps all that does not live on it. Says whether that is done.
+    fn suspend(&mut self) -> bool {
+        true
+    }
+
+    /// While suspended: changes the settings that may be too much for the device, and says how.
+    fn ask_for_less(&mut self) -> Option<String> {
+        None
+    }
+
+    /// Carries on after `suspend`.
+    fn revive(&mut self, _devices: &Devices) -> Result<()> {
+        Ok(())
+    }
+
     /// What the window is named after.
     fn name(&self) -> &str;
 
@@ -102,4 +129,9 @@ impl Chrome<'_> {
         figures.push((format!("{:>2.0} fps", self.frames_per_second), false));
         bars::status_bar(ui, &self.devices.status(figures, notes.into_iter().chain(self.notice)));
     }
+}
+
+/// Unlike `eprintln!`, it survives a closed standard error.
+fn warn(text: impl Display) {
+    let _ = writeln!(io::stderr(), "warning: {text}");
 }

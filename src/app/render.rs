@@ -3,7 +3,7 @@
 use anyhow::Result;
 use egui::{Pos2, Rect, vec2};
 
-use super::Stage;
+use super::{Gui, Stage};
 use crate::analyzer::{Picture, Settings, Timing};
 use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::LevelRange;
@@ -34,7 +34,7 @@ pub fn render(
     job: &RenderJob,
     progress: impl Fn(u64),
 ) -> Result<(Vec<u8>, Vec<String>)> {
-    stage.gl().check_size(job.size)?;
+    stage.gui.gl.check_size(job.size)?;
     let compute = Compute::new(stage.devices.interop.context())?;
     let mut units = Units { rate: source.info.rate, start_time: source.info.start_time };
     let layout = PlotLayout::new(
@@ -46,7 +46,7 @@ pub fn render(
     let panes = layout.panes(job.size[1]);
 
     let [width, height] = panes.waterfall.size;
-    let rows = height.min(stage.gl().largest_texture().min(compute.target.limits.image_size[1]) / 2 - 1);
+    let rows = height.min(stage.gui.gl.largest_texture().min(compute.target.limits.image_size[1]) / 2 - 1);
     let timing =
         Timing::fitting(source.info.samples.map_or(0, |samples| job.settings.framing.frames_in(samples)), rows);
     let settings = Settings {
@@ -65,7 +65,7 @@ pub fn render(
     let snapshot = stream.analyzer.snapshot(None, width)?;
     compute.queue.finish()?;
 
-    let mut view = AnalyzerView::new(stage.gl())?;
+    let mut view = AnalyzerView::new(&stage.gui.gl)?;
     view.paint(&stage.devices.interop, &Painter::new(&compute)?, &snapshot)?;
     let look = Look { range: range.shifted(offset), span: None, ..job.look };
     let analysis = describe_analysis(&settings.framing, snapshot.legend.noise_bandwidth, &units);
@@ -82,7 +82,7 @@ pub fn render(
     }
     let whole = source.first()..source.position();
     let chapters = handle.chapters.during(whole.clone());
-    stage.lay_out(Stage::offscreen_input(job.size), |ui, _| {
+    stage.gui.lay_out(Gui::offscreen_input(job.size), |ui| {
         let plot = Plot {
             layout: &layout,
             legend: &legend,
@@ -99,5 +99,5 @@ pub fn render(
         );
         Ok(())
     })?;
-    Ok((stage.capture(job.size, || Ok(view.draw(&look, &panes)?))?, notes))
+    Ok((stage.gui.capture(job.size, || Ok(view.draw(&look, &panes)?))?, notes))
 }

@@ -9,82 +9,18 @@ use super::background::Background;
 use super::blank::Blank;
 use super::diagnostics::Diagnostics;
 use super::opener::{Asker, Opener, Outcome};
+use super::opening::{ANALYZER, KERNEL, Opening, TABS, ends_in};
 use super::sim_screen::SimScreen;
-use super::stage::Devices;
-use super::{AnalyzerScreen, Chrome, Preferences, Request, Screen, Waker, Wish};
-use crate::analyzer::Framing;
-use crate::engine::{Controls, Counts};
+use super::{AnalyzerScreen, Chrome, Devices, Preferences, Request, Screen, Waker, Wish};
+use crate::engine::Counts;
 use crate::fft::Compute;
-use crate::sims::user::Script;
-use crate::sims::{BUILT_IN, Model, Recipe};
-use crate::source::{Handle, InputOptions, Kind, Source};
+use crate::source::{Handle, Kind};
 use crate::ui::bars;
 use crate::ui::help::{self, Topic};
 use crate::ui::menus::{self, FileChoice};
-use crate::views::{Look, Painter};
+use crate::views::Painter;
 
-/// The last is there only while a user's file is open.
-const TABS: [&str; 6] = ["Analyser", "Ripple", "Quantum", "Turbulence", "Image", "Kernel"];
-const TAB_KEYS: [Key; 6] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6];
-const ANALYZER: usize = 0;
-const IMAGE: usize = 4;
-const KERNEL: usize = 5;
-
-/// What a tab starts with.
-pub enum Opening {
-    Analyzer(Box<(Source, Controls, Look)>),
-    /// The same, playing behind a question about its rate.
-    Unsure(Box<(Source, Controls, Look)>),
-    /// A source that the user must first describe.
-    Question(Wish),
-    Simulation {
-        recipe: Recipe,
-        probe_fft: Option<usize>,
-    },
-}
-
-impl Opening {
-    fn tab(&self) -> usize {
-        match self {
-            Self::Analyzer(_) | Self::Unsure(_) | Self::Question(_) => ANALYZER,
-            Self::Simulation { recipe, .. } => match recipe.model {
-                Model::BuiltIn(kind) => 1 + BUILT_IN.iter().take_while(|other| other.name != kind.name).count(),
-                Model::Image(_) => IMAGE,
-                Model::User(_) => KERNEL,
-            },
-        }
-    }
-
-    fn model(model: Model) -> Self {
-        Self::Simulation { recipe: Recipe::of(model), probe_fft: None }
-    }
-
-    fn analyzer(source: Source, preferences: &mut Preferences) -> Self {
-        let framing = preferences.framing(Framing::default(), &|_| false);
-        let (mut controls, mut look) = (Controls::suited_to(&source.info, framing), Look::default());
-        preferences.recall(&source.handle, &mut controls, &mut look, &|_| false);
-        Self::Analyzer(Box::new((source, controls, look)))
-    }
-
-    fn default_for(tab: usize, preferences: &mut Preferences) -> Result<Self> {
-        let Some(simulation) = tab.checked_sub(1) else {
-            return Ok(Self::analyzer(Source::open("demo".as_ref(), &InputOptions::default())?, preferences));
-        };
-        Ok(Self::model(BUILT_IN.get(simulation).map_or(Model::Image(None), Model::BuiltIn)))
-    }
-
-    fn file(path: &Path) -> Result<Self> {
-        Ok(Self::model(if ends_in(path, &["cl"]) {
-            Model::User(Box::new(Script::open(path)?))
-        } else {
-            Model::Image(Some(path.into()))
-        }))
-    }
-}
-
-fn ends_in(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
-}
+const TAB_KEYS: [Key; TABS.len()] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6];
 
 /// What only the window can do.
 #[derive(Default)]
@@ -103,7 +39,7 @@ pub(super) struct Shell {
     /// Screens that are no longer wanted. One may be compiling, and the window must not wait for that.
     leaving: Vec<Box<dyn Screen>>,
     painter: Option<Painter>,
-    coming_painter: Background<crate::gpu::Result<Painter>>,
+    coming_painter: Option<Background<crate::gpu::Result<Painter>>>,
     wake: Waker,
     notice: Option<String>,
     diagnostics: Diagnostics,
@@ -119,14 +55,13 @@ pub(super) struct Shell {
 
 impl Shell {
     pub fn open(devices: &Devices, preferences: Preferences, first: Opening, wake: Waker) -> Result<Self> {
-        let compute = Compute::new(devices.interop.context())?;
         let mut shell = Self {
             screens: Default::default(),
             tab: first.tab(),
             coming: None,
             leaving: Vec::new(),
             painter: None,
-            coming_painter: Background::start(wake.clone(), move || Painter::new(&compute)),
+            coming_painter: None,
             opener: Opener::new(wake.clone()),
             wake,
             notice: None,
@@ -137,8 +72,15 @@ impl Shell {
             diagnostics: Diagnostics::default(),
             past_counts: Counts::default(),
         };
+        shell.start_painter(devices)?;
         shell.screens[shell.tab] = Some(shell.start(devices, first)?);
         Ok(shell)
+    }
+
+    fn start_painter(&mut self, devices: &Devices) -> Result<()> {
+        let compute = Compute::new(devices.interop.context())?;
+        self.coming_painter = Some(Background::start(self.wake.clone(), move || Painter::new(&compute)));
+        Ok(())
     }
 
     fn start(&mut self, devices: &Devices, opening: Opening) -> Result<Box<dyn Screen>> {
@@ -183,7 +125,7 @@ impl Shell {
         }
     }
 
-    fn source(&self) -> Option<&Handle> {
+    pub fn source(&self) -> Option<&Handle> {
         self.screens[ANALYZER].as_ref()?.source()
     }
 
@@ -267,14 +209,23 @@ impl Shell {
         self.screen().set_hidden(false);
     }
 
-    pub fn paint(&mut self, devices: &Devices) -> Result<bool> {
-        if let Some(painter) = self.coming_painter.take() {
-            self.painter = Some(painter?);
-        }
+    fn see_off_leavers(&mut self) {
         for mut screen in self.leaving.extract_if(.., |screen| screen.wind_down()) {
             // Nobody is looking at it any more, so its failure is no news.
             self.past_counts = self.past_counts.plus(screen.stop().unwrap_or_default());
         }
+    }
+
+    /// Fails if any analysis has, shown or not.
+    pub fn check(&mut self) -> Result<()> {
+        self.screens.iter_mut().flatten().try_for_each(|screen| screen.check())
+    }
+
+    pub fn paint(&mut self, devices: &Devices) -> Result<bool> {
+        if let Some(painter) = self.coming_painter.as_ref().and_then(Background::take) {
+            self.painter = Some(painter?);
+        }
+        self.see_off_leavers();
         let Some(painter) = &self.painter else { return Ok(false) };
         if let Some((tab, mut screen)) = self.coming.take() {
             match screen.paint(devices, painter) {
@@ -349,9 +300,50 @@ impl Shell {
         self.screen().draw(height)
     }
 
+    /// Lets go of the device, and keeps the source. Says whether that is done.
+    pub fn suspend(&mut self) -> bool {
+        self.abandon_coming();
+        // A hidden simulation has lost its state, and can start again when it is wanted.
+        let hidden = self.screens.iter_mut().enumerate().filter(|(tab, _)| ![ANALYZER, KERNEL, self.tab].contains(tab));
+        self.leaving.extend(hidden.filter_map(|(_, screen)| screen.take()));
+        self.see_off_leavers();
+        self.coming_painter.take_if(|painter| painter.is_finished());
+        self.painter = None;
+        let busy = self.screens.iter_mut().flatten().map(|screen| screen.suspend()).filter(|is_done| !is_done).count();
+        busy == 0 && self.leaving.is_empty() && self.coming_painter.is_none()
+    }
+
+    pub fn shows_analyzer(&self) -> bool {
+        self.tab == ANALYZER
+    }
+
+    /// Gives up what may be the cause of a failure that repeats, and says what that was.
+    pub fn ask_for_less(&mut self) -> Option<String> {
+        if self.shows_analyzer() {
+            return self.screen().ask_for_less();
+        }
+        let closed = format!("The {} tab was closed", TABS[self.tab]);
+        self.leaving.extend(self.screens[std::mem::replace(&mut self.tab, ANALYZER)].take());
+        self.screens[ANALYZER].get_or_insert_with(|| Box::new(Blank));
+        Some(closed)
+    }
+
+    /// Carries on after `suspend`, with `notice` on show.
+    pub fn revive(&mut self, devices: &Devices, notice: String) -> Result<()> {
+        self.notice = Some(notice);
+        self.start_painter(devices)?;
+        for (tab, screen) in self.screens.iter_mut().enumerate() {
+            let Some(screen) = screen else { continue };
+            screen.revive(devices)?;
+            screen.set_hidden(tab != self.tab);
+        }
+        Ok(())
+    }
+
     pub fn stop(&mut self) -> Result<Counts> {
         self.note_tuning();
         self.preferences.save();
-        self.screens.iter_mut().flatten().try_fold(self.past_counts, |total, screen| Ok(total.plus(screen.stop()?)))
+        let outcomes: Vec<_> = self.screens.iter_mut().flatten().map(|screen| screen.stop()).collect();
+        outcomes.into_iter().try_fold(self.past_counts, |total, counts| Ok(total.plus(counts?)))
     }
 }

@@ -6,13 +6,12 @@ use anyhow::Result;
 use egui::{CentralPanel, Key, Rect, Ui};
 
 use super::meter::Meter;
-use super::stage::Devices;
-use super::{Chrome, Request, Screen, Waker};
+use super::{Chrome, Devices, Request, Screen, Waker};
 use crate::dsp::units::{rate_text, significant};
 use crate::engine::Counts;
 use crate::engine::simulation::{self, Command, ProbeView, Report, SimEngine, Status, Wishes};
-use crate::fft::Compute;
-use crate::sims::{Description, Pane, Recipe, Stroke, Values};
+use crate::fft::{Compute, Target};
+use crate::sims::{Description, Pane, Recipe, Setup, Stroke, Values};
 use crate::ui::plot::{Plot, PlotLayout, placeholder, viewport};
 use crate::ui::sim_panel::{self, Choices, Facts};
 use crate::ui::sim_panes::{self, SimLayout};
@@ -25,7 +24,12 @@ const FIRST_PROBE_WIDTH: usize = 256;
 const LONGEST_SIDE: f32 = 900.0;
 
 pub(super) struct SimScreen {
-    engine: SimEngine,
+    /// `None` while it is suspended.
+    engine: Option<SimEngine>,
+    /// As it began. Only its values are brought up to date, when it must begin again.
+    setup: Setup,
+    probe_fft: Option<usize>,
+    wake: Waker,
     canvas: CanvasView,
     probe: AnalyzerView,
     name: String,
@@ -48,8 +52,8 @@ pub(super) struct SimScreen {
 
 impl SimScreen {
     pub fn start(devices: &Devices, recipe: &Recipe, probe_fft: Option<usize>, wake: Waker) -> Result<Self> {
-        let (compute, gl) = (Compute::new(devices.interop.context())?, devices.interop.gl());
-        let setup = recipe.resolve(Some(&compute.target))?;
+        let gl = devices.interop.gl();
+        let setup = recipe.resolve(Some(&Target::of(devices.interop.context().device())))?;
         let mut screen = Self {
             canvas: CanvasView::new(gl)?,
             probe: AnalyzerView::new(gl)?,
@@ -60,7 +64,10 @@ impl SimScreen {
             values: setup.values.clone(),
             choices: Choices { tool: 0, shows_spectrum: true, spectrum_is_large: false, path: String::new() },
             wishes: Wishes { panes: Vec::new(), probe_width: FIRST_PROBE_WIDTH },
-            engine: simulation::start(compute, setup, probe_fft, devices.frames_per_second(), move || wake()),
+            engine: None,
+            setup,
+            probe_fft,
+            wake,
             paused: false,
             status: None,
             probe_view: None,
@@ -71,9 +78,24 @@ impl SimScreen {
             placed: Vec::new(),
             probe_plot: None,
         };
-        screen.send_wishes();
-        screen.engine.send(Command::Want(None));
+        screen.start_engine(devices)?;
         Ok(screen)
+    }
+
+    fn start_engine(&mut self, devices: &Devices) -> Result<()> {
+        let (compute, wake) = (Compute::new(devices.interop.context())?, self.wake.clone());
+        let (setup, frames_per_second) = (self.setup.clone(), devices.frames_per_second());
+        self.engine = Some(simulation::start(compute, setup, self.probe_fft, frames_per_second, move || wake()));
+        self.wishes.panes.clear();
+        self.send_wishes();
+        self.send(Command::Want(None));
+        Ok(())
+    }
+
+    fn send(&self, command: Command) {
+        if let Some(engine) = &self.engine {
+            engine.send(command);
+        }
     }
 
     /// The large one first.
@@ -92,7 +114,7 @@ impl SimScreen {
         let wishes = Wishes { panes: self.panes(), probe_width };
         if wishes != self.wishes {
             self.wishes = wishes.clone();
-            self.engine.send(Command::Show(wishes));
+            self.send(Command::Show(wishes));
         }
     }
 
@@ -104,7 +126,7 @@ impl SimScreen {
                 || bars::shortcut(ui, Key::Space);
             if bars::button(ui, "Step", "Pause, and take one step (S)", true) || bars::shortcut(ui, Key::S) {
                 self.paused = true;
-                self.engine.send(Command::Step);
+                self.send(Command::Step);
             }
         }
         if self.paused != was_paused {
@@ -112,7 +134,7 @@ impl SimScreen {
         }
         if bars::button(ui, if has_steps { "Reset" } else { "Clear notches" }, "R", true) || bars::shortcut(ui, Key::R)
         {
-            self.engine.send(Command::Reset);
+            self.send(Command::Reset);
         }
     }
 
@@ -153,7 +175,7 @@ impl SimScreen {
 
         if let Some(pane) = layout.rect_of(self.description.drawn_on) {
             for stroke in sim_panes::follow_mouse(ui, pane, self.choices.tool, &mut self.last_stroke) {
-                self.engine.send(Command::Stroke(stroke));
+                self.send(Command::Stroke(stroke));
             }
             if self.probe_view.is_some() {
                 let mut place = [self.values["probe_x"], self.values["probe_y"]];
@@ -183,7 +205,7 @@ impl SimScreen {
 
 impl Screen for SimScreen {
     fn paint(&mut self, devices: &Devices, painter: &Painter) -> Result<bool> {
-        while let Some(report) = self.engine.poll()? {
+        while let Some(report) = self.engine.as_mut().map_or(Ok(None), SimEngine::poll)? {
             match report {
                 Report::Reloaded(description, values) => (self.description, self.values) = (*description, values),
                 Report::Picture(picture) => {
@@ -198,7 +220,7 @@ impl Screen for SimScreen {
                     self.steps.record(picture.status.total_steps);
                     (self.status, self.probe_view) =
                         (Some(picture.status.clone()), picture.probe.as_ref().map(|probe| probe.1));
-                    self.engine.send(Command::Want(Some(picture)));
+                    self.send(Command::Want(Some(picture)));
                     // One hand-over is enough for a frame.
                     break;
                 }
@@ -217,7 +239,7 @@ impl Screen for SimScreen {
         self.wanted_file = sim_panel::show(ui, &facts, &mut self.values, &mut self.choices);
         CentralPanel::no_frame().show(ui, |ui| self.pictures(ui));
         if self.values != before {
-            self.engine.send(Command::Set(self.values.clone()));
+            self.send(Command::Set(self.values.clone()));
         }
         self.send_wishes();
         Ok(())
@@ -234,11 +256,29 @@ impl Screen for SimScreen {
     /// Unlike a signal, a simulation can wait, and leave the device to whatever is shown.
     fn set_hidden(&mut self, is_hidden: bool) {
         self.steps.clear();
-        self.engine.send(Command::Pause(is_hidden || self.paused));
+        self.send(Command::Pause(is_hidden || self.paused));
     }
 
     fn take_request(&mut self) -> Option<Request> {
         self.wanted_file.take().map(Request::Open)
+    }
+
+    fn suspend(&mut self) -> bool {
+        self.canvas.forget_picture();
+        self.probe.forget_picture();
+        (self.status, self.probe_plot, self.placed) = (None, None, Vec::new());
+        self.engine.take_if(SimEngine::close);
+        self.engine.is_none()
+    }
+
+    /// Its state was on the device, so it begins again, with its sliders where they are.
+    fn revive(&mut self, devices: &Devices) -> Result<()> {
+        let Setup { description, values, .. } = &mut self.setup;
+        if *description == self.description {
+            values.clone_from(&self.values);
+        }
+        (self.description, self.values) = (description.clone(), values.clone());
+        self.start_engine(devices)
     }
 
     fn name(&self) -> &str {
@@ -246,10 +286,10 @@ impl Screen for SimScreen {
     }
 
     fn wind_down(&mut self) -> bool {
-        self.engine.close()
+        self.engine.as_mut().is_none_or(SimEngine::close)
     }
 
     fn stop(&mut self) -> Result<Counts> {
-        self.engine.stop()
+        self.engine.as_mut().map_or(Ok(Counts::default()), SimEngine::stop)
     }
 }

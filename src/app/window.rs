@@ -8,18 +8,20 @@ use serde_json::json;
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
 use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, ControlFlow};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoopProxy};
 use winit::window::{Fullscreen, Window, WindowId};
 
 use super::meter::{self, Meter};
+use super::outage::Supply;
 use super::shell::Shell;
-use super::{Opening, Preferences, Stage, StageOptions, Waker};
+use super::{Devices, Gui, Opening, Preferences, Stage, StageOptions, Waker, warn};
 use crate::formats::output::Output;
 use crate::formats::picture::write_png;
 use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::platform::{self, BindingChoice};
 
 const PRODUCT: &str = "Wavefall";
+const OUTAGE_FRAMES_PER_SECOND: f64 = 30.0;
 
 pub struct WindowOptions {
     pub stage: StageOptions,
@@ -27,11 +29,19 @@ pub struct WindowOptions {
     pub frames: Option<u64>,
     pub screenshot: Option<Output>,
     pub stats: Option<Output>,
+    /// Is given a way to close the window, once it is open.
+    pub on_interrupt: fn(Box<dyn FnOnce() + Send>) -> Result<()>,
+}
+
+/// From other threads.
+enum Nudge {
+    Draw,
+    Close,
 }
 
 /// Shows `first`, and whatever the user switches to, until the window is closed.
 pub fn run_window(options: WindowOptions, preferences: Preferences, first: Opening) -> Result<()> {
-    preferences.notices().iter().for_each(|notice| eprintln!("warning: {notice}"));
+    preferences.notices().iter().for_each(warn);
     let event_loop = platform::event_loop(prefers_x11(&options.stage)).map_err(|_| {
         anyhow!(
             "there is no display to open a window on. Run this from a desktop (DISPLAY or WAYLAND_DISPLAY must name one), \
@@ -39,9 +49,7 @@ pub fn run_window(options: WindowOptions, preferences: Preferences, first: Openi
         )
     })?;
     let proxy = event_loop.create_proxy();
-    // The loop is gone once the window has closed.
-    let waker = Arc::new(move || _ = proxy.send_event(()));
-    let mut app = App { options, first: Some((preferences, first)), waker, running: None, outcome: Ok(()) };
+    let mut app = App { options, first: Some((preferences, first)), proxy, running: None, outcome: Ok(()) };
     event_loop.run_app(&mut app).context("the connection to the display was lost")?;
     app.outcome
 }
@@ -70,7 +78,7 @@ fn prefers_x11(options: &StageOptions) -> bool {
 struct App {
     options: WindowOptions,
     first: Option<(Preferences, Opening)>,
-    waker: Waker,
+    proxy: EventLoopProxy<Nudge>,
     running: Option<Running>,
     outcome: Result<()>,
 }
@@ -78,7 +86,8 @@ struct App {
 /// The fields drop in order: the screens' textures and threads, the contexts, the window.
 struct Running {
     shell: Shell,
-    stage: Stage,
+    supply: Supply,
+    gui: Gui,
     input: egui_winit::State,
     window: Arc<Window>,
     title: String,
@@ -90,8 +99,6 @@ struct Running {
     /// Frames are never drawn before this, however many are asked for.
     earliest_frame: Instant,
     next_frame: Option<Instant>,
-    /// The proof of sharing is not part of any frame.
-    readback_at_start: u64,
 }
 
 impl Running {
@@ -99,7 +106,7 @@ impl Running {
         event_loop: &ActiveEventLoop,
         options: &WindowOptions,
         (preferences, first): (Preferences, Opening),
-        waker: Waker,
+        proxy: EventLoopProxy<Nudge>,
     ) -> Result<Self> {
         let room = event_loop.primary_monitor().map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
         let fit = |wanted: f64, room: Option<f64>| {
@@ -114,15 +121,17 @@ impl Running {
             .with_min_inner_size(LogicalSize::new(560.0, 340.0))
             .with_visible(false);
         let (window, gl) = platform::open_window(event_loop, &attributes, options.stage.gl)?;
-        let stage = Stage::new(&gl, &options.stage)?;
-        for note in &stage.devices.notes {
-            eprintln!("warning: {note}");
-        }
-        let readback_at_start = stage.devices.interop.readback_bytes();
-        let shell = Shell::open(&stage.devices, preferences, first, waker)?;
+        let (devices, gui) = (Devices::open(&gl, &options.stage)?, Gui::new(&gl)?);
+        devices.notes.iter().for_each(warn);
+        let closer = proxy.clone();
+        // The loop is gone once the window has closed.
+        let waker: Waker = Arc::new(move || _ = proxy.send_event(Nudge::Draw));
+        (options.on_interrupt)(Box::new(move || _ = closer.send_event(Nudge::Close)))?;
+        let supply = Supply::new(devices, options.stage.clone(), options.frames.is_none());
+        let shell = Shell::open(supply.devices().context("there is no device")?, preferences, first, waker)?;
         let scale = Some(window.scale_factor() as f32);
         let input = egui_winit::State::new(
-            stage.egui.clone(),
+            gui.egui.clone(),
             egui::ViewportId::ROOT,
             event_loop,
             scale,
@@ -133,7 +142,8 @@ impl Running {
         let now = Instant::now();
         Ok(Self {
             shell,
-            stage,
+            supply,
+            gui,
             input,
             window,
             title: String::new(),
@@ -144,7 +154,6 @@ impl Running {
             opened: now,
             earliest_frame: now,
             next_frame: Some(now),
-            readback_at_start,
         })
     }
 
@@ -153,31 +162,62 @@ impl Running {
         self.next_frame = [self.next_frame, wanted].into_iter().flatten().min();
     }
 
+    /// Notices a failure and mends it, whether or not the window is being drawn.
+    fn tend_device(&mut self) -> Result<()> {
+        if let Some(Err(error)) = self.supply.devices().map(|_| self.shell.check()) {
+            self.fail(error)?;
+        }
+        if let Some(delay) = self.supply.mend(&self.gui.gl, &mut self.shell)? {
+            self.want_frame_in(delay);
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, error: anyhow::Error) -> Result<()> {
+        self.want_frame_in(Duration::ZERO);
+        self.supply.fail(error, &mut self.shell, self.frames > 0)
+    }
+
+    fn take_turn(&mut self) -> Result<()> {
+        match self.draw_frame() {
+            Err(error) if self.supply.devices().is_some() => self.fail(error),
+            // With not even OpenGL left, there is no way to say so.
+            outcome => outcome,
+        }
+    }
+
     fn draw_frame(&mut self) -> Result<()> {
         let pixels: [u32; 2] = self.window.inner_size().into();
         if pixels.contains(&0) {
             return Ok(());
         }
         // The schedule may slip by one frame and catch up, so that jitter does not lower the rate.
-        let (now, interval) = (Instant::now(), Duration::from_secs_f64(1.0 / self.stage.devices.frames_per_second()));
+        let pace = self.supply.devices().map_or(OUTAGE_FRAMES_PER_SECOND, Devices::frames_per_second);
+        let (now, interval) = (Instant::now(), Duration::from_secs_f64(1.0 / pace));
         self.earliest_frame = (self.earliest_frame + interval).clamp(now, now + interval);
         if std::mem::replace(&mut self.size, pixels.map(|side| side as usize)) != self.size {
-            self.stage.gl().resize(pixels)?;
+            self.gui.gl.resize(pixels)?;
         }
 
-        let has_picture = self.shell.paint(&self.stage.devices)?;
-        let title = format!("{} - {PRODUCT}", self.shell.name());
+        let has_picture = self.supply.devices().map_or(Ok(false), |devices| self.shell.paint(devices))?;
+        let has_device = self.supply.devices().is_some();
+        let title = format!("{} - {PRODUCT}", if has_device { self.shell.name() } else { "The device has failed" });
         if title != self.title {
             self.window.set_title(&title);
             self.title = title;
         }
         let frames_per_second = self.frame_meter.per_second();
         let input = self.input.take_egui_input(&self.window);
-        let (requests, delay) =
-            self.stage.lay_out(input, |ui, devices| self.shell.lay_out(ui, devices, frames_per_second))?;
+        let (requests, delay) = self.gui.lay_out(input, |ui| match self.supply.devices() {
+            Some(devices) => self.shell.lay_out(ui, devices, frames_per_second),
+            None => {
+                self.supply.show_outage(ui, &mut self.shell);
+                Ok(())
+            }
+        })?;
         self.input.handle_platform_output(&self.window, requests);
-        self.stage.draw(self.size, || self.shell.draw(self.size[1]))?;
-        self.stage.gl().swap()?;
+        self.gui.draw(self.size, || if has_device { self.shell.draw(self.size[1]) } else { Ok(()) })?;
+        self.gui.gl.swap()?;
         if std::mem::take(&mut self.shell.errands.toggle_full_screen) {
             self.window.set_fullscreen(self.window.fullscreen().xor(Some(Fullscreen::Borderless(None))));
         }
@@ -198,7 +238,7 @@ impl Running {
 
     fn save_picture(&mut self, path: &std::path::Path, area: egui::Rect) -> Result<()> {
         let (whole, scale) =
-            (self.stage.capture(self.size, || self.shell.draw(self.size[1]))?, self.stage.egui.pixels_per_point());
+            (self.gui.capture(self.size, || self.shell.draw(self.size[1]))?, self.gui.egui.pixels_per_point());
         let pixels = |points: egui::Rangef, limit: usize| {
             let [start, end] = [points.min, points.max].map(|edge| ((edge * scale).round() as usize).min(limit));
             start..end.max(start)
@@ -211,8 +251,8 @@ impl Running {
 
     fn close(mut self, options: &WindowOptions) -> Result<()> {
         let (seconds, counts) = (self.opened.elapsed().as_secs_f64(), self.shell.stop()?);
-        if let Some(output) = &options.stats {
-            let interop = &self.stage.devices.interop;
+        self.supply.take_failure().map_or(Ok(()), Err)?;
+        if let Some((output, Devices { interop, .. })) = options.stats.as_ref().zip(self.supply.devices()) {
             let stats = json!({
                 "interop": interop.path().to_string(),
                 "gl_binding": interop.gl().handles().binding.to_string(),
@@ -221,14 +261,14 @@ impl Running {
                 "samples_in": counts.samples_in,
                 "samples_analysed": counts.samples_analysed,
                 "samples_dropped": counts.samples_dropped(),
-                "readback_bytes": interop.readback_bytes() - self.readback_at_start,
+                "readback_bytes": self.supply.readback_bytes(),
                 "seconds": seconds,
                 "steps": counts.steps,
             });
             output.write(|file| Ok(writeln!(file, "{stats:#}")?))?;
         }
         if let Some(output) = &options.screenshot {
-            write_png(output, self.size, &self.stage.capture(self.size, || self.shell.draw(self.size[1]))?)?;
+            write_png(output, self.size, &self.gui.capture(self.size, || self.shell.draw(self.size[1]))?)?;
         }
         Ok(())
     }
@@ -237,24 +277,30 @@ impl Running {
 impl App {
     fn exit(&mut self, event_loop: &ActiveEventLoop, outcome: Result<()>) {
         // Contexts must go while the display connection is still open.
-        let running = self.running.take();
-        self.outcome = outcome.and_then(|()| running.map_or(Ok(()), |running| running.close(&self.options)));
+        self.outcome = match (self.running.take(), outcome) {
+            (Some(running), Ok(())) => running.close(&self.options),
+            // The settings are still saved, and a recording finished.
+            (Some(mut running), failure) => failure.and(running.shell.stop().map(drop)),
+            (None, outcome) => outcome,
+        };
         event_loop.exit();
     }
 }
 
-impl ApplicationHandler for App {
+impl ApplicationHandler<Nudge> for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        match self.first.take().map(|first| Running::open(event_loop, &self.options, first, self.waker.clone())) {
+        match self.first.take().map(|first| Running::open(event_loop, &self.options, first, self.proxy.clone())) {
             Some(Ok(running)) => self.running = Some(running),
             Some(Err(error)) => self.exit(event_loop, Err(error)),
             None => {}
         }
     }
 
-    fn user_event(&mut self, _: &ActiveEventLoop, (): ()) {
-        if let Some(running) = &mut self.running {
-            running.want_frame_in(Duration::ZERO);
+    fn user_event(&mut self, event_loop: &ActiveEventLoop, nudge: Nudge) {
+        match (&mut self.running, nudge) {
+            (Some(running), Nudge::Draw) => running.want_frame_in(Duration::ZERO),
+            (Some(_), Nudge::Close) => self.exit(event_loop, Ok(())),
+            (None, _) => {}
         }
     }
 
@@ -262,7 +308,7 @@ impl ApplicationHandler for App {
         let Some(running) = &mut self.running else { return };
         match event {
             WindowEvent::CloseRequested => self.exit(event_loop, Ok(())),
-            WindowEvent::RedrawRequested => match (running.draw_frame(), self.options.frames) {
+            WindowEvent::RedrawRequested => match (running.take_turn(), self.options.frames) {
                 (Err(error), _) => self.exit(event_loop, Err(error)),
                 (Ok(()), _) if running.shell.errands.quit => self.exit(event_loop, Ok(())),
                 (Ok(()), Some(limit)) if running.frames >= limit => self.exit(event_loop, Ok(())),
@@ -273,6 +319,7 @@ impl ApplicationHandler for App {
             event => {
                 if let WindowEvent::Occluded(is_hidden) = event {
                     running.is_hidden = is_hidden && self.options.frames.is_none();
+                    running.want_frame_in(Duration::ZERO);
                 }
                 if running.input.on_window_event(&running.window, &event).repaint {
                     running.want_frame_in(Duration::ZERO);
@@ -283,12 +330,16 @@ impl ApplicationHandler for App {
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         let Some(running) = &mut self.running else { return };
-        if !running.is_hidden && running.next_frame.take_if(|time| *time <= Instant::now()).is_some() {
-            running.window.request_redraw();
+        if running.next_frame.take_if(|time| *time <= Instant::now()).is_some() {
+            // A compositor may hold back a hidden window's frames for as long as it likes.
+            if let Err(error) = running.tend_device() {
+                return self.exit(event_loop, Err(error));
+            }
+            if !running.is_hidden {
+                running.window.request_redraw();
+            }
         }
-        event_loop.set_control_flow(
-            running.next_frame.filter(|_| !running.is_hidden).map_or(ControlFlow::Wait, ControlFlow::WaitUntil),
-        );
+        event_loop.set_control_flow(running.next_frame.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
     }
 
     fn exiting(&mut self, event_loop: &ActiveEventLoop) {

@@ -1,6 +1,7 @@
 //! A cached ci16 file, through the code behind `wavefall spectrum`.
 
 use std::cell::Cell;
+use std::fs::File;
 use std::io::Write;
 use std::time::Instant;
 
@@ -11,6 +12,7 @@ use crate::analyzer::{Framing, Settings};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::engine::analyse_to_end;
 use crate::fft::{Compute, Shape};
+use crate::formats::scratch::ScratchFolder;
 use crate::source::{InputOptions, Source};
 
 const PATTERN_SAMPLES: usize = 1 << 20;
@@ -19,13 +21,15 @@ const REPEATS: usize = 7;
 /// Samples a second from the first block on, which leaves out start-up.
 pub(super) fn run(compute: &Compute) -> Result<Vec<f64>> {
     let copies = if compute.target.shape == Shape::Groups { 512 } else { 64 };
-    let (mut file, pattern) = (tempfile::NamedTempFile::new()?, test_signal(PATTERN_SAMPLES));
+    let folder = ScratchFolder::new_in(&std::env::temp_dir(), "wavefall-bench")?;
+    let path = folder.path().join("samples");
+    let (mut file, pattern) = (File::create_new(&path)?, test_signal(PATTERN_SAMPLES));
     (0..copies).try_for_each(|_| file.write_all(&pattern)).context("cannot write a temporary file to time")?;
     let options = InputOptions { format: Some(SampleFormat::complex(Encoding::I16)), ..InputOptions::default() };
     let settings = Settings { framing: Framing { overlap: 0.0, ..Framing::default() }, ..Settings::default() };
 
     let once = || {
-        let (mut source, first) = (Source::open(file.path().as_os_str(), &options)?, Cell::new(None));
+        let (mut source, first) = (Source::open(path.as_os_str(), &options)?, Cell::new(None));
         let note_first = |samples| first.set(first.get().or(Some((Instant::now(), samples))));
         let (stream, _) = analyse_to_end(compute, &mut source, settings, None, note_first)?;
         let (started, before) = first.get().context("no block was read")?;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::test_signal;
 use crate::analyzer::Framing;
-use crate::app::{AnalyzerScreen, Chrome, Screen, Stage};
+use crate::app::{AnalyzerScreen, Chrome, Gui, Screen, Stage};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::engine::Controls;
 use crate::fft::Compute;
@@ -37,7 +37,7 @@ pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
     let controls = Controls::suited_to(&source.info, Framing::default());
     let mut screen = AnalyzerScreen::start(&stage.devices, source, controls, Look::default(), false, Arc::new(|| ()))?;
     let painter = Painter::new(&Compute::new(stage.devices.interop.context())?)?;
-    let target = Texture::new(stage.gl(), PixelFormat::Rgba8, SIZE)?;
+    let target = Texture::new(&stage.gui.gl, PixelFormat::Rgba8, SIZE)?;
     let interval = Duration::from_secs_f64(1.0 / stage.devices.frames_per_second());
 
     let mut due = Instant::now();
@@ -46,10 +46,11 @@ pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
         let now = Instant::now();
         due = (due + interval).clamp(now, now + interval);
         screen.paint(&stage.devices, &painter)?;
-        stage.lay_out(Stage::offscreen_input(SIZE), |ui, devices| {
+        let devices = &stage.devices;
+        stage.gui.lay_out(Gui::offscreen_input(SIZE), |ui| {
             screen.lay_out(ui, &mut Chrome { devices, frames_per_second: 0.0, menus: &mut |_| (), notice: None })
         })?;
-        Framebuffer::draw_to(&target, || stage.draw(SIZE, || screen.draw(SIZE[1])))?;
+        Framebuffer::draw_to(&target, || stage.gui.draw(SIZE, || screen.draw(SIZE[1])))?;
         thread::sleep(due.saturating_duration_since(Instant::now()));
         Ok(())
     };

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::options::DeviceArguments;
-use super::{print, warn};
+use super::{interrupt, print, warn};
 use crate::app::Stage;
 use crate::bench::{self, Measurement};
 use crate::dsp::units::rate_text;
@@ -28,6 +28,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let names: Vec<_> = bench::ALL.iter().map(|benchmark| benchmark.name).collect();
         return Err(super::Usage(format!("--only {} matches none of: {}", arguments.only, names.join(", "))).into());
     }
+    interrupt::watch()?;
     let mut stage = None;
     if chosen.iter().any(|benchmark| benchmark.needs_gl()) {
         stage = Stage::offscreen(&arguments.device.stage())

@@ -1,7 +1,6 @@
 //! `wavefall detect`: every burst above a level, as CSV.
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -9,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::input::{InputArguments, SOURCE_HELP};
 use super::options::{AnalysisArguments, DeviceArguments, check_band};
 use super::progress::progress_bar;
+use super::stdout::write_result;
 use super::{Usage, warn};
 use crate::dsp::axis::Band;
 use crate::dsp::level::{LevelRange, Levels, decibels};
@@ -76,14 +76,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         peak: Some(decibels(burst.peak_power.into())),
         label: "",
     });
-    write_events(&mut BufWriter::new(io::stdout().lock()), &bins, has_rate, false, events)?;
-    source.handle.check_recording()
+    let written = write_result(|out| write_events(out, &bins, has_rate, false, events));
+    source.handle.check_recording().and(written)
 }
 
 /// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.
 fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
     let meta = if path.extension().is_none() && !path.exists() { with_ending(path, META) } else { path.to_owned() };
-    Output::new(&meta, &source.handle.inputs()[..source.handle.files.len().min(1)])?;
+    Output::new(&meta, source.handle.inputs().get(..1).unwrap_or_default())?;
     ensure!(
         !crate::formats::sigmf::is_archive(&meta),
         "--sigmf writes metadata, not an archive. End its name in .{META}"

@@ -1,6 +1,6 @@
 //! `wavefall doctor`: whether OpenCL and OpenGL share correctly, what is broken, and what to do.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 
-use super::options::optional_output;
-use super::{Usage, print};
+use super::stdout::{ReaderGone, print, write_result};
+use super::{Usage, interrupt};
 use crate::doctor::report::Report;
 use crate::doctor::{self, Options, Selection, UnmatchedFilter};
 use crate::formats::output::Output;
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     // Status 1 is kept for what the checks find, so a bad file is bad usage.
     let usage = |error: anyhow::Error| Usage(format!("{error:#}"));
     let baseline = arguments.baseline.as_deref().map(Report::open).transpose().map_err(usage)?;
-    let junit = optional_output(arguments.junit.as_deref(), arguments.baseline.as_deref().as_slice()).map_err(usage)?;
+    let [junit] = Output::each([&arguments.junit], arguments.baseline.as_deref().as_slice()).map_err(usage)?;
     arguments.artifacts.as_deref().map(prepare_folder).transpose().map_err(usage)?;
     let options = Options {
         device: arguments.device.clone(),
@@ -88,6 +88,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         artifacts: arguments.artifacts.clone(),
     };
 
+    interrupt::watch()?;
     let spinner = ProgressBar::new_spinner();
     let examined = doctor::examine(&options, &|check| {
         spinner.set_message(check);
@@ -100,16 +101,16 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         report.compare_with(baseline, &options);
     }
     let printed = if arguments.json {
-        writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&report)?)
+        print(serde_json::to_string_pretty(&report)?)
     } else {
-        write!(anstream::stdout(), "{}", report.text(arguments.verbose))
+        write_result(|_| write!(anstream::stdout(), "{}", report.text(arguments.verbose)))
     };
     if let Some(junit) = junit {
         junit.write(|file| Ok(report.write_junit(file)?))?;
     }
     match printed {
         // A reader that stops early must not turn a failure into a success.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        Err(error) if !error.is::<ReaderGone>() => Err(error),
         _ => Ok(report.exit_status().into()),
     }
 }

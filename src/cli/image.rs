@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::options::{DeviceArguments, WindowArguments, optional_output};
+use super::options::{DeviceArguments, WindowArguments};
 use crate::app::{Opening, Preferences, run_window};
 use crate::engine::simulation::start_run;
 use crate::formats::npy::write_array;
+use crate::formats::output::Output;
 use crate::formats::picture::write_png;
 use crate::sims::{Model, Recipe};
 
@@ -41,8 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let recipe = Recipe { settings, ..Recipe::of(Model::Image(Some(arguments.file.clone()))) };
     recipe.resolve(None)?;
     let inputs = [arguments.file.as_path()];
-    let (picture, dump) =
-        (optional_output(arguments.output.as_deref(), &inputs)?, optional_output(arguments.dump.as_deref(), &inputs)?);
+    let [picture, dump] = Output::each([&arguments.output, &arguments.dump], &inputs)?;
     if picture.is_none() && dump.is_none() {
         let options = arguments.window.options(&arguments.device, &inputs)?;
         return run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: None });

@@ -2,12 +2,11 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::process;
 
 use anyhow::Result;
 use clap::Args;
 
-use super::warn;
+use super::{interrupt, warn};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
 use crate::formats::raw::parse_format;
@@ -16,8 +15,6 @@ use crate::source::{InputOptions, Source};
 pub const SOURCE_HELP: &str = "A recording, - for standard input, demo, mic[:NAME], rtl_tcp://HOST[:PORT], \
                                tcp://, udp:// or zmq://HOST:PORT, or soapy:ARGS";
 
-/// What a shell reports for a program that Ctrl+C has ended.
-const INTERRUPTED: i32 = 130;
 /// How much of the endless demo a command takes when no duration is given.
 const DEMO_SECONDS: f64 = 10.0;
 
@@ -99,11 +96,7 @@ impl InputArguments {
         warn(source.take_warnings());
         if !source.kind.can_seek() {
             let stopper = source.stopper();
-            ctrlc::set_handler(move || {
-                if stopper.stop() {
-                    process::exit(INTERRUPTED);
-                }
-            })?;
+            interrupt::end_input_by(Box::new(move || stopper.stop()))?;
         }
         Ok(source)
     }

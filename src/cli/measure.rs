@@ -94,6 +94,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             ("channel_power", json!(rounded(levels.level(figures.channel_power, 1.0)))),
         ]);
     }
-    print_facts(facts, arguments.json)?;
-    source.handle.check_recording()
+    let written = print_facts(facts, arguments.json);
+    source.handle.check_recording().and(written)
 }

@@ -8,6 +8,7 @@ mod facts;
 mod image;
 mod info;
 mod input;
+mod interrupt;
 mod measure;
 mod options;
 mod progress;
@@ -15,15 +16,17 @@ mod render;
 mod sim;
 mod sources;
 mod spectrum;
+mod stdout;
 mod view;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::stdout::{ReaderGone, print};
+use crate::formats::scratch;
 use crate::gpu;
 
 /// A live spectrum viewer whose OpenCL kernels write straight into OpenGL textures
@@ -91,11 +94,11 @@ pub fn main() -> ExitCode {
         Some(Command::Devices(arguments)) => devices::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    // The reader, such as `head`, has all that it wants.
-    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    scratch::remove_all();
+    let Some(error) = outcome.err().filter(|error| !error.is::<ReaderGone>()) else {
+        interrupt::pass_on();
         return ExitCode::SUCCESS;
-    }
+    };
     let _ = writeln!(io::stderr(), "error: {error:#}");
     let is_usage = error.is::<Usage>()
         || error.is::<crate::source::BadOption>()
@@ -108,11 +111,6 @@ fn warn(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
     for warning in warnings {
         let _ = writeln!(io::stderr(), "warning: {warning}");
     }
-}
-
-/// Unlike `println!`, this makes a closed pipe an error and not a panic.
-fn print(text: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{text}")?)
 }
 
 #[cfg(test)]

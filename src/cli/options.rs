@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use super::{Usage, warn};
+use super::{Usage, interrupt, warn};
 use crate::analyzer::{Detector, FFT_SIZES, Framing, Settings, Trace};
 use crate::app::{StageOptions, WindowOptions};
 use crate::dsp::audio::Weighting;
@@ -152,17 +152,15 @@ pub struct WindowArguments {
 
 impl WindowArguments {
     pub fn options(&self, device: &DeviceArguments, inputs: &[&Path]) -> Result<WindowOptions> {
+        let [screenshot, stats] = Output::each([&self.screenshot, &self.stats], inputs)?;
         Ok(WindowOptions {
             stage: device.stage(),
             frames: self.frames,
-            screenshot: optional_output(self.screenshot.as_deref(), inputs)?,
-            stats: optional_output(self.stats.as_deref(), inputs)?,
+            screenshot,
+            stats,
+            on_interrupt: interrupt::close_window_by,
         })
     }
-}
-
-pub fn optional_output(path: Option<&Path>, inputs: &[&Path]) -> Result<Option<Output>> {
-    path.map(|path| Output::new(path, inputs)).transpose()
 }
 
 pub fn parse_fft_size(text: &str) -> Result<usize, String> {

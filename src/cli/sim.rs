@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::Usage;
-use super::options::{DeviceArguments, WindowArguments, optional_output, parse_fft_size};
+use super::options::{DeviceArguments, WindowArguments, parse_fft_size};
 use super::progress::progress_bar;
 use crate::analyzer::{Framing, Trace};
 use crate::app::{Opening, Preferences, run_window};
@@ -14,6 +14,7 @@ use crate::engine::Probe;
 use crate::engine::simulation::start_run;
 use crate::formats::csv::write_spectra;
 use crate::formats::npy::write_array;
+use crate::formats::output::Output;
 use crate::formats::picture::write_png;
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
@@ -78,9 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[&Path]) -> Result<()> {
-    let [dump, picture, csv] =
-        [&arguments.dump, &arguments.output, &arguments.probe].map(|path| optional_output(path.as_deref(), inputs));
-    let (dump, picture, csv) = (dump?, picture?, csv?);
+    let [dump, picture, csv] = Output::each([&arguments.dump, &arguments.output, &arguments.probe], inputs)?;
     let compute = arguments.device.compute()?;
     let mut run = start_run(&compute, &recipe.resolve(Some(&compute.target))?)?;
     let framing = Framing { fft_size: arguments.fft.unwrap_or(Framing::default().fft_size), ..Framing::default() };

@@ -1,13 +1,13 @@
 //! `wavefall spectrum`: one trace of a whole source, as CSV.
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter};
 
 use anyhow::{Context, Result};
 
 use super::input::{InputArguments, SOURCE_HELP};
 use super::options::{AnalysisArguments, DeviceArguments};
 use super::progress::progress_bar;
+use super::stdout::write_result;
 use super::{Usage, warn};
 use crate::dsp::audio::Octaves;
 use crate::engine::{Readings, analyse_to_end};
@@ -42,15 +42,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(levels.weighting);
     let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
-    let out = &mut BufWriter::new(io::stdout().lock());
-    if let Some(octaves) = arguments.bands {
-        let bands = spectrum
-            .octave_powers(octaves)
-            .map(|(middle, power, band)| (middle, levels.total().level(power, 1.0), band));
-        write_bands(out, levels.total(), bands)?;
-    } else {
-        let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth)).collect();
-        write_spectra(out, &readings.bins, source.info.rate.is_some(), levels, &[("level", column)])?;
-    }
-    source.handle.check_recording()
+    let written = write_result(|out| {
+        if let Some(octaves) = arguments.bands {
+            let bands = spectrum
+                .octave_powers(octaves)
+                .map(|(middle, power, band)| (middle, levels.total().level(power, 1.0), band));
+            write_bands(out, levels.total(), bands)
+        } else {
+            let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth)).collect();
+            write_spectra(out, &readings.bins, source.info.rate.is_some(), levels, &[("level", column)])
+        }
+    });
+    source.handle.check_recording().and(written)
 }

@@ -15,6 +15,8 @@ use crate::gpu::opengl::Gl;
 use crate::gpu::platform::loader_variables;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// SIGHUP, SIGINT, SIGKILL and SIGTERM say nothing of the driver, and must not be remembered against it.
+const SIGNALS_FROM_OUTSIDE: [i32; 4] = [1, 2, 9, 15];
 
 /// Makes no call about sharing in this process.
 pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Sharing {
@@ -45,6 +47,9 @@ fn ask_child(gl: &Gl) -> Result<Sharing, String> {
     let request = Request::Prove { binding: gl.handles().binding, renderer: gl.renderer().to_owned() };
     let mut child = Child::start(&[]).map_err(|error| error.to_string())?;
     child.ask(&request, chosen.unwrap_or(TIME_LIMIT)).unwrap_or_else(|death| {
+        if death.signal.is_some_and(|signal| SIGNALS_FROM_OUTSIDE.contains(&signal)) {
+            return Err("the test was interrupted".into());
+        }
         Ok(Sharing::ruled_out(format!("in a test of sharing, the driver {}", death.description)))
     })
 }

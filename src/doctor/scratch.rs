@@ -2,17 +2,16 @@
 
 use std::ffi::OsString;
 
-use tempfile::TempDir;
+use crate::formats::scratch::ScratchFolder;
 
 /// A folder that starts empty and lasts for one run. PoCL cannot compile without one, and NVIDIA's
 /// driver would spend a second and a half on every context.
-pub struct Scratch(Option<TempDir>);
+pub struct Scratch(Option<ScratchFolder>);
 
 impl Scratch {
     pub fn new() -> Self {
-        let make =
-            |parent: &std::path::PathBuf| tempfile::Builder::new().prefix("wavefall-doctor").tempdir_in(parent).ok();
-        Self([std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()].iter().find_map(make))
+        let parents = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
+        Self(parents.iter().find_map(|parent| ScratchFolder::new_in(parent, "wavefall-doctor").ok()))
     }
 
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::baseband::{Baseband, Clip};
@@ -11,10 +11,10 @@ use super::{Controls, Effort, analyse_to_end};
 use crate::analyzer::{Picture, Settings, Timing};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
-use crate::formats::npy::write_floats;
-use crate::formats::output::Output;
+use crate::formats::npy::stage_values;
+use crate::formats::output::{Output, Staged};
 use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, with_ending};
-use crate::source::Handle;
+use crate::source::{Handle, Source};
 
 const BLOCK_BYTES: usize = 1 << 20;
 /// A spectrogram keeps each frame up to twice this many, and then folds them.
@@ -28,6 +28,11 @@ fn sigmf_outputs(path: &Path, source: &Handle) -> Result<[Output; 2]> {
     ])
 }
 
+fn require_all_read(source: &Source) -> Result<()> {
+    ensure!(!source.is_cut_short(), "{} got shorter while it was open", source.name);
+    Ok(())
+}
+
 /// Writes the clip shifted to 0 Hz, filtered and decimated, as cf32 with the same levels.
 pub fn export_band(clip: Clip, label: &str, path: &Path, effort: &Effort) -> Result<()> {
     let [data, meta] = sigmf_outputs(path, &clip.handle)?;
@@ -39,13 +44,13 @@ pub fn export_band(clip: Clip, label: &str, path: &Path, effort: &Effort) -> Res
     let time = handle.chapters.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
     document.add_capture(&Capture { center: rate.map(|_| band.middle()), time, ..Capture::default() });
     document.annotate([Annotation { samples: 0..baseband.count(), band: rate.map(|_| *band), label: label.into() }]);
-    data.write(|file| {
+    let data = data.stage(|file| {
         baseband.run(effort, |samples| {
             let values = samples.iter().flat_map(|sample| [sample.re, sample.im]);
             Ok(file.write_all(&values.flat_map(f32::to_le_bytes).collect::<Vec<_>>())?)
         })
     })?;
-    document.write(&meta)
+    [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
 }
 
 /// Writes `samples` as they are stored, with `note` on them. A type that SigMF lacks becomes floats.
@@ -61,7 +66,7 @@ pub fn export_samples(
     let stored = source.info.format;
     let mut document = Document::new(&stored, source.info.rate);
     let (mut written, mut noted) = (0, 0..0);
-    data.write(|file| {
+    let data = data.stage(|file| {
         let mut block = vec![0; BLOCK_BYTES.max(stored.stride_bytes())];
         while !source.has_ended() {
             let (is_seam, start) = (source.cross().is_some(), source.position());
@@ -84,10 +89,10 @@ pub fn export_samples(
             written += count;
             effort.reach(written, source.info.samples.unwrap_or(written))?;
         }
-        Ok(())
+        require_all_read(&source)
     })?;
     document.annotate([Annotation { samples: noted, ..note }]);
-    document.write(&meta)
+    [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
 }
 
 /// Where a spectrogram's axes go.
@@ -106,16 +111,17 @@ pub fn export_spectrogram(
     let [array, axes] =
         [Output::new(path, &clip.handle.inputs())?, Output::new(&axes_path(path), &clip.handle.inputs())?];
     let mut source = clip.handle.excerpt(clip.samples.clone())?;
-    anyhow::ensure!(!source.handle.has_mixed_centers(), "the view crosses a retune. Zoom in on one side of it");
+    ensure!(!source.handle.has_mixed_centers(), "the view crosses a retune. Zoom in on one side of it");
     source.info.format = clip.format;
     let (length, usual) = (source.info.samples.unwrap_or(0), controls.settings(&source.info));
     let timing = Timing::fitting(controls.framing.frames_in(length), SPECTROGRAM_ROWS);
     let picture = usual.picture.map(|picture| Picture { timing, ..picture });
     let settings = Settings { picture, all_channels: false, ..usual };
     let stopper = source.stopper();
-    let watch = |done| _ = effort.reach(done, length).inspect_err(|_| _ = stopper.stop());
+    let watch = |done| _ = effort.reach(done, length).inspect_err(|_| stopper.stop());
     let (stream, _) = analyse_to_end(compute, &mut source, settings, None, watch)?;
     effort.reach(length, length)?;
+    require_all_read(&source)?;
 
     let (spectrogram, levels, bandwidth) =
         (stream.analyzer.read_spectrogram()?, controls.levels, stream.analyzer.noise_bandwidth());
@@ -125,7 +131,7 @@ pub fn export_spectrogram(
     let gains: Vec<_> = frequencies.iter().map(|&frequency| levels.weighting.gain(frequency)).collect();
     let cells = spectrogram.powers.chunks(all.len()).flat_map(|row| row[shown.clone()].iter().zip(&gains));
     let values = cells.map(|(&power, gain)| levels.level(f64::from(power) * gain, bandwidth) as f32);
-    write_floats(&array, [frequencies.len(), timeline.rows() as usize], values)?;
+    let array = stage_values(&array, [frequencies.len(), timeline.rows() as usize], values)?;
     let times: Vec<_> =
         (timeline.oldest_row..timeline.end_row).map(|row| timeline.sample_at(row as f64 + 0.5) / rate).collect();
     let [time, frequency] = if source.info.rate.is_some() {
@@ -133,5 +139,6 @@ pub fn export_spectrogram(
     } else {
         ["time_samples", "frequency_cycles_per_sample"]
     };
-    axes.write(|file| Ok(writeln!(file, "{}", json!({"unit": levels.label(), time: times, frequency: frequencies}))?))
+    let described = json!({"unit": levels.label(), time: times, frequency: frequencies});
+    [array, axes.stage(|file| Ok(writeln!(file, "{described}")?))?].into_iter().try_for_each(Staged::commit)
 }

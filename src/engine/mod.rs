@@ -6,6 +6,7 @@ mod controls;
 mod effort;
 pub mod export;
 mod headless;
+mod lifeline;
 mod listener;
 mod pacer;
 mod player;
@@ -98,6 +99,10 @@ pub enum Command {
     },
     /// Changes the width of a picture that is still wanted.
     Resize(usize),
+    /// Lets go of the device, and keeps the source and any recording. Answered by `Report::Suspended`.
+    Suspend,
+    /// After a failure or `Suspend`, analyses afresh from the source's next sample.
+    Resume(Box<(Compute, Controls)>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -166,6 +171,9 @@ pub enum Report {
         reason: String,
         kept: Controls,
     },
+    /// The analysis has stopped, and the thread waits as after `Command::Suspend`.
+    Failed(anyhow::Error),
+    Suspended,
 }
 
 /// The analysis thread. It never waits for the display.
@@ -179,5 +187,5 @@ pub fn start_engine(
     pace: Pace,
     wake: impl Fn() + Send + 'static,
 ) -> Engine {
-    Thread::start(wake, move |inbox, report, _| worker::run(compute, source, controls, pace, inbox, report))
+    Thread::start(wake, move |inbox, report, _| lifeline::run(compute, source, controls, pace, inbox, report))
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Controls, Counts, Pace, Tempo, playback_rate};
 use crate::analyzer::{Analyzer, Settings, StreamAnalyzer};
@@ -29,13 +29,19 @@ enum Keep {
     All,
 }
 
-pub(super) struct Player {
-    compute: Compute,
-    pace: Pace,
-    pub source: Source,
+/// A new analyser could not be made, and the old one is as it was.
+#[derive(Debug, thiserror::Error)]
+#[error("the settings stay as they were")]
+pub(super) struct Unbuilt;
+
+/// The source and the counts outlive it, as they do a device that fails.
+pub(super) struct Player<'a> {
+    pub compute: Compute,
+    pub pace: Pace,
+    pub source: &'a mut Source,
     pub controls: Controls,
     pub stream: StreamAnalyzer,
-    pub counts: Counts,
+    pub counts: &'a mut Counts,
     /// While old samples are analysed again: all of them, and when that began.
     pub review: Option<(Range<u64>, Instant)>,
     /// The user has chosen this stretch, so the traces are of all of it and of nothing else.
@@ -57,8 +63,14 @@ fn block_room(info: &Info, pace: Pace) -> usize {
     usual.clamp(HURRIED_BLOCK_BYTES / stride, LARGEST_BLOCK_BYTES / stride).max(1)
 }
 
-impl Player {
-    pub fn new(compute: Compute, source: Source, controls: Controls, pace: Pace) -> Result<Self> {
+impl<'a> Player<'a> {
+    pub fn new(
+        compute: Compute,
+        source: &'a mut Source,
+        counts: &'a mut Counts,
+        controls: Controls,
+        pace: Pace,
+    ) -> Result<Self> {
         let (info, origin) = (&source.info, source.position() as i64);
         Ok(Self {
             stream: StreamAnalyzer::new(
@@ -72,7 +84,7 @@ impl Player {
             pace,
             source,
             controls,
-            counts: Counts::default(),
+            counts,
             review: None,
             is_exploring: false,
             mask: Mask::default(),
@@ -130,7 +142,8 @@ impl Player {
         if is_in_place {
             self.stream.analyzer.adjust(settings)?;
         } else {
-            let old = self.replace_stream(self.new_stream(&controls, info, self.source.position())?)?;
+            let old =
+                self.replace_stream(self.new_stream(&controls, info, self.source.position()).context(Unbuilt)?)?;
             self.stream.analyzer.inherit(&old.analyzer)?;
         }
         self.controls = controls;
@@ -207,7 +220,7 @@ impl Player {
             self.stream.analyzer.move_center(signal.center)?;
             self.stream.restart(settings, sample)?;
         } else {
-            let old = self.replace_stream(self.new_stream(&controls, &info, sample)?)?;
+            let old = self.replace_stream(self.new_stream(&controls, &info, sample).context(Unbuilt)?)?;
             self.stream.analyzer.inherit_traces(&old.analyzer)?;
         }
         let analyzer = &mut self.stream.analyzer;
@@ -277,7 +290,12 @@ impl Player {
         let checks_clipping =
             self.pace.tempo == Tempo::RealTime && playback_rate(&self.source.info) <= HIGHEST_CLIP_CHECK_RATE;
         let samples = self.stream.feed(|block| -> Result<usize> {
-            let samples = self.source.read(&mut block[..wanted * format.stride_bytes()], Some(patience))?;
+            let samples = self.source.read_or_end(&mut block[..wanted * format.stride_bytes()], Some(patience));
+            // Counted before the device has them, so that its failure shows as a loss.
+            if self.review.is_none() {
+                self.counts.samples_in += samples as u64;
+                self.counts.samples_waiting += samples as u64;
+            }
             if checks_clipping
                 && self.review.is_none()
                 && is_clipped(&block[..samples * format.stride_bytes()], &format)
@@ -287,10 +305,6 @@ impl Player {
             Ok(samples)
         })?;
         self.is_behind = samples == wanted;
-        if self.review.is_none() {
-            self.counts.samples_in += samples as u64;
-            self.counts.samples_waiting += samples as u64;
-        }
         self.count_analysed();
         if self.source.has_ended() {
             self.finish()?;

@@ -7,15 +7,15 @@ use anyhow::Result;
 use jiff::civil::DateTime;
 
 use super::pacer::Pacer;
-use super::player::Player;
+use super::player::{Player, Unbuilt};
 use super::watch::Watch;
-use super::{Activity, Command, Controls, Counts, Pace, Progress, Readings, Report, sample_notes};
+use super::{Activity, Command, Controls, Progress, Readings, Report, sample_notes};
 use crate::analyzer::{Snapshot, Trace};
 use crate::dsp::level::LevelRange;
-use crate::fft::Compute;
+use crate::gpu;
 use crate::gpu::opencl::{Fence, Queue};
 use crate::source::live::time_before_now;
-use crate::source::{Info, Kind, Source};
+use crate::source::{Info, Kind};
 
 /// How often levels and bad samples are read back.
 const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
@@ -26,7 +26,7 @@ const REVIEW_PATIENCE: Duration = Duration::from_millis(300);
 const CLOCK_TOLERANCE_SECONDS: f64 = 2.0;
 
 struct Worker<'a> {
-    player: Player,
+    player: Player<'a>,
     queue: Queue,
     pacer: Pacer,
     report: &'a dyn Fn(Report),
@@ -34,7 +34,6 @@ struct Worker<'a> {
     automatic_range: Option<LevelRange>,
     last_survey: Option<Instant>,
     notes: Vec<String>,
-    source_warnings: Vec<String>,
     /// For a pipe: when its first samples came, by both clocks.
     arrival: Option<(Instant, DateTime)>,
     request: Option<(Option<Box<Snapshot>>, usize)>,
@@ -48,20 +47,17 @@ struct Worker<'a> {
     watch: Watch,
 }
 
-/// Runs until `inbox` closes.
-pub(super) fn run(
-    compute: Compute,
-    mut source: Source,
-    controls: Controls,
-    pace: Pace,
-    inbox: &Receiver<Command>,
-    report: &dyn Fn(Report),
-) -> Result<Counts> {
+/// Why the analysis ended, if not by failing.
+pub(super) enum End {
+    Closed,
+    Suspended,
+}
+
+pub(super) fn run(player: Player<'_>, inbox: &Receiver<Command>, report: &dyn Fn(Report)) -> Result<End> {
     let mut worker = Worker {
-        source_warnings: source.take_warnings(),
-        queue: compute.queue.clone(),
-        player: Player::new(compute, source, controls, pace)?,
-        pacer: Pacer::new(pace.tempo),
+        queue: player.compute.queue.clone(),
+        pacer: Pacer::new(player.pace.tempo),
+        player,
         report,
         paused: false,
         automatic_range: None,
@@ -84,7 +80,11 @@ pub(super) fn run(
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => break,
         };
-        worker.obey(first.into_iter().chain(inbox.try_iter()))?;
+        let commands: Vec<_> = first.into_iter().chain(inbox.try_iter()).collect();
+        if commands.iter().any(|command| matches!(command, Command::Suspend)) {
+            return Ok(End::Suspended);
+        }
+        worker.obey(commands)?;
         if worker.time_until_block().is_zero() {
             worker.read_block()?;
         }
@@ -94,7 +94,7 @@ pub(super) fn run(
     }
     worker.player.finish()?;
     worker.note_hits(worker.player.review.is_none());
-    Ok(worker.player.counts)
+    Ok(End::Closed)
 }
 
 impl Worker<'_> {
@@ -123,7 +123,7 @@ impl Worker<'_> {
         self.readings_due.get_or_insert(earliest);
     }
 
-    fn obey(&mut self, commands: impl Iterator<Item = Command>) -> Result<()> {
+    fn obey(&mut self, commands: Vec<Command>) -> Result<()> {
         // Only the last of a drag's many settings is worth building.
         let (mut controls, mut top, mut mask) = (self.player.controls, None, None);
         let can_seek = self.player.source.kind.can_seek();
@@ -164,7 +164,7 @@ impl Worker<'_> {
                     self.pacer.restart();
                     top = None;
                 }
-                Command::Restart => {}
+                Command::Restart | Command::Suspend | Command::Resume(_) => {}
             }
             self.note_change();
         }
@@ -181,8 +181,13 @@ impl Worker<'_> {
             None if controls != self.player.controls => self.player.apply(controls, is_still),
             None => return Ok(()),
         };
-        if let Err(error) = outcome {
-            (self.report)(Report::Refused { reason: format!("{error:#}"), kept: self.player.controls });
+        match outcome {
+            // It may have left the analyser half changed.
+            Err(error) if matches!(error.downcast_ref(), Some(gpu::Error::Call { .. })) && !error.is::<Unbuilt>() => {
+                return Err(error);
+            }
+            Err(error) => (self.report)(Report::Refused { reason: format!("{error:#}"), kept: self.player.controls }),
+            Ok(()) => {}
         }
         self.note_hits(!is_still);
         self.last_survey = None;
@@ -204,11 +209,6 @@ impl Worker<'_> {
         }
         if samples > 0 && source.kind == Kind::Pipe {
             self.arrival.get_or_insert_with(|| (Instant::now(), time_before_now(0, None)));
-        }
-        for warning in source.take_warnings() {
-            if !self.source_warnings.contains(&warning) {
-                self.source_warnings.push(warning);
-            }
         }
         let has_caught_up = !was_playing && review.is_none();
         if has_caught_up || self.activity() == Activity::Ended {
@@ -252,7 +252,7 @@ impl Worker<'_> {
 
     /// Reads back the few numbers that set the range and the notes.
     fn survey(&mut self) -> Result<()> {
-        self.notes = sample_notes(&self.player.stream, &self.player.source)?;
+        self.notes = sample_notes(&self.player.stream, self.player.source)?;
         if self.player.analyzer().has_spectra() {
             let wanted = self.player.analyzer().fitting_range()?;
             self.automatic_range = Some(self.automatic_range.map_or(wanted, |shown| shown.following(wanted)));
@@ -286,7 +286,7 @@ impl Worker<'_> {
         };
         let progress = Progress {
             activity: self.activity(),
-            counts: *counts,
+            counts: **counts,
             position: source.position(),
             reviewed: review.as_ref().map_or(1.0, |(samples, _)| share(samples)),
             is_explored: self.player.is_exploring,
@@ -294,7 +294,7 @@ impl Worker<'_> {
             info: Info { start_time: source.info.start_time.or_else(|| self.arrival_time()), ..source.info },
             drops: drops.iter().cloned().collect(),
             clipped_at: *clipped_at,
-            notes: [self.source_warnings.as_slice(), &self.notes].concat(),
+            notes: [source.warnings(), &self.notes].concat(),
         };
         self.in_flight = Some((self.queue.fence()?, Report::Picture(snapshot, Box::new(progress))));
         Ok(())

@@ -7,5 +7,6 @@ pub mod npy;
 pub mod output;
 pub mod picture;
 pub mod raw;
+pub mod scratch;
 pub mod sigmf;
 pub mod wav;

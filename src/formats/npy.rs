@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use num_complex::{Complex32, Complex64};
 
-use super::output::Output;
+use super::output::{Output, Staged};
 
 /// Beyond this, squares overflow a 32-bit float.
 const LARGEST_VALUE: f32 = 1e15;
@@ -96,23 +96,21 @@ fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> C
 
 /// Writes complex64, or the real parts as float32.
 pub fn write_array(output: &Output, [width, height]: [usize; 2], values: &[Complex32], is_complex: bool) -> Result<()> {
-    if !is_complex {
-        return write_floats(output, [width, height], values.iter().map(|z| z.re));
-    }
-    write_values(output, [width, height], values.iter().copied())
+    let staged = if is_complex {
+        stage_values(output, [width, height], values.iter().copied())
+    } else {
+        stage_values(output, [width, height], values.iter().map(|z| z.re))
+    };
+    staged?.commit()
 }
 
-pub fn write_floats(output: &Output, size: [usize; 2], values: impl Iterator<Item = f32>) -> Result<()> {
-    write_values(output, size, values)
-}
-
-fn write_values<T: AutoSerialize>(
+pub fn stage_values<T: AutoSerialize>(
     output: &Output,
     [width, height]: [usize; 2],
     values: impl Iterator<Item = T>,
-) -> Result<()> {
+) -> Result<Staged<'_>> {
     let shape = [height as u64, width as u64];
-    output.write(|file| {
+    output.stage(|file| {
         let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
         writer.extend(values)?;
         Ok(writer.finish()?)

@@ -1,10 +1,11 @@
 //! Output files that appear whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use atomic_write_file::AtomicWriteFile;
 
 /// A path as typed into a field, where no shell has dealt with a leading `~`.
 pub fn expand_home(typed: &str) -> PathBuf {
@@ -15,54 +16,94 @@ pub fn expand_home(typed: &str) -> PathBuf {
 #[derive(Clone, Debug)]
 pub struct Output(PathBuf);
 
+/// A file's new contents, safe on disk and not yet in its place. On Linux they have no name until
+/// then, so not even a kill leaves them behind.
+#[must_use]
+pub struct Staged<'a>(&'a Output, Option<AtomicWriteFile>);
+
 impl Output {
     pub fn new(path: &Path, inputs: &[&Path]) -> Result<Self> {
-        // Through a link, the file that it points to is the one to replace.
-        let resolved = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        if inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == resolved)) {
+        let output = Self(resolve(path));
+        if output.0.is_file() && inputs.iter().any(|input| resolve(input) == output.0) {
             bail!("{} is the input, and would be overwritten. Choose another name", path.display());
         }
-        if resolved.is_dir() {
+        if output.0.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{} is a folder. Give a file name", path.display());
         }
-        let output = Self(resolved);
         if !output.is_stream() {
-            output.temporary().with_context(|| {
+            AtomicWriteFile::open(&output.0).with_context(|| {
                 format!("cannot write {}. Choose a folder that exists and is writable", path.display())
             })?;
         }
         Ok(output)
     }
 
+    /// A command's optional outputs, of which no two may be one file.
+    pub fn each<const N: usize>(paths: [&Option<PathBuf>; N], inputs: &[&Path]) -> Result<[Option<Self>; N]> {
+        let mut outputs = [const { None::<Self> }; N];
+        for (index, path) in paths.into_iter().enumerate() {
+            let Some(path) = path else { continue };
+            let output = Self::new(path, inputs)?;
+            if !output.is_stream() && outputs.iter().flatten().any(|earlier| earlier.0 == output.0) {
+                bail!("{} is named for two outputs, and one would be lost. Choose another name", path.display());
+            }
+            outputs[index] = Some(output);
+        }
+        Ok(outputs)
+    }
+
     pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.stage(fill)?.commit()
+    }
+
+    /// For files that belong together: stage each, so that a failure replaces none, and then commit each.
+    pub fn stage(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Staged<'_>> {
         let fill_file = |file: &File| -> Result<()> {
             let mut writer = BufWriter::new(file);
             fill(&mut writer)?;
             Ok(writer.flush()?)
         };
-        let write = || -> Result<()> {
+        let stage = || -> Result<_> {
             if self.is_stream() {
-                return fill_file(&File::create(&self.0)?);
+                return match fill_file(&File::create(&self.0)?) {
+                    // The reader, such as `head`, has all that it wants.
+                    Err(error) if is_closed_pipe(&error) => Ok(None),
+                    outcome => outcome.map(|()| None),
+                };
             }
-            let temporary = self.temporary()?;
-            fill_file(temporary.as_file())?;
-            temporary.as_file().sync_all()?;
-            temporary.persist(&self.0)?;
-            Ok(())
+            let new = AtomicWriteFile::open(&self.0)?;
+            fill_file(new.as_file())?;
+            new.sync_all()?;
+            Ok(Some(new))
         };
-        write().with_context(|| format!("cannot write {}", self.0.display()))
+        Ok(Staged(self, stage().with_context(|| self.cannot_write())?))
+    }
+
+    fn cannot_write(&self) -> String {
+        format!("cannot write {}", self.0.display())
     }
 
     /// Such as `/dev/stdout`, which a rename would replace.
     fn is_stream(&self) -> bool {
         fs::metadata(&self.0).is_ok_and(|metadata| !metadata.is_file())
     }
+}
 
-    fn temporary(&self) -> std::io::Result<tempfile::NamedTempFile> {
-        let folder = self.0.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Opening it ourselves gives it a new file's usual permissions, not a temporary file's private ones.
-        tempfile::Builder::new().prefix(".wavefall").make_in(folder, |path| File::create_new(path))
+impl Staged<'_> {
+    pub fn commit(self) -> Result<()> {
+        self.1.map_or(Ok(()), AtomicWriteFile::commit).with_context(|| self.0.cannot_write())
     }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// One name for each file, whether it exists or not. Through a link, it is the file that is pointed to.
+fn resolve(path: &Path) -> PathBuf {
+    let in_real_folder = || Some(fs::canonicalize(Path::new(".").join(path.parent()?)).ok()?.join(path.file_name()?));
+    fs::canonicalize(path).ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())
 }
 
 #[cfg(test)]
@@ -85,6 +126,7 @@ mod tests {
 
         assert!(Output::new(&folder.path().join("./out.txt"), &[&path]).is_err());
         assert!(Output::new(folder.path(), &[]).is_err());
+        assert!(Output::new(&folder.path().join("new/"), &[]).is_err());
         assert!(Output::new(&folder.path().join("missing/out.txt"), &[]).is_err());
     }
 }

@@ -50,9 +50,8 @@ impl PictureFile {
         if magic == b"\x93NUMPY" {
             return Ok(Self::Array(Box::new(ArrayFile::open(path)?)));
         }
-        let mut reader = ImageReader::open(path)?.with_guessed_format()?;
-        // The device's memory is the limit, and the caller checks that before anything is decoded.
-        reader.no_limits();
+        // Its usual limit holds the metadata. For the pixels, the caller checks the device's memory.
+        let reader = ImageReader::open(path)?.with_guessed_format()?;
         let mut decoder = reader.into_decoder().map_err(|error| match error {
             ImageError::Unsupported(_) => {
                 anyhow!("{} is not a PNG, JPEG or .npy file. Convert it to one of those", path.display())

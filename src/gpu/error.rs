@@ -1,5 +1,7 @@
 //! What can go wrong on a device, in words that say what to try next.
 
+use indicatif::HumanBytes;
+
 use super::opencl::Code;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -27,6 +29,12 @@ pub enum Error {
     OutOfBounds(String),
     #[error("{what} needs {needed}, but the device's limit on {limit} is {allowed}")]
     Limit { what: String, limit: &'static str, needed: u64, allowed: u64 },
+    #[error(
+        "this needs {} or more of the device's memory, whose limit is {}{scope}. Try a smaller --fft or size",
+        HumanBytes(*needed),
+        HumanBytes(*allowed)
+    )]
+    OutOfMemory { needed: u64, allowed: u64, scope: &'static str },
     #[error("kernel {kernel} takes {declared} arguments but was given {given}")]
     ArgumentCount { kernel: String, declared: usize, given: usize },
     #[error("OpenGL: {0}")]

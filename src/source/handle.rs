@@ -35,7 +35,7 @@ pub struct Handle {
     /// What the user asked for.
     pub spec: OsString,
     pub options: InputOptions,
-    /// Those that it reads, which no output may replace. The samples come first.
+    /// Those that it reads. The samples come first.
     pub files: Vec<PathBuf>,
     /// Only a file has them.
     pub annotations: Option<Annotations>,
@@ -55,8 +55,16 @@ impl Handle {
         }
     }
 
+    /// What no output may replace. The samples come first.
     pub fn inputs(&self) -> Vec<&Path> {
-        self.files.iter().map(PathBuf::as_path).collect()
+        let named = match self.kind {
+            // The shell may have put a file there.
+            Kind::Pipe if self.spec == "-" => Some(Path::new("/dev/stdin")),
+            // A collection is neither samples nor their metadata.
+            Kind::File => Some(Path::new(&self.spec)),
+            _ => None,
+        };
+        self.files.iter().map(PathBuf::as_path).chain(named).collect()
     }
 
     /// The samples that can be read again. For a stream, those that are still kept, at the present rate.

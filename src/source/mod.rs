@@ -128,9 +128,8 @@ pub struct Crossing {
 pub struct Stopper(Arc<AtomicBool>);
 
 impl Stopper {
-    /// Says whether it had been told before.
-    pub fn stop(&self) -> bool {
-        self.0.swap(true, Ordering::Relaxed)
+    pub fn stop(&self) {
+        self.0.store(true, Ordering::Relaxed);
     }
 }
 
@@ -191,6 +190,15 @@ impl Source {
         Ok(samples)
     }
 
+    /// For a window, which can still show what came before: a failure is the end, and a warning.
+    pub fn read_or_end(&mut self, room: &mut [u8], patience: Option<Duration>) -> usize {
+        self.read(room, patience).unwrap_or_else(|error| {
+            self.warn(format!("{error:#}"));
+            (self.end, self.feeder) = (Some(self.position), None);
+            0
+        })
+    }
+
     /// Fills `room` with whole samples, and returns how many. It stops at a seam, until `cross` is
     /// called. With `patience`, a stream returns after that long with whatever has arrived.
     pub fn read_stored(&mut self, room: &mut [u8], patience: Option<Duration>) -> Result<usize> {
@@ -221,11 +229,13 @@ impl Source {
             tape.release(self.position);
         }
 
-        self.warnings.extend(self.bytes.take_warning().map(|warning| format!("{} {warning}", self.name)));
+        if let Some(warning) = self.bytes.take_warning() {
+            self.warn(format!("{} {warning}", self.name));
+        }
         if filled.ended && self.kind == Kind::File {
-            self.warnings.push(format!("{} ended early: it is cut short, or got shorter while it was open", self.name));
+            self.warn(format!("{} ended early: it is cut short, or got shorter while it was open", self.name));
         } else if filled.ended && filled.bytes % stride > 0 {
-            self.warnings.push(partial_sample_warning(&self.name, filled.bytes % stride));
+            self.warn(partial_sample_warning(&self.name, filled.bytes % stride));
         }
         if filled.ended {
             self.end = Some(self.position);
@@ -276,6 +286,11 @@ impl Source {
         self.end == Some(self.position)
     }
 
+    /// Whether a file has turned out to end sooner than it did when it was opened.
+    pub fn is_cut_short(&self) -> bool {
+        self.kind == Kind::File && self.end < self.handle.end
+    }
+
     /// The first sample that `--start` leaves.
     pub fn first(&self) -> u64 {
         self.first
@@ -302,6 +317,12 @@ impl Source {
             self.position = self.nearest(sample);
             self.chapter = self.handle.chapters.at(self.position);
             self.info = self.info.during(&self.chapter);
+        }
+    }
+
+    fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
         }
     }
 

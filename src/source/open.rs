@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -59,6 +59,9 @@ impl Source {
         let cannot_open = || format!("cannot open {}", spec.display());
         let mut source = match (spec.to_str(), address) {
             (Some("demo"), _) => Self::demo(options).context("cannot open the demo"),
+            (Some("-"), _) if io::stdin().is_terminal() => Err(anyhow!(
+                "standard input is a terminal. Pipe samples in, as in `rtl_sdr - | wavefall - --format cu8`"
+            )),
             (Some("-"), _) => {
                 Self::pipe("standard input".into(), io::stdin(), None, options).context("cannot read standard input")
             }

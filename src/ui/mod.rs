@@ -8,6 +8,7 @@ pub mod dialogs;
 pub mod help;
 mod labels;
 pub mod menus;
+pub mod outage;
 pub mod plot;
 pub mod selection_panel;
 pub mod sim_panel;

@@ -56,6 +56,11 @@ impl AnalyzerView {
         })
     }
 
+    /// Frees the textures, which belong to one OpenCL context.
+    pub fn forget_picture(&mut self) {
+        self.picture = None;
+    }
+
     pub fn legend(&self) -> Option<&Legend> {
         self.picture.as_ref().map(|picture| &picture.legend)
     }

@@ -23,6 +23,11 @@ impl CanvasView {
         })
     }
 
+    /// Frees the texture, which belongs to one OpenCL context.
+    pub fn forget_picture(&mut self) {
+        self.texture = None;
+    }
+
     /// Paints a canvas, and a probe's snapshot if there is one, between one acquire and one release.
     /// No pane is drawn more than `longest_side` pixels across.
     pub fn paint(

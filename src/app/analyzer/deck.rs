@@ -5,47 +5,15 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
+use super::line::Line;
 use crate::analyzer::{Snapshot, Trace};
 use crate::app::Waker;
 use crate::dsp::mask::Mask;
-use crate::engine::{
-    Activity, Command, Controls, Counts, Engine, Hits, Pace, Progress, Readings, Report, start_engine,
-};
-use crate::fft::Compute;
+use crate::engine::{Activity, Command, Controls, Counts, Engine, Hits, Pace, Progress, Readings, Report};
 use crate::gpu::opencl::Context;
 use crate::source::{Handle, Info, Source};
-
-/// One analysis thread, and what is travelling to and from it.
-pub(super) struct Line {
-    pub engine: Engine,
-    /// The last snapshot, painted and ready to go back.
-    pub spent: Option<Box<Snapshot>>,
-    /// The width that the engine was last asked for, while it still owes an answer.
-    pub awaited_width: Option<usize>,
-    /// The picture that it owes builds on one that another has painted over.
-    is_stale: bool,
-    followed: Option<Trace>,
-}
-
-impl Line {
-    pub fn start(context: &Context, source: Source, controls: Controls, pace: Pace, wake: &Waker) -> Result<Self> {
-        let wake = wake.clone();
-        let engine = start_engine(Compute::new(context)?, source, controls, pace, move || wake());
-        engine.send(Command::WantHits);
-        Ok(Self { engine, spent: None, awaited_width: None, is_stale: false, followed: None })
-    }
-
-    pub fn ask_for_picture(&mut self, width: usize) {
-        // Only one snapshot may travel, as each holds just the rows that the textures lack.
-        match self.awaited_width.replace(width) {
-            None => self.engine.send(Command::Want { previous: self.spent.take(), width }),
-            Some(awaited) if awaited != width => self.engine.send(Command::Resize(width)),
-            Some(_) => {}
-        }
-    }
-}
 
 /// A stream, as it was when the user paused.
 struct Hold {
@@ -65,7 +33,8 @@ pub(super) struct News {
 }
 
 pub(super) struct Deck {
-    context: Context,
+    /// `None` while it is suspended.
+    context: Option<Context>,
     pace: Pace,
     wake: Waker,
     pub handle: Handle,
@@ -91,7 +60,7 @@ impl Deck {
         Ok(Self {
             handle: source.handle.clone(),
             main: Line::start(context, source, controls, pace, &wake)?,
-            context: context.clone(),
+            context: Some(context.clone()),
             pace,
             wake,
             hold: None,
@@ -217,13 +186,9 @@ impl Deck {
         }
         self.pause();
         let Some(hold) = self.hold.as_mut().filter(|hold| !hold.handle.extent().is_empty()) else { return Ok(()) };
-        let review = Line::start(
-            &self.context,
-            hold.handle.excerpt(hold.handle.extent())?,
-            self.controls,
-            self.pace,
-            &self.wake,
-        )?;
+        let context = self.context.as_ref().context("there is no device")?;
+        let source = hold.handle.excerpt(hold.handle.extent())?;
+        let review = Line::start(context, source, self.controls, self.pace, &self.wake)?;
         let top = self.progress.as_ref().map_or(0, |progress| progress.position);
         for command in [Command::Pause(true), Command::Watch(self.mask.clone()), Command::Seek(top)] {
             review.engine.send(command);
@@ -259,7 +224,7 @@ impl Deck {
             .filter_map(|(line, is_main)| Some((line?, is_main)))
         {
             let is_front = is_main != has_review;
-            while let Some(report) = line.engine.poll()? {
+            while let Some(report) = line.poll()? {
                 match report {
                     Report::Picture(snapshot, progress) => {
                         line.awaited_width = None;
@@ -287,10 +252,38 @@ impl Deck {
                         news.hits.push(hits);
                     }
                     Report::Refused { reason, kept } => news.refusal = Some((reason, kept)),
+                    Report::Failed(_) | Report::Suspended => {}
                 }
             }
         }
         Ok(news)
+    }
+
+    /// Fails if the analysis has, with no need to take its pictures.
+    pub fn check(&mut self) -> Result<()> {
+        self.main.check()
+    }
+
+    /// Lets go of the device, and keeps the source. Says whether that is done.
+    pub fn suspend(&mut self) -> bool {
+        self.context = None;
+        self.leaving.extend(self.hold.as_mut().and_then(|hold| hold.review.take()).map(|review| review.engine));
+        self.leaving.retain_mut(|engine| !engine.close());
+        self.main.suspend() && self.leaving.is_empty()
+    }
+
+    /// Brings back what was on screen, as far as its samples can be read again.
+    pub fn revive(&mut self, context: &Context, controls: Controls) -> Result<()> {
+        (self.context, self.controls) = (Some(context.clone()), controls);
+        let span = self.hold.as_ref().map_or(controls.span, |hold| hold.span);
+        self.main.revive(context, Controls { span, ..controls })?;
+        self.main.engine.send(Command::Watch(self.mask.clone()));
+        let top = self.top.or(self.progress.as_ref().map(|progress| progress.position as f64));
+        if self.handle.kind.can_seek() {
+            self.main.engine.send(Command::Pause(self.is_paused));
+        }
+        let is_kept = self.handle.kind.can_seek() || self.hold.is_some() || self.has_run_out;
+        top.filter(|_| is_kept).map_or(Ok(()), |top| self.seek(top))
     }
 
     fn engines(&mut self) -> impl Iterator<Item = &mut Engine> {

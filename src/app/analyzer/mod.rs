@@ -2,6 +2,7 @@
 
 mod deck;
 mod exports;
+mod line;
 mod measuring;
 mod navigation;
 mod overview;
@@ -24,8 +25,8 @@ use self::overview::Overview;
 use self::selection::Selection;
 use self::triggering::Triggering;
 use super::meter::Meter;
-use super::stage::Devices;
-use super::{Chrome, Preferences, Request, Screen, Waker};
+use super::{Chrome, Devices, Preferences, Request, Screen, Waker};
+use crate::analyzer::Framing;
 use crate::dsp::level::{LevelRange, Levels};
 use crate::engine::{Activity, Controls, Counts, Cue, Listener, Pace, Tempo, playback_rate};
 use crate::fft::Compute;
@@ -260,10 +261,10 @@ impl Screen for AnalyzerScreen {
             }
         }
         // It waits for the first picture, which has compiled the kernels that it needs.
-        if self.has_overview() && self.deck.progress.is_some() && (self.refusal.is_none() || self.overview.is_some()) {
+        if self.has_overview() && self.view.legend().is_some() && (self.refusal.is_none() || self.overview.is_some()) {
             self.paint_overview(devices, painter);
         }
-        Ok(self.deck.progress.is_some())
+        Ok(self.view.legend().is_some())
     }
 
     fn lay_out(&mut self, ui: &mut Ui, chrome: &mut Chrome<'_>) -> Result<()> {
@@ -341,6 +342,35 @@ impl Screen for AnalyzerScreen {
 
     fn source(&self) -> Option<&Handle> {
         Some(&self.deck.handle)
+    }
+
+    fn check(&mut self) -> Result<()> {
+        self.deck.check()
+    }
+
+    fn suspend(&mut self) -> bool {
+        self.listener = None;
+        self.view.forget_picture();
+        self.overview.take_if(Overview::wind_down);
+        self.deck.suspend() && self.overview.is_none()
+    }
+
+    fn ask_for_less(&mut self) -> Option<String> {
+        let (usual, Controls { framing, all_channels, .. }) = (Framing::default().fft_size, &mut self.controls);
+        if framing.fft_size > usual {
+            framing.fft_size = usual;
+            return Some(format!("The FFT size is back at {usual}"));
+        }
+        std::mem::take(all_channels).then(|| "Only one channel is shown".into())
+    }
+
+    fn revive(&mut self, devices: &Devices) -> Result<()> {
+        self.refusal = None;
+        self.samples.clear();
+        self.triggering.forget_what_was_sent();
+        self.deck.revive(devices.interop.context(), self.controls)?;
+        // It may be hidden, and must still save its bursts.
+        self.triggering.send_changes(&mut self.deck, &mut self.controls)
     }
 
     fn name(&self) -> &str {

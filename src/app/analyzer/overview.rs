@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use egui::{Rect, Ui};
 
-use super::deck::Line;
+use super::line::Line;
 use crate::analyzer::Framing;
+use crate::app::Devices;
 use crate::app::Waker;
-use crate::app::stage::Devices;
 use crate::dsp::level::LevelRange;
 use crate::engine::{Activity, Controls, Pace, Report, Tempo, playback_rate};
 use crate::source::Handle;
@@ -68,7 +68,7 @@ impl Overview {
             return Ok(());
         }
         let Some(line) = &mut self.line else { return Ok(()) };
-        while let Some(report) = line.engine.poll()? {
+        while let Some(report) = line.poll()? {
             let Report::Picture(snapshot, progress) = report else { continue };
             self.view.paint(&devices.interop, painter, &snapshot)?;
             let (LevelRange { low, high }, length) = (progress.automatic_range, self.look.span.unwrap_or(1.0));

@@ -84,6 +84,11 @@ impl Triggering {
         Ok(())
     }
 
+    /// An analysis that has started afresh knows nothing of what to save.
+    pub fn forget_what_was_sent(&mut self) {
+        (self.saving, self.growing) = (None, Vec::new());
+    }
+
     /// Returns the samples of a burst that should pause the view.
     pub fn take(&mut self, hits: Hits) -> Option<Range<u64>> {
         // One that was already going on has had its pause.

@@ -12,7 +12,7 @@ use super::meta::read_text;
 use super::{Annotation, Capture, Meta};
 use crate::dsp::decode::decode;
 use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::formats::output::Output;
+use crate::formats::output::{Output, Staged};
 use crate::formats::raw::format_name;
 
 #[derive(Clone, Debug)]
@@ -106,7 +106,11 @@ impl Document {
     }
 
     pub fn write(&self, output: &Output) -> Result<()> {
-        output.write(|file| Ok(writeln!(file, "{:#}", self.0)?))
+        self.stage(output)?.commit()
+    }
+
+    pub fn stage<'a>(&self, output: &'a Output) -> Result<Staged<'a>> {
+        output.stage(|file| Ok(writeln!(file, "{:#}", self.0)?))
     }
 
     fn list(&mut self, key: &str) -> &mut Vec<Value> {

@@ -11,11 +11,13 @@ use cl_sys::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, cl_mem, cl_mem_flags};
 
 use super::Context;
 use super::api::{Handle, create};
+use super::context::Reservation;
 use crate::gpu::{Error, Result};
 
 /// A buffer or an image. The fields drop in order: the memory before its context.
 pub struct Memory {
     handle: Handle,
+    _reservation: Option<Reservation>,
     pub(in crate::gpu) context: Context,
 }
 
@@ -27,10 +29,22 @@ impl Memory {
         call: &str,
         make: impl FnOnce(*mut i32) -> cl_mem,
     ) -> Result<Arc<Self>> {
+        // SAFETY: passed on from the caller.
+        unsafe { Self::create_within(None, context, call, make) }
+    }
+
+    /// # Safety
+    /// As for `create`.
+    unsafe fn create_within(
+        reservation: Option<Reservation>,
+        context: &Context,
+        call: &str,
+        make: impl FnOnce(*mut i32) -> cl_mem,
+    ) -> Result<Arc<Self>> {
         let raw = create(call, make)?;
         // SAFETY: the caller hands over a new reference to a memory object.
         let handle = unsafe { Handle::new(raw, context.api().clReleaseMemObject) };
-        Ok(Arc::new(Self { handle, context: context.clone() }))
+        Ok(Arc::new(Self { handle, _reservation: reservation, context: context.clone() }))
     }
 
     pub(in crate::gpu) fn raw(&self) -> cl_mem {
@@ -66,11 +80,10 @@ impl<T: Pod> Buffer<T> {
     pub(super) unsafe fn create(context: &Context, len: usize, flags: cl_mem_flags, host: *mut c_void) -> Result<Self> {
         // OpenCL has no empty buffers.
         let bytes = len.max(1).saturating_mul(size_of::<T>());
-        let allowed = context.device().limits.allocation_bytes;
-        Error::check_limit("a buffer", "bytes in one allocation", bytes as u64, allowed)?;
+        let reservation = context.reserve(bytes as u64)?;
         // SAFETY: the context is alive, and the caller vouches for `host`.
         let memory = unsafe {
-            Memory::create(context, "clCreateBuffer", |status| {
+            Memory::create_within(Some(reservation), context, "clCreateBuffer", |status| {
                 (context.api().clCreateBuffer)(context.raw(), CL_MEM_READ_WRITE | flags, bytes, host, status)
             })
         }?;

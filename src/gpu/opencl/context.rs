@@ -25,6 +25,19 @@ struct Inner {
     device: Device,
     number: u64,
     readback_bytes: AtomicU64,
+    reserved_bytes: AtomicU64,
+}
+
+/// A buffer's share of the device's memory, given back on drop.
+pub(super) struct Reservation {
+    context: Context,
+    bytes: u64,
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.context.0.reserved_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
 }
 
 impl Context {
@@ -57,6 +70,7 @@ impl Context {
             device: device.clone(),
             number: MADE.fetch_add(1, Ordering::Relaxed) + 1,
             readback_bytes: AtomicU64::new(0),
+            reserved_bytes: AtomicU64::new(0),
         })))
     }
 
@@ -71,6 +85,24 @@ impl Context {
 
     pub(in crate::gpu) fn count_readback(&self, bytes: usize) {
         self.0.readback_bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    /// Drivers allocate at first use, and would then fail far from the cause, or fill the host's memory.
+    pub(super) fn reserve(&self, bytes: u64) -> Result<Reservation> {
+        let limits = &self.device().limits;
+        if bytes > limits.allocation_bytes {
+            return Err(Error::OutOfMemory {
+                needed: bytes,
+                allowed: limits.allocation_bytes,
+                scope: " in one buffer",
+            });
+        }
+        let needed = self.0.reserved_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        let reservation = Reservation { context: self.clone(), bytes };
+        if needed > limits.global_memory_bytes {
+            return Err(Error::OutOfMemory { needed, allowed: limits.global_memory_bytes, scope: " in all" });
+        }
+        Ok(reservation)
     }
 
     /// The program that was recently built from `source`, or else the one that `build` makes.

@@ -1,0 +1,147 @@
+//! The window's device over time: losing it, trying again, and giving up.
+//!
+//! After any failure the whole OpenCL context is replaced, as a reset leaves nothing in it usable.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result};
+use egui::Ui;
+
+use super::shell::Shell;
+use super::{Devices, StageOptions, warn};
+use crate::gpu;
+use crate::gpu::opengl::Gl;
+use crate::source::Handle;
+use crate::ui::outage::{self, Action, Facts};
+
+/// Before each try, in seconds. The last repeats.
+const WAITS: [u64; 6] = [0, 1, 2, 4, 8, 15];
+/// A failure after this long is a new one, and not the last over again.
+const HEALTHY: Duration = Duration::from_secs(30);
+/// With `--frames` nobody is there to quit.
+const MOST_UNATTENDED_TRIES: usize = 3;
+const POLL: Duration = Duration::from_millis(250);
+
+struct Outage {
+    cause: Error,
+    /// What was given up, so that it may not happen again.
+    sacrifice: Option<String>,
+    next_try: Instant,
+}
+
+pub(super) struct Supply {
+    /// In an outage they stay until everything has let go of them.
+    devices: Option<Devices>,
+    outage: Option<Outage>,
+    options: StageOptions,
+    is_attended: bool,
+    tries: usize,
+    revived_at: Option<Instant>,
+    /// The proof of sharing is not part of any frame.
+    readback_at_start: u64,
+    past_readback: u64,
+}
+
+impl Supply {
+    pub fn new(devices: Devices, options: StageOptions, is_attended: bool) -> Self {
+        Self {
+            readback_at_start: devices.interop.readback_bytes(),
+            devices: Some(devices),
+            outage: None,
+            options,
+            is_attended,
+            tries: 0,
+            revived_at: None,
+            past_readback: 0,
+        }
+    }
+
+    /// `None` during an outage.
+    pub fn devices(&self) -> Option<&Devices> {
+        self.devices.as_ref().filter(|_| self.outage.is_none())
+    }
+
+    /// For the end of the run, which has failed if the device never came back.
+    pub fn take_failure(&mut self) -> Option<Error> {
+        self.outage.take().map(|outage| outage.cause)
+    }
+
+    pub fn readback_bytes(&self) -> u64 {
+        let latest = self.devices.as_ref().map(|devices| devices.interop.readback_bytes() - self.readback_at_start);
+        self.past_readback + latest.unwrap_or(0)
+    }
+
+    /// Begins an outage, or returns `cause` if the window should close.
+    pub fn fail(&mut self, cause: Error, shell: &mut Shell, has_worked: bool) -> Result<()> {
+        let is_repeat = self.revived_at.is_some_and(|time| time.elapsed() < HEALTHY);
+        if !is_repeat {
+            self.tries = 0;
+        }
+        // A size that is remembered from another device must not keep the window from ever opening.
+        let is_in_doubt = if has_worked { is_repeat } else { shell.shows_analyzer() };
+        let sacrifice = (self.is_attended && is_in_doubt).then(|| shell.ask_for_less()).flatten();
+        if !has_worked && sacrifice.is_none() {
+            return Err(cause);
+        }
+        warn(format_args!("{cause:#}. Starting the device afresh"));
+        self.wait(cause, sacrifice)
+    }
+
+    fn wait(&mut self, cause: Error, sacrifice: Option<String>) -> Result<()> {
+        if !self.is_attended && self.tries >= MOST_UNATTENDED_TRIES {
+            return Err(cause.context(format!("the device did not come back in {MOST_UNATTENDED_TRIES} tries")));
+        }
+        let next_try = Instant::now() + Duration::from_secs(WAITS[self.tries.min(WAITS.len() - 1)]);
+        self.outage = Some(Outage { cause, sacrifice, next_try });
+        Ok(())
+    }
+
+    /// Takes an outage one step further, and says how soon to call again.
+    pub fn mend(&mut self, gl: &Gl, shell: &mut Shell) -> Result<Option<Duration>> {
+        if self.outage.is_none() {
+            return Ok(None);
+        }
+        if !shell.suspend() {
+            return Ok(Some(POLL));
+        }
+        // The old context goes first, as it may hold the memory that the new one needs.
+        (self.past_readback, self.devices) = (self.readback_bytes(), None);
+        let Some(Outage { cause, sacrifice, .. }) = self.outage.take_if(|outage| outage.next_try <= Instant::now())
+        else {
+            return Ok(Some(POLL));
+        };
+        self.tries += 1;
+        let revived = Devices::open(gl, &self.options).and_then(|devices| {
+            self.readback_at_start = devices.interop.readback_bytes();
+            shell.revive(self.devices.insert(devices), notice(&cause, sacrifice.as_deref()))
+        });
+        match revived {
+            Ok(()) => self.revived_at = Some(Instant::now()),
+            // The first failure is the cause, and this one only follows from it.
+            Err(_) => self.wait(cause, sacrifice)?,
+        }
+        Ok(Some(Duration::ZERO))
+    }
+
+    pub fn show_outage(&mut self, ui: &mut Ui, shell: &mut Shell) {
+        let Some(Outage { cause, next_try, .. }) = &mut self.outage else { return };
+        let facts = Facts {
+            reason: &format!("{cause:#}"),
+            recording: shell.source().map(Handle::recording),
+            next_try: next_try.saturating_duration_since(Instant::now()),
+        };
+        match outage::show(ui, &facts) {
+            Some(Action::TryNow) => *next_try = Instant::now(),
+            Some(Action::StopRecording) => shell.source().into_iter().for_each(Handle::stop_recording),
+            Some(Action::Quit) => shell.errands.quit = true,
+            None => {}
+        }
+    }
+}
+
+fn notice(cause: &Error, sacrifice: Option<&str>) -> String {
+    let cause = cause.downcast_ref().map_or_else(|| format!("{cause:#}"), gpu::Error::brief);
+    let time = jiff::Zoned::now().strftime("%H:%M:%S");
+    let sacrifice = sacrifice.map(|sacrifice| format!(" {sacrifice}.")).unwrap_or_default();
+    format!("The device was started afresh at {time}: {cause}. Traces and simulations began again.{sacrifice}")
+}

@@ -1,0 +1,71 @@
+//! Keeps a source, and so its recording, alive from one analysis to the next when a device fails.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Error, Result, anyhow};
+
+use super::player::Player;
+use super::worker::{self, End};
+use super::{Command, Controls, Counts, Pace, Report};
+use crate::fft::Compute;
+use crate::source::{Kind, Source};
+
+const BLOCK_BYTES: usize = 1 << 20;
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Runs until `inbox` closes.
+pub(super) fn run(
+    compute: Compute,
+    mut source: Source,
+    controls: Controls,
+    pace: Pace,
+    inbox: &Receiver<Command>,
+    report: &dyn Fn(Report),
+) -> Result<Counts> {
+    let (mut counts, mut next) = (Counts::default(), Some((compute, controls)));
+    while let Some((compute, controls)) = next {
+        let analyse = || worker::run(Player::new(compute, &mut source, &mut counts, controls, pace)?, inbox, report);
+        let failure = match catch_unwind(AssertUnwindSafe(analyse)) {
+            Ok(Ok(End::Closed)) => break,
+            Ok(Ok(End::Suspended)) => None,
+            Ok(Err(error)) => Some(error),
+            Err(_) => Some(anyhow!("the analysis crashed")),
+        };
+        let untended = failure.as_ref().map(|error| anyhow!("{error:#}"));
+        report(failure.map_or(Report::Suspended, Report::Failed));
+        // Those that waited for a frame will never be in one.
+        counts.samples_waiting = 0;
+        next = wait_for_device(&mut source, &mut counts, untended, inbox, report)?;
+    }
+    Ok(counts)
+}
+
+/// A live source fills its tape meanwhile, and a pipe waits, unless it is being recorded.
+/// A failure that nobody has tended to by the end is the thread's own.
+fn wait_for_device(
+    source: &mut Source,
+    counts: &mut Counts,
+    mut untended: Option<Error>,
+    inbox: &Receiver<Command>,
+    report: &dyn Fn(Report),
+) -> Result<Option<(Compute, Controls)>> {
+    let mut block = Vec::new();
+    loop {
+        let must_read = source.kind == Kind::Pipe && !source.has_ended() && source.handle.recording().is_running;
+        match inbox.recv_timeout(if must_read { Duration::ZERO } else { Duration::MAX }) {
+            Ok(Command::Resume(parts)) => return Ok(Some(*parts)),
+            Ok(Command::Suspend) => {
+                untended = None;
+                report(Report::Suspended);
+            }
+            Ok(_) => {}
+            Err(RecvTimeoutError::Disconnected) => return untended.map_or(Ok(None), Err),
+            Err(RecvTimeoutError::Timeout) => {
+                block.resize(BLOCK_BYTES, 0);
+                counts.samples_in += source.read_or_end(&mut block, Some(PATIENCE)) as u64;
+            }
+        }
+    }
+}

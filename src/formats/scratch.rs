@@ -1,0 +1,40 @@
+//! Temporary folders that also go when the program ends without unwinding, as on Ctrl+C.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+pub struct ScratchFolder(TempDir);
+
+/// A signal belongs to the whole process, so this list does too.
+fn in_use() -> MutexGuard<'static, Vec<PathBuf>> {
+    static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl ScratchFolder {
+    pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
+        let mut listed = in_use();
+        let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+        listed.push(folder.path().into());
+        Ok(Self(folder))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        in_use().retain(|path| path != self.path());
+    }
+}
+
+/// For the last moment of the process.
+pub fn remove_all() {
+    // A driver may be adding files meanwhile, which makes a try fail.
+    in_use().iter().for_each(|folder| _ = (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
+}
