@@ -77,6 +77,10 @@ pub unsafe extern "system" fn get_device_info(
 ) -> cl_int {
     // SAFETY: the caller's arguments are passed on, and our own buffer has the size that we state.
     unsafe {
+        if has_fault("small-memory") && [CL_DEVICE_GLOBAL_MEM_SIZE, CL_DEVICE_MAX_MEM_ALLOC_SIZE].contains(&name) {
+            let mebibytes: u64 = if name == CL_DEVICE_GLOBAL_MEM_SIZE { 256 } else { 128 };
+            return answer(&(mebibytes << 20).to_ne_bytes(), size, value, used);
+        }
         if name != CL_DEVICE_EXTENSIONS {
             return next::get_device_info(device, name, size, value, used);
         }

@@ -4,15 +4,20 @@
 //! stricter than a driver, but it cannot show a missing `glFinish` or a true race.
 //!
 //! - `WAVEFALL_LAYER_FAULT` names ways to misbehave: see `faults`.
+//! - `WAVEFALL_LAYER_TROUBLE` names a file that makes the device fail for a while: see `trouble`.
+//! - `WAVEFALL_LAYER_CENSUS` names a file that gets the counts of objects: see `census`.
 //! - `WAVEFALL_LAYER_LOG` names a file that gets a line for each acquire, release and violation.
 
+mod census;
 mod contexts;
 mod dispatch;
 mod faults;
+mod gate;
 mod gl_format;
 mod gl_object;
 mod objects;
 mod ownership;
+mod trouble;
 
 use std::ffi::c_void;
 use std::io::Write;

@@ -12,7 +12,7 @@ use cl_sys::*;
 use crate::dispatch::{Object, next};
 use crate::faults::{damage, has_fault, reach};
 use crate::gl_object::GlObject;
-use crate::{log, objects, violation};
+use crate::{census, log, objects, violation};
 
 /// Queues are known by their addresses.
 #[derive(Clone, Copy, PartialEq)]
@@ -137,6 +137,7 @@ pub unsafe extern "system" fn acquire(
             return violation("a texture was acquired before it was released and waited for", CL_INVALID_GL_OBJECT);
         };
         textures.iter().for_each(|(memory, texture)| objects::upload(queue, *memory, texture));
+        census::write_if_wanted();
         next::enqueue_marker(queue, waits, wait_list, event)
     }
 }
