@@ -45,3 +45,8 @@ impl Browsing {
         self.0.take()
     }
 }
+
+/// A path as typed into a field, where no shell has dealt with a leading `~`.
+pub(super) fn expand_home(typed: &str) -> PathBuf {
+    typed.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| typed.into(), |(rest, home)| home.join(rest))
+}

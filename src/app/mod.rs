@@ -34,7 +34,7 @@ pub use opening::Opening;
 pub use preferences::Preferences;
 pub use render::{RenderJob, render};
 pub use stage::Stage;
-pub use window::{WindowOptions, run_window};
+pub use window::{NoDisplay, WindowOptions, run_window};
 
 use crate::engine::Counts;
 use crate::source::{Handle, Info};

@@ -8,8 +8,7 @@ use egui::Ui;
 
 use super::Waker;
 use super::background::Background;
-use super::browse::{Browsing, NO_DIALOG};
-use crate::formats::output::expand_home;
+use super::browse::{Browsing, NO_DIALOG, expand_home};
 use crate::source::live::{Offer, offers};
 use crate::source::{Info, InputOptions, Kind, Source, UnknownType};
 use crate::ui::dialogs::{Answer, Description, Picker};

@@ -4,12 +4,13 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 use egui::Ui;
 
 use super::shell::Shell;
 use super::{Devices, StageOptions, warn};
 use crate::gpu;
+use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::opengl::Gl;
 use crate::source::Handle;
 use crate::ui::outage::{self, Action, Facts};
@@ -20,12 +21,17 @@ const WAITS: [u64; 6] = [0, 1, 2, 4, 8, 15];
 const HEALTHY: Duration = Duration::from_secs(30);
 /// With `--frames` nobody is there to quit.
 const MOST_UNATTENDED_TRIES: usize = 3;
+/// A resetting GPU is back within these, and only then will another device or the copy path do.
+const TRIES_OF_THE_SAME: usize = 4;
+/// A driver that holds a thread for this long after a failure is not going to let go.
+const STUCK: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(250);
 
 struct Outage {
     cause: Error,
     /// What was given up, so that it may not happen again.
     sacrifice: Option<String>,
+    began: Instant,
     next_try: Instant,
 }
 
@@ -34,6 +40,8 @@ pub(super) struct Supply {
     devices: Option<Devices>,
     outage: Option<Outage>,
     options: StageOptions,
+    /// They insist on the device and the path that the window began with.
+    same_again: StageOptions,
     is_attended: bool,
     tries: usize,
     revived_at: Option<Instant>,
@@ -44,7 +52,13 @@ pub(super) struct Supply {
 
 impl Supply {
     pub fn new(devices: Devices, options: StageOptions, is_attended: bool) -> Self {
+        let same_again = StageOptions {
+            device: devices.interop.context().device().index.to_string().parse().ok(),
+            interop: if *devices.interop.path() == Path::Shared { InteropChoice::Shared } else { options.interop },
+            gl: options.gl,
+        };
         Self {
+            same_again,
             readback_at_start: devices.interop.readback_bytes(),
             devices: Some(devices),
             outage: None,
@@ -72,7 +86,8 @@ impl Supply {
     }
 
     /// Begins an outage, or returns `cause` if the window should close.
-    pub fn fail(&mut self, cause: Error, shell: &mut Shell, has_worked: bool) -> Result<()> {
+    pub fn fail(&mut self, cause: Error, shell: &mut Shell, has_drawn: bool) -> Result<()> {
+        let has_worked = has_drawn || shell.source().is_some_and(|source| source.recording().is_running);
         let is_repeat = self.revived_at.is_some_and(|time| time.elapsed() < HEALTHY);
         if !is_repeat {
             self.tries = 0;
@@ -92,16 +107,15 @@ impl Supply {
             return Err(cause.context(format!("the device did not come back in {MOST_UNATTENDED_TRIES} tries")));
         }
         let next_try = Instant::now() + Duration::from_secs(WAITS[self.tries.min(WAITS.len() - 1)]);
-        self.outage = Some(Outage { cause, sacrifice, next_try });
+        self.outage = Some(Outage { cause, sacrifice, began: Instant::now(), next_try });
         Ok(())
     }
 
     /// Takes an outage one step further, and says how soon to call again.
     pub fn mend(&mut self, gl: &Gl, shell: &mut Shell) -> Result<Option<Duration>> {
-        if self.outage.is_none() {
-            return Ok(None);
-        }
+        let Some(Outage { cause, began, .. }) = &self.outage else { return Ok(None) };
         if !shell.suspend() {
+            ensure!(self.is_attended || began.elapsed() < STUCK, "the driver is stuck: {cause:#}");
             return Ok(Some(POLL));
         }
         // The old context goes first, as it may hold the memory that the new one needs.
@@ -111,7 +125,9 @@ impl Supply {
             return Ok(Some(POLL));
         };
         self.tries += 1;
-        let revived = Devices::open(gl, &self.options).and_then(|devices| {
+        let options = if self.tries <= TRIES_OF_THE_SAME { &self.same_again } else { &self.options };
+        let revived = Devices::open(gl, options).and_then(|devices| {
+            devices.notes.iter().for_each(warn);
             self.readback_at_start = devices.interop.readback_bytes();
             shell.revive(self.devices.insert(devices), notice(&cause, sacrifice.as_deref()))
         });
@@ -121,6 +137,17 @@ impl Supply {
             Err(_) => self.wait(cause, sacrifice)?,
         }
         Ok(Some(Duration::ZERO))
+    }
+
+    /// For closing in an outage: waits for the work to let go of the device, and says if it never will.
+    pub fn wait_unless_stuck(&self, shell: &mut Shell) -> bool {
+        while let Some(outage) = self.outage.as_ref().filter(|_| !shell.suspend()) {
+            if outage.began.elapsed() >= STUCK {
+                return true;
+            }
+            std::thread::sleep(POLL / 10);
+        }
+        false
     }
 
     pub fn show_outage(&mut self, ui: &mut Ui, shell: &mut Shell) {

@@ -51,6 +51,8 @@ pub(super) struct Shell {
     pub errands: Errands,
     /// Of screens that have been replaced.
     past_counts: Counts,
+    /// The first that any source has had.
+    losses: Result<()>,
 }
 
 impl Shell {
@@ -71,6 +73,7 @@ impl Shell {
             errands: Errands::default(),
             diagnostics: Diagnostics::default(),
             past_counts: Counts::default(),
+            losses: Ok(()),
         };
         shell.start_painter(devices)?;
         shell.screens[shell.tab] = Some(shell.start(devices, first)?);
@@ -213,12 +216,19 @@ impl Shell {
         for mut screen in self.leaving.extract_if(.., |screen| screen.wind_down()) {
             // Nobody is looking at it any more, so its failure is no news.
             self.past_counts = self.past_counts.plus(screen.stop().unwrap_or_default());
+            note_losses(&mut self.losses, screen.source());
         }
     }
 
     /// Fails if any analysis has, shown or not.
     pub fn check(&mut self) -> Result<()> {
+        note_losses(&mut self.losses, self.screens[ANALYZER].as_ref().and_then(|screen| screen.source()));
         self.screens.iter_mut().flatten().try_for_each(|screen| screen.check())
+    }
+
+    /// After `stop`: fails if a recording is not whole, or samples could not be read.
+    pub fn check_losses(&mut self) -> Result<()> {
+        std::mem::replace(&mut self.losses, Ok(())).and(self.source().map_or(Ok(()), Handle::check_losses))
     }
 
     pub fn paint(&mut self, devices: &Devices) -> Result<bool> {
@@ -308,7 +318,7 @@ impl Shell {
         self.leaving.extend(hidden.filter_map(|(_, screen)| screen.take()));
         self.see_off_leavers();
         self.coming_painter.take_if(|painter| painter.is_finished());
-        self.painter = None;
+        (self.painter, self.errands.picture) = (None, None);
         let busy = self.screens.iter_mut().flatten().map(|screen| screen.suspend()).filter(|is_done| !is_done).count();
         busy == 0 && self.leaving.is_empty() && self.coming_painter.is_none()
     }
@@ -340,10 +350,23 @@ impl Shell {
         Ok(())
     }
 
+    /// For when the work cannot be stopped.
+    pub fn save_what_can_be(&mut self) {
+        self.note_tuning();
+        self.preferences.save();
+        self.source().into_iter().for_each(Handle::finish_recording);
+    }
+
     pub fn stop(&mut self) -> Result<Counts> {
         self.note_tuning();
         self.preferences.save();
         let outcomes: Vec<_> = self.screens.iter_mut().flatten().map(|screen| screen.stop()).collect();
         outcomes.into_iter().try_fold(self.past_counts, |total, counts| Ok(total.plus(counts?)))
+    }
+}
+
+fn note_losses(first: &mut Result<()>, source: Option<&Handle>) {
+    if let (Ok(()), Some(source)) = (&first, source) {
+        *first = source.check_losses();
     }
 }

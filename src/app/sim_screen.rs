@@ -24,11 +24,12 @@ const FIRST_PROBE_WIDTH: usize = 256;
 const LONGEST_SIDE: f32 = 900.0;
 
 pub(super) struct SimScreen {
-    /// `None` while it is suspended.
+    /// `None` from a failure of the device until it is next shown.
     engine: Option<SimEngine>,
     /// As it began. Only its values are brought up to date, when it must begin again.
     setup: Setup,
     probe_fft: Option<usize>,
+    past_counts: Counts,
     wake: Waker,
     canvas: CanvasView,
     probe: AnalyzerView,
@@ -67,6 +68,7 @@ impl SimScreen {
             engine: None,
             setup,
             probe_fft,
+            past_counts: Counts::default(),
             wake,
             paused: false,
             status: None,
@@ -88,6 +90,7 @@ impl SimScreen {
         self.engine = Some(simulation::start(compute, setup, self.probe_fft, frames_per_second, move || wake()));
         self.wishes.panes.clear();
         self.send_wishes();
+        self.send(Command::Pause(self.paused));
         self.send(Command::Want(None));
         Ok(())
     }
@@ -205,6 +208,9 @@ impl SimScreen {
 
 impl Screen for SimScreen {
     fn paint(&mut self, devices: &Devices, painter: &Painter) -> Result<bool> {
+        if self.engine.is_none() {
+            self.start_engine(devices)?;
+        }
         while let Some(report) = self.engine.as_mut().map_or(Ok(None), SimEngine::poll)? {
             match report {
                 Report::Reloaded(description, values) => (self.description, self.values) = (*description, values),
@@ -266,19 +272,18 @@ impl Screen for SimScreen {
     fn suspend(&mut self) -> bool {
         self.canvas.forget_picture();
         self.probe.forget_picture();
-        (self.status, self.probe_plot, self.placed) = (None, None, Vec::new());
-        self.engine.take_if(SimEngine::close);
-        self.engine.is_none()
-    }
-
-    /// Its state was on the device, so it begins again, with its sliders where they are.
-    fn revive(&mut self, devices: &Devices) -> Result<()> {
-        let Setup { description, values, .. } = &mut self.setup;
-        if *description == self.description {
-            values.clone_from(&self.values);
+        (self.probe_plot, self.placed) = (None, Vec::new());
+        if let Some(mut engine) = self.engine.take_if(SimEngine::close) {
+            let steps = self.status.take().map_or(0, |status| status.total_steps);
+            self.past_counts = self.past_counts.plus(engine.stop().unwrap_or(Counts { steps, ..Counts::default() }));
+            // Its state was on the device, so it will begin again, with its sliders where they are.
+            let Setup { description, values, .. } = &mut self.setup;
+            if *description == self.description {
+                values.clone_from(&self.values);
+            }
+            (self.description, self.values) = (description.clone(), values.clone());
         }
-        (self.description, self.values) = (description.clone(), values.clone());
-        self.start_engine(devices)
+        self.engine.is_none()
     }
 
     fn name(&self) -> &str {
@@ -290,6 +295,6 @@ impl Screen for SimScreen {
     }
 
     fn stop(&mut self) -> Result<Counts> {
-        self.engine.as_mut().map_or(Ok(Counts::default()), SimEngine::stop)
+        Ok(self.past_counts.plus(self.engine.as_mut().map_or(Ok(Counts::default()), SimEngine::stop)?))
     }
 }

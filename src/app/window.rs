@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde_json::json;
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
@@ -33,6 +33,13 @@ pub struct WindowOptions {
     pub on_interrupt: fn(Box<dyn FnOnce() + Send>) -> Result<()>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "there is no display to open a window on. Run this from a desktop (DISPLAY or WAYLAND_DISPLAY must name one), \
+     or draw to a file with `wavefall render SOURCE -o picture.png`"
+)]
+pub struct NoDisplay;
+
 /// From other threads.
 enum Nudge {
     Draw,
@@ -42,12 +49,7 @@ enum Nudge {
 /// Shows `first`, and whatever the user switches to, until the window is closed.
 pub fn run_window(options: WindowOptions, preferences: Preferences, first: Opening) -> Result<()> {
     preferences.notices().iter().for_each(warn);
-    let event_loop = platform::event_loop(prefers_x11(&options.stage)).map_err(|_| {
-        anyhow!(
-            "there is no display to open a window on. Run this from a desktop (DISPLAY or WAYLAND_DISPLAY must name one), \
-             or draw to a file with `wavefall render SOURCE -o picture.png`"
-        )
-    })?;
+    let event_loop = platform::event_loop(prefers_x11(&options.stage)).map_err(|_| NoDisplay)?;
     let proxy = event_loop.create_proxy();
     let mut app = App { options, first: Some((preferences, first)), proxy, running: None, outcome: Ok(()) };
     event_loop.run_app(&mut app).context("the connection to the display was lost")?;
@@ -250,6 +252,10 @@ impl Running {
     }
 
     fn close(mut self, options: &WindowOptions) -> Result<()> {
+        if self.size == [0; 2] {
+            // It was interrupted before its first frame, which a screenshot needs.
+            self.draw_frame()?;
+        }
         let (seconds, counts) = (self.opened.elapsed().as_secs_f64(), self.shell.stop()?);
         self.supply.take_failure().map_or(Ok(()), Err)?;
         if let Some((output, Devices { interop, .. })) = options.stats.as_ref().zip(self.supply.devices()) {
@@ -270,14 +276,23 @@ impl Running {
         if let Some(output) = &options.screenshot {
             write_png(output, self.size, &self.gui.capture(self.size, || self.shell.draw(self.size[1]))?)?;
         }
-        Ok(())
+        self.shell.check_losses()
     }
 }
 
 impl App {
     fn exit(&mut self, event_loop: &ActiveEventLoop, outcome: Result<()>) {
         // Contexts must go while the display connection is still open.
+        let is_stuck =
+            self.running.as_mut().is_some_and(|running| running.supply.wait_unless_stuck(&mut running.shell));
         self.outcome = match (self.running.take(), outcome) {
+            (Some(mut running), outcome) if is_stuck => {
+                running.shell.save_what_can_be();
+                let failure = running.supply.take_failure();
+                // Dropping it would wait for the driver.
+                std::mem::forget(running);
+                outcome.and(failure.map_or(Ok(()), Err))
+            }
             (Some(running), Ok(())) => running.close(&self.options),
             // The settings are still saved, and a recording finished.
             (Some(mut running), failure) => failure.and(running.shell.stop().map(drop)),

@@ -1,4 +1,4 @@
-//! Benchmarks of the product's own code. Each checks its result before it is timed.
+//! Benchmarks of the product's own code. Each fails if its result is wrong, and the viewer if it skips samples.
 
 mod analysis;
 mod fft;

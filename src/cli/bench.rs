@@ -8,6 +8,7 @@ use super::{interrupt, print, warn};
 use crate::app::Stage;
 use crate::bench::{self, Measurement};
 use crate::dsp::units::rate_text;
+use crate::gpu::interop::InteropChoice;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,9 +32,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     interrupt::watch()?;
     let mut stage = None;
     if chosen.iter().any(|benchmark| benchmark.needs_gl()) {
-        stage = Stage::offscreen(&arguments.device.stage())
-            .inspect_err(|error| warn([format!("the viewer cannot be timed: {error:#}")]))
-            .ok();
+        let options = arguments.device.stage();
+        let is_needed = options.interop == InteropChoice::Shared || chosen.iter().all(|benchmark| benchmark.needs_gl());
+        match Stage::offscreen(&options) {
+            Ok(opened) => stage = Some(opened),
+            Err(error) if is_needed => return Err(error),
+            Err(error) => warn([format!("the viewer cannot be timed: {error:#}")]),
+        }
     }
     let compute = match &stage {
         Some(stage) => crate::fft::Compute::new(stage.devices.interop.context())?,

@@ -77,13 +77,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         label: "",
     });
     let written = write_result(|out| write_events(out, &bins, has_rate, false, events));
-    source.handle.check_recording().and(written)
+    source.handle.check_losses().and(written)
 }
 
 /// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.
 fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
     let meta = if path.extension().is_none() && !path.exists() { with_ending(path, META) } else { path.to_owned() };
-    Output::new(&meta, source.handle.inputs().get(..1).unwrap_or_default())?;
+    // Metadata is added to, so only the samples are at risk.
+    let mut samples = source.handle.inputs();
+    samples.retain(|input| !input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(META)));
+    Output::new(&meta, &samples)?;
     ensure!(
         !crate::formats::sigmf::is_archive(&meta),
         "--sigmf writes metadata, not an archive. End its name in .{META}"

@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     // Status 1 is kept for what the checks find, so a bad file is bad usage.
     let usage = |error: anyhow::Error| Usage(format!("{error:#}"));
     let baseline = arguments.baseline.as_deref().map(Report::open).transpose().map_err(usage)?;
-    let [junit] = Output::each([&arguments.junit], arguments.baseline.as_deref().as_slice()).map_err(usage)?;
+    let [junit] = Output::each([&arguments.junit], arguments.baseline.as_slice()).map_err(usage)?;
     arguments.artifacts.as_deref().map(prepare_folder).transpose().map_err(usage)?;
     let options = Options {
         device: arguments.device.clone(),
@@ -88,7 +88,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         artifacts: arguments.artifacts.clone(),
     };
 
-    interrupt::watch()?;
+    // Watching takes a thread, and drivers in this process can be given their folders only while there is none.
+    if !arguments.in_process {
+        interrupt::watch()?;
+    }
     let spinner = ProgressBar::new_spinner();
     let examined = doctor::examine(&options, &|check| {
         spinner.set_message(check);

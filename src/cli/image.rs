@@ -41,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let settings = arguments.filter.clone().map(|filter| filter.0).unwrap_or_default();
     let recipe = Recipe { settings, ..Recipe::of(Model::Image(Some(arguments.file.clone()))) };
     recipe.resolve(None)?;
-    let inputs = [arguments.file.as_path()];
+    let inputs = [arguments.file.clone()];
     let [picture, dump] = Output::each([&arguments.output, &arguments.dump], &inputs)?;
     if picture.is_none() && dump.is_none() {
         let options = arguments.window.options(&arguments.device, &inputs)?;

@@ -4,10 +4,14 @@
 //! A command with nothing to finish or remove does not watch, and simply dies.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use crate::formats::scratch;
+
+/// `timeout` and a closing terminal send one signal twice, which is no second request.
+const ECHO: Duration = Duration::from_millis(200);
 
 type Ending = Box<dyn FnOnce() + Send>;
 
@@ -16,7 +20,7 @@ struct Plan {
     ending: Option<Ending>,
     /// Whether the caller should learn of the signal, as a shell's loop must if it is to stop.
     passes_on: bool,
-    caught: Option<i32>,
+    caught: Option<(i32, Instant)>,
 }
 
 /// A signal belongs to the whole process, so this does too.
@@ -26,6 +30,9 @@ fn plan() -> MutexGuard<'static, Plan> {
 }
 
 /// From now on, an interrupt removes the scratch folders.
+///
+/// Call it before any driver. LLVM, which several use, answers a signal by putting back the handler
+/// that it found and raising the signal again, and that must not be the default one.
 pub fn watch() -> Result<()> {
     if std::mem::replace(&mut plan().is_watching, true) { Ok(()) } else { system::listen(answer) }
 }
@@ -44,12 +51,15 @@ pub fn close_window_by(close: Ending) -> Result<()> {
 /// Once the work has ended in good order, lets the signal that ended it take its course.
 pub fn pass_on() {
     let plan = plan();
-    plan.caught.filter(|_| plan.passes_on).inspect(|&signal| system::die_of(signal));
+    plan.caught.filter(|_| plan.passes_on).inspect(|&(signal, _)| system::die_of(signal));
 }
 
 fn answer(signal: i32) {
     let mut plan = plan();
-    plan.caught = Some(signal);
+    if plan.caught.is_some_and(|(_, time)| time.elapsed() < ECHO) {
+        return;
+    }
+    plan.caught = Some((signal, Instant::now()));
     match plan.ending.take() {
         Some(end) => end(),
         None => {
@@ -65,19 +75,17 @@ mod system {
     use signal_hook::iterator::Signals;
 
     pub fn listen(answer: fn(i32)) -> anyhow::Result<()> {
-        let ignored = ignored_signals();
-        let mut signals =
-            Signals::new([SIGHUP, SIGINT, SIGTERM].iter().filter(|&signal| ignored >> (signal - 1) & 1 == 0))?;
+        let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(heeds_hang_up().then_some(SIGHUP)))?;
         std::thread::spawn(move || signals.forever().for_each(answer));
         Ok(())
     }
 
-    /// A bit for each, from signal 1. Under `nohup` a hang-up must stay ignored, so where the
-    /// system does not tell, that signal is left alone.
-    fn ignored_signals() -> u64 {
+    /// Under `nohup` it must stay ignored. Where the system does not tell, it is left alone.
+    fn heeds_hang_up() -> bool {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-        mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(1 << (SIGHUP - 1))
+        mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+            .is_some_and(|ignored| ignored & 1 << (SIGHUP - 1) == 0)
     }
 
     pub fn die_of(signal: i32) {

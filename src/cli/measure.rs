@@ -10,6 +10,7 @@ use super::input::{InputArguments, SOURCE_HELP};
 use super::options::{AnalysisArguments, DeviceArguments, check_band};
 use super::progress::progress_bar;
 use super::warn;
+use crate::dsp::audio::Weighting;
 use crate::dsp::axis::Band;
 use crate::dsp::level::{Datum, decibels};
 use crate::dsp::measure::CLEAN_WINDOW;
@@ -87,7 +88,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ("rbw_hz", json!(readings.noise_bandwidth)),
         ("window", json!(settings.framing.window.to_string())),
     ];
-    if levels.calibration.datum != Datum::FullScale {
+    if levels.calibration.datum != Datum::FullScale || levels.weighting != Weighting::None {
         facts.extend([
             ("unit", json!(levels.label())),
             ("peak_level", json!(peak.map(|peak| rounded(levels.level(peak.power, 1.0))))),
@@ -95,5 +96,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ]);
     }
     let written = print_facts(facts, arguments.json);
-    source.handle.check_recording().and(written)
+    source.handle.check_losses().and(written)
 }

@@ -1,6 +1,6 @@
 //! The groups of options that several commands share.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
@@ -151,7 +151,8 @@ pub struct WindowArguments {
 }
 
 impl WindowArguments {
-    pub fn options(&self, device: &DeviceArguments, inputs: &[&Path]) -> Result<WindowOptions> {
+    pub fn options(&self, device: &DeviceArguments, inputs: &[PathBuf]) -> Result<WindowOptions> {
+        interrupt::watch()?;
         let [screenshot, stats] = Output::each([&self.screenshot, &self.stats], inputs)?;
         Ok(WindowOptions {
             stage: device.stage(),

@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (pixels, notes) = render(&mut stage, &mut source, &job, progress)?;
     warn(notes);
     write_png(&output, *size, &pixels)?;
-    source.handle.check_recording()
+    source.handle.check_losses()
 }
 
 fn parse_size(text: &str) -> Result<[usize; 2], String> {

@@ -67,8 +67,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         has_probe || (arguments.probe.is_none() && arguments.fft.is_none()),
         Usage("--probe and --fft are for ripple, which has a probe".into())
     );
-    let inputs: Vec<&Path> =
-        [Some(&arguments.model), arguments.init.as_ref()].into_iter().flatten().map(AsRef::as_ref).collect();
+    let inputs: Vec<_> = [arguments.model.clone()].into_iter().chain(arguments.init.clone()).collect();
     match arguments.steps {
         Some(steps) => run_headless(arguments, &recipe, steps, &inputs),
         None => {
@@ -78,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[&Path]) -> Result<()> {
+fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[PathBuf]) -> Result<()> {
     let [dump, picture, csv] = Output::each([&arguments.dump, &arguments.output, &arguments.probe], inputs)?;
     let compute = arguments.device.compute()?;
     let mut run = start_run(&compute, &recipe.resolve(Some(&compute.target))?)?;

@@ -53,5 +53,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             write_spectra(out, &readings.bins, source.info.rate.is_some(), levels, &[("level", column)])
         }
     });
-    source.handle.check_recording().and(written)
+    source.handle.check_losses().and(written)
 }

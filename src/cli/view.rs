@@ -1,16 +1,19 @@
 //! `wavefall [SOURCE]`: the viewer.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use anyhow::Result;
 
 use super::input::{InputArguments, SOURCE_HELP};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments, WindowArguments};
-use crate::app::{Opening, Preferences, Wish, run_window};
+use crate::app::{NoDisplay, Opening, Preferences, Wish, run_window};
 use crate::dsp::units::parse_seconds;
 use crate::engine::{Controls, signal_of};
 use crate::source::{InputOptions, Kind, UnknownType};
+
+/// An answer to the window's question opens the source afresh, and these options would be lost.
+const LOST_BY_AN_ANSWER: &str = "frames record channel swap_iq fft window overlap trace unit calibration weighting \
+                                 remove_dc range band colormap scale detector span";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,14 +38,14 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()> {
     let Arguments { analysis, picture, .. } = arguments;
     let input = InputOptions { is_for_window: true, ..arguments.input.options() };
-    // An answer opens the source afresh, and these would be lost.
-    let may_ask = !["frames", "record", "fft", "window", "overlap", "range", "band", "span"].into_iter().any(is_given);
+    let may_ask = !LOST_BY_AN_ANSWER.split(' ').any(is_given);
     let source = match arguments.input.open_with(&arguments.source, &input) {
         Err(error) if error.is::<UnknownType>() && arguments.source != "-" && may_ask => {
-            let options = arguments.window.options(&arguments.device, &[Path::new(&arguments.source)])?;
+            let options = arguments.window.options(&arguments.device, &[arguments.source.clone().into()])?;
             let question = Opening::Question(Wish { spec: arguments.source.clone(), options: input });
             // With no window in which to ask, what is missing is the better message.
-            return run_window(options, Preferences::load(), question).map_err(|_| error);
+            return run_window(options, Preferences::load(), question)
+                .map_err(|other| if other.is::<NoDisplay>() { error } else { other });
         }
         opened => opened?,
     };
@@ -62,14 +65,13 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
         ..suited
     };
     preferences.recall(&source.handle, &mut controls, &mut look, is_given);
-    let (handle, lacks_rate) = (source.handle.clone(), info.rate.is_none() && source.kind != Kind::Pipe);
+    let lacks_rate = info.rate.is_none() && source.kind != Kind::Pipe;
     let analyzer = Box::new((source, controls, look));
     run_window(
         options,
         preferences,
         if lacks_rate && may_ask { Opening::Unsure(analyzer) } else { Opening::Analyzer(analyzer) },
-    )?;
-    handle.check_recording()
+    )
 }
 
 fn parse_span(text: &str) -> Result<f64, String> {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{self, Command, ExitStatus, Stdio};
+use std::process::{self, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -11,13 +11,11 @@ use serde::de::DeserializeOwned;
 
 use super::report::{Death, DeathKind};
 use super::worker::{REPLY_MARK, Request};
-use crate::gpu::platform::loader_variables;
+use crate::gpu::platform::children::{GRACE, kill, own_command};
 
 const LONGEST_LINE: u64 = 1 << 20;
 /// Only the end of a flood is kept.
 const KEPT_BYTES: usize = 8 << 10;
-/// A process that is stuck in the kernel cannot be killed, so no wait is endless.
-const GRACE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(20);
 
 pub struct Child {
@@ -30,9 +28,8 @@ impl Child {
     pub fn start(variables: &[(&str, OsString)]) -> io::Result<Self> {
         // One pipe for both streams keeps a driver's messages in order with the replies.
         let (reader, writer) = io::pipe()?;
-        let process = Command::new(std::env::current_exe()?)
+        let process = own_command()?
             .args(["doctor", "--worker"])
-            .envs(loader_variables())
             .envs(variables.iter().cloned())
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
@@ -104,7 +101,7 @@ impl Child {
                 break self.process.try_wait().ok().flatten();
             }
         };
-        self.kill();
+        kill(&mut self.process);
         let ended = Instant::now();
         while let Some(line) = GRACE.checked_sub(ended.elapsed()).and_then(|left| self.lines.recv_timeout(left).ok()) {
             self.keep(line.split_once(REPLY_MARK).map_or(&line, |(printed, _)| printed));
@@ -117,18 +114,11 @@ impl Child {
         let excess = self.output.ceil_char_boundary(self.output.len().saturating_sub(KEPT_BYTES));
         self.output.drain(..excess);
     }
-
-    fn kill(&mut self) {
-        let (_, started) = (self.process.kill(), Instant::now());
-        while matches!(self.process.try_wait(), Ok(None)) && started.elapsed() < GRACE {
-            thread::sleep(POLL / 10);
-        }
-    }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.kill();
+        kill(&mut self.process);
     }
 }
 

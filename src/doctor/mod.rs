@@ -12,13 +12,14 @@ pub mod report;
 mod rig;
 mod runner;
 mod scratch;
+mod selection;
 mod session;
 mod texels;
 mod worker;
 
-pub use catalogue::{Selection, UnknownCheck};
 pub use proof::prove_sharing;
 pub use runner::{Options, UnmatchedFilter, examine};
+pub use selection::Selection;
 pub use worker::serve;
 
 /// The summary that `wavefall doctor` prints, without colour. It blocks for some seconds, and is safe on any thread.

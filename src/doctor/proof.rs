@@ -1,6 +1,5 @@
 //! The viewer's proof of sharing: one pixel round trip in a child process, remembered for each driver.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
@@ -9,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::child::Child;
 use super::worker::Request;
+use crate::formats::output::Output;
 use crate::gpu::interop::{InteropChoice, Sharing};
 use crate::gpu::opencl::{Device, user_cache_folder};
 use crate::gpu::opengl::Gl;
@@ -70,11 +70,7 @@ fn entry_path(gl: &Gl, devices: &[Device]) -> Option<PathBuf> {
     Some(user_cache_folder()?.join("sharing").join(name))
 }
 
-fn remember(path: &Path, sharing: &Sharing) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec(sharing)?)?;
-    file.persist(path)?;
-    Ok(())
+fn remember(path: &Path, sharing: &Sharing) -> anyhow::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    Output::new(path, &[])?.write(|file| Ok(serde_json::to_writer(file, sharing)?))
 }

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::catalogue::{self, Check, Role, Selection};
+use super::catalogue::{self, Check, Role};
 use super::examiner::{Examiner, Heard};
 use super::report::{CheckResult, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise};
 use super::scratch::Scratch;
+use super::selection::Selection;
 use super::worker::{Checked, Order, Request, Survey};
 use crate::gpu::DeviceFilter;
 use crate::gpu::platform::{Binding, BindingChoice, has_display, set_variables};

@@ -46,7 +46,7 @@ fn stored_value(bytes: &[u8], format: &SampleFormat) -> f64 {
     }
 }
 
-/// Whether the chosen channel reaches the largest value that its type holds, or 1 for floats.
+/// Whether the chosen channel reaches the largest value that its type holds, or for wider types that of 16 bits.
 pub fn is_clipped(bytes: &[u8], format: &SampleFormat) -> bool {
     let largest = match format.encoding {
         Encoding::MuLaw | Encoding::ALaw => 0.98,

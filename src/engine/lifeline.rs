@@ -39,7 +39,17 @@ pub(super) fn run(
         counts.samples_waiting = 0;
         next = wait_for_device(&mut source, &mut counts, untended, inbox, report)?;
     }
+    // What a pipe has already delivered belongs in its recording.
+    source.stopper().stop();
+    let mut block = vec![0; BLOCK_BYTES];
+    while is_recorded_pipe(&source) {
+        source.read_or_end(&mut block, Some(PATIENCE));
+    }
     Ok(counts)
+}
+
+fn is_recorded_pipe(source: &Source) -> bool {
+    source.kind == Kind::Pipe && !source.has_ended() && source.handle.recording().is_running
 }
 
 /// A live source fills its tape meanwhile, and a pipe waits, unless it is being recorded.
@@ -53,8 +63,7 @@ fn wait_for_device(
 ) -> Result<Option<(Compute, Controls)>> {
     let mut block = Vec::new();
     loop {
-        let must_read = source.kind == Kind::Pipe && !source.has_ended() && source.handle.recording().is_running;
-        match inbox.recv_timeout(if must_read { Duration::ZERO } else { Duration::MAX }) {
+        match inbox.recv_timeout(if is_recorded_pipe(source) { Duration::ZERO } else { Duration::MAX }) {
             Ok(Command::Resume(parts)) => return Ok(Some(*parts)),
             Ok(Command::Suspend) => {
                 untended = None;

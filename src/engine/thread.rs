@@ -59,6 +59,10 @@ impl<Command, Report> Thread<Command, Report> {
     pub fn close(&mut self) -> bool {
         self.commands = None;
         self.is_closing.store(true, Ordering::Relaxed);
+        self.has_ended()
+    }
+
+    pub fn has_ended(&self) -> bool {
         self.handle.as_ref().is_none_or(JoinHandle::is_finished)
     }
 

@@ -2,11 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use crate::dsp::units::duration_text;
 use crate::fft::Compute;
 use crate::gpu::Choice;
 use crate::gpu::opencl::Device;
-use crate::gpu::platform::loader_variables;
+use crate::gpu::platform::children::{kill, own_command};
 use crate::sims::user::{Compiled, KernelReport, Script};
 use crate::sims::{Model, Pane, Phase, Setup, Stroke, Values};
 
@@ -60,9 +60,9 @@ pub fn try_out(setup: &Setup, device: &Device, clock: (u64, f64), cancel: &Atomi
         device: device.index,
     };
     let line = serde_json::to_string(&request)?;
-    let mut command = Command::new(own_program()?);
+    let mut command = own_command()?;
     // NVIDIA's driver says nothing of registers when its own cache has the program.
-    command.arg("trial").envs(loader_variables()).env("CUDA_CACHE_DISABLE", "1");
+    command.arg("trial").env("CUDA_CACHE_DISABLE", "1");
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -70,8 +70,7 @@ pub fn try_out(setup: &Setup, device: &Device, clock: (u64, f64), cancel: &Atomi
         .spawn()
         .context("cannot start the trial process")?;
     let outcome = supervise(&mut child, &line, cancel);
-    let _ = child.kill();
-    let status = child.wait()?;
+    let status = kill(&mut child).map_or("it is stuck".into(), |status| status.to_string());
     let reports = outcome?.ok_or_else(|| {
         anyhow!("{} was refused: its trial step crashed ({status}). Look for an index out of bounds", request.name)
     })?;
@@ -88,11 +87,6 @@ pub fn try_out(setup: &Setup, device: &Device, clock: (u64, f64), cancel: &Atomi
         );
     }
     Ok(reports)
-}
-
-/// On Linux this still works after the program's file has been replaced.
-fn own_program() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { env::current_exe() }
 }
 
 /// `None` if the child ended without a verdict.

@@ -34,8 +34,8 @@ struct Worker<'a> {
     automatic_range: Option<LevelRange>,
     last_survey: Option<Instant>,
     notes: Vec<String>,
-    /// For a pipe: when its first samples came, by both clocks.
-    arrival: Option<(Instant, DateTime)>,
+    /// For a pipe: when its first block came, where that ended, and so the time of sample 0.
+    arrival: Option<(Instant, u64, DateTime)>,
     request: Option<(Option<Box<Snapshot>>, usize)>,
     in_flight: Option<(Fence, Report)>,
     has_news: bool,
@@ -208,7 +208,8 @@ impl Worker<'_> {
             self.pacer.advance(source, controls.speed, samples, started.elapsed());
         }
         if samples > 0 && source.kind == Kind::Pipe {
-            self.arrival.get_or_insert_with(|| (Instant::now(), time_before_now(0, None)));
+            let so_far = source.position();
+            self.arrival.get_or_insert_with(|| (Instant::now(), so_far, time_before_now(so_far, source.info.rate)));
         }
         let has_caught_up = !was_playing && review.is_none();
         if has_caught_up || self.activity() == Activity::Ended {
@@ -323,8 +324,8 @@ impl Worker<'_> {
     }
 
     fn arrival_time(&self) -> Option<DateTime> {
-        let ((instant, time), rate) = (self.arrival?, self.player.source.info.rate?);
-        let lag = instant.elapsed().as_secs_f64() - self.player.source.position() as f64 / rate;
+        let ((instant, since, time), rate) = (self.arrival?, self.player.source.info.rate?);
+        let lag = instant.elapsed().as_secs_f64() - (self.player.source.position() - since) as f64 / rate;
         (lag.abs() < CLOCK_TOLERANCE_SECONDS).then_some(time)
     }
 

@@ -4,13 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use atomic_write_file::AtomicWriteFile;
 
-/// A path as typed into a field, where no shell has dealt with a leading `~`.
-pub fn expand_home(typed: &str) -> PathBuf {
-    typed.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| typed.into(), |(rest, home)| home.join(rest))
-}
+/// File systems allow 255, and the new file first has a name that is 8 longer.
+const LONGEST_NAME: usize = 247;
 
 /// A path that has been checked before the work whose result it will hold.
 #[derive(Clone, Debug)]
@@ -22,16 +20,22 @@ pub struct Output(PathBuf);
 pub struct Staged<'a>(&'a Output, Option<AtomicWriteFile>);
 
 impl Output {
-    pub fn new(path: &Path, inputs: &[&Path]) -> Result<Self> {
+    pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let output = Self(resolve(path));
         if output.0.is_file() && inputs.iter().any(|input| resolve(input) == output.0) {
-            bail!("{} is the input, and would be overwritten. Choose another name", path.display());
+            bail!("{} is the input or its recording, and would be overwritten. Choose another name", path.display());
         }
         if output.0.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{} is a folder. Give a file name", path.display());
         }
         if !output.is_stream() {
-            AtomicWriteFile::open(&output.0).with_context(|| {
+            let name_bytes = output.0.file_name().map_or(0, |name| name.len());
+            ensure!(
+                name_bytes <= LONGEST_NAME,
+                "{} is over the limit of {LONGEST_NAME} bytes in a name",
+                path.display()
+            );
+            output.begin().with_context(|| {
                 format!("cannot write {}. Choose a folder that exists and is writable", path.display())
             })?;
         }
@@ -39,7 +43,7 @@ impl Output {
     }
 
     /// A command's optional outputs, of which no two may be one file.
-    pub fn each<const N: usize>(paths: [&Option<PathBuf>; N], inputs: &[&Path]) -> Result<[Option<Self>; N]> {
+    pub fn each<const N: usize>(paths: [&Option<PathBuf>; N], inputs: &[PathBuf]) -> Result<[Option<Self>; N]> {
         let mut outputs = [const { None::<Self> }; N];
         for (index, path) in paths.into_iter().enumerate() {
             let Some(path) = path else { continue };
@@ -71,12 +75,21 @@ impl Output {
                     outcome => outcome.map(|()| None),
                 };
             }
-            let new = AtomicWriteFile::open(&self.0)?;
+            let new = self.begin()?;
             fill_file(new.as_file())?;
             new.sync_all()?;
             Ok(Some(new))
         };
         Ok(Staged(self, stage().with_context(|| self.cannot_write())?))
+    }
+
+    fn begin(&self) -> io::Result<AtomicWriteFile> {
+        #[cfg_attr(not(unix), allow(unused_mut))]
+        let mut options = AtomicWriteFile::options();
+        // Network drives and containers refuse a change of owner even to root.
+        #[cfg(unix)]
+        atomic_write_file::unix::OpenOptionsExt::preserve_owner(&mut options, false);
+        options.open(&self.0)
     }
 
     fn cannot_write(&self) -> String {
@@ -124,7 +137,7 @@ mod tests {
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 
-        assert!(Output::new(&folder.path().join("./out.txt"), &[&path]).is_err());
+        assert!(Output::new(&folder.path().join("./out.txt"), std::slice::from_ref(&path)).is_err());
         assert!(Output::new(folder.path(), &[]).is_err());
         assert!(Output::new(&folder.path().join("new/"), &[]).is_err());
         assert!(Output::new(&folder.path().join("missing/out.txt"), &[]).is_err());

@@ -63,12 +63,13 @@ impl Chapters {
 
     /// `center` stands in for the first capture's, and the others move with it. A capture that changes nothing opens no chapter.
     pub(super) fn of_captures(info: &Info, captures: &[Capture], center: Option<f64>) -> Self {
-        let mut chapters = vec![Chapter::opening(info)];
+        let (mut chapters, first_center) =
+            (vec![Chapter::opening(info)], captures.iter().find_map(|capture| capture.center));
         for (before, capture) in captures.iter().zip(captures.iter().skip(1)) {
             let last = chapters[chapters.len() - 1];
             let has_jumped = (before.stream_index.zip(capture.stream_index))
                 .is_some_and(|(from, to)| to != from + (capture.start - before.start));
-            let offset = capture.center.zip(captures[0].center).map_or(0.0, |(own, first)| own - first);
+            let offset = capture.center.zip(first_center).map_or(0.0, |(own, first)| own - first);
             let center = center.map(|center| center + offset).or(capture.center);
             let seam = if center != last.center {
                 Seam::Retune

@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
@@ -13,7 +12,7 @@ use super::live::Remote;
 use super::recorder::{Recorder, Recording};
 use super::tape::Tape;
 use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
-use crate::formats::sigmf::{Annotation, Meta};
+use crate::formats::sigmf::{Annotation, DATA, Meta, with_ending};
 
 /// Past any sample that the demo will play, and far from overflow.
 const ENDLESS: u64 = 1 << 52;
@@ -45,6 +44,8 @@ pub struct Handle {
     pub(super) first: u64,
     pub(super) end: Option<u64>,
     pub(super) recording: Arc<Mutex<Recording>>,
+    /// The first, where a reader went on in spite of it.
+    pub(super) read_failure: Arc<OnceLock<String>>,
 }
 
 impl Handle {
@@ -55,16 +56,13 @@ impl Handle {
         }
     }
 
-    /// What no output may replace. The samples come first.
-    pub fn inputs(&self) -> Vec<&Path> {
-        let named = match self.kind {
-            // The shell may have put a file there.
-            Kind::Pipe if self.spec == "-" => Some(Path::new("/dev/stdin")),
-            // A collection is neither samples nor their metadata.
-            Kind::File => Some(Path::new(&self.spec)),
-            _ => None,
-        };
-        self.files.iter().map(PathBuf::as_path).chain(named).collect()
+    /// What no output may replace.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        // The shell may have put a file there.
+        let piped = (self.spec == "-").then(|| "/dev/stdin".into());
+        let recording = Some(self.recording()).filter(|recording| recording.is_running);
+        let recorded = recording.into_iter().flat_map(|recording| [with_ending(&recording.path, DATA), recording.path]);
+        self.files.iter().cloned().chain(piped).chain(recorded).collect()
     }
 
     /// The samples that can be read again. For a stream, those that are still kept, at the present rate.
@@ -162,7 +160,7 @@ impl Handle {
     /// Starts a SigMF recording at `path`, which may lack its ending.
     pub fn record(&self, path: &Path) -> Result<()> {
         let tape = self.tape().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
-        drop(tape.set_recorder(None));
+        self.finish_recording();
         let rate = self.chapters.at(u64::MAX).rate;
         let recorder =
             Recorder::start(path, self.info.format, rate, self.recording.clone()).context("cannot record")?;
@@ -172,13 +170,20 @@ impl Handle {
 
     /// Returns at once. `recording` says when the last samples are on disk.
     pub fn stop_recording(&self) {
-        let recorder = self.tape().and_then(|tape| tape.set_recorder(None));
-        thread::spawn(move || drop(recorder));
+        self.tape().into_iter().for_each(Tape::stop_recorder);
     }
 
-    /// For a command, whose exit status must tell of a recording that is not whole.
-    pub fn check_recording(&self) -> Result<()> {
-        self.recording().fault.map_or(Ok(()), |fault| Err(anyhow::Error::msg(fault)))
+    /// Waits until the last samples are on disk.
+    pub fn finish_recording(&self) {
+        drop(self.tape().and_then(|tape| tape.set_recorder(None)));
+    }
+
+    /// The exit status must tell of a recording that is not whole, or of samples that could not be read.
+    pub fn check_losses(&self) -> Result<()> {
+        self.recording()
+            .fault
+            .or(self.read_failure.get().cloned())
+            .map_or(Ok(()), |fault| Err(anyhow::Error::msg(fault)))
     }
 
     /// The recording that is running, or else the last.

@@ -194,6 +194,7 @@ impl Source {
     pub fn read_or_end(&mut self, room: &mut [u8], patience: Option<Duration>) -> usize {
         self.read(room, patience).unwrap_or_else(|error| {
             self.warn(format!("{error:#}"));
+            self.handle.read_failure.get_or_init(|| format!("{error:#}"));
             (self.end, self.feeder) = (Some(self.position), None);
             0
         })

@@ -137,7 +137,8 @@ impl Source {
         path: Option<&Path>,
         options: &InputOptions,
     ) -> Result<Self> {
-        let mut pipe = Pipe::new(reader);
+        let recording = Arc::default();
+        let mut pipe = Pipe::new(reader, Arc::clone(&recording));
         let named_format = path.and_then(raw::format_of_path);
         // With a known type the wait can be cut short, so that a silent writer cannot hold up the window.
         let patience = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_PATIENCE);
@@ -154,6 +155,7 @@ impl Source {
         // The header's length may have wrapped, so the pipe itself says where the samples end.
         let Cut { first, count } = Cut::new(&source.info, options)?;
         (source.feeder, source.end) = (Some(Feeder::by_reader(tape)), count.map(|count| first + count));
+        source.handle.recording = recording;
         source.handle.files.extend(path.map(Path::to_owned));
         Ok(source)
     }
@@ -229,6 +231,7 @@ impl Source {
             first,
             end,
             recording: Arc::default(),
+            read_failure: Arc::default(),
         };
         Ok(Self { warnings, ..Self::new(handle, bytes) })
     }

@@ -64,17 +64,24 @@ impl Recorder {
         let (shared_backlog, shared_state, first_name) =
             (backlog.clone(), state.clone(), files.meta.with_extension(""));
         let thread = thread::spawn(move || {
-            let write_all = || -> Result<()> {
-                for piece in inbox {
-                    if piece.chapter.rate != files.rate {
-                        // A SigMF recording has one rate.
-                        files.data.sync_all()?;
-                        files = Files::create(free_name(&first_name), format, piece.chapter.rate)?;
-                        update(&shared_state, |state| state.path = files.meta.clone());
+            let mut write_all = || -> Result<()> {
+                while let Ok(first) = inbox.recv() {
+                    // All that wait go together, or a stream full of gaps would fall ever further behind.
+                    let waiting: Vec<_> = [first].into_iter().chain(inbox.try_iter()).collect();
+                    for pieces in waiting.chunk_by(|a, b| a.chapter.rate == b.chapter.rate) {
+                        if pieces[0].chapter.rate != files.rate {
+                            // A SigMF recording has one rate.
+                            files.data.sync_all()?;
+                            files = Files::create(free_name(&first_name), format, pieces[0].chapter.rate)?;
+                            update(&shared_state, |state| state.path = files.meta.clone());
+                        }
+                        files.describe(pieces)?;
+                        for piece in pieces {
+                            files.data.write_all(&Document::stored(&format, &piece.bytes))?;
+                            shared_backlog.fetch_sub(piece.bytes.len(), Ordering::Relaxed);
+                            update(&shared_state, |state| state.bytes += piece.bytes.len() as u64);
+                        }
                     }
-                    files.write(&piece)?;
-                    shared_backlog.fetch_sub(piece.bytes.len(), Ordering::Relaxed);
-                    update(&shared_state, |state| state.bytes += piece.bytes.len() as u64);
                 }
                 Ok(files.data.sync_all()?)
             };
@@ -97,6 +104,7 @@ impl Recorder {
 
     /// Never waits.
     pub fn take(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
+        let Some(pieces) = &self.pieces else { return };
         if self.is_behind() {
             let fault = || "the disk is too slow, so the recording has gaps".into();
             return update(&self.state, |state| _ = state.fault.get_or_insert_with(fault));
@@ -104,16 +112,19 @@ impl Recorder {
         let time = time_before_now((bytes.len() / self.stride) as u64, chapter.rate);
         let piece = Piece { start, bytes: bytes.to_vec(), chapter: *chapter, time };
         self.backlog.fetch_add(bytes.len(), Ordering::Relaxed);
-        if let Some(pieces) = &self.pieces {
-            // A writer that has failed has already said so.
-            let _ = pieces.send(piece);
-        }
+        // A writer that has failed has already said so.
+        let _ = pieces.send(piece);
+    }
+
+    /// Takes no more, and goes on writing what it has.
+    pub fn stop(&mut self) {
+        self.pieces = None;
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.pieces = None;
+        self.stop();
         if let Some(thread) = self.thread.take() {
             let _ = thread.join();
         }
@@ -153,21 +164,24 @@ impl Files {
         Ok(Self { meta, output, document, data, rate, format, samples: 0, expected: None })
     }
 
-    fn write(&mut self, piece: &Piece) -> Result<()> {
-        if self.expected != Some(piece.start) || piece.start == piece.chapter.start {
-            self.document.add_capture(&Capture {
-                start: self.samples,
-                center: piece.chapter.center,
-                time: Some(piece.time),
-                header_bytes: 0,
-                stream_index: Some(piece.start),
-            });
-            self.document.write(&self.output)?;
+    /// Puts on disk the captures that begin among `pieces`, which must be written next.
+    fn describe(&mut self, pieces: &[Piece]) -> Result<()> {
+        let mut has_changed = false;
+        for piece in pieces {
+            if self.expected != Some(piece.start) || piece.start == piece.chapter.start {
+                has_changed = true;
+                self.document.add_capture(&Capture {
+                    start: self.samples,
+                    center: piece.chapter.center,
+                    time: Some(piece.time),
+                    header_bytes: 0,
+                    stream_index: Some(piece.start),
+                });
+            }
+            let count = (piece.bytes.len() / self.format.stride_bytes()) as u64;
+            (self.samples, self.expected) = (self.samples + count, Some(piece.start + count));
         }
-        self.data.write_all(&Document::stored(&self.format, &piece.bytes))?;
-        let count = (piece.bytes.len() / self.format.stride_bytes()) as u64;
-        (self.samples, self.expected) = (self.samples + count, Some(piece.start + count));
-        Ok(())
+        if has_changed { self.document.write(&self.output) } else { Ok(()) }
     }
 }
 

@@ -154,6 +154,11 @@ impl Tape {
         }
     }
 
+    /// It stays here, so that whoever closes the tape waits for its last samples.
+    pub fn stop_recorder(&self) {
+        self.reel().recorder.iter_mut().for_each(Recorder::stop);
+    }
+
     /// Returns the one that it replaces.
     pub fn set_recorder(&self, recorder: Option<Recorder>) -> Option<Recorder> {
         std::mem::replace(&mut self.reel().recorder, recorder)

@@ -33,6 +33,7 @@ const KEYS: [(&str, &[(&str, &str)]); 4] = [
         &[
             ("Ctrl+O, Ctrl+L", "Open a file, choose a source"),
             ("Ctrl+P, T, G, E, B", "Export view, traces, spectrogram, selection, events"),
+            ("Ctrl+Q", "Quit"),
             ("1 to 6", "Analyser, simulations, image, your kernels"),
             ("F11, F2, ?", "Full screen, diagnostics, this list"),
         ],

@@ -9,13 +9,13 @@ use super::AnalyzerScreen;
 use crate::analyzer::Trace;
 use crate::app::Request;
 use crate::app::background::Background;
-use crate::app::browse::{Browsing, NO_DIALOG};
+use crate::app::browse::{Browsing, NO_DIALOG, expand_home};
 use crate::dsp::level::decibels;
 use crate::engine::export::{axes_path, export_band, export_spectrogram};
 use crate::engine::{Effort, Readings};
 use crate::fft::Compute;
 use crate::formats::csv::{Event, write_events, write_spectra};
-use crate::formats::output::{Output, expand_home};
+use crate::formats::output::Output;
 use crate::formats::sigmf::{DATA, META, with_ending};
 use crate::source::live::time_before_now;
 use crate::ui::dialogs::{Answer, SaveAs};
@@ -76,12 +76,28 @@ pub(super) struct Exports {
     traces: Option<PathBuf>,
     /// It waits this many frames for the dialog to be gone.
     picture: Option<(PathBuf, u8)>,
-    jobs: Vec<(Effort, Background<Result<String>>)>,
+    jobs: Vec<Job>,
+    /// One that was waiting has been given up, and the user has yet to hear of it.
+    was_cut_off: bool,
+}
+
+struct Job {
+    effort: Effort,
+    outcome: Background<Result<String>>,
+    uses_device: bool,
 }
 
 impl Exports {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, question: None, browsing: None, traces: None, picture: None, jobs: Vec::new() }
+        Self {
+            folder,
+            question: None,
+            browsing: None,
+            traces: None,
+            picture: None,
+            jobs: Vec::new(),
+            was_cut_off: false,
+        }
     }
 
     pub fn is_taking_picture(&self) -> bool {
@@ -94,15 +110,22 @@ impl Exports {
 
     /// How far the slowest job has got.
     pub fn percent(&self) -> Option<u32> {
-        self.jobs.iter().map(|(effort, _)| effort.percent()).min()
+        self.jobs.iter().map(|job| job.effort.percent()).min()
     }
 
     pub fn cancel(&self) {
-        self.jobs.iter().for_each(|(effort, _)| effort.cancel());
+        self.jobs.iter().for_each(|job| job.effort.cancel());
+    }
+
+    /// Gives up those that need the device. Says whether they have let go of it.
+    pub fn suspend(&mut self) -> bool {
+        self.was_cut_off |= self.traces.take().is_some() | self.picture.take().is_some();
+        let on_device = self.jobs.iter().filter(|job| job.uses_device && !job.outcome.is_finished());
+        on_device.inspect(|job| job.effort.cancel()).count() == 0
     }
 
     pub fn is_idle(&self) -> bool {
-        self.jobs.iter().all(|(_, job)| job.is_finished())
+        self.jobs.iter().all(|job| job.outcome.is_finished())
     }
 }
 
@@ -174,8 +197,9 @@ impl AnalyzerScreen {
             *frames = frames.saturating_sub(1);
             ui.ctx().request_repaint();
         }
-        let mut outcomes = Vec::new();
-        self.exports.jobs.retain(|(_, job)| job.take().map(|outcome| outcomes.push(outcome)).is_none());
+        let cut_off = std::mem::take(&mut self.exports.was_cut_off);
+        let mut outcomes = Vec::from_iter(cut_off.then(|| Err(anyhow::anyhow!("Not exported: the device failed"))));
+        self.exports.jobs.retain(|job| job.outcome.take().map(|outcome| outcomes.push(outcome)).is_none());
         outcomes.into_iter().for_each(|outcome| self.announce_outcome(outcome));
         if !self.exports.jobs.is_empty() {
             ui.ctx().request_repaint_after_secs(0.25);
@@ -215,6 +239,7 @@ impl AnalyzerScreen {
             Purpose::Export(Export::Spectrogram) => {
                 let (compute, clip, controls) = (compute()?, self.clip(shown, legend.axis.band), self.controls);
                 self.start_job(path, move |path, effort| export_spectrogram(&compute, &clip, &controls, path, effort));
+                self.exports.jobs.last_mut().into_iter().for_each(|job| job.uses_device = true);
             }
             Purpose::Export(Export::Selection) => {
                 let selection = self.selection.as_ref().context("nothing is selected")?;
@@ -282,6 +307,6 @@ impl AnalyzerScreen {
         let effort = Effort::default();
         let watched = effort.clone();
         let job = move || write(&path, &watched).map(|()| format!("Saved {}", path.display())).context("Not exported");
-        self.exports.jobs.push((effort, Background::start(self.wake.clone(), job)));
+        self.exports.jobs.push(Job { effort, outcome: Background::start(self.wake.clone(), job), uses_device: false });
     }
 }

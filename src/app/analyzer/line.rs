@@ -83,7 +83,7 @@ impl Line {
         let _ = self.check();
         self.unread.retain(|report| matches!(report, Report::Hits(_)));
         (self.spent, self.awaited_width, self.is_stale, self.followed) = (None, None, false, None);
-        self.state == State::Suspended
+        self.state == State::Suspended || self.engine.has_ended()
     }
 
     pub fn revive(&mut self, context: &Context, controls: Controls) -> Result<()> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use egui::{Key, Painter, Ui};
 
-use crate::analyzer::Trace;
+use crate::analyzer::{Detector, Trace};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::{Band, FrequencyAxis};
 use crate::dsp::measure::{Figures, Peak, Spectrum};
@@ -22,7 +22,7 @@ struct Reference {
     readings: Readings,
     trace: Trace,
     /// Its powers as they were last folded to the plot.
-    pixels: Option<(FrequencyAxis, Vec<f64>)>,
+    pixels: Option<((FrequencyAxis, Detector), Vec<f64>)>,
 }
 
 /// What depends only on the readings, and on these: the trace, the band and the octaves.

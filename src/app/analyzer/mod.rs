@@ -352,7 +352,7 @@ impl Screen for AnalyzerScreen {
         self.listener = None;
         self.view.forget_picture();
         self.overview.take_if(Overview::wind_down);
-        self.deck.suspend() && self.overview.is_none()
+        self.deck.suspend() & self.exports.suspend() & self.overview.is_none()
     }
 
     fn ask_for_less(&mut self) -> Option<String> {

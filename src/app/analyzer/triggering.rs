@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::deck::Deck;
 use crate::analyzer::Framing;
+use crate::app::browse::expand_home;
 use crate::dsp::bursts::Burst;
 use crate::dsp::mask::Mask;
 use crate::engine::{Command, Controls, Hits, MOST_EVENTS, Saving, SharedTally};
-use crate::formats::output::expand_home;
 use crate::ui::analyzer_panel::trigger::{Choices, Mode};
 
 /// How many neighbours in the list a burst that is found again is compared with.

@@ -41,7 +41,7 @@ pub enum Stop {
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         match error {
-            Error::Limit { .. } => Self::Unsupported(error.brief()),
+            Error::Limit { .. } | Error::OutOfMemory { .. } => Self::Unsupported(error.brief()),
             _ => Self::Failed(error.brief()),
         }
     }

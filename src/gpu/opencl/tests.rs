@@ -159,7 +159,7 @@ fn views_and_transfers_are_bounds_checked() {
     assert!(view(1, 5, 10).unwrap().slice_lines(3, 3).is_err());
     assert!(matches!(queue.read(&buffer, 99..101), Err(Error::OutOfBounds(_))));
     assert!(matches!(queue.write(&buffer, 100, &[1]), Err(Error::OutOfBounds(_))));
-    assert!(matches!(Buffer::<u32>::new(queue.context(), usize::MAX / 2), Err(Error::Limit { .. })));
+    assert!(matches!(Buffer::<u32>::new(queue.context(), usize::MAX / 2), Err(Error::OutOfMemory { .. })));
 }
 
 #[test]

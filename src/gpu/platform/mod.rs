@@ -1,5 +1,6 @@
 //! What differs between operating systems: library names, and how an OpenGL context is made.
 
+pub mod children;
 mod context;
 mod handles;
 mod libraries;

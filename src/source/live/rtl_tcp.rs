@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::net::{Peer, TcpLink};
+use super::remote::Extras;
 use super::{Endpoint, Flow, Link, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::source::describe::Stated;
@@ -31,6 +32,7 @@ struct RtlLink {
     /// Bytes since the greeting, until the stale ones are past.
     received: usize,
     applied: Option<Tuning>,
+    extras: Extras,
 }
 
 /// What the protocol's whole numbers make of `wanted`.
@@ -58,11 +60,10 @@ impl Link for RtlLink {
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
         let new = nearest(wanted)?;
         let has_changed = |of: fn(&Tuning) -> Option<f64>| self.applied.is_none_or(|old| of(&old) != of(&new));
-        // Unless asked, the correction and the bias tee stay as the server was started.
-        let (old_ppm, old_bias) = self.applied.map_or((0.0, false), |old| (old.ppm, old.bias_tee));
+        let [sends_ppm, sends_bias] = self.extras.to_send(self.applied.as_ref(), &new);
         let commands = [
             (RATE, has_changed(|tuning| Some(tuning.rate)).then_some(new.rate as u32)),
-            (PPM, (new.ppm != old_ppm).then_some((new.ppm as i32).cast_unsigned())),
+            (PPM, sends_ppm.then_some((new.ppm as i32).cast_unsigned())),
             (FREQUENCY, has_changed(|tuning| Some(tuning.center)).then_some(new.center as u32)),
             (MANUAL_GAIN, has_changed(|tuning| tuning.gain).then_some(new.gain.is_some().into())),
             (
@@ -71,7 +72,7 @@ impl Link for RtlLink {
                     .filter(|_| has_changed(|tuning| tuning.gain))
                     .map(|gain| ((gain * 10.0).round() as i32).cast_unsigned()),
             ),
-            (BIAS_TEE, (new.bias_tee != old_bias).then_some(new.bias_tee.into())),
+            (BIAS_TEE, sends_bias.then_some(new.bias_tee.into())),
         ];
         let bytes =
             commands.into_iter().filter_map(|(code, value)| Some([&[code][..], &value?.to_be_bytes()].concat()));
@@ -87,11 +88,12 @@ impl Link for RtlLink {
 
 pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
     let (peer, tuning) = (Peer::parse(address, Some(PORT))?, nearest(&Tuning::asked_by(options))?);
+    let extras = Extras::default();
     let connect = move || -> Result<Box<dyn Link>> {
         let (mut link, mut greeting) = (TcpLink::connect(&peer)?, Vec::new());
         link.gather(&mut greeting, GREETING_BYTES)?;
         ensure!(greeting.starts_with(b"RTL0"), "it is no rtl_tcp server. For raw samples, use tcp:// with --format");
-        Ok(Box::new(RtlLink { link, received: greeting.len() - GREETING_BYTES, applied: None }))
+        Ok(Box::new(RtlLink { link, received: greeting.len() - GREETING_BYTES, applied: None, extras: extras.clone() }))
     };
     let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
     let radio = Radio { tuning, gains: 0.0..=49.6, rates: USUAL_RATES.into() };

@@ -117,7 +117,7 @@ impl Plot<'_> {
         painter: &Painter,
         reference: &Spectrum<'_>,
         noise_bandwidth: f64,
-        cache: &mut Option<(FrequencyAxis, Vec<f64>)>,
+        cache: &mut Option<((FrequencyAxis, Detector), Vec<f64>)>,
     ) {
         let (pane, axis, levels) = (self.layout.spectrum, self.legend.axis, self.look.levels);
         let width = pane.width() as usize;
@@ -130,9 +130,10 @@ impl Plot<'_> {
             powers if self.legend.detector == Detector::Peak => powers.iter().copied().fold(0.0, f64::max),
             powers => powers.iter().sum::<f64>() / powers.len() as f64,
         };
-        cache.take_if(|(of, powers)| *of != axis || powers.len() != width);
+        let folding = (axis, self.legend.detector);
+        cache.take_if(|(of, powers)| *of != folding || powers.len() != width);
         let (_, powers) = cache
-            .get_or_insert_with(|| (axis, reference.bins.pixel_spans(&axis, width).into_iter().map(fold).collect()));
+            .get_or_insert_with(|| (folding, reference.bins.pixel_spans(&axis, width).into_iter().map(fold).collect()));
         let points = powers.iter().enumerate().filter_map(|(column, power)| {
             let x = pane.left() + column as f32 + 0.5;
             let frequency =

@@ -5,7 +5,7 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_long, c_longlong, c_void};
 use std::ops::RangeInclusive;
 use std::ptr::{NonNull, null};
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{env, slice};
 
@@ -173,6 +173,13 @@ impl Soapy {
         let arguments = CString::new(arguments)?;
         // SAFETY: the string outlives the call.
         let handle = NonNull::new(unsafe { (self.make)(arguments.as_ptr()) }).ok_or_else(|| self.error())?;
+        let mut in_use = open_devices();
+        if in_use.contains(&handle.addr().get()) {
+            // SAFETY: this gives back only the reference that `make` has just added.
+            unsafe { (self.unmake)(handle.as_ptr()) };
+            bail!("the radio is still open, and its driver has not let go of it");
+        }
+        in_use.push(handle.addr().get());
         Ok(Device { soapy: self, handle, stream: None })
     }
 
@@ -186,6 +193,12 @@ impl Soapy {
     }
 }
 
+/// The library hands out one device again for the same arguments, so those that have a `Device` are listed.
+fn open_devices() -> MutexGuard<'static, Vec<usize>> {
+    static ADDRESSES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    ADDRESSES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// An open radio. Its stream, if any, is active.
 pub struct Device {
     soapy: &'static Soapy,
@@ -194,7 +207,7 @@ pub struct Device {
     stream: Option<(NonNull<c_void>, usize)>,
 }
 
-// SAFETY: a SoapySDR device belongs to no thread, and this is the only pointer to it.
+// SAFETY: a SoapySDR device belongs to no thread, and `open` makes only one `Device` of each.
 unsafe impl Send for Device {}
 
 pub enum Read {
@@ -307,7 +320,8 @@ impl Device {
         let stream = NonNull::new(stream).ok_or_else(|| self.soapy.error().context("the radio will not stream"))?;
         self.stream = Some((stream, (2 * bits).div_ceil(8).max(1)));
         // SAFETY: the stream is this device's, and open.
-        self.soapy.check(unsafe { (self.soapy.activate)(device, stream.as_ptr(), 0, 0, 0) }, "to start")
+        let started = self.soapy.check(unsafe { (self.soapy.activate)(device, stream.as_ptr(), 0, 0, 0) }, "to start");
+        started.inspect_err(|_| self.stop())
     }
 
     pub fn stop(&mut self) {
@@ -350,6 +364,7 @@ impl Device {
 impl Drop for Device {
     fn drop(&mut self) {
         self.stop();
+        open_devices().retain(|&address| address != self.handle.addr().get());
         // SAFETY: the device is open, has no stream, and is not used again.
         unsafe { (self.soapy.unmake)(self.handle.as_ptr()) };
     }

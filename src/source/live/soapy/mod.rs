@@ -6,9 +6,10 @@ mod binding;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use self::binding::{Device, Read, Soapy};
+use super::remote::Extras;
 use super::{Endpoint, Flow, Link, Offer, POLL, Radio, Tuning};
 use crate::dsp::sample::{Encoding, RATES, SampleFormat};
 use crate::dsp::units::with_prefix;
@@ -25,6 +26,7 @@ struct SoapyLink {
     room: Vec<u64>,
     /// What was asked for last, and what came of it.
     applied: Option<(Tuning, Tuning)>,
+    extras: Extras,
 }
 
 /// A radio's own type, unless its full scale is not that type's. Floats always have full scale at 1.
@@ -49,8 +51,8 @@ fn nearest_rate(ranges: &[RangeInclusive<f64>], wanted: f64) -> f64 {
 }
 
 impl SoapyLink {
-    fn new(device: Device, format: &'static str) -> Self {
-        Self { device, format, room: vec![0; READ_WORDS], applied: None }
+    fn new(device: Device, format: &'static str, extras: Extras) -> Self {
+        Self { device, format, room: vec![0; READ_WORDS], applied: None, extras }
     }
 
     fn set_rate(&mut self, wanted: f64) -> Result<f64> {
@@ -93,15 +95,15 @@ impl Link for SoapyLink {
         let kept = |of: fn(&Tuning) -> Option<f64>| {
             applied.filter(|(asked, got)| [of(asked), of(got)].contains(&of(wanted))).map(|(_, got)| got)
         };
-        // Unless asked, the correction and the bias tee stay as the driver has them.
-        let (old_ppm, old_bias) = applied.map_or((0.0, false), |(asked, _)| (asked.ppm, asked.bias_tee));
+        let [sends_ppm, sends_bias] = self.extras.to_send(applied.as_ref().map(|(asked, _)| asked), wanted);
         let rate = kept(|tuning| Some(tuning.rate)).map_or_else(|| self.set_rate(wanted.rate), |old| Ok(old.rate))?;
-        let center = self.set_center(wanted, wanted.ppm != old_ppm)?;
+        let center = self.set_center(wanted, sends_ppm)?;
         let gain = kept(|tuning| tuning.gain).map_or_else(|| self.device.set_gain(wanted.gain), |old| Ok(old.gain))?;
-        if wanted.bias_tee != old_bias {
-            let key = self.device.setting_keys().into_iter().find(|key| key.to_lowercase().contains("bias"));
-            let key = key.context("the radio has no bias tee that SoapySDR can switch")?;
-            self.device.write_setting(&key, if wanted.bias_tee { c"true" } else { c"false" })?;
+        if sends_bias {
+            match self.device.setting_keys().into_iter().find(|key| key.to_lowercase().contains("bias")) {
+                Some(key) => self.device.write_setting(&key, if wanted.bias_tee { c"true" } else { c"false" })?,
+                None => ensure!(!wanted.bias_tee, "the radio has no bias tee that SoapySDR can switch"),
+            }
         }
         Ok(self.applied.insert((*wanted, Tuning { center, rate, gain, ..*wanted })).1)
     }
@@ -121,7 +123,8 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
     if options.rate.is_none() {
         wanted.rate = nearest_rate(&ranges, wanted.rate);
     }
-    let mut link = SoapyLink::new(device, format);
+    let extras = Extras::default();
+    let mut link = SoapyLink::new(device, format, extras.clone());
     let tuning = link.tune(&wanted)?;
 
     let mut rates: Vec<_> = USUAL_RATES.into_iter().map(|rate| nearest_rate(&ranges, rate)).collect();
@@ -129,7 +132,8 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
     let format_of_samples = SampleFormat { big_endian: cfg!(target_endian = "big"), ..SampleFormat::complex(encoding) };
     let stated = Stated { format: Some(format_of_samples), ..Stated::default() };
     let (name, arguments) = (format!("soapy:{arguments}"), arguments.to_owned());
-    let connect = move || -> Result<Box<dyn Link>> { Ok(Box::new(SoapyLink::new(open(&arguments)?, format))) };
+    let connect =
+        move || -> Result<Box<dyn Link>> { Ok(Box::new(SoapyLink::new(open(&arguments)?, format, extras.clone()))) };
     Ok(Endpoint {
         radio: Some(Radio { tuning, gains, rates }),
         link: Some(Box::new(link)),
