@@ -1,0 +1,75 @@
+"""A running viewer, driven with xdotool, and what it holds."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+PATIENCE_SECONDS = 120
+
+
+def wait_for(what: str, is_ready: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not is_ready():
+        if time.monotonic() > deadline:
+            raise SystemExit(f"gave up waiting for {what}")
+        time.sleep(0.1)
+
+
+def xdotool(*words: object) -> str:
+    return subprocess.run(["xdotool", *map(str, words)], capture_output=True, text=True, check=False).stdout.strip()
+
+
+class Viewer:
+    def __init__(self, program: Path, arguments: list[str], folder: Path, layer: Path | None) -> None:
+        self.folder, self.has_layer = folder, layer is not None
+        variables = {"WAVEFALL_CONFIG_DIR": folder, "WAVEFALL_SOAPY_LIBRARY": "none", "ALSA_CONFIG_PATH": os.devnull}
+        variables |= {"PULSE_SERVER": f"unix:{folder}/none", "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
+        if layer:
+            variables |= {"OPENCL_LAYERS": layer, "WAVEFALL_LAYER_CENSUS": folder / "census"}
+            variables |= {"WAVEFALL_LAYER_TROUBLE": folder / "trouble"}
+        self.process = subprocess.Popen([program, *arguments], cwd=folder, env={**os.environ, **variables})
+        search = ["search", "--onlyvisible", "--pid", self.process.pid]
+        wait_for("the window", lambda: xdotool(*search))
+        self.window = xdotool(*search)
+        self.resize(920, 644)
+
+    def title(self) -> str:
+        if self.process.poll() is not None:
+            raise SystemExit(f"the viewer ended with status {self.process.returncode}")
+        return xdotool("getwindowname", self.window)
+
+    def wait_for_title(self, start: str) -> None:
+        wait_for(f"the title {start}", lambda: self.title().startswith(start))
+
+    def resize(self, width: int, height: int) -> None:
+        self.width = width
+        xdotool("windowsize", self.window, width, height, "sleep", 0.5)
+
+    def press(self, *keys: str) -> None:
+        for key in keys:
+            xdotool("windowfocus", self.window, "key", key, "sleep", 0.3)
+
+    def click(self, from_right: int, y: int) -> None:
+        xdotool("mousemove", "--window", self.window, self.width - from_right, y, "sleep", 0.3, "click", 1, "sleep", 0.3)
+
+    def answer(self, key: str, text: str) -> None:
+        """Opens a dialog, and types into it."""
+        self.press(key)
+        xdotool("sleep", 0.7, "type", text)
+        self.press("Return")
+
+    def holdings(self) -> dict[str, int]:
+        """Taken while a picture is moving, as the layer counts at an acquire."""
+        process = Path(f"/proc/{self.process.pid}")
+        status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+        counts = {"resident_mib": int(status["VmRSS"].split()[0]) >> 10, "threads": int(status["Threads"])}
+        counts["open_files"] = len(list((process / "fd").iterdir()))
+        if self.has_layer:
+            census = self.folder / "census"
+            census.unlink(missing_ok=True)
+            wait_for("a census", census.exists)
+            counts |= json.loads(census.read_text())
+        return counts
