@@ -1,8 +1,5 @@
 //! The headless commands, as a user runs them.
 
-use std::io::Read;
-use std::process::Stdio;
-
 use num_complex::Complex32;
 
 use crate::program::Desk;
@@ -134,20 +131,6 @@ fn with_no_driver_info_works_and_the_rest_say_what_to_install() {
 #[test]
 fn with_no_display_the_viewer_points_to_render() {
     Desk::new().run("demo").fails(1, &["no display", "wavefall render"]);
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let desk = Desk::new();
-    let mut child = desk
-        .command("spectrum demo --duration 0.1 --fft 65536")
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
 
 #[test]

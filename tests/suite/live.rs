@@ -1,6 +1,6 @@
 //! Live sources, against peers on loopback that each test starts for itself.
 
-mod recording;
+pub mod recording;
 mod rtl_tcp;
 mod soapy;
 mod sockets;

@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -26,6 +26,17 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
+    }
+}
+
+impl Running {
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -s {name} {}", self.0.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    pub fn ending(&mut self) -> ExitStatus {
+        wait_for("the program to end", || self.0.try_wait().unwrap())
     }
 }
 
@@ -134,6 +145,25 @@ impl Desk {
         command
     }
 
+    /// The program takes the place of a shell that has first run `preparation`, such as `ulimit`.
+    pub fn command_after(&self, preparation: &str, arguments: &str) -> Command {
+        let (wavefall, mut shell) = (self.command(arguments), self.tool("sh"));
+        shell.args(["-c", &format!("{preparation}; exec \"$@\""), "sh"]).stdin(Stdio::null());
+        shell.arg(wavefall.get_program()).args(wavefall.get_args());
+        shell
+    }
+
+    pub fn run_after(&self, preparation: &str, arguments: &str) -> Ran {
+        Ran(self.command_after(preparation, arguments).output().unwrap())
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.folder.path()).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     pub fn run(&self, arguments: &str) -> Ran {
         Ran(self.command(arguments).output().unwrap())
     }
@@ -158,6 +188,9 @@ impl Desk {
         })
     }
 }
+
+/// For `run_after`. A limit on file size fails a write as a full disk does. It leaves room for the compiler.
+pub const DISK_OF_8_MIB: &str = "trap '' XFSZ; ulimit -f 16384";
 
 pub struct Ran(pub Output);
 

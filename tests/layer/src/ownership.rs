@@ -164,6 +164,7 @@ pub unsafe extern "system" fn release(
 }
 
 pub unsafe extern "system" fn finish(queue: Object) -> cl_int {
+    crate::trouble::hold_if_stuck();
     // SAFETY: the caller's argument is passed on, and each memory object backs its texture.
     unsafe {
         let (status, mut all) = (next::finish(queue), SHARED.lock().unwrap());

@@ -21,7 +21,7 @@ pub fn refusal(call: &str, subject: Object) -> Option<cl_int> {
     static CALLS: AtomicU64 = AtomicU64::new(0);
     let trouble = present();
     let (kind, number) = trouble.split_once(':').map_or((&*trouble, 0), |(kind, text)| (kind, text.parse().unwrap()));
-    if kind == "reset" {
+    if matches!(kind, "reset" | "stuck") {
         census::lose_everything();
     }
     match (kind, call) {
@@ -41,6 +41,17 @@ pub fn refusal(call: &str, subject: Object) -> Option<cl_int> {
         }
         _ => None,
     }
+}
+
+/// Under `stuck`, only the main thread ever comes back from `clFinish`.
+pub fn hold_if_stuck() {
+    while present() == "stuck" && !is_first_thread() {
+        std::thread::park();
+    }
+}
+
+fn is_first_thread() -> bool {
+    fs::read_link("/proc/thread-self").is_ok_and(|path| path.ends_with(std::process::id().to_string()))
 }
 
 /// # Safety

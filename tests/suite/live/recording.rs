@@ -5,10 +5,10 @@ use std::fs;
 use wavefall::source::InputOptions;
 
 use super::{repeat, serve};
-use crate::program::{Desk, Ran, Running, wait_for};
+use crate::program::{DISK_OF_8_MIB, Desk, Running, wait_for};
 use crate::sources::{open, pattern, take};
 
-fn source() -> String {
+pub fn source() -> String {
     format!(
         "tcp://{} --format ci16 --rate 1M --center 7M --fft 32",
         serve(|mut client, _| repeat(&mut client, &pattern(7, 400_000)))
@@ -16,7 +16,7 @@ fn source() -> String {
 }
 
 /// Returns how many bytes it holds.
-fn check(desk: &Desk) -> usize {
+pub fn check(desk: &Desk) -> usize {
     let mut recording = open(desk.path("x.sigmf-meta"), InputOptions::default());
     assert_eq!((recording.info.rate, recording.info.center), (Some(1e6), Some(7e6)));
     let (count, sent) = (recording.info.samples.unwrap() as usize, pattern(7, 400_000));
@@ -40,14 +40,7 @@ fn by_a_kill() {
 #[test]
 fn by_a_full_disk() {
     let desk = Desk::new();
-    let wavefall = desk.command(&format!("spectrum {} --record x --duration 3", source()));
-    // A limit on file size fails a write as a full disk does. It is in blocks of 512 bytes, and leaves room for the compiler.
-    let mut limited = desk.tool("sh");
-    limited
-        .args(["-c", "trap '' XFSZ; ulimit -f 16384; exec \"$@\"", "sh"])
-        .arg(wavefall.get_program())
-        .args(wavefall.get_args());
-    let ran = Ran(limited.output().unwrap());
+    let ran = desk.run_after(DISK_OF_8_MIB, &format!("spectrum {} --record x --duration 3", source()));
     assert_eq!(
         (ran.0.status.code(), ran.0.stdout.iter().filter(|&&byte| byte == b'\n').count()),
         (Some(1), 33),
@@ -55,7 +48,7 @@ fn by_a_full_disk() {
         ran.errors()
     );
     assert!(ran.errors().contains("recording stopped"), "{}", ran.errors());
-    assert_eq!(check(&desk), 16384 * 512);
+    assert_eq!(check(&desk), 8 << 20);
 }
 
 #[test]
