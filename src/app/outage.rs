@@ -93,9 +93,11 @@ impl Supply {
             self.tries = 0;
         }
         // A size that is remembered from another device must not keep the window from ever opening.
-        let is_in_doubt = if has_worked { is_repeat } else { shell.shows_analyzer() };
+        // A user's kernel that has gone out of bounds would do so again, and on a CPU that is a crash.
+        let is_in_doubt = if has_worked { is_repeat || shell.shows_users_kernel() } else { shell.shows_analyzer() };
+        let must_change = !has_worked || shell.shows_users_kernel();
         let sacrifice = (self.is_attended && is_in_doubt).then(|| shell.ask_for_less()).flatten();
-        if !has_worked && sacrifice.is_none() {
+        if must_change && sacrifice.is_none() {
             return Err(cause);
         }
         warn(format_args!("{cause:#}. Starting the device afresh"));

@@ -327,6 +327,10 @@ impl Shell {
         self.tab == ANALYZER
     }
 
+    pub fn shows_users_kernel(&self) -> bool {
+        self.tab == KERNEL
+    }
+
     /// Gives up what may be the cause of a failure that repeats, and says what that was.
     pub fn ask_for_less(&mut self) -> Option<String> {
         if self.shows_analyzer() {

@@ -26,7 +26,10 @@ pub(super) fn run(
 ) -> Result<Counts> {
     let (mut counts, mut next) = (Counts::default(), Some((compute, controls)));
     while let Some((compute, controls)) = next {
-        let analyse = || worker::run(Player::new(compute, &mut source, &mut counts, controls, pace)?, inbox, report);
+        let (borrowed, tally, mut player) = (&mut source, &mut counts, None);
+        let place = &mut player;
+        let analyse =
+            move || worker::run(place.insert(Player::new(compute, borrowed, tally, controls, pace)?), inbox, report);
         let failure = match catch_unwind(AssertUnwindSafe(analyse)) {
             Ok(Ok(End::Closed)) => break,
             Ok(Ok(End::Suspended)) => None,
@@ -34,7 +37,12 @@ pub(super) fn run(
             Err(_) => Some(anyhow!("the analysis crashed")),
         };
         let untended = failure.as_ref().map(|error| anyhow!("{error:#}"));
-        report(failure.map_or(Report::Suspended, Report::Failed));
+        // A failure is told first, as letting go of the device may take for ever.
+        failure.into_iter().map(Report::Failed).for_each(report);
+        drop(player);
+        if untended.is_none() {
+            report(Report::Suspended);
+        }
         // Those that waited for a frame will never be in one.
         counts.samples_waiting = 0;
         next = wait_for_device(&mut source, &mut counts, untended, inbox, report)?;

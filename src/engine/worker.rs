@@ -25,8 +25,8 @@ const REVIEW_PATIENCE: Duration = Duration::from_millis(300);
 /// A pipe shows clock time only while its samples keep this close to the clock.
 const CLOCK_TOLERANCE_SECONDS: f64 = 2.0;
 
-struct Worker<'a> {
-    player: Player<'a>,
+struct Worker<'a, 'source> {
+    player: &'a mut Player<'source>,
     queue: Queue,
     pacer: Pacer,
     report: &'a dyn Fn(Report),
@@ -53,7 +53,7 @@ pub(super) enum End {
     Suspended,
 }
 
-pub(super) fn run(player: Player<'_>, inbox: &Receiver<Command>, report: &dyn Fn(Report)) -> Result<End> {
+pub(super) fn run(player: &mut Player<'_>, inbox: &Receiver<Command>, report: &dyn Fn(Report)) -> Result<End> {
     let mut worker = Worker {
         queue: player.compute.queue.clone(),
         pacer: Pacer::new(player.pace.tempo),
@@ -97,9 +97,9 @@ pub(super) fn run(player: Player<'_>, inbox: &Receiver<Command>, report: &dyn Fn
     Ok(End::Closed)
 }
 
-impl Worker<'_> {
+impl Worker<'_, '_> {
     fn activity(&self) -> Activity {
-        let Player { review, source, controls, .. } = &self.player;
+        let Player { review, source, controls, .. } = &*self.player;
         let goes_round = controls.is_looping && source.kind.can_seek() && source.position() > source.first();
         match (review, source.has_ended() && !goes_round, self.paused) {
             (Some(_), ..) => Activity::Reanalysing,
@@ -203,7 +203,7 @@ impl Worker<'_> {
             self.player.stop_exploring()?;
         }
         let samples = self.player.read_block()?;
-        let Player { source, controls, review, .. } = &mut self.player;
+        let Player { source, controls, review, .. } = &mut *self.player;
         if was_playing {
             self.pacer.advance(source, controls.speed, samples, started.elapsed());
         }
@@ -280,7 +280,7 @@ impl Worker<'_> {
         let is_ready = !self.is_in_brief_review();
         let Some((previous, width)) = self.request.take_if(|_| is_ready) else { return Ok(()) };
         self.has_news = false;
-        let Player { source, review, counts, drops, clipped_at, .. } = &self.player;
+        let Player { source, review, counts, drops, clipped_at, .. } = &*self.player;
         let snapshot = Box::new(self.player.analyzer().snapshot(previous.map(|previous| *previous), width)?);
         let share = |samples: &std::ops::Range<u64>| {
             (source.position() - samples.start) as f64 / (samples.end - samples.start) as f64

@@ -18,7 +18,7 @@ import wave
 from collections import Counter
 from pathlib import Path
 
-from viewer import Viewer, wait_for, xdotool
+from viewer import Viewer, becomes_true, wait_for, xdotool
 
 ACTIONS_IN_A_ROUND = 20
 # Each list of the View page: its height in the window, its usual entry, and the entries to try.
@@ -49,8 +49,13 @@ class Soak:
         self.viewer.click(80, top + LIST_PITCH * (entry + 1))
 
     def open(self, source: str) -> None:
-        self.viewer.answer("ctrl+l", source)
-        self.viewer.wait_for_title(source)
+        def has_opened() -> bool:
+            # A busy window can miss the start of the typing.
+            self.viewer.press("Escape")
+            self.viewer.answer("ctrl+l", source)
+            return becomes_true(lambda: self.viewer.title().startswith(source), seconds=30)
+
+        wait_for(source, has_opened)
 
     def resize(self) -> None:
         self.viewer.resize(self.dice.randrange(800, 1200), self.dice.randrange(640, 800))

@@ -10,12 +10,18 @@ from pathlib import Path
 PATIENCE_SECONDS = 120
 
 
-def wait_for(what: str, is_ready: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+def becomes_true(is_ready: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
     while not is_ready():
         if time.monotonic() > deadline:
-            raise SystemExit(f"gave up waiting for {what}")
+            return False
         time.sleep(0.1)
+    return True
+
+
+def wait_for(what: str, is_ready: Callable[[], object]) -> None:
+    if not becomes_true(is_ready, PATIENCE_SECONDS):
+        raise SystemExit(f"gave up waiting for {what}")
 
 
 def xdotool(*words: object) -> str:

@@ -141,6 +141,17 @@ fn emulated_a_simulation_begins_again() {
 }
 
 #[test]
+fn emulated_a_users_kernel_does_not() {
+    let desk = troubled();
+    desk.write("k.cl", include_str!("../../examples/coral.cl"));
+    let mut viewer = Viewer::start(desk, "sim k.cl --size 64 --stats stats.json");
+    viewer.suffer("reset");
+    viewer.desk.write("trouble", "");
+    viewer.wait_for_title("No source");
+    assert!(viewer.close()["steps"].is_u64());
+}
+
+#[test]
 fn emulated_with_nobody_watching_the_viewer_gives_up_and_its_recording_is_whole() {
     let mut viewer = Viewer::start(troubled(), &format!("{} --record x --frames 1000000", slow_source()));
     viewer.suffer("reset");

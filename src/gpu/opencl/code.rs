@@ -10,6 +10,9 @@ pub struct Code(pub cl_int);
 /// What the loader answers when no driver is registered with it.
 pub(super) const CL_PLATFORM_NOT_FOUND_KHR: cl_int = -1001;
 
+/// In no specification. NVIDIA's driver then refuses the process any new context.
+const NVIDIA_BAD_ADDRESS: cl_int = -9999;
+
 macro_rules! name_of {
     ($code:expr; $($name:ident)*) => {
         match $code {
@@ -48,6 +51,9 @@ impl Code {
                 "Try a smaller size, or close other programs that use the device"
             }
             CL_OUT_OF_RESOURCES => "The device ran out of memory or was reset; try a smaller size",
+            NVIDIA_BAD_ADDRESS => {
+                "On NVIDIA, a kernel has read or written out of bounds, and only a restart of Wavefall gets the GPU back"
+            }
             CL_DEVICE_NOT_AVAILABLE => "Another program may hold the device; close it, or try another `--device`",
             CL_INVALID_GL_OBJECT | CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR => "Try `--interop copy`, or another `--gl`",
             _ => "Try a newer driver, or another `--device` from `wavefall devices`",
