@@ -108,7 +108,9 @@ pub fn driver_advice(renderer: &str, devices: &[Device]) -> Option<String> {
 pub fn driver_remedy(renderer: &str) -> &'static str {
     let name = renderer.to_lowercase();
     let is = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if is(&["nvidia", "geforce", "quadro"]) {
+    if cfg!(any(windows, target_os = "macos")) {
+        "install the newest graphics driver from its maker, which includes OpenCL"
+    } else if is(&["nvidia", "geforce", "quadro"]) {
         "install nvidia-opencl-icd (Ubuntu: the libnvidia-compute package of your driver's version)"
     } else if is(&["intel"]) {
         "install intel-opencl-icd"

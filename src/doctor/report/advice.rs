@@ -117,7 +117,8 @@ fn about_no_sharing(report: &Report, renderer: Option<&str>) -> Option<String> {
         }
         (_, Some(gpu), Some(_)) => {
             let has_tried_glx = gpus.iter().any(|pairing| pairing.binding == Binding::Glx && pairing.gl.is_some());
-            let remedy = if has_tried_glx { "a newer driver" } else { "`--gl glx`, or a newer driver" };
+            let lacks_glx = cfg!(any(windows, target_os = "macos"));
+            let remedy = if has_tried_glx || lacks_glx { "a newer driver" } else { "`--gl glx`, or a newer driver" };
             format!("{} does not share with {renderer}. Try {remedy}. {COPYING}", gpu.device.name)
         }
     })

@@ -4,12 +4,12 @@
 
 use std::ffi::c_void;
 
-use cl_sys::{CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, cl_context_properties, cl_int, cl_uint};
+use cl_sys::{CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, cl_context, cl_context_properties, cl_int, cl_uint};
 
 use super::{Interop, Link, Path};
 use crate::gpu::choice::trial_program;
-use crate::gpu::opencl::api::query;
-use crate::gpu::opencl::{Context, Device, DeviceKind, Grid, PixelFormat, Queue};
+use crate::gpu::opencl::api::{Api, query};
+use crate::gpu::opencl::{Context, Device, Grid, PixelFormat, Queue};
 use crate::gpu::opengl::Gl;
 use crate::gpu::platform::Binding;
 use crate::gpu::{Choice, DeviceFilter, Error, Result, choose_device};
@@ -123,40 +123,51 @@ impl Interop {
 
 /// The index of the device that drives `gl`, if any platform names one.
 pub fn gl_device(gl: &Gl, devices: &[Device]) -> Option<usize> {
-    gl.bind().ok()?;
-    if gl.handles().binding == Binding::Cgl {
-        // Apple has no such query, and every GPU of its one platform joins a share group.
-        let gpus = || devices.iter().filter(|device| device.kind == DeviceKind::Gpu);
-        return gpus()
-            .find(|device| gl.renderer().contains(&device.name))
-            .or_else(|| gpus().next())
-            .map(|device| device.index);
-    }
     devices.iter().find(|device| drives_gl(gl, device).is_ok()).map(|device| device.index)
 }
 
 /// Asks the device's own platform, and no other. Drivers say "none" with an error, an empty answer or a null device.
 pub fn drives_gl(gl: &Gl, device: &Device) -> Result<()> {
-    type GetGlContextInfo =
-        unsafe extern "system" fn(*const cl_context_properties, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
-    let refusal = |reason: &str| Error::CannotShare(reason.into());
     gl.bind()?;
-    if gl.handles().binding == Binding::Cgl {
-        return (device.kind == DeviceKind::Gpu).then_some(()).ok_or_else(|| refusal("only GPUs join a share group"));
-    }
-    let address = device
-        .entry_point(c"clGetGLContextInfoKHR")
-        .ok_or_else(|| refusal("the platform has no clGetGLContextInfoKHR"))?;
+    let (call, ask): (_, fn(_, _, _) -> _) = match gl.handles().binding {
+        Binding::Cgl => ("clGetGLContextInfoAPPLE", ask_apple),
+        _ => ("clGetGLContextInfoKHR", ask_khronos),
+    };
+    let refusal = match ask(call, gl, device)? {
+        Some(id) if id == device.id => return Ok(()),
+        Some(0) => format!("{call} names no device"),
+        Some(_) => format!("{call} names another device"),
+        None => format!("the platform has no {call}"),
+    };
+    Err(Error::CannotShare(refusal))
+}
+
+fn ask_khronos(call: &str, gl: &Gl, device: &Device) -> Result<Option<usize>> {
+    type GetInfo =
+        unsafe extern "system" fn(*const cl_context_properties, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    let Some(address) = device.entry_point(c"clGetGLContextInfoKHR") else { return Ok(None) };
     // SAFETY: the function of this name has this signature.
-    let get = unsafe { std::mem::transmute::<*mut c_void, GetGlContextInfo>(address) };
+    let get = unsafe { std::mem::transmute::<*mut c_void, GetInfo>(address) };
     let properties = gl.handles().properties(device.platform_id);
     // SAFETY: the list ends in zero and names a live context, and `query` passes `size` writable bytes.
-    let named: usize = query("clGetGLContextInfoKHR", |size, out, used| unsafe {
+    query(call, |size, out, used| unsafe {
         get(properties.as_ptr(), CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, size, out, used)
-    })?;
-    match named {
-        0 => Err(refusal("clGetGLContextInfoKHR names no device")),
-        id if id == device.id => Ok(()),
-        _ => Err(refusal("clGetGLContextInfoKHR names another device")),
-    }
+    })
+    .map(Some)
+}
+
+/// Apple's query takes a context that already shares.
+fn ask_apple(call: &str, gl: &Gl, device: &Device) -> Result<Option<usize>> {
+    type GetInfo = unsafe extern "system" fn(cl_context, usize, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    const CL_CGL_DEVICE_FOR_CURRENT_VIRTUAL_SCREEN_APPLE: cl_uint = 0x1000_0002;
+    let Some(address) = Api::get()?.symbol(call) else { return Ok(None) };
+    // SAFETY: the function of this name has this signature.
+    let get = unsafe { std::mem::transmute::<*mut c_void, GetInfo>(address) };
+    // SAFETY: the list ends in zero, and `gl` outlives the context.
+    let context = unsafe { Context::with_properties(device, &gl.handles().properties(device.platform_id)) }?;
+    // SAFETY: both contexts are alive, and `query` passes `size` writable bytes.
+    query(call, |size, out, used| unsafe {
+        get(context.raw(), gl.handles().context, CL_CGL_DEVICE_FOR_CURRENT_VIRTUAL_SCREEN_APPLE, size, out, used)
+    })
+    .map(Some)
 }

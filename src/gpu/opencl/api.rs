@@ -20,7 +20,7 @@ macro_rules! entry_points {
         #[cfg_attr(not(test), allow(dead_code, reason = "only tests make user events"))]
         pub struct Api {
             $(pub $name: unsafe extern "system" fn($($parameter),*) -> $result,)*
-            _library: Library,
+            library: Library,
         }
 
         // Holds each signature against cl-sys without linking to it.
@@ -29,9 +29,9 @@ macro_rules! entry_points {
         impl Api {
             fn resolve(library: Library) -> Result<Self, libloading::Error> {
                 Ok(Self {
-                    // SAFETY: the type is the one cl-sys declares, and `_library` keeps it loaded.
+                    // SAFETY: the type is the one cl-sys declares, and `library` keeps it loaded.
                     $($name: unsafe { *library.get(stringify!($name).as_bytes())? },)*
-                    _library: library,
+                    library,
                 })
             }
         }
@@ -111,6 +111,12 @@ impl Api {
             Self::resolve(library).map_err(|error| format!("version 1.2 is needed: {error}"))
         });
         loaded.as_ref().map_err(|reason| Error::NoLibrary(reason.clone()))
+    }
+
+    /// The address of a function that only some systems' libraries export.
+    pub fn symbol(&self, name: &str) -> Option<*mut c_void> {
+        // SAFETY: the symbol is taken only as an address.
+        unsafe { self.library.get(name.as_bytes()).ok().map(|address| *address) }
     }
 }
 

@@ -9,7 +9,7 @@ use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
 
 use super::api::{Api, Handle, create};
 use super::{Device, ProgramSource};
-use crate::gpu::{Error, Result};
+use crate::gpu::{Error, Result, platform};
 
 /// Enough for every setting that a user goes back and forth between.
 const MOST_PROGRAMS: usize = 64;
@@ -55,11 +55,13 @@ impl Context {
         properties: &[cl_context_properties],
     ) -> Result<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        let api = Api::get()?;
+        let (api, id) = (Api::get()?, device.raw());
+        let named = platform::devices_to_name(properties, &id);
+        let list = named.first().map_or(ptr::null(), ptr::from_ref);
         // SAFETY: the caller vouches for the properties; the new reference goes to the handle.
         let handle = unsafe {
             let raw = create("clCreateContext", |status| {
-                (api.clCreateContext)(properties.as_ptr(), 1, &device.raw(), None, ptr::null_mut(), status)
+                (api.clCreateContext)(properties.as_ptr(), named.len() as _, list, None, ptr::null_mut(), status)
             })?;
             Handle::new(raw, api.clReleaseContext)
         };

@@ -39,12 +39,16 @@ pub enum BindingChoice {
 impl BindingChoice {
     /// GLX comes before EGL because NVIDIA's driver shares only under GLX.
     pub fn candidates(self) -> &'static [Binding] {
-        match self {
-            Self::Glx => &[Binding::Glx],
-            Self::Egl => &[Binding::Egl],
-            Self::Auto if cfg!(windows) => &[Binding::Wgl, Binding::Egl],
-            Self::Auto if cfg!(target_os = "macos") => &[Binding::Cgl],
-            Self::Auto => &[Binding::Glx, Binding::Egl],
+        self.candidates_on(std::env::consts::OS)
+    }
+
+    fn candidates_on(self, os: &str) -> &'static [Binding] {
+        match (self, os) {
+            (Self::Glx, _) => &[Binding::Glx],
+            (Self::Egl, _) => &[Binding::Egl],
+            (Self::Auto, "windows") => &[Binding::Wgl, Binding::Egl],
+            (Self::Auto, "macos") => &[Binding::Cgl],
+            (Self::Auto, _) => &[Binding::Glx, Binding::Egl],
         }
     }
 }
@@ -71,6 +75,12 @@ impl GlHandles {
     }
 }
 
+/// The devices to name beside `properties`. Apple's share group brings its own GPUs, and none may be named.
+pub(in crate::gpu) fn devices_to_name<'a, T>(properties: &[cl_context_properties], device: &'a T) -> &'a [T] {
+    let has_share_group = properties.iter().step_by(2).any(|&key| key == CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE);
+    if has_share_group { &[] } else { std::slice::from_ref(device) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -82,5 +92,20 @@ mod tests {
         assert_eq!(list(Binding::Egl), [0x2008, 1, 0x2009, 2, 0x1084, 3, 0]);
         assert_eq!(list(Binding::Wgl), [0x2008, 1, 0x200B, 2, 0x1084, 3, 0]);
         assert_eq!(list(Binding::Cgl), [0x1000_0000, 2, 0]);
+    }
+
+    #[test]
+    fn only_a_share_group_goes_without_a_device() {
+        // A handle may have the value of Apple's key.
+        let list = |binding| GlHandles { binding, context: 0x1000_0000, display: 2 }.properties(3);
+        let counts =
+            [Binding::Glx, Binding::Wgl, Binding::Cgl].map(|binding| devices_to_name(&list(binding), &7).len());
+        assert_eq!(counts, [1, 1, 0]);
+    }
+
+    #[test]
+    fn each_system_tries_its_own_binding_first() {
+        let first = ["linux", "windows", "macos"].map(|os| BindingChoice::Auto.candidates_on(os)[0]);
+        assert_eq!(first, [Binding::Glx, Binding::Wgl, Binding::Cgl]);
     }
 }

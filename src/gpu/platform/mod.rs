@@ -3,6 +3,7 @@
 pub mod children;
 mod context;
 mod handles;
+mod identity;
 mod libraries;
 mod offscreen;
 mod window;
@@ -10,6 +11,7 @@ mod window;
 mod x11;
 
 pub(super) use context::NativeContext;
+pub(super) use handles::devices_to_name;
 pub use handles::{Binding, BindingChoice, GlHandles};
 pub(super) use libraries::load_opencl;
 pub use libraries::{loader_variables, set_variables};

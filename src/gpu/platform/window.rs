@@ -11,6 +11,7 @@ use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowAttributes};
 
 use super::context::{Attempt, Drawable, find_config, first_that_works};
+use super::identity::identified;
 use super::{Binding, BindingChoice, NativeContext};
 use crate::gpu::Result;
 use crate::gpu::opengl::Gl;
@@ -30,7 +31,8 @@ pub fn open_window(
     attributes: &WindowAttributes,
     choice: BindingChoice,
 ) -> Result<(Arc<Window>, Gl)> {
-    let (window, native) = first_that_works(choice, |binding| open_with(event_loop, attributes, binding))?;
+    let attributes = identified(attributes.clone());
+    let (window, native) = first_that_works(choice, |binding| open_with(event_loop, &attributes, binding))?;
     Ok((window, Gl::new(native)))
 }
 

@@ -131,9 +131,12 @@ impl UdpLink {
         if address.is_ipv6() {
             socket.set_only_v6(true)?;
         }
-        // The system grants what it allows.
-        let _ = socket.set_recv_buffer_size(32 << 20);
-        socket.bind(&address.into())?;
+        // Linux grants what it allows. macOS may refuse too large a wish outright.
+        let _ = (20..=25).rev().find(|power| socket.set_recv_buffer_size(1 << power).is_ok());
+        // Windows cannot bind to a group's address.
+        let any = if address.is_ipv6() { IpAddr::from([0_u16; 8]) } else { Ipv4Addr::UNSPECIFIED.into() };
+        let local = if cfg!(windows) && address.ip().is_multicast() { (any, address.port()).into() } else { address };
+        socket.bind(&local.into())?;
         match address.ip() {
             IpAddr::V4(group) if group.is_multicast() => socket.join_multicast_v4(&group, &Ipv4Addr::UNSPECIFIED)?,
             IpAddr::V6(group) if group.is_multicast() => socket.join_multicast_v6(&group, 0)?,
