@@ -110,7 +110,9 @@ impl Running {
         (preferences, first): (Preferences, Opening),
         proxy: EventLoopProxy<Nudge>,
     ) -> Result<Self> {
-        let room = event_loop.primary_monitor().map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
+        // Wayland has no primary monitor.
+        let monitor = event_loop.primary_monitor().or_else(|| event_loop.available_monitors().next());
+        let room = monitor.map(|monitor| monitor.size().to_logical::<f64>(monitor.scale_factor()));
         let fit = |wanted: f64, room: Option<f64>| {
             room.filter(|&room| room >= 400.0).map_or(wanted, |room| wanted.min((room * 0.92).floor()))
         };
@@ -219,6 +221,7 @@ impl Running {
         })?;
         self.input.handle_platform_output(&self.window, requests);
         self.gui.draw(self.size, || if has_device { self.shell.draw(self.size[1]) } else { Ok(()) })?;
+        self.window.pre_present_notify();
         self.gui.gl.swap()?;
         if std::mem::take(&mut self.shell.errands.toggle_full_screen) {
             self.window.set_fullscreen(self.window.fullscreen().xor(Some(Fullscreen::Borderless(None))));

@@ -11,7 +11,7 @@ use glutin::context::{
 use glutin::display::{Display, GetGlDisplay};
 use glutin::error::ErrorKind;
 use glutin::prelude::*;
-use glutin::surface::{Surface, WindowSurface};
+use glutin::surface::{Surface, SwapInterval, WindowSurface};
 use raw_window_handle::RawWindowHandle;
 
 use super::{Binding, BindingChoice, GlHandles};
@@ -50,8 +50,11 @@ impl NativeContext {
         let native = Self { context, drawable, _window: window };
         native.make_current()?;
         if let Some(surface) = native.window_surface() {
+            // On Wayland a swap would wait for as long as the window is hidden, so there winit does the waiting.
+            let is_wayland = matches!(handle, Some(RawWindowHandle::Wayland(_)));
+            let interval = if is_wayland { SwapInterval::DontWait } else { SwapInterval::Wait(NonZeroU32::MIN) };
             // Without vertical sync the frame limiter still paces the window.
-            let _ = surface.set_swap_interval(&native.context, glutin::surface::SwapInterval::Wait(NonZeroU32::MIN));
+            let _ = surface.set_swap_interval(&native.context, interval);
         }
         Ok(native)
     }
