@@ -5,6 +5,7 @@ mod detect;
 mod devices;
 mod doctor;
 mod facts;
+mod generate;
 mod image;
 mod info;
 mod input;
@@ -37,6 +38,8 @@ struct CommandLine {
     command: Option<Command>,
     #[command(flatten)]
     view: view::Arguments,
+    #[command(flatten)]
+    generate: generate::Arguments,
 }
 
 #[derive(Subcommand)]
@@ -73,10 +76,15 @@ enum Command {
 #[error("{0}")]
 struct Usage(String);
 
+pub fn definition() -> clap::Command {
+    CommandLine::command()
+}
+
 pub fn main() -> ExitCode {
-    let matches = CommandLine::command().get_matches();
+    let matches = definition().get_matches();
     let arguments = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match arguments.command {
+        None if let Some(outcome) = generate::run(&arguments.generate, definition) => outcome,
         None => view::run(&arguments.view, &|name| matches.value_source(name) == Some(ValueSource::CommandLine)),
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
