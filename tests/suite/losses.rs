@@ -29,7 +29,7 @@ fn no_output_replaces_an_input_or_another_output() {
     symlink("x.cu8", desk.path("link.png")).unwrap();
     desk.run("sim ripple --size 32 --steps 1 --dump a.npy -o a.png").text();
     desk.write("k.cl", include_str!("../../examples/coral.cl"));
-    desk.write("old.json", include_str!("doctor/report-v1.json"));
+    desk.write("old.json", include_str!("kept/report-v1.json"));
     desk.write("r.sigmf-meta", r#"{"global": {"core:datatype": "cu8"}}"#);
     desk.write("r.sigmf-data", &samples);
     let all = || desk.names().into_iter().map(|name| (read(&desk, &name), name)).collect::<Vec<_>>();

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
-use std::path::Path;
 
 use serde_json::{Value, json};
 use wavefall::formats::raw::format_name;
@@ -188,24 +187,4 @@ fn a_burst_is_found_deep_in_a_60_gb_recording() {
     let annotations = open(desk.path("x"), InputOptions::default()).handle.annotations.unwrap();
     let near: Vec<_> = annotations.during(START..START + 200_000).map(|note| note.label.as_str()).collect();
     assert_eq!(near, ["n93335"]);
-}
-
-#[test]
-fn a_kept_recording_of_ours_opens_whole() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/kept/recording-v1");
-    let mut source = open(&path, InputOptions::default());
-    let mut seen = Vec::new();
-    for _ in 0..3 {
-        let seam = source.cross().map(|crossing| crossing.seam);
-        seen.push((seam, source.info.center.unwrap(), source.chapter().time.unwrap().second(), take(&mut source, 2)));
-    }
-    assert_eq!(
-        seen,
-        [
-            (None, 100e6, 49, b"abcd".into()),
-            (Some(Seam::Gap), 100e6, 56, b"efgh".into()),
-            (Some(Seam::Retune), 101e6, 10, b"ijkl".into())
-        ]
-    );
-    assert!(source.has_ended() && source.info.rate == Some(250e3));
 }

@@ -10,7 +10,7 @@ use super::{Examined, faulty, printed, text};
 use crate::program::Desk;
 
 /// A report of schema 1, cut down to a check of each kind. Never regenerate it: every release must open it.
-const VERSION_1: &str = include_str!("report-v1.json");
+const VERSION_1: &str = include_str!("../kept/report-v1.json");
 /// None of these compiles a kernel.
 const QUICK: &str = "--gl egl --only context,*-info";
 

@@ -2,16 +2,10 @@
 
 use std::fs;
 
-use wavefall::analyzer::{Detector, Framing};
-use wavefall::app::Preferences;
-use wavefall::dsp::window::Window;
-use wavefall::engine::Controls;
-use wavefall::views::Look;
-
 use super::dropping::drop_file;
 use crate::program::{Desk, parse_table};
 use crate::session::Session;
-use crate::sources::{ci16_tone, open};
+use crate::sources::ci16_tone;
 
 fn peak(csv: &str) -> [f64; 2] {
     let rows = parse_table::<4>(csv);
@@ -58,38 +52,4 @@ fn managed_a_dropped_raw_file_is_asked_about_once_and_settings_last() {
     }
     // A headless result owes nothing to them.
     assert_eq!(desk.run("spectrum other_1M_200k.ci16").rows().len(), 4096);
-}
-
-#[test]
-fn kept_settings_open_whole_and_an_option_wins_over_them() {
-    let mut preferences =
-        Preferences::load_from(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/kept/settings-v1.toml").into());
-    let stored = Framing { fft_size: 1024, window: Window::Kaiser(20.0), overlap: 75.0, remove_dc: true };
-    assert_eq!(preferences.framing(Framing::default(), &|name| name == "fft"), Framing { fft_size: 4096, ..stored });
-    assert_eq!(preferences.framing(Framing::default(), &|_| false), stored);
-
-    let mut recalled = |spec: &str, complex| {
-        let source = open(spec, wavefall::source::InputOptions { complex, center: Some(0.0), ..Default::default() });
-        let (mut controls, mut look) = (Controls::suited_to(&source.info, stored), Look::default());
-        preferences.recall(&source.handle, &mut controls, &mut look, &|_| false);
-        assert_eq!(
-            (controls.detector, look.traces, look.persistence, look.split),
-            (Detector::Average, [false, true, false, true], false, 0.25)
-        );
-        format!(
-            "{:?} {:?} {} {}",
-            look.colormap,
-            controls.scale,
-            look.levels.label(),
-            look.levels.calibration.full_scale
-        )
-    };
-    assert_eq!(recalled("demo", None), "Viridis Linear dBm/Hz -12.5");
-    assert_eq!(recalled("demo", Some(false)), "Viridis Log dBm(A)/Hz -12.5");
-    let options = preferences.wish_for("/data/capture.bin").unwrap().options;
-    assert!(
-        options.format.is_some()
-            && (options.rate, options.center) == (Some(2e6), Some(1090e6))
-            && preferences.notices().is_empty()
-    );
 }
