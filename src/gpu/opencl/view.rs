@@ -54,7 +54,7 @@ impl<T: Pod> View<T> {
 
     /// `count` of the lines, from line `first`.
     pub fn slice_lines(&self, first: usize, count: usize) -> Result<Self> {
-        if first.checked_add(count).is_none_or(|end| end > self.lines.len) {
+        if first >= self.lines.len || count > self.lines.len - first {
             return Err(Error::OutOfBounds(format!(
                 "{count} lines from {first} pass the end of a view of {}",
                 self.lines.len
