@@ -1,5 +1,6 @@
 //! The waterfall's history: a ring of rows, each folding the same number of frames.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{Pod, Zeroable};
@@ -136,13 +137,10 @@ impl Waterfall {
 
     /// Leaves the rows empty up to the frame that stands for the hop from `start` on.
     pub fn skip_to(&mut self, start: f64) -> Result<()> {
-        let (Timing { frames_per_row, slots }, width) = (self.timing, self.columns.count());
+        let frames_per_row = self.timing.frames_per_row;
         let frames = (((start - self.first_row_start) / self.hop as f64).round() as u64).max(self.frames);
-        let (first_row, end_row) = (self.frames.div_ceil(frames_per_row), frames.div_ceil(frames_per_row));
-        let first = (first_row % slots as u64) as usize;
-        let end = first + (end_row - first_row).min(slots as u64) as usize;
-        for part in [first..end.min(slots), 0..end.saturating_sub(slots)].into_iter().filter(|part| !part.is_empty()) {
-            self.compute.queue.fill(&self.cells, part.start * width..part.end * width, 0.0)?;
+        for cells in self.cells_of(self.frames.div_ceil(frames_per_row)..frames.div_ceil(frames_per_row)) {
+            self.compute.queue.fill(&self.cells, cells, 0.0)?;
         }
         self.frames = frames;
         Ok(())
@@ -150,13 +148,18 @@ impl Waterfall {
 
     /// Every row that there is, oldest first.
     pub fn read(&self) -> Result<Vec<f32>> {
-        let (timeline, width) = (self.timeline(), self.columns.count());
-        let first = timeline.slot(timeline.oldest_row);
-        let end = first + timeline.rows() as usize;
-        let parts = [first..end.min(timeline.slots), 0..end.saturating_sub(timeline.slots)];
-        let read =
-            |part: std::ops::Range<usize>| self.compute.queue.read(&self.cells, part.start * width..part.end * width);
-        Ok(parts.into_iter().filter(|part| !part.is_empty()).map(read).collect::<Result<Vec<_>>>()?.concat())
+        let timeline = self.timeline();
+        let read = |cells| self.compute.queue.read(&self.cells, cells);
+        Ok(self.cells_of(timeline.oldest_row..timeline.end_row).map(read).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Where `rows` are in the ring: in two stretches if they wrap.
+    fn cells_of(&self, rows: Range<u64>) -> impl Iterator<Item = Range<usize>> {
+        let (slots, width) = (self.timing.slots, self.columns.count());
+        let first = (rows.start % slots as u64) as usize;
+        let end = first + (rows.end - rows.start).min(slots as u64) as usize;
+        let parts = [first..end.min(slots), 0..end.saturating_sub(slots)];
+        parts.into_iter().filter(|part| !part.is_empty()).map(move |part| part.start * width..part.end * width)
     }
 
     /// For input shorter than a frame: its one row stands for just those samples.
