@@ -136,13 +136,10 @@ impl Simulation for Quantum {
         self.build_kicks()?;
         match start {
             Some(start) => self.program.copy(start, &self.psi),
-            None => self
-                .program
-                .compute
-                .queue
-                .clear(&self.psi)
-                .map_err(Into::into)
-                .and_then(|()| self.add_presets_packets()),
+            None => {
+                self.program.compute.queue.clear(&self.psi)?;
+                self.add_presets_packets()
+            }
         }
     }
 

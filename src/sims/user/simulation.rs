@@ -48,7 +48,7 @@ impl Compiled {
             .file(kernel_file!("sims/complex.cl"))
             .file(kernel_file!("sims/user.cl"))
             .file((&script.file_name(), &script.code));
-        if compute.context().device().extensions.iter().any(|name| name == "cl_nv_compiler_options") {
+        if compute.context().device().claims("cl_nv_compiler_options") {
             source = source.option("-cl-nv-verbose");
         }
         // Not through the cache, which every save would add to.
