@@ -187,6 +187,9 @@ impl Seek for Pipe {
 mod tests {
     use std::io::Write;
 
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -203,5 +206,30 @@ mod tests {
         drop(writer);
         let filled = Bytes::read(&mut pipe, 4, &mut room, 4, None).unwrap();
         assert_eq!((&room[..filled.bytes], filled.ended), (&[5, 6, 7, 8, 9][..], true));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_split_gives_the_same_whole_samples(
+            pieces in prop::collection::vec(prop::collection::vec(any::<u8>(), 0..20), 0..12),
+            stride in 1..9_usize,
+            room_samples in 1..6_usize,
+        ) {
+            let (reader, mut writer) = io::pipe().unwrap();
+            let (mut pipe, mut room) = (Pipe::new(reader), vec![0; room_samples * stride]);
+            let (mut sent, mut received) = (Vec::new(), Vec::new());
+            for piece in pieces {
+                writer.write_all(&piece).unwrap();
+                sent.extend(piece);
+                pipe.peek(sent.len() - received.len(), None).unwrap();
+                for _ in 0..=sent.len() / room.len() {
+                    let filled = Bytes::read(&mut pipe, received.len() as u64, &mut room, stride, Some(Duration::ZERO));
+                    received.extend_from_slice(&room[..filled.unwrap().bytes]);
+                }
+                prop_assert_eq!(&received, &sent[..sent.len() / stride * stride]);
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The analyser's traces, rows and histogram against double precision.
 
+mod properties;
+
 use num_complex::{Complex32, Complex64};
 use wavefall::analyzer::*;
 use wavefall::dsp::axis::Scale;

@@ -1,5 +1,8 @@
 //! The FFT against double precision.
 
+mod properties;
+mod views;
+
 use num_complex::{Complex32, Complex64};
 use wavefall::fft::{Compute, Direction, Fft, Fft2d, Layout, RealFft};
 use wavefall::gpu::opencl::{Extent, View};

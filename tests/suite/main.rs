@@ -19,6 +19,7 @@ mod measure;
 mod outages;
 mod pictures;
 mod program;
+mod property;
 mod recordings;
 mod reference;
 mod session;
