@@ -1,6 +1,6 @@
-//! The safe layer over OpenCL and OpenGL. All of the program's unsafe code lives below here.
+//! The safe layer over OpenCL and OpenGL. All unsafe code lives below here, but for SoapySDR's binding.
 //!
-//! `docs/architecture.md` lists the mistakes that these types rule out.
+//! `docs/sharing.md` lists the mistakes that these types rule out.
 
 #![allow(unsafe_code)]
 

@@ -23,6 +23,7 @@ mod property;
 mod recordings;
 mod reference;
 mod session;
+mod sharing;
 mod sigmf;
 mod simulations;
 mod sources;

@@ -53,7 +53,14 @@ impl Drop for Link {
     }
 }
 
-/// The fields drop in order: OpenCL's image before the texture under it.
+/// The fields drop in order: OpenCL's image before the texture under it. Only `Interop` makes one:
+///
+/// ```compile_fail,E0451
+/// # use wavefall::gpu::{interop::*, opencl::Image, opengl::Texture};
+/// # fn share(image: Image, texture: Texture) {
+/// SharedTexture { image, texture };
+/// # }
+/// ```
 pub struct SharedTexture {
     image: Image,
     texture: Texture,

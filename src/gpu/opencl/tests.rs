@@ -1,4 +1,4 @@
-//! The mistakes that the OpenCL layer rules out. Those about textures are in `tests/interop.rs`.
+//! The mistakes that the OpenCL layer rules out. Those about textures are in `tests/suite/interop.rs`.
 
 use std::ptr::null;
 use std::sync::mpsc;
@@ -24,6 +24,11 @@ fn kernel(context: &Context, name: &str) -> Kernel {
 
 fn queue() -> Queue {
     Queue::new(&context()).unwrap()
+}
+
+#[track_caller]
+fn assert_documented(error: &str) {
+    assert!(include_str!("../../../docs/sharing.md").contains(&format!("`{error}`")), "docs/sharing.md lacks: {error}");
 }
 
 /// An event that the test finishes by hand, tracked by `queue` like any command.
@@ -69,6 +74,9 @@ fn a_buffer_from_another_context_is_an_error_naming_both() {
         assert!(message.contains(&here.context().to_string()), "{message}");
         assert!(message.contains(&there.context().to_string()), "{message}");
     }
+    let message = here.read_all(&foreign).unwrap_err().to_string();
+    let message = message.replace(&there.context().to_string(), "context N on DEVICE");
+    assert_documented(&message.replace(&here.context().to_string(), "context M on DEVICE"));
 }
 
 #[test]
@@ -156,6 +164,7 @@ fn views_and_transfers_are_bounds_checked() {
     for bad in [view(2, 10, 10), view(0, 0, 10), view(0, 3, usize::MAX), view(usize::MAX, 1, 1)] {
         assert!(matches!(bad, Err(Error::OutOfBounds(_))));
     }
+    assert_documented(&view(2, 10, 10).err().unwrap().to_string());
     assert!(view(1, 5, 10).unwrap().slice_lines(3, 3).is_err());
     assert!(matches!(queue.read(&buffer, 99..101), Err(Error::OutOfBounds(_))));
     assert!(matches!(queue.write(&buffer, 100, &[1]), Err(Error::OutOfBounds(_))));
@@ -169,6 +178,7 @@ fn a_failed_event_is_an_error_naming_the_kernel() {
     assert!(queue.fence().unwrap().wait().is_err());
     let message = queue.finish().unwrap_err().to_string();
     assert!(message.contains("kernel slow failed with CL_OUT_OF_RESOURCES (-5)"), "{message}");
+    assert_documented(&message);
 }
 
 #[test]
@@ -176,12 +186,15 @@ fn too_many_argument_bytes_or_the_wrong_count_is_a_named_error() {
     let queue = queue();
     let (add, values) = (kernel(queue.context(), "add"), queue.zeros::<u32>(1).unwrap());
     let mut launch = add.launch(Grid::exact([1, 1])).scalars(0_u32);
-    assert!(matches!(queue.run(launch.clone()), Err(Error::ArgumentCount { declared: 2, given: 1, .. })));
-    for _ in 0..=queue.context().device().limits.argument_bytes / 8 {
+    let error = queue.run(launch.clone()).unwrap_err();
+    assert!(matches!(error, Error::ArgumentCount { declared: 2, given: 1, .. }));
+    assert_documented(&error.to_string());
+    let limit = queue.context().device().limits.argument_bytes;
+    for _ in 0..=limit / 8 {
         launch = launch.arg(&values);
     }
     let message = queue.run(launch).unwrap_err().to_string();
-    assert!(message.contains("limit on bytes of arguments"), "{message}");
+    assert_documented(&message.replace(&(4 + 8 * (limit / 8 + 1)).to_string(), "N").replace(&limit.to_string(), "M"));
 }
 
 #[test]

@@ -30,7 +30,15 @@ impl Uploader {
     }
 
     /// Lets `fill` write a block and say how many bytes it used, then starts sending those to
-    /// `target` at `start`. Returns that count.
+    /// `target` at `start`. Returns that count. The block cannot be kept:
+    ///
+    /// ```compile_fail,E0521
+    /// # use wavefall::gpu::{Error, opencl::*};
+    /// # fn send(uploader: &mut Uploader, target: &Buffer<u8>) {
+    /// let mut kept = None;
+    /// uploader.upload(target, 0, |block| Ok::<_, Error>(kept.insert(block).len()));
+    /// # }
+    /// ```
     pub fn upload<E: From<Error>>(
         &mut self,
         target: &Buffer<u8>,
