@@ -12,7 +12,6 @@ use crate::gpu::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PixelFormat {
     R32F,
-    Rgba32F,
     Rgba8,
 }
 
@@ -20,7 +19,6 @@ impl PixelFormat {
     pub fn bytes(self) -> usize {
         match self {
             Self::R32F | Self::Rgba8 => 4,
-            Self::Rgba32F => 16,
         }
     }
 }
@@ -37,7 +35,6 @@ impl Image {
         Self::check_size(context, size)?;
         let (image_channel_order, image_channel_data_type) = match format {
             PixelFormat::R32F => (CL_R, CL_FLOAT),
-            PixelFormat::Rgba32F => (CL_RGBA, CL_FLOAT),
             PixelFormat::Rgba8 => (CL_RGBA, CL_UNORM_INT8),
         };
         let channels = cl_image_format { image_channel_order, image_channel_data_type };

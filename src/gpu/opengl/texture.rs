@@ -19,7 +19,6 @@ pub struct Texture {
 pub(super) fn gl_format(format: PixelFormat) -> (GLenum, GLenum, GLenum) {
     match format {
         PixelFormat::R32F => (gl::R32F, gl::RED, gl::FLOAT),
-        PixelFormat::Rgba32F => (gl::RGBA32F, gl::RGBA, gl::FLOAT),
         PixelFormat::Rgba8 => (gl::RGBA8, gl::RGBA, gl::UNSIGNED_BYTE),
     }
 }
