@@ -16,6 +16,7 @@ mod limits;
 mod live;
 mod losses;
 mod measure;
+mod oclgrind;
 mod outages;
 mod pictures;
 mod program;

@@ -12,7 +12,7 @@ use crate::program::{Desk, Ran, has_real_sharing};
 const PAGE: &str = include_str!("../../docs/sharing.md");
 
 /// `WAVEFALL_EXAMPLE` names another binary.
-pub fn example() -> PathBuf {
+fn example() -> PathBuf {
     let beside_the_tests = || env::current_exe().unwrap().with_file_name("../examples/share_fft");
     let path = env::var_os("WAVEFALL_EXAMPLE").map_or_else(beside_the_tests, Into::into);
     path.canonicalize().expect("run `cargo build --examples`, or name the example in WAVEFALL_EXAMPLE")

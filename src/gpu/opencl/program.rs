@@ -2,8 +2,11 @@
 
 use std::ffi::CString;
 use std::fmt::Display;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::{env, fs, io};
 
 use bytemuck::Pod;
 use cl_sys::*;
@@ -51,6 +54,20 @@ impl ProgramSource {
             program: self.files.last().map(|(name, _)| name.clone()).unwrap_or_default(),
             log: place.map_or(log.into(), |place| place.replace_all(log, relabel).into_owned()),
         }
+    }
+
+    fn build_options(&self) -> String {
+        format!("-cl-std=CL1.2{}", self.options)
+    }
+
+    /// Saves the program for another compiler. The notes come last, so that line numbers stay true.
+    fn dump(&self, folder: &Path) -> io::Result<()> {
+        let files: String = self.files.iter().map(|(name, _)| format!("// file: {name}\n")).collect();
+        let text = format!("{}{files}// options: {}\n", self.text, self.build_options());
+        let mut hasher = DefaultHasher::new();
+        text.hash(&mut hasher);
+        fs::create_dir_all(folder)?;
+        fs::write(folder.join(format!("{:016x}.cl", hasher.finish())), text)
     }
 
     pub fn define(self, name: &str, value: impl Display) -> Self {
@@ -120,7 +137,11 @@ impl Program {
     }
 
     fn link(self, source: &ProgramSource) -> Result<Self> {
-        let options = c_string(&format!("-cl-std=CL1.2{}", source.options));
+        if let Some(folder) = env::var_os("WAVEFALL_DUMP_DIR").filter(|folder| !folder.is_empty()) {
+            // An aid to development must not stop a build.
+            let _ = source.dump(folder.as_ref());
+        }
+        let options = c_string(&source.build_options());
         let (build, device) = (self.context.api().clBuildProgram, self.context.device().raw());
         // SAFETY: the program and the options outlive the call, which blocks as it has no callback.
         match unsafe { build(self.handle.raw(), 1, &device, options.as_ptr(), None, null_mut()) } {

@@ -1,0 +1,255 @@
+//! Small jobs that reach every kernel through the program's own code.
+//!
+//! Sizes are ragged, so that work-groups and vectors run past the end of their data.
+
+use std::path::Path;
+
+use num_complex::Complex64;
+use wavefall::analyzer::*;
+use wavefall::dsp::axis::{Band, Scale};
+use wavefall::dsp::mask::Mask;
+use wavefall::dsp::sample::{Encoding, SampleFormat};
+use wavefall::fft::{Compute, Direction, Fft, Fft2d, Layout, RealFft};
+use wavefall::gpu::interop::{Interop, InteropChoice};
+use wavefall::gpu::opencl::{Extent, Grid, Image, PixelFormat, ProgramSource, View};
+use wavefall::gpu::platform::{BindingChoice, open_offscreen};
+use wavefall::kernel_file;
+use wavefall::sims::user::Script;
+use wavefall::sims::{BUILT_IN, Model, Pane, Phase, Recipe, Run, Stroke};
+use wavefall::views::{AnalyzerView, CanvasView, Painter};
+
+use crate::reference::{self, assert_levels_match, relative_rms};
+use crate::support::{noise, scene, widen};
+
+type Workload = (&'static str, fn(&Compute));
+
+/// Each has a process of its own, in which no two files may define a kernel of the same name.
+pub const WORKLOADS: [Workload; 12] = [
+    ("fft", transforms),
+    ("powers of two", powers_of_two),
+    ("other sizes", other_sizes),
+    ("pictures", pictures),
+    ("ripple", |compute| built_in(compute, "ripple")),
+    ("quantum", |compute| built_in(compute, "quantum")),
+    ("turbulence", |compute| built_in(compute, "turbulence")),
+    ("image", image),
+    ("coral", |compute| user_kernels(compute, "coral.cl")),
+    ("diffraction", |compute| user_kernels(compute, "diffraction.cl")),
+    ("share_fft", share_fft),
+    ("stamp", stamp),
+];
+
+pub const DOCTOR_CHECKS: [&str; 9] = [
+    "size/1x1",
+    "format/r32i",
+    "format/r32ui",
+    "object/array",
+    "object/3d",
+    "object/vertex-buffer",
+    "compute/sub-buffer-aligned",
+    "compute/global-offset",
+    "compute/largest-arguments",
+];
+
+/// On a smaller device, short transforms need the methods of long ones.
+fn shrunk(compute: &Compute, work_group_size: usize, local_memory_bytes: u64) -> Compute {
+    let mut small = compute.clone();
+    (small.target.limits.work_group_size, small.target.limits.local_memory_bytes) =
+        (work_group_size, local_memory_bytes);
+    small
+}
+
+fn tiny(compute: &Compute) -> Compute {
+    shrunk(compute, 16, 8 << 10)
+}
+
+fn transforms(compute: &Compute) {
+    let (tiny, deep) = (&tiny(compute), &shrunk(compute, 1024, 2560));
+    // Between them: every radix, two and four layers, two stages, and both kinds of Bluestein's method.
+    let on_whole = [(128, 19), (210, 3), (72, 3), (70, 3), (11, 19)].map(|batch| (compute, batch));
+    let on_small = [(tiny, (1500, 1)), (tiny, (131, 2)), (deep, (1024, 1))];
+    for (compute, (length, lines)) in on_whole.into_iter().chain(on_small) {
+        let input = noise(1, lines * length);
+        let (source, target) = (compute.table(&input).unwrap(), compute.buffer(3 + 2 * input.len() - 1).unwrap());
+        let from = View::packed(&source, lines, length).unwrap();
+        let columns =
+            View::new(&target, 3, Extent { len: lines, stride: 2 }, Extent { len: length, stride: 2 * lines });
+        let (fft, columns) = (Fft::new(compute, length, lines, Layout::Rows).unwrap(), columns.unwrap());
+        fft.run(&from, &columns, Direction::Inverse).unwrap();
+        fft.run(&from, &from, Direction::Forward).unwrap();
+        let bins = widen(&compute.queue.read_all(&source).unwrap());
+        assert!(relative_rms(&bins, &reference::fft(widen(&input), length)) <= 1e-6, "{length} points");
+    }
+
+    let (plane, bins) = (compute.table(&noise(2, 11 * 20)).unwrap(), compute.buffer(12 * 20).unwrap());
+    let (plane, bins) = (View::packed(&plane, 20, 11).unwrap(), View::packed(&bins, 20, 12).unwrap());
+    RealFft::new(compute, 22, 20).unwrap().run(&plane, &bins).unwrap();
+    Fft2d::new(compute, [11, 20]).unwrap().run(&plane, &plane, Direction::Forward).unwrap();
+    compute.queue.finish().unwrap();
+}
+
+pub fn plain(fft_size: usize) -> Settings {
+    Settings { framing: Framing { fft_size, ..Framing::default() }, ..Settings::default() }
+}
+
+/// Turns on every branch of the analysis kernels. With a band, few columns are kept of many bins.
+pub fn with_everything(fft_size: usize, band: Option<Band>) -> Settings {
+    let timing = Timing { frames_per_row: 3, slots: 5 };
+    Settings {
+        framing: Framing { fft_size, remove_dc: true, ..Framing::default() },
+        track_minimum: true,
+        keep_powers: true,
+        picture: Some(Picture { band, scale: Scale::Linear, timing, persistence: true }),
+        ..Settings::default()
+    }
+}
+
+/// Each of the format's channels holds the same samples. Also returns their exact values.
+fn encode(format: SampleFormat, samples: usize) -> (Vec<u8>, Vec<Complex64>) {
+    let (mut bytes, mut exact) = (Vec::new(), Vec::new());
+    for z in scene(3, samples) {
+        let mut parts = [z.re, z.im].map(|part| (part * 128.0).round() / 128.0);
+        parts[format.components()..].fill(0.0);
+        exact.push(Complex64::new(parts[0].into(), parts[1].into()));
+        for &part in parts[..format.components()].iter().cycle().take(format.channels * format.components()) {
+            let word =
+                if format.encoding == Encoding::F32 { part.to_bits() } else { (part * 2_f32.powi(31)) as i32 as u32 };
+            bytes.extend(&word.to_le_bytes()[4 - format.encoding.bytes()..]);
+        }
+    }
+    (bytes, exact)
+}
+
+/// The samples fill their buffer to the last byte that the analyser asks for, so that any overrun shows.
+fn analyse(compute: &Compute, format: SampleFormat, settings: Settings, frames: usize) -> Analyzer {
+    let (signal, framing) = (Signal { format, rate: 1.0, center: 0.0 }, settings.framing);
+    let samples = framing.fft_size + (frames - 1) * framing.hop();
+    let (mut bytes, exact) = encode(format, samples);
+    bytes.resize(Analyzer::buffer_bytes(&signal, samples), 0);
+    let mut analyzer = Analyzer::new(compute, signal, settings, samples - framing.fft_size, 0).unwrap();
+    analyzer.trigger.iter_mut().for_each(|trigger| trigger.set_mask(&Mask::level(-50.0, None)).unwrap());
+    analyzer.analyse(&compute.table(&bytes).unwrap(), 0, frames).unwrap();
+    let expected = reference::average(&reference::spectra(&exact, format.complex, &framing));
+    assert_levels_match(&analyzer.read_trace(Trace::Average).unwrap(), &expected, &format!("{framing:?}"));
+    analyzer
+}
+
+/// The table method in lanes, at both vector widths. The fused and the split one in groups.
+fn powers_of_two(compute: &Compute) {
+    let mut wide = compute.clone();
+    wide.target.limits.vector_floats = 16;
+    analyse(&wide, SampleFormat::complex(Encoding::I16), plain(4096), 2);
+    analyse(compute, SampleFormat::real(Encoding::F32), without_persistence(with_everything(512, None)), 5);
+    let narrow = Some(Band { low: 0.1, high: 0.101 });
+    analyse(&wide, SampleFormat::real(Encoding::I16), with_everything(16384, narrow), 1);
+    analyse(&tiny(compute), SampleFormat::complex(Encoding::I8), without_persistence(with_everything(512, None)), 4);
+}
+
+/// A histogram has 256 cells for each column, which the simulator is slow to fade.
+fn without_persistence(settings: Settings) -> Settings {
+    Settings { picture: settings.picture.map(|picture| Picture { persistence: false, ..picture }), ..settings }
+}
+
+/// The fused and the staged method, and in groups the split one at an odd size.
+fn other_sizes(compute: &Compute) {
+    let second_of_two = SampleFormat { channels: 2, channel: 1, ..SampleFormat::real(Encoding::I24) };
+    analyse(compute, second_of_two, with_everything(60, None), 20);
+    analyse(compute, SampleFormat::complex(Encoding::F32), with_everything(35, None), 20);
+    analyse(compute, SampleFormat::complex(Encoding::I16), with_everything(37, None), 7);
+    analyse(compute, SampleFormat::real(Encoding::I32), plain(22), 7);
+    analyse(&tiny(compute), SampleFormat::real(Encoding::F32), plain(21 * 25), 3);
+}
+
+fn sharing() -> (Interop, Compute) {
+    let gl = open_offscreen(BindingChoice::Egl).unwrap();
+    let interop = Interop::open(&gl, None, InteropChoice::Shared).unwrap().opened;
+    let compute = Compute::new(interop.context()).unwrap();
+    (interop, compute)
+}
+
+/// From a stream with bad samples to painted textures. One long row makes runs to merge and slices to count.
+fn pictures(_: &Compute) {
+    let (interop, compute) = sharing();
+    let signal = Signal { format: SampleFormat::complex(Encoding::F32), rate: 1.0, center: 0.0 };
+    let timed = |frames_per_row| {
+        let timing = Timing { frames_per_row, slots: 5 };
+        Settings { picture: Some(Picture { band: None, scale: Scale::Linear, timing, persistence: true }), ..plain(16) }
+    };
+    let mut samples = scene(4, 8 * 600 + 3);
+    samples.iter_mut().step_by(7).for_each(|sample| sample.im = f32::NAN);
+    let mut stream = StreamAnalyzer::new(&compute, signal, timed(550), samples.len(), 0).unwrap();
+    stream.feed_from_device(&compute.table(&samples).unwrap().cast(), samples.len()).unwrap();
+    stream.finish().unwrap();
+    assert_eq!(stream.bad_samples().unwrap(), samples.len().div_ceil(7) as u64);
+    assert!(stream.analyzer.adjust(timed(200)).unwrap());
+
+    let compute = tiny(&compute);
+    let (painter, snapshot) = (Painter::new(&compute).unwrap(), stream.analyzer.snapshot(None, 21).unwrap());
+    stream.analyzer.fitting_range().unwrap();
+    AnalyzerView::new(interop.gl()).unwrap().paint(&interop, &painter, &snapshot).unwrap();
+}
+
+const SIDE: usize = 20;
+
+/// Steps, draws with every tool, and colours every pane.
+fn play(compute: &Compute, recipe: Recipe, panes: &[Pane]) -> Run {
+    let mut run = recipe.resolve(Some(&compute.target)).unwrap().build(&tiny(compute)).unwrap();
+    run.reset().unwrap();
+    for preset in 1..run.description.presets.len() {
+        run.simulation.configure(&run.description.values_for(Some(preset))).unwrap();
+        run.simulation.reset(None).unwrap();
+    }
+    for tool in 0..run.description.tools.len() {
+        for phase in [Phase::Pressed, Phase::Moved, Phase::Released] {
+            let (origin, to) = ([0.0, 0.4], [1.0, 1.0]);
+            run.stroke(&Stroke { tool, secondary: false, phase, origin, from: origin, to }).unwrap();
+        }
+    }
+    run.advance(2, |_, _| Ok(())).unwrap();
+    run.simulation.energy_spectrum().unwrap();
+    run.draw(panes, None).unwrap();
+    run
+}
+
+fn built_in(compute: &Compute, name: &str) {
+    let kind = BUILT_IN.iter().find(|kind| kind.name == name).unwrap();
+    play(compute, Recipe { size: Some([SIDE; 2]), ..Recipe::of(Model::BuiltIn(kind)) }, &[Pane::Field]);
+}
+
+fn image(_: &Compute) {
+    let (interop, compute) = sharing();
+    image::RgbImage::from_fn(SIDE as u32, 9, |x, y| [x, y, x * y].map(|part| part as u8).into())
+        .save("in.png")
+        .unwrap();
+    let mut run = play(&compute, Recipe::of(Model::Image(Some("in.png".into()))), &[Pane::Original]);
+    let canvas = run.draw(&[Pane::Field, Pane::Spectrum], None).unwrap();
+    let painter = Painter::new(&compute).unwrap();
+    CanvasView::new(interop.gl()).unwrap().paint(&interop, &painter, &canvas, SIDE / 3, None).unwrap();
+}
+
+fn user_kernels(compute: &Compute, file: &str) {
+    let script = Script::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(file)).unwrap();
+    play(compute, Recipe { size: Some([SIDE, 9]), ..Recipe::of(Model::User(script.into())) }, &[Pane::Field]);
+}
+
+/// The example itself opens OpenGL first, and Oclgrind crashes if Mesa has loaded another LLVM before it.
+fn share_fft(compute: &Compute) {
+    let source = ProgramSource::default().file(("share_fft.cl", include_str!("../../../examples/share_fft.cl")));
+    let (program, values) = (compute.build(&source).unwrap(), compute.buffer::<[f32; 2]>(SIDE * 9).unwrap());
+    let image = Image::new(compute.context(), PixelFormat::Rgba8, [SIDE, 9]).unwrap();
+    let launch = |name| program.kernel(name).unwrap().launch(Grid::exact([SIDE, 9]));
+    compute.queue.run(launch("make_tones").arg(&values)).unwrap();
+    compute.queue.run(launch("paint_levels").scalars([1.0_f32, -80.0]).arg(&values).arg(&image)).unwrap();
+    compute.queue.finish().unwrap();
+}
+
+/// The doctor's own checks launch this kernel on millions of texels.
+fn stamp(compute: &Compute) {
+    // The optimiser would make a funnel shift of its last line, which Oclgrind cannot run.
+    let source = ProgramSource::default().file(kernel_file!("doctor/images.cl")).option("-cl-opt-disable");
+    let program = compute.build(&source.flag("LAYERS", false).flag("WRITES_VOLUMES", true)).unwrap();
+    let image = Image::new(compute.context(), PixelFormat::Rgba8, [37, 5]).unwrap();
+    let launch = program.kernel("stamp").unwrap().launch(Grid::covering([37, 5], [32, 1]));
+    compute.queue.run(launch.scalars([37_u32, 5, 1, 7]).arg(&image)).unwrap();
+    compute.queue.finish().unwrap();
+}
