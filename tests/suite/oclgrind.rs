@@ -1,6 +1,7 @@
 //! Every kernel on Oclgrind, a simulated device that reports races and stray accesses.
 
 mod catalogue;
+mod everyday;
 mod simulator;
 mod workloads;
 
