@@ -9,6 +9,7 @@ mod rtl_tcp;
 mod soapy;
 pub mod sound;
 mod zmq;
+pub mod zmtp;
 
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 pub(super) use feeder::Feeder;
+pub use net::Peer;
 pub use remote::{Radio, Remote, Status, Tuning};
 
 use super::InputOptions;

@@ -19,9 +19,9 @@ const UDP_BURST_BYTES: f64 = 131_072.0;
 
 /// A host and a port, as the user gave them.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Peer {
-    host: String,
-    port: u16,
+pub struct Peer {
+    pub host: String,
+    pub port: u16,
 }
 
 impl Peer {
