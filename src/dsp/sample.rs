@@ -6,6 +6,8 @@ use std::ops::RangeInclusive;
 pub const MOST_CHANNELS: usize = 65_535;
 /// In samples a second.
 pub const RATES: RangeInclusive<f64> = 1e-6..=1e15;
+/// In hertz. Beyond these a file's centre is damage, and the difference of two could overflow.
+pub const CENTERS: RangeInclusive<f64> = -1e15..=1e15;
 
 /// The type of one stored number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Reading and writing files. Nothing here knows of a device.
 
+pub mod bounded;
 pub mod compressed;
 pub mod csv;
 pub mod names;

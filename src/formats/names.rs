@@ -1,8 +1,11 @@
 //! The centre, the rate and the time that recorders put in the names of IQ files.
 
+use std::sync::LazyLock;
+
 use jiff::civil::DateTime;
 use regex_lite::Regex;
 
+use crate::dsp::sample::{CENTERS, RATES};
 use crate::dsp::units::parse_frequency;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,16 +40,28 @@ const CLOCKS: [(&str, [usize; 6]); 3] = [
 ];
 
 pub fn read_name(stem: &str) -> NameFacts {
-    let name = stem.to_lowercase();
-    let search = |pattern: &str| Regex::new(pattern).ok()?.captures(&name);
-    let start = CLOCKS.iter().find_map(|(pattern, order)| {
-        let found = search(pattern)?;
+    let facts = stated_by(stem);
+    NameFacts {
+        center: facts.center.filter(|center| CENTERS.contains(center)),
+        rate: facts.rate.filter(|rate| RATES.contains(rate)),
+        ..facts
+    }
+}
+
+fn stated_by(stem: &str) -> NameFacts {
+    static COMPILED: LazyLock<([Regex; RECORDERS.len()], [Regex; CLOCKS.len()])> = LazyLock::new(|| {
+        let compile = |pattern| Regex::new(pattern).expect("the patterns are valid");
+        (RECORDERS.map(compile), CLOCKS.map(|(pattern, _)| compile(pattern)))
+    });
+    let ((recorders, clocks), name) = (&*COMPILED, stem.to_lowercase());
+    let start = clocks.iter().zip(CLOCKS).find_map(|(pattern, (_, order))| {
+        let found = pattern.captures(&name)?;
         let [year, month, day, hour, minute, second] = order.map(|group| &found[group]);
         format!("{year}-{month}-{day}T{hour}:{minute}:{second}").parse().ok()
     });
     // URH writes `_` for the decimal point.
     let positive = |text: &str| parse_frequency(&text.replace('_', ".")).ok().filter(|&value| value > 0.0);
-    if let Some(found) = RECORDERS.into_iter().find_map(search) {
+    if let Some(found) = recorders.iter().find_map(|pattern| pattern.captures(&name)) {
         let field = |name| positive(found.name(name)?.as_str());
         return NameFacts { center: field("center"), rate: field("rate"), start, from_iq_recorder: true };
     }
@@ -90,6 +105,8 @@ mod tests {
             ("sigdigger_20240102_030405Z_2000000_433920000_float32_iq", Some(433.92e6), Some(2e6), true, true),
             ("2024-01-02_03-04-05_2400000SPS_137100000Hz", Some(137.1e6), Some(2.4e6), true, true),
             ("HackRF-20240102_030405-433_92MHz-2MSps", Some(433.92e6), Some(2e6), true, true),
+            ("x_1e300M_1e300k", None, None, false, false),
+            ("gqrx_20240102_030405_1_99999999999999999_fc", Some(1.0), None, true, true),
             ("fsk", None, None, false, false),
         ] {
             let start = dated.then(|| jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0));

@@ -12,6 +12,11 @@ use super::output::{Output, Staged};
 
 /// Beyond this, squares overflow a 32-bit float.
 const LARGEST_VALUE: f32 = 1e15;
+/// As in `numpy.load`.
+const LONGEST_HEADER: u32 = 10_000;
+/// A plain array's header opens two. Each that is nested multiplies the parser's time.
+const MOST_BRACKETS: usize = 4;
+const NOT_NPY: &str = "it is not a .npy file. Write one with numpy.save";
 
 /// A file whose header has been checked. Its values have not been read yet.
 pub struct ArrayFile {
@@ -31,8 +36,7 @@ impl ArrayFile {
     fn check(file: File) -> Result<Self> {
         let length = file.metadata()?.len();
         let mut reader = BufReader::new(file);
-        let header =
-            NpyHeader::from_reader(&mut reader).ok().context("it is not a .npy file. Write one with numpy.save")?;
+        let header = read_header(&mut reader)?;
         let &[height, width] = header.shape() else {
             bail!("it must have two dimensions, but its shape is {:?}", header.shape());
         };
@@ -88,6 +92,24 @@ impl ArrayFile {
         }
         Ok(values)
     }
+}
+
+/// npyz allocates whatever length is stated, and parses any Python literal, so it sees only what has been checked.
+fn read_header(reader: &mut impl Read) -> Result<NpyHeader> {
+    let mut bytes = Vec::new();
+    reader.take(12).read_to_end(&mut bytes)?;
+    let (start, length) = match bytes.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, low, high, _, _]) => (10, u16::from_le_bytes([low, high]).into()),
+        Some(&[2 | 3, _, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d])),
+        _ => bail!(NOT_NPY),
+    };
+    ensure!(length <= LONGEST_HEADER, "its header has {length} bytes, and the limit is {LONGEST_HEADER}");
+    reader.take((start as u64 + u64::from(length)).saturating_sub(12)).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() <= MOST_BRACKETS,
+        "it holds records, not plain numbers: its header opens more than the limit of {MOST_BRACKETS} brackets"
+    );
+    NpyHeader::from_reader(bytes.as_slice()).ok().context(NOT_NPY)
 }
 
 fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> Complex32) -> Result<Vec<Complex32>> {

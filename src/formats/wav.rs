@@ -6,10 +6,12 @@ use std::io::{Read, Seek, SeekFrom};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::civil::DateTime;
 
-use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::dsp::sample::{CENTERS, Encoding, SampleFormat};
 
 /// More than any `fmt `, `ds64` or `auxi` chunk needs.
 const LONGEST_READ_CHUNK: u64 = 1 << 16;
+/// Real files have a few dozen, and each costs a seek.
+const MOST_CHUNKS: usize = 10_000;
 const UNKNOWN_SIZE: u64 = u32::MAX as u64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,8 +60,14 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
     let (mut format, mut data, mut radio, mut warning, mut long_size) = (None, None, None, None, None);
 
     let mut head = [0; 8];
-    let mut position = 12;
+    let (mut position, mut chunks) = (12, 0);
     while reader.read_exact(&mut head).is_ok() && head[..4].iter().all(|byte| (b' '..=b'~').contains(byte)) {
+        chunks += 1;
+        if chunks > MOST_CHUNKS {
+            // What follows a whole recording must not cost the user that recording.
+            ensure!(format.is_some() && data.is_some(), "its header has more than the limit of {MOST_CHUNKS} chunks");
+            break;
+        }
         position += 8;
         let mut size = Fields { bytes: &head, big_endian }.number(4, 4);
         let mut body = Vec::new();
@@ -139,7 +147,7 @@ fn read_format(fields: Fields<'_>) -> Result<(SampleFormat, u32)> {
 }
 
 fn read_radio(bytes: &[u8]) -> Radio {
-    let positive = |center: &f64| center.is_finite() && *center > 0.0;
+    let positive = |center: &f64| CENTERS.contains(center) && *center > 0.0;
     // SDR Console writes UTF-16 XML where others write numbers.
     if bytes.starts_with(b"<\0?\0") {
         let text: String = bytes.iter().step_by(2).map(|&byte| char::from(byte)).collect();

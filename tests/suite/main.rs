@@ -9,6 +9,7 @@ mod doctor;
 mod engine;
 mod fft;
 mod files;
+mod fuzzed;
 mod images;
 mod instrument;
 mod interop;

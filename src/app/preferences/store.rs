@@ -8,9 +8,12 @@ use anyhow::{Context, Result};
 use directories::ProjectDirs;
 use toml_edit::{DocumentMut, Item, Table};
 
+use crate::formats::bounded::read_up_to;
 use crate::formats::output::Output;
 
 const VERSION: i64 = 1;
+/// A thousand times the usual.
+const LARGEST_BYTES: u64 = 1 << 20;
 
 /// A table's name, or none for the top level, and a key in it.
 pub(super) type Place = (Option<&'static str>, String);
@@ -65,8 +68,11 @@ impl Store {
 
     fn reload(&mut self) {
         let Some(path) = self.path.clone() else { return };
-        let text = match fs::read(&path) {
-            Ok(bytes) => String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned()),
+        let text = match fs::File::open(&path).and_then(|file| read_up_to(file, LARGEST_BYTES)) {
+            Ok(None) => {
+                return self.give_up(format!("{} is over the limit of {} MiB", path.display(), LARGEST_BYTES >> 20));
+            }
+            Ok(Some(bytes)) => String::from_utf8(bytes).map_err(|_| "it is not UTF-8 text".to_owned()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
             Err(error) => return self.give_up(format!("{} cannot be read ({error})", path.display())),
         };
@@ -159,6 +165,17 @@ mod tests {
         set_fft(&mut store, 2048);
         assert_eq!(fs::read_to_string(&path).unwrap(), text.replace("true", "false").replace("1024", "2048"));
         assert_eq!((store.notices.len(), fs::read_dir(folder.path()).unwrap().count()), (0, 1));
+    }
+
+    #[test]
+    fn a_file_over_the_limit_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, text) = (folder.path().join("settings.toml"), "#".repeat(LARGEST_BYTES as usize + 1));
+        fs::write(&path, &text).unwrap();
+        let mut store = Store::open(Some(path.clone()));
+        set_fft(&mut store, 512);
+        assert!(store.notices[0].contains("limit of 1 MiB"), "{:?}", store.notices);
+        assert!(fs::read_to_string(&path).unwrap() == text);
     }
 
     #[test]

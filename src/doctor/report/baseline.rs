@@ -1,7 +1,7 @@
 //! What has changed since a saved report.
 
+use std::collections::HashMap;
 use std::fs::File;
-use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -10,6 +10,10 @@ use serde_json::Value;
 
 use super::{CheckResult, Pairing, Report, SCHEMA_VERSION, Verdict};
 use crate::doctor::Options;
+use crate::formats::bounded::read_up_to;
+
+/// Hundreds of devices' worth.
+const LARGEST_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
@@ -26,7 +30,9 @@ pub struct Change {
 impl Report {
     pub fn open(path: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
-            let json: Value = serde_json::from_reader(BufReader::new(File::open(path)?))?;
+            let bytes = read_up_to(File::open(path)?, LARGEST_BYTES)?
+                .with_context(|| format!("it is over the limit of {} MiB", LARGEST_BYTES >> 20))?;
+            let json: Value = serde_json::from_slice(&bytes)?;
             let version = json["schema_version"].as_u64().context("it has no schema_version")?;
             ensure!(
                 (1..=SCHEMA_VERSION.into()).contains(&version),
@@ -63,11 +69,12 @@ impl Report {
 }
 
 fn between(pairing: &str, old: &[CheckResult], new: &[CheckResult], options: &Options) -> Vec<Change> {
-    let verdict = |checks: &[CheckResult], name: &str| Some(checks.iter().find(|check| check.name == name)?.verdict);
+    let verdicts: [HashMap<_, _>; 2] =
+        [old, new].map(|checks| checks.iter().rev().map(|check| (&check.name, check.verdict)).collect());
     let gone =
-        old.iter().filter(|check| options.selection.includes(&check.name) && verdict(new, &check.name).is_none());
+        old.iter().filter(|check| options.selection.includes(&check.name) && !verdicts[1].contains_key(&check.name));
     let change = |check: &CheckResult| {
-        let [before, after] = [old, new].map(|checks| verdict(checks, &check.name));
+        let [before, after] = verdicts.each_ref().map(|verdicts| verdicts.get(&check.name).copied());
         let word = |verdict: Option<Verdict>| verdict.map(|verdict| verdict.to_string().to_lowercase());
         (before != after).then(|| Change {
             pairing: pairing.to_owned(),

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
-use super::meta::read_text;
+use super::meta::{parse_json, read_text};
 use super::{Annotation, Capture, Meta};
 use crate::dsp::decode::decode;
 use crate::dsp::sample::{Encoding, SampleFormat};
@@ -53,7 +53,7 @@ impl Document {
         let read = || -> Result<Self> {
             let text = read_text(File::open(path)?)?;
             Meta::parse(&text)?;
-            let value: Value = serde_json::from_str(&text)?;
+            let value: Value = parse_json(&text)?;
             ensure!(value["global"].is_object(), "its metadata has no global object");
             Ok(Self(value))
         };

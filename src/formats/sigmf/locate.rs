@@ -9,11 +9,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Meta;
+use crate::formats::bounded::Rationed;
 
 pub const META: &str = "sigmf-meta";
 pub const DATA: &str = "sigmf-data";
 const ARCHIVE: &str = "sigmf";
 const MOST_ENTRIES: usize = 100_000;
+/// In all. The tar crate reads a long name into memory, whatever length it claims.
+const MOST_HEADER_BYTES: u64 = 256 << 20;
 
 pub struct Located {
     pub meta: Meta,
@@ -107,18 +110,18 @@ fn in_archive(path: &Path) -> Result<Located> {
     let mut file = File::open(path)?;
     let length = file.metadata()?.len();
     let mut files: Vec<(PathBuf, Option<Range<u64>>)> = Vec::new();
-    for (count, entry) in tar::Archive::new(&file).entries_with_seek().context(DAMAGED)?.enumerate() {
+    let mut archive = tar::Archive::new(Rationed((&file).take(MOST_HEADER_BYTES)));
+    for (count, entry) in archive.entries_with_seek().context(DAMAGED)?.enumerate() {
         ensure!(count < MOST_ENTRIES, "it has more than the limit of {MOST_ENTRIES} entries");
         // A copy that was cut short still holds what came before the cut.
-        let Ok(entry) = entry else {
-            ensure!(count > 0, DAMAGED);
-            break;
-        };
+        let Ok(entry) = entry else { break };
         let (kind, start) = (entry.header().entry_type(), entry.raw_file_position());
         let place = start.min(length)..start.saturating_add(entry.size()).min(length);
         let name = entry.path()?.to_string_lossy().to_lowercase();
         files.push((name.into(), (kind.is_file() || kind.is_contiguous()).then_some(place)));
     }
+    ensure!(archive.into_inner().0.limit() > 0, "its headers are over the limit of {} MiB", MOST_HEADER_BYTES >> 20);
+    ensure!(!files.is_empty(), DAMAGED);
 
     // macOS adds a `._` file beside each real one.
     let is_real = |name: &Path| name.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"._"));

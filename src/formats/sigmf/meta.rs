@@ -8,15 +8,19 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Number;
 
+use super::list::List;
 use crate::dsp::axis::Band;
-use crate::dsp::sample::{MOST_CHANNELS, RATES, SampleFormat};
+use crate::dsp::sample::{CENTERS, MOST_CHANNELS, RATES, SampleFormat};
+use crate::formats::bounded::read_up_to;
 use crate::formats::raw::parse_format;
 
 /// About a million annotations.
 const LARGEST_BYTES: u64 = 256 << 20;
+/// As in serde_json, which does the refusing.
+const DEEPEST: usize = 128;
 /// Keeps every sum of sample numbers and byte offsets far from overflow.
 const LARGEST_INDEX: u64 = 1 << 62;
 
@@ -54,8 +58,8 @@ pub struct Annotation {
 #[derive(Deserialize)]
 struct Stored {
     global: Global,
-    captures: Option<Vec<StoredCapture>>,
-    annotations: Option<Vec<Lenient>>,
+    captures: Option<List<StoredCapture>>,
+    annotations: Option<List<Lenient>>,
 }
 
 /// One odd annotation must not cost the user a recording.
@@ -135,9 +139,8 @@ fn or_zero(index: Option<Index>) -> u64 {
 
 /// The text of a metadata file, however Windows has marked or encoded it.
 pub(super) fn read_text(reader: impl Read) -> Result<String> {
-    let mut bytes = Vec::new();
-    reader.take(LARGEST_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= LARGEST_BYTES, "its metadata is over the limit of {} MiB", LARGEST_BYTES >> 20);
+    let bytes = read_up_to(reader, LARGEST_BYTES)?
+        .with_context(|| format!("its metadata is over the limit of {} MiB", LARGEST_BYTES >> 20))?;
     let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
@@ -152,14 +155,24 @@ pub(super) fn read_text(reader: impl Read) -> Result<String> {
     })
 }
 
+pub(super) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
+        if error.to_string().starts_with("recursion limit") {
+            return anyhow!("its metadata nests past the limit of {DEEPEST} levels, at line {}", error.line());
+        }
+        anyhow::Error::new(error).context("its metadata is not valid SigMF")
+    })
+}
+
 impl Meta {
     pub fn read(reader: impl Read) -> Result<Self> {
         Self::parse(&read_text(reader)?)
     }
 
     pub(super) fn parse(text: &str) -> Result<Self> {
-        let Stored { global, captures, annotations } =
-            serde_json::from_str(text).context("its metadata is not valid SigMF")?;
+        let Stored { global, captures, annotations } = parse_json(text)?;
+        let (captures, annotations) =
+            (captures.map_or(Vec::new(), |list| list.0), annotations.map_or(Vec::new(), |list| list.0));
         let format = parse_format(global.datatype.trim())
             .map_err(|_| anyhow!("its core:datatype, {:?}, is no SigMF type, such as ci16_le", global.datatype))?;
         let channels = global.channels.map_or(1, |count| count.0);
@@ -167,6 +180,11 @@ impl Meta {
         ensure!(channels <= MOST_CHANNELS as u64, "it has {channels} channels, and the limit is {MOST_CHANNELS}");
         if let Some(rate) = global.rate.filter(|rate| *rate != 0.0 && !RATES.contains(rate)) {
             bail!("its core:sample_rate, {rate}, is not from {:e} to {:e}", RATES.start(), RATES.end());
+        }
+        if let Some(center) =
+            captures.iter().filter_map(|capture| capture.center).find(|center| !CENTERS.contains(center))
+        {
+            bail!("its core:frequency, {center:e}, is not from {:e} to {:e}", CENTERS.start(), CENTERS.end());
         }
 
         let offset = or_zero(global.offset);
@@ -177,7 +195,7 @@ impl Meta {
             header_bytes: or_zero(stored.header_bytes),
             stream_index: stored.stream_index.map(|index| index.0),
         };
-        let mut captures: Vec<_> = captures.into_iter().flatten().map(capture).collect();
+        let mut captures: Vec<_> = captures.into_iter().map(capture).collect();
         captures.sort_by_key(|capture| capture.start);
 
         let annotation = |entry: Lenient| {
@@ -202,12 +220,8 @@ impl Meta {
             dataset: global.dataset.filter(|name| !name.is_empty()),
             is_metadata_only: global.is_metadata_only.unwrap_or(false),
             trailing_bytes: or_zero(global.trailing_bytes),
-            unreadable_annotations: annotations
-                .iter()
-                .flatten()
-                .filter(|entry| matches!(entry, Lenient::Odd(_)))
-                .count(),
-            annotations: annotations.into_iter().flatten().filter_map(annotation).collect(),
+            unreadable_annotations: annotations.iter().filter(|entry| matches!(entry, Lenient::Odd(_))).count(),
+            annotations: annotations.into_iter().filter_map(annotation).collect(),
             captures,
         })
     }
@@ -276,6 +290,8 @@ mod tests {
             ("2e6", "NaN", "line 2"),
             ("\"core:offset\": 1000", "\"core:num_channels\": 0", "zero channels"),
             ("1500.0", "-4", "not a count"),
+            ("433920000", "-1e308", "core:frequency"),
+            ("\"b\"", &"[".repeat(200), "limit of 128 levels"),
         ] {
             let error = format!("{:#}", Meta::parse(&TEXT.replace(from, to)).unwrap_err());
             assert!(error.contains(fault), "{error}");

@@ -1,6 +1,7 @@
 //! SigMF 1.2: finding a recording's parts, reading its metadata, and writing it.
 
 mod document;
+mod list;
 mod locate;
 mod meta;
 

@@ -1,16 +1,18 @@
 //! A user's file, and the `#pragma wavefall` lines that say how to run it.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use crate::formats::bounded::read_up_to;
 use crate::sims::{Description, Pane, Parameter, Range};
 
 pub(super) const MOST_PARAMETERS: usize = 32;
 const MOST_EXTRA_PLANES: usize = 16;
 const LONGEST_FILE: u64 = 1 << 20;
+/// A parameter becomes a 32-bit float.
+const LARGEST_VALUE: f64 = 1e30;
 /// The other fields of `Sim`, and the key that sets the window's pace.
 const TAKEN_NAMES: [&str; 10] =
     ["width", "height", "step", "time", "mouse_x", "mouse_y", "mouse_dx", "mouse_dy", "mouse_button", "speed"];
@@ -28,7 +30,7 @@ pub struct Script {
     pub text: String,
     pub size: Option<[usize; 2]>,
     /// The text with our lines blanked, so that line numbers stay the user's.
-    pub(super) code: String,
+    pub code: String,
     pub(super) parameters: Vec<Parameter>,
     pub(super) init: Vec<Pass>,
     pub(super) step: Vec<Pass>,
@@ -40,15 +42,10 @@ pub struct Script {
 
 impl Script {
     pub fn read_text(path: &Path) -> Result<String> {
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(LONGEST_FILE + 1).read_to_end(&mut bytes))
-            .with_context(|| format!("cannot open {}", path.display()))?;
-        ensure!(
-            bytes.len() as u64 <= LONGEST_FILE,
-            "{} is longer than the limit of {LONGEST_FILE} bytes",
-            path.display()
-        );
+        let bytes = File::open(path)
+            .and_then(|file| read_up_to(file, LONGEST_FILE))
+            .with_context(|| format!("cannot open {}", path.display()))?
+            .with_context(|| format!("{} is longer than the limit of {LONGEST_FILE} bytes", path.display()))?;
         Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
     }
 
@@ -118,12 +115,10 @@ impl Script {
         let [Ok(default), Ok(least), Ok(most)] = numbers.map(|text| text.trim_end_matches('f').parse::<f64>()) else {
             bail!("DEFAULT, MIN and MAX must be numbers");
         };
-        ensure!(
-            least < most && (least..=most).contains(&default) && (most - least) < 1e30,
-            "MIN must be below MAX, with DEFAULT between them"
-        );
+        ensure!(least < most && (least..=most).contains(&default), "MIN must be below MAX, with DEFAULT between them");
+        ensure!(least.abs().max(most.abs()) <= LARGEST_VALUE, "MIN and MAX must be within ±{LARGEST_VALUE:e}");
         ensure!(!logarithmic || least > 0.0, "a log slider needs a MIN above 0");
-        let range = Range::Number { slider: [least, most], logarithmic, allowed: [-1e30, 1e30] };
+        let range = Range::Number { slider: [least, most], logarithmic, allowed: [-LARGEST_VALUE, LARGEST_VALUE] };
         self.parameters.push(Parameter { key, help: "From a `param` line of the file", default, range });
         Ok(())
     }
@@ -165,10 +160,11 @@ fn parse_passes(words: &[&str]) -> Result<Vec<Pass>> {
 /// Turns each character of a comment into a space, so that a directive can be commented out.
 fn without_comments(text: &str) -> String {
     let blank = |found: &regex_lite::Captures<'_>| match &found[0] {
-        string if string.starts_with('"') => string.to_owned(),
+        literal if !literal.starts_with('/') => literal.to_owned(),
         comment => comment.chars().map(|c| if c == '\n' { c } else { ' ' }).collect(),
     };
-    regex_lite::Regex::new(r#"(?s)"(?:[^"\\\n]|\\.)*"|/\*.*?\*/|//[^\n]*"#)
+    // What is never closed matches too. Otherwise each opening would be followed to the end again.
+    regex_lite::Regex::new(r#"(?s)'\\?.'|"(?:[^"\\\n]|\\.)*"?|/\*.*?(?:\*/|$)|//[^\n]*"#)
         .map_or(text.into(), |comment| comment.replace_all(text, blank).into_owned())
 }
 
@@ -191,6 +187,13 @@ mod tests {
     }
 
     #[test]
+    fn what_is_never_closed_is_passed_over_once() {
+        assert_eq!(without_comments("a /* \"\" /* b\nc"), "a           \n ");
+        assert_eq!(without_comments(r#""\"/**/"#), r#""\"/**/"#);
+        assert_eq!(without_comments("'\"' // a"), "'\"'     ");
+    }
+
+    #[test]
     fn a_bad_directive_gives_its_line() {
         for (line, fault) in [
             ("param a;b 1 0 2", "not a name"),
@@ -198,6 +201,7 @@ mod tests {
             ("param a 3 0 2", "DEFAULT between"),
             ("param a nan 0 2", "DEFAULT between"),
             ("param a 1 0 2 log", "above 0"),
+            ("param a 1e40 1e40 1.00000000001e40", "within ±1e30"),
             ("size 0 4", "whole number"),
             ("steps a", "expected"),
         ] {
