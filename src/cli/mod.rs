@@ -32,7 +32,7 @@ use crate::gpu;
 /// A live spectrum viewer whose OpenCL kernels write straight into OpenGL textures
 #[derive(Parser)]
 #[command(name = "wavefall", version, args_conflicts_with_subcommands = true)]
-struct CommandLine {
+pub struct CommandLine {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]

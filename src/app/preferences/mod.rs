@@ -156,7 +156,7 @@ impl Preferences {
         (controls.track_minimum, look.levels) = (look.traces[Trace::Min as usize], controls.levels);
     }
 
-    pub(super) fn remember(&mut self, handle: &Handle, before: &(Controls, Look), now: &(Controls, Look)) {
+    pub fn remember(&mut self, handle: &Handle, before: &(Controls, Look), now: &(Controls, Look)) {
         for ((.., old), (table, key, new)) in entries(before).into_iter().zip(entries(now)) {
             if old.to_string() != new.to_string() && (table != SOUND || handle.info.is_audio()) {
                 self.set(Some(table), key, value(new));
@@ -180,7 +180,7 @@ impl Preferences {
     }
 
     /// Newest first.
-    pub(super) fn recent(&self) -> Vec<&str> {
+    pub fn recent(&self) -> Vec<&str> {
         self.recent_entries().map(|(spec, _)| spec).collect()
     }
 
@@ -200,7 +200,7 @@ impl Preferences {
     }
 
     /// Puts a source first among the recent ones. A radio is noted as it is tuned now, but never with its bias tee on.
-    pub(super) fn note_source(&mut self, handle: &Handle) {
+    pub fn note_source(&mut self, handle: &Handle) {
         let Some(spec) = identity(handle).filter(|_| matches!(handle.kind, Kind::File | Kind::Live)) else { return };
         let mut options = handle.options;
         if let Some(tuning) = handle.remote.as_ref().and_then(|remote| remote.status().radio).map(|radio| radio.tuning)
@@ -238,7 +238,7 @@ impl Preferences {
         (!self.store.is_saved()).then_some(QUIET)
     }
 
-    pub(super) fn save(&mut self) {
+    pub fn save(&mut self) {
         self.store.save();
     }
 }

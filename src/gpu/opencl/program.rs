@@ -40,7 +40,7 @@ impl ProgramSource {
     }
 
     /// Rewrites the places in a compiler's log. NVIDIA's compiler ignores `#line`, so that will not do.
-    fn error(&self, log: &str) -> Error {
+    pub fn error(&self, log: &str) -> Error {
         let place = Regex::new(r"(?:<kernel>|<source>|<stdin>|input\.cl|\S*[/\\][^\s:]*\.cl|\b\d+):(\d+):(\d+)");
         let relabel = |found: &Captures<'_>| {
             let line: usize = found[1].parse().unwrap_or(0);

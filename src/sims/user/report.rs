@@ -19,7 +19,7 @@ pub struct KernelReport {
 
 impl KernelReport {
     /// Takes registers and spills from what `-cl-nv-verbose` put in the build log.
-    pub(super) fn read_log(&mut self, log: &str) {
+    pub fn read_log(&mut self, log: &str) {
         let section =
             log.split("Compiling entry function '").find(|section| section.starts_with(&format!("{}'", self.name)));
         let number = |pattern: &str| Regex::new(pattern).ok()?.captures(section?)?[1].parse().ok();

@@ -1,0 +1,37 @@
+//! A WAV file, and the same bytes through a pipe. The last byte also chooses the options.
+
+#![no_main]
+
+use std::io::{self, Cursor, Write};
+use std::os::fd::AsRawFd;
+
+use wavefall::formats::wav::{is_wav, read_header};
+use wavefall::source::Source;
+use wavefall_fuzz::{Scratch, check_recording, options_from, read_some};
+
+/// A pipe holds this much without a reader.
+const PIPE_BYTES: usize = 4096;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if !is_wav(bytes) {
+        return;
+    }
+    if let Ok(wav) = read_header(&mut Cursor::new(bytes), Some(bytes.len() as u64)) {
+        assert!(wav.data_start + wav.data_bytes.unwrap() <= bytes.len() as u64, "{wav:?}");
+    }
+
+    let (scratch, options) = (Scratch::default(), options_from(bytes[bytes.len() - 1]));
+    let file = Source::open(scratch.write("a.wav", bytes).as_ref(), &options).ok().map(|mut source| {
+        (source.info.clone(), check_recording(&mut source, Some(bytes.len())).expect("a file that opens reads"))
+    });
+
+    let (reader, mut writer) = io::pipe().unwrap();
+    writer.write_all(&bytes[..bytes.len().min(PIPE_BYTES)]).unwrap();
+    drop(writer);
+    let Ok(mut pipe) = Source::open(format!("/dev/fd/{}", reader.as_raw_fd()).as_ref(), &options) else { return };
+    let piped = read_some(&mut pipe).expect("a pipe that opens reads");
+    // A pipe never sees the chunks that follow its samples.
+    if let Some((_, stored)) = file.filter(|(info, _)| (info.format, info.rate) == (pipe.info.format, pipe.info.rate)) {
+        assert!(stored.iter().zip(&piped).all(|(a, b)| a == b), "a pipe gives other samples");
+    }
+});
