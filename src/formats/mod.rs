@@ -2,6 +2,7 @@
 
 pub mod bounded;
 pub mod compressed;
+mod contained;
 pub mod csv;
 pub mod names;
 pub mod npy;

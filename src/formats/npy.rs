@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use num_complex::{Complex32, Complex64};
 
+use super::contained::contained;
 use super::output::{Output, Staged};
 
 /// Beyond this, squares overflow a 32-bit float.
@@ -109,7 +110,7 @@ fn read_header(reader: &mut impl Read) -> Result<NpyHeader> {
         bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() <= MOST_BRACKETS,
         "it holds records, not plain numbers: its header opens more than the limit of {MOST_BRACKETS} brackets"
     );
-    NpyHeader::from_reader(bytes.as_slice()).ok().context(NOT_NPY)
+    contained(|| NpyHeader::from_reader(bytes.as_slice()).ok()).flatten().context(NOT_NPY)
 }
 
 fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> Complex32) -> Result<Vec<Complex32>> {

@@ -56,8 +56,19 @@ fn a_bad_array_header_is_refused_before_it_costs_anything() {
     for (bytes, words) in [
         (b"\x93NUMPY\x02\0\xff\xff\xff\xff{".to_vec(), "the limit is 10000"),
         (npy_header("<f4", false, &"[".repeat(60)), "limit of 4 brackets"),
+        (npy_header("<f4", false, "4294967296, 4294967296"), "a.npy"),
     ] {
         desk.write("a.npy", bytes);
         assert_refused(PictureFile::open(&desk.path("a.npy")), words);
+    }
+}
+
+/// Each overflows a number in symphonia's reading of the Vorbis headers.
+#[test]
+fn a_decoders_panic_is_reported_as_damage() {
+    let desk = Desk::new();
+    for bytes in [&include_bytes!("fuzzed/codebook.ogg")[..], include_bytes!("fuzzed/setup.ogg")] {
+        desk.write("a.ogg", bytes);
+        desk.run("info a.ogg").fails(1, &["damaged"]);
     }
 }

@@ -16,6 +16,7 @@ use symphonia::core::packet::Packet;
 use symphonia::core::units::Timestamp;
 
 use self::untagged::Untagged;
+use super::contained::contained;
 
 const EXTENSIONS: [&str; 13] =
     ["flac", "mp3", "ogg", "oga", "opus", "aac", "m4a", "m4b", "mp4", "mov", "aif", "aiff", "aifc"];
@@ -66,13 +67,20 @@ pub struct Decoder {
     pub was_damaged: bool,
 }
 
+/// Calls symphonia.
+fn guarded<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    contained(call).unwrap_or(Err(Error::DecodeError("it holds values that the decoder cannot use")))
+}
+
 fn sound_track(reader: &dyn FormatReader) -> Result<(&Track, Box<dyn AudioDecoder>)> {
     let track = reader.default_track(TrackType::Audio).context("it has no sound track")?;
     let parameters = track.codec_params.as_ref().and_then(|parameters| parameters.audio());
     let parameters = parameters.with_context(|| format!("its codec is unknown. {CONVERT}"))?;
-    let codec = symphonia::default::get_codecs()
-        .make_audio_decoder(parameters, &AudioDecoderOptions::default())
-        .map_err(|error| anyhow!("its codec is not one that Wavefall reads ({error}). {CONVERT}"))?;
+    let codec =
+        guarded(|| symphonia::default::get_codecs().make_audio_decoder(parameters, &AudioDecoderOptions::default()))
+            .map_err(|error| {
+                anyhow!("it is damaged, or its codec is not one that Wavefall reads ({error}). {CONVERT}")
+            })?;
     Ok((track, codec))
 }
 
@@ -98,8 +106,8 @@ impl Decoder {
     /// `overruns` is as the survey found.
     pub fn open(path: &Path, overruns: bool) -> Result<Self> {
         let stream = MediaSourceStream::new(Box::new(Untagged::open(path)?), Default::default());
-        let reader = symphonia::default::get_probe()
-            .probe(&Hint::new(), stream, Default::default(), Default::default())
+        let probe = symphonia::default::get_probe();
+        let reader = guarded(|| probe.probe(&Hint::new(), stream, Default::default(), Default::default()))
             .map_err(|error| anyhow!("it is damaged, or no FLAC, MP3, Ogg Vorbis or AAC file ({error})"))?;
         let (track, codec) = sound_track(&*reader)?;
         let time_base = track.time_base;
@@ -122,7 +130,7 @@ impl Decoder {
         // Only a decoded packet is sure of the rate and the channels.
         while decoder.decoded.is_empty() {
             let packet = decoder.next_packet()?.context("it holds no samples that can be decoded")?;
-            if let Ok(audio) = decoder.codec.decode(&packet) {
+            if let Ok(audio) = guarded(|| decoder.codec.decode(&packet)) {
                 (decoder.rate, decoder.channels) = (audio.spec().rate(), audio.num_planes());
                 audio.copy_to_vec_interleaved(&mut decoder.decoded);
                 decoder.clock.0 = packet.pts.get().saturating_add_unsigned(packet.trim_start.get());
@@ -175,7 +183,7 @@ impl Decoder {
         let ts = Timestamp::new(self.clock.0.saturating_add((sample as f64 / self.clock.1) as i64));
         let to = SeekTo::Timestamp { ts, track_id: self.track };
         // The reader knows nothing past the stated end. Going through the packets always gets there.
-        if sample == 0 || self.overruns || self.reader.seek(SeekMode::Accurate, to).is_err() {
+        if sample == 0 || self.overruns || guarded(|| self.reader.seek(SeekMode::Accurate, to)).is_err() {
             *self = Self { was_damaged: self.was_damaged, ..Self::open(&self.path, self.overruns)? };
             if sample <= self.packets_end {
                 return Ok(());
@@ -191,7 +199,7 @@ impl Decoder {
     fn next_packet(&mut self) -> Result<Option<Packet>> {
         let mut is_new_link = false;
         let mut packet = loop {
-            match self.reader.next_packet() {
+            match guarded(|| self.reader.next_packet()) {
                 Ok(Some(packet)) if packet.track_id != self.track => {}
                 Ok(Some(packet)) => break packet,
                 // The next link of a chained Ogg stream.
@@ -221,7 +229,7 @@ impl Decoder {
     fn decode(&mut self, packet: &Packet) {
         let (expected, stated, length) =
             (self.decoded_end(), self.start_of(packet).max(0) as u64, self.length_of(packet));
-        match self.codec.decode(packet) {
+        match guarded(|| self.codec.decode(packet)) {
             Ok(audio) if audio.num_planes() == self.channels => audio.copy_to_vec_interleaved(&mut self.decoded),
             _ => {
                 self.decoded = vec![0.0; length.min(RUN_UP) as usize * self.channels];
