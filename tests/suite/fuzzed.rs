@@ -2,12 +2,14 @@
 
 use std::fs::File;
 
+use wavefall::app::Preferences;
 use wavefall::doctor::report::Report;
 use wavefall::formats::picture::PictureFile;
 use wavefall::sims::user::Script;
 
 use crate::arrays::npy_header;
 use crate::program::Desk;
+use crate::sources::{open, raw};
 
 /// `start`, and then zeros that take no room on disk.
 fn write_sparse(desk: &Desk, name: &str, start: &[u8], length: u64) {
@@ -71,4 +73,18 @@ fn a_decoders_panic_is_reported_as_damage() {
         desk.write("a.ogg", bytes);
         desk.run("info a.ogg").fails(1, &["damaged"]);
     }
+}
+
+#[test]
+fn a_table_inside_a_recent_source_moves_with_it() {
+    let desk = Desk::new();
+    let entry = |name: &str| format!("[[recent]]\nsource = '{name}'\n[recent.later]\nof = '{name}'\n");
+    desk.write("settings.toml", entry("a") + &entry("b"));
+    desk.write("c", [0; 2]);
+    let mut preferences = Preferences::load_from(desk.path("settings.toml"));
+    preferences.note_source(&open(desk.path("c"), raw("cu8", 1.0)).handle);
+    preferences.save();
+
+    let saved: toml_edit::DocumentMut = std::fs::read_to_string(desk.path("settings.toml")).unwrap().parse().unwrap();
+    assert_eq!([1, 2].map(|place| saved["recent"][place]["later"]["of"].as_str()), [Some("a"), Some("b")]);
 }

@@ -225,8 +225,10 @@ impl Preferences {
             };
         }
         let tables = [entry].into_iter().chain(others.into_iter().map(|(_, entry)| entry.clone())).take(MOST_RECENT);
-        // Tables are written where they were read, unless they forget that.
-        let unplaced = |table: Table| Table::from_iter(table);
+        // Tables are written where they were read, unless they forget that. One inside an entry would stay behind.
+        let unplaced = |table: Table| {
+            Table::from_iter(table.into_iter().filter_map(|(key, item)| Some((key, item.into_value().ok()?))))
+        };
         self.set(None, RECENT, Item::ArrayOfTables(tables.map(unplaced).collect::<ArrayOfTables>()));
     }
 
