@@ -1,6 +1,8 @@
 //! Reading and writing files. Nothing here knows of a device.
 
+pub mod bounded;
 pub mod compressed;
+mod contained;
 pub mod csv;
 pub mod names;
 pub mod npy;

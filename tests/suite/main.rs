@@ -10,6 +10,7 @@ mod doctor;
 mod engine;
 mod fft;
 mod files;
+mod fuzzed;
 mod images;
 mod install;
 mod instrument;
