@@ -4,6 +4,7 @@ pub mod bounded;
 pub mod compressed;
 mod contained;
 pub mod csv;
+pub mod input;
 pub mod names;
 pub mod npy;
 pub mod output;

@@ -9,6 +9,7 @@ use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeCha
 use num_complex::{Complex32, Complex64};
 
 use super::contained::contained;
+use super::input::open_input;
 use super::output::{Output, Staged};
 
 /// Beyond this, squares overflow a 32-bit float.
@@ -30,7 +31,7 @@ pub struct ArrayFile {
 
 impl ArrayFile {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::check(File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
+        Self::check(open_input(path).with_context(|| format!("cannot open {}", path.display()))?)
             .with_context(|| format!("cannot use {}", path.display()))
     }
 

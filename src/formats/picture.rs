@@ -1,6 +1,5 @@
 //! Reading pictures, and writing PNG files.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -10,6 +9,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageError, ImageReader};
 use num_complex::Complex32;
 
+use super::input::open_input;
 use super::npy::ArrayFile;
 use super::output::Output;
 
@@ -44,8 +44,8 @@ pub enum PictureFile {
 impl PictureFile {
     pub fn open(path: &Path) -> Result<Self> {
         let mut magic = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(6).read_to_end(&mut magic))
+        open_input(path)
+            .and_then(|file| Ok(file.take(6).read_to_end(&mut magic)?))
             .with_context(|| format!("cannot open {}", path.display()))?;
         if magic == b"\x93NUMPY" {
             return Ok(Self::Array(Box::new(ArrayFile::open(path)?)));

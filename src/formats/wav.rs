@@ -87,6 +87,9 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
                     break;
                 };
                 size = true_size(stated, length.saturating_sub(position), long_size.is_some());
+                if size == stated && is_outgrown(reader, position + size, length)? {
+                    size = length - position;
+                }
                 if size != stated {
                     warning = Some(format!(
                         "the header gives {stated} bytes of samples, but {size} are there; reading those"
@@ -102,6 +105,25 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
     let (format, rate) = format.context("it has no `fmt ` chunk")?;
     let (data_start, data_bytes) = data.context("it has no `data` chunk")?;
     Ok(Wav { format, rate, data_start, data_bytes, radio, warning })
+}
+
+/// Whether samples go on past `end`, as they do when a recorder dies between two updates of its header.
+fn is_outgrown(reader: &mut (impl Read + Seek), end: u64, length: u64) -> Result<bool> {
+    // Less may be padding, or a tag that has no name at its start.
+    if length - end <= LONGEST_READ_CHUNK {
+        return Ok(false);
+    }
+    let mut next = [0; 9];
+    reader.seek(SeekFrom::Start(end))?;
+    reader.read_exact(&mut next)?;
+    // Writers disagree on whether a padding byte comes first.
+    Ok(!starts_trailer(&next) && !starts_trailer(&next[1..]))
+}
+
+/// Whether these eight bytes or more look like a chunk or a tag, and not like samples.
+pub fn starts_trailer(head: &[u8]) -> bool {
+    let is_chunk = head[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));
+    is_chunk || head.starts_with(b"TAG") || head.starts_with(b"ID3")
 }
 
 fn true_size(stated: u64, available: u64, has_long_size: bool) -> u64 {

@@ -9,6 +9,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::{Bytes, Filled, Recording};
+use crate::formats::wav::starts_trailer;
 
 const CHUNK_BYTES: usize = 1 << 16;
 /// Once this much is unread the writer waits. Nothing is dropped.
@@ -88,13 +89,7 @@ impl Pipe {
         let left = end.saturating_sub(self.offset) as usize;
         let next = left + (end % 2) as usize;
         self.gather(next + CHUNK_HEAD, deadline)?;
-        let is_chunk = |head: &[u8]| head[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));
-        match self
-            .arrived
-            .make_contiguous()
-            .get(next..next + CHUNK_HEAD)
-            .map(|head| is_chunk(head) || head.starts_with(b"TAG") || head.starts_with(b"ID3"))
-        {
+        match self.arrived.make_contiguous().get(next..next + CHUNK_HEAD).map(starts_trailer) {
             Some(false) => {
                 (self.stated_end, self.warning) =
                     (None, Some("goes on past the length that its header gives; reading on"));

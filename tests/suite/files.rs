@@ -150,3 +150,18 @@ fn a_piped_wav_ends_where_its_samples_do() {
     assert!(wrapped.0 == 8000 && wrapped.1.contains("goes on past") && cut.0 == 2000 && cut.1.contains("ended before"));
     assert_eq!(recorded("wide", &wav(1, 2, 24, 8000, &[1; 600])).0, 800);
 }
+
+#[test]
+fn a_wav_that_has_outgrown_its_header_is_read_whole_and_a_long_tag_is_not() {
+    let (desk, stated) = (Desk::new(), wav(1, 1, 16, 8000, &[1; 2000]));
+    let samples_with = |rest: &[u8]| {
+        desk.write("x.wav", [&stated, rest].concat());
+        let ran = desk.run("info x.wav --json");
+        (ran.json()["samples"].as_u64().unwrap(), ran.errors().contains("the header gives 2000 bytes"))
+    };
+    assert_eq!(samples_with(&[1; 200_000]), (101_000, true));
+    for start in [&b"id3 \x40\x0d\x03\0"[..], b"ID3\x04", b"\0LIST"] {
+        assert_eq!(samples_with(&[start, &[1; 200_000]].concat()), (1000, false));
+    }
+    assert_eq!(samples_with(&[0; 4096]), (1000, false));
+}

@@ -62,7 +62,9 @@ fn metadata() {
     capped(&desk, "info large").fails(1, &["limit of 256 MiB"]);
     let (open, close) = ("[".repeat(1_000_000), "]".repeat(1_000_000));
     write_recording(&desk, "deep", &format!(r#"{{"global": {{"core:datatype": "cu8", "x:y": {open}{close}}}}}"#));
-    capped(&desk, "info deep").fails(1, &["nest", "limit"]);
+    // A key that is not read costs nothing, but must be held to be written back.
+    assert_eq!(capped(&desk, "info deep --json").json()["channels"], 1);
+    capped(&desk, "detect deep --above=0 --sigmf deep").fails(1, &["limit of 128 levels"]);
 
     let mut entry = tar::Header::new_ustar();
     entry.set_path("nothing").unwrap();

@@ -15,6 +15,7 @@ mod images;
 mod install;
 mod instrument;
 mod interop;
+mod layout;
 mod limits;
 mod live;
 mod losses;

@@ -1,7 +1,6 @@
 //! What has changed since a saved report.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +10,7 @@ use serde_json::Value;
 use super::{CheckResult, Pairing, Report, SCHEMA_VERSION, Verdict};
 use crate::doctor::Options;
 use crate::formats::bounded::read_up_to;
+use crate::formats::input::open_input;
 
 /// Hundreds of devices' worth.
 const LARGEST_BYTES: u64 = 16 << 20;
@@ -30,7 +30,7 @@ pub struct Change {
 impl Report {
     pub fn open(path: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
-            let bytes = read_up_to(File::open(path)?, LARGEST_BYTES)?
+            let bytes = read_up_to(open_input(path)?, LARGEST_BYTES)?
                 .with_context(|| format!("it is over the limit of {} MiB", LARGEST_BYTES >> 20))?;
             let json: Value = serde_json::from_slice(&bytes)?;
             let version = json["schema_version"].as_u64().context("it has no schema_version")?;

@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Meta;
+use super::meta::check_length;
 use crate::formats::bounded::Rationed;
+use crate::formats::input::open_input;
 
 pub const META: &str = "sigmf-meta";
 pub const DATA: &str = "sigmf-data";
@@ -82,8 +84,11 @@ pub fn locate(path: &Path) -> Result<Located> {
     if is_archive(path) && path.is_file() {
         return in_archive(path);
     }
-    let meta_path = existing(&with_ending(path, META)).context("there is no such file")?;
-    let meta = Meta::read(File::open(&meta_path)?)?;
+    let named = with_ending(path, META);
+    let meta_path = existing(&named).or(named.is_dir().then_some(named)).context("there is no such file")?;
+    let file = open_input(&meta_path).context("its metadata")?;
+    check_length(file.metadata()?.len())?;
+    let meta = Meta::read(file)?;
     let wanted = match dataset_name(&meta)? {
         Some(name) => meta_path.with_file_name(name),
         None => with_ending(&meta_path, DATA),
@@ -107,7 +112,7 @@ fn dataset_name(meta: &Meta) -> Result<Option<&str>> {
 
 fn in_archive(path: &Path) -> Result<Located> {
     const DAMAGED: &str = "it is not a plain tar archive. If it is compressed, unpack it first";
-    let mut file = File::open(path)?;
+    let mut file = open_input(path)?;
     let length = file.metadata()?.len();
     let mut files: Vec<(PathBuf, Option<Range<u64>>)> = Vec::new();
     let mut archive = tar::Archive::new(Rationed((&file).take(MOST_HEADER_BYTES)));
@@ -131,6 +136,7 @@ fn in_archive(path: &Path) -> Result<Located> {
         .filter_map(|(name, at)| Some((name, at.clone()?)));
     let (name, place) = metas.next().context("it holds no .sigmf-meta file")?;
     file.seek(SeekFrom::Start(place.start))?;
+    check_length(place.end - place.start)?;
     let meta = Meta::read(file.take(place.end - place.start))?;
     let wanted =
         dataset_name(&meta)?.map_or(name.with_extension(DATA), |data| name.with_file_name(data.to_lowercase()));

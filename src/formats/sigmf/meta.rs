@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use regex_lite::Regex;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Number;
@@ -137,10 +138,19 @@ fn or_zero(index: Option<Index>) -> u64 {
     index.map_or(0, |index| index.0)
 }
 
+fn too_long() -> String {
+    format!("its metadata is over the limit of {} MiB", LARGEST_BYTES >> 20)
+}
+
+/// Where the length is known, a refusal need read nothing.
+pub(super) fn check_length(bytes: u64) -> Result<()> {
+    ensure!(bytes <= LARGEST_BYTES, too_long());
+    Ok(())
+}
+
 /// The text of a metadata file, however Windows has marked or encoded it.
 pub(super) fn read_text(reader: impl Read) -> Result<String> {
-    let bytes = read_up_to(reader, LARGEST_BYTES)?
-        .with_context(|| format!("its metadata is over the limit of {} MiB", LARGEST_BYTES >> 20))?;
+    let bytes = read_up_to(reader, LARGEST_BYTES)?.with_context(too_long)?;
     let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
@@ -160,7 +170,12 @@ pub(super) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
         if error.to_string().starts_with("recursion limit") {
             return anyhow!("its metadata nests past the limit of {DEEPEST} levels, at line {}", error.line());
         }
-        anyhow::Error::new(error).context("its metadata is not valid SigMF")
+        // Python writes these for floats that JSON cannot hold.
+        let unreal = Regex::new(r#""([\w:]+)"\s*:\s*(NaN|-?Infinity)"#).ok().filter(|_| error.is_syntax());
+        match unreal.and_then(|pattern| pattern.captures(text)) {
+            Some(found) => anyhow!("its {} is {}. Put a number there, or take the key out", &found[1], &found[2]),
+            None => anyhow::Error::new(error).context("its metadata is not valid SigMF"),
+        }
     })
 }
 

@@ -1,11 +1,11 @@
 //! A user's file, and the `#pragma wavefall` lines that say how to run it.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::formats::bounded::read_up_to;
+use crate::formats::input::open_input;
 use crate::sims::{Description, Pane, Parameter, Range};
 
 pub(super) const MOST_PARAMETERS: usize = 32;
@@ -42,8 +42,8 @@ pub struct Script {
 
 impl Script {
     pub fn read_text(path: &Path) -> Result<String> {
-        let bytes = File::open(path)
-            .and_then(|file| read_up_to(file, LONGEST_FILE))
+        let bytes = open_input(path)
+            .and_then(|file| Ok(read_up_to(file, LONGEST_FILE)?))
             .with_context(|| format!("cannot open {}", path.display()))?
             .with_context(|| format!("{} is longer than the limit of {LONGEST_FILE} bytes", path.display()))?;
         Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
