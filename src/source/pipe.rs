@@ -213,7 +213,7 @@ mod tests {
             room_samples in 1..6_usize,
         ) {
             let (reader, mut writer) = io::pipe().unwrap();
-            let (mut pipe, mut room) = (Pipe::new(reader), vec![0; room_samples * stride]);
+            let (mut pipe, mut room) = (Pipe::new(reader, Arc::default()), vec![0; room_samples * stride]);
             let (mut sent, mut received) = (Vec::new(), Vec::new());
             for piece in pieces {
                 writer.write_all(&piece).unwrap();
