@@ -25,6 +25,8 @@ pub enum Opening {
     Unsure(Box<(Source, Controls, Look)>),
     /// A source that the user must first describe.
     Question(Wish),
+    /// No source, and why.
+    Refusal(String),
     Simulation {
         recipe: Recipe,
         probe_fft: Option<usize>,
@@ -34,7 +36,7 @@ pub enum Opening {
 impl Opening {
     pub(super) fn tab(&self) -> usize {
         match self {
-            Self::Analyzer(_) | Self::Unsure(_) | Self::Question(_) => ANALYZER,
+            Self::Analyzer(_) | Self::Unsure(_) | Self::Question(_) | Self::Refusal(_) => ANALYZER,
             Self::Simulation { recipe, .. } => match recipe.model {
                 Model::BuiltIn(kind) => 1 + BUILT_IN.iter().take_while(|other| other.name != kind.name).count(),
                 Model::Image(_) => IMAGE,

@@ -92,6 +92,10 @@ impl Shell {
                 self.opener.describe(wish, None);
                 Box::new(Blank)
             }
+            Opening::Refusal(reason) => {
+                self.notice = Some(reason);
+                Box::new(Blank)
+            }
             Opening::Unsure(parts) => {
                 let Handle { spec, options, info, .. } = &parts.0.handle;
                 self.opener.describe(Wish { spec: spec.clone(), options: *options }, Some(info));

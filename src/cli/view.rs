@@ -32,6 +32,9 @@ pub struct Arguments {
     device: DeviceArguments,
     #[command(flatten)]
     window: WindowArguments,
+    /// Show in the window why SOURCE cannot be opened, as a file manager has no terminal
+    #[arg(long, conflicts_with = "frames", help_heading = "Window")]
+    from_desktop: bool,
 }
 
 /// `is_given` says whether an option was typed, and so wins over what is remembered.
@@ -46,6 +49,10 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
             // With no window in which to ask, what is missing is the better message.
             return run_window(options, Preferences::load(), question)
                 .map_err(|other| if other.is::<NoDisplay>() { error } else { other });
+        }
+        Err(error) if arguments.from_desktop => {
+            let options = arguments.window.options(&arguments.device, &[arguments.source.clone().into()])?;
+            return run_window(options, Preferences::load(), Opening::Refusal(format!("{error:#}")));
         }
         opened => opened?,
     };

@@ -76,3 +76,15 @@ fn each_command_has_a_man_page() {
     assert_eq!(page("wavefall-trial"), "");
     desk.run("demo --man-pages man").fails(2, &["cannot be used with"]);
 }
+
+#[test]
+fn managed_a_file_that_a_file_manager_cannot_open_is_explained_in_the_window() {
+    let desk = Desk::new().with_display();
+    desk.write("empty.cu8", "");
+    let arguments = desktop_entry("Exec").strip_prefix("wavefall").unwrap().replace("%f", "empty.cu8");
+    let session = Session::start(desk, &arguments);
+    session.wait_for_title("No source");
+    // The ground of the bar that holds notes.
+    session.wait_until("the reason", |picture| picture.pixels().any(|pixel| pixel.0 == [44, 36, 20]));
+    session.close();
+}
