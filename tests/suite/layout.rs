@@ -17,7 +17,10 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn imports_go_only_down_the_map() {
     let map = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
-    let first_cells = map.lines().filter_map(|line| line.strip_prefix("| ")?.split('|').next());
+    let first_cells = map
+        .lines()
+        .filter(|line| line.starts_with("| `"))
+        .filter_map(|line| line.strip_prefix("| ")?.split('|').next());
     let modules: Vec<_> =
         first_cells.flat_map(|cell| cell.split('`').filter_map(|word| word.strip_suffix('/'))).collect();
     let folders = fs::read_dir(root().join("src")).unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir());
