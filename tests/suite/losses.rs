@@ -137,7 +137,7 @@ fn ctrl_c_closes_the_window_in_good_order() {
     let desk = Desk::new().with_display();
     let arguments = format!("{} --record x --stats stats.json --screenshot last.png", recording::source());
     let mut viewer = Running(desk.command_after("trap '' INT", &arguments).spawn().unwrap());
-    let search = ["search", "--onlyvisible", "--name", "Wavefall"];
+    let search = ["search", "--onlyvisible", "--pid", &viewer.0.id().to_string()];
     wait_for("the window", || desk.tool("xdotool").args(search).output().unwrap().status.success().then_some(()));
     let recorded = wait_for_recorded(&desk, 0);
     viewer.signal("INT");
