@@ -59,7 +59,8 @@ class Viewer:
             xdotool("windowfocus", self.window, "key", key, "sleep", 0.3)
 
     def click(self, from_right: int, y: int) -> None:
-        xdotool("mousemove", "--window", self.window, self.width - from_right, y, "sleep", 0.3, "click", 1, "sleep", 0.3)
+        x = self.width - from_right
+        xdotool("mousemove", "--window", self.window, x, y, "sleep", 0.3, "click", 1, "sleep", 0.3)
 
     def answer(self, key: str, text: str) -> None:
         """Opens a dialog, and types into it."""
