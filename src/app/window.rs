@@ -18,11 +18,9 @@ use super::{Devices, Gui, Opening, Preferences, Stage, StageOptions, Waker, warn
 use crate::formats::output::Output;
 use crate::formats::picture::write_png;
 use crate::gpu::interop::{InteropChoice, Path};
-use crate::gpu::platform::{self, BindingChoice};
+use crate::gpu::platform::{self, BindingChoice, HeapTrimmer};
 
 const PRODUCT: &str = "Wavefall";
-/// Drivers free their buffers some time after they are told to, so there is no one moment for it.
-const TRIM_INTERVAL: Duration = Duration::from_secs(3);
 const OUTAGE_FRAMES_PER_SECOND: f64 = 30.0;
 
 pub struct WindowOptions {
@@ -100,7 +98,7 @@ struct Running {
     frames: u64,
     frame_meter: Meter,
     opened: Instant,
-    trimmed: Instant,
+    heap: HeapTrimmer,
     /// Frames are never drawn before this, however many are asked for.
     earliest_frame: Instant,
     next_frame: Option<Instant>,
@@ -159,7 +157,7 @@ impl Running {
             frames: 0,
             frame_meter: Meter::default(),
             opened: now,
-            trimmed: now,
+            heap: HeapTrimmer::default(),
             earliest_frame: now,
             next_frame: Some(now),
         })
@@ -235,10 +233,7 @@ impl Running {
             self.shell.announce(outcome.map(|()| format!("Saved {}", path.display())));
         }
 
-        if self.trimmed.elapsed() >= TRIM_INTERVAL {
-            platform::release_free_memory();
-            self.trimmed = now;
-        }
+        self.supply.devices().inspect(|devices| self.heap.tend(devices.interop.context().device()));
         self.frames += u64::from(has_picture);
         self.frame_meter.record(self.frames);
         self.want_frame_in(delay);

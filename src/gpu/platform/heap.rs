@@ -1,11 +1,31 @@
-//! Giving freed memory back to the system.
+//! Workaround: drivers that run on the processor take their buffers from the heap. glibc keeps what
+//! they free, in an arena for each thread, so a window that changes sizes would only ever grow.
 
-/// Workaround: drivers that run on the processor take their buffers from the heap. glibc keeps what
-/// they free, in an arena for each thread, so a window that changes sizes would only ever grow.
-pub fn release_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes the allocator's own locks, and touches only memory that is free.
-    unsafe {
-        nix::libc::malloc_trim(0);
+use std::time::{Duration, Instant};
+
+use crate::gpu::opencl::{Device, DeviceKind};
+
+/// Drivers free their buffers some time after they are told to, so there is no one moment for it.
+const INTERVAL: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct HeapTrimmer {
+    due: Option<Instant>,
+}
+
+impl HeapTrimmer {
+    /// Now and then, gives free memory back to the system. A GPU has no need of it, and beside
+    /// NVIDIA's driver it seems to stall the window for seconds.
+    pub fn tend(&mut self, device: &Device) {
+        let started = Instant::now();
+        if device.kind == DeviceKind::Cpu && started >= *self.due.get_or_insert(started + INTERVAL) {
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            // SAFETY: it takes the allocator's own locks, and touches only memory that is free.
+            unsafe {
+                nix::libc::malloc_trim(0);
+            }
+            // Wherever it is slow, it takes no more than a hundredth of the time.
+            self.due = Some(Instant::now() + INTERVAL.max(100 * started.elapsed()));
+        }
     }
 }

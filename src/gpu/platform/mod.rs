@@ -14,7 +14,7 @@ mod x11;
 pub(super) use context::NativeContext;
 pub(super) use handles::devices_to_name;
 pub use handles::{Binding, BindingChoice, GlHandles};
-pub use heap::release_free_memory;
+pub use heap::HeapTrimmer;
 pub(super) use libraries::load_opencl;
 pub use libraries::{loader_variables, set_variables};
 pub use offscreen::{has_display, open_binding, open_offscreen};
