@@ -30,7 +30,7 @@ pub struct WindowOptions {
     pub screenshot: Option<Output>,
     pub stats: Option<Output>,
     /// Is given a way to close the window, once it is open.
-    pub on_interrupt: fn(Box<dyn FnOnce() + Send>) -> Result<()>,
+    pub on_interrupt: fn(Box<dyn FnOnce() + Send>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -131,7 +131,7 @@ impl Running {
         let closer = proxy.clone();
         // The loop is gone once the window has closed.
         let waker: Waker = Arc::new(move || _ = proxy.send_event(Nudge::Draw));
-        (options.on_interrupt)(Box::new(move || _ = closer.send_event(Nudge::Close)))?;
+        (options.on_interrupt)(Box::new(move || _ = closer.send_event(Nudge::Close)));
         let supply = Supply::new(devices, options.stage.clone(), options.frames.is_none());
         let shell = Shell::open(supply.devices().context("there is no device")?, preferences, first, waker)?;
         let scale = Some(window.scale_factor() as f32);

@@ -83,6 +83,7 @@ impl InputArguments {
 
     /// Opens the source, and starts its samples and any recording of them.
     pub fn open_with(&self, spec: &OsStr, options: &InputOptions) -> Result<Source> {
+        interrupt::watch()?;
         let source = Source::open(spec, options)?;
         self.record.as_deref().map(|path| source.handle.record(path)).transpose()?;
         source.handle.start();
@@ -96,7 +97,7 @@ impl InputArguments {
         warn(source.take_warnings());
         if !source.kind.can_seek() {
             let stopper = source.stopper();
-            interrupt::end_input_by(Box::new(move || stopper.stop()))?;
+            interrupt::end_input_by(Box::new(move || stopper.stop()));
         }
         Ok(source)
     }

@@ -31,21 +31,19 @@ fn plan() -> MutexGuard<'static, Plan> {
 
 /// From now on, an interrupt removes the scratch folders.
 ///
-/// Call it before any driver. LLVM, which several use, answers a signal by putting back the handler
-/// that it found and raising the signal again, and that must not be the default one.
+/// Call it before any thread is started.
 pub fn watch() -> Result<()> {
     if std::mem::replace(&mut plan().is_watching, true) { Ok(()) } else { system::listen(answer) }
 }
 
 /// The command then finishes with what it has, and succeeds.
-pub fn end_input_by(stop: Ending) -> Result<()> {
+pub fn end_input_by(stop: Ending) {
     plan().ending = Some(stop);
-    watch()
 }
 
-pub fn close_window_by(close: Ending) -> Result<()> {
+pub fn close_window_by(close: Ending) {
     plan().passes_on = true;
-    end_input_by(close)
+    end_input_by(close);
 }
 
 /// Once the work has ended in good order, lets the signal that ended it take its course.
@@ -54,9 +52,11 @@ pub fn pass_on() {
     plan.caught.filter(|_| plan.passes_on).inspect(|&(signal, _)| system::die_of(signal));
 }
 
-fn answer(signal: i32) {
+fn answer(signal: i32, was_ignored: bool) {
     let mut plan = plan();
-    if plan.caught.is_some_and(|(_, time)| time.elapsed() < ECHO) {
+    let is_echo = plan.caught.is_some_and(|(_, time)| time.elapsed() < ECHO);
+    // A script's background job starts with Ctrl+C ignored, and heeds it only to end in good order.
+    if is_echo || (was_ignored && plan.ending.is_none() && plan.caught.is_none()) {
         return;
     }
     plan.caught = Some((signal, Instant::now()));
@@ -71,21 +71,30 @@ fn answer(signal: i32) {
 
 #[cfg(unix)]
 mod system {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-    use signal_hook::iterator::Signals;
+    use nix::sys::signal::SigSet;
+    use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM};
 
-    pub fn listen(answer: fn(i32)) -> anyhow::Result<()> {
-        let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(heeds_hang_up().then_some(SIGHUP)))?;
-        std::thread::spawn(move || signals.forever().for_each(answer));
+    /// The signals are blocked and waited for, and so reach no handler. LLVM, which several drivers
+    /// use, has one that deletes the files of a compile that is under way.
+    pub fn listen(answer: fn(i32, bool)) -> anyhow::Result<()> {
+        let ignored = ignored_signals();
+        let was_ignored = move |signal: Signal| ignored.map(|bits| bits >> (signal as i32 - 1) & 1 == 1);
+        // Under `nohup` it must stay ignored. Where the system does not tell, it is left alone.
+        let hang_up = (was_ignored(SIGHUP) == Some(false)).then_some(SIGHUP);
+        let signals: SigSet = [SIGINT, SIGTERM].into_iter().chain(hang_up).collect();
+        signals.thread_block()?;
+        std::thread::spawn(move || {
+            while let Ok(signal) = signals.wait() {
+                answer(signal as i32, was_ignored(signal) == Some(true));
+            }
+        });
         Ok(())
     }
 
-    /// Under `nohup` it must stay ignored. Where the system does not tell, it is left alone.
-    fn heeds_hang_up() -> bool {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-        mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
-            .is_some_and(|ignored| ignored & 1 << (SIGHUP - 1) == 0)
+    /// A bit for each, from signal 1.
+    fn ignored_signals() -> Option<u64> {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
     }
 
     pub fn die_of(signal: i32) {
@@ -98,8 +107,8 @@ mod system {
 mod system {
     const SIGINT: i32 = 2;
 
-    pub fn listen(answer: fn(i32)) -> anyhow::Result<()> {
-        Ok(ctrlc::set_handler(move || answer(SIGINT))?)
+    pub fn listen(answer: fn(i32, bool)) -> anyhow::Result<()> {
+        Ok(ctrlc::set_handler(move || answer(SIGINT, false))?)
     }
 
     pub fn die_of(signal: i32) {

@@ -135,6 +135,9 @@ fn wait_for_recorded(desk: &Desk, bytes: u64) -> u64 {
 fn ctrl_c_closes_the_window_in_good_order() {
     // Even as a script's background job, which starts with that signal ignored.
     let desk = Desk::new().with_display();
+    // With empty caches it comes in the middle of a compile.
+    let caches = desk.path("caches");
+    let desk = desk.env("WAVEFALL_CACHE_DIR", &caches).env("POCL_CACHE_DIR", &caches);
     let arguments = format!("{} --record x --stats stats.json --screenshot last.png", recording::source());
     let mut viewer = Running(desk.command_after("trap '' INT", &arguments).spawn().unwrap());
     let search = ["search", "--onlyvisible", "--pid", &viewer.0.id().to_string()];

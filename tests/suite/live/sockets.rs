@@ -127,7 +127,7 @@ fn a_command_stops_at_its_duration_or_at_ctrl_c_with_the_result_so_far() {
     let mut command = desk.command(&format!("spectrum {source} --record b"));
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     wait_for("samples", || desk.path("b.sigmf-data").metadata().ok().filter(|data| data.len() > 100_000));
-    assert!(desk.tool("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    assert!(desk.tool("sh").args(["-c", &format!("kill -s INT {}", child.id())]).status().unwrap().success());
     assert_eq!(Ran(child.wait_with_output().unwrap()).peak(), (1_000_250.0, -6.021));
 }
 
