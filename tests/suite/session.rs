@@ -113,7 +113,13 @@ impl Session {
 
     pub fn close(mut self) -> Desk {
         self.act("windowactivate --sync W key alt+F4");
-        assert!(wait_for("the viewer to exit", || self.viewer.0.try_wait().unwrap()).success());
+        let status = wait_for("the viewer to exit", || {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            // A window manager that has only just started can miss the key.
+            self.desk.tool("xdotool").args(["key", "alt+F4"]).status().unwrap();
+            self.viewer.0.try_wait().unwrap()
+        });
+        assert!(status.success());
         std::mem::replace(&mut self.desk, Desk::new())
     }
 }
