@@ -3,6 +3,7 @@
 //! An entry is named after its source, options and device. It holds a checksum of the binary and
 //! the driver's version, so a damaged or stale entry never reaches the driver and is rebuilt.
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,6 +15,9 @@ use super::{Context, Device, Program, ProgramSource};
 use crate::gpu::Result;
 
 const CHECKSUM_BYTES: usize = 32;
+const NAME_BYTES: usize = 16;
+/// Each saved version of a user's kernels is another entry, so the oldest must go at some point.
+const MOST_BYTES: u64 = 256 << 20;
 
 static IS_OFF: AtomicBool = AtomicBool::new(false);
 
@@ -61,7 +65,7 @@ impl ProgramCache {
 
     fn path(&self, device: &Device, source: &ProgramSource) -> PathBuf {
         let digest = digest([&device.platform, &device.name, &source.options, &source.text].map(String::as_bytes));
-        self.folder.join(digest[..16].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+        self.folder.join(digest[..NAME_BYTES].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
     }
 
     fn write_entry(&self, path: &Path, device: &Device, binary: &[u8]) -> io::Result<()> {
@@ -70,8 +74,30 @@ impl ProgramCache {
         file.write_all(&checksum(path, device, binary))?;
         file.write_all(binary)?;
         file.persist(path)?;
+        self.drop_oldest()
+    }
+
+    fn drop_oldest(&self) -> io::Result<()> {
+        let describe = |entry: fs::DirEntry| {
+            let facts = entry.metadata().ok()?;
+            is_entry(&entry.file_name()).then_some((facts.modified().ok()?, facts.len(), entry.path()))
+        };
+        let mut entries: Vec<_> = fs::read_dir(&self.folder)?.flatten().filter_map(describe).collect();
+        entries.sort();
+        let mut newer_bytes = 0;
+        for (_, bytes, path) in entries.into_iter().rev() {
+            newer_bytes += bytes;
+            if newer_bytes > MOST_BYTES {
+                fs::remove_file(path)?;
+            }
+        }
         Ok(())
     }
+}
+
+/// The user may have pointed the cache at a folder that holds other things.
+fn is_entry(name: &OsStr) -> bool {
+    name.len() == 2 * NAME_BYTES && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
 }
 
 fn read_entry(path: &Path, device: &Device) -> Option<Vec<u8>> {

@@ -223,6 +223,19 @@ fn a_compile_error_gives_the_files_own_line() {
 }
 
 #[test]
+fn a_full_cache_drops_its_oldest_entries_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = ["notes".into(), "a".repeat(32), "b".repeat(32)];
+    for (seconds, name) in (0..).zip(&names) {
+        let file = fs::File::create(folder.path().join(name)).unwrap();
+        file.set_len(200 << 20).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds)).unwrap();
+    }
+    ProgramCache::at(folder.path()).build(&context(), &source()).unwrap();
+    assert_eq!(names.map(|name| folder.path().join(name).exists()), [true, false, true]);
+}
+
+#[test]
 fn the_cache_is_used_and_damaged_or_stale_entries_are_rebuilt() {
     let folder = tempfile::tempdir().unwrap();
     let cache = ProgramCache::at(folder.path());
