@@ -15,7 +15,7 @@ use crate::dsp::units::duration_text;
 use crate::fft::Compute;
 use crate::gpu::Choice;
 use crate::gpu::opencl::Device;
-use crate::gpu::platform::children::{kill, own_command};
+use crate::gpu::platform::children::{die_at_once, kill, own_command};
 use crate::sims::user::{Compiled, KernelReport, Script};
 use crate::sims::{Model, Pane, Phase, Setup, Stroke, Values};
 
@@ -129,7 +129,7 @@ pub fn serve() -> Result<()> {
     thread::spawn(|| {
         // If the parent dies, a kernel that never ends must not live on.
         let _ = io::stdin().read(&mut [0]);
-        std::process::abort();
+        die_at_once();
     });
     let verdict = take_steps(request).map_or_else(|error| News::Failed(format!("{error:#}")), News::Passed);
     tell(&verdict)

@@ -26,3 +26,11 @@ pub fn kill(child: &mut Child) -> Option<ExitStatus> {
     }
     child.try_wait().ok().flatten()
 }
+
+/// Runs no exit handler, where a driver would wait for its kernel, and leaves no core dump.
+pub fn die_at_once() -> ! {
+    #[cfg(unix)]
+    signal_hook::low_level::exit(1);
+    #[cfg(not(unix))]
+    std::process::abort();
+}
