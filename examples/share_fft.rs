@@ -13,7 +13,8 @@ use wavefall::formats::output::Output;
 use wavefall::formats::picture::write_png;
 use wavefall::gpu::interop::{Interop, InteropChoice, Path};
 use wavefall::gpu::opencl::{Buffer, Grid, PixelFormat, Program, ProgramSource, View};
-use wavefall::gpu::platform::{BindingChoice, open_offscreen};
+use wavefall::gpu::opengl::open_offscreen;
+use wavefall::gpu::platform::BindingChoice;
 
 const POINTS: usize = 128;
 const ROWS: usize = 64;

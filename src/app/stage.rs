@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Devices, Gui, StageOptions};
-use crate::gpu::platform::open_offscreen;
+use crate::gpu::opengl::open_offscreen;
 
 pub struct Stage {
     pub devices: Devices,

@@ -18,7 +18,9 @@ use super::{Devices, Gui, Opening, Preferences, Stage, StageOptions, Waker, warn
 use crate::formats::output::Output;
 use crate::formats::picture::write_png;
 use crate::gpu::interop::{InteropChoice, Path};
-use crate::gpu::platform::{self, BindingChoice, HeapTrimmer};
+use crate::gpu::opencl::HeapTrimmer;
+use crate::gpu::opengl::open_window;
+use crate::gpu::platform::{self, BindingChoice};
 
 const PRODUCT: &str = "Wavefall";
 const OUTAGE_FRAMES_PER_SECOND: f64 = 30.0;
@@ -125,7 +127,7 @@ impl Running {
             ))
             .with_min_inner_size(LogicalSize::new(560.0, 340.0))
             .with_visible(false);
-        let (window, gl) = platform::open_window(event_loop, &attributes, options.stage.gl)?;
+        let (window, gl) = open_window(event_loop, &attributes, options.stage.gl)?;
         let (devices, gui) = (Devices::open(&gl, &options.stage)?, Gui::new(&gl)?);
         devices.notes.iter().for_each(warn);
         let closer = proxy.clone();

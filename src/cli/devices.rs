@@ -9,7 +9,8 @@ use super::{print, warn};
 use crate::gpu::driver_advice;
 use crate::gpu::interop::gl_device;
 use crate::gpu::opencl::{Device, DeviceKind};
-use crate::gpu::platform::{BindingChoice, open_offscreen};
+use crate::gpu::opengl::open_offscreen;
+use crate::gpu::platform::BindingChoice;
 
 #[derive(clap::Args)]
 pub struct Arguments {

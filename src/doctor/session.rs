@@ -7,7 +7,8 @@ use crate::fft::Compute;
 use crate::gpu::interop::probe::Probe;
 use crate::gpu::opencl::{Context, Device};
 use crate::gpu::opengl::Gl;
-use crate::gpu::platform::{Binding, open_binding};
+use crate::gpu::opengl::open_binding;
+use crate::gpu::platform::Binding;
 
 /// The fields drop in order: OpenCL before OpenGL.
 pub struct Session {

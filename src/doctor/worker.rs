@@ -16,7 +16,8 @@ use super::report::{CheckResult, DeviceInfo, GlInfo, Verdict};
 use super::session::{Session, open_gl};
 use crate::gpu::interop::Sharing;
 use crate::gpu::opencl::{Device, ProgramCache};
-use crate::gpu::platform::{Binding, open_binding};
+use crate::gpu::opengl::open_binding;
+use crate::gpu::platform::Binding;
 use crate::gpu::{DeviceFilter, Error};
 
 /// Drivers print to the same pipe, so a reply is marked.

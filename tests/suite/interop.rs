@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavefall::gpu::Error;
 use wavefall::gpu::interop::{Interop, InteropChoice, Path, SharedTexture};
 use wavefall::gpu::opencl::{Grid, PixelFormat, Program, ProgramSource};
-use wavefall::gpu::platform::{BindingChoice, open_offscreen};
+use wavefall::gpu::opengl::open_offscreen;
+use wavefall::gpu::platform::BindingChoice;
 
 use crate::program::{Desk, has_real_sharing};
 

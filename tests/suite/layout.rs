@@ -39,6 +39,18 @@ fn imports_go_only_down_the_map() {
 }
 
 #[test]
+fn and_one_way_within_the_safe_layer() {
+    let parts = ["interop", "opengl", "opencl", "platform"];
+    for (place, part) in parts.iter().enumerate() {
+        for file in files_under(&root().join("src/gpu").join(part)) {
+            let text = fs::read_to_string(&file).unwrap();
+            let upward = parts[..place].iter().find(|above| text.contains(&format!("crate::gpu::{above}")));
+            assert_eq!(upward, None, "{}", file.display());
+        }
+    }
+}
+
+#[test]
 fn only_the_safe_layer_and_one_binding_lift_the_ban_on_unsafe_code() {
     let mut lifting = files_under(&root().join("src"));
     lifting.retain(|file| fs::read_to_string(file).unwrap().contains("unsafe_code"));

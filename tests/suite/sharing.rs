@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use wavefall::gpu::interop::{Interop, InteropChoice};
 use wavefall::gpu::opencl::PixelFormat;
-use wavefall::gpu::platform::{BindingChoice, open_offscreen};
+use wavefall::gpu::opengl::open_offscreen;
+use wavefall::gpu::platform::BindingChoice;
 
 use crate::program::{Desk, Ran, has_real_sharing};
 

@@ -27,7 +27,7 @@ struct Inner {
 
 impl Gl {
     /// `native` was just made, so it is current.
-    pub(in crate::gpu) fn new(native: NativeContext) -> Self {
+    pub(super) fn new(native: NativeContext) -> Self {
         // The pointers dispatch on the current context, so one load serves every context.
         static LOAD: Once = Once::new();
         LOAD.call_once(|| gl::load_with(|name| native.proc_address(&CString::new(name).unwrap_or_default())));

@@ -2,12 +2,10 @@
 
 use super::context::{Attempt, find_config, first_that_works};
 use super::{Binding, BindingChoice, NativeContext};
-use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
 
-/// Under EGL this needs no display at all.
-pub fn open_offscreen(choice: BindingChoice) -> Result<Gl> {
-    first_that_works(choice, open_with).map(Gl::new)
+pub(in crate::gpu) fn open_offscreen(choice: BindingChoice) -> Result<NativeContext> {
+    first_that_works(choice, open_with)
 }
 
 pub fn has_display() -> bool {
@@ -18,22 +16,19 @@ fn is_set(variable: &str) -> bool {
     std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
-/// A context as near to a window's as can be had without one, on `renderer` if that is given.
-/// EGL is tried on the desktop's display and then with none. The flag says that it has none.
-pub fn open_binding(binding: Binding, renderer: Option<&str>) -> Result<(Gl, bool)> {
+pub(in crate::gpu) fn open_binding(binding: Binding) -> Result<NativeContext> {
     super::libraries::expose_gl();
-    let is_wanted = |gl: &Gl| renderer.is_none_or(|renderer| renderer == gl.renderer());
+    open_with(binding).map_err(|reason| Error::OpenGl(reason.to_string()))
+}
+
+/// Only EGL has such a context apart from its usual one, and only on Linux and its like.
+pub(in crate::gpu) fn open_on_desktop(_binding: Binding) -> Option<NativeContext> {
     #[cfg(all(unix, not(target_os = "macos")))]
-    if binding == Binding::Egl
-        && let Some(gl) = open_desktop_egl().ok().map(Gl::new).filter(is_wanted)
-    {
-        return Ok((gl, false));
+    if _binding == Binding::Egl {
+        super::libraries::expose_gl();
+        return open_desktop_egl().ok();
     }
-    let gl = open_with(binding).map(Gl::new).map_err(|reason| Error::OpenGl(reason.to_string()))?;
-    if !is_wanted(&gl) {
-        return Err(Error::OpenGl(format!("without a window it runs on {}", gl.renderer())));
-    }
-    Ok((gl, binding == Binding::Egl && cfg!(unix)))
+    None
 }
 
 #[cfg(all(unix, not(target_os = "macos")))]

@@ -14,7 +14,6 @@ use super::context::{Attempt, Drawable, find_config, first_that_works};
 use super::identity::identified;
 use super::{Binding, BindingChoice, NativeContext};
 use crate::gpu::Result;
-use crate::gpu::opengl::Gl;
 
 /// `prefer_x11` picks XWayland on a Wayland desktop, and means nothing elsewhere.
 pub fn event_loop<T>(prefer_x11: bool) -> Result<EventLoop<T>, winit::error::EventLoopError> {
@@ -26,14 +25,13 @@ pub fn event_loop<T>(prefer_x11: bool) -> Result<EventLoop<T>, winit::error::Eve
     builder.build()
 }
 
-pub fn open_window(
+pub(in crate::gpu) fn open_window(
     event_loop: &ActiveEventLoop,
     attributes: &WindowAttributes,
     choice: BindingChoice,
-) -> Result<(Arc<Window>, Gl)> {
+) -> Result<(Arc<Window>, NativeContext)> {
     let attributes = identified(attributes.clone());
-    let (window, native) = first_that_works(choice, |binding| open_with(event_loop, &attributes, binding))?;
-    Ok((window, Gl::new(native)))
+    first_that_works(choice, |binding| open_with(event_loop, &attributes, binding))
 }
 
 fn open_with(

@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::gpu::opencl::{Device, DeviceKind};
+use super::{Device, DeviceKind};
 
 /// Drivers free their buffers some time after they are told to, so there is no one moment for it.
 const INTERVAL: Duration = Duration::from_secs(3);
@@ -14,8 +14,7 @@ pub struct HeapTrimmer {
 }
 
 impl HeapTrimmer {
-    /// Now and then, gives free memory back to the system. A GPU has no need of it, and beside
-    /// NVIDIA's driver it seems to stall the window for seconds.
+    /// Now and then, gives free memory back to the system. A GPU's buffers are not on the heap.
     pub fn tend(&mut self, device: &Device) {
         let started = Instant::now();
         if device.kind == DeviceKind::Cpu && started >= *self.due.get_or_insert(started + INTERVAL) {
