@@ -1,20 +1,18 @@
 //! What the window remembers. Only what is changed in the window is saved, and no headless command reads it.
 
+mod recent;
 mod store;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use toml_edit::{Array, ArrayOfTables, Item, Table, Value, value};
+use toml_edit::{Array, Item, Value, value};
 
 use self::store::Store;
-use super::Wish;
 use crate::analyzer::{FFT_SIZES, Framing, Trace};
-use crate::dsp::sample::RATES;
 use crate::engine::Controls;
-use crate::formats::raw::{format_name, parse_format};
-use crate::source::{Handle, InputOptions, Kind};
+use crate::source::{Handle, Kind};
 use crate::views::Look;
 
 const ANALYSIS: &str = "analysis";
@@ -22,8 +20,6 @@ const DISPLAY: &str = "display";
 const SOUND: &str = "sound";
 /// It holds for one receiver or microphone, so it is kept by source.
 const CALIBRATION: &str = "calibration";
-const RECENT: &str = "recent";
-const MOST_RECENT: usize = 10;
 /// A drag changes a value in every frame, and is saved once it is over.
 const QUIET: Duration = Duration::from_millis(400);
 const TRACE_NAMES: [&str; 4] = ["live", "average", "max", "min"];
@@ -172,64 +168,6 @@ impl Preferences {
     fn set(&mut self, table: Option<&'static str>, key: &str, item: Item) {
         self.store.set((table, key.into()), item);
         self.changed_at = Instant::now();
-    }
-
-    fn recent_entries(&self) -> impl Iterator<Item = (&str, &Table)> {
-        let entries = self.store.get(None, RECENT).and_then(Item::as_array_of_tables).into_iter().flatten();
-        entries.filter_map(|entry| Some((entry.get("source")?.as_str()?, entry)))
-    }
-
-    /// Newest first.
-    pub fn recent(&self) -> Vec<&str> {
-        self.recent_entries().map(|(spec, _)| spec).collect()
-    }
-
-    /// A recent source, with what the user had to say of it.
-    pub fn wish_for(&self, spec: &str) -> Option<Wish> {
-        let (_, entry) = self.recent_entries().find(|(known, _)| *known == spec)?;
-        let options = InputOptions {
-            format: entry.get("format").and_then(|item| parse_format(item.as_str()?).ok()),
-            rate: entry.get("rate").and_then(number).filter(|rate| RATES.contains(rate)),
-            center: entry.get("center").and_then(number),
-            complex: entry.get("iq").and_then(Item::as_bool),
-            gain: entry.get("gain").and_then(number),
-            ppm: entry.get("ppm").and_then(number).unwrap_or(0.0),
-            ..InputOptions::default()
-        };
-        Some(Wish { spec: spec.into(), options })
-    }
-
-    /// Puts a source first among the recent ones. A radio is noted as it is tuned now, but never with its bias tee on.
-    pub fn note_source(&mut self, handle: &Handle) {
-        let Some(spec) = identity(handle).filter(|_| matches!(handle.kind, Kind::File | Kind::Live)) else { return };
-        let mut options = handle.options;
-        if let Some(tuning) = handle.remote.as_ref().and_then(|remote| remote.status().radio).map(|radio| radio.tuning)
-        {
-            (options.center, options.rate, options.gain, options.ppm) =
-                (Some(tuning.center), Some(tuning.rate), tuning.gain, tuning.ppm);
-        }
-        let (same, others): (Vec<_>, Vec<_>) = self.recent_entries().partition(|(known, _)| *known == spec);
-        let mut entry = same.first().map_or_else(Table::new, |(_, entry)| (*entry).clone());
-        for (key, fact) in [
-            ("source", Some(value(&spec))),
-            ("format", options.format.map(|format| value(format_name(&format)))),
-            ("rate", options.rate.map(value)),
-            ("center", options.center.map(value)),
-            ("iq", options.complex.map(value)),
-            ("gain", options.gain.map(value)),
-            ("ppm", Some(options.ppm).filter(|&ppm| ppm != 0.0).map(value)),
-        ] {
-            match fact {
-                Some(fact) => entry.insert(key, fact),
-                None => entry.remove(key),
-            };
-        }
-        let tables = [entry].into_iter().chain(others.into_iter().map(|(_, entry)| entry.clone())).take(MOST_RECENT);
-        // Tables are written where they were read, unless they forget that. One inside an entry would stay behind.
-        let unplaced = |table: Table| {
-            Table::from_iter(table.into_iter().filter_map(|(key, item)| Some((key, item.into_value().ok()?))))
-        };
-        self.set(None, RECENT, Item::ArrayOfTables(tables.map(unplaced).collect::<ArrayOfTables>()));
     }
 
     /// Says how soon it should be called again.
