@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use wavefall::formats::npy::{ArrayFile, write_array};
+use wavefall::formats::npy::{ArrayFile, stage_array};
 use wavefall::formats::output::Output;
 use wavefall::formats::picture::{PictureFile, Planes};
 use wavefall_fuzz::Scratch;
@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (Planes::Grey(values) | Planes::Complex(values) | Planes::Colour(values, _)) = picture.planes;
     assert!(values.len() == pixels && values.iter().all(|value| value.norm_sqr().is_finite()));
     if is_array {
-        write_array(&Output::new(&path, &[]).unwrap(), size, &values, true).unwrap();
+        stage_array(&Output::new(&path, &[]).unwrap(), size, &values, true).unwrap().commit().unwrap();
         let again = ArrayFile::open(&path).unwrap();
         assert_eq!((again.size, again.read().unwrap()), (size, values));
     }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::options::{DeviceArguments, WindowArguments};
 use crate::app::{Opening, Preferences, run_window};
 use crate::engine::simulation::start_run;
-use crate::formats::npy::write_array;
-use crate::formats::output::Output;
-use crate::formats::picture::write_png;
+use crate::formats::npy::stage_array;
+use crate::formats::output::{Output, Staged};
+use crate::formats::picture::stage_png;
 use crate::sims::{Model, Recipe};
 
 const WINDOW_OPTIONS: [&str; 3] = ["frames", "screenshot", "stats"];
@@ -50,13 +50,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let compute = arguments.device.compute()?;
     let mut run = start_run(&compute, &recipe.resolve(Some(&compute.target))?)?;
-    if let Some(output) = dump {
-        write_array(&output, run.size, &run.read_spectrum()?, true)?;
+    let mut staged = Vec::new();
+    if let Some(output) = &dump {
+        staged.push(stage_array(output, run.size, &run.read_spectrum()?, true)?);
     }
-    if let Some(output) = picture {
-        write_png(&output, run.size, &run.read_picture()?)?;
+    if let Some(output) = &picture {
+        staged.push(stage_png(output, run.size, &run.read_picture()?)?);
     }
-    Ok(())
+    staged.into_iter().try_for_each(Staged::commit)
 }
 
 fn parse_filter(text: &str) -> Result<Filter, String> {

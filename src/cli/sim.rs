@@ -13,9 +13,9 @@ use crate::dsp::level::{Levels, decibels};
 use crate::engine::Probe;
 use crate::engine::simulation::start_run;
 use crate::formats::csv::write_spectra;
-use crate::formats::npy::write_array;
-use crate::formats::output::Output;
-use crate::formats::picture::write_png;
+use crate::formats::npy::stage_array;
+use crate::formats::output::{Output, Staged};
+use crate::formats::picture::stage_png;
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
 
@@ -93,26 +93,20 @@ fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[Pa
     }
     drop(progress);
 
-    if let Some(output) = dump {
-        write_array(&output, run.size, &run.read_field()?, run.description.is_complex)?;
+    let mut staged = Vec::new();
+    if let Some(output) = &dump {
+        staged.push(stage_array(output, run.size, &run.read_field()?, run.description.is_complex)?);
     }
-    if let Some(output) = picture {
-        write_png(&output, run.size, &run.read_picture()?)?;
+    if let Some(output) = &picture {
+        staged.push(stage_png(output, run.size, &run.read_picture()?)?);
     }
-    if let (Some(output), Some(Probe { mut stream, .. })) = (csv, probe) {
+    if let (Some(output), Some(Probe { mut stream, .. })) = (&csv, probe) {
         stream.finish()?;
         let levels = stream.analyzer.read_trace(Trace::Average)?.into_iter().map(decibels);
-        output.write(|mut file| {
-            Ok(write_spectra(
-                &mut file,
-                &stream.analyzer.bins(),
-                true,
-                Levels::default(),
-                &[("level", levels.collect())],
-            )?)
-        })?;
+        let (bins, columns) = (stream.analyzer.bins(), [("level", levels.collect())]);
+        staged.push(output.stage(|mut file| Ok(write_spectra(&mut file, &bins, true, Levels::default(), &columns)?))?);
     }
-    Ok(())
+    staged.into_iter().try_for_each(Staged::commit)
 }
 
 fn find_model(name: &Path) -> Result<Model> {

@@ -119,13 +119,17 @@ fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> C
 }
 
 /// Writes complex64, or the real parts as float32.
-pub fn write_array(output: &Output, [width, height]: [usize; 2], values: &[Complex32], is_complex: bool) -> Result<()> {
-    let staged = if is_complex {
-        stage_values(output, [width, height], values.iter().copied())
+pub fn stage_array<'a>(
+    output: &'a Output,
+    size: [usize; 2],
+    values: &[Complex32],
+    is_complex: bool,
+) -> Result<Staged<'a>> {
+    if is_complex {
+        stage_values(output, size, values.iter().copied())
     } else {
-        stage_values(output, [width, height], values.iter().map(|z| z.re))
-    };
-    staged?.commit()
+        stage_values(output, size, values.iter().map(|z| z.re))
+    }
 }
 
 pub fn stage_values<T: AutoSerialize>(

@@ -9,10 +9,16 @@ use atomic_write_file::AtomicWriteFile;
 
 /// File systems allow 255, and the new file first has a name that is 8 longer.
 const LONGEST_NAME: usize = 247;
+/// As on Linux.
+const MOST_LINKS: usize = 40;
 
 /// A path that has been checked before the work whose result it will hold.
 #[derive(Clone, Debug)]
-pub struct Output(PathBuf);
+pub struct Output {
+    path: PathBuf,
+    /// For a name such as `/dev/stdout`. A file behind it is the shell's, and is only added to.
+    descriptor: Option<u32>,
+}
 
 /// A file's new contents, safe on disk and not yet in its place. On Linux they have no name until
 /// then, so not even a kill leaves them behind.
@@ -21,15 +27,17 @@ pub struct Staged<'a>(&'a Output, Option<AtomicWriteFile>);
 
 impl Output {
     pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        let output = Self(resolve(path));
-        if output.0.is_file() && inputs.iter().any(|input| resolve(input) == output.0) {
+        let (file, descriptor) = (resolve(path), descriptor_behind(path));
+        if file.is_file() && inputs.iter().any(|input| resolve(input) == file) {
             bail!("{} is the input or its recording, and would be overwritten. Choose another name", path.display());
         }
-        if output.0.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        let output = Self { path: if descriptor.is_some() { path.to_owned() } else { file }, descriptor };
+        if output.path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{} is a folder. Give a file name", path.display());
         }
         if !output.is_stream() {
-            let name_bytes = output.0.file_name().map_or(0, |name| name.len());
+            ensure!(!output.path.is_symlink(), "{} is a link that goes round in a circle", path.display());
+            let name_bytes = output.path.file_name().map_or(0, |name| name.len());
             ensure!(
                 name_bytes <= LONGEST_NAME,
                 "{} is over the limit of {LONGEST_NAME} bytes in a name",
@@ -48,7 +56,7 @@ impl Output {
         for (index, path) in paths.into_iter().enumerate() {
             let Some(path) = path else { continue };
             let output = Self::new(path, inputs)?;
-            if !output.is_stream() && outputs.iter().flatten().any(|earlier| earlier.0 == output.0) {
+            if !output.is_stream() && outputs.iter().flatten().any(|earlier| earlier.path == output.path) {
                 bail!("{} is named for two outputs, and one would be lost. Choose another name", path.display());
             }
             outputs[index] = Some(output);
@@ -69,7 +77,7 @@ impl Output {
         };
         let stage = || -> Result<_> {
             if self.is_stream() {
-                return match fill_file(&File::create(&self.0)?) {
+                return match fill_file(&self.open_stream()?) {
                     // The reader, such as `head`, has all that it wants.
                     Err(error) if is_closed_pipe(&error) => Ok(None),
                     outcome => outcome.map(|()| None),
@@ -89,16 +97,29 @@ impl Output {
         // Network drives and containers refuse a change of owner even to root.
         #[cfg(unix)]
         atomic_write_file::unix::OpenOptionsExt::preserve_owner(&mut options, false);
-        options.open(&self.0)
+        options.open(&self.path)
+    }
+
+    fn open_stream(&self) -> io::Result<File> {
+        #[cfg(unix)]
+        use std::os::fd::AsFd;
+        match self.descriptor {
+            // A copy shares the position, so what the shell writes next comes after.
+            #[cfg(unix)]
+            Some(1) => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+            #[cfg(unix)]
+            Some(2) => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+            _ => File::options().append(true).open(&self.path),
+        }
     }
 
     fn cannot_write(&self) -> String {
-        format!("cannot write {}", self.0.display())
+        format!("cannot write {}", self.path.display())
     }
 
-    /// Such as `/dev/stdout`, which a rename would replace.
+    /// Such as a pipe, which a rename would replace.
     fn is_stream(&self) -> bool {
-        fs::metadata(&self.0).is_ok_and(|metadata| !metadata.is_file())
+        self.descriptor.is_some() || fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file())
     }
 }
 
@@ -115,8 +136,23 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// One name for each file, whether it exists or not. Through a link, it is the file that is pointed to.
 fn resolve(path: &Path) -> PathBuf {
-    let in_real_folder = || Some(fs::canonicalize(Path::new(".").join(path.parent()?)).ok()?.join(path.file_name()?));
-    fs::canonicalize(path).ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())
+    fs::canonicalize(path).ok().or_else(|| hops(path).last()).unwrap_or_else(|| path.to_owned())
+}
+
+/// `path` and each link's target in turn, with no link left among their folders.
+fn hops(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let in_real_folder =
+        |path: &Path| Some(fs::canonicalize(Path::new(".").join(path.parent()?)).ok()?.join(path.file_name()?));
+    let follow = move |link: &PathBuf| {
+        let target = link.parent()?.join(fs::read_link(link).ok()?);
+        in_real_folder(&target).or(Some(target))
+    };
+    std::iter::successors(in_real_folder(path), follow).take(MOST_LINKS)
+}
+
+fn descriptor_behind(path: &Path) -> Option<u32> {
+    let folder = fs::canonicalize("/dev/fd").ok()?;
+    hops(path).find(|hop| hop.parent() == Some(&folder))?.file_name()?.to_str()?.parse().ok()
 }
 
 #[cfg(test)]
@@ -141,5 +177,26 @@ mod tests {
         assert!(Output::new(folder.path(), &[]).is_err());
         assert!(Output::new(&folder.path().join("new/"), &[]).is_err());
         assert!(Output::new(&folder.path().join("missing/out.txt"), &[]).is_err());
+    }
+
+    #[test]
+    fn the_longest_name_is_written_and_a_longer_one_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let named = |length| Output::new(&folder.path().join("n".repeat(length)), &[]);
+        named(247).unwrap().write(|_| Ok(())).unwrap();
+        assert!(named(248).unwrap_err().to_string().contains("limit of 247 bytes"));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_link_stays_and_its_target_is_made() {
+        let folder = tempfile::tempdir().unwrap();
+        let [link, target, circle] = ["link", "target", "circle"].map(|name| folder.path().join(name));
+        std::os::unix::fs::symlink("target", &link).unwrap();
+        Output::new(&link, &[]).unwrap().write(|file| Ok(file.write_all(b"new")?)).unwrap();
+        assert!(link.is_symlink() && fs::read(target).unwrap() == b"new");
+
+        std::os::unix::fs::symlink("circle", &circle).unwrap();
+        assert!(Output::new(&circle, &[]).is_err());
     }
 }

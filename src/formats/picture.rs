@@ -11,12 +11,16 @@ use num_complex::Complex32;
 
 use super::input::open_input;
 use super::npy::ArrayFile;
-use super::output::Output;
+use super::output::{Output, Staged};
 
 /// `rgba` is rows from the top. Its alpha is dropped.
-pub fn write_png(output: &Output, [width, height]: [usize; 2], rgba: &[u8]) -> Result<()> {
+pub fn write_png(output: &Output, size: [usize; 2], rgba: &[u8]) -> Result<()> {
+    stage_png(output, size, rgba)?.commit()
+}
+
+pub fn stage_png<'a>(output: &'a Output, [width, height]: [usize; 2], rgba: &[u8]) -> Result<Staged<'a>> {
     let rgb: Vec<u8> = rgba.as_chunks::<4>().0.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
-    output.write(|file| {
+    output.stage(|file| {
         Ok(PngEncoder::new(file).write_image(&rgb, width as u32, height as u32, ExtendedColorType::Rgb8)?)
     })
 }

@@ -161,7 +161,6 @@ fn emulated_with_nobody_watching_the_viewer_gives_up_and_its_recording_is_whole(
 }
 
 #[test]
-#[ignore = "waits half a minute for the driver"]
 fn emulated_a_driver_that_never_returns_is_left_behind_and_the_recording_is_whole() {
     let mut viewer = Viewer::start(troubled(), &format!("{} --record x --frames 1000000", slow_source()));
     viewer.suffer("stuck");
@@ -240,7 +239,7 @@ fn emulated_a_command_whose_call_fails_says_so_or_is_right_all_the_same() {
     for (command, step) in [
         ("spectrum demo --duration 0.01", 3),
         ("detect demo --duration 0.01 --above=-40", 7),
-        ("sim ripple --size 32 --steps 2 --dump out", 5),
+        ("sim ripple --size 32 --steps 2 --dump out -o picture", 5),
         ("render demo --duration 0.01 --size 320x240 -o out", 13),
     ] {
         let failed = fail_each_call(&desk, command, std::env::var_os("WAVEFALL_EVERY_CALL").map_or(step, |_| 1));
