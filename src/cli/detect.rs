@@ -62,14 +62,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     warn(notes);
 
     let has_rate = source.info.rate.is_some();
-    if let Some(meta) = meta {
+    let annotated = meta.map_or(Ok(()), |meta| {
         let annotations = bursts.iter().map(|burst| Annotation {
             samples: burst.samples.clone(),
             band: has_rate.then_some(burst.band),
             label: format!("{:.1} dBFS", decibels(burst.peak_power.into())),
         });
-        source.handle.annotate(&meta, annotations)?;
-    }
+        source.handle.annotate(&meta, annotations)
+    });
     let events = bursts.iter().map(|burst| Event {
         samples: burst.samples.clone(),
         band: Some(burst.band),
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         label: "",
     });
     let written = write_result(|out| write_events(out, &bins, has_rate, false, events));
-    source.handle.check_losses().and(written)
+    source.handle.check_losses().and(annotated).and(written)
 }
 
 /// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.

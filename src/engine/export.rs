@@ -43,7 +43,7 @@ pub fn export_band(clip: Clip, label: &str, path: &Path, effort: &Effort) -> Res
     document.set_global("core:description", format!("Samples {} to {} of {}", samples.start, samples.end, handle.name));
     let time = handle.chapters.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
     document.add_capture(&Capture { center: rate.map(|_| band.middle()), time, ..Capture::default() });
-    document.annotate([Annotation { samples: 0..baseband.count(), band: rate.map(|_| *band), label: label.into() }]);
+    document.annotate([Annotation { samples: 0..baseband.count(), band: rate.map(|_| *band), label: label.into() }])?;
     let data = data.stage(|file| {
         baseband.run(effort, |samples| {
             let values = samples.iter().flat_map(|sample| [sample.re, sample.im]);
@@ -91,7 +91,7 @@ pub fn export_samples(
         }
         require_all_read(&source)
     })?;
-    document.annotate([Annotation { samples: noted, ..note }]);
+    document.annotate([Annotation { samples: noted, ..note }])?;
     [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
 }
 

@@ -70,9 +70,9 @@ impl Parameter {
                 let number = text.parse().ok().filter(|number| (least..=most).contains(&number));
                 number.ok_or_else(|| match (*least, *most) {
                     (least, most) if most < LARGEST => format!("{} is a number from {least} to {most}", self.key),
-                    (0.0, _) => format!("{} is a number, 0 or more", self.key),
-                    (0.0.., _) => format!("{} is a number above 0", self.key),
-                    _ => format!("{} is a number", self.key),
+                    (0.0, _) => format!("{} is a number from 0 to {LARGEST:e}", self.key),
+                    (0.0.., _) => format!("{} is a number above 0, up to {LARGEST:e}", self.key),
+                    _ => format!("{} is a number from -{LARGEST:e} to {LARGEST:e}", self.key),
                 })
             }
         }

@@ -20,6 +20,8 @@ pub struct Annotations {
     home: PathBuf,
     /// What to write there if there is none yet.
     blank: Document,
+    /// An archive's own, which go with `blank`.
+    archived: Arc<[Annotation]>,
     /// The samples, if SigMF can describe them as they lie.
     dataset: Option<PathBuf>,
     /// How far `--center` has moved everything.
@@ -38,9 +40,13 @@ impl Annotations {
         blank: Document,
         dataset: Option<PathBuf>,
     ) -> Self {
-        let mut annotations = Self { list: Arc::default(), home, blank, dataset, shift };
+        let mut annotations = Self { list: Arc::default(), home, blank, archived: Arc::default(), dataset, shift };
         annotations.show(stored.into_iter().map(|annotation| shifted(annotation, shift)));
         annotations
+    }
+
+    pub(super) fn with_archived(self, archived: Vec<Annotation>) -> Self {
+        Self { archived: archived.into(), ..self }
     }
 
     /// For samples that are in no file.
@@ -90,12 +96,17 @@ impl Annotations {
     pub(super) fn save(&self, path: &Path, more: impl IntoIterator<Item = Annotation>) -> Result<()> {
         let is_there = path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
         let mut document = if is_there { Document::read(path)? } else { self.document_for(path)? };
-        document.annotate(more.into_iter().map(|annotation| shifted(annotation, -self.shift)));
+        document.annotate(more.into_iter().map(|annotation| shifted(annotation, -self.shift)))?;
         document.write(&Output::new(path, &[])?)
     }
 
+    fn new_document(&self) -> Result<Document> {
+        let mut document = self.blank.clone();
+        document.annotate(self.archived.iter().cloned()).map(|()| document)
+    }
+
     fn document_for(&self, path: &Path) -> Result<Document> {
-        let mut document = if self.home.is_file() { Document::read(&self.home)? } else { self.blank.clone() };
+        let mut document = if self.home.is_file() { Document::read(&self.home)? } else { self.new_document()? };
         let folder = |path: &Path| std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
         let beside =
             self.dataset.as_deref().filter(|dataset| folder(dataset) == folder(path)).and_then(Path::file_name);

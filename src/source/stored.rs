@@ -166,10 +166,8 @@ impl Stored {
         }
         blank.set_global("core:trailing_bytes", Some(self.trailing_bytes).filter(|&bytes| bytes > 0));
         let is_archive = sigmf::is_archive(&self.path);
-        if is_archive {
-            blank.annotate(self.annotations.iter().cloned());
-        }
         let dataset = Some(self.path).filter(|_| holds_samples && !is_archive);
-        Annotations::new(self.annotations, shift, self.meta_path, blank, dataset)
+        let archived = if is_archive { self.annotations.clone() } else { Vec::new() };
+        Annotations::new(self.annotations, shift, self.meta_path, blank, dataset).with_archived(archived)
     }
 }

@@ -1,4 +1,4 @@
-//! Past each limit of `docs/limits.md` comes a refusal that names it, and costs little to reach.
+//! Past a limit of `docs/limits.md` comes a refusal that names it, and costs little to reach.
 
 use std::fs::{self, File};
 
@@ -45,6 +45,7 @@ fn sizes() {
     desk.write("k.cl", include_str!("../../examples/coral.cl"));
     capped(&desk, "sim k.cl --steps 1 --size 4194305x1").fails(1, &["4194304 a side"]);
     capped(&desk, "sim k.cl --steps 1 --size 18446744073709551615").fails(1, &["limit is 268435456 cells"]);
+    capped(&desk, "sim ripple --steps 1 --set dt=1e31").fails(2, &["dt", "1e30"]);
     desk.write("x.jpg", boastful_jpeg(60_000));
     capped(&desk, "image x.jpg -o x.png").fails(1, &["limit is 268435456 cells"]);
 }
@@ -60,11 +61,6 @@ fn metadata() {
     write_recording(&desk, "large", "");
     File::create(desk.path("large.sigmf-meta")).unwrap().set_len(1 << 40).unwrap();
     capped(&desk, "info large").fails(1, &["limit of 256 MiB"]);
-    let (open, close) = ("[".repeat(1_000_000), "]".repeat(1_000_000));
-    write_recording(&desk, "deep", &format!(r#"{{"global": {{"core:datatype": "cu8", "x:y": {open}{close}}}}}"#));
-    // A key that is not read costs nothing, but must be held to be written back.
-    assert_eq!(capped(&desk, "info deep --json").json()["channels"], 1);
-    capped(&desk, "detect deep --above=0 --sigmf deep").fails(1, &["limit of 128 levels"]);
 
     let mut entry = tar::Header::new_ustar();
     entry.set_path("nothing").unwrap();
@@ -72,6 +68,41 @@ fn metadata() {
     entry.set_cksum();
     desk.write("crowd.sigmf", entry.as_bytes().repeat(100_001));
     capped(&desk, "info crowd.sigmf").fails(1, &["entries", "100000"]);
+
+    entry.set_entry_type(tar::EntryType::GNULongName);
+    entry.set_size(1 << 32);
+    entry.set_cksum();
+    desk.write("name.sigmf", entry.as_bytes());
+    File::options().write(true).open(desk.path("name.sigmf")).unwrap().set_len(1 << 33).unwrap();
+    capped_with_driver(&desk, "info name.sigmf").fails(1, &["headers", "limit of 256 MiB"]);
+}
+
+#[test]
+fn what_is_not_read_of_metadata_costs_only_its_length_at_any_depth() {
+    let desk = Desk::new();
+    let deep = "[".repeat(1_000_000) + &"]".repeat(1_000_000);
+    let long = format!("[{}0]", "0,".repeat(10_000_000));
+    for (name, value) in [("deep", deep), ("long", long)] {
+        let note = format!(r#"{{"core:sample_start": 0, "x:y": {value}}}"#);
+        let meta = format!(r#"{{"global": {{"core:datatype": "cu8", "x:y": {value}}}, "annotations": [{note}]}}"#);
+        write_recording(&desk, name, &meta);
+        assert_eq!(capped(&desk, &format!("info {name} --json")).json()["channels"], 1);
+        capped_with_driver(&desk, &format!("detect {name} --above=-9 --sigmf {name}")).text();
+        let after = fs::read_to_string(desk.path(&format!("{name}.sigmf-meta"))).unwrap();
+        assert!(after.contains("dBFS") && after.matches(&value).count() == 2, "{name}");
+    }
+}
+
+#[test]
+fn metadata_is_not_added_to_past_its_limit() {
+    let desk = Desk::new();
+    let padding = "x".repeat((256 << 20) - 100);
+    let meta = format!(r#"{{"global": {{"core:datatype": "cu8", "x:y": "{padding}"}}}}"#);
+    write_recording(&desk, "full", &meta);
+    let ran = desk.run("detect full --above=-9 --sigmf full");
+    assert!(ran.0.status.code() == Some(1) && ran.errors().contains("limit of 256 MiB"), "{}", ran.errors());
+    assert_eq!(String::from_utf8(ran.0.stdout).unwrap().lines().count(), 2, "the burst is still listed");
+    assert!(fs::read(desk.path("full.sigmf-meta")).unwrap() == meta.as_bytes());
 }
 
 #[test]

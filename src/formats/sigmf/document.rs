@@ -5,18 +5,35 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::meta::{parse_json, read_text};
+use super::list::List;
+use super::meta::{check_length, parse_json, read_text};
 use super::{Annotation, Capture, Meta};
 use crate::dsp::decode::decode;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::output::{Output, Staged};
 use crate::formats::raw::format_name;
 
-#[derive(Clone, Debug)]
-pub struct Document(Value);
+const UNREADABLE: &str = "the recording would no longer open";
+const ANNOTATION_KEYS: [&str; 5] =
+    ["core:sample_start", "core:sample_count", "core:freq_lower_edge", "core:freq_upper_edge", "core:label"];
+
+/// JSON as it stands. Parsed, it could take sixty times the memory, and its numbers could change.
+type Text = Box<RawValue>;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Document {
+    global: IndexMap<String, Text>,
+    captures: Vec<Text>,
+    annotations: Vec<Text>,
+    #[serde(flatten)]
+    others: IndexMap<String, Text>,
+}
 
 impl Document {
     /// `format`, or floats where SigMF has no name for it. They hold those types exactly.
@@ -39,39 +56,42 @@ impl Document {
     }
 
     pub fn new(format: &SampleFormat, rate: Option<f64>) -> Self {
-        let global = object([
-            ("core:datatype", json!(format_name(&Self::holder_of(format)))),
-            ("core:sample_rate", json!(rate)),
-            ("core:num_channels", json!(Some(format.channels).filter(|&channels| channels > 1))),
-            ("core:version", json!("1.2.0")),
-            ("core:recorder", json!(concat!("Wavefall ", env!("CARGO_PKG_VERSION")))),
-        ]);
-        Self(json!({"global": global, "captures": [], "annotations": []}))
+        let mut document = Self::default();
+        document.set_global("core:datatype", format_name(&Self::holder_of(format)));
+        document.set_global("core:sample_rate", rate);
+        document.set_global("core:num_channels", Some(format.channels).filter(|&channels| channels > 1));
+        document.set_global("core:version", "1.2.0");
+        document.set_global("core:recorder", concat!("Wavefall ", env!("CARGO_PKG_VERSION")));
+        document
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let read = || -> Result<Self> {
-            let text = read_text(File::open(path)?)?;
-            Meta::parse(&text)?;
-            let value: Value = parse_json(&text)?;
-            ensure!(value["global"].is_object(), "its metadata has no global object");
-            Ok(Self(value))
-        };
+        let read = || Self::parse(&read_text(File::open(path)?)?);
         read().with_context(|| format!("cannot add to {}", path.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        Meta::parse(text)?;
+        let mut others: IndexMap<String, Text> = parse_json(text)?;
+        let mut list = |key: &str| -> Result<Vec<Text>> {
+            let list: Option<List<Text>> = others.shift_remove(key).map_or(Ok(None), |list| parse_json(list.get()))?;
+            Ok(list.map_or(Vec::new(), |list| list.0))
+        };
+        let (captures, annotations) = (list("captures")?, list("annotations")?);
+        let global = parse_json(others.shift_remove("global").unwrap_or_default().get())?;
+        Ok(Self { global, captures, annotations, others })
     }
 
     /// `Value::Null` removes the key.
     pub fn set_global(&mut self, key: &str, value: impl Into<Value>) {
-        if let Some(global) = self.0["global"].as_object_mut() {
-            match value.into() {
-                Value::Null => global.shift_remove(key),
-                value => global.insert(key.into(), value),
-            };
-        }
+        match value.into() {
+            Value::Null => self.global.shift_remove(key),
+            value => self.global.insert(key.into(), text_of(&value)),
+        };
     }
 
     pub fn add_capture(&mut self, capture: &Capture) {
-        self.list("captures").push(object([
+        self.captures.push(entry([
             ("core:sample_start", json!(capture.start)),
             ("core:global_index", json!(capture.stream_index)),
             ("core:header_bytes", json!(Some(capture.header_bytes).filter(|&bytes| bytes > 0))),
@@ -81,16 +101,11 @@ impl Document {
     }
 
     /// Leaves out any that is already there, and keeps the order that SigMF requires.
-    pub fn annotate(&mut self, annotations: impl IntoIterator<Item = Annotation>) {
-        const KEYS: [&str; 5] =
-            ["core:sample_start", "core:sample_count", "core:freq_lower_edge", "core:freq_upper_edge", "core:label"];
-        let offset = self.0["global"]["core:offset"]
-            .as_number()
-            .map_or(0, |offset| offset.as_u64().or(offset.as_f64().map(|offset| offset.round() as u64)).unwrap_or(0));
-        let list = self.list("annotations");
-        let identity = |entry: &Value| KEYS.map(|key| entry[key].to_string()).join(" ");
-        let known: HashSet<_> = list.iter().map(identity).collect();
-        let entries = annotations.into_iter().map(|Annotation { samples, band, label }| {
+    pub fn annotate(&mut self, annotations: impl IntoIterator<Item = Annotation>) -> Result<()> {
+        let offset = self.global.get("core:offset").and_then(|offset| count_in(offset)).unwrap_or(0);
+        let known: HashSet<_> = self.annotations.iter().map(|entry| identity(entry)).collect();
+        let mut added_bytes = 0;
+        for Annotation { samples, band, label } in annotations {
             let values = [
                 json!(samples.start + offset),
                 json!(samples.end - samples.start),
@@ -98,11 +113,15 @@ impl Document {
                 json!(band.map(|band| band.high)),
                 json!(Some(label).filter(|label| !label.is_empty())),
             ];
-            object(KEYS.into_iter().zip(values))
-        });
-        list.extend(entries.filter(|entry| !known.contains(&identity(entry))));
-        let start = |entry: &Value| entry[KEYS[0]].as_f64().unwrap_or(0.0);
-        list.sort_by(|a, b| start(a).total_cmp(&start(b)));
+            let new = entry(ANNOTATION_KEYS.into_iter().zip(values));
+            if known.is_empty() || !known.contains(&identity(&new)) {
+                added_bytes += new.get().len() as u64;
+                check_length(added_bytes).context(UNREADABLE)?;
+                self.annotations.push(new);
+            }
+        }
+        self.annotations.sort_by_cached_key(|entry| fields(entry).get(ANNOTATION_KEYS[0]).and_then(|at| count_in(at)));
+        Ok(())
     }
 
     pub fn write(&self, output: &Output) -> Result<()> {
@@ -110,19 +129,68 @@ impl Document {
     }
 
     pub fn stage<'a>(&self, output: &'a Output) -> Result<Staged<'a>> {
-        output.stage(|file| Ok(writeln!(file, "{:#}", self.0)?))
-    }
-
-    fn list(&mut self, key: &str) -> &mut Vec<Value> {
-        if !self.0[key].is_array() {
-            self.0[key] = json!([]);
-        }
-        self.0[key].as_array_mut().expect("it was just made an array")
+        output.stage(|file| {
+            let text = serde_json::to_string_pretty(self)? + "\n";
+            check_length(text.len() as u64).and_then(|()| Meta::parse(&text)).context(UNREADABLE)?;
+            Ok(file.write_all(text.as_bytes())?)
+        })
     }
 }
 
+/// Indented for the second level, where all new text goes.
+fn text_of(value: &Value) -> Text {
+    RawValue::from_string(format!("{value:#}").replace('\n', "\n    ")).expect("indented JSON is still JSON")
+}
+
 /// SigMF has no nulls: what is unknown is left out.
-fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    let known = entries.into_iter().filter(|(_, value)| !value.is_null());
-    Value::Object(known.map(|(key, value)| (key.to_owned(), value)).collect::<Map<_, _>>())
+fn entry<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Text {
+    let known = fields.into_iter().filter(|(_, value)| !value.is_null());
+    text_of(&known.map(|(key, value)| (key.to_owned(), value)).collect::<Map<_, _>>().into())
+}
+
+fn fields(entry: &RawValue) -> IndexMap<String, &RawValue> {
+    serde_json::from_str(entry.get()).unwrap_or_default()
+}
+
+fn count_in(number: &RawValue) -> Option<u64> {
+    number.get().parse().ok().or_else(|| number.get().parse().ok().map(|count: f64| count.round() as u64))
+}
+
+/// The same for one annotation, however another program has spelled its numbers and letters.
+fn identity(annotation: &RawValue) -> String {
+    let fields = fields(annotation);
+    let plain =
+        |text: &str| text.parse().map(|number: f64| number.to_string()).or_else(|_| serde_json::from_str(text)).ok();
+    ANNOTATION_KEYS.map(|key| fields.get(key).and_then(|value| plain(value.get())).unwrap_or_default()).join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const THEIRS: &str = r#"{"x:top": 1e400, "global": {"core:datatype": "cu8", "core:offset": 1e1, "x:id": 123456789012345678901234},
+        "annotations": [{"core:sample_start": 3e1, "core:sample_count": 5.0, "core:label": "\u00e9", "x:y": [ 1 ]}]}"#;
+
+    fn note(start: u64, label: &str) -> Annotation {
+        Annotation { samples: start..start + 5, band: None, label: label.into() }
+    }
+
+    #[test]
+    fn what_was_there_is_copied_as_it_stands_and_is_not_added_again() {
+        let mut document = Document::parse(THEIRS).unwrap();
+        document.annotate([note(40, "c"), note(20, "é"), note(0, "a")]).unwrap();
+        let text = serde_json::to_string_pretty(&document).unwrap();
+        assert!(["1e400", "123456789012345678901234", "[ 1 ]"].iter().all(|kept| text.contains(kept)), "{text}");
+        assert_eq!(Meta::parse(&text).unwrap().annotations, [note(0, "a"), note(20, "é"), note(40, "c")]);
+    }
+
+    #[test]
+    fn what_would_not_open_again_is_not_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("x");
+        let mut document = Document::parse(THEIRS).unwrap();
+        document.add_capture(&Capture { center: Some(2e15), ..Capture::default() });
+        let error = document.write(&Output::new(&path, &[]).unwrap()).unwrap_err();
+        assert!(format!("{error:#}").contains("core:frequency") && !path.exists(), "{error:#}");
+    }
 }

@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use regex_lite::Regex;
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Number;
+use serde_json::value::RawValue;
 
 use super::list::List;
 use crate::dsp::axis::Band;
@@ -20,8 +21,6 @@ use crate::formats::raw::parse_format;
 
 /// About a million annotations.
 const LARGEST_BYTES: u64 = 256 << 20;
-/// As in serde_json, which does the refusing.
-const DEEPEST: usize = 128;
 /// Keeps every sum of sample numbers and byte offsets far from overflow.
 const LARGEST_INDEX: u64 = 1 << 62;
 
@@ -64,11 +63,12 @@ struct Stored {
 }
 
 /// One odd annotation must not cost the user a recording.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Lenient {
-    Valid(StoredAnnotation),
-    Odd(IgnoredAny),
+struct Lenient(Option<StoredAnnotation>);
+
+impl<'de> Deserialize<'de> for Lenient {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|text| Self(serde_json::from_str(text.get()).ok()))
+    }
 }
 
 #[derive(Deserialize)]
@@ -167,9 +167,6 @@ pub(super) fn read_text(reader: impl Read) -> Result<String> {
 
 pub(super) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
-        if error.to_string().starts_with("recursion limit") {
-            return anyhow!("its metadata nests past the limit of {DEEPEST} levels, at line {}", error.line());
-        }
         // Python writes these for floats that JSON cannot hold.
         let unreal = Regex::new(r#""([\w:]+)"\s*:\s*(NaN|-?Infinity)"#).ok().filter(|_| error.is_syntax());
         match unreal.and_then(|pattern| pattern.captures(text)) {
@@ -214,7 +211,7 @@ impl Meta {
         captures.sort_by_key(|capture| capture.start);
 
         let annotation = |entry: Lenient| {
-            let Lenient::Valid(stored) = entry else { return None };
+            let stored = entry.0?;
             let start = or_zero(stored.start).saturating_sub(offset);
             // Without a count it lasts to the end of its capture.
             let next_capture = captures.get(captures.partition_point(|capture| capture.start <= start));
@@ -235,7 +232,7 @@ impl Meta {
             dataset: global.dataset.filter(|name| !name.is_empty()),
             is_metadata_only: global.is_metadata_only.unwrap_or(false),
             trailing_bytes: or_zero(global.trailing_bytes),
-            unreadable_annotations: annotations.iter().filter(|entry| matches!(entry, Lenient::Odd(_))).count(),
+            unreadable_annotations: annotations.iter().filter(|entry| entry.0.is_none()).count(),
             annotations: annotations.into_iter().filter_map(annotation).collect(),
             captures,
         })
@@ -307,7 +304,6 @@ mod tests {
             ("\"core:offset\": 1000", "\"core:num_channels\": 0", "zero channels"),
             ("1500.0", "-4", "not a count"),
             ("433920000", "-1e308", "core:frequency"),
-            ("\"b\"", &"[".repeat(200), "limit of 128 levels"),
         ] {
             let error = format!("{:#}", Meta::parse(&TEXT.replace(from, to)).unwrap_err());
             assert!(error.contains(fault), "{error}");
