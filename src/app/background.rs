@@ -32,6 +32,10 @@ impl<T: Send + 'static> Background<T> {
         self.thread.as_ref().is_none_or(JoinHandle::is_finished)
     }
 
+    pub fn wait(self) -> Option<T> {
+        self.result.recv().ok()
+    }
+
     /// The value, once, when it is ready.
     pub fn take(&self) -> Option<T> {
         self.result.try_recv().ok()

@@ -107,6 +107,11 @@ pub trait Screen {
     /// Tells any work to end, and says whether `stop` would now return at once.
     fn wind_down(&mut self) -> bool;
 
+    /// Waits for its exports, and fails if one has and nobody was told.
+    fn finish_exports(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Ends any work, and says what was done.
     fn stop(&mut self) -> Result<Counts>;
 }

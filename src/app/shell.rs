@@ -217,11 +217,19 @@ impl Shell {
     }
 
     fn see_off_leavers(&mut self) {
-        for mut screen in self.leaving.extract_if(.., |screen| screen.wind_down()) {
-            // Nobody is looking at it any more, so its failure is no news.
-            self.past_counts = self.past_counts.plus(screen.stop().unwrap_or_default());
-            note_losses(&mut self.losses, screen.source());
+        let finished: Vec<_> = self.leaving.extract_if(.., |screen| screen.wind_down()).collect();
+        for screen in finished {
+            if let Err(error) = self.see_off(screen) {
+                self.notice = Some(format!("{error:#}"));
+            }
         }
+    }
+
+    /// Fails only if one of its exports has. Nobody is looking at its picture any more.
+    fn see_off(&mut self, mut screen: Box<dyn Screen>) -> Result<()> {
+        self.past_counts = self.past_counts.plus(screen.stop().unwrap_or_default());
+        note_losses(&mut self.losses, screen.source());
+        screen.finish_exports()
     }
 
     /// Fails if any analysis has, shown or not.
@@ -230,7 +238,7 @@ impl Shell {
         self.screens.iter_mut().flatten().try_for_each(|screen| screen.check())
     }
 
-    /// After `stop`: fails if a recording is not whole, or samples could not be read.
+    /// After `stop`: fails if a recording is not whole, samples could not be read, or a last export failed.
     pub fn check_losses(&mut self) -> Result<()> {
         std::mem::replace(&mut self.losses, Ok(())).and(self.source().map_or(Ok(()), Handle::check_losses))
     }
@@ -369,6 +377,10 @@ impl Shell {
         self.note_tuning();
         self.preferences.save();
         let outcomes: Vec<_> = self.screens.iter_mut().flatten().map(|screen| screen.stop()).collect();
+        let mut exports: Vec<_> = self.screens.iter_mut().flatten().map(|screen| screen.finish_exports()).collect();
+        self.abandon_coming();
+        exports.extend(std::mem::take(&mut self.leaving).into_iter().map(|screen| self.see_off(screen)));
+        self.losses = std::mem::replace(&mut self.losses, Ok(())).and(exports.into_iter().collect());
         outcomes.into_iter().try_fold(self.past_counts, |total, counts| Ok(total.plus(counts?)))
     }
 }

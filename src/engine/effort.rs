@@ -13,12 +13,16 @@ impl Effort {
     /// Fails once the job has been cancelled.
     pub fn reach(&self, done: u64, total: u64) -> Result<()> {
         self.0.0.store((100.0 * done as f64 / total.max(1) as f64) as u32, Ordering::Relaxed);
-        ensure!(!self.0.1.load(Ordering::Relaxed), "it was cancelled");
+        ensure!(!self.is_cancelled(), "it was cancelled");
         Ok(())
     }
 
     pub fn percent(&self) -> u32 {
         self.0.0.load(Ordering::Relaxed).min(100)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.1.load(Ordering::Relaxed)
     }
 
     pub fn cancel(&self) {

@@ -47,7 +47,8 @@ pub(super) fn run(
         counts.samples_waiting = 0;
         next = wait_for_device(&mut source, &mut counts, untended, inbox, report)?;
     }
-    // What a pipe has already delivered belongs in its recording.
+    counts.samples_in += source.close_unread();
+    // What is on its way down a pipe belongs in its recording.
     source.stopper().stop();
     let mut block = vec![0; BLOCK_BYTES];
     while is_recorded_pipe(&source) {

@@ -22,6 +22,7 @@ const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
 const READINGS_INTERVAL: Duration = Duration::from_millis(100);
 /// A stretch that is analysed again this quickly is shown only when it is whole.
 const REVIEW_PATIENCE: Duration = Duration::from_millis(300);
+const CATCH_UP: Duration = Duration::from_millis(500);
 /// A pipe shows clock time only while its samples keep this close to the clock.
 const CLOCK_TOLERANCE_SECONDS: f64 = 2.0;
 
@@ -72,32 +73,55 @@ pub(super) fn run(player: &mut Player<'_>, inbox: &Receiver<Command>, report: &d
         last_readings: None,
         watch: Watch::default(),
     };
-    worker.cover_range()?;
-    loop {
-        worker.deliver(!worker.time_until_block().is_zero() || !worker.player.is_behind)?;
-        let first = match inbox.recv_timeout(worker.time_until_block()) {
-            Ok(command) => Some(command),
-            Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => break,
-        };
-        let commands: Vec<_> = first.into_iter().chain(inbox.try_iter()).collect();
-        if commands.iter().any(|command| matches!(command, Command::Suspend)) {
-            return Ok(End::Suspended);
-        }
-        worker.obey(commands)?;
-        if worker.time_until_block().is_zero() {
-            worker.read_block()?;
-        }
-        worker.offer_picture()?;
-        worker.offer_readings()?;
-        worker.watch.take_report().map(Report::Hits).into_iter().for_each(report);
-    }
-    worker.player.finish()?;
-    worker.note_hits(worker.player.review.is_none());
-    Ok(End::Closed)
+    let end = worker.work(inbox);
+    // A hidden window has not asked, and a live source cannot find them again.
+    worker.watch.is_wanted = true;
+    worker.offer_hits();
+    end
 }
 
 impl Worker<'_, '_> {
+    fn work(&mut self, inbox: &Receiver<Command>) -> Result<End> {
+        self.cover_range()?;
+        loop {
+            self.deliver(!self.time_until_block().is_zero() || !self.player.is_behind)?;
+            let first = match inbox.recv_timeout(self.time_until_block()) {
+                Ok(command) => Some(command),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => break,
+            };
+            let commands: Vec<_> = first.into_iter().chain(inbox.try_iter()).collect();
+            if commands.iter().any(|command| matches!(command, Command::Suspend)) {
+                return Ok(End::Suspended);
+            }
+            self.obey(commands)?;
+            if self.time_until_block().is_zero() {
+                self.read_block()?;
+            }
+            self.offer_picture()?;
+            self.offer_readings()?;
+            self.offer_hits();
+        }
+        self.catch_up()?;
+        self.player.finish()?;
+        self.note_hits(self.player.review.is_none());
+        Ok(End::Closed)
+    }
+
+    /// Takes a live source's last samples, so that an analysis that has kept up ends with no loss.
+    fn catch_up(&mut self) -> Result<()> {
+        let started = Instant::now();
+        while self.player.source.kind == Kind::Live && !self.player.source.has_ended() && started.elapsed() < CATCH_UP {
+            self.player.source.stopper().stop();
+            self.read_block()?;
+        }
+        Ok(())
+    }
+
+    fn offer_hits(&mut self) {
+        self.watch.take_report().map(Report::Hits).into_iter().for_each(self.report);
+    }
+
     fn activity(&self) -> Activity {
         let Player { review, source, controls, .. } = &*self.player;
         let goes_round = controls.is_looping && source.kind.can_seek() && source.position() > source.first();

@@ -11,8 +11,8 @@ use crate::formats::sigmf::Capture;
 
 /// Captures whose times agree this well, in seconds, share a clock.
 const CLOCK_TOLERANCE: f64 = 0.05;
-/// A stream forgets its oldest chapters beyond this many.
-const MOST_KEPT: usize = 100_000;
+/// At twice this many chapters, a stream forgets the older half.
+pub(super) const FEWEST_KEPT: usize = 50_000;
 
 /// How a chapter joins the one before it. Each implies those above it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,12 +104,17 @@ impl Chapters {
 
     pub(super) fn push(&self, chapter: Chapter) {
         let mut list = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if list.len() >= MOST_KEPT {
-            list.drain(..MOST_KEPT / 2);
+        if list.len() >= 2 * FEWEST_KEPT {
+            list.drain(..FEWEST_KEPT);
         }
         // The first real chapter replaces the one that stood in for it.
         list.pop_if(|last| last.start == chapter.start);
         list.push(chapter);
+    }
+
+    /// A list of its own, which forgets nothing of `samples`.
+    pub(super) fn frozen(&self, samples: Range<u64>) -> Self {
+        Self(Arc::new(RwLock::new(self.during(samples))))
     }
 
     /// The one that `sample` lies in, or in the gap after.

@@ -6,12 +6,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::live::Remote;
 use super::recorder::{Recorder, Recording};
 use super::tape::Tape;
 use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
+use crate::dsp::sample::CENTERS;
 use crate::formats::sigmf::{Annotation, DATA, Meta, with_ending};
 
 /// Past any sample that the demo will play, and far from overflow.
@@ -75,15 +76,13 @@ impl Handle {
 
     /// Whether more samples may yet come.
     pub fn is_growing(&self) -> bool {
-        self.tape().is_some_and(|tape| !tape.is_closed())
+        self.tape().is_some_and(Tape::is_growing)
     }
 
     /// For a stream: a handle on what is kept now, which later samples will not push out.
     pub fn frozen(&self) -> Self {
-        Self {
-            store: self.tape().map_or_else(|| self.store.clone(), |tape| Store::Tape(tape.frozen())),
-            ..self.clone()
-        }
+        let Some(tape) = self.tape().map(Tape::frozen) else { return self.clone() };
+        Self { chapters: self.chapters.frozen(tape.extent()), store: Store::Tape(tape), ..self.clone() }
     }
 
     /// A reader of its own over as much of `samples` as there is. It behaves as a file.
@@ -161,10 +160,11 @@ impl Handle {
     pub fn record(&self, path: &Path) -> Result<()> {
         let tape = self.tape().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
         self.finish_recording();
-        let rate = self.chapters.at(u64::MAX).rate;
-        let recorder =
-            Recorder::start(path, self.info.format, rate, self.recording.clone()).context("cannot record")?;
-        tape.set_recorder(Some(recorder));
+        let chapter = self.chapters.at(u64::MAX);
+        let is_storable = chapter.center.is_none_or(|center| CENTERS.contains(&center));
+        ensure!(is_storable, "cannot record: a recording's centre frequency is limited to ±{:e} Hz", CENTERS.end());
+        let recorder = Recorder::start(path, self.info.format, chapter.rate, self.recording.clone());
+        tape.start_recorder(recorder.context("cannot record")?, &chapter);
         Ok(())
     }
 
@@ -175,7 +175,7 @@ impl Handle {
 
     /// Waits until the last samples are on disk.
     pub fn finish_recording(&self) {
-        drop(self.tape().and_then(|tape| tape.set_recorder(None)));
+        self.tape().into_iter().for_each(Tape::finish_recorder);
     }
 
     /// The exit status must tell of a recording that is not whole, or of samples that could not be read.

@@ -9,6 +9,7 @@ mod describe;
 mod extents;
 mod file;
 mod handle;
+mod intake;
 pub mod live;
 mod memory;
 mod open;
@@ -20,7 +21,7 @@ mod tape;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::civil::DateTime;
@@ -34,9 +35,6 @@ pub use recorder::Recording;
 use self::live::Feeder;
 use self::tape::Tape;
 use crate::dsp::sample::{Encoding, SampleFormat};
-
-/// How long a pipe is still read once it has been told to stop, for what is already on its way.
-const DRAINING: Duration = Duration::from_millis(300);
 
 /// An option that this source cannot meet, which makes it bad usage.
 #[derive(Debug, thiserror::Error)]
@@ -131,6 +129,10 @@ impl Stopper {
     pub fn stop(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
+
+    fn is_stopped(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 pub struct Source {
@@ -146,7 +148,6 @@ pub struct Source {
     end: Option<u64>,
     position: u64,
     stopper: Stopper,
-    stopped_at: Option<Instant>,
     /// Holds 64-bit floats before they are narrowed.
     wide: Vec<f64>,
     warnings: Vec<String>,
@@ -166,7 +167,6 @@ impl Source {
             end: handle.end,
             position: handle.first,
             stopper: Stopper::default(),
-            stopped_at: None,
             wide: Vec::new(),
             warnings: Vec::new(),
             handle,
@@ -203,7 +203,7 @@ impl Source {
     /// Fills `room` with whole samples, and returns how many. It stops at a seam, until `cross` is
     /// called. With `patience`, a stream returns after that long with whatever has arrived.
     pub fn read_stored(&mut self, room: &mut [u8], patience: Option<Duration>) -> Result<usize> {
-        if self.stopper.0.load(Ordering::Relaxed) {
+        if self.stopper.is_stopped() {
             self.wind_down();
         }
         let stride = self.info.format.stride_bytes();
@@ -220,13 +220,8 @@ impl Source {
             self.chapter = self.handle.chapters.at(self.first);
             self.info = self.info.during(&self.chapter);
         }
-        if let Some(tape) = self.handle.tape().filter(|_| self.kind == Kind::Pipe) {
-            tape.wait_for_recorder();
-            tape.append(self.position, &room[..samples * stride], &self.chapter);
-        }
         self.position += samples as u64;
-        if let Some(tape) = self.handle.tape().filter(|_| self.kind == Kind::Live && !self.handle.options.is_for_window)
-        {
+        if let Some(tape) = self.handle.tape().filter(|_| !self.kind.can_seek() && !self.handle.options.is_for_window) {
             tape.release(self.position);
         }
 
@@ -278,9 +273,17 @@ impl Source {
     fn wind_down(&mut self) {
         match self.kind {
             Kind::Live => self.handle.tape().into_iter().for_each(Tape::close),
-            Kind::Pipe if self.stopped_at.get_or_insert_with(Instant::now).elapsed() < DRAINING => {}
-            _ => self.end = Some(self.position),
+            // Its intake sees to that.
+            Kind::Pipe => {}
+            Kind::File | Kind::Generated => self.end = Some(self.position),
         }
+    }
+
+    /// Ends a live source, and says how many of its samples arrived and were never read.
+    pub fn close_unread(&mut self) -> u64 {
+        let Some(tape) = self.handle.tape().filter(|_| self.kind == Kind::Live).cloned() else { return 0 };
+        tape.close();
+        self.cross().map_or(0, |crossing| crossing.dropped) + tape.count_from(self.position)
     }
 
     pub fn has_ended(&self) -> bool {

@@ -12,12 +12,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::demo::Demo;
 use super::describe::{Stated, describe};
 use super::handle::Store;
+use super::intake::Intake;
 use super::live::{self, Feeder};
 use super::memory::Loop;
 use super::pipe::Pipe;
 use super::stored::{MAGIC_BYTES, Stored};
 use super::tape::Tape;
-use super::{BadOption, Bytes, Chapter, Chapters, Handle, Info, InputOptions, Kind, Source, partial_sample_warning};
+use super::{BadOption, Chapter, Chapters, Handle, Info, InputOptions, Kind, Source, partial_sample_warning};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
 use crate::formats::names::{NameFacts, read_name};
@@ -76,7 +77,7 @@ impl Source {
     pub fn looping(name: &str, bytes: Vec<u8>, format: SampleFormat, rate: f64) -> Result<Self> {
         let info = Info { format, rate: Some(rate), center: None, samples: None, start_time: None, is_utc: false };
         let store = Store::Seekable(Arc::new(move || Ok(Box::new(Loop(bytes.clone())))));
-        Self::assemble(name.into(), Kind::Generated, info, store, None, None, &InputOptions::default())
+        Self::assemble(name.into(), Kind::Generated, info, store, None, &InputOptions::default())
     }
 
     fn demo(options: &InputOptions) -> Result<Self> {
@@ -88,7 +89,7 @@ impl Source {
         let mut info = describe(options, Stated::default(), Some(Demo::FORMAT), facts)?;
         info.rate = info.rate.or(facts.rate);
         let store = Store::Seekable(Arc::new(|| Ok(Box::new(Demo::new()))));
-        Self::assemble("demo".into(), Kind::Generated, info, store, None, None, options)
+        Self::assemble("demo".into(), Kind::Generated, info, store, None, options)
     }
 
     fn path(path: &Path, options: &InputOptions) -> Result<Self> {
@@ -118,7 +119,7 @@ impl Source {
         facts.center.take_if(|_| stored.captures.iter().any(|capture| capture.center.is_some()));
         let info = describe(options, stored.stated, raw::format_of_path(&stored.path), facts)?;
         let (store, bytes) = stored.store(info.format.stride_bytes() as u64);
-        let mut source = Self::assemble(name, Kind::File, info.clone(), store, None, Some(bytes), options)?;
+        let mut source = Self::assemble(name, Kind::File, info.clone(), store, Some(bytes), options)?;
 
         let total = bytes / info.format.stride_bytes() as u64;
         let captures = &stored.captures[..stored.captures.partition_point(|capture| capture.start < total)];
@@ -137,8 +138,7 @@ impl Source {
         path: Option<&Path>,
         options: &InputOptions,
     ) -> Result<Self> {
-        let recording = Arc::default();
-        let mut pipe = Pipe::new(reader, Arc::clone(&recording));
+        let mut pipe = Pipe::new(reader);
         let named_format = path.and_then(raw::format_of_path);
         // With a known type the wait can be cut short, so that a silent writer cannot hold up the window.
         let patience = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_PATIENCE);
@@ -148,14 +148,14 @@ impl Source {
         let stated = Stated { is_utc: true, ..Stated::default() };
         let stated = wav.as_ref().map_or(stated, |wav| Stated { is_utc: wav.radio.is_none(), ..Stated::by_wav(wav) });
         let info = describe(options, stated, named_format, name_facts(path))?;
-        let kept = if options.is_for_window { TAPE_BYTES } else { 0 };
-        let tape = Tape::new(info.format.stride_bytes(), kept, Cut::new(&info, options)?.first);
+        let cut = Cut::new(&info, options)?;
+        let tape = Tape::new(info.format.stride_bytes(), TAPE_BYTES, cut.first);
+        tape.reserve(cut.first..cut.first);
         let (store, bytes) = (Store::Tape(tape.clone()), wav.and_then(|wav| wav.data_bytes));
-        let mut source = Self::assemble(name, Kind::Pipe, info, store, Some(Box::new(pipe)), bytes, options)?;
+        let mut source = Self::assemble(name, Kind::Pipe, info, store, bytes, options)?;
+        source.bytes = Box::new(Intake::start(pipe, tape.clone(), source.chapter, cut, source.stopper()));
         // The header's length may have wrapped, so the pipe itself says where the samples end.
-        let Cut { first, count } = Cut::new(&source.info, options)?;
-        (source.feeder, source.end) = (Some(Feeder::by_reader(tape)), count.map(|count| first + count));
-        source.handle.recording = recording;
+        (source.feeder, source.end) = (Some(Feeder::by_intake(tape)), cut.count.map(|count| cut.first + count));
         source.handle.files.extend(path.map(Path::to_owned));
         Ok(source)
     }
@@ -170,7 +170,7 @@ impl Source {
         let cut = Cut::new(&info, options)?;
         let tape = Tape::new(info.format.stride_bytes(), TAPE_BYTES, cut.first);
         let store = Store::Tape(tape.clone());
-        let mut source = Self::assemble(endpoint.name.clone(), Kind::Live, info, store, None, None, options)?;
+        let mut source = Self::assemble(endpoint.name.clone(), Kind::Live, info, store, None, options)?;
         source.warnings.extend(endpoint.warning.clone());
         // Gaps take up sample numbers, so only the feeder can count out --duration.
         (source.end, source.handle.end) = (None, None);
@@ -179,13 +179,11 @@ impl Source {
         Ok(source)
     }
 
-    /// The samples come from `reader`, or else from the store.
     fn assemble(
         name: String,
         kind: Kind,
         mut info: Info,
         store: Store,
-        reader: Option<Box<dyn Bytes>>,
         data_bytes: Option<u64>,
         options: &InputOptions,
     ) -> Result<Self> {
@@ -212,10 +210,9 @@ impl Source {
                 "the sample rate of {name} is unknown, so frequency is in cycles a sample. Give it with --rate"
             ));
         }
-        let bytes = match (reader, &store) {
-            (Some(reader), _) => reader,
-            (None, Store::Seekable(open)) => open()?,
-            (None, Store::Tape(tape)) => Box::new(tape.clone()),
+        let bytes = match &store {
+            Store::Seekable(open) => open()?,
+            Store::Tape(tape) => Box::new(tape.clone()),
         };
         let handle = Handle {
             spec: name.clone().into(),

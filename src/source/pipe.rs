@@ -2,28 +2,18 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Bytes, Filled, Recording};
+use super::{Bytes, Filled};
 use crate::formats::wav::starts_trailer;
 
 const CHUNK_BYTES: usize = 1 << 16;
-/// Once this much is unread the writer waits. Nothing is dropped.
-const BYTES_AHEAD: usize = 16 << 20;
-/// A radio's program cannot wait, and its recording must outlast a compile or a device that is stuck.
-const BYTES_AHEAD_OF_A_RECORDING: usize = 256 << 20;
-/// How soon a waiting reader notices that a recording has begun, or that the pipe is no longer wanted.
-const POLL: Duration = Duration::from_millis(100);
+const CHUNKS_AHEAD: usize = 32;
 
 pub(super) struct Pipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
-    /// Of the chunks that are on their way.
-    bytes_ahead: Arc<AtomicUsize>,
-    reading: Thread,
     arrived: VecDeque<u8>,
     /// Of the first byte in `arrived`.
     offset: u64,
@@ -34,41 +24,27 @@ pub(super) struct Pipe {
 }
 
 impl Pipe {
-    pub fn new(mut reader: impl Read + Send + 'static, recording: Arc<Mutex<Recording>>) -> Self {
-        let ((sender, chunks), bytes_ahead) = (mpsc::channel(), Arc::new(AtomicUsize::new(0)));
-        let counted = Arc::downgrade(&bytes_ahead);
-        let reading = thread::spawn(move || {
+    pub fn new(mut reader: impl Read + Send + 'static) -> Self {
+        let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
+        thread::spawn(move || {
             let mut chunk = vec![0; CHUNK_BYTES];
-            while let Some(ahead) = counted.upgrade() {
-                let is_recorded = || recording.lock().is_ok_and(|recording| recording.is_running);
-                let unread = ahead.load(Ordering::Relaxed);
-                if unread >= BYTES_AHEAD && (unread >= BYTES_AHEAD_OF_A_RECORDING || !is_recorded()) {
-                    thread::park_timeout(POLL);
-                    continue;
-                }
+            loop {
                 let outcome = match reader.read(&mut chunk) {
                     Ok(0) => break,
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                     outcome => outcome.map(|count| chunk[..count].to_vec()),
                 };
                 let has_failed = outcome.is_err();
-                ahead.fetch_add(outcome.as_ref().map_or(0, Vec::len), Ordering::Relaxed);
                 if sender.send(outcome).is_err() || has_failed {
                     break;
                 }
             }
         });
-        let reading = reading.thread().clone();
-        Self {
-            chunks,
-            bytes_ahead,
-            reading,
-            arrived: VecDeque::new(),
-            offset: 0,
-            closed: false,
-            stated_end: None,
-            warning: None,
-        }
+        Self { chunks, arrived: VecDeque::new(), offset: 0, closed: false, stated_end: None, warning: None }
+    }
+
+    pub fn wait_for_more(&mut self, patience: Duration) -> io::Result<()> {
+        self.gather(self.arrived.len() + 1, Some(Instant::now() + patience))
     }
 
     /// Waits for `count` bytes or the end, and leaves them to be read.
@@ -108,12 +84,7 @@ impl Pipe {
         while self.arrived.len() < count && !self.closed {
             let wait = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
             match self.chunks.recv_timeout(wait) {
-                Ok(chunk) => {
-                    let chunk = chunk?;
-                    self.bytes_ahead.fetch_sub(chunk.len(), Ordering::Relaxed);
-                    self.reading.unpark();
-                    self.arrived.extend(chunk);
-                }
+                Ok(chunk) => self.arrived.extend(chunk?),
                 Err(RecvTimeoutError::Disconnected) => self.closed = true,
                 Err(RecvTimeoutError::Timeout) => break,
             }
@@ -190,7 +161,7 @@ mod tests {
     #[test]
     fn a_read_that_ends_inside_a_sample_keeps_the_rest() {
         let (reader, mut writer) = io::pipe().unwrap();
-        let mut pipe = Pipe::new(reader, Arc::default());
+        let mut pipe = Pipe::new(reader);
         let mut room = [0; 16];
         writer.write_all(&[1, 2, 3, 4, 5, 6, 7]).unwrap();
         pipe.peek(7, None).unwrap();
@@ -213,7 +184,7 @@ mod tests {
             room_samples in 1..6_usize,
         ) {
             let (reader, mut writer) = io::pipe().unwrap();
-            let (mut pipe, mut room) = (Pipe::new(reader, Arc::default()), vec![0; room_samples * stride]);
+            let (mut pipe, mut room) = (Pipe::new(reader), vec![0; room_samples * stride]);
             let (mut sent, mut received) = (Vec::new(), Vec::new());
             for piece in pieces {
                 writer.write_all(&piece).unwrap();

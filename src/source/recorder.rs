@@ -97,18 +97,25 @@ impl Recorder {
         Ok(Self { pieces: Some(pieces), backlog, stride: format.stride_bytes(), state, thread: Some(thread) })
     }
 
-    pub fn is_behind(&self) -> bool {
-        self.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES
-            && self.thread.as_ref().is_some_and(|thread| !thread.is_finished())
+    pub fn is_taking(&self) -> bool {
+        self.pieces.is_some() && self.thread.as_ref().is_some_and(|thread| !thread.is_finished())
     }
 
-    /// Never waits.
-    pub fn take(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
-        let Some(pieces) = &self.pieces else { return };
+    pub fn is_behind(&self) -> bool {
+        self.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES && self.is_taking()
+    }
+
+    /// For a source that cannot wait for the disk.
+    pub fn offer(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
         if self.is_behind() {
             let fault = || "the disk is too slow, so the recording has gaps".into();
             return update(&self.state, |state| _ = state.fault.get_or_insert_with(fault));
         }
+        self.take(start, bytes, chapter);
+    }
+
+    pub fn take(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
+        let Some(pieces) = &self.pieces else { return };
         let time = time_before_now((bytes.len() / self.stride) as u64, chapter.rate);
         let piece = Piece { start, bytes: bytes.to_vec(), chapter: *chapter, time };
         self.backlog.fetch_add(bytes.len(), Ordering::Relaxed);

@@ -1,4 +1,4 @@
-//! The newest samples of a stream, up to a limit. It is the queue between a live source and the
+//! The newest samples of a stream, up to a limit. It is the queue between the stream and the
 //! analysis, and the past that a paused viewer scrolls through.
 
 use std::collections::VecDeque;
@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::chapters::FEWEST_KEPT;
 use super::recorder::Recorder;
 use super::{Bytes, Chapter, Filled};
 
@@ -29,9 +30,17 @@ struct Reel {
     end: u64,
     /// One past the newest sample that has been dropped.
     dropped_until: u64,
+    /// Only a pipe has it: what its reader takes next. Nothing from there on is dropped, or counts as past.
+    reserved: Option<Range<u64>>,
     has_started: bool,
     is_closed: bool,
     recorder: Option<Recorder>,
+}
+
+impl Reel {
+    fn first_unread(&self) -> u64 {
+        self.reserved.as_ref().map_or(self.end, |reserved| reserved.start)
+    }
 }
 
 /// Clones share one reel.
@@ -62,14 +71,14 @@ impl Tape {
         if bytes.is_empty() || reel.is_closed {
             return;
         }
-        if let Some(recorder) = &reel.recorder {
-            recorder.take(start, bytes, chapter);
+        match &reel.recorder {
+            // A pipe has already waited for the disk.
+            Some(recorder) if reel.reserved.is_some() => recorder.take(start, bytes, chapter),
+            Some(recorder) => recorder.offer(start, bytes, chapter),
+            None => {}
         }
         let opens_chapter = start == chapter.start;
         reel.end = start + (bytes.len() / self.stride) as u64;
-        if self.capacity == 0 {
-            return;
-        }
         match reel
             .blocks
             .back_mut()
@@ -84,8 +93,9 @@ impl Tape {
             }
         }
         reel.bytes += bytes.len();
-        while reel.bytes > self.capacity
-            && reel.blocks.len() > 1
+        // Each chapter opens a block, and no block may outlive its chapter.
+        while (reel.bytes > self.capacity || reel.blocks.len() >= FEWEST_KEPT)
+            && reel.blocks.get(1).is_some_and(|second| second.start <= reel.first_unread())
             && let Some(oldest) = reel.blocks.pop_front()
         {
             reel.bytes -= oldest.bytes.len();
@@ -102,6 +112,22 @@ impl Tape {
         {
             reel.bytes -= oldest.bytes.len();
         }
+    }
+
+    pub fn reserve(&self, samples: Range<u64>) {
+        self.reel().reserved = Some(samples);
+        self.shared.1.notify_all();
+    }
+
+    /// For a pipe, which can wait for its reader and for a slow disk. `most_ahead` is told whether it is being
+    /// recorded, and gives the bytes that may lie beyond those reserved.
+    pub fn wait_for_room(&self, most_ahead: impl Fn(bool) -> usize, patience: Duration) -> bool {
+        let is_full = |reel: &mut Reel| {
+            let ahead = reel.reserved.as_ref().map_or(0, |reserved| reel.end.saturating_sub(reserved.end));
+            let recorder = reel.recorder.as_ref().filter(|recorder| recorder.is_taking());
+            ahead as usize * self.stride >= most_ahead(recorder.is_some()) || recorder.is_some_and(Recorder::is_behind)
+        };
+        !self.shared.1.wait_timeout_while(self.reel(), patience, is_full).is_ok_and(|(_, wait)| wait.timed_out())
     }
 
     pub fn stride(&self) -> usize {
@@ -130,7 +156,20 @@ impl Tape {
     /// From the oldest sample that is kept to one past the newest.
     pub fn extent(&self) -> Range<u64> {
         let reel = self.reel();
-        reel.blocks.front().map_or(reel.end, |oldest| oldest.start)..reel.end
+        reel.blocks.front().map_or(reel.end, |oldest| oldest.start)..reel.first_unread()
+    }
+
+    pub fn is_growing(&self) -> bool {
+        let reel = self.reel();
+        !reel.is_closed || reel.first_unread() < reel.end
+    }
+
+    /// How many samples are kept from `position` on.
+    pub fn count_from(&self, position: u64) -> u64 {
+        let unread = |block: &Arc<Block>| {
+            ((block.bytes.len() / self.stride) as u64).saturating_sub(position.saturating_sub(block.start))
+        };
+        self.reel().blocks.iter().map(unread).sum()
     }
 
     /// Where a reader goes on if its next sample has been dropped. From the oldest block it would
@@ -143,15 +182,20 @@ impl Tape {
     /// A copy that no longer moves. It shares the blocks.
     pub fn frozen(&self) -> Self {
         let reel = self.reel();
-        let copy = Reel { blocks: reel.blocks.clone(), is_closed: true, recorder: None, ..*reel };
+        let copy = Reel { blocks: reel.blocks.clone(), end: reel.first_unread(), is_closed: true, ..Reel::default() };
         Self { shared: Arc::new((Mutex::new(copy), Condvar::new())), ..*self }
     }
 
-    /// For a pipe, which can wait for a slow disk.
-    pub fn wait_for_recorder(&self) {
-        while self.reel().recorder.as_ref().is_some_and(Recorder::is_behind) {
-            std::thread::sleep(Duration::from_millis(5));
+    /// A pipe's recording begins with what has yet to be read, which lies in `chapter`.
+    pub fn start_recorder(&self, recorder: Recorder, chapter: &Chapter) {
+        let mut reel = self.reel();
+        for block in &reel.blocks {
+            let start = reel.first_unread().max(block.start);
+            let unread =
+                block.bytes.get((start - block.start) as usize * self.stride..).filter(|rest| !rest.is_empty());
+            unread.inspect(|unread| recorder.take(start, unread, chapter));
         }
+        reel.recorder = Some(recorder);
     }
 
     /// It stays here, so that whoever closes the tape waits for its last samples.
@@ -159,9 +203,18 @@ impl Tape {
         self.reel().recorder.iter_mut().for_each(Recorder::stop);
     }
 
-    /// Returns the one that it replaces.
-    pub fn set_recorder(&self, recorder: Option<Recorder>) -> Option<Recorder> {
-        std::mem::replace(&mut self.reel().recorder, recorder)
+    /// Waits until the last samples are on disk.
+    pub fn finish_recorder(&self) {
+        // Not under the lock, as the stream goes on meanwhile.
+        let recorder = self.reel().recorder.take();
+        drop(recorder);
+    }
+
+    /// Whatever a pipe's reader has left unread will now stay so.
+    pub fn abandon(&self) {
+        let mut reel = self.reel();
+        (reel.is_closed, reel.end) = (true, reel.first_unread());
+        self.shared.1.notify_all();
     }
 }
 

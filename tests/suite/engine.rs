@@ -1,18 +1,21 @@
 //! The analysis thread, driven as the viewer drives it.
 
+use std::io::Write;
 use std::sync::mpsc;
 
 use serde_json::json;
 use wavefall::analyzer::{Framing, Snapshot, Trace};
 use wavefall::dsp::level::decibels;
+use wavefall::dsp::mask::Mask;
 use wavefall::engine::*;
 use wavefall::fft::{Compute, Shape};
 use wavefall::source::{InputOptions, Source};
 
 use crate::files::wav;
-use crate::program::Desk;
+use crate::live::serve;
+use crate::program::{Desk, wait_for};
 use crate::sigmf::meta;
-use crate::sources::{ci16_tone, open};
+use crate::sources::{ci16_tone, open, pattern, raw};
 use crate::support::{compute, tone};
 
 const WIDTH: usize = 256;
@@ -173,4 +176,45 @@ fn other_channels_are_overlaid_and_only_the_chosen_one_lights_clip() {
         assert_eq!([level(Trace::Average as usize), level(Trace::ALL.len())], levels);
         assert_eq!(progress.clipped_at.is_some(), channel == 1);
     }
+}
+
+/// Returns the counts of an analysis that is closed once all of `samples` have arrived.
+fn close_live(samples: usize, overlap: f64) -> Counts {
+    let (go, told) = mpsc::channel();
+    let address = serve(move |mut client, _| {
+        told.recv().ok();
+        client.write_all(&pattern(3, 4 * samples))
+    });
+    let source = open(format!("tcp://{address}"), InputOptions { is_for_window: true, ..raw("ci16", 1e6) });
+    let (handle, mut rig) = (source.handle.clone(), Rig::at(Tempo::RealTime, source));
+    rig.controls.framing.overlap = overlap;
+    rig.engine.send(Command::Apply(rig.controls));
+    rig.engine.send(Command::Pause(true));
+    rig.picture_when(|_, progress| progress.activity == Activity::Paused);
+    handle.start();
+    go.send(()).unwrap();
+    wait_for("the samples", || (handle.extent().end == samples as u64).then_some(()));
+    rig.engine.stop().unwrap()
+}
+
+#[test]
+fn a_live_sources_last_samples_are_analysed_or_counted_as_dropped() {
+    let counts = close_live(1000, 50.0);
+    assert_eq!((counts.samples_in, counts.samples_analysed), (1000, 1000));
+    assert_eq!(close_live(10_000_000, 99.0).samples_in, 10_000_000);
+}
+
+#[test]
+fn bursts_that_nobody_has_asked_for_are_told_before_the_device_goes() {
+    let desk = Desk::new();
+    desk.write("x.ci16", [vec![0; 40_000], ci16_tone(0.25, 0.5, 2000), vec![0; 40_000]].concat());
+    let mut rig = Rig::new(open(desk.path("x.ci16"), raw("ci16", 1e6)));
+    rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+    rig.controls.has_trigger = true;
+    rig.engine.send(Command::Apply(rig.controls));
+    rig.engine.send(Command::Watch(Mask::level(-20.0, None)));
+    rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+    rig.engine.send(Command::Suspend);
+    let Report::Hits(hits) = wait_for("a report", || rig.engine.poll().unwrap()) else { panic!("they were lost") };
+    assert_eq!(hits.new.len() + hits.found_again.len(), 1);
 }

@@ -12,7 +12,9 @@ use wavefall::formats::sigmf::Annotation;
 
 use crate::live::recording;
 use crate::program::{DISK_OF_8_MIB, Desk, Ran, Running, wait_for};
+use crate::session::Session;
 use crate::sources::{ci16_tone, open, pattern, raw};
+use crate::window::hot_pixels;
 
 const SIGINT: i32 = 2;
 const SIGXFSZ: i32 = 25;
@@ -112,6 +114,30 @@ fn an_export_that_fails_replaces_neither_of_its_files() {
 }
 
 #[test]
+fn a_command_that_fails_at_its_last_output_replaces_none() {
+    let desk = Desk::new();
+    desk.run("sim ripple --size 32 --steps 1 -o a.png").text();
+    desk.write("old", "old");
+    for command in ["sim ripple --size 32 --steps 1", "image a.png"] {
+        desk.run(&format!("{command} --dump old -o /dev/full")).fails(1, &["/dev/full"]);
+        assert_eq!(read(&desk, "old"), b"old");
+    }
+}
+
+#[test]
+fn a_file_behind_a_descriptor_is_added_to() {
+    let desk = Desk::new();
+    let dump = |name| format!("sim ripple --size 32 --steps 1 --dump {name}");
+    desk.run(&dump("alone")).text();
+    for (redirection, name) in [("exec >log; printf old", "/dev/stdout"), ("printf old >log; exec 5>>log", "/dev/fd/5")]
+    {
+        desk.run_after(redirection, &dump(name)).text();
+        assert_eq!(read(&desk, "log"), [b"old".to_vec(), read(&desk, "alone")].concat(), "{name}");
+    }
+    desk.run_after("exec >>alone", "image alone --dump /dev/stdout").fails(1, &["is the input"]);
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let desk = Desk::new();
     for command in ["spectrum demo --duration 0.1 --fft 65536", "sim ripple --size 256 --steps 1 --dump /dev/stdout"] {
@@ -194,4 +220,24 @@ fn a_file_that_shrinks_under_a_command_gives_what_was_read_and_a_warning() {
     let ran = Ran(child.wait_with_output().unwrap());
     assert!(ran.errors().contains("got shorter while it was open"), "{}", ran.errors());
     assert_eq!(ran.peak(), (1.0, -6.021));
+}
+
+#[test]
+fn managed_an_export_that_fails_as_the_window_closes_sets_the_exit_status() {
+    let desk = Desk::new().with_display();
+    // The export waits for a reader of its first file, and cannot write its second.
+    assert!(desk.tool("mkfifo").arg(desk.path("a.npy")).status().unwrap().success());
+    symlink("/dev/full", desk.path("a.npy.json")).unwrap();
+    let mut session = Session::start(desk, "demo --fft 256 --duration 0.2");
+    session.wait_until("a picture", |picture| hot_pixels(picture) > 100);
+    session.act("windowactivate --sync W key ctrl+g");
+    session.wait_for_dialog(true);
+    // The second Return agrees to replace them.
+    session.act("type a.npy");
+    session.act("key Return sleep 1 key Return");
+    session.wait_for_dialog(false);
+    session.viewer.signal("TERM");
+    session.wait_until_still();
+    assert!(read(&session.desk, "a.npy").starts_with(b"\x93NUMPY"));
+    assert_eq!(session.viewer.ending().code(), Some(1));
 }

@@ -10,7 +10,7 @@ use crate::window::above_status;
 
 pub struct Session {
     pub desk: Desk,
-    viewer: Running,
+    pub viewer: Running,
     _manager: Running,
     window: String,
 }

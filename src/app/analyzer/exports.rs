@@ -127,6 +127,16 @@ impl Exports {
     pub fn is_idle(&self) -> bool {
         self.jobs.iter().all(|job| job.outcome.is_finished())
     }
+
+    /// Waits for every job, and fails if the user has yet to hear of one that wrote nothing.
+    pub fn finish(&mut self) -> Result<()> {
+        let wanted = self.jobs.drain(..).filter(|job| !job.effort.is_cancelled());
+        let outcomes: Vec<_> = wanted.filter_map(|job| job.outcome.wait()).collect();
+        if let Some(path) = self.traces.take().or(self.picture.take().map(|(path, _)| path)) {
+            bail!("Not exported: the source was closed before {} could be begun", path.display());
+        }
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
+    }
 }
 
 impl AnalyzerScreen {

@@ -382,6 +382,10 @@ impl Screen for AnalyzerScreen {
         self.deck.wind_down() & self.overview.as_mut().is_none_or(Overview::wind_down) & self.exports.is_idle()
     }
 
+    fn finish_exports(&mut self) -> Result<()> {
+        self.exports.finish()
+    }
+
     fn stop(&mut self) -> Result<Counts> {
         self.wind_down();
         self.deck.stop()

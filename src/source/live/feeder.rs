@@ -27,8 +27,8 @@ pub(in crate::source) struct Feeder {
 }
 
 impl Feeder {
-    /// For a pipe, whose reader fills the tape.
-    pub fn by_reader(tape: Tape) -> Self {
+    /// For a pipe, whose intake fills the tape.
+    pub fn by_intake(tape: Tape) -> Self {
         Self { tape, thread: None }
     }
 
@@ -68,8 +68,8 @@ impl Feeder {
 
 impl Drop for Feeder {
     fn drop(&mut self) {
-        self.tape.close();
-        drop(self.tape.set_recorder(None));
+        self.tape.abandon();
+        self.tape.finish_recorder();
         if let Some(thread) = &self.thread {
             let _ = thread.recv_timeout(CLOSING);
         }

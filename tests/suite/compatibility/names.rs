@@ -5,12 +5,20 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
+use wavefall::analyzer::Framing;
 use wavefall::doctor::report::Report;
+use wavefall::dsp::axis::Band;
+use wavefall::engine::export::export_spectrogram;
+use wavefall::engine::{Clip, Controls, Effort};
+use wavefall::fft::Shape;
 use wavefall::sims::{BUILT_IN, Model, Range, Recipe};
+use wavefall::source::InputOptions;
 use wavefall::source::live::Address;
 
 use super::kept;
 use crate::program::Desk;
+use crate::sources::{open, raw};
+use crate::support::compute;
 
 /// Each name with the heading under which it is listed.
 #[derive(Default)]
@@ -170,6 +178,16 @@ fn json_keys_and_their_types() {
     names.add_json("info", "", &desk.run_on("info --json", &kept("recording-v1")).json());
     desk.run("demo --duration 0.1 --frames 1 --stats stats.json").text();
     names.add_json("--stats", "", &desk.json("stats.json"));
+
+    desk.write("x.ci16", [1; 4096]);
+    for rate in [Some(1e3), None] {
+        let source = open(desk.path("x.ci16"), InputOptions { rate, ..raw("ci16", 1.0) });
+        let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
+        let band = Band { low: -0.5, high: 0.5 };
+        let clip = Clip { format: source.info.format, handle: source.handle.clone(), samples: 0..1024, band };
+        export_spectrogram(&compute(Shape::Lanes), &clip, &controls, &desk.path("a.npy"), &Effort::default()).unwrap();
+        names.add_json("a spectrogram's axes", "", &desk.json("a.npy.json"));
+    }
 
     // Most of a report's keys appear only on a broken driver, so the kept reports are written out again.
     names.add_json("doctor", "", &serde_json::from_slice(&desk.run("doctor --json --only context").0.stdout).unwrap());

@@ -1,12 +1,14 @@
 //! A recording that is cut short still opens, with what came before.
 
 use std::fs;
+use std::io::Write;
+use std::os::fd::AsRawFd;
 
-use wavefall::source::InputOptions;
+use wavefall::source::{InputOptions, Source};
 
 use super::{repeat, serve};
 use crate::program::{DISK_OF_8_MIB, Desk, Running, wait_for};
-use crate::sources::{open, pattern, take};
+use crate::sources::{open, pattern, raw, take};
 
 pub fn source() -> String {
     format!(
@@ -57,4 +59,43 @@ fn a_pipe_is_recorded_too_and_a_file_is_not() {
     desk.pipe("spectrum - --format ci16 --rate 1M --center 7M --fft 32 --record x", &pattern(7, 400_000)).text();
     assert_eq!(check(&desk), 400_000);
     desk.run("spectrum x --record y").fails(2, &["live source or a pipe"]);
+}
+
+#[test]
+fn a_centre_that_no_recording_may_have_is_refused_at_the_start() {
+    let desk = Desk::new();
+    desk.pipe("spectrum - --format ci16 --rate 1M --center 2e15 --record x", &[0; 64]).fails(1, &["±1e15 Hz"]);
+    assert!(desk.names().is_empty());
+}
+
+/// A pipe whose writer sends `sent`, and then hangs up.
+fn piped(sent: &[u8]) -> Source {
+    let ((reader, mut writer), sent) = (std::io::pipe().unwrap(), sent.to_vec());
+    std::thread::spawn(move || writer.write_all(&sent));
+    open(format!("/dev/fd/{}", reader.as_raw_fd()), InputOptions { center: Some(7e6), ..raw("ci16", 1e6) })
+}
+
+#[test]
+fn a_pipe_is_recorded_as_it_arrives_however_little_is_analysed() {
+    let (desk, sent) = (Desk::new(), pattern(7, 400_000).repeat(100));
+    let mut source = piped(&sent);
+    source.handle.record(&desk.path("x")).unwrap();
+    source.handle.start();
+    wait_for("the recording", || (source.handle.recording().bytes == sent.len() as u64).then_some(()));
+    assert_eq!(check(&desk), sent.len());
+
+    // Ctrl+C ends the input, and takes nothing from what has come.
+    source.stopper().stop();
+    assert!(take(&mut source, sent.len()) == sent);
+}
+
+#[test]
+fn a_recording_of_a_pipe_begins_with_the_next_sample_to_be_shown() {
+    let (desk, sent) = (Desk::new(), pattern(7, 400_000));
+    let mut source = piped(&[&[0; 4000], &sent[..]].concat());
+    take(&mut source, 1000);
+    assert_eq!(source.handle.extent().end, 1000);
+    source.handle.record(&desk.path("x")).unwrap();
+    take(&mut source, sent.len());
+    assert_eq!(check(&desk), sent.len());
 }
