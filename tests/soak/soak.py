@@ -159,7 +159,7 @@ def growth(rounds: list[dict[str, int]]) -> list[str]:
     for name in rounds[-1]:
         values = [counts.get(name, 0) for counts in rounds]
         middle, last = (statistics.median(part) for part in [values[third:-third], values[-third:]])
-        allowed = CEILINGS.get(name, middle * MEMORY_TOLERANCE if name == "resident_mib" else middle)
+        allowed = CEILINGS.get(name, middle * MEMORY_TOLERANCE if name.endswith("_mib") else middle)
         print(f"{name:20} {min(values):>10} to {max(values):<10} middle {middle:<12} last {last}")
         faults += [f"{name} grew from {middle} to {last}"] * (last > allowed)
     return faults

@@ -33,6 +33,8 @@ class Viewer:
         self.folder, self.has_layer = folder, layer is not None
         variables = {"WAVEFALL_CONFIG_DIR": folder, "WAVEFALL_SOAPY_LIBRARY": "none", "ALSA_CONFIG_PATH": os.devnull}
         variables |= {"PULSE_SERVER": f"unix:{folder}/none", "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
+        # PoCL's compiler stays in memory from its first use. With empty caches, that is before the first round.
+        variables |= {"WAVEFALL_CACHE_DIR": folder / "cache", "POCL_CACHE_DIR": folder / "cache"}
         if layer:
             variables |= {"OPENCL_LAYERS": layer, "WAVEFALL_LAYER_CENSUS": folder / "census"}
             variables |= {"WAVEFALL_LAYER_TROUBLE": folder / "trouble"}

@@ -57,6 +57,12 @@ pub unsafe fn write_if_wanted() {
     // SAFETY: passed on from the caller.
     let mut counts = BTreeMap::from(unsafe { count_gl_objects() });
     counts.insert("cl_buffer_bytes", buffer_bytes());
+    #[cfg(target_env = "gnu")]
+    {
+        // SAFETY: it only reads the allocator's figures, under the allocator's own locks.
+        let heap = unsafe { libc::mallinfo2() };
+        counts.insert("allocated_mib", (heap.uordblks + heap.hblkhd) >> 20);
+    }
     LIVE.lock().unwrap().values().for_each(|entry| *counts.entry(entry.kind).or_default() += 1);
     let unfinished = path.with_added_extension("new");
     // A map of plain names prints as JSON.
