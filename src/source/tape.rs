@@ -93,8 +93,9 @@ impl Tape {
             }
         }
         reel.bytes += bytes.len();
+        let reserved_bytes = reel.end.saturating_sub(reel.first_unread()) as usize * self.stride;
         // Each chapter opens a block, and no block may outlive its chapter.
-        while (reel.bytes > self.capacity || reel.blocks.len() >= FEWEST_KEPT)
+        while (reel.bytes > self.capacity + reserved_bytes || reel.blocks.len() >= FEWEST_KEPT)
             && reel.blocks.get(1).is_some_and(|second| second.start <= reel.first_unread())
             && let Some(oldest) = reel.blocks.pop_front()
         {
@@ -242,5 +243,21 @@ impl Bytes for Tape {
             bytes += io::Read::read(&mut rest, &mut room[bytes..])?;
         }
         Ok(Filled { bytes, ended })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::Seam;
+
+    const CHAPTER: Chapter = Chapter { start: 0, gap: 0, seam: Seam::Smooth, center: None, rate: None, time: None };
+
+    #[test]
+    fn what_a_pipe_has_read_ahead_is_kept_beside_a_whole_past() {
+        let (tape, block) = (Tape::new(1, 2 * BLOCK_BYTES, 0), BLOCK_BYTES as u64);
+        tape.reserve(3 * block..3 * block);
+        (0..9).for_each(|index| tape.append(index * block, &[0; BLOCK_BYTES], &CHAPTER));
+        assert_eq!((tape.extent(), tape.count_from(3 * block)), (block..3 * block, 6 * block));
     }
 }
