@@ -35,7 +35,9 @@ impl Output {
         if output.path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{} is a folder. Give a file name", path.display());
         }
-        if !output.is_stream() {
+        if descriptor.is_some() {
+            ensure!(path.exists(), "cannot write {}, as it is not open", path.display());
+        } else if !output.is_stream() {
             ensure!(!output.path.is_symlink(), "{} is a link that goes round in a circle", path.display());
             let name_bytes = output.path.file_name().map_or(0, |name| name.len());
             ensure!(
@@ -56,12 +58,16 @@ impl Output {
         for (index, path) in paths.into_iter().enumerate() {
             let Some(path) = path else { continue };
             let output = Self::new(path, inputs)?;
-            if !output.is_stream() && outputs.iter().flatten().any(|earlier| earlier.path == output.path) {
+            if outputs.iter().flatten().any(|earlier| earlier.clashes_with(&output)) {
                 bail!("{} is named for two outputs, and one would be lost. Choose another name", path.display());
             }
             outputs[index] = Some(output);
         }
         Ok(outputs)
+    }
+
+    fn clashes_with(&self, other: &Self) -> bool {
+        !(self.is_stream() && other.is_stream()) && resolve(&self.path) == resolve(&other.path)
     }
 
     pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {

@@ -97,7 +97,8 @@ impl Annotations {
         let is_there = path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
         let mut document = if is_there { Document::read(path)? } else { self.document_for(path)? };
         document.annotate(more.into_iter().map(|annotation| shifted(annotation, -self.shift)))?;
-        document.write(&Output::new(path, &[])?)
+        // Under a name such as `/dev/fd/3`, the new text would go after the old.
+        document.write(&Output::new(&if is_there { path.canonicalize()? } else { path.into() }, &[])?)
     }
 
     fn new_document(&self) -> Result<Document> {

@@ -135,6 +135,13 @@ fn a_file_behind_a_descriptor_is_added_to() {
         assert_eq!(read(&desk, "log"), [b"old".to_vec(), read(&desk, "alone")].concat(), "{name}");
     }
     desk.run_after("exec >>alone", "image alone --dump /dev/stdout").fails(1, &["is the input"]);
+    desk.run_after("exec >>log", &dump("/dev/stdout -o log")).fails(1, &["two outputs"]);
+    desk.run(&dump("/dev/fd/99")).fails(1, &["not open"]);
+
+    desk.write("r.sigmf-meta", r#"{"global": {"core:datatype": "cu8"}}"#);
+    desk.write("r.sigmf-data", [0; 10_000]);
+    desk.run_after("exec 5<>r.sigmf-meta", "detect r --above=-9 --sigmf /dev/fd/5").text();
+    assert_eq!(desk.json("r.sigmf-meta")["annotations"].as_array().unwrap().len(), 1);
 }
 
 #[test]
