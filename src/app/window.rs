@@ -159,7 +159,7 @@ impl Running {
             frames: 0,
             frame_meter: Meter::default(),
             opened: now,
-            heap: HeapTrimmer::default(),
+            heap: HeapTrimmer::start(),
             earliest_frame: now,
             next_frame: Some(now),
         })
