@@ -57,6 +57,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         high: band.high.max(band.middle() + bins.spacing() / 2.0),
     };
     let mask = Mask::level(arguments.above, arguments.band.map(widened));
+    source.handle.start();
     let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
     let (bursts, notes) = detect_to_end(&compute, &mut source, settings, &mask, progress)?;
     warn(notes);

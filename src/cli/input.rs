@@ -81,12 +81,11 @@ impl InputArguments {
         }
     }
 
-    /// Opens the source, and starts its samples and any recording of them.
+    /// Opens the source and any recording. Start it once the options have passed, or a refusal leaves half a recording.
     pub fn open_with(&self, spec: &OsStr, options: &InputOptions) -> Result<Source> {
         interrupt::watch()?;
         let source = Source::open(spec, options)?;
         self.record.as_deref().map(|path| source.handle.record(path)).transpose()?;
-        source.handle.start();
         Ok(source)
     }
 

@@ -45,6 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     check_band(&source.info, *band)?;
     let (levels, mut settings) = (analysis.levels(&source.info)?.total(), analysis.settings());
     settings.framing.window = analysis.window.unwrap_or(CLEAN_WINDOW);
+    source.handle.start();
     let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
     let longest = source
         .info

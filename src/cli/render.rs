@@ -53,6 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         range: picture.range,
         look: picture.look(&source.info, analysis, false)?,
     };
+    source.handle.start();
     let mut stage = Stage::offscreen(&arguments.device.stage())?;
     warn(&stage.devices.notes);
     let progress = progress_bar(source.info.samples, "samples");

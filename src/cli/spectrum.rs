@@ -35,6 +35,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.bands.is_some() && !source.info.is_audio() {
         return Err(Usage("--bands is for sound: real samples with a known rate and no centre".into()).into());
     }
+    source.handle.start();
     let compute = arguments.device.compute()?;
     let progress = progress_bar(source.info.samples, "samples");
     let (stream, notes) = analyse_to_end(&compute, &mut source, arguments.analysis.settings(), None, progress)?;

@@ -73,6 +73,7 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
     };
     preferences.recall(&source.handle, &mut controls, &mut look, is_given);
     let lacks_rate = info.rate.is_none() && source.kind != Kind::Pipe;
+    source.handle.start();
     let analyzer = Box::new((source, controls, look));
     run_window(
         options,

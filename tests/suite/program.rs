@@ -72,7 +72,10 @@ impl Desk {
 
     pub fn with_display(mut self) -> Self {
         if has_real_sharing() {
-            return self.env("DISPLAY", env::var("DISPLAY").unwrap());
+            let desk = self.env("DISPLAY", env::var("DISPLAY").unwrap());
+            // Every test has this display, and the pointer would draw a readout in whichever window is on top.
+            assert!(desk.tool("xdotool").args(["mousemove", "9999", "9999"]).status().unwrap().success());
+            return desk;
         }
         let mut xvfb = Command::new("Xvfb");
         xvfb.args(["-displayfd", "1", "-screen", "0", "1000x700x24", "-nolisten", "tcp", "-noreset"]);
