@@ -84,9 +84,9 @@ class Soak:
         self.viewer.answer(self.dice.choice(["ctrl+p", "ctrl+t", "ctrl+g"]), f"export{self.done['export']}")
         self.viewer.press("Escape")
 
-    def fail(self) -> None:
+    def fail(self, how: str | None = None) -> None:
         trouble = self.viewer.folder / "trouble"
-        trouble.write_text(self.dice.choice(TROUBLES))
+        trouble.write_text(how or self.dice.choice(TROUBLES))
         self.dice.choice([self.resize, self.change_tab])()
         trouble.write_text("")
         # A still picture finds out only when it next needs the device.
@@ -115,6 +115,10 @@ class Soak:
         for action in self.dice.choices(self.actions, k=ACTIONS_IN_A_ROUND):
             action()
             self.done[action.__name__] += 1
+        if self.fail in self.actions:
+            # PoCL's compiler goes with its context, so every round is measured on a new one.
+            self.open("demo")
+            self.fail("reset")
         self.come_home()
         return self.viewer.holdings()
 

@@ -43,7 +43,10 @@ fn both_paths_show_the_same_picture_and_sharing_reads_no_pixels_back() {
         }
         let shared = above_status(&desk.picture("shared.png"));
         assert!(hot_pixels(&shared) > 10_000);
-        assert!(shared == above_status(&desk.picture("copy.png")), "{gl}");
+        let copy = above_status(&desk.picture("copy.png"));
+        let unlike = shared.enumerate_pixels().filter(|&(x, y, pixel)| *pixel != copy[(x, y)]);
+        let places: Vec<_> = unlike.map(|(x, y, _)| (x, y)).collect();
+        assert!(shared == copy, "{gl}: {} pixels differ, from {:?} to {:?}", places.len(), places[0], places.last());
         assert!(desk.hand_overs().len() <= 60 + 5);
     }
 }
