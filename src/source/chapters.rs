@@ -25,6 +25,16 @@ pub enum Seam {
     Retune,
 }
 
+/// A receiver's gain, on which a calibration depends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gain {
+    /// The source is no radio, so Wavefall neither sets a gain nor sees one.
+    Unknown,
+    Automatic,
+    /// In dB.
+    Fixed(f64),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Chapter {
     pub start: u64,
@@ -33,13 +43,22 @@ pub struct Chapter {
     pub seam: Seam,
     pub center: Option<f64>,
     pub rate: Option<f64>,
+    pub gain: Gain,
     /// Of sample `start`.
     pub time: Option<DateTime>,
 }
 
 impl Chapter {
     pub(super) fn opening(info: &Info) -> Self {
-        Self { start: 0, gap: 0, seam: Seam::Smooth, center: info.center, rate: info.rate, time: info.start_time }
+        Self {
+            start: 0,
+            gap: 0,
+            seam: Seam::Smooth,
+            center: info.center,
+            rate: info.rate,
+            gain: Gain::Unknown,
+            time: info.start_time,
+        }
     }
 
     /// By this chapter's clock.
@@ -91,6 +110,7 @@ impl Chapters {
                     seam,
                     center,
                     rate: info.rate,
+                    gain: Gain::Unknown,
                     time: capture.time,
                 });
             }

@@ -12,8 +12,10 @@ use super::live::Remote;
 use super::recorder::{Recorder, Recording};
 use super::tape::Tape;
 use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
-use crate::dsp::sample::CENTERS;
-use crate::formats::sigmf::{Annotation, DATA, Meta, with_ending};
+use crate::dsp::axis::Band;
+use crate::dsp::sample::{CENTERS, SampleFormat};
+use crate::formats::output::Output;
+use crate::formats::sigmf::{Annotation, DATA, Document, META, Meta, is_archive, with_ending};
 
 /// Past any sample that the demo will play, and far from overflow.
 const ENDLESS: u64 = 1 << 52;
@@ -128,6 +130,32 @@ impl Handle {
         });
         let more = if chapters.len() > MOST_LISTED { "\n  and so on" } else { "" };
         bail!("{fault}, and no average may cross a retune. Pick one:{}{more}", lines.collect::<String>())
+    }
+
+    /// As the window shows it, with the channel and the order of I and Q that `format` has.
+    pub fn with_view(&self, format: SampleFormat) -> Self {
+        let format = SampleFormat { channel: format.channel, swap_iq: format.swap_iq, ..self.info.format };
+        Self { info: Info { format, ..self.info }, ..self.clone() }
+    }
+
+    /// Where something that is shown lies in the samples as they are stored.
+    pub fn unswapped(&self, shown: Annotation) -> Annotation {
+        let center = self.chapters.at(shown.samples.start).center.unwrap_or(0.0);
+        let mirrored = |band: Band| Band { low: 2.0 * center - band.high, high: 2.0 * center - band.low };
+        Annotation { band: if self.info.format.swap_iq { shown.band.map(mirrored) } else { shown.band }, ..shown }
+    }
+
+    /// Finds out before the work whether `annotate` would take `path`.
+    pub fn check_annotations_path(&self, path: &Path) -> Result<()> {
+        // Metadata is added to, so only the samples are at risk.
+        let mut samples = self.inputs();
+        samples.retain(|input| !input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(META)));
+        Output::new(path, &samples)?;
+        ensure!(!is_archive(path), "--sigmf writes metadata, not an archive. End its name in .{META}");
+        if path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+            Document::read(path)?;
+        }
+        Ok(())
     }
 
     /// Adds to the SigMF metadata at `path`, keeping all that it holds.

@@ -27,7 +27,7 @@ use anyhow::{Context, Result};
 use jiff::civil::DateTime;
 
 pub use annotations::Annotations;
-pub use chapters::{Chapter, Chapters, Seam};
+pub use chapters::{Chapter, Chapters, Gain, Seam};
 pub use describe::{InputOptions, UnknownType};
 pub use handle::Handle;
 pub use recorder::Recording;

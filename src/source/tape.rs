@@ -249,9 +249,10 @@ impl Bytes for Tape {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::Seam;
+    use crate::source::{Gain, Seam};
 
-    const CHAPTER: Chapter = Chapter { start: 0, gap: 0, seam: Seam::Smooth, center: None, rate: None, time: None };
+    const CHAPTER: Chapter =
+        Chapter { start: 0, gap: 0, seam: Seam::Smooth, center: None, rate: None, gain: Gain::Unknown, time: None };
 
     #[test]
     fn what_a_pipe_has_read_ahead_is_kept_beside_a_whole_past() {

@@ -9,7 +9,7 @@ use crate::app::{Request, Wish};
 use crate::dsp::units::{duration_text, with_prefix};
 use crate::engine::{Activity, HIGHEST_CLIP_CHECK_RATE, Listener, playback_rate};
 use crate::formats::sigmf::Annotation;
-use crate::source::Kind;
+use crate::source::{Gain, Kind};
 use crate::ui::analyzer_panel::view::SourceTraits;
 use crate::ui::analyzer_panel::{self, Page, measure, source, trigger, view};
 use crate::ui::transport::{self, Action, Transport};
@@ -30,14 +30,20 @@ impl AnalyzerScreen {
                 }
             }
             Page::Measure => {
+                let gain = self.shown_gain();
                 let (choices, facts) =
                     self.measuring.for_panel(self.numbers(), self.selection.is_some(), self.period());
-                let actions = measure::show(ui, choices, &mut self.controls, &facts);
+                let actions = measure::show(ui, choices, &mut self.controls, &facts, gain);
                 self.measuring.request(actions);
             }
             Page::Trigger => self.trigger_page(ui),
         });
         self.page = page;
+    }
+
+    /// The gain at which the picture's newest samples were taken.
+    pub(super) fn shown_gain(&self) -> Gain {
+        self.deck.shown_handle().chapters.at(self.deck.progress.as_ref().map_or(0, |progress| progress.position)).gain
     }
 
     fn period(&self) -> String {

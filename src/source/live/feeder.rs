@@ -41,6 +41,9 @@ impl Feeder {
     ) -> (Self, Remote) {
         let (remote, (alive, thread)) = (Remote::default(), mpsc::channel());
         remote.state().radio = endpoint.radio.clone();
+        if let Some(radio) = &endpoint.radio {
+            chapters.push(Chapter { gain: radio.tuning.rounded_gain(), ..chapters.at(0) });
+        }
         let run = Run {
             chapter: chapters.at(0),
             endpoint,
@@ -195,6 +198,7 @@ impl Run {
         let tuning = self.endpoint.radio.as_ref().map(|radio| radio.tuning);
         let center = tuning.map(|tuning| tuning.center).or(self.chapter.center);
         let rate = tuning.map(|tuning| tuning.rate).or(self.chapter.rate);
+        let gain = tuning.map_or(self.chapter.gain, |tuning| tuning.rounded_gain());
         // Sample numbers skip the time that was lost, so that they go on telling the time.
         let missed = |since: Instant| (since.elapsed().as_secs_f64() * rate.unwrap_or(0.0)).min(1e15) as u64;
         // Even before the first sample, a retune needs a seam for the reader to notice.
@@ -203,7 +207,7 @@ impl Run {
         let seam = if self.last_taken.is_none() && seam == Seam::Gap { Seam::Smooth } else { seam };
         self.position += gap;
         self.chapter =
-            Chapter { start: self.position, gap, seam, center, rate, time: Some(time_before_now(count, rate)) };
+            Chapter { start: self.position, gap, seam, center, rate, gain, time: Some(time_before_now(count, rate)) };
         self.chapters.push(self.chapter);
     }
 

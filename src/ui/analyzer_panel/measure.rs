@@ -1,14 +1,16 @@
 //! The Measure page: markers, figures, peaks, cursors and the reference.
 
-use egui::{DragValue, Grid, RichText, Ui};
+use egui::{Grid, RichText, Ui};
 
+use super::calibration;
 use crate::analyzer::Trace;
 use crate::dsp::axis::Band;
-use crate::dsp::level::{Calibration, Datum, Levels, decibels};
+use crate::dsp::level::{Levels, decibels};
 use crate::dsp::measure::{CLEAN_WINDOW, Figures, Peak};
 use crate::dsp::window::Window;
 use crate::engine::Controls;
-use crate::ui::widgets::{CONTROL_WIDTH, choice, heading, hint, row, section};
+use crate::source::Gain;
+use crate::ui::widgets::{choice, heading, hint, row, section};
 use crate::ui::{Units, theme};
 use crate::views::TraceStyle;
 
@@ -85,7 +87,7 @@ fn mono(text: impl Into<String>) -> RichText {
     RichText::new(text).monospace().size(11.5)
 }
 
-pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: &Facts<'_>) -> Vec<Action> {
+pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: &Facts<'_>, gain: Gain) -> Vec<Action> {
     let mut actions = Vec::new();
     markers(ui, choices, facts, &mut actions);
     figures(ui, controls, facts);
@@ -110,7 +112,7 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: 
                     .then_some(Action::ClearReference),
             );
         });
-        calibration(ui, &mut controls.levels.calibration);
+        calibration::rows(ui, &mut controls.levels.calibration, gain);
     });
 
     // Last, as its length keeps changing.
@@ -201,24 +203,4 @@ fn figures(ui: &mut Ui, controls: &mut Controls, facts: &Facts<'_>) {
     } else if facts.figures.is_some_and(|figures| figures.is_crowded) {
         warn(ui, "The tone, its harmonics, DC and the edges of the band lie too close. Choose a larger FFT.");
     }
-}
-
-fn calibration(ui: &mut Ui, calibration: &mut Calibration) {
-    choice(ui, "Levels in", "Remembered for this source", &mut calibration.datum, Datum::ALL, |datum| {
-        datum.label().into()
-    });
-    if calibration.datum == Datum::FullScale {
-        calibration.full_scale = 0.0;
-        return;
-    }
-    row(ui, "Full scale", "What 0 dBFS is. Feed in a known level, and adjust this until it reads right", |ui| {
-        let value = DragValue::new(&mut calibration.full_scale)
-            .range(-Calibration::LIMIT..=Calibration::LIMIT)
-            .speed(0.1)
-            .max_decimals(2);
-        ui.add_sized(
-            [CONTROL_WIDTH, 22.0],
-            value.suffix(format!(" {}", calibration.datum.label())).update_while_editing(false),
-        );
-    });
 }

@@ -1,5 +1,6 @@
 //! The analyser's side panel, one file a page.
 
+mod calibration;
 pub mod measure;
 pub mod source;
 pub mod trigger;
