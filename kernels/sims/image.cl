@@ -45,14 +45,21 @@ kernel void take_brightness(global const float2 *red_green, global const float2 
 
 enum { GREY, RGB, MAGNITUDE };
 
-typedef struct { int channels; float black, white; int is_filtered; } Tones;
+typedef struct { int channels; float black, white; int is_filtered, has_alpha; } Tones;
 
 // A filter that takes out the mean leaves values around zero, which is then shown as mid-grey.
-kernel void colour(Tones tones, global const float2 *first, global const float2 *second, global const float *gains,
-                   global uint *pixels) {
+kernel void colour(Tones tones, global const float2 *first, global const float2 *second, global const ushort *alpha,
+                   global const float *gains, global uint *pixels) {
     SKIP_SPARE_ITEMS;
     float2 z = first[CELL];
     float3 value = tones.channels == RGB ? (float3)(z, second[CELL].x) : (float3)(tones.channels == GREY ? z.x : cabs(z));
     float mean_lost = tones.is_filtered && tones.channels != MAGNITUDE ? 1.0f - gains[0] : 0.0f;
-    pixels[CELL] = pixel((value - tones.black * (1.0f - mean_lost)) / (tones.white - tones.black) + 0.5f * mean_lost);
+    float3 shown = (value - tones.black * (1.0f - mean_lost)) / (tones.white - tones.black) + 0.5f * mean_lost;
+    if (tones.has_alpha) {
+        // A chequerboard shows through what is transparent.
+        int square = max(max(WIDTH, HEIGHT) / 48, 1);
+        float behind = (COLUMN / square + ROW / square) % 2 ? 0.25f : 0.35f;
+        shown = mix((float3)behind, clamp(shown, 0.0f, 1.0f), alpha[CELL] / 65535.0f);
+    }
+    pixels[CELL] = pixel(shown);
 }

@@ -74,8 +74,12 @@ impl Opener {
     pub fn open(&mut self, wish: Wish, asker: Asker) {
         let (spec, options) = (wish.spec.clone(), InputOptions { is_for_window: true, ..wish.options });
         self.dialog = None;
-        self.opening =
-            Some((wish, asker, Background::detached(self.wake.clone(), move || Source::open(&spec, &options))));
+        let open = move || {
+            let mut source = Source::open(&spec, &options)?;
+            source.choose_channel();
+            Ok(source)
+        };
+        self.opening = Some((wish, asker, Background::detached(self.wake.clone(), open)));
     }
 
     pub fn dismiss(&mut self) {

@@ -16,7 +16,7 @@ use super::outage::Supply;
 use super::shell::Shell;
 use super::{Devices, Gui, Opening, Preferences, Stage, StageOptions, Waker, warn};
 use crate::formats::output::Output;
-use crate::formats::picture::write_png;
+use crate::formats::raster::Raster;
 use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::opencl::HeapTrimmer;
 use crate::gpu::opengl::open_window;
@@ -256,7 +256,7 @@ impl Running {
         let (columns, rows) = (pixels(area.x_range(), self.size[0]), pixels(area.y_range(), self.size[1]));
         let lines = whole.chunks(4 * self.size[0]).skip(rows.start).take(rows.len());
         let part: Vec<_> = lines.flat_map(|line| &line[4 * columns.start..4 * columns.end]).copied().collect();
-        write_png(&Output::new(path, &[])?, [columns.len(), rows.len()], &part)
+        Raster::opaque([columns.len(), rows.len()], &part).write(&Output::new(path, &[])?)
     }
 
     fn close(mut self, options: &WindowOptions) -> Result<()> {
@@ -282,7 +282,7 @@ impl Running {
             output.write(|file| Ok(writeln!(file, "{stats:#}")?))?;
         }
         if let Some(output) = &options.screenshot {
-            write_png(output, self.size, &self.gui.capture(self.size, || self.shell.draw(self.size[1]))?)?;
+            Raster::opaque(self.size, &self.gui.capture(self.size, || self.shell.draw(self.size[1]))?).write(output)?;
         }
         self.shell.check_losses()
     }

@@ -12,6 +12,7 @@ use super::stdout::{ReaderGone, print, write_result};
 use super::{Usage, interrupt};
 use crate::doctor::report::Report;
 use crate::doctor::{self, Options, Selection, UnmatchedFilter};
+use crate::formats::file_type::FileType;
 use crate::formats::output::Output;
 use crate::gpu::DeviceFilter;
 use crate::gpu::platform::BindingChoice;
@@ -77,7 +78,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     // Status 1 is kept for what the checks find, so a bad file is bad usage.
     let usage = |error: anyhow::Error| Usage(format!("{error:#}"));
     let baseline = arguments.baseline.as_deref().map(Report::open).transpose().map_err(usage)?;
-    let [junit] = Output::each([&arguments.junit], arguments.baseline.as_slice()).map_err(usage)?;
+    let [junit] = Output::each([(&arguments.junit, &[FileType::Xml])], arguments.baseline.as_slice()).map_err(usage)?;
     arguments.artifacts.as_deref().map(prepare_folder).transpose().map_err(usage)?;
     let options = Options {
         device: arguments.device.clone(),

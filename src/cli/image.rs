@@ -7,9 +7,11 @@ use anyhow::Result;
 use super::options::{DeviceArguments, WindowArguments};
 use crate::app::{Opening, Preferences, run_window};
 use crate::engine::simulation::start_run;
+use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::npy::stage_array;
 use crate::formats::output::{Output, Staged};
-use crate::formats::picture::stage_png;
+use crate::formats::picture::PictureFile;
+use crate::formats::raster::picture_type;
 use crate::sims::{Model, Recipe};
 
 const WINDOW_OPTIONS: [&str; 3] = ["frames", "screenshot", "stats"];
@@ -21,7 +23,7 @@ pub struct Arguments {
     /// low:F, high:F or band:LO:HI, in cycles a pixel
     #[arg(long, value_parser = parse_filter)]
     filter: Option<Filter>,
-    /// Write the filtered picture here, with no window
+    /// Write the filtered picture here, with no window: PNG, JPEG, or .npy for an array's values
     #[arg(short, long, value_name = "F.png", conflicts_with_all = WINDOW_OPTIONS)]
     output: Option<PathBuf>,
     /// Write the unfiltered spectrum here as numpy.fft.fft2 gives it, with no window
@@ -42,7 +44,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let recipe = Recipe { settings, ..Recipe::of(Model::Image(Some(arguments.file.clone()))) };
     recipe.resolve(None)?;
     let inputs = [arguments.file.clone()];
-    let [picture, dump] = Output::each([&arguments.output, &arguments.dump], &inputs)?;
+    let file = PictureFile::open(&arguments.file)?;
+    let (results, is_complex) = match &file {
+        PictureFile::Array(array) => (&[FileType::Png, FileType::Jpeg, FileType::Npy][..], array.is_complex),
+        PictureFile::Image(..) => (PICTURES, false),
+    };
+    let [picture, dump] = Output::each([(&arguments.output, results), (&arguments.dump, &[FileType::Npy])], &inputs)?;
+    let wants_values = picture.as_ref().map(|output| output.file_type(results)).transpose()? == Some(FileType::Npy);
+    if let Some(output) = picture.as_ref().filter(|_| !wants_values) {
+        picture_type(output, file.size(), file.color())?;
+    }
+    drop(file);
     if picture.is_none() && dump.is_none() {
         let options = arguments.window.options(&arguments.device, &inputs)?;
         return run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: None });
@@ -55,7 +67,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         staged.push(stage_array(output, run.size, &run.read_spectrum()?, true)?);
     }
     if let Some(output) = &picture {
-        staged.push(stage_png(output, run.size, &run.read_picture()?)?);
+        run.check()?;
+        staged.push(if wants_values {
+            stage_array(output, run.size, &run.read_field()?, is_complex)?
+        } else {
+            run.read_raster()?.stage(output)?
+        });
     }
     staged.into_iter().try_for_each(Staged::commit)
 }

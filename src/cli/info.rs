@@ -9,7 +9,7 @@ use super::facts::print_facts;
 use super::input::{InputArguments, SOURCE_HELP};
 use super::{Usage, warn};
 use crate::formats::raw::format_name;
-use crate::source::{Annotations, Source};
+use crate::source::{Annotations, InputOptions, Source};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,7 +26,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.input.record.is_some() {
         return Err(Usage("info reads no samples, so --record does not apply".into()).into());
     }
-    let source = Source::open(&arguments.source, &arguments.input.options())?;
+    // No samples are read to choose a channel.
+    let source =
+        Source::open(&arguments.source, &InputOptions { is_channel_fixed: true, ..arguments.input.options() })?;
     warn(source.warnings());
     let info = &source.info;
     // 48000, not 48000.0.

@@ -30,9 +30,9 @@ pub struct InputArguments {
     /// Centre frequency, such as 433.92MHz
     #[arg(long, alias = "centre", value_name = "HZ", value_parser = parse_frequency, allow_hyphen_values = true)]
     center: Option<f64>,
-    /// The channel to analyse, from 1
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
-    channel: u16,
+    /// The channel to analyse, from 1 [default: the first, or the loudest if the first is 40 dB under it]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    channel: Option<u16>,
     /// Read pairs of channels as I and Q
     #[arg(long, conflicts_with = "audio")]
     iq: bool,
@@ -68,7 +68,8 @@ impl InputArguments {
             format: self.format,
             rate: self.rate,
             center: self.center,
-            channel: usize::from(self.channel) - 1,
+            channel: usize::from(self.channel.unwrap_or(1)) - 1,
+            is_channel_fixed: self.channel.is_some(),
             complex: (self.iq || self.audio).then_some(self.iq),
             start: self.start,
             duration: self.duration,

@@ -48,7 +48,7 @@ enum Command {
     Info(info::Arguments),
     /// Print a source's spectrum as CSV
     Spectrum(spectrum::Arguments),
-    /// Draw a whole recording to a PNG file
+    /// Draw a whole recording to a PNG or JPEG file
     Render(render::Arguments),
     /// Measure a source's peak, power, bandwidth and distortion
     Measure(measure::Arguments),
@@ -110,6 +110,7 @@ pub fn main() -> ExitCode {
     let _ = writeln!(io::stderr(), "error: {error:#}");
     let is_usage = error.is::<Usage>()
         || error.is::<crate::source::BadOption>()
+        || error.is::<crate::formats::file_type::WrongFileType>()
         || error.is::<crate::sims::BadSetting>()
         || matches!(error.downcast_ref(), Some(gpu::Error::NoSuchDevice { .. }));
     ExitCode::from(if is_usage { 2 } else { 1 })

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use super::{Usage, interrupt, warn};
@@ -14,12 +14,16 @@ use crate::dsp::level::{Calibration, LevelRange, Levels, Unit};
 use crate::dsp::window::Window;
 use crate::engine::signal_of;
 use crate::fft::Compute;
+use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::output::Output;
 use crate::gpu::interop::InteropChoice;
 use crate::gpu::platform::BindingChoice;
 use crate::gpu::{Choice, DeviceFilter};
 use crate::source::Info;
 use crate::views::{Colormap, Look};
+
+/// How far a rounded edge of `--band` may lie outside the signal, as a share of the signal's width.
+const EDGE_ROUNDING: f64 = 1e-5;
 
 #[derive(Args)]
 #[command(next_help_heading = "Analysis")]
@@ -69,9 +73,21 @@ impl AnalysisArguments {
     }
 }
 
+/// Refuses a band that the source does not wholly cover.
 pub fn check_band(info: &Info, band: Option<Band>) -> Result<()> {
-    FrequencyAxis::new(&signal_of(info).bins(Framing::default().fft_size), band, Scale::Linear).map_err(Usage)?;
-    Ok(())
+    let Some(band) = band else { return Ok(()) };
+    let span = signal_of(info).bins(Framing::default().fft_size).span();
+    let (slack, covered) = (EDGE_ROUNDING * span.width(), band.overlap(span));
+    if covered.is_some() && band.low >= span.low - slack && band.high <= span.high + slack {
+        return Ok(());
+    }
+    let place = if covered.is_some() { "reaches beyond" } else { "lies outside" };
+    let unit = if info.rate.is_some() { "Hz" } else { "cycles a sample, as it has no --rate" };
+    let Band { low, high } = covered.unwrap_or(span);
+    bail!(Usage(format!(
+        "--band {place} the signal, which covers {} to {} {unit}. --band={low}:{high} would do",
+        span.low, span.high
+    )))
 }
 
 #[derive(Args)]
@@ -97,6 +113,13 @@ pub struct PictureArguments {
 impl PictureArguments {
     /// Also checks that the band and the scale suit the source.
     pub fn look(&self, info: &Info, analysis: &AnalysisArguments, live_trace: bool) -> Result<Look> {
+        check_band(info, self.band)?;
+        ensure!(
+            self.scale == Scale::Linear || self.band.is_none_or(|band| band.low >= 0.0),
+            Usage(
+                "a log or mel --scale cannot show the part of --band below 0 Hz. Start the band at 0 or above".into()
+            )
+        );
         FrequencyAxis::new(&signal_of(info).bins(analysis.settings().framing.fft_size), self.band, self.scale)
             .map_err(Usage)?;
         Ok(Look {
@@ -142,7 +165,7 @@ pub struct WindowArguments {
     /// Exit after this many frames
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     frames: Option<u64>,
-    /// Write the last frame here at exit
+    /// Write the last frame here at exit: PNG, or JPEG if it is so named
     #[arg(long, value_name = "F.png")]
     screenshot: Option<PathBuf>,
     /// Write counts of frames, samples and bytes here at exit
@@ -153,7 +176,8 @@ pub struct WindowArguments {
 impl WindowArguments {
     pub fn options(&self, device: &DeviceArguments, inputs: &[PathBuf]) -> Result<WindowOptions> {
         interrupt::watch()?;
-        let [screenshot, stats] = Output::each([&self.screenshot, &self.stats], inputs)?;
+        let [screenshot, stats] =
+            Output::each([(&self.screenshot, PICTURES), (&self.stats, &[FileType::Json])], inputs)?;
         Ok(WindowOptions {
             stage: device.stage(),
             frames: self.frames,

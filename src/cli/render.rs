@@ -1,4 +1,4 @@
-//! `wavefall render`: a whole recording as a PNG file.
+//! `wavefall render`: a whole recording as a picture.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -11,8 +11,9 @@ use super::progress::progress_bar;
 use super::warn;
 use crate::analyzer::Settings;
 use crate::app::{RenderJob, Stage, render};
+use crate::formats::file_type::PICTURES;
 use crate::formats::output::Output;
-use crate::formats::picture::write_png;
+use crate::formats::raster::Raster;
 
 /// Room for the axes and something between them.
 const SMALLEST: [usize; 2] = [160, 120];
@@ -22,7 +23,7 @@ const LARGEST_SIDE: usize = 16384;
 pub struct Arguments {
     #[arg(help = SOURCE_HELP)]
     source: OsString,
-    /// The picture to write
+    /// The picture to write: PNG, or JPEG if it is so named
     #[arg(short, long, value_name = "F.png")]
     output: PathBuf,
     /// Of the whole picture, in pixels
@@ -42,6 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { analysis, picture, size, .. } = arguments;
     let mut source = arguments.input.open_finite(&arguments.source)?;
     let output = Output::new(&arguments.output, &source.handle.inputs())?;
+    output.file_type(PICTURES)?;
     if picture.band.is_some() {
         source.handle.require_one_center()?;
     }
@@ -59,7 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let progress = progress_bar(source.info.samples, "samples");
     let (pixels, notes) = render(&mut stage, &mut source, &job, progress)?;
     warn(notes);
-    write_png(&output, *size, &pixels)?;
+    Raster::opaque(*size, &pixels).write(&output)?;
     source.handle.check_losses()
 }
 

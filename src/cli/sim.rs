@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use image::ColorType;
 
 use super::Usage;
 use super::options::{DeviceArguments, WindowArguments, parse_fft_size};
@@ -13,9 +14,10 @@ use crate::dsp::level::{Levels, decibels};
 use crate::engine::Probe;
 use crate::engine::simulation::start_run;
 use crate::formats::csv::write_spectra;
+use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::npy::stage_array;
 use crate::formats::output::{Output, Staged};
-use crate::formats::picture::stage_png;
+use crate::formats::raster::picture_type;
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
 
@@ -42,7 +44,7 @@ pub struct Arguments {
     /// Write the last state here
     #[arg(long, value_name = "F.npy", requires = "steps")]
     dump: Option<PathBuf>,
-    /// Write a picture of the last state here, a pixel for each cell
+    /// Write a picture of the last state here, a pixel for each cell: PNG, or JPEG if it is so named
     #[arg(short, long, value_name = "F.png", requires = "steps")]
     output: Option<PathBuf>,
     /// Write the average spectrum of ripple's probe here
@@ -78,9 +80,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[PathBuf]) -> Result<()> {
-    let [dump, picture, csv] = Output::each([&arguments.dump, &arguments.output, &arguments.probe], inputs)?;
+    let [dump, picture, csv] = Output::each(
+        [(&arguments.dump, &[FileType::Npy]), (&arguments.output, PICTURES), (&arguments.probe, &[FileType::Csv])],
+        inputs,
+    )?;
     let compute = arguments.device.compute()?;
-    let mut run = start_run(&compute, &recipe.resolve(Some(&compute.target))?)?;
+    let setup = recipe.resolve(Some(&compute.target))?;
+    picture.as_ref().map(|output| picture_type(output, setup.size, ColorType::Rgb8)).transpose()?;
+    let mut run = start_run(&compute, &setup)?;
     let framing = Framing { fft_size: arguments.fft.unwrap_or(Framing::default().fft_size), ..Framing::default() };
     let mut probe = csv.as_ref().map(|_| Probe::headless(&compute, run.values()["dt"], framing)).transpose()?;
 
@@ -98,7 +105,7 @@ fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[Pa
         staged.push(stage_array(output, run.size, &run.read_field()?, run.description.is_complex)?);
     }
     if let Some(output) = &picture {
-        staged.push(stage_png(output, run.size, &run.read_picture()?)?);
+        staged.push(run.read_raster()?.stage(output)?);
     }
     if let (Some(output), Some(Probe { mut stream, .. })) = (&csv, probe) {
         stream.finish()?;

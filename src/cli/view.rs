@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
     let Arguments { analysis, picture, .. } = arguments;
     let input = InputOptions { is_for_window: true, ..arguments.input.options() };
     let may_ask = !LOST_BY_AN_ANSWER.split(' ').any(is_given);
-    let source = match arguments.input.open_with(&arguments.source, &input) {
+    let mut source = match arguments.input.open_with(&arguments.source, &input) {
         Err(error) if error.is::<UnknownType>() && arguments.source != "-" && may_ask => {
             let options = arguments.window.options(&arguments.device, &[arguments.source.clone().into()])?;
             let question = Opening::Question(Wish { spec: arguments.source.clone(), options: input });
@@ -56,10 +56,12 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
         }
         opened => opened?,
     };
-    super::warn(source.warnings());
     let options = arguments.window.options(&arguments.device, &source.handle.inputs())?;
+    let mut look = picture.look(&source.info, analysis, true)?;
+    source.handle.start();
+    source.choose_channel();
+    super::warn(source.warnings());
     let (mut preferences, settings, info) = (Preferences::load(), analysis.settings(), &source.info);
-    let mut look = picture.look(info, analysis, true)?;
     let suited = Controls::suited_to(info, preferences.framing(settings.framing, is_given));
     let mut controls = Controls {
         detector: picture.detector,
@@ -73,7 +75,6 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
     };
     preferences.recall(&source.handle, &mut controls, &mut look, is_given);
     let lacks_rate = info.rate.is_none() && source.kind != Kind::Pipe;
-    source.handle.start();
     let analyzer = Box::new((source, controls, look));
     run_window(
         options,

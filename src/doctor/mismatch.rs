@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::report::{Likeness, WrongTexel};
 use super::texels::Texels;
 use crate::formats::output::Output;
-use crate::formats::picture::write_png;
+use crate::formats::raster::Raster;
 
 pub struct Mismatch {
     doing: String,
@@ -71,7 +71,7 @@ impl Mismatch {
         let difference = (0..expected.count()).flat_map(mark).collect();
         let save = |(name, rgba): (&str, Vec<u8>)| {
             let path = folder.join(format!("{stem}-{name}.png"));
-            write_png(&Output::new(&path, &[])?, [width, height * layers], &rgba)?;
+            Raster::opaque([width, height * layers], &rgba).write(&Output::new(&path, &[])?)?;
             Ok(path.display().to_string())
         };
         [("expected", expected.rgba()), ("actual", actual.rgba()), ("difference", difference)]

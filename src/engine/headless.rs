@@ -62,7 +62,8 @@ pub fn detect_to_end(
     Ok((bursts, notes))
 }
 
-fn new_stream(compute: &Compute, source: &Source, settings: Settings) -> Result<StreamAnalyzer> {
+fn new_stream(compute: &Compute, source: &mut Source, settings: Settings) -> Result<StreamAnalyzer> {
+    source.choose_channel();
     let signal = signal_of(&source.info);
     // A CPU does best on blocks that stay in its cache, and a GPU on few transfers.
     let block_bytes = if compute.target.shape == Shape::Lanes { 4 << 20 } else { 32 << 20 };

@@ -246,12 +246,9 @@ impl Worker<'_> {
         match outcome {
             Some(Ok(version)) => {
                 let values = version.description.carry_over(&self.run.description, self.run.values());
-                self.run
-                    .simulation
-                    .as_user()
-                    .into_iter()
-                    .zip([version.compiled])
-                    .for_each(|(user, compiled)| user.replace(compiled));
+                if let Some(user) = self.run.simulation.as_user() {
+                    user.replace(version.compiled, &values)?;
+                }
                 self.run.description = version.description.clone();
                 self.run.set(values.clone())?;
                 self.status.refusal = None;

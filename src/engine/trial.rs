@@ -1,5 +1,6 @@
 //! A user's kernels take their first step in a child process, where a crash or a hang harms nothing.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
@@ -158,7 +159,10 @@ fn take_steps(request: Request) -> Result<Vec<KernelReport>> {
         values: request.values,
     };
     // Everything of ours is built and launched first, so that only the user's kernels are on the clock.
-    Compiled::new(&compute, size, &script)?.warm_up(&compute, size)?;
+    let compiled = Compiled::new(&compute, size, &script)?;
+    let doubtful = compiled.check_signatures(&compute).with_context(|| format!("{} was refused", request.name))?;
+    compiled.warm_up(&compute, size)?;
+    drop(compiled);
     let mut run = setup.build(&compute)?;
 
     let failed = |error: anyhow::Error| anyhow!("{} was refused: its trial step failed: {error:#}", request.name);
@@ -174,6 +178,7 @@ fn take_steps(request: Request) -> Result<Vec<KernelReport>> {
         tell(&News::Progress)?;
         let user = run.simulation.as_user().context("a trial is of a user's file")?;
         user.is_timing = is_timed;
+        user.watched = if is_timed { BTreeSet::new() } else { doubtful.clone() };
         let outcome = match act {
             Act::Reset => run.reset(),
             Act::Step => run.advance(1, |_, _| Ok(())),

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use atomic_write_file::AtomicWriteFile;
 
+use super::file_type::{FileType, WrongFileType};
+
 /// File systems allow 255, and the new file first has a name that is 8 longer.
 const LONGEST_NAME: usize = 247;
 /// As on Linux.
@@ -15,6 +17,8 @@ const MOST_LINKS: usize = 40;
 /// A path that has been checked before the work whose result it will hold.
 #[derive(Clone, Debug)]
 pub struct Output {
+    /// As it was given, which may be a link to `path`.
+    name: PathBuf,
     path: PathBuf,
     /// For a name such as `/dev/stdout`. A file behind it is the shell's, and is only added to.
     descriptor: Option<u32>,
@@ -31,7 +35,8 @@ impl Output {
         if file.is_file() && inputs.iter().any(|input| resolve(input) == file) {
             bail!("{} is the input or its recording, and would be overwritten. Choose another name", path.display());
         }
-        let output = Self { path: if descriptor.is_some() { path.to_owned() } else { file }, descriptor };
+        let output =
+            Self { name: path.to_owned(), path: if descriptor.is_some() { path.to_owned() } else { file }, descriptor };
         if output.path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("{} is a folder. Give a file name", path.display());
         }
@@ -52,18 +57,33 @@ impl Output {
         Ok(output)
     }
 
-    /// A command's optional outputs, of which no two may be one file.
-    pub fn each<const N: usize>(paths: [&Option<PathBuf>; N], inputs: &[PathBuf]) -> Result<[Option<Self>; N]> {
+    /// A command's optional outputs, each with the types that it can be. No two may be one file.
+    pub fn each<const N: usize>(
+        paths: [(&Option<PathBuf>, &[FileType]); N],
+        inputs: &[PathBuf],
+    ) -> Result<[Option<Self>; N]> {
         let mut outputs = [const { None::<Self> }; N];
-        for (index, path) in paths.into_iter().enumerate() {
+        for (index, (path, offered)) in paths.into_iter().enumerate() {
             let Some(path) = path else { continue };
             let output = Self::new(path, inputs)?;
             if outputs.iter().flatten().any(|earlier| earlier.clashes_with(&output)) {
                 bail!("{} is named for two outputs, and one would be lost. Choose another name", path.display());
             }
+            output.file_type(offered)?;
             outputs[index] = Some(output);
         }
         Ok(outputs)
+    }
+
+    pub fn name(&self) -> &Path {
+        &self.name
+    }
+
+    /// The one of `offered` that its name asks for, or else the first. Behind a link, the file's own name counts too.
+    pub fn file_type(&self, offered: &[FileType]) -> Result<FileType, WrongFileType> {
+        let given = FileType::named_by(&self.name, offered)?;
+        let behind = FileType::named_by(&self.path, given.as_ref().map_or(offered, std::slice::from_ref))?;
+        Ok(given.or(behind).unwrap_or(offered[0]))
     }
 
     fn clashes_with(&self, other: &Self) -> bool {

@@ -1,35 +1,62 @@
-//! Reading pictures, and writing PNG files.
+//! Reading pictures as numbers, and putting new numbers back into the form that the old ones had.
 
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
-use image::codecs::png::PngEncoder;
 use image::metadata::Orientation;
-use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageError, ImageReader};
+use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageReader};
 use num_complex::Complex32;
 
 use super::input::open_input;
 use super::npy::ArrayFile;
-use super::output::{Output, Staged};
-
-/// `rgba` is rows from the top. Its alpha is dropped.
-pub fn write_png(output: &Output, size: [usize; 2], rgba: &[u8]) -> Result<()> {
-    stage_png(output, size, rgba)?.commit()
-}
-
-pub fn stage_png<'a>(output: &'a Output, [width, height]: [usize; 2], rgba: &[u8]) -> Result<Staged<'a>> {
-    let rgb: Vec<u8> = rgba.as_chunks::<4>().0.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
-    output.stage(|file| {
-        Ok(PngEncoder::new(file).write_image(&rgb, width as u32, height as u32, ExtendedColorType::Rgb8)?)
-    })
-}
+use super::raster::Raster;
 
 /// Values as they were stored, row by row from the top.
 pub struct Picture {
     pub planes: Planes,
     /// The values that are shown as black and as white.
     pub tones: [f32; 2],
+    /// Only a PNG or a JPEG has it.
+    pub storage: Option<Storage>,
+}
+
+/// What a file holds beside its values, and a result must hold too.
+pub struct Storage {
+    color: ColorType,
+    /// From 0 to 65,535 at either depth. It is empty if the picture has none.
+    pub alpha: Vec<u16>,
+    profile: Option<Vec<u8>>,
+}
+
+impl Storage {
+    /// The largest value that it can hold.
+    pub fn full_scale(&self) -> f32 {
+        if self.is_deep() { 65535.0 } else { 255.0 }
+    }
+
+    fn is_deep(&self) -> bool {
+        self.color.bytes_per_pixel() > self.color.channel_count()
+    }
+
+    /// Stores `planes`, laid out as in `Planes`, with `offset` added to every value.
+    pub fn pack(&self, size: [usize; 2], planes: &[Vec<Complex32>], offset: f32) -> Raster {
+        let (cells, colours) = (size[0] * size[1], if self.color.has_color() { 3 } else { 1 });
+        let mut bytes = Vec::with_capacity(cells * usize::from(self.color.bytes_per_pixel()));
+        for cell in 0..cells {
+            let values = planes.iter().flat_map(|plane| [plane[cell].re, plane[cell].im]).take(colours);
+            let alpha = self.alpha.get(cell).map(|&alpha| f32::from(alpha) / (65535.0 / self.full_scale()));
+            // A cast holds a value to its type's range.
+            for value in values.map(|value| value + offset).chain(alpha).map(f32::round) {
+                if self.is_deep() {
+                    bytes.extend((value as u16).to_ne_bytes());
+                } else {
+                    bytes.push(value as u8);
+                }
+            }
+        }
+        Raster { size, color: self.color, bytes, profile: self.profile.clone() }
+    }
 }
 
 pub enum Planes {
@@ -79,13 +106,22 @@ impl PictureFile {
         }
     }
 
+    /// How a picture of it is stored.
+    pub fn color(&self) -> ColorType {
+        match self {
+            Self::Array(_) => ColorType::Rgb8,
+            Self::Image(decoder, _) => decoder.color_type(),
+        }
+    }
+
     pub fn read(self) -> Result<Picture> {
         match self {
             Self::Array(array) => Ok(from_array(array.is_complex, array.read()?)),
-            Self::Image(decoder, orientation) => {
+            Self::Image(mut decoder, orientation) => {
+                let profile = decoder.icc_profile().context("the picture is damaged")?;
                 let mut image = DynamicImage::from_decoder(decoder).context("the picture is damaged")?;
                 image.apply_orientation(orientation);
-                Ok(from_image(image))
+                Ok(from_image(image, profile))
             }
         }
     }
@@ -98,22 +134,35 @@ fn from_array(is_complex: bool, values: Vec<Complex32>) -> Picture {
     Picture {
         tones: [least - margin, most + margin],
         planes: if is_complex { Planes::Complex(values) } else { Planes::Grey(values) },
+        storage: None,
     }
 }
 
-fn from_image(image: DynamicImage) -> Picture {
-    let kind = image.color();
-    let white = if kind.bytes_per_pixel() == kind.channel_count() { 255.0 } else { 65535.0 };
+fn from_image(image: DynamicImage, profile: Option<Vec<u8>>) -> Picture {
+    let color = image.color();
+    // A CMYK file is decoded to RGB, which its profile does not describe. A profile's header names its colour space.
+    let space: &[u8] = if color.has_color() { b"RGB " } else { b"GRAY" };
+    let profile = profile.filter(|profile| profile.get(16..20) == Some(space));
+    let mut storage = Storage { color, alpha: Vec::new(), profile };
+    let (channels, wide) =
+        if color.has_color() { (4, image.into_rgba16().into_raw()) } else { (2, image.into_luma_alpha16().into_raw()) };
+    let pixels = || wide.chunks_exact(channels);
+    if color.has_alpha() {
+        storage.alpha = pixels().map(|pixel| pixel[channels - 1]).collect();
+    }
     // Widening multiplies 8-bit values by exactly 257.
-    let stored = |wide: u16| f32::from(wide) / (65535.0 / white);
-    let planes = if kind.has_color() {
-        let split = |pixel: &image::Rgb<u16>| {
-            (Complex32::new(stored(pixel[0]), stored(pixel[1])), Complex32::from(stored(pixel[2])))
-        };
-        let (red_green, blue) = image.into_rgb16().pixels().map(split).unzip();
+    let widening = 65535.0 / storage.full_scale();
+    let stored = |wide: u16| f32::from(wide) / widening;
+    let planes = if color.has_color() {
+        let split =
+            |pixel: &[u16]| (Complex32::new(stored(pixel[0]), stored(pixel[1])), Complex32::from(stored(pixel[2])));
+        let (red_green, blue) = pixels().map(split).unzip();
         Planes::Colour(red_green, blue)
     } else {
-        Planes::Grey(image.into_luma16().pixels().map(|pixel| stored(pixel[0]).into()).collect())
+        Planes::Grey(pixels().map(|pixel| stored(pixel[0]).into()).collect())
     };
-    Picture { planes, tones: [0.0, white] }
+    // Cameras put 10, 12 or 14 bits into 16 unscaled, so white is the top of the bits that are in use.
+    let used = pixels().flat_map(|pixel| &pixel[..channels - 1]).fold(255_u16, |used, value| used | value);
+    let white = if storage.is_deep() { f32::from(u16::MAX >> used.leading_zeros()) } else { 255.0 };
+    Picture { planes, tones: [0.0, white], storage: Some(storage) }
 }

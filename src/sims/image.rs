@@ -7,11 +7,12 @@ use num_complex::Complex32;
 use super::grid::{GridProgram, PlaneFft};
 use super::{Description, OwnSpectrum, Pane, Parameter, Phase, Range, Simulation, Stroke, Survey, Values};
 use crate::fft::{Compute, Direction};
-use crate::formats::picture::{Picture, Planes};
+use crate::formats::picture::{Picture, Planes, Storage};
+use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
 
-pub(super) const BYTES_PER_CELL: u64 = 64;
+pub(super) const BYTES_PER_CELL: u64 = 66;
 /// A little past the corner of the spectrum.
 const HIGHEST_FREQUENCY: f64 = 0.71;
 
@@ -57,6 +58,7 @@ struct Tones {
     channels: i32,
     black_and_white: [f32; 2],
     is_filtered: i32,
+    has_alpha: i32,
 }
 
 struct Plane {
@@ -70,6 +72,9 @@ struct FilteredImage {
     fft: PlaneFft,
     values: Values,
     tones: Tones,
+    storage: Option<Storage>,
+    /// It is shown, and never filtered.
+    alpha: Buffer<u16>,
     /// Two for colour. The gains are real and even, so two real channels can share a plane.
     planes: Vec<Plane>,
     brightness_spectrum: Buffer<Complex32>,
@@ -99,9 +104,12 @@ pub(super) fn build(compute: &Compute, size: [usize; 2], picture: Picture) -> Re
         })?;
         fft.run(&brightness_spectrum, &brightness_spectrum, Direction::Forward)?;
     }
+    let alpha = picture.storage.as_ref().map(|storage| storage.alpha.as_slice()).filter(|alpha| !alpha.is_empty());
     Ok(Box::new(FilteredImage {
         values: Values::default(),
-        tones: Tones { channels, black_and_white: picture.tones, is_filtered: 0 },
+        tones: Tones { channels, black_and_white: picture.tones, is_filtered: 0, has_alpha: alpha.is_some().into() },
+        alpha: compute.table(alpha.unwrap_or(&[u16::MAX]))?,
+        storage: picture.storage,
         notches: program.plane()?,
         gains: program.plane()?,
         is_stale: true,
@@ -156,8 +164,20 @@ impl Simulation for FilteredImage {
         let tones = Tones { is_filtered: (pane == Pane::Field).into(), ..self.tones };
         let [first, last] = [&self.planes[0], &self.planes[self.planes.len() - 1]]
             .map(|plane| if pane == Pane::Field { &plane.filtered } else { &plane.original });
-        self.program.run("colour", |launch| launch.scalars(tones).arg(first).arg(last).arg(&self.gains).arg(pixels))?;
+        self.program.run("colour", |launch| {
+            launch.scalars(tones).arg(first).arg(last).arg(&self.alpha).arg(&self.gains).arg(pixels)
+        })?;
         Ok(true)
+    }
+
+    fn stored_result(&mut self) -> Result<Option<Raster>> {
+        self.field()?;
+        let Some(storage) = &self.storage else { return Ok(None) };
+        let queue = &self.program.compute.queue;
+        let planes = self.planes.iter().map(|plane| queue.read_all(&plane.filtered)).collect::<Result<Vec<_>, _>>()?;
+        // A file holds nothing below zero, so the middle of its range takes the place of a mean that is filtered out.
+        let mean_lost = 1.0 - queue.read(&self.gains, 0..1)?[0];
+        Ok(Some(storage.pack(self.program.size, &planes, mean_lost * storage.full_scale() / 2.0)))
     }
 
     fn remedy(&self) -> String {

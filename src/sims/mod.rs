@@ -23,6 +23,7 @@ pub use observe::Survey;
 pub use recipe::{BUILT_IN, BadSetting, BuiltIn, Model, Recipe, Setup};
 pub use run::{BlowUp, Canvas, Run};
 
+use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 
 /// The steps whose probe samples a simulation can hold.
@@ -82,6 +83,11 @@ pub trait Simulation: Send {
     /// Fills `pixels` for a pane other than the spectrum. `level` is the size of the field of late.
     /// Returns false to have a plain picture of the field drawn instead.
     fn colour(&mut self, pane: Pane, level: Survey, pixels: &Buffer<u32>) -> Result<bool>;
+
+    /// For a picture from a file: the result, with that file's depth, channels and scale.
+    fn stored_result(&mut self) -> Result<Option<Raster>> {
+        Ok(None)
+    }
 
     /// The size past which the field has blown up, given its size at the start.
     fn largest_sane(&self, _first_peak: f64) -> f64 {

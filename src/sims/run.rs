@@ -6,6 +6,7 @@ use num_complex::Complex32;
 use super::observe::Observer;
 use super::{Description, MOST_STEPS_AT_ONCE, Pane, Simulation, Stroke, Survey, Values};
 use crate::fft::Compute;
+use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 
 /// How much of a past size the colours remember at each picture, so that they do not flicker.
@@ -177,6 +178,14 @@ impl Run {
     pub fn read_spectrum(&mut self) -> Result<Vec<Complex32>> {
         let bins = self.spectrum()?.bins;
         Ok(self.compute.queue.read_all(&bins)?)
+    }
+
+    /// The field's picture as it goes into a file.
+    pub fn read_raster(&mut self) -> Result<Raster> {
+        match self.simulation.stored_result()? {
+            Some(raster) => Ok(raster),
+            None => Ok(Raster::opaque(self.size, &self.read_picture()?)),
+        }
     }
 
     /// The field's picture as RGBA bytes, a pixel for each cell.

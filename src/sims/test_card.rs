@@ -18,7 +18,7 @@ pub(super) fn picture() -> Picture {
         (Complex32::new(red, green), Complex32::from(blue))
     };
     let (red_green, blue) = (0..SIDE * SIDE).map(pixel).unzip();
-    Picture { planes: Planes::Colour(red_green, blue), tones: [0.0, 255.0] }
+    Picture { planes: Planes::Colour(red_green, blue), tones: [0.0, 255.0], storage: None }
 }
 
 fn scene(x: f32, y: f32) -> [f32; 3] {

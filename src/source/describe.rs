@@ -15,6 +15,8 @@ pub struct InputOptions {
     pub center: Option<f64>,
     /// From 0.
     pub channel: usize,
+    /// Otherwise the first channel gives way to one that is 40 dB louder.
+    pub is_channel_fixed: bool,
     /// `Some(true)` for `--iq`, and `Some(false)` for `--audio`.
     pub complex: Option<bool>,
     pub swap_iq: bool,

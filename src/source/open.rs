@@ -1,5 +1,8 @@
 //! From what the user typed to an open source.
 
+mod channel;
+mod energies;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -129,6 +132,7 @@ impl Source {
         source.warnings.extend(stored.warnings.drain(..).map(|warning| format!("{}: {warning}", source.name)));
         source.handle.files = vec![stored.path.clone(), stored.meta_path.clone()];
         source.handle.annotations = Some(stored.into_annotations(&info));
+        source.choose_channel();
         Ok(source)
     }
 

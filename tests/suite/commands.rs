@@ -1,8 +1,10 @@
 //! The headless commands, as a user runs them.
 
+use image::ImageFormat;
 use num_complex::Complex32;
 
 use crate::program::Desk;
+use crate::sources::pattern;
 use crate::support::{scene, tone};
 
 fn desk_with(samples: &[Complex32]) -> Desk {
@@ -142,4 +144,61 @@ fn devices_gives_limits_and_the_device_behind_gl() {
     assert!(devices[0]["limits"]["local_memory_bytes"].as_u64().unwrap() >= 16384);
     assert_eq!(listing["gl"]["binding"], "glx");
     assert!(Desk::new().run("devices").text().contains("through EGL"));
+}
+
+#[test]
+fn a_picture_is_of_the_type_that_its_name_says() {
+    let desk = Desk::new().with_display();
+    for (command, name, format) in [
+        ("render demo --duration 0.01 --size 320x240 -o", "a.JPG", ImageFormat::Jpeg),
+        ("sim ripple --size 16 --steps 1 -o", "b.jpeg", ImageFormat::Jpeg),
+        ("demo --duration 0.01 --frames 1 --screenshot", "c.jpg", ImageFormat::Jpeg),
+        ("image a.JPG -o", "d.PNG", ImageFormat::Png),
+        ("image a.JPG -o", "at_433.92M", ImageFormat::Png),
+    ] {
+        desk.run(&format!("{command} {name}")).text();
+        image::load_from_memory_with_format(&std::fs::read(desk.path(name)).unwrap(), format).unwrap();
+    }
+    assert!(desk.run("image a.JPG -o /dev/stdout").0.stdout.starts_with(b"\x89PNG"));
+}
+
+#[test]
+fn a_name_of_another_type_is_refused_before_the_work() {
+    // With no driver, any work would fail in other words.
+    let desk = Desk::new();
+    let nowhere = desk.path("");
+    let desk = desk.env("OCL_ICD_VENDORS", nowhere).env("OCL_ICD_FILENAMES", "");
+    image::GrayImage::new(8, 8).save(desk.path("in.png")).unwrap();
+    for (command, name, offer) in [
+        ("render demo -o", "a.wav", ".png or .jpg"),
+        ("render demo -o", "a.SVG", ".png or .jpg"),
+        ("image in.png -o", "a.npy", ".png or .jpg"),
+        ("image in.png --dump", "a.png", ".npy"),
+        ("sim ripple --steps 1 -o", "a.gif", ".png or .jpg"),
+        ("sim ripple --steps 1 --dump", "a.csv", ".npy"),
+        ("sim ripple --steps 1 --probe", "a.npy", ".csv"),
+        ("demo --screenshot", "a.bmp", ".png or .jpg"),
+        ("demo --stats", "a.csv", ".json"),
+        ("doctor --junit", "a.json", ".xml"),
+    ] {
+        desk.write(name, "old");
+        desk.run(&format!("{command} {name}")).fails(2, &[name, &format!("End its name in {offer}")]);
+        assert_eq!(std::fs::read(desk.path(name)).unwrap(), b"old");
+    }
+    std::os::unix::fs::symlink("a.wav", desk.path("link.png")).unwrap();
+    desk.run("render demo -o link.png").fails(2, &["a.wav"]);
+}
+
+#[test]
+fn a_band_that_is_not_wholly_covered_is_refused() {
+    let desk = Desk::new();
+    desk.write("x.ri16", pattern(1, 20_000));
+    for command in ["measure", "detect --above=0", "render -o out.png", "--frames 1"] {
+        let run = |band: &str| desk.run(&format!("{command} x.ri16 --rate 32k --band={band}"));
+        run("20:20k").fails(2, &["covers 0 to 16000 Hz", "--band=20:16000 would do"]);
+        run("-1:5k").fails(2, &["--band=0:5000 would do"]);
+        run("16k:17k").fails(2, &["lies outside", "--band=0:16000 would do"]);
+    }
+    desk.run("detect x.ri16 --above=0 --rate 33333.333 --band=0:16666.7").text();
+    desk.run("render x.ri16 --iq --rate 32k --band=-1k:1k --scale log -o out.png").fails(2, &["below 0 Hz"]);
 }

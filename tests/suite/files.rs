@@ -165,3 +165,63 @@ fn a_wav_that_has_outgrown_its_header_is_read_whole_and_a_long_tag_is_not() {
     }
     assert_eq!(samples_with(&[0; 4096]), (1000, false));
 }
+
+/// Four seconds of three channels at 8 kS/s: DC and a trace of noise, a weak 500 Hz, and 1 kHz in the third second.
+fn three_channels(first_amplitude: f64) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let sample = |n: u32| {
+        let sine = |hertz: f64| (std::f64::consts::TAU * hertz * f64::from(n) / 8000.0).sin();
+        let first = 0.3 + 1e-7 * random.f64() + first_amplitude * sine(250.0);
+        [first, 1e-4 * sine(500.0), 0.8 * f64::from(n / 8000 == 2) * sine(1000.0)].map(|value| value as f32)
+    };
+    (0..32_000).flat_map(sample).flat_map(f32::to_le_bytes).collect()
+}
+
+#[test]
+fn with_no_channel_named_a_first_that_is_40_db_down_gives_way_to_the_loudest() {
+    let desk = Desk::new();
+    let strongest = |ran: Ran| {
+        let peak = ran.rows().into_iter().skip(3).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
+        (peak.0, ran.errors().split(" of ").next().unwrap().to_owned())
+    };
+    // The third channel's mean power is that of an amplitude of 0.4.
+    for (first_amplitude, options, hertz, said) in [
+        (0.0041, "", 250.0, ""),
+        (0.0039, "", 1000.0, "warning: channel 3"),
+        (0.0039, "--channel 1", 250.0, ""),
+        (0.0039, "--duration 2", 250.0, ""),
+        (0.0, "--start 3", 500.0, "warning: channel 2"),
+    ] {
+        let samples = three_channels(first_amplitude);
+        let file = wav(3, 3, 32, 8000, &samples);
+        desk.write("x.wav", &file);
+        desk.write("x.sigmf-data", samples);
+        let global = r#""core:datatype": "rf32_le", "core:sample_rate": 8000, "core:num_channels": 3"#;
+        desk.write("x.sigmf-meta", format!(r#"{{"global": {{{global}}}}}"#));
+        let run = |name: &str| desk.pipe(&format!("spectrum {name} --fft 256 {options}"), &file);
+        for name in ["x.wav", "x.sigmf-meta", "-"] {
+            assert_eq!(strongest(run(name)), (hertz, said.into()), "{name} {first_amplitude} {options}");
+        }
+    }
+}
+
+#[test]
+fn every_command_takes_the_chosen_channel_and_a_pipe_loses_nothing_to_the_choice() {
+    let desk = Desk::new();
+    // The sound begins after more than a pipe usually reads ahead.
+    let late = |n: u32| if n < 5_000_000 { 0 } else { [0_i16, 16384, 0, -16384][n as usize % 4] };
+    let samples: Vec<_> = (0..6_000_000).flat_map(|n| [0, late(n)]).flat_map(i16::to_le_bytes).collect();
+    let file = wav(1, 2, 16, 8000, &samples);
+    desk.write("x.wav", &file);
+    for (name, record) in [("x.wav", ""), ("-", "--record kept")] {
+        let measured = desk.pipe(&format!("measure {name} --json {record}"), &file);
+        assert!((measured.json()["peak_frequency_hz"].as_f64().unwrap() - 2000.0).abs() < 0.1);
+        let detected = desk.pipe(&format!("detect {name} --above=-10"), &file);
+        assert_eq!(detected.text().lines().count(), 2);
+        for ran in [measured, detected, desk.pipe(&format!("render {name} -o x.png --size 320x240"), &file)] {
+            assert_eq!(ran.errors().matches("was chosen, as channel 1 is silent").count(), 1, "{}", ran.errors());
+        }
+    }
+    assert!(std::fs::read(desk.path("kept.sigmf-data")).unwrap() == samples);
+    assert_eq!(desk.run("info x.wav").errors(), "");
+}

@@ -1,6 +1,10 @@
 //! `wavefall image` against double precision.
 
-use image::{GrayImage, ImageBuffer, Luma, Rgb, RgbImage};
+use image::codecs::png::PngEncoder;
+use image::{
+    ColorType, DynamicImage, GrayImage, ImageBuffer, ImageDecoder, ImageEncoder, ImageReader, Luma, LumaA, Rgb,
+    RgbImage, Rgba,
+};
 use num_complex::Complex64;
 use wavefall::fft::Shape;
 use wavefall::sims::{Model, Phase, Recipe, Stroke};
@@ -131,4 +135,82 @@ fn bad_pictures_and_filters_are_refused() {
         desk.run(&format!("image whole.png --filter {filter} -o out.png")).fails(2, &["--filter"]);
     }
     desk.run("image whole.png -o whole.png").fails(1, &["overwritten"]);
+}
+
+#[test]
+fn a_result_has_the_depth_channels_and_profile_of_its_input() {
+    let (desk, mut random) = (Desk::new(), fastrand::Rng::with_seed(2));
+    let all = DynamicImage::ImageRgba16(ImageBuffer::from_fn(WIDTH as u32, HEIGHT as u32, |_, _| {
+        Rgba([(); 4].map(|()| random.u16(..)))
+    }));
+    let kinds: [DynamicImage; 8] = [
+        all.to_luma8().into(),
+        all.to_luma16().into(),
+        all.to_luma_alpha8().into(),
+        all.to_luma_alpha16().into(),
+        all.to_rgb8().into(),
+        all.to_rgb16().into(),
+        all.to_rgba8().into(),
+        all,
+    ];
+    for picture in kinds {
+        let profile = [&[0; 16][..], if picture.color().has_color() { b"RGB " } else { b"GRAY" }, &[7; 112]].concat();
+        let mut encoder = PngEncoder::new(std::fs::File::create(desk.path("in.png")).unwrap());
+        encoder.set_icc_profile(profile.clone()).unwrap();
+        picture.write_with_encoder(encoder).unwrap();
+        desk.run("image in.png -o out.png").text();
+        assert!(image::open(desk.path("out.png")).unwrap() == picture, "{:?}", picture.color());
+        let mut decoder = ImageReader::open(desk.path("out.png")).unwrap().into_decoder().unwrap();
+        assert_eq!(decoder.icc_profile().unwrap(), Some(profile));
+
+        let ran = desk.run("image in.png --filter low:0.1 -o out.jpg");
+        if matches!(picture.color(), ColorType::L8 | ColorType::Rgb8) {
+            ran.text();
+            assert_eq!(image::open(desk.path("out.jpg")).unwrap().color(), picture.color());
+        } else {
+            ran.fails(2, &["JPEG cannot hold", ".png"]);
+        }
+    }
+}
+
+#[test]
+fn few_bits_in_sixteen_are_shown_to_their_white_and_filtered_at_their_own_scale() {
+    let (desk, compute) = (Desk::new(), compute(Shape::Lanes));
+    for bits in [10, 12, 14, 16] {
+        let (white, mut random) = (u16::MAX >> (16 - bits), fastrand::Rng::with_seed(3));
+        let picture = ImageBuffer::from_fn(WIDTH as u32, HEIGHT as u32, |x, _| {
+            LumaA([random.u16(white / 4..white / 4 * 3), if x == 0 { 0 } else { u16::MAX }])
+        });
+        picture.save(desk.path("in.png")).unwrap();
+        let recipe = Recipe::of(Model::Image(Some(desk.path("in.png"))));
+        let shown = recipe.resolve(None).unwrap().build(&compute).unwrap().read_picture().unwrap();
+        for (shown, pixel) in shown.chunks(4).zip(picture.pixels()) {
+            let is_right = if pixel[1] == 0 {
+                [64, 89].contains(&shown[0])
+            } else {
+                (f64::from(shown[0]) - 255.0 * f64::from(pixel[0]) / f64::from(white)).abs() < 0.51
+            };
+            assert!(is_right, "{bits} bits: {pixel:?} is shown as {shown:?}");
+        }
+
+        let mean = picture.pixels().map(|pixel| f64::from(pixel[0])).sum::<f64>() / (WIDTH * HEIGHT) as f64;
+        desk.run("image in.png --filter high:0 -o out.png").text();
+        for (after, before) in
+            image::open(desk.path("out.png")).unwrap().to_luma_alpha16().pixels().zip(picture.pixels())
+        {
+            assert!(
+                (f64::from(after[0]) - (f64::from(before[0]) - mean + 32767.5)).abs() < 0.53 && after[1] == before[1]
+            );
+        }
+    }
+}
+
+#[test]
+fn a_filtered_array_can_be_kept_as_its_values() {
+    let (desk, array) = (Desk::new(), widen(&noise(1, WIDTH * HEIGHT)));
+    desk.write("in.npy", npy("<c16", false, WIDTH, &array));
+    desk.run("image in.npy --filter high:0 -o out.npy").text();
+    let mean = array.iter().sum::<Complex64>() / array.len() as f64;
+    let expected: Vec<_> = array.iter().map(|z| z - mean).collect();
+    assert!(relative_rms(&read_npy(&desk, "out.npy", "<c8", [WIDTH, HEIGHT]), &expected) < 3e-6);
 }

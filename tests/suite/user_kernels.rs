@@ -1,12 +1,15 @@
 //! Users' own kernels: the convention, the trial step and reloading.
 
 use num_complex::Complex64;
+use wavefall::fft::Shape;
+use wavefall::sims::user::{Compiled, Script};
+use wavefall::sims::{Model, Recipe};
 
 use crate::arrays::{npy, read_npy, wavenumber};
 use crate::program::{Desk, has_real_sharing};
 use crate::reference::{fft2, inverse_fft2, relative_rms};
 use crate::session::Session;
-use crate::support::{noise, widen};
+use crate::support::{compute, noise, widen};
 
 const DIFFRACTION: &str = include_str!("../../examples/diffraction.cl");
 const CORAL: &str = include_str!("../../examples/coral.cl");
@@ -143,4 +146,97 @@ fn managed_saving_reloads_and_a_bad_save_leaves_the_last_good_version_running() 
     session.act("mousemove --window W 100 200 sleep 0.2 click 1");
     session.wait_until("the click", filled([255; 3]));
     assert!(has_real_sharing() || !session.close().hand_overs().is_empty());
+}
+
+/// A file that doubles the state, reading `from` and writing `to`.
+fn doubling(preface: &str, arguments: &str, [from, to]: [&str; 2]) -> String {
+    format!(
+        "#pragma wavefall step go
+        {preface}
+        kernel void go({arguments}) {{
+            int cell = get_global_id(1) * get_global_size(0) + get_global_id(0);
+            {to}[cell] = 2 * {from}[cell];
+        }}\n"
+    )
+}
+
+#[test]
+fn a_wrong_signature_is_refused() {
+    let desk = Desk::new();
+    let (usual, others, extra) = (["in", "out"], ["from", "to"], "#pragma wavefall extra 1");
+    let show = "#pragma wavefall show paint
+        kernel void paint(Sim sim, global const float2 *in, global float2 *to) {}";
+    for (preface, arguments, names, fault) in [
+        ("", "Sim sim, global float2 *out, global const float2 *in", usual, "`out`, is in the place of `in`"),
+        ("", "Sim sim, global float2 *to, global const float2 *from", others, "`from`, is const"),
+        ("", "Sim sim, global float2 *to, global float2 *from", others, "writes to argument 2"),
+        ("", "Sim sim, global const float *in, global float *out", usual, "`in` as float*, and `out` as float*"),
+        ("typedef int2 z;", "Sim sim, global const z *in, global z *out", usual, "`in` as z*"),
+        ("", "Sim sim, local float2 *in, global float2 *out", usual, "`in`, is not a global pointer"),
+        ("", "global Sim *sim, global const float2 *in, global float2 *out", usual, "`sim`, is a global pointer"),
+        ("", "int width, global const float2 *in, global float2 *out", usual, "`width` as int"),
+        (extra, "Sim sim, global const float2 *in, global float2 *extra, global float2 *out", usual, "place of `out`"),
+        (show, "Sim sim, global const float2 *in, global float2 *out", usual, "global uint *pixels), but"),
+    ] {
+        desk.write("my.cl", doubling(preface, arguments, names));
+        desk.run("sim my.cl --size 4 --steps 1 --dump end.npy").fails(1, &["my.cl was refused", "must take", fault]);
+    }
+}
+
+#[test]
+fn a_right_signature_may_be_spelt_in_any_way() {
+    let (desk, start) = (Desk::new(), widen(&noise(1, 12)));
+    desk.write("start.npy", npy("<c8", false, 4, &start));
+    for (preface, arguments) in [
+        ("typedef float2 z; typedef Sim S;", "const S s, __global z const *restrict from, global volatile z *to"),
+        ("typedef global const float2 *In;", "Sim sim, In from, global float2 *const to"),
+        ("", "Sim sim, global float2 *from, global float2 *to"),
+    ] {
+        desk.write("my.cl", doubling(preface, arguments, ["from", "to"]));
+        desk.run("sim my.cl --init start.npy --steps 2 --dump end.npy").text();
+        assert!(read_npy(&desk, "end.npy", "<c8", [4, 3]).into_iter().eq(start.iter().map(|z| 4.0 * z)), "{arguments}");
+    }
+}
+
+/// `init` fills plane p with p + 1, and each step adds every plane to the state and then counts in plane 0.
+fn adding_planes(planes: usize) -> String {
+    format!(
+        "#pragma wavefall extra {planes}
+        #pragma wavefall init sow
+        #pragma wavefall step go
+        #define CELL cell_at(sim, get_global_id(0), get_global_id(1))
+        kernel void sow(Sim sim, global const float2 *in, global float2 *out, global float2 *extra) {{
+            for (int p = 0; p < {planes}; p++) extra[p * sim.width * sim.height + CELL] = (float2)(p + 1.0f, 0.0f);
+            out[CELL] = (float2)(100.0f, 0.0f);
+        }}
+        kernel void go(Sim sim, global const float2 *in, global float2 *out, global float2 *extra) {{
+            out[CELL] = in[CELL];
+            for (int p = 0; p < {planes}; p++) out[CELL] += extra[p * sim.width * sim.height + CELL];
+            extra[CELL].x += 10.0f;
+        }}\n"
+    )
+}
+
+#[test]
+fn init_passes_set_the_extra_planes_under_a_given_start() {
+    let (desk, start) = (Desk::new(), [1.0, 2.0, 3.0, 4.0].map(Complex64::from));
+    desk.write("my.cl", adding_planes(2));
+    desk.write("start.npy", npy("<c8", false, 2, &start));
+    desk.run("sim my.cl --init start.npy --steps 1 --dump end.npy").text();
+    assert_eq!(read_npy(&desk, "end.npy", "<c8", [2, 2]), start.map(|z| z + 3.0));
+}
+
+#[test]
+fn a_new_version_keeps_its_planes_and_sets_those_that_it_adds() {
+    let compute = compute(Shape::Lanes);
+    let script = |planes| Script::parse("my.cl".as_ref(), adding_planes(planes)).unwrap();
+    let recipe = Recipe { size: Some([2, 2]), ..Recipe::of(Model::User(Box::new(script(1)))) };
+    let mut run = recipe.resolve(None).unwrap().build(&compute).unwrap();
+    run.reset().unwrap();
+    for (planes, expected) in [(1, 101.0), (2, 101.0 + 11.0 + 2.0), (1, 114.0 + 21.0)] {
+        let (version, values) = (Compiled::new(&compute, [2, 2], &script(planes)).unwrap(), run.values().clone());
+        run.simulation.as_user().unwrap().replace(version, &values).unwrap();
+        run.advance(1, |_, _| Ok(())).unwrap();
+        assert_eq!(widen(&run.read_field().unwrap()), [Complex64::from(expected); 4]);
+    }
 }

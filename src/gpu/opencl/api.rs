@@ -72,6 +72,7 @@ entry_points! {
     clCreateKernel(cl_program, *const c_char, *mut cl_int) -> cl_kernel;
     clCreateKernelsInProgram(cl_program, cl_uint, *mut cl_kernel, *mut cl_uint) -> cl_int;
     clGetKernelInfo(cl_kernel, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+    clGetKernelArgInfo(cl_kernel, cl_uint, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     clGetKernelWorkGroupInfo(cl_kernel, cl_device_id, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     clSetKernelArg(cl_kernel, cl_uint, usize, *const c_void) -> cl_int;
     clReleaseKernel(cl_kernel) -> cl_int;

@@ -1,6 +1,7 @@
 //! OpenCL 1.2, loaded at run time, behind owners that know their context.
 
 pub(super) mod api;
+mod arguments;
 mod buffer;
 mod cache;
 mod code;
@@ -18,6 +19,7 @@ mod tests;
 mod upload;
 mod view;
 
+pub use arguments::Argument;
 pub use buffer::Buffer;
 pub(super) use buffer::Memory;
 pub use cache::{ProgramCache, user_cache_folder};

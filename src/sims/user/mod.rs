@@ -2,6 +2,7 @@
 
 mod report;
 mod script;
+mod signature;
 mod simulation;
 
 pub use report::KernelReport;

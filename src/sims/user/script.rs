@@ -80,6 +80,14 @@ impl Script {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// The kernels of `init` and `step`, once for each time that they are named.
+    pub(super) fn pass_kernels(&self) -> impl Iterator<Item = &String> {
+        self.init
+            .iter()
+            .chain(&self.step)
+            .filter_map(|pass| if let Pass::Kernel(name) = pass { Some(name) } else { None })
+    }
+
     fn obey(&mut self, words: &[&str]) -> Result<()> {
         let whole = |text: &str, most: usize| {
             text.parse()

@@ -1,6 +1,6 @@
 //! Runs a user's passes over a grid of complex numbers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
@@ -8,9 +8,9 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::script::{MOST_PARAMETERS, Pass};
+use super::signature::Signature;
 use super::{KernelReport, Script};
 use crate::fft::{Compute, Direction};
-use crate::gpu::Error;
 use crate::gpu::opencl::{Arg, Buffer, Grid, Kernel, Program, ProgramSource};
 use crate::kernel_file;
 use crate::sims::grid::PlaneFft;
@@ -32,6 +32,7 @@ struct Sim {
 /// One version of a file, ready to run.
 pub struct Compiled {
     script: Script,
+    source: ProgramSource,
     kernels: BTreeMap<String, Kernel>,
     fft: Option<PlaneFft>,
     extra: Buffer<Complex32>,
@@ -47,18 +48,18 @@ impl Compiled {
             .file(("the param lines", &format!("#define WAVEFALL_PARAMETERS{fields}")))
             .file(kernel_file!("sims/complex.cl"))
             .file(kernel_file!("sims/user.cl"))
-            .file((&script.file_name(), &script.code));
+            .file((&script.file_name(), &script.code))
+            .option("-cl-kernel-arg-info");
         if compute.context().device().claims("cl_nv_compiler_options") {
             source = source.option("-cl-nv-verbose");
         }
-        // Not through the cache, which every save would add to.
+        // Not through the cache, which every save would add to, and whose binaries may not describe their arguments.
         let program = Program::compile(compute.context(), &source)?;
         let kernels = program.kernel_names()?.into_iter().map(|name| Ok((name.clone(), program.kernel(&name)?)));
         let kernels: BTreeMap<_, _> = kernels.collect::<Result<_>>()?;
 
         let passes = || script.init.iter().chain(&script.step);
-        let named = passes().filter_map(|pass| if let Pass::Kernel(name) = pass { Some(name) } else { None });
-        if let Some(missing) = named.chain(&script.show).find(|name| !kernels.contains_key(*name)) {
+        if let Some(missing) = script.pass_kernels().chain(&script.show).find(|name| !kernels.contains_key(*name)) {
             return Err(anyhow!("{} names a kernel {missing}, but does not define one", script.file_name()));
         }
         let log = program.log()?;
@@ -78,6 +79,7 @@ impl Compiled {
         };
         Ok(Self {
             script: script.clone(),
+            source,
             reports: kernels.iter().map(report).collect::<Result<_>>()?,
             kernels,
             fft: passes()
@@ -86,6 +88,20 @@ impl Compiled {
                 .transpose()?,
             extra: compute.queue.zeros(script.extra_planes * size[0] * size[1])?,
         })
+    }
+
+    /// Refuses a kernel whose arguments are not the convention's. Returns the passes that could write to `in`.
+    pub fn check_signatures(&self, compute: &Compute) -> Result<BTreeSet<String>> {
+        let passes = self.script.pass_kernels().map(|name| (name, false));
+        let uses: BTreeSet<_> = passes.chain(self.script.show.iter().map(|name| (name, true))).collect();
+        let mut doubtful = BTreeSet::new();
+        for (name, is_for_show) in uses {
+            let signature = Signature { is_for_show, has_extra: !self.extra.is_empty() };
+            if signature.check(compute.context(), &self.source, name, &self.kernels[name])? && !is_for_show {
+                doubtful.insert(name.clone());
+            }
+        }
+        Ok(doubtful)
     }
 
     /// Gives the FFT its first launch, at which some drivers compile again.
@@ -111,6 +127,8 @@ pub struct UserSimulation {
     is_released: bool,
     /// While set, each kernel is waited for and timed.
     pub is_timing: bool,
+    /// For a trial: the passes that fail if they write to `in`. Watching them spoils the state.
+    pub watched: BTreeSet<String>,
 }
 
 impl UserSimulation {
@@ -126,15 +144,26 @@ impl UserSimulation {
             time: 0.0,
             is_released: false,
             is_timing: false,
+            watched: BTreeSet::new(),
         })
     }
 
-    /// Carries on from the same state with a new version. Configure it before the next step.
-    pub fn replace(&mut self, mut program: Compiled) {
-        if program.extra.len() == self.program.extra.len() {
-            program.extra = self.program.extra.clone();
+    /// Carries on from the same state with a new version. Its `init` passes set any planes that it adds.
+    pub fn replace(&mut self, program: Compiled, values: &Values) -> Result<()> {
+        let old = std::mem::replace(&mut self.program, program).extra;
+        self.configure(values)?;
+        let kept = old.len().min(self.program.extra.len());
+        if kept < self.program.extra.len() {
+            let state = self.states[0].clone();
+            self.states[0] = self.compute.queue.zeros(state.len())?;
+            let (sim, time) = (self.sim, self.time);
+            self.reset(Some(&state))?;
+            (self.sim, self.time) = (sim, time);
         }
-        self.program = program;
+        if kept > 0 {
+            self.compute.queue.copy(&old, 0..kept, &self.program.extra, 0)?;
+        }
+        Ok(())
     }
 
     /// Does nothing if that step has passed.
@@ -153,7 +182,11 @@ impl UserSimulation {
             let [state, next] = self.states.clone();
             match (pass, &self.program.fft) {
                 (Pass::Kernel(name), _) => {
-                    self.run_kernel(name, &next)?;
+                    if self.watched.contains(name) {
+                        self.run_watched(name)?;
+                    } else {
+                        self.run_kernel(name, &next)?;
+                    }
                     self.states.swap(0, 1);
                 }
                 (_, fft) => {
@@ -161,6 +194,25 @@ impl UserSimulation {
                     fft.as_ref().context("a program with an FFT pass has a plan")?.run(&state, &state, direction)?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Without a `const`, only what a kernel does can show that it takes `in` for `out`.
+    fn run_watched(&mut self, name: &str) -> Result<()> {
+        let [state, next] = self.states.clone();
+        let before = self.compute.queue.read_all(&state)?;
+        // A swapped kernel reads these, and so cannot write the state back as it was.
+        self.compute.queue.write(
+            &next,
+            0,
+            &before.iter().map(|z| z + Complex32::new(0.75, 0.5)).collect::<Vec<_>>(),
+        )?;
+        self.run_kernel(name, &next)?;
+        let after = self.compute.queue.read_all(&state)?;
+        if bytemuck::cast_slice::<_, u32>(&before) != bytemuck::cast_slice::<_, u32>(&after) {
+            let signature = Signature { is_for_show: false, has_extra: !self.program.extra.is_empty() };
+            return Err(signature.refusal(name, "it writes to argument 2, which is in the place of `in`"));
         }
         Ok(())
     }
@@ -173,11 +225,7 @@ impl UserSimulation {
             launch = launch.arg(&program.extra);
         }
         let started = self.is_timing.then(|| queue.finish().map(|()| Instant::now())).transpose()?;
-        queue.run(launch).map_err(|error| match &error {
-            Error::ArgumentCount { .. } => wrong_arguments(name, program),
-            Error::Call { call, .. } if call.starts_with("clSetKernelArg") => wrong_arguments(name, program),
-            _ => error.into(),
-        })?;
+        queue.run(launch)?;
         if let Some(started) = started {
             queue.finish()?;
             for report in program.reports.iter_mut().filter(|report| report.name == name) {
@@ -186,12 +234,6 @@ impl UserSimulation {
         }
         Ok(())
     }
-}
-
-fn wrong_arguments(kernel: &str, program: &Compiled) -> anyhow::Error {
-    let out = if program.script.show.as_deref() == Some(kernel) { "global uint *pixels" } else { "global float2 *out" };
-    let extra = if program.extra.is_empty() { "" } else { ", global float2 *extra" };
-    anyhow!("kernel {kernel} must take (Sim sim, global const float2 *in, {out}{extra})")
 }
 
 impl Simulation for UserSimulation {
@@ -208,10 +250,13 @@ impl Simulation for UserSimulation {
         for buffer in self.states.iter().chain([&self.program.extra]) {
             self.compute.queue.clear(buffer)?;
         }
-        match start {
-            Some(start) => Ok(self.compute.queue.copy(start, 0..start.len(), &self.states[0], 0)?),
-            None => self.run_passes(&self.program.script.init.clone()),
+        // They also set the extra planes, which a given start does not hold.
+        self.run_passes(&self.program.script.init.clone())?;
+        if let Some(start) = start {
+            self.compute.queue.copy(start, 0..start.len(), &self.states[0], 0)?;
+            self.compute.queue.clear(&self.states[1])?;
         }
+        Ok(())
     }
 
     fn step(&mut self, count: usize) -> Result<()> {

@@ -115,6 +115,7 @@ impl Description {
             center: number(2, "Centre", parse_frequency, self.options.center)?,
             complex: self.is_iq.filter(|&is_iq| is_iq || self.options.complex.is_some()),
             channel: 0,
+            is_channel_fixed: false,
             swap_iq: false,
             ..self.options
         })

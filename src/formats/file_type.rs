@@ -1,0 +1,85 @@
+//! What an output's name says that it holds.
+
+use std::path::Path;
+
+use super::raw::parse_format;
+
+/// Scripts give these to a file that they will rename, and they name no format.
+const NEUTRAL: [&str; 5] = ["tmp", "temp", "part", "new", "out"];
+/// What `mktemp` puts after its dot is longer.
+const LONGEST_EXTENSION: usize = 9;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileType {
+    Png,
+    Jpeg,
+    Npy,
+    Csv,
+    Json,
+    Xml,
+    SigmfMeta,
+}
+
+pub const PICTURES: &[FileType] = &[FileType::Png, FileType::Jpeg];
+
+/// An output whose name promises what cannot be written there. It is bad usage.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WrongFileType(pub String);
+
+impl FileType {
+    /// The usual one comes first.
+    fn extensions(self) -> &'static [&'static str] {
+        match self {
+            Self::Png => &["png"],
+            Self::Jpeg => &["jpg", "jpeg", "jpe", "jfif"],
+            Self::Npy => &["npy"],
+            Self::Csv => &["csv", "txt", "log"],
+            Self::Json => &["json", "txt", "log"],
+            Self::Xml => &["xml", "junit", "txt", "log"],
+            Self::SigmfMeta => &["sigmf-meta", "json"],
+        }
+    }
+
+    /// The one of `offered` that `path` asks for, or `None` if its name says nothing.
+    pub fn named_by(path: &Path, offered: &[Self]) -> Result<Option<Self>, WrongFileType> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let found = offered.iter().copied().find(|offer| offer.extensions().contains(&extension.as_str()));
+        if found.is_some() || !names_a_format(&extension) {
+            return Ok(found);
+        }
+        let choices: Vec<_> = offered.iter().map(|offer| format!(".{}", offer.extensions()[0])).collect();
+        let (path, choices) = (path.display(), choices.join(" or "));
+        Err(WrongFileType(format!(
+            "cannot write {path}, as this output cannot be .{extension}. End its name in {choices}"
+        )))
+    }
+}
+
+/// Not all that follows a dot does, as in `433.92M`.
+fn names_a_format(extension: &str) -> bool {
+    let is_word = extension.starts_with(|first: char| first.is_ascii_alphabetic())
+        && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && extension.len() <= LONGEST_EXTENSION;
+    (is_word && !NEUTRAL.contains(&extension))
+        || ["sigmf-meta", "sigmf-data", "7z", "3gp"].contains(&extension)
+        || parse_format(extension).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_asks_for_a_type_or_for_none_or_is_refused() {
+        let named = |name: &str| FileType::named_by(Path::new(name), PICTURES);
+        assert_eq!(named("a.wav.PNG").unwrap(), Some(FileType::Png));
+        assert_eq!(named("a.Jpeg").unwrap(), Some(FileType::Jpeg));
+        for name in ["a", "a.", "folder.wav/a", "at_433.92M", "tmp.Xq3rT7bZ0k", "a.png.tmp", "/dev/stdout"] {
+            assert_eq!(named(name).unwrap(), None, "{name}");
+        }
+        for name in ["a.WAV", "a.png.gz", "a.mp4", "a.txt", "a.sigmf-data", "a.complex16u", "a.ci16_le"] {
+            assert!(named(name).unwrap_err().0.ends_with("End its name in .png or .jpg"), "{name}");
+        }
+    }
+}

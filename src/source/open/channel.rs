@@ -1,0 +1,283 @@
+//! The channel to analyse when none is named: the first, unless it is 40 dB under the loudest.
+//!
+//! Loudness is mean power without DC. Reading stops as soon as what is left could not change the choice, which for
+//! ordinary sound is after a few blocks.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::energies::Energies;
+use crate::dsp::level::decibels;
+use crate::dsp::sample::SampleFormat;
+use crate::formats::compressed::has_compressed_name;
+use crate::source::handle::Store;
+use crate::source::tape::Tape;
+use crate::source::{Bytes, InputOptions, Kind, Source};
+
+/// 40 dB, as a ratio of powers.
+const FAR_UNDER: f64 = 1e4;
+const PROBE_BYTES: usize = 16 << 10;
+const BLOCK_BYTES: usize = 256 << 10;
+/// The probes of each round, until one settles it.
+const ROUNDS: [u64; 5] = [16, 64, 256, 1024, 4096];
+/// Probes may misjudge a power by this factor, and miss a sound that would fill this many of the spaces between them.
+const DOUBT: f64 = 4.0;
+/// What a jump in a compressed file costs, in samples decoded.
+const JUMP_SAMPLES: u64 = 40_000;
+/// A stream is judged by its start: by at least the first of these, and by at most the second.
+const STREAM_BYTES: [u64; 2] = [4 << 20, 64 << 20];
+/// A window must open, so after this long it goes by what has been read.
+const WINDOW_PATIENCE: Duration = Duration::from_millis(700);
+const POLL: Duration = Duration::from_millis(50);
+
+impl Source {
+    /// Settles the channel, unless it is named or settled already, as a file's is from its opening.
+    /// A stream is started for this, and its first samples stay to be read.
+    ///
+    /// A failed read only ends the search. The analysis will meet it too, and report it.
+    pub fn choose_channel(&mut self) {
+        let (format, InputOptions { is_channel_fixed, is_for_window, .. }) = (self.info.format, self.handle.options);
+        if is_channel_fixed || format.channel > 0 || format.channels == 1 || self.kind == Kind::Generated {
+            return;
+        }
+        let (started, stopper, is_live) = (Instant::now(), self.stopper(), self.kind == Kind::Live);
+        // A pipe that is told to stop still gives what is on its way, and then ends.
+        let must_stop = || (is_for_window && started.elapsed() > WINDOW_PATIENCE) || (is_live && stopper.is_stopped());
+        let powers = match &self.handle.store {
+            Store::Tape(tape) => peek_at_stream(tape.clone(), format, self.first, self.kind, &must_stop),
+            Store::Seekable(open) => open().map_or(Vec::new(), |mut bytes| {
+                let is_compressed = self.handle.files.first().is_some_and(|path| has_compressed_name(path));
+                let samples = self.handle.extent();
+                Search { bytes: &mut *bytes, format, samples, is_compressed, must_stop: &must_stop }.powers()
+            }),
+        };
+        let channel = choose(&powers);
+        (self.info.format.channel, self.handle.info.format.channel) = (channel, channel);
+        (self.handle.options.channel, self.handle.options.is_channel_fixed) = (channel, true);
+        if channel > 0 {
+            let under = decibels(powers[channel]) - decibels(powers[0]);
+            let first = if powers[0] > 0.0 { format!("is {under:.0} dB under it") } else { "is silent".into() };
+            let chooser = if is_for_window { "The Source page" } else { "--channel" };
+            let (name, number) = (&self.name, channel + 1);
+            self.warn(format!("channel {number} of {name} was chosen, as channel 1 {first}. {chooser} picks another"));
+        }
+    }
+}
+
+fn choose(powers: &[f64]) -> usize {
+    // Of equals, the earliest.
+    let loudest = powers.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1));
+    loudest.filter(|&(_, &most)| most > 0.0 && most >= FAR_UNDER * powers[0]).map_or(0, |(channel, _)| channel)
+}
+
+fn room_for(bytes: usize, format: &SampleFormat) -> Vec<u8> {
+    vec![0; bytes.next_multiple_of(format.stride_bytes())]
+}
+
+/// Pieces that stand for more than themselves.
+struct Probes {
+    energies: Energies,
+    /// The most that one piece has added to the first channel.
+    largest: f64,
+}
+
+impl Probes {
+    fn new(format: SampleFormat) -> Self {
+        Self { energies: Energies::new(format), largest: 0.0 }
+    }
+
+    fn add(&mut self, bytes: &[u8]) {
+        let before = self.energies.of(0);
+        self.energies.add(bytes);
+        self.largest = self.largest.max(self.energies.of(0) - before);
+    }
+
+    /// Whether the first channel holds its place, even if another is at full scale for an `unseen` share of the time.
+    fn favour_the_first(&self, unseen: f64) -> bool {
+        let energies = &self.energies;
+        // One click says nothing of the rest.
+        let first = energies.of(0) - self.largest;
+        FAR_UNDER * first > DOUBT * energies.most_of_the_rest() + unseen * energies.samples as f64 * energies.ceiling()
+    }
+}
+
+struct Search<'a> {
+    bytes: &'a mut dyn Bytes,
+    format: SampleFormat,
+    samples: Range<u64>,
+    is_compressed: bool,
+    must_stop: &'a dyn Fn() -> bool,
+}
+
+impl Search<'_> {
+    /// Each channel's mean power, or nothing once it is plain that the first will do.
+    fn powers(mut self) -> Vec<f64> {
+        let total = self.samples.end - self.samples.start;
+        let (mut in_order, mut probed) = (Energies::new(self.format), Energies::new(self.format));
+        // Jumps are dear there, and the opening of ordinary music is enough.
+        if self.is_compressed && self.read_on(&mut in_order, (total / 64).min(16 * JUMP_SAMPLES)) {
+            return Vec::new();
+        }
+        let probe_samples = PROBE_BYTES.div_ceil(self.format.stride_bytes()) as u64;
+        let most_probes = total / if self.is_compressed { 4 * JUMP_SAMPLES } else { 16 * probe_samples };
+        for count in ROUNDS.into_iter().filter(|&count| count <= most_probes) {
+            let Some(probes) = self.probe(count) else { break };
+            if probes.favour_the_first(DOUBT / count as f64) {
+                return Vec::new();
+            }
+            probed = probes.energies;
+        }
+        if self.read_on(&mut in_order, total) {
+            return Vec::new();
+        }
+        if in_order.samples == total || probed.samples == 0 {
+            return in_order.spread_over(in_order.samples);
+        }
+        let estimates = in_order.spread_over(total).into_iter().zip(probed.spread_over(probed.samples));
+        estimates.map(|(least, likely)| least.max(likely)).collect()
+    }
+
+    /// One probe in each of `count` equal parts, at a place that cannot keep step with a rhythm.
+    fn probe(&mut self, count: u64) -> Option<Probes> {
+        let (mut room, mut random) = (room_for(PROBE_BYTES, &self.format), fastrand::Rng::with_seed(count));
+        let part = (self.samples.end - self.samples.start) / count;
+        let play = part - (room.len() / self.format.stride_bytes()) as u64;
+        let mut probes = Probes::new(self.format);
+        for index in 0..count {
+            probes.add(self.read(index * part + random.u64(..=play), &mut room)?);
+        }
+        Some(probes)
+    }
+
+    /// Reads in order until `energies` has `wanted` samples. Says whether nothing unread could outdo the first channel.
+    fn read_on(&mut self, energies: &mut Energies, wanted: u64) -> bool {
+        let (total, stride) = (self.samples.end - self.samples.start, self.format.stride_bytes() as u64);
+        let mut room = room_for(if self.is_compressed { PROBE_BYTES } else { BLOCK_BYTES }, &self.format);
+        // Floats may lie far beyond full scale, so nothing that is quickly read is taken on trust.
+        let fewest = if self.is_compressed { 0 } else { STREAM_BYTES[0] / stride };
+        while energies.samples < wanted {
+            let length = ((wanted - energies.samples) * stride).min(room.len() as u64) as usize;
+            let Some(bytes) = self.read(energies.samples, &mut room[..length]) else { break };
+            energies.add(bytes);
+            let unread = (total - energies.samples) as f64 * energies.ceiling();
+            if energies.samples >= fewest && FAR_UNDER * energies.of(0) > energies.most_of_the_rest() + unread {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// `place` counts from the first of `samples`.
+    fn read<'b>(&mut self, place: u64, room: &'b mut [u8]) -> Option<&'b [u8]> {
+        if (self.must_stop)() {
+            return None;
+        }
+        let stride = self.format.stride_bytes();
+        let filled = self.bytes.read((self.samples.start + place) * stride as u64, room, stride, None).ok()?;
+        (filled.bytes >= stride).then(|| &room[..filled.bytes])
+    }
+}
+
+/// Each channel's mean power over the start of a stream, up to any gap.
+fn peek_at_stream(
+    mut tape: Tape,
+    format: SampleFormat,
+    first: u64,
+    kind: Kind,
+    must_stop: &dyn Fn() -> bool,
+) -> Vec<f64> {
+    let (stride, mut room, mut probes) = (format.stride_bytes(), room_for(BLOCK_BYTES, &format), Probes::new(format));
+    let [fewest, most] = STREAM_BYTES.map(|bytes| bytes / stride as u64);
+    while probes.energies.samples < most && !must_stop() {
+        let position = first + probes.energies.samples;
+        if kind == Kind::Pipe {
+            // Its writer would otherwise be made to wait for the analysis.
+            tape.reserve(first..position);
+        }
+        let has_more = tape.count_from(position) > 0;
+        match tape.read(position * stride as u64, &mut room, stride, Some(POLL)) {
+            Ok(filled) if filled.bytes > 0 => probes.add(&room[..filled.bytes]),
+            Ok(filled) if !filled.ended && !has_more => {}
+            _ => break,
+        }
+        if probes.energies.samples >= fewest && probes.favour_the_first(1.0) {
+            break;
+        }
+    }
+    probes.energies.spread_over(probes.energies.samples)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::io;
+
+    use super::*;
+    use crate::dsp::sample::Encoding;
+    use crate::source::Filled;
+
+    /// Two channels of square waves, whose amplitudes depend on the sample's number.
+    struct Made<'a> {
+        amplitudes: &'a (dyn Fn(u64) -> [f32; 2] + Sync),
+        samples_read: u64,
+    }
+
+    impl Bytes for Made<'_> {
+        fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, _: Option<Duration>) -> io::Result<Filled> {
+            for (number, sample) in (offset / stride as u64..).zip(room.chunks_mut(stride)) {
+                let values = (self.amplitudes)(number).map(|size| if number % 2 == 0 { size } else { -size });
+                sample.copy_from_slice(values.map(f32::to_le_bytes).as_flattened());
+                self.samples_read += 1;
+            }
+            Ok(Filled { bytes: room.len(), ended: false })
+        }
+    }
+
+    /// The channel, and the samples that were read to find it in at most `reads` reads.
+    fn search(
+        total: u64,
+        is_compressed: bool,
+        reads: u64,
+        amplitudes: &(dyn Fn(u64) -> [f32; 2] + Sync),
+    ) -> (usize, u64) {
+        let (mut made, done) = (Made { amplitudes, samples_read: 0 }, Cell::new(0));
+        let format = SampleFormat { channels: 2, ..SampleFormat::real(Encoding::F32) };
+        let must_stop = &|| done.replace(done.get() + 1) >= reads;
+        let powers = Search { bytes: &mut made, format, samples: 0..total, is_compressed, must_stop }.powers();
+        (choose(&powers), made.samples_read)
+    }
+
+    #[test]
+    fn ordinary_sound_is_settled_by_a_few_blocks_however_long_it_is() {
+        assert_eq!(search(1 << 40, false, u64::MAX, &|_| [0.1, 0.3]), (0, 16 * 2048));
+        assert_eq!(search(1 << 40, false, u64::MAX, &|_| [0.003, 0.003]), (0, (16 + 64) * 2048));
+        let (channel, read) = search(8_000_000, true, u64::MAX, &|_| [0.2, 0.2]);
+        assert!(channel == 0 && read < 8_000_000 / 200, "{read}");
+    }
+
+    #[test]
+    fn what_falls_between_the_probes_still_counts() {
+        let during = |number: u64, length: u64| f32::from((2_345_678..2_345_678 + length).contains(&number));
+        for is_compressed in [false, true] {
+            let channel = |amplitudes: &(dyn Fn(u64) -> [f32; 2] + Sync)| {
+                search(3_000_000, is_compressed, u64::MAX, amplitudes).0
+            };
+            assert_eq!(channel(&|number| [1e-5, 1e-5 + 0.5 * during(number, 100)]), 1);
+            // These are 39 and 41 dB under.
+            assert_eq!(channel(&|number| [0.5 * during(number, 378), 0.5]), 0);
+            assert_eq!(channel(&|number| [0.5 * during(number, 238), 0.5]), 1);
+            assert_eq!(channel(&|number| [f32::from(number < 10), 0.5]), 1);
+            assert_eq!(channel(&|_| [0.0, 0.0]), 0);
+        }
+    }
+
+    #[test]
+    fn a_search_that_is_cut_short_goes_by_its_probes() {
+        assert_eq!(search(1 << 40, false, 100, &|number| [1e-5, f32::from(number > 1 << 39)]).0, 1);
+    }
+
+    #[test]
+    fn the_loudest_is_taken_and_the_earliest_of_equals() {
+        assert_eq!([[1.0, 9e3, 2.0], [1.0, 2e4, 3e4], [0.0, 1.0, 1.0]].map(|powers| choose(&powers)), [0, 2, 1]);
+    }
+}
