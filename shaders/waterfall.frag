@@ -18,7 +18,7 @@ void main() {
     first = max(first, 0);
     int end = oldest > 0.0 ? min(max(int(oldest), first + rows_folded), row_count) : 0;
 
-    float highest = 0.0, sum = 0.0;
+    float highest = -1.0, sum = 0.0;
     for (int age = first; age < end; age++) {
         int slot = newest_slot - age;
         float power = texelFetch(rows, ivec2(column, slot < 0 ? slot + slots : slot), 0).r;
@@ -26,5 +26,6 @@ void main() {
         sum += power;
     }
     float power = peak_detector == 1 ? highest : sum / float(max(end - first, 1));
-    colour = first < end ? vec4(from_palette(palette, height_of(power) + lift(column)), 1.0) : background;
+    // A negative power is a blank: nothing was analysed at that frequency then.
+    colour = first < end && power >= 0.0 ? vec4(from_palette(palette, height_of(power) + lift(column)), 1.0) : background;
 }

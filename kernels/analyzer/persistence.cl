@@ -3,16 +3,23 @@
 
 #define LEVELS 256
 
-typedef struct { uint bin_pitch, columns, column_pitch; } Pool;
+typedef struct { uint bins, bin_pitch, columns, column_pitch, tone_levels; } Pool;
 
-// Where a column is several bins, each spectrum hits it once, at its highest level.
+// Where a column is several bins, each spectrum hits it once, at its highest level. If columns differ in
+// width, noise would rise with it. Then the middle bin hits, unless the highest stands out by `tone_levels`.
 kernel void pool_levels(Pool pool, global const uchar *restrict levels, global const uint *restrict edges,
                         global uchar *restrict pooled) {
     uint column = get_global_id(0), frame = get_global_id(1);
     if (column >= pool.columns) return;
     global const uchar *line = levels + frame * pool.bin_pitch;
+    uint first = edges[column], end = edges[column + 1];
     uchar highest = 0;
-    for (uint bin = edges[column], end = edges[column + 1]; bin < end; bin++) highest = max(highest, line[bin]);
+    for (uint bin = first; bin < end; bin++) highest = max(highest, line[bin]);
+    if (pool.tone_levels > 0) {
+        uint last = pool.bins - 1;
+        uint around = line[sub_sat(first, 8u)] + line[sub_sat(first, 4u)] + line[min(end + 3, last)] + line[min(end + 7, last)];
+        if (highest < around / 4 + pool.tone_levels) highest = line[(first + end) / 2];
+    }
     pooled[frame * pool.column_pitch + column] = highest;
 }
 

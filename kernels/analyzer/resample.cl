@@ -1,60 +1,121 @@
 // Folds lines of bins or columns onto other columns, such as the pixels of a plot.
 
 // `count` entries from `first`. With a count of 0, the point `blend` of the way to the next entry.
-typedef struct { uint first, count; float blend; } Span;
+typedef struct { int first, count; float blend; } Span;
 
-enum { HIGHEST, MEAN, LOWEST };
+// `Fold` in src/dsp/fold.rs describes these, and does the same sums on the host.
+enum { HIGHEST, MEAN, LOWEST, MEAN_OR_TONE, TYPICAL_OR_TONE };
+#define FLANK 12
 
-INLINE float fold_span(global const float *line, Span span, uint fold, bool in_decibels) {
-    float value = line[span.first];
-    if (span.count == 0) {
-        if (span.blend == 0.0f) return value;
-        float next = line[span.first + 1];
+// Where nothing was analysed. A mean with any power stays negative, and so blank.
+#define BLANK -1e30f
+
+// A float's bits are its logarithm to within 0.13 dB either way, and cost nothing to read.
+INLINE float octaves_of(float power) { return max(as_int(power), 0) * 0x1p-23f; }
+INLINE float power_of(float octaves) { return as_float((int)(octaves * 0x1p23f)); }
+
+INLINE float noise_or_tone(global const float *line, int entries, int first, int end, uint fold) {
+    float peak = 0.0f, sum = 0.0f, octaves = 0.0f;
+    for (int i = first; i < end; i++) {
+        peak = line[i] > peak ? line[i] : peak;
+        sum += line[i];
+        octaves += octaves_of(line[i]);
+    }
+    if (sum <= 0.0f) return sum;
+    int low = max(first - FLANK, 0), high = min(end + FLANK, entries);
+    float around = 0.0f, scatter = 0.0f, top = octaves_of(peak);
+    // Sums of differences from the peak stay small, and so exact enough.
+    for (int i = low; i < high; i++) around += octaves_of(line[i]) - top;
+    float contrast = -around / (high - low);
+    for (int i = low; i < high; i++) scatter += fabs(octaves_of(line[i]) - top + contrast);
+
+    float count = end - first, chances = native_log(count);
+    float limit = min(scatter / (high - low) * (3.0f + 0.25f * chances), native_log2((chances + 2.5f) / 0.56f));
+    float noise = fold == MEAN_OR_TONE ? sum / count : power_of(octaves / count);
+    if (contrast >= 1.35f * limit) return peak;
+    if (contrast <= limit) return noise;
+    return power_of(mix(octaves_of(noise), top, (contrast - limit) / (0.35f * limit)));
+}
+
+INLINE float fold_span(global const float *line, int entries, Span span, uint fold, bool in_decibels) {
+    int first = max(span.first, 0), end = min(span.first + max(span.count, 1), entries);
+    if (first >= end) return BLANK;
+    float value = line[first];
+    if (span.count == 0 && span.blend != 0.0f && end < entries) {
+        float next = line[end];
         if (!in_decibels || value <= 0.0f || next <= 0.0f) return mix(value, next, span.blend);
         return native_exp2(mix(native_log2(value), native_log2(next), span.blend));
     }
-    for (uint i = 1; i < span.count; i++) {
-        float next = line[span.first + i];
+    if (fold >= MEAN_OR_TONE && end - first > 1) return noise_or_tone(line, entries, first, end, fold);
+    for (int i = first + 1; i < end; i++) {
+        float next = line[i];
         value = fold == MEAN ? value + next : (next > value) == (fold == HIGHEST) ? next : value;
     }
-    return fold == MEAN ? value / span.count : value;
+    return fold == MEAN ? value / (end - first) : value;
 }
 
+// Both buffers are rings of lines.
 typedef struct {
-    uint from_pitch, first_line;
-    uint lines_in_ring, line_shift;
-    uint width, fold, in_decibels;
+    uint from_pitch, entries, from_first, from_lines;
+    uint width, to_first, to_lines;
+    uint fold, in_decibels, has_shifts;
     float scale;
 } Fold;
 
+// With `has_shifts`, the spans of each line lie `shifts[line]` entries further on.
 kernel void fold_lines(Fold fold, global const float *restrict from, global const Span *restrict spans,
-                       global float *restrict to) {
-    uint x = get_global_id(0), line = (fold.first_line + (uint)get_global_id(1)) % fold.lines_in_ring;
+                       global const int *restrict shifts, global float *restrict to) {
+    uint x = get_global_id(0), line = get_global_id(1);
     if (x >= fold.width) return;
-    float value = fold_span(from + line * fold.from_pitch, spans[x], fold.fold, fold.in_decibels);
-    to[(line + fold.line_shift) * fold.width + x] = value * fold.scale;
+    Span span = spans[x];
+    if (fold.has_shifts) span.first += shifts[line];
+    from += (fold.from_first + line) % fold.from_lines * fold.from_pitch;
+    float value = fold_span(from, fold.entries, span, fold.fold, fold.in_decibels);
+    to[(fold.to_first + line) % fold.to_lines * fold.width + x] = value * fold.scale;
 }
 
 // Ages count rows back from the newest.
 typedef struct {
-    uint old_columns, old_slots, old_newest_slot, old_rows;
-    uint columns, slots, fold;
-    float first_age, ages_per_row;
+    uint old_columns, old_slots, old_newest_slot;
+    uint columns, slots, fold, peak_detector;
 } Inherit;
 
 // Redraws an old waterfall on the rows and columns of a new one, so that history outlives a setting.
+// Each new row takes the old ones from age `ages[row].x` up to `ages[row].y`.
 kernel void inherit_rows(Inherit from, global const float *restrict old, global const Span *restrict spans,
-                         global float *restrict waterfall) {
+                         global const uint2 *restrict ages, global float *restrict waterfall) {
     uint column = get_global_id(0), row = get_global_id(1);
     if (column >= from.columns) return;
-    float youngest = from.first_age + row * from.ages_per_row;
-    uint first = min((uint)youngest, from.old_rows - 1);
-    uint end = clamp(convert_uint_sat(ceil(youngest + from.ages_per_row)), first + 1, from.old_rows);
-    float value = 0.0f;
+    uint first = ages[row].x, end = ages[row].y;
+    float value = from.peak_detector ? BLANK : 0.0f;
     for (uint age = first; age < end; age++) {
         uint slot = (from.old_newest_slot + from.old_slots - age) % from.old_slots;
-        float next = fold_span(old + slot * from.old_columns, spans[column], from.fold, true);
-        value = from.fold == MEAN ? value + next / (end - first) : fmax(value, next);
+        float next = fold_span(old + slot * from.old_columns, from.old_columns, spans[column], from.fold, true);
+        value = from.peak_detector ? fmax(value, next) : value + next / (end - first);
     }
-    waterfall[(from.slots - 1 - row) * from.columns + column] = value;
+    waterfall[(from.slots - 1 - row) * from.columns + column] = value < 0.0f ? BLANK : value;
+}
+
+typedef struct { uint columns, slots, first_slot, rows, first_column, width; } Floors;
+
+#define PROBES 64
+#define QUIETEST 13
+
+// The power under which a fifth of each row lies, among `width` columns.
+kernel void row_floors(Floors of, global const float *restrict waterfall, global float *restrict floors) {
+    uint row = get_global_id(0);
+    if (row >= of.rows) return;
+    global const float *line = waterfall + (of.first_slot + row) % of.slots * of.columns + of.first_column;
+    float quietest[QUIETEST];
+    UNROLL for (uint rank = 0; rank < QUIETEST; rank++) quietest[rank] = FLT_MAX;
+    for (uint probe = 0; probe < PROBES; probe++) {
+        // Steps of the golden ratio cannot keep time with a comb of harmonics.
+        float power = line[mul_hi(probe * 2654435769u, of.width)];
+        UNROLL for (uint rank = 0; rank < QUIETEST; rank++) {
+            float kept = quietest[rank];
+            quietest[rank] = power < kept ? power : kept;
+            power = power < kept ? kept : power;
+        }
+    }
+    floors[row] = quietest[QUIETEST - 1];
 }

@@ -4,10 +4,13 @@
 
 mod batch;
 mod decode;
+mod history;
 mod partials;
 mod persistence;
 mod pictures;
+mod range;
 mod resample;
+mod row_centers;
 mod settings;
 mod snapshot;
 mod spectra;
@@ -15,10 +18,12 @@ mod stream;
 mod traces;
 mod trigger;
 mod waterfall;
+mod whole_rows;
 
+pub use history::History;
 pub use persistence::LEVELS;
 pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, Picture, Settings, Signal};
-pub use snapshot::{LINES, Legend, Snapshot, Spectrogram};
+pub use snapshot::{LINES, Legend, Placing, Snapshot, Spectrogram};
 pub use stream::StreamAnalyzer;
 pub use traces::Trace;
 pub use trigger::Trigger;

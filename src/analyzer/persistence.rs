@@ -17,6 +17,8 @@ pub const LEVELS: usize = 256;
 const USUAL_RANGE: LevelRange = LevelRange { low: -148.0, high: 12.0 };
 /// Keeps a view clear of the two levels that count what is out of range.
 const MARGIN_DB: f64 = 2.0;
+/// A bin this far over those around it is seldom noise.
+const TONE_DB: f64 = 15.0;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -43,7 +45,8 @@ pub(super) struct Persistence {
 /// For columns that are several bins wide.
 struct Pool {
     kernel: Kernel,
-    scalars: [u32; 3],
+    scalars: [u32; 4],
+    is_warped: bool,
     edges: Buffer<u32>,
     pooled: Buffer<u8>,
 }
@@ -66,7 +69,8 @@ impl Persistence {
         let pool = || -> Result<Pool> {
             Ok(Pool {
                 kernel: program.kernel("pool_levels")?,
-                scalars: [bin_pitch, columns.count(), pitch].map(|number| number as u32),
+                scalars: [columns.bins().count(), bin_pitch, columns.count(), pitch].map(|number| number as u32),
+                is_warped: columns.are_warped(),
                 edges: compute.table(&columns.edges)?,
                 pooled: compute.queue.zeros(pitch * most_frames)?,
             })
@@ -131,7 +135,10 @@ impl Persistence {
         let (compute, queue) = (&self.compute, &self.compute.queue);
         let mut levels = &self.levels;
         if let Some(pool) = &self.pool {
-            let launch = pool.kernel.launch(compute.grid(self.pitch, frames as usize)).scalars(pool.scalars);
+            let [bins, bin_pitch, columns, pitch] = pool.scalars;
+            let tone_levels = if pool.is_warped { (TONE_DB * LEVELS as f64 / self.range.width()) as u32 } else { 0 };
+            let scalars = [bins, bin_pitch, columns, pitch, tone_levels];
+            let launch = pool.kernel.launch(compute.grid(self.pitch, frames as usize)).scalars(scalars);
             queue.run(launch.arg(levels).arg(&pool.edges).arg(&pool.pooled))?;
             levels = &pool.pooled;
         }

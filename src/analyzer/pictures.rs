@@ -4,6 +4,7 @@ use super::partials::Partials;
 use super::persistence::Persistence;
 use super::resample::Resampler;
 use super::waterfall::Waterfall;
+use super::whole_rows::WholeRows;
 use super::{Detector, Framing, Picture};
 use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
 use crate::dsp::spans::Columns;
@@ -36,11 +37,13 @@ impl Pictures {
         let persistence =
             picture.persistence.then(|| Persistence::new(compute, &columns, partials.pitch(), most_frames));
         let (update, start) = (partials.reader("update_rows")?, origin as f64 + framing.lead());
+        let resampler = Resampler::new(compute)?;
+        let whole_rows = columns.are_warped().then(|| WholeRows::new(compute, &columns, &resampler)).transpose()?;
         Ok(Self {
             axis,
-            resampler: Resampler::new(compute)?,
+            resampler,
             persistence: persistence.transpose()?,
-            waterfall: Waterfall::new(compute, update, columns, picture.timing, framing.hop(), start)?,
+            waterfall: Waterfall::new(compute, update, columns, whole_rows, picture.timing, framing.hop(), start)?,
         })
     }
 
@@ -68,15 +71,15 @@ impl Pictures {
         Ok(())
     }
 
-    /// Old rows stay where they are, and so belong to the centre that they had.
+    /// Each old row remembers its own centre, and the next snapshot moves it.
     pub fn retune(&mut self, bins: &Bins, shift: f64) {
         self.axis.band = self.axis.band.shifted(shift);
         self.waterfall.columns.retune(bins);
+        self.waterfall.outdate_snapshots();
         if self.axis.scale != Scale::Linear {
             // Only a linear axis can reach below 0 Hz.
             self.axis = FrequencyAxis::new(bins, Some(self.axis.band), self.axis.scale)
                 .unwrap_or(FrequencyAxis { scale: Scale::Linear, ..self.axis });
-            self.waterfall.outdate_snapshots();
         }
     }
 }

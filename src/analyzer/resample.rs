@@ -1,52 +1,81 @@
 //! Launches of `kernels/analyzer/resample.cl`.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
-use super::Detector;
+use super::{Detector, Timeline, Trace};
+use crate::dsp::axis::Scale;
+use crate::dsp::fold::Fold;
 use crate::dsp::spans::Span;
 use crate::fft::Compute;
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel};
 use crate::kernel_file;
 
-#[derive(Clone, Copy)]
-pub(super) enum Fold {
-    Highest,
-    Mean,
-    Lowest,
-}
-
-pub(super) fn fold_for(detector: Detector) -> Fold {
-    match detector {
-        Detector::Peak => Fold::Highest,
-        Detector::Average => Fold::Mean,
+impl Detector {
+    /// How the bins of a spectrum or a row fold into a pixel.
+    pub(super) fn fold(self, scale: Scale) -> Fold {
+        match (scale, self) {
+            (Scale::Linear, Self::Peak) => Fold::Highest,
+            (Scale::Linear, Self::Average) => Fold::Mean,
+            // A pixel holds more bins the higher it lies, and noise would brighten with their number.
+            _ => Fold::TypicalOrTone,
+        }
     }
 }
 
-/// Lines to fold, and how.
+impl Trace {
+    /// How its bins fold into a pixel.
+    pub fn fold(self, detector: Detector, scale: Scale) -> Fold {
+        match self {
+            Self::Live => detector.fold(scale),
+            Self::Average => Fold::MeanOrTone,
+            Self::Max => Fold::Highest,
+            Self::Min => Fold::Lowest,
+        }
+    }
+}
+
+/// Lines to fold, and how. They wrap at the end of either buffer.
 pub(super) struct Lines<'a> {
     pub from: &'a Buffer<f32>,
     pub pitch: usize,
+    /// The bins or columns in a line.
+    pub entries: usize,
     pub first: usize,
     pub count: usize,
-    /// How many lines further on they go.
-    pub shift: usize,
+    /// The line to which the first goes.
+    pub target: usize,
+    /// For each line, how many entries further on its spans lie. What falls outside is blank, which is negative.
+    pub shifts: Option<&'a Buffer<i32>>,
     pub fold: Fold,
     /// Interpolate as decibels would, as befits powers.
     pub in_decibels: bool,
     pub scale: f64,
 }
 
+impl<'a> Lines<'a> {
+    /// Unpadded lines of powers, which keep their numbers.
+    pub fn of_powers(from: &'a Buffer<f32>, entries: usize, first: usize, count: usize, fold: Fold) -> Self {
+        let (pitch, target) = (entries, first);
+        Self { from, pitch, entries, first, count, target, shifts: None, fold, in_decibels: true, scale: 1.0 }
+    }
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct FoldScalars {
     from_pitch: u32,
-    first_line: u32,
-    lines_in_ring: u32,
-    line_shift: u32,
+    entries: u32,
+    from_first: u32,
+    from_lines: u32,
     width: u32,
+    to_first: u32,
+    to_lines: u32,
     fold: u32,
     in_decibels: u32,
+    has_shifts: u32,
     scale: f32,
 }
 
@@ -56,18 +85,19 @@ pub(super) struct Inherit {
     pub old_columns: u32,
     pub old_slots: u32,
     pub old_newest_slot: u32,
-    pub old_rows: u32,
     pub columns: u32,
     pub slots: u32,
     pub fold: u32,
-    pub first_age: f32,
-    pub ages_per_row: f32,
+    pub peak_detector: u32,
 }
 
+#[derive(Clone)]
 pub(super) struct Resampler {
     compute: Compute,
     fold_lines: Kernel,
     inherit_rows: Kernel,
+    row_floors: Kernel,
+    no_shifts: Buffer<i32>,
 }
 
 impl Resampler {
@@ -77,35 +107,55 @@ impl Resampler {
             compute: compute.clone(),
             fold_lines: program.kernel("fold_lines")?,
             inherit_rows: program.kernel("inherit_rows")?,
+            row_floors: program.kernel("row_floors")?,
+            no_shifts: compute.table(&[0])?,
         })
     }
 
-    /// Lines wrap as in a ring that is as long as `to`.
     pub fn fold(&self, lines: Lines<'_>, spans: &Buffer<Span>, to: &Buffer<f32>) -> Result<()> {
         let width = spans.len();
         let scalars = FoldScalars {
             from_pitch: lines.pitch as u32,
-            first_line: lines.first as u32,
-            lines_in_ring: (to.len() / width) as u32,
-            line_shift: lines.shift as u32,
+            entries: lines.entries as u32,
+            from_first: lines.first as u32,
+            from_lines: (lines.from.len() / lines.pitch) as u32,
             width: width as u32,
+            to_first: lines.target as u32,
+            to_lines: (to.len() / width) as u32,
             fold: lines.fold as u32,
             in_decibels: lines.in_decibels.into(),
+            has_shifts: lines.shifts.is_some().into(),
             scale: lines.scale as f32,
         };
-        let launch = self.fold_lines.launch(self.compute.grid(width, lines.count));
-        self.compute.queue.run(launch.scalars(scalars).arg(lines.from).arg(spans).arg(to))
+        let launch = self.fold_lines.launch(self.compute.grid(width, lines.count)).scalars(scalars);
+        self.compute.queue.run(launch.arg(lines.from).arg(spans).arg(lines.shifts.unwrap_or(&self.no_shifts)).arg(to))
     }
 
+    /// Fills a row of `to` for each of `ages`, from its last slot back.
     pub fn inherit(
         &self,
         scalars: Inherit,
-        rows: usize,
         old: &Buffer<f32>,
-        spans: &Buffer<Span>,
+        spans: &[Span],
+        ages: &[[u32; 2]],
         to: &Buffer<f32>,
     ) -> Result<()> {
-        let launch = self.inherit_rows.launch(self.compute.grid(spans.len(), rows));
-        self.compute.queue.run(launch.scalars(scalars).arg(old).arg(spans).arg(to))
+        let launch = self.inherit_rows.launch(self.compute.grid(spans.len(), ages.len())).scalars(scalars);
+        let (spans, ages) = (self.compute.table(spans)?, self.compute.table(ages)?);
+        self.compute.queue.run(launch.arg(old).arg(&spans).arg(&ages).arg(to))
+    }
+
+    /// The power under which a fifth of `columns` lie, in each row but the newest, which may still be filling.
+    pub fn row_floors(&self, cells: &Buffer<f32>, timeline: &Timeline, columns: Range<usize>) -> Result<Vec<f32>> {
+        let (slots, rows) = (timeline.slots, timeline.rows().saturating_sub(1) as usize);
+        if rows == 0 {
+            return Ok(Vec::new());
+        }
+        let floors = self.compute.buffer(rows)?;
+        let scalars =
+            [cells.len() / slots, slots, timeline.slot(timeline.oldest_row), rows, columns.start, columns.len()];
+        let launch = self.row_floors.launch(self.compute.grid(rows, 1)).scalars(scalars.map(|number| number as u32));
+        self.compute.queue.run(launch.arg(cells).arg(&floors))?;
+        self.compute.queue.read_all(&floors)
     }
 }

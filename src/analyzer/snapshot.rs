@@ -6,16 +6,14 @@
 use std::ops::Range;
 
 use super::persistence::LEVELS;
-use super::resample::{Fold, Lines, fold_for};
+use super::resample::Lines;
 use super::{Analyzer, Detector, MOST_OVERLAID, Pictures, Timeline, Trace};
 use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
+use crate::dsp::fold::Fold;
 use crate::dsp::level::LevelRange;
 use crate::dsp::spans::{Centers, Span};
 use crate::gpu::opencl::Buffer;
 use crate::gpu::{Error, Result};
-
-/// The parts into which the band is cut to judge its levels.
-const LEVEL_SLICES: usize = 64;
 
 /// A line for each `Trace`, then for the average of each overlaid channel.
 pub const LINES: usize = Trace::ALL.len() + MOST_OVERLAID;
@@ -42,6 +40,17 @@ pub struct Legend {
     pub bins: Bins,
     /// The channels whose lines follow the traces.
     pub overlaid: usize,
+    pub placing: Placing,
+}
+
+/// Where rows go that were taken at another centre frequency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Placing {
+    /// At their true frequencies. What they do not cover is blank.
+    #[default]
+    ByFrequency,
+    /// At their offset from their own centre, so that all of every row shows.
+    ByOffset,
 }
 
 /// Each buffer is lines of `width` powers or shares.
@@ -52,7 +61,7 @@ pub struct Snapshot {
     pub traces: Buffer<f32>,
     /// A line for each level.
     pub persistence: Buffer<f32>,
-    /// A line for each slot of the waterfall's ring.
+    /// A line for each slot of the waterfall's ring. A blank cell is negative.
     pub rows: Buffer<f32>,
     /// The rows that changed since the last trip.
     pub fresh_rows: Range<u64>,
@@ -64,6 +73,11 @@ pub struct Snapshot {
 impl Analyzer {
     /// Starts bringing `previous`, which has been painted, up to date. It is ready at the queue's next fence.
     pub fn snapshot(&self, previous: Option<Snapshot>, width: usize) -> Result<Snapshot> {
+        self.snapshot_with(previous, width, Placing::ByFrequency)
+    }
+
+    /// The same with a choice of `placing`.
+    pub fn snapshot_with(&self, previous: Option<Snapshot>, width: usize, placing: Placing) -> Result<Snapshot> {
         let pictures = self.pictures()?;
         let Pictures { axis, resampler, waterfall, persistence } = pictures;
         let (timeline, detector) = (waterfall.timeline(), self.settings.detector);
@@ -76,8 +90,10 @@ impl Analyzer {
             has_spectra: self.has_spectra(),
             bins: self.bins(),
             overlaid: self.overlaid.len(),
+            placing,
         };
-        let snapshot = match previous.filter(|old| (old.width, old.waterfall_id) == (width, waterfall.id)) {
+        let fits = |old: &Snapshot| (old.width, old.waterfall_id, old.legend.placing) == (width, waterfall.id, placing);
+        let snapshot = match previous.filter(fits) {
             // The newest row of the last trip may have been filling still.
             Some(old) => Snapshot {
                 legend,
@@ -97,44 +113,30 @@ impl Analyzer {
             },
         };
 
-        for trace in Trace::ALL {
-            let fold = match trace {
-                Trace::Max => Fold::Highest,
-                Trace::Min => Fold::Lowest,
-                Trace::Live | Trace::Average => fold_for(detector),
-            };
-            resampler.fold(self.trace_line(trace, fold), &snapshot.bin_spans, &snapshot.traces)?;
+        let own = Trace::ALL.map(|trace| (self, trace));
+        let overlaid = self.overlaid.iter().map(|other| (other, Trace::Average));
+        for (target, (analyzer, trace)) in own.into_iter().chain(overlaid).enumerate() {
+            let line = Lines { target, ..analyzer.trace_line(trace, trace.fold(detector, axis.scale)) };
+            resampler.fold(line, &snapshot.bin_spans, &snapshot.traces)?;
         }
-        for (line, other) in (Trace::ALL.len()..).zip(&self.overlaid) {
-            let average =
-                Lines { shift: line - Trace::Average as usize, ..other.trace_line(Trace::Average, fold_for(detector)) };
-            resampler.fold(average, &snapshot.bin_spans, &snapshot.traces)?;
-        }
+        let columns = waterfall.columns.count();
         if let Some(persistence) = persistence {
-            let scale = 1.0 / persistence.weight.max(1.0);
+            // The highest share would glow brighter wherever a pixel holds more columns.
+            let fold = if axis.scale == Scale::Linear { Fold::Highest } else { Fold::Mean };
             let shares = Lines {
-                from: &persistence.histogram,
                 pitch: persistence.pitch,
-                first: 0,
-                count: LEVELS,
-                shift: 0,
-                fold: Fold::Highest,
                 in_decibels: false,
-                scale,
+                scale: 1.0 / persistence.weight.max(1.0),
+                ..Lines::of_powers(&persistence.histogram, columns, 0, LEVELS, fold)
             };
             resampler.fold(shares, &snapshot.column_spans, &snapshot.persistence)?;
         }
-        let rows = Lines {
-            from: &waterfall.cells,
-            pitch: waterfall.columns.count(),
-            first: timeline.slot(snapshot.fresh_rows.start),
-            count: (snapshot.fresh_rows.end - snapshot.fresh_rows.start) as usize,
-            shift: 0,
-            fold: fold_for(detector),
-            in_decibels: true,
-            scale: 1.0,
-        };
-        resampler.fold(rows, &snapshot.column_spans, &snapshot.rows)?;
+        let shifts = waterfall.shifts(snapshot.fresh_rows.clone(), axis.band.width() / width as f64);
+        let (first, count) = (timeline.slot(snapshot.fresh_rows.start), shifts.len());
+        let is_shifted = placing == Placing::ByFrequency && shifts.iter().any(|&shift| shift != 0);
+        let shifts = is_shifted.then(|| self.compute.table(&shifts)).transpose()?;
+        let rows = Lines::of_powers(&waterfall.cells, columns, first, count, detector.fold(axis.scale));
+        resampler.fold(Lines { shifts: shifts.as_ref(), ..rows }, &snapshot.column_spans, &snapshot.rows)?;
         Ok(snapshot)
     }
 
@@ -144,46 +146,12 @@ impl Analyzer {
         Ok(Spectrogram { frequencies, timeline: waterfall.timeline(), powers: waterfall.read()? })
     }
 
-    /// A range in dBFS that suits the signal so far. It reads back less than a kilobyte.
-    pub fn fitting_range(&self) -> Result<LevelRange> {
-        let Pictures { axis, resampler, .. } = self.pictures()?;
-        // On a log axis the loud low end would fill most of the slices.
-        let slices_of = |band| {
-            self.compute.table(&self.bins().pixel_spans(&FrequencyAxis { band, scale: Scale::Linear }, LEVEL_SLICES))
-        };
-        // Zoomed in on a wide signal, the floor is still that of the whole span.
-        let (whole, shown) = (slices_of(self.bins().span())?, slices_of(axis.band)?);
-        let slices = self.compute.buffer(Trace::ALL.len() * LEVEL_SLICES)?;
-        for (trace, fold, spans) in [
-            (Trace::Live, Fold::Mean, &whole),
-            (Trace::Average, Fold::Mean, &whole),
-            (Trace::Max, Fold::Highest, &shown),
-        ] {
-            resampler.fold(self.trace_line(trace, fold), spans, &slices)?;
-        }
-        let lines = self.compute.queue.read(&slices, 0..Trace::Min as usize * LEVEL_SLICES)?;
-        let line = |trace: Trace| &lines[trace as usize * LEVEL_SLICES..][..LEVEL_SLICES];
-        // A sweep lingers in the average and would pass for the floor. Digital silence says nothing of the floor.
-        let quieter = |(&live, &average): (&f32, &f32)| if live > 0.0 { live.min(average) } else { average };
-        let floors: Vec<_> = line(Trace::Live).iter().zip(line(Trace::Average)).map(quieter).collect();
-        Ok(LevelRange::fitting(&floors, line(Trace::Max)))
+    pub(super) fn trace_line(&self, trace: Trace, fold: Fold) -> Lines<'_> {
+        let line = Lines::of_powers(&self.traces.lines, self.bins().count(), trace as usize, 1, fold);
+        Lines { pitch: self.traces.pitch, scale: self.traces.scale(trace), ..line }
     }
 
-    fn trace_line(&self, trace: Trace, fold: Fold) -> Lines<'_> {
-        let traces = &self.traces;
-        Lines {
-            from: &traces.lines,
-            pitch: traces.pitch,
-            first: trace as usize,
-            count: 1,
-            shift: 0,
-            fold,
-            in_decibels: true,
-            scale: traces.scale(trace),
-        }
-    }
-
-    fn pictures(&self) -> Result<&Pictures> {
+    pub(super) fn pictures(&self) -> Result<&Pictures> {
         self.pictures.as_ref().ok_or_else(|| Error::OutOfBounds("this analyser keeps no pictures".into()))
     }
 }

@@ -6,9 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytemuck::{Pod, Zeroable};
 
 use super::batch::{Batch, RowRoom};
+use super::history::Rows;
 use super::partials::Partials;
-use super::resample::{Inherit, Resampler, fold_for};
+use super::resample::{Inherit, Resampler};
+use super::row_centers::RowCenters;
+use super::whole_rows::WholeRows;
 use super::{Detector, Role};
+use crate::dsp::axis::Scale;
 use crate::dsp::spans::{Centers, Columns};
 use crate::fft::Compute;
 use crate::gpu::Result;
@@ -76,12 +80,17 @@ pub(super) struct Waterfall {
     pub id: u64,
     pub columns: Columns,
     pub cells: Buffer<f32>,
+    /// By slot. Cells are kept as offsets from these, so a retune loses none.
+    centers: Vec<RowCenters>,
     edges: Buffer<u32>,
+    whole_rows: Option<WholeRows>,
     update: Kernel,
     timing: Timing,
     hop: usize,
     first_row_start: f64,
     frames: u64,
+    /// The last own row that was written, and the frames in it. Those of a gap do not count.
+    filling: (u64, u64),
     /// These come before the first row. Own rows are numbered from `slots` to leave them room.
     inherited_rows: u64,
 }
@@ -96,6 +105,7 @@ impl Waterfall {
         compute: &Compute,
         update: Kernel,
         columns: Columns,
+        whole_rows: Option<WholeRows>,
         timing: Timing,
         hop: usize,
         first_row_start: f64,
@@ -104,13 +114,16 @@ impl Waterfall {
             compute: compute.clone(),
             id: fresh_id(),
             cells: compute.buffer(timing.slots * columns.count())?,
+            centers: vec![RowCenters::NONE; timing.slots],
             edges: compute.table(&columns.edges)?,
+            whole_rows,
             columns,
             update,
             timing,
             hop,
             first_row_start,
             frames: 0,
+            filling: (0, 0),
             inherited_rows: 0,
         })
     }
@@ -118,16 +131,18 @@ impl Waterfall {
     /// An empty waterfall that starts where this one ends.
     pub fn successor(&self, timing: Timing) -> Result<Self> {
         let start = self.first_row_start + self.frames as f64 * self.hop as f64;
-        Self::new(&self.compute, self.update.clone(), self.columns.clone(), timing, self.hop, start)
+        let (update, columns) = (self.update.clone(), self.columns.clone());
+        Self::new(&self.compute, update, columns, self.whole_rows.clone(), timing, self.hop, start)
     }
 
     /// Forgets every row, and begins again at `first_row_start`.
     pub fn restart(&mut self, timing: Timing, hop: usize, first_row_start: f64) -> Result<()> {
         if timing.slots != self.timing.slots {
             self.cells = self.compute.buffer(timing.slots * self.columns.count())?;
+            self.centers.resize(timing.slots, RowCenters::NONE);
         }
         (self.id, self.timing, self.hop, self.first_row_start) = (fresh_id(), timing, hop, first_row_start);
-        (self.frames, self.inherited_rows) = (0, 0);
+        (self.frames, self.filling, self.inherited_rows) = (0, (0, 0), 0);
         Ok(())
     }
 
@@ -140,6 +155,7 @@ impl Waterfall {
         let frames_per_row = self.timing.frames_per_row;
         let frames = (((start - self.first_row_start) / self.hop as f64).round() as u64).max(self.frames);
         for cells in self.cells_of(self.frames.div_ceil(frames_per_row)..frames.div_ceil(frames_per_row)) {
+            self.centers[cells.start / self.columns.count()..cells.end / self.columns.count()].fill(RowCenters::NONE);
             self.compute.queue.fill(&self.cells, cells, 0.0)?;
         }
         self.frames = frames;
@@ -148,13 +164,30 @@ impl Waterfall {
 
     /// Every row that there is, oldest first.
     pub fn read(&self) -> Result<Vec<f32>> {
-        let timeline = self.timeline();
         let read = |cells| self.compute.queue.read(&self.cells, cells);
-        Ok(self.cells_of(timeline.oldest_row..timeline.end_row).map(read).collect::<Result<Vec<_>>>()?.concat())
+        Ok(self.cells_in_use().map(read).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The rows as they stand. Their cells are shared, not copied.
+    pub fn rows(&self) -> Rows {
+        let (columns, centers) = (self.columns.clone(), self.centers.clone());
+        Rows { columns, timeline: self.timeline(), cells: self.cells.clone(), centers }
+    }
+
+    /// For each of `rows`, what brings it to its true frequencies. See `RowCenters::shift`.
+    pub fn shifts(&self, rows: Range<u64>, tolerance: f64) -> Vec<i32> {
+        let timeline = self.timeline();
+        rows.map(|row| self.centers[timeline.slot(row)].shift(&self.columns, tolerance)).collect()
+    }
+
+    /// Oldest first.
+    pub fn cells_in_use(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let timeline = self.timeline();
+        self.cells_of(timeline.oldest_row..timeline.end_row)
     }
 
     /// Where `rows` are in the ring: in two stretches if they wrap.
-    fn cells_of(&self, rows: Range<u64>) -> impl Iterator<Item = Range<usize>> {
+    fn cells_of(&self, rows: Range<u64>) -> impl Iterator<Item = Range<usize>> + use<> {
         let (slots, width) = (self.timing.slots, self.columns.count());
         let first = (rows.start % slots as u64) as usize;
         let end = first + (rows.end - rows.start).min(slots as u64) as usize;
@@ -188,6 +221,7 @@ impl Waterfall {
 
     pub fn row_room(&self) -> RowRoom {
         let Timing { frames_per_row, slots } = self.timing;
+        let slots = self.whole_rows.as_ref().map_or(slots, |whole| whole.slots.min(slots));
         RowRoom { left_in_row: frames_per_row - self.frames % frames_per_row, frames_per_row, slots }
     }
 
@@ -199,53 +233,86 @@ impl Waterfall {
         detector: Detector,
         role: Role,
     ) -> Result<()> {
-        let Timing { frames_per_row, slots } = self.timing;
-        let (row, earlier_frames) = match self.frames.checked_sub(1) {
-            Some(previous) if role == (Role::Last { is_mostly_repeat: true }) => {
-                (previous / frames_per_row, previous % frames_per_row + 1)
-            }
+        let frame = match self.frames.checked_sub(1) {
+            Some(previous) if role == (Role::Last { is_mostly_repeat: true }) => previous,
             _ => {
-                let before = self.frames;
+                let first = self.frames;
                 self.frames += u64::from(batch.frames);
-                (before / frames_per_row, before % frames_per_row)
+                first
             }
         };
+        let row = frame / self.timing.frames_per_row;
+        let earlier_frames = self.note_rows(row, batch);
+        let (cells, edges, slots) = match &self.whole_rows {
+            Some(whole) => (&whole.cells, &whole.edges, whole.slots),
+            None => (&self.cells, &self.edges, self.timing.slots),
+        };
+        let (columns, rows, first_slot) = (edges.len() - 1, batch.rows as usize, (row % slots as u64) as usize);
         let scalars = RowUpdate {
             batch: *batch,
             pitch: partials.pitch() as u32,
             runs_per_row: runs_per_row as u32,
-            columns: self.columns.count() as u32,
-            first_slot: (row % slots as u64) as u32,
+            columns: columns as u32,
+            first_slot: first_slot as u32,
             slots: slots as u32,
             peak_detector: u32::from(detector == Detector::Peak),
             earlier_frames: earlier_frames as f32,
         };
-        let launch = self.update.launch(self.compute.grid(self.columns.count(), batch.rows as usize));
-        self.compute.queue.run(launch.scalars(scalars).arg(partials.current()).arg(&self.edges).arg(&self.cells))
+        let launch = self.update.launch(self.compute.grid(columns, rows));
+        self.compute.queue.run(launch.scalars(scalars).arg(partials.current()).arg(edges).arg(cells))?;
+        let target = self.timeline().slot(row);
+        self.whole_rows.as_ref().map_or(Ok(()), |whole| whole.fold(first_slot, rows, &self.cells, target))
+    }
+
+    /// Notes that `batch` goes into the rows from `first` on, and says how many frames that one held.
+    fn note_rows(&mut self, first: u64, batch: &Batch) -> u64 {
+        let earlier = if self.filling.0 == first { self.filling.1 } else { 0 };
+        let (timeline, here) = (self.timeline(), RowCenters::at(self.columns.bins().center));
+        let last = first + u64::from(batch.rows) - 1;
+        for row in first..=last {
+            let centers = &mut self.centers[timeline.slot(row)];
+            *centers = if row == first && earlier > 0 { centers.joined(here) } else { here };
+        }
+        let frames = match batch.rows {
+            1 => earlier + u64::from(batch.frames),
+            rows => (batch.frames - batch.first_row_frames - (rows - 2) * batch.row_frames).into(),
+        };
+        self.filling = (last, frames);
+        earlier
     }
 
     /// Fills the time before the first row from `old`. Call it before any update.
     pub fn inherit(&mut self, old: &Self, resampler: &Resampler, detector: Detector) -> Result<()> {
-        let (past, samples_per_row) = (old.timeline(), self.timeline().samples_per_row);
-        if past.rows() == 0 {
+        self.inherit_rows(&old.rows(), resampler, detector)
+    }
+
+    /// The same from rows that have left their waterfall.
+    pub fn inherit_rows(&mut self, old: &Rows, resampler: &Resampler, detector: Detector) -> Result<()> {
+        let past = old.timeline;
+        let first_age = ((past.sample_at(past.end_row as f64) - self.first_row_start) / past.samples_per_row).max(0.0);
+        let ages_per_row = self.timeline().samples_per_row / past.samples_per_row;
+        // Ages count the old rows back from the newest. Rounding must not bring in a neighbour.
+        let age = |row: usize, nudge: f64| first_age + (row as f64 + nudge) * ages_per_row;
+        let ages_of = |row| [age(row, 1e-6).floor(), age(row + 1, -1e-6).ceil().min(past.rows() as f64)];
+        let ages = (0..self.timing.slots).map(ages_of).take_while(|[first, end]| first < end);
+        let ages: Vec<_> = ages.map(|pair| pair.map(|age| age as u32)).collect();
+        self.inherited_rows = ages.len() as u64;
+        if ages.is_empty() {
             return Ok(());
         }
-        let first_age = ((past.sample_at(past.end_row as f64) - self.first_row_start) / past.samples_per_row).max(0.0);
-        let ages_per_row = samples_per_row / past.samples_per_row;
-        self.inherited_rows =
-            (((past.rows() as f64 - first_age) / ages_per_row).ceil() as u64).min(self.timing.slots as u64);
+        for (centers, &[first, end]) in self.centers.iter_mut().rev().zip(&ages) {
+            let parts = (first..end).map(|age| old.centers[past.slot(past.end_row - 1 - u64::from(age))]);
+            *centers = parts.fold(RowCenters::NONE, RowCenters::joined);
+        }
         let scalars = Inherit {
             old_columns: old.columns.count() as u32,
             old_slots: past.slots as u32,
             old_newest_slot: past.slot(past.end_row - 1) as u32,
-            old_rows: past.rows() as u32,
             columns: self.columns.count() as u32,
             slots: self.timing.slots as u32,
-            fold: fold_for(detector) as u32,
-            first_age: first_age as f32,
-            ages_per_row: ages_per_row as f32,
+            fold: detector.fold(if self.columns.are_warped() { Scale::Log } else { Scale::Linear }) as u32,
+            peak_detector: u32::from(detector == Detector::Peak),
         };
-        let spans = self.compute.table(&self.columns.spans_in(&old.columns))?;
-        resampler.inherit(scalars, self.inherited_rows as usize, &old.cells, &spans, &self.cells)
+        resampler.inherit(scalars, &old.cells, &self.columns.spans_in(&old.columns), &ages, &self.cells)
     }
 }

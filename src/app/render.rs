@@ -4,7 +4,7 @@ use anyhow::Result;
 use egui::{Pos2, Rect, vec2};
 
 use super::{Gui, Stage};
-use crate::analyzer::{Picture, Settings, Timing};
+use crate::analyzer::{Picture, Placing, Settings, Timing};
 use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::LevelRange;
 use crate::engine::analyse_to_end;
@@ -16,6 +16,8 @@ use crate::views::{AnalyzerView, Look, Painter};
 
 /// A still picture is mostly for its waterfall.
 const SPLIT: f32 = 0.3;
+/// In dBFS. It holds nearly every automatic range, so that the source is seldom read twice.
+const LIKELY_RANGE: LevelRange = LevelRange { low: -190.0, high: 10.0 };
 
 pub struct RenderJob {
     pub size: [usize; 2],
@@ -54,7 +56,7 @@ pub fn render(
         ..job.settings
     };
 
-    let (mut stream, notes) = analyse_to_end(&compute, source, settings, None, &progress)?;
+    let (mut stream, notes) = analyse_to_end(&compute, source, settings, Some(LIKELY_RANGE), &progress)?;
     let offset = job.look.levels.offset(stream.analyzer.noise_bandwidth());
     let range = job.range.map_or_else(|| stream.analyzer.fitting_range(), |range| Ok(range.shifted(-offset)))?;
     if source.kind.can_seek() && !stream.analyzer.covers(range) {
@@ -62,7 +64,7 @@ pub fn render(
         source.seek(0);
         stream = analyse_to_end(&compute, source, settings, Some(range), &progress)?.0;
     }
-    let snapshot = stream.analyzer.snapshot(None, width)?;
+    let snapshot = stream.analyzer.snapshot_with(None, width, Placing::ByOffset)?;
     compute.queue.finish()?;
 
     let mut view = AnalyzerView::new(&stage.gui.gl)?;

@@ -130,16 +130,14 @@ impl LevelRange {
     }
 
     /// From a little under the noise floor to a little over the strongest signal.
-    /// Both slices hold powers in equal parts of the band.
-    pub fn fitting(averages: &[f32], peaks: &[f32]) -> Self {
-        let peak = decibels(peaks.iter().copied().fold(0.0, f32::max).into());
-        let mut sorted = averages.to_vec();
-        sorted.sort_by(f32::total_cmp);
-        let Some(&floor) = sorted.get(sorted.len() / 5).filter(|_| peak > SILENCE_DB) else {
+    /// Both are powers.
+    pub fn fitting(floor: f64, peak: f64) -> Self {
+        let peak = decibels(peak);
+        if peak <= SILENCE_DB {
             return Self::INITIAL;
-        };
+        }
         let high = (peak / 5.0).ceil() * 5.0 + 5.0;
-        let low = ((decibels(floor.into()) / 5.0).round() * 5.0 - 10.0).max(high - 150.0);
+        let low = ((decibels(floor) / 5.0).round() * 5.0 - 10.0).max(high - 150.0);
         Self { low, high: high.max(low + 40.0) }
     }
 
@@ -175,12 +173,10 @@ mod tests {
 
     #[test]
     fn the_fitted_range_holds_floor_and_peak() {
-        let mut averages = [1e-8; 100];
-        averages[..50].fill(1e-4);
-        assert_eq!(LevelRange::fitting(&averages, &[1e-8, 0.02]), LevelRange { low: -90.0, high: -10.0 });
-        assert_eq!(LevelRange::fitting(&[0.0; 8], &[0.0; 8]), LevelRange::INITIAL);
-        assert_eq!(LevelRange::fitting(&[0.0; 8], &[0.5]).width(), 150.0);
-        assert_eq!(LevelRange::fitting(&[0.011; 8], &[0.011]).width(), 40.0);
+        assert_eq!(LevelRange::fitting(1e-8, 0.02), LevelRange { low: -90.0, high: -10.0 });
+        assert_eq!(LevelRange::fitting(0.0, 0.0), LevelRange::INITIAL);
+        assert_eq!(LevelRange::fitting(0.0, 0.5).width(), 150.0);
+        assert_eq!(LevelRange::fitting(0.011, 0.011).width(), 40.0);
     }
 
     #[test]

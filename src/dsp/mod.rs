@@ -5,6 +5,7 @@ pub mod axis;
 pub mod bursts;
 pub mod decode;
 pub mod filter;
+pub mod fold;
 pub mod level;
 pub mod mask;
 pub mod measure;

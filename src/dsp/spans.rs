@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::axis::{Bins, FrequencyAxis};
+use super::axis::{Bins, FrequencyAxis, Scale};
 
 /// `count` entries from `first`. With a count of 0, the point `blend` of the way to the next entry.
 #[repr(C)]
@@ -11,6 +11,11 @@ pub struct Span {
     pub first: u32,
     pub count: u32,
     pub blend: f32,
+}
+
+impl Span {
+    /// Past the end of any line, where the device finds a blank.
+    pub const NOWHERE: Self = Self { first: 1 << 29, count: 1, blend: 0.0 };
 }
 
 /// Entries at rising frequencies.
@@ -72,6 +77,7 @@ pub struct Columns {
     bins: Bins,
     /// Column `c` is the bins from `edges[c]` up to `edges[c + 1]`.
     pub edges: Vec<u32>,
+    are_warped: bool,
 }
 
 impl Columns {
@@ -79,14 +85,32 @@ impl Columns {
 
     pub fn new(bins: &Bins, axis: &FrequencyAxis) -> Self {
         if bins.count() <= Self::MOST {
-            return Self { bins: *bins, edges: (0..=bins.count() as u32).collect() };
+            return Self { bins: *bins, edges: (0..=bins.count() as u32).collect(), are_warped: false };
         }
         let below = |step: usize| bins.count_below(edge(axis, step, Self::MOST));
         let mut edges: Vec<_> = (0..=Self::MOST).map(|step| below(step) as u32).collect();
         edges[0] = edges[0].saturating_sub(1);
         edges[Self::MOST] = (edges[Self::MOST] + 1).min(bins.count() as u32);
         edges.dedup();
-        Self { bins: *bins, edges }
+        let inner = &edges[1..edges.len() - 1];
+        let are_warped = axis.scale != Scale::Linear && inner.windows(2).any(|pair| pair[1] - pair[0] > 1);
+        Self { bins: *bins, edges, are_warped }
+    }
+
+    pub fn bins(&self) -> &Bins {
+        &self.bins
+    }
+
+    /// Whether they hold more bins the higher they lie.
+    pub fn are_warped(&self) -> bool {
+        self.are_warped
+    }
+
+    /// The bins in a column.
+    pub fn mean_bins(&self) -> f64 {
+        // The outer two may hold a bin from beyond the band.
+        let inner = if self.count() > 2 { &self.edges[1..self.count()] } else { &self.edges };
+        f64::from(inner[inner.len() - 1] - inner[0]) / (inner.len() - 1) as f64
     }
 
     pub fn retune(&mut self, bins: &Bins) {
@@ -98,10 +122,22 @@ impl Columns {
         self.count() == self.bins.count()
     }
 
-    /// A span of `other`'s columns for each of these.
+    /// A span of `other`'s columns for each of these, at the same offset from the centre.
     pub fn spans_in(&self, other: &Self) -> Vec<Span> {
-        let boundary = |edge: u32| self.bins.frequency(edge as usize) - self.bins.spacing() / 2.0;
-        self.edges.windows(2).map(|pair| other.span(boundary(pair[0]), boundary(pair[1]))).collect()
+        let (first, end) = (other.edges[0], other.edges[other.count()]);
+        // At the ends of the span, the bins of another size reach a little further.
+        let lowest = if first == 0 { f64::NEG_INFINITY } else { other.boundary(first) };
+        let highest = if end as usize == other.bins.count() { f64::INFINITY } else { other.boundary(end) };
+        let span = |pair: &[u32]| {
+            let [low, high] = [pair[0], pair[1]].map(|edge| self.boundary(edge) + other.bins.center - self.bins.center);
+            if high <= lowest || highest <= low { Span::NOWHERE } else { other.span(low, high) }
+        };
+        self.edges.windows(2).map(span).collect()
+    }
+
+    /// The frequency at which bin `edge` begins.
+    fn boundary(&self, edge: u32) -> f64 {
+        self.bins.frequency(edge as usize) - self.bins.spacing() / 2.0
     }
 }
 
@@ -121,7 +157,7 @@ impl Centers for Columns {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dsp::axis::{Band, Scale};
+    use crate::dsp::axis::Band;
 
     #[test]
     fn every_bin_reaches_a_pixel_through_the_columns() {

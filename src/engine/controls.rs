@@ -1,7 +1,7 @@
 //! The viewer's controls that bear on the analysis.
 
 use super::signal_of;
-use crate::analyzer::{Detector, Framing, Picture, Settings, Signal, Timing};
+use crate::analyzer::{Detector, Framing, Picture, Placing, Settings, Signal, Timing};
 use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::{LevelRange, Levels};
 use crate::dsp::sample::SampleFormat;
@@ -32,6 +32,7 @@ pub struct Controls {
     /// From the centre, so that it follows a retune.
     pub zoom: Option<Band>,
     pub scale: Scale,
+    pub placing: Placing,
     pub track_minimum: bool,
     pub has_trigger: bool,
     pub levels: Levels,
@@ -60,6 +61,7 @@ impl Controls {
             span: info.samples.map_or(span, |samples| span.min(samples as f64 / rate)),
             zoom: None,
             scale: Scale::Linear,
+            placing: Placing::ByFrequency,
             track_minimum: false,
             has_trigger: false,
             levels: Levels::default(),

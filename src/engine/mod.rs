@@ -21,6 +21,7 @@ mod watch;
 mod worker;
 
 use std::ops::Range;
+use std::sync::mpsc::{Receiver, Sender};
 
 use anyhow::Result;
 
@@ -37,7 +38,7 @@ pub use saver::{Saving, SharedTally, Tally};
 pub use thread::Thread;
 pub use watch::{Hits, MOST_EVENTS};
 
-use crate::analyzer::{Signal, Snapshot, StreamAnalyzer, Trace};
+use crate::analyzer::{History, Signal, Snapshot, StreamAnalyzer, Trace};
 use crate::dsp::level::LevelRange;
 use crate::dsp::mask::Mask;
 use crate::fft::Compute;
@@ -74,6 +75,9 @@ fn sample_notes(stream: &StreamAnalyzer, source: &Source) -> Result<Vec<String>>
     Ok(notes)
 }
 
+/// A stream's waterfall and its automatic range, as they were when the view was paused.
+pub type Past = (History, Option<LevelRange>);
+
 pub enum Command {
     Apply(Controls),
     Pause(bool),
@@ -82,6 +86,10 @@ pub enum Command {
     Restart,
     /// Shows the span whose newest sample is this one, if the source can go there.
     Seek(u64),
+    /// Asks for a copy of the waterfall, whose rows may be older than any sample that is kept.
+    KeepPast(Sender<Past>),
+    /// Waits for such a copy from another analysis, and shows it before the source's first sample.
+    Recall(Receiver<Past>),
     /// Sets what the trigger tests against.
     Watch(Mask),
     /// Starts or stops saving the samples around each burst.

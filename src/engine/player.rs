@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::{Controls, Counts, Pace, Tempo, playback_rate};
-use crate::analyzer::{Analyzer, Settings, StreamAnalyzer};
+use crate::analyzer::{Analyzer, History, Settings, StreamAnalyzer};
 use crate::dsp::bursts::Burst;
 use crate::dsp::decode::is_clipped;
 use crate::dsp::mask::Mask;
@@ -46,6 +46,10 @@ pub(super) struct Player<'a> {
     pub review: Option<(Range<u64>, Instant)>,
     /// The user has chosen this stretch, so the traces are of all of it and of nothing else.
     pub is_exploring: bool,
+    /// Rows from before the source's first sample.
+    pub history: Option<History>,
+    /// Where the view ends, while all of it lies in the history.
+    older_end: Option<u64>,
     mask: Mask,
     bursts: Vec<Burst>,
     /// The latest samples that arrived and could not be analysed.
@@ -87,6 +91,8 @@ impl<'a> Player<'a> {
             counts,
             review: None,
             is_exploring: false,
+            history: None,
+            older_end: None,
             mask: Mask::default(),
             bursts: Vec::new(),
             drops: VecDeque::new(),
@@ -170,15 +176,17 @@ impl<'a> Player<'a> {
         self.review_until(controls, self.goal(), keep)
     }
 
-    /// Where the source will stand once any review is over.
+    /// Where the view will end once any review is over.
     pub fn goal(&self) -> u64 {
-        self.review.as_ref().map_or(self.source.position(), |(samples, _)| samples.end)
+        self.review.as_ref().map(|(samples, _)| samples.end).or(self.older_end).unwrap_or(self.source.position())
     }
 
     /// Shows the span whose top edge is at `top`.
     pub fn explore(&mut self, controls: Controls, top: u64) -> Result<()> {
         self.is_exploring = true;
-        self.review_until(controls, self.source.nearest(top + controls.framing.fft_size as u64), Keep::Nothing)
+        let end = top + controls.framing.fft_size as u64;
+        let nearest = self.source.nearest(end);
+        self.review_until(controls, if self.history.is_some() { end.min(nearest) } else { nearest }, Keep::Nothing)
     }
 
     /// Old spectra fade again from here on.
@@ -200,6 +208,10 @@ impl<'a> Player<'a> {
             keep = Keep::Nothing;
         }
         self.start_over(controls, start, keep)?;
+        self.older_end = (end < start).then_some(end);
+        if let Some(history) = self.history.as_ref().filter(|_| start == self.source.first()) {
+            self.stream.analyzer.recall(history, self.older_end)?;
+        }
         self.review = (start < end).then(|| (start..end, Instant::now()));
         self.stream.analyzer.traces_are_frozen = keep == Keep::All && self.review.is_some();
         Ok(())

@@ -155,6 +155,12 @@ impl Worker<'_, '_> {
             match command {
                 Command::Apply(wanted) => controls = wanted,
                 Command::Seek(wanted) => top = Some(wanted).filter(|_| can_seek),
+                Command::KeepPast(keeper) => _ = keeper.send((self.player.analyzer().history()?, self.automatic_range)),
+                Command::Recall(past) => {
+                    if let Ok((history, range)) = past.recv() {
+                        (self.player.history, self.automatic_range) = (Some(history), range);
+                    }
+                }
                 Command::Watch(wanted) => mask = Some(wanted),
                 Command::Want { previous, width } => {
                     self.has_news |= previous.as_ref().is_none_or(|previous| previous.width != width);
@@ -305,7 +311,8 @@ impl Worker<'_, '_> {
         let Some((previous, width)) = self.request.take_if(|_| is_ready) else { return Ok(()) };
         self.has_news = false;
         let Player { source, review, counts, drops, clipped_at, .. } = &*self.player;
-        let snapshot = Box::new(self.player.analyzer().snapshot(previous.map(|previous| *previous), width)?);
+        let (previous, placing) = (previous.map(|previous| *previous), self.player.controls.placing);
+        let snapshot = Box::new(self.player.analyzer().snapshot_with(previous, width, placing)?);
         let share = |samples: &std::ops::Range<u64>| {
             (source.position() - samples.start) as f64 / (samples.end - samples.start) as f64
         };

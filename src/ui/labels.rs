@@ -52,7 +52,7 @@ impl Units {
             let (prefix, factor) = prefix_for(latest);
             return format!("{:.*} {prefix}S", decimals_for(step / factor), sample / factor);
         };
-        let decimals = decimals_for(step / rate).min(6);
+        let decimals = decimals_for(step / rate).min(9);
         let precision = 10_f64.powi(decimals as i32);
         let seconds = sample.max(0.0) / rate;
         let half_digit = 0.5 / precision;
@@ -72,10 +72,17 @@ impl Units {
         }
     }
 
-    /// To the millisecond, for a list.
+    /// For a list: to the millisecond, or to a thousand samples if that is finer.
     pub fn moment(&self, sample: u64) -> String {
-        let (step, latest) = self.rate.map_or((1.0, 1.0), |rate| (rate / 1000.0, (sample as f64).max(rate)));
+        let (step, latest) =
+            self.rate.map_or((1.0, 1.0), |rate| ((rate / 1000.0).min(1000.0), (sample as f64).max(rate)));
         self.time(sample as f64, step, latest)
+    }
+
+    /// How far `sample` is into `length`, to a hundredth of the `span` on view, and at least to a tenth of a second.
+    pub fn position(&self, sample: f64, length: f64, span: f64) -> String {
+        let step = (span.min(length) / 100.0).max(1.0).min(self.rate.map_or(f64::INFINITY, |rate| rate / 10.0));
+        format!("{} of {}", self.time(sample, step, length), self.time(length, step, length))
     }
 
     /// How long `samples` last.
@@ -131,6 +138,17 @@ mod tests {
         assert_eq!(labels(units, 100e3, 160e3, 20e3), ["2:00", "2:30"]);
         assert_eq!(labels(units, 3000e3, 7300e3, 3000e3), ["1:00:00", "2:00:00"]);
         assert_eq!(labels(Units { rate: None, ..units }, 0.0, 2500.0, 900.0), ["0 kS", "1 kS", "2 kS"]);
+    }
+
+    #[test]
+    fn times_have_the_digits_that_they_need() {
+        let at = |rate| Units { rate: Some(rate), start_time: None };
+        assert_eq!(at(1e6).position(34e3, 68e3, 68e3), "34.0 ms of 68.0 ms");
+        assert_eq!(at(1e3).position(12_345.0, 40e3, 10e3), "12.3 s of 40.0 s");
+        assert_eq!(at(1e3).position(12_345.0, 40e3, 200.0), "12.345 s of 40.000 s");
+        assert_eq!(Units { rate: None, start_time: None }.position(250.0, 500.0, 500.0), "250 S of 500 S");
+        assert_eq!([at(48e3).moment(600_000), at(20e6).moment(2400)], ["12.500 s", "0.00012 s"]);
+        assert_eq!(labels(at(1e9), 0.0, 450.0, 150.0), ["0.0000 ms", "0.0002 ms", "0.0004 ms"]);
     }
 
     #[test]

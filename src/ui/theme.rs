@@ -16,6 +16,8 @@ pub const LABEL: Color32 = Color32::from_rgb(140, 235, 200);
 pub const HIT: Color32 = Color32::from_rgb(255, 130, 220);
 pub const CURSOR: Color32 = Color32::from_rgb(240, 240, 160);
 pub const REFERENCE: Color32 = Color32::from_rgb(255, 170, 80);
+/// Grey, as the traces and the overlaid channels have every hue.
+pub const BANDS: Color32 = Color32::from_rgb(150, 158, 170);
 pub const CLIP: Color32 = Color32::from_rgb(226, 40, 52);
 
 pub fn axis_font() -> FontId {
@@ -67,4 +69,20 @@ pub fn apply(context: &egui::Context) {
             widget.corner_radius = CornerRadius::same(4);
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analyzer::{MOST_OVERLAID, Trace};
+    use crate::views::TraceStyle;
+
+    #[test]
+    fn bands_and_the_reference_have_colours_of_their_own() {
+        let styles = Trace::ALL.map(TraceStyle::of).into_iter().chain((0..MOST_OVERLAID).map(TraceStyle::overlaid));
+        for (style, own) in styles.flat_map(|style| [(style.colour, BANDS), (style.colour, REFERENCE)]) {
+            let distance: u32 = style.into_iter().zip(own.to_array()).map(|(a, b)| u32::from(a.abs_diff(b))).sum();
+            assert!(distance >= 60, "{style:?} and {own:?}");
+        }
+    }
 }

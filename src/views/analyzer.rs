@@ -196,7 +196,7 @@ impl AnalyzerView {
         Ok(Some(bytemuck::pod_read_unaligned(&texels)))
     }
 
-    /// The power that the waterfall shows `down` pixels below its top, if it has reached there.
+    /// The power that the waterfall shows `down` pixels below its top, unless it is blank there.
     pub fn waterfall_at(&self, window: &RowWindow, fraction: f64, down: usize) -> Result<Option<f32>> {
         let Some(picture) = &self.picture else { return Ok(None) };
         let cell = |age: u64| -> Result<f32> {
@@ -204,10 +204,11 @@ impl AnalyzerView {
             Ok(bytemuck::pod_read_unaligned(&picture.rows.gl().read([column_at(picture, fraction), slot], [1, 1])?))
         };
         let powers = window.ages(down).map(cell).collect::<Result<Vec<_>>>()?;
-        Ok(match picture.legend.detector {
+        let power = match picture.legend.detector {
             Detector::Peak => powers.into_iter().reduce(f32::max),
             Detector::Average => powers.iter().map(|power| power / powers.len() as f32).reduce(|a, b| a + b),
-        })
+        };
+        Ok(power.filter(|&power| power >= 0.0))
     }
 }
 

@@ -1,5 +1,7 @@
 //! What `render` draws.
 
+mod cells;
+
 use image::RgbImage;
 use num_complex::Complex32;
 
@@ -65,6 +67,27 @@ fn band_scale_and_detector_move_and_dim_the_tone() {
     assert!((find("--band 500:2000 --scale log").0 - 0.5).abs() < 0.005);
     // Hann spreads 1.5 bins' worth of power, and a pixel here is 9 bins.
     assert!((find("--detector average").2 + 6.02 - 10.0 * (1.5_f64 / 9.0).log10()).abs() < 0.1);
+}
+
+#[test]
+fn a_sweeps_weak_harmonic_is_in_the_picture() {
+    const LENGTH: usize = 480_000;
+    let sample = |(n, hiss): (usize, Complex32)| {
+        let phase = std::f64::consts::TAU * 0.1 * (n as f64).powi(2) / LENGTH as f64;
+        (0.5 * phase.sin() + 0.5e-4 * (2.0 * phase).sin()) as f32 + hiss.re * 3e-5
+    };
+    let samples: Vec<_> = crate::support::noise(1, LENGTH).into_iter().enumerate().map(sample).collect();
+    let desk = Desk::new();
+    desk.write("x.rf32", bytemuck::cast_slice(&samples));
+    for detector in ["peak", "average"] {
+        desk.run(&format!("render x.rf32 --rate 48k --size 600x400 --colormap gray --detector {detector} -o x.png"))
+            .text();
+        // Half-way through, the harmonic is two fifths of the way across.
+        let picture = desk.picture("x.png");
+        let [harmonic, beside] =
+            [250..262, 300..400].map(|columns| columns.map(|x| picture[(x, 272)][0]).max().unwrap());
+        assert!(beside > 0 && harmonic > beside + 30, "{detector}: {harmonic} beside {beside}");
+    }
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Playing, pausing and seeking, whatever the source.
 //!
 //! A file has one analysis, which goes where it is told. A stream's analysis never stops: a pause
-//! freezes a copy of what is kept, and a second analysis goes over that.
+//! freezes a copy of what is kept, and a second analysis goes over that. Before the oldest sample
+//! it shows the rows that the first had made.
 
 use std::ops::Range;
+use std::sync::mpsc::{self, Receiver};
 
 use anyhow::{Context as _, Result};
 
@@ -11,7 +13,7 @@ use super::line::Line;
 use crate::analyzer::{Snapshot, Trace};
 use crate::app::Waker;
 use crate::dsp::mask::Mask;
-use crate::engine::{Activity, Command, Controls, Counts, Engine, Hits, Pace, Progress, Readings, Report};
+use crate::engine::{Activity, Command, Controls, Counts, Engine, Hits, Pace, Past, Progress, Readings, Report};
 use crate::gpu::opencl::Context;
 use crate::source::{Handle, Info, Source};
 
@@ -20,6 +22,10 @@ struct Hold {
     handle: Handle,
     /// What the running analysis keeps, however the user zooms.
     span: f64,
+    /// The running analysis's rows, until the review takes them.
+    past: Option<Receiver<Past>>,
+    /// The sample at which they start, unless they went with the device.
+    oldest_row: Option<u64>,
     /// It starts only when the picture has to change.
     review: Option<Line>,
 }
@@ -53,6 +59,8 @@ pub(super) struct Deck {
     pub counts: Counts,
     has_run_out: bool,
     furthest: u64,
+    /// The sample at which the main analysis's rows start.
+    oldest_row: Option<u64>,
 }
 
 impl Deck {
@@ -73,6 +81,7 @@ impl Deck {
             counts: Counts::default(),
             has_run_out: false,
             furthest: 0,
+            oldest_row: None,
         })
     }
 
@@ -95,11 +104,17 @@ impl Deck {
         self.hold.as_ref().map_or(&self.handle, |hold| &hold.handle)
     }
 
-    /// Where the view may go. The demo reaches as far as it has played.
+    /// The samples that can be read again. The demo reaches as far as it has played.
     pub fn extent(&self) -> Range<u64> {
         let extent = self.shown_handle().extent();
         let is_endless = self.handle.kind.can_seek() && self.handle.info.samples.is_none();
         extent.start..if is_endless { self.furthest.max(extent.start) } else { extent.end }
+    }
+
+    /// Where the view may go. A paused stream has rows from before its oldest sample.
+    pub fn viewable(&self) -> Range<u64> {
+        let (extent, oldest_row) = (self.extent(), self.hold.as_ref().and_then(|hold| hold.oldest_row));
+        oldest_row.map_or(extent.start, |oldest| oldest.min(extent.start))..extent.end
     }
 
     /// The analysis whose picture is on screen, unless that picture is frozen.
@@ -118,7 +133,9 @@ impl Deck {
         if self.handle.kind.can_seek() {
             self.main.engine.send(Command::Pause(true));
         } else if self.hold.is_none() {
-            self.hold = Some(Hold { handle: self.handle.frozen(), span: self.controls.span, review: None });
+            let (handle, span, (keeper, past)) = (self.handle.frozen(), self.controls.span, mpsc::channel());
+            self.hold = Some(Hold { handle, span, past: Some(past), oldest_row: self.oldest_row, review: None });
+            self.main.engine.send(Command::KeepPast(keeper));
             // They will have moved on by the time that anyone wants them.
             self.main.engine.send(Command::ReadAll);
         }
@@ -190,7 +207,8 @@ impl Deck {
         let source = hold.handle.excerpt(hold.handle.extent())?;
         let review = Line::start(context, source, self.controls, self.pace, &self.wake)?;
         let top = self.progress.as_ref().map_or(0, |progress| progress.position);
-        for command in [Command::Pause(true), Command::Watch(self.mask.clone()), Command::Seek(top)] {
+        let commands = [Command::Pause(true), Command::Watch(self.mask.clone()), Command::Seek(top)];
+        for command in hold.past.take().map(Command::Recall).into_iter().chain(commands) {
             review.engine.send(command);
         }
         hold.review = Some(review);
@@ -229,6 +247,8 @@ impl Deck {
                     Report::Picture(snapshot, progress) => {
                         line.awaited_width = None;
                         if is_main {
+                            let timeline = snapshot.legend.timeline;
+                            self.oldest_row = Some(timeline.sample_at(timeline.oldest_row as f64) as u64);
                             self.counts = progress.counts;
                             self.has_run_out = progress.activity == Activity::Ended && !self.handle.kind.can_seek();
                         }
@@ -267,6 +287,7 @@ impl Deck {
     /// Lets go of the device, and keeps the source. Says whether that is done.
     pub fn suspend(&mut self) -> bool {
         self.context = None;
+        self.hold.iter_mut().for_each(|hold| (hold.past, hold.oldest_row) = (None, None));
         self.leaving.extend(self.hold.as_mut().and_then(|hold| hold.review.take()).map(|review| review.engine));
         self.leaving.retain_mut(|engine| !engine.close());
         self.main.suspend() && self.leaving.is_empty()

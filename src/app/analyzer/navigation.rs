@@ -10,8 +10,8 @@ use crate::dsp::axis::{Band, FrequencyAxis};
 use crate::dsp::ticks::round_step;
 use crate::dsp::zoom::{moved, moved_band};
 use crate::engine::{Controls, playback_rate};
-use crate::source::Kind;
 use crate::source::live::Tuning;
+use crate::source::{Kind, Seam};
 use crate::ui::bars;
 
 const FEWEST_BINS: f64 = 8.0;
@@ -50,12 +50,28 @@ impl AnalyzerScreen {
             return;
         }
         self.deck.pause();
-        let (extent, view) = (self.deck.extent(), self.wanted_samples());
+        let (extent, view) = (self.deck.viewable(), self.wanted_samples());
         // A view that reaches before the start may stay there, but goes no further.
         let start =
             if shift != 0.0 || factor < 1.0 { view.start.min(extent.start as f64) } else { extent.start as f64 };
         let end = (extent.end as f64).max(start + (view.end - view.start).min(least));
-        self.show_samples(moved(&view, about, factor, shift, least, &(start..end)));
+        let next = moved(&view, about, factor, shift, least, &(start..end));
+        self.hold_band(self.center_at(view.end) - self.center_at(next.end));
+        self.show_samples(next);
+    }
+
+    /// The centre of the axis when `top` is at the waterfall's top edge.
+    fn center_at(&self, top: f64) -> f64 {
+        let last = (top as u64 + self.controls.framing.fft_size as u64).min(self.deck.extent().end).saturating_sub(1);
+        self.controls.signal(&self.deck.info().during(&self.deck.handle.chapters.at(last))).center
+    }
+
+    /// Keeps a zoom on its frequencies while the centre falls by `fall`, if they are still within the span.
+    fn hold_band(&mut self, fall: f64) {
+        let bins = self.controls.signal(self.deck.info()).bins(self.controls.framing.fft_size);
+        let span = bins.span().shifted(-bins.center);
+        let held = self.controls.zoom.map(|zoom| zoom.shifted(fall)).filter(|zoom| span.contains(zoom.middle()));
+        self.controls.zoom = held.or(self.controls.zoom);
     }
 
     fn show_samples(&mut self, view: Range<f64>) {
@@ -68,10 +84,10 @@ impl AnalyzerScreen {
 
     /// Brings `sample` to the middle, and leaves a playing file playing.
     pub(super) fn centre_on(&mut self, sample: f64) {
-        let (extent, span) = (self.deck.extent(), self.controls.span_samples(self.deck.info()));
         if self.is_still() {
             self.deck.pause();
         }
+        let (extent, span) = (self.deck.viewable(), self.controls.span_samples(self.deck.info()));
         self.wanted_top = Some((sample + span / 2.0).max(extent.start as f64 + span).min(extent.end as f64));
     }
 
@@ -79,16 +95,15 @@ impl AnalyzerScreen {
     pub(super) fn go_to(&mut self, samples: Option<&Range<u64>>, band: Option<Band>, room: f64) {
         if let Some(samples) = samples {
             self.deck.pause();
-            let (extent, least) = (self.deck.extent(), 8.0 * room * self.controls.framing.hop() as f64);
-            let view = samples.start as f64..samples.end.min(extent.end).max(samples.start) as f64;
-            self.show_samples(moved(
-                &view,
-                0.5,
-                room,
-                0.0,
-                least,
-                &(extent.start as f64..extent.end.max(extent.start + 1) as f64),
-            ));
+            let (extent, least) = (self.deck.viewable(), 8.0 * room * self.controls.framing.hop() as f64);
+            // Past a retune the axis would move on, and leave the band behind.
+            let chapters = self.deck.handle.chapters.during(samples.start..extent.end);
+            let retune = chapters.iter().skip(1).find(|chapter| chapter.seam == Seam::Retune);
+            let frame = self.controls.framing.fft_size as u64;
+            let end = retune.map_or(extent.end, |retune| retune.start.saturating_sub(frame));
+            let view = samples.start as f64..samples.end.min(end).max(samples.start) as f64;
+            let bounds = extent.start as f64..end.max(extent.start + 1) as f64;
+            self.show_samples(moved(&view, 0.5, room, 0.0, least, &bounds));
         }
         let chapter = samples.map(|samples| self.deck.handle.chapters.at(samples.start));
         let info = chapter.map_or(self.deck.info().clone(), |chapter| self.deck.info().during(&chapter));
@@ -105,7 +120,7 @@ impl AnalyzerScreen {
         self.controls.zoom = None;
         if self.deck.handle.kind == Kind::File || self.is_still() {
             self.deck.pause();
-            let extent = self.deck.extent();
+            let extent = self.deck.viewable();
             self.show_samples(extent.start as f64..extent.end.max(extent.start + 1) as f64);
         } else {
             self.controls.span = Controls::suited_to(self.deck.info(), self.controls.framing).span;

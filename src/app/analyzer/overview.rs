@@ -6,7 +6,7 @@ use anyhow::Result;
 use egui::{Rect, Ui};
 
 use super::line::Line;
-use crate::analyzer::Framing;
+use crate::analyzer::{Framing, Placing};
 use crate::app::Devices;
 use crate::app::Waker;
 use crate::dsp::level::LevelRange;
@@ -45,6 +45,7 @@ impl Overview {
             channel: shown.channel,
             swap_iq: shown.swap_iq,
             scale: shown.scale,
+            placing: Placing::ByOffset,
             span: length / playback_rate(info),
             averaging_time: None,
             ..Controls::suited_to(info, Framing { overlap: framing.overlap.min(50.0), ..framing })

@@ -129,15 +129,14 @@ impl AnalyzerScreen {
                 .is_some_and(|at| progress.position.abs_diff(at) as f64 <= CLIP_HOLD * playback_rate(&info))
         });
         let units = Units { start_time: None, ..self.units() };
-        let time = |sample: f64| {
-            units.time(sample, playback_rate(&info) / 10.0, (self.deck.extent().end as f64).max(playback_rate(&info)))
-        };
         let position = match kind {
-            Kind::File => format!(
-                "{} of {}",
-                time(self.shown.end.min(self.deck.extent().end as f64)),
-                time(self.deck.extent().end as f64)
-            ),
+            Kind::File => {
+                // The last row ends a little short of the last sample.
+                let is_at_end = activity == Activity::Ended && self.deck.top.is_none();
+                let length = self.deck.extent().end as f64;
+                let sample = if is_at_end { length } else { self.shown.end.min(length) };
+                units.position(sample, length, self.controls.span_samples(&info))
+            }
             _ if self.deck.is_paused && !kind.can_seek() => {
                 format!("the last {} are kept", units.length(self.deck.extent().end - self.deck.extent().start))
             }

@@ -82,6 +82,9 @@ impl AnalyzerScreen {
         plot.decorate(painter, &describe_analysis(&self.controls.framing, plot.legend.noise_bandwidth, &plot.units));
         if !plot.legend.has_spectra && self.deck.activity() == Activity::Playing {
             placeholder(ui, plot.layout.spectrum, "Waiting for samples…");
+        } else if !plot.legend.has_spectra && self.shown.start < self.deck.extent().start as f64 && self.deck.is_paused
+        {
+            placeholder(ui, plot.layout.spectrum, "Only the waterfall is kept from this time");
         }
         plot.mark_seams(painter, self.deck.progress.as_ref().map_or(&[], |progress| &progress.drops));
         self.annotations
@@ -179,8 +182,7 @@ impl AnalyzerScreen {
                 let (extent, is_on_waterfall) = (self.deck.extent(), layout.waterfall.contains(from));
                 let sample = |y: f32| (plot.sample_at(y) as u64).max(extent.start).min(extent.end);
                 let samples = is_on_waterfall.then(|| sample(from.y.max(to.y))..sample(from.y.min(to.y)));
-                let shift = samples.as_ref().map_or(0.0, |samples| plot.retuned_by(samples.start as f64));
-                let Band { low, high } = between(from.x, to.x).shifted(shift);
+                let Band { low, high } = between(from.x, to.x);
                 let round = |edge: f64| if plot.legend.axis.scale == Scale::Linear { self.rounded(edge) } else { edge };
                 let selection = Selection::new(Band { low: round(low), high: round(high) }, samples, "");
                 if is_on_waterfall && !self.is_still() {

@@ -44,7 +44,7 @@ impl Plot<'_> {
                 tag(painter, pos2(pane.right() - 4.0, rows.min + 2.0), Align2::RIGHT_TOP, text, colour);
             }
         };
-        let is_retuned = self.chapters.iter().any(|chapter| self.retuned_by(chapter.start as f64) != 0.0);
+        let is_retuned = self.chapters.iter().any(|chapter| self.center_offset(chapter.start as f64) != 0.0);
         let mut free_above = pane.bottom() + LABEL_HEIGHT;
         for (index, chapter) in self.chapters.iter().enumerate() {
             let y = self.y_of(chapter.start as f64);

@@ -16,7 +16,7 @@ pub use readout::{Reading, one_line};
 
 use super::theme::{self, DIM, TEXT};
 use super::{Units, axes};
-use crate::analyzer::{Legend, MOST_OVERLAID, Trace};
+use crate::analyzer::{Detector, Legend, MOST_OVERLAID, Placing, Trace};
 use crate::dsp::axis::Band;
 use crate::source::Chapter;
 use crate::views::{Look, RowWindow, TraceStyle};
@@ -36,7 +36,7 @@ pub struct Plot<'a> {
 }
 
 impl Plot<'_> {
-    /// `caption` goes above the spectrum, if there is room.
+    /// `caption` goes above the spectrum with the name of the detector, if there is room.
     pub fn decorate(&self, painter: &Painter, caption: &str) {
         let PlotLayout { spectrum, waterfall, .. } = *self.layout;
         axes::frequency_axis(painter, spectrum, waterfall, &self.legend.axis, &self.units);
@@ -52,7 +52,9 @@ impl Plot<'_> {
         let unit_start = (spectrum.left() - 8.0 - unit.size().x).max(spectrum.left() - self.layout.margin + 4.0);
         let caption_start = spectrum.left().max(unit_start + unit.size().x + 8.0);
         painter.galley(pos2(unit_start, line - unit.size().y / 2.0), unit, TEXT);
-        let caption = painter.layout_no_wrap(caption.into(), FontId::proportional(12.5), DIM);
+        let detector = if self.legend.detector == Detector::Peak { "peak" } else { "average" };
+        let caption =
+            painter.layout_no_wrap(format!("{caption}  ·  {detector} detector"), FontId::proportional(12.5), DIM);
         let caption_end = caption_start + caption.size().x;
         painter.with_clip_rect(Rect::everything_left_of(bar.right() + 36.0)).galley(
             pos2(caption_start, line - caption.size().y / 2.0),
@@ -120,7 +122,12 @@ impl Plot<'_> {
     }
 
     /// What a frequency on the axis gains in the row of `sample`, which may be from before a retune.
-    pub fn retuned_by(&self, sample: f64) -> f64 {
+    fn retuned_by(&self, sample: f64) -> f64 {
+        if self.legend.placing == Placing::ByOffset { self.center_offset(sample) } else { 0.0 }
+    }
+
+    /// How far the centre at `sample` lay above that of the axis.
+    fn center_offset(&self, sample: f64) -> f64 {
         let center = |chapter: &Chapter| chapter.rate.and(chapter.center).unwrap_or(0.0);
         self.chapter_at(sample).map_or(0.0, |chapter| center(chapter) - self.legend.bins.center)
     }

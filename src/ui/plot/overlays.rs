@@ -6,11 +6,12 @@ use egui::{Align2, Painter, Rect, Shape, Stroke, StrokeKind, pos2, vec2};
 
 use super::Plot;
 use super::marks::tag;
-use crate::analyzer::Detector;
+use crate::analyzer::{Detector, Trace};
 use crate::dsp::axis::{Band, FrequencyAxis};
+use crate::dsp::level::Unit;
 use crate::dsp::mask::Mask;
 use crate::dsp::measure::{Peak, Spectrum};
-use crate::dsp::spans::{Centers, Span};
+use crate::dsp::spans::Centers;
 use crate::dsp::units::{duration_text, with_prefix};
 use crate::ui::theme::{self, ACCENT, GOOD, TEXT};
 
@@ -111,7 +112,7 @@ impl Plot<'_> {
         painter.line(points, Stroke::new(1.3, theme::HIT));
     }
 
-    /// A stored trace, which may have other bins than the live ones. Its powers are not yet weighted.
+    /// A stored average.
     pub fn draw_reference(
         &self,
         painter: &Painter,
@@ -119,23 +120,27 @@ impl Plot<'_> {
         noise_bandwidth: f64,
         cache: &mut Option<((FrequencyAxis, Detector), Vec<f64>)>,
     ) {
+        self.draw_stored(painter, Trace::Average, reference, noise_bandwidth, cache);
+    }
+
+    /// A stored `trace`, folded as the live one is. It may have other bins, and its powers are not yet weighted.
+    pub fn draw_stored(
+        &self,
+        painter: &Painter,
+        trace: Trace,
+        reference: &Spectrum<'_>,
+        noise_bandwidth: f64,
+        cache: &mut Option<((FrequencyAxis, Detector), Vec<f64>)>,
+    ) {
         let (pane, axis, levels) = (self.layout.spectrum, self.legend.axis, self.look.levels);
-        let width = pane.width() as usize;
-        let fold = |Span { first, count, blend }: Span| match &reference.powers[first as usize..][..count as usize] {
-            [] if blend == 0.0 => reference.powers[first as usize],
-            [] => {
-                reference.powers[first as usize].powf(f64::from(1.0 - blend))
-                    * reference.powers[first as usize + 1].powf(blend.into())
-            }
-            powers if self.legend.detector == Detector::Peak => powers.iter().copied().fold(0.0, f64::max),
-            powers => powers.iter().sum::<f64>() / powers.len() as f64,
-        };
+        let width = self.layout.panes(0).spectrum.size[0];
+        let fold = |span| trace.fold(self.legend.detector, axis.scale).of(reference.powers, span);
         let folding = (axis, self.legend.detector);
         cache.take_if(|(of, powers)| *of != folding || powers.len() != width);
         let (_, powers) = cache
             .get_or_insert_with(|| (folding, reference.bins.pixel_spans(&axis, width).into_iter().map(fold).collect()));
         let points = powers.iter().enumerate().filter_map(|(column, power)| {
-            let x = pane.left() + column as f32 + 0.5;
+            let x = pane.left() + (column as f32 + 0.5) / self.layout.pixels_per_point;
             let frequency =
                 Some(self.frequency_at(x)).filter(|&frequency| reference.bins.span().contains(frequency))?;
             Some(pos2(x, self.y_of_level(levels.level(power * levels.weighting.gain(frequency), noise_bandwidth))))
@@ -143,14 +148,18 @@ impl Plot<'_> {
         self.on_spectrum(painter).line(points.collect(), Stroke::new(1.0, theme::REFERENCE));
     }
 
-    /// Each band's whole power, whatever the unit.
+    /// Each band's whole power, which is never per hertz.
     pub fn draw_bands(&self, painter: &Painter, bands: &[(f64, f64, Band)]) {
         let (pane, painter) = (self.layout.spectrum, self.on_spectrum(painter));
         for &(_, power, band) in bands {
             let top = self.y_of_level(self.look.levels.total().level(power, 1.0));
             let bar = Rect::from_x_y_ranges(self.x_range(band).shrink(0.5), top..=pane.bottom().max(top));
-            painter.rect_filled(bar, 0.0, GOOD.gamma_multiply(0.13));
-            painter.hline(bar.x_range(), top, Stroke::new(2.0, GOOD));
+            painter.rect_filled(bar, 0.0, theme::BANDS.gamma_multiply(0.2));
+            painter.hline(bar.x_range(), top, Stroke::new(2.0, theme::BANDS));
+        }
+        if self.look.levels.unit == Unit::DbfsPerHz && !bands.is_empty() {
+            let text = format!("Bands in {}", self.look.levels.total().label());
+            tag(&painter, pane.left_top() + vec2(4.0, 4.0), Align2::LEFT_TOP, text, theme::BANDS);
         }
     }
 

@@ -3,7 +3,9 @@
 use egui::{Color32, FontId, Painter, Pos2, Rect, Stroke, pos2, vec2};
 
 use super::{Plot, PlotLayout};
+use crate::analyzer::Detector;
 use crate::dsp::audio::note_name;
+use crate::dsp::axis::Scale;
 use crate::ui::theme::{self, DIM, TEXT};
 use crate::views::TraceStyle;
 
@@ -53,7 +55,12 @@ impl Plot<'_> {
             Some(Reading::Waterfall(value)) => {
                 let step = sample - self.sample_at(pointer.y + 1.0 / self.layout.pixels_per_point);
                 lines.push((self.units_at(sample).time(sample, step, self.samples_shown().end), DIM));
-                lines.push((power("Level", value), theme::ACCENT));
+                let name = match (self.legend.axis.scale, self.legend.detector) {
+                    (Scale::Linear, Detector::Peak) => "Peak",
+                    (Scale::Linear, Detector::Average) => "Mean",
+                    _ => "Level",
+                };
+                lines.push((power(name, value), theme::ACCENT));
             }
             None => {}
         }

@@ -1,6 +1,7 @@
-//! Zooming, marking, selecting and exporting, on a file.
+//! Zooming, marking, selecting and exporting, on a file and in the past of a stream.
 
 use std::fs::File;
+use std::io::Write;
 
 use num_complex::Complex32;
 use serde_json::json;
@@ -124,6 +125,36 @@ fn managed_a_burst_is_found_zoomed_to_marked_labelled_and_cut_out() {
         );
     }
     assert!(!session.close().hand_overs().is_empty() || crate::program::has_real_sharing());
+}
+
+#[test]
+fn managed_rows_older_than_the_kept_samples_are_magnified() {
+    // 400 MB, of which the newest 256 MiB are kept. The only tone comes a tenth of the way through.
+    let desk = Desk::new().with_display();
+    let pipe = desk.path("pipe");
+    assert!(desk.tool("mkfifo").arg(&pipe).status().unwrap().success());
+    let writer = std::thread::spawn(move || {
+        let (mut pipe, silence, burst) = (File::create(pipe)?, vec![0; 8_000_000], tone(0.25, 0.5, 1_000_000));
+        (0..50).try_for_each(|block| pipe.write_all(if block == 5 { bytemuck::cast_slice(&burst) } else { &silence }))
+    });
+    let session = Session::start(desk, "pipe --format cf32 --rate 100M --fft 256 --span 0.5 --range=-40:0");
+    writer.join().unwrap().unwrap();
+    let tone_in = |picture: &image::RgbImage| -> Vec<_> {
+        let bright = picture.enumerate_pixels().filter(|(.., pixel)| pixel[0] > 220 && pixel[2] < 100);
+        bright.map(|(x, y, _)| (x, y)).filter(|(x, y)| (120..590).contains(x) && (296..572).contains(y)).collect()
+    };
+    let size = |pixels: &[(u32, u32)]| {
+        let spread = |values: Vec<u32>| values.iter().max().unwrap() + 1 - values.iter().min().unwrap();
+        <[_; 2]>::from(pixels.iter().copied().unzip()).map(spread)
+    };
+    session.wait_until("the tone to sink", |picture| tone_in(picture).first().is_some_and(|&(_, y)| y > 530));
+    let before = tone_in(&session.wait_until_still());
+    let (x, y) = before[before.len() / 2];
+    session.act(&format!("windowactivate --sync W mousemove --window W {x} {y} sleep 0.3 click --repeat 8 4"));
+    session.act("sleep 0.5 mousemove 0 0");
+    session.wait_until("the tone to grow", |picture| tone_in(picture).len() > 9 * before.len());
+    let after = tone_in(&session.wait_until_still());
+    assert!(after.contains(&(x, y)) && size(&after).iter().zip(size(&before)).all(|(&new, old)| new >= 3 * old));
 }
 
 #[test]

@@ -183,10 +183,14 @@ fn pictures(_: &Compute) {
     stream.finish().unwrap();
     assert_eq!(stream.bad_samples().unwrap(), samples.len().div_ceil(7) as u64);
     assert!(stream.analyzer.adjust(timed(200)).unwrap());
+    // The rows are then folded from beyond their ends.
+    stream.analyzer.retune(0.3).unwrap();
 
     let compute = tiny(&compute);
     let (painter, snapshot) = (Painter::new(&compute).unwrap(), stream.analyzer.snapshot(None, 21).unwrap());
     stream.analyzer.fitting_range().unwrap();
+    // With several bins to a pixel, the average looks at those around them.
+    stream.analyzer.snapshot(None, 5).unwrap();
     AnalyzerView::new(interop.gl()).unwrap().paint(&interop, &painter, &snapshot).unwrap();
 }
 

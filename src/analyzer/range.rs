@@ -1,0 +1,66 @@
+//! The automatic range of levels.
+
+use super::resample::Lines;
+use super::{Analyzer, Detector, Pictures, Trace};
+use crate::dsp::axis::{FrequencyAxis, Scale};
+use crate::dsp::fold::Fold;
+use crate::dsp::level::LevelRange;
+use crate::dsp::spans::Centers;
+use crate::gpu::Result;
+
+/// The parts into which the band is cut to judge its levels.
+const SLICES: usize = 64;
+/// Fewer columns say little of a row's floor.
+const FEWEST_COLUMNS: usize = 256;
+/// In steady noise, the quietest rows seem this much quieter than they are.
+const SCATTER: f64 = 1.4;
+
+impl Analyzer {
+    /// A range in dBFS that suits the signal so far. It reads back half a kilobyte, and a number for each row.
+    pub fn fitting_range(&self) -> Result<LevelRange> {
+        let Pictures { axis, resampler, .. } = self.pictures()?;
+        let slices = self.compute.buffer(2 * SLICES)?;
+        // Zoomed in on a wide signal, the floor is still that of the whole span.
+        let parts = [(Trace::Average, Fold::Mean, self.bins().span()), (Trace::Max, Fold::Highest, axis.band)];
+        for (target, (trace, fold, band)) in parts.into_iter().enumerate() {
+            // On a log axis the loud low end would fill most of the slices.
+            let spans = self.bins().pixel_spans(&FrequencyAxis { band, scale: Scale::Linear }, SLICES);
+            resampler.fold(Lines { target, ..self.trace_line(trace, fold) }, &self.compute.table(&spans)?, &slices)?;
+        }
+        let mut averages = self.compute.queue.read_all(&slices)?;
+        let peak = averages.split_off(SLICES).into_iter().fold(0.0, f32::max);
+        let floor = quantile(averages, 0.2).unwrap_or(0.0);
+        Ok(LevelRange::fitting(self.floor_of_rows()?.map_or(floor, |rows| rows.min(floor)), peak.into()))
+    }
+
+    /// The mean power of the noise in the quietest rows. In the average, a sweep or bursts would pass for the floor.
+    fn floor_of_rows(&self) -> Result<Option<f64>> {
+        let Pictures { axis, resampler, waterfall, .. } = self.pictures()?;
+        let columns = &waterfall.columns;
+        let shown = columns.count_below(axis.band.low)..columns.count_below(axis.band.high);
+        let spare = FEWEST_COLUMNS.saturating_sub(shown.len()) / 2;
+        let judged = shown.start.saturating_sub(spare)..(shown.end + spare).min(columns.count());
+        let mut floors = resampler.row_floors(&waterfall.cells, &waterfall.timeline(), judged)?;
+        // Digital silence and gaps say nothing of the floor.
+        floors.retain(|&floor| floor > 0.0);
+
+        let bins = if columns.are_warped() { 1.0 } else { columns.mean_bins() };
+        let fifth = lowest_fifth(self.settings.detector, waterfall.timing().frames_per_row as f64 * bins);
+        // The very quietest may be the end of a fade.
+        Ok(quantile(floors, 0.05).map(|floor| floor / fifth * SCATTER))
+    }
+}
+
+fn quantile(mut powers: Vec<f32>, share: f64) -> Option<f64> {
+    powers.sort_by(f32::total_cmp);
+    powers.get((share * powers.len() as f64) as usize).map(|&power| power.into())
+}
+
+/// What a fifth of the cells lie under, when each folds `count` powers of noise whose mean is 1.
+fn lowest_fifth(detector: Detector, count: f64) -> f64 {
+    match detector {
+        Detector::Peak => -(-(0.2_f64.ln() / count).exp_m1()).ln(),
+        // Wilson and Hilferty's approximation of the gamma distribution.
+        Detector::Average => (1.0 - 1.0 / (9.0 * count) - 0.8416 / (3.0 * count.sqrt())).powi(3),
+    }
+}

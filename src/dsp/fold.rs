@@ -1,0 +1,90 @@
+//! The one power that stands for several bins. `kernels/analyzer/resample.cl` does the same sums on the device.
+
+use super::spans::Span;
+
+/// The bins on each side that tell whether a peak stands out.
+const FLANK: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fold {
+    Highest,
+    Mean,
+    Lowest,
+    /// The mean power, so that noise reads true. A tone that stands out of the noise keeps its level.
+    MeanOrTone,
+    /// The same with the mean of the decibels, at which noise is as bright as in single bins.
+    TypicalOrTone,
+}
+
+impl Fold {
+    /// Between bins it interpolates in decibels.
+    pub fn of(self, powers: &[f64], span: Span) -> f64 {
+        let (first, end) = (span.first as usize, (span.first + span.count) as usize);
+        let own = powers[first..end].iter().copied();
+        match self {
+            _ if span.count == 0 && span.blend == 0.0 => powers[first],
+            _ if span.count == 0 => between(powers[first], powers[first + 1], span.blend.into()),
+            Self::Highest => own.fold(0.0, f64::max),
+            Self::Lowest => own.fold(f64::INFINITY, f64::min),
+            Self::Mean => mean(own),
+            Self::MeanOrTone | Self::TypicalOrTone => {
+                let noise = if self == Self::MeanOrTone { mean(own) } else { mean(own.map(f64::log2)).exp2() };
+                let peak = Self::Highest.of(powers, span);
+                let around = &powers[first.saturating_sub(FLANK)..(end + FLANK).min(powers.len())];
+                between(noise, peak, prominence(peak, span.count, around))
+            }
+        }
+    }
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    values.sum::<f64>() / count
+}
+
+fn between(from: f64, to: f64, share: f64) -> f64 {
+    from.powf(1.0 - share) * to.powf(share)
+}
+
+/// From 0 where the highest of `count` bins could be noise like that `around` it, to 1 where it cannot.
+fn prominence(peak: f64, count: u32, around: &[f64]) -> f64 {
+    let octaves = |power: f64| power.max(f32::MIN_POSITIVE.into()).log2();
+    let typical = mean(around.iter().map(|&power| octaves(power)));
+    let scatter = mean(around.iter().map(|&power| (octaves(power) - typical).abs()));
+    let chances = f64::from(count).ln();
+    // Tones add to the scatter, but no noise scatters more than that of one spectrum. Its typical
+    // power is 0.56 of its mean, and its highest passes this limit one time in twelve.
+    let limit = (scatter * (3.0 + 0.25 * chances)).min(((chances + 2.5) / 0.56).log2());
+    ((octaves(peak) - typical - limit) / (0.35 * limit).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dsp::level::decibels;
+
+    #[test]
+    fn noise_keeps_its_level_and_a_tone_its_own() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (spectra, tone) in [(1, 100.0), (100, 2.5)] {
+            let mut powers: Vec<_> =
+                (0..60_000).map(|_| mean((0..spectra).map(|_| -(1.0 - random.f64()).ln()))).collect();
+            let typical = mean(powers.iter().map(|&power| decibels(power)));
+            powers[30_000] = tone;
+            for count in [2, 10, 100] {
+                let folded = |fold: Fold| -> Vec<_> {
+                    let spans = (0..60_000).step_by(count as usize).map(|first| Span { first, count, blend: 0.0 });
+                    let mut folded: Vec<_> = spans.map(|span| fold.of(&powers, span)).collect();
+                    assert_eq!(folded.remove(30_000 / count as usize), tone, "{fold:?} of {count}");
+                    folded
+                };
+                let error = decibels(mean(folded(Fold::MeanOrTone).into_iter()));
+                assert!(error.abs() < 0.3, "{spectra} spectra, {count} bins: {error} dB");
+                let error = mean(folded(Fold::TypicalOrTone).into_iter().map(decibels)) - typical;
+                assert!(error.abs() < 0.3, "{spectra} spectra, {count} bins: {error} dB");
+            }
+        }
+        let span = Span { first: 1, count: 2, blend: 0.0 };
+        assert_eq!([0.0, 1.0].map(|power| Fold::TypicalOrTone.of(&[power; 4], span)), [0.0, 1.0]);
+    }
+}
