@@ -11,7 +11,7 @@ use wavefall::doctor::Options;
 use wavefall::doctor::report::Report;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
 use wavefall::engine::Controls;
-use wavefall::source::{Handle, Kind, Source};
+use wavefall::source::{Gain, Handle, Kind, Source};
 use wavefall::views::Look;
 use wavefall_fuzz::Scratch;
 
@@ -44,7 +44,7 @@ fn settings(path: &Path) {
     now.0.levels.calibration = "3 dBm".parse().unwrap();
     now.1.persistence ^= true;
     now.1.levels = now.0.levels;
-    preferences.remember(&sound, &before, &now);
+    preferences.remember(&sound, Gain::Unknown, &before, &now);
     let mut radio = sound.clone();
     radio.kind = Kind::Live;
     preferences.note_source(&radio);

@@ -21,7 +21,7 @@ fn samples_in<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Option<Vec<u8>>
         arrived.extend_from_slice(piece);
         let mut rest = arrived.as_slice();
         while let Some(message) = take_message(&mut rest).ok()? {
-            if let Message::Samples(more) = message {
+            if let Message::Samples(more, _) = message {
                 samples.extend_from_slice(more);
             }
         }

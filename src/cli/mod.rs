@@ -1,6 +1,7 @@
 //! The command line. `docs/commands.md` is its contract.
 
 mod bench;
+mod calibration;
 mod detect;
 mod devices;
 mod doctor;
@@ -84,6 +85,7 @@ pub fn main() -> ExitCode {
     let matches = definition().get_matches();
     let arguments = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let outcome = match arguments.command {
+        _ if let Err(refusal) = calibration::require_fixed_gain(&matches) => Err(refusal.into()),
         None if let Some(outcome) = generate::run(&arguments.generate, definition) => outcome,
         None => view::run(&arguments.view, &|name| matches.value_source(name) == Some(ValueSource::CommandLine)),
         Some(Command::Info(arguments)) => info::run(&arguments),

@@ -112,8 +112,8 @@ fn feed_to_end(
     stream.finish()?;
     after_block(stream)?;
     let share = 100.0 * dropped as f64 / (dropped + stream.samples()) as f64;
-    let loss = (dropped > 0)
-        .then(|| format!("{dropped} samples ({share:.1}%) came faster than they could be analysed, and were dropped"));
+    let why = "they were lost on the way, or came faster than they could be analysed";
+    let loss = (dropped > 0).then(|| format!("{dropped} samples ({share:.1}%) were dropped: {why}"));
     Ok([source.take_warnings(), sample_notes(stream, source)?, loss.into_iter().collect()].concat())
 }
 

@@ -6,6 +6,7 @@ mod contained;
 pub mod csv;
 pub mod file_type;
 pub mod input;
+pub mod lock;
 pub mod names;
 pub mod npy;
 pub mod output;

@@ -11,6 +11,9 @@ use crate::formats::sigmf::Capture;
 
 /// Captures whose times agree this well, in seconds, share a clock.
 const CLOCK_TOLERANCE: f64 = 0.05;
+/// Captures whose times are further out than this, in seconds, have samples missing between them. Some
+/// writers round to whole seconds.
+const LONGEST_SLIP: f64 = 1.0;
 /// At twice this many chapters, a stream forgets the older half.
 pub(super) const FEWEST_KEPT: usize = 50_000;
 
@@ -33,6 +36,13 @@ pub enum Gain {
     Automatic,
     /// In dB.
     Fixed(f64),
+}
+
+impl Gain {
+    /// `None` is automatic. It is rounded, so that a driver's arithmetic cannot make two gains of one.
+    pub fn of_radio(decibels: Option<f64>) -> Self {
+        decibels.map_or(Self::Automatic, |gain| Self::Fixed((gain * 100.0).round() / 100.0 + 0.0))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,8 +96,14 @@ impl Chapters {
             (vec![Chapter::opening(info)], captures.iter().find_map(|capture| capture.center));
         for (before, capture) in captures.iter().zip(captures.iter().skip(1)) {
             let last = chapters[chapters.len() - 1];
-            let has_jumped = (before.stream_index.zip(capture.stream_index))
-                .is_some_and(|(from, to)| to != from + (capture.start - before.start));
+            let slip = |(from, to): (DateTime, DateTime), rate: f64| {
+                to.duration_since(from).as_secs_f64() - (capture.start - before.start) as f64 / rate
+            };
+            let has_jumped = match before.stream_index.zip(capture.stream_index) {
+                Some((from, to)) => to != from + (capture.start - before.start),
+                None => (before.time.zip(capture.time).zip(info.rate))
+                    .is_some_and(|(times, rate)| slip(times, rate) > LONGEST_SLIP),
+            };
             let offset = capture.center.zip(first_center).map_or(0.0, |(own, first)| own - first);
             let center = center.map(|center| center + offset).or(capture.center);
             let seam = if center != last.center {
@@ -182,5 +198,11 @@ mod tests {
         };
         assert_eq!(seams(None), [(0, Seam::Smooth), (200, Seam::Smooth), (300, Seam::Gap), (400, Seam::Retune)]);
         assert_eq!(seams(Some(5.0))[3], (400, Seam::Smooth));
+
+        let by_time = |second| {
+            let captures = [captures[0], Capture { time: time(second), stream_index: None, ..captures[1] }];
+            Chapters::of_captures(&info, &captures, None).at(100).seam
+        };
+        assert_eq!([1, 2, 3].map(by_time), [Seam::Smooth, Seam::Smooth, Seam::Gap]);
     }
 }

@@ -1,7 +1,6 @@
 //! What other threads may do with a source while one reads it: read any part again, record it, tune it.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -12,10 +11,8 @@ use super::live::Remote;
 use super::recorder::{Recorder, Recording};
 use super::tape::Tape;
 use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
-use crate::dsp::axis::Band;
-use crate::dsp::sample::{CENTERS, SampleFormat};
-use crate::formats::output::Output;
-use crate::formats::sigmf::{Annotation, DATA, Document, META, Meta, is_archive, with_ending};
+use crate::dsp::sample::CENTERS;
+use crate::formats::sigmf::{DATA, with_ending};
 
 /// Past any sample that the demo will play, and far from overflow.
 const ENDLESS: u64 = 1 << 52;
@@ -132,59 +129,18 @@ impl Handle {
         bail!("{fault}, and no average may cross a retune. Pick one:{}{more}", lines.collect::<String>())
     }
 
-    /// As the window shows it, with the channel and the order of I and Q that `format` has.
-    pub fn with_view(&self, format: SampleFormat) -> Self {
-        let format = SampleFormat { channel: format.channel, swap_iq: format.swap_iq, ..self.info.format };
-        Self { info: Info { format, ..self.info }, ..self.clone() }
-    }
-
-    /// Where something that is shown lies in the samples as they are stored.
-    pub fn unswapped(&self, shown: Annotation) -> Annotation {
-        let center = self.chapters.at(shown.samples.start).center.unwrap_or(0.0);
-        let mirrored = |band: Band| Band { low: 2.0 * center - band.high, high: 2.0 * center - band.low };
-        Annotation { band: if self.info.format.swap_iq { shown.band.map(mirrored) } else { shown.band }, ..shown }
-    }
-
-    /// Finds out before the work whether `annotate` would take `path`.
-    pub fn check_annotations_path(&self, path: &Path) -> Result<()> {
-        // Metadata is added to, so only the samples are at risk.
-        let mut samples = self.inputs();
-        samples.retain(|input| !input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(META)));
-        Output::new(path, &samples)?;
-        ensure!(!is_archive(path), "--sigmf writes metadata, not an archive. End its name in .{META}");
-        if path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
-            Document::read(path)?;
-        }
-        Ok(())
-    }
-
-    /// Adds to the SigMF metadata at `path`, keeping all that it holds.
-    pub fn annotate(&self, path: &Path, more: impl IntoIterator<Item = Annotation>) -> Result<()> {
-        if let Some(annotations) = &self.annotations {
-            return annotations.save(path, more);
-        }
-        // If that is the stream's own recording, its samples are numbered without the gaps.
-        let captures =
-            File::open(path).ok().and_then(|file| Meta::read(file).ok()).map_or(Vec::new(), |meta| meta.captures);
-        let recorded = |annotation: Annotation| {
-            let Range { start, end } = annotation.samples;
-            let capture = captures
-                .iter()
-                .rev()
-                .find_map(|capture| Some((capture.stream_index.filter(|&index| index <= start)?, capture.start)));
-            let (index, place) = capture.unwrap_or_default();
-            Annotation { samples: start - index + place..end - index + place, ..annotation }
-        };
-        Annotations::of_stream(&self.info, &self.chapters.during(0..u64::MAX))
-            .save(path, more.into_iter().map(recorded))
-    }
-
     /// A live source begins to take samples now, and not at the first read.
     pub fn start(&self) {
         self.tape().into_iter().for_each(Tape::start);
     }
 
-    /// Starts a SigMF recording at `path`, which may lack its ending.
+    /// The work has begun, so a recording stays even if no sample is ever read.
+    pub fn keep_recording(&self) {
+        self.tape().into_iter().for_each(Tape::put_to_use);
+    }
+
+    /// Starts a SigMF recording at `path`, which may lack its ending. If the source is dropped before it is
+    /// read, the work has failed to start, and the recording is removed so that it blocks no second try.
     pub fn record(&self, path: &Path) -> Result<()> {
         let tape = self.tape().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
         self.finish_recording();

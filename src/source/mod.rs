@@ -1,8 +1,10 @@
 //! Files, pipes, sockets, sound cards and radios, as blocks of samples in their own format.
 //! Nothing here knows of a device.
 
+mod annotate;
 mod annotations;
 mod chapters;
+mod coordinates;
 mod decoded;
 mod demo;
 mod describe;
@@ -117,7 +119,7 @@ struct Filled {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crossing {
     pub seam: Seam,
-    /// Samples that arrived, and were gone before they could be read.
+    /// Samples that were lost on the way, or that arrived and were gone before they could be read.
     pub dropped: u64,
 }
 
@@ -257,13 +259,19 @@ impl Source {
             self.handle.chapters.after(&self.chapter).filter(|next| next.start - next.gap <= self.position)
         {
             let so_far = crossing.unwrap_or(Crossing { seam: Seam::Smooth, dropped: 0 });
-            // What never arrived was not dropped.
+            // Time in which nothing arrived is no loss in itself.
             crossing =
                 Some(Crossing { seam: so_far.seam.max(next.seam), dropped: so_far.dropped.saturating_sub(next.gap) });
             self.position = self.position.max(next.start).min(self.end.unwrap_or(u64::MAX));
             (self.chapter, self.info) = (next, self.info.during(&next));
         }
-        crossing
+        match self.handle.tape().map_or(0, |tape| tape.take_losses(self.position)) {
+            0 => crossing,
+            lost => {
+                let Crossing { seam, dropped } = crossing.unwrap_or(Crossing { seam: Seam::Gap, dropped: 0 });
+                Some(Crossing { seam, dropped: dropped + lost })
+            }
+        }
     }
 
     pub fn stopper(&self) -> Stopper {
@@ -279,11 +287,13 @@ impl Source {
         }
     }
 
-    /// Ends a live source, and says how many of its samples arrived and were never read.
+    /// Ends a live source, and says how many of its samples were lost or never read, and are not yet counted.
     pub fn close_unread(&mut self) -> u64 {
         let Some(tape) = self.handle.tape().filter(|_| self.kind == Kind::Live).cloned() else { return 0 };
         tape.close();
-        self.cross().map_or(0, |crossing| crossing.dropped) + tape.count_from(self.position)
+        self.cross().map_or(0, |crossing| crossing.dropped)
+            + tape.count_from(self.position)
+            + tape.take_losses(u64::MAX)
     }
 
     pub fn has_ended(&self) -> bool {

@@ -3,10 +3,10 @@
 //! Metadata is always in place before the samples that it describes, so whatever a kill or a full
 //! disk leaves behind is a valid recording.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -17,6 +17,7 @@ use jiff::civil::DateTime;
 use super::Chapter;
 use super::live::time_before_now;
 use crate::dsp::sample::SampleFormat;
+use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
 use crate::formats::sigmf::{Capture, DATA, Document, META, with_ending};
 
@@ -45,6 +46,7 @@ struct Piece {
 pub(super) struct Recorder {
     pieces: Option<Sender<Piece>>,
     backlog: Arc<AtomicUsize>,
+    is_discarded: Arc<AtomicBool>,
     stride: usize,
     state: Arc<Mutex<Recording>>,
     thread: Option<JoinHandle<()>>,
@@ -63,6 +65,8 @@ impl Recorder {
         let ((pieces, inbox), backlog) = (mpsc::channel::<Piece>(), Arc::new(AtomicUsize::new(0)));
         let (shared_backlog, shared_state, first_name) =
             (backlog.clone(), state.clone(), files.meta.with_extension(""));
+        let is_discarded = Arc::new(AtomicBool::new(false));
+        let is_unwanted = is_discarded.clone();
         let thread = thread::spawn(move || {
             let mut write_all = || -> Result<()> {
                 while let Ok(first) = inbox.recv() {
@@ -77,11 +81,14 @@ impl Recorder {
                         }
                         files.describe(pieces)?;
                         for piece in pieces {
-                            files.data.write_all(&Document::stored(&format, &piece.bytes))?;
+                            files.write(&piece.bytes)?;
                             shared_backlog.fetch_sub(piece.bytes.len(), Ordering::Relaxed);
                             update(&shared_state, |state| state.bytes += piece.bytes.len() as u64);
                         }
                     }
+                }
+                if is_unwanted.load(Ordering::Relaxed) {
+                    files.data.set_len(0)?;
                 }
                 Ok(files.data.sync_all()?)
             };
@@ -94,7 +101,14 @@ impl Recorder {
                 }
             });
         });
-        Ok(Self { pieces: Some(pieces), backlog, stride: format.stride_bytes(), state, thread: Some(thread) })
+        Ok(Self {
+            pieces: Some(pieces),
+            backlog,
+            is_discarded,
+            stride: format.stride_bytes(),
+            state,
+            thread: Some(thread),
+        })
     }
 
     pub fn is_taking(&self) -> bool {
@@ -127,6 +141,12 @@ impl Recorder {
     pub fn stop(&mut self) {
         self.pieces = None;
     }
+
+    /// Stops, and removes its files, unless it had been stopped already.
+    pub fn discard(&mut self) {
+        self.is_discarded.fetch_or(self.pieces.is_some(), Ordering::Relaxed);
+        self.stop();
+    }
 }
 
 impl Drop for Recorder {
@@ -152,8 +172,12 @@ fn free_name(stem: &Path) -> PathBuf {
 struct Files {
     meta: PathBuf,
     output: Output,
+    /// As it was last written.
     document: Document,
+    captures: Vec<Capture>,
+    /// It is locked for as long as it is empty, which tells it from one that was abandoned.
     data: File,
+    is_empty: bool,
     rate: Option<f64>,
     format: SampleFormat,
     samples: u64,
@@ -163,21 +187,28 @@ struct Files {
 
 impl Files {
     fn create(meta: PathBuf, format: SampleFormat, rate: Option<f64>) -> Result<Self> {
-        let (document, data) = (Document::new(&format, rate), with_ending(&meta, DATA));
+        let (output, data) = (Output::new(&meta, &[])?, with_ending(&meta, DATA));
+        let _lock = WriteLock::on(&meta)?;
+        if is_abandoned(&meta, &data) {
+            remove_recording(&meta);
+        }
         ensure!(!meta.exists() && !data.exists(), "{} is already there. Choose another name", meta.display());
-        let output = Output::new(&meta, &[])?;
         let data = File::create_new(&data).with_context(|| format!("cannot write {}", data.display()))?;
-        document.write(&output)?;
-        Ok(Self { meta, output, document, data, rate, format, samples: 0, expected: None })
+        // Where files cannot be locked, `is_abandoned` cannot lock it either.
+        let _ = data.try_lock();
+        let (document, captures) = (Document::new(&format, rate), Vec::new());
+        let files =
+            Self { meta, output, document, captures, data, is_empty: true, rate, format, samples: 0, expected: None };
+        files.document.write(&files.output)?;
+        Ok(files)
     }
 
     /// Puts on disk the captures that begin among `pieces`, which must be written next.
     fn describe(&mut self, pieces: &[Piece]) -> Result<()> {
-        let mut has_changed = false;
+        let known = self.captures.len();
         for piece in pieces {
             if self.expected != Some(piece.start) || piece.start == piece.chapter.start {
-                has_changed = true;
-                self.document.add_capture(&Capture {
+                self.captures.push(Capture {
                     start: self.samples,
                     center: piece.chapter.center,
                     time: Some(piece.time),
@@ -188,15 +219,44 @@ impl Files {
             let count = (piece.bytes.len() / self.format.stride_bytes()) as u64;
             (self.samples, self.expected) = (self.samples + count, Some(piece.start + count));
         }
-        if has_changed { self.document.write(&self.output) } else { Ok(()) }
+        if self.captures.len() == known {
+            return Ok(());
+        }
+        let _lock = WriteLock::on(&self.meta)?;
+        // Others may have added to it. If it is gone or damaged, the samples still need what was last written.
+        if let Ok(on_disk) = Document::read(&self.meta) {
+            self.document = on_disk;
+        }
+        self.captures.iter().skip(self.document.capture_count()).for_each(|capture| self.document.add_capture(capture));
+        self.document.write(&self.output)
     }
+
+    fn write(&mut self, samples: &[u8]) -> Result<()> {
+        self.data.write_all(&Document::stored(&self.format, samples))?;
+        if std::mem::take(&mut self.is_empty) {
+            // On Windows a lock would keep readers out.
+            let _ = self.data.unlock();
+        }
+        Ok(())
+    }
+}
+
+/// Whether a recorder was killed here before its first sample.
+fn is_abandoned(meta: &Path, data: &Path) -> bool {
+    let is_empty = || data.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0);
+    let is_unused = || File::options().write(true).open(data).is_ok_and(|file| file.try_lock().is_ok() && is_empty());
+    is_empty() && is_unused() && (!meta.exists() || Document::read(meta).is_ok_and(|found| found.is_as_recorded()))
+}
+
+fn remove_recording(meta: &Path) {
+    let _ = [meta, &with_ending(meta, DATA)].map(fs::remove_file);
 }
 
 impl Drop for Files {
     /// An empty recording is of no use, and would stand in the way of the next try.
     fn drop(&mut self) {
         if self.data.metadata().is_ok_and(|data| data.len() == 0) {
-            let _ = [with_ending(&self.meta, DATA), self.meta.clone()].map(std::fs::remove_file);
+            remove_recording(&self.meta);
         }
     }
 }

@@ -8,14 +8,17 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
+use super::annotate::Template;
+use super::coordinates::Coordinates;
 use super::decoded::Decoded;
 use super::describe::Stated;
 use super::extents::{Extents, Piece};
 use super::file::FileBytes;
 use super::handle::Store;
-use super::{Annotations, Info, InputOptions};
+use super::{Annotations, Chapters, Info, InputOptions};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::compressed::{Decoder, Survey, has_compressed_name, starts_compressed};
+use crate::formats::names::read_name;
 use crate::formats::sigmf::{self, Annotation, Capture, DATA, Document, Located, META};
 use crate::formats::{raw, wav};
 
@@ -35,7 +38,8 @@ pub(super) struct Stored {
     /// Bytes after the samples.
     trailing_bytes: u64,
     pub captures: Vec<Capture>,
-    annotations: Vec<Annotation>,
+    /// With the coordinates of the metadata that holds them.
+    annotations: Option<(Coordinates, Vec<Annotation>)>,
     /// The metadata that holds the annotations, or where it would go.
     pub meta_path: PathBuf,
     pub warnings: Vec<String>,
@@ -61,8 +65,8 @@ impl Stored {
             data: data.start..data.end.saturating_sub(meta.trailing_bytes).max(data.start),
             compressed: None,
             trailing_bytes: meta.trailing_bytes,
+            annotations: Some((Coordinates::stored(&meta), meta.annotations)),
             captures: meta.captures,
-            annotations: meta.annotations,
             meta_path: meta_path.clone().unwrap_or_default(),
             warnings: warning.into_iter().chain(unreadable).collect(),
         };
@@ -120,7 +124,7 @@ impl Stored {
         let (meta_path, meta) = sigmf::sidecar_of(&self.path);
         match meta {
             // For an archive it began as a copy of what is inside.
-            Some(Ok(meta)) => self.annotations = meta.annotations,
+            Some(Ok(meta)) => self.annotations = Some((Coordinates::stored(&meta), meta.annotations)),
             Some(Err(error)) => self.warnings.push(format!("{} is left out: {error:#}", meta_path.display())),
             None => {}
         }
@@ -154,20 +158,38 @@ impl Stored {
         (Store::Seekable(Arc::new(open)), bytes)
     }
 
+    /// `info` is what the options have made of the file.
     pub fn into_annotations(self, info: &Info) -> Annotations {
-        let holds_samples = self.compressed.is_none() && Document::holder_of(&info.format) == info.format;
-        let mut blank = Document::new(&info.format, info.rate);
-        // Only a centre that the file states has annotations to move with it.
-        let shift = info.center.zip(self.stated.center).map_or(0.0, |(shown, stated)| shown - stated);
-        let only = Capture { center: info.center.map(|center| center - shift), ..Capture::default() };
+        let is_archive = sigmf::is_archive(&self.path);
+        let given_center = info.center.filter(|_| info.center != self.stated.center);
+        let shown = Coordinates::shown(info, &Chapters::of_captures(info, &self.captures, given_center));
+        let template = Template {
+            blank: self.blank_metadata(info),
+            archived: self.annotations.iter().filter(|_| is_archive).flat_map(|(_, all)| all).cloned().collect(),
+            is_dataset: self.compressed.is_none() && !is_archive && Document::holder_of(&info.format) == info.format,
+            home: self.meta_path,
+        };
+        let mut annotations = Annotations::new(shown.clone(), template);
+        if let Some((stored, all)) = self.annotations {
+            annotations.show(all.into_iter().map(|annotation| stored.convert(annotation, &shown)));
+        }
+        annotations
+    }
+
+    /// The rate and the centre are the file's own. An option only fills in what neither it nor its name says.
+    fn blank_metadata(&self, info: &Info) -> Document {
+        let stem = self.path.file_stem().filter(|_| info.format.complex);
+        let named = stem.map(|stem| read_name(&stem.to_string_lossy())).unwrap_or_default();
+        // An archive's annotations come along, and they are of its own type.
+        let format = self.stated.format.filter(|_| sigmf::is_archive(&self.path)).unwrap_or(info.format);
+        let mut blank = Document::new(&format, self.stated.rate.or(named.rate).or(info.rate));
+        let center = info.center.map(|shown| self.stated.center.or(named.center).unwrap_or(shown));
+        let only = Capture { center, ..Capture::default() };
         for (index, capture) in self.captures.iter().chain(self.captures.is_empty().then_some(&only)).enumerate() {
             let header_bytes = capture.header_bytes + if index == 0 { self.data.start } else { 0 };
             blank.add_capture(&Capture { header_bytes, ..*capture });
         }
         blank.set_global("core:trailing_bytes", Some(self.trailing_bytes).filter(|&bytes| bytes > 0));
-        let is_archive = sigmf::is_archive(&self.path);
-        let dataset = Some(self.path).filter(|_| holds_samples && !is_archive);
-        let archived = if is_archive { self.annotations.clone() } else { Vec::new() };
-        Annotations::new(self.annotations, shift, self.meta_path, blank, dataset).with_archived(archived)
+        blank
     }
 }

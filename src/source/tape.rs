@@ -33,13 +33,28 @@ struct Reel {
     /// Only a pipe has it: what its reader takes next. Nothing from there on is dropped, or counts as past.
     reserved: Option<Range<u64>>,
     has_started: bool,
+    /// Whether the work that the samples are for has begun.
+    is_in_use: bool,
     is_closed: bool,
+    /// Why the stream was refused. The reader learns of it after the last sample.
+    failure: Option<String>,
+    /// Samples that were lost on the way, and that the reader has not been told of: where, and how many.
+    losses: VecDeque<(u64, u64)>,
     recorder: Option<Recorder>,
+    /// One past the last sample of the last recording.
+    recorded_until: u64,
 }
 
 impl Reel {
     fn first_unread(&self) -> u64 {
         self.reserved.as_ref().map_or(self.end, |reserved| reserved.start)
+    }
+
+    fn stop_recorder(&mut self) {
+        if let Some(recorder) = self.recorder.as_mut().filter(|recorder| recorder.is_taking()) {
+            recorder.stop();
+            self.recorded_until = self.end;
+        }
     }
 }
 
@@ -105,6 +120,23 @@ impl Tape {
         self.shared.1.notify_all();
     }
 
+    /// Notes that `count` samples were lost on the way, after the newest.
+    pub fn add_loss(&self, count: u64) {
+        let mut reel = self.reel();
+        let (position, is_crowded) = (reel.end, reel.losses.len() >= FEWEST_KEPT);
+        match reel.losses.back_mut().filter(|_| is_crowded) {
+            Some((_, last)) => *last += count,
+            None => reel.losses.push_back((position, count)),
+        }
+    }
+
+    /// How many samples were lost on the way before `position`. Each loss is told once.
+    pub fn take_losses(&self, position: u64) -> u64 {
+        let mut reel = self.reel();
+        let reached = reel.losses.partition_point(|(at, _)| *at <= position);
+        reel.losses.drain(..reached).map(|(_, count)| count).sum()
+    }
+
     /// For a reader that never looks back: lets go of the blocks before `position`.
     pub fn release(&self, position: u64) {
         let mut reel = self.reel();
@@ -141,6 +173,11 @@ impl Tape {
         self.shared.1.notify_all();
     }
 
+    pub fn put_to_use(&self) {
+        self.reel().is_in_use = true;
+        self.start();
+    }
+
     pub fn wait_for_start(&self) {
         drop(self.shared.1.wait_while(self.reel(), |reel| !reel.has_started && !reel.is_closed));
     }
@@ -148,6 +185,12 @@ impl Tape {
     pub fn close(&self) {
         self.reel().is_closed = true;
         self.shared.1.notify_all();
+    }
+
+    /// Closes it, so that reading past the last sample fails with `reason`.
+    pub fn fail(&self, reason: String) {
+        self.reel().failure = Some(reason);
+        self.close();
     }
 
     pub fn is_closed(&self) -> bool {
@@ -187,11 +230,11 @@ impl Tape {
         Self { shared: Arc::new((Mutex::new(copy), Condvar::new())), ..*self }
     }
 
-    /// A pipe's recording begins with what has yet to be read, which lies in `chapter`.
+    /// A pipe's recording begins with what has yet to be read or recorded, which lies in `chapter`.
     pub fn start_recorder(&self, recorder: Recorder, chapter: &Chapter) {
         let mut reel = self.reel();
         for block in &reel.blocks {
-            let start = reel.first_unread().max(block.start);
+            let start = reel.first_unread().max(reel.recorded_until).max(block.start);
             let unread =
                 block.bytes.get((start - block.start) as usize * self.stride..).filter(|rest| !rest.is_empty());
             unread.inspect(|unread| recorder.take(start, unread, chapter));
@@ -201,20 +244,28 @@ impl Tape {
 
     /// It stays here, so that whoever closes the tape waits for its last samples.
     pub fn stop_recorder(&self) {
-        self.reel().recorder.iter_mut().for_each(Recorder::stop);
+        self.reel().stop_recorder();
+    }
+
+    pub fn discard_recording(&self) {
+        self.reel().recorder.iter_mut().for_each(Recorder::discard);
     }
 
     /// Waits until the last samples are on disk.
     pub fn finish_recorder(&self) {
+        self.stop_recorder();
         // Not under the lock, as the stream goes on meanwhile.
         let recorder = self.reel().recorder.take();
         drop(recorder);
     }
 
-    /// Whatever a pipe's reader has left unread will now stay so.
+    /// Whatever a pipe's reader has left unread will now stay so. A recording for work that never began is removed.
     pub fn abandon(&self) {
         let mut reel = self.reel();
         (reel.is_closed, reel.end) = (true, reel.first_unread());
+        if !reel.is_in_use {
+            reel.recorder.iter_mut().for_each(Recorder::discard);
+        }
         self.shared.1.notify_all();
     }
 }
@@ -222,13 +273,16 @@ impl Tape {
 impl Bytes for Tape {
     /// Stops short at a seam, and gives nothing where samples have been dropped.
     fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled> {
-        self.start();
+        self.put_to_use();
         let first = offset / stride as u64;
         let end = first + (room.len() / stride) as u64;
         let is_short = |reel: &mut Reel| reel.end < end && !reel.is_closed;
         let waited = self.shared.1.wait_timeout_while(self.reel(), patience.unwrap_or(Duration::MAX), is_short);
         let reel = waited.unwrap_or_else(PoisonError::into_inner).0;
-        let ended = reel.is_closed && reel.end <= first && !room.is_empty();
+        let ended = reel.is_closed && reel.end <= first && reel.losses.is_empty() && !room.is_empty();
+        if let Some(reason) = reel.failure.as_deref().filter(|_| ended) {
+            return Err(io::Error::other(reason));
+        }
         let blocks = reel.blocks.range(reel.blocks.partition_point(|block| block.start <= first).saturating_sub(1)..);
         let blocks: Vec<_> = blocks.take_while(|block| block.start < end).cloned().collect();
         // The writer must not wait for a long copy.

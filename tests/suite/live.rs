@@ -1,7 +1,9 @@
 //! Live sources, against peers on loopback that each test starts for itself.
 
+mod packets;
 pub mod recording;
 mod rtl_tcp;
+mod settings;
 mod soapy;
 mod sockets;
 mod sound;

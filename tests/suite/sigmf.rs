@@ -1,5 +1,7 @@
 //! SigMF in each of its forms.
 
+pub mod annotations;
+
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
 

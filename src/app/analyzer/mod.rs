@@ -1,5 +1,6 @@
 //! The spectrum viewer. This file holds its state, and the order of a frame.
 
+mod calibration;
 mod deck;
 mod exports;
 mod line;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use egui::{CentralPanel, Key, Rect, Ui};
 
+use self::calibration::Calibrations;
 use self::deck::Deck;
 use self::exports::{Exports, Purpose};
 use self::measuring::Measuring;
@@ -50,6 +52,7 @@ pub struct AnalyzerScreen {
     look: Look,
     /// As they were when they were last remembered.
     remembered: (Controls, Look),
+    calibrations: Calibrations,
     page: Page,
     mouse: Mouse,
     layout: Option<PlotLayout>,
@@ -92,6 +95,7 @@ impl AnalyzerScreen {
         let folder = std::path::absolute(Path::new(".").join(beside.unwrap_or(Path::new("")))).unwrap_or_default();
         let is_radio = handle.remote.as_ref().is_some_and(|remote| remote.status().radio.is_some());
         handle.start();
+        handle.keep_recording();
         Ok(Self {
             view: AnalyzerView::new(devices.interop.gl())?,
             deck: Deck::start(devices.interop.context(), source, controls, pace, wake.clone())?,
@@ -100,6 +104,7 @@ impl AnalyzerScreen {
             controls,
             look,
             remembered: (controls, look),
+            calibrations: Calibrations::new(handle.chapters.at(0).gain),
             page: if is_radio { Page::Source } else { Page::View },
             mouse: Mouse::default(),
             layout: None,
@@ -269,6 +274,7 @@ impl Screen for AnalyzerScreen {
 
     fn lay_out(&mut self, ui: &mut Ui, chrome: &mut Chrome<'_>) -> Result<()> {
         let before = self.controls;
+        self.follow_gain();
         let info = Info { format: self.controls.pick(self.deck.info().format), ..*self.deck.info() };
         let mut export = None;
         bars::top_bar(ui, chrome.menus, &self.deck.handle.name, &describe_source(&info), |ui| {
@@ -290,6 +296,7 @@ impl Screen for AnalyzerScreen {
         self.update_look();
         self.measure();
         self.side_panel(ui);
+        self.annotations.iter_mut().for_each(|annotations| annotations.set_swap_iq(self.controls.swap_iq));
         self.transport(ui);
         self.selection_panel(ui);
         self.follow_keys(ui);
@@ -336,8 +343,14 @@ impl Screen for AnalyzerScreen {
     }
 
     fn remember(&mut self, preferences: &mut Preferences) {
+        self.recall_calibration(preferences);
         let now = (self.controls, self.look);
-        preferences.remember(&self.deck.handle, &std::mem::replace(&mut self.remembered, now), &now);
+        preferences.remember(
+            &self.deck.handle,
+            self.calibrations.gain,
+            &std::mem::replace(&mut self.remembered, now),
+            &now,
+        );
     }
 
     fn source(&self) -> Option<&Handle> {

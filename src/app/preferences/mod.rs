@@ -1,5 +1,6 @@
 //! What the window remembers. Only what is changed in the window is saved, and no headless command reads it.
 
+mod calibration;
 mod recent;
 mod store;
 
@@ -12,14 +13,12 @@ use toml_edit::{Array, Item, Value, value};
 use self::store::Store;
 use crate::analyzer::{FFT_SIZES, Framing, Trace};
 use crate::engine::Controls;
-use crate::source::{Handle, Kind};
+use crate::source::{Gain, Handle, Kind};
 use crate::views::Look;
 
 const ANALYSIS: &str = "analysis";
 const DISPLAY: &str = "display";
 const SOUND: &str = "sound";
-/// It holds for one receiver or microphone, so it is kept by source.
-const CALIBRATION: &str = "calibration";
 /// A drag changes a value in every frame, and is saved once it is over.
 const QUIET: Duration = Duration::from_millis(400);
 const TRACE_NAMES: [&str; 4] = ["live", "average", "max", "min"];
@@ -144,24 +143,26 @@ impl Preferences {
         if is_sound && is_free("weighting") {
             self.read(SOUND, "weighting", &mut controls.levels.weighting, named);
         }
-        if let Some(source) = identity(handle).filter(|_| is_free("calibration")) {
-            self.read(CALIBRATION, &source, &mut controls.levels.calibration, |item| item.as_str()?.parse().ok());
+        self.bind_calibration(handle);
+        if is_free("calibration")
+            && let Some(calibration) = self.calibration(handle, handle.chapters.at(0).gain)
+        {
+            controls.levels.calibration = calibration;
         }
         self.read(DISPLAY, "persistence", &mut look.persistence, Item::as_bool);
         self.read(DISPLAY, "split", &mut look.split, |item| number(item).map(|split| split.clamp(0.1, 0.9) as f32));
         (controls.track_minimum, look.levels) = (look.traces[Trace::Min as usize], controls.levels);
     }
 
-    pub fn remember(&mut self, handle: &Handle, before: &(Controls, Look), now: &(Controls, Look)) {
+    /// `gain` is the one that the calibration was made at.
+    pub fn remember(&mut self, handle: &Handle, gain: Gain, before: &(Controls, Look), now: &(Controls, Look)) {
         for ((.., old), (table, key, new)) in entries(before).into_iter().zip(entries(now)) {
             if old.to_string() != new.to_string() && (table != SOUND || handle.info.is_audio()) {
                 self.set(Some(table), key, value(new));
             }
         }
-        if now.0.levels.calibration != before.0.levels.calibration
-            && let Some(source) = identity(handle)
-        {
-            self.set(Some(CALIBRATION), &source, value(now.0.levels.calibration.to_string()));
+        if now.0.levels.calibration != before.0.levels.calibration {
+            self.set_calibration(handle, gain, now.0.levels.calibration);
         }
     }
 

@@ -1,5 +1,7 @@
 //! The sources that were opened last, and what the user had to say of each.
 
+use std::time::Instant;
+
 use toml_edit::{ArrayOfTables, Item, Table, value};
 
 use super::{Preferences, identity, number};
@@ -11,10 +13,14 @@ use crate::source::{Handle, InputOptions, Kind};
 const RECENT: &str = "recent";
 const MOST_RECENT: usize = 10;
 
+fn entries(list: Option<&Item>) -> impl Iterator<Item = (&str, &Table)> {
+    let entries = list.and_then(Item::as_array_of_tables).into_iter().flatten();
+    entries.filter_map(|entry| Some((entry.get("source")?.as_str()?, entry)))
+}
+
 impl Preferences {
     fn recent_entries(&self) -> impl Iterator<Item = (&str, &Table)> {
-        let entries = self.store.get(None, RECENT).and_then(Item::as_array_of_tables).into_iter().flatten();
-        entries.filter_map(|entry| Some((entry.get("source")?.as_str()?, entry)))
+        entries(self.store.get(None, RECENT))
     }
 
     /// Newest first.
@@ -46,27 +52,33 @@ impl Preferences {
             (options.center, options.rate, options.gain, options.ppm) =
                 (Some(tuning.center), Some(tuning.rate), tuning.gain, tuning.ppm);
         }
-        let (same, others): (Vec<_>, Vec<_>) = self.recent_entries().partition(|(known, _)| *known == spec);
-        let mut entry = same.first().map_or_else(Table::new, |(_, entry)| (*entry).clone());
-        for (key, fact) in [
-            ("source", Some(value(&spec))),
-            ("format", options.format.map(|format| value(format_name(&format)))),
-            ("rate", options.rate.map(value)),
-            ("center", options.center.map(value)),
-            ("iq", options.complex.map(value)),
-            ("gain", options.gain.map(value)),
-            ("ppm", Some(options.ppm).filter(|&ppm| ppm != 0.0).map(value)),
-        ] {
-            match fact {
-                Some(fact) => entry.insert(key, fact),
-                None => entry.remove(key),
-            };
-        }
-        let tables = [entry].into_iter().chain(others.into_iter().map(|(_, entry)| entry.clone())).take(MOST_RECENT);
-        // Tables are written where they were read, unless they forget that. One inside an entry would stay behind.
-        let unplaced = |table: Table| {
-            Table::from_iter(table.into_iter().filter_map(|(key, item)| Some((key, item.into_value().ok()?))))
-        };
-        self.set(None, RECENT, Item::ArrayOfTables(tables.map(unplaced).collect::<ArrayOfTables>()));
+        // Another window may add to the list before this one saves.
+        self.store.change((None, RECENT.into()), Box::new(move |list| with_first(list, &spec, &options)));
+        self.changed_at = Instant::now();
     }
+}
+
+fn with_first(list: Option<&Item>, spec: &str, options: &InputOptions) -> Item {
+    let (same, others): (Vec<_>, Vec<_>) = entries(list).partition(|(known, _)| *known == spec);
+    let mut entry = same.first().map_or_else(Table::new, |(_, entry)| (*entry).clone());
+    for (key, fact) in [
+        ("source", Some(value(spec))),
+        ("format", options.format.map(|format| value(format_name(&format)))),
+        ("rate", options.rate.map(value)),
+        ("center", options.center.map(value)),
+        ("iq", options.complex.map(value)),
+        ("gain", options.gain.map(value)),
+        ("ppm", Some(options.ppm).filter(|&ppm| ppm != 0.0).map(value)),
+    ] {
+        match fact {
+            Some(fact) => entry.insert(key, fact),
+            None => entry.remove(key),
+        };
+    }
+    let tables = [entry].into_iter().chain(others.into_iter().map(|(_, entry)| entry.clone())).take(MOST_RECENT);
+    // Tables are written where they were read, unless they forget that. One inside an entry would stay behind.
+    let unplaced = |table: Table| {
+        Table::from_iter(table.into_iter().filter_map(|(key, item)| Some((key, item.into_value().ok()?))))
+    };
+    Item::ArrayOfTables(tables.map(unplaced).collect::<ArrayOfTables>())
 }

@@ -9,6 +9,7 @@ use directories::ProjectDirs;
 use toml_edit::{DocumentMut, Item, Table};
 
 use crate::formats::bounded::read_up_to;
+use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
 
 const VERSION: i64 = 1;
@@ -18,11 +19,14 @@ const LARGEST_BYTES: u64 = 1 << 20;
 /// A table's name, or none for the top level, and a key in it.
 pub(super) type Place = (Option<&'static str>, String);
 
+/// Makes a key's new item from its old one. It is done again at the save, to what is in the file by then.
+type Change = Box<dyn Fn(Option<&Item>) -> Item + Send>;
+
 pub(super) struct Store {
     /// `None` where there is no home, or the file must be left alone.
     path: Option<PathBuf>,
     document: DocumentMut,
-    unsaved: Vec<(Place, Item)>,
+    unsaved: Vec<(Place, Change)>,
     pub notices: Vec<String>,
 }
 
@@ -62,6 +66,8 @@ impl Store {
 
     pub fn open(path: Option<PathBuf>) -> Self {
         let mut store = Self { path, document: DocumentMut::new(), unsaved: Vec::new(), notices: Vec::new() };
+        // A damaged file is set aside, which must not befall one that another window has just put in its place.
+        let _lock = store.path.as_deref().map(WriteLock::on);
         store.reload();
         store
     }
@@ -106,9 +112,18 @@ impl Store {
     }
 
     pub fn set(&mut self, place: Place, item: Item) {
-        put(&mut self.document, &place, item.clone());
         self.unsaved.retain(|(other, _)| *other != place);
-        self.unsaved.push((place, item));
+        self.change(place, Box::new(move |_| item.clone()));
+    }
+
+    pub fn change(&mut self, place: Place, change: Change) {
+        self.apply(&place, &change);
+        self.unsaved.push((place, change));
+    }
+
+    fn apply(&mut self, place: &Place, change: &Change) {
+        let item = change(self.get(place.0, &place.1));
+        put(&mut self.document, place, item);
     }
 
     pub fn is_saved(&self) -> bool {
@@ -116,24 +131,30 @@ impl Store {
     }
 
     pub fn save(&mut self) {
-        if self.is_saved() {
-            return;
+        let unsaved = std::mem::take(&mut self.unsaved);
+        if let Some(path) = self.path.clone().filter(|_| !unsaved.is_empty())
+            && let Err(error) = self.merge(&path, &unsaved)
+        {
+            self.give_up(format!("{error:#}"));
         }
+    }
+
+    fn merge(&mut self, path: &Path, changes: &[(Place, Change)]) -> Result<()> {
+        path.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .with_context(|| format!("cannot make the folder of {}", path.display()))?;
+        let _lock = WriteLock::on(path)?;
         self.reload();
         // A later release's number stays, as its keys do.
         if self.get(None, "version").and_then(Item::as_integer).is_none_or(|version| version < VERSION) {
             put(&mut self.document, &(None, "version".into()), toml_edit::value(VERSION));
         }
-        self.unsaved.drain(..).for_each(|(place, item)| put(&mut self.document, &place, item));
-        let write = |path: &Path| -> Result<()> {
-            path.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .with_context(|| format!("cannot make the folder of {}", path.display()))?;
-            Output::new(path, &[])?.write(|file| Ok(write!(file, "{}", self.document)?))
-        };
-        if let Some(Err(error)) = self.path.as_deref().map(write) {
-            self.give_up(format!("{error:#}"));
+        changes.iter().for_each(|(place, change)| self.apply(place, change));
+        if self.path.is_none() {
+            // Reading it has shown that it must be left alone.
+            return Ok(());
         }
+        Output::new(path, &[])?.write(|file| Ok(write!(file, "{}", self.document)?))
     }
 }
 

@@ -20,6 +20,7 @@ use crate::formats::output::{Output, Staged};
 use crate::formats::raw::format_name;
 
 const UNREADABLE: &str = "the recording would no longer open";
+const RECORDER: &str = "Wavefall";
 const ANNOTATION_KEYS: [&str; 5] =
     ["core:sample_start", "core:sample_count", "core:freq_lower_edge", "core:freq_upper_edge", "core:label"];
 
@@ -61,7 +62,7 @@ impl Document {
         document.set_global("core:sample_rate", rate);
         document.set_global("core:num_channels", Some(format.channels).filter(|&channels| channels > 1));
         document.set_global("core:version", "1.2.0");
-        document.set_global("core:recorder", concat!("Wavefall ", env!("CARGO_PKG_VERSION")));
+        document.set_global("core:recorder", format!("{RECORDER} {}", env!("CARGO_PKG_VERSION")));
         document
     }
 
@@ -80,6 +81,37 @@ impl Document {
         let (captures, annotations) = (list("captures")?, list("annotations")?);
         let global = parse_json(others.shift_remove("global").unwrap_or_default().get())?;
         Ok(Self { global, captures, annotations, others })
+    }
+
+    /// What it says of the samples. The annotations are left out.
+    pub fn description(&self) -> Result<Meta> {
+        #[derive(Serialize)]
+        struct Head<'a> {
+            global: &'a IndexMap<String, Text>,
+            captures: &'a [Text],
+        }
+        Meta::parse(&serde_json::to_string(&Head { global: &self.global, captures: &self.captures })?)
+    }
+
+    /// Whether Wavefall wrote it, and nobody has annotated it since.
+    pub fn is_as_recorded(&self) -> bool {
+        let is_ours = self.global.get("core:recorder").is_some_and(|name| name.get().contains(RECORDER));
+        is_ours && self.annotations.is_empty()
+    }
+
+    pub fn capture_count(&self) -> usize {
+        self.captures.len()
+    }
+
+    /// Sets `Meta::source`, and declares the extension that it belongs to.
+    pub fn set_source(&mut self, source: Option<String>) {
+        let declared = self.global.get("core:extensions").and_then(|list| serde_json::from_str(list.get()).ok());
+        let mut extensions: Vec<Value> = declared.unwrap_or_default();
+        if source.is_some() && extensions.iter().all(|extension| extension["name"] != "wavefall") {
+            extensions.push(json!({"name": "wavefall", "version": "1.0.0", "optional": true}));
+            self.set_global("core:extensions", extensions);
+        }
+        self.set_global("wavefall:source", source);
     }
 
     /// `Value::Null` removes the key.
@@ -102,6 +134,15 @@ impl Document {
 
     /// Leaves out any that is already there, and keeps the order that SigMF requires.
     pub fn annotate(&mut self, annotations: impl IntoIterator<Item = Annotation>) -> Result<()> {
+        self.annotate_with_comment(annotations, None)
+    }
+
+    /// Like `annotate`, with the same comment on each.
+    pub fn annotate_with_comment(
+        &mut self,
+        annotations: impl IntoIterator<Item = Annotation>,
+        comment: Option<&str>,
+    ) -> Result<()> {
         let offset = self.global.get("core:offset").and_then(|offset| count_in(offset)).unwrap_or(0);
         let known: HashSet<_> = self.annotations.iter().map(|entry| identity(entry)).collect();
         let mut added_bytes = 0;
@@ -113,7 +154,7 @@ impl Document {
                 json!(band.map(|band| band.high)),
                 json!(Some(label).filter(|label| !label.is_empty())),
             ];
-            let new = entry(ANNOTATION_KEYS.into_iter().zip(values));
+            let new = entry(ANNOTATION_KEYS.into_iter().zip(values).chain([("core:comment", json!(comment))]));
             if known.is_empty() || !known.contains(&identity(&new)) {
                 added_bytes += new.get().len() as u64;
                 check_length(added_bytes).context(UNREADABLE)?;

@@ -80,6 +80,16 @@ pub fn sidecar_of(data: &Path) -> (PathBuf, Option<Result<Meta>>) {
     read(&shared).ok().filter(names_it).map_or((own, None), |meta| (shared, Some(Ok(meta))))
 }
 
+/// The file that the metadata at `path` describes, by what it says or else by its name. It need not exist yet.
+pub fn subject_of(path: &Path, meta: Option<&Meta>) -> Option<PathBuf> {
+    if let Some(name) = meta.and_then(|meta| meta.dataset.as_ref()) {
+        let named = path.with_file_name(name);
+        return existing(&named).or(Some(named));
+    }
+    let of_another_kind = Some(path.with_extension("")).filter(|file| file.extension().is_some() && file.is_file());
+    ends_in(path, META).then(|| existing(&with_ending(path, DATA)).or(of_another_kind))?
+}
+
 pub fn locate(path: &Path) -> Result<Located> {
     if is_archive(path) && path.is_file() {
         return in_archive(path);

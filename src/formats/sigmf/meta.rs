@@ -30,6 +30,8 @@ pub struct Meta {
     pub rate: Option<f64>,
     pub dataset: Option<String>,
     pub is_metadata_only: bool,
+    /// Where SigMF cannot name the samples: the file or stream that Wavefall wrote this for.
+    pub source: Option<String>,
     pub trailing_bytes: u64,
     /// In order.
     pub captures: Vec<Capture>,
@@ -85,6 +87,8 @@ struct Global {
     dataset: Option<String>,
     #[serde(rename = "core:metadata_only")]
     is_metadata_only: Option<bool>,
+    #[serde(rename = "wavefall:source")]
+    source: Option<String>,
     #[serde(rename = "core:trailing_bytes")]
     trailing_bytes: Option<Index>,
 }
@@ -231,6 +235,7 @@ impl Meta {
             rate: global.rate.filter(|&rate| rate != 0.0),
             dataset: global.dataset.filter(|name| !name.is_empty()),
             is_metadata_only: global.is_metadata_only.unwrap_or(false),
+            source: global.source,
             trailing_bytes: or_zero(global.trailing_bytes),
             unreadable_annotations: annotations.iter().filter(|entry| entry.0.is_none()).count(),
             annotations: annotations.into_iter().filter_map(annotation).collect(),

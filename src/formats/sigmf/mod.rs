@@ -6,5 +6,5 @@ mod locate;
 mod meta;
 
 pub use document::Document;
-pub use locate::{DATA, Located, META, is_archive, is_sigmf, locate, sidecar_of, with_ending};
+pub use locate::{DATA, Located, META, is_archive, is_sigmf, locate, sidecar_of, subject_of, with_ending};
 pub use meta::{Annotation, Capture, Meta};

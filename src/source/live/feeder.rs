@@ -6,14 +6,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+use super::packets::Misaligned;
 use super::{Endpoint, Flow, Link, POLL, Remote, Tuning, time_before_now};
 use crate::source::open::Cut;
 use crate::source::tape::Tape;
-use crate::source::{Chapter, Chapters, InputOptions, Seam};
+use crate::source::{Chapter, Chapters, Gain, InputOptions, Seam};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
-/// A command has nobody watching it, so after this long with no peer it ends with what it has.
+/// A command has nobody watching it, so after this long with no samples it ends with what it has.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+/// A command tells of a silence once it has lasted this long.
+const NOTABLE_SILENCE: Duration = Duration::from_secs(2);
+/// Fewer packets than this may all have been whole samples by chance.
+const FEW_DELIVERIES: u64 = 32;
+/// In samples. It keeps sample numbers far from overflow, whatever a peer claims.
+const LONGEST_GAP: u64 = 1 << 40;
 /// Samples from before a retune are still on their way for about this long.
 const SETTLING: Duration = Duration::from_millis(200);
 /// Time for a radio to be closed properly. A stuck driver or name server gets no more.
@@ -42,7 +49,7 @@ impl Feeder {
         let (remote, (alive, thread)) = (Remote::default(), mpsc::channel());
         remote.state().radio = endpoint.radio.clone();
         if let Some(radio) = &endpoint.radio {
-            chapters.push(Chapter { gain: radio.tuning.rounded_gain(), ..chapters.at(0) });
+            chapters.push(Chapter { gain: Gain::of_radio(radio.tuning.gain), ..chapters.at(0) });
         }
         let run = Run {
             chapter: chapters.at(0),
@@ -55,11 +62,14 @@ impl Feeder {
             to_skip: cut.first,
             to_take: cut.count.unwrap_or(u64::MAX),
             pending: Vec::new(),
-            seam: Some(Seam::Smooth),
+            next_seam: Some(NextSeam::default()),
             last_taken: None,
+            heard_at: Instant::now(),
+            deliveries: 0,
             settled_at: Instant::now(),
-            lost_at: None,
-            has_told_of_loss: false,
+            stale: 0,
+            is_lost: false,
+            told: Vec::new(),
         };
         thread::spawn(move || {
             let _alive = alive;
@@ -79,6 +89,23 @@ impl Drop for Feeder {
     }
 }
 
+/// What is known of the break that the next sample will come after.
+struct NextSeam {
+    seam: Seam,
+    /// Samples that are known to be lost.
+    lost: u64,
+    /// Whether more are missing than those, so that the clock must tell the gap's length.
+    is_timed: bool,
+    /// Whether all of that time was a loss.
+    is_loss: bool,
+}
+
+impl Default for NextSeam {
+    fn default() -> Self {
+        Self { seam: Seam::Smooth, lost: 0, is_timed: false, is_loss: false }
+    }
+}
+
 struct Run {
     endpoint: Endpoint,
     tape: Tape,
@@ -91,21 +118,28 @@ struct Run {
     to_take: u64,
     /// Between reads, the start of a sample whose rest is still to come.
     pending: Vec<u8>,
-    /// What the next sample will come after.
-    seam: Option<Seam>,
+    next_seam: Option<NextSeam>,
     last_taken: Option<Instant>,
+    heard_at: Instant,
+    deliveries: u64,
     settled_at: Instant,
-    lost_at: Option<Instant>,
-    has_told_of_loss: bool,
+    /// Samples to leave out after `settled_at`.
+    stale: u64,
+    is_lost: bool,
+    /// Warnings that are given only once.
+    told: Vec<String>,
 }
 
 impl Run {
     fn feed(mut self) {
         self.tape.wait_for_start();
+        self.heard_at = Instant::now();
         while !self.tape.is_closed() {
             let link = self.endpoint.link.take().map_or_else(|| self.connect(), Ok);
-            if let Err(error) = link.and_then(|mut link| self.listen(&mut *link)) {
-                self.lose(&error);
+            match link.and_then(|mut link| self.listen(&mut *link)) {
+                Err(error) if error.is::<Misaligned>() => self.refuse(&error),
+                Err(error) => self.lose(&error),
+                Ok(()) => {}
             }
         }
     }
@@ -113,37 +147,71 @@ impl Run {
     fn connect(&mut self) -> Result<Box<dyn Link>> {
         let wanted = self.remote.state().wanted;
         // With no peer to ask, a request simply becomes what the next connection starts with.
-        if let Some(wanted) = wanted.filter(|_| self.lost_at.is_some()) {
+        if let Some(wanted) = wanted.filter(|_| self.is_lost) {
             self.adopt(wanted, wanted, None);
         }
         self.endpoint.open_link()
     }
 
     fn listen(&mut self, link: &mut dyn Link) -> Result<()> {
-        let (connected_at, mut heard_at) = (Instant::now(), Instant::now());
+        let connected_at = Instant::now();
         while !self.tape.is_closed() {
             self.retune(link)?;
+            // Taken first, so that time for which this process was stopped is not the peer's silence.
+            let (silence, age) = (self.heard_at.elapsed(), connected_at.elapsed());
             let before = self.pending.len();
-            if let Flow::AfterLoss = link.receive(&mut self.pending)? {
+            let flow = link.receive(&mut self.pending)?;
+            let has_heard = self.pending.len() > before;
+            if flow != Flow::Unbroken {
                 self.pending.drain(..before);
-                if self.seam.is_none() && !std::mem::replace(&mut self.has_told_of_loss, true) {
-                    self.warn(&format!("{} lost samples on the way. Each loss is marked as a gap", self.endpoint.name));
-                }
-                self.mark(Seam::Gap);
-            } else if self.pending.len() == before {
-                match link.longest_silence() {
-                    Some(limit) if heard_at.elapsed() > limit => bail!("it sent nothing for {} s", limit.as_secs()),
-                    // A peer that hangs up at once has not come back, but one that stays has.
-                    None if connected_at.elapsed() > RETRY_INTERVAL => self.recover(),
-                    _ => {}
-                }
+                self.note_break(flow);
+            }
+            if has_heard {
+                (self.heard_at, self.deliveries) = (Instant::now(), self.deliveries + 1);
+                self.recover();
+                self.take();
                 continue;
             }
-            heard_at = Instant::now();
-            self.recover();
-            self.take();
+            match link.longest_silence() {
+                Some(limit) if silence.min(age) > limit => bail!("it sent nothing for {} s", limit.as_secs()),
+                // A peer that hangs up at once has not come back, but one that stays has.
+                None if age > RETRY_INTERVAL => self.recover(),
+                _ => {}
+            }
+            if !self.options.is_for_window {
+                self.bear_silence(silence);
+            }
         }
         Ok(())
+    }
+
+    fn bear_silence(&mut self, silence: Duration) {
+        let (name, limit) = (&self.endpoint.name, COMMAND_PATIENCE.as_secs());
+        if silence > COMMAND_PATIENCE {
+            self.remote.state().fault = Some(format!("{name}: it sent nothing for {limit} s"));
+            self.give_up();
+        } else if silence > NOTABLE_SILENCE && !self.is_lost {
+            self.warn_once(format!("{name} is silent. If nothing comes for {limit} s, the command ends"));
+        }
+    }
+
+    fn note_break(&mut self, flow: Flow) {
+        // Before the first sample, and while a retune settles, nothing is wanted.
+        let is_retuning = self.next_seam.as_ref().is_some_and(|next| next.seam == Seam::Retune);
+        if self.last_taken.is_none() || is_retuning {
+            return;
+        }
+        let next = self.next_seam.get_or_insert_default();
+        next.seam = Seam::Gap;
+        if let Flow::AfterLossOf { bytes } = flow {
+            let lost = (bytes / self.tape.stride() as u64).min(LONGEST_GAP);
+            next.lost += lost;
+            self.tape.add_loss(lost);
+        } else {
+            (next.is_timed, next.is_loss) = (true, next.is_loss || flow == Flow::AfterLoss);
+        }
+        let news = if flow == Flow::AfterPause { "paused. Each pause" } else { "lost samples on the way. Each loss" };
+        self.warn_once(format!("{} {news} is marked as a gap", self.endpoint.name));
     }
 
     fn retune(&mut self, link: &mut dyn Link) -> Result<()> {
@@ -155,7 +223,7 @@ impl Run {
             Ok(tuning) => self.adopt(wanted, tuning, None),
             Err(error) => self.adopt(wanted, link.tune(&old)?, Some(format!("{error:#}"))),
         }
-        self.settled_at = Instant::now() + SETTLING;
+        (self.settled_at, self.stale) = (Instant::now() + SETTLING, link.buffered_samples());
         Ok(())
     }
 
@@ -168,19 +236,22 @@ impl Run {
     }
 
     fn mark(&mut self, seam: Seam) {
-        self.seam = self.seam.max(Some(seam));
+        let next = self.next_seam.get_or_insert_default();
+        (next.seam, next.is_timed) = (next.seam.max(seam), true);
     }
 
     /// Moves the whole samples of `pending` to the tape.
     fn take(&mut self) {
         let stride = self.tape.stride();
         let arrived = (self.pending.len() / stride) as u64;
-        let unwanted = if Instant::now() < self.settled_at { arrived } else { arrived.min(self.to_skip) };
+        let is_settled = Instant::now() >= self.settled_at;
+        let unwanted = if is_settled { arrived.min(self.to_skip.max(self.stale)) } else { arrived };
+        self.stale = self.stale.saturating_sub(if is_settled { unwanted } else { 0 });
         self.to_skip = self.to_skip.saturating_sub(unwanted);
         let count = (arrived - unwanted).min(self.to_take);
         if count > 0 {
-            if let Some(seam) = self.seam.take() {
-                self.open_chapter(seam, count);
+            if let Some(next) = self.next_seam.take() {
+                self.open_chapter(&next, count);
             }
             let bytes = &self.pending[unwanted as usize * stride..][..count as usize * stride];
             self.tape.append(self.position, bytes, &self.chapter);
@@ -194,16 +265,22 @@ impl Run {
     }
 
     /// `count` samples have just arrived.
-    fn open_chapter(&mut self, seam: Seam, count: u64) {
+    fn open_chapter(&mut self, next: &NextSeam, count: u64) {
+        let NextSeam { seam, lost, is_timed, is_loss } = *next;
         let tuning = self.endpoint.radio.as_ref().map(|radio| radio.tuning);
         let center = tuning.map(|tuning| tuning.center).or(self.chapter.center);
         let rate = tuning.map(|tuning| tuning.rate).or(self.chapter.rate);
-        let gain = tuning.map_or(self.chapter.gain, |tuning| tuning.rounded_gain());
+        let gain = tuning.map_or(self.chapter.gain, |tuning| Gain::of_radio(tuning.gain));
         // Sample numbers skip the time that was lost, so that they go on telling the time.
-        let missed = |since: Instant| (since.elapsed().as_secs_f64() * rate.unwrap_or(0.0)).min(1e15) as u64;
+        let missed = |since: Instant| {
+            let by_clock = (since.elapsed().as_secs_f64() * rate.unwrap_or(0.0)).min(1e15) as u64;
+            if is_timed { by_clock.saturating_sub(count).max(lost) } else { lost }
+        };
         // Even before the first sample, a retune needs a seam for the reader to notice.
-        let gap =
-            self.last_taken.map_or((seam == Seam::Retune).into(), |since| missed(since).saturating_sub(count).max(1));
+        let gap = self.last_taken.map_or((seam == Seam::Retune).into(), |since| missed(since).max(1));
+        if is_loss && seam == Seam::Gap {
+            self.tape.add_loss(gap - lost);
+        }
         let seam = if self.last_taken.is_none() && seam == Seam::Gap { Seam::Smooth } else { seam };
         self.position += gap;
         self.chapter =
@@ -215,13 +292,12 @@ impl Run {
         self.pending.clear();
         self.mark(Seam::Gap);
         let fault = format!("{}: {error:#}", self.endpoint.name);
-        if self.lost_at.is_none() {
+        if !std::mem::replace(&mut self.is_lost, true) {
             self.warn(&format!("{fault}. Trying again"));
         }
         self.remote.state().fault = Some(fault);
-        if self.lost_at.get_or_insert_with(Instant::now).elapsed() > COMMAND_PATIENCE && !self.options.is_for_window {
-            self.warn(&format!("gave up on {} after {} s", self.endpoint.name, COMMAND_PATIENCE.as_secs()));
-            self.tape.close();
+        if self.heard_at.elapsed() > COMMAND_PATIENCE && !self.options.is_for_window {
+            self.give_up();
         }
         let retry_at = Instant::now() + RETRY_INTERVAL;
         while Instant::now() < retry_at && !self.tape.is_closed() {
@@ -229,10 +305,30 @@ impl Run {
         }
     }
 
+    fn give_up(&self) {
+        self.warn(&format!("gave up on {} after {} s", self.endpoint.name, COMMAND_PATIENCE.as_secs()));
+        self.tape.close();
+    }
+
+    fn refuse(&self, error: &anyhow::Error) {
+        // Such samples may be out of step, and their recording would block the next try.
+        if self.deliveries < FEW_DELIVERIES {
+            self.tape.discard_recording();
+        }
+        self.tape.fail(format!("{error:#}"));
+    }
+
     fn recover(&mut self) {
-        if self.lost_at.take().is_some() {
+        if std::mem::take(&mut self.is_lost) {
             self.remote.state().fault = None;
             self.warn(&format!("{} is back", self.endpoint.name));
+        }
+    }
+
+    fn warn_once(&mut self, text: String) {
+        if !self.told.contains(&text) {
+            self.warn(&text);
+            self.told.push(text);
         }
     }
 

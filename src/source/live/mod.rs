@@ -4,10 +4,12 @@
 
 mod feeder;
 mod net;
+mod packets;
 mod remote;
 mod rtl_tcp;
 mod soapy;
 pub mod sound;
+mod udp;
 mod zmq;
 pub mod zmtp;
 
@@ -28,10 +30,17 @@ use super::describe::Stated;
 /// The longest that a link waits for samples, and so the longest that it can hold up a command.
 const POLL: Duration = Duration::from_millis(50);
 
+/// How the bytes that were just received follow those before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Flow {
     Unbroken,
-    /// Samples were lost before those just received.
+    /// The sender stopped for a while, and there is no sign that anything was lost.
+    AfterPause,
+    /// Only the clock can tell how many samples were lost.
     AfterLoss,
+    AfterLossOf {
+        bytes: u64,
+    },
 }
 
 /// One connection. An error means that it is lost.
@@ -47,6 +56,11 @@ trait Link: Send {
     /// For a peer that never pauses: the silence that means it is gone.
     fn longest_silence(&self) -> Option<Duration> {
         None
+    }
+
+    /// Samples from before a retune that may still be held back, however long we wait.
+    fn buffered_samples(&self) -> u64 {
+        0
     }
 }
 
@@ -124,8 +138,8 @@ impl Address {
         let reach = match self.scheme {
             Scheme::Sound => sound::reach,
             Scheme::RtlTcp => rtl_tcp::reach,
-            Scheme::Tcp => net::reach_tcp,
-            Scheme::Udp => net::reach_udp,
+            Scheme::Tcp => net::reach,
+            Scheme::Udp => udp::reach,
             Scheme::Zmq => zmq::reach,
             Scheme::Soapy => soapy::reach,
         };

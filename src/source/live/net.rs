@@ -1,11 +1,11 @@
-//! Raw samples over TCP, where we connect, and over UDP, where we listen.
+//! Reaching a peer, and raw samples over TCP. Each connection starts on a sample.
 
 use std::io::{self, Read};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
-use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
+use socket2::{SockRef, TcpKeepalive};
 
 use super::{Endpoint, Flow, Link, POLL};
 use crate::source::describe::Stated;
@@ -13,9 +13,6 @@ use crate::source::{BadOption, InputOptions, UnknownType};
 
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const READ_BYTES: usize = 1 << 17;
-/// UDP has no connection to lose. A silence this much longer than a burst lasts stands for one.
-const UDP_OUTAGE: f64 = 1.0;
-const UDP_BURST_BYTES: f64 = 131_072.0;
 
 /// A host and a port, as the user gave them.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +33,7 @@ impl Peer {
     }
 
     /// IPv4 first, as that is what `localhost` means to most senders.
-    fn addresses(&self) -> Result<Vec<SocketAddr>> {
+    pub(super) fn addresses(&self) -> Result<Vec<SocketAddr>> {
         let found = (self.host.as_str(), self.port).to_socket_addrs();
         let mut addresses: Vec<_> = found.map_err(|_| anyhow!("the host {} is unknown", self.host))?.collect();
         addresses.sort_by_key(SocketAddr::is_ipv6);
@@ -69,7 +66,7 @@ impl Peer {
     }
 }
 
-fn has_timed_out(error: &io::Error) -> bool {
+pub(super) fn has_timed_out(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut | io::ErrorKind::Interrupted)
 }
 
@@ -109,94 +106,11 @@ impl Link for TcpLink {
     }
 }
 
-pub(super) fn reach_tcp(address: &str, options: &InputOptions) -> Result<Endpoint> {
+pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
     let peer = Peer::parse(address, None)?;
     options.format.ok_or(UnknownType)?;
     Endpoint::new(format!("tcp://{address}"), Stated::default(), move || Ok(Box::new(TcpLink::connect(&peer)?)))
         .connected_unless_watched(options)
-}
-
-struct UdpLink {
-    socket: UdpSocket,
-    room: Vec<u8>,
-    longest_pause: f64,
-    heard_at: Option<Instant>,
-    /// Datagrams that the system has dropped for want of room.
-    overflows: u32,
-}
-
-impl UdpLink {
-    fn bind(address: SocketAddr, longest_pause: f64) -> io::Result<Self> {
-        let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-        if address.is_ipv6() {
-            socket.set_only_v6(true)?;
-        }
-        // Linux grants what it allows. macOS may refuse too large a wish outright.
-        let _ = (20..=25).rev().find(|power| socket.set_recv_buffer_size(1 << power).is_ok());
-        // Windows cannot bind to a group's address.
-        let any = if address.is_ipv6() { IpAddr::from([0_u16; 8]) } else { Ipv4Addr::UNSPECIFIED.into() };
-        let local = if cfg!(windows) && address.ip().is_multicast() { (any, address.port()).into() } else { address };
-        socket.bind(&local.into())?;
-        match address.ip() {
-            IpAddr::V4(group) if group.is_multicast() => socket.join_multicast_v4(&group, &Ipv4Addr::UNSPECIFIED)?,
-            IpAddr::V6(group) if group.is_multicast() => socket.join_multicast_v6(&group, 0)?,
-            _ => {}
-        }
-        socket.set_read_timeout(Some(POLL))?;
-        #[cfg(target_os = "linux")]
-        let _ = nix::sys::socket::setsockopt(&socket, nix::sys::socket::sockopt::RxqOvfl, &1);
-        Ok(Self { socket: socket.into(), room: vec![0; 1 << 16], longest_pause, heard_at: None, overflows: 0 })
-    }
-
-    /// Its length, and how many had been dropped when it was queued.
-    #[cfg(target_os = "linux")]
-    fn next_datagram(&mut self) -> io::Result<(usize, u32)> {
-        use std::os::fd::AsRawFd;
-
-        use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
-
-        let (mut rooms, mut control) = ([io::IoSliceMut::new(&mut self.room)], nix::cmsg_space!(u32));
-        let message = recvmsg::<()>(self.socket.as_raw_fd(), &mut rooms, Some(&mut control), MsgFlags::empty())?;
-        let count = |control| if let ControlMessageOwned::RxqOvfl(count) = control { Some(count) } else { None };
-        Ok((message.bytes, message.cmsgs()?.find_map(count).unwrap_or(0)))
-    }
-
-    /// Other systems do not say what they drop.
-    #[cfg(not(target_os = "linux"))]
-    fn next_datagram(&mut self) -> io::Result<(usize, u32)> {
-        Ok((self.socket.recv(&mut self.room)?, 0))
-    }
-}
-
-impl Link for UdpLink {
-    fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        let (count, overflows) = match self.next_datagram() {
-            Err(error) if has_timed_out(&error) => return Ok(Flow::Unbroken),
-            outcome => outcome?,
-        };
-        bytes.extend_from_slice(&self.room[..count]);
-        let was_silent =
-            self.heard_at.replace(Instant::now()).is_some_and(|time| time.elapsed().as_secs_f64() > self.longest_pause);
-        let has_overflowed = std::mem::replace(&mut self.overflows, overflows) != overflows;
-        Ok(if was_silent || has_overflowed { Flow::AfterLoss } else { Flow::Unbroken })
-    }
-}
-
-pub(super) fn reach_udp(address: &str, options: &InputOptions) -> Result<Endpoint> {
-    let peer = Peer::parse(address, None)?;
-    let stride = options.format.ok_or(UnknownType)?.stride_bytes() as f64;
-    let longest_pause = UDP_OUTAGE + options.rate.map_or(0.0, |rate| UDP_BURST_BYTES / stride / rate);
-    let local = *peer.addresses()?.first().context("the host has no address")?;
-    let bind = move || -> Result<Box<dyn Link>> {
-        Ok(Box::new(UdpLink::bind(local, longest_pause).map_err(|error| match error.kind() {
-            io::ErrorKind::AddrInUse => anyhow!("another program is listening on {local}"),
-            io::ErrorKind::AddrNotAvailable => {
-                anyhow!("{} is not an address of this machine. Name the one that the samples are sent to", local.ip())
-            }
-            _ => anyhow!("cannot listen on {local}: {error}"),
-        })?))
-    };
-    Ok(Endpoint { link: Some(bind()?), ..Endpoint::new(format!("udp://{address}"), Stated::default(), bind) })
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::source::{Gain, InputOptions};
+use crate::source::InputOptions;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tuning {
@@ -26,11 +26,6 @@ impl Tuning {
             ppm: options.ppm,
             bias_tee: options.bias_tee,
         }
-    }
-
-    /// Rounded, so that a driver's arithmetic cannot make two gains of one.
-    pub(super) fn rounded_gain(&self) -> Gain {
-        self.gain.map_or(Gain::Automatic, |gain| Gain::Fixed((gain * 100.0).round() / 100.0))
     }
 }
 

@@ -84,6 +84,11 @@ impl Link for RtlLink {
     fn longest_silence(&self) -> Option<Duration> {
         Some(Duration::from_secs(5))
     }
+
+    /// The server sends only full buffers, and one takes half a second to fill at the lowest rates.
+    fn buffered_samples(&self) -> u64 {
+        STALE_BYTES as u64 / 2
+    }
 }
 
 pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {

@@ -8,6 +8,7 @@ use std::io::Write;
 use anyhow::{Context, Result, ensure};
 
 use super::net::{Peer, TcpLink};
+use super::packets::{Offsets, format_of, require_whole};
 use super::zmtp::{Message, take_message};
 use super::{Endpoint, Flow, Link};
 use crate::dsp::sample::{Encoding, SampleFormat};
@@ -22,10 +23,14 @@ struct ZmqLink {
     link: TcpLink,
     /// Frames, of which the last may not be whole yet.
     arrived: Vec<u8>,
+    /// How many of those bytes have been dealt with.
+    used: usize,
+    format: SampleFormat,
+    offsets: Offsets,
 }
 
 impl ZmqLink {
-    fn connect(peer: &Peer) -> Result<Self> {
+    fn connect(peer: &Peer, format: SampleFormat) -> Result<Self> {
         let (mut link, mut arrived) = (TcpLink::connect(peer)?, Vec::new());
         let mut greeting = b"\xff\0\0\0\0\0\0\0\x01\x7f\x03\0NULL".to_vec();
         greeting.resize(GREETING_BYTES, 0);
@@ -37,26 +42,43 @@ impl ZmqLink {
         ensure!(arrived[12..].starts_with(b"NULL\0"), "it wants a password or a key");
         arrived.drain(..GREETING_BYTES);
         link.stream.write_all(READY_AS_SUB)?;
-        Ok(Self { link, arrived })
+        Ok(Self { link, arrived, used: 0, format, offsets: Offsets::default() })
+    }
+
+    /// Adds the samples of the next message to `bytes`, if all of it has arrived.
+    fn take_samples(&mut self, bytes: &mut Vec<u8>) -> Result<Option<Flow>> {
+        loop {
+            let mut rest = &self.arrived[self.used..];
+            let message = take_message(&mut rest)?;
+            self.used = self.arrived.len() - rest.len();
+            match message {
+                None => return Ok(None),
+                Some(Message::Ready) => self.link.stream.write_all(SUBSCRIBE_TO_ALL)?,
+                Some(Message::Samples([], _)) => {}
+                Some(Message::Samples(samples, offset)) => {
+                    // A subscriber joins in mid-stream, and a publisher drops messages without a word.
+                    require_whole("message", 0, samples.len(), &self.format)?;
+                    let flow = offset.map_or(Flow::Unbroken, |offset| self.offsets.follow(offset, samples.len()));
+                    if let Flow::AfterLossOf { bytes: lost } = flow {
+                        require_whole("message", 0, lost as usize, &self.format)?;
+                    }
+                    bytes.extend_from_slice(samples);
+                    return Ok(Some(flow));
+                }
+            }
+        }
     }
 }
 
 impl Link for ZmqLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        let mut rest = self.arrived.as_slice();
-        while let Some(message) = take_message(&mut rest)? {
-            match message {
-                Message::Ready => self.link.stream.write_all(SUBSCRIBE_TO_ALL)?,
-                Message::Samples(samples) => bytes.extend_from_slice(samples),
-            }
-        }
-        let used = self.arrived.len() - rest.len();
-        self.arrived.drain(..used);
         // What is already here goes out before a closed connection is noticed.
-        if used == 0 {
-            self.link.receive(&mut self.arrived).context("no ZMQ PUB Sink answers")?;
+        if let Some(flow) = self.take_samples(bytes)? {
+            return Ok(flow);
         }
-        Ok(Flow::Unbroken)
+        self.arrived.drain(..std::mem::take(&mut self.used));
+        self.link.receive(&mut self.arrived).context("no ZMQ PUB Sink answers")?;
+        Ok(self.take_samples(bytes)?.unwrap_or(Flow::Unbroken))
     }
 }
 
@@ -66,5 +88,6 @@ pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
     let format = options.format.is_none().then_some(SampleFormat::complex(Encoding::F32));
     let warning = format.map(|_| format!("{name} is read as GNU Radio's complex type. Name any other with --format"));
     let stated = Stated { format, ..Stated::default() };
-    Ok(Endpoint { warning, ..Endpoint::new(name, stated, move || Ok(Box::new(ZmqLink::connect(&peer)?))) })
+    let format = format_of(options, stated)?;
+    Ok(Endpoint { warning, ..Endpoint::new(name, stated, move || Ok(Box::new(ZmqLink::connect(&peer, format)?))) })
 }

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 const LARGEST_FRAME: u64 = 64 << 20;
+const TAGS_MARK: &[u8] = b"\xf0\x5f\x01";
 const DEEPEST_TAG: usize = 32;
 
 const MORE: u8 = 1;
@@ -13,7 +14,8 @@ const COMMAND: u8 = 4;
 pub enum Message<'a> {
     /// The publisher waits for a subscription.
     Ready,
-    Samples(&'a [u8]),
+    /// With Pass Tags on, also the number of their first item.
+    Samples(&'a [u8], Option<u64>),
 }
 
 /// Takes whole frames off the front, up to the first that matters.
@@ -26,7 +28,9 @@ pub fn take_message<'a>(bytes: &mut &'a [u8]) -> Result<Option<Message<'a>>> {
         }
         // A frame with more after it is the sink's key.
         if flags & (COMMAND | MORE) == 0 {
-            return Ok(Some(Message::Samples(after_tags(body).unwrap_or(body))));
+            let tagged = after_tags(body);
+            let offset = tagged.and_then(|_| number(&mut &body[TAGS_MARK.len()..], 8)).map(u64::swap_bytes);
+            return Ok(Some(Message::Samples(tagged.unwrap_or(body), offset)));
         }
     }
     Ok(None)
@@ -54,7 +58,7 @@ fn number(bytes: &mut &[u8], size: usize) -> Option<u64> {
 
 /// With Pass Tags on, a message starts with a mark, an offset, a count, and that many tags.
 fn after_tags(message: &[u8]) -> Option<&[u8]> {
-    let mut rest = message.strip_prefix(b"\xf0\x5f\x01")?.get(8..)?;
+    let mut rest = message.strip_prefix(TAGS_MARK)?.get(8..)?;
     for _ in 0..number(&mut rest, 8)?.swap_bytes() {
         rest = rest.get(8..)?;
         // Its key, value and source.

@@ -6,8 +6,9 @@ use std::os::fd::AsRawFd;
 
 use wavefall::source::{InputOptions, Source};
 
-use super::{repeat, serve};
+use super::{next_seam, repeat, serve};
 use crate::program::{DISK_OF_8_MIB, Desk, Running, wait_for};
+use crate::sigmf::annotations::note;
 use crate::sources::{open, pattern, raw, take};
 
 pub fn source() -> String {
@@ -98,4 +99,57 @@ fn a_recording_of_a_pipe_begins_with_the_next_sample_to_be_shown() {
     source.handle.record(&desk.path("x")).unwrap();
     take(&mut source, sent.len());
     assert_eq!(check(&desk), sent.len());
+}
+
+#[test]
+fn two_recordings_of_a_pipe_that_is_ahead_share_no_sample() {
+    let (desk, sent, (reader, mut writer)) = (Desk::new(), pattern(8, 8000), std::io::pipe().unwrap());
+    let mut source = open(format!("/dev/fd/{}", reader.as_raw_fd()), raw("ci16", 1e6));
+    for (name, half) in ["a", "b"].into_iter().zip(sent.chunks(4000)) {
+        source.handle.record(&desk.path(name)).unwrap();
+        writer.write_all(half).unwrap();
+        take(&mut source, 10);
+        wait_for("the recording", || (source.handle.recording().bytes >= 4000).then_some(()));
+        source.handle.stop_recording();
+    }
+    drop(source);
+    assert!(["a", "b"].map(|name| fs::read(desk.path(&format!("{name}.sigmf-data"))).unwrap()).concat() == sent);
+}
+
+#[test]
+fn a_running_recorder_keeps_what_others_add() {
+    let (go_on, told) = std::sync::mpsc::channel();
+    let address = serve(move |mut client, _| told.recv().map_or(Ok(()), |()| client.write_all(&[1; 400])));
+    let (desk, mut source) = (Desk::new(), open(format!("tcp://{address}"), raw("ci16", 1e3)));
+    source.handle.record(&desk.path("x")).unwrap();
+    go_on.send(()).unwrap();
+    take(&mut source, 100);
+    wait_for("the recording", || (source.handle.recording().bytes == 400).then_some(()));
+    let recorded = || open(desk.path("x"), InputOptions::default()).handle;
+    recorded().annotate(&desk.path("x.sigmf-meta"), [note(5, 1.0, 2.0)]).unwrap();
+    go_on.send(()).unwrap();
+    next_seam(&mut source);
+    take(&mut source, 100);
+    drop(source);
+    assert_eq!(desk.json("x.sigmf-meta")["captures"][1]["core:sample_start"], 100);
+    assert_eq!(recorded().annotations.unwrap().get(0), Some(&note(5, 1.0, 2.0)));
+}
+
+#[test]
+fn a_try_that_failed_blocks_no_other_and_one_that_waits_does() {
+    let desk = Desk::new();
+    for command in ["spectrum --device no-such-device", "render -o x.png --device no-such-device", "--frames 1"] {
+        assert!(!desk.run(&format!("{command} {} --record x", source())).0.status.success());
+        assert_eq!(desk.names(), [""; 0], "{command}");
+    }
+
+    let desk = desk.with_display();
+    let silent = serve(|mut client, _| std::io::copy(&mut client, &mut std::io::sink()).map(drop));
+    let waiting = Running(desk.command(&format!("tcp://{silent} --format ci16 --rate 1M --record x")).spawn().unwrap());
+    wait_for("its files", || desk.path("x.sigmf-meta").exists().then_some(()));
+    let again = || desk.run(&format!("spectrum {} --record x --duration 0.1", source()));
+    again().fails(1, &["already there"]);
+    drop(waiting);
+    again().text();
+    assert_eq!(check(&desk), 400_000);
 }

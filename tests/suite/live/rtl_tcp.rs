@@ -132,3 +132,41 @@ fn managed_the_radio_is_tuned_by_typing_dragging_and_clicking() {
     session.act("mousemove --window W 486 150 click --repeat 2 --delay 20 1");
     assert!((tuned() - (dragged + 62_500.0)).abs() < 600.0);
 }
+
+#[test]
+fn a_buffer_from_before_a_retune_is_left_out_however_late_it_comes() {
+    const BUFFER: usize = 1 << 18;
+    let address = serve(|mut client, _| {
+        client.write_all(&[&b"RTL0\0\0\0\x05\0\0\0\x1d"[..], &[1; BUFFER + 2]].concat())?;
+        // Three commands at the start, and then the retune.
+        client.read_exact(&mut [0; 20])?;
+        thread::sleep(std::time::Duration::from_millis(500));
+        client.write_all(&[1; BUFFER])?;
+        repeat(&mut client, &[2; 20_000])
+    });
+    let mut source = open(format!("rtl_tcp://{address}"), InputOptions { rate: Some(250e3), ..Default::default() });
+    take(&mut source, 1);
+    let remote = source.handle.remote.clone().unwrap();
+    remote.tune(Tuning { center: 101e6, ..remote.status().radio.unwrap().tuning });
+    assert_eq!((next_seam(&mut source).1.seam, take(&mut source, 2)), (Seam::Retune, vec![2; 4]));
+}
+
+#[test]
+fn managed_levels_are_in_dbm_only_at_the_gain_of_their_calibration() {
+    let (address, heard) = server();
+    let arguments = format!("{address} --rate 250k --fft 256 --span 2 --gain 25 --calibration=-30dBm");
+    let session = Session::start(Desk::new().with_display(), &arguments);
+    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
+    heard.take(4);
+    let wait_for_unit = |unit: &str| {
+        wait_for(unit, || session.export("ctrl+t", "traces.csv").lines().next()?.contains(unit).then_some(()));
+    };
+    wait_for_unit("_dbm");
+    // The box for automatic gain. Without it the gain is the middle of its range.
+    session.click(790, 220);
+    assert_eq!(heard.take(1), [[3, 0, 0, 0, 0]]);
+    wait_for_unit("_dbfs");
+    session.click(790, 220);
+    assert_eq!(heard.take(2)[1], [4, 0, 0, 0, 250]);
+    wait_for_unit("_dbm");
+}

@@ -91,7 +91,7 @@ fn udp_listens_on_the_address_given_and_no_other() {
     let mut source = open(format!("udp://127.0.0.2:{port}"), raw("ci16", 1e3));
     let bytes = pattern(5, 4000);
     sender.send_to(b"not for it", ("127.0.0.3", port)).unwrap();
-    bytes.chunks(333).for_each(|piece| _ = sender.send_to(piece, ("127.0.0.2", port)).unwrap());
+    bytes.chunks(332).for_each(|piece| _ = sender.send_to(piece, ("127.0.0.2", port)).unwrap());
     assert_eq!(take(&mut source, 1000), bytes);
     Desk::new().run(&format!("info udp://127.0.0.2:{port} --format cu8")).fails(1, &["another program"]);
 }

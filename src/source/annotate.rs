@@ -1,0 +1,195 @@
+//! Saving annotations: into the recording's own metadata, in its own terms, and beside whatever others have saved.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::coordinates::Coordinates;
+use super::{BadOption, Handle};
+use crate::dsp::sample::SampleFormat;
+use crate::formats::lock::WriteLock;
+use crate::formats::output::Output;
+use crate::formats::raw::format_name;
+use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, Meta, is_archive, subject_of, with_ending};
+
+/// What new metadata for a file is made from.
+#[derive(Clone)]
+pub(super) struct Template {
+    /// The file's metadata, or where it would go.
+    pub home: PathBuf,
+    /// What to write if there is none yet.
+    pub blank: Document,
+    /// An archive's own, which go with `blank`.
+    pub archived: Arc<[Annotation]>,
+    /// Whether SigMF can describe the samples as they lie.
+    pub is_dataset: bool,
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+fn folder_of(path: &Path) -> Option<PathBuf> {
+    std::path::absolute(path).ok()?.parent()?.canonicalize().ok()
+}
+
+fn has_contents(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0)
+}
+
+impl Handle {
+    /// As the window shows it, with the channel and the order of I and Q that `format` has.
+    pub fn with_view(&self, format: SampleFormat) -> Self {
+        let mut handle = self.clone();
+        (handle.info.format.channel, handle.info.format.swap_iq) = (format.channel, format.swap_iq);
+        handle
+    }
+
+    /// Where something that is shown lies in the samples as they are stored.
+    pub fn unswapped(&self, shown: Annotation) -> Annotation {
+        let view = self.coordinates();
+        view.convert(shown, &view.with_swap_iq(false))
+    }
+
+    /// Finds out before the work whether `annotate` would take `path`.
+    pub fn check_annotations_path(&self, path: &Path) -> Result<()> {
+        // Metadata is added to, so only the samples are at risk.
+        let mut samples = self.inputs();
+        samples.retain(|input| !input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(META)));
+        Output::new(path, &samples)?;
+        ensure!(!is_archive(path), "--sigmf writes metadata, not an archive. End its name in .{META}");
+        self.document_at(path).map(drop)
+    }
+
+    /// Adds annotations, given as they are shown, to the SigMF metadata at `path`, and keeps all that it holds.
+    /// It waits for any other writer. It fails if the metadata is another recording's, or has another sample type.
+    pub fn annotate(&self, path: &Path, more: impl IntoIterator<Item = Annotation>) -> Result<()> {
+        let _lock = WriteLock::on(path)?;
+        let (mut document, meta) = self.document_at(path)?;
+        let (shown, stored) = (self.coordinates(), Coordinates::stored(&meta));
+        // Hertz mean nothing without the rate that gave them.
+        if stored.rate.is_none() && shown.rate.is_some() {
+            document.set_global("core:sample_rate", shown.rate);
+        }
+        let captures = if self.is_recorded_in(path) { meta.captures.as_slice() } else { &[] };
+        let converted = more.into_iter().map(|annotation| {
+            let samples = as_recorded(&annotation.samples, captures);
+            shown.convert_to_samples(annotation, &stored, samples)
+        });
+        // SigMF has no key for an annotation's channel.
+        let comment = (shown.format.channels > 1).then(|| format!("Channel {}", shown.format.channel + 1));
+        document.annotate_with_comment(converted, comment.as_deref())?;
+        // Under a name such as `/dev/fd/3`, the new text would go after the old.
+        document.write(&Output::new(&if has_contents(path) { path.canonicalize()? } else { path.into() }, &[])?)
+    }
+
+    fn coordinates(&self) -> Coordinates {
+        Coordinates::shown(&self.info, &self.chapters)
+    }
+
+    fn template(&self) -> Option<&Template> {
+        self.annotations.as_ref().map(|annotations| &*annotations.template)
+    }
+
+    fn is_recorded_in(&self, path: &Path) -> bool {
+        is_same_file(&self.recording().path, path)
+    }
+
+    /// What is at `path`, or else a new document, with what it says of the samples.
+    fn document_at(&self, path: &Path) -> Result<(Document, Meta)> {
+        let is_there = has_contents(path);
+        let document = if is_there { Document::read(path)? } else { self.new_document(path)? };
+        let meta = document.description()?;
+        ensure!(
+            self.owns(path, is_there.then_some(&meta))?,
+            "{} is the metadata of another recording, and not of {}. Choose another name",
+            path.display(),
+            self.name
+        );
+        if self.coordinates().has_type_of(&Coordinates::stored(&meta)) {
+            return Ok((document, meta));
+        }
+        let stored = format_name(&meta.format);
+        let advice = match (self.options.format, self.options.complex) {
+            (Some(_), Some(is_iq)) => format!("Leave out --format and {}", if is_iq { "--iq" } else { "--audio" }),
+            (Some(_), None) => "Leave out --format".into(),
+            (None, Some(true)) => "Leave out --iq".into(),
+            (None, Some(false)) => "Leave out --audio".into(),
+            (None, None) => format!("Open it with --format {stored}"),
+        };
+        let (path, shown) = (path.display(), format_name(&self.info.format));
+        let fault =
+            format!("{path} describes the samples as {stored}, so what is seen in them as {shown} is not true of it");
+        Err(BadOption(format!("{fault}. {advice}")).into())
+    }
+
+    /// Whether the metadata at `path`, which says `meta` if it exists, is about these samples.
+    fn owns(&self, path: &Path, meta: Option<&Meta>) -> Result<bool> {
+        if self.is_recorded_in(path) || self.template().is_some_and(|template| is_same_file(&template.home, path)) {
+            return Ok(true);
+        }
+        let describes_alike = |meta: &Meta| -> Result<bool> {
+            let own = self.new_document(path)?.description()?;
+            Ok((meta.format, meta.rate, &meta.captures) == (own.format, own.rate, &own.captures))
+        };
+        if let Some((meta, source)) = meta.and_then(|meta| Some((meta, meta.source.as_ref()?))) {
+            // A stream has the same name each time, whatever it carries.
+            return Ok(*source == self.name_seen_from(path) && (self.template().is_some() || describes_alike(meta)?));
+        }
+        match subject_of(&path.canonicalize().unwrap_or(path.into()), meta) {
+            Some(subject) => Ok(self.inputs().iter().any(|input| is_same_file(input, &subject))),
+            None => meta.map_or(Ok(true), describes_alike),
+        }
+    }
+
+    /// The file of samples, if it lies in the folder of `path`.
+    fn file_beside(&self, path: &Path) -> Option<&Path> {
+        let file = self.template().and(self.files.first())?;
+        file.file_name().map(Path::new).filter(|_| folder_of(file) == folder_of(path))
+    }
+
+    fn name_seen_from(&self, path: &Path) -> String {
+        let far = || self.template().and(self.files.first())?.canonicalize().ok();
+        let file = self.file_beside(path).map(Path::to_owned).or_else(far);
+        file.map_or_else(|| self.name.clone(), |file| file.to_string_lossy().into_owned())
+    }
+
+    /// A file's starts as a copy of its own metadata.
+    fn new_document(&self, path: &Path) -> Result<Document> {
+        let mut document = match self.template() {
+            Some(Template { home, .. }) if has_contents(home) => Document::read(home)?,
+            Some(Template { blank, archived, .. }) => {
+                let mut document = blank.clone();
+                document.annotate(archived.iter().cloned())?;
+                document
+            }
+            None => self.stream_document(),
+        };
+        let dataset = self.file_beside(path).filter(|_| self.template().is_some_and(|template| template.is_dataset));
+        let is_implied =
+            with_ending(path, META) == path && with_ending(path, DATA).file_name().map(Path::new) == dataset;
+        document.set_global("core:dataset", dataset.filter(|_| !is_implied).map(Path::to_string_lossy));
+        document.set_global("core:metadata_only", if dataset.is_some() { Value::Null } else { true.into() });
+        document.set_source(dataset.is_none().then(|| self.name_seen_from(path)));
+        Ok(document)
+    }
+
+    fn stream_document(&self) -> Document {
+        let mut document = Document::new(&self.info.format, self.info.rate);
+        for chapter in self.chapters.during(0..u64::MAX) {
+            let time = chapter.time.filter(|_| self.info.is_utc);
+            document.add_capture(&Capture { start: chapter.start, center: chapter.center, time, ..Capture::default() });
+        }
+        document
+    }
+}
+
+/// A stream's recording, which has these `captures`, numbers its samples without the gaps.
+fn as_recorded(samples: &Range<u64>, captures: &[Capture]) -> Range<u64> {
+    let before = &captures[..captures.partition_point(|capture| capture.stream_index <= Some(samples.start))];
+    let (index, place) = before.last().and_then(|last| Some((last.stream_index?, last.start))).unwrap_or_default();
+    samples.start.saturating_sub(index) + place..samples.end.saturating_sub(index) + place
+}

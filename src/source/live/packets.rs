@@ -1,0 +1,129 @@
+//! Samples that come in datagrams or messages, any of which may go missing without a trace.
+//!
+//! Nothing in raw samples tells I from Q, or one byte of a number from the next. So each packet must
+//! start on a sample, and only whole samples in every one make that sure.
+
+use anyhow::Result;
+
+use super::Flow;
+use crate::dsp::sample::SampleFormat;
+use crate::formats::names::NameFacts;
+use crate::formats::raw::format_name;
+use crate::source::InputOptions;
+use crate::source::describe::{Stated, describe};
+
+/// GNU Radio's UDP Sink can put a count before the samples, or that and the datagram's size.
+const COUNT_BYTES: usize = 8;
+const COUNT_AND_SIZE_BYTES: usize = 16;
+/// A year of a fast radio's datagrams stays far below it, and next to no samples do.
+const LARGEST_COUNT: u64 = 1 << 48;
+/// So many rising counts in a row are no accident of the signal.
+const CONVINCING: usize = 4;
+/// Among those, a count may skip this far.
+const LONGEST_STEP: u64 = 16;
+/// A datagram that is further behind than this was not overtaken. Its sender has begun again.
+const MOST_OVERTAKEN: u64 = 64;
+
+/// It ends the source, as trying again would only find samples that may be out of step.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Misaligned(String);
+
+/// The samples' type, once `--iq` or `--audio` has grouped them.
+pub(super) fn format_of(options: &InputOptions, stated: Stated) -> Result<SampleFormat> {
+    Ok(describe(options, stated, None, NameFacts::default())?.format)
+}
+
+/// `kind` names the packet, which has `header` bytes before `payload` bytes of samples.
+pub(super) fn require_whole(
+    kind: &str,
+    header: usize,
+    payload: usize,
+    format: &SampleFormat,
+) -> Result<(), Misaligned> {
+    let stride = format.stride_bytes();
+    if payload.is_multiple_of(stride) {
+        return Ok(());
+    }
+    let after_header = if header > 0 { format!(" after its header of {header}") } else { String::new() };
+    Err(Misaligned(format!(
+        "a {kind} of {} bytes is not whole {} samples, so there is no telling where a sample starts. \
+         Check --format, or send a multiple of {stride} bytes in each{after_header}, as in a {kind} of {}",
+        header + payload,
+        format_name(format),
+        header + (payload / stride).max(1) * stride,
+    )))
+}
+
+/// The count that `datagram` starts with, if it could be one.
+pub(super) fn count_in(datagram: &[u8]) -> Option<u64> {
+    let (count, rest) = datagram.split_first_chunk::<COUNT_BYTES>()?;
+    // A test signal may repeat one number all through.
+    let is_possible = rest.len() > COUNT_BYTES && !rest.starts_with(count);
+    Some(u64::from_le_bytes(*count)).filter(|&count| is_possible && count < LARGEST_COUNT)
+}
+
+/// The bytes before the samples in each of a sender's first datagrams, or `None` until more have come.
+pub(super) fn header_of(first: &[&[u8]]) -> Option<usize> {
+    let Some(counts) = first.iter().map(|datagram| count_in(datagram)).collect::<Option<Vec<_>>>() else {
+        return Some(0);
+    };
+    if counts.windows(2).any(|pair| !(1..=LONGEST_STEP).contains(&pair[1].wrapping_sub(pair[0]))) {
+        return Some(0);
+    }
+    let has_size = |datagram: &&[u8]| datagram[COUNT_BYTES..].starts_with(&(datagram.len() as u16).to_le_bytes());
+    (first.len() >= CONVINCING).then(|| if first.iter().all(has_size) { COUNT_AND_SIZE_BYTES } else { COUNT_BYTES })
+}
+
+/// Finds losses from the counts of numbered datagrams.
+#[derive(Default)]
+pub(super) struct Counts {
+    next: Option<u64>,
+}
+
+impl Counts {
+    /// `None` for a datagram that has been overtaken, and so already counted as lost.
+    pub fn follow(&mut self, count: u64, payload: usize, is_after_pause: bool) -> Option<Flow> {
+        let next = self.next.unwrap_or(count);
+        if !is_after_pause && count < next && next - count <= MOST_OVERTAKEN {
+            return None;
+        }
+        self.next = Some(count + 1);
+        Some(match count.checked_sub(next) {
+            Some(0) if !is_after_pause => Flow::Unbroken,
+            Some(0) | None => Flow::AfterPause,
+            Some(missing) => Flow::AfterLossOf { bytes: missing.saturating_mul(payload as u64) },
+        })
+    }
+
+    /// For datagrams whose loss is already known.
+    pub fn skip(&mut self, datagrams: u64) {
+        self.next = self.next.map(|next| next + datagrams);
+    }
+}
+
+/// Finds losses from the offsets that GNU Radio puts in messages with tags. They count items of an unstated size.
+#[derive(Default)]
+pub(super) struct Offsets {
+    /// The last message's offset, and its bytes.
+    last: Option<(u64, u64)>,
+    /// A loss can only make an item seem smaller, so this is the largest so far.
+    item_bytes: u64,
+}
+
+impl Offsets {
+    pub fn follow(&mut self, offset: u64, payload: usize) -> Flow {
+        let last = self.last.replace((offset, payload as u64));
+        let Some((items, bytes)) = last.filter(|last| last.0 < offset).map(|last| (offset - last.0, last.1)) else {
+            return Flow::Unbroken;
+        };
+        if bytes.is_multiple_of(items) {
+            self.item_bytes = self.item_bytes.max(bytes / items);
+        }
+        match items.saturating_mul(self.item_bytes).saturating_sub(bytes) {
+            _ if self.item_bytes == 0 => Flow::AfterLoss,
+            0 => Flow::Unbroken,
+            bytes => Flow::AfterLossOf { bytes },
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What the window remembers of radios, and two windows that save at once.
+
+use std::sync::Barrier;
+use std::thread;
+
+use wavefall::analyzer::Framing;
+use wavefall::app::Preferences;
+use wavefall::engine::Controls;
+use wavefall::source::{Gain, Handle, InputOptions};
+use wavefall::views::Look;
+
+use super::serve;
+use crate::program::Desk;
+use crate::sources::{open, raw};
+
+/// A radio that is never started.
+fn radio(address: &str, gain: Option<f64>) -> Handle {
+    open(format!("rtl_tcp://{address}"), InputOptions { gain, is_for_window: true, ..Default::default() }).handle
+}
+
+/// Opens the source as a window does, with settings of its own.
+fn window(desk: &Desk, handle: &Handle) -> (Preferences, (Controls, Look)) {
+    let mut preferences = Preferences::load_from(desk.path("settings.toml"));
+    let (mut controls, mut look) = (Controls::suited_to(&handle.info, Framing::default()), Look::default());
+    preferences.recall(handle, &mut controls, &mut look, &|_| false);
+    preferences.note_source(handle);
+    preferences.save();
+    (preferences, (controls, look))
+}
+
+fn calibration_at(desk: &Desk, address: &str, gain: Option<f64>) -> String {
+    window(desk, &radio(address, gain)).1.0.levels.calibration.to_string()
+}
+
+#[test]
+fn a_calibration_comes_back_only_at_its_own_gain() {
+    let (desk, address) = (Desk::new(), serve(|_, _| Ok(())));
+    for (gain, calibration) in [(20.0, "-10 dBm"), (30.0, "-19 dBm")] {
+        let handle = radio(&address, Some(gain));
+        let (mut preferences, before) = window(&desk, &handle);
+        let mut now = before;
+        now.0.levels.calibration = calibration.parse().unwrap();
+        preferences.remember(&handle, Gain::Fixed(gain), &before, &now);
+        preferences.save();
+    }
+    let found = [Some(20.0), Some(25.0), None, Some(30.0)].map(|gain| calibration_at(&desk, &address, gain));
+    assert_eq!(found, ["-10 dBm", "0 dBFS", "0 dBFS", "-19 dBm"]);
+}
+
+#[test]
+fn one_that_names_no_gain_belongs_to_the_gain_last_used() {
+    let (desk, address) = (Desk::new(), serve(|_, _| Ok(())));
+    for (last_used, at_28) in [("gain = 28.0", "-12.5 dBm"), ("", "0 dBFS")] {
+        let source = format!("\"rtl_tcp://{address}\"");
+        let text = format!(
+            "version = 1\n[[recent]]\nsource = {source}\n{last_used}\n[calibration]\n{source} = \"-12.5 dBm\"\n"
+        );
+        desk.write("settings.toml", text);
+        let found = [40.0, 40.0, 28.0, 28.0].map(|gain| calibration_at(&desk, &address, Some(gain)));
+        assert_eq!(found, ["0 dBFS", "0 dBFS", at_28, at_28]);
+    }
+}
+
+#[test]
+fn a_calibration_is_refused_under_automatic_gain() {
+    let (desk, address) = (Desk::new(), serve(|_, _| Ok(())));
+    for command in ["", "spectrum", "measure --gain auto", "render -o x.png"] {
+        desk.run(&format!("{command} rtl_tcp://{address} --calibration=-10dBm")).fails(2, &["--gain", "automatic"]);
+    }
+}
+
+#[test]
+fn windows_that_save_at_once_keep_each_others_settings_and_recent_sources() {
+    let (desk, start) = (Desk::new(), Barrier::new(8));
+    let handles: Vec<_> = (0..8)
+        .map(|number| {
+            desk.write(&number.to_string(), [0; 40]);
+            open(desk.path(&number.to_string()), raw("ci16", 1e3)).handle
+        })
+        .collect();
+    let load = || Preferences::load_from(desk.path("new/settings.toml"));
+    thread::scope(|scope| {
+        for handle in &handles {
+            scope.spawn(|| {
+                let before = (Controls::suited_to(&handle.info, Framing::default()), Look::default());
+                let (mut preferences, mut now) = (load(), before);
+                now.0.levels.calibration = "3 dBm".parse().unwrap();
+                preferences.remember(handle, Gain::Unknown, &before, &now);
+                preferences.note_source(handle);
+                start.wait();
+                preferences.save();
+            });
+        }
+    });
+    let mut saved = load();
+    assert_eq!(saved.recent().len(), 8);
+    assert!(handles.iter().all(|handle| saved.calibration(handle, Gain::Unknown) == "3 dBm".parse().ok()));
+    assert_eq!(std::fs::read_dir(desk.path("new")).unwrap().count(), 1);
+}
