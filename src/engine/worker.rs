@@ -232,7 +232,10 @@ impl Worker<'_, '_> {
         } else if was_playing {
             self.player.stop_exploring()?;
         }
+        let counted = self.player.counts.samples_in;
         let samples = self.player.read_block()?;
+        // A loss is news even if no sample follows it.
+        self.has_news |= self.player.counts.samples_in > counted;
         let Player { source, controls, review, .. } = &mut *self.player;
         if was_playing {
             self.pacer.advance(source, controls.speed, samples, started.elapsed());

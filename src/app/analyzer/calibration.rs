@@ -25,7 +25,7 @@ impl Calibrations {
 impl AnalyzerScreen {
     /// Takes up the calibration of the gain at which the picture's newest samples were taken.
     pub(super) fn follow_gain(&mut self) {
-        let gain = self.gain_at(self.deck.progress.as_ref().map_or(0, |progress| progress.position));
+        let gain = self.shown_gain();
         let Calibrations { gain: current, left, is_new } = &mut self.calibrations;
         if gain == *current {
             return;
@@ -47,16 +47,12 @@ impl AnalyzerScreen {
 
     /// For a row of the waterfall, which may be from before the gain was changed.
     pub(super) fn levels_at(&self, sample: u64) -> Levels {
-        let gain = self.gain_at(sample);
+        let gain = self.deck.shown_handle().chapters.at(sample).gain;
         if gain == self.calibrations.gain {
             return self.look.levels;
         }
         let known = self.calibrations.left.iter().find(|(other, _)| *other == gain);
         Levels { calibration: known.map(|(_, calibration)| *calibration).unwrap_or_default(), ..self.look.levels }
-    }
-
-    fn gain_at(&self, sample: u64) -> Gain {
-        self.deck.shown_handle().chapters.at(sample).gain
     }
 
     /// The user has changed nothing, so there is nothing to save.

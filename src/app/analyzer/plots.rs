@@ -115,7 +115,11 @@ impl AnalyzerScreen {
             )?;
             (power.map(Reading::Waterfall), self.annotation_at(plot, pointer))
         };
-        plot.show_readout(
+        let mut look = *plot.look;
+        if layout.waterfall.contains(pointer) {
+            look.levels = self.levels_at(plot.sample_at(pointer.y) as u64);
+        }
+        Plot { look: &look, ..*plot }.show_readout(
             ui.painter(),
             pointer,
             reading,
