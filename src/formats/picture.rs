@@ -12,6 +12,10 @@ use super::input::open_input;
 use super::npy::ArrayFile;
 use super::raster::Raster;
 
+/// Added before rounding to 16 bits. Such pictures are viewed stretched, where plain rounding shows as contours.
+/// It is under half a step, so a value that the filter has not changed stays as it was.
+const DITHER: [[f32; 2]; 2] = [[-0.375, 0.125], [0.375, -0.125]];
+
 /// Values as they were stored, row by row from the top.
 pub struct Picture {
     pub planes: Planes,
@@ -46,12 +50,13 @@ impl Storage {
         for cell in 0..cells {
             let values = planes.iter().flat_map(|plane| [plane[cell].re, plane[cell].im]).take(colours);
             let alpha = self.alpha.get(cell).map(|&alpha| f32::from(alpha) / (65535.0 / self.full_scale()));
+            let dither = DITHER[cell / size[0] % 2][cell % size[0] % 2];
             // A cast holds a value to its type's range.
-            for value in values.map(|value| value + offset).chain(alpha).map(f32::round) {
+            for value in values.map(|value| value + offset).chain(alpha) {
                 if self.is_deep() {
-                    bytes.extend((value as u16).to_ne_bytes());
+                    bytes.extend(((value + dither).round() as u16).to_ne_bytes());
                 } else {
-                    bytes.push(value as u8);
+                    bytes.push(value.round() as u8);
                 }
             }
         }

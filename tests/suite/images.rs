@@ -199,7 +199,7 @@ fn few_bits_in_sixteen_are_shown_to_their_white_and_filtered_at_their_own_scale(
             image::open(desk.path("out.png")).unwrap().to_luma_alpha16().pixels().zip(picture.pixels())
         {
             assert!(
-                (f64::from(after[0]) - (f64::from(before[0]) - mean + 32767.5)).abs() < 0.53 && after[1] == before[1]
+                (f64::from(after[0]) - (f64::from(before[0]) - mean + 32767.5)).abs() < 0.9 && after[1] == before[1]
             );
         }
     }
@@ -213,4 +213,15 @@ fn a_filtered_array_can_be_kept_as_its_values() {
     let mean = array.iter().sum::<Complex64>() / array.len() as f64;
     let expected: Vec<_> = array.iter().map(|z| z - mean).collect();
     assert!(relative_rms(&read_npy(&desk, "out.npy", "<c8", [WIDTH, HEIGHT]), &expected) < 3e-6);
+}
+
+#[test]
+fn sixteen_bits_keep_what_lies_between_their_steps() {
+    let desk = Desk::new();
+    let picture = ImageBuffer::from_fn(16, 16, |x, _| Luma([3000 + u16::from(x < 4)]));
+    picture.save(desk.path("in.png")).unwrap();
+    desk.run("image in.png --filter low:0 -o out.png").text();
+    let result = image::open(desk.path("out.png")).unwrap().into_luma16();
+    assert!(result.iter().all(|value| (3000..=3001).contains(value)));
+    assert_eq!(result.iter().map(|&value| f64::from(value)).sum::<f64>() / 256.0, 3000.25);
 }
