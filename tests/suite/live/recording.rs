@@ -104,10 +104,11 @@ fn a_recording_of_a_pipe_begins_with_the_next_sample_to_be_shown() {
 #[test]
 fn two_recordings_of_a_pipe_that_is_ahead_share_no_sample() {
     let (desk, sent, (reader, mut writer)) = (Desk::new(), pattern(8, 8000), std::io::pipe().unwrap());
+    writer.write_all(&sent[..4000]).unwrap();
     let mut source = open(format!("/dev/fd/{}", reader.as_raw_fd()), raw("ci16", 1e6));
-    for (name, half) in ["a", "b"].into_iter().zip(sent.chunks(4000)) {
+    for (name, more) in [("a", &[][..]), ("b", &sent[4000..])] {
         source.handle.record(&desk.path(name)).unwrap();
-        writer.write_all(half).unwrap();
+        writer.write_all(more).unwrap();
         take(&mut source, 10);
         wait_for("the recording", || (source.handle.recording().bytes >= 4000).then_some(()));
         source.handle.stop_recording();
