@@ -17,13 +17,28 @@ kernel void merge_runs(Merge merge, global const float *restrict from, global fl
 
 // The lines of the trace buffer. The average's sum is two floats, the second holding what the
 // first has no room for, so it stays exact over billions of frames without doubles.
-enum { LIVE, AVERAGE, MAXIMUM, MINIMUM, AVERAGE_REST };
+// STRETCH is the part of that sum which has come since the last gap.
+enum { LIVE, AVERAGE, MAXIMUM, MINIMUM, AVERAGE_REST, STRETCH };
+
+#define TRACE(line) (traces + (line) * update.pitch + bin)
+
+// Knuth's two-sum. `sum` and `rest` point into the lines AVERAGE and AVERAGE_REST.
+INLINE void add_to_average(global float *sum, global float *rest, float keep, real more) {
+    real old = load_real(sum) * keep, fresh = load_real(rest) * keep + more;
+    real total = old + fresh, taken = total - old;
+    store_real(total, sum);
+    store_real((old - (total - taken)) + (fresh - taken), rest);
+}
 
 typedef struct {
     uint pitch, runs, frames;
     uint peak_detector;
     uint hold_only;  // the extra frame that covers the last samples counts only towards the maximum
     float keep;      // how much of the average survives this batch
+    // All of these are 1 unless some window was shorter than a frame.
+    float weight;              // what each frame counts for in the average
+    float gain, peak_gain;     // bring its powers to the traces' bandwidth; the second is the maximum's
+    float carry, peak_carry;   // do the same for what the traces hold, when that bandwidth narrows
 } TraceUpdate;
 
 kernel void update_traces(TraceUpdate update, global const float *restrict partials, global float *restrict traces) {
@@ -32,18 +47,26 @@ kernel void update_traces(TraceUpdate update, global const float *restrict parti
     Partial total = empty_partial();
     for (uint run = 0; run < update.runs; run++) total = merged(total, load_partial(partials, update.pitch, run, bin));
 
-#define TRACE(line) (traces + (line) * update.pitch + bin)
-    store_real(larger(load_real(TRACE(MAXIMUM)), total.peak), TRACE(MAXIMUM));
+    store_real(larger(load_real(TRACE(MAXIMUM)) * update.peak_carry, total.peak * update.peak_gain), TRACE(MAXIMUM));
     if (update.hold_only) return;
-    store_real(smaller(load_real(TRACE(MINIMUM)), total.least), TRACE(MINIMUM));
-    store_real(update.peak_detector ? total.peak : total.sum / (float)update.frames, TRACE(LIVE));
+    store_real(smaller(load_real(TRACE(MINIMUM)) * update.carry, total.least * update.gain), TRACE(MINIMUM));
+    store_real((update.peak_detector ? total.peak : total.sum / (float)update.frames) * update.gain, TRACE(LIVE));
 
-    // Knuth's two-sum.
-    real old = load_real(TRACE(AVERAGE)) * update.keep;
-    real fresh = load_real(TRACE(AVERAGE_REST)) * update.keep + total.sum;
-    real sum = old + fresh, taken = sum - old;
-    store_real(sum, TRACE(AVERAGE));
-    store_real((old - (sum - taken)) + (fresh - taken), TRACE(AVERAGE_REST));
+    real more = total.sum * (update.gain * update.weight);
+    add_to_average(TRACE(AVERAGE), TRACE(AVERAGE_REST), update.keep * update.carry, more);
+    store_real(load_real(TRACE(STRETCH)) * update.keep + more, TRACE(STRETCH));
+}
+
+typedef struct {
+    uint pitch;
+    float extra;  // the share by which the stretch is longer than its frames account for
+} StretchEnd;
+
+kernel void end_stretch(StretchEnd update, global float *restrict traces) {
+    uint bin = get_global_id(0) * LANES;
+    if (bin >= update.pitch) return;
+    add_to_average(TRACE(AVERAGE), TRACE(AVERAGE_REST), 1.0f, load_real(TRACE(STRETCH)) * update.extra);
+    store_real((real)0.0f, TRACE(STRETCH));
 }
 
 typedef struct {

@@ -15,6 +15,7 @@ mod settings;
 mod snapshot;
 mod spectra;
 mod stream;
+mod tally;
 mod traces;
 mod trigger;
 mod waterfall;
@@ -34,7 +35,7 @@ use self::partials::Partials;
 use self::persistence::Persistence;
 use self::pictures::Pictures;
 use self::spectra::Spectra;
-use self::traces::Traces;
+use self::traces::{Aperture, Arrival, Traces};
 use self::trigger::Frames;
 use crate::dsp::axis::Bins;
 use crate::dsp::level::LevelRange;
@@ -171,9 +172,15 @@ impl Analyzer {
             pictures.waterfall.update(&self.partials, batch, by_row, self.settings.detector, role)?;
         }
         if !self.traces_are_frozen {
-            let (runs, keep) =
-                (self.partials.merge(1, batch.rows as usize * by_row)?, keep(self.settings.averaging_time));
-            self.traces.update(&self.partials, runs, batch.frames, self.settings.detector, role, keep)?;
+            let arrival = Arrival {
+                runs: self.partials.merge(1, batch.rows as usize * by_row)?,
+                frames: batch.frames,
+                aperture: self.aperture(),
+                // A stretch shorter than a frame has no other frame to count by.
+                is_for_maximum_only: role != Role::Whole && self.window_length == self.settings.framing.fft_size,
+                keep: keep(self.settings.averaging_time),
+            };
+            self.traces.update(&self.partials, &arrival, &self.settings)?;
         }
         if let Some(trigger) = &mut self.trigger {
             let frames = Frames {
@@ -257,9 +264,22 @@ impl Analyzer {
         self.overlaid.iter_mut().try_for_each(|other| other.set_window_length(length))
     }
 
-    /// The samples under the window.
+    fn aperture(&self) -> Aperture {
+        Aperture { length: self.window_length, noise_bandwidth: self.spectra.noise_bandwidth() }
+    }
+
+    /// Makes the stretch that has ended count by its length. `unframed` of its samples are in no hop of any frame.
+    fn end_stretch(&mut self, unframed: usize) -> Result<()> {
+        if self.traces_are_frozen {
+            return Ok(());
+        }
+        self.traces.end_stretch(unframed as f64 / self.settings.framing.hop() as f64)?;
+        self.overlaid.iter_mut().try_for_each(|other| other.end_stretch(unframed))
+    }
+
+    /// The samples under the longest window that the traces have seen.
     pub fn window_length(&self) -> usize {
-        self.window_length
+        self.traces.aperture().unwrap_or(self.aperture()).length
     }
 
     pub fn signal(&self) -> &Signal {
@@ -346,6 +366,6 @@ impl Analyzer {
 
     /// In hertz. This is the resolution bandwidth.
     pub fn noise_bandwidth(&self) -> f64 {
-        self.spectra.noise_bandwidth() * self.signal.rate
+        self.traces.aperture().unwrap_or(self.aperture()).noise_bandwidth * self.signal.rate
     }
 }

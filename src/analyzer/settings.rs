@@ -88,6 +88,8 @@ pub struct Settings {
     pub averaging_time: Option<f64>,
     /// The same for persistence.
     pub persistence_time: Option<f64>,
+    /// The traces will be read per hertz, which changes how a stretch shorter than a frame is scaled.
+    pub is_density: bool,
     /// The minimum costs registers, so it is kept only when asked for.
     pub track_minimum: bool,
     /// Also keeps every power of the latest launch, which makes launches shorter.

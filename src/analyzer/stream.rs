@@ -1,12 +1,11 @@
 //! Turns a stream that arrives in blocks of any size into frames for the analyser.
 
-use super::decode::with_decoder;
+use super::tally::Tally;
 use super::{Analyzer, Role, Settings, Signal};
 use crate::dsp::sample::Encoding;
 use crate::fft::Compute;
-use crate::gpu::opencl::{Buffer, Kernel, Uploader};
+use crate::gpu::opencl::{Buffer, Uploader};
 use crate::gpu::{Error, Result};
-use crate::kernel_file;
 
 pub struct StreamAnalyzer {
     pub analyzer: Analyzer,
@@ -20,8 +19,11 @@ pub struct StreamAnalyzer {
     samples: u64,
     /// In, and in no frame yet.
     waiting: usize,
-    /// For float samples, a channel each: the kernel that zeroes bad ones, and its count of them.
-    scrubs: Vec<(Kernel, Buffer<u64>)>,
+    /// For float samples, one for each channel.
+    scrubs: Vec<Tally>,
+    clipping: Option<Tally>,
+    /// Otherwise only whole frames are analysed, each counting once, and the ends of a stretch are the caller's.
+    pub covers_the_rest: bool,
 }
 
 impl StreamAnalyzer {
@@ -36,10 +38,6 @@ impl StreamAnalyzer {
         let capacity = 2 * settings.framing.fft_size + block_samples;
         // Zeros, because a short input is padded with whatever follows it times zero.
         let buffer = || compute.queue.zeros(Analyzer::buffer_bytes(&signal, capacity));
-        let scrub = |signal: Signal| -> Result<_> {
-            let source = with_decoder(compute.scalar_source(), &signal.format)?.file(kernel_file!("analyzer/scrub.cl"));
-            Ok((compute.build(&source)?.kernel("scrub")?, compute.queue.zeros(1)?))
-        };
         let floats = [signal]
             .into_iter()
             .chain(settings.overlaid(&signal))
@@ -54,7 +52,9 @@ impl StreamAnalyzer {
             next_frame: 0,
             samples: 0,
             waiting: 0,
-            scrubs: floats.map(scrub).collect::<Result<_>>()?,
+            scrubs: floats.map(|signal| Tally::of_bad(compute, &signal.format)).collect::<Result<_>>()?,
+            clipping: None,
+            covers_the_rest: true,
         })
     }
 
@@ -120,15 +120,20 @@ impl StreamAnalyzer {
 
     fn cover_the_rest(&mut self) -> Result<()> {
         let (framing, waiting) = (self.analyzer.settings.framing, std::mem::take(&mut self.waiting));
+        if !self.covers_the_rest {
+            return Ok(());
+        }
         let last = Role::Last { is_mostly_repeat: 2 * waiting < framing.hop() };
         if waiting > 0 && self.filled < framing.fft_size {
             self.analyzer.set_window_length(self.filled)?;
-            // A padded frame has a wider bandwidth, so it must not be averaged with whole ones.
+            // In the pictures it may only add to what whole frames show, as its bandwidth is wider.
             let role = if self.analyzer.has_spectra() { last } else { Role::Whole };
             self.analyzer.analyse_as(role, &self.buffers[0], 0, 1)?;
         } else if waiting > 0 {
             self.analyzer.analyse_as(last, &self.buffers[0], self.filled - framing.fft_size, 1)?;
         }
+        let is_framed = self.filled >= framing.fft_size;
+        self.analyzer.end_stretch(if is_framed { framing.fft_size - framing.hop() + waiting } else { 0 })?;
         self.analyzer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
         Ok(())
     }
@@ -144,7 +149,17 @@ impl StreamAnalyzer {
 
     /// Samples that were NaN, infinite or beyond 1e9, and so counted as zero.
     pub fn bad_samples(&self) -> Result<u64> {
-        self.scrubs.first().map_or(Ok(0), |(_, tally)| Ok(self.analyzer.compute.queue.read_all(tally)?[0]))
+        self.scrubs.first().map_or(Ok(0), Tally::read)
+    }
+
+    /// From now on, counts the samples that reach full scale.
+    pub fn count_clipping(&mut self) -> Result<()> {
+        self.clipping = Some(Tally::of_clipped(&self.analyzer.compute, &self.analyzer.signal.format)?);
+        Ok(())
+    }
+
+    pub fn clipped_samples(&self) -> Result<u64> {
+        self.clipping.as_ref().map_or(Ok(0), Tally::read)
     }
 
     fn stride(&self) -> usize {
@@ -165,11 +180,9 @@ impl StreamAnalyzer {
     }
 
     fn take(&mut self, samples: usize) -> Result<()> {
-        let (compute, framing) = (&self.analyzer.compute, self.analyzer.settings.framing);
-        for (scrub, tally) in &self.scrubs {
-            let vectors = (samples * self.analyzer.signal.format.components()).div_ceil(16);
-            let launch = scrub.launch(compute.grid(vectors, 1)).scalars([self.filled as u32, samples as u32]);
-            compute.queue.run(launch.arg(&self.buffers[0]).arg(tally))?;
+        let framing = self.analyzer.settings.framing;
+        for tally in self.scrubs.iter().chain(&self.clipping) {
+            tally.run(&self.buffers[0], self.filled..self.filled + samples)?;
         }
         self.filled += samples;
         self.samples += samples as u64;

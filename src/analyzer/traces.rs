@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::partials::Partials;
-use super::{Detector, Role};
+use super::{Detector, Settings};
 use crate::fft::Compute;
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel};
@@ -24,8 +24,9 @@ impl Trace {
     pub const ALL: [Self; 4] = [Self::Live, Self::Average, Self::Max, Self::Min];
 }
 
-/// After the traces comes the low half of the average's sum.
+/// After the traces come the low half of the average's sum, and the part of that sum since the last gap.
 const AVERAGE_REST: usize = Trace::ALL.len();
+const STRETCH: usize = AVERAGE_REST + 1;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -36,84 +37,151 @@ struct TraceUpdate {
     peak_detector: u32,
     hold_only: u32,
     keep: f32,
+    weight: f32,
+    gains: [f32; 2],
+    carries: [f32; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct StretchEnd {
+    pitch: u32,
+    extra: f32,
+}
+
+/// The window over a frame. It is shorter than the frame where a whole stretch is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Aperture {
+    pub length: usize,
+    /// In cycles a sample.
+    pub noise_bandwidth: f64,
+}
+
+/// Frames for the traces, whose powers are in the partial results.
+pub(super) struct Arrival {
+    pub runs: usize,
+    pub frames: u32,
+    pub aperture: Aperture,
+    /// They repeat samples that the average has seen.
+    pub is_for_maximum_only: bool,
+    /// How much of the average survives them.
+    pub keep: f32,
 }
 
 pub(super) struct Traces {
     compute: Compute,
     update: Kernel,
+    end_stretch: Kernel,
     pub lines: Buffer<f32>,
     pub pitch: usize,
     bins: usize,
-    /// Frames in the average, each faded as much as its powers.
+    counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    /// The hops of signal in the average, each faded as much as its powers.
     weight: f64,
+    /// The part of that since the last gap, and the same without fading.
+    stretch_weight: f64,
+    stretch_hops: f64,
+    /// The longest so far. Its bandwidth is the traces' own.
+    aperture: Option<Aperture>,
 }
 
 impl Traces {
     pub fn new(compute: &Compute, partials: &Partials, bins: usize) -> Result<Self> {
-        let (pitch, update) = (partials.pitch(), partials.reader("update_traces")?);
         let mut traces = Self {
             compute: compute.clone(),
-            update,
-            lines: compute.buffer((AVERAGE_REST + 1) * pitch)?,
-            pitch,
+            update: partials.reader("update_traces")?,
+            end_stretch: partials.reader("end_stretch")?,
+            lines: compute.buffer((STRETCH + 1) * partials.pitch())?,
+            pitch: partials.pitch(),
             bins,
-            weight: 0.0,
+            counts: Counts::default(),
         };
         traces.reset()?;
         Ok(traces)
     }
 
     pub fn reset(&mut self) -> Result<()> {
-        self.weight = 0.0;
+        self.counts = Counts::default();
         self.compute.queue.clear(&self.lines)?;
         let minimum = Trace::Min as usize * self.pitch;
         self.compute.queue.fill(&self.lines, minimum..minimum + self.pitch, f32::MAX)
     }
 
     pub fn reset_average(&mut self) -> Result<()> {
-        self.weight = 0.0;
+        self.counts = Counts { aperture: self.counts.aperture, ..Counts::default() };
         let clear = |line: usize| self.compute.queue.fill(&self.lines, line * self.pitch..(line + 1) * self.pitch, 0.0);
-        [Trace::Average as usize, AVERAGE_REST].into_iter().try_for_each(clear)
+        [Trace::Average as usize, AVERAGE_REST, STRETCH].into_iter().try_for_each(clear)
     }
 
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
-        self.weight = old.weight;
+        self.counts = old.counts;
         self.compute.queue.copy(&old.lines, 0..self.lines.len(), &self.lines, 0)
     }
 
-    pub fn update(
-        &mut self,
-        partials: &Partials,
-        runs: usize,
-        frames: u32,
-        detector: Detector,
-        role: Role,
-        keep: f32,
-    ) -> Result<()> {
+    /// A short window keeps a tone's level, and gathers more noise. In a density, and in the maximum, whose floor one
+    /// such frame would lift, its powers are scaled to the bandwidth of the longest window.
+    pub fn update(&mut self, partials: &Partials, arrival: &Arrival, settings: &Settings) -> Result<()> {
+        let Arrival { runs, frames, aperture, is_for_maximum_only, keep } = *arrival;
+        let before = self.counts.aperture.unwrap_or(aperture);
+        let longest = if aperture.length > before.length { aperture } else { before };
+        let factors = |other: Aperture| {
+            let factor = (longest.noise_bandwidth / other.noise_bandwidth) as f32;
+            [if settings.is_density { factor } else { 1.0 }, factor]
+        };
+        let is_short = aperture.length < settings.framing.fft_size;
+        let weight = if is_short { aperture.length as f64 / settings.framing.hop() as f64 } else { 1.0 };
         let scalars = TraceUpdate {
             pitch: self.pitch as u32,
             runs: runs as u32,
             frames,
-            peak_detector: u32::from(detector == Detector::Peak),
-            hold_only: u32::from(role != Role::Whole),
+            peak_detector: u32::from(settings.detector == Detector::Peak),
+            hold_only: u32::from(is_for_maximum_only),
             keep,
+            weight: weight as f32,
+            gains: factors(aperture),
+            carries: factors(before),
         };
-        if role == Role::Whole {
-            self.weight = self.weight * f64::from(keep) + f64::from(frames);
+        let (counts, hops) = (&mut self.counts, weight * f64::from(frames));
+        counts.aperture = Some(longest);
+        if !is_for_maximum_only {
+            counts.weight = counts.weight * f64::from(keep) + hops;
+            counts.stretch_weight = counts.stretch_weight * f64::from(keep) + hops;
+            counts.stretch_hops += hops;
         }
         let launch = self.update.launch(self.compute.lane_grid(self.pitch, 1));
         self.compute.queue.run(launch.scalars(scalars).arg(partials.current()).arg(&self.lines))
     }
 
+    /// Makes the stretch that has ended count by its length, which is `spare_hops` more than its frames stand for.
+    pub fn end_stretch(&mut self, spare_hops: f64) -> Result<()> {
+        let Counts { weight, stretch_weight, stretch_hops, aperture } = self.counts;
+        if stretch_hops == 0.0 {
+            return Ok(());
+        }
+        let extra = (spare_hops / stretch_hops) as f32;
+        self.counts = Counts { weight: weight + stretch_weight * f64::from(extra), aperture, ..Counts::default() };
+        let launch = self.end_stretch.launch(self.compute.lane_grid(self.pitch, 1));
+        self.compute.queue.run(launch.scalars(StretchEnd { pitch: self.pitch as u32, extra }).arg(&self.lines))
+    }
+
+    /// The longest window that the traces have seen.
+    pub fn aperture(&self) -> Option<Aperture> {
+        self.counts.aperture
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.weight == 0.0
+        self.counts.weight == 0.0
     }
 
     /// What turns a line of the buffer into powers.
     pub fn scale(&self, trace: Trace) -> f64 {
         match trace {
             _ if self.is_empty() => 0.0,
-            Trace::Average => 1.0 / self.weight,
+            Trace::Average => 1.0 / self.counts.weight,
             _ => 1.0,
         }
     }

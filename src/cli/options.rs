@@ -12,6 +12,7 @@ use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, FrequencyAxis, Scale};
 use crate::dsp::level::{Calibration, LevelRange, Levels, Unit};
 use crate::dsp::window::Window;
+use crate::engine::measure::MeasureOptions;
 use crate::engine::signal_of;
 use crate::fft::Compute;
 use crate::formats::file_type::{FileType, PICTURES};
@@ -28,7 +29,7 @@ const EDGE_ROUNDING: f64 = 1e-5;
 #[derive(Args)]
 #[command(next_help_heading = "Analysis")]
 pub struct AnalysisArguments {
-    /// Points in each transform, from 16 to 4194304 [default: 4096]
+    /// Points in each transform, from 16 to 4194304 [default: 4096; for `measure`, what the length allows]
     #[arg(long, value_name = "N", value_parser = parse_fft_size)]
     pub fft: Option<usize>,
     /// rect, hann, hamming, blackman, blackman-harris, flat-top or kaiser:BETA [default: hann; kaiser:20 for `measure`]
@@ -62,7 +63,13 @@ impl AnalysisArguments {
             overlap: self.overlap,
             remove_dc: self.remove_dc,
         };
-        Settings { framing, track_minimum: self.trace == Trace::Min, ..Settings::default() }
+        let (is_density, track_minimum) = (self.unit == Unit::DbfsPerHz, self.trace == Trace::Min);
+        Settings { framing, is_density, track_minimum, ..Settings::default() }
+    }
+
+    pub fn measure_options(&self, band: Option<Band>) -> MeasureOptions {
+        let Self { fft, window, overlap, trace, weighting, remove_dc, .. } = *self;
+        MeasureOptions { band, weighting, remove_dc, fft_size: fft, window, overlap, trace }
     }
 
     pub fn levels(&self, info: &Info) -> Result<Levels> {

@@ -9,7 +9,11 @@ use super::options::{AnalysisArguments, DeviceArguments};
 use super::progress::progress_bar;
 use super::stdout::write_result;
 use super::{Usage, warn};
+use crate::analyzer::{Settings, Trace};
 use crate::dsp::audio::Octaves;
+use crate::dsp::level::Levels;
+use crate::dsp::measure::Spectrum;
+use crate::engine::measure::{BandPower, octave_powers};
 use crate::engine::{Readings, analyse_to_end};
 use crate::formats::csv::{write_bands, write_spectra};
 
@@ -38,21 +42,49 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     source.handle.start();
     let compute = arguments.device.compute()?;
     let progress = progress_bar(source.info.samples, "samples");
-    let (stream, notes) = analyse_to_end(&compute, &mut source, arguments.analysis.settings(), None, progress)?;
-    warn(notes);
-
-    let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(levels.weighting);
-    let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
-    let written = write_result(|out| {
-        if let Some(octaves) = arguments.bands {
-            let bands = spectrum
-                .octave_powers(octaves)
-                .map(|(middle, power, band)| (middle, levels.total().level(power, 1.0), band));
-            write_bands(out, levels.total(), bands)
-        } else {
-            let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth)).collect();
-            write_spectra(out, &readings.bins, source.info.rate.is_some(), levels, &[("level", column)])
+    let written = match arguments.bands {
+        Some(octaves) if trace == Trace::Average => {
+            let options = arguments.analysis.measure_options(None);
+            let (bands, notes) = octave_powers(&compute, &mut source, octaves, &options, &|done| {
+                progress(done);
+                Ok(())
+            })?;
+            warn(notes);
+            print_bands(levels, bands)
         }
-    });
+        octaves => {
+            let settings = arguments.analysis.settings();
+            let settings = Settings { is_density: settings.is_density || octaves.is_some(), ..settings };
+            let (stream, notes) = analyse_to_end(&compute, &mut source, settings, None, progress)?;
+            warn(notes);
+            let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(levels.weighting);
+            let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
+            match octaves {
+                Some(octaves) => print_bands(levels, sums_of_bins(&spectrum, octaves)),
+                None => write_result(|out| {
+                    let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth));
+                    write_spectra(
+                        out,
+                        &readings.bins,
+                        source.info.rate.is_some(),
+                        levels,
+                        &[("level", column.collect())],
+                    )
+                }),
+            }
+        }
+    };
     source.handle.check_losses().and(written)
+}
+
+/// A hold has only its bins, so a band that is too narrow to contain a tone's lobe is left out.
+fn sums_of_bins(spectrum: &Spectrum<'_>, octaves: Octaves) -> Vec<BandPower> {
+    let (powers, lobe) = (spectrum.distribution(), 2.0 * spectrum.shape.noise_bins * spectrum.bins.spacing());
+    let resolved = octaves.bands(spectrum.bins.span().high).filter(|(_, band)| band.width() >= lobe);
+    resolved.map(|(middle, band)| BandPower { middle, band, power: powers.sum_in(band) }).collect()
+}
+
+fn print_bands(levels: Levels, bands: Vec<BandPower>) -> Result<()> {
+    let rows = bands.into_iter().map(|found| (found.middle, levels.total().level(found.power, 1.0), found.band));
+    write_result(|out| write_bands(out, levels.total(), rows))
 }

@@ -1,6 +1,6 @@
 //! What sound people measure by: weightings, octave bands and notes.
 
-use super::axis::Band;
+use super::axis::{Band, Bins};
 
 /// As IEC 61672 defines them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -13,19 +13,25 @@ pub enum Weighting {
 }
 
 impl Weighting {
-    /// As a power, with 1 at 1 kHz.
+    /// As a power, with 1 at 1 kHz. It never quite reaches 0, so that it can be undone.
     pub fn gain(self, frequency: f64) -> f64 {
+        if self == Self::None {
+            return 1.0;
+        }
         let response = |frequency: f64| {
             let square = frequency * frequency;
             let high_pass = |pole: f64| square / (square + pole * pole);
             let c = (high_pass(20.598_997) * (1.0 - high_pass(12_194.217))).powi(2);
-            match self {
-                Self::None => 1.0,
-                Self::A => c * high_pass(107.652_65) * high_pass(737.862_23),
-                Self::C => c,
-            }
+            if self == Self::A { c * high_pass(107.652_65) * high_pass(737.862_23) } else { c }
         };
-        response(frequency) / response(1000.0)
+        (response(frequency) / response(1000.0)).max(1e-100)
+    }
+
+    /// Weights a power for each of `bins`.
+    pub fn apply(self, bins: &Bins, powers: &mut [f64]) {
+        if self != Self::None {
+            powers.iter_mut().enumerate().for_each(|(bin, power)| *power *= self.gain(bins.frequency(bin)));
+        }
     }
 
     /// What follows a unit.

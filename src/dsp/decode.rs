@@ -1,5 +1,5 @@
-//! Stored samples as numbers on the host, for what the analyser does not do: listening, cutting
-//! and the clipping light.
+//! Stored samples as numbers on the host, for what the analyser does not do: listening, cutting,
+//! following a tone and the clipping light.
 
 use num_complex::Complex32;
 
@@ -46,14 +46,18 @@ fn stored_value(bytes: &[u8], format: &SampleFormat) -> f64 {
     }
 }
 
-/// Whether the chosen channel reaches the largest value that its type holds, or for wider types that of 16 bits.
-pub fn is_clipped(bytes: &[u8], format: &SampleFormat) -> bool {
-    let largest = match format.encoding {
+/// The share of full scale from which a sample counts as clipped: the largest value that its type holds, or for wider
+/// types that of 16 bits, which they often carry.
+pub fn clipping_level(encoding: Encoding) -> f64 {
+    match encoding {
         Encoding::MuLaw | Encoding::ALaw => 0.98,
         Encoding::U8 | Encoding::I8 => 127.0 / 128.0,
-        // Wider types often carry 16 bits.
         _ => 32767.0 / 32768.0,
-    };
+    }
+}
+
+pub fn is_clipped(bytes: &[u8], format: &SampleFormat) -> bool {
+    let largest = clipping_level(format.encoding) as f32;
     decode(bytes, format).any(|sample| sample.re.abs() >= largest || sample.im.abs() >= largest)
 }
 

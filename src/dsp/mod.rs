@@ -3,9 +3,11 @@
 pub mod audio;
 pub mod axis;
 pub mod bursts;
+pub mod continuation;
 pub mod decode;
 pub mod filter;
 pub mod fold;
+pub mod fourier;
 pub mod level;
 pub mod mask;
 pub mod measure;

@@ -1,6 +1,6 @@
 //! Periodic analysis windows.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{FRAC_PI_2, TAU};
 use std::fmt;
 use std::str::FromStr;
 
@@ -13,6 +13,8 @@ pub enum Window {
     BlackmanHarris,
     FlatTop,
     Kaiser(f64),
+    /// At half overlap its squares add up to 1, so every sample weighs the same. Only measurements use it.
+    Complementary,
 }
 
 /// Past this the Bessel function overflows, and long before it the sidelobes are below float precision.
@@ -36,8 +38,12 @@ impl Window {
             Self::BlackmanHarris => &[0.35875, -0.48829, 0.14128, -0.01168],
             Self::FlatTop => &[0.21557895, -0.41663158, 0.277263158, -0.083578947, 0.006947368],
             Self::Kaiser(beta) => {
-                let peak = bessel_i0(beta);
-                return phases.map(|phase| bessel_i0(2.0 * beta * (phase * (1.0 - phase)).sqrt()) / peak).collect();
+                let peak = bessel_i0(beta * beta / 4.0);
+                return sampled(|phase| bessel_i0(beta * beta * phase * (1.0 - phase)) / peak, length);
+            }
+            Self::Complementary => {
+                let middle = 0.5 / length as f64;
+                return sampled(|phase| complementary_slope(2.0 * (phase + middle)), length);
             }
         };
         phases
@@ -51,10 +57,34 @@ pub fn noise_bandwidth(values: &[f64]) -> f64 {
     values.iter().map(|value| value * value).sum::<f64>() / values.iter().sum::<f64>().powi(2)
 }
 
-fn bessel_i0(x: f64) -> f64 {
-    let (mut sum, mut term, mut k) = (1.0, 1.0, 1.0);
-    while term > sum * f64::EPSILON {
-        term *= (x / (2.0 * k)).powi(2);
+/// Rises from 0 at `place` 0 to 1 at 1, and falls again to 0 at 2. Its square and that of its mirror image add up to 1.
+/// Each inner sine makes the ends flatter, so that its sidelobes fall by 30 dB an octave.
+pub fn complementary_slope(place: f64) -> f64 {
+    let sine = |x: f64| (FRAC_PI_2 * x).sin();
+    sine(sine(sine(place).powi(2)).powi(2))
+}
+
+/// A smooth `curve` at `length` phases from 0. A long one is interpolated by cubics, which errs by less than 1e-10.
+fn sampled(curve: impl Fn(f64) -> f64, length: usize) -> Vec<f64> {
+    const KNOTS: usize = 8192;
+    if length <= 2 * KNOTS {
+        return (0..length).map(|n| curve(n as f64 / length as f64)).collect();
+    }
+    let knots: Vec<_> = (0..KNOTS + 3).map(|knot| curve((knot as f64 - 1.0) / KNOTS as f64)).collect();
+    let value = |n: usize| {
+        let place = n as f64 * (KNOTS as f64 / length as f64);
+        let (knot, t) = (place as usize, place - (place as usize) as f64);
+        let [a, b, c, d] = [0, 1, 2, 3].map(|step| knots[knot + step]);
+        (t + 1.0) * (t - 2.0) * (b * (t - 1.0) - c * t) / 2.0 + t * (t - 1.0) * (d * (t + 1.0) - a * (t - 2.0)) / 6.0
+    };
+    (0..length).map(value).collect()
+}
+
+/// The modified Bessel function I0(x), given x * x / 4.
+fn bessel_i0(quarter_square: f64) -> f64 {
+    let (mut sum, mut term, mut k) = (1.0_f64, 1.0_f64, 1.0);
+    while term.abs() > sum.abs() * f64::EPSILON {
+        term *= quarter_square / (k * k);
         sum += term;
         k += 1.0;
     }
@@ -70,6 +100,7 @@ impl fmt::Display for Window {
             Self::Blackman => "blackman",
             Self::BlackmanHarris => "blackman-harris",
             Self::FlatTop => "flat-top",
+            Self::Complementary => "power-complementary",
             Self::Kaiser(beta) => return write!(f, "kaiser:{beta}"),
         })
     }
@@ -115,6 +146,16 @@ mod tests {
             assert!((noise_bandwidth(&window.values(1024)) * 1024.0 - bins).abs() < 1e-9, "{name}");
             assert_eq!(window.to_string(), name);
         }
+    }
+
+    #[test]
+    fn a_long_window_is_as_exact_as_a_short_one() {
+        for window in [Window::Kaiser(0.5), Window::Kaiser(20.0), Window::Kaiser(LARGEST_BETA)] {
+            let (short, long) = (window.values(10_000), window.values(70_000));
+            assert!(short.iter().zip(long.iter().step_by(7)).all(|(a, b)| (a - b).abs() < 1e-10), "{window}");
+        }
+        let values = Window::Complementary.values(65_536);
+        assert!(values.iter().zip(&values[32_768..]).all(|(a, b)| (a * a + b * b - 1.0).abs() < 1e-10));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use super::signal_of;
 use crate::analyzer::{Detector, Framing, Picture, Placing, Settings, Signal, Timing};
 use crate::dsp::axis::{Band, Scale};
-use crate::dsp::level::{LevelRange, Levels};
+use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::sample::SampleFormat;
 use crate::source::Info;
 
@@ -99,6 +99,7 @@ impl Controls {
             detector: self.detector,
             averaging_time: self.averaging_time.map(signal_time),
             persistence_time: self.persistence_time.map(signal_time),
+            is_density: self.levels.unit == Unit::DbfsPerHz,
             track_minimum: self.track_minimum,
             keep_powers: self.has_trigger,
             all_channels: self.all_channels,

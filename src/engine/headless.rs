@@ -27,11 +27,11 @@ pub fn analyse_to_end(
     range: Option<LevelRange>,
     progress: impl Fn(u64),
 ) -> Result<(StreamAnalyzer, Vec<String>)> {
-    let mut stream = new_stream(compute, source, settings)?;
+    let mut stream = new_stream(compute, source, settings, u64::MAX)?;
     if let Some(range) = range {
         stream.analyzer.cover(range)?;
     }
-    let notes = feed_to_end(&mut stream, source, |stream| {
+    let notes = feed_to_end(&mut stream, source, &mut |stream: &mut StreamAnalyzer| {
         progress(stream.samples());
         Ok(())
     })?;
@@ -46,10 +46,10 @@ pub fn detect_to_end(
     mask: &Mask,
     progress: impl Fn(u64),
 ) -> Result<(Vec<Burst>, Vec<String>)> {
-    let mut stream = new_stream(compute, source, Settings { keep_powers: true, ..settings })?;
+    let mut stream = new_stream(compute, source, Settings { keep_powers: true, ..settings }, u64::MAX)?;
     stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.set_mask(mask))?;
     let mut bursts = Vec::new();
-    let notes = feed_to_end(&mut stream, source, |stream| {
+    let notes = feed_to_end(&mut stream, source, &mut |stream: &mut StreamAnalyzer| {
         progress(stream.samples());
         bursts.extend(stream.analyzer.trigger.iter_mut().flat_map(|trigger| trigger.bursts.take_ended()));
         ensure!(
@@ -62,7 +62,13 @@ pub fn detect_to_end(
     Ok((bursts, notes))
 }
 
-fn new_stream(compute: &Compute, source: &mut Source, settings: Settings) -> Result<StreamAnalyzer> {
+/// Its blocks hold at most `most_samples`.
+pub(super) fn new_stream(
+    compute: &Compute,
+    source: &mut Source,
+    settings: Settings,
+    most_samples: u64,
+) -> Result<StreamAnalyzer> {
     source.choose_channel();
     let signal = signal_of(&source.info);
     // A CPU does best on blocks that stay in its cache, and a GPU on few transfers.
@@ -72,15 +78,36 @@ fn new_stream(compute: &Compute, source: &mut Source, settings: Settings) -> Res
         .samples
         .filter(|_| source.kind.can_seek())
         .unwrap_or(u64::MAX)
+        .min(most_samples)
         .min((block_bytes / signal.format.stride_bytes()).max(1) as u64);
     Ok(StreamAnalyzer::new(compute, signal, settings, block as usize, source.position() as i64)?)
 }
 
-/// `after_block` is also called once the stream is finished.
-fn feed_to_end(
+/// Follows a stream as it is fed. A closure is one that has only `after_block`.
+pub(super) trait Observer {
+    /// Is given each block before the device is. `first` is the number of its first sample.
+    fn take_samples(&mut self, _first: u64, _bytes: &[u8]) {}
+
+    /// Is also called once the stream is finished.
+    fn after_block(&mut self, stream: &mut StreamAnalyzer) -> Result<()>;
+
+    /// Is called at each gap or retune, and at the end.
+    fn end_stretch(&mut self, _stream: &mut StreamAnalyzer) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<F: FnMut(&mut StreamAnalyzer) -> Result<()>> Observer for F {
+    fn after_block(&mut self, stream: &mut StreamAnalyzer) -> Result<()> {
+        self(stream)
+    }
+}
+
+/// Returns notes for the user.
+pub(super) fn feed_to_end(
     stream: &mut StreamAnalyzer,
     source: &mut Source,
-    mut after_block: impl FnMut(&mut StreamAnalyzer) -> Result<()>,
+    observer: &mut impl Observer,
 ) -> Result<Vec<String>> {
     let (stride, origin, mut dropped) = (source.info.delivered_format().stride_bytes(), source.position(), 0);
     while !source.has_ended() {
@@ -92,6 +119,7 @@ fn feed_to_end(
         };
         if let Some(crossing) = crossing {
             dropped += crossing.dropped;
+            observer.end_stretch(stream)?;
             stream.resume_at(source.position())?;
             if crossing.seam == Seam::Retune {
                 stream.analyzer.retune(signal_of(&source.info).center)?;
@@ -99,9 +127,11 @@ fn feed_to_end(
         }
         stream.feed(|block| {
             let bytes = room.min((block.len() / stride) as u64) as usize * stride;
-            source.read(&mut block[..bytes], Some(PATIENCE))
+            let (first, count) = (source.position(), source.read(&mut block[..bytes], Some(PATIENCE))?);
+            observer.take_samples(first, &block[..count * stride]);
+            anyhow::Ok(count)
         })?;
-        after_block(stream)?;
+        observer.after_block(stream)?;
     }
     if stream.samples() == 0 {
         match source.handle.remote.as_ref().and_then(|remote| remote.status().fault) {
@@ -109,8 +139,9 @@ fn feed_to_end(
             None => bail!("{} gave no samples. Check the program that writes it, and --start", source.name),
         }
     }
+    observer.end_stretch(stream)?;
     stream.finish()?;
-    after_block(stream)?;
+    observer.after_block(stream)?;
     let share = 100.0 * dropped as f64 / (dropped + stream.samples()) as f64;
     let why = "they were lost on the way, or came faster than they could be analysed";
     let loss = (dropped > 0).then(|| format!("{dropped} samples ({share:.1}%) were dropped: {why}"));

@@ -8,6 +8,7 @@ pub mod export;
 mod headless;
 mod lifeline;
 mod listener;
+pub mod measure;
 mod pacer;
 mod player;
 mod probe;
@@ -57,7 +58,7 @@ pub fn signal_of(info: &Info) -> Signal {
 fn sample_notes(stream: &StreamAnalyzer, source: &Source) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     let (samples, size) = (source.position() - source.first(), stream.analyzer.bins().fft_size);
-    if source.has_ended() && samples < size as u64 {
+    if source.has_ended() && samples < size as u64 && stream.covers_the_rest {
         notes.push(match samples {
             0 => "no samples arrived".into(),
             _ => {

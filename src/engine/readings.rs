@@ -19,6 +19,8 @@ pub struct Readings {
     /// Whether every trace was asked for.
     pub is_complete: bool,
     shape: Arc<ToneShape>,
+    /// What the traces have been weighted by.
+    weighting: Weighting,
     /// By `Trace`. Those that were not read, or have no spectra, are `None`.
     traces: [Option<Arc<[f64]>>; 4],
 }
@@ -44,22 +46,21 @@ impl Readings {
                 || Arc::new(ToneShape::new(framing.window, window_length, framing.fft_size)),
                 |earlier| earlier.shape.clone(),
             ),
+            weighting: Weighting::None,
             traces,
         })
     }
 
     pub fn weighted(mut self, weighting: Weighting) -> Self {
         for powers in self.traces.iter_mut().flatten().filter(|_| weighting != Weighting::None) {
-            *powers = powers
-                .iter()
-                .enumerate()
-                .map(|(bin, power)| power * weighting.gain(self.bins.frequency(bin)))
-                .collect();
+            weighting.apply(&self.bins, Arc::make_mut(powers));
         }
+        self.weighting = weighting;
         self
     }
 
     pub fn spectrum(&self, trace: Trace) -> Option<Spectrum<'_>> {
-        self.traces[trace as usize].as_deref().map(|powers| Spectrum { bins: self.bins, shape: &self.shape, powers })
+        let powers = self.traces[trace as usize].as_deref()?;
+        Some(Spectrum { bins: self.bins, shape: &self.shape, powers, weighting: self.weighting })
     }
 }

@@ -150,6 +150,8 @@ pub struct Source {
     end: Option<u64>,
     position: u64,
     stopper: Stopper,
+    /// Otherwise a stream lets go of its samples once they are read.
+    keeps_past: bool,
     /// Holds 64-bit floats before they are narrowed.
     wide: Vec<f64>,
     warnings: Vec<String>,
@@ -169,6 +171,7 @@ impl Source {
             end: handle.end,
             position: handle.first,
             stopper: Stopper::default(),
+            keeps_past: handle.options.is_for_window,
             wide: Vec::new(),
             warnings: Vec::new(),
             handle,
@@ -223,7 +226,7 @@ impl Source {
             self.info = self.info.during(&self.chapter);
         }
         self.position += samples as u64;
-        if let Some(tape) = self.handle.tape().filter(|_| !self.kind.can_seek() && !self.handle.options.is_for_window) {
+        if let Some(tape) = self.handle.tape().filter(|_| !self.kind.can_seek() && !self.keeps_past) {
             tape.release(self.position);
         }
 
@@ -272,6 +275,11 @@ impl Source {
                 Some(Crossing { seam, dropped: dropped + lost })
             }
         }
+    }
+
+    /// Makes a stream keep its newest samples after they are read, so that its handle can read them again.
+    pub fn keep_past(&mut self) {
+        self.keeps_past = true;
     }
 
     pub fn stopper(&self) -> Stopper {

@@ -1,15 +1,21 @@
 //! Each measurement, on signals whose answers are known.
 
+mod inputs;
+mod power;
+mod tones;
+
 use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 use serde_json::Value;
 use wavefall::analyzer::Framing;
+use wavefall::dsp::audio::Weighting;
 use wavefall::dsp::axis::{Band, Bins};
 use wavefall::dsp::level::decibels;
-use wavefall::dsp::measure::{CLEAN_WINDOW, Spectrum, ToneShape};
+use wavefall::dsp::measure::{CLEAN_WINDOW, Distortion, Spectrum, ToneShape};
 use wavefall::dsp::window::Window;
 
+use self::inputs::near;
 use crate::files::wav;
 use crate::program::Desk;
 use crate::reference;
@@ -44,15 +50,13 @@ fn measured<T>(samples: &[Complex64], complex: bool, window: Window, read: impl 
         bins: Bins { fft_size: FFT, complex, rate: FFT as f64, center: 0.0 },
         shape: &ToneShape::new(window, FFT, FFT),
         powers: &powers,
+        weighting: Weighting::None,
     })
 }
 
-#[track_caller]
-fn near(actual: Option<f64>, expected: f64, within: f64) {
-    assert!(
-        actual.is_some_and(|actual| (actual - expected).abs() <= within),
-        "{actual:?} is not {expected} ± {within}"
-    );
+fn distortion(spectrum: &Spectrum<'_>, band: Option<Band>) -> Distortion {
+    let band = band.unwrap_or(spectrum.bins.span());
+    spectrum.distortion(band, &spectrum.highest_line(band).unwrap(), None)
 }
 
 #[test]
@@ -61,7 +65,8 @@ fn a_peak_is_placed_wherever_it_falls_between_bins_with_any_window() {
         for (complex, base) in [(true, -300.0), (true, 510.9), (false, 255.0)] {
             for bin in (0..=10).map(|tenth| base + f64::from(tenth) / 10.0) {
                 let samples = signal(&[(bin, -7.0)], -90.0, complex, 4 * FFT);
-                let peak = measured(&samples, complex, window, |spectrum| spectrum.figures(None).peak.unwrap());
+                let peak =
+                    measured(&samples, complex, window, |spectrum| spectrum.strongest(spectrum.bins.span()).unwrap());
                 let is_right = (peak.frequency - bin).abs() < 0.01 && (decibels(peak.power) + 7.0).abs() < 0.05;
                 assert!(is_right, "{window} at {bin}: {peak:?}");
             }
@@ -74,7 +79,7 @@ fn peaks_come_in_order_and_a_tone_between_bins_is_not_passed_over() {
     // On the bins, Hann makes the first look 0.9 dB lower than the second.
     let samples = signal(&[(100.5, -10.0), (-200.0, -10.5), (300.25, -40.0)], -80.0, true, 40 * FFT);
     measured(&samples, true, Window::Hann, |spectrum| {
-        near(spectrum.figures(None).peak.map(|peak| peak.frequency), 100.5, 0.01);
+        near(spectrum.strongest(spectrum.bins.span()).map(|peak| peak.frequency), 100.5, 0.01);
         let peaks: Vec<_> = spectrum
             .peaks(spectrum.bins.span(), 8)
             .iter()
@@ -91,14 +96,18 @@ fn power_and_bandwidth_cover_the_band() {
         // A comb of 100 equal tones, from 200 to 299, and one more far off.
         let tones: Vec<_> = (200..300).map(|bin| (f64::from(bin), -40.0)).chain([(30.0, -20.0)]).collect();
         measured(&signal(&tones, -200.0, complex, FFT), complex, Window::Rect, |spectrum| {
-            let comb = spectrum.figures(Some(Band { low: 100.0, high: 400.0 }));
-            near(Some(decibels(comb.channel_power)), -20.0, 0.001);
-            near(comb.occupied.map(Band::width), 99.0, 0.001);
-            near(Some(decibels(spectrum.figures(None).channel_power)), -16.99, 0.001);
+            let (powers, comb) = (spectrum.distribution(), Band { low: 100.0, high: 400.0 });
+            near(decibels(powers.sum_in(comb)), -20.0, 0.001);
+            near(powers.occupied(comb).map(Band::width), 99.0, 0.001);
+            near(decibels(powers.sum_in(spectrum.bins.span())), -16.99, 0.001);
         });
         measured(&signal(&[], -30.0, complex, 400 * FFT), complex, CLEAN_WINDOW, |spectrum| {
             let quarter = spectrum.bins.span().width() / 4.0;
-            near(Some(decibels(spectrum.power_in(Band { low: 10.3, high: 10.3 + quarter }))), -36.02, 0.06);
+            near(
+                Some(decibels(spectrum.distribution().sum_in(Band { low: 10.3, high: 10.3 + quarter }))),
+                -36.02,
+                0.06,
+            );
         });
     }
 }
@@ -109,19 +118,18 @@ fn distortion_counts_aliased_harmonics_and_leaves_dc_out() {
         // The second to sixth harmonics alias. The seventh is noise, and DC is louder than the tone.
         let tones = [(301.3, -10.0), (602.6, -70.0), (903.9, -76.0), (1807.8, -80.0), (2109.1, -66.0), (0.0, -6.0)];
         let samples = signal(&tones, -75.0, complex, 200 * FFT);
-        let figures = measured(&samples, complex, CLEAN_WINDOW, |spectrum| spectrum.figures(None));
-        let (distortion, sum) = (figures.distortion.unwrap(), |levels: &[f64]| {
-            decibels(levels.iter().map(|level| 10_f64.powf(level / 10.0)).sum())
+        let (distortion, narrow, peak) = measured(&samples, complex, CLEAN_WINDOW, |spectrum| {
+            let span = spectrum.bins.span();
+            near(spectrum.highest_line(span).map(|line| line.peak.frequency), 301.3, 0.01);
+            let narrow = distortion(&spectrum, Some(Band { low: 250.0, high: 350.0 }));
+            (distortion(&spectrum, None), narrow, spectrum.strongest(span))
         });
-        near(Some(distortion.fundamental.frequency), 301.3, 0.01);
+        let sum = |levels: &[f64]| decibels(levels.iter().map(|level| 10_f64.powf(level / 10.0)).sum());
         near(distortion.thd, sum(&[-60.0, -66.0, -70.0]), 0.05);
         near(distortion.snr, -sum(&[-65.0, -56.0]), 0.05);
         near(distortion.sinad, -sum(&[-60.0, -66.0, -70.0, -65.0, -56.0]), 0.05);
         near(distortion.sfdr, 56.0, 0.05);
-        near(figures.peak.map(|peak| peak.frequency), if complex { 0.0 } else { 301.3 }, 0.01);
-
-        let band = Some(Band { low: 250.0, high: 350.0 });
-        let narrow = measured(&samples, complex, CLEAN_WINDOW, |spectrum| spectrum.figures(band)).distortion.unwrap();
+        near(peak.map(|peak| peak.frequency), if complex { 0.0 } else { 301.3 }, 0.01);
         near(narrow.snr, 65.0 + decibels(if complex { 10.24 } else { 5.12 }), 0.15);
         assert_eq!(narrow.thd, None);
     }
@@ -184,32 +192,52 @@ fn bands_and_weightings_read_a_tone_as_the_standards_say() {
 
 #[test]
 fn what_lies_near_dc_is_not_taken_for_it() {
-    let figures = |tones: &[(f64, f64)], complex, band| {
-        measured(&signal(tones, -120.0, complex, 20 * FFT), complex, CLEAN_WINDOW, |spectrum| spectrum.figures(band))
-    };
-    let hum = figures(&[(85.3, -6.0), (4.3, -66.0)], false, None);
-    near(hum.distortion.unwrap().sfdr, 60.0, 0.1);
-    near(hum.distortion.unwrap().snr, 60.0, 0.1);
-    assert!(!hum.is_crowded);
-
-    let constant = figures(&[(0.0, 0.0)], false, None);
-    near(constant.peak.map(|peak| peak.frequency + decibels(peak.power)), 3.0103, 0.001);
-    assert!(constant.distortion.is_none() && !constant.is_crowded);
-    let carrier = figures(&[(0.3, 0.0)], true, None);
-    assert!(carrier.distortion.is_none() && carrier.is_crowded);
-    assert!(figures(&[(0.0, 0.0), (85.3, -40.0)], false, Some(Band { low: 2.0, high: 400.0 })).is_crowded);
+    let real = |tones: &[(f64, f64)]| signal(tones, -120.0, false, 20 * FFT);
+    let hum =
+        measured(&real(&[(85.3, -6.0), (4.3, -66.0)]), false, CLEAN_WINDOW, |spectrum| distortion(&spectrum, None));
+    near(hum.sfdr, 60.0, 0.1);
+    near(hum.snr, 60.0, 0.1);
 
     // Nor is the slope of a tone outside the band a peak in it.
-    let beside = figures(&[(85.3, -6.0), (213.6, -46.0)], false, Some(Band { low: 87.0, high: 300.0 }));
-    near(beside.peak.map(|peak| peak.frequency), 213.6, 0.01);
+    let beside = measured(&real(&[(85.3, -6.0), (213.6, -46.0)]), false, CLEAN_WINDOW, |spectrum| {
+        spectrum.strongest(Band { low: 87.0, high: 300.0 })
+    });
+    near(beside.map(|peak| peak.frequency), 213.6, 0.01);
+
+    let desk = Desk::new();
+    write_real(&desk, &real(&[(0.0, 0.0)]));
+    let constant = desk.run("measure x.wav --json").json();
+    assert!(constant["peak_frequency_hz"] == 0.0 && constant["peak_dbfs"] == 3.0103 && constant["snr_db"].is_null());
 }
 
 #[test]
-fn a_low_tone_is_measured_again_with_a_longer_transform() {
+fn a_tone_too_low_for_the_fft_that_was_asked_for_has_no_figures() {
     let desk = Desk::new();
     write_real(&desk, &signal(&[(1.0, -6.0), (2.0, -66.0)], -120.0, false, 40 * FFT));
-    let ran = desk.run("measure x.wav --json");
-    assert_eq!((&ran.json()["fft"], ran.errors().as_str()), (&32768.into(), ""));
-    near(ran.json()["thd_db"].as_f64(), -60.0, 0.01);
-    assert!(desk.run("measure x.wav --fft 1024").errors().contains("larger --fft"));
+    for options in ["", "--trace max"] {
+        let ran = desk.run(&format!("measure x.wav --json {options}"));
+        assert_eq!(ran.errors(), "");
+        near(ran.json()["thd_db"].as_f64(), -60.0, 0.02);
+    }
+    let ran = desk.run("measure x.wav --fft 1024 --json");
+    assert!(
+        ran.errors().contains("larger --fft") && ran.json()["thd_db"].is_null() && ran.json()["peak_dbfs"].is_null()
+    );
+}
+
+#[test]
+fn a_marker_on_noise_reads_its_mean_and_one_on_a_tone_its_level() {
+    for frames in [1, 8, 100] {
+        let samples = signal(&[(100.4, -30.0)], -30.0, true, (frames + 1) * FFT / 2);
+        measured(&samples, true, Window::Hann, |spectrum| {
+            // A click goes to the highest of the bins near it.
+            let clicked = |at: f64| {
+                let found = spectrum.strongest(Band { low: at - 15.0, high: at + 15.0 }).unwrap();
+                spectrum.reading_at(found.frequency).unwrap().power
+            };
+            let mean = (0..12).map(|step| decibels(clicked(-450.0 + 40.0 * f64::from(step)))).sum::<f64>() / 12.0;
+            near(mean, -30.0 + decibels(1.5 / FFT as f64), 0.5);
+            near(decibels(clicked(100.0)), -30.0, 0.5);
+        });
+    }
 }

@@ -1,14 +1,16 @@
-//! Markers, cursors, the reference and the figures, worked out from the latest readings.
+//! The Measure tool: markers, cursors and the reference on the latest readings, and the figures and band bars.
 
 use std::ops::Range;
 
 use egui::{Key, Painter, Ui};
 
+use super::figures::Answering;
 use crate::analyzer::{Detector, Trace};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::{Band, FrequencyAxis};
-use crate::dsp::measure::{Figures, Peak, Spectrum};
+use crate::dsp::measure::{Peak, Spectrum};
 use crate::engine::Readings;
+use crate::engine::measure::{BandPower, Measurement};
 use crate::ui::analyzer_panel::measure::{Action, Choices, Facts, Numbers};
 use crate::ui::bars;
 use crate::ui::plot::{Cursors, Plot};
@@ -25,25 +27,20 @@ struct Reference {
     pixels: Option<((FrequencyAxis, Detector), Vec<f64>)>,
 }
 
-/// What depends only on the readings, and on these: the trace, the band and the octaves.
-struct Results {
-    of: (Trace, Band, Option<Octaves>),
-    figures: Option<Figures>,
-    peaks: Vec<Peak>,
-    bands: Vec<(f64, f64, Band)>,
-}
-
 pub(super) struct Measuring {
     pub choices: Choices,
     pub cursors: Cursors,
     pub octaves: Option<Octaves>,
+    pub figures: Answering<Measurement>,
+    pub bands: Answering<Vec<BandPower>>,
     /// As they came.
     plain: Option<Readings>,
     weighted: Option<(Weighting, Readings)>,
     /// The frequency of each.
     markers: Vec<f64>,
     marker_readings: Vec<Option<Peak>>,
-    results: Option<Results>,
+    /// The highest, and the trace and the band that they are of.
+    peaks: Option<((Trace, Band), Vec<Peak>)>,
     reference: Option<Reference>,
     /// They wait for readings.
     pending: Vec<Action>,
@@ -59,7 +56,9 @@ impl Measuring {
             weighted: None,
             markers: Vec::new(),
             marker_readings: Vec::new(),
-            results: None,
+            peaks: None,
+            figures: Answering::figures(),
+            bands: Answering::bands(),
             reference: None,
             pending: Vec::new(),
         }
@@ -67,7 +66,7 @@ impl Measuring {
 
     /// `None` says that the last are out of date.
     pub fn set_readings(&mut self, readings: Option<Readings>) {
-        (self.plain, self.weighted, self.results) = (readings, None, None);
+        (self.plain, self.weighted, self.peaks) = (readings, None, None);
     }
 
     pub fn readings(&self) -> Option<&Readings> {
@@ -75,7 +74,12 @@ impl Measuring {
     }
 
     pub fn needs_readings(&self) -> bool {
-        !self.markers.is_empty() || !self.pending.is_empty() || self.octaves.is_some()
+        !self.markers.is_empty() || !self.pending.is_empty()
+    }
+
+    /// Gives up its work. Says whether that has let go of the device.
+    pub fn wind_down(&mut self) -> bool {
+        self.figures.wind_down() & self.bands.wind_down()
     }
 
     pub fn follow_keys(&mut self, ui: &Ui) {
@@ -95,17 +99,17 @@ impl Measuring {
         self.pending.extend(actions);
     }
 
-    /// `axis` and `samples` are on view, and `band` is what the figures cover.
+    /// `axis` and `samples` are on view, and `band` is where peaks are sought.
     pub fn update(
         &mut self,
         axis: &FrequencyAxis,
         samples: &Range<f64>,
         band: Band,
         weighting: Weighting,
-        wants_figures: bool,
+        wants_peaks: bool,
     ) {
         if self.weighted.as_ref().is_none_or(|(applied, _)| *applied != weighting) {
-            (self.weighted, self.results) =
+            (self.weighted, self.peaks) =
                 (self.plain.clone().map(|plain| (weighting, plain.weighted(weighting))), None);
         }
         let readings = self.readings().cloned();
@@ -140,15 +144,10 @@ impl Measuring {
         }
 
         self.marker_readings = self.markers.iter().map(|&frequency| spectrum.as_ref()?.reading_at(frequency)).collect();
-        let of = (self.choices.trace, band, self.octaves);
-        self.results.take_if(|results| results.of != of || (wants_figures && results.figures.is_none()));
-        if let (None, Some(spectrum)) = (&self.results, &spectrum) {
-            self.results = Some(Results {
-                of,
-                figures: wants_figures.then(|| spectrum.figures(Some(band))),
-                peaks: if wants_figures { spectrum.peaks(band, PEAKS_LISTED) } else { Vec::new() },
-                bands: self.octaves.into_iter().flat_map(|octaves| spectrum.octave_powers(octaves)).collect(),
-            });
+        let of = (self.choices.trace, band);
+        self.peaks.take_if(|(found_of, _)| *found_of != of);
+        if let Some(spectrum) = spectrum.filter(|_| wants_peaks) {
+            self.peaks.get_or_insert_with(|| (of, spectrum.peaks(band, PEAKS_LISTED)));
         }
     }
 
@@ -179,8 +178,8 @@ impl Measuring {
     pub fn for_panel(&mut self, numbers: Numbers, is_of_selection: bool, period: String) -> (&mut Choices, Facts<'_>) {
         let facts = Facts {
             markers: &self.marker_readings,
-            figures: self.results.as_ref().and_then(|results| results.figures.as_ref()),
-            peaks: self.results.as_ref().map_or(&[], |results| &results.peaks),
+            measurement: self.figures.answer(),
+            peaks: self.peaks.as_ref().map_or(&[], |(_, peaks)| peaks),
             is_of_selection,
             period,
             has_cursors: [self.cursors.frequency.is_some(), self.cursors.time.is_some()],
@@ -191,7 +190,9 @@ impl Measuring {
     }
 
     pub fn draw(&mut self, painter: &Painter, plot: &Plot<'_>, numbers: Numbers) {
-        self.results.as_ref().inspect(|results| plot.draw_bands(painter, &results.bands));
+        if let Some(Ok(bands)) = self.bands.answer() {
+            plot.draw_bands(painter, &bands.iter().map(|found| (found.band, found.power)).collect::<Vec<_>>());
+        }
         if let Some(Reference { readings, trace, pixels }) = &mut self.reference
             && let Some(spectrum) = readings.spectrum(*trace)
         {

@@ -3,6 +3,7 @@
 mod calibration;
 mod deck;
 mod exports;
+mod figures;
 mod line;
 mod measuring;
 mod navigation;
@@ -22,6 +23,7 @@ use egui::{CentralPanel, Key, Rect, Ui};
 use self::calibration::Calibrations;
 use self::deck::Deck;
 use self::exports::{Exports, Purpose};
+use self::figures::Question;
 use self::measuring::Measuring;
 use self::overview::Overview;
 use self::selection::Selection;
@@ -30,9 +32,10 @@ use super::meter::Meter;
 use super::{Chrome, Devices, Preferences, Request, Screen, Waker};
 use crate::analyzer::Framing;
 use crate::dsp::level::{LevelRange, Levels};
+use crate::engine::measure::MeasureOptions;
 use crate::engine::{Activity, Controls, Counts, Cue, Listener, Pace, Tempo, playback_rate};
 use crate::fft::Compute;
-use crate::source::{Annotations, Handle, Info, Kind, Source};
+use crate::source::{Annotations, Handle, Info, Kind, Seam, Source};
 use crate::ui::analyzer_panel::Page;
 use crate::ui::analyzer_panel::measure::Numbers;
 use crate::ui::plot::PlotLayout;
@@ -42,6 +45,8 @@ use crate::views::{AnalyzerView, Look, Painter};
 
 /// How long good news stays up. A fault stays three times as long.
 const TOAST: Duration = Duration::from_secs(4);
+/// The seconds of a moving picture that are measured, at least. The lowest third-octave band needs 1.8.
+const SHORTEST_MEASURED: f64 = 2.0;
 
 pub struct AnalyzerScreen {
     deck: Deck,
@@ -226,6 +231,48 @@ impl AnalyzerScreen {
         }
     }
 
+    /// The selected time, or else what is on view, or while that moves the newest samples. Says whether they move.
+    fn measured_samples(&self) -> (Range<u64>, bool) {
+        if let Some(samples) = self.selection.as_ref().and_then(|selection| selection.samples.clone()) {
+            return (samples, false);
+        }
+        let (extent, info) = (self.deck.extent(), self.deck.info());
+        if self.is_still() {
+            // Rows stop short of a recording's ends by up to a frame.
+            let frame = self.controls.framing.fft_size as f64;
+            let start =
+                if self.shown.start <= extent.start as f64 + frame { extent.start } else { self.shown.start as u64 };
+            let end = if self.shown.end + frame >= extent.end as f64 { extent.end } else { self.shown.end as u64 };
+            return (start..end, false);
+        }
+        let end = self.deck.progress.as_ref().map_or(extent.start, |progress| progress.position);
+        let seconds = self.controls.averaging_time.unwrap_or(0.0).max(SHORTEST_MEASURED);
+        let start = end.saturating_sub((seconds * playback_rate(info)) as u64).max(extent.start);
+        let retune =
+            self.deck.handle.chapters.during(start..end).into_iter().rfind(|chapter| chapter.seam == Seam::Retune);
+        (retune.map_or(start, |chapter| chapter.start.max(start))..end, true)
+    }
+
+    fn follow_figures(&mut self, ui: &Ui, compute: &dyn Fn() -> Result<Compute>) {
+        let ((samples, is_moving), info) = (self.measured_samples(), self.deck.info());
+        let (weighting, remove_dc) = (self.controls.levels.weighting, self.controls.framing.remove_dc);
+        let options = MeasureOptions { weighting, remove_dc, ..MeasureOptions::default() };
+        let whole = Question { samples, is_moving, format: self.controls.pick(info.format), options, octaves: None };
+        let whole = Some(whole).filter(|whole| !whole.samples.is_empty() && self.view.legend().is_some());
+        let band = self.selection.as_ref().map(|selection| selection.band).or(self.controls.band(info));
+        let of_figures = whole.clone().filter(|_| self.page == Page::Measure);
+        let of_figures = of_figures.map(|whole| Question { options: MeasureOptions { band, ..options }, ..whole });
+        let octaves = self.measuring.octaves.filter(|_| info.is_audio());
+        let of_bands = whole.filter(|_| octaves.is_some()).map(|whole| Question { octaves, ..whole });
+        let handle =
+            self.selection.as_ref().and_then(Selection::clip).map_or(self.deck.shown_handle(), |clip| &clip.handle);
+        let waits = [
+            self.measuring.figures.follow(of_figures, handle, compute, &self.wake),
+            self.measuring.bands.follow(of_bands, handle, compute, &self.wake),
+        ];
+        waits.into_iter().flatten().for_each(|wait| ui.ctx().request_repaint_after(wait));
+    }
+
     fn follow_readings(&mut self) {
         if self.measuring.needs_readings() || self.page == Page::Measure {
             self.deck.follow(self.measuring.choices.trace);
@@ -295,6 +342,7 @@ impl Screen for AnalyzerScreen {
 
         self.update_look();
         self.measure();
+        self.follow_figures(ui, &|| Ok(Compute::new(chrome.devices.interop.context())?));
         self.side_panel(ui);
         self.annotations.iter_mut().for_each(|annotations| annotations.set_swap_iq(self.controls.swap_iq));
         self.transport(ui);
@@ -321,6 +369,8 @@ impl Screen for AnalyzerScreen {
         }
         self.keep_sound_in_step();
         self.follow_readings();
+        // This frame's input may have changed what is to be measured, and no other frame need follow.
+        self.follow_figures(ui, &|| Ok(Compute::new(chrome.devices.interop.context())?));
         self.layout.inspect(|layout| self.deck.ask_for_picture(layout.panes(0).waterfall.size[0]));
         Ok(())
     }
@@ -365,7 +415,7 @@ impl Screen for AnalyzerScreen {
         self.listener = None;
         self.view.forget_picture();
         self.overview.take_if(Overview::wind_down);
-        self.deck.suspend() & self.exports.suspend() & self.overview.is_none()
+        self.deck.suspend() & self.measuring.wind_down() & self.exports.suspend() & self.overview.is_none()
     }
 
     fn ask_for_less(&mut self) -> Option<String> {
@@ -392,7 +442,10 @@ impl Screen for AnalyzerScreen {
 
     fn wind_down(&mut self) -> bool {
         self.listener = None;
-        self.deck.wind_down() & self.overview.as_mut().is_none_or(Overview::wind_down) & self.exports.is_idle()
+        self.deck.wind_down()
+            & self.measuring.wind_down()
+            & self.overview.as_mut().is_none_or(Overview::wind_down)
+            & self.exports.is_idle()
     }
 
     fn finish_exports(&mut self) -> Result<()> {

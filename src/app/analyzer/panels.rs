@@ -4,9 +4,8 @@ use egui::{Key, Ui};
 
 use super::AnalyzerScreen;
 use super::exports::Purpose;
-use crate::analyzer::Trace;
 use crate::app::{Request, Wish};
-use crate::dsp::units::{duration_text, with_prefix};
+use crate::dsp::units::with_prefix;
 use crate::engine::{Activity, HIGHEST_CLIP_CHECK_RATE, Listener, playback_rate};
 use crate::formats::sigmf::Annotation;
 use crate::source::{Gain, Kind};
@@ -47,15 +46,13 @@ impl AnalyzerScreen {
     }
 
     fn period(&self) -> String {
-        let is_explored = self.deck.progress.as_ref().is_some_and(|progress| progress.is_explored);
-        let period = match (self.measuring.choices.trace, self.controls.averaging_time) {
-            (Trace::Live, _) => "Of the newest spectra.".into(),
-            _ if is_explored => "Of all the time on view.".into(),
-            (Trace::Average, Some(seconds)) => format!("Of about the last {}.", duration_text(seconds)),
-            _ => "Since the last reset.".into(),
-        };
-        let has_time = self.selection.as_ref().is_some_and(|selection| selection.samples.is_some());
-        period + if has_time { " Z zooms to the selected time." } else { "" }
+        let (samples, is_moving) = self.measured_samples();
+        let length = self.units().length(samples.end.saturating_sub(samples.start));
+        match self.selection.as_ref().and_then(|selection| selection.samples.as_ref()) {
+            Some(_) => format!("Of the {length} selected."),
+            None if is_moving => format!("Of the last {length}."),
+            None => format!("Of the {length} on view."),
+        }
     }
 
     fn source_page(&mut self, ui: &mut Ui) {

@@ -2,20 +2,24 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Peak, Spectrum};
+use super::distribution::bins_in;
+use super::lines::{FLOOR_REACHES, SPUR, noise_floor};
+use super::{Distribution, Line, Spectrum};
 use crate::dsp::axis::Band;
+use crate::dsp::fourier::quantile;
 use crate::dsp::level::decibels;
 
 const HARMONICS: RangeInclusive<u8> = 2..=6;
-/// A bin this many times the median is a spur. Noise almost never gets there.
-pub(super) const SPUR: f64 = 20.0;
 /// Harmonics are told from the noise under them down to this share of it.
 const FAINTEST: f64 = 0.01;
+/// This many bins from a tone, the power-complementary window leaks less than -150 dB.
+const CLEAR_BINS: f64 = 48.0;
+/// Noise this far under the tone may be the rounding of a transform on the device.
+const ROUNDING: f64 = 1e-12;
 
 /// In decibels, relative to the fundamental.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Distortion {
-    pub fundamental: Peak,
     pub snr: Option<f64>,
     /// `None` if no harmonic lies in the band.
     pub thd: Option<f64>,
@@ -23,93 +27,114 @@ pub struct Distortion {
     pub sfdr: Option<f64>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
-    Outside,
-    Dc,
-    Fundamental,
-    Harmonic,
-    Noise,
+/// The bins that DC, the tone or one harmonic has taken.
+struct Claim {
+    /// In all of them.
+    power: f64,
+    /// The noise under it, which is taken to be as it is on either side.
+    noise: f64,
+    bins: Vec<usize>,
+}
+
+impl Claim {
+    fn over_noise(claims: &[Self]) -> f64 {
+        let (power, noise) = claims.iter().fold((0.0, 0.0), |sum, claim| (sum.0 + claim.power, sum.1 + claim.noise));
+        (power - noise).max(FAINTEST * noise)
+    }
 }
 
 impl Spectrum<'_> {
-    pub(super) fn distortion(&self, band: Band) -> Option<Distortion> {
-        let (inside, dc, reach) = (self.bins_in(band), self.dc_bins(), self.shape.reach() as i64);
-        let (top, fundamental) = self.highest(inside.clone().filter(|bin| !dc.contains(bin)))?;
-        if self.is_only_dc(band, &fundamental) {
-            return None;
+    /// Whether `tone` lies so near DC that its lobe overlaps its harmonics'.
+    pub fn is_near_dc(&self, tone: &Line) -> bool {
+        (tone.peak.frequency - self.bins.center).abs() < 1.5 * self.shape.reach() as f64 * self.bins.spacing()
+    }
+
+    /// One long window favours the middle of its samples. `even` is the power of the same stretch with every moment
+    /// weighing alike, in coarser bins, and gives the noise wherever those can tell it from the tones.
+    pub fn distortion(&self, band: Band, tone: &Line, even: Option<&Distribution>) -> Distortion {
+        if self.is_near_dc(tone) {
+            return Distortion::default();
         }
-
-        let mut parts = vec![Part::Outside; self.powers.len()];
-        inside.for_each(|bin| parts[bin] = if dc.contains(&bin) { Part::Dc } else { Part::Noise });
-        let mut claim = |center: i64, part: Part| {
-            for bin in (center - reach..=center + reach).map(|at| self.fold(at)) {
-                // A narrow band may cut through the tone, which still has all of its power.
-                if parts[bin] == Part::Noise || (part == Part::Fundamental && !dc.contains(&bin)) {
-                    parts[bin] = part;
-                }
-            }
+        let mut is_noise = vec![false; self.powers.len()];
+        is_noise[self.bins_in(band)].fill(true);
+        let dc = self.dc_bins();
+        // A narrow band may cut through the tone, which still has all of its power.
+        let mut fundamental: Vec<_> =
+            tone.lobe.clone().map(|at| self.fold(at)).filter(|bin| !dc.contains(bin)).collect();
+        fundamental.sort_unstable();
+        fundamental.dedup();
+        fundamental.iter().for_each(|&bin| is_noise[bin] = false);
+        let mut take = |lobe: RangeInclusive<i64>| {
+            lobe.map(|at| self.fold(at)).filter(|&bin| std::mem::take(&mut is_noise[bin])).collect::<Vec<_>>()
         };
-        claim(top as i64, Part::Fundamental);
-        self.harmonics_of(&fundamental).for_each(|bin| claim(bin as i64, Part::Harmonic));
+        let mut taken = vec![take(dc.start as i64..=dc.end as i64 - 1), fundamental];
+        taken.extend(HARMONICS.map(|harmonic| take(self.lobe_of(tone, harmonic))).filter(|bins| !bins.is_empty()));
+        let claims: Vec<_> = taken.into_iter().map(|bins| self.claim(bins, &is_noise)).collect();
 
-        let bins_of =
-            |wanted: Part| parts.iter().enumerate().filter(move |(_, part)| **part == wanted).map(|(bin, _)| bin);
-        let total = |part: Part| bins_of(part).map(|bin| self.powers[bin]).sum::<f64>();
-        // The noise goes on under the tones, where it is taken to be as it is elsewhere.
-        let floor = noise_floor(bins_of(Part::Noise).map(|bin| self.powers[bin]).collect());
-        let under = |part: Part| floor.unwrap_or(0.0) * bins_of(part).count() as f64;
-        let above_noise = |part: Part| (total(part) - under(part)).max(FAINTEST * under(part));
-        let noise =
-            floor.map(|_| total(Part::Noise) + under(Part::Dc) + under(Part::Fundamental) + under(Part::Harmonic));
-        let (signal, harmonics) = (above_noise(Part::Fundamental), above_noise(Part::Harmonic));
-        let spur = self.highest(bins_of(Part::Harmonic).chain(bins_of(Part::Noise)));
+        let noise_bins = || self.bins_in(band).filter(|&bin| is_noise[bin]);
+        let (signal, harmonics) = (Claim::over_noise(&claims[1..2]), Claim::over_noise(&claims[2..]));
+        let noise = noise_bins().next().map(|_| {
+            let under: f64 = claims.iter().map(|claim| claim.noise).sum();
+            let uneven = even.map_or(0.0, |even| self.missed_noise(band, &claims, even, signal));
+            noise_bins().map(|bin| self.powers[bin]).sum::<f64>() + under + uneven
+        });
+        let harmonic_peak = |claim: &Claim| {
+            let peak = self.highest(claim.bins.iter().copied()).map_or(0.0, |(_, peak)| peak.power);
+            // A harmonic of a tone that drifts is spread over several lobes.
+            let is_clear = claim.power > SPUR * claim.noise;
+            if is_clear { peak.max((claim.power - claim.noise) / self.shape.noise_bins) } else { peak }
+        };
+        let other = self.highest(noise_bins()).map(|(_, peak)| peak.power);
+        let spur = claims[2..].iter().map(harmonic_peak).chain(other).reduce(f64::max);
         let below_signal = |power: f64| -decibels(power / signal);
-        Some(Distortion {
-            fundamental,
+        Distortion {
             snr: noise.map(below_signal),
-            thd: bins_of(Part::Harmonic).next().map(|_| decibels(harmonics / signal)),
+            thd: claims.get(2).map(|_| decibels(harmonics / signal)),
             sinad: noise.map(|noise| below_signal(noise + harmonics)),
-            sfdr: spur.map(|(_, spur)| -decibels(spur.power / fundamental.power)),
-        })
+            sfdr: spur.map(|spur| -decibels(spur / tone.peak.power)),
+        }
     }
 
-    /// The bins that they alias to.
-    fn harmonics_of(&self, tone: &Peak) -> impl Iterator<Item = usize> {
-        let offset = (tone.frequency - self.bins.center) / self.bins.spacing();
-        HARMONICS.map(move |harmonic| self.fold(self.dc_bin() as i64 + (f64::from(harmonic) * offset).round() as i64))
+    fn lobe_of(&self, tone: &Line, harmonic: u8) -> RangeInclusive<i64> {
+        let Band { low, high } = tone.swept.unwrap_or(Band { low: tone.peak.frequency, high: tone.peak.frequency });
+        let times = |frequency: f64| self.bins.center + f64::from(harmonic) * (frequency - self.bins.center);
+        self.lobe_over(times(low), times(high))
     }
 
-    /// Whether a tone, its harmonics, DC and the edges of `band` lie too close together for these bins to tell apart.
-    pub(super) fn is_crowded(&self, band: Band, power: f64, tone: Option<&Peak>) -> bool {
-        /// Of the band's power: what DC may spill into it, and what makes a peak a tone and not a hump in noise.
-        const SPILL: f64 = 1e-4;
-        const TONE: f64 = 0.1;
-        let (inside, lobe) = (self.bins_in(band), self.shape.reach() as f64 * self.bins.spacing());
-        let (dc, spill) =
-            (self.dc_bin(), self.dc_bins().filter(|bin| inside.contains(bin)).map(|bin| self.powers[bin]).sum::<f64>());
-        let has_dc = self.powers.get(self.dc_bins().end).is_some_and(|beyond| self.powers[dc] > SPUR * beyond);
-        let is_spilt_into = has_dc && !inside.contains(&dc) && spill > SPILL * power;
-        let is_squeezed = |tone: &Peak| {
-            let (whole, near) = (self.bins.span(), |a: f64, b: f64, lobes: f64| (a - b).abs() < lobes * lobe);
-            let is_cut = [(band.low, whole.low), (band.high, whole.high)]
-                .iter()
-                .any(|&(edge, end)| edge != end && near(edge, tone.frequency, 2.0));
-            let is_hidden = |at: f64| near(at, tone.frequency, 2.0) || near(at, self.bins.center, 1.0);
-            is_cut || self.harmonics_of(tone).map(|bin| self.bins.frequency(bin)).any(is_hidden)
+    fn claim(&self, bins: Vec<usize>, is_noise: &[bool]) -> Claim {
+        let reach = FLOOR_REACHES * self.shape.reach() as i64;
+        let sides = bins.first().zip(bins.last()).into_iter().flat_map(|(&first, &last)| {
+            (1..=reach).flat_map(move |distance| [first as i64 - distance, last as i64 + distance])
+        });
+        let beside = sides.map(|at| self.fold(at)).filter(|&bin| is_noise[bin]).map(|bin| self.powers[bin]);
+        let floor = noise_floor(beside.collect()).unwrap_or(0.0);
+        Claim { power: bins.iter().map(|&bin| self.powers[bin]).sum(), noise: floor * bins.len() as f64, bins }
+    }
+
+    /// How much more noise `even` has than this spectrum. Near the claims and the edges of `band`, where its bins
+    /// are too coarse to tell, the difference is taken to be what is usual elsewhere.
+    fn missed_noise(&self, band: Band, claims: &[Claim], even: &Distribution, signal: f64) -> f64 {
+        let (clear, span) = (CLEAR_BINS * even.bins.spacing(), self.bins.span());
+        let ends = claims.iter().filter_map(|claim| claim.bins.iter().min().zip(claim.bins.iter().max()));
+        let claimed = ends.map(|(&first, &last)| [self.bins.frequency(first), self.bins.frequency(last)]);
+        let zones: Vec<_> = claimed.chain([[span.low, band.low], [band.high, span.high]]).collect();
+        // The change from one to the other is gradual, so that a spur there counts once whatever its width in each.
+        let share = |frequency: f64| {
+            let distances = zones.iter().map(|[low, high]| (low - frequency).max(frequency - high));
+            (distances.fold(f64::INFINITY, f64::min) / clear - 1.0).clamp(0.0, 1.0)
         };
-        // A tone exactly on DC is DC, at any resolution.
-        let is_tone = |tone: &&Peak| {
-            tone.power > TONE * power && (tone.frequency - self.bins.center).abs() > 0.01 * self.bins.spacing()
-        };
-        is_spilt_into || tone.filter(is_tone).is_some_and(is_squeezed)
+        let mut own = Distribution::empty(even.bins);
+        own.add(&self.distribution());
+        let inside = bins_in(&even.bins, band).map(|bin| (bin, share(even.bins.frequency(bin))));
+        let evenly: f64 = inside.clone().map(|(bin, share)| even.values[bin] * share).sum();
+        if evenly * self.shape.noise_bins <= ROUNDING * signal {
+            return 0.0;
+        }
+        let missed = |bin: usize| even.values[bin] - own.values[bin];
+        let clear: Vec<_> = inside.clone().filter(|&(_, share)| share > 0.0).map(|(bin, _)| missed(bin)).collect();
+        let usual = quantile(clear.chunks(32).map(|part| part.iter().sum::<f64>() / part.len() as f64), 0.5);
+        // Noise that only the long window saw may not take more from the rest than the rest has.
+        let near = |bin: usize| usual.max(-own.values[bin]);
+        inside.map(|(bin, share)| share * missed(bin) + (1.0 - share) * near(bin)).sum::<f64>() * self.shape.noise_bins
     }
-}
-
-/// The mean of the powers that are not spurs.
-pub(super) fn noise_floor(mut powers: Vec<f64>) -> Option<f64> {
-    let middle = powers.len().checked_sub(1)? / 2;
-    let median = *powers.select_nth_unstable_by(middle, f64::total_cmp).1;
-    powers.retain(|&power| power <= SPUR * median);
-    Some(powers.iter().sum::<f64>() / powers.len() as f64)
 }

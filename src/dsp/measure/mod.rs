@@ -1,22 +1,32 @@
-//! Figures read from a trace. The window and `wavefall measure` both come here.
+//! What can be read from samples and spectra: peaks, the power in a band, and a tone's distortion.
+//! `engine/measure/` brings the samples.
 
 mod distortion;
+mod distribution;
+mod energy;
+mod envelope;
+mod history;
+mod lines;
 mod peaks;
+mod runs;
+mod tone;
 
 use std::ops::Range;
 
 pub use distortion::Distortion;
+pub use distribution::Distribution;
+pub use energy::{Energies, Piece};
+pub use history::History;
+pub use lines::Line;
 pub use peaks::{Peak, ToneShape};
+pub use tone::{Excerpt, Periodogram, Tone};
 
-use super::audio::Octaves;
+use super::audio::Weighting;
 use super::axis::{Band, Bins};
-use super::spans::Centers;
 use super::window::Window;
 
-/// Its leakage lies 150 dB down, below the transform's own error.
+/// Its leakage lies 150 dB down, below the rounding of 32-bit floats.
 pub const CLEAN_WINDOW: Window = Window::Kaiser(20.0);
-/// The share of the power that the occupied bandwidth holds.
-const OCCUPIED: f64 = 0.99;
 
 /// A trace, with all that is needed to read it.
 #[derive(Clone, Copy)]
@@ -25,76 +35,28 @@ pub struct Spectrum<'a> {
     pub shape: &'a ToneShape,
     /// Relative to full scale, one for each bin.
     pub powers: &'a [f64],
-}
-
-/// Powers are relative to full scale. What cannot be measured is `None`.
-#[derive(Clone, Copy, Debug)]
-pub struct Figures {
-    pub peak: Option<Peak>,
-    pub channel_power: f64,
-    pub occupied: Option<Band>,
-    pub distortion: Option<Distortion>,
-    /// The figures need a longer transform.
-    pub is_crowded: bool,
+    /// What the powers have been weighted by.
+    pub weighting: Weighting,
 }
 
 impl Spectrum<'_> {
-    /// `band` is in absolute hertz, and `None` is the whole span.
-    pub fn figures(&self, band: Option<Band>) -> Figures {
-        let band = band.and_then(|band| band.overlap(self.bins.span())).or(band).unwrap_or(self.bins.span());
-        let (peak, channel_power, distortion) = (self.strongest(band), self.power_in(band), self.distortion(band));
-        let tone = distortion.map(|distortion| distortion.fundamental).or(peak);
-        Figures {
-            peak,
-            channel_power,
-            occupied: self.occupied(band),
-            distortion,
-            is_crowded: self.is_crowded(band, channel_power, tone.as_ref()),
-        }
-    }
-
-    /// Everything in `band` together. A bin on its edge counts in proportion.
-    pub fn power_in(&self, band: Band) -> f64 {
-        self.cells(band).map(|(_, power)| power).sum::<f64>() / self.shape.noise_bins
-    }
-
-    /// The middle, the power and the edges of each band that is at least a bin wide.
-    pub fn octave_powers(&self, octaves: Octaves) -> impl Iterator<Item = (f64, f64, Band)> {
-        let resolved = octaves.bands(self.bins.span().high).filter(|(_, band)| band.width() >= self.bins.spacing());
-        resolved.map(|(middle, band)| (middle, self.power_in(band), band))
-    }
-
-    fn occupied(&self, band: Band) -> Option<Band> {
-        let total = Some(self.cells(band).map(|(_, power)| power).sum::<f64>()).filter(|&total| total > 0.0)?;
-        let frequency_at = |share: f64| {
-            let mut left = share * total;
-            self.cells(band).find_map(|(cell, power)| {
-                left -= power;
-                (left <= 0.0).then(|| cell.high + cell.width() * left / power)
-            })
-        };
-        Some(Band { low: frequency_at((1.0 - OCCUPIED) / 2.0)?, high: frequency_at((1.0 + OCCUPIED) / 2.0)? })
-    }
-
-    /// The part of each bin that lies in `band`, and its power. The outermost bins end with the span.
-    fn cells(&self, band: Band) -> impl Iterator<Item = (Band, f64)> {
-        let (span, half) = (self.bins.span(), self.bins.spacing() / 2.0);
-        let near = self.bins_in(Band { low: band.low - half, high: band.high + half });
-        near.filter_map(move |bin| {
-            let center = self.bins.frequency(bin);
-            let whole = Band { low: center - half, high: center + half }.overlap(span)?;
-            let part = whole.overlap(band)?;
-            Some((part, self.powers[bin] * part.width() / whole.width()))
-        })
+    /// The same powers, scaled so that they add up to the total.
+    pub fn distribution(&self) -> Distribution {
+        Distribution { bins: self.bins, values: self.powers.to_vec() }.scaled(1.0 / self.shape.noise_bins)
     }
 
     /// Those whose centres lie in `band`.
     fn bins_in(&self, band: Band) -> Range<usize> {
-        self.bins.count_below(band.low)..self.bins.count_below(band.high.next_up())
+        distribution::bins_in(&self.bins, band)
     }
 
     fn dc_bin(&self) -> usize {
         if self.bins.complex { self.bins.fft_size / 2 } else { 0 }
+    }
+
+    /// Where `frequency` lies, in bins from the first.
+    fn position_of(&self, frequency: f64) -> f64 {
+        self.dc_bin() as f64 + (frequency - self.bins.center) / self.bins.spacing()
     }
 
     /// The bin that `position` falls in once it has aliased: IQ wraps around, and real input folds back.
@@ -114,11 +76,17 @@ impl Spectrum<'_> {
         self.powers[bin] * if self.is_edge(bin) { 2.0 } else { 1.0 }
     }
 
+    /// A bin's height before the weighting, which would tilt a tone's lobe and so move it.
+    fn plain_height(&self, bin: usize) -> f64 {
+        self.height(bin) / self.weighting.gain(self.bins.frequency(bin))
+    }
+
     /// The bins that DC reaches. They end where the slope turns up, so that a low tone is not taken for it.
     fn dc_bins(&self) -> Range<usize> {
         let (dc, reach) = (self.dc_bin(), self.shape.reach());
-        let above = (dc + 1..self.powers.len()).take(reach).take_while(|&bin| self.height(bin) < self.height(bin - 1));
-        let below = (0..dc).rev().take(reach).take_while(|&bin| self.height(bin) < self.height(bin + 1));
+        let is_below = |bin: usize, inner: usize| self.plain_height(bin) < self.plain_height(inner);
+        let above = (dc + 1..self.powers.len()).take(reach).take_while(|&bin| is_below(bin, bin - 1));
+        let below = (0..dc).rev().take(reach).take_while(|&bin| is_below(bin, bin + 1));
         dc - below.count()..dc + above.count() + 1
     }
 }

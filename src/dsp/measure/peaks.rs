@@ -5,8 +5,9 @@ use std::f64::consts::{PI, TAU};
 use num_complex::Complex64;
 
 use super::Spectrum;
-use super::distortion::{SPUR, noise_floor};
+use super::lines::{SPUR, noise_floor};
 use crate::dsp::axis::Band;
+use crate::dsp::fourier::quantile;
 use crate::dsp::window::{Window, noise_bandwidth};
 
 /// A window's shape hardly depends on its length beyond this.
@@ -45,7 +46,7 @@ impl ToneShape {
         let lobe = match window {
             Window::Rect => 1.0,
             Window::Hann | Window::Hamming => 2.0,
-            Window::Blackman => 3.0,
+            Window::Blackman | Window::Complementary => 3.0,
             Window::BlackmanHarris => 4.0,
             Window::FlatTop => 5.0,
             Window::Kaiser(beta) => (beta / PI).hypot(1.0),
@@ -78,7 +79,7 @@ impl Spectrum<'_> {
         }
         let is_inside = |at: &i64| self.bins.complex || (1..self.bins.fft_size.div_ceil(2) as i64).contains(at);
         let near = (bin as i64 - FITTED..=bin as i64 + FITTED).filter(is_inside);
-        let seen: Vec<_> = near.map(|at| ((at - bin as i64) as f64, self.powers[self.fold(at)].sqrt())).collect();
+        let seen: Vec<_> = near.map(|at| ((at - bin as i64) as f64, self.plain_height(self.fold(at)).sqrt())).collect();
         if seen.len() < 3 {
             return unfitted;
         }
@@ -98,7 +99,7 @@ impl Spectrum<'_> {
         let loss = self.shape.amplitude(offset.clamp(-0.5, 0.5));
         let (span, frequency) = (self.bins.span(), unfitted.frequency + offset * self.bins.spacing());
         let wrapped = if self.bins.complex && frequency < span.low { frequency + span.width() } else { frequency };
-        Peak { frequency: wrapped, power: unfitted.power / (loss * loss) }
+        Peak { frequency: wrapped, power: self.plain_height(bin) / (loss * loss) * self.weighting.gain(wrapped) }
     }
 
     /// The highest peak of `bins`, after interpolation.
@@ -107,26 +108,24 @@ impl Spectrum<'_> {
         const MOST_FITTED: usize = 16;
         let by_height = |a: &usize, b: &usize| self.height(*a).total_cmp(&self.height(*b));
         let bins = bins.filter(|&bin| self.powers[bin] > 0.0);
-        let summits = bins.clone().filter(|&bin| self.is_summit(bin));
-        let Some(top) = summits.clone().max_by(by_height) else {
-            // There is only the slope of something outside.
-            return bins
-                .max_by(by_height)
-                .map(|bin| (bin, Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] }));
-        };
         // A tone between bins may read lower than a weaker one on a bin.
-        let least = self.powers[top] * self.shape.amplitude(0.5).powi(2).min(1.0);
-        let mut rivals: Vec<_> = summits.filter(|&bin| self.powers[bin] >= least).collect();
+        let (scallop, mut least, mut rivals) = (self.shape.amplitude(0.5).powi(2).min(1.0), 0.0, Vec::new());
+        for bin in bins.clone() {
+            if self.powers[bin] >= least && self.is_summit(bin) {
+                least = f64::max(least, self.powers[bin] * scallop);
+                rivals.push(bin);
+            }
+        }
+        rivals.retain(|&bin| self.powers[bin] >= least);
         rivals.sort_unstable_by(|a, b| by_height(b, a));
-        rivals
-            .into_iter()
-            .take(MOST_FITTED)
-            .map(|bin| (bin, self.peak_at(bin)))
-            .max_by(|a, b| a.1.power.total_cmp(&b.1.power))
+        let fitted = rivals.into_iter().take(MOST_FITTED).map(|bin| (bin, self.peak_at(bin)));
+        // With no summit there is only the slope of something outside.
+        let slope = |bin: usize| (bin, Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] });
+        fitted.max_by(|a, b| a.1.power.total_cmp(&b.1.power)).or_else(|| bins.max_by(by_height).map(slope))
     }
 
     fn is_summit(&self, bin: usize) -> bool {
-        [-1, 1].iter().all(|side| self.height(self.fold(bin as i64 + side)) <= self.height(bin))
+        [-1, 1].iter().all(|side| self.plain_height(self.fold(bin as i64 + side)) <= self.plain_height(bin))
     }
 
     /// In real input DC is an offset and no signal, so it is passed over while there is anything else.
@@ -138,7 +137,7 @@ impl Spectrum<'_> {
     }
 
     /// Whether DC stands out in `band`, and the highest of the rest, `other`, is just noise or the transform's error.
-    pub(super) fn is_only_dc(&self, band: Band, other: &Peak) -> bool {
+    fn is_only_dc(&self, band: Band, other: &Peak) -> bool {
         const ERROR: f64 = 1e-12;
         let (bins, dc) = (self.bins_in(band), self.powers[self.dc_bin()]);
         let is_noise =
@@ -151,10 +150,10 @@ impl Spectrum<'_> {
         let (mut found, mut valley, mut summit) = (Vec::new(), 0.0, None::<usize>);
         let first = if self.bins.complex { 0 } else { self.dc_bins().end };
         for bin in self.bins_in(band).filter(|&bin| bin >= first) {
-            let power = self.powers[bin];
+            let power = self.plain_height(bin);
             match summit {
-                Some(top) if power > self.powers[top] => summit = Some(bin),
-                Some(top) if power * EXCURSION < self.powers[top] => {
+                Some(top) if power > self.plain_height(top) => summit = Some(bin),
+                Some(top) if power * EXCURSION < self.plain_height(top) => {
                     found.push(top);
                     (valley, summit) = (power, None);
                 }
@@ -171,14 +170,36 @@ impl Spectrum<'_> {
         peaks
     }
 
-    /// What a marker at `frequency` reads: the peak that it sits on, or else its bin.
+    /// What a marker at `frequency` reads: on noise its mean level, and otherwise the peak that it sits on or its bin.
     pub fn reading_at(&self, frequency: f64) -> Option<Peak> {
         let half = self.bins.spacing() / 2.0;
         let on_peak = self
             .bins_in(Band { low: frequency - 2.0 * half, high: frequency + 2.0 * half })
             .find(|&bin| self.is_summit(bin));
         let bin = self.bins_in(Band { low: frequency - half, high: frequency + half }).next()?;
-        let plain = Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] };
-        Some(on_peak.map_or(plain, |bin| self.peak_at(bin)))
+        let plain = |power: f64| Peak { frequency: self.bins.frequency(bin), power };
+        Some(match (self.noise_around(on_peak.unwrap_or(bin)), on_peak) {
+            (Some(noise), _) => plain(noise),
+            (None, Some(summit)) => self.peak_at(summit),
+            (None, None) => plain(self.powers[bin]),
+        })
+    }
+
+    /// The mean of the bins around `bin`, if it differs from them by no more than they do among themselves.
+    fn noise_around(&self, bin: usize) -> Option<f64> {
+        /// Noise lies within this many of its median ripples of its median.
+        const RIPPLES: f64 = 12.0;
+        let reach = self.shape.reach() as i64;
+        let (near, at) =
+            (bin as i64 - 16 * reach..=bin as i64 + 16 * reach, |at: i64| self.plain_height(self.fold(at)));
+        let ripple = quantile(near.clone().map(|n| (at(n) - f64::midpoint(at(n - reach), at(n + reach))).abs()), 0.5);
+        let median = quantile(near.clone().map(at), 0.5);
+        let is_noise = |power: &f64| (power - median).abs() <= RIPPLES * ripple;
+        let noise: Vec<_> = near.map(at).filter(is_noise).collect();
+        // On a slope or beside a step, the two sides have no one level.
+        let side = |side: i64| quantile((1..=16 * reach).map(|by| at(bin as i64 + side * by)), 0.5);
+        let is_level = (side(-1) - side(1)).abs() <= 2.0 * ripple;
+        (is_level && is_noise(&self.plain_height(bin)))
+            .then(|| noise.iter().sum::<f64>() / noise.len() as f64 * self.weighting.gain(self.bins.frequency(bin)))
     }
 }

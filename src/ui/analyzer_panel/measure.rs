@@ -6,9 +6,9 @@ use super::calibration;
 use crate::analyzer::Trace;
 use crate::dsp::axis::Band;
 use crate::dsp::level::{Levels, decibels};
-use crate::dsp::measure::{CLEAN_WINDOW, Figures, Peak};
-use crate::dsp::window::Window;
+use crate::dsp::measure::Peak;
 use crate::engine::Controls;
+use crate::engine::measure::Measurement;
 use crate::source::Gain;
 use crate::ui::widgets::{choice, heading, hint, row, section};
 use crate::ui::{Units, theme};
@@ -39,10 +39,11 @@ pub struct Choices {
 /// What has been measured.
 pub struct Facts<'a> {
     pub markers: &'a [Option<Peak>],
-    pub figures: Option<&'a Figures>,
+    /// `None` while it is being made.
+    pub measurement: Option<Result<&'a Measurement, &'a str>>,
     pub peaks: &'a [Peak],
     pub is_of_selection: bool,
-    /// The time that the trace covers, in words.
+    /// The time that the figures cover, in words.
     pub period: String,
     /// Frequency, then time.
     pub has_cursors: [bool; 2],
@@ -90,12 +91,17 @@ fn mono(text: impl Into<String>) -> RichText {
 pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: &Facts<'_>, gain: Gain) -> Vec<Action> {
     let mut actions = Vec::new();
     markers(ui, choices, facts, &mut actions);
-    figures(ui, controls, facts);
+    figures(ui, facts);
 
     section(ui, "Tools", |ui| {
-        choice(ui, "Trace", "The one that is measured", &mut choices.trace, Trace::ALL, |&trace| {
-            TraceStyle::of(trace).name.into()
-        });
+        choice(
+            ui,
+            "Trace",
+            "The one that markers and the list of peaks read",
+            &mut choices.trace,
+            Trace::ALL,
+            |&trace| TraceStyle::of(trace).name.into(),
+        );
         controls.track_minimum |= choices.trace == Trace::Min;
         row(ui, "Cursors", "Pairs of lines to drag (F, T)", |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
@@ -165,42 +171,49 @@ fn markers(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>, actions: &mut 
     }
 }
 
-fn figures(ui: &mut Ui, controls: &mut Controls, facts: &Facts<'_>) {
-    heading(ui, if facts.is_of_selection { "In the selected band" } else { "In the band on view" });
-    hint(ui, &facts.period);
-    let (numbers, distortion) = (&facts.numbers, facts.figures.and_then(|figures| figures.distortion));
-    let (peak, ratio) = (facts.figures.and_then(|figures| figures.peak), |value: Option<f64>| {
-        value.map(|value| format!("{value:.2} dB"))
-    });
+fn figures(ui: &mut Ui, facts: &Facts<'_>) {
+    heading(ui, if facts.is_of_selection { "In the selection" } else { "In the band on view" });
+    let measured = facts.measurement.and_then(Result::ok);
+    hint(ui, if facts.measurement.is_some() { &facts.period } else { "Measuring…" });
+    let figures = measured.map(|measured| &measured.figures);
+    let bin_spacing = figures.map_or(1.0, |figures| figures.resolution.noise_bandwidth);
+    let numbers = Numbers { bin_spacing, ..facts.numbers };
+    let (peak, distortion) = figures.map(|figures| (figures.peak, figures.distortion)).unwrap_or_default();
+    let ratio = |value: Option<f64>| value.map(|value| format!("{value:.2} dB"));
+    let tone = measured.and_then(|measured| measured.tone_samples.as_ref());
     let rows = [
         ("Peak", "Interpolated between bins", peak.map(|peak| numbers.frequency(peak.frequency))),
         ("Level", "Of that peak", peak.map(|peak| numbers.total(peak.power))),
-        ("Power", "Everything in the band", facts.figures.map(|figures| numbers.total(figures.channel_power))),
+        ("Power", "The mean of everything in the band", measured.map(|measured| numbers.total(measured.channel_power))),
         (
             "99% width",
             "The occupied bandwidth",
-            facts.figures.and_then(|figures| figures.occupied).map(|band| numbers.frequency(band.width())),
+            measured.and_then(|measured| measured.occupied).map(|band| numbers.frequency(band.width())),
         ),
-        ("THD", "Harmonics 2 to 6, with their aliases", ratio(distortion.and_then(|distortion| distortion.thd))),
-        ("SNR", "Without DC and the harmonics", ratio(distortion.and_then(|distortion| distortion.snr))),
-        ("SINAD", "With the harmonics", ratio(distortion.and_then(|distortion| distortion.sinad))),
-        ("SFDR", "Down to the largest spur", ratio(distortion.and_then(|distortion| distortion.sfdr))),
+        ("Clipped", "Samples that reach full scale", measured.map(|measured| measured.clipped_samples.to_string())),
+        (
+            "Steady for",
+            "The stretch of the tone from which its figures come",
+            tone.map(|samples| numbers.units.length(samples.end - samples.start)),
+        ),
+        ("THD", "Harmonics 2 to 6, with their aliases", ratio(distortion.thd)),
+        ("SNR", "Without DC and the harmonics", ratio(distortion.snr)),
+        ("SINAD", "With the harmonics", ratio(distortion.sinad)),
+        ("SFDR", "Down to the largest spur", ratio(distortion.sfdr)),
     ];
+    // A dash says why it is one.
+    let absence = figures.and_then(|figures| figures.absence).unwrap_or("not measured");
     Grid::new("figures").num_columns(2).min_col_width(70.0).min_row_height(15.0).spacing([8.0, 2.0]).show(ui, |ui| {
         for (name, help, value) in rows {
             ui.label(RichText::new(name).color(theme::DIM)).on_hover_text(help);
-            ui.add(egui::Label::new(RichText::new(value.unwrap_or("-".into())).monospace()).selectable(true));
+            match value {
+                Some(value) => ui.add(egui::Label::new(RichText::new(value).monospace()).selectable(true)),
+                None => ui.monospace("-").on_hover_text(absence),
+            };
             ui.end_row();
         }
     });
-    let warn = |ui: &mut Ui, text: &str| ui.label(RichText::new(text).size(12.0).color(theme::WARNING));
-    if !matches!((controls.framing.window, CLEAN_WINDOW), (Window::Kaiser(beta), Window::Kaiser(clean)) if beta >= clean)
-    {
-        warn(ui, &format!("The {} window leaks, which limits the last four.", controls.framing.window));
-        if ui.button(format!("Use {CLEAN_WINDOW}")).clicked() {
-            controls.framing.window = CLEAN_WINDOW;
-        }
-    } else if facts.figures.is_some_and(|figures| figures.is_crowded) {
-        warn(ui, "The tone, its harmonics, DC and the edges of the band lie too close. Choose a larger FFT.");
+    if let Some(Err(fault)) = facts.measurement {
+        ui.label(RichText::new(format!("No figures: {fault}")).size(12.0).color(theme::WARNING));
     }
 }

@@ -149,9 +149,9 @@ impl Plot<'_> {
     }
 
     /// Each band's whole power, which is never per hertz.
-    pub fn draw_bands(&self, painter: &Painter, bands: &[(f64, f64, Band)]) {
+    pub fn draw_bands(&self, painter: &Painter, bands: &[(Band, f64)]) {
         let (pane, painter) = (self.layout.spectrum, self.on_spectrum(painter));
-        for &(_, power, band) in bands {
+        for &(band, power) in bands {
             let top = self.y_of_level(self.look.levels.total().level(power, 1.0));
             let bar = Rect::from_x_y_ranges(self.x_range(band).shrink(0.5), top..=pane.bottom().max(top));
             painter.rect_filled(bar, 0.0, theme::BANDS.gamma_multiply(0.2));

@@ -178,10 +178,13 @@ fn pictures(_: &Compute) {
     };
     let mut samples = scene(4, 8 * 600 + 3);
     samples.iter_mut().step_by(7).for_each(|sample| sample.im = f32::NAN);
+    samples[8 * 600 + 2].re = -1.0;
     let mut stream = StreamAnalyzer::new(&compute, signal, timed(550), samples.len(), 0).unwrap();
+    stream.count_clipping().unwrap();
     stream.feed_from_device(&compute.table(&samples).unwrap().cast(), samples.len()).unwrap();
     stream.finish().unwrap();
     assert_eq!(stream.bad_samples().unwrap(), samples.len().div_ceil(7) as u64);
+    assert_eq!(stream.clipped_samples().unwrap(), 1);
     assert!(stream.analyzer.adjust(timed(200)).unwrap());
     // The rows are then folded from beyond their ends.
     stream.analyzer.retune(0.3).unwrap();

@@ -1,0 +1,209 @@
+//! A tone's amplitude and phase against time: where it is steady, and how it drifts.
+
+use std::f64::consts::{LN_2, TAU};
+use std::ops::Range;
+
+use num_complex::{Complex32, Complex64};
+
+use super::runs::{runs, steadiest_run};
+use crate::dsp::fourier::{quantile, summit_offset, transform, widen};
+use crate::dsp::window::Window;
+
+const MOST_CELLS: usize = 16_384;
+const FEWEST_CELLS: usize = 128;
+/// A cell is filtered from this many steps of samples, which keeps out what lies half a cell rate away by 90 dB.
+const FILTER_STEPS: usize = 8;
+const FILTER: Window = Window::Kaiser(12.0);
+/// A run with no silence round it must hold this share of the energy at its frequency. A smaller one is a chance
+/// plateau in a signal that varies.
+const LEAST_SHARE: f64 = 0.2;
+/// Drift is followed through frames of this share of the cells.
+const DRIFT_FRAMES: usize = 16;
+
+/// The samples near one frequency, moved to 0 Hz and decimated to *cells*.
+pub(super) struct Envelope {
+    cells: Vec<Complex64>,
+    /// Samples from one cell to the next.
+    pub step: usize,
+    length: usize,
+}
+
+/// A stretch that is steady once the cells are smoothed over `scale` of them.
+struct Plateau {
+    cells: Range<usize>,
+    scale: usize,
+    /// Its mean power, and its share of the energy at that scale.
+    power: f64,
+    share: f64,
+    /// What the scales are compared by.
+    energy: f64,
+}
+
+impl Envelope {
+    /// Both frequencies are in cycles a sample. What lies further than `clearance` away is kept out, length permitting.
+    pub fn of(samples: &[Complex32], frequency: f64, clearance: f64) -> Self {
+        let wanted = (samples.len() / MOST_CELLS).max((0.5 / clearance) as usize);
+        let step = wanted.min(samples.len() / FEWEST_CELLS).max(1);
+        let turn = |n: usize| Complex64::cis(-TAU * (frequency * n as f64).fract());
+        let window = FILTER.values(FILTER_STEPS * step);
+        let gain: f64 = window.iter().sum();
+        let taps: Vec<_> = window.iter().enumerate().map(|(n, weight)| turn(n) * (weight / gain)).collect();
+        let mean = samples.iter().copied().map(widen).sum::<Complex64>() / samples.len() as f64;
+        let of_dc = mean * taps.iter().sum::<Complex64>();
+        let cell = |(index, under): (usize, &[Complex32])| {
+            let sum: Complex64 = under.iter().zip(&taps).map(|(&sample, tap)| widen(sample) * tap).sum();
+            (sum - of_dc) * turn(index * step)
+        };
+        Self {
+            cells: samples.windows(taps.len()).step_by(step).enumerate().map(cell).collect(),
+            step,
+            length: samples.len(),
+        }
+    }
+
+    /// The samples in which the tone is steadiest and has the most energy. `None` if it is never steady.
+    pub fn steady_stretch(&self) -> Option<Range<usize>> {
+        let (count, noise) = (self.cells.len(), self.noise_density());
+        let scales = (2..).map(|power| 1 << power).take_while(|&scale| scale <= count / 4);
+        // A short scale follows drift and finds the ends exactly. A long one lifts a weak tone out of the noise, and
+        // parts two that beat.
+        let plateaus = [1].into_iter().chain(scales).filter_map(|scale| self.plateau(scale, noise));
+        let Some(best) = plateaus.max_by(|a, b| a.energy.total_cmp(&b.energy)) else { return Some(0..self.length) };
+        let is_whole = best.cells.len() == count;
+        if is_whole || self.is_burst(&best, noise) || (best.share >= LEAST_SHARE && !self.sweeps_away(&best)) {
+            let Range { start, end } = self.longest_unbroken(&best);
+            let middle = |cell: usize| (cell + FILTER_STEPS / 2) * self.step;
+            return Some(
+                if start == 0 { 0 } else { middle(start) }..if end == count {
+                    self.length
+                } else {
+                    middle(end - 1) + 1
+                },
+            );
+        }
+        // One that fades or is modulated still counts if it is there throughout.
+        let levels = self.amplitudes((count / 4).max(1));
+        (3.0 * quantile(levels.iter().copied(), 0.0) > quantile(levels, 1.0)).then_some(0..self.length)
+    }
+
+    /// The lowest, the mean and the highest offset of a tone that keeps its level and drifts smoothly, in cycles a sample.
+    pub fn drift(&self) -> Option<[f64; 3]> {
+        let length = (self.cells.len() / DRIFT_FRAMES).max(16);
+        let (window, size) = (Window::Hann.values(length), length as i64);
+        let follow = |frame: &[Complex64]| {
+            let spectrum = transform(frame.iter().zip(&window).map(|(cell, weight)| cell * weight), length);
+            let at = |bin: i64| spectrum[bin.rem_euclid(size) as usize].norm_sqr();
+            let top = (-size / 4..=size / 4).max_by(|&a, &b| at(a).total_cmp(&at(b)))?;
+            let (lobe, ring) =
+                ((top - 4..=top + 4).map(at).sum::<f64>(), (5..=32.min(size / 2)).flat_map(|by| [top - by, top + by]));
+            let is_line = at(top) > 0.3 * lobe && at(top) > 20.0 * quantile(ring.map(at), 0.5);
+            is_line.then(|| (top as f64 + summit_offset([top - 1, top, top + 1].map(at)), lobe))
+        };
+        let track: Vec<_> = self.cells.windows(length).step_by(length / 2).map(follow).collect::<Option<_>>()?;
+        let (offsets, powers): (Vec<_>, Vec<_>) = track.into_iter().unzip();
+        let largest_step = offsets.windows(2).map(|pair| (pair[1] - pair[0]).abs()).reduce(f64::max)?;
+        let extreme = |values: &[f64], share: f64| quantile(values.iter().copied(), share);
+        let mean = offsets.iter().sum::<f64>() / offsets.len() as f64;
+        // It goes on drifting beyond the middles of the outer frames.
+        let found = [extreme(&offsets, 0.0) - largest_step, mean, extreme(&offsets, 1.0) + largest_step];
+        (largest_step <= 4.0 && extreme(&powers, 1.0) < 10.0 * extreme(&powers, 0.0))
+            .then(|| found.map(|bins| bins / (length * self.step) as f64))
+    }
+
+    /// The power that a cell would have if the noise near the tone were white.
+    fn noise_density(&self) -> f64 {
+        let (count, window) = (self.cells.len(), Window::Hann.values(self.cells.len()));
+        let size = count.next_power_of_two();
+        let spectrum = transform(self.cells.iter().zip(&window).map(|(cell, weight)| cell * weight), size);
+        let near = spectrum[..size / 8].iter().chain(&spectrum[size - size / 8..]);
+        quantile(near.map(Complex64::norm_sqr), 0.5) / LN_2 / (0.375 * count as f64)
+    }
+
+    /// Of frames of `scale` cells, which overlap by three quarters.
+    fn amplitudes(&self, scale: usize) -> Vec<f64> {
+        let window = Window::Hann.values(scale);
+        let gain: f64 = window.iter().sum();
+        let level =
+            |frame: &[Complex64]| frame.iter().zip(&window).map(|(a, b)| a * b).sum::<Complex64>().norm() / gain;
+        self.cells.windows(scale).step_by(hop(scale)).map(level).collect()
+    }
+
+    fn plateau(&self, scale: usize, noise: f64) -> Option<Plateau> {
+        let (amplitudes, hop) = (self.amplitudes(scale), hop(scale));
+        let run = steadiest_run(&amplitudes, (noise_power(noise, scale) / 2.0).sqrt())?;
+        // Frames that overlap agree by chance.
+        let Range { start, end } = Some(run.places).filter(|frames| scale == 1 || frames.len() > scale / hop)?;
+        let middle = |frame: usize| frame * hop + scale / 2;
+        Some(Plateau {
+            cells: if start == 0 { 0 } else { middle(start) }..if end == amplitudes.len() {
+                self.cells.len()
+            } else {
+                middle(end - 1) + 1
+            },
+            scale,
+            power: run.energy / (end - start) as f64,
+            share: run.energy / amplitudes.iter().map(|value| value * value).sum::<f64>(),
+            energy: run.energy * hop as f64,
+        })
+    }
+
+    /// Whether the tone is absent on both sides, either at once or after a short fade.
+    fn is_burst(&self, plateau: &Plateau, noise: f64) -> bool {
+        let (Range { start, end }, length) = (plateau.cells.clone(), plateau.cells.len());
+        let (edge, fade) = (FILTER_STEPS / 2 + plateau.scale, length / 8);
+        let distances = [edge..edge + 16, edge + fade..edge + fade + (length / 5).max(16)];
+        let is_quiet = |side: Range<usize>| {
+            let cells = &self.cells[side.start.min(self.cells.len())..side.end.min(self.cells.len())];
+            let energy: f64 = cells.iter().map(Complex64::norm_sqr).sum();
+            energy <= (0.1 * plateau.power + 1.5 * noise_power(noise, 1)) * cells.len() as f64
+        };
+        distances.iter().any(|by| is_quiet(start.saturating_sub(by.end)..start.saturating_sub(by.start)))
+            && distances.iter().any(|by| is_quiet(end + by.start..end + by.end))
+    }
+
+    /// Whether the plateau is only the time that a sweep takes to cross the filter.
+    fn sweeps_away(&self, plateau: &Plateau) -> bool {
+        let (cells, lag) = (&self.cells[plateau.cells.clone()], hop(plateau.scale));
+        let frequency = |part: &[Complex64]| {
+            let turns: Complex64 = part.iter().zip(part.iter().skip(lag)).map(|(a, b)| b * a.conj()).sum();
+            turns.arg() / TAU / lag as f64
+        };
+        let quarter = (cells.len() / 4).max(2 * lag).min(cells.len());
+        let moved = frequency(&cells[cells.len() - quarter..]) - frequency(&cells[..quarter]);
+        moved.abs() * plateau.scale.max(FILTER_STEPS) as f64 > 0.25
+    }
+
+    /// The longest part of the plateau with no dropout in it, and no jump in phase, level or frequency.
+    fn longest_unbroken(&self, plateau: &Plateau) -> Range<usize> {
+        let cells = &self.cells[plateau.cells.clone()];
+        // It is zero for any one steady tone, whatever its frequency.
+        let bend = |at: usize, lag: usize| {
+            Some((cells.get(at + lag)? * cells[at.checked_sub(lag)?] - cells[at].powi(2)).norm())
+        };
+        let bends: Vec<_> = (0..cells.len()).map(|at| bend(at, 1).unwrap_or(0.0)).collect();
+        let usual = (5.0 * quantile(bends.iter().copied(), 0.9)).max(1e-5 * plateau.power);
+        let near = |at: usize| at.saturating_sub(FILTER_STEPS / 2)..(at + FILTER_STEPS / 2 + 1).min(cells.len());
+        let mut is_steady = vec![true; cells.len()];
+        for upset in runs((0..cells.len()).map(|at| bends[near(at)].iter().any(|&bend| bend > usual))) {
+            // After a click the tone goes on as it would have. That is noise, and no break.
+            let largest = quantile(bends[upset.clone()].iter().copied(), 1.0);
+            let goes_on = bend(upset.start, upset.len()).is_some_and(|mismatch| mismatch < largest)
+                && cells[upset.clone()].iter().all(|cell| cell.norm_sqr() > 0.5 * plateau.power);
+            is_steady[upset].fill(goes_on);
+        }
+        // Where breaks are many they are the signal's modulation.
+        let parts = runs(is_steady.into_iter()).into_iter().filter(|part| 8 * part.len() >= cells.len());
+        let energy = |part: &Range<usize>| cells[part.clone()].iter().map(Complex64::norm_sqr).sum::<f64>();
+        let part = parts.max_by(|a, b| energy(a).total_cmp(&energy(b))).unwrap_or(0..cells.len());
+        plateau.cells.start + part.start..plateau.cells.start + part.end
+    }
+}
+
+fn hop(scale: usize) -> usize {
+    (scale / 4).max(1)
+}
+
+/// In a frame of `scale` cells. A single cell has the bandwidth of its filter.
+fn noise_power(density: f64, scale: usize) -> f64 {
+    density * (1.5 / scale as f64).min(2.0 / FILTER_STEPS as f64)
+}

@@ -1,0 +1,159 @@
+//! Finding the tone in samples that are on the host, and its spectrum at the resolution that its length allows.
+
+use std::ops::Range;
+
+use num_complex::{Complex32, Complex64};
+
+use super::envelope::Envelope;
+use super::{CLEAN_WINDOW, Distribution, Line, Peak, Spectrum, ToneShape};
+use crate::dsp::audio::Weighting;
+use crate::dsp::axis::{Band, Bins};
+use crate::dsp::fourier::{bin_powers, transform, widen};
+use crate::dsp::window::Window;
+
+/// Fewer samples than this leave no bins beside a tone's lobe.
+const SHORTEST: usize = 64;
+/// A stretch of fewer cells than this is looked at again, more closely.
+const FEW_CELLS: usize = 256;
+/// A tone may drift across this share of the span, and in real input this share of its frequency. More is a sweep.
+const WIDEST_DRIFT: [f64; 2] = [0.005, 0.05];
+
+/// The spectrum of one window over all of some samples.
+pub struct Periodogram {
+    pub bins: Bins,
+    pub window: Window,
+    shape: ToneShape,
+    powers: Vec<f64>,
+    weighting: Weighting,
+}
+
+impl Periodogram {
+    pub fn spectrum(&self) -> Spectrum<'_> {
+        Spectrum { bins: self.bins, shape: &self.shape, powers: &self.powers, weighting: self.weighting }
+    }
+}
+
+pub struct Tone {
+    /// Those of the excerpt in which it is steady.
+    pub samples: Range<usize>,
+    pub line: Line,
+    pub periodogram: Periodogram,
+}
+
+impl Tone {
+    fn energy(&self) -> f64 {
+        self.line.peak.power * self.samples.len() as f64
+    }
+}
+
+/// Unbroken samples, and what is asked of them.
+#[derive(Clone, Copy)]
+pub struct Excerpt<'a> {
+    pub samples: &'a [Complex32],
+    /// Only the rate, the centre and whether they are complex matter.
+    pub bins: Bins,
+    pub band: Band,
+    pub weighting: Weighting,
+    pub removes_dc: bool,
+}
+
+impl Excerpt<'_> {
+    pub fn part(&self, samples: Range<usize>) -> Self {
+        Self { samples: &self.samples[samples], ..*self }
+    }
+
+    pub fn periodogram(&self, window: Window) -> Periodogram {
+        let (length, values) = (self.samples.len(), window.values(self.samples.len()));
+        let (bins, gain) =
+            (Bins { fft_size: length.next_power_of_two().max(16), ..self.bins }, values.iter().sum::<f64>());
+        let windowed = |dc: Complex64| {
+            self.samples.iter().zip(&values).map(move |(&sample, weight)| (widen(sample) - dc) * weight)
+        };
+        let dc = if self.removes_dc { windowed(Complex64::ZERO).sum::<Complex64>() / gain } else { Complex64::ZERO };
+        let mut powers = bin_powers(&transform(windowed(dc), bins.fft_size), bins.complex, 1.0 / (gain * gain));
+        self.weighting.apply(&bins, &mut powers);
+        Periodogram {
+            bins,
+            window,
+            shape: ToneShape::new(window, length, bins.fft_size),
+            powers,
+            weighting: self.weighting,
+        }
+    }
+
+    /// The tone with the most energy, or else the periodogram of all the samples.
+    ///
+    /// One long window hardly sees its ends. `hint` is the highest peak of a spectrum that weighs all samples alike,
+    /// with its mean power.
+    pub fn tone(&self, hint: Option<Peak>) -> Result<Tone, Box<Periodogram>> {
+        let whole = self.periodogram(CLEAN_WINDOW);
+        let highest = whole.spectrum().highest_line(self.band);
+        let stretch_of = |frequency: f64| self.steady_stretch(frequency).filter(|stretch| stretch.len() >= SHORTEST);
+        let mut stretches: Vec<_> = highest.iter().filter_map(|line| stretch_of(line.peak.frequency)).collect();
+        let is_stronger =
+            |hint: &Peak| highest.as_ref().is_none_or(|line| !line.is_tone || hint.power > 2.0 * line.peak.power);
+        stretches.extend(hint.filter(is_stronger).and_then(|hint| stretch_of(hint.frequency)));
+        stretches.dedup();
+
+        let all = 0..self.samples.len();
+        let of_all = highest.filter(|_| stretches.contains(&all)).and_then(|line| self.as_tone(line, &whole));
+        let of_parts = stretches.into_iter().filter(|samples| *samples != all).filter_map(|samples| {
+            let part = self.part(samples.clone());
+            let periodogram = part.periodogram(CLEAN_WINDOW);
+            let line = part.as_tone(periodogram.spectrum().highest_line(self.band)?, &periodogram)?;
+            Some(Tone { samples, line, periodogram })
+        });
+        match (of_parts.max_by(|a, b| a.energy().total_cmp(&b.energy())), of_all) {
+            (Some(part), Some(line)) if part.energy() > line.peak.power * all.len() as f64 => Ok(part),
+            (_, Some(line)) => Ok(Tone { samples: all, line, periodogram: whole }),
+            (part, None) => part.ok_or_else(|| whole.into()),
+        }
+    }
+
+    /// The samples in which a tone at `frequency` is steadiest.
+    pub fn steady_stretch(&self, frequency: f64) -> Option<Range<usize>> {
+        if self.samples.len() < SHORTEST {
+            return None;
+        }
+        let envelope = self.envelope(frequency);
+        let stretch = envelope.steady_stretch()?;
+        let margin = stretch.len() + 16 * envelope.step;
+        let around = stretch.start.saturating_sub(margin)..(stretch.end + margin).min(self.samples.len());
+        if stretch.len() >= FEW_CELLS * envelope.step || 4 * around.len() > self.samples.len() {
+            return Some(stretch);
+        }
+        let closer = self.part(around.clone()).steady_stretch(frequency)?;
+        Some(around.start + closer.start..around.start + closer.end)
+    }
+
+    /// The power of these samples in coarse bins, with all but the very ends weighing alike.
+    pub fn even_power(&self) -> Option<Distribution> {
+        let size = Some(1 << (self.samples.len() / 16).checked_ilog2()?.min(16)).filter(|&size| size >= 256)?;
+        let (bins, window) = (Bins { fft_size: size, ..self.bins }, Window::Complementary.values(size));
+        let frames = self.samples.windows(size).step_by(size / 2);
+        let (mut total, scale) = (Distribution::empty(bins), 2.0 / (size * size * frames.len()) as f64);
+        for frame in frames {
+            let spectrum = transform(frame.iter().zip(&window).map(|(&sample, weight)| widen(sample) * weight), size);
+            total.add(&Distribution { bins, values: bin_powers(&spectrum, bins.complex, scale) });
+        }
+        Some(total.weighted(self.weighting))
+    }
+
+    fn envelope(&self, frequency: f64) -> Envelope {
+        let clearance = (frequency - self.band.low).min(self.band.high - frequency).max(0.0);
+        Envelope::of(self.samples, (frequency - self.bins.center) / self.bins.rate, clearance / self.bins.rate)
+    }
+
+    /// `line` if it is a steady tone, or all of the tone that it is part of if that drifts.
+    fn as_tone(&self, line: Line, periodogram: &Periodogram) -> Option<Line> {
+        if line.is_tone {
+            return Some(line);
+        }
+        let offsets = self.envelope(line.peak.frequency).drift()?;
+        let [low, mean, high] = offsets.map(|offset| line.peak.frequency + offset * self.bins.rate);
+        let of_frequency = if self.bins.complex { f64::INFINITY } else { WIDEST_DRIFT[1] * (mean - self.bins.center) };
+        let widest = of_frequency.min(WIDEST_DRIFT[0] * self.bins.span().width());
+        let swept = periodogram.spectrum().swept_line(Band { low, high }, mean);
+        (high - low <= widest && swept.peak.power > 0.5 * line.peak.power).then_some(swept)
+    }
+}
