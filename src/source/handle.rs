@@ -67,7 +67,10 @@ impl Handle {
 
     /// The samples that can be read again. For a stream, those that are still kept, at the present rate.
     pub fn extent(&self) -> Range<u64> {
-        let Some(kept) = self.tape().map(Tape::extent) else { return self.first..self.end.unwrap_or(ENDLESS) };
+        // An excerpt of a stream shares the whole tape, and has only its own part of it.
+        let Some(kept) = self.tape().filter(|_| !self.kind.can_seek()).map(Tape::extent) else {
+            return self.first..self.end.unwrap_or(ENDLESS);
+        };
         let chapters = self.chapters.during(kept.clone());
         let change = chapters.windows(2).rfind(|pair| pair[0].rate != pair[1].rate);
         change.map_or(kept.start, |pair| pair[1].start)..kept.end

@@ -144,11 +144,15 @@ fn a_buffer_from_before_a_retune_is_left_out_however_late_it_comes() {
         client.write_all(&[1; BUFFER])?;
         repeat(&mut client, &[2; 20_000])
     });
-    let mut source = open(format!("rtl_tcp://{address}"), InputOptions { rate: Some(250e3), ..Default::default() });
+    let options = InputOptions { rate: Some(250e3), is_for_window: true, ..Default::default() };
+    let mut source = open(format!("rtl_tcp://{address}"), options);
     take(&mut source, 1);
     let remote = source.handle.remote.clone().unwrap();
     remote.tune(Tuning { center: 101e6, ..remote.status().radio.unwrap().tuning });
     assert_eq!((next_seam(&mut source).1.seam, take(&mut source, 2)), (Seam::Retune, vec![2; 4]));
+
+    let after = source.handle.excerpt(source.chapter().start..source.position()).unwrap().handle;
+    assert!(source.handle.has_mixed_centers() && !after.has_mixed_centers());
 }
 
 #[test]
