@@ -4,22 +4,21 @@
 typedef struct { int first, count; float blend; } Span;
 
 // `Fold` in src/dsp/fold.rs describes these, and does the same sums on the host.
-enum { HIGHEST, MEAN, LOWEST, MEAN_OR_TONE, TYPICAL_OR_TONE };
+enum { HIGHEST, MEAN, LOWEST, MEAN_OR_TONE, SAMPLE_OR_TONE };
 #define FLANK 12
 
 // Where nothing was analysed. A mean with any power stays negative, and so blank.
 #define BLANK -1e30f
 
-// A float's bits are its logarithm to within 0.13 dB either way, and cost nothing to read.
+// A float's bits are its logarithm to within 0.3 dB, and cost nothing to read.
 INLINE float octaves_of(float power) { return max(as_int(power), 0) * 0x1p-23f; }
 INLINE float power_of(float octaves) { return as_float((int)(octaves * 0x1p23f)); }
 
 INLINE float noise_or_tone(global const float *line, int entries, int first, int end, uint fold) {
-    float peak = 0.0f, sum = 0.0f, octaves = 0.0f;
+    float peak = 0.0f, sum = 0.0f;
     for (int i = first; i < end; i++) {
         peak = line[i] > peak ? line[i] : peak;
         sum += line[i];
-        octaves += octaves_of(line[i]);
     }
     if (sum <= 0.0f) return sum;
     int low = max(first - FLANK, 0), high = min(end + FLANK, entries);
@@ -30,8 +29,8 @@ INLINE float noise_or_tone(global const float *line, int entries, int first, int
     for (int i = low; i < high; i++) scatter += fabs(octaves_of(line[i]) - top + contrast);
 
     float count = end - first, chances = native_log(count);
-    float limit = min(scatter / (high - low) * (3.0f + 0.25f * chances), native_log2((chances + 2.5f) / 0.56f));
-    float noise = fold == MEAN_OR_TONE ? sum / count : power_of(octaves / count);
+    float limit = min(scatter / (high - low) * (2.5f + 0.25f * chances), native_log2((chances + 2.5f) / 0.56f));
+    float noise = fold == MEAN_OR_TONE ? sum / count : line[(first + end) / 2];
     if (contrast >= 1.35f * limit) return peak;
     if (contrast <= limit) return noise;
     return power_of(mix(octaves_of(noise), top, (contrast - limit) / (0.35f * limit)));

@@ -20,7 +20,7 @@ impl Detector {
             (Scale::Linear, Self::Peak) => Fold::Highest,
             (Scale::Linear, Self::Average) => Fold::Mean,
             // A pixel holds more bins the higher it lies, and noise would brighten with their number.
-            _ => Fold::TypicalOrTone,
+            _ => Fold::SampleOrTone,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The newest rows with every bin, for a waterfall whose columns are warped.
 //!
-//! Such columns take the typical level of their bins, which can be had only after the detector has done its work in time.
+//! A tone is told from noise by the bins around it, once the detector has folded them in time.
 
 use super::resample::{Lines, Resampler};
 use crate::dsp::fold::Fold;
@@ -38,7 +38,7 @@ impl WholeRows {
 
     /// Folds `count` rows from slot `first` into `waterfall`, from its slot `target` on.
     pub fn fold(&self, first: usize, count: usize, waterfall: &Buffer<f32>, target: usize) -> Result<()> {
-        let rows = Lines::of_powers(&self.cells, self.edges.len() - 1, first, count, Fold::TypicalOrTone);
+        let rows = Lines::of_powers(&self.cells, self.edges.len() - 1, first, count, Fold::SampleOrTone);
         self.resampler.fold(Lines { target, ..rows }, &self.spans, waterfall)
     }
 }

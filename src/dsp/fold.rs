@@ -12,8 +12,8 @@ pub enum Fold {
     Lowest,
     /// The mean power, so that noise reads true. A tone that stands out of the noise keeps its level.
     MeanOrTone,
-    /// The same with the mean of the decibels, at which noise is as bright as in single bins.
-    TypicalOrTone,
+    /// The same with the middle bin, so that noise looks as it does in single bins, however it is then folded in time.
+    SampleOrTone,
 }
 
 impl Fold {
@@ -27,8 +27,8 @@ impl Fold {
             Self::Highest => own.fold(0.0, f64::max),
             Self::Lowest => own.fold(f64::INFINITY, f64::min),
             Self::Mean => mean(own),
-            Self::MeanOrTone | Self::TypicalOrTone => {
-                let noise = if self == Self::MeanOrTone { mean(own) } else { mean(own.map(f64::log2)).exp2() };
+            Self::MeanOrTone | Self::SampleOrTone => {
+                let noise = if self == Self::MeanOrTone { mean(own) } else { powers[usize::midpoint(first, end)] };
                 let peak = Self::Highest.of(powers, span);
                 let around = &powers[first.saturating_sub(FLANK)..(end + FLANK).min(powers.len())];
                 between(noise, peak, prominence(peak, span.count, around))
@@ -54,7 +54,7 @@ fn prominence(peak: f64, count: u32, around: &[f64]) -> f64 {
     let chances = f64::from(count).ln();
     // Tones add to the scatter, but no noise scatters more than that of one spectrum. Its typical
     // power is 0.56 of its mean, and its highest passes this limit one time in twelve.
-    let limit = (scatter * (3.0 + 0.25 * chances)).min(((chances + 2.5) / 0.56).log2());
+    let limit = (scatter * (2.5 + 0.25 * chances)).min(((chances + 2.5) / 0.56).log2());
     ((octaves(peak) - typical - limit) / (0.35 * limit).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
 }
 
@@ -69,7 +69,6 @@ mod tests {
         for (spectra, tone) in [(1, 100.0), (100, 2.5)] {
             let mut powers: Vec<_> =
                 (0..60_000).map(|_| mean((0..spectra).map(|_| -(1.0 - random.f64()).ln()))).collect();
-            let typical = mean(powers.iter().map(|&power| decibels(power)));
             powers[30_000] = tone;
             for count in [2, 10, 100] {
                 let folded = |fold: Fold| -> Vec<_> {
@@ -80,11 +79,13 @@ mod tests {
                 };
                 let error = decibels(mean(folded(Fold::MeanOrTone).into_iter()));
                 assert!(error.abs() < 0.3, "{spectra} spectra, {count} bins: {error} dB");
-                let error = mean(folded(Fold::TypicalOrTone).into_iter().map(decibels)) - typical;
-                assert!(error.abs() < 0.3, "{spectra} spectra, {count} bins: {error} dB");
+                let samples = powers.iter().skip(count as usize / 2).step_by(count as usize);
+                let error = mean(folded(Fold::SampleOrTone).into_iter().map(decibels))
+                    - mean(samples.map(|&power| decibels(power)));
+                assert!(error.abs() < 0.5, "{spectra} spectra, {count} bins: {error} dB");
             }
         }
         let span = Span { first: 1, count: 2, blend: 0.0 };
-        assert_eq!([0.0, 1.0].map(|power| Fold::TypicalOrTone.of(&[power; 4], span)), [0.0, 1.0]);
+        assert_eq!([0.0, 1.0].map(|power| Fold::SampleOrTone.of(&[power; 4], span)), [0.0, 1.0]);
     }
 }

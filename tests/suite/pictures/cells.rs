@@ -123,8 +123,9 @@ fn noise_is_even_on_a_warped_axis_and_a_tone_keeps_its_level(compute: &Compute) 
         let (shares, range) =
             (compute.queue.read_all(&snapshot.persistence).unwrap(), snapshot.legend.persistence_range.unwrap());
         let brightness = |pixels: Range<usize>| {
-            let levels = rows.iter().flat_map(|row| &row[pixels.clone()]).map(|&power| decibels(power.into()));
-            levels.sum::<f64>() / (rows.len() * pixels.len()) as f64
+            // On screen, several rows share a pixel.
+            let pairs = rows.chunks(2).flat_map(|pair| pixels.clone().map(|x| pair[0][x].max(pair[1][x])));
+            pairs.map(|power| decibels(power.into())).sum::<f64>() / (rows.len() / 2 * pixels.len()) as f64
         };
         let glow = |pixels: Range<usize>| {
             let share = |level: usize| f64::from(shares[level * WIDTH..][pixels.clone()].iter().sum::<f32>());
