@@ -10,47 +10,49 @@ enum { HIGHEST, MEAN, LOWEST, MEAN_OR_TONE, SAMPLE_OR_TONE };
 // Where nothing was analysed. A mean with any power stays negative, and so blank.
 #define BLANK -1e30f
 
-// A float's bits are its logarithm to within 0.3 dB, and cost nothing to read.
-INLINE float octaves_of(float power) { return max(as_int(power), 0) * 0x1p-23f; }
-INLINE float power_of(float octaves) { return as_float((int)(octaves * 0x1p23f)); }
+// A float's bits are its logarithm to within 0.3 dB. They cost nothing to read, and compilers sum integers in vectors.
+#define STEPS_IN_OCTAVE 128.0f
+INLINE int steps_of(float power) { return max(as_int(power), 0) >> 16; }
+INLINE float octaves_in(float ratio) { return steps_of(ratio) / STEPS_IN_OCTAVE - 127.0f; }
 
-INLINE float noise_or_tone(global const float *line, int entries, int first, int end, uint fold) {
-    float peak = 0.0f, sum = 0.0f;
-    for (int i = first; i < end; i++) {
-        peak = line[i] > peak ? line[i] : peak;
-        sum += line[i];
+INLINE float noise_or_tone(global const float *line, int entries, int first, int end, uint fold, float scale) {
+    int highest = INT_MIN, low = max(first - FLANK, 0), high = min(end + FLANK, entries);
+    for (int i = first; i < end; i++) highest = max(highest, as_int(line[i]));
+    float peak = as_float(highest) * scale, noise = line[(first + end) / 2] * scale;
+    if (fold == MEAN_OR_TONE) {
+        noise = 0.0f;
+        for (int i = first; i < end; i++) noise += line[i];
+        noise *= scale / (end - first);
     }
-    if (sum <= 0.0f) return sum;
-    int low = max(first - FLANK, 0), high = min(end + FLANK, entries);
-    float around = 0.0f, scatter = 0.0f, top = octaves_of(peak);
-    // Sums of differences from the peak stay small, and so exact enough.
-    for (int i = low; i < high; i++) around += octaves_of(line[i]) - top;
-    float contrast = -around / (high - low);
-    for (int i = low; i < high; i++) scatter += fabs(octaves_of(line[i]) - top + contrast);
+    if (noise < 0.0f || noise >= peak) return noise;
 
-    float count = end - first, chances = native_log(count);
-    float limit = min(scatter / (high - low) * (2.5f + 0.25f * chances), native_log2((chances + 2.5f) / 0.56f));
-    float noise = fold == MEAN_OR_TONE ? sum / count : line[(first + end) / 2];
-    if (contrast >= 1.35f * limit) return peak;
-    if (contrast <= limit) return noise;
-    return power_of(mix(octaves_of(noise), top, (contrast - limit) / (0.35f * limit)));
+    uint sum = 0, scatter = 0;
+    for (int i = low; i < high; i++) sum += steps_of(line[i] * scale);
+    int typical = sum / (high - low);
+    for (int i = low; i < high; i++) scatter += abs(steps_of(line[i] * scale) - typical);
+    float chances = M_LN2_F * octaves_in(end - first);
+    float limit = min(scatter * (2.5f + 0.25f * chances) / (high - low), STEPS_IN_OCTAVE * octaves_in((chances + 2.5f) / 0.56f));
+    float excess = steps_of(peak) - typical - limit;
+    if (excess >= 0.35f * limit) return peak;
+    if (excess <= 0.0f) return noise;
+    return as_float((int)mix((float)as_int(noise), (float)as_int(peak), excess / (0.35f * limit)));
 }
 
-INLINE float fold_span(global const float *line, int entries, Span span, uint fold, bool in_decibels) {
+INLINE float fold_span(global const float *line, int entries, Span span, uint fold, bool in_decibels, float scale) {
     int first = max(span.first, 0), end = min(span.first + max(span.count, 1), entries);
     if (first >= end) return BLANK;
     float value = line[first];
     if (span.count == 0 && span.blend != 0.0f && end < entries) {
         float next = line[end];
-        if (!in_decibels || value <= 0.0f || next <= 0.0f) return mix(value, next, span.blend);
-        return native_exp2(mix(native_log2(value), native_log2(next), span.blend));
+        if (!in_decibels || value <= 0.0f || next <= 0.0f) return mix(value, next, span.blend) * scale;
+        return native_exp2(mix(native_log2(value), native_log2(next), span.blend)) * scale;
     }
-    if (fold >= MEAN_OR_TONE && end - first > 1) return noise_or_tone(line, entries, first, end, fold);
+    if (fold >= MEAN_OR_TONE && end - first > 1) return noise_or_tone(line, entries, first, end, fold, scale);
     for (int i = first + 1; i < end; i++) {
         float next = line[i];
         value = fold == MEAN ? value + next : (next > value) == (fold == HIGHEST) ? next : value;
     }
-    return fold == MEAN ? value / (end - first) : value;
+    return (fold == MEAN ? value / (end - first) : value) * scale;
 }
 
 // Both buffers are rings of lines.
@@ -69,8 +71,8 @@ kernel void fold_lines(Fold fold, global const float *restrict from, global cons
     Span span = spans[x];
     if (fold.has_shifts) span.first += shifts[line];
     from += (fold.from_first + line) % fold.from_lines * fold.from_pitch;
-    float value = fold_span(from, fold.entries, span, fold.fold, fold.in_decibels);
-    to[(fold.to_first + line) % fold.to_lines * fold.width + x] = value * fold.scale;
+    float value = fold_span(from, fold.entries, span, fold.fold, fold.in_decibels, fold.scale);
+    to[(fold.to_first + line) % fold.to_lines * fold.width + x] = value;
 }
 
 // Ages count rows back from the newest.
@@ -89,7 +91,7 @@ kernel void inherit_rows(Inherit from, global const float *restrict old, global 
     float value = from.peak_detector ? BLANK : 0.0f;
     for (uint age = first; age < end; age++) {
         uint slot = (from.old_newest_slot + from.old_slots - age) % from.old_slots;
-        float next = fold_span(old + slot * from.old_columns, from.old_columns, spans[column], from.fold, true);
+        float next = fold_span(old + slot * from.old_columns, from.old_columns, spans[column], from.fold, true, 1.0f);
         value = from.peak_detector ? fmax(value, next) : value + next / (end - first);
     }
     waterfall[(from.slots - 1 - row) * from.columns + column] = value < 0.0f ? BLANK : value;

@@ -4,6 +4,7 @@ use super::spans::Span;
 
 /// The bins on each side that tell whether a peak stands out.
 const FLANK: usize = 12;
+const STEPS_IN_OCTAVE: f64 = 128.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fold {
@@ -20,10 +21,10 @@ impl Fold {
     /// Between bins it interpolates in decibels.
     pub fn of(self, powers: &[f64], span: Span) -> f64 {
         let (first, end) = (span.first as usize, (span.first + span.count) as usize);
-        let own = powers[first..end].iter().copied();
+        let (own, blend) = (powers[first..end].iter().copied(), f64::from(span.blend));
         match self {
             _ if span.count == 0 && span.blend == 0.0 => powers[first],
-            _ if span.count == 0 => between(powers[first], powers[first + 1], span.blend.into()),
+            _ if span.count == 0 => powers[first].powf(1.0 - blend) * powers[first + 1].powf(blend),
             Self::Highest => own.fold(0.0, f64::max),
             Self::Lowest => own.fold(f64::INFINITY, f64::min),
             Self::Mean => mean(own),
@@ -31,7 +32,14 @@ impl Fold {
                 let noise = if self == Self::MeanOrTone { mean(own) } else { powers[usize::midpoint(first, end)] };
                 let peak = Self::Highest.of(powers, span);
                 let around = &powers[first.saturating_sub(FLANK)..(end + FLANK).min(powers.len())];
-                between(noise, peak, prominence(peak, span.count, around))
+                match prominence(peak, span.count, around) {
+                    ..=0.0 => noise,
+                    1.0.. => peak,
+                    share => {
+                        let [from, to] = [noise, peak].map(|power| f64::from((power as f32).to_bits()));
+                        f32::from_bits((from + share * (to - from)) as u32).into()
+                    }
+                }
             }
         }
     }
@@ -42,20 +50,24 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     values.sum::<f64>() / count
 }
 
-fn between(from: f64, to: f64, share: f64) -> f64 {
-    from.powf(1.0 - share) * to.powf(share)
+/// The device's rough logarithm, so that a stored trace lies on the one that it was taken from.
+fn steps(power: f64) -> f64 {
+    ((power as f32).to_bits() >> 16).into()
 }
 
-/// From 0 where the highest of `count` bins could be noise like that `around` it, to 1 where it cannot.
+fn octaves_in(ratio: f64) -> f64 {
+    (steps(ratio) - steps(1.0)) / STEPS_IN_OCTAVE
+}
+
+/// Up to 0 where the highest of `count` bins could be noise like that `around` it, and from 1 where it cannot.
 fn prominence(peak: f64, count: u32, around: &[f64]) -> f64 {
-    let octaves = |power: f64| power.max(f32::MIN_POSITIVE.into()).log2();
-    let typical = mean(around.iter().map(|&power| octaves(power)));
-    let scatter = mean(around.iter().map(|&power| (octaves(power) - typical).abs()));
-    let chances = f64::from(count).ln();
+    let typical = mean(around.iter().map(|&power| steps(power))).floor();
+    let scatter = mean(around.iter().map(|&power| (steps(power) - typical).abs()));
+    let chances = std::f64::consts::LN_2 * octaves_in(count.into());
     // Tones add to the scatter, but no noise scatters more than that of one spectrum. Its typical
     // power is 0.56 of its mean, and its highest passes this limit one time in twelve.
-    let limit = (scatter * (2.5 + 0.25 * chances)).min(((chances + 2.5) / 0.56).log2());
-    ((octaves(peak) - typical - limit) / (0.35 * limit).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
+    let limit = (scatter * (2.5 + 0.25 * chances)).min(STEPS_IN_OCTAVE * octaves_in((chances + 2.5) / 0.56));
+    (steps(peak) - typical - limit) / (0.35 * limit).max(f64::MIN_POSITIVE)
 }
 
 #[cfg(test)]

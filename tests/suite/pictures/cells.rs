@@ -102,7 +102,7 @@ fn the_average_reads_noise_and_a_tone_true(compute: &Compute) {
 
         // A stored reference is folded on the host, and must lie on its trace.
         for (span, &power) in analyzer.bins().pixel_spans(&snapshot.legend.axis, WIDTH).into_iter().zip(drawn) {
-            assert!((decibels(Fold::MeanOrTone.of(&bins, span)) - decibels(power.into())).abs() < 0.6, "{span:?}");
+            assert!((decibels(Fold::MeanOrTone.of(&bins, span)) - decibels(power.into())).abs() < 0.01, "{span:?}");
         }
     }
 }
