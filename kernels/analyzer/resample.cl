@@ -31,7 +31,8 @@ INLINE float noise_or_tone(global const float *line, int entries, int first, int
     int typical = sum / (high - low);
     for (int i = low; i < high; i++) scatter += abs(steps_of(line[i] * scale) - typical);
     float chances = M_LN2_F * octaves_in(end - first);
-    float limit = min(scatter * (2.5f + 0.25f * chances) / (high - low), STEPS_IN_OCTAVE * octaves_in((chances + 2.5f) / 0.56f));
+    float rarity = fold == MEAN_OR_TONE ? 3.5f : 2.5f;
+    float limit = min(scatter * (2.5f + 0.25f * chances) / (high - low), STEPS_IN_OCTAVE * octaves_in((chances + rarity) / 0.56f));
     float excess = steps_of(peak) - typical - limit;
     if (excess >= 0.35f * limit) return peak;
     if (excess <= 0.0f) return noise;

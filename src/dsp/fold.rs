@@ -32,7 +32,9 @@ impl Fold {
                 let noise = if self == Self::MeanOrTone { mean(own) } else { powers[usize::midpoint(first, end)] };
                 let peak = Self::Highest.of(powers, span);
                 let around = &powers[first.saturating_sub(FLANK)..(end + FLANK).min(powers.len())];
-                match prominence(peak, span.count, around) {
+                // A mean is read as a number, so noise must pass for a tone less often.
+                let rarity = if self == Self::MeanOrTone { 3.5 } else { 2.5 };
+                match prominence(peak, span.count, around, rarity) {
                     ..=0.0 => noise,
                     1.0.. => peak,
                     share => {
@@ -60,13 +62,13 @@ fn octaves_in(ratio: f64) -> f64 {
 }
 
 /// Up to 0 where the highest of `count` bins could be noise like that `around` it, and from 1 where it cannot.
-fn prominence(peak: f64, count: u32, around: &[f64]) -> f64 {
+fn prominence(peak: f64, count: u32, around: &[f64], rarity: f64) -> f64 {
     let typical = mean(around.iter().map(|&power| steps(power))).floor();
     let scatter = mean(around.iter().map(|&power| (steps(power) - typical).abs()));
     let chances = std::f64::consts::LN_2 * octaves_in(count.into());
     // Tones add to the scatter, but no noise scatters more than that of one spectrum. Its typical
-    // power is 0.56 of its mean, and its highest passes this limit one time in twelve.
-    let limit = (scatter * (2.5 + 0.25 * chances)).min(STEPS_IN_OCTAVE * octaves_in((chances + 2.5) / 0.56));
+    // power is 0.56 of its mean, and its highest passes this limit once in e^rarity times.
+    let limit = (scatter * (2.5 + 0.25 * chances)).min(STEPS_IN_OCTAVE * octaves_in((chances + rarity) / 0.56));
     (steps(peak) - typical - limit) / (0.35 * limit).max(f64::MIN_POSITIVE)
 }
 
