@@ -178,7 +178,7 @@ fn pictures(_: &Compute) {
     };
     let mut samples = scene(4, 8 * 600 + 3);
     samples.iter_mut().step_by(7).for_each(|sample| sample.im = f32::NAN);
-    samples[8 * 600 + 2].re = -1.0;
+    samples[8 * 600 + 1].re = -1.0;
     let mut stream = StreamAnalyzer::new(&compute, signal, timed(550), samples.len(), 0).unwrap();
     stream.count_clipping().unwrap();
     stream.feed_from_device(&compute.table(&samples).unwrap().cast(), samples.len()).unwrap();
