@@ -36,8 +36,8 @@ use self::persistence::Persistence;
 use self::pictures::Pictures;
 use self::spectra::Spectra;
 use self::traces::{Aperture, Arrival, Traces};
-use self::trigger::Frames;
 use crate::dsp::axis::Bins;
+use crate::dsp::bursts::Frames;
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
@@ -100,7 +100,7 @@ impl Analyzer {
             compute: compute.clone(),
             traces: Traces::new(compute, &partials, bins.count())?,
             pictures: pictures.transpose()?,
-            trigger: settings.keep_powers.then(|| Trigger::new(compute, bins)).transpose()?,
+            trigger: settings.keep_powers.then(|| Trigger::new(compute, bins, settings.framing.window)).transpose()?,
             overlaid: others.collect::<Result<_>>()?,
             signal,
             settings,

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-
 use super::partials::pitch_for;
 use crate::dsp::axis::Bins;
-use crate::dsp::bursts::BurstTracker;
+use crate::dsp::bursts::{BurstTracker, Frames, Grouping, HOLD, Hit};
 use crate::dsp::mask::Mask;
+use crate::dsp::window::Window;
 use crate::fft::Compute;
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel};
@@ -17,28 +16,12 @@ use crate::kernel_file;
 const PIECE: usize = 64;
 const ROOM: usize = 1 << 16;
 
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct Hit {
-    frame: u32,
-    first_bin: u32,
-    end_bin: u32,
-    peak: f32,
-}
-
-/// The frames of one launch, in the source's own sample numbers.
-pub(super) struct Frames {
-    pub first_sample: u64,
-    pub hop: u64,
-    pub length: u64,
-    pub count: usize,
-}
-
 pub struct Trigger {
     compute: Compute,
     kernel: Kernel,
     mask: Mask,
     bins: Bins,
+    /// `HOLD` times the mask's power in each bin.
     thresholds: Buffer<f32>,
     hits: Buffer<Hit>,
     count: Buffer<u32>,
@@ -47,7 +30,7 @@ pub struct Trigger {
 
 impl Trigger {
     /// It starts with a mask that nothing exceeds.
-    pub(super) fn new(compute: &Compute, bins: Bins) -> Result<Self> {
+    pub(super) fn new(compute: &Compute, bins: Bins, window: Window) -> Result<Self> {
         let mut trigger = Self {
             compute: compute.clone(),
             kernel: compute
@@ -58,60 +41,68 @@ impl Trigger {
             thresholds: compute.buffer(pitch_for(bins.count()))?,
             hits: compute.buffer(ROOM)?,
             count: compute.queue.zeros(1)?,
-            bursts: BurstTracker::new(bins.count()),
+            bursts: BurstTracker::new(bins, window),
         };
         trigger.set_mask(&Mask::default()).map(|()| trigger)
     }
 
+    /// Ends the bursts that are going on.
     pub fn set_mask(&mut self, mask: &Mask) -> Result<()> {
         self.mask = mask.clone();
         self.retune(self.bins)
     }
 
+    pub fn watch(&mut self, mask: &Mask, grouping: Grouping) -> Result<()> {
+        self.bursts.set_grouping(grouping);
+        self.set_mask(mask)
+    }
+
     pub(super) fn retune(&mut self, bins: Bins) -> Result<()> {
         self.bins = bins;
-        let mut thresholds: Vec<_> = self.mask.thresholds(&bins).collect();
+        self.bursts.retune(bins);
+        let mut thresholds: Vec<_> = self.mask.thresholds(&bins).map(|power| HOLD * power).collect();
         thresholds.resize(self.thresholds.len(), f32::INFINITY);
         self.compute.queue.write(&self.thresholds, 0, &thresholds)
     }
 
     pub(super) fn search(&mut self, powers: &Buffer<f32>, frames: &Frames) -> Result<()> {
-        let pieces = frames.count * self.thresholds.len().div_ceil(PIECE);
-        if !self.search_pieces(powers, frames, 0..pieces)? {
-            // So few cannot overflow, as at most every other bin starts a hit.
-            let safe = ROOM / (PIECE / 2);
-            for first in (0..pieces).step_by(safe) {
-                self.search_pieces(powers, frames, first..pieces.min(first + safe))?;
-            }
+        let per_frame = self.thresholds.len().div_ceil(PIECE);
+        let pieces = frames.count * per_frame;
+        if let Some(hits) = self.hits_in(powers, 0..pieces)? {
+            self.bursts.add(frames, 0..frames.count, &hits);
+            return Ok(());
         }
-        // The extra frame at the end may start just after the last whole one.
-        self.bursts.advance(frames.first_sample + (frames.count as u64 - 1) * frames.hop);
+        // So few cannot overflow, as at most every other bin starts a hit.
+        let safe = ROOM / (PIECE / 2);
+        let (mut hits, mut done) = (Vec::new(), 0);
+        for first in (0..pieces).step_by(safe) {
+            let end = pieces.min(first + safe);
+            hits.extend(self.hits_in(powers, first..end)?.into_iter().flatten());
+            let whole = hits.partition_point(|hit| (hit.frame as usize) < end / per_frame);
+            self.bursts.add(frames, done..end / per_frame, &hits[..whole]);
+            hits.drain(..whole);
+            done = end / per_frame;
+        }
         Ok(())
     }
 
-    /// Says whether there was room for the hits. If not, none of them has been taken.
-    fn search_pieces(&mut self, powers: &Buffer<f32>, frames: &Frames, pieces: Range<usize>) -> Result<bool> {
+    /// In order, or `None` if there was no room for them all.
+    fn hits_in(&self, powers: &Buffer<f32>, pieces: Range<usize>) -> Result<Option<Vec<Hit>>> {
         let (queue, pitch) = (&self.compute.queue, self.thresholds.len());
         let scalars = [pitch, pitch.div_ceil(PIECE), pieces.start, pieces.len(), ROOM].map(|number| number as u32);
         let launch = self.kernel.launch(self.compute.grid(pieces.len(), 1)).scalars(scalars);
         queue.run(launch.arg(powers).arg(&self.thresholds).arg(&self.hits).arg(&self.count))?;
         let count = queue.read_all(&self.count)?[0] as usize;
-        if count > 0 {
-            queue.clear(&self.count)?;
+        if count == 0 {
+            return Ok(Some(Vec::new()));
         }
-        if (1..=ROOM).contains(&count) {
-            let mut hits = queue.read(&self.hits, 0..count)?;
-            hits.sort_unstable_by_key(|hit| (hit.frame, hit.first_bin));
-            for hit in hits {
-                let start = frames.first_sample + u64::from(hit.frame) * frames.hop;
-                self.bursts.add(
-                    &self.bins,
-                    start..start + frames.length,
-                    hit.first_bin as usize..hit.end_bin as usize,
-                    hit.peak,
-                );
-            }
+        queue.clear(&self.count)?;
+        if count > ROOM {
+            return Ok(None);
         }
-        Ok(count <= ROOM)
+        let mut hits = queue.read(&self.hits, 0..count)?;
+        // A CPU lists them in long runs, which this sort only has to merge.
+        hits.sort_by_key(Hit::place);
+        Ok(Some(hits))
     }
 }

@@ -4,6 +4,7 @@ mod analyzer;
 mod background;
 mod blank;
 mod browse;
+mod departure;
 mod devices;
 mod diagnostics;
 mod gui;
@@ -76,6 +77,10 @@ pub trait Screen {
 
     /// Notes what the user has changed since the last call.
     fn remember(&mut self, _preferences: &mut Preferences) {}
+
+    fn as_analyzer(&mut self) -> Option<&mut AnalyzerScreen> {
+        None
+    }
 
     fn source(&self) -> Option<&Handle> {
         None

@@ -162,7 +162,7 @@ impl Supply {
         match outage::show(ui, &facts) {
             Some(Action::TryNow) => *next_try = Instant::now(),
             Some(Action::StopRecording) => shell.source().into_iter().for_each(Handle::stop_recording),
-            Some(Action::Quit) => shell.errands.quit = true,
+            Some(Action::Quit) => shell.quit(),
             None => {}
         }
     }

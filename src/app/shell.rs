@@ -7,6 +7,7 @@ use egui::{Key, Rect, Ui};
 
 use super::background::Background;
 use super::blank::Blank;
+use super::departure::{Departure, Goal};
 use super::diagnostics::Diagnostics;
 use super::opener::{Asker, Opener, Outcome};
 use super::opening::{ANALYZER, KERNEL, Opening, TABS, ends_in};
@@ -25,7 +26,6 @@ const TAB_KEYS: [Key; TABS.len()] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4,
 /// What only the window can do.
 #[derive(Default)]
 pub(super) struct Errands {
-    pub quit: bool,
     pub toggle_full_screen: bool,
     /// Where to save which part of the frame.
     pub picture: Option<(PathBuf, Rect)>,
@@ -48,6 +48,8 @@ pub(super) struct Shell {
     opener: Opener,
     /// It waits for a screen that is leaving to let go of a radio or a port.
     queued: Option<(Wish, Asker)>,
+    /// While the user is asked about events, or files are finished.
+    departure: Option<Departure>,
     pub errands: Errands,
     /// Of screens that have been replaced.
     past_counts: Counts,
@@ -70,6 +72,7 @@ impl Shell {
             shows_keys: false,
             preferences,
             queued: None,
+            departure: None,
             errands: Errands::default(),
             diagnostics: Diagnostics::default(),
             past_counts: Counts::default(),
@@ -148,6 +151,61 @@ impl Shell {
             self.opener.dismiss();
             return self.begin(devices, Opening::file(Path::new(&wish.spec)));
         }
+        if self.analyzers().0.is_some_and(|screen| screen.unsaved_events() > 0) {
+            self.departure.get_or_insert(Departure::new(Goal::Open(wish, asker)));
+        } else {
+            self.replace_source(wish, asker);
+        }
+    }
+
+    /// The one in its tab, and those that are leaving.
+    fn analyzers(&mut self) -> (Option<&mut AnalyzerScreen>, impl Iterator<Item = &mut AnalyzerScreen>) {
+        let current = self.screens[ANALYZER].as_mut().and_then(|screen| screen.as_analyzer());
+        (current, self.leaving.iter_mut().filter_map(|screen| screen.as_analyzer()))
+    }
+
+    /// Asks first if that would lose events.
+    pub fn quit(&mut self) {
+        self.departure.take_if(|departure| matches!(departure.goal, Goal::Open(..)));
+        self.departure.get_or_insert_with(|| Departure::new(Goal::Quit));
+    }
+
+    pub fn depart(&mut self, departure: Departure) {
+        self.departure = Some(departure);
+    }
+
+    pub fn departure_is_pending(&self) -> bool {
+        self.departure.is_some()
+    }
+
+    /// Needs no frame, which a hidden window may never get. Says whether the window should close now.
+    pub fn carry_on_departure(&mut self) -> bool {
+        let Some(mut departure) = self.departure.take() else { return false };
+        let (current, leaving) = self.analyzers();
+        match (departure.carry_on(current, leaving), departure) {
+            (true, Departure { goal: Goal::Quit, .. }) => return true,
+            (true, Departure { goal: Goal::Open(wish, asker), .. }) => self.replace_source(wish, asker),
+            // The analyser says why its events could not be saved.
+            (false, departure) if departure.is_abandoned() => self.switch_to_analyzer(),
+            (false, departure) => self.departure = Some(departure),
+        }
+        false
+    }
+
+    fn switch_to_analyzer(&mut self) {
+        if self.tab != ANALYZER && self.screens[ANALYZER].is_some() {
+            self.switch_to(ANALYZER);
+        }
+    }
+
+    pub fn show_departure(&mut self, ui: &Ui) {
+        let Some(mut departure) = self.departure.take() else { return };
+        let (current, leaving) = self.analyzers();
+        departure.show(ui, current, leaving);
+        self.departure = Some(departure);
+    }
+
+    fn replace_source(&mut self, wish: Wish, asker: Asker) {
         // What was said of it last time need not be said again.
         let known = wish.spec.to_str().and_then(|spec| self.preferences.wish_for(spec));
         let wish = known.filter(|_| !matches!(asker, Asker::Description(_))).unwrap_or(wish);
@@ -194,7 +252,7 @@ impl Shell {
             }
             FileChoice::Pick => self.opener.pick(String::new(), None),
             FileChoice::Recent(index) => self.wish(devices, Wish::of(self.preferences.recent()[index]), Asker::Nobody),
-            FileChoice::Quit => self.errands.quit = true,
+            FileChoice::Quit => self.quit(),
         }
     }
 

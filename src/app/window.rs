@@ -11,6 +11,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoopProxy};
 use winit::window::{Fullscreen, Window, WindowId};
 
+use super::departure::{self, Departure};
 use super::meter::{self, Meter};
 use super::outage::Supply;
 use super::shell::Shell;
@@ -216,12 +217,13 @@ impl Running {
         }
         let frames_per_second = self.frame_meter.per_second();
         let input = self.input.take_egui_input(&self.window);
-        let (requests, delay) = self.gui.lay_out(input, |ui| match self.supply.devices() {
-            Some(devices) => self.shell.lay_out(ui, devices, frames_per_second),
-            None => {
-                self.supply.show_outage(ui, &mut self.shell);
-                Ok(())
+        let (requests, delay) = self.gui.lay_out(input, |ui| {
+            match self.supply.devices() {
+                Some(devices) => self.shell.lay_out(ui, devices, frames_per_second)?,
+                None => self.supply.show_outage(ui, &mut self.shell),
             }
+            self.shell.show_departure(ui);
+            Ok(())
         })?;
         self.input.handle_platform_output(&self.window, requests);
         self.gui.draw(self.size, || if has_device { self.shell.draw(self.size[1]) } else { Ok(()) })?;
@@ -319,10 +321,10 @@ impl ApplicationHandler<Nudge> for App {
         }
     }
 
-    fn user_event(&mut self, event_loop: &ActiveEventLoop, nudge: Nudge) {
+    fn user_event(&mut self, _: &ActiveEventLoop, nudge: Nudge) {
         match (&mut self.running, nudge) {
             (Some(running), Nudge::Draw) => running.want_frame_in(Duration::ZERO),
-            (Some(_), Nudge::Close) => self.exit(event_loop, Ok(())),
+            (Some(running), Nudge::Close) => running.shell.depart(Departure::interrupt()),
             (None, _) => {}
         }
     }
@@ -330,10 +332,19 @@ impl ApplicationHandler<Nudge> for App {
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         let Some(running) = &mut self.running else { return };
         match event {
-            WindowEvent::CloseRequested => self.exit(event_loop, Ok(())),
+            WindowEvent::CloseRequested if self.options.frames.is_some() => {
+                running.shell.depart(Departure::unattended());
+            }
+            WindowEvent::CloseRequested => {
+                running.shell.quit();
+                // It may have been closed from a task bar, where its question would not be seen.
+                if running.is_hidden {
+                    running.window.set_minimized(false);
+                    running.window.focus_window();
+                }
+            }
             WindowEvent::RedrawRequested => match (running.take_turn(), self.options.frames) {
                 (Err(error), _) => self.exit(event_loop, Err(error)),
-                (Ok(()), _) if running.shell.errands.quit => self.exit(event_loop, Ok(())),
                 (Ok(()), Some(limit)) if running.frames >= limit => self.exit(event_loop, Ok(())),
                 // A still picture would otherwise never reach the limit.
                 (Ok(()), Some(_)) => running.want_frame_in(Duration::ZERO),
@@ -353,6 +364,12 @@ impl ApplicationHandler<Nudge> for App {
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         let Some(running) = &mut self.running else { return };
+        if running.shell.departure_is_pending() {
+            running.want_frame_in(departure::POLL);
+            if running.shell.carry_on_departure() {
+                return self.exit(event_loop, Ok(()));
+            }
+        }
         if running.next_frame.take_if(|time| *time <= Instant::now()).is_some() {
             // A compositor may hold back a hidden window's frames for as long as it likes.
             if let Err(error) = running.tend_device() {

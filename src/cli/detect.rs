@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::input::{InputArguments, SOURCE_HELP};
 use super::options::{AnalysisArguments, DeviceArguments, check_band};
@@ -11,12 +11,13 @@ use super::progress::progress_bar;
 use super::stdout::write_result;
 use super::{Usage, warn};
 use crate::dsp::axis::Band;
+use crate::dsp::bursts::Grouping;
 use crate::dsp::level::{LevelRange, Levels, decibels};
 use crate::dsp::mask::Mask;
+use crate::dsp::units::parse_seconds;
 use crate::engine::{detect_to_end, signal_of};
 use crate::formats::csv::{Event, write_events};
-use crate::formats::output::Output;
-use crate::formats::sigmf::{Annotation, Document, META, with_ending};
+use crate::formats::sigmf::{Annotation, META, with_ending};
 use crate::source::Source;
 
 #[derive(clap::Args)]
@@ -29,6 +30,12 @@ pub struct Arguments {
     /// The frequencies to watch, in absolute Hz [default: all]
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
     band: Option<Band>,
+    /// Join bursts at one frequency that have no more silence than this between them, such as 20ms
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = parse_seconds, allow_hyphen_values = true)]
+    gap: f64,
+    /// Leave out bursts that are on for less than this, once they have been joined
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = parse_seconds, allow_hyphen_values = true)]
+    min_duration: f64,
     /// Also write the bursts as annotations in this SigMF metadata. What it already holds is kept
     #[arg(long, value_name = "FILE")]
     sigmf: Option<PathBuf>,
@@ -57,9 +64,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         high: band.high.max(band.middle() + bins.spacing() / 2.0),
     };
     let mask = Mask::level(arguments.above, arguments.band.map(widened));
+    let grouping = Grouping { gap: arguments.gap, min_duration: arguments.min_duration };
     source.handle.start();
     let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
-    let (bursts, notes) = detect_to_end(&compute, &mut source, settings, &mask, progress)?;
+    let (bursts, notes) = detect_to_end(&compute, &mut source, settings, &mask, grouping, progress)?;
     warn(notes);
 
     let has_rate = source.info.rate.is_some();
@@ -84,18 +92,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.
 fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
     let meta = if path.extension().is_none() && !path.exists() { with_ending(path, META) } else { path.to_owned() };
-    // Metadata is added to, so only the samples are at risk.
-    let mut samples = source.handle.inputs();
-    samples.retain(|input| !input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(META)));
-    Output::new(&meta, &samples)?;
-    ensure!(
-        !crate::formats::sigmf::is_archive(&meta),
-        "--sigmf writes metadata, not an archive. End its name in .{META}"
-    );
-    if meta.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
-        Document::read(&meta)?;
-    }
-    Ok(meta)
+    source.handle.check_annotations_path(&meta).map(|()| meta)
 }
 
 fn parse_level(text: &str) -> Result<f64, String> {

@@ -5,6 +5,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use anyhow::{Result, ensure};
 
+#[derive(Debug, thiserror::Error)]
+#[error("it was cancelled")]
+struct Cancelled;
+
 /// Clones share one state.
 #[derive(Clone, Default)]
 pub struct Effort(Arc<(AtomicU32, AtomicBool)>);
@@ -13,8 +17,13 @@ impl Effort {
     /// Fails once the job has been cancelled.
     pub fn reach(&self, done: u64, total: u64) -> Result<()> {
         self.0.0.store((100.0 * done as f64 / total.max(1) as f64) as u32, Ordering::Relaxed);
-        ensure!(!self.is_cancelled(), "it was cancelled");
+        ensure!(!self.is_cancelled(), Cancelled);
         Ok(())
+    }
+
+    /// Whether `error` is only that a job was cancelled.
+    pub fn explains(error: &anyhow::Error) -> bool {
+        error.is::<Cancelled>()
     }
 
     pub fn percent(&self) -> u32 {

@@ -1,5 +1,6 @@
 //! Parts of a source as new files. Each appears whole or not at all.
 
+use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -53,7 +54,73 @@ pub fn export_band(clip: Clip, label: &str, path: &Path, effort: &Effort) -> Res
     [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
 }
 
-/// Writes `samples` as they are stored, with `note` on them. A type that SigMF lacks becomes floats.
+/// Which of a source's samples a file holds. Gaps are closed up.
+#[derive(Clone, Default)]
+pub(super) struct Contents {
+    /// Each has the number of its first sample in the source.
+    pub captures: Vec<Capture>,
+    pub count: u64,
+}
+
+impl Contents {
+    /// From the first sample to the end of the last.
+    pub fn in_source(&self) -> Range<u64> {
+        let first = self.captures.first().and_then(|first| first.stream_index).unwrap_or(0);
+        let end = self.captures.last().and_then(|last| Some(last.stream_index? + self.count.checked_sub(last.start)?));
+        first..end.unwrap_or(first)
+    }
+
+    /// `note` with the source's sample numbers turned into the file's.
+    pub fn placed(&self, note: Annotation) -> Annotation {
+        let place = |sample: u64| {
+            let next = self.captures.partition_point(|capture| capture.stream_index <= Some(sample));
+            let end = self.captures.get(next).map_or(self.count, |next| next.start);
+            let within = |capture: &Capture| capture.start + sample - capture.stream_index.unwrap_or(0);
+            self.captures[..next].last().map_or(0, within).min(end)
+        };
+        Annotation { samples: place(note.samples.start)..place(note.samples.end), ..note }
+    }
+
+    /// Adds `count` samples. They need no capture of their own if they only carry the last one on.
+    fn add(&mut self, capture: Capture, count: u64, is_seam: bool) {
+        let carries_on = self.captures.last().is_some_and(|last| last.center == capture.center)
+            && capture.stream_index == Some(self.in_source().end);
+        if count > 0 && (is_seam || !carries_on) {
+            self.captures.push(Capture { start: self.count, ..capture });
+        }
+        self.count += count;
+    }
+
+    pub fn append(&mut self, next: &Self) {
+        let ends = next.captures.iter().skip(1).map(|capture| capture.start).chain([next.count]);
+        for (capture, end) in next.captures.iter().zip(ends) {
+            self.add(*capture, end.saturating_sub(capture.start), capture.start > 0);
+        }
+    }
+}
+
+/// Writes the rest of `source` as it is stored, and adds that to `contents`. A type that SigMF lacks becomes floats.
+pub(super) fn copy_samples(
+    source: &mut Source,
+    file: &mut dyn Write,
+    contents: &mut Contents,
+    effort: &Effort,
+) -> Result<()> {
+    let stored = source.info.format;
+    let mut block = vec![0; BLOCK_BYTES.max(stored.stride_bytes())];
+    while !source.has_ended() {
+        source.cross();
+        let (start, count) = (source.position(), source.read_stored(&mut block, None)?);
+        file.write_all(&Document::stored(&stored, &block[..count * stored.stride_bytes()]))?;
+        let time = source.chapter().time_of(start).filter(|_| source.info.is_utc);
+        let capture = Capture { center: source.info.center, time, stream_index: Some(start), ..Capture::default() };
+        contents.add(capture, count as u64, source.chapter().start == start);
+        effort.reach(source.position() - source.first(), source.info.samples.unwrap_or(0))?;
+    }
+    require_all_read(source)
+}
+
+/// Writes `samples` as they are stored, with `note` on them, which must be true of them as stored.
 pub fn export_samples(
     handle: &Handle,
     samples: Range<u64>,
@@ -63,35 +130,10 @@ pub fn export_samples(
 ) -> Result<()> {
     let [data, meta] = sigmf_outputs(path, handle)?;
     let mut source = handle.excerpt(samples)?;
-    let stored = source.info.format;
-    let mut document = Document::new(&stored, source.info.rate);
-    let (mut written, mut noted) = (0, 0..0);
-    let data = data.stage(|file| {
-        let mut block = vec![0; BLOCK_BYTES.max(stored.stride_bytes())];
-        while !source.has_ended() {
-            let (is_seam, start) = (source.cross().is_some(), source.position());
-            let count = source.read_stored(&mut block, None)? as u64;
-            if count > 0 && (is_seam || written == 0) {
-                let (center, time) =
-                    (source.info.center, source.chapter().time_of(start).filter(|_| source.info.is_utc));
-                document.add_capture(&Capture {
-                    start: written,
-                    center,
-                    time,
-                    header_bytes: 0,
-                    stream_index: Some(start),
-                });
-            }
-            file.write_all(&Document::stored(&stored, &block[..count as usize * stored.stride_bytes()]))?;
-            // Gaps are closed up, so the note's place is counted in what is written.
-            let before = |sample: u64| sample.clamp(start, start + count) - start;
-            noted = noted.start + before(note.samples.start)..noted.end + before(note.samples.end);
-            written += count;
-            effort.reach(written, source.info.samples.unwrap_or(written))?;
-        }
-        require_all_read(&source)
-    })?;
-    document.annotate([Annotation { samples: noted, ..note }])?;
+    let (mut document, mut contents) = (Document::new(&source.info.format, source.info.rate), Contents::default());
+    let data = data.stage(|file| copy_samples(&mut source, file, &mut contents, effort))?;
+    contents.captures.iter().for_each(|capture| document.add_capture(capture));
+    document.annotate([contents.placed(note)])?;
     [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
 }
 

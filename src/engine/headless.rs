@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{sample_notes, signal_of};
 use crate::analyzer::{Settings, StreamAnalyzer, Timing};
-use crate::dsp::bursts::Burst;
+use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::LevelRange;
 use crate::dsp::mask::Mask;
 use crate::fft::{Compute, Shape};
@@ -44,10 +44,11 @@ pub fn detect_to_end(
     source: &mut Source,
     settings: Settings,
     mask: &Mask,
+    grouping: Grouping,
     progress: impl Fn(u64),
 ) -> Result<(Vec<Burst>, Vec<String>)> {
     let mut stream = new_stream(compute, source, Settings { keep_powers: true, ..settings }, u64::MAX)?;
-    stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.set_mask(mask))?;
+    stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(mask, grouping))?;
     let mut bursts = Vec::new();
     let notes = feed_to_end(&mut stream, source, &mut |stream: &mut StreamAnalyzer| {
         progress(stream.samples());

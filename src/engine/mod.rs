@@ -40,6 +40,7 @@ pub use thread::Thread;
 pub use watch::{Hits, MOST_EVENTS};
 
 use crate::analyzer::{History, Signal, Snapshot, StreamAnalyzer, Trace};
+use crate::dsp::bursts::Grouping;
 use crate::dsp::level::LevelRange;
 use crate::dsp::mask::Mask;
 use crate::fft::Compute;
@@ -91,8 +92,8 @@ pub enum Command {
     KeepPast(Sender<Past>),
     /// Waits for such a copy from another analysis, and shows it before the source's first sample.
     Recall(Receiver<Past>),
-    /// Sets what the trigger tests against.
-    Watch(Mask),
+    /// Sets what the trigger tests against, and what counts as one event.
+    Watch(Mask, Grouping),
     /// Starts or stops saving the samples around each burst.
     Save(Option<Saving>, SharedTally),
     /// Asks for what the trigger finds, once there is something.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::{Controls, Counts, Pace, Tempo, playback_rate};
 use crate::analyzer::{Analyzer, History, Settings, StreamAnalyzer};
-use crate::dsp::bursts::Burst;
+use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::decode::is_clipped;
 use crate::dsp::mask::Mask;
 use crate::fft::Compute;
@@ -51,6 +51,7 @@ pub(super) struct Player<'a> {
     /// Where the view ends, while all of it lies in the history.
     older_end: Option<u64>,
     mask: Mask,
+    grouping: Grouping,
     bursts: Vec<Burst>,
     /// The latest samples that arrived and could not be analysed.
     pub drops: VecDeque<Range<u64>>,
@@ -94,6 +95,7 @@ impl<'a> Player<'a> {
             history: None,
             older_end: None,
             mask: Mask::default(),
+            grouping: Grouping::default(),
             bursts: Vec::new(),
             drops: VecDeque::new(),
             clipped_at: None,
@@ -114,7 +116,7 @@ impl<'a> Player<'a> {
         let (signal, settings) = (controls.signal(info), self.settings(controls, info));
         let mut stream =
             StreamAnalyzer::new(&self.compute, signal, settings, block_room(info, self.pace), origin as i64)?;
-        stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.set_mask(&self.mask))?;
+        stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&self.mask, self.grouping))?;
         Ok(stream)
     }
 
@@ -248,13 +250,10 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    pub fn set_mask(&mut self, mask: Mask) -> Result<()> {
-        if let Some(trigger) = &mut self.stream.analyzer.trigger {
-            trigger.set_mask(&mask)?;
-            trigger.bursts.end_all();
-        }
-        self.take_bursts();
-        self.mask = mask;
+    /// Ends the bursts that are going on.
+    pub fn watch(&mut self, mask: Mask, grouping: Grouping) -> Result<()> {
+        self.stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
+        (self.mask, self.grouping) = (mask, grouping);
         Ok(())
     }
 

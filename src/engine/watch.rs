@@ -1,11 +1,16 @@
 //! What the trigger has found, gathered until the window asks for it.
 
+use super::playback_rate;
 use super::saver::{Saver, Saving, SharedTally};
 use crate::dsp::bursts::Burst;
+use crate::dsp::sample::SampleFormat;
 use crate::source::Handle;
 
-/// The window's list holds no more, and a hidden window takes none.
+/// The window's list holds no more.
 pub const MOST_EVENTS: usize = 100_000;
+/// A burst that goes on is saved in steps of this much, so that a stream cannot push its start out first.
+const STEP_BYTES: usize = 16 << 20;
+const STEP_SECONDS: f64 = 5.0;
 
 #[derive(Default)]
 pub struct Hits {
@@ -13,8 +18,11 @@ pub struct Hits {
     pub new: Vec<Burst>,
     /// The same, in stretches that were analysed again.
     pub found_again: Vec<Burst>,
-    /// Those that are still going on in play.
+    /// Those that are going on where the analysis stands, and whether it got there in play.
     pub growing: Vec<Burst>,
+    pub is_playing: bool,
+    /// How many more there was no room for.
+    pub dropped: usize,
 }
 
 #[derive(Default)]
@@ -23,12 +31,19 @@ pub(super) struct Watch {
     has_news: bool,
     pub is_wanted: bool,
     saving: Option<Saving>,
-    saver: Option<Saver>,
+    /// With its step, in samples.
+    saver: Option<(Saver, u64)>,
+    /// How far the bursts that are going on have been saved.
+    saved_until: u64,
+    /// What was being analysed at the last note, and so what the next bursts to end were found in.
+    view: Option<SampleFormat>,
 }
 
 impl Watch {
     pub fn set_saving(&mut self, handle: &Handle, saving: Option<Saving>, tally: SharedTally) {
-        self.saver.get_or_insert_with(|| Saver::start(handle.clone(), tally));
+        let step =
+            (STEP_BYTES / handle.info.format.stride_bytes()).min((STEP_SECONDS * playback_rate(&handle.info)) as usize);
+        self.saver.get_or_insert_with(|| (Saver::start(handle.clone(), tally), step as u64));
         self.saving = saving;
     }
 
@@ -36,18 +51,25 @@ impl Watch {
         self.hits = Hits::default();
     }
 
-    pub fn note(&mut self, ended: Vec<Burst>, growing: Vec<Burst>, is_playing: bool) {
-        if let (Some(saver), Some(saving), true) = (&self.saver, &self.saving, is_playing) {
-            ended.iter().for_each(|burst| saver.offer(burst, saving));
+    /// `view` is what is being analysed now.
+    pub fn note(&mut self, ended: Vec<Burst>, growing: Vec<Burst>, view: SampleFormat, is_playing: bool) {
+        let ended_in = self.view.replace(view).unwrap_or(view);
+        if let (Some((saver, step)), Some(saving)) = (&self.saver, &self.saving) {
+            saver.offer(&ended, ended_in, saving);
+            let long = growing.iter().filter(|burst| burst.samples.end - burst.samples.start >= *step);
+            let reached = long.clone().map(|burst| burst.samples.end).max();
+            if let Some(reached) = reached.filter(|reached| reached.abs_diff(self.saved_until) >= *step) {
+                saver.offer(long, view, saving);
+                self.saved_until = reached;
+            }
         }
-        let growing = if is_playing { growing } else { Vec::new() };
         self.has_news |= !ended.is_empty() || growing != self.hits.growing;
         let list = if is_playing { &mut self.hits.new } else { &mut self.hits.found_again };
         list.extend(ended);
         if list.len() > 2 * MOST_EVENTS {
-            list.drain(..list.len() - MOST_EVENTS);
+            self.hits.dropped += list.drain(..list.len() - MOST_EVENTS).len();
         }
-        self.hits.growing = growing;
+        (self.hits.growing, self.hits.is_playing) = (growing, is_playing);
     }
 
     pub fn take_report(&mut self) -> Option<Hits> {

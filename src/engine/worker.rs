@@ -74,7 +74,9 @@ pub(super) fn run(player: &mut Player<'_>, inbox: &Receiver<Command>, report: &d
         watch: Watch::default(),
     };
     let end = worker.work(inbox);
-    // A hidden window has not asked, and a live source cannot find them again.
+    // A live source cannot find them again, so those that a failure has cut short are kept too.
+    worker.player.stream.analyzer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
+    worker.note_hits(worker.player.review.is_none());
     worker.watch.is_wanted = true;
     worker.offer_hits();
     end
@@ -161,7 +163,7 @@ impl Worker<'_, '_> {
                         (self.player.history, self.automatic_range) = (Some(history), range);
                     }
                 }
-                Command::Watch(wanted) => mask = Some(wanted),
+                Command::Watch(wanted, grouping) => mask = Some((wanted, grouping)),
                 Command::Want { previous, width } => {
                     self.has_news |= previous.as_ref().is_none_or(|previous| previous.width != width);
                     self.request = Some((previous, width));
@@ -201,9 +203,13 @@ impl Worker<'_, '_> {
 
         let is_still = self.activity() != Activity::Playing;
         let searches_again = mask.is_some() && is_still && can_seek;
-        if let Some(mask) = mask {
-            self.player.set_mask(mask)?;
-            self.watch.forget();
+        if let Some((mask, grouping)) = mask {
+            self.player.watch(mask, grouping)?;
+            self.note_hits(!is_still);
+            // A file's bursts are found again with the new mask, and a stream's cannot be.
+            if can_seek {
+                self.watch.forget();
+            }
         }
         let outcome = match top {
             Some(top) => self.player.explore(controls, top),
@@ -259,9 +265,10 @@ impl Worker<'_, '_> {
     }
 
     fn note_hits(&mut self, is_playing: bool) {
-        let growing =
-            self.player.analyzer().trigger.iter().flat_map(|trigger| trigger.bursts.growing()).cloned().collect();
-        self.watch.note(self.player.take_bursts(), growing, is_playing);
+        let analyzer = self.player.analyzer();
+        let growing = analyzer.trigger.as_ref().map_or(Vec::new(), |trigger| trigger.bursts.growing());
+        let view = analyzer.signal().format;
+        self.watch.note(self.player.take_bursts(), growing, view, is_playing);
     }
 
     fn range_in_dbfs(&self) -> LevelRange {

@@ -1,8 +1,8 @@
 //! A selection against time, and what can be done with it.
 
 use egui::{
-    Align, Align2, Button, Color32, FontId, Key, Label, Layout, Painter, Panel, Rect, RichText, Stroke, TextEdit, Ui,
-    pos2, vec2,
+    Align, Align2, Button, Color32, FontId, Id, Key, Label, Layout, Painter, Panel, Rect, RichText, Stroke, TextEdit,
+    Ui, pos2, vec2,
 };
 
 use super::{axes, theme};
@@ -14,6 +14,7 @@ use crate::views::PANE_BACKGROUND;
 /// Of amplitude. Further down there is only noise, whose phase and frequency would hide the signal's.
 const DEPTH_DB: f32 = 60.0;
 const SIGNAL_DB: f32 = 15.0;
+const PRESENT: &str = "has a selection panel";
 
 pub enum Action {
     Annotate,
@@ -31,10 +32,27 @@ pub struct Facts<'a> {
     pub can_annotate: bool,
 }
 
-pub fn show(ui: &mut Ui, facts: &Facts<'_>, label: &mut String) -> Option<Action> {
+fn panel(ui: &Ui) -> Panel {
     let height = (ui.available_height() * 0.3).clamp(110.0, 200.0);
-    let panel = Panel::bottom("selection").resizable(false).exact_size(height).frame(theme::bar_frame());
-    let shown = panel.show(ui, |ui| {
+    Panel::bottom("selection").resizable(false).exact_size(height).frame(theme::bar_frame())
+}
+
+/// Remembers whether this frame has the panel, for `was_present`.
+pub fn note_presence(ui: &Ui, is_present: bool) {
+    ui.data_mut(|data| data.insert_temp(Id::unique(PRESENT), is_present));
+}
+
+pub fn was_present(ui: &Ui) -> bool {
+    ui.data(|data| data.get_temp(Id::unique(PRESENT)).unwrap_or(false))
+}
+
+/// Keeps the panel's room while a new selection is being drawn.
+pub fn show_empty(ui: &mut Ui) {
+    panel(ui).show(ui, |ui| super::plot::placeholder(ui, ui.available_rect_before_wrap(), "Selecting…"));
+}
+
+pub fn show(ui: &mut Ui, facts: &Facts<'_>, label: &mut String) -> Option<Action> {
+    let shown = panel(ui).show(ui, |ui| {
         let action = ui
             .horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), |ui| header(ui, facts, label)).inner)
             .inner;

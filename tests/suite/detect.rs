@@ -1,5 +1,8 @@
 //! The trigger: every spectrum tested, and hits joined into bursts.
 
+mod saving;
+mod transmissions;
+
 use std::ops::Range;
 
 use num_complex::Complex32;

@@ -212,7 +212,7 @@ fn bursts_that_nobody_has_asked_for_are_told_before_the_device_goes() {
     rig.picture_when(|_, progress| progress.activity == Activity::Ended);
     rig.controls.has_trigger = true;
     rig.engine.send(Command::Apply(rig.controls));
-    rig.engine.send(Command::Watch(Mask::level(-20.0, None)));
+    rig.engine.send(Command::Watch(Mask::level(-20.0, None), Default::default()));
     rig.picture_when(|_, progress| progress.activity == Activity::Ended);
     rig.engine.send(Command::Suspend);
     let Report::Hits(hits) = wait_for("a report", || rig.engine.poll().unwrap()) else { panic!("they were lost") };

@@ -12,6 +12,7 @@ use anyhow::{Context as _, Result};
 use super::line::Line;
 use crate::analyzer::{Snapshot, Trace};
 use crate::app::Waker;
+use crate::dsp::bursts::Grouping;
 use crate::dsp::mask::Mask;
 use crate::engine::{Activity, Command, Controls, Counts, Engine, Hits, Pace, Past, Progress, Readings, Report};
 use crate::gpu::opencl::Context;
@@ -32,7 +33,6 @@ struct Hold {
 
 #[derive(Default)]
 pub(super) struct News {
-    pub hits: Vec<Hits>,
     pub readings: Option<Readings>,
     /// Why, and the controls that stay.
     pub refusal: Option<(String, Controls)>,
@@ -51,6 +51,7 @@ pub(super) struct Deck {
     /// As last sent.
     controls: Controls,
     mask: Mask,
+    grouping: Grouping,
     pub is_paused: bool,
     /// The sample at the waterfall's top edge, once the user has moved it.
     pub top: Option<f64>,
@@ -75,6 +76,7 @@ impl Deck {
             leaving: Vec::new(),
             controls,
             mask: Mask::default(),
+            grouping: Grouping::default(),
             is_paused: false,
             top: None,
             progress: None,
@@ -182,10 +184,10 @@ impl Deck {
         Ok(())
     }
 
-    pub fn watch(&mut self, mask: Mask) -> Result<()> {
-        self.review().inspect(|review| review.engine.send(Command::Watch(mask.clone())));
-        self.main.engine.send(Command::Watch(mask.clone()));
-        self.mask = mask;
+    pub fn watch(&mut self, mask: Mask, grouping: Grouping) -> Result<()> {
+        self.review().inspect(|review| review.engine.send(Command::Watch(mask.clone(), grouping)));
+        self.main.engine.send(Command::Watch(mask.clone(), grouping));
+        (self.mask, self.grouping) = (mask, grouping);
         if self.hold.is_some() { self.start_review() } else { Ok(()) }
     }
 
@@ -207,7 +209,7 @@ impl Deck {
         let source = hold.handle.excerpt(hold.handle.extent())?;
         let review = Line::start(context, source, self.controls, self.pace, &self.wake)?;
         let top = self.progress.as_ref().map_or(0, |progress| progress.position);
-        let commands = [Command::Pause(true), Command::Watch(self.mask.clone()), Command::Seek(top)];
+        let commands = [Command::Pause(true), Command::Watch(self.mask.clone(), self.grouping), Command::Seek(top)];
         for command in hold.past.take().map(Command::Recall).into_iter().chain(commands) {
             review.engine.send(command);
         }
@@ -267,16 +269,18 @@ impl Deck {
                             news.readings = Some(readings);
                         }
                     }
-                    Report::Hits(hits) => {
-                        line.engine.send(Command::WantHits);
-                        news.hits.push(hits);
-                    }
                     Report::Refused { reason, kept } => news.refusal = Some((reason, kept)),
-                    Report::Failed(_) | Report::Suspended => {}
+                    Report::Hits(_) | Report::Failed(_) | Report::Suspended => {}
                 }
             }
         }
         Ok(news)
+    }
+
+    /// What the trigger has found, as of the last `poll` or `check`.
+    pub fn take_hits(&mut self) -> Vec<Hits> {
+        let review = self.hold.as_mut().and_then(|hold| hold.review.as_mut());
+        review.into_iter().chain([&mut self.main]).flat_map(Line::take_hits).collect()
     }
 
     /// Fails if the analysis has, with no need to take its pictures.
@@ -298,7 +302,7 @@ impl Deck {
         (self.context, self.controls) = (Some(context.clone()), controls);
         let span = self.hold.as_ref().map_or(controls.span, |hold| hold.span);
         self.main.revive(context, Controls { span, ..controls })?;
-        self.main.engine.send(Command::Watch(self.mask.clone()));
+        self.main.engine.send(Command::Watch(self.mask.clone(), self.grouping));
         let top = self.top.or(self.progress.as_ref().map(|progress| progress.position as f64));
         if self.handle.kind.can_seek() {
             self.main.engine.send(Command::Pause(self.is_paused));

@@ -7,16 +7,16 @@ use egui::Ui;
 
 use super::AnalyzerScreen;
 use crate::analyzer::Trace;
-use crate::app::Request;
 use crate::app::background::Background;
 use crate::app::browse::{Browsing, NO_DIALOG, expand_home};
+use crate::app::{Request, warn};
 use crate::dsp::level::decibels;
 use crate::engine::export::{axes_path, export_band, export_spectrogram};
 use crate::engine::{Effort, Readings};
 use crate::fft::Compute;
 use crate::formats::csv::{Event, write_events, write_spectra};
 use crate::formats::output::Output;
-use crate::formats::sigmf::{DATA, META, with_ending};
+use crate::formats::sigmf::{Annotation, DATA, META, with_ending};
 use crate::source::live::time_before_now;
 use crate::ui::dialogs::{Answer, SaveAs};
 use crate::ui::menus::Export;
@@ -79,12 +79,32 @@ pub(super) struct Exports {
     jobs: Vec<Job>,
     /// One that was waiting has been given up, and the user has yet to hear of it.
     was_cut_off: bool,
+    /// While the window is closing nobody sees a message, so failures are left for the exit status.
+    is_closing: bool,
+    have_events_failed: bool,
 }
 
 struct Job {
     effort: Effort,
     outcome: Background<Result<String>>,
-    uses_device: bool,
+    work: Work,
+}
+
+enum Work {
+    OnHost,
+    OnDevice,
+    /// Its device has failed, and may never let go of it.
+    CutOff,
+    /// With the list's version.
+    Events(u64),
+    /// It is shown once it is saved, and is never given up. The flag is whether I and Q were swapped for it.
+    Annotation(Annotation, bool),
+}
+
+impl Job {
+    fn is_export(&self) -> bool {
+        !matches!(self.work, Work::Annotation(..))
+    }
 }
 
 impl Exports {
@@ -97,6 +117,8 @@ impl Exports {
             picture: None,
             jobs: Vec::new(),
             was_cut_off: false,
+            is_closing: false,
+            have_events_failed: false,
         }
     }
 
@@ -110,7 +132,7 @@ impl Exports {
 
     /// How far the slowest job has got.
     pub fn percent(&self) -> Option<u32> {
-        self.jobs.iter().map(|job| job.effort.percent()).min()
+        self.jobs.iter().filter(|job| job.is_export()).map(|job| job.effort.percent()).min()
     }
 
     pub fn cancel(&self) {
@@ -120,8 +142,13 @@ impl Exports {
     /// Gives up those that need the device. Says whether they have let go of it.
     pub fn suspend(&mut self) -> bool {
         self.was_cut_off |= self.traces.take().is_some() | self.picture.take().is_some();
-        let on_device = self.jobs.iter().filter(|job| job.uses_device && !job.outcome.is_finished());
-        on_device.inspect(|job| job.effort.cancel()).count() == 0
+        let on_device = self.jobs.iter_mut().filter(|job| matches!(job.work, Work::OnDevice | Work::CutOff));
+        let mut is_done = true;
+        for job in on_device.filter(|job| !job.outcome.is_finished()) {
+            job.effort.cancel();
+            (job.work, is_done) = (Work::CutOff, false);
+        }
+        is_done
     }
 
     pub fn is_idle(&self) -> bool {
@@ -130,8 +157,9 @@ impl Exports {
 
     /// Waits for every job, and fails if the user has yet to hear of one that wrote nothing.
     pub fn finish(&mut self) -> Result<()> {
-        let wanted = self.jobs.drain(..).filter(|job| !job.effort.is_cancelled());
-        let outcomes: Vec<_> = wanted.filter_map(|job| job.outcome.wait()).collect();
+        let mut outcomes: Vec<_> = self.jobs.drain(..).filter_map(|job| job.outcome.wait()).collect();
+        let cancelled = outcomes.extract_if(.., |outcome| outcome.as_ref().is_err_and(Effort::explains));
+        cancelled.filter_map(Result::err).for_each(|error| warn(format_args!("{error:#}")));
         if let Some(path) = self.traces.take().or(self.picture.take().map(|(path, _)| path)) {
             bail!("Not exported: the source was closed before {} could be begun", path.display());
         }
@@ -145,7 +173,21 @@ impl AnalyzerScreen {
             return self
                 .announce_outcome(Err(anyhow::anyhow!("Nothing is selected. Shift-drag on the waterfall first")));
         }
-        let [title, explanation, suffix, extension] = purpose.words();
+        let [title, explanation, ..] = purpose.words();
+        let path = self.free_name(purpose).display().to_string();
+        let dialog = SaveAs {
+            title,
+            explanation: explanation.into(),
+            path,
+            objection: None,
+            may_replace: false,
+            takes_focus: true,
+        };
+        self.exports.question = Some((purpose, dialog));
+    }
+
+    fn free_name(&self, purpose: Purpose) -> PathBuf {
+        let [_, _, suffix, extension] = purpose.words();
         let of_file =
             self.deck.handle.files.first().and_then(|file| file.file_stem()).filter(|_| self.annotations.is_some());
         let stem = of_file.map_or_else(
@@ -156,17 +198,7 @@ impl AnalyzerScreen {
             let number = if number > 1 { format!("-{number}") } else { String::new() };
             self.exports.folder.join(format!("{stem}{suffix}{number}.{extension}"))
         };
-        let path =
-            (1..1000).map(numbered).find(|path| !path.exists()).unwrap_or_else(|| numbered(1)).display().to_string();
-        let dialog = SaveAs {
-            title,
-            explanation: explanation.into(),
-            path,
-            objection: None,
-            may_replace: false,
-            takes_focus: true,
-        };
-        self.exports.question = Some((purpose, dialog));
+        (1..).map(numbered).find(|path| !path.exists()).unwrap_or_default()
     }
 
     pub(super) fn carry_on_exports(&mut self, ui: &Ui, compute: &dyn Fn() -> Result<Compute>) {
@@ -207,13 +239,65 @@ impl AnalyzerScreen {
             *frames = frames.saturating_sub(1);
             ui.ctx().request_repaint();
         }
-        let cut_off = std::mem::take(&mut self.exports.was_cut_off);
-        let mut outcomes = Vec::from_iter(cut_off.then(|| Err(anyhow::anyhow!("Not exported: the device failed"))));
-        self.exports.jobs.retain(|job| job.outcome.take().map(|outcome| outcomes.push(outcome)).is_none());
-        outcomes.into_iter().for_each(|outcome| self.announce_outcome(outcome));
+        if std::mem::take(&mut self.exports.was_cut_off) {
+            self.announce_outcome(Err(anyhow::anyhow!("Not exported: the device failed")));
+        }
+        self.take_outcomes();
         if !self.exports.jobs.is_empty() {
             ui.ctx().request_repaint_after_secs(0.25);
         }
+    }
+
+    fn take_outcomes(&mut self) {
+        for job in std::mem::take(&mut self.exports.jobs) {
+            let Some(outcome) = (!self.exports.is_closing).then(|| job.outcome.take()).flatten() else {
+                self.exports.jobs.push(job);
+                continue;
+            };
+            match (job.work, &outcome) {
+                (Work::Events(version), Ok(_)) => self.triggering.settle(version),
+                (Work::Events(_), Err(_)) => self.exports.have_events_failed = true,
+                (Work::Annotation(annotation, was_swapped), Ok(_)) => self.show_annotation(annotation, was_swapped),
+                _ => {}
+            }
+            self.announce_outcome(outcome);
+        }
+    }
+
+    /// Where the events go if the user names no file.
+    pub fn events_path(&self) -> PathBuf {
+        self.free_name(Purpose::Export(Export::Events))
+    }
+
+    /// `None` while they are being written.
+    pub fn have_events_been_saved(&mut self) -> Option<bool> {
+        self.take_outcomes();
+        let is_writing = self.exports.jobs.iter().any(|job| matches!(job.work, Work::Events(_)));
+        (!is_writing).then_some(!self.exports.have_events_failed)
+    }
+
+    /// Says whether all is written, so that closing would not wait. `is_overdue` gives up the exports.
+    pub fn prepare_to_close(&mut self, is_overdue: bool) -> bool {
+        self.exports.is_closing = true;
+        if is_overdue {
+            self.exports.cancel();
+        }
+        let is_written =
+            self.exports.jobs.iter().all(|job| job.outcome.is_finished() || matches!(job.work, Work::CutOff));
+        // A stream may bring bursts for ever, and closing it ends them.
+        is_written && !(self.deck.handle.kind.can_seek() && self.triggering.tally.lock().is_writing)
+    }
+
+    pub fn stay_open(&mut self) {
+        self.exports.is_closing = false;
+    }
+
+    pub fn export_percent(&self) -> Option<u32> {
+        self.exports.percent()
+    }
+
+    pub fn cancel_exports(&self) {
+        self.exports.cancel();
     }
 
     /// Once the frame that has just been laid out is fit to be exported.
@@ -248,8 +332,9 @@ impl AnalyzerScreen {
             }
             Purpose::Export(Export::Spectrogram) => {
                 let (compute, clip, controls) = (compute()?, self.clip(shown, legend.axis.band), self.controls);
-                self.start_job(path, move |path, effort| export_spectrogram(&compute, &clip, &controls, path, effort));
-                self.exports.jobs.last_mut().into_iter().for_each(|job| job.uses_device = true);
+                self.start_job(Work::OnDevice, path, move |path, effort| {
+                    export_spectrogram(&compute, &clip, &controls, path, effort)
+                });
             }
             Purpose::Export(Export::Selection) => {
                 let selection = self.selection.as_ref().context("nothing is selected")?;
@@ -257,39 +342,42 @@ impl AnalyzerScreen {
                     selection.clip().cloned().unwrap_or_else(|| self.clip(shown, selection.band)),
                     selection.label.clone(),
                 );
-                self.start_job(path, move |path, effort| export_band(clip, label.trim(), path, effort));
+                self.start_job(Work::OnHost, path, move |path, effort| export_band(clip, label.trim(), path, effort));
             }
-            Purpose::Export(Export::Events) => {
-                let (bursts, annotations, has_rate) =
-                    (self.triggering.events.clone(), self.annotations.clone(), self.deck.info().rate.is_some());
-                self.start_job(path, move |path, _| {
-                    let bursts = bursts.iter().map(|burst| Event {
-                        samples: burst.samples.clone(),
-                        band: Some(burst.band),
-                        peak: Some(decibels(burst.peak_power.into())),
-                        label: "",
-                    });
-                    let annotations = annotations.iter().flat_map(|annotations| annotations.during(0..u64::MAX));
-                    let labelled = annotations.map(|note| Event {
-                        samples: note.samples.clone(),
-                        band: note.band,
-                        peak: None,
-                        label: &note.label,
-                    });
-                    let mut events: Vec<_> = bursts.chain(labelled).collect();
-                    events.sort_by_key(|event| event.samples.start);
-                    Output::new(path, &[])?.write(|mut file| {
-                        Ok(write_events(&mut file, &legend.bins, has_rate, true, events.into_iter())?)
-                    })
-                });
-            }
+            Purpose::Export(Export::Events) => self.export_events(path),
         }
         Ok(())
     }
 
+    pub fn export_events(&mut self, path: PathBuf) {
+        self.exports.have_events_failed = false;
+        let bins = self.controls.signal(self.deck.info()).bins(self.controls.framing.fft_size);
+        let (bursts, annotations, has_rate) =
+            (self.triggering.all(), self.annotations.clone(), self.deck.info().rate.is_some());
+        self.start_job(Work::Events(self.triggering.version()), path, move |path, _| {
+            let bursts = bursts.iter().map(|burst| Event {
+                samples: burst.samples.clone(),
+                band: Some(burst.band),
+                peak: Some(decibels(burst.peak_power.into())),
+                label: "",
+            });
+            let annotations = annotations.iter().flat_map(|annotations| annotations.during(0..u64::MAX));
+            let labelled = annotations.map(|note| Event {
+                samples: note.samples.clone(),
+                band: note.band,
+                peak: None,
+                label: &note.label,
+            });
+            let mut events: Vec<_> = bursts.chain(labelled).collect();
+            events.sort_by_key(|event| event.samples.start);
+            Output::new(path, &[])?
+                .write(|mut file| Ok(write_events(&mut file, &bins, has_rate, true, events.into_iter())?))
+        });
+    }
+
     fn write_traces(&mut self, readings: Readings, path: PathBuf) {
         let (levels, shown, has_rate) = (self.controls.levels, self.look.traces, self.deck.info().rate.is_some());
-        self.start_job(path, move |path, _| {
+        self.start_job(Work::OnHost, path, move |path, _| {
             // The average comes first, as in `wavefall spectrum`, and is always there.
             let traces = [Trace::Average, Trace::Max, Trace::Min, Trace::Live].into_iter();
             let wanted = traces.filter(|&trace| trace == Trace::Average || shown[trace as usize]);
@@ -313,10 +401,29 @@ impl AnalyzerScreen {
         });
     }
 
-    fn start_job(&mut self, path: PathBuf, write: impl FnOnce(&Path, &Effort) -> Result<()> + Send + 'static) {
+    /// Adds to the file's metadata, which may be long enough to take seconds.
+    pub(super) fn save_annotation(&mut self, home: PathBuf, annotation: Annotation) {
+        let handle = self.deck.handle.with_view(self.controls.pick(self.deck.info().format));
+        let work = Work::Annotation(annotation.clone(), self.controls.swap_iq);
+        let job =
+            move || handle.annotate(&home, [annotation]).map(|()| format!("Annotation saved in {}", home.display()));
+        let outcome = Background::start(self.wake.clone(), move || job().context("Not annotated"));
+        self.exports.jobs.push(Job { effort: Effort::default(), outcome, work });
+    }
+
+    fn start_job(
+        &mut self,
+        work: Work,
+        path: PathBuf,
+        write: impl FnOnce(&Path, &Effort) -> Result<()> + Send + 'static,
+    ) {
         let effort = Effort::default();
         let watched = effort.clone();
-        let job = move || write(&path, &watched).map(|()| format!("Saved {}", path.display())).context("Not exported");
-        self.exports.jobs.push(Job { effort, outcome: Background::start(self.wake.clone(), job), uses_device: false });
+        let job = move || {
+            let outcome = write(&path, &watched).map(|()| format!("Saved {}", path.display()));
+            let name = path.file_name().unwrap_or_default().display();
+            outcome.with_context(|| format!("Not exported as {name}"))
+        };
+        self.exports.jobs.push(Job { effort, outcome: Background::start(self.wake.clone(), job), work });
     }
 }

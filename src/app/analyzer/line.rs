@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::analyzer::{Snapshot, Trace};
 use crate::app::Waker;
-use crate::engine::{Command, Controls, Engine, Pace, Report, start_engine};
+use crate::engine::{Command, Controls, Engine, Hits, Pace, Report, start_engine};
 use crate::fft::Compute;
 use crate::gpu::opencl::Context;
 use crate::source::Source;
@@ -23,6 +23,7 @@ pub(super) struct Line {
     state: State,
     /// Each was asked for, so there are never many.
     unread: VecDeque<Report>,
+    hits: Vec<Hits>,
     /// The last snapshot, painted and ready to go back.
     pub spent: Option<Box<Snapshot>>,
     /// The width that the engine was last asked for, while it still owes an answer.
@@ -41,6 +42,7 @@ impl Line {
             engine,
             state: State::Running,
             unread: VecDeque::new(),
+            hits: Vec::new(),
             spent: None,
             awaited_width: None,
             is_stale: false,
@@ -63,6 +65,7 @@ impl Line {
             match report {
                 Report::Failed(error) => return Err(error),
                 Report::Suspended => self.state = State::Suspended,
+                Report::Hits(hits) => self.hits.push(hits),
                 report => self.unread.push_back(report),
             }
         }
@@ -73,6 +76,13 @@ impl Line {
         self.check().map(|()| self.unread.pop_front())
     }
 
+    pub fn take_hits(&mut self) -> Vec<Hits> {
+        if !self.hits.is_empty() {
+            self.engine.send(Command::WantHits);
+        }
+        std::mem::take(&mut self.hits)
+    }
+
     /// Says whether both sides have let go of the device.
     pub fn suspend(&mut self) -> bool {
         if self.state == State::Running {
@@ -81,7 +91,7 @@ impl Line {
         }
         // One failure has been told already, and this is the same.
         let _ = self.check();
-        self.unread.retain(|report| matches!(report, Report::Hits(_)));
+        self.unread.clear();
         (self.spent, self.awaited_width, self.is_stale, self.followed) = (None, None, false, None);
         self.state == State::Suspended || self.engine.has_ended()
     }

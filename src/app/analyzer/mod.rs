@@ -168,7 +168,10 @@ impl AnalyzerScreen {
         let shift = self.offset_of(self.controls.levels) - self.offset_of(self.look.levels);
         self.controls.range = self.controls.range.map(|range| range.shifted(shift));
         let automatic = self.deck.progress.as_ref().map_or(LevelRange::INITIAL, |progress| progress.automatic_range);
-        self.look.range = self.controls.range.unwrap_or(automatic.shifted(self.offset_of(self.controls.levels)));
+        // A line that is being drawn or dragged must stay under the pointer.
+        if !self.mouse.is_down() {
+            self.look.range = self.controls.range.unwrap_or(automatic.shifted(self.offset_of(self.controls.levels)));
+        }
         self.look.levels = self.controls.levels;
         self.look.top = self.wanted_top.filter(|_| self.deck.is_paused).or(self.deck.top);
         // A file that has ended inside the span is fitted exactly, so that its first row is not cut off.
@@ -300,18 +303,7 @@ impl Screen for AnalyzerScreen {
         if news.readings.is_some() {
             self.measuring.set_readings(news.readings);
         }
-        for hits in news.hits {
-            if let Some(burst) = self.triggering.take(hits).filter(|_| !self.deck.is_paused) {
-                self.deck.pause();
-                // With a short span it may already have scrolled off.
-                let span = self.controls.span_samples(self.deck.info());
-                if self.shown.end - burst.start as f64 > span / 2.0
-                    || span < playback_rate(self.deck.info()) * self.controls.speed
-                {
-                    self.centre_on(burst.start as f64);
-                }
-            }
-        }
+        self.take_hits();
         // It waits for the first picture, which has compiled the kernels that it needs.
         if self.has_overview() && self.view.legend().is_some() && (self.refusal.is_none() || self.overview.is_some()) {
             self.paint_overview(devices, painter);
@@ -403,19 +395,26 @@ impl Screen for AnalyzerScreen {
         );
     }
 
+    fn as_analyzer(&mut self) -> Option<&mut AnalyzerScreen> {
+        Some(self)
+    }
+
     fn source(&self) -> Option<&Handle> {
         Some(&self.deck.handle)
     }
 
     fn check(&mut self) -> Result<()> {
-        self.deck.check()
+        self.deck.check().map(|()| self.take_hits())
     }
 
     fn suspend(&mut self) -> bool {
         self.listener = None;
         self.view.forget_picture();
         self.overview.take_if(Overview::wind_down);
-        self.deck.suspend() & self.measuring.wind_down() & self.exports.suspend() & self.overview.is_none()
+        let is_done =
+            self.deck.suspend() & self.measuring.wind_down() & self.exports.suspend() & self.overview.is_none();
+        self.take_hits();
+        is_done
     }
 
     fn ask_for_less(&mut self) -> Option<String> {

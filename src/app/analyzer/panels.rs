@@ -82,11 +82,11 @@ impl AnalyzerScreen {
             growing: self.triggering.growing.len(),
             tally: self.triggering.tally.lock().clone(),
             framing: self.controls.framing,
-            is_still_file: self.is_still() && self.deck.handle.kind.can_seek(),
+            dropped: self.triggering.dropped,
             units,
         };
         match trigger::show(ui, &mut self.triggering.choices, &facts) {
-            Some(trigger::Action::Clear) => self.triggering.events.clear(),
+            Some(trigger::Action::Clear) => self.triggering.clear(),
             Some(trigger::Action::Show(index)) => {
                 let burst = &self.triggering.events[index];
                 self.visit(&Annotation {

@@ -23,8 +23,12 @@ const SNAP: f32 = 7.0;
 
 impl AnalyzerScreen {
     pub(super) fn plots(&mut self, ui: &mut Ui) -> Result<()> {
-        self.plot_area = ui.max_rect();
-        let strip = self.has_overview().then(|| strip::take_place(&mut self.plot_area, ui.pixels_per_point()));
+        let mut area = ui.max_rect();
+        let strip = self.has_overview().then(|| strip::take_place(&mut area, ui.pixels_per_point()));
+        // A bar of notes may come or go during a gesture, and must not move the plot under the pointer.
+        if !self.mouse.is_down() {
+            self.plot_area = area;
+        }
         let has_clock = self.deck.info().start_time.is_some() || self.deck.handle.kind == Kind::Live;
         let layout =
             *self.layout.insert(PlotLayout::new(self.plot_area, self.look.split, ui.pixels_per_point(), has_clock));
@@ -216,7 +220,9 @@ impl AnalyzerScreen {
             Gesture::Click(at) | Gesture::DoubleClick(at) if layout.spectrum.contains(at) => {
                 self.measuring.request([Action::Mark(between(at.x - SNAP, at.x + SNAP))]);
             }
-            Gesture::Click(at) | Gesture::DoubleClick(at) => {
+            // The first click may have opened or closed the selection's panel, and so moved the plot.
+            Gesture::DoubleClick(_) => {}
+            Gesture::Click(at) => {
                 let burst = self
                     .triggering
                     .during(self.samples_in_view())

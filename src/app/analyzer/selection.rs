@@ -81,6 +81,9 @@ impl AnalyzerScreen {
         {
             self.select(outdated);
         }
+        if self.hold_still(ui) {
+            return;
+        }
         let (units, can_annotate) = (self.units(), self.annotations.is_some());
         let Some(Selection { band, samples, label, study }) = &mut self.selection else { return };
         let keys = [(Key::Escape, Action::Close), (Key::Z, Action::Zoom)];
@@ -114,25 +117,51 @@ impl AnalyzerScreen {
             Some(Action::Export) => self.ask_where(Purpose::Export(Export::Selection)),
             Some(Action::Annotate) => {
                 let outcome = self.annotate();
-                self.announce_outcome(outcome);
+                self.announce_outcome(outcome.map(|()| "Saving the annotation…".into()));
             }
             None => {}
         }
     }
 
-    fn annotate(&mut self) -> Result<String> {
+    fn annotate(&mut self) -> Result<()> {
         let (selection, annotations) =
-            self.selection.as_ref().zip(self.annotations.as_mut()).context("only a file has annotations")?;
+            self.selection.as_ref().zip(self.annotations.as_ref()).context("only a file has annotations")?;
         let annotation = Annotation {
             samples: selection.samples.clone().context("select a stretch of time first")?,
             band: self.deck.info().rate.map(|_| selection.band),
             label: selection.label.trim().into(),
         };
-        let home = annotations.home().to_owned();
-        self.deck.handle.annotate(&home, [annotation.clone()])?;
+        self.save_annotation(annotations.home().to_owned(), annotation);
+        Ok(())
+    }
+
+    /// `was_swapped` is the order of I and Q that it was drawn under.
+    pub(super) fn show_annotation(&mut self, annotation: Annotation, was_swapped: bool) {
+        let Some(annotations) = &mut self.annotations else { return };
+        annotations.set_swap_iq(was_swapped);
         if !annotations.during(annotation.samples.clone()).any(|known| *known == annotation) {
             annotations.show([annotation]);
         }
-        Ok(format!("Annotation saved in {}", home.display()))
+        annotations.set_swap_iq(self.controls.swap_iq);
+    }
+
+    /// While the button is down the plot must not move, so the panel neither opens nor closes, and play stops.
+    /// Says whether the selection's own panel has to wait.
+    fn hold_still(&mut self, ui: &mut Ui) -> bool {
+        let has_panel = self.selection.as_ref().is_some_and(|selection| selection.study.is_some());
+        if !self.mouse.is_down() {
+            selection_panel::note_presence(ui, has_panel);
+            return false;
+        }
+        let (origin, is_selecting) = ui.input(|input| (input.pointer.press_origin(), input.modifiers.shift));
+        let is_on_waterfall = self.layout.zip(origin).is_some_and(|(layout, origin)| layout.waterfall.contains(origin));
+        if is_selecting && is_on_waterfall && !self.is_still() {
+            self.deck.pause();
+        }
+        let was_there = selection_panel::was_present(ui);
+        if was_there && !has_panel {
+            selection_panel::show_empty(ui);
+        }
+        was_there != has_panel
     }
 }

@@ -5,16 +5,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::AnalyzerScreen;
 use super::deck::Deck;
 use crate::analyzer::Framing;
 use crate::app::browse::expand_home;
-use crate::dsp::bursts::Burst;
+use crate::dsp::bursts::{Burst, Grouping, add_once};
 use crate::dsp::mask::Mask;
-use crate::engine::{Command, Controls, Hits, MOST_EVENTS, Saving, SharedTally};
+use crate::engine::{Activity, Command, Controls, Hits, MOST_EVENTS, Saving, SharedTally, playback_rate};
 use crate::ui::analyzer_panel::trigger::{Choices, Mode};
-
-/// How many neighbours in the list a burst that is found again is compared with.
-const NEIGHBOURS: usize = 64;
 
 pub(super) struct Triggering {
     pub choices: Choices,
@@ -22,18 +20,14 @@ pub(super) struct Triggering {
     pub events: Vec<Burst>,
     pub growing: Vec<Burst>,
     pub tally: SharedTally,
+    /// Events that the list had no room for.
+    pub dropped: usize,
+    /// How many events have been listed without their samples being saved, and how many of those are safe or given up.
+    listed: u64,
+    settled: u64,
     /// What the events were found with.
-    watched: Option<(Mask, Framing, usize, bool)>,
+    watched: Option<(Mask, Grouping, Framing, usize, bool)>,
     saving: Option<Saving>,
-}
-
-/// Whether `outer` lasts at least as long as `inner`, give or take `slack` samples, at the same frequencies.
-fn holds(outer: &Burst, inner: &Burst, slack: u64) -> bool {
-    outer.samples.start <= inner.samples.start + slack
-        && inner.samples.end <= outer.samples.end + slack
-        && outer.samples.start < inner.samples.end
-        && inner.samples.start < outer.samples.end
-        && outer.band.overlap(inner.band).is_some()
 }
 
 impl Triggering {
@@ -43,6 +37,7 @@ impl Triggering {
                 mode: Mode::Off,
                 level: 0.0,
                 mask: Mask::default(),
+                grouping: Grouping::default(),
                 pauses: false,
                 saves: false,
                 before: 0.1,
@@ -52,6 +47,9 @@ impl Triggering {
             events: Vec::new(),
             growing: Vec::new(),
             tally: SharedTally::default(),
+            dropped: 0,
+            listed: 0,
+            settled: 0,
             watched: None,
             saving: None,
         }
@@ -70,16 +68,21 @@ impl Triggering {
         let Choices { saves, before, after, .. } = self.choices;
         let saving = saves.then(|| Saving { folder: expand_home(&self.choices.folder), before, after });
         if saving != self.saving {
+            // A file that stands still is searched again, so that what is on view is saved too.
+            self.watched.take_if(|_| saves && deck.handle.kind.can_seek() && deck.activity() != Activity::Playing);
             self.saving.clone_from(&saving);
             deck.send_to_main(Command::Save(saving, self.tally.clone()));
         }
         controls.has_trigger = self.choices.mode != Mode::Off;
         self.growing.retain(|_| controls.has_trigger);
-        let wanted = self.mask().map(|mask| (mask, controls.framing, controls.channel, controls.swap_iq));
+        let wanted =
+            self.mask().map(|mask| (mask, self.choices.grouping, controls.framing, controls.channel, controls.swap_iq));
         if let Some(wanted) = wanted.filter(|wanted| Some(wanted) != self.watched.as_ref()) {
-            self.events.retain(|_| !deck.handle.kind.can_seek());
+            if deck.handle.kind.can_seek() {
+                self.clear();
+            }
             (self.watched, self.growing) = (Some(wanted.clone()), Vec::new());
-            deck.watch(wanted.0)?;
+            deck.watch(wanted.0, wanted.1)?;
         }
         Ok(())
     }
@@ -90,41 +93,77 @@ impl Triggering {
     }
 
     /// Returns the samples of a burst that should pause the view.
-    pub fn take(&mut self, hits: Hits) -> Option<Range<u64>> {
+    fn take(&mut self, hits: Hits) -> Option<Range<u64>> {
         // One that was already going on has had its pause.
-        let fresh = hits
-            .new
-            .iter()
-            .chain(&hits.growing)
-            .filter(|burst| !self.growing.iter().any(|known| holds(burst, known, 0)));
-        let first = fresh.min_by(|a, b| a.order(b)).map(|burst| burst.samples.clone()).filter(|_| self.choices.pauses);
-
-        // Frames may fall otherwise the second time, and a stretch that is analysed again cuts the bursts at its ends.
-        let slack = self.watched.as_ref().map_or(0, |(_, framing, ..)| framing.fft_size as u64);
-        let mut is_unknown = |burst: &Burst, may_be_cut: bool| {
-            let place = self.events.partition_point(|event| event.order(burst).is_lt());
-            let near = place.saturating_sub(NEIGHBOURS)..(place + NEIGHBOURS).min(self.events.len());
-            let is_it = |event: &&mut Burst| match [holds(event, burst, slack), holds(burst, event, slack)] {
-                [true, true] => true,
-                either => may_be_cut && either.contains(&true),
-            };
-            self.events[near].iter_mut().find(is_it).map(|event| event.absorb(burst)).is_none()
+        let is_known = |burst: &Burst| {
+            let begun = &self.growing[..self.growing.partition_point(|known| known.samples.start < burst.samples.end)];
+            begun
+                .iter()
+                .any(|known| burst.samples.start <= known.samples.start && known.band.overlap(burst.band).is_some())
         };
-        let all = hits
-            .new
-            .into_iter()
-            .map(|burst| (burst, false))
-            .chain(hits.found_again.into_iter().map(|burst| (burst, true)));
-        let unknown: Vec<_> = all.filter(|(burst, may_be_cut)| is_unknown(burst, *may_be_cut)).collect();
-        self.events.extend(unknown.into_iter().map(|(burst, _)| burst));
-        self.events.sort_by(Burst::order);
-        self.events.drain(..self.events.len().saturating_sub(MOST_EVENTS));
+        let in_play = hits.new.iter().chain(hits.growing.iter().filter(|_| hits.is_playing));
+        let fresh = in_play.filter(|burst| self.choices.pauses && !is_known(burst));
+        let first = fresh.min_by(|a, b| a.order(b)).map(|burst| burst.samples.clone());
+
+        let added = add_once(&mut self.events, [hits.new, hits.found_again].concat());
+        self.listed += if self.saving.is_some() { 0 } else { added as u64 };
+        self.dropped += hits.dropped + self.events.drain(..self.events.len().saturating_sub(MOST_EVENTS)).len();
         self.growing = hits.growing;
+        self.growing.sort_by(Burst::order);
         first
+    }
+
+    /// With those that are still going on, as far as they have got.
+    pub fn all(&self) -> Vec<Burst> {
+        let mut all = self.events.clone();
+        add_once(&mut all, self.growing.clone());
+        all
+    }
+
+    pub fn clear(&mut self) {
+        (self.events, self.dropped) = (Vec::new(), 0);
+        self.settle(self.version());
+    }
+
+    /// It grows with each event that is in no file.
+    pub fn version(&self) -> u64 {
+        self.listed + self.tally.lock().missed
+    }
+
+    /// The list as it was at `version` may now be lost.
+    pub fn settle(&mut self, version: u64) {
+        self.settled = self.settled.max(version);
     }
 
     pub fn during(&self, samples: Range<u64>) -> impl Iterator<Item = &Burst> {
         let begun = &self.events[..self.events.partition_point(|event| event.samples.start <= samples.end)];
         begun.iter().chain(&self.growing).filter(move |event| event.samples.end >= samples.start)
+    }
+}
+
+impl AnalyzerScreen {
+    /// Takes in what the trigger has found, whether or not this screen is on show.
+    pub(super) fn take_hits(&mut self) {
+        for hits in self.deck.take_hits() {
+            if let Some(burst) = self.triggering.take(hits).filter(|_| !self.deck.is_paused) {
+                self.deck.pause();
+                // With a short span it may already have scrolled off.
+                let span = self.controls.span_samples(self.deck.info());
+                let is_out_of_sight = self.shown.end - burst.start as f64 > span / 2.0
+                    || span < playback_rate(self.deck.info()) * self.controls.speed;
+                if is_out_of_sight && !self.mouse.is_down() {
+                    self.centre_on(burst.start as f64);
+                }
+            }
+        }
+    }
+
+    /// The length of the list, if closing would lose any of it, or else 0.
+    pub fn unsaved_events(&self) -> usize {
+        if self.triggering.version() > self.triggering.settled { self.triggering.events.len() } else { 0 }
+    }
+
+    pub fn give_up_events(&mut self) {
+        self.triggering.settle(self.triggering.version());
     }
 }

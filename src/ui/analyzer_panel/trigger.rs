@@ -3,12 +3,12 @@
 use egui::{DragValue, RichText, TextEdit, Ui};
 
 use crate::analyzer::Framing;
-use crate::dsp::bursts::Burst;
+use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::{LevelRange, decibels};
 use crate::dsp::mask::Mask;
-use crate::dsp::units::duration_text;
+use crate::dsp::units::{duration_text, parse_seconds, significant};
 use crate::engine::Tally;
-use crate::ui::widgets::{CONTROL_WIDTH, heading, hint, list, row, section};
+use crate::ui::widgets::{CONTROL_WIDTH, heading, hint, list, row, section, typed};
 use crate::ui::{Units, theme};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,7 @@ pub struct Choices {
     /// In dBFS.
     pub level: f64,
     pub mask: Mask,
+    pub grouping: Grouping,
     pub pauses: bool,
     pub saves: bool,
     /// In seconds.
@@ -37,7 +38,8 @@ pub struct Facts<'a> {
     pub growing: usize,
     pub tally: Tally,
     pub framing: Framing,
-    pub is_still_file: bool,
+    /// Events that the list had no room for.
+    pub dropped: usize,
     pub units: Units,
 }
 
@@ -78,7 +80,7 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
         row(ui, "Pause", "Stops the view. A live source goes on being analysed", |ui| {
             ui.checkbox(&mut choices.pauses, "the view")
         });
-        row(ui, "Save", "As SigMF, bit for bit, a recording for each burst", |ui| {
+        row(ui, "Save", "As SigMF, bit for bit, one recording for bursts that lie together", |ui| {
             ui.checkbox(&mut choices.saves, "the samples")
         });
         if choices.saves {
@@ -103,21 +105,34 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
         }
     });
     if choices.saves {
-        hint(
-            ui,
-            &format!(
-                "{} saved.{}",
-                facts.tally.saved,
-                if facts.is_still_file { " Bursts are saved as they play: Home replays." } else { "" }
-            ),
-        );
+        hint(ui, &format!("{} saved.", facts.tally.saved));
     }
     if let Some(fault) = &facts.tally.fault {
         ui.label(RichText::new(format!("{} not saved: {fault}", facts.tally.missed)).size(12.0).color(theme::WARNING));
     }
 
+    section(ui, "One event", |ui| {
+        let Grouping { gap, min_duration } = &mut choices.grouping;
+        for (label, help, time) in [
+            ("Gap", "Joins bursts at one frequency with no more silence than this between them", gap),
+            ("Min duration", "Leaves out what is on for less than this, once it has been joined", min_duration),
+        ] {
+            let shown = match facts.units.rate {
+                Some(_) if *time < 1.0 => format!("{} ms", significant(*time * 1e3, 6)),
+                Some(_) => format!("{} s", significant(*time, 6)),
+                None => format!("{time} samples"),
+            };
+            let parse = |text: &str| parse_seconds(text.trim().trim_end_matches("samples"));
+            *time = row(ui, label, help, |ui| typed(ui, label, &shown, parse)).unwrap_or(*time);
+        }
+    });
+
     let going_on = if facts.growing > 0 { format!(", {} going on", facts.growing) } else { String::new() };
     heading(ui, &format!("Events ({}{going_on})", facts.events.len()));
+    if facts.dropped > 0 {
+        let text = format!("The list is full: {} earlier ones have left it.", facts.dropped);
+        ui.label(RichText::new(text).size(12.0).color(theme::WARNING));
+    }
     if !facts.events.is_empty() && ui.button("Clear").clicked() {
         return Some(Action::Clear);
     }

@@ -1,6 +1,7 @@
 //! Questions that stop the window until they are answered. Each can be answered from the keyboard.
 
 mod describe;
+mod leave;
 mod picker;
 mod save;
 
@@ -8,6 +9,7 @@ use egui::text::{CCursor, CCursorRange};
 use egui::{Id, Key, Modal, RichText, TextEdit, Ui};
 
 pub use describe::Description;
+pub use leave::{still_writing, unsaved_events};
 pub use picker::Picker;
 pub use save::SaveAs;
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
 use std::sync::mpsc;
 
 use num_complex::Complex32;
@@ -95,4 +96,80 @@ fn managed_a_drawn_mask_pauses_the_view_and_saves_what_came_before_while_capture
     });
     let stats = session.close().json("stats.json");
     assert_eq!([&stats["samples_in"], &stats["samples_analysed"], &stats["samples_dropped"]], [600_000, 600_000, 0]);
+}
+
+/// The window on a file of one burst that has ended, with the trigger on a level that lists it and the carrier.
+fn with_events() -> Session {
+    let desk = Desk::new().with_display();
+    desk.write("x.ci16", second(0, true));
+    let session = Session::start(desk, "x.ci16 --rate 100k --fft 256 --range=-100:0");
+    session.wait_until("the carrier", |picture| hot_pixels(picture) > 100);
+    session.wait_until_still();
+    for (x, y) in [(878, 54), (760, 108)] {
+        session.click(x, y);
+    }
+    session.wait_until_still();
+    session
+}
+
+#[test]
+fn managed_unsaved_events_are_asked_about_before_they_go() {
+    let mut session = with_events();
+    for leave in ["key alt+F4", "key ctrl+q"] {
+        session.act(&format!("windowactivate --sync W {leave}"));
+        session.wait_for_dialog(true);
+        session.act("key Escape");
+        session.wait_for_dialog(false);
+    }
+    session.act("key ctrl+q");
+    session.wait_for_dialog(true);
+    session.act("key Return");
+    assert!(session.viewer.ending().success());
+    assert_eq!(session.read_when_written("x_events.csv").lines().count(), 3);
+}
+
+const LONG_NOTE: &str = r#"{"global": {"core:datatype": "ci16_le", "core:sample_rate": 1e5}, "annotations": [
+    {"core:sample_start": 0, "core:sample_count": 2e11, "core:freq_lower_edge": -2e3, "core:freq_upper_edge": 2e3}]}"#;
+
+#[test]
+fn managed_ctrl_c_asks_nothing_and_gives_up_a_long_export() {
+    let mut session = with_events();
+    session.viewer.signal("INT");
+    assert_eq!(session.viewer.ending().signal(), Some(2));
+
+    // It is all holes, so it takes no room, and to export it would take hours.
+    let desk = Desk::new().with_display();
+    fs::File::create(desk.path("x.sigmf-data")).unwrap().set_len(1 << 40).unwrap();
+    desk.write("x.sigmf-meta", LONG_NOTE);
+    let mut session = Session::start(desk, "x --fft 256 --span 1");
+    session.wait_until("the plot", |picture| picture[(2, 2)].0 == [19, 23, 32]);
+    session.act("windowactivate --sync W sleep 3 key space");
+    session.wait_until_still();
+    session.click(302, 400);
+    session.answer("ctrl+e", "cut");
+    session.viewer.signal("INT");
+    assert_eq!(session.viewer.ending().signal(), Some(2));
+    assert!(session.desk.names().iter().all(|name| !name.contains("cut")));
+}
+
+#[test]
+fn managed_a_second_selection_is_where_it_was_drawn() {
+    let desk = Desk::new().with_display();
+    desk.write("x.ci16", second(0, true));
+    let session = Session::start(desk, "x.ci16 --rate 100k --fft 256");
+    session.wait_until("the carrier", |picture| hot_pixels(picture) > 100);
+    session.wait_until_still();
+    session.drag([100, 320], [200, 360], "shift");
+    // With the panel open, the box is drawn round the burst as it is now on screen.
+    session.act("mousemove --window W 700 20");
+    let picture = session.wait_until_still();
+    let is_hot = |y: &u32| (415..423).any(|x| picture[(x, *y)].0[0] > 200);
+    let rows: Vec<u32> = (245..410).filter(is_hot).collect();
+    session.drag([400, rows[0]], [440, rows[rows.len() - 1] + 1], "shift");
+    session.click(360, 440);
+    session.act("key Return");
+    let saved: serde_json::Value = serde_json::from_str(&session.read_when_written("x.ci16.sigmf-meta")).unwrap();
+    let [start, count] =
+        ["core:sample_start", "core:sample_count"].map(|key| saved["annotations"][0][key].as_u64().unwrap());
+    assert!(start.abs_diff(50_000) < 1500 && count.abs_diff(5000) < 2000, "{count} from {start}");
 }
