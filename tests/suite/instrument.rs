@@ -4,5 +4,6 @@
 
 mod dropping;
 mod exploring;
+mod measuring;
 mod opening;
 mod triggering;

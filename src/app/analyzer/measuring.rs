@@ -8,6 +8,7 @@ use super::figures::Answering;
 use crate::analyzer::{Detector, Trace};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::{Band, FrequencyAxis};
+use crate::dsp::level::Levels;
 use crate::dsp::measure::{Peak, Spectrum};
 use crate::engine::Readings;
 use crate::engine::measure::{BandPower, Measurement};
@@ -175,12 +176,18 @@ impl Measuring {
     }
 
     /// The choices to edit, and the facts to show.
-    pub fn for_panel(&mut self, numbers: Numbers, is_of_selection: bool, period: String) -> (&mut Choices, Facts<'_>) {
+    pub fn for_panel(
+        &mut self,
+        numbers: Numbers,
+        is_of_selection: bool,
+        (period, measured_levels): (String, Levels),
+    ) -> (&mut Choices, Facts<'_>) {
         let facts = Facts {
             markers: &self.marker_readings,
             measurement: self.figures.answer(),
             peaks: self.peaks.as_ref().map_or(&[], |(_, peaks)| peaks),
             is_of_selection,
+            measured_levels,
             period,
             has_cursors: [self.cursors.frequency.is_some(), self.cursors.time.is_some()],
             has_reference: self.reference.is_some(),

@@ -5,6 +5,7 @@ use egui::{Key, Ui};
 use super::AnalyzerScreen;
 use super::exports::Purpose;
 use crate::app::{Request, Wish};
+use crate::dsp::level::Levels;
 use crate::dsp::units::with_prefix;
 use crate::engine::{Activity, HIGHEST_CLIP_CHECK_RATE, Listener, playback_rate};
 use crate::formats::sigmf::Annotation;
@@ -45,14 +46,16 @@ impl AnalyzerScreen {
         self.deck.shown_handle().chapters.at(self.deck.progress.as_ref().map_or(0, |progress| progress.position)).gain
     }
 
-    fn period(&self) -> String {
+    /// The time that the figures cover, in words, and the levels that hold for it.
+    fn period(&self) -> (String, Levels) {
         let (samples, is_moving) = self.measured_samples();
         let length = self.units().length(samples.end.saturating_sub(samples.start));
-        match self.selection.as_ref().and_then(|selection| selection.samples.as_ref()) {
+        let words = match self.selection.as_ref().and_then(|selection| selection.samples.as_ref()) {
             Some(_) => format!("Of the {length} selected."),
             None if is_moving => format!("Of the last {length}."),
             None => format!("Of the {length} on view."),
-        }
+        };
+        (words, self.levels_at(samples.start))
     }
 
     fn source_page(&mut self, ui: &mut Ui) {

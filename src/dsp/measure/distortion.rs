@@ -75,8 +75,8 @@ impl Spectrum<'_> {
         let (signal, harmonics) = (Claim::over_noise(&claims[1..2]), Claim::over_noise(&claims[2..]));
         let noise = noise_bins().next().map(|_| {
             let under: f64 = claims.iter().map(|claim| claim.noise).sum();
-            let uneven = even.map_or(0.0, |even| self.missed_noise(band, &claims, even, signal));
-            noise_bins().map(|bin| self.powers[bin]).sum::<f64>() + under + uneven
+            let own = noise_bins().map(|bin| self.powers[bin]).sum::<f64>() + under;
+            even.map_or(own, |even| self.evened_noise(own, band, &claims, even, signal))
         });
         let harmonic_peak = |claim: &Claim| {
             let peak = self.highest(claim.bins.iter().copied()).map_or(0.0, |(_, peak)| peak.power);
@@ -111,9 +111,9 @@ impl Spectrum<'_> {
         Claim { power: bins.iter().map(|&bin| self.powers[bin]).sum(), noise: floor * bins.len() as f64, bins }
     }
 
-    /// How much more noise `even` has than this spectrum. Near the claims and the edges of `band`, where its bins
+    /// This spectrum's `noise`, plus as much as `even` has more. Near the claims and the edges of `band`, where its bins
     /// are too coarse to tell, the difference is taken to be what is usual elsewhere.
-    fn missed_noise(&self, band: Band, claims: &[Claim], even: &Distribution, signal: f64) -> f64 {
+    fn evened_noise(&self, noise: f64, band: Band, claims: &[Claim], even: &Distribution, signal: f64) -> f64 {
         let (clear, span) = (CLEAR_BINS * even.bins.spacing(), self.bins.span());
         let ends = claims.iter().filter_map(|claim| claim.bins.iter().min().zip(claim.bins.iter().max()));
         let claimed = ends.map(|(&first, &last)| [self.bins.frequency(first), self.bins.frequency(last)]);
@@ -126,15 +126,16 @@ impl Spectrum<'_> {
         let mut own = Distribution::empty(even.bins);
         own.add(&self.distribution());
         let inside = bins_in(&even.bins, band).map(|bin| (bin, share(even.bins.frequency(bin))));
-        let evenly: f64 = inside.clone().map(|(bin, share)| even.values[bin] * share).sum();
-        if evenly * self.shape.noise_bins <= ROUNDING * signal {
-            return 0.0;
+        let sum = |values: &dyn Fn(usize, f64) -> f64| {
+            inside.clone().map(|(bin, share)| values(bin, share)).sum::<f64>() * self.shape.noise_bins
+        };
+        let evenly = sum(&|bin, share| share * even.values[bin]);
+        if evenly <= ROUNDING * signal {
+            return noise;
         }
         let missed = |bin: usize| even.values[bin] - own.values[bin];
         let clear: Vec<_> = inside.clone().filter(|&(_, share)| share > 0.0).map(|(bin, _)| missed(bin)).collect();
         let usual = quantile(clear.chunks(32).map(|part| part.iter().sum::<f64>() / part.len() as f64), 0.5);
-        // Noise that only the long window saw may not take more from the rest than the rest has.
-        let near = |bin: usize| usual.max(-own.values[bin]);
-        inside.map(|(bin, share)| share * missed(bin) + (1.0 - share) * near(bin)).sum::<f64>() * self.shape.noise_bins
+        (noise + sum(&|bin, share| share * missed(bin) + (1.0 - share) * usual)).max(evenly)
     }
 }

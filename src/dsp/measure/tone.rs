@@ -13,8 +13,6 @@ use crate::dsp::window::Window;
 
 /// Fewer samples than this leave no bins beside a tone's lobe.
 const SHORTEST: usize = 64;
-/// A stretch of fewer cells than this is looked at again, more closely.
-const FEW_CELLS: usize = 256;
 /// A tone may drift across this share of the span, and in real input this share of its frequency. More is a sweep.
 const WIDEST_DRIFT: [f64; 2] = [0.005, 0.05];
 
@@ -117,9 +115,10 @@ impl Excerpt<'_> {
         }
         let envelope = self.envelope(frequency);
         let stretch = envelope.steady_stretch()?;
+        // A short one is looked at again, in shorter cells.
         let margin = stretch.len() + 16 * envelope.step;
         let around = stretch.start.saturating_sub(margin)..(stretch.end + margin).min(self.samples.len());
-        if stretch.len() >= FEW_CELLS * envelope.step || 4 * around.len() > self.samples.len() {
+        if 4 * around.len() > self.samples.len() {
             return Some(stretch);
         }
         let closer = self.part(around.clone()).steady_stretch(frequency)?;

@@ -43,6 +43,8 @@ pub struct Facts<'a> {
     pub measurement: Option<Result<&'a Measurement, &'a str>>,
     pub peaks: &'a [Peak],
     pub is_of_selection: bool,
+    /// Those of the measured samples, which may be from before the gain was changed.
+    pub measured_levels: Levels,
     /// The time that the figures cover, in words.
     pub period: String,
     /// Frequency, then time.
@@ -122,7 +124,7 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: 
     });
 
     // Last, as its length keeps changing.
-    heading(ui, "Peaks");
+    heading(ui, "Peaks of the trace");
     ui.scope(|ui| {
         (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y, ui.spacing_mut().button_padding.y) =
             (0.0, 17.0, 0.0);
@@ -177,7 +179,7 @@ fn figures(ui: &mut Ui, facts: &Facts<'_>) {
     hint(ui, if facts.measurement.is_some() { &facts.period } else { "Measuring…" });
     let figures = measured.map(|measured| &measured.figures);
     let bin_spacing = figures.map_or(1.0, |figures| figures.resolution.noise_bandwidth);
-    let numbers = Numbers { bin_spacing, ..facts.numbers };
+    let numbers = Numbers { bin_spacing, levels: facts.measured_levels, ..facts.numbers };
     let (peak, distortion) = figures.map(|figures| (figures.peak, figures.distortion)).unwrap_or_default();
     let ratio = |value: Option<f64>| value.map(|value| format!("{value:.2} dB"));
     let tone = measured.and_then(|measured| measured.tone_samples.as_ref());
@@ -201,6 +203,8 @@ fn figures(ui: &mut Ui, facts: &Facts<'_>) {
         ("SINAD", "With the harmonics", ratio(distortion.sinad)),
         ("SFDR", "Down to the largest spur", ratio(distortion.sfdr)),
     ];
+    let lines = rows.iter().map(|(name, _, value)| format!("{name}\t{}\n", value.as_deref().unwrap_or("-")));
+    let text: String = lines.collect();
     // A dash says why it is one.
     let absence = figures.and_then(|figures| figures.absence).unwrap_or("not measured");
     Grid::new("figures").num_columns(2).min_col_width(70.0).min_row_height(15.0).spacing([8.0, 2.0]).show(ui, |ui| {
@@ -213,6 +217,9 @@ fn figures(ui: &mut Ui, facts: &Facts<'_>) {
             ui.end_row();
         }
     });
+    if ui.add_enabled(measured.is_some(), egui::Button::new("Copy")).on_hover_text("The figures, as text").clicked() {
+        ui.ctx().copy_text(text);
+    }
     if let Some(Err(fault)) = facts.measurement {
         ui.label(RichText::new(format!("No figures: {fault}")).size(12.0).color(theme::WARNING));
     }

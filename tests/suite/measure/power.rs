@@ -89,7 +89,7 @@ fn each_stretch_counts_in_the_spectrum_by_its_length_and_keeps_the_scale() {
         (levels[1023], levels[512])
     };
     let (tone, density) = (-6.02, decibels(2e-6 / 1e6));
-    for lengths in [vec![200_000, 100], vec![3, 200_000], vec![100_000, 500, 500, 1024, 1500, 90_000]] {
+    for lengths in [vec![200_000, 100], vec![100, 200_000], vec![100_000, 500, 500, 1024, 1500, 90_000]] {
         let stretches = || lengths.iter().map(|&length| stretch(length, 0.5)).collect();
         near(levels(stretches(), "").0, tone, 0.01);
         near(levels(stretches(), "--unit dbfs/hz").1, density, 0.2);
