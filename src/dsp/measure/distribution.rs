@@ -16,6 +16,14 @@ pub struct Distribution {
     pub values: Vec<f64>,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Summit {
+    pub frequency: f64,
+    /// Over its lobe, and over as wide a band on the higher side of it.
+    pub sum: f64,
+    pub beside: f64,
+}
+
 impl Distribution {
     pub fn empty(bins: Bins) -> Self {
         Self { bins, values: vec![0.0; bins.count()] }
@@ -36,11 +44,18 @@ impl Distribution {
         if self.bins == other.bins {
             return self.values.iter_mut().zip(&other.values).for_each(|(sum, value)| *sum += value);
         }
-        let (mut own, mut theirs) = (0, 0);
-        while own < self.values.len() && theirs < other.values.len() {
-            let (to, from) = (cell(&self.bins, own), cell(&other.bins, theirs));
-            self.values[own] += to.overlap(from).map_or(0.0, |part| other.values[theirs] * part.width() / from.width());
-            if to.high < from.high { own += 1 } else { theirs += 1 }
+        let (own_end, their_end) = (cell_ends(self.bins), cell_ends(other.bins));
+        let (mut own, mut reached) = (0, 0.0);
+        for (theirs, value) in other.values.iter().enumerate() {
+            let (start, end) = (reached, their_end(theirs));
+            let mut left = *value;
+            while own_end(own) < end {
+                let part = value * (own_end(own) - reached) / (end - start);
+                self.values[own] += part;
+                (left, reached, own) = ((left - part).max(0.0), own_end(own), own + 1);
+            }
+            self.values[own] += left;
+            reached = end;
         }
     }
 
@@ -64,14 +79,18 @@ impl Distribution {
         Some(Band { low: frequency_at((1.0 - OCCUPIED) / 2.0)?, high: frequency_at((1.0 + OCCUPIED) / 2.0)? })
     }
 
-    /// The frequency of the highest bin in `band` that is clear of DC, and the sum over its lobe. It is the spectrum of
-    /// `length` samples.
-    pub fn highest_beside_dc(&self, band: Band, length: u64) -> (f64, f64) {
+    /// The highest bin in `band` that is clear of DC. This is the spectrum of `length` samples.
+    pub fn summit(&self, band: Band, length: u64) -> Summit {
         let lobe = 3.0 * self.bins.spacing().max(self.bins.rate / length as f64);
         let clear = bins_in(&self.bins, band).filter(|&bin| (self.bins.frequency(bin) - self.bins.center).abs() > lobe);
-        let top = clear.max_by(|&a, &b| self.values[a].total_cmp(&self.values[b]));
-        top.map(|bin| self.bins.frequency(bin))
-            .map_or((band.middle(), 0.0), |at| (at, self.sum_in(Band { low: at - lobe, high: at + lobe })))
+        let Some(top) = clear.max_by(|&a, &b| self.values[a].total_cmp(&self.values[b])) else {
+            return Summit { frequency: band.middle(), sum: 0.0, beside: 0.0 };
+        };
+        let frequency = self.bins.frequency(top);
+        let mean = |from: f64, to: f64| {
+            2.0 * self.sum_in(Band { low: frequency + from * lobe, high: frequency + to * lobe }) / (to - from)
+        };
+        Summit { frequency, sum: mean(-1.0, 1.0), beside: mean(-9.0, -1.0).max(mean(1.0, 9.0)) }
     }
 
     /// About how much crosses the edges of `band` only because the bins have a width. It is what each edge has more
@@ -97,6 +116,13 @@ fn cell(bins: &Bins, bin: usize) -> Band {
         low: (center - half).max(span.low),
         high: if bin + 1 == bins.count() { span.high } else { (center + half).min(span.high) },
     }
+}
+
+/// Where each bin's cell ends, as a share of the span.
+fn cell_ends(bins: Bins) -> impl Fn(usize) -> f64 {
+    let (first, last) = ((cell(&bins, 0).high - bins.span().low) / bins.span().width(), bins.count() - 1);
+    let step = bins.spacing() / bins.span().width();
+    move |bin| if bin == last { 1.0 } else { first + bin as f64 * step }
 }
 
 /// The bins whose centres lie in `band`.

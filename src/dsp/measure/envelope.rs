@@ -110,6 +110,19 @@ impl Envelope {
             .then(|| found.map(|bins| bins / (length * self.step) as f64))
     }
 
+    /// Whether, to within the noise, it is one tone with nothing close beside it and no drift.
+    pub fn is_pure(&self) -> bool {
+        let scale = (self.cells.len() / 8).max(1);
+        let (frames, noise) = (self.frames(scale), noise_power(self.noise_density(), scale));
+        let is_straight = |three: [Complex64; 3]| {
+            (three[0] * three[2] - three[1].powi(2)).norm_sqr() <= 60.0 * noise * three[1].norm_sqr()
+        };
+        // A beat that one lag is blind to shows at the other.
+        [3, 8]
+            .into_iter()
+            .all(|lag| frames.windows(2 * lag + 1).all(|near| is_straight([near[0], near[lag], near[2 * lag]])))
+    }
+
     /// The power that a cell would have if the noise near the tone were white.
     fn noise_density(&self) -> f64 {
         let (count, window) = (self.cells.len(), Window::Hann.values(self.cells.len()));
@@ -119,13 +132,16 @@ impl Envelope {
         quantile(near.map(Complex64::norm_sqr), 0.5) / LN_2 / (0.375 * count as f64)
     }
 
-    /// Of frames of `scale` cells, which overlap by three quarters.
-    fn amplitudes(&self, scale: usize) -> Vec<f64> {
+    /// The cells, smoothed in frames of `scale` that overlap by three quarters.
+    fn frames(&self, scale: usize) -> Vec<Complex64> {
         let window = Window::Hann.values(scale);
         let gain: f64 = window.iter().sum();
-        let level =
-            |frame: &[Complex64]| frame.iter().zip(&window).map(|(a, b)| a * b).sum::<Complex64>().norm() / gain;
-        self.cells.windows(scale).step_by(hop(scale)).map(level).collect()
+        let mean = |frame: &[Complex64]| frame.iter().zip(&window).map(|(a, b)| a * b).sum::<Complex64>() / gain;
+        self.cells.windows(scale).step_by(hop(scale)).map(mean).collect()
+    }
+
+    fn amplitudes(&self, scale: usize) -> Vec<f64> {
+        self.frames(scale).into_iter().map(Complex64::norm).collect()
     }
 
     fn plateau(&self, scale: usize, noise: f64) -> Option<Plateau> {

@@ -40,6 +40,13 @@ impl Spectrum<'_> {
         self.line_at(self.fold(self.position_of(peak.frequency).round() as i64), peak).is_tone
     }
 
+    /// Whether DC, or something too near to tell from it, stands clear of the noise.
+    pub fn has_dc(&self) -> bool {
+        let lobe = self.lobe_over(self.bins.center, self.bins.center);
+        let floor = self.floor_beside(&lobe, FLOOR_REACHES);
+        lobe.into_iter().any(|at| self.height(self.fold(at)) > SPUR * floor)
+    }
+
     /// A tone that drifts across `swept`, with the power of all the bins there.
     pub fn swept_line(&self, swept: Band, frequency: f64) -> Line {
         let (first, last) = self.lobe_over(swept.low, swept.high).into_inner();

@@ -14,7 +14,7 @@ mod tone;
 use std::ops::Range;
 
 pub use distortion::Distortion;
-pub use distribution::Distribution;
+pub use distribution::{Distribution, Summit};
 pub use energy::{Energies, Piece};
 pub use history::History;
 pub use lines::Line;

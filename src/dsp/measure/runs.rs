@@ -20,7 +20,10 @@ pub(super) struct Run {
 /// There is none if no amplitude is ten times that.
 pub(super) fn steadiest_run(amplitudes: &[f64], deviation: f64) -> Option<Run> {
     let highest = amplitudes.iter().copied().fold(0.0, f64::max);
-    let levels = (0..LEVELS).map(|step| highest * STEP.powi(step)).take_while(|&level| level > 10.0 * deviation);
+    // Most levels of a steady tone have no amplitude near them.
+    let lowest = amplitudes.iter().copied().fold(highest, f64::min) * STEP;
+    let levels =
+        (0..LEVELS).map(|step| highest * STEP.powi(step)).take_while(|&level| level > lowest.max(10.0 * deviation));
     let best_at = |level: f64| {
         runs(amplitudes.iter().map(|amplitude| (amplitude - level).abs() <= TOLERANCE * level + DEVIATIONS * deviation))
             .into_iter()

@@ -125,6 +125,18 @@ impl Excerpt<'_> {
         Some(around.start + closer.start..around.start + closer.end)
     }
 
+    /// Whether a longer window could show no more of `tone`: nothing hides in its lobe, or in DC's.
+    pub fn is_resolved(&self, tone: &Tone) -> bool {
+        /// Hum and the lowest notes lie above this, in hertz.
+        const LOWEST_SIGNAL: f64 = 16.0;
+        let spectrum = tone.periodogram.spectrum();
+        let dc_may_hide = spectrum.shape.reach() as f64 * spectrum.bins.spacing() > LOWEST_SIGNAL && spectrum.has_dc();
+        tone.samples.len() == self.samples.len()
+            && !dc_may_hide
+            && !spectrum.is_near_dc(&tone.line)
+            && self.envelope(tone.line.peak.frequency).is_pure()
+    }
+
     /// The power of these samples in coarse bins, with all but the very ends weighing alike.
     pub fn even_power(&self) -> Option<Distribution> {
         let size = Some(1 << (self.samples.len() / 16).checked_ilog2()?.min(16)).filter(|&size| size >= 256)?;

@@ -17,6 +17,10 @@ use crate::source::{Handle, Source};
 
 /// The most samples that the host takes at once, and so the longest window.
 const LONGEST: u64 = LARGEST_LENGTH as u64;
+/// A long stretch is first tried with a window of this many samples, which takes a quarter of the time.
+const QUICK: u64 = LONGEST / 4;
+/// A tone that the longest window can find lifts its lobe in a survey by this much over the noise.
+const FAINTEST: f64 = 1.15;
 const BLOCK_BYTES: usize = 1 << 20;
 
 pub(super) struct Search<'a> {
@@ -75,19 +79,30 @@ impl Search<'_> {
     }
 
     fn find_in(&self, stretch: &Stretch) -> Result<Finding> {
-        let Stretch { samples: all, highest: (frequency, energy), history } = stretch;
-        let rows = history.steady_stretch(*frequency).filter(|_| length(all) > LONGEST).unwrap_or(all.clone());
+        let Stretch { samples: all, summit, history } = stretch;
+        let rows = history.steady_stretch(summit.frequency).filter(|_| length(all) > LONGEST).unwrap_or(all.clone());
         let around = within(rows.start.saturating_sub(2 * history.row_length)..rows.end + 2 * history.row_length, all);
         if length(&around) > LONGEST && length(&rows) < 4 * history.row_length && 2 * length(&around) < length(all) {
             return self.find_in(&self.survey(around)?);
         }
-        let start = rows.start.midpoint(rows.end).saturating_sub(LONGEST / 2);
-        let start = start.min(around.end.saturating_sub(LONGEST)).max(around.start);
-        let read = start..(start + LONGEST).min(around.end);
-        let samples = self.read(read.clone())?;
-        let (excerpt, hint) =
-            (self.excerpt(&samples), Peak { frequency: *frequency, power: energy / length(&around) as f64 });
-        let tone = match excerpt.tone(Some(hint)) {
+        let hint = Peak { frequency: summit.frequency, power: summit.sum / length(&around) as f64 };
+        let mut most = if length(&rows) > LONGEST { QUICK } else { LONGEST };
+        let (read, samples, found) = loop {
+            let start = rows.start.midpoint(rows.end).saturating_sub(most / 2);
+            let start = start.min(around.end.saturating_sub(most)).max(around.start);
+            let read = start..(start + most).min(around.end);
+            let samples = self.read(read.clone())?;
+            let found = self.excerpt(&samples).tone(Some(hint));
+            let is_enough = || match &found {
+                Ok(tone) => self.excerpt(&samples).is_resolved(tone),
+                Err(periodogram) => summit.sum < FAINTEST * summit.beside && !periodogram.spectrum().has_dc(),
+            };
+            if most == LONGEST || is_enough() {
+                break (read, samples, found);
+            }
+            most = LONGEST;
+        };
+        let tone = match found {
             Ok(tone) => tone,
             Err(periodogram) => {
                 let spectrum = periodogram.spectrum();
@@ -108,8 +123,8 @@ impl Search<'_> {
         if steady.end == read.end && read.end < all.end {
             steady.end = self.end_of_tone(&tone, all, history, [rows.end.max(read.end), read.start])?.max(read.end);
         }
-        let part = excerpt.part(tone.samples.clone());
-        let of_rows = history.mean_power(&steady).filter(|_| length(&steady) > LONGEST);
+        let part = self.excerpt(&samples).part(tone.samples.clone());
+        let of_rows = history.mean_power(&steady).filter(|_| length(&steady) > most);
         let (even, occupied) = (of_rows.or_else(|| part.even_power()), self.occupied(&tone.periodogram));
         let (periodogram, line) = match self.options.window.filter(|&window| window != CLEAN_WINDOW) {
             None => (tone.periodogram, tone.line),

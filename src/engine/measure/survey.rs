@@ -10,7 +10,7 @@ use super::{MeasureOptions, OnProgress};
 use crate::analyzer::{FFT_SIZES, Framing, Settings, StreamAnalyzer, Trace};
 use crate::dsp::axis::Band;
 use crate::dsp::decode::decode;
-use crate::dsp::measure::{Distribution, Energies, History, Piece};
+use crate::dsp::measure::{Distribution, Energies, History, Piece, Summit};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::window::Window;
 use crate::engine::headless::{Observer, feed_to_end, new_stream};
@@ -36,8 +36,8 @@ pub(super) struct Survey {
 
 pub(super) struct Stretch {
     pub samples: Range<u64>,
-    /// Its highest bin that is not DC, and the energy there.
-    pub highest: (f64, f64),
+    /// Of its energy.
+    pub summit: Summit,
     pub history: History,
 }
 
@@ -96,7 +96,7 @@ impl Survey {
         Ok(Self {
             powers: energies.in_bands.iter().map(|energy| energy * scale).collect(),
             spectrum: energies.spectrum().scaled(scale),
-            best: best.unwrap_or(Stretch { samples: 0..0, highest: (0.0, 0.0), history }),
+            best: best.unwrap_or(Stretch { samples: 0..0, summit: Summit::default(), history }),
             longest,
             clipped_samples: stream.clipped_samples()?,
             notes,
@@ -194,11 +194,11 @@ impl Observer for Surveyor<'_> {
         (self.tap)(None);
         self.end_row(stream)?;
         let band = self.energies.bands.first().copied().unwrap_or(self.energies.bins.span());
-        let highest = self.add_ends(length).highest_beside_dc(band, length);
+        let summit = self.add_ends(length).summit(band, length);
         let history = std::mem::replace(&mut self.history, History::new(self.expected));
         let samples = std::mem::take(&mut self.samples);
-        if self.best.as_ref().is_none_or(|best| highest.1 > best.highest.1) {
-            self.best = Some(Stretch { samples, highest, history });
+        if self.best.as_ref().is_none_or(|best| summit.sum > best.summit.sum) {
+            self.best = Some(Stretch { samples, summit, history });
         }
         (self.frames[0], self.longest) = (self.frames[1], self.longest.max(length));
         Ok(())

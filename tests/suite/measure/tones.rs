@@ -86,6 +86,12 @@ fn a_tone_is_found_in_a_recording_longer_than_the_longest_window() {
 }
 
 #[test]
+fn a_long_recording_gets_the_longest_window_when_something_lies_close() {
+    let samples = sampled(RATE, 100.0, HISS, |t| wave(997.0, 0.5, t) + wave(997.1, 5e-4, t));
+    near(Recording::real(RATE, samples).measured().figures.distortion.sfdr, 60.0, 0.1);
+}
+
+#[test]
 fn a_tone_that_drifts_keeps_its_level_and_its_figures() {
     for drift in [0.1, 1.0, 12.0] {
         let samples = sampled(RATE, 4.0, HISS, |t| distorted(997.0 * t + drift * t * t / 8.0));
