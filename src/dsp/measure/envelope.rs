@@ -173,7 +173,11 @@ impl Envelope {
             let energy: f64 = cells.iter().map(Complex64::norm_sqr).sum();
             energy <= (0.1 * plateau.power + 1.5 * noise_power(noise, 1)) * cells.len() as f64
         };
-        distances.iter().any(|by| is_quiet(start.saturating_sub(by.end)..start.saturating_sub(by.start)))
+        // Narrow-band noise has peaks between quiet moments too, but spends far longer on the way to them.
+        let amplitudes = self.amplitudes(plateau.scale);
+        let over = |share: f64| amplitudes.iter().filter(|value| value.powi(2) > share * plateau.power).count();
+        (plateau.share >= LEAST_SHARE || over(0.15) <= 5 * over(0.7))
+            && distances.iter().any(|by| is_quiet(start.saturating_sub(by.end)..start.saturating_sub(by.start)))
             && distances.iter().any(|by| is_quiet(end + by.start..end + by.end))
     }
 

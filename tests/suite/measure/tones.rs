@@ -123,7 +123,16 @@ fn noise_data_and_a_sweep_have_no_tone() {
     let mut random = fastrand::Rng::with_seed(5);
     let symbols: Vec<_> = (0..100_000).map(|_| Complex64::i().powi(random.i32(0..4)) * 0.3).collect();
     let qpsk = |baud: f64| sampled(RATE, 2.0, 1e-4, |t| symbols[(t * baud) as usize] * wave(5000.0, 1.0, t));
+    let mut state = [Complex64::ZERO; 3];
+    let mut narrow = sampled(RATE, 8.0, 3.0, |_| Complex64::ZERO);
+    for sample in &mut narrow {
+        *sample = state.iter_mut().fold(*sample, |input, state| {
+            *state = *state * Complex64::from_polar(0.99, 0.6) + input * 0.01;
+            *state
+        });
+    }
     for (name, recording) in [
+        ("narrow-band noise", Recording::complex(RATE, narrow)),
         ("noise", Recording::real(RATE, sampled(RATE, 2.0, 0.1, |_| Complex64::ZERO))),
         ("noise on DC", Recording::complex(RATE, sampled(RATE, 2.0, 0.01, |_| 0.1.into()))),
         ("fast QPSK", Recording::complex(RATE, qpsk(12_000.0))),
