@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::input::{InputArguments, SOURCE_HELP};
 use super::options::{AnalysisArguments, DeviceArguments, check_band};
@@ -17,6 +17,7 @@ use crate::dsp::mask::Mask;
 use crate::dsp::units::parse_seconds;
 use crate::engine::{detect_to_end, signal_of};
 use crate::formats::csv::{Event, write_events};
+use crate::formats::file_type::FileType;
 use crate::formats::sigmf::{Annotation, META, with_ending};
 use crate::source::Source;
 
@@ -52,8 +53,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.analysis.levels(&source.info)? != Levels::default() {
         return Err(Usage("--above is in dBFS, so --unit, --calibration and --weighting do not apply".into()).into());
     }
-    if !source.handle.has_mixed_centers() {
-        check_band(&source.info, arguments.band)?;
+    match arguments.band {
+        Some(band) if source.handle.has_mixed_centers() => check_band_of_any_capture(&source, band)?,
+        band => check_band(&source.info, band)?,
     }
     let meta = arguments.sigmf.as_deref().map(|path| checked_meta(path, &source)).transpose()?;
     let settings = arguments.analysis.settings();
@@ -92,7 +94,23 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.
 fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
     let meta = if path.extension().is_none() && !path.exists() { with_ending(path, META) } else { path.to_owned() };
-    source.handle.check_annotations_path(&meta).map(|()| meta)
+    source.handle.check_annotations_path(&meta)?;
+    FileType::named_by(&meta, &[FileType::SigmfMeta])?;
+    Ok(meta)
+}
+
+/// Refuses a band with a part that the recording covers at none of its centres.
+fn check_band_of_any_capture(source: &Source, band: Band) -> Result<()> {
+    let chapters = source.handle.chapters.during(source.handle.extent());
+    let mut spans: Vec<_> =
+        chapters.iter().map(|chapter| signal_of(&source.info.during(chapter)).bins(2).span()).collect();
+    spans.sort_by(|a, b| a.low.total_cmp(&b.low));
+    let reached = spans.iter().fold(band.low, |reached, span| if span.contains(reached) { span.high } else { reached });
+    ensure!(
+        reached >= band.high,
+        Usage(format!("--band reaches beyond the signal: no capture covers it above {reached} Hz"))
+    );
+    Ok(())
 }
 
 fn parse_level(text: &str) -> Result<f64, String> {

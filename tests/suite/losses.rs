@@ -243,8 +243,8 @@ fn managed_an_export_that_fails_as_the_window_closes_sets_the_exit_status() {
     session.act("type a.npy");
     session.act("key Return sleep 1 key Return");
     session.wait_for_dialog(false);
-    session.viewer.signal("TERM");
-    session.wait_until_still();
+    session.act("key alt+F4");
+    session.wait_for_dialog(true);
     assert!(read(&session.desk, "a.npy").starts_with(b"\x93NUMPY"));
     assert_eq!(session.viewer.ending().code(), Some(1));
 }

@@ -15,6 +15,7 @@ use crate::engine::export::{axes_path, export_band, export_spectrogram};
 use crate::engine::{Effort, Readings};
 use crate::fft::Compute;
 use crate::formats::csv::{Event, write_events, write_spectra};
+use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::output::Output;
 use crate::formats::sigmf::{Annotation, DATA, META, with_ending};
 use crate::source::live::time_before_now;
@@ -53,17 +54,19 @@ impl Purpose {
     }
 
     /// All that it writes, with the one that the user named first.
-    fn files(self, named: &Path) -> Vec<PathBuf> {
-        let extension = self.words()[3];
-        let has_it = named.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
-        let named = if has_it || extension == META { named.to_owned() } else { named.with_added_extension(extension) };
-        match self {
+    fn files(self, named: &Path) -> Result<Vec<PathBuf>> {
+        let offered = match self {
             Self::Export(Export::Selection) | Self::Record => {
-                vec![with_ending(&named, META), with_ending(&named, DATA)]
+                return Ok(vec![with_ending(named, META), with_ending(named, DATA)]);
             }
-            Self::Export(Export::Spectrogram) => vec![named.clone(), axes_path(&named)],
-            Self::Export(_) => vec![named],
-        }
+            Self::Export(Export::Picture) => PICTURES,
+            Self::Export(Export::Spectrogram) => &[FileType::Npy],
+            Self::Export(Export::Traces | Export::Events) => &[FileType::Csv],
+        };
+        let has_type = FileType::named_by(named, offered)?.is_some();
+        let named = if has_type { named.to_owned() } else { named.with_added_extension(self.words()[3]) };
+        let axes = (self == Self::Export(Export::Spectrogram)).then(|| axes_path(&named));
+        Ok([named].into_iter().chain(axes).collect())
     }
 }
 
@@ -307,7 +310,7 @@ impl AnalyzerScreen {
     }
 
     fn begin(&mut self, purpose: Purpose, dialog: &mut SaveAs, compute: &dyn Fn() -> Result<Compute>) -> Result<()> {
-        let files = purpose.files(&self.exports.folder.join(expand_home(dialog.path.trim())));
+        let files = purpose.files(&self.exports.folder.join(expand_home(dialog.path.trim())))?;
         files.iter().try_for_each(|file| Output::new(file, &self.deck.handle.inputs()).map(drop))?;
         if let Some(taken) =
             files.iter().find(|file| file.exists() && !dialog.may_replace && purpose != Purpose::Record)

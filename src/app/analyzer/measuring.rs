@@ -8,10 +8,11 @@ use super::figures::Answering;
 use crate::analyzer::{Detector, Trace};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::{Band, FrequencyAxis};
-use crate::dsp::level::Levels;
+use crate::dsp::level::{Calibration, Datum, Levels};
 use crate::dsp::measure::{Peak, Spectrum};
 use crate::engine::Readings;
 use crate::engine::measure::{BandPower, Measurement};
+use crate::source::Gain;
 use crate::ui::analyzer_panel::measure::{Action, Choices, Facts, Numbers};
 use crate::ui::bars;
 use crate::ui::plot::{Cursors, Plot};
@@ -24,6 +25,8 @@ const PEAKS_SEARCHED: usize = 200;
 struct Reference {
     readings: Readings,
     trace: Trace,
+    /// The gain that it was taken at, and the latest calibration of that gain. They are set when it is drawn.
+    calibration: Option<(Gain, Calibration)>,
     /// Its powers as they were last folded to the plot.
     pixels: Option<((FrequencyAxis, Detector), Vec<f64>)>,
 }
@@ -137,6 +140,7 @@ impl Measuring {
                     self.reference = self.plain.clone().map(|readings| Reference {
                         readings,
                         trace: self.choices.trace,
+                        calibration: None,
                         pixels: None,
                     });
                 }
@@ -196,14 +200,22 @@ impl Measuring {
         (&mut self.choices, facts)
     }
 
-    pub fn draw(&mut self, painter: &Painter, plot: &Plot<'_>, numbers: Numbers) {
+    pub fn draw(&mut self, painter: &Painter, plot: &Plot<'_>, numbers: Numbers, gain: Gain) {
         if let Some(Ok(bands)) = self.bands.answer() {
             plot.draw_bands(painter, &bands.iter().map(|found| (found.band, found.power)).collect::<Vec<_>>());
         }
-        if let Some(Reference { readings, trace, pixels }) = &mut self.reference
+        if let Some(Reference { readings, trace, calibration, pixels }) = &mut self.reference
             && let Some(spectrum) = readings.spectrum(*trace)
         {
-            plot.draw_reference(painter, &spectrum, readings.noise_bandwidth, pixels);
+            let shown = numbers.levels.calibration;
+            let (_, own) = *calibration.insert(calibration.filter(|(of, _)| *of != gain).unwrap_or((gain, shown)));
+            // From another gain, it has a place on a calibrated axis only by a calibration of its own.
+            let own =
+                if shown.datum == Datum::FullScale { Some(shown) } else { (own.datum == shown.datum).then_some(own) };
+            if let Some(calibration) = own {
+                let levels = Levels { calibration, ..numbers.levels };
+                plot.draw_reference(painter, *trace, &spectrum, readings.noise_bandwidth, levels, pixels);
+            }
         }
         plot.draw_cursors(painter, &self.cursors);
         for (index, reading) in

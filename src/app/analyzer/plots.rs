@@ -103,7 +103,7 @@ impl AnalyzerScreen {
         self.selection
             .as_ref()
             .inspect(|selection| plot.draw_selection(painter, selection.band, selection.samples.as_ref()));
-        self.measuring.draw(painter, plot, self.numbers());
+        self.measuring.draw(painter, plot, self.numbers(), self.calibrations.gain);
         self.coming_center.inspect(|&center| plot.draw_retune(painter, center));
     }
 

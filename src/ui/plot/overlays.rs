@@ -8,7 +8,7 @@ use super::Plot;
 use super::marks::tag;
 use crate::analyzer::{Detector, Trace};
 use crate::dsp::axis::{Band, FrequencyAxis};
-use crate::dsp::level::Unit;
+use crate::dsp::level::{Levels, Unit};
 use crate::dsp::mask::Mask;
 use crate::dsp::measure::{Peak, Spectrum};
 use crate::dsp::spans::Centers;
@@ -112,27 +112,17 @@ impl Plot<'_> {
         painter.line(points, Stroke::new(1.3, theme::HIT));
     }
 
-    /// A stored average.
-    pub fn draw_reference(
-        &self,
-        painter: &Painter,
-        reference: &Spectrum<'_>,
-        noise_bandwidth: f64,
-        cache: &mut Option<((FrequencyAxis, Detector), Vec<f64>)>,
-    ) {
-        self.draw_stored(painter, Trace::Average, reference, noise_bandwidth, cache);
-    }
-
     /// A stored `trace`, folded as the live one is. It may have other bins, and its powers are not yet weighted.
-    pub fn draw_stored(
+    pub fn draw_reference(
         &self,
         painter: &Painter,
         trace: Trace,
         reference: &Spectrum<'_>,
         noise_bandwidth: f64,
+        levels: Levels,
         cache: &mut Option<((FrequencyAxis, Detector), Vec<f64>)>,
     ) {
-        let (pane, axis, levels) = (self.layout.spectrum, self.legend.axis, self.look.levels);
+        let (pane, axis) = (self.layout.spectrum, self.legend.axis);
         let width = self.layout.panes(0).spectrum.size[0];
         let fold = |span| trace.fold(self.legend.detector, axis.scale).of(reference.powers, span);
         let folding = (axis, self.legend.detector);
