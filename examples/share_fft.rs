@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 use wavefall::fft::{Compute, Direction, Fft, Layout};
 use wavefall::formats::output::Output;
-use wavefall::formats::picture::write_png;
+use wavefall::formats::raster::Raster;
 use wavefall::gpu::interop::{Interop, InteropChoice, Path};
 use wavefall::gpu::opencl::{Buffer, Grid, PixelFormat, Program, ProgramSource, View};
 use wavefall::gpu::opengl::open_offscreen;
@@ -57,7 +57,7 @@ fn main() -> Result<()> {
 
     let pixels = texture.gl().read([0, 0], SIZE)?;
     check(&pixels)?;
-    write_png(&output, SIZE, &pixels)?;
+    Raster::opaque(SIZE, &pixels).write(&output)?;
 
     if let Path::Copy { reason } = interop.path() {
         eprintln!("not sharing: {reason}");

@@ -126,6 +126,18 @@ fn rows_give_the_edges_of_frames_and_bins_in_time_order() {
 }
 
 #[test]
+fn a_band_over_several_centres_must_be_covered_by_them() {
+    let desk = Desk::new();
+    desk.write("x.sigmf-data", three_bursts());
+    let capture = |start, center| json!({"core:sample_start": start, "core:frequency": center});
+    let captures = json!([capture(0, 1000), capture(6000, 1200), capture(8000, 2000)]);
+    desk.write("x.sigmf-meta", meta(json!({"core:sample_rate": 256}), captures, json!([])));
+    assert_eq!(desk.run("detect x --fft 256 --above=-14 --band=900:1300").table::<5>().len(), 2);
+    desk.run("detect x --fft 256 --above=-14 --band=900:2000").fails(2, &["--band", "1328"]);
+    desk.run("detect x --fft 256 --above=-14 --band=800:1000").fails(2, &["--band"]);
+}
+
+#[test]
 fn bursts_become_annotations_and_nothing_else_changes() {
     let desk = Desk::new();
     desk.write("x.sigmf-data", three_bursts());
@@ -144,6 +156,7 @@ fn bursts_become_annotations_and_nothing_else_changes() {
         json!([found(3560, 2560, 1038.5, 1041.5, "-6.0 dBFS"), old, found(4072, 1024, 959.5, 960.5, "-12.0 dBFS")]);
     assert_eq!(desk.json("x.sigmf-meta"), expected);
     desk.run("detect x --above=-14 --sigmf x.sigmf-data").fails(1, &["is the input"]);
+    desk.run("detect x --above=-14 --sigmf found.csv").fails(2, &["found.csv", "sigmf-meta"]);
 
     // For a raw file it writes metadata through which that file opens.
     desk.write("y.bin", three_bursts());
