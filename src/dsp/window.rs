@@ -66,7 +66,7 @@ pub fn complementary_slope(place: f64) -> f64 {
 
 /// A smooth `curve` at `length` phases from 0. A long one is interpolated by cubics, which errs by less than 1e-10.
 fn sampled(curve: impl Fn(f64) -> f64, length: usize) -> Vec<f64> {
-    const KNOTS: usize = 8192;
+    const KNOTS: usize = 16_384;
     if length <= 2 * KNOTS {
         return (0..length).map(|n| curve(n as f64 / length as f64)).collect();
     }
