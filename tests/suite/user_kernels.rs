@@ -227,6 +227,15 @@ fn init_passes_set_the_extra_planes_under_a_given_start() {
 }
 
 #[test]
+fn a_cell_that_a_pass_does_not_write_keeps_its_value() {
+    let (desk, start) = (Desk::new(), [1.0, 2.0, 3.0, 4.0].map(Complex64::from));
+    desk.write("my.cl", stepping("if (cell > 0) out[cell] = 2 * in[cell];"));
+    desk.write("start.npy", npy("<c8", false, 2, &start));
+    desk.run("sim my.cl --init start.npy --steps 3 --dump end.npy").text();
+    assert_eq!(read_npy(&desk, "end.npy", "<c8", [2, 2]), [1.0, 16.0, 24.0, 32.0].map(Complex64::from));
+}
+
+#[test]
 fn a_new_version_keeps_its_planes_and_sets_those_that_it_adds() {
     let compute = compute(Shape::Lanes);
     let script = |planes| Script::parse("my.cl".as_ref(), adding_planes(planes)).unwrap();

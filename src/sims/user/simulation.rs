@@ -185,6 +185,8 @@ impl UserSimulation {
                     if self.watched.contains(name) {
                         self.run_watched(name)?;
                     } else {
+                        // A cell that the pass leaves out, as at a border, keeps its value.
+                        self.compute.queue.copy(&state, 0..state.len(), &next, 0)?;
                         self.run_kernel(name, &next)?;
                     }
                     self.states.swap(0, 1);
@@ -247,14 +249,13 @@ impl Simulation for UserSimulation {
 
     fn reset(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()> {
         (self.sim.step, self.sim.time, self.time) = (0, 0.0, 0.0);
-        for buffer in self.states.iter().chain([&self.program.extra]) {
+        for buffer in [&self.states[0], &self.program.extra] {
             self.compute.queue.clear(buffer)?;
         }
         // They also set the extra planes, which a given start does not hold.
         self.run_passes(&self.program.script.init.clone())?;
         if let Some(start) = start {
             self.compute.queue.copy(start, 0..start.len(), &self.states[0], 0)?;
-            self.compute.queue.clear(&self.states[1])?;
         }
         Ok(())
     }
