@@ -166,8 +166,28 @@ fn from_image(image: DynamicImage, profile: Option<Vec<u8>>) -> Picture {
     } else {
         Planes::Grey(pixels().map(|pixel| stored(pixel[0]).into()).collect())
     };
-    // Cameras put 10, 12 or 14 bits into 16 unscaled, so white is the top of the bits that are in use.
-    let used = pixels().flat_map(|pixel| &pixel[..channels - 1]).fold(255_u16, |used, value| used | value);
-    let white = if storage.is_deep() { f32::from(u16::MAX >> used.leading_zeros()) } else { 255.0 };
-    Picture { planes, tones: [0.0, white], storage: Some(storage) }
+    let white = if storage.is_deep() { white_of(pixels().flat_map(|pixel| &pixel[..channels - 1])) } else { 255 };
+    Picture { planes, tones: [0.0, white.into()], storage: Some(storage) }
+}
+
+/// Cameras put 10, 12 or 14 bits into 16 unscaled, so white is the top of the bits that are in use.
+/// One value in a thousand may lie above it, as a sensor's hot pixels do.
+fn white_of<'a>(values: impl Iterator<Item = &'a u16>) -> u16 {
+    let mut by_unused_bits = [0_usize; 9];
+    values.for_each(|value| by_unused_bits[(value | 255).leading_zeros() as usize] += 1);
+    let outliers = by_unused_bits.iter().sum::<usize>() / 1000;
+    let may_drop = |bits: &usize| by_unused_bits[..*bits].iter().sum::<usize>() <= outliers;
+    u16::MAX >> (1..=8).take_while(may_drop).count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_few_hot_pixels_do_not_set_white() {
+        let white = |hot: usize| white_of([vec![3000; 10_000], vec![u16::MAX; hot]].concat().iter());
+        assert_eq!([0, 10, 11].map(white), [4095, 4095, 65_535]);
+        assert_eq!(white_of([0, 3].iter()), 255);
+    }
 }
