@@ -137,7 +137,7 @@ pub(super) fn feed_to_end(
     if stream.samples() == 0 {
         match source.handle.remote.as_ref().and_then(|remote| remote.status().fault) {
             Some(fault) => bail!("no samples came from {fault}"),
-            None => bail!("{} gave no samples. Check the program that writes it, and --start", source.name),
+            None => bail!("{} gave no samples. Check what sends them, and --start", source.name),
         }
     }
     observer.end_stretch(stream)?;

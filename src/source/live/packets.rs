@@ -17,8 +17,8 @@ const COUNT_BYTES: usize = 8;
 const COUNT_AND_SIZE_BYTES: usize = 16;
 /// A year of a fast radio's datagrams stays far below it, and next to no samples do.
 const LARGEST_COUNT: u64 = 1 << 48;
-/// So many rising counts in a row are no accident of the signal.
-const CONVINCING: usize = 4;
+/// So many rising counts in a row are no accident of the signal, and so many messages tell the size of an item.
+pub(super) const CONVINCING: usize = 4;
 /// Among those, a count may skip this far.
 const LONGEST_STEP: u64 = 16;
 /// A datagram that is further behind than this was not overtaken. Its sender has begun again.
@@ -112,6 +112,26 @@ pub(super) struct Offsets {
 }
 
 impl Offsets {
+    /// Takes an item's size from a sender's first offsets and payloads, so that a loss among them shows too.
+    pub fn learn(first: &[(u64, usize)]) -> Self {
+        let mut trial = Self::default();
+        first.iter().for_each(|&(offset, payload)| _ = trial.follow(offset, payload));
+        Self { last: None, ..trial }
+    }
+
+    /// A subscriber may join between the I and the Q of a sample.
+    pub fn require_start_of_sample(&self, offset: u64, format: &SampleFormat) -> Result<(), Misaligned> {
+        let (stride, item) = (format.stride_bytes() as u64, self.item_bytes);
+        if (offset % stride * item).is_multiple_of(stride) {
+            return Ok(());
+        }
+        Err(Misaligned(format!(
+            "a message starts inside a {} sample, as it counts items of {item} bytes. \
+             Check --format, or send items of a multiple of {stride} bytes, by the sink's vector length",
+            format_name(format)
+        )))
+    }
+
     pub fn follow(&mut self, offset: u64, payload: usize) -> Flow {
         let last = self.last.replace((offset, payload as u64));
         let Some((items, bytes)) = last.filter(|last| last.0 < offset).map(|last| (offset - last.0, last.1)) else {

@@ -4,17 +4,19 @@
 //! library, and reconnect in silence, which would hide a gap.
 
 use std::io::Write;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 use super::net::{Peer, TcpLink};
-use super::packets::{Offsets, format_of, require_whole};
+use super::packets::{CONVINCING, Offsets, format_of, require_whole};
 use super::zmtp::{Message, take_message};
 use super::{Endpoint, Flow, Link};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::source::InputOptions;
 use crate::source::describe::Stated;
 
+const LONGEST_HOLD: Duration = Duration::from_millis(1500);
 const GREETING_BYTES: usize = 64;
 const READY_AS_SUB: &[u8] = b"\x04\x19\x05READY\x0bSocket-Type\0\0\0\x03SUB";
 const SUBSCRIBE_TO_ALL: &[u8] = b"\0\x01\x01";
@@ -26,7 +28,10 @@ struct ZmqLink {
     /// How many of those bytes have been dealt with.
     used: usize,
     format: SampleFormat,
-    offsets: Offsets,
+    /// `None` until the first messages with tags have been looked at.
+    offsets: Option<Offsets>,
+    /// When the first of those came.
+    held_since: Option<Instant>,
 }
 
 impl ZmqLink {
@@ -42,12 +47,33 @@ impl ZmqLink {
         ensure!(arrived[12..].starts_with(b"NULL\0"), "it wants a password or a key");
         arrived.drain(..GREETING_BYTES);
         link.stream.write_all(READY_AS_SUB)?;
-        Ok(Self { link, arrived, used: 0, format, offsets: Offsets::default() })
+        Ok(Self { link, arrived, used: 0, format, offsets: None, held_since: None })
+    }
+
+    /// Holds back the first messages with tags until enough have come to tell what their offsets count.
+    fn awaits_more_tags(&mut self, is_closed: bool) -> Result<bool> {
+        let (mut rest, mut first) = (&self.arrived[self.used..], Vec::new());
+        while first.len() < CONVINCING
+            && let Some(Message::Samples(samples, Some(offset))) = take_message(&mut rest)?
+        {
+            first.push((offset, samples.len()));
+        }
+        let Some(&(start, _)) = first.first() else { return Ok(false) };
+        let is_overdue = self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_HOLD;
+        if first.len() < CONVINCING && !is_overdue && !is_closed {
+            return Ok(true);
+        }
+        first.iter().try_for_each(|&(_, payload)| require_whole("message", 0, payload, &self.format))?;
+        self.offsets.insert(Offsets::learn(&first)).require_start_of_sample(start, &self.format)?;
+        Ok(false)
     }
 
     /// Adds the samples of the next message to `bytes`, if all of it has arrived.
-    fn take_samples(&mut self, bytes: &mut Vec<u8>) -> Result<Option<Flow>> {
+    fn take_samples(&mut self, bytes: &mut Vec<u8>, is_closed: bool) -> Result<Option<Flow>> {
         loop {
+            if self.offsets.is_none() && self.awaits_more_tags(is_closed)? {
+                return Ok(None);
+            }
             let mut rest = &self.arrived[self.used..];
             let message = take_message(&mut rest)?;
             self.used = self.arrived.len() - rest.len();
@@ -58,7 +84,8 @@ impl ZmqLink {
                 Some(Message::Samples(samples, offset)) => {
                     // A subscriber joins in mid-stream, and a publisher drops messages without a word.
                     require_whole("message", 0, samples.len(), &self.format)?;
-                    let flow = offset.map_or(Flow::Unbroken, |offset| self.offsets.follow(offset, samples.len()));
+                    let tagged = self.offsets.as_mut().zip(offset);
+                    let flow = tagged.map_or(Flow::Unbroken, |(offsets, offset)| offsets.follow(offset, samples.len()));
                     if let Flow::AfterLossOf { bytes: lost } = flow {
                         require_whole("message", 0, lost as usize, &self.format)?;
                     }
@@ -73,12 +100,12 @@ impl ZmqLink {
 impl Link for ZmqLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
         // What is already here goes out before a closed connection is noticed.
-        if let Some(flow) = self.take_samples(bytes)? {
+        if let Some(flow) = self.take_samples(bytes, false)? {
             return Ok(flow);
         }
         self.arrived.drain(..std::mem::take(&mut self.used));
-        self.link.receive(&mut self.arrived).context("no ZMQ PUB Sink answers")?;
-        Ok(self.take_samples(bytes)?.unwrap_or(Flow::Unbroken))
+        let received = self.link.receive(&mut self.arrived).context("no ZMQ PUB Sink answers");
+        self.take_samples(bytes, received.is_err())?.map_or(received, Ok)
     }
 }
 

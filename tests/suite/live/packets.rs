@@ -140,10 +140,19 @@ fn messages_with_tags_tell_their_losses_whatever_an_item_is() {
         let tagged = |sample: u64| {
             [&b"\xf0\x5f\x01"[..], &(sample * items_in_a_sample).to_le_bytes(), &[0; 8], &pattern(sample, 400)].concat()
         };
-        let starts = [5000, 5100, 5450, 5550];
-        let mut source = open(publisher(starts.map(tagged).into()), raw("ci16", 1e3));
-        assert!(account_for(&mut source, 650) == (starts.map(|start| pattern(start, 400)).concat(), 250));
+        for (starts, lost) in [(&[5000, 5100, 5450, 5550][..], 250), (&[0, 200, 300, 400, 500], 100), (&[7], 0)] {
+            let mut source = open(publisher(starts.iter().copied().map(tagged).collect()), raw("ci16", 1e3));
+            let sent = starts.iter().flat_map(|&start| pattern(start, 400)).collect();
+            assert!(account_for(&mut source, 100 * starts.len() as u64 + lost) == (sent, lost), "{starts:?}");
+        }
     }
+}
+
+#[test]
+fn a_subscriber_that_joins_between_i_and_q_is_refused() {
+    let tagged = |short: u64| [&b"\xf0\x5f\x01"[..], &short.to_le_bytes(), &[0; 8], &pattern(short, 400)].concat();
+    let said = refusal(&mut open(publisher([4097, 4297, 4497, 4697].map(tagged).into()), raw("ci16", 1e3)));
+    assert!(said.contains("inside a ci16") && said.contains("multiple of 4 bytes"), "{said}");
 }
 
 #[test]
