@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::coordinates::Coordinates;
@@ -14,6 +14,8 @@ use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
 use crate::formats::raw::format_name;
 use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, Meta, is_archive, subject_of, with_ending};
+
+const IF_WRONG: &str = "if the metadata is wrong, correct or remove it";
 
 /// What new metadata for a file is made from.
 #[derive(Clone)]
@@ -26,6 +28,8 @@ pub(super) struct Template {
     pub archived: Arc<[Annotation]>,
     /// Whether SigMF can describe the samples as they lie.
     pub is_dataset: bool,
+    /// The rate and the centre that the file's own header or name gives.
+    pub own: [Option<f64>; 2],
 }
 
 fn is_same_file(a: &Path, b: &Path) -> bool {
@@ -74,14 +78,16 @@ impl Handle {
         if stored.rate.is_none() && shown.rate.is_some() {
             document.set_global("core:sample_rate", shown.rate);
         }
+        // The two may have been renamed together.
+        if let Some(name) = self.file_beside(path).filter(|_| meta.dataset.is_some()) {
+            document.set_global("core:dataset", name.to_string_lossy());
+        }
         let captures = if self.is_recorded_in(path) { meta.captures.as_slice() } else { &[] };
         let converted = more.into_iter().map(|annotation| {
             let samples = as_recorded(&annotation.samples, captures);
             shown.convert_to_samples(annotation, &stored, samples)
         });
-        // SigMF has no key for an annotation's channel.
-        let comment = (shown.format.channels > 1).then(|| format!("Channel {}", shown.format.channel + 1));
-        document.annotate_with_comment(converted, comment.as_deref())?;
+        document.annotate_channel(converted, (shown.format.channels > 1).then_some(shown.format.channel + 1))?;
         // Under a name such as `/dev/fd/3`, the new text would go after the old.
         document.write(&Output::new(&if has_contents(path) { path.canonicalize()? } else { path.into() }, &[])?)
     }
@@ -109,39 +115,74 @@ impl Handle {
             path.display(),
             self.name
         );
-        if self.coordinates().has_type_of(&Coordinates::stored(&meta)) {
-            return Ok((document, meta));
+        let holder = self.template().filter(|_| !is_there).map_or(path, |template| &template.home);
+        self.check_type(holder, &meta)?;
+        if is_there && meta.dataset.is_some() {
+            self.check_rate_and_center(path, &meta)?;
         }
-        let stored = format_name(&meta.format);
+        Ok((document, meta))
+    }
+
+    fn check_type(&self, path: &Path, meta: &Meta) -> Result<()> {
+        if self.coordinates().has_type_of(&Coordinates::stored(meta)) {
+            return Ok(());
+        }
+        let (stored, pairing) = (format_name(&meta.format), |is_iq| if is_iq { "--iq" } else { "--audio" });
         let advice = match (self.options.format, self.options.complex) {
-            (Some(_), Some(is_iq)) => format!("Leave out --format and {}", if is_iq { "--iq" } else { "--audio" }),
+            (Some(_), Some(is_iq)) => format!("Leave out --format and {}", pairing(is_iq)),
             (Some(_), None) => "Leave out --format".into(),
-            (None, Some(true)) => "Leave out --iq".into(),
-            (None, Some(false)) => "Leave out --audio".into(),
+            (None, Some(is_iq)) => format!("Leave out {}", pairing(is_iq)),
+            _ if meta.format.encoding == self.info.format.encoding
+                && meta.format.complex != self.info.format.complex =>
+            {
+                format!("Open it with {}", pairing(meta.format.complex))
+            }
             (None, None) => format!("Open it with --format {stored}"),
         };
         let (path, shown) = (path.display(), format_name(&self.info.format));
-        let fault =
-            format!("{path} describes the samples as {stored}, so what is seen in them as {shown} is not true of it");
-        Err(BadOption(format!("{fault}. {advice}")).into())
+        bail!(BadOption(format!(
+            "{path} describes the samples as {stored}, so what is seen in them as {shown} is not true of it. \
+             {advice}, or {IF_WRONG}"
+        )))
+    }
+
+    /// Beside a raw file, these may be an earlier guess, or be of an earlier capture under the same name.
+    fn check_rate_and_center(&self, path: &Path, meta: &Meta) -> Result<()> {
+        let stored = [meta.rate, meta.captures.first().and_then(|capture| capture.center)];
+        let (given, own) = ([self.options.rate, self.options.center], self.template().map(|template| template.own));
+        for (index, option) in ["--rate", "--center"].into_iter().enumerate() {
+            if let Some((stored, given)) = stored[index].zip(given[index])
+                && ![Some(given), own.and_then(|own| own[index])].contains(&Some(stored))
+            {
+                let path = path.display();
+                bail!(BadOption(format!(
+                    "{path} says {stored} where {option} says {given}. Leave that out, or {IF_WRONG}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Whether the metadata at `path`, which says `meta` if it exists, is about these samples.
     fn owns(&self, path: &Path, meta: Option<&Meta>) -> Result<bool> {
-        if self.is_recorded_in(path) || self.template().is_some_and(|template| is_same_file(&template.home, path)) {
+        if self.is_recorded_in(path) {
             return Ok(true);
         }
-        let describes_alike = |meta: &Meta| -> Result<bool> {
-            let own = self.new_document(path)?.description()?;
-            Ok((meta.format, meta.rate, &meta.captures) == (own.format, own.rate, &own.captures))
-        };
-        if let Some((meta, source)) = meta.and_then(|meta| Some((meta, meta.source.as_ref()?))) {
-            // A stream has the same name each time, whatever it carries.
-            return Ok(*source == self.name_seen_from(path) && (self.template().is_some() || describes_alike(meta)?));
+        let is_home = self.template().is_some_and(|template| is_same_file(&template.home, path));
+        // A stream has the same name each time, whatever it carries.
+        if self.template().is_none() && meta.is_some() {
+            return Ok(false);
         }
-        match subject_of(&path.canonicalize().unwrap_or(path.into()), meta) {
-            Some(subject) => Ok(self.inputs().iter().any(|input| is_same_file(input, &subject))),
-            None => meta.map_or(Ok(true), describes_alike),
+        if let Some(source) = meta.and_then(|meta| meta.source.as_ref()) {
+            return Ok(is_home || *source == self.name_seen_from(path));
+        }
+        match (subject_of(&path.canonicalize().unwrap_or(path.into()), meta), meta) {
+            (Some(subject), _) => Ok(self.inputs().iter().any(|input| is_same_file(input, &subject))),
+            (None, Some(meta)) if !is_home => {
+                let own = self.new_document(path)?.description()?;
+                Ok((meta.format, meta.rate, &meta.captures) == (own.format, own.rate, &own.captures))
+            }
+            (None, _) => Ok(true),
         }
     }
 

@@ -18,7 +18,7 @@ use super::handle::Store;
 use super::{Annotations, Chapters, Info, InputOptions};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::compressed::{Decoder, Survey, has_compressed_name, starts_compressed};
-use crate::formats::names::read_name;
+use crate::formats::names::{NameFacts, read_name};
 use crate::formats::sigmf::{self, Annotation, Capture, DATA, Document, Located, META};
 use crate::formats::{raw, wav};
 
@@ -30,6 +30,8 @@ const PACKED: [&str; 7] = [".gz", ".xz", ".zip", ".zst", ".bz2", ".7z", ".tgz"];
 #[derive(Default)]
 pub(super) struct Stored {
     pub stated: Stated,
+    /// Whether that comes from metadata, and not from a header.
+    is_sigmf: bool,
     /// Of the samples.
     pub path: PathBuf,
     /// Where they and their headers lie in that file, or would if they were decoded.
@@ -61,6 +63,7 @@ impl Stored {
                 is_utc: true,
                 ..Stated::default()
             },
+            is_sigmf: true,
             path: data_path,
             data: data.start..data.end.saturating_sub(meta.trailing_bytes).max(data.start),
             compressed: None,
@@ -95,7 +98,8 @@ impl Stored {
         } else if !is_raw && (starts_compressed(&magic) || has_compressed_name(path)) {
             stored.decode()?;
         } else if let (meta_path, Some(Ok(meta))) = sigmf::sidecar_of(path)
-            && meta.dataset.as_deref().map(AsRef::as_ref) == path.file_name()
+            && meta.dataset.is_some()
+            && sigmf::subject_of(&meta_path, Some(&meta)).is_some_and(|subject| subject.file_name() == path.file_name())
         {
             return Self::sigmf(&meta_path);
         } else if !is_raw && name.ends_with(".wav") {
@@ -163,7 +167,9 @@ impl Stored {
         let is_archive = sigmf::is_archive(&self.path);
         let given_center = info.center.filter(|_| info.center != self.stated.center);
         let shown = Coordinates::shown(info, &Chapters::of_captures(info, &self.captures, given_center));
+        let (named, header) = (self.named(info), Some(self.stated).filter(|_| !self.is_sigmf).unwrap_or_default());
         let template = Template {
+            own: [header.rate.or(named.rate), header.center.or(named.center)],
             blank: self.blank_metadata(info),
             archived: self.annotations.iter().filter(|_| is_archive).flat_map(|(_, all)| all).cloned().collect(),
             is_dataset: self.compressed.is_none() && !is_archive && Document::holder_of(&info.format) == info.format,
@@ -176,10 +182,14 @@ impl Stored {
         annotations
     }
 
+    fn named(&self, info: &Info) -> NameFacts {
+        let stem = self.path.file_stem().filter(|_| info.format.complex);
+        stem.map(|stem| read_name(&stem.to_string_lossy())).unwrap_or_default()
+    }
+
     /// The rate and the centre are the file's own. An option only fills in what neither it nor its name says.
     fn blank_metadata(&self, info: &Info) -> Document {
-        let stem = self.path.file_stem().filter(|_| info.format.complex);
-        let named = stem.map(|stem| read_name(&stem.to_string_lossy())).unwrap_or_default();
+        let named = self.named(info);
         // An archive's annotations come along, and they are of its own type.
         let format = self.stated.format.filter(|_| sigmf::is_archive(&self.path)).unwrap_or(info.format);
         let mut blank = Document::new(&format, self.stated.rate.or(named.rate).or(info.rate));

@@ -21,6 +21,7 @@ use crate::formats::raw::format_name;
 
 const UNREADABLE: &str = "the recording would no longer open";
 const RECORDER: &str = "Wavefall";
+const CHANNEL: &str = "Channel";
 const ANNOTATION_KEYS: [&str; 5] =
     ["core:sample_start", "core:sample_count", "core:freq_lower_edge", "core:freq_upper_edge", "core:label"];
 
@@ -134,17 +135,19 @@ impl Document {
 
     /// Leaves out any that is already there, and keeps the order that SigMF requires.
     pub fn annotate(&mut self, annotations: impl IntoIterator<Item = Annotation>) -> Result<()> {
-        self.annotate_with_comment(annotations, None)
+        self.annotate_channel(annotations, None)
     }
 
-    /// Like `annotate`, with the same comment on each.
-    pub fn annotate_with_comment(
+    /// Like `annotate`, for one of several channels, counted from 1. SigMF has no key for that, so it goes in the comment.
+    pub fn annotate_channel(
         &mut self,
         annotations: impl IntoIterator<Item = Annotation>,
-        comment: Option<&str>,
+        channel: Option<usize>,
     ) -> Result<()> {
+        let comment = channel.map(|number| format!("{CHANNEL} {number}"));
         let offset = self.global.get("core:offset").and_then(|offset| count_in(offset)).unwrap_or(0);
-        let known: HashSet<_> = self.annotations.iter().map(|entry| identity(entry)).collect();
+        let rivals = self.annotations.iter().filter(|entry| channel_of(entry).is_none_or(|own| Some(own) == channel));
+        let known: HashSet<_> = rivals.map(|entry| identity(entry)).collect();
         let mut added_bytes = 0;
         for Annotation { samples, band, label } in annotations {
             let values = [
@@ -195,6 +198,11 @@ fn fields(entry: &RawValue) -> IndexMap<String, &RawValue> {
 
 fn count_in(number: &RawValue) -> Option<u64> {
     number.get().parse().ok().or_else(|| number.get().parse().ok().map(|count: f64| count.round() as u64))
+}
+
+fn channel_of(annotation: &RawValue) -> Option<usize> {
+    let comment: String = serde_json::from_str(fields(annotation).get("core:comment")?.get()).ok()?;
+    comment.strip_prefix(CHANNEL)?.trim().parse().ok()
 }
 
 /// The same for one annotation, however another program has spelled its numbers and letters.

@@ -83,11 +83,20 @@ pub fn sidecar_of(data: &Path) -> (PathBuf, Option<Result<Meta>>) {
 /// The file that the metadata at `path` describes, by what it says or else by its name. It need not exist yet.
 pub fn subject_of(path: &Path, meta: Option<&Meta>) -> Option<PathBuf> {
     if let Some(name) = meta.and_then(|meta| meta.dataset.as_ref()) {
-        let named = path.with_file_name(name);
-        return existing(&named).or(Some(named));
+        return Some(dataset_of(path, name));
     }
-    let of_another_kind = Some(path.with_extension("")).filter(|file| file.extension().is_some() && file.is_file());
-    ends_in(path, META).then(|| existing(&with_ending(path, DATA)).or(of_another_kind))?
+    ends_in(path, META).then(|| existing(&with_ending(path, DATA)).or_else(|| namesake_of(path)))?
+}
+
+/// `NAME.EXT`, for metadata that is called `NAME.EXT.sigmf-meta`.
+fn namesake_of(meta_path: &Path) -> Option<PathBuf> {
+    Some(meta_path.with_extension("")).filter(|file| file.extension().is_some() && file.is_file())
+}
+
+/// The file that `core:dataset` calls `name`. One that was renamed together with its metadata is still found.
+fn dataset_of(meta_path: &Path, name: &str) -> PathBuf {
+    let named = meta_path.with_file_name(name);
+    existing(&named).or_else(|| namesake_of(meta_path)).unwrap_or(named)
 }
 
 pub fn locate(path: &Path) -> Result<Located> {
@@ -100,7 +109,7 @@ pub fn locate(path: &Path) -> Result<Located> {
     check_length(file.metadata()?.len())?;
     let meta = Meta::read(file)?;
     let wanted = match dataset_name(&meta)? {
-        Some(name) => meta_path.with_file_name(name),
+        Some(name) => dataset_of(&meta_path, name),
         None => with_ending(&meta_path, DATA),
     };
     let Some(data_path) = existing(&wanted) else {

@@ -5,6 +5,7 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 use wavefall::dsp::axis::Band;
+use wavefall::dsp::sample::SampleFormat;
 use wavefall::formats::sigmf::Annotation;
 use wavefall::source::{Annotations, Handle, InputOptions};
 
@@ -68,7 +69,7 @@ fn they_follow_the_windows_switch() {
     let desk = Desk::new();
     recording(&desk, "x");
     let (opened, mirrored) = (handle(&desk, "x", InputOptions::default()), note(150, 1_999_800.0, 1_999_900.0));
-    let swapped = opened.with_view(wavefall::dsp::sample::SampleFormat { swap_iq: true, ..opened.info.format });
+    let swapped = opened.with_view(SampleFormat { swap_iq: true, ..opened.info.format });
     swapped.annotate(&desk.path("x.sigmf-meta"), [mirrored.clone()]).unwrap();
     let mut annotations = handle(&desk, "x", InputOptions::default()).annotations.unwrap();
     assert_eq!(all(&annotations), [note(150, 2_000_100.0, 2_000_200.0)]);
@@ -125,6 +126,37 @@ fn under_another_type_they_are_refused_and_shown_by_time_alone() {
 }
 
 #[test]
+fn the_same_burst_on_two_channels_is_saved_once_for_each() {
+    let desk = Desk::new();
+    desk.write("x.sigmf-data", [0; 400]);
+    desk.write("x.sigmf-meta", meta(json!({"core:datatype": "ri16_le", "core:num_channels": 2}), json!([]), json!([])));
+    let opened = handle(&desk, "x", InputOptions::default());
+    for channel in [0, 1, 0, 1] {
+        let view = opened.with_view(SampleFormat { channel, ..opened.info.format });
+        view.annotate(&desk.path("x.sigmf-meta"), [note(0, 1.0, 2.0)]).unwrap();
+    }
+    assert_eq!(edges(&desk.json("x.sigmf-meta")).len(), 2);
+}
+
+#[test]
+fn a_raw_files_metadata_follows_a_rename_and_takes_nothing_from_options_that_contradict_it() {
+    let desk = Desk::new();
+    desk.write("x.ci16", ci16_tone(0.25, 0.5, 320));
+    desk.run("detect x.ci16 --rate 1k --center 1M --fft 32 --above=-20 --sigmf x.ci16.sigmf-meta").text();
+    for ending in ["ci16", "ci16.sigmf-meta"] {
+        fs::rename(desk.path(&format!("x.{ending}")), desk.path(&format!("y.{ending}"))).unwrap();
+    }
+    let detect = "detect y.ci16 --fft 64 --above=-20 --sigmf y.ci16.sigmf-meta";
+    for option in ["--rate 2k", "--center 2M", "--format cu8"] {
+        desk.run(&format!("{detect} {option}")).fails(2, &[&option[..6], "correct or remove"]);
+    }
+    desk.run(&format!("{detect} --rate 1k")).text();
+    let saved = desk.json("y.ci16.sigmf-meta");
+    assert_eq!(edges(&saved).into_iter().map(|[low, high]| low.midpoint(high)).collect::<Vec<_>>(), [1_000_250.0; 2]);
+    assert_eq!(saved["global"]["core:dataset"], "y.ci16");
+}
+
+#[test]
 fn another_recordings_metadata_is_refused() {
     let desk = Desk::new();
     fs::create_dir(desk.path("far")).unwrap();
@@ -146,6 +178,8 @@ fn another_recordings_metadata_is_refused() {
     }
     let piped = "detect - --format ci16 --rate 1k --above=-20 --fft 32 --sigmf";
     desk.pipe(&format!("{piped} a.sigmf-meta"), &[0; 400]).fails(1, &["another recording"]);
+    desk.pipe(&format!("{piped} piped.sigmf-meta"), &[0; 400]).text();
+    desk.pipe(&format!("{piped} piped.sigmf-meta"), &[1; 400]).fails(1, &["another recording"]);
     desk.pipe(&format!("{piped} own.sigmf-meta --record own --swap-iq"), &ci16_tone(0.25, 0.5, 320)).text();
     let [[low, high]] = edges(&desk.json("own.sigmf-meta"))[..] else { panic!() };
     assert_eq!(f64::midpoint(low, high), 250.0);
