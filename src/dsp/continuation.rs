@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 
-use super::fourier::{quantile, summit_offset, transform};
+use super::fourier::{quantile, rotations, summit_offset, transform};
 use super::window::Window;
 
 /// A real sine is two lines.
@@ -48,11 +48,6 @@ pub fn continuation(past: &[Complex64], count: usize) -> Vec<Complex64> {
         rest.push(next);
     }
     future
-}
-
-fn rotations(first: Complex64, frequency: f64) -> impl Iterator<Item = Complex64> {
-    let turn = Complex64::cis(TAU * frequency);
-    std::iter::successors(Some(first), move |value| Some(value * turn))
 }
 
 /// The strongest steady tones, each as cycles a sample and its value at the first sample.

@@ -1,6 +1,7 @@
 //! Transforms on the host, in double precision, for work of bounded size such as the ends of a recording.
 
 use std::cell::RefCell;
+use std::f64::consts::TAU;
 
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
@@ -33,6 +34,12 @@ pub fn bin_powers(spectrum: &[Complex64], complex: bool, scale: f64) -> Vec<f64>
     }
     let sides = |bin: usize| if bin == 0 || 2 * bin == size { 2.0 } else { 4.0 };
     spectrum[..=size / 2].iter().enumerate().map(|(bin, value)| value.norm_sqr() * scale * sides(bin)).collect()
+}
+
+/// A tone that starts at `first`, at `frequency` cycles a sample.
+pub fn rotations(first: Complex64, frequency: f64) -> impl Iterator<Item = Complex64> {
+    let turn = Complex64::cis(TAU * frequency);
+    std::iter::successors(Some(first), move |value| Some(value * turn))
 }
 
 /// How far from the middle of three powers their summit lies, in bins, by a parabola through their logarithms.

@@ -15,6 +15,8 @@ use crate::dsp::fourier::{bin_powers, transform, widen};
 use crate::dsp::window::complementary_slope;
 
 const SMALLEST_TRANSFORM: usize = 256;
+/// A stretch of fewer samples has an energy, but next to no spectrum.
+const SHORTEST_STRETCH: usize = 12;
 
 /// Samples that whole frames have not counted in full.
 #[derive(Clone, Copy)]
@@ -31,15 +33,25 @@ pub struct Energies {
     pub bands: Vec<Band>,
     pub weighting: Weighting,
     pub removes_dc: bool,
-    /// One for each band.
-    pub in_bands: Vec<f64>,
+    /// One for each band, without the crumbs.
+    in_bands: Vec<f64>,
+    /// The stretches that are too short to have a spectrum, and their samples.
+    crumbs: Option<(Distribution, usize)>,
     /// By transform size, so that a short piece costs no more than its length.
     spectra: BTreeMap<usize, Distribution>,
 }
 
 impl Energies {
     pub fn new(bins: Bins, bands: Vec<Band>, weighting: Weighting, removes_dc: bool) -> Self {
-        Self { bins, in_bands: vec![0.0; bands.len()], bands, weighting, removes_dc, spectra: BTreeMap::new() }
+        Self {
+            bins,
+            in_bands: vec![0.0; bands.len()],
+            bands,
+            weighting,
+            removes_dc,
+            crumbs: None,
+            spectra: BTreeMap::new(),
+        }
     }
 
     /// `frames` is the energy of whole frames, already weighted.
@@ -62,6 +74,12 @@ impl Energies {
         fade(line.iter_mut().rev(), fade_out);
         let cut = transform(line.iter().copied(), size);
         let mut spectrum = self.distribution(bins, &cut);
+        if piece.fades == [0, 0] && plain.len() < SHORTEST_STRETCH {
+            let (crumbs, samples) = self.crumbs.get_or_insert_with(|| (Distribution::empty(bins), 0));
+            crumbs.add(&spectrum);
+            *samples += plain.len();
+            return spectrum;
+        }
         let mut energies: Vec<_> = self.bands.iter().map(|&band| spectrum.sum_in(band)).collect();
 
         // Over the whole span Parseval's sum is exact, wherever the cut has spread the energy.
@@ -91,11 +109,23 @@ impl Energies {
         spectrum
     }
 
-    /// Of everything so far, in the frames' bins.
-    pub fn spectrum(&self) -> Distribution {
+    /// The mean power of all `samples`: in each band, and in the frames' bins.
+    pub fn into_powers(mut self, samples: u64) -> (Vec<f64>, Distribution) {
         let mut total = Distribution::empty(self.bins);
         self.spectra.values().for_each(|spectrum| total.add(spectrum));
-        total
+        if let Some((crumbs, count)) = self.crumbs {
+            // They are taken to hold what the rest holds, as far as their power allows.
+            let [own, rest] = [&crumbs, &total].map(|part| part.values.iter().sum::<f64>().max(f64::MIN_POSITIVE));
+            let alike = own.min(4.0 * rest * count as f64 / (samples as f64 - count as f64).max(1.0));
+            let (growth, crumbs) = (1.0 + alike / rest, crumbs.scaled(1.0 - alike / own));
+            self.in_bands
+                .iter_mut()
+                .zip(&self.bands)
+                .for_each(|(sum, &band)| *sum = *sum * growth + crumbs.sum_in(band));
+            total = total.scaled(growth);
+            total.add(&crumbs);
+        }
+        (self.in_bands.iter().map(|energy| energy / samples as f64).collect(), total.scaled(1.0 / samples as f64))
     }
 
     fn keep(&mut self, spectrum: &Distribution) {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use num_complex::{Complex32, Complex64};
 
+use super::beats::parting_window;
 use super::runs::{runs, steadiest_run};
 use crate::dsp::fourier::{quantile, summit_offset, transform, widen};
 use crate::dsp::window::Window;
@@ -32,7 +33,7 @@ pub(super) struct Envelope {
 struct Plateau {
     cells: Range<usize>,
     scale: usize,
-    /// Its mean power, and its share of the energy at that scale.
+    /// Its mean power, and its share of the energy near the tone.
     power: f64,
     share: f64,
     /// What the scales are compared by.
@@ -123,6 +124,12 @@ impl Envelope {
             .all(|lag| frames.windows(2 * lag + 1).all(|near| is_straight([near[0], near[lag], near[2 * lag]])))
     }
 
+    /// The cleanest window that parts the tone from steady ones too close for the usual window, if there are any.
+    pub fn parting_window(&self) -> Option<Window> {
+        let scale = (self.cells.len() / 64).max(1);
+        parting_window(&self.frames(scale), noise_power(self.noise_density(), scale))
+    }
+
     /// The power that a cell would have if the noise near the tone were white.
     fn noise_density(&self) -> f64 {
         let (count, window) = (self.cells.len(), Window::Hann.values(self.cells.len()));
@@ -150,6 +157,9 @@ impl Envelope {
         // Frames that overlap agree by chance.
         let Range { start, end } = Some(run.places).filter(|frames| scale == 1 || frames.len() > scale / hop)?;
         let middle = |frame: usize| frame * hop + scale / 2;
+        // Smoothing takes out most of a data signal, and leaves its longest run of one symbol.
+        let excess = |cell: &Complex64| cell.norm_sqr() - 1.5 * noise_power(noise, 1);
+        let over_noise = self.cells.iter().map(excess).sum::<f64>() / hop as f64;
         Some(Plateau {
             cells: if start == 0 { 0 } else { middle(start) }..if end == amplitudes.len() {
                 self.cells.len()
@@ -158,7 +168,7 @@ impl Envelope {
             },
             scale,
             power: run.energy / (end - start) as f64,
-            share: run.energy / amplitudes.iter().map(|value| value * value).sum::<f64>(),
+            share: run.energy / over_noise.max(amplitudes.iter().map(|value| value * value).sum()),
             energy: run.energy * hop as f64,
         })
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Distribution;
 use super::runs::{runs, steadiest_run};
+use super::{Distribution, EvenPower};
 use crate::dsp::axis::{Band, Bins};
 use crate::dsp::fourier::quantile;
 
@@ -27,18 +27,25 @@ pub struct History {
     rows: Vec<Row>,
     /// The samples that the next row should cover.
     pub row_length: u64,
+    /// The spacing of the bins that its rows were made from.
+    resolution: f64,
 }
 
 impl History {
     /// `expected` is the stretch's length, where that is known.
     pub fn new(expected: Option<u64>) -> Self {
-        Self { rows: Vec::new(), row_length: (expected.unwrap_or(0) / FEWEST_ROWS as u64).max(SHORTEST_ROW) }
+        Self {
+            rows: Vec::new(),
+            row_length: (expected.unwrap_or(0) / FEWEST_ROWS as u64).max(SHORTEST_ROW),
+            resolution: 0.0,
+        }
     }
 
     pub fn push(&mut self, samples: Range<u64>, spectrum: &Distribution) {
         let fft_size = (if spectrum.bins.complex { COLUMNS } else { 2 * COLUMNS }).min(spectrum.bins.fft_size);
         let mut energies = Distribution::empty(Bins { fft_size, ..spectrum.bins });
         energies.add(spectrum);
+        self.resolution = spectrum.bins.spacing();
         self.rows.push(Row { samples, energies });
         if self.rows.len() == 2 * FEWEST_ROWS {
             let mut rows = std::mem::take(&mut self.rows).into_iter();
@@ -68,11 +75,12 @@ impl History {
     }
 
     /// The mean power of the rows that lie within `samples`.
-    pub fn mean_power(&self, samples: &Range<u64>) -> Option<Distribution> {
+    pub fn mean_power(&self, samples: &Range<u64>) -> Option<EvenPower> {
         let rows = self.rows.iter().filter(|row| samples.start <= row.samples.start && row.samples.end <= samples.end);
         let (first, last) = (rows.clone().next()?, rows.clone().next_back()?);
         let mut total = Distribution::empty(first.energies.bins);
         rows.for_each(|row| total.add(&row.energies));
-        Some(total.scaled(1.0 / (last.samples.end - first.samples.start) as f64))
+        let powers = total.scaled(1.0 / (last.samples.end - first.samples.start) as f64);
+        Some(EvenPower { powers, resolution: self.resolution })
     }
 }

@@ -44,7 +44,7 @@ impl Spectrum<'_> {
     pub fn has_dc(&self) -> bool {
         let lobe = self.lobe_over(self.bins.center, self.bins.center);
         let floor = self.floor_beside(&lobe, FLOOR_REACHES);
-        lobe.into_iter().any(|at| self.height(self.fold(at)) > SPUR * floor)
+        lobe.into_iter().any(|at| self.plain_height(self.fold(at)) > SPUR * floor)
     }
 
     /// A tone that drifts across `swept`, with the power of all the bins there.
@@ -54,11 +54,11 @@ impl Spectrum<'_> {
         // Where it turns round, it reaches a little beyond the frequencies that it passes through.
         let tail = |end: i64, side: i64| {
             let beyond =
-                (1..=2 * self.shape.reach() as i64).map(|distance| self.height(self.fold(end + side * distance)));
+                (1..=2 * self.shape.reach() as i64).map(|distance| self.plain_height(self.fold(end + side * distance)));
             end + side * beyond.take_while(|&height| height > SPUR * floor).count() as i64
         };
         let lobe = tail(first, -1)..=tail(last, 1);
-        let power = self.power_over_floor(&lobe, floor);
+        let power = self.power_over_floor(&lobe, floor) * self.weighting.gain(frequency);
         Line { peak: Peak { frequency, power }, lobe, swept: Some(swept), is_tone: true }
     }
 
@@ -69,12 +69,13 @@ impl Spectrum<'_> {
     }
 
     fn line_at(&self, top: usize, mut peak: Peak) -> Line {
-        let (center, reach, height) = (top as i64, self.shape.reach() as i64, self.height(top));
+        let (center, reach, height) = (top as i64, self.shape.reach() as i64, self.plain_height(top));
         let floor = self.floor_beside(&(center - reach..=center + reach), FLOOR_REACHES);
         // The lobe ends where a neighbour begins, or else where it sinks into the noise.
         let end = |side: i64| {
             let goes_on = |distance: &i64| {
-                let [inner, outer] = [distance - 1, *distance].map(|at| self.height(self.fold(center + side * at)));
+                let [inner, outer] =
+                    [distance - 1, *distance].map(|at| self.plain_height(self.fold(center + side * at)));
                 let is_noise = outer <= SPUR * floor;
                 if *distance <= reach {
                     outer < inner || is_noise || inner > 0.9 * height
@@ -85,15 +86,16 @@ impl Spectrum<'_> {
             center + side * (1..=2 * reach).take_while(goes_on).count() as i64
         };
         let lobe = end(-1)..=end(1);
-        let valley = [lobe.start(), lobe.end()].map(|&at| self.height(self.fold(at))).into_iter().fold(0.0, f64::max);
-        let total = self.power_over_floor(&lobe, floor);
+        let valley =
+            [lobe.start(), lobe.end()].map(|&at| self.plain_height(self.fold(at))).into_iter().fold(0.0, f64::max);
+        let total = self.power_over_floor(&lobe, floor) * self.weighting.gain(peak.frequency);
         // In real input DC's lobe is its own mirror image, and so is counted twice.
         let broadening = total / peak.power / if self.is_edge(top) { 2.0 } else { 1.0 } - 1.0;
         let is_tone = height > (12.0 + (self.powers.len() as f64).ln()) * floor
             && height > 10.0 * self.floor_beside(&lobe, 2)
             && valley < 0.25 * height
             && broadening.abs() < BROADENING + 2.0 * (floor / height).sqrt()
-            && height > LEAKAGE * self.powers.iter().copied().fold(0.0, f64::max);
+            && self.height(top) > LEAKAGE * self.powers.iter().copied().fold(0.0, f64::max);
         // A tone that wanders a little has a lower peak, and the same power.
         if (0.002..BROADENING).contains(&broadening) && valley.max(floor) < 1e-5 * height && !self.is_edge(top) {
             peak.power = total;
@@ -101,15 +103,16 @@ impl Spectrum<'_> {
         Line { peak, lobe, swept: None, is_tone }
     }
 
+    /// Before any weighting.
     fn power_over_floor(&self, lobe: &RangeInclusive<i64>, floor: f64) -> f64 {
-        lobe.clone().map(|at| self.height(self.fold(at)) - floor).sum::<f64>() / self.shape.noise_bins
+        lobe.clone().map(|at| self.plain_height(self.fold(at)) - floor).sum::<f64>() / self.shape.noise_bins
     }
 
     /// The mean of the noise in a single spectrum, on whichever side of `lobe` it is higher, within `reaches` half-lobes.
     fn floor_beside(&self, lobe: &RangeInclusive<i64>, reaches: i64) -> f64 {
         let side = |end: i64, side: i64| {
             let bins = (1..=reaches * self.shape.reach() as i64).map(|distance| self.fold(end + side * distance));
-            quantile(bins.map(|bin| self.height(bin)), 0.5) / LN_2
+            quantile(bins.map(|bin| self.plain_height(bin)), 0.5) / LN_2
         };
         side(*lobe.start(), -1).max(side(*lobe.end(), 1))
     }

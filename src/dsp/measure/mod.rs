@@ -1,10 +1,12 @@
 //! What can be read from samples and spectra: peaks, the power in a band, and a tone's distortion.
 //! `engine/measure/` brings the samples.
 
+mod beats;
 mod distortion;
 mod distribution;
 mod energy;
 mod envelope;
+mod evening;
 mod history;
 mod lines;
 mod peaks;
@@ -16,6 +18,7 @@ use std::ops::Range;
 pub use distortion::Distortion;
 pub use distribution::{Distribution, Summit};
 pub use energy::{Energies, Piece};
+pub use evening::EvenPower;
 pub use history::History;
 pub use lines::Line;
 pub use peaks::{Peak, ToneShape};

@@ -5,10 +5,10 @@ use std::ops::Range;
 use num_complex::{Complex32, Complex64};
 
 use super::envelope::Envelope;
-use super::{CLEAN_WINDOW, Distribution, Line, Peak, Spectrum, ToneShape};
+use super::{CLEAN_WINDOW, Distribution, EvenPower, Line, Peak, Spectrum, ToneShape};
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, Bins};
-use crate::dsp::fourier::{bin_powers, transform, widen};
+use crate::dsp::fourier::{bin_powers, rotations, transform, widen};
 use crate::dsp::window::Window;
 
 /// Fewer samples than this leave no bins beside a tone's lobe.
@@ -86,6 +86,9 @@ impl Excerpt<'_> {
     pub fn tone(&self, hint: Option<Peak>) -> Result<Tone, Box<Periodogram>> {
         let whole = self.periodogram(CLEAN_WINDOW);
         let highest = whole.spectrum().highest_line(self.band);
+        if let Some(tone) = highest.as_ref().and_then(|line| self.parted(line)) {
+            return Ok(tone);
+        }
         let stretch_of = |frequency: f64| self.steady_stretch(frequency).filter(|stretch| stretch.len() >= SHORTEST);
         let mut stretches: Vec<_> = highest.iter().filter_map(|line| stretch_of(line.peak.frequency)).collect();
         let is_stronger =
@@ -137,17 +140,41 @@ impl Excerpt<'_> {
             && self.envelope(tone.line.peak.frequency).is_pure()
     }
 
-    /// The power of these samples in coarse bins, with all but the very ends weighing alike.
-    pub fn even_power(&self) -> Option<Distribution> {
-        let size = Some(1 << (self.samples.len() / 16).checked_ilog2()?.min(16)).filter(|&size| size >= 256)?;
+    /// The power of these samples in coarse bins, without DC and a steady tone at `frequency`, which would hide what is near.
+    pub fn even_power(&self, frequency: f64) -> Option<EvenPower> {
+        let length = self.samples.len();
+        let size = Some(1 << (length / 16).checked_ilog2()?.min(16)).filter(|&size| size >= 256)?;
         let (bins, window) = (Bins { fft_size: size, ..self.bins }, Window::Complementary.values(size));
-        let frames = self.samples.windows(size).step_by(size / 2);
-        let (mut total, scale) = (Distribution::empty(bins), 2.0 / (size * size * frames.len()) as f64);
-        for frame in frames {
-            let spectrum = transform(frame.iter().zip(&window).map(|(&sample, weight)| widen(sample) * weight), size);
+        let rest = self.without_tone(frequency);
+        let hops = (length - size).div_ceil(size / 2);
+        let (mut total, scale) = (Distribution::empty(bins), 2.0 / (size * size * (hops + 1)) as f64);
+        for frame in (0..=hops).map(|hop| &rest[hop * (length - size) / hops..]) {
+            let spectrum = transform(frame.iter().zip(&window).map(|(sample, weight)| sample * weight), size);
             total.add(&Distribution { bins, values: bin_powers(&spectrum, bins.complex, scale) });
         }
-        Some(total.weighted(self.weighting))
+        Some(EvenPower { powers: total.weighted(self.weighting), resolution: bins.spacing() })
+    }
+
+    fn without_tone(&self, frequency: f64) -> Vec<Complex64> {
+        let (window, cycles) =
+            (CLEAN_WINDOW.values(self.samples.len()), (frequency - self.bins.center) / self.bins.rate);
+        let gain: f64 = window.iter().sum();
+        let amplitude_at = |cycles: f64| {
+            let terms = self.samples.iter().zip(&window).zip(rotations(Complex64::ONE, -cycles));
+            terms.map(|((&sample, weight), turn)| widen(sample) * weight * turn).sum::<Complex64>() / gain
+        };
+        let (dc, tone) = (amplitude_at(0.0), rotations(amplitude_at(cycles), cycles));
+        let whole = |tone: Complex64| if self.bins.complex { tone } else { tone + tone.conj() };
+        self.samples.iter().zip(tone).map(|(&sample, tone)| widen(sample) - dc - whole(tone)).collect()
+    }
+
+    /// `line` with a narrower window, if it is tones that are too close for the clean one to part.
+    fn parted(&self, line: &Line) -> Option<Tone> {
+        let window =
+            (self.samples.len() >= SHORTEST).then(|| self.envelope(line.peak.frequency).parting_window())??;
+        let periodogram = self.periodogram(window);
+        let line = periodogram.spectrum().highest_line(self.band).filter(|line| line.is_tone)?;
+        Some(Tone { samples: 0..self.samples.len(), line, periodogram })
     }
 
     fn envelope(&self, frequency: f64) -> Envelope {
@@ -165,6 +192,6 @@ impl Excerpt<'_> {
         let of_frequency = if self.bins.complex { f64::INFINITY } else { WIDEST_DRIFT[1] * (mean - self.bins.center) };
         let widest = of_frequency.min(WIDEST_DRIFT[0] * self.bins.span().width());
         let swept = periodogram.spectrum().swept_line(Band { low, high }, mean);
-        (high - low <= widest && swept.peak.power > 0.5 * line.peak.power).then_some(swept)
+        (high - low <= widest && self.band.contains(mean) && swept.peak.power > 0.5 * line.peak.power).then_some(swept)
     }
 }

@@ -110,6 +110,6 @@ impl LowBands {
     }
 
     fn powers(self) -> impl Iterator<Item = f64> {
-        self.energies.in_bands.into_iter().map(move |energy| energy / self.samples as f64)
+        self.energies.into_powers(self.samples as u64).0.into_iter()
     }
 }

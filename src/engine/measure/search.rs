@@ -125,8 +125,10 @@ impl Search<'_> {
         }
         let part = self.excerpt(&samples).part(tone.samples.clone());
         let of_rows = history.mean_power(&steady).filter(|_| length(&steady) > most);
-        let (even, occupied) = (of_rows.or_else(|| part.even_power()), self.occupied(&tone.periodogram));
-        let (periodogram, line) = match self.options.window.filter(|&window| window != CLEAN_WINDOW) {
+        let even = of_rows.or_else(|| part.even_power(tone.line.peak.frequency));
+        // The window hardly sees where a drift begins and ends.
+        let occupied = self.occupied(&tone.periodogram).filter(|_| tone.line.swept.is_none());
+        let (periodogram, line) = match self.options.window.filter(|&window| window != tone.periodogram.window) {
             None => (tone.periodogram, tone.line),
             Some(window) => {
                 let periodogram = part.periodogram(window);

@@ -92,10 +92,11 @@ impl Survey {
             longest: 0,
         };
         let notes = feed_to_end(&mut stream, source, &mut surveyor)?;
-        let (Surveyor { energies, best, longest, history, .. }, scale) = (surveyor, 1.0 / stream.samples() as f64);
+        let Surveyor { energies, best, longest, history, .. } = surveyor;
+        let (powers, spectrum) = energies.into_powers(stream.samples());
         Ok(Self {
-            powers: energies.in_bands.iter().map(|energy| energy * scale).collect(),
-            spectrum: energies.spectrum().scaled(scale),
+            powers,
+            spectrum,
             best: best.unwrap_or(Stretch { samples: 0..0, summit: Summit::default(), history }),
             longest,
             clipped_samples: stream.clipped_samples()?,
