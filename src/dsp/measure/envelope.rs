@@ -18,6 +18,8 @@ const FILTER: Window = Window::Kaiser(12.0);
 /// A run with no silence round it must hold this share of the energy at its frequency. A smaller one is a chance
 /// plateau in a signal that varies.
 const LEAST_SHARE: f64 = 0.2;
+/// Keying that is faster than this many cells a beep is modulation.
+const SHORTEST_BEEP: usize = 32;
 /// Drift is followed through frames of this share of the cells.
 const DRIFT_FRAMES: usize = 16;
 
@@ -68,11 +70,22 @@ impl Envelope {
         let scales = (2..).map(|power| 1 << power).take_while(|&scale| scale <= count / 4);
         // A short scale follows drift and finds the ends exactly. A long one lifts a weak tone out of the noise, and
         // parts two that beat.
-        let plateaus = [1].into_iter().chain(scales).filter_map(|scale| self.plateau(scale, noise));
-        let Some(best) = plateaus.max_by(|a, b| a.energy.total_cmp(&b.energy)) else { return Some(0..self.length) };
+        let mut plateaus: Vec<_> =
+            [1].into_iter().chain(scales).filter_map(|scale| self.plateau(scale, noise)).collect();
+        plateaus.sort_by(|a, b| a.energy.total_cmp(&b.energy));
+        let Some(most) = plateaus.last() else { return Some(0..self.length) };
+        // It also joins the beeps of a keyed tone into a carrier that was never there.
+        let is_beep = |part: &&Plateau| {
+            part.scale < most.scale
+                && part.cells.len() >= SHORTEST_BEEP
+                && most.cells.contains(&part.cells.start.midpoint(part.cells.end))
+                && self.is_burst(part, most.power, noise)
+        };
+        let best = plateaus.iter().rfind(is_beep).unwrap_or(most);
         let is_whole = best.cells.len() == count;
-        if is_whole || self.is_burst(&best, noise) || (best.share >= LEAST_SHARE && !self.sweeps_away(&best)) {
-            let Range { start, end } = self.longest_unbroken(&best);
+        if is_whole || self.is_burst(best, best.power, noise) || (best.share >= LEAST_SHARE && !self.sweeps_away(best))
+        {
+            let Range { start, end } = self.longest_unbroken(best);
             let middle = |cell: usize| (cell + FILTER_STEPS / 2) * self.step;
             return Some(
                 if start == 0 { 0 } else { middle(start) }..if end == count {
@@ -85,6 +98,15 @@ impl Envelope {
         // One that fades or is modulated still counts if it is there throughout.
         let levels = self.amplitudes((count / 4).max(1));
         (3.0 * quantile(levels.iter().copied(), 0.0) > quantile(levels, 1.0)).then_some(0..self.length)
+    }
+
+    /// The share of the energy near the tone that lies in `samples`, noise apart.
+    pub fn share_in(&self, samples: Range<usize>) -> f64 {
+        let noise = noise_power(self.noise_density(), 1);
+        let energy = |cells: &[Complex64]| cells.iter().map(|cell| cell.norm_sqr() - noise).sum::<f64>();
+        let [first, last] = [samples.start, samples.end]
+            .map(|sample| (sample / self.step).saturating_sub(FILTER_STEPS / 2).min(self.cells.len()));
+        energy(&self.cells[first..last]) / energy(&self.cells).max(f64::MIN_POSITIVE)
     }
 
     /// The lowest, the mean and the highest offset of a tone that keeps its level and drifts smoothly, in cycles a sample.
@@ -173,15 +195,15 @@ impl Envelope {
         })
     }
 
-    /// Whether the tone is absent on both sides, either at once or after a short fade.
-    fn is_burst(&self, plateau: &Plateau, noise: f64) -> bool {
+    /// Whether the tone is far under `power` on both sides, either at once or after a short fade.
+    fn is_burst(&self, plateau: &Plateau, power: f64, noise: f64) -> bool {
         let (Range { start, end }, length) = (plateau.cells.clone(), plateau.cells.len());
         let (edge, fade) = (FILTER_STEPS / 2 + plateau.scale, length / 8);
         let distances = [edge..edge + 16, edge + fade..edge + fade + (length / 5).max(16)];
         let is_quiet = |side: Range<usize>| {
             let cells = &self.cells[side.start.min(self.cells.len())..side.end.min(self.cells.len())];
             let energy: f64 = cells.iter().map(Complex64::norm_sqr).sum();
-            energy <= (0.1 * plateau.power + 1.5 * noise_power(noise, 1)) * cells.len() as f64
+            energy <= (0.1 * power + 1.5 * noise_power(noise, 1)) * cells.len() as f64
         };
         // Narrow-band noise has peaks between quiet moments too, but spends far longer on the way to them.
         let amplitudes = self.amplitudes(plateau.scale);

@@ -44,6 +44,21 @@ impl<'a> Evening<'a> {
     /// `lobes` are those of DC and the tone, and then of its harmonics. `noise` is what the long window gives.
     pub fn new(
         spectrum: &Spectrum<'_>,
+        even: &'a EvenPower,
+        band: Band,
+        lobes: &[Band],
+        [signal, noise]: [f64; 2],
+    ) -> Self {
+        // How much leakage matters depends on all the noise, of which the long window may have missed the most.
+        let rough = Self::over(spectrum, even, band, lobes, [signal, noise]);
+        let noise = rough.noise(noise).max(noise);
+        let mut evening = Self::over(spectrum, even, band, lobes, [signal, noise]);
+        evening.cut_no_spur(noise);
+        evening
+    }
+
+    fn over(
+        spectrum: &Spectrum<'_>,
         EvenPower { powers: even, resolution }: &'a EvenPower,
         band: Band,
         lobes: &[Band],
@@ -75,9 +90,7 @@ impl<'a> Evening<'a> {
         let mut is_clear: Vec<_> = is_hidden.iter().map(|is_hidden| !is_hidden).collect();
         lobes[2..].iter().for_each(|&lobe| mark(&mut is_clear, reach_of(lobe), false));
         let band = bins_in(&bins, band);
-        let mut evening = Self { even, own: own.values, band, is_clear, is_hidden, least };
-        evening.cut_no_spur(noise);
-        evening
+        Self { even, own: own.values, band, is_clear, is_hidden, least }
     }
 
     /// A spur is wider in short frames, so it must lie wholly inside a clear run or wholly outside.
@@ -123,7 +136,10 @@ impl<'a> Evening<'a> {
         let lobe_at = |frequency: f64| self.around(Band { low: frequency, high: frequency });
         let change_in = |lobe: &Range<usize>| self.change(lobe).filter(|_| lobe.clone().all(|bin| self.is_clear[bin]));
         let known = lobe_at(frequency);
-        let evened = change_in(&known).map_or(power, |change| self.applied(change, &known, power));
+        // One that comes and goes is wider than its peak.
+        let usual = quantile(self.own[self.band.clone()].iter().copied(), 0.5);
+        let whole = self.own[known.clone()].iter().map(|own| own - usual).sum::<f64>().max(power);
+        let evened = change_in(&known).map_or(power, |change| self.applied(change, &known, whole));
         let most = self.most_missed(self.band.clone().filter(|&bin| self.is_clear[bin]), |missed| missed);
         let unseen = most.and_then(|bin| change_in(&lobe_at(self.even.bins.frequency(bin))));
         unseen.map_or(evened, |unseen| unseen.max(evened))

@@ -58,20 +58,21 @@ impl History {
         }
     }
 
-    /// The samples of the rows in which a tone at `frequency` is steadiest. `None` if it is too weak to show.
-    pub fn steady_stretch(&self, frequency: f64) -> Option<Range<u64>> {
-        let column = self.rows.first()?.energies.bins.spacing();
+    /// The samples of the rows in which a tone at `frequency` is steadiest, split wherever it may have a break.
+    /// There are none if it is too weak to show.
+    pub fn steady_stretches(&self, frequency: f64) -> Vec<Range<u64>> {
+        let Some(column) = self.rows.first().map(|row| row.energies.bins.spacing()) else { return Vec::new() };
         let between = |from: f64, to: f64| Band { low: frequency + from * column, high: frequency + to * column };
         let tone = |row: &Row| row.power_in(between(-2.5, 2.5));
         let beside = |row: &Row| row.power_in(between(-64.5, -4.5)) + row.power_in(between(4.5, 64.5));
         let noise = quantile(self.rows.iter().map(beside), 0.5) * 5.0 / 120.0;
         let amplitudes: Vec<_> = self.rows.iter().map(|row| (tone(row) - noise).max(0.0).sqrt()).collect();
-        let run = steadiest_run(&amplitudes, 0.07 * noise.sqrt())?;
+        let Some(run) = steadiest_run(&amplitudes, 0.07 * noise.sqrt()) else { return Vec::new() };
         // A dropout or a jump is too short to change a row's level, but spreads the tone to either side.
         let rows = &self.rows[run.places];
         let usual = 2.0 * quantile(rows.iter().map(beside), 0.5) + 1e-12 * tone(&rows[0]);
-        let calm = runs(rows.iter().map(|row| beside(row) <= usual)).into_iter().max_by_key(Range::len)?;
-        Some(rows[calm.start].samples.start..rows[calm.end - 1].samples.end)
+        let calm = runs(rows.iter().map(|row| beside(row) <= usual)).into_iter();
+        calm.map(|calm| rows[calm.start].samples.start..rows[calm.end - 1].samples.end).collect()
     }
 
     /// The mean power of the rows that lie within `samples`.

@@ -22,7 +22,7 @@ pub use evening::EvenPower;
 pub use history::History;
 pub use lines::Line;
 pub use peaks::{Peak, ToneShape};
-pub use tone::{Excerpt, Periodogram, Tone};
+pub use tone::{Excerpt, Periodogram, SHORTEST_TONE, Tone};
 
 use super::audio::Weighting;
 use super::axis::{Band, Bins};

@@ -12,7 +12,7 @@ use crate::dsp::fourier::{bin_powers, rotations, transform, widen};
 use crate::dsp::window::Window;
 
 /// Fewer samples than this leave no bins beside a tone's lobe.
-const SHORTEST: usize = 64;
+pub const SHORTEST_TONE: usize = 64;
 /// A tone may drift across this share of the span, and in real input this share of its frequency. More is a sweep.
 const WIDEST_DRIFT: [f64; 2] = [0.005, 0.05];
 
@@ -89,7 +89,8 @@ impl Excerpt<'_> {
         if let Some(tone) = highest.as_ref().and_then(|line| self.parted(line)) {
             return Ok(tone);
         }
-        let stretch_of = |frequency: f64| self.steady_stretch(frequency).filter(|stretch| stretch.len() >= SHORTEST);
+        let stretch_of =
+            |frequency: f64| self.steady_stretch(frequency).filter(|stretch| stretch.len() >= SHORTEST_TONE);
         let mut stretches: Vec<_> = highest.iter().filter_map(|line| stretch_of(line.peak.frequency)).collect();
         let is_stronger =
             |hint: &Peak| highest.as_ref().is_none_or(|line| !line.is_tone || hint.power > 2.0 * line.peak.power);
@@ -102,7 +103,7 @@ impl Excerpt<'_> {
             let part = self.part(samples.clone());
             let periodogram = part.periodogram(CLEAN_WINDOW);
             let line = part.as_tone(periodogram.spectrum().highest_line(self.band)?, &periodogram)?;
-            Some(Tone { samples, line, periodogram })
+            Some(Tone { samples, line, periodogram }).filter(|tone| !self.is_symbol(tone))
         });
         match (of_parts.max_by(|a, b| a.energy().total_cmp(&b.energy())), of_all) {
             (Some(part), Some(line)) if part.energy() > line.peak.power * all.len() as f64 => Ok(part),
@@ -111,9 +112,28 @@ impl Excerpt<'_> {
         }
     }
 
+    /// Whether `tone` is only a run of one symbol in a data signal: it is one of many at its frequency, and the power
+    /// goes on without a pause when it ends. A beep has silence beside it.
+    fn is_symbol(&self, tone: &Tone) -> bool {
+        let (Range { start, end }, frequency) = (tone.samples.clone(), tone.line.peak.frequency);
+        let power_of = |samples: &[Complex32]| {
+            let mean = samples.iter().copied().map(widen).sum::<Complex64>() / samples.len() as f64;
+            samples.iter().map(|&sample| (widen(sample) - mean).norm_sqr()).sum::<f64>() / samples.len() as f64
+        };
+        let period = (self.bins.rate / (frequency - self.bins.center).abs()) as usize;
+        let (length, envelope) = (end - start, self.envelope(frequency));
+        let frame = (length / 256).max(period.saturating_mul(4)).clamp(SHORTEST_TONE, length);
+        let around = &self.samples[start.saturating_sub(length / 2)..(end + length / 2).min(self.samples.len())];
+        let own = tone.line.peak.power / self.weighting.gain(frequency) * if self.bins.complex { 1.0 } else { 0.5 };
+        let with_others = power_of(&self.samples[start..end]);
+        own > 0.1 * with_others
+            && envelope.share_in(start..end) < 0.125
+            && around.chunks_exact(frame).all(|frame| power_of(frame) > with_others - 0.6 * own)
+    }
+
     /// The samples in which a tone at `frequency` is steadiest.
     pub fn steady_stretch(&self, frequency: f64) -> Option<Range<usize>> {
-        if self.samples.len() < SHORTEST {
+        if self.samples.len() < SHORTEST_TONE {
             return None;
         }
         let envelope = self.envelope(frequency);
@@ -171,7 +191,7 @@ impl Excerpt<'_> {
     /// `line` with a narrower window, if it is tones that are too close for the clean one to part.
     fn parted(&self, line: &Line) -> Option<Tone> {
         let window =
-            (self.samples.len() >= SHORTEST).then(|| self.envelope(line.peak.frequency).parting_window())??;
+            (self.samples.len() >= SHORTEST_TONE).then(|| self.envelope(line.peak.frequency).parting_window())??;
         let periodogram = self.periodogram(window);
         let line = periodogram.spectrum().highest_line(self.band).filter(|line| line.is_tone)?;
         Some(Tone { samples: 0..self.samples.len(), line, periodogram })

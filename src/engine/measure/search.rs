@@ -80,7 +80,8 @@ impl Search<'_> {
 
     fn find_in(&self, stretch: &Stretch) -> Result<Finding> {
         let Stretch { samples: all, summit, history } = stretch;
-        let rows = history.steady_stretch(summit.frequency).filter(|_| length(all) > LONGEST).unwrap_or(all.clone());
+        let rows = history.steady_stretches(summit.frequency).into_iter().max_by_key(length);
+        let rows = rows.filter(|_| length(all) > LONGEST).unwrap_or(all.clone());
         let around = within(rows.start.saturating_sub(2 * history.row_length)..rows.end + 2 * history.row_length, all);
         if length(&around) > LONGEST && length(&rows) < 4 * history.row_length && 2 * length(&around) < length(all) {
             return self.find_in(&self.survey(around)?);
@@ -149,24 +150,40 @@ impl Search<'_> {
         Some((powers.occupied(self.band)?, powers.sum_in(self.band)))
     }
 
-    /// Where `tone` starts or stops, to within far less than a row. It is near `rough`, and steady from there to `inner`.
-    fn end_of_tone(&self, tone: &Tone, all: &Range<u64>, history: &History, [rough, inner]: [u64; 2]) -> Result<u64> {
-        let (row, is_start) = (history.row_length, rough < inner);
+    /// Where `tone` starts or stops, to within far less than a row. It is steady from `inner` to about `rough` at least.
+    fn end_of_tone(
+        &self,
+        tone: &Tone,
+        all: &Range<u64>,
+        history: &History,
+        [mut rough, inner]: [u64; 2],
+    ) -> Result<u64> {
+        let (row, is_start, frequency) = (history.row_length, rough < inner, tone.line.peak.frequency);
         let [before, after] = if is_start { [row + row / 2, row] } else { [row, row + row / 2] };
-        let near = within(rough.saturating_sub(before)..rough + after, all);
-        let outer_end = |steady: &Range<u64>, slack: u64| match is_start {
-            true => (steady.end + slack >= near.end).then_some(steady.start),
-            false => (steady.start <= near.start + slack).then_some(steady.end),
-        };
-        let frequency = tone.line.peak.frequency;
-        if length(&near) > LONGEST {
-            let closer = self.survey(near.clone())?.history;
-            let found = closer.steady_stretch(frequency).and_then(|rows| outer_end(&rows, closer.row_length));
-            return found.map_or(Ok(rough), |found| self.end_of_tone(tone, all, &closer, [found, inner]));
+        let outer = |samples: &Range<u64>| if is_start { samples.start } else { samples.end };
+        loop {
+            let near = within(rough.saturating_sub(before)..rough + after, all);
+            let outer_end = |steady: &Range<u64>, slack: u64| match is_start {
+                true => (steady.end + slack >= near.end).then_some(steady.start),
+                false => (steady.start <= near.start + slack).then_some(steady.end),
+            };
+            let found = if length(&near) > LONGEST {
+                let closer = self.survey(near.clone())?.history;
+                let rows = closer.steady_stretches(frequency);
+                let found = rows.iter().find_map(|rows| outer_end(rows, closer.row_length));
+                found.map(|found| self.end_of_tone(tone, &near, &closer, [found, inner])).transpose()?
+            } else {
+                let steady = self.excerpt(&self.read(near.clone())?).steady_stretch(frequency);
+                steady.and_then(|part| outer_end(&(near.start + part.start as u64..near.start + part.end as u64), 0))
+            };
+            let Some(found) = found else { return Ok(rough) };
+            if found != outer(&near) || found == outer(all) {
+                return Ok(found);
+            }
+            // What upset the rows was a click or another signal, and the tone goes on through it.
+            let beyond = history.steady_stretches(frequency).into_iter().find(|rows| rows.contains(&found));
+            rough = beyond.as_ref().map_or(found, outer);
         }
-        let steady = self.excerpt(&self.read(near.clone())?).steady_stretch(frequency);
-        let steady = steady.map(|part| near.start + part.start as u64..near.start + part.end as u64);
-        Ok(steady.and_then(|steady| outer_end(&steady, 0)).unwrap_or(rough))
     }
 
     fn read(&self, samples: Range<u64>) -> Result<Vec<Complex32>> {

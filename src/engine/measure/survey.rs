@@ -10,7 +10,7 @@ use super::{MeasureOptions, OnProgress};
 use crate::analyzer::{FFT_SIZES, Framing, Settings, StreamAnalyzer, Trace};
 use crate::dsp::axis::Band;
 use crate::dsp::decode::decode;
-use crate::dsp::measure::{Distribution, Energies, History, Piece, Summit};
+use crate::dsp::measure::{Distribution, Energies, History, Piece, SHORTEST_TONE, Summit};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::window::Window;
 use crate::engine::headless::{Observer, feed_to_end, new_stream};
@@ -198,8 +198,12 @@ impl Observer for Surveyor<'_> {
         let summit = self.add_ends(length).summit(band, length);
         let history = std::mem::replace(&mut self.history, History::new(self.expected));
         let samples = std::mem::take(&mut self.samples);
-        if self.best.as_ref().is_none_or(|best| summit.sum > best.summit.sum) {
-            self.best = Some(Stretch { samples, summit, history });
+        let stretch = Stretch { samples, summit, history };
+        let promise = |stretch: &Stretch| {
+            (stretch.samples.end - stretch.samples.start >= SHORTEST_TONE as u64, stretch.summit.sum)
+        };
+        if self.best.as_ref().is_none_or(|best| promise(&stretch) > promise(best)) {
+            self.best = Some(stretch);
         }
         (self.frames[0], self.longest) = (self.frames[1], self.longest.max(length));
         Ok(())

@@ -69,6 +69,18 @@ fn the_ends_of_a_strong_neighbour_do_not_spill_into_a_weak_band() {
 }
 
 #[test]
+fn a_few_samples_after_a_gap_do_not_spill_into_a_weak_band() {
+    let of = |length: f64| sampled(1e6, length / 1e6, 1e-8, |t| wave(100e3, 0.5, t) + wave(250e3, 1e-5, t));
+    let band = Some(Band { low: 200e3, high: 300e3 });
+    for crumb in [1.0, 3.0, 11.0, 12.0, 30.0] {
+        let recording = Recording { rate: 1e6, complex: true, stretches: vec![of(200_000.0), of(crumb)] };
+        let measured = recording.measured_with(MeasureOptions { band, ..MeasureOptions::default() });
+        near(decibels(measured.channel_power), -100.0, 0.1);
+        assert_eq!(measured.tone_samples, Some(0..200_000));
+    }
+}
+
+#[test]
 fn a_tone_just_inside_the_band_counts_and_one_just_outside_does_not() {
     let samples = sampled(1e6, 0.9, 1e-6, |t| wave(100_040.0, 0.1, t) + wave(99_960.0, 0.2, t));
     let band = Some(Band { low: 100e3, high: 200e3 });

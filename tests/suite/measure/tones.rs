@@ -2,6 +2,7 @@
 
 use num_complex::Complex64;
 use wavefall::dsp::audio::Weighting;
+use wavefall::dsp::axis::Band;
 use wavefall::dsp::level::decibels;
 use wavefall::engine::measure::{MeasureOptions, Measurement};
 
@@ -54,6 +55,17 @@ fn what_the_length_can_resolve_is_resolved_at_any_rate() {
 }
 
 #[test]
+fn tones_too_close_for_the_clean_window_are_parted_by_a_narrower_one() {
+    for (apart, under) in [(1.7, 2.0), (1.7, 20.0), (2.0, 6.0), (2.0, 50.0)] {
+        let other = 0.5 * 10_f64.powf(-under / 20.0);
+        let samples = sampled(RATE, 3.0, HISS, |t| wave(997.0, 0.5, t) + wave(997.0 + apart, other, t));
+        let measured = Recording::real(RATE, samples).measured();
+        assert_peak(&measured, [997.0, 0.01], [-6.02, 0.05]);
+        near(measured.figures.distortion.sinad, under, 0.2);
+    }
+}
+
+#[test]
 fn the_figures_come_from_where_the_tone_is_steady() {
     let of = |signal: &dyn Fn(f64) -> Complex64| Recording::real(RATE, sampled(RATE, 4.0, HISS, signal)).measured();
     let gated = |gain: &dyn Fn(f64) -> f64| of(&|t| distorted(997.0 * t) * gain(t));
@@ -67,7 +79,11 @@ fn the_figures_come_from_where_the_tone_is_steady() {
     // One sample is lost, and then the frequency changes.
     assert_clean_between(&of(&|t| distorted(997.0 * (t + during(2.5, 4.0, t) / RATE))), [0.0, 2.5], 0.01);
     assert_clean_between(&of(&|t| distorted(t * if t < 1.0 { 1020.0 } else { 997.0 })), [1.0, 4.0], 0.01);
-    near(gated(&|t| during(0.0, 0.2, t % 0.4)).figures.distortion.snr, 90.0, 0.5);
+    for period in [0.4, 0.15] {
+        let beeps = gated(&|t| during(0.0, period / 2.0, t % period));
+        assert_peak(&beeps, [997.0, 0.01], [-6.02, 0.05]);
+        near(beeps.figures.distortion.snr, 90.0, 0.5);
+    }
 }
 
 #[test]
@@ -86,6 +102,14 @@ fn a_tone_is_found_in_a_recording_longer_than_the_longest_window() {
 }
 
 #[test]
+fn a_long_tone_goes_on_through_a_harmonic_that_sets_in() {
+    let samples = sampled(RATE, 120.0, HISS, |t| wave(997.0, 0.5, t) + wave(1994.0, 0.005, t) * f64::from(t > 90.0));
+    let measured = Recording::real(RATE, samples).measured();
+    assert_eq!(measured.tone_samples, Some(0..120 * RATE as u64));
+    near(measured.figures.distortion.thd, -46.02, 0.2);
+}
+
+#[test]
 fn a_long_recording_gets_the_longest_window_when_something_lies_close() {
     let samples = sampled(RATE, 100.0, HISS, |t| wave(997.0, 0.5, t) + wave(997.1, 5e-4, t));
     near(Recording::real(RATE, samples).measured().figures.distortion.sfdr, 60.0, 0.1);
@@ -99,6 +123,9 @@ fn a_tone_that_drifts_keeps_its_level_and_its_figures() {
         assert_clean_between(&measured, [0.0, 4.0], 0.0);
         assert_peak(&measured, [997.0 + drift / 2.0, 0.05 * drift], [-6.02, 0.05]);
     }
+    // It occupies what it sweeps through, and the ends of 3 s spread that by 1.7 Hz on each side.
+    let samples = sampled(RATE, 3.0, HISS, |t| wave(1.0, 0.5, 997.0 * t + 40.0 * t * t / 6.0));
+    near(Recording::real(RATE, samples).measured().occupied.map(|band| band.width()), 43.4, 1.0);
 }
 
 #[test]
@@ -119,10 +146,36 @@ fn noise_counts_wherever_it_falls() {
 }
 
 #[test]
+fn hum_harmonics_and_spurs_count_wherever_they_fall() {
+    for start in [0.0, 1.2, 2.4] {
+        // It is 40 dB down for a fifth of the time.
+        let with = |hertz: f64| {
+            let signal = |t| wave(997.0, 0.5, t) + wave(hertz, 0.005, t) * f64::from((start..start + 0.6).contains(&t));
+            Recording::real(RATE, sampled(RATE, 3.0, HISS, signal)).measured().figures.distortion
+        };
+        near(with(50.0).sinad, 46.99, 0.5);
+        near(with(2991.0).thd, -46.99, 0.5);
+        near(with(7300.0).sfdr, 46.99, 0.5);
+    }
+}
+
+#[test]
+fn a_tone_outside_the_band_is_not_its_tone() {
+    let band = Some(Band { low: 1040.0, high: 2000.0 });
+    let recording = Recording::real(RATE, sampled(RATE, 0.1, HISS, |t| wave(1000.0, 0.5, t)));
+    assert_eq!(recording.measured_with(MeasureOptions { band, ..MeasureOptions::default() }).figures.fundamental, None);
+}
+
+#[test]
 fn noise_data_and_a_sweep_have_no_tone() {
     let mut random = fastrand::Rng::with_seed(5);
     let symbols: Vec<_> = (0..100_000).map(|_| Complex64::i().powi(random.i32(0..4)) * 0.3).collect();
     let qpsk = |baud: f64| sampled(RATE, 2.0, 1e-4, |t| symbols[(t * baud) as usize] * wave(5000.0, 1.0, t));
+    let mut cycles = 0.0;
+    let fsk = sampled(RATE, 4.0, 1e-4, |t| {
+        cycles += if symbols[(t * 50.0) as usize].im == 0.0 { 5000.0 } else { 9130.0 } / RATE;
+        wave(1.0, 0.3, cycles)
+    });
     let mut state = [Complex64::ZERO; 3];
     let mut narrow = sampled(RATE, 8.0, 3.0, |_| Complex64::ZERO);
     for sample in &mut narrow {
@@ -137,6 +190,8 @@ fn noise_data_and_a_sweep_have_no_tone() {
         ("noise on DC", Recording::complex(RATE, sampled(RATE, 2.0, 0.01, |_| 0.1.into()))),
         ("fast QPSK", Recording::complex(RATE, qpsk(12_000.0))),
         ("slow QPSK", Recording::complex(RATE, qpsk(150.0))),
+        ("fifty symbols of QPSK", Recording::complex(RATE, qpsk(25.0))),
+        ("FSK", Recording::complex(RATE, fsk)),
         ("a sweep", Recording::real(RATE, sampled(RATE, 4.0, HISS, |t| wave(20.0, 0.5, (1.7 * t).exp_m1() / 1.7)))),
     ] {
         let Measurement { figures, tone_samples, .. } = recording.measured();
@@ -154,6 +209,10 @@ fn a_weighting_changes_a_peaks_level_and_not_its_frequency() {
         assert_peak(&measured, [31.62, 0.01], [-6.02 - 39.44, 0.05]);
         near(decibels(measured.channel_power), -6.02 - 39.44, 0.1);
     }
+    // Ten cycles have a lobe across which the weighting changes by 20 dB.
+    let short = Recording::real(RATE, sampled(RATE, 0.2, 1e-6, |t| wave(50.0, 0.5, t)));
+    let measured = short.measured_with(MeasureOptions { weighting: Weighting::A, ..MeasureOptions::default() });
+    assert_peak(&measured, [50.0, 0.05], [-6.02 - 30.27, 0.05]);
 }
 
 #[test]
