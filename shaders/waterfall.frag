@@ -5,6 +5,8 @@ uniform int newest_slot, slots, row_count, peak_detector;
 // Every pixel folds at least this many rows, or noise would show stripes.
 uniform int rows_folded;
 uniform float top_age, rows_per_pixel;
+// Only pixels whose newest row has an age from x up to y are drawn.
+uniform vec2 ages;
 // The viewport's left edge and top edge, and texels for each pixel.
 uniform vec4 pane;
 uniform vec4 background;
@@ -16,6 +18,7 @@ void main() {
     int first = int(floor(top_age + down * rows_per_pixel));
     float oldest = top_age + (down + 1.0) * rows_per_pixel;
     first = max(first, 0);
+    if (float(first) < ages.x || float(first) >= ages.y) discard;
     int end = oldest > 0.0 ? min(max(int(oldest), first + rows_folded), row_count) : 0;
 
     float highest = -1.0, sum = 0.0;

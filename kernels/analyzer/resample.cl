@@ -79,7 +79,7 @@ kernel void fold_lines(Fold fold, global const float *restrict from, global cons
 // Ages count rows back from the newest.
 typedef struct {
     uint old_columns, old_slots, old_newest_slot;
-    uint columns, slots, fold, peak_detector;
+    uint columns, end_slot, fold, peak_detector;
 } Inherit;
 
 // Redraws an old waterfall on the rows and columns of a new one, so that history outlives a setting.
@@ -95,7 +95,7 @@ kernel void inherit_rows(Inherit from, global const float *restrict old, global 
         float next = fold_span(old + slot * from.old_columns, from.old_columns, spans[column], from.fold, true, 1.0f);
         value = from.peak_detector ? fmax(value, next) : value + next / (end - first);
     }
-    waterfall[(from.slots - 1 - row) * from.columns + column] = value < 0.0f ? BLANK : value;
+    waterfall[(from.end_slot - 1 - row) * from.columns + column] = value < 0.0f ? BLANK : value;
 }
 
 typedef struct { uint columns, slots, first_slot, rows, first_column, width; } Floors;

@@ -1,6 +1,7 @@
 //! A waterfall's rows apart from it, to be drawn on another after their samples have gone.
 
 use super::row_centers::RowCenters;
+use super::row_settings::SettingsLog;
 use super::{Analyzer, Timeline};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::spans::Columns;
@@ -13,6 +14,7 @@ pub(super) struct Rows {
     pub cells: Buffer<f32>,
     /// By slot.
     pub centers: Vec<RowCenters>,
+    pub settings: SettingsLog,
 }
 
 impl Rows {
@@ -57,6 +59,6 @@ impl Analyzer {
         if let Some(end) = end {
             pictures.waterfall.restart(pictures.waterfall.timing(), self.settings.framing.hop(), end as f64)?;
         }
-        pictures.waterfall.inherit_rows(rows, &pictures.resampler, self.settings.detector)
+        pictures.waterfall.inherit_rows(rows, &pictures.resampler)
     }
 }

@@ -11,6 +11,7 @@ mod pictures;
 mod range;
 mod resample;
 mod row_centers;
+mod row_settings;
 mod settings;
 mod snapshot;
 mod spectra;
@@ -23,6 +24,7 @@ mod whole_rows;
 
 pub use history::History;
 pub use persistence::LEVELS;
+pub use row_settings::RowSettings;
 pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, Picture, Settings, Signal};
 pub use snapshot::{LINES, Legend, Placing, Snapshot, Spectrogram};
 pub use stream::StreamAnalyzer;
@@ -168,8 +170,9 @@ impl Analyzer {
         }
 
         let by_row = self.partials.merge(batch.rows as usize, batch.runs_per_row as usize)?;
+        let row_settings = self.row_settings();
         if let Some(pictures) = &mut self.pictures {
-            pictures.waterfall.update(&self.partials, batch, by_row, self.settings.detector, role)?;
+            pictures.waterfall.update(&self.partials, batch, by_row, row_settings, role)?;
         }
         if !self.traces_are_frozen {
             let arrival = Arrival {
@@ -217,7 +220,7 @@ impl Analyzer {
         let bins = self.bins();
         if let (Some(pictures), Some(picture)) = (&mut self.pictures, &settings.picture) {
             pictures.set_axis(&bins, picture)?;
-            pictures.set_timing(picture, settings.detector)?;
+            pictures.set_timing(picture)?;
         }
         self.overlaid.iter_mut().for_each(|other| other.settings = settings.traces_only());
         self.settings = settings;
@@ -264,6 +267,12 @@ impl Analyzer {
         self.overlaid.iter_mut().try_for_each(|other| other.set_window_length(length))
     }
 
+    /// Those of the rows that are made now.
+    fn row_settings(&self) -> RowSettings {
+        let Settings { framing, detector, .. } = self.settings;
+        RowSettings { framing, detector, noise_bandwidth: self.spectra.noise_bandwidth() * self.signal.rate }
+    }
+
     fn aperture(&self) -> Aperture {
         Aperture { length: self.window_length, noise_bandwidth: self.spectra.noise_bandwidth() }
     }
@@ -296,7 +305,7 @@ impl Analyzer {
         {
             persistence.inherit(earlier)?;
         }
-        new.waterfall.inherit(&past.waterfall, &new.resampler, self.settings.detector)
+        new.waterfall.inherit(&past.waterfall, &new.resampler)
     }
 
     /// Takes over the traces, unless the signal or the framing differs.

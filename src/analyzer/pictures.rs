@@ -5,7 +5,7 @@ use super::persistence::Persistence;
 use super::resample::Resampler;
 use super::waterfall::Waterfall;
 use super::whole_rows::WholeRows;
-use super::{Detector, Framing, Picture};
+use super::{Framing, Picture};
 use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
 use crate::dsp::spans::Columns;
 use crate::fft::Compute;
@@ -62,10 +62,10 @@ impl Pictures {
     }
 
     /// Stretches the old rows onto the new timing.
-    pub fn set_timing(&mut self, picture: &Picture, detector: Detector) -> Result<()> {
+    pub fn set_timing(&mut self, picture: &Picture) -> Result<()> {
         if picture.timing != self.waterfall.timing() {
             let mut waterfall = self.waterfall.successor(picture.timing)?;
-            waterfall.inherit(&self.waterfall, &self.resampler, detector)?;
+            waterfall.inherit(&self.waterfall, &self.resampler)?;
             self.waterfall = waterfall;
         }
         Ok(())

@@ -86,7 +86,7 @@ pub(super) struct Inherit {
     pub old_slots: u32,
     pub old_newest_slot: u32,
     pub columns: u32,
-    pub slots: u32,
+    pub end_slot: u32,
     pub fold: u32,
     pub peak_detector: u32,
 }
@@ -131,7 +131,7 @@ impl Resampler {
         self.compute.queue.run(launch.arg(lines.from).arg(spans).arg(lines.shifts.unwrap_or(&self.no_shifts)).arg(to))
     }
 
-    /// Fills a row of `to` for each of `ages`, from its last slot back.
+    /// Fills a row of `to` for each of `ages`, back from the slot before `end_slot`.
     pub fn inherit(
         &self,
         scalars: Inherit,

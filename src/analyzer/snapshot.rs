@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::persistence::LEVELS;
 use super::resample::Lines;
-use super::{Analyzer, Detector, MOST_OVERLAID, Pictures, Timeline, Trace};
+use super::{Analyzer, Detector, MOST_OVERLAID, Pictures, RowSettings, Timeline, Trace};
 use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
 use crate::dsp::fold::Fold;
 use crate::dsp::level::LevelRange;
@@ -65,6 +65,8 @@ pub struct Snapshot {
     pub rows: Buffer<f32>,
     /// The rows that changed since the last trip.
     pub fresh_rows: Range<u64>,
+    /// The runs of rows that other settings made than the legend's, oldest first.
+    pub older_rows: Vec<(Range<u64>, RowSettings)>,
     waterfall_id: u64,
     bin_spans: Buffer<Span>,
     column_spans: Buffer<Span>,
@@ -92,12 +94,15 @@ impl Analyzer {
             overlaid: self.overlaid.len(),
             placing,
         };
+        let mut older_rows = waterfall.settings.runs(&timeline, timeline.oldest_row..timeline.end_row);
+        older_rows.retain(|(_, settings)| !settings.reads_like(&self.row_settings()));
         let fits = |old: &Snapshot| (old.width, old.waterfall_id, old.legend.placing) == (width, waterfall.id, placing);
         let snapshot = match previous.filter(fits) {
             // The newest row of the last trip may have been filling still.
             Some(old) => Snapshot {
                 legend,
                 fresh_rows: (old.fresh_rows.end - 1).max(timeline.oldest_row)..timeline.end_row,
+                older_rows,
                 ..old
             },
             None => Snapshot {
@@ -107,6 +112,7 @@ impl Analyzer {
                 persistence: self.compute.queue.zeros(LEVELS * width)?,
                 rows: self.compute.buffer(timeline.slots * width)?,
                 fresh_rows: timeline.oldest_row..timeline.end_row,
+                older_rows,
                 waterfall_id: waterfall.id,
                 bin_spans: self.compute.table(&self.bins().pixel_spans(axis, width))?,
                 column_spans: self.compute.table(&waterfall.columns.pixel_spans(axis, width))?,
@@ -131,12 +137,14 @@ impl Analyzer {
             };
             resampler.fold(shares, &snapshot.column_spans, &snapshot.persistence)?;
         }
-        let shifts = waterfall.shifts(snapshot.fresh_rows.clone(), axis.band.width() / width as f64);
-        let (first, count) = (timeline.slot(snapshot.fresh_rows.start), shifts.len());
-        let is_shifted = placing == Placing::ByFrequency && shifts.iter().any(|&shift| shift != 0);
-        let shifts = is_shifted.then(|| self.compute.table(&shifts)).transpose()?;
-        let rows = Lines::of_powers(&waterfall.cells, columns, first, count, detector.fold(axis.scale));
-        resampler.fold(Lines { shifts: shifts.as_ref(), ..rows }, &snapshot.column_spans, &snapshot.rows)?;
+        for (run, RowSettings { detector, .. }) in waterfall.settings.runs(&timeline, snapshot.fresh_rows.clone()) {
+            let shifts = waterfall.shifts(run.clone(), axis.band.width() / width as f64);
+            let (first, count) = (timeline.slot(run.start), shifts.len());
+            let is_shifted = placing == Placing::ByFrequency && shifts.iter().any(|&shift| shift != 0);
+            let shifts = is_shifted.then(|| self.compute.table(&shifts)).transpose()?;
+            let rows = Lines::of_powers(&waterfall.cells, columns, first, count, detector.fold(axis.scale));
+            resampler.fold(Lines { shifts: shifts.as_ref(), ..rows }, &snapshot.column_spans, &snapshot.rows)?;
+        }
         Ok(snapshot)
     }
 

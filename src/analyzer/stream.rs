@@ -102,7 +102,8 @@ impl StreamAnalyzer {
     pub fn resume_at(&mut self, origin: u64) -> Result<()> {
         self.cover_the_rest()?;
         let start = origin as f64 + self.analyzer.settings.framing.lead();
-        self.analyzer.pictures.as_mut().map_or(Ok(()), |pictures| pictures.waterfall.skip_to(start))?;
+        let settings = self.analyzer.row_settings();
+        self.analyzer.pictures.as_mut().map_or(Ok(()), |pictures| pictures.waterfall.skip_to(start, settings))?;
         self.begin_at(origin)
     }
 

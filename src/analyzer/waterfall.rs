@@ -10,6 +10,7 @@ use super::history::Rows;
 use super::partials::Partials;
 use super::resample::{Inherit, Resampler};
 use super::row_centers::RowCenters;
+use super::row_settings::{RowSettings, SettingsLog};
 use super::whole_rows::WholeRows;
 use super::{Detector, Role};
 use crate::dsp::axis::Scale;
@@ -82,6 +83,7 @@ pub(super) struct Waterfall {
     pub cells: Buffer<f32>,
     /// By slot. Cells are kept as offsets from these, so a retune loses none.
     centers: Vec<RowCenters>,
+    pub settings: SettingsLog,
     edges: Buffer<u32>,
     whole_rows: Option<WholeRows>,
     update: Kernel,
@@ -115,6 +117,7 @@ impl Waterfall {
             id: fresh_id(),
             cells: compute.buffer(timing.slots * columns.count())?,
             centers: vec![RowCenters::NONE; timing.slots],
+            settings: SettingsLog::default(),
             edges: compute.table(&columns.edges)?,
             whole_rows,
             columns,
@@ -130,9 +133,13 @@ impl Waterfall {
 
     /// An empty waterfall that starts where this one ends.
     pub fn successor(&self, timing: Timing) -> Result<Self> {
-        let start = self.first_row_start + self.frames as f64 * self.hop as f64;
         let (update, columns) = (self.update.clone(), self.columns.clone());
-        Self::new(&self.compute, update, columns, self.whole_rows.clone(), timing, self.hop, start)
+        Self::new(&self.compute, update, columns, self.whole_rows.clone(), timing, self.hop, self.end())
+    }
+
+    /// The sample at which the next frame's hop starts.
+    fn end(&self) -> f64 {
+        self.first_row_start + self.frames as f64 * self.hop as f64
     }
 
     /// Forgets every row, and begins again at `first_row_start`.
@@ -143,6 +150,7 @@ impl Waterfall {
         }
         (self.id, self.timing, self.hop, self.first_row_start) = (fresh_id(), timing, hop, first_row_start);
         (self.frames, self.filling, self.inherited_rows) = (0, (0, 0), 0);
+        self.settings = SettingsLog::default();
         Ok(())
     }
 
@@ -151,7 +159,8 @@ impl Waterfall {
     }
 
     /// Leaves the rows empty up to the frame that stands for the hop from `start` on.
-    pub fn skip_to(&mut self, start: f64) -> Result<()> {
+    pub fn skip_to(&mut self, start: f64, settings: RowSettings) -> Result<()> {
+        self.note_settings(settings);
         let frames_per_row = self.timing.frames_per_row;
         let frames = (((start - self.first_row_start) / self.hop as f64).round() as u64).max(self.frames);
         for cells in self.cells_of(self.frames.div_ceil(frames_per_row)..frames.div_ceil(frames_per_row)) {
@@ -171,7 +180,7 @@ impl Waterfall {
     /// The rows as they stand. Their cells are shared, not copied.
     pub fn rows(&self) -> Rows {
         let (columns, centers) = (self.columns.clone(), self.centers.clone());
-        Rows { columns, timeline: self.timeline(), cells: self.cells.clone(), centers }
+        Rows { columns, timeline: self.timeline(), cells: self.cells.clone(), centers, settings: self.settings.clone() }
     }
 
     /// For each of `rows`, what brings it to its true frequencies. See `RowCenters::shift`.
@@ -230,9 +239,10 @@ impl Waterfall {
         partials: &Partials,
         batch: &Batch,
         runs_per_row: usize,
-        detector: Detector,
+        settings: RowSettings,
         role: Role,
     ) -> Result<()> {
+        self.note_settings(settings);
         let frame = match self.frames.checked_sub(1) {
             Some(previous) if role == (Role::Last { is_mostly_repeat: true }) => previous,
             _ => {
@@ -255,13 +265,19 @@ impl Waterfall {
             columns: columns as u32,
             first_slot: first_slot as u32,
             slots: slots as u32,
-            peak_detector: u32::from(detector == Detector::Peak),
+            peak_detector: u32::from(settings.detector == Detector::Peak),
             earlier_frames: earlier_frames as f32,
         };
         let launch = self.update.launch(self.compute.grid(columns, rows));
         self.compute.queue.run(launch.scalars(scalars).arg(partials.current()).arg(edges).arg(cells))?;
         let target = self.timeline().slot(row);
         self.whole_rows.as_ref().map_or(Ok(()), |whole| whole.fold(first_slot, rows, &self.cells, target))
+    }
+
+    /// Every row must come after a call of this, or be inherited.
+    fn note_settings(&mut self, settings: RowSettings) {
+        let timeline = self.timeline();
+        self.settings.note(self.end(), settings, timeline.sample_at(timeline.oldest_row as f64));
     }
 
     /// Notes that `batch` goes into the rows from `first` on, and says how many frames that one held.
@@ -282,12 +298,12 @@ impl Waterfall {
     }
 
     /// Fills the time before the first row from `old`. Call it before any update.
-    pub fn inherit(&mut self, old: &Self, resampler: &Resampler, detector: Detector) -> Result<()> {
-        self.inherit_rows(&old.rows(), resampler, detector)
+    pub fn inherit(&mut self, old: &Self, resampler: &Resampler) -> Result<()> {
+        self.inherit_rows(&old.rows(), resampler)
     }
 
     /// The same from rows that have left their waterfall.
-    pub fn inherit_rows(&mut self, old: &Rows, resampler: &Resampler, detector: Detector) -> Result<()> {
+    pub fn inherit_rows(&mut self, old: &Rows, resampler: &Resampler) -> Result<()> {
         let past = old.timeline;
         let first_age = ((past.sample_at(past.end_row as f64) - self.first_row_start) / past.samples_per_row).max(0.0);
         let ages_per_row = self.timeline().samples_per_row / past.samples_per_row;
@@ -304,15 +320,24 @@ impl Waterfall {
             let parts = (first..end).map(|age| old.centers[past.slot(past.end_row - 1 - u64::from(age))]);
             *centers = parts.fold(RowCenters::NONE, RowCenters::joined);
         }
-        let scalars = Inherit {
-            old_columns: old.columns.count() as u32,
-            old_slots: past.slots as u32,
-            old_newest_slot: past.slot(past.end_row - 1) as u32,
-            columns: self.columns.count() as u32,
-            slots: self.timing.slots as u32,
-            fold: detector.fold(if self.columns.are_warped() { Scale::Log } else { Scale::Linear }) as u32,
-            peak_detector: u32::from(detector == Detector::Peak),
-        };
-        resampler.inherit(scalars, &old.cells, &self.columns.spans_in(&old.columns), &ages, &self.cells)
+        self.settings = old.settings.before(self.first_row_start);
+        let (slots, spans) = (self.timing.slots as u64, self.columns.spans_in(&old.columns));
+        // Each run folds by its own detector, so that a peak stays a peak and a mean a mean.
+        for (rows, RowSettings { detector, .. }) in
+            self.settings.runs(&self.timeline(), slots - self.inherited_rows..slots)
+        {
+            let scalars = Inherit {
+                old_columns: old.columns.count() as u32,
+                old_slots: past.slots as u32,
+                old_newest_slot: past.slot(past.end_row - 1) as u32,
+                columns: self.columns.count() as u32,
+                end_slot: rows.end as u32,
+                fold: detector.fold(if self.columns.are_warped() { Scale::Log } else { Scale::Linear }) as u32,
+                peak_detector: u32::from(detector == Detector::Peak),
+            };
+            let ages = &ages[(slots - rows.end) as usize..(slots - rows.start) as usize];
+            resampler.inherit(scalars, &old.cells, &spans, ages, &self.cells)?;
+        }
+        Ok(())
     }
 }

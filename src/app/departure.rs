@@ -31,22 +31,24 @@ enum Step {
 
 pub(super) struct Departure {
     pub goal: Goal,
+    /// Whether the user gets to say what becomes of unsaved events.
+    pub asks: bool,
     step: Step,
     since: Instant,
 }
 
 impl Departure {
     pub fn new(goal: Goal) -> Self {
-        Self { goal, step: Step::Asking, since: Instant::now() }
+        Self { goal, asks: true, step: Step::Asking, since: Instant::now() }
     }
 
     /// Quits with no question, once the exports are written.
     pub fn unattended() -> Self {
-        Self { step: Step::Finishing, ..Self::new(Goal::Quit) }
+        Self { asks: false, step: Step::Finishing, ..Self::new(Goal::Quit) }
     }
 
     pub fn interrupt() -> Self {
-        Self { step: Step::Interrupted, ..Self::new(Goal::Quit) }
+        Self { asks: false, step: Step::Interrupted, ..Self::new(Goal::Quit) }
     }
 
     pub fn is_abandoned(&self) -> bool {

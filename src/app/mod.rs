@@ -142,6 +142,10 @@ impl Chrome<'_> {
 }
 
 /// Unlike `eprintln!`, it survives a closed standard error.
+fn tell(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
 fn warn(text: impl Display) {
-    let _ = writeln!(io::stderr(), "warning: {text}");
+    tell(format_args!("warning: {text}"));
 }

@@ -12,7 +12,7 @@ use super::diagnostics::Diagnostics;
 use super::opener::{Asker, Opener, Outcome};
 use super::opening::{ANALYZER, KERNEL, Opening, TABS, ends_in};
 use super::sim_screen::SimScreen;
-use super::{AnalyzerScreen, Chrome, Devices, Preferences, Request, Screen, Waker, Wish};
+use super::{AnalyzerScreen, Chrome, Devices, Preferences, Request, Screen, Waker, Wish, warn};
 use crate::engine::Counts;
 use crate::fft::Compute;
 use crate::source::{Handle, Kind};
@@ -50,6 +50,8 @@ pub(super) struct Shell {
     queued: Option<(Wish, Asker)>,
     /// While the user is asked about events, or files are finished.
     departure: Option<Departure>,
+    /// The user has quit, and so has had the choice of saving the events.
+    has_quit: bool,
     pub errands: Errands,
     /// Of screens that have been replaced.
     past_counts: Counts,
@@ -73,6 +75,7 @@ impl Shell {
             preferences,
             queued: None,
             departure: None,
+            has_quit: false,
             errands: Errands::default(),
             diagnostics: Diagnostics::default(),
             past_counts: Counts::default(),
@@ -183,7 +186,10 @@ impl Shell {
         let Some(mut departure) = self.departure.take() else { return false };
         let (current, leaving) = self.analyzers();
         match (departure.carry_on(current, leaving), departure) {
-            (true, Departure { goal: Goal::Quit, .. }) => return true,
+            (true, Departure { goal: Goal::Quit, asks, .. }) => {
+                self.has_quit = asks;
+                return true;
+            }
             (true, Departure { goal: Goal::Open(wish, asker), .. }) => self.replace_source(wish, asker),
             // The analyser says why its events could not be saved.
             (false, departure) if departure.is_abandoned() => self.switch_to_analyzer(),
@@ -429,13 +435,20 @@ impl Shell {
         self.note_tuning();
         self.preferences.save();
         self.source().into_iter().for_each(Handle::finish_recording);
+        self.rescue_events().unwrap_or_else(|error| warn(format_args!("{error:#}")));
+    }
+
+    fn rescue_events(&mut self) -> Result<()> {
+        let has_quit = self.has_quit;
+        self.analyzers().0.filter(|_| !has_quit).map_or(Ok(()), AnalyzerScreen::rescue_events)
     }
 
     pub fn stop(&mut self) -> Result<Counts> {
         self.note_tuning();
         self.preferences.save();
         let outcomes: Vec<_> = self.screens.iter_mut().flatten().map(|screen| screen.stop()).collect();
-        let mut exports: Vec<_> = self.screens.iter_mut().flatten().map(|screen| screen.finish_exports()).collect();
+        let mut exports = vec![self.rescue_events()];
+        exports.extend(self.screens.iter_mut().flatten().map(|screen| screen.finish_exports()));
         self.abandon_coming();
         exports.extend(std::mem::take(&mut self.leaving).into_iter().map(|screen| self.see_off(screen)));
         self.losses = std::mem::replace(&mut self.losses, Ok(())).and(exports.into_iter().collect());

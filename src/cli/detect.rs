@@ -82,7 +82,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         source.handle.annotate(&meta, annotations)
     });
     let events = bursts.iter().map(|burst| Event {
-        samples: burst.samples.clone(),
+        times: source.handle.chapters.at(burst.samples.start).seconds_of(&burst.samples),
         band: Some(burst.band),
         peak: Some(decibels(burst.peak_power.into())),
         label: "",

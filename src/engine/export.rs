@@ -167,15 +167,16 @@ pub fn export_spectrogram(
 
     let (spectrogram, levels, bandwidth) =
         (stream.analyzer.read_spectrogram()?, controls.levels, stream.analyzer.noise_bandwidth());
-    let (all, timeline, rate) = (&spectrogram.frequencies, spectrogram.timeline, stream.analyzer.signal().rate);
+    let (all, timeline, chapter) = (&spectrogram.frequencies, spectrogram.timeline, source.chapter());
     let shown = all.partition_point(|&at| at < clip.band.low)..all.partition_point(|&at| at <= clip.band.high);
     let frequencies = &all[shown.clone()];
     let gains: Vec<_> = frequencies.iter().map(|&frequency| levels.weighting.gain(frequency)).collect();
     let cells = spectrogram.powers.chunks(all.len()).flat_map(|row| row[shown.clone()].iter().zip(&gains));
     let values = cells.map(|(&power, gain)| levels.level(f64::from(power) * gain, bandwidth) as f32);
     let array = stage_values(&array, [frequencies.len(), timeline.rows() as usize], values)?;
-    let times: Vec<_> =
-        (timeline.oldest_row..timeline.end_row).map(|row| timeline.sample_at(row as f64 + 0.5) / rate).collect();
+    let times: Vec<_> = (timeline.oldest_row..timeline.end_row)
+        .map(|row| chapter.seconds_to(timeline.sample_at(row as f64 + 0.5)))
+        .collect();
     let [time, frequency] = if source.info.rate.is_some() {
         ["time_s", "frequency_hz"]
     } else {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+use super::parts::{joining_reach, may_be_cut};
 use super::{Controls, Counts, Pace, Tempo, playback_rate};
 use crate::analyzer::{Analyzer, History, Settings, StreamAnalyzer};
 use crate::dsp::bursts::{Burst, Grouping};
@@ -53,6 +54,10 @@ pub(super) struct Player<'a> {
     mask: Mask,
     grouping: Grouping,
     bursts: Vec<Burst>,
+    /// Those of them that an end of a search may have cut short.
+    pub parts: Vec<Burst>,
+    /// The first sample that the trigger has seen of the present stretch.
+    search_start: u64,
     /// The latest samples that arrived and could not be analysed.
     pub drops: VecDeque<Range<u64>>,
     /// Where the latest block that clipped ended.
@@ -97,6 +102,8 @@ impl<'a> Player<'a> {
             mask: Mask::default(),
             grouping: Grouping::default(),
             bursts: Vec::new(),
+            parts: Vec::new(),
+            search_start: origin as u64,
             drops: VecDeque::new(),
             clipped_at: None,
             is_behind: false,
@@ -123,6 +130,7 @@ impl<'a> Player<'a> {
     /// Returns the stream that it replaces, finished.
     fn replace_stream(&mut self, stream: StreamAnalyzer) -> Result<StreamAnalyzer> {
         self.finish()?;
+        self.search_start = self.source.position();
         Ok(std::mem::replace(&mut self.stream, stream))
     }
 
@@ -247,29 +255,41 @@ impl<'a> Player<'a> {
         self.clipped_at.take_if(|_| keep == Keep::Nothing);
         self.controls = controls;
         self.source.seek(sample);
+        self.search_start = sample;
         Ok(())
     }
 
     /// Ends the bursts that are going on.
     pub fn watch(&mut self, mask: Mask, grouping: Grouping) -> Result<()> {
         self.stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
-        (self.mask, self.grouping) = (mask, grouping);
+        self.collect_bursts(true);
+        (self.mask, self.grouping, self.search_start) = (mask, grouping, self.source.position());
         Ok(())
     }
 
     /// Those that have ended since the last call.
     pub fn take_bursts(&mut self) -> Vec<Burst> {
-        self.collect_bursts();
+        self.collect_bursts(false);
         std::mem::take(&mut self.bursts)
     }
 
-    fn collect_bursts(&mut self) {
-        self.bursts.extend(self.stream.analyzer.trigger.iter_mut().flat_map(|trigger| trigger.bursts.take_ended()));
+    /// `stops` says that the search goes no further.
+    fn collect_bursts(&mut self, stops: bool) {
+        let Some(trigger) = &mut self.stream.analyzer.trigger else { return };
+        let (ended, source) = (trigger.bursts.take_ended(), &self.source);
+        if source.kind.can_seek() {
+            let end = if stops && !source.has_ended() { source.position() } else { u64::MAX };
+            let reach = joining_reach(&self.controls.framing, self.grouping, &source.info);
+            let is_part =
+                |burst: &&Burst| may_be_cut(burst, &(self.search_start..end), &(source.first()..u64::MAX), reach);
+            self.parts.extend(ended.iter().filter(is_part).cloned());
+        }
+        self.bursts.extend(ended);
     }
 
     pub fn finish(&mut self) -> Result<()> {
         self.stream.finish()?;
-        self.collect_bursts();
+        self.collect_bursts(true);
         self.count_analysed();
         Ok(())
     }

@@ -18,6 +18,8 @@ pub struct Hits {
     pub new: Vec<Burst>,
     /// The same, in stretches that were analysed again.
     pub found_again: Vec<Burst>,
+    /// Those among both that lie where a search began or was broken off, and so may be parts of longer ones.
+    pub parts: Vec<Burst>,
     /// Those that are going on where the analysis stands, and whether it got there in play.
     pub growing: Vec<Burst>,
     pub is_playing: bool,
@@ -70,6 +72,11 @@ impl Watch {
             self.hits.dropped += list.drain(..list.len() - MOST_EVENTS).len();
         }
         (self.hits.growing, self.hits.is_playing) = (growing, is_playing);
+    }
+
+    /// They must be among the bursts of the last `note`.
+    pub fn note_parts(&mut self, parts: Vec<Burst>) {
+        self.hits.parts.extend(parts);
     }
 
     pub fn take_report(&mut self) -> Option<Hits> {

@@ -37,6 +37,8 @@ struct Worker<'a, 'source> {
     notes: Vec<String>,
     /// For a pipe: when its first block came, where that ended, and so the time of sample 0.
     arrival: Option<(Instant, u64, DateTime)>,
+    /// That time, if the latest block kept to the clock. A pipe that has stopped keeps the times that it had.
+    pipe_start: Option<DateTime>,
     request: Option<(Option<Box<Snapshot>>, usize)>,
     in_flight: Option<(Fence, Report)>,
     has_news: bool,
@@ -65,6 +67,7 @@ pub(super) fn run(player: &mut Player<'_>, inbox: &Receiver<Command>, report: &d
         last_survey: None,
         notes: Vec::new(),
         arrival: None,
+        pipe_start: None,
         request: None,
         in_flight: None,
         has_news: true,
@@ -242,15 +245,16 @@ impl Worker<'_, '_> {
         let samples = self.player.read_block()?;
         // A loss is news even if no sample follows it.
         self.has_news |= self.player.counts.samples_in > counted;
-        let Player { source, controls, review, .. } = &mut *self.player;
+        let Player { source, controls, .. } = &mut *self.player;
         if was_playing {
             self.pacer.advance(source, controls.speed, samples, started.elapsed());
         }
         if samples > 0 && source.kind == Kind::Pipe {
             let so_far = source.position();
             self.arrival.get_or_insert_with(|| (Instant::now(), so_far, time_before_now(so_far, source.info.rate)));
+            self.pipe_start = self.arrival_time();
         }
-        let has_caught_up = !was_playing && review.is_none();
+        let has_caught_up = !was_playing && self.player.review.is_none();
         if has_caught_up || self.activity() == Activity::Ended {
             // A still picture gets the best range, and the same one every time.
             self.automatic_range.take_if(|_| self.player.analyzer().has_spectra());
@@ -269,6 +273,7 @@ impl Worker<'_, '_> {
         let growing = analyzer.trigger.as_ref().map_or(Vec::new(), |trigger| trigger.bursts.growing());
         let view = analyzer.signal().format;
         self.watch.note(self.player.take_bursts(), growing, view, is_playing);
+        self.watch.note_parts(std::mem::take(&mut self.player.parts));
     }
 
     fn range_in_dbfs(&self) -> LevelRange {
@@ -333,7 +338,7 @@ impl Worker<'_, '_> {
             reviewed: review.as_ref().map_or(1.0, |(samples, _)| share(samples)),
             is_explored: self.player.is_exploring,
             automatic_range: self.automatic_range.unwrap_or(LevelRange::INITIAL),
-            info: Info { start_time: source.info.start_time.or_else(|| self.arrival_time()), ..source.info },
+            info: Info { start_time: source.info.start_time.or(self.pipe_start), ..source.info },
             drops: drops.iter().cloned().collect(),
             clipped_at: *clipped_at,
             notes: [source.warnings(), &self.notes].concat(),

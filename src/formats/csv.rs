@@ -62,7 +62,8 @@ pub fn write_bands(
 
 /// A burst or an annotation.
 pub struct Event<'a> {
-    pub samples: Range<u64>,
+    /// In seconds from the source's first sample, or with no rate in samples.
+    pub times: Range<f64>,
     pub band: Option<Band>,
     /// In dBFS.
     pub peak: Option<f64>,
@@ -85,8 +86,7 @@ pub fn write_events<'a>(
     )?;
     let (time_decimals, decimals) =
         (if rate_is_known { decimals_for(0.1 / bins.rate).max(9) } else { 0 }, frequency_decimals(bins));
-    for Event { samples, band, peak, label } in events {
-        let [start, end] = [samples.start, samples.end].map(|sample| sample as f64 / bins.rate);
+    for Event { times: Range { start, end }, band, peak, label } in events {
         let band = band.map_or(",".into(), |Band { low, high }| format!("{low:.decimals$},{high:.decimals$}"));
         let label = if with_labels { format!(",{}", text_cell(label)) } else { String::new() };
         writeln!(

@@ -56,6 +56,8 @@ pub struct Chapter {
     pub gain: Gain,
     /// Of sample `start`.
     pub time: Option<DateTime>,
+    /// In seconds: what the samples that came at other rates add to a sample's number over `rate`.
+    pub time_offset: f64,
 }
 
 impl Chapter {
@@ -68,7 +70,23 @@ impl Chapter {
             rate: info.rate,
             gain: Gain::Unknown,
             time: info.start_time,
+            time_offset: 0.0,
         }
+    }
+
+    /// The seconds from the source's first sample to `sample` of this chapter. With no rate, they are samples.
+    pub fn seconds_to(&self, sample: f64) -> f64 {
+        sample / self.rate.unwrap_or(1.0) + self.time_offset
+    }
+
+    /// The same for both ends of `samples`.
+    pub fn seconds_of(&self, samples: &Range<u64>) -> Range<f64> {
+        self.seconds_to(samples.start as f64)..self.seconds_to(samples.end as f64)
+    }
+
+    /// The `time_offset` of a chapter that counts at `rate` from sample `end` of this one.
+    pub(super) fn time_offset_after(&self, end: u64, rate: Option<f64>) -> f64 {
+        self.time_offset + (end as f64 / self.rate.unwrap_or(1.0) - end as f64 / rate.unwrap_or(1.0))
     }
 
     /// By this chapter's clock.
@@ -128,6 +146,7 @@ impl Chapters {
                     rate: info.rate,
                     gain: Gain::Unknown,
                     time: capture.time,
+                    time_offset: 0.0,
                 });
             }
         }

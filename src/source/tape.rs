@@ -305,8 +305,16 @@ mod tests {
     use super::*;
     use crate::source::{Gain, Seam};
 
-    const CHAPTER: Chapter =
-        Chapter { start: 0, gap: 0, seam: Seam::Smooth, center: None, rate: None, gain: Gain::Unknown, time: None };
+    const CHAPTER: Chapter = Chapter {
+        start: 0,
+        gap: 0,
+        seam: Seam::Smooth,
+        center: None,
+        rate: None,
+        gain: Gain::Unknown,
+        time: None,
+        time_offset: 0.0,
+    };
 
     #[test]
     fn what_a_pipe_has_read_ahead_is_kept_beside_a_whole_past() {

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
-use crate::analyzer::Framing;
+use crate::analyzer::{Detector, Framing};
 use crate::dsp::ticks::{clock_step, multiples, round_step};
 use crate::dsp::units::{decimals_for, duration_text, prefix_for, significant, with_prefix};
 use crate::formats::raw::format_name;
@@ -120,6 +120,10 @@ pub fn describe_analysis(framing: &Framing, noise_bandwidth: f64, units: &Units)
         None => format!("{} cyc/sample", significant(noise_bandwidth, 3)),
     };
     format!("RBW {bandwidth}  ·  FFT {}  ·  {}", framing.fft_size, framing.window)
+}
+
+pub(super) fn describe_detector(detector: Detector) -> &'static str {
+    if detector == Detector::Peak { "peak detector" } else { "average detector" }
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! The spectrum and the waterfall: painting a snapshot into shared textures, and drawing those.
 
 use std::ffi::CStr;
+use std::ops::Range;
 
 use super::colormap::{Palette, palette_texture, phosphor};
 use super::weights::Weights;
 use super::{Look, PANE_BACKGROUND, Painter, RowWindow, TraceStyle, shader_file};
-use crate::analyzer::{Detector, LEVELS, LINES, Legend, Snapshot, Trace};
+use crate::analyzer::{Detector, LEVELS, LINES, Legend, RowSettings, Snapshot, Trace};
 use crate::dsp::level::LevelRange;
 use crate::gpu::Result;
 use crate::gpu::interop::{Interop, SharedTexture};
@@ -21,6 +22,7 @@ pub struct Panes {
 
 struct Picture {
     legend: Legend,
+    older_rows: Vec<(Range<u64>, RowSettings)>,
     traces: SharedTexture,
     persistence: SharedTexture,
     rows: SharedTexture,
@@ -65,6 +67,17 @@ impl AnalyzerView {
         self.picture.as_ref().map(|picture| &picture.legend)
     }
 
+    /// The runs of rows that other settings made than the legend's, oldest first.
+    pub fn older_rows(&self) -> &[(Range<u64>, RowSettings)] {
+        self.picture.as_ref().map_or(&[], |picture| &picture.older_rows)
+    }
+
+    /// The settings of what is shown `down` pixels below the waterfall's top, unless they are the legend's.
+    pub fn older_settings_at(&self, window: &RowWindow, down: usize) -> Option<RowSettings> {
+        let row = window.timeline.end_row.checked_sub(window.ages(down).start + 1)?;
+        self.older_rows().iter().find(|(rows, _)| rows.contains(&row)).map(|(_, settings)| *settings)
+    }
+
     /// Writes a finished snapshot into the textures, between one acquire and one release.
     pub fn paint(&mut self, interop: &Interop, painter: &Painter, snapshot: &Snapshot) -> Result<()> {
         interop.frame(self.textures_for(interop, snapshot)?, |frame, [traces, persistence, rows]| {
@@ -75,12 +88,18 @@ impl AnalyzerView {
     /// The textures that `Painter::paint_snapshot` must now be given.
     pub(super) fn textures_for(&mut self, interop: &Interop, snapshot: &Snapshot) -> Result<[&SharedTexture; 3]> {
         let (legend, width) = (snapshot.legend, snapshot.width);
-        let slots = legend.timeline.slots;
+        let (slots, older_rows) = (legend.timeline.slots, snapshot.older_rows.clone());
         let picture = match self.picture.take().filter(|picture| picture.rows.size() == [width, slots]) {
-            Some(picture) => Picture { legend, ..picture },
+            Some(picture) => Picture { legend, older_rows, ..picture },
             None => {
                 let texture = |height| interop.texture(PixelFormat::R32F, [width, height]);
-                Picture { legend, traces: texture(LINES)?, persistence: texture(LEVELS)?, rows: texture(slots)? }
+                Picture {
+                    legend,
+                    older_rows,
+                    traces: texture(LINES)?,
+                    persistence: texture(LEVELS)?,
+                    rows: texture(slots)?,
+                }
             }
         };
         let picture = self.picture.insert(picture);
@@ -98,7 +117,12 @@ impl AnalyzerView {
         self.palette.set(look.colormap)?;
         let Some(picture) = &self.picture else { return Ok(()) };
         self.weights.set(look.levels.weighting, &picture.legend.axis, picture.rows.size()[0])?;
-        self.draw_waterfall(picture, look, picture.range_in_dbfs(look), pane)
+        let Legend { detector, noise_bandwidth, timeline, .. } = picture.legend;
+        self.draw_rows(picture, look, pane, [0.0, f32::MAX], (detector, noise_bandwidth))?;
+        picture.older_rows.iter().try_for_each(|(rows, settings)| {
+            let ages = [rows.end, rows.start].map(|row| (timeline.end_row - row) as f32);
+            self.draw_rows(picture, look, pane, ages, (settings.detector, settings.noise_bandwidth))
+        })
     }
 
     fn draw_spectrum(&self, picture: &Picture, look: &Look, range: LevelRange, panes: &Panes) -> Result<()> {
@@ -157,8 +181,16 @@ impl AnalyzerView {
         Ok(())
     }
 
-    fn draw_waterfall(&self, picture: &Picture, look: &Look, range: LevelRange, pane: Viewport) -> Result<()> {
-        let timeline = picture.legend.timeline;
+    /// Draws the rows between two `ages`, which were made with that detector and bandwidth.
+    fn draw_rows(
+        &self,
+        picture: &Picture,
+        look: &Look,
+        pane: Viewport,
+        ages: [f32; 2],
+        (detector, noise_bandwidth): (Detector, f64),
+    ) -> Result<()> {
+        let (timeline, range) = (picture.legend.timeline, look.range.shifted(-look.levels.offset(noise_bandwidth)));
         let window = RowWindow::new(timeline, look.span, look.top, pane.size[1]);
         let texels_per_pixel = picture.rows.size()[0] as f32 / pane.size[0] as f32;
         let [red, green, blue] = PANE_BACKGROUND.map(|channel| f32::from(channel) / 255.0);
@@ -168,7 +200,8 @@ impl AnalyzerView {
             (c"newest_slot", Uniform::Int(timeline.slot(timeline.end_row - 1) as i32)),
             (c"slots", Uniform::Int(timeline.slots as i32)),
             (c"row_count", Uniform::Int(timeline.rows() as i32)),
-            (c"peak_detector", Uniform::Int((picture.legend.detector == Detector::Peak).into())),
+            (c"peak_detector", Uniform::Int((detector == Detector::Peak).into())),
+            (c"ages", Uniform::Vec2(ages)),
             (c"rows_folded", Uniform::Int(window.rows_folded().min(timeline.slots as u64) as i32)),
             (c"top_age", Uniform::Float(window.top_age.clamp(-1e9, 1e9) as f32)),
             (c"rows_per_pixel", Uniform::Float(window.rows_per_pixel.min(1e5) as f32)),
@@ -204,7 +237,7 @@ impl AnalyzerView {
             Ok(bytemuck::pod_read_unaligned(&picture.rows.gl().read([column_at(picture, fraction), slot], [1, 1])?))
         };
         let powers = window.ages(down).map(cell).collect::<Result<Vec<_>>>()?;
-        let power = match picture.legend.detector {
+        let power = match self.older_settings_at(window, down).map_or(picture.legend.detector, |older| older.detector) {
             Detector::Peak => powers.into_iter().reduce(f32::max),
             Detector::Average => powers.iter().map(|power| power / powers.len() as f32).reduce(|a, b| a + b),
         };

@@ -47,7 +47,7 @@ impl AnalyzerScreen {
 
     /// For a row of the waterfall, which may be from before the gain was changed.
     pub(super) fn levels_at(&self, sample: u64) -> Levels {
-        let gain = self.deck.shown_handle().chapters.at(sample).gain;
+        let gain = self.deck.handle.chapters.at(sample).gain;
         if gain == self.calibrations.gain {
             return self.look.levels;
         }

@@ -16,7 +16,8 @@ use crate::dsp::bursts::Grouping;
 use crate::dsp::mask::Mask;
 use crate::engine::{Activity, Command, Controls, Counts, Engine, Hits, Pace, Past, Progress, Readings, Report};
 use crate::gpu::opencl::Context;
-use crate::source::{Handle, Info, Source};
+use crate::source::{Chapter, Handle, Info, Kind, Source};
+use crate::ui::Units;
 
 /// A stream, as it was when the user paused.
 struct Hold {
@@ -58,6 +59,8 @@ pub(super) struct Deck {
     /// Of the picture on screen.
     pub progress: Option<Progress>,
     pub counts: Counts,
+    /// How often the picture has been sent somewhere else than on to the next sample.
+    pub jumps: u64,
     has_run_out: bool,
     furthest: u64,
     /// The sample at which the main analysis's rows start.
@@ -81,6 +84,7 @@ impl Deck {
             top: None,
             progress: None,
             counts: Counts::default(),
+            jumps: 0,
             has_run_out: false,
             furthest: 0,
             oldest_row: None,
@@ -90,6 +94,13 @@ impl Deck {
     /// As it stands in the picture.
     pub fn info(&self) -> &Info {
         self.progress.as_ref().map_or(&self.handle.info, |progress| &progress.info)
+    }
+
+    /// The rate and the clock of `chapter`, which may not be those of the picture.
+    pub fn units_during(&self, chapter: &Chapter) -> Units {
+        // A pipe's clock comes from the analysis, which sees whether it keeps time.
+        let start_time = if self.handle.kind == Kind::Pipe { self.info().start_time } else { chapter.time_of(0) };
+        Units { rate: chapter.rate, start_time }
     }
 
     pub fn activity(&self) -> Activity {
@@ -146,7 +157,7 @@ impl Deck {
 
     /// A stream goes on from its newest sample, with the span that it had.
     pub fn resume(&mut self, controls: &mut Controls) {
-        (self.is_paused, self.top) = (false, None);
+        (self.is_paused, self.top, self.jumps) = (false, None, self.jumps + 1);
         self.main.engine.send(Command::Pause(false));
         let Some(Hold { span, review, .. }) = self.hold.take() else { return };
         controls.span = span;
@@ -179,6 +190,7 @@ impl Deck {
     /// Puts `top` at the waterfall's top edge. Unless paused, a file plays on from there.
     pub fn seek(&mut self, top: f64) -> Result<()> {
         self.start_review()?;
+        self.jumps += 1;
         self.top = Some(top).filter(|_| self.is_paused);
         self.front().inspect(|line| line.engine.send(Command::Seek(top.max(0.0) as u64)));
         Ok(())
@@ -246,13 +258,16 @@ impl Deck {
             let is_front = is_main != has_review;
             while let Some(report) = line.poll()? {
                 match report {
-                    Report::Picture(snapshot, progress) => {
+                    Report::Picture(snapshot, mut progress) => {
                         line.awaited_width = None;
                         if is_main {
                             let timeline = snapshot.legend.timeline;
                             self.oldest_row = Some(timeline.sample_at(timeline.oldest_row as f64) as u64);
                             self.counts = progress.counts;
                             self.has_run_out = progress.activity == Activity::Ended && !self.handle.kind.can_seek();
+                        } else if self.handle.kind == Kind::Pipe {
+                            // Only the analysis that saw the samples arrive knows when that was.
+                            progress.info.start_time = self.progress.as_ref().and_then(|last| last.info.start_time);
                         }
                         if is_front && !std::mem::take(&mut line.is_stale) {
                             paint(&snapshot)?;

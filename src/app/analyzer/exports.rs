@@ -9,7 +9,7 @@ use super::AnalyzerScreen;
 use crate::analyzer::Trace;
 use crate::app::background::Background;
 use crate::app::browse::{Browsing, NO_DIALOG, expand_home};
-use crate::app::{Request, warn};
+use crate::app::{Request, tell, warn};
 use crate::dsp::level::decibels;
 use crate::engine::export::{axes_path, export_band, export_spectrogram};
 use crate::engine::{Effort, Readings};
@@ -279,6 +279,37 @@ impl AnalyzerScreen {
         (!is_writing).then_some(!self.exports.have_events_failed)
     }
 
+    /// For a window that closes with nobody to ask: writes the events that would be lost, and says where.
+    pub fn rescue_events(&mut self) -> Result<()> {
+        // The analysis gives its last bursts as it ends, and how it ended has been told.
+        let _ = self.deck.check();
+        self.take_hits();
+        let mut outcome = self.wait_for_events();
+        // A recording's own folder may be read-only.
+        let folders = [Some(self.exports.folder.clone()), std::env::current_dir().ok(), Some(std::env::temp_dir())];
+        for folder in folders.into_iter().flatten() {
+            if self.unsaved_events() > 0 {
+                self.exports.folder = folder;
+                self.export_events(self.events_path());
+                outcome = self.wait_for_events();
+            }
+        }
+        outcome
+    }
+
+    fn wait_for_events(&mut self) -> Result<()> {
+        let jobs: Vec<_> = self.exports.jobs.extract_if(.., |job| matches!(job.work, Work::Events(_))).collect();
+        let mut outcome = Ok(());
+        for job in jobs {
+            let (Work::Events(version), Some(written)) = (job.work, job.outcome.wait()) else { continue };
+            outcome = written.map(|news| {
+                self.triggering.settle(version);
+                tell(format_args!("{news}, with the trigger's events"));
+            });
+        }
+        outcome
+    }
+
     /// Says whether all is written, so that closing would not wait. `is_overdue` gives up the exports.
     pub fn prepare_to_close(&mut self, is_overdue: bool) -> bool {
         self.exports.is_closing = true;
@@ -355,24 +386,27 @@ impl AnalyzerScreen {
     pub fn export_events(&mut self, path: PathBuf) {
         self.exports.have_events_failed = false;
         let bins = self.controls.signal(self.deck.info()).bins(self.controls.framing.fft_size);
-        let (bursts, annotations, has_rate) =
-            (self.triggering.all(), self.annotations.clone(), self.deck.info().rate.is_some());
+        let (chapters, annotations) = (self.deck.handle.chapters.clone(), self.annotations.clone());
+        let (list, has_rate) = (self.triggering.all(&chapters), self.deck.info().rate.is_some());
         self.start_job(Work::Events(self.triggering.version()), path, move |path, _| {
-            let bursts = bursts.iter().map(|burst| Event {
-                samples: burst.samples.clone(),
+            let bursts = list.bursts.iter().map(|burst| Event {
+                times: list
+                    .chapter_of(burst)
+                    .unwrap_or_else(|| chapters.at(burst.samples.start))
+                    .seconds_of(&burst.samples),
                 band: Some(burst.band),
                 peak: Some(decibels(burst.peak_power.into())),
                 label: "",
             });
             let annotations = annotations.iter().flat_map(|annotations| annotations.during(0..u64::MAX));
             let labelled = annotations.map(|note| Event {
-                samples: note.samples.clone(),
+                times: chapters.at(note.samples.start).seconds_of(&note.samples),
                 band: note.band,
                 peak: None,
                 label: &note.label,
             });
             let mut events: Vec<_> = bursts.chain(labelled).collect();
-            events.sort_by_key(|event| event.samples.start);
+            events.sort_by(|a, b| a.times.start.total_cmp(&b.times.start));
             Output::new(path, &[])?
                 .write(|mut file| Ok(write_events(&mut file, &bins, has_rate, true, events.into_iter())?))
         });

@@ -3,26 +3,39 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use crate::analyzer::{Framing, Settings, Trace};
 use crate::app::Waker;
 use crate::app::background::Background;
 use crate::dsp::audio::Octaves;
+use crate::dsp::measure::Peak;
 use crate::dsp::sample::SampleFormat;
-use crate::engine::Effort;
 use crate::engine::measure::{BandPower, MeasureOptions, Measurement, OnProgress, measure, octave_powers};
+use crate::engine::{Effort, Readings, analyse_to_end};
 use crate::fft::Compute;
-use crate::source::{Handle, Source};
+use crate::source::{Gain, Handle, Source};
 
 /// While the samples move on, work is repeated at most this often, and for at most half of the time.
 const SHORTEST_REST: Duration = Duration::from_millis(100);
+/// A window that draws nothing for this long has been out of sight.
+const LONGEST_ABSENCE: Duration = Duration::from_secs(2);
+pub(super) const PEAKS_LISTED: usize = 8;
+
+/// Samples that follow on from each other, with no seek, pause or retune among them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Run {
+    pub jumps: u64,
+    /// The centre, the rate and the gain.
+    pub tuning: (Option<f64>, Option<f64>, Gain),
+}
 
 /// What is to be measured.
 #[derive(Clone, PartialEq)]
 pub(super) struct Question {
     pub samples: Range<u64>,
-    /// They are the newest, so the last answer serves until there is another.
-    pub is_moving: bool,
+    /// Set if they are the newest. Within one run, the last answer serves until there is another.
+    pub run: Option<Run>,
     /// The source's, with the chosen channel.
     pub format: SampleFormat,
     pub options: MeasureOptions,
@@ -33,7 +46,7 @@ pub(super) struct Question {
 impl Question {
     fn is_served_by(&self, earlier: &Self) -> bool {
         let moved = Self { samples: self.samples.clone(), ..earlier.clone() };
-        self == earlier || (self.is_moving && *self == moved)
+        self == earlier || (self.run.is_some() && *self == moved)
     }
 }
 
@@ -46,6 +59,7 @@ pub(super) struct Answering<T> {
     running: Option<Running<T>>,
     answer: Option<(Question, Result<T, String>)>,
     rests_until: Instant,
+    followed_at: Instant,
 }
 
 struct Running<T> {
@@ -76,9 +90,34 @@ impl Answering<Vec<BandPower>> {
     }
 }
 
+impl Answering<Vec<Peak>> {
+    /// Those of the trace that `wavefall spectrum` gives for the same samples.
+    pub fn peaks() -> Self {
+        Self::new(|compute, source, question, progress| {
+            let MeasureOptions { band, weighting, remove_dc, fft_size, window, overlap, trace } = question.options;
+            let (fft_size, window) = fft_size.zip(window).context("no analysis was chosen")?;
+            let framing = Framing { fft_size, window, overlap, remove_dc };
+            let settings = Settings { framing, track_minimum: trace == Trace::Min, ..Settings::default() };
+            let stopper = source.stopper();
+            let watch = |done| _ = progress(done).inspect_err(|_| stopper.stop());
+            let (stream, _) = analyse_to_end(compute, source, settings, None, watch)?;
+            let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(weighting);
+            let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
+            Ok(spectrum.peaks(band.unwrap_or(readings.bins.span()), PEAKS_LISTED))
+        })
+    }
+}
+
 impl<T: Send + 'static> Answering<T> {
     fn new(work: Work<T>) -> Self {
-        Self { work, wanted: None, running: None, answer: None, rests_until: Instant::now() }
+        Self {
+            work,
+            wanted: None,
+            running: None,
+            answer: None,
+            rests_until: Instant::now(),
+            followed_at: Instant::now(),
+        }
     }
 
     /// Call it every frame. Returns how soon it must be called again, if no finished work will wake the window.
@@ -89,7 +128,7 @@ impl<T: Send + 'static> Answering<T> {
         compute: &dyn Fn() -> Result<Compute>,
         wake: &Waker,
     ) -> Option<Duration> {
-        self.wanted = wanted;
+        self.set_question(wanted);
         if let Some(running) = &self.running {
             if !self.wanted.as_ref().is_some_and(|wanted| wanted.is_served_by(&running.question)) {
                 running.effort.cancel();
@@ -104,7 +143,7 @@ impl<T: Send + 'static> Answering<T> {
         let question =
             self.wanted.clone().filter(|wanted| self.answer.as_ref().is_none_or(|(asked, _)| asked != wanted))?;
         let rest = self.rests_until.saturating_duration_since(Instant::now());
-        if question.is_moving && !rest.is_zero() {
+        if question.run.is_some() && !rest.is_zero() {
             return Some(rest);
         }
         let (work, effort, handle, compute) = (self.work, Effort::default(), handle.frozen(), compute());
@@ -119,6 +158,22 @@ impl<T: Send + 'static> Answering<T> {
         None
     }
 
+    /// The newest samples' figures stand in for later ones only while they are kept up, and never after a break.
+    fn set_question(&mut self, wanted: Option<Question>) {
+        let was_away = std::mem::replace(&mut self.followed_at, Instant::now()).elapsed() > LONGEST_ABSENCE;
+        let is_outdated = |asked: &Question| match &wanted {
+            _ if asked.run.is_none() => false,
+            Some(wanted) => !wanted.is_served_by(asked) || (was_away && wanted != asked),
+            None => true,
+        };
+        self.answer.take_if(|(asked, _)| is_outdated(asked));
+        self.running
+            .iter()
+            .filter(|running| is_outdated(&running.question))
+            .for_each(|running| running.effort.cancel());
+        self.wanted = wanted;
+    }
+
     /// `None` until there is one to the present question.
     pub fn answer(&self) -> Option<Result<&T, &str>> {
         let (asked, answer) = self.answer.as_ref()?;
@@ -131,5 +186,33 @@ impl<T: Send + 'static> Answering<T> {
         self.running.as_ref().inspect(|running| running.effort.cancel());
         self.running.take_if(|running| running.outcome.is_finished());
         self.running.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dsp::sample::Encoding;
+
+    fn newest(samples: Range<u64>, jumps: u64) -> Question {
+        let (run, format) =
+            (Some(Run { jumps, tuning: (None, None, Gain::Unknown) }), SampleFormat::complex(Encoding::I8));
+        Question { samples, run, format, options: MeasureOptions::default(), octaves: None }
+    }
+
+    #[test]
+    fn the_newest_figures_never_come_back_after_a_break() {
+        let is_shown_after = |absence: Duration, questions: &[Option<Question>]| {
+            let mut answering = Answering::new(|_, _, _, _| Ok(()));
+            (answering.answer, answering.followed_at) = (Some((newest(0..10, 0), Ok(()))), Instant::now() - absence);
+            questions.iter().for_each(|question| answering.set_question(question.clone()));
+            answering.answer().is_some()
+        };
+        let (later, at_once) = (Some(newest(5..15, 0)), Duration::ZERO);
+        assert!(is_shown_after(at_once, std::slice::from_ref(&later)));
+        assert!(!is_shown_after(2 * LONGEST_ABSENCE, std::slice::from_ref(&later)));
+        assert!(!is_shown_after(at_once, &[None, later.clone()]));
+        assert!(!is_shown_after(at_once, &[Some(Question { run: None, ..newest(0..5, 0) }), later]));
+        assert!(!is_shown_after(at_once, &[Some(newest(5..15, 1))]));
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use egui::{Key, Painter, Ui};
 
-use super::figures::Answering;
+use super::figures::{Answering, PEAKS_LISTED};
+use super::period::{Period, Scope};
 use crate::analyzer::{Detector, Trace};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::{Band, FrequencyAxis};
@@ -18,7 +19,6 @@ use crate::ui::bars;
 use crate::ui::plot::{Cursors, Plot};
 
 const MOST_MARKERS: usize = 6;
-const PEAKS_LISTED: usize = 8;
 /// How far down Next can go.
 const PEAKS_SEARCHED: usize = 200;
 
@@ -37,6 +37,8 @@ pub(super) struct Measuring {
     pub octaves: Option<Octaves>,
     pub figures: Answering<Measurement>,
     pub bands: Answering<Vec<BandPower>>,
+    /// The trace is of other times than a selection's, so that has its own.
+    pub selected_peaks: Answering<Vec<Peak>>,
     /// As they came.
     plain: Option<Readings>,
     weighted: Option<(Weighting, Readings)>,
@@ -63,6 +65,7 @@ impl Measuring {
             peaks: None,
             figures: Answering::figures(),
             bands: Answering::bands(),
+            selected_peaks: Answering::peaks(),
             reference: None,
             pending: Vec::new(),
         }
@@ -83,7 +86,7 @@ impl Measuring {
 
     /// Gives up its work. Says whether that has let go of the device.
     pub fn wind_down(&mut self) -> bool {
-        self.figures.wind_down() & self.bands.wind_down()
+        self.figures.wind_down() & self.bands.wind_down() & self.selected_peaks.wind_down()
     }
 
     pub fn follow_keys(&mut self, ui: &Ui) {
@@ -179,20 +182,27 @@ impl Measuring {
         self.markers[self.choices.active_marker] = found.frequency;
     }
 
-    /// The choices to edit, and the facts to show.
+    /// The choices to edit, and the facts to show. `measured_numbers` are those that hold during `period`.
     pub fn for_panel(
         &mut self,
         numbers: Numbers,
         is_of_selection: bool,
-        (period, measured_levels): (String, Levels),
+        period: &Period,
+        measured_numbers: Numbers,
     ) -> (&mut Choices, Facts<'_>) {
+        let (words, are_peaks_selected) = (period.in_words(&measured_numbers.units), period.scope == Scope::Selection);
+        let peaks = match are_peaks_selected {
+            true => self.selected_peaks.answer().and_then(Result::ok),
+            false => self.peaks.as_ref().map(|(_, peaks)| peaks),
+        };
         let facts = Facts {
             markers: &self.marker_readings,
-            measurement: self.figures.answer(),
-            peaks: self.peaks.as_ref().map_or(&[], |(_, peaks)| peaks),
+            measurement: words.as_ref().map_or_else(|&reason| Some(Err(reason)), |_| self.figures.answer()),
+            peaks: peaks.map_or(&[], Vec::as_slice),
+            are_peaks_selected,
             is_of_selection,
-            measured_levels,
-            period,
+            measured_numbers,
+            period: words.unwrap_or_default(),
             has_cursors: [self.cursors.frequency.is_some(), self.cursors.time.is_some()],
             has_reference: self.reference.is_some(),
             numbers,

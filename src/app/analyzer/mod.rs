@@ -1,7 +1,9 @@
 //! The spectrum viewer. This file holds its state, and the order of a frame.
 
 mod calibration;
+mod completion;
 mod deck;
+mod event_list;
 mod exports;
 mod figures;
 mod line;
@@ -9,6 +11,7 @@ mod measuring;
 mod navigation;
 mod overview;
 mod panels;
+mod period;
 mod plots;
 mod selection;
 mod triggering;
@@ -23,19 +26,20 @@ use egui::{CentralPanel, Key, Rect, Ui};
 use self::calibration::Calibrations;
 use self::deck::Deck;
 use self::exports::{Exports, Purpose};
-use self::figures::Question;
+use self::figures::{Question, Run};
 use self::measuring::Measuring;
 use self::overview::Overview;
+use self::period::{Period, Scope};
 use self::selection::Selection;
 use self::triggering::Triggering;
 use super::meter::Meter;
 use super::{Chrome, Devices, Preferences, Request, Screen, Waker};
-use crate::analyzer::Framing;
+use crate::analyzer::{Framing, Trace};
 use crate::dsp::level::{LevelRange, Levels};
 use crate::engine::measure::MeasureOptions;
 use crate::engine::{Activity, Controls, Counts, Cue, Listener, Pace, Tempo, playback_rate};
 use crate::fft::Compute;
-use crate::source::{Annotations, Handle, Info, Kind, Seam, Source};
+use crate::source::{Annotations, Handle, Info, Kind, Source};
 use crate::ui::analyzer_panel::Page;
 use crate::ui::analyzer_panel::measure::Numbers;
 use crate::ui::plot::PlotLayout;
@@ -45,8 +49,6 @@ use crate::views::{AnalyzerView, Look, Painter};
 
 /// How long good news stays up. A fault stays three times as long.
 const TOAST: Duration = Duration::from_secs(4);
-/// The seconds of a moving picture that are measured, at least. The lowest third-octave band needs 1.8.
-const SHORTEST_MEASURED: f64 = 2.0;
 
 pub struct AnalyzerScreen {
     deck: Deck,
@@ -153,6 +155,11 @@ impl AnalyzerScreen {
         Units { rate: self.deck.info().rate, start_time: self.deck.info().start_time }
     }
 
+    /// Those at which `sample` was taken.
+    fn units_at(&self, sample: u64) -> Units {
+        self.deck.units_during(&self.deck.handle.chapters.at(sample))
+    }
+
     fn numbers(&self) -> Numbers {
         let (noise_bandwidth, bin_spacing) =
             self.view.legend().map_or((1.0, 1.0), |legend| (legend.noise_bandwidth, legend.bins.spacing()));
@@ -234,50 +241,39 @@ impl AnalyzerScreen {
         }
     }
 
-    /// The selected time, or else what is on view, or while that moves the newest samples. Says whether they move.
-    fn measured_samples(&self) -> (Range<u64>, bool) {
-        if let Some(samples) = self.selection.as_ref().and_then(|selection| selection.samples.clone()) {
-            return (samples, false);
-        }
-        let (extent, info) = (self.deck.extent(), self.deck.info());
-        if self.is_still() {
-            // Rows stop short of a recording's ends by up to a frame.
-            let frame = self.controls.framing.fft_size as f64;
-            let start =
-                if self.shown.start <= extent.start as f64 + frame { extent.start } else { self.shown.start as u64 };
-            let end = if self.shown.end + frame >= extent.end as f64 { extent.end } else { self.shown.end as u64 };
-            return (start..end, false);
-        }
-        let end = self.deck.progress.as_ref().map_or(extent.start, |progress| progress.position);
-        let seconds = self.controls.averaging_time.unwrap_or(0.0).max(SHORTEST_MEASURED);
-        let start = end.saturating_sub((seconds * playback_rate(info)) as u64).max(extent.start);
-        let retune =
-            self.deck.handle.chapters.during(start..end).into_iter().rfind(|chapter| chapter.seam == Seam::Retune);
-        (retune.map_or(start, |chapter| chapter.start.max(start))..end, true)
-    }
-
     fn follow_figures(&mut self, ui: &Ui, compute: &dyn Fn() -> Result<Compute>) {
-        let ((samples, is_moving), info) = (self.measured_samples(), self.deck.info());
+        let (Period { samples, scope }, info) = (self.period(), self.deck.info());
+        let run = (scope == Scope::Newest)
+            .then(|| Run { jumps: self.deck.jumps, tuning: (info.center, info.rate, self.shown_gain()) });
         let (weighting, remove_dc) = (self.controls.levels.weighting, self.controls.framing.remove_dc);
         let options = MeasureOptions { weighting, remove_dc, ..MeasureOptions::default() };
-        let whole = Question { samples, is_moving, format: self.controls.pick(info.format), options, octaves: None };
+        let whole = Question { samples, run, format: self.controls.pick(info.format), options, octaves: None };
         let whole = Some(whole).filter(|whole| !whole.samples.is_empty() && self.view.legend().is_some());
         let band = self.selection.as_ref().map(|selection| selection.band).or(self.controls.band(info));
         let of_figures = whole.clone().filter(|_| self.page == Page::Measure);
         let of_figures = of_figures.map(|whole| Question { options: MeasureOptions { band, ..options }, ..whole });
+        let Framing { fft_size, window, overlap, .. } = self.controls.framing;
+        // The live trace is only the last few spectra, which say nothing of a stretch of time.
+        let trace = Some(self.measuring.choices.trace).filter(|&trace| trace != Trace::Live).unwrap_or(Trace::Average);
+        let framed = MeasureOptions { band, fft_size: Some(fft_size), window: Some(window), overlap, trace, ..options };
+        let of_peaks = of_figures.clone().filter(|_| scope == Scope::Selection);
+        let of_peaks = of_peaks.map(|whole| Question { options: framed, ..whole });
         let octaves = self.measuring.octaves.filter(|_| info.is_audio());
         let of_bands = whole.filter(|_| octaves.is_some()).map(|whole| Question { octaves, ..whole });
         let handle =
             self.selection.as_ref().and_then(Selection::clip).map_or(self.deck.shown_handle(), |clip| &clip.handle);
         let waits = [
             self.measuring.figures.follow(of_figures, handle, compute, &self.wake),
+            self.measuring.selected_peaks.follow(of_peaks, handle, compute, &self.wake),
             self.measuring.bands.follow(of_bands, handle, compute, &self.wake),
         ];
         waits.into_iter().flatten().for_each(|wait| ui.ctx().request_repaint_after(wait));
     }
 
     fn follow_readings(&mut self) {
-        if self.measuring.needs_readings() || self.page == Page::Measure {
+        // A still view keeps its readings, which must then follow it, or they would come back as those of another view.
+        let keeps_readings = self.is_still() && self.measuring.readings().is_some();
+        if self.measuring.needs_readings() || self.page == Page::Measure || keeps_readings {
             self.deck.follow(self.measuring.choices.trace);
         } else if !self.is_still() && !self.exports.awaits_readings() {
             self.measuring.set_readings(None);
@@ -287,11 +283,13 @@ impl AnalyzerScreen {
 
 impl Screen for AnalyzerScreen {
     fn paint(&mut self, devices: &Devices, painter: &Painter) -> Result<bool> {
-        let mut has_painted = false;
+        let (mut has_painted, rate) = (false, self.deck.info().rate);
         let news = self.deck.poll(|snapshot| {
             has_painted = true;
             Ok(self.view.paint(&devices.interop, painter, snapshot)?)
         })?;
+        // The rows that they stood on have gone with the old rate.
+        self.measuring.cursors.time.take_if(|_| self.deck.info().rate != rate);
         match self.deck.activity() {
             Activity::Playing if has_painted => self.samples.record(self.deck.counts.samples_in),
             Activity::Playing => {}
@@ -360,6 +358,7 @@ impl Screen for AnalyzerScreen {
             self.announce_outcome(Err(error));
         }
         self.keep_sound_in_step();
+        self.complete_bursts(&|| Ok(Compute::new(chrome.devices.interop.context())?));
         self.follow_readings();
         // This frame's input may have changed what is to be measured, and no other frame need follow.
         self.follow_figures(ui, &|| Ok(Compute::new(chrome.devices.interop.context())?));
@@ -411,8 +410,11 @@ impl Screen for AnalyzerScreen {
         self.listener = None;
         self.view.forget_picture();
         self.overview.take_if(Overview::wind_down);
-        let is_done =
-            self.deck.suspend() & self.measuring.wind_down() & self.exports.suspend() & self.overview.is_none();
+        let is_done = self.deck.suspend()
+            & self.measuring.wind_down()
+            & self.triggering.completion.wind_down()
+            & self.exports.suspend()
+            & self.overview.is_none();
         self.take_hits();
         is_done
     }
@@ -443,6 +445,7 @@ impl Screen for AnalyzerScreen {
         self.listener = None;
         self.deck.wind_down()
             & self.measuring.wind_down()
+            & self.triggering.completion.wind_down()
             & self.overview.as_mut().is_none_or(Overview::wind_down)
             & self.exports.is_idle()
     }

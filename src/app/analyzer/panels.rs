@@ -5,11 +5,11 @@ use egui::{Key, Ui};
 use super::AnalyzerScreen;
 use super::exports::Purpose;
 use crate::app::{Request, Wish};
-use crate::dsp::level::Levels;
 use crate::dsp::units::with_prefix;
 use crate::engine::{Activity, HIGHEST_CLIP_CHECK_RATE, Listener, playback_rate};
 use crate::formats::sigmf::Annotation;
 use crate::source::{Gain, Kind};
+use crate::ui::analyzer_panel::measure::Numbers;
 use crate::ui::analyzer_panel::view::SourceTraits;
 use crate::ui::analyzer_panel::{self, Page, measure, source, trigger, view};
 use crate::ui::transport::{self, Action, Transport};
@@ -30,9 +30,11 @@ impl AnalyzerScreen {
                 }
             }
             Page::Measure => {
-                let gain = self.shown_gain();
+                let (gain, period) = (self.shown_gain(), self.period());
+                let start = period.samples.start;
+                let measured = Numbers { units: self.units_at(start), levels: self.levels_at(start), ..self.numbers() };
                 let (choices, facts) =
-                    self.measuring.for_panel(self.numbers(), self.selection.is_some(), self.period());
+                    self.measuring.for_panel(self.numbers(), self.selection.is_some(), &period, measured);
                 let actions = measure::show(ui, choices, &mut self.controls, &facts, gain);
                 self.measuring.request(actions);
             }
@@ -43,19 +45,10 @@ impl AnalyzerScreen {
 
     /// The gain at which the picture's newest samples were taken.
     pub(super) fn shown_gain(&self) -> Gain {
-        self.deck.shown_handle().chapters.at(self.deck.progress.as_ref().map_or(0, |progress| progress.position)).gain
-    }
-
-    /// The time that the figures cover, in words, and the levels that hold for it.
-    fn period(&self) -> (String, Levels) {
-        let (samples, is_moving) = self.measured_samples();
-        let length = self.units().length(samples.end.saturating_sub(samples.start));
-        let words = match self.selection.as_ref().and_then(|selection| selection.samples.as_ref()) {
-            Some(_) => format!("Of the {length} selected."),
-            None if is_moving => format!("Of the last {length}."),
-            None => format!("Of the {length} on view."),
-        };
-        (words, self.levels_at(samples.start))
+        let position = self.deck.progress.as_ref().map_or(0, |progress| progress.position);
+        // The analysis of a paused stream cannot go back as far as its rows do.
+        let older_top = self.deck.top.map(|top| top as u64).filter(|&top| top < self.deck.extent().start);
+        self.deck.handle.chapters.at(older_top.unwrap_or(position)).gain
     }
 
     fn source_page(&mut self, ui: &mut Ui) {
@@ -80,18 +73,20 @@ impl AnalyzerScreen {
 
     fn trigger_page(&mut self, ui: &mut Ui) {
         let (units, was_off) = (self.units(), self.triggering.choices.mode == trigger::Mode::Off);
+        let (events, deck) = (&self.triggering.events, &self.deck);
         let facts = trigger::Facts {
-            events: &self.triggering.events,
-            growing: self.triggering.growing.len(),
-            tally: self.triggering.tally.lock().clone(),
+            events: &events.bursts,
+            units_of: &|burst| events.chapter_of(burst).map_or(units, |chapter| deck.units_during(&chapter)),
+            growing: self.triggering.unfinished().count(),
+            tally: self.triggering.tally_of_list(),
             framing: self.controls.framing,
-            dropped: self.triggering.dropped,
+            dropped: events.dropped,
             units,
         };
         match trigger::show(ui, &mut self.triggering.choices, &facts) {
             Some(trigger::Action::Clear) => self.triggering.clear(),
             Some(trigger::Action::Show(index)) => {
-                let burst = &self.triggering.events[index];
+                let burst = &self.triggering.events.bursts[index];
                 self.visit(&Annotation {
                     samples: burst.samples.clone(),
                     band: Some(burst.band),

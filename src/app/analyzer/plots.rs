@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use egui::{Pos2, Rect, Ui};
 
 use super::AnalyzerScreen;
+use super::period::Scope;
 use super::selection::Selection;
+use crate::analyzer::{Legend, RowSettings};
 use crate::dsp::axis::{Band, Scale};
+use crate::dsp::bursts::Burst;
 use crate::engine::Activity;
 use crate::formats::sigmf::Annotation;
 use crate::source::Kind;
@@ -20,6 +23,8 @@ use crate::ui::{describe_analysis, strip, theme};
 
 /// How far from a click, in points, a marker looks for a peak.
 const SNAP: f32 = 7.0;
+/// A drag that comes this near to the waterfall's top or bottom, in points, has reached it.
+const EDGE: f32 = 1.0;
 
 impl AnalyzerScreen {
     pub(super) fn plots(&mut self, ui: &mut Ui) -> Result<()> {
@@ -81,9 +86,26 @@ impl AnalyzerScreen {
         self.shown.start as u64..self.shown.end.ceil() as u64
     }
 
+    /// What was taken at another rate has no place on the time axis, and its rows are gone.
+    fn has_place(&self, samples: &Range<u64>) -> bool {
+        let chapters = &self.deck.handle.chapters;
+        let shown = chapters.at(self.deck.progress.as_ref().map_or(0, |progress| progress.position));
+        let own = chapters.at(samples.start);
+        (own.rate, own.time_offset) == (shown.rate, shown.time_offset)
+    }
+
+    fn bursts_in_view(&self) -> impl Iterator<Item = &Burst> {
+        self.triggering.during(self.samples_in_view()).filter(|burst| self.has_place(&burst.samples))
+    }
+
     fn decorate(&mut self, ui: &Ui, plot: &Plot<'_>) {
         let painter = ui.painter();
-        plot.decorate(painter, &describe_analysis(&self.controls.framing, plot.legend.noise_bandwidth, &plot.units));
+        // With no traces, the caption can only be of the rows.
+        let of_rows = self.view.older_settings_at(&plot.row_window(), 0).filter(|_| !plot.legend.has_spectra);
+        let (framing, legend) = (of_rows.map_or(self.controls.framing, |of| of.framing), legend_of(plot, of_rows));
+        Plot { legend: &legend, ..*plot }
+            .decorate(painter, &describe_analysis(&framing, legend.noise_bandwidth, &plot.units));
+        plot.mark_older_rows(painter, self.view.older_rows());
         if !plot.legend.has_spectra && self.deck.activity() == Activity::Playing {
             placeholder(ui, plot.layout.spectrum, "Waiting for samples…");
         } else if !plot.legend.has_spectra && self.shown.start < self.deck.extent().start as f64 && self.deck.is_paused
@@ -94,15 +116,12 @@ impl AnalyzerScreen {
         self.annotations
             .as_ref()
             .inspect(|annotations| plot.mark_annotations(painter, annotations.during(self.samples_in_view())));
-        let bursts = self
-            .triggering
-            .during(self.samples_in_view())
-            .map(|burst| (plot.box_of(&burst.samples, Some(burst.band)), ""));
+        let bursts = self.bursts_in_view().map(|burst| (plot.box_of(&burst.samples, Some(burst.band)), ""));
         plot.mark_boxes(painter, bursts, theme::HIT);
         self.triggering.mask().inspect(|mask| plot.draw_mask(painter, mask));
-        self.selection
-            .as_ref()
-            .inspect(|selection| plot.draw_selection(painter, selection.band, selection.samples.as_ref()));
+        self.selection.as_ref().inspect(|Selection { band, samples, .. }| {
+            plot.draw_selection(painter, *band, samples.as_ref().filter(|samples| self.has_place(samples)))
+        });
         self.measuring.draw(painter, plot, self.numbers(), self.calibrations.gain);
         self.coming_center.inspect(|&center| plot.draw_retune(painter, center));
     }
@@ -119,11 +138,13 @@ impl AnalyzerScreen {
             )?;
             (power.map(Reading::Waterfall), self.annotation_at(plot, pointer))
         };
-        let mut look = *plot.look;
+        let (mut look, mut legend) = (*plot.look, *plot.legend);
         if layout.waterfall.contains(pointer) {
             look.levels = self.levels_at(plot.sample_at(pointer.y) as u64);
+            legend =
+                legend_of(plot, self.view.older_settings_at(&plot.row_window(), layout.depth_at(pointer.y) as usize));
         }
-        Plot { look: &look, ..*plot }.show_readout(
+        Plot { look: &look, legend: &legend, ..*plot }.show_readout(
             ui.painter(),
             pointer,
             reading,
@@ -186,26 +207,7 @@ impl AnalyzerScreen {
                 }
             }
             Gesture::Pan { step, total, is_done } => self.pan(step, total, is_done),
-            Gesture::Select { from, to, is_done } => {
-                let (extent, is_on_waterfall) = (self.deck.extent(), layout.waterfall.contains(from));
-                let sample = |y: f32| (plot.sample_at(y) as u64).max(extent.start).min(extent.end);
-                let samples = is_on_waterfall.then(|| sample(from.y.max(to.y))..sample(from.y.min(to.y)));
-                let Band { low, high } = between(from.x, to.x);
-                let round = |edge: f64| if plot.legend.axis.scale == Scale::Linear { self.rounded(edge) } else { edge };
-                let selection = Selection::new(Band { low: round(low), high: round(high) }, samples, "");
-                if is_on_waterfall && !self.is_still() {
-                    self.deck.pause();
-                }
-                match is_done {
-                    true if selection.band.width() <= 0.0
-                        || selection.samples.as_ref().is_some_and(Range::is_empty) =>
-                    {
-                        self.selection = None
-                    }
-                    true => self.select(selection),
-                    false => self.selection = Some(selection),
-                }
-            }
+            Gesture::Select { from, to, is_done } => self.drag_selection(plot, [from, to], is_done),
             Gesture::Draw { from, to } => self.triggering.choices.mask.draw(in_dbfs(from), in_dbfs(to)),
             Gesture::Move(Grip::TriggerLevel, to) => {
                 self.triggering.choices.level = (plot.level_at(to.y) - plot.offset_at(1000.0)).round()
@@ -224,8 +226,7 @@ impl AnalyzerScreen {
             Gesture::DoubleClick(_) => {}
             Gesture::Click(at) => {
                 let burst = self
-                    .triggering
-                    .during(self.samples_in_view())
+                    .bursts_in_view()
                     .find(|burst| plot.box_of(&burst.samples, Some(burst.band)).expand(2.0).contains(at));
                 let of_burst = burst.map(|burst| Annotation {
                     samples: burst.samples.clone(),
@@ -240,6 +241,37 @@ impl AnalyzerScreen {
         }
     }
 
+    fn drag_selection(&mut self, plot: &Plot<'_>, [from, to]: [Pos2; 2], is_done: bool) {
+        let (pane, kept, on_view) = (plot.layout.waterfall, self.deck.extent(), self.period_on_view());
+        // An edge of the pane stands for an end of the samples, which the rows stop a little short of.
+        let sample = |y: f32| match y {
+            _ if y >= pane.bottom() - EDGE => on_view.samples.start,
+            _ if y <= pane.top() + EDGE => on_view.samples.end,
+            _ => (plot.sample_at(y) as u64).max(kept.start).min(kept.end),
+        };
+        let (older, newer) = (from.y.max(to.y), from.y.min(to.y));
+        let samples = pane.contains(from).then(|| sample(older)..sample(newer).max(sample(older)));
+        let [low, high] = [from.x.min(to.x), from.x.max(to.x)].map(|x| plot.frequency_at(x));
+        let round = |edge: f64| if plot.legend.axis.scale == Scale::Linear { self.rounded(edge) } else { edge };
+        let selection = Selection::new(Band { low: round(low), high: round(high) }, samples, "");
+        if selection.samples.is_some() && !self.is_still() {
+            self.deck.pause();
+        }
+        if !is_done {
+            self.selection = Some(selection);
+            return;
+        }
+        let is_empty = selection.samples.as_ref().is_some_and(Range::is_empty);
+        let has_older_rows = matches!(on_view.scope, Scope::PartOfView(_));
+        if selection.samples.is_some() && has_older_rows && plot.sample_at(older) < kept.start as f64 {
+            self.announce_outcome(Err(match is_empty {
+                true => anyhow!("Nothing is selected: only the waterfall is kept from that time, and not its samples"),
+                false => anyhow!("The selection starts at the oldest sample. Only the waterfall is kept before that"),
+            }));
+        }
+        if is_empty || selection.band.width() <= 0.0 { self.selection = None } else { self.select(selection) }
+    }
+
     pub(super) fn select_annotation(&mut self, annotation: &Annotation) {
         let info = self.deck.info().during(&self.deck.handle.chapters.at(annotation.samples.start));
         let whole = self.controls.signal(&info).bins(2).span();
@@ -248,4 +280,13 @@ impl AnalyzerScreen {
             annotation.samples.start..annotation.samples.end.min(self.deck.extent().end).max(annotation.samples.start);
         self.select(Selection::new(band, Some(samples), &annotation.label));
     }
+}
+
+/// The plot's legend as it holds for rows that `older` settings made.
+fn legend_of(plot: &Plot<'_>, older: Option<RowSettings>) -> Legend {
+    older.map_or(*plot.legend, |RowSettings { detector, noise_bandwidth, .. }| Legend {
+        detector,
+        noise_bandwidth,
+        ..*plot.legend
+    })
 }

@@ -84,7 +84,10 @@ impl AnalyzerScreen {
         if self.hold_still(ui) {
             return;
         }
-        let (units, can_annotate) = (self.units(), self.annotations.is_some());
+        let start =
+            self.selection.as_ref().and_then(|selection| selection.samples.as_ref()).map(|samples| samples.start);
+        let (units, can_annotate) =
+            (start.map_or(self.units(), |start| self.units_at(start)), self.annotations.is_some());
         let Some(Selection { band, samples, label, study }) = &mut self.selection else { return };
         let keys = [(Key::Escape, Action::Close), (Key::Z, Action::Zoom)];
         let mut action = keys.into_iter().find_map(|(key, action)| bars::shortcut(ui, key).then_some(action));

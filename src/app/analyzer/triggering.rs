@@ -6,27 +6,32 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::AnalyzerScreen;
+use super::completion::Completion;
 use super::deck::Deck;
-use crate::analyzer::Framing;
+use super::event_list::EventList;
 use crate::app::browse::expand_home;
-use crate::dsp::bursts::{Burst, Grouping, add_once};
+use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::mask::Mask;
-use crate::engine::{Activity, Command, Controls, Hits, MOST_EVENTS, Saving, SharedTally, playback_rate};
+use crate::engine::{Activity, Command, Controls, Hits, Saving, Search, SharedTally, Tally, playback_rate};
+use crate::fft::Compute;
+use crate::source::{Chapters, Kind};
 use crate::ui::analyzer_panel::trigger::{Choices, Mode};
 
 pub(super) struct Triggering {
     pub choices: Choices,
-    /// In order.
-    pub events: Vec<Burst>,
-    pub growing: Vec<Burst>,
+    pub events: EventList,
+    growing: Vec<Burst>,
+    /// Otherwise they are where the search of a still view ends.
+    is_growing_in_play: bool,
+    pub completion: Completion,
     pub tally: SharedTally,
-    /// Events that the list had no room for.
-    pub dropped: usize,
+    /// As it was when the list was last emptied.
+    earlier_tally: Tally,
     /// How many events have been listed without their samples being saved, and how many of those are safe or given up.
     listed: u64,
     settled: u64,
     /// What the events were found with.
-    watched: Option<(Mask, Grouping, Framing, usize, bool)>,
+    watched: Option<Search>,
     saving: Option<Saving>,
 }
 
@@ -44,10 +49,12 @@ impl Triggering {
                 after: 0.1,
                 folder: folder.join("bursts").display().to_string(),
             },
-            events: Vec::new(),
+            events: EventList::default(),
+            completion: Completion::default(),
             growing: Vec::new(),
+            is_growing_in_play: true,
             tally: SharedTally::default(),
-            dropped: 0,
+            earlier_tally: Tally::default(),
             listed: 0,
             settled: 0,
             watched: None,
@@ -74,15 +81,20 @@ impl Triggering {
             deck.send_to_main(Command::Save(saving, self.tally.clone()));
         }
         controls.has_trigger = self.choices.mode != Mode::Off;
-        self.growing.retain(|_| controls.has_trigger);
-        let wanted =
-            self.mask().map(|mask| (mask, self.choices.grouping, controls.framing, controls.channel, controls.swap_iq));
+        if !controls.has_trigger {
+            self.growing.clear();
+            self.completion.clear();
+        }
+        let (grouping, framing, format) =
+            (self.choices.grouping, controls.framing, controls.pick(deck.handle.info.format));
+        let wanted = self.mask().map(|mask| Search { mask, grouping, framing, format });
         if let Some(wanted) = wanted.filter(|wanted| Some(wanted) != self.watched.as_ref()) {
             if deck.handle.kind.can_seek() {
                 self.clear();
             }
+            self.completion.clear();
             (self.watched, self.growing) = (Some(wanted.clone()), Vec::new());
-            deck.watch(wanted.0, wanted.1)?;
+            deck.watch(wanted.mask, grouping)?;
         }
         Ok(())
     }
@@ -93,7 +105,7 @@ impl Triggering {
     }
 
     /// Returns the samples of a burst that should pause the view.
-    fn take(&mut self, hits: Hits) -> Option<Range<u64>> {
+    fn take(&mut self, hits: Hits, chapters: &Chapters) -> Option<Range<u64>> {
         // One that was already going on has had its pause.
         let is_known = |burst: &Burst| {
             let begun = &self.growing[..self.growing.partition_point(|known| known.samples.start < burst.samples.end)];
@@ -105,24 +117,44 @@ impl Triggering {
         let fresh = in_play.filter(|burst| self.choices.pauses && !is_known(burst));
         let first = fresh.min_by(|a, b| a.order(b)).map(|burst| burst.samples.clone());
 
-        let added = add_once(&mut self.events, [hits.new, hits.found_again].concat());
-        self.listed += if self.saving.is_some() { 0 } else { added as u64 };
-        self.dropped += hits.dropped + self.events.drain(..self.events.len().saturating_sub(MOST_EVENTS)).len();
-        self.growing = hits.growing;
+        let mut ended = [hits.new, hits.found_again].concat();
+        ended.retain(|burst| !hits.parts.contains(burst));
+        self.list(ended, chapters);
+        self.completion.parts.add(hits.parts, &self.events.bursts);
+        self.events.dropped += hits.dropped;
+        (self.growing, self.is_growing_in_play) = (hits.growing, hits.is_playing);
         self.growing.sort_by(Burst::order);
         first
     }
 
-    /// With those that are still going on, as far as they have got.
-    pub fn all(&self) -> Vec<Burst> {
+    fn list(&mut self, bursts: Vec<Burst>, chapters: &Chapters) {
+        let added = self.events.add(bursts, chapters);
+        self.listed += if self.saving.is_some() { 0 } else { added as u64 };
+    }
+
+    /// Those that are going on, or whose ends are still being sought.
+    pub fn unfinished(&self) -> impl Iterator<Item = &Burst> {
+        self.growing.iter().chain(self.completion.parts.as_slice())
+    }
+
+    /// With the unfinished ones, as far as they have got.
+    pub fn all(&self, chapters: &Chapters) -> EventList {
         let mut all = self.events.clone();
-        add_once(&mut all, self.growing.clone());
+        all.add_all(self.unfinished().cloned().collect(), chapters);
         all
     }
 
     pub fn clear(&mut self) {
-        (self.events, self.dropped) = (Vec::new(), 0);
+        (self.events, self.earlier_tally) = (EventList::default(), self.tally.lock().clone());
+        self.completion.clear();
         self.settle(self.version());
+    }
+
+    /// What has been saved since the list was last emptied.
+    pub fn tally_of_list(&self) -> Tally {
+        let (now, earlier) = (self.tally.lock().clone(), &self.earlier_tally);
+        let (saved, missed) = (now.saved - earlier.saved, now.missed - earlier.missed);
+        Tally { saved, missed, fault: now.fault.filter(|_| missed > 0), ..now }
     }
 
     /// It grows with each event that is in no file.
@@ -136,8 +168,9 @@ impl Triggering {
     }
 
     pub fn during(&self, samples: Range<u64>) -> impl Iterator<Item = &Burst> {
-        let begun = &self.events[..self.events.partition_point(|event| event.samples.start <= samples.end)];
-        begun.iter().chain(&self.growing).filter(move |event| event.samples.end >= samples.start)
+        let events = &self.events.bursts;
+        let begun = &events[..events.partition_point(|event| event.samples.start <= samples.end)];
+        begun.iter().chain(self.unfinished()).filter(move |event| event.samples.end >= samples.start)
     }
 }
 
@@ -145,7 +178,8 @@ impl AnalyzerScreen {
     /// Takes in what the trigger has found, whether or not this screen is on show.
     pub(super) fn take_hits(&mut self) {
         for hits in self.deck.take_hits() {
-            if let Some(burst) = self.triggering.take(hits).filter(|_| !self.deck.is_paused) {
+            if let Some(burst) = self.triggering.take(hits, &self.deck.handle.chapters).filter(|_| !self.deck.is_paused)
+            {
                 self.deck.pause();
                 // With a short span it may already have scrolled off.
                 let span = self.controls.span_samples(self.deck.info());
@@ -158,9 +192,21 @@ impl AnalyzerScreen {
         }
     }
 
+    /// Lists the bursts that the view's edges have cut, once their true ends are found.
+    pub(super) fn complete_bursts(&mut self, compute: &dyn Fn() -> Result<Compute>) {
+        let (triggering, deck) = (&mut self.triggering, &self.deck);
+        if deck.handle.kind == Kind::File && deck.activity() == Activity::Paused && !triggering.is_growing_in_play {
+            triggering.completion.parts.add(std::mem::take(&mut triggering.growing), &triggering.events.bursts);
+        }
+        if let Some(search) = &triggering.watched {
+            let whole = triggering.completion.follow(search, (deck.shown_handle(), deck.extent()), compute, &self.wake);
+            triggering.list(whole, &deck.handle.chapters);
+        }
+    }
+
     /// The length of the list, if closing would lose any of it, or else 0.
     pub fn unsaved_events(&self) -> usize {
-        if self.triggering.version() > self.triggering.settled { self.triggering.events.len() } else { 0 }
+        if self.triggering.version() > self.triggering.settled { self.triggering.events.bursts.len() } else { 0 }
     }
 
     pub fn give_up_events(&mut self) {

@@ -282,9 +282,10 @@ impl Run {
             self.tape.add_loss(gap - lost);
         }
         let seam = if self.last_taken.is_none() && seam == Seam::Gap { Seam::Smooth } else { seam };
+        let (time, time_offset) =
+            (Some(time_before_now(count, rate)), self.chapter.time_offset_after(self.position, rate));
         self.position += gap;
-        self.chapter =
-            Chapter { start: self.position, gap, seam, center, rate, gain, time: Some(time_before_now(count, rate)) };
+        self.chapter = Chapter { start: self.position, gap, seam, center, rate, gain, time, time_offset };
         self.chapters.push(self.chapter);
     }
 

@@ -42,9 +42,11 @@ pub struct Facts<'a> {
     /// `None` while it is being made.
     pub measurement: Option<Result<&'a Measurement, &'a str>>,
     pub peaks: &'a [Peak],
+    /// They are of the selected time, and not of the trace that is drawn.
+    pub are_peaks_selected: bool,
     pub is_of_selection: bool,
-    /// Those of the measured samples, which may be from before the gain was changed.
-    pub measured_levels: Levels,
+    /// Those of the measured samples, which may be from before the gain or the rate was changed.
+    pub measured_numbers: Numbers,
     /// The time that the figures cover, in words.
     pub period: String,
     /// Frequency, then time.
@@ -124,12 +126,19 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: 
     });
 
     // Last, as its length keeps changing.
-    heading(ui, "Peaks of the trace");
+    let (title, numbers) = match facts.are_peaks_selected {
+        true => (
+            "Peaks in the selection",
+            Numbers { levels: facts.measured_numbers.levels.total(), ..facts.measured_numbers },
+        ),
+        false => ("Peaks of the trace", facts.numbers),
+    };
+    heading(ui, title);
     ui.scope(|ui| {
         (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y, ui.spacing_mut().button_padding.y) =
             (0.0, 17.0, 0.0);
         for &peak in facts.peaks {
-            let ([frequency, level], half) = (facts.numbers.marker(peak, None), facts.numbers.bin_spacing);
+            let ([frequency, level], half) = (numbers.marker(peak, None), numbers.bin_spacing);
             if ui
                 .selectable_label(false, mono(format!("{frequency:<19}{level:>8}")))
                 .on_hover_text("Click to mark it")
@@ -176,10 +185,16 @@ fn markers(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>, actions: &mut 
 fn figures(ui: &mut Ui, facts: &Facts<'_>) {
     heading(ui, if facts.is_of_selection { "In the selection" } else { "In the band on view" });
     let measured = facts.measurement.and_then(Result::ok);
-    hint(ui, if facts.measurement.is_some() { &facts.period } else { "Measuring…" });
+    match facts.measurement {
+        None => hint(ui, "Measuring…"),
+        Some(Ok(_)) => hint(ui, &facts.period),
+        Some(Err(fault)) => {
+            _ = ui.label(RichText::new(format!("No figures: {fault}")).size(12.0).color(theme::WARNING))
+        }
+    }
     let figures = measured.map(|measured| &measured.figures);
     let bin_spacing = figures.map_or(1.0, |figures| figures.resolution.noise_bandwidth);
-    let numbers = Numbers { bin_spacing, levels: facts.measured_levels, ..facts.numbers };
+    let numbers = Numbers { bin_spacing, ..facts.measured_numbers };
     let (peak, distortion) = figures.map(|figures| (figures.peak, figures.distortion)).unwrap_or_default();
     let ratio = |value: Option<f64>| value.map(|value| format!("{value:.2} dB"));
     let tone = measured.and_then(|measured| measured.tone_samples.as_ref());
@@ -219,8 +234,5 @@ fn figures(ui: &mut Ui, facts: &Facts<'_>) {
     });
     if ui.add_enabled(measured.is_some(), egui::Button::new("Copy")).on_hover_text("The figures, as text").clicked() {
         ui.ctx().copy_text(text);
-    }
-    if let Some(Err(fault)) = facts.measurement {
-        ui.label(RichText::new(format!("No figures: {fault}")).size(12.0).color(theme::WARNING));
     }
 }

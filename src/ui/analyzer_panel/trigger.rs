@@ -35,7 +35,10 @@ pub struct Choices {
 pub struct Facts<'a> {
     /// Oldest first.
     pub events: &'a [Burst],
+    /// The rate and the clock at which an event was taken, which may not be those of now.
+    pub units_of: &'a dyn Fn(&Burst) -> Units,
     pub growing: usize,
+    /// Since the list was last emptied.
     pub tally: Tally,
     pub framing: Framing,
     /// Events that the list had no room for.
@@ -105,7 +108,7 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
         }
     });
     if choices.saves {
-        hint(ui, &format!("{} saved.", facts.tally.saved));
+        hint(ui, &format!("{} newly saved.", facts.tally.saved));
     }
     if let Some(fault) = &facts.tally.fault {
         ui.label(RichText::new(format!("{} not saved: {fault}", facts.tally.missed)).size(12.0).color(theme::WARNING));
@@ -141,7 +144,11 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
         let event = &facts.events[newest_first(line)];
         let frequency =
             facts.units.frequency(event.band.middle(), event.band.width().max(event.band.middle().abs() / 2e6));
-        format!("{} {frequency} {:.0}", facts.units.moment(event.samples.start), decibels(event.peak_power.into()))
+        format!(
+            "{} {frequency} {:.0}",
+            (facts.units_of)(event).moment(event.samples.start),
+            decibels(event.peak_power.into())
+        )
     };
     list(ui, facts.events.len(), text).map(|line| Action::Show(newest_first(line)))
 }

@@ -7,12 +7,13 @@ use egui::{Align2, Color32, FontId, Painter, Pos2, Rangef, Rect, Stroke, StrokeK
 
 use super::Plot;
 use super::readout::one_line;
+use crate::analyzer::RowSettings;
 use crate::dsp::axis::Band;
 use crate::dsp::units::duration_text;
 use crate::formats::sigmf::Annotation;
 use crate::source::Seam;
-use crate::ui::labels::center_text;
-use crate::ui::theme::{self, ACCENT, DIM, WARNING};
+use crate::ui::labels::{center_text, describe_analysis, describe_detector};
+use crate::ui::theme::{self, ACCENT, DIM, TEXT, WARNING};
 
 /// More boxes than this would only paint the waterfall over.
 const MOST_BOXES: usize = 2000;
@@ -70,6 +71,22 @@ impl Plot<'_> {
             let has_room = labelled - self.y_of(drop.end as f64) >= LABEL_HEIGHT;
             labelled = if has_room { self.y_of(drop.end as f64) } else { labelled };
             hole(drop.clone(), has_room.then_some("dropped"), WARNING);
+        }
+    }
+
+    /// Names the settings of each run of rows that the caption does not describe. `runs` are oldest first.
+    pub fn mark_older_rows(&self, painter: &Painter, runs: &[(Range<u64>, RowSettings)]) {
+        let (pane, painter) = (self.layout.waterfall, &painter.with_clip_rect(self.layout.waterfall));
+        for (rows, RowSettings { framing, detector, noise_bandwidth }) in runs {
+            let [top, bottom] = [rows.end, rows.start].map(|row| self.y_of(self.legend.timeline.sample_at(row as f64)));
+            if top > pane.top() {
+                painter.hline(pane.x_range(), top, Stroke::new(1.0, DIM));
+            }
+            if bottom.min(pane.bottom()) - top.max(pane.top()) >= LABEL_HEIGHT {
+                let analysis = describe_analysis(framing, *noise_bandwidth, &self.units);
+                let text = format!("{analysis}  ·  {}", describe_detector(*detector));
+                tag(painter, pos2(pane.center().x, top.max(pane.top()) + 2.0), Align2::CENTER_TOP, text, TEXT);
+            }
         }
     }
 

@@ -14,9 +14,10 @@ pub use layout::{PlotLayout, viewport};
 pub use overlays::Cursors;
 pub use readout::{Reading, one_line};
 
+use super::labels::describe_detector;
 use super::theme::{self, DIM, TEXT};
 use super::{Units, axes};
-use crate::analyzer::{Detector, Legend, MOST_OVERLAID, Placing, Trace};
+use crate::analyzer::{Legend, MOST_OVERLAID, Placing, Trace};
 use crate::dsp::axis::Band;
 use crate::source::Chapter;
 use crate::views::{Look, RowWindow, TraceStyle};
@@ -52,9 +53,8 @@ impl Plot<'_> {
         let unit_start = (spectrum.left() - 8.0 - unit.size().x).max(spectrum.left() - self.layout.margin + 4.0);
         let caption_start = spectrum.left().max(unit_start + unit.size().x + 8.0);
         painter.galley(pos2(unit_start, line - unit.size().y / 2.0), unit, TEXT);
-        let detector = if self.legend.detector == Detector::Peak { "peak" } else { "average" };
-        let caption =
-            painter.layout_no_wrap(format!("{caption}  ·  {detector} detector"), FontId::proportional(12.5), DIM);
+        let detector = describe_detector(self.legend.detector);
+        let caption = painter.layout_no_wrap(format!("{caption}  ·  {detector}"), FontId::proportional(12.5), DIM);
         let caption_end = caption_start + caption.size().x;
         painter.with_clip_rect(Rect::everything_left_of(bar.right() + 36.0)).galley(
             pos2(caption_start, line - caption.size().y / 2.0),
