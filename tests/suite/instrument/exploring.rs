@@ -143,18 +143,22 @@ fn managed_rows_older_than_the_kept_samples_are_magnified() {
         let bright = picture.enumerate_pixels().filter(|(.., pixel)| pixel[0] > 220 && pixel[2] < 100);
         bright.map(|(x, y, _)| (x, y)).filter(|(x, y)| (120..590).contains(x) && (296..572).contains(y)).collect()
     };
-    let size = |pixels: &[(u32, u32)]| {
-        let spread = |values: Vec<u32>| values.iter().max().unwrap() + 1 - values.iter().min().unwrap();
+    let bounds = |pixels: &[(u32, u32)]| {
+        let spread = |values: Vec<u32>| *values.iter().min().unwrap()..values.iter().max().unwrap() + 1;
         <[_; 2]>::from(pixels.iter().copied().unzip()).map(spread)
     };
     session.wait_until("the tone to sink", |picture| tone_in(picture).first().is_some_and(|&(_, y)| y > 530));
     let before = tone_in(&session.wait_until_still());
-    let (x, y) = before[before.len() / 2];
+    // At its edge, less than a pixel's error would be magnified until the tone lay beside the pointer.
+    let [x, y] = bounds(&before).map(|side| (side.start + side.end) / 2);
     session.act(&format!("windowactivate --sync W mousemove --window W {x} {y} sleep 0.3 click --repeat 8 4"));
     session.act("sleep 0.5 mousemove 0 0");
     session.wait_until("the tone to grow", |picture| tone_in(picture).len() > 9 * before.len());
-    let after = tone_in(&session.wait_until_still());
-    assert!(after.contains(&(x, y)) && size(&after).iter().zip(size(&before)).all(|(&new, old)| new >= 3 * old));
+    // Not that very pixel, which the pointer's hairs cover until a busy machine draws its next frame.
+    let after = bounds(&tone_in(&session.wait_until_still()));
+    for ((new, old), pointer) in after.into_iter().zip(bounds(&before)).zip([x, y]) {
+        assert!(new.contains(&pointer) && new.len() >= 3 * old.len(), "from {old:?} to {new:?} about {pointer}");
+    }
 }
 
 #[test]

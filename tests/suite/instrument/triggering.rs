@@ -98,6 +98,8 @@ fn managed_a_drawn_mask_pauses_the_view_and_saves_what_came_before_while_capture
     assert_eq!([&stats["samples_in"], &stats["samples_analysed"], &stats["samples_dropped"]], [600_000, 600_000, 0]);
 }
 
+const GAP_FIELD: u32 = 345;
+
 /// The window on a file of one burst that has ended, with the trigger on a level that lists it and the carrier.
 fn with_events() -> Session {
     let desk = Desk::new().with_display();
@@ -115,6 +117,18 @@ fn with_events() -> Session {
 #[test]
 fn managed_unsaved_events_are_asked_about_before_they_go() {
     let mut session = with_events();
+    // A new Gap searches only what is on view, and yet both events keep their ends, which lie outside it.
+    let whole = session.export("ctrl+b", "events.csv");
+    session.act("mousemove --window W 40 427 sleep 0.3 click --repeat 14 4");
+    let set_gap = |gap: &str| {
+        session.click(840, GAP_FIELD);
+        session.act(&format!("type {gap}"));
+        session.act("key Return sleep 0.5");
+    };
+    set_gap("1ms");
+    wait_for("the whole events", || (session.export("ctrl+b", "events.csv") == whole).then_some(()));
+    set_gap("2ms");
+    session.wait_until_still();
     for leave in ["key alt+F4", "key ctrl+q"] {
         session.act(&format!("windowactivate --sync W {leave}"));
         session.wait_for_dialog(true);
@@ -132,10 +146,11 @@ const LONG_NOTE: &str = r#"{"global": {"core:datatype": "ci16_le", "core:sample_
     {"core:sample_start": 0, "core:sample_count": 2e11, "core:freq_lower_edge": -2e3, "core:freq_upper_edge": 2e3}]}"#;
 
 #[test]
-fn managed_ctrl_c_asks_nothing_and_gives_up_a_long_export() {
+fn managed_ctrl_c_saves_the_events_and_gives_up_a_long_export() {
     let mut session = with_events();
     session.viewer.signal("INT");
     assert_eq!(session.viewer.ending().signal(), Some(2));
+    assert_eq!(fs::read_to_string(session.desk.path("x_events.csv")).unwrap().lines().count(), 3);
 
     // It is all holes, so it takes no room, and to export it would take hours.
     let desk = Desk::new().with_display();
@@ -159,7 +174,9 @@ fn managed_a_second_selection_is_where_it_was_drawn() {
     let session = Session::start(desk, "x.ci16 --rate 100k --fft 256");
     session.wait_until("the carrier", |picture| hot_pixels(picture) > 100);
     session.wait_until_still();
-    session.drag([100, 320], [200, 360], "shift");
+    // Past the waterfall's bottom edge is the very first sample, where no row quite starts.
+    session.drag([100, 520], [200, 600], "shift");
+    assert!(session.export("ctrl+e", "cut.sigmf-meta").contains("\"Samples 0 to "));
     // With the panel open, the box is drawn round the burst as it is now on screen.
     session.act("mousemove --window W 700 20");
     let picture = session.wait_until_still();

@@ -9,7 +9,7 @@ use wavefall::source::live::Tuning;
 use wavefall::source::{InputOptions, Seam};
 
 use super::{next_seam, repeat, serve};
-use crate::program::{Desk, wait_for};
+use crate::program::{Desk, parse_table, wait_for};
 use crate::session::Session;
 use crate::sources::{open, take};
 use crate::window::hot_pixels;
@@ -97,6 +97,10 @@ fn a_retune_starts_a_new_capture_and_a_new_rate_a_new_recording() {
     while source.info.rate != Some(250e3) {
         bytes.extend(next_seam(&mut source).0);
     }
+    // Time runs on through the gap, although the samples are now counted at another rate.
+    let (new, old) = (*source.chapter(), source.handle.chapters.at(source.position() - 1));
+    let seam = (new.start - new.gap) as f64;
+    assert!((new.seconds_to(seam) - seam / 2.048e6).abs() < 1e-9 && old.seconds_to(seam) == seam / 2.048e6);
     drop(source);
 
     assert_eq!(std::fs::read(desk.path("x.sigmf-data")).unwrap(), bytes);
@@ -131,6 +135,22 @@ fn managed_the_radio_is_tuned_by_typing_dragging_and_clicking() {
     });
     session.act("mousemove --window W 486 150 click --repeat 2 --delay 20 1");
     assert!((tuned() - (dragged + 62_500.0)).abs() < 600.0);
+
+    // The trigger finds the tone. A new rate ends that event, and leaves its time and frequency as they were.
+    let events_when = |is_awaited: &dyn Fn(&[[f64; 5]]) -> bool| {
+        let export = || parse_table(&session.export("ctrl+b", "events.csv").replace(",\"\"", ""));
+        wait_for("the events", || Some(export()).filter(|events| is_awaited(events)))
+    };
+    for (x, y) in [(878, 54), (760, 108), (710, 54)] {
+        session.click(x, y);
+    }
+    let [start, end, low, high, _] = events_when(&|events| !events.is_empty())[0];
+    session.click(840, 192);
+    session.act("type 1M");
+    session.act("key Return");
+    let after = events_when(&|events| events.iter().any(|event| event[2] > high + 1e5));
+    assert_eq!([after[0][0], after[0][2], after[0][3]], [start, low, high]);
+    assert!(after[0][1] >= end && after[after.len() - 1][0] > after[0][1], "{after:?}");
 }
 
 #[test]

@@ -21,6 +21,7 @@ in_both_shapes!(
     old_rows_follow_a_retune_and_come_back,
     a_row_after_a_gap_averages_only_its_own_spectra,
     history_is_magnified_and_never_smeared,
+    old_rows_keep_their_own_detector_and_bandwidth,
 );
 
 const RATE: f64 = 48e3;
@@ -200,4 +201,27 @@ fn history_is_magnified_and_never_smeared(compute: &Compute) {
         assert_eq!(decibels(row[300].into()).abs() < 0.01, (12..16).contains(&index), "row {index}");
         assert!(row[..248].iter().chain(&row[352..]).all(|&power| power < 0.0) && row[252] >= 0.0);
     }
+}
+
+fn old_rows_keep_their_own_detector_and_bandwidth(compute: &Compute) {
+    // The tone is in one of eight rows, and one of a pixel's ten bins, so a mean of either would lower it.
+    let mut samples = vec![Complex32::ZERO; 2048 * 17];
+    samples[2048 * 4..2048 * 6].copy_from_slice(&tone(0.25, 1.0, 4096));
+    let old = analyse(compute, settings(4096, Detector::Peak, picture(Scale::Linear, None, 1)), &samples);
+    let mut new = start(compute, settings(256, Detector::Average, picture(Scale::Linear, None, 128)), 2048 * 17);
+    new.analyzer.inherit(&old).unwrap();
+    feed(compute, &mut new, &tone(0.25, 0.1, 128 * 129));
+
+    let snapshot = new.analyzer.snapshot(None, WIDTH).unwrap();
+    let levels: Vec<_> = rows(compute, &snapshot).iter().map(|row| highest(row).1).collect();
+    let ([(older, made_with)], timeline) = (&snapshot.older_rows[..], snapshot.legend.timeline) else { panic!() };
+    assert_eq!((older.clone(), made_with.detector), (timeline.oldest_row..timeline.end_row - 1, Detector::Peak));
+    assert!((made_with.noise_bandwidth - 1.5 * RATE / 4096.0).abs() < 1e-6);
+    assert!(levels[0].abs() < 0.01 && (-23.0..-19.9).contains(&levels[2]), "{levels:?}");
+
+    // With several columns to a pixel, too.
+    let mut stream = start(compute, settings(4096, Detector::Peak, picture(Scale::Linear, None, 1)), 0);
+    feed(compute, &mut stream, &samples);
+    assert!(stream.analyzer.adjust(settings(4096, Detector::Average, picture(Scale::Linear, None, 1))).unwrap());
+    assert!(highest(&rows(compute, &stream.analyzer.snapshot(None, WIDTH).unwrap())[4]).1.abs() < 0.01);
 }
