@@ -332,6 +332,7 @@ impl Screen for AnalyzerScreen {
 
         self.update_look();
         self.measure();
+        self.complete_bursts(&|| Ok(Compute::new(chrome.devices.interop.context())?));
         self.follow_figures(ui, &|| Ok(Compute::new(chrome.devices.interop.context())?));
         self.side_panel(ui);
         self.annotations.iter_mut().for_each(|annotations| annotations.set_swap_iq(self.controls.swap_iq));
@@ -358,7 +359,6 @@ impl Screen for AnalyzerScreen {
             self.announce_outcome(Err(error));
         }
         self.keep_sound_in_step();
-        self.complete_bursts(&|| Ok(Compute::new(chrome.devices.interop.context())?));
         self.follow_readings();
         // This frame's input may have changed what is to be measured, and no other frame need follow.
         self.follow_figures(ui, &|| Ok(Compute::new(chrome.devices.interop.context())?));

@@ -13,7 +13,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::bursts::Burst;
 use crate::engine::Activity;
 use crate::formats::sigmf::Annotation;
-use crate::source::Kind;
+use crate::source::{Chapter, Kind};
 use crate::ui::analyzer_panel::Page;
 use crate::ui::analyzer_panel::measure::Action;
 use crate::ui::analyzer_panel::trigger::Mode;
@@ -86,16 +86,20 @@ impl AnalyzerScreen {
         self.shown.start as u64..self.shown.end.ceil() as u64
     }
 
-    /// What was taken at another rate has no place on the time axis, and its rows are gone.
-    fn has_place(&self, samples: &Range<u64>) -> bool {
+    /// Tells whether samples have a place on the time axis. Those of an earlier rate have none, and their rows are gone.
+    fn placing_test(&self) -> impl Fn(&Range<u64>) -> bool {
         let chapters = &self.deck.handle.chapters;
-        let shown = chapters.at(self.deck.progress.as_ref().map_or(0, |progress| progress.position));
-        let own = chapters.at(samples.start);
-        (own.rate, own.time_offset) == (shown.rate, shown.time_offset)
+        let count_at = |sample| {
+            let Chapter { rate, time_offset, .. } = chapters.at(sample);
+            (rate, time_offset)
+        };
+        let shown = count_at(self.deck.progress.as_ref().map_or(0, |progress| progress.position));
+        move |samples| count_at(samples.start) == shown
     }
 
     fn bursts_in_view(&self) -> impl Iterator<Item = &Burst> {
-        self.triggering.during(self.samples_in_view()).filter(|burst| self.has_place(&burst.samples))
+        let has_place = self.placing_test();
+        self.triggering.during(self.samples_in_view()).filter(move |burst| has_place(&burst.samples))
     }
 
     fn decorate(&mut self, ui: &Ui, plot: &Plot<'_>) {
@@ -120,7 +124,7 @@ impl AnalyzerScreen {
         plot.mark_boxes(painter, bursts, theme::HIT);
         self.triggering.mask().inspect(|mask| plot.draw_mask(painter, mask));
         self.selection.as_ref().inspect(|Selection { band, samples, .. }| {
-            plot.draw_selection(painter, *band, samples.as_ref().filter(|samples| self.has_place(samples)))
+            plot.draw_selection(painter, *band, samples.as_ref().filter(|samples| self.placing_test()(samples)))
         });
         self.measuring.draw(painter, plot, self.numbers(), self.calibrations.gain);
         self.coming_center.inspect(|&center| plot.draw_retune(painter, center));

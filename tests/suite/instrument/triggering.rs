@@ -98,7 +98,10 @@ fn managed_a_drawn_mask_pauses_the_view_and_saves_what_came_before_while_capture
     assert_eq!([&stats["samples_in"], &stats["samples_analysed"], &stats["samples_dropped"]], [600_000, 600_000, 0]);
 }
 
-const GAP_FIELD: u32 = 345;
+/// Waits until the Trigger page's list has a second line.
+fn wait_for_two_events(session: &Session) {
+    session.wait_until("two events", |picture| (688..760).any(|x| (474..483).any(|y| picture[(x, y)].0[0] > 150)));
+}
 
 /// The window on a file of one burst that has ended, with the trigger on a level that lists it and the carrier.
 fn with_events() -> Session {
@@ -110,7 +113,7 @@ fn with_events() -> Session {
     for (x, y) in [(878, 54), (760, 108)] {
         session.click(x, y);
     }
-    session.wait_until_still();
+    wait_for_two_events(&session);
     session
 }
 
@@ -121,7 +124,7 @@ fn managed_unsaved_events_are_asked_about_before_they_go() {
     let whole = session.export("ctrl+b", "events.csv");
     session.act("mousemove --window W 40 427 sleep 0.3 click --repeat 14 4");
     let set_gap = |gap: &str| {
-        session.click(840, GAP_FIELD);
+        session.click(840, 349);
         session.act(&format!("type {gap}"));
         session.act("key Return sleep 0.5");
     };
@@ -129,6 +132,7 @@ fn managed_unsaved_events_are_asked_about_before_they_go() {
     wait_for("the whole events", || (session.export("ctrl+b", "events.csv") == whole).then_some(()));
     set_gap("2ms");
     session.wait_until_still();
+    wait_for_two_events(&session);
     for leave in ["key alt+F4", "key ctrl+q"] {
         session.act(&format!("windowactivate --sync W {leave}"));
         session.wait_for_dialog(true);
