@@ -11,6 +11,8 @@
 // But every line counts in a piece that is this far over the hold level, at its peak or in the mean.
 #define STRONG 32.0f
 #define DENSE 0.9f
+// A peak that is this far over the mean of the rest of its stretch may be a carrier under another signal.
+#define LINE 8.0f
 
 typedef struct {
     uint frame, first_bin, end_bin, first_over, end_over, peak_bin;
@@ -55,7 +57,30 @@ uint end_of_stretch(uint first, uint end, global const float *powers, global con
     return bin;
 }
 
-// `hold` is padded to the pitch with infinity. `count` goes on past `room`, so the host knows to look again.
+// `count` goes on past `room`, so the host knows to look again.
+void list(Hit hit, uint room, global Hit *hits, global uint *count) {
+    uint place = atomic_inc(count);
+    if (place < room) hits[place] = hit;
+}
+
+// Lists a line's own lobe apart from what lies on each side of it. The parts touch, as no other hits in a piece do.
+void list_apart(Hit hit, global const float *powers, global const float *hold, uint room, global Hit *hits,
+                global uint *count) {
+    uint first = hit.first_bin, end = hit.end_bin;
+    if (hit.margin > 1.0f && end - first > 6) {
+        float lobe = hit.peak;
+        for (first = hit.peak_bin; first > hit.first_bin && powers[first - 1] < powers[first];) lobe += powers[--first];
+        for (end = hit.peak_bin + 1; end < hit.end_bin && powers[end] < powers[end - 1];) lobe += powers[end++];
+        uint others = hit.end_bin - hit.first_bin - (end - first);
+        if (others < 3 || hit.peak * others < LINE * (hit.sum - lobe)) first = hit.first_bin, end = hit.end_bin;
+    }
+    if (first > hit.first_bin) list(describe(hit.frame, hit.first_bin, first, powers, hold), room, hits, count);
+    bool is_whole = first == hit.first_bin && end == hit.end_bin;
+    list(is_whole ? hit : describe(hit.frame, first, end, powers, hold), room, hits, count);
+    if (end < hit.end_bin) list(describe(hit.frame, end, hit.end_bin, powers, hold), room, hits, count);
+}
+
+// `hold` is padded to the pitch with infinity.
 kernel void find_hits(Search search, global const float *restrict powers, global const float *restrict hold,
                       global Hit *restrict hits, global uint *restrict count) {
     if (get_global_id(0) >= search.pieces) return;
@@ -81,8 +106,7 @@ kernel void find_hits(Search search, global const float *restrict powers, global
     bool is_dense = mean > DENSE && !any(is_untested);
     // A wide signal that has sunk under the mask is one hit, however ragged it is.
     if (is_dense && !any(exceeds)) {
-        uint place = atomic_inc(count);
-        if (place < search.room) hits[place] = describe(frame, first, end, powers, hold);
+        list(describe(frame, first, end, powers, hold), search.room, hits, count);
         return;
     }
     float least = is_dense || any(tops > STRONG) ? 0.0f : CONTRAST * mean;
@@ -93,7 +117,6 @@ kernel void find_hits(Search search, global const float *restrict powers, global
         Hit hit = describe(frame, bin, end_of_stretch(bin, end, powers, hold), powers, hold);
         bin = hit.end_bin;
         if (hit.end_over == 0 && MASK * hit.margin <= least) continue;
-        uint place = atomic_inc(count);
-        if (place < search.room) hits[place] = hit;
+        list_apart(hit, powers, hold, search.room, hits, count);
     }
 }

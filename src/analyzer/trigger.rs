@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::partials::pitch_for;
 use crate::dsp::axis::Bins;
-use crate::dsp::bursts::{BurstTracker, Frames, Grouping, HOLD, Hit};
+use crate::dsp::bursts::{BurstTracker, Frames, Grouping, HOLD, Hit, PIECE};
 use crate::dsp::mask::Mask;
 use crate::dsp::window::Window;
 use crate::fft::Compute;
@@ -12,8 +12,6 @@ use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel};
 use crate::kernel_file;
 
-/// As in the kernel.
-const PIECE: usize = 64;
 const ROOM: usize = 1 << 16;
 
 pub struct Trigger {

@@ -3,8 +3,9 @@
 //! The strongest hit that is still free leads a cluster, which grows outwards on both sides until the
 //! spectrum breaks off or rises to another signal.
 
+use super::carriers::{self, Carrier};
 use super::interval::Interval;
-use super::{Grid, Hit};
+use super::{Grid, Hit, PIECE};
 
 /// A hit that is this many times stronger than the valley before it is another signal.
 const PROMINENCE: f32 = 10.0;
@@ -15,7 +16,7 @@ pub(super) const MARGINAL: f32 = 8.0;
 /// Lines with more than this share of the leader's power may be carriers like it, and not its sidebands.
 const EQUAL: f32 = 0.8;
 /// In bins: a gap no wider than this is a null within a signal.
-const NULL: f64 = 3.0;
+pub(super) const NULL: f64 = 3.0;
 /// How many hits of other clusters a walk steps over.
 const MOST_SKIPPED: i64 = 2;
 const FREE: u32 = u32::MAX;
@@ -31,6 +32,8 @@ pub(super) struct Cluster {
     pub over: Interval,
     /// In bins. It may reach past the ends of the spectrum.
     pub core: Interval,
+    /// From the first bin of its hits to the last. It too may reach past the ends.
+    pub bins: Interval,
     /// In bins, from the peak to the farther end.
     pub reach: f64,
     /// It is one narrow line and nothing else.
@@ -38,7 +41,7 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    fn of(hit: &Hit, grid: &Grid) -> Self {
+    pub fn of(hit: &Hit, grid: &Grid) -> Self {
         let peak_bin = hit.peak_bin.into();
         Self {
             peak_bin,
@@ -48,9 +51,15 @@ impl Cluster {
             roughness: hit.roughness,
             over: over(hit),
             core: Interval::around(peak_bin, hit.width()),
-            reach: 0.0,
+            bins: hit.bins(),
+            reach: f64::from(hit.end_bin - 1 - hit.peak_bin).max(f64::from(hit.peak_bin - hit.first_bin)),
             is_tone: hit.width() < grid.tone_width,
         }
+    }
+
+    pub fn shift(&mut self, by: f64) {
+        self.peak_bin += by;
+        [self.over, self.core, self.bins] = [self.over, self.core, self.bins].map(|bins| bins.shifted(by));
     }
 
     fn add(&mut self, sum: f32, roughness: f32, over: Interval) {
@@ -69,6 +78,26 @@ fn joined(a: &Hit, b: &Hit) -> Hit {
     let (first_over, end_over) = if both.is_empty() { (0, 0) } else { (both.low as u32, both.high as u32 + 1) };
     let (sum, roughness) = (a.sum + b.sum, a.roughness + b.roughness);
     Hit { first_over, end_over, sum, roughness, ..if b.peak > a.peak { *b } else { *a } }
+}
+
+/// Copies `hits`, making one of each two that touch and `are_one`.
+fn rejoin(hits: &[Hit], whole: &mut Vec<Hit>, are_one: impl Fn(&Hit, &Hit) -> bool) {
+    whole.clear();
+    for hit in hits {
+        match whole.last_mut() {
+            Some(last) if last.end_bin == hit.first_bin && are_one(last, hit) => {
+                *last = Hit { first_bin: last.first_bin, end_bin: hit.end_bin, ..joined(last, hit) };
+            }
+            _ => whole.push(*hit),
+        }
+    }
+}
+
+/// Whether two hits that touch are one lobe, which was cut where two of the kernel's pieces meet.
+fn is_cut_by_a_piece(below: &Hit, above: &Hit) -> bool {
+    let is_falling_to_it = below.peak_bin + 2 >= below.end_bin;
+    let is_its_flank = above.peak_bin <= above.first_bin + 1 && above.end_bin - above.first_bin < 32;
+    above.first_bin % PIECE as u32 == 0 && (is_falling_to_it || is_its_flank)
 }
 
 /// How far a cluster has grown on one side. Distances are in bins from its peak.
@@ -96,7 +125,9 @@ struct Neighbour {
 
 #[derive(Default)]
 pub(super) struct Spectrum {
-    /// In rising frequency.
+    /// The kernel's hits without the carriers, in rising frequency. A line is still apart from what it stands on.
+    pub lobes: Vec<Hit>,
+    /// The same, with each line joined to that again.
     hits: Vec<Hit>,
     /// For each hit, its cluster and the valley that lay before it.
     owners: Vec<(u32, f32)>,
@@ -107,9 +138,11 @@ pub(super) struct Spectrum {
 }
 
 impl Spectrum {
-    pub fn sort(&mut self, grid: &Grid, hits: &[Hit]) {
-        self.rejoin(hits);
+    pub fn sort(&mut self, grid: &Grid, hits: &[Hit], carriers: &mut [(usize, Carrier)]) {
+        rejoin(hits, &mut self.lobes, is_cut_by_a_piece);
         self.rejoin_ends(grid);
+        carriers::take_out(grid, &mut self.lobes, carriers);
+        rejoin(&self.lobes, &mut self.hits, |_, above| above.first_bin % PIECE as u32 != 0);
         self.clusters.clear();
         self.owners.clear();
         self.owners.resize(self.hits.len(), (FREE, 0.0));
@@ -132,30 +165,15 @@ impl Spectrum {
             && !self.clusters[self.owners[place].0 as usize].is_tone
     }
 
-    /// Mends the lobes that were cut where two of the kernel's pieces meet.
-    fn rejoin(&mut self, hits: &[Hit]) {
-        self.hits.clear();
-        for hit in hits {
-            let is_falling_to_it = |last: &Hit| last.peak_bin + 2 >= last.end_bin;
-            let is_its_flank = hit.peak_bin <= hit.first_bin + 1 && hit.end_bin - hit.first_bin < 32;
-            match self.hits.last_mut() {
-                Some(last) if last.end_bin == hit.first_bin && (is_falling_to_it(last) || is_its_flank) => {
-                    *last = Hit { first_bin: last.first_bin, end_bin: hit.end_bin, ..joined(last, hit) };
-                }
-                _ => self.hits.push(*hit),
-            }
-        }
-    }
-
     /// A line at one end of a complex spectrum has its flank at the other.
     fn rejoin_ends(&mut self, grid: &Grid) {
-        let [first, .., last] = self.hits[..] else { return };
-        let (flank, place) = if last.peak > first.peak { (first, 0) } else { (last, self.hits.len() - 1) };
+        let [first, .., last] = self.lobes[..] else { return };
+        let (flank, place) = if last.peak > first.peak { (first, 0) } else { (last, self.lobes.len() - 1) };
         let is_narrow = f64::from(flank.end_bin - flank.first_bin) <= grid.tone_width;
         if grid.bins.complex && first.first_bin == 0 && last.end_bin as usize == grid.bins.count() && is_narrow {
-            let line = self.hits.len() - 1 - place;
-            self.hits[line] = joined(&first, &last);
-            self.hits.remove(place);
+            let line = self.lobes.len() - 1 - place;
+            self.lobes[line] = joined(&first, &last);
+            self.lobes.remove(place);
         }
     }
 
@@ -207,6 +225,7 @@ impl Spectrum {
             }
         }
         cluster.reach = sides[0].edge.max(sides[1].edge);
+        cluster.bins = Interval::new(cluster.peak_bin - sides[0].edge, cluster.peak_bin + sides[1].edge);
         match sides.iter().find_map(|side| self.leans_on(grid, &leader, side)) {
             Some(host) => {
                 self.clusters[host as usize].add(cluster.sum, cluster.roughness, cluster.over);

@@ -48,6 +48,11 @@ impl OnTime {
         (self.roughness, self.last) = (self.roughness + f64::from(cluster.roughness), middle);
     }
 
+    /// The sum of the power in all its frames.
+    pub fn energy(&self) -> f64 {
+        self.energy
+    }
+
     /// In samples. It is right to about a hop, or for a pulse much shorter than a frame to about a third.
     pub fn interval(&self, grid: &Grid) -> Interval {
         let (Self { rise, fall, .. }, first) = (self, self.first.unwrap_or(0.0));

@@ -82,7 +82,7 @@ impl Family {
 struct Node {
     /// Itself, at a root.
     parent: usize,
-    /// Its track, and the nodes whose parent it is. At 0 it is free.
+    /// Its track, each `hold`, and the nodes whose parent it is. At 0 it is free.
     holders: u32,
     rank: u8,
     family: Family,
@@ -133,6 +133,11 @@ impl Families {
         self.nodes[child].parent = root;
         let root = &mut self.nodes[root];
         (root.holders, root.rank, root.family) = (root.holders + 1, root.rank.max(rank + 1), root.family.with(&family));
+    }
+
+    /// Keeps `member`, and so its family, until `leave` is called once more.
+    pub fn hold(&mut self, member: usize) {
+        self.nodes[member].holders += 1;
     }
 
     /// A family closes when its last member has left.

@@ -34,6 +34,10 @@ impl Interval {
         Self { low: self.low - by, high: self.high + by }
     }
 
+    pub fn shifted(self, by: f64) -> Self {
+        Self { low: self.low + by, high: self.high + by }
+    }
+
     pub fn hull(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
@@ -45,6 +49,10 @@ impl Interval {
 
     pub fn contains(self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
+    }
+
+    pub fn holds(self, other: Self) -> bool {
+        self.hull(other) == self
     }
 
     /// The bins that it touches, of `count`. With `wraps`, what lies past one end goes on at the other.

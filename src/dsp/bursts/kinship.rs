@@ -4,7 +4,8 @@ use super::Grid;
 use super::clusters::MARGINAL;
 use super::families::Families;
 use super::interval::Interval;
-use super::tracks::Track;
+use super::shifts::Shifts;
+use super::track::Track;
 
 /// A track in a frame is its real self, and not the faint smear of an edge, within this factor of its best.
 const FULL: f32 = 10.0;
@@ -20,12 +21,6 @@ fn join_unless_established(families: &mut Families, a: &Track, b: &Track) {
     if !(families.of(a.member).is_established && families.of(b.member).is_established) {
         families.join(a.member, b.member);
     }
-}
-
-fn join_as_tones(families: &mut Families, a: &Track, b: &Track) {
-    families.join(a.member, b.member);
-    let family = families.of(a.member);
-    family.tones = family.tones.hull(Interval::new(a.main_bin.min(b.main_bin), a.main_bin.max(b.main_bin)));
 }
 
 /// The core of one track ran into that of another in the next frame.
@@ -98,7 +93,7 @@ impl Seesaw {
         self.blind_frames = self.blind_frames.saturating_sub(1);
     }
 
-    pub fn judge(&self, families: &mut Families, pair: [&Track; 2]) {
+    pub fn judge(&self, families: &mut Families, shifts: &mut Shifts, pair: [&Track; 2]) {
         let Steps { count, of_each, of_sum } = self.counted;
         let is_keyed = of_each > count * (0.02 * self.total_power).powi(2);
         // A few steps may cancel by chance, so they must cancel better.
@@ -107,7 +102,7 @@ impl Seesaw {
             && of_sum < (0.04 * count).min(0.4) * of_each
             && pair[0].margin.max(pair[1].margin) > 2.0
         {
-            join_as_tones(families, pair[0], pair[1]);
+            shifts.propose(families, pair, self.total_power as f32);
         }
     }
 }
@@ -118,17 +113,23 @@ pub(super) fn may_have_kin(grid: &Grid, track: &Track) -> bool {
 }
 
 /// Joins `track`, which has ended, to those of `others` that are the same transmission.
-pub(super) fn judge<'a>(grid: &Grid, families: &mut Families, track: &Track, others: impl Iterator<Item = &'a Track>) {
+pub(super) fn judge<'a>(
+    grid: &Grid,
+    families: &mut Families,
+    shifts: &mut Shifts,
+    track: &Track,
+    others: impl Iterator<Item = &'a Track>,
+) {
     let mut host: Option<&Track> = None;
     for other in others.filter(|other| other.born <= track.seen + grid.length && track.born <= other.seen + grid.length)
     {
-        if are_within(FULL, track, other) && other.member != track.member {
+        if are_within(FULL, track, other) && other.member != track.member && !are_on_at_once(grid, track, other) {
             let tones = families.of(other.member).tones.widened(3.0 * grid.tone_width);
             let is_one_of_its_tones = tones.contains(track.main_bin) || tones.contains(track.usual_core().middle());
-            if hands_over(grid, track, other) {
-                join_as_tones(families, track, other);
-            } else if (is_one_of_its_tones && track.most < LIKE * other.most) || share_a_band(grid, track, other) {
+            if share_a_band(grid, track, other) {
                 families.join(track.member, other.member);
+            } else if hands_over(grid, track, other) || (is_one_of_its_tones && track.most < LIKE * other.most) {
+                shifts.propose(families, [track, other], 0.0);
             }
         }
         if other.most > host.unwrap_or(track).most
@@ -147,9 +148,34 @@ pub(super) fn judge<'a>(grid: &Grid, families: &mut Families, track: &Track, oth
     }
 }
 
+/// Joins `track` to the carrier that it has met, if it was that carrier's modulation or what the carrier led up to.
+pub(super) fn judge_ride(grid: &Grid, families: &mut Families, track: &Track, carrier: &Track) {
+    let Some(ride) = track.ride else { return };
+    let end_together = ride.is_on_top && !carrier.is_cut_off && carrier.seen.abs_diff(track.seen) <= grid.length;
+    // A scrap of some other signal may look like modulation for a moment.
+    let is_scrap = !track.stands_alone && families.of(track.member).is_established;
+    if end_together || (ride.as_modulation > 0.6 * track.on_time.energy() && !is_scrap) {
+        families.join(track.member, carrier.member);
+    }
+}
+
+/// Whether one was a steady carrier while the other was on, so that they cannot be two tones of one transmitter.
+fn are_on_at_once(grid: &Grid, a: &Track, b: &Track) -> bool {
+    let life = |track: &Track| Interval::new(track.born as f64, track.seen as f64);
+    [(a, b), (b, a)].into_iter().any(|(carrier, other)| {
+        carrier.steady.overlap(life(other)) > 2.0 * grid.length as f64
+            || carrier.steady.holds(life(other).widened(grid.length as f64))
+    })
+}
+
 /// Slow FSK, or a hop: `next` starts nearby and as strong, just as `track` stops.
 fn hands_over(grid: &Grid, track: &Track, next: &Track) -> bool {
-    track.born < next.born
+    let (before, after) = (track.on_time.interval(grid), next.on_time.interval(grid));
+    let (length, hop) = (grid.length as f64, grid.hop as f64);
+    // An edge is timed less well where frames overlap little, or the tone is shorter than one.
+    let share = if before.width().min(after.width()) > length { 0.15 } else { 0.4 };
+    (after.low - before.high).abs() <= share * length + (hop - length / 2.0).max(0.0)
+        && track.born < next.born
         && track.seen < next.seen
         && track.seen <= next.born + grid.length
         && next.seen - track.born > 2 * grid.length

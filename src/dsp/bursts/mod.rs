@@ -4,6 +4,7 @@
 //! in time as `tracks`. `kinship` says which tracks are one transmission, `families` holds those together,
 //! and `packets` applies the user's gap and least duration.
 
+mod carriers;
 mod clusters;
 mod duration;
 mod families;
@@ -11,12 +12,15 @@ mod interval;
 mod kinship;
 mod list;
 mod packets;
+mod shifts;
+mod track;
 mod tracks;
 
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use self::interval::Interval;
 pub use self::list::add_once;
 use self::packets::Packets;
 use self::tracks::Tracks;
@@ -25,6 +29,8 @@ use super::window::{Window, noise_bandwidth};
 
 /// The share of the threshold's power down to which a hit reaches, and a weak burst goes on.
 pub const HOLD: f32 = 0.25;
+/// The kernel searches this many bins at a time, and no hit reaches from one such piece into the next.
+pub const PIECE: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Burst {
@@ -92,6 +98,16 @@ impl Hit {
     /// In bins: how wide it would be if it were as high as its peak throughout.
     fn width(&self) -> f64 {
         (self.sum / self.peak).into()
+    }
+
+    /// From its first bin to its last.
+    fn bins(&self) -> Interval {
+        Interval::new(self.first_bin, self.end_bin - 1)
+    }
+
+    fn lower_peak(&mut self, most: f32) {
+        let peak = self.peak.min(most);
+        (self.peak, self.margin) = (peak, self.margin * peak / self.peak);
     }
 }
 
@@ -184,17 +200,22 @@ impl BurstTracker {
             }
             let (these, later) = hits.split_at(hits.iter().take_while(|hit| hit.frame as usize == number).count());
             self.tracks.add_frame(&self.grid, frames.first_sample + number as u64 * frames.hop, these);
-            self.tracks.families.take_closed().for_each(|family| self.packets.add(&self.grid, family));
+            self.pass_on_closed();
             (hits, number) = (later, number + 1);
         }
         let now = frames.first_sample + numbers.end.saturating_sub(1) as u64 * frames.hop;
         self.packets.release(&self.grid, now, self.tracks.families.open());
     }
 
+    fn pass_on_closed(&mut self) {
+        let settled_until = self.tracks.settled_until(&self.grid);
+        self.packets.add(&self.grid, self.tracks.families.take_closed(), settled_until);
+    }
+
     /// At a seam, or the end.
     pub fn end_all(&mut self) {
         self.tracks.end_all(&self.grid);
-        self.tracks.families.take_closed().for_each(|family| self.packets.add(&self.grid, family));
+        self.pass_on_closed();
         self.packets.release(&self.grid, u64::MAX, std::iter::empty());
     }
 

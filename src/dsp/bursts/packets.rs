@@ -1,5 +1,7 @@
 //! The user's own rules: bursts with a short silence between them are one, and those too short are none.
 
+use std::collections::VecDeque;
+
 use super::families::Family;
 use super::interval::Interval;
 use super::{Burst, Grid, Grouping};
@@ -7,6 +9,8 @@ use super::{Burst, Grid, Grouping};
 #[derive(Default)]
 pub(super) struct Packets {
     pub grouping: Grouping,
+    /// Closed families by their ends, until all that ended before them have come too.
+    arrived: VecDeque<Family>,
     /// Those that a later burst may yet be joined to.
     waiting: Vec<Option<Family>>,
     free: Vec<usize>,
@@ -21,10 +25,22 @@ fn channel(family: &Family) -> Interval {
 }
 
 impl Packets {
-    pub fn add(&mut self, grid: &Grid, mut family: Family) {
-        if self.grouping.gap == 0.0 {
-            return self.end(grid, &family);
+    /// Takes in `closed` families. Some that end after `settled_until` may still be to come.
+    pub fn add(&mut self, grid: &Grid, closed: impl Iterator<Item = Family>, settled_until: u64) {
+        for family in closed {
+            if self.grouping.gap == 0.0 {
+                self.end(grid, &family);
+            } else {
+                let place = self.arrived.partition_point(|other| other.end_sample <= family.end_sample);
+                self.arrived.insert(place, family);
+            }
         }
+        while let Some(family) = self.arrived.pop_front_if(|family| family.end_sample <= settled_until) {
+            self.join(grid, family);
+        }
+    }
+
+    fn join(&mut self, grid: &Grid, mut family: Family) {
         self.latest.resize(grid.bins.count(), u32::MAX);
         let (gap, bins) = (self.grouping.gap * grid.bins.rate, channel(&family).bins(self.latest.len(), false));
         for run in self.latest[bins[0].clone()].chunk_by(|a, b| a == b) {
@@ -57,7 +73,8 @@ impl Packets {
         if self.waiting.len() == self.free.len() {
             return;
         }
-        let mut open: Vec<_> = open.map(|family| (family.first_sample as f64, channel(family))).collect();
+        let start_and_channel = |family: &Family| (family.first_sample as f64, channel(family));
+        let mut open: Vec<_> = open.map(start_and_channel).chain(self.arrived.iter().map(start_and_channel)).collect();
         open.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         for place in 0..self.waiting.len() {
             let is_over = |family: &mut Family| {
@@ -86,6 +103,13 @@ impl Packets {
             let surely_on = (family.end_sample - family.first_sample).saturating_sub(2 * grid.length);
             family.body.on.width().max(surely_on as f64) >= self.grouping.min_duration * grid.bins.rate
         };
-        self.waiting.iter().flatten().chain(open).filter(is_long).map(|family| family.burst(&grid.bins)).collect()
+        self.waiting
+            .iter()
+            .flatten()
+            .chain(&self.arrived)
+            .chain(open)
+            .filter(is_long)
+            .map(|family| family.burst(&grid.bins))
+            .collect()
     }
 }

@@ -6,134 +6,20 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use super::clusters::{Cluster, MARGINAL, Spectrum};
-use super::duration::OnTime;
+use super::carriers::{self, Carrier, Ride};
+use super::clusters::Spectrum;
 use super::families::{Body, Families};
 use super::interval::Interval;
-use super::kinship::{self, Contact, Seesaw};
+use super::kinship::{self, Contact};
+use super::shifts::Shifts;
+use super::track::Track;
 use super::{Grid, Hit};
 
-/// In frame lengths: how long a weak burst may stay just under the threshold and still go on.
-const LONGEST_HOLD: u64 = 64;
 /// A track that has ended is compared with this many of the strongest around it, so the cost stays linear.
 const MOST_ANCHORS: usize = 64;
 /// How many tracks may lie between the two tones of FSK.
 const MOST_BETWEEN: usize = 3;
 const NONE: u32 = u32::MAX;
-
-/// Times are the first samples of frames, and frequencies are in bins.
-pub(super) struct Track {
-    /// Its name in `Families`.
-    pub member: usize,
-    pub born: u64,
-    /// When it last had a cluster, and when that was last over the threshold.
-    pub seen: u64,
-    over_at: u64,
-    /// Later than `seen` while another signal hides it.
-    alive: u64,
-    alone_since: u64,
-    /// For how many frames it has been one strong tone.
-    tone_frames: u64,
-    /// The bin at which it was lately a steady tone, and when. Another signal's edge may pull its peak away.
-    home: Option<(f64, u64)>,
-    /// It has lasted by itself, and so is a signal and no fragment.
-    pub stands_alone: bool,
-    pub latest: Cluster,
-    /// Its power in this frame and the one before, which is 0 where it had no cluster.
-    pub power: [f32; 2],
-    /// Where its peak first was, and where it has been.
-    pub first_bin: f64,
-    pub peak_bins: Interval,
-    /// Its highest power, the peak's bin then, and its highest margin.
-    pub most: f32,
-    pub main_bin: f64,
-    pub margin: f32,
-    pub widest_reach: f64,
-    /// The logarithms of its reach in the frames between its edges: their sum and count.
-    reaches: (f64, u32),
-    /// Weighted by power: the sums of 1, of the core's middle, and of the logarithm of its width.
-    cores: [f64; 3],
-    on_time: OnTime,
-    /// With the next track up in frequency.
-    seesaw: Option<(usize, Seesaw)>,
-}
-
-impl Track {
-    fn new(member: usize, start: u64, cluster: Cluster) -> Self {
-        Self {
-            member,
-            born: start,
-            seen: start,
-            over_at: start,
-            alive: start,
-            alone_since: start,
-            tone_frames: 0,
-            home: None,
-            stands_alone: false,
-            latest: cluster,
-            power: [0.0; 2],
-            first_bin: cluster.peak_bin,
-            peak_bins: Interval::EMPTY,
-            most: 0.0,
-            main_bin: cluster.peak_bin,
-            margin: 0.0,
-            widest_reach: 0.0,
-            reaches: (0.0, 0),
-            cores: [0.0; 3],
-            on_time: OnTime::default(),
-            seesaw: None,
-        }
-    }
-
-    /// How far its skirts reach in the middle of its life, if it is long enough to have one.
-    pub fn usual_reach(&self) -> Option<f64> {
-        (self.reaches.1 > 0).then(|| (self.reaches.0 / f64::from(self.reaches.1)).exp())
-    }
-
-    pub fn usual_core(&self) -> Interval {
-        let [weight, middle, width] = self.cores;
-        Interval::around(middle / weight, (width / weight).exp() / 2.0)
-    }
-
-    /// Where a cluster must touch to carry it on. A wide signal may be a sweep, or show only specks.
-    fn expected(&self, grid: &Grid) -> Interval {
-        let core = self.latest.core;
-        let may_jump = 2 * grid.hop > grid.length || self.latest.margin < 4.0;
-        let share = if may_jump { 0.5 } else { 0.1 };
-        let near = core.widened(if core.width() > 4.0 * grid.tone_width { share * core.width() } else { 0.0 });
-        let home = self.home.filter(|(home, _)| (home - core.middle()).abs() <= grid.reach());
-        home.map_or(near, |(home, _)| near.hull(Interval::around(home, 0.0)))
-    }
-
-    fn accepts(&self, grid: &Grid, start: u64, cluster: &Cluster) -> bool {
-        if cluster.over.is_empty() {
-            // A strong burst must end even if a spur lies just under the threshold.
-            return self.margin < MARGINAL && start - self.over_at <= LONGEST_HOLD * grid.length;
-        }
-        let is_click = cluster.core.width() > 4.0 * self.latest.core.width() && cluster.sum > 4.0 * self.latest.sum;
-        !(self.stands_alone && is_click)
-    }
-
-    fn carry_on(&mut self, grid: &Grid, start: u64, cluster: &Cluster) {
-        if self.seen - self.born >= grid.length {
-            self.reaches = (self.reaches.0 + (self.latest.reach + 1.0).ln(), self.reaches.1 + 1);
-        }
-        let is_same_tone = (cluster.peak_bin - self.latest.peak_bin).abs() <= 1.0;
-        let is_strong_tone = cluster.is_tone && cluster.margin > MARGINAL;
-        self.tone_frames = u64::from(is_strong_tone) * (1 + u64::from(is_same_tone) * self.tone_frames);
-        if cluster.sum > self.most {
-            (self.most, self.main_bin) = (cluster.sum, cluster.peak_bin);
-        }
-        let weight = f64::from(cluster.sum);
-        for (sum, term) in self.cores.iter_mut().zip([1.0, cluster.core.middle(), cluster.core.width().ln()]) {
-            *sum += weight * term;
-        }
-        self.peak_bins = self.peak_bins.hull(Interval::around(cluster.peak_bin, 0.0));
-        self.on_time.add(grid, start, cluster);
-        (self.margin, self.widest_reach) = (self.margin.max(cluster.margin), self.widest_reach.max(cluster.reach));
-        (self.seen, self.alive, self.latest, self.power[0]) = (start, start, *cluster, cluster.sum);
-    }
-}
 
 pub(super) struct Tracks {
     pub families: Families,
@@ -145,6 +31,9 @@ pub(super) struct Tracks {
     ended: VecDeque<(u64, usize)>,
     judged: VecDeque<(u64, usize)>,
     contacts: VecDeque<Contact>,
+    shifts: Shifts,
+    /// The tracks that are steady carriers, in rising frequency.
+    carriers: Vec<(usize, Carrier)>,
     /// Of this frame, and of the one before.
     spectra: [Spectrum; 2],
     /// Within a frame: each bin's cluster, each cluster's track, and which tracks touched which clusters.
@@ -164,6 +53,8 @@ impl Tracks {
             ended: VecDeque::new(),
             judged: VecDeque::new(),
             contacts: VecDeque::new(),
+            shifts: Shifts::default(),
+            carriers: Vec::new(),
             spectra: Default::default(),
             cluster_at: vec![NONE; bins],
             takers: Vec::new(),
@@ -174,31 +65,44 @@ impl Tracks {
 
     /// A frame without hits would change nothing.
     pub fn is_idle(&self) -> bool {
-        self.all.len() == self.free.len()
+        self.all.len() == self.free.len() && self.shifts.oldest().is_none()
+    }
+
+    /// No family that ends before this is still kept open to be joined to another tone.
+    pub fn settled_until(&self, grid: &Grid) -> u64 {
+        self.shifts.oldest().map_or(u64::MAX, |at| at.saturating_sub(3 * grid.settling()))
     }
 
     pub fn add_frame(&mut self, grid: &Grid, start: u64, hits: &[Hit]) {
         self.end_tracks(grid, start, |track| track.alive + grid.length < start);
         let matters = !self.live.is_empty() || hits.iter().any(|hit| hit.margin > 1.0);
         self.spectra.swap(0, 1);
-        self.spectra[0].sort(grid, if matters { hits } else { &[] });
+        self.carriers.clear();
+        self.carriers.extend(self.live.iter().filter_map(|&id| Some((id, self.all[id].carrier?))));
+        self.carriers.sort_unstable_by_key(|(id, carrier)| (carrier.usual.peak_bin as u32, *id));
+        self.spectra[0].sort(grid, if matters { hits } else { &[] }, &mut self.carriers);
         if matters {
             self.match_clusters(grid, start);
             self.take_clusters(grid, start);
+            self.follow_carriers(grid, start);
+            self.establish(grid, start);
             self.weigh_neighbours(grid, start);
         }
         self.judge(grid, start);
     }
 
     pub fn end_all(&mut self, grid: &Grid) {
+        for &id in &self.live {
+            self.all[id].is_cut_off = self.all[id].power[0] > 0.0;
+        }
         self.end_tracks(grid, 0, |_| true);
         self.judge(grid, u64::MAX);
-        self.spectra[0].sort(grid, &[]);
+        self.spectra[0].sort(grid, &[], &mut []);
     }
 
     /// Gives each track the strongest free cluster that it touches. Those that stand alone choose first, by age.
     fn match_clusters(&mut self, grid: &Grid, start: u64) {
-        let Self { all, live, spectra: [spectrum, _], cluster_at, takers, touches, .. } = self;
+        let Self { all, live, spectra: [spectrum, _], cluster_at, takers, touches, carriers, .. } = self;
         let (clusters, count, wraps) = (&spectrum.clusters, cluster_at.len(), grid.bins.complex);
         for (index, cluster) in clusters.iter().enumerate().rev() {
             cluster.core.bins(count, wraps).into_iter().for_each(|bins| cluster_at[bins].fill(index as u32));
@@ -213,6 +117,9 @@ impl Tracks {
         for &id in live.iter() {
             let (track, first) = (&mut all[id], touches.len());
             track.power = [0.0, track.power[0]];
+            if track.carrier.is_some() {
+                continue;
+            }
             for bins in track.expected(grid).bins(count, wraps) {
                 let found = cluster_at[bins].chunk_by(|a, b| a == b).map(|run| run[0]).filter(|&index| index != NONE);
                 let accepted = found.filter(|&index| track.accepts(grid, start, &clusters[index as usize]));
@@ -227,6 +134,13 @@ impl Tracks {
                     if track.stands_alone && touches.len() == first && spectrum.hides(track.latest.peak_bin) {
                         track.alive = start;
                     }
+                    // A sweep that has run into a carrier comes out on its other side.
+                    let core = track.latest.core;
+                    for (_, carrier) in &carriers[carriers::beside(carriers, core.middle())] {
+                        if track.stands_alone && carrier.smear.overlap(core) >= 0.0 {
+                            (track.alive, track.latest.core) = (start, core.hull(carrier.smear));
+                        }
+                    }
                 }
             }
         }
@@ -236,23 +150,14 @@ impl Tracks {
     }
 
     fn take_clusters(&mut self, grid: &Grid, start: u64) {
-        for (cluster, taker) in self.spectra[0].clusters.iter().zip(&mut self.takers) {
-            if *taker == NONE && !cluster.over.is_empty() {
-                let (track, id) = (Track::new(self.families.found(), start, *cluster), self.free.pop());
-                *taker = id.unwrap_or(self.all.len()) as u32;
-                match id {
-                    Some(id) => self.all[id] = track,
-                    None => self.all.push(track),
-                }
-                self.live.push(*taker as usize);
+        for index in 0..self.takers.len() {
+            let cluster = self.spectra[0].clusters[index];
+            if self.takers[index] == NONE && !cluster.over.is_empty() {
+                let track = Track::new(self.families.found(), start, cluster);
+                self.takers[index] = self.begin(track) as u32;
             }
-            let Some(track) = self.all.get_mut(*taker as usize) else { continue };
-            track.carry_on(grid, start, cluster);
-            if !cluster.over.is_empty() {
-                let family = self.families.of(track.member);
-                (family.first_sample, family.end_sample) = (family.first_sample.min(start), start + grid.length);
-                (family.over, family.peak) = (family.over.hull(cluster.over), family.peak.max(cluster.peak));
-                track.over_at = start;
+            if let Some(track) = self.all.get_mut(self.takers[index] as usize) {
+                track.carry_on(grid, start, &cluster, &mut self.families);
             }
         }
         for &(id, index, power) in &self.touches {
@@ -267,7 +172,61 @@ impl Tracks {
                 }
             }
         }
-        for &id in &self.live {
+    }
+
+    /// Gives each carrier its share of the frame, and notes how the tracks on each side of it behave.
+    fn follow_carriers(&mut self, grid: &Grid, start: u64) {
+        let Self { all, families, carriers, takers, spectra: [spectrum, _], .. } = self;
+        for cluster in &spectrum.clusters {
+            let beside = carriers::beside(carriers, cluster.peak_bin);
+            for (_, carrier) in carriers[beside].iter_mut().filter(|(_, carrier)| carrier.is_under(cluster.bins)) {
+                carrier.cover += cluster.sum;
+            }
+        }
+        for (cluster, &taker) in spectrum.clusters.iter().zip(&*takers).filter(|(_, taker)| **taker != NONE) {
+            let beside = carriers[carriers::beside(carriers, cluster.peak_bin)].iter();
+            for sign in beside.filter_map(|carrier| Ride::of(grid, &spectrum.lobes, cluster, carrier)) {
+                all[taker as usize].ride_on(sign);
+            }
+        }
+        for (id, carrier) in carriers {
+            let track = &mut all[*id];
+            if let Some(cluster) = carrier.now.filter(|now| !now.over.is_empty() || track.accepts(grid, start, now)) {
+                track.carry_on(grid, start, &cluster, families);
+            }
+            track.carrier = carrier.follow(grid, start).then_some(*carrier);
+            if carrier.is_steady() {
+                let since =
+                    if track.steady.high + grid.hop as f64 >= start as f64 { track.steady.low } else { start as f64 };
+                track.steady = Interval::new(since, start as f64);
+            }
+        }
+    }
+
+    fn begin(&mut self, track: Track) -> usize {
+        let id = self.free.pop().unwrap_or(self.all.len());
+        match self.all.get_mut(id) {
+            Some(old) => *old = track,
+            None => self.all.push(track),
+        }
+        self.live.push(id);
+        id
+    }
+
+    /// Finds the tracks that have now lasted by themselves, and those that have become steady carriers.
+    fn establish(&mut self, grid: &Grid, start: u64) {
+        for place in 0..self.live.len() {
+            let mut id = self.live[place];
+            if let Some(ride) = self.all[id].ride.filter(|ride| self.all[ride.carrier].alive + grid.settling() < start)
+            {
+                kinship::judge_ride(grid, &mut self.families, &self.all[id], &self.all[ride.carrier]);
+                self.all[id].ride = None;
+            }
+            let track = &mut self.all[id];
+            if track.carrier.is_none() && track.seen == start && track.is_even(grid) {
+                id = track.leave_tone(grid, &mut self.families).map_or(id, |tone| self.begin(tone));
+                self.all[id].carrier = Some(Carrier::new(self.all[id].latest, start));
+            }
             let track = &mut self.all[id];
             let is_steady = track.tone_frames >= 2 && 2 * (track.tone_frames - 1) * grid.hop >= grid.length;
             track.home = track.home.filter(|(_, at)| start - at <= grid.settling());
@@ -280,7 +239,7 @@ impl Tracks {
 
     /// Watches whether each track trades power with its neighbour, as the tones of FSK do.
     fn weigh_neighbours(&mut self, grid: &Grid, start: u64) {
-        let Self { all, live, families, spectra: [now, before], .. } = self;
+        let Self { all, live, families, shifts, spectra: [now, before], .. } = self;
         live.sort_unstable_by_key(|&id| all[id].latest.peak_bin as u32);
         for (place, &id) in live.iter().enumerate() {
             let track = &all[id];
@@ -291,7 +250,7 @@ impl Tracks {
                     is_present(track) && all[other].latest.peak_bin - track.latest.peak_bin <= grid.reach()
                 });
             if let Some((other, seesaw)) = all[id].seesaw.take_if(|(other, _)| Some(*other) != partner) {
-                seesaw.judge(families, [&all[id], &all[other]]);
+                seesaw.judge(families, shifts, [&all[id], &all[other]]);
             }
             let Some(other) = partner else { continue };
             let (pair, mut seesaw) =
@@ -304,18 +263,19 @@ impl Tracks {
                 seesaw.blind();
             }
             seesaw.add(grid, start, pair);
+            shifts.watch(grid, start, pair);
             all[id].seesaw = Some((other, seesaw));
         }
     }
 
     fn end_tracks(&mut self, grid: &Grid, now: u64, has_ended: impl Fn(&Track) -> bool) {
-        let Self { all, live, families, ended, .. } = self;
+        let Self { all, live, families, shifts, ended, .. } = self;
         live.retain(|&id| {
             let track = &all[id];
             if !has_ended(track) {
                 return true;
             }
-            track.seesaw.inspect(|(other, seesaw)| seesaw.judge(families, [track, &all[*other]]));
+            track.seesaw.inspect(|(other, seesaw)| seesaw.judge(families, shifts, [track, &all[*other]]));
             let body = Body { power: track.most, core: track.usual_core(), on: track.on_time.interval(grid) };
             let family = families.of(track.member);
             family.body = family.body.with(body);
@@ -326,7 +286,7 @@ impl Tracks {
 
     /// Decides what is old enough to be decided, and forgets the tracks that nothing can be compared with any more.
     fn judge(&mut self, grid: &Grid, now: u64) {
-        let Self { all, families, live, ended, judged, contacts, anchors, free, .. } = self;
+        let Self { all, families, live, ended, judged, contacts, shifts, anchors, free, .. } = self;
         let is_due = |since: u64, settlings: u64| since + settlings * grid.settling() <= now;
         while let Some(contact) = contacts.pop_front_if(|contact| is_due(contact.at, 2)) {
             contact.judge(families, contact.tracks.map(|id| &all[id]));
@@ -341,12 +301,14 @@ impl Tracks {
             }
         }
         while let Some((since, id)) = ended.pop_front_if(|(since, _)| is_due(*since, 2)) {
-            kinship::judge(grid, families, &all[id], anchors.iter().map(|&anchor| &all[anchor]));
+            kinship::judge(grid, families, shifts, &all[id], anchors.iter().map(|&anchor| &all[anchor]));
+            all[id].ride.inspect(|ride| kinship::judge_ride(grid, families, &all[id], &all[ride.carrier]));
             judged.push_back((since, id));
         }
         while let Some((_, id)) = judged.pop_front_if(|(since, _)| is_due(*since, 3)) {
             families.leave(all[id].member);
             free.push(id);
         }
+        shifts.settle(grid, families, now);
     }
 }

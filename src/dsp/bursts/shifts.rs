@@ -1,0 +1,97 @@
+//! Joining the tones of FSK, unless they prove to be two transmitters.
+//!
+//! Two keyed signals now and then take over from each other by chance. But they are also on at once, which the tones
+//! of one transmitter never are. So each join waits, to see whether that happens.
+
+use std::collections::VecDeque;
+
+use super::Grid;
+use super::families::Families;
+use super::interval::Interval;
+use super::track::Track;
+
+/// In frame lengths: how long a join waits, and how far back it looks.
+const WAIT: u64 = 32;
+const MEMORY: u64 = 256;
+/// Two tones are on at once when their sum is this many times what one transmitter gives.
+const BOTH_ON: f32 = 1.3;
+const MOST_RIVALS: usize = 64;
+
+/// Two frequencies, and the power that they had together.
+#[derive(Clone, Copy)]
+struct Pair {
+    bins: Interval,
+    power: f32,
+    at: u64,
+}
+
+impl Pair {
+    fn is_at(&self, grid: &Grid, bins: Interval) -> bool {
+        let near = (bins.width() / 8.0).max(grid.tone_width);
+        (self.bins.low - bins.low).abs() <= near && (self.bins.high - bins.high).abs() <= near
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Shifts {
+    /// Each with the two members of `Families` that it would join.
+    waiting: VecDeque<(Pair, [usize; 2])>,
+    /// The pairs that were lately on at once. The latest comes last.
+    rivals: VecDeque<Pair>,
+}
+
+fn bins_of([a, b]: [&Track; 2]) -> Interval {
+    Interval::new(a.main_bin.min(b.main_bin), a.main_bin.max(b.main_bin))
+}
+
+impl Shifts {
+    /// The time of the join that has waited longest.
+    pub fn oldest(&self) -> Option<u64> {
+        self.waiting.front().map(|(pair, _)| pair.at)
+    }
+
+    /// Notes whether two neighbours are on at once in this frame.
+    pub fn watch(&mut self, grid: &Grid, now: u64, [a, b]: [&Track; 2]) {
+        let mut pair = Pair { bins: bins_of([a, b]), power: a.power[0] + b.power[0], at: now };
+        if pair.power > BOTH_ON * a.most.max(b.most) && a.margin.min(b.margin) > 2.0 {
+            let known = self.rivals.iter().rposition(|rival| rival.is_at(grid, pair.bins));
+            let old = self.rivals.remove(known.unwrap_or(if self.rivals.len() < MOST_RIVALS { usize::MAX } else { 0 }));
+            if let Some(old) = old.filter(|old| known.is_some() && old.at + MEMORY * grid.length > now) {
+                pair.power = pair.power.max(old.power);
+            }
+            self.rivals.push_back(pair);
+        }
+    }
+
+    /// The two tracks look like the tones of one transmitter, which has `power`.
+    pub fn propose(&mut self, families: &mut Families, tracks: [&Track; 2], power: f32) {
+        let (bins, members) = (bins_of(tracks), tracks.map(|track| track.member));
+        let tones = members.iter().fold(bins, |tones, &member| tones.hull(families.of(member).tones));
+        for member in members {
+            families.of(member).tones = tones;
+        }
+        if !families.are_one(members[0], members[1]) {
+            members.iter().for_each(|&member| families.hold(member));
+            let at = tracks[0].seen.min(tracks[1].seen);
+            self.waiting.push_back((Pair { bins, power: power.max(tracks[0].most).max(tracks[1].most), at }, members));
+        }
+    }
+
+    /// Makes or drops the joins that have waited long enough.
+    pub fn settle(&mut self, grid: &Grid, families: &mut Families, now: u64) {
+        while let Some((pair, members)) = self.waiting.pop_front_if(|(pair, _)| pair.at + WAIT * grid.length <= now) {
+            let refutes = |rival: &Pair| {
+                rival.is_at(grid, pair.bins)
+                    && rival.power > BOTH_ON * pair.power
+                    && rival.at + MEMORY * grid.length > pair.at
+            };
+            if !self.rivals.iter().any(refutes) {
+                families.join(members[0], members[1]);
+            }
+            members.into_iter().for_each(|member| families.leave(member));
+        }
+        if now == u64::MAX {
+            self.rivals.clear();
+        }
+    }
+}
