@@ -10,7 +10,7 @@
 #define CONTRAST 10.0f
 // But every line counts in a piece that is this far over the hold level, at its peak or in the mean.
 #define STRONG 32.0f
-#define DENSE 0.9f
+#define DENSE 0.55f
 // A peak that is this far over the mean of the rest of its stretch may be a carrier under another signal.
 #define LINE 8.0f
 

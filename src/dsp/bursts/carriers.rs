@@ -24,8 +24,6 @@ pub(super) struct Carrier {
     pub usual: Cluster,
     /// Its share of this frame.
     pub now: Option<Cluster>,
-    /// The bins of the hit that was taken for it, if that was wider than it usually is.
-    pub smear: Interval,
     /// The power of the clusters that lie around it in this frame.
     pub cover: f32,
     /// Its peak in the last few frames, as a share of the usual one.
@@ -36,7 +34,7 @@ pub(super) struct Carrier {
 
 impl Carrier {
     pub fn new(usual: Cluster, now: u64) -> Self {
-        Self { usual, now: Some(usual), smear: Interval::EMPTY, cover: 0.0, level: 1.0, present_at: now }
+        Self { usual, now: Some(usual), cover: 0.0, level: 1.0, present_at: now }
     }
 
     /// Takes its share of `hit`, which holds its bin. Returns whether that was all of it.
@@ -46,7 +44,6 @@ impl Carrier {
         let is_as_narrow = usual.over.widened(WANDER).holds(whole.over);
         if has_the_peak && hit.sum < usual.sum * if is_as_narrow { 10.0 } else { MORE } {
             self.now = Some(whole);
-            self.smear = if is_as_narrow { Interval::EMPTY } else { hit.bins() };
             return true;
         }
         // Where there is power enough to hide it, it is taken to go on as before.
@@ -71,7 +68,7 @@ impl Carrier {
     }
 
     pub fn is_under(&self, bins: Interval) -> bool {
-        bins.widened(NULL).overlap(self.smear.hull(self.usual.over)) >= 0.0
+        bins.widened(NULL).overlap(self.now.map_or(self.usual.bins, |now| now.bins)) >= 0.0
     }
 
     /// Follows its drift and fading. Returns whether it is still there.
@@ -80,12 +77,16 @@ impl Carrier {
         self.level += (share.min(2.0) - self.level) / 4.0;
         if let Some(now) = self.now.filter(|_| share > GONE) {
             self.present_at = start;
-            let is_undisturbed = self.cover == 0.0 && self.smear.is_empty() && !now.over.is_empty();
+            let is_undisturbed = self.cover == 0.0 && !now.over.is_empty();
             if now.is_tone && is_undisturbed && share > FALLEN {
                 self.usual = now;
             } else {
                 self.usual.shift(now.peak_bin - self.usual.peak_bin);
             }
+        }
+        // A stronger signal may cancel it for a while.
+        if self.cover > MORE * self.usual.sum {
+            self.present_at = start;
         }
         start - self.present_at < grid.length.max(2 * grid.hop)
     }
@@ -100,7 +101,7 @@ pub(super) fn beside(carriers: &[(usize, Carrier)], bin: f64) -> Range<usize> {
 /// Takes each carrier out of `hits`, and closes the hole if it lay within a signal. Both lists rise in frequency.
 pub(super) fn take_out(grid: &Grid, hits: &mut Vec<Hit>, carriers: &mut [(usize, Carrier)]) {
     for (_, carrier) in carriers.iter_mut() {
-        (carrier.now, carrier.smear, carrier.cover) = (None, Interval::EMPTY, 0.0);
+        (carrier.now, carrier.cover) = (None, 0.0);
     }
     let (mut carriers, mut kept) = (carriers.iter_mut().map(|(_, carrier)| carrier).peekable(), 0_usize);
     for place in 0..hits.len() {
@@ -125,7 +126,8 @@ pub(super) fn take_out(grid: &Grid, hits: &mut Vec<Hit>, carriers: &mut [(usize,
 pub(super) struct Ride {
     /// The place of the carrier's track.
     pub carrier: usize,
-    /// The track's power in all the frames in which it looked like the carrier's own modulation.
+    /// The track's power in all its frames while there was a carrier, and in those in which it looked like modulation.
+    pub energy: f64,
     pub as_modulation: f64,
     /// The carrier lay within its core.
     pub is_on_top: bool,
@@ -136,13 +138,16 @@ impl Ride {
     pub fn of(grid: &Grid, lobes: &[Hit], cluster: &Cluster, (id, carrier): &(usize, Carrier)) -> Option<Self> {
         let usual = &carrier.usual;
         let is_mirrored = cluster.peak < usual.peak && is_mirrored(grid, lobes, cluster, usual.peak_bin);
+        let is_on_top = carrier.is_under(cluster.core);
+        let total = carrier.cover + carrier.now.map_or(0.0, |now| now.sum);
+        let has_its_power = carrier.share() < FALLEN && (is_on_top || total > FALLEN * usual.sum);
         // Amplitude modulation has mirrored sidebands, and any other kind takes their power from the carrier.
-        let is_modulation =
-            carrier.cover.max(cluster.sum) < MORE * usual.sum && (is_mirrored || carrier.share() < FALLEN);
+        let is_modulation = carrier.cover.max(cluster.sum) < MORE * usual.sum && (is_mirrored || has_its_power);
         (is_mirrored || carrier.is_under(cluster.bins)).then_some(Self {
             carrier: *id,
+            energy: 0.0,
             as_modulation: if is_modulation { cluster.sum.into() } else { 0.0 },
-            is_on_top: carrier.is_under(cluster.core),
+            is_on_top,
         })
     }
 }

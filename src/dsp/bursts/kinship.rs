@@ -3,7 +3,6 @@
 use super::Grid;
 use super::clusters::MARGINAL;
 use super::families::Families;
-use super::interval::Interval;
 use super::shifts::Shifts;
 use super::track::Track;
 
@@ -93,7 +92,7 @@ impl Seesaw {
         self.blind_frames = self.blind_frames.saturating_sub(1);
     }
 
-    pub fn judge(&self, families: &mut Families, shifts: &mut Shifts, pair: [&Track; 2]) {
+    pub fn judge(&self, grid: &Grid, families: &mut Families, shifts: &mut Shifts, pair: [&Track; 2]) {
         let Steps { count, of_each, of_sum } = self.counted;
         let is_keyed = of_each > count * (0.02 * self.total_power).powi(2);
         // A few steps may cancel by chance, so they must cancel better.
@@ -102,9 +101,27 @@ impl Seesaw {
             && of_sum < (0.04 * count).min(0.4) * of_each
             && pair[0].margin.max(pair[1].margin) > 2.0
         {
-            shifts.propose(families, pair, self.total_power as f32);
+            shifts.propose(grid, families, pair, self.total_power as f32);
         }
     }
+}
+
+/// The two tracks of which one has gained in this frame just what the other has lost, while little else has changed.
+/// A `Seesaw` misses those in FSK of more than two tones, where each step is to another partner.
+pub(super) fn trade<'a>(grid: &Grid, tracks: impl Iterator<Item = &'a Track> + Clone) -> Option<[&'a Track; 2]> {
+    let step = |track: &Track| track.power[0] - track.power[1];
+    let by_step = |a: &&Track, b: &&Track| step(a).total_cmp(&step(b));
+    let (loser, winner) = (tracks.clone().min_by(by_step)?, tracks.clone().max_by(by_step)?);
+    let (lost, won, moved) = (-step(loser), step(winner), tracks.map(|track| step(track).abs()).sum::<f32>());
+    let most = loser.most.max(winner.most);
+    let is_trade = lost > 0.3 * most
+        && loser.power[1] + winner.power[1] > 0.8 * most
+        && [loser, winner].iter().any(|track| track.seen - track.born <= grid.settling())
+        && (won - lost).abs() < 0.15 * lost
+        && won + lost > 0.85 * moved
+        && loser.margin.min(winner.margin) > MARGINAL
+        && grid.distance(loser.latest.peak_bin, winner.latest.peak_bin) <= grid.reach();
+    is_trade.then_some([loser, winner])
 }
 
 /// Whether it is more than a speck of noise.
@@ -123,13 +140,13 @@ pub(super) fn judge<'a>(
     let mut host: Option<&Track> = None;
     for other in others.filter(|other| other.born <= track.seen + grid.length && track.born <= other.seen + grid.length)
     {
-        if are_within(FULL, track, other) && other.member != track.member && !are_on_at_once(grid, track, other) {
+        if are_within(FULL, track, other) && other.member != track.member && !track.is_on_with(grid, other) {
             let tones = families.of(other.member).tones.widened(3.0 * grid.tone_width);
             let is_one_of_its_tones = tones.contains(track.main_bin) || tones.contains(track.usual_core().middle());
             if share_a_band(grid, track, other) {
                 families.join(track.member, other.member);
             } else if hands_over(grid, track, other) || (is_one_of_its_tones && track.most < LIKE * other.most) {
-                shifts.propose(families, [track, other], 0.0);
+                shifts.propose(grid, families, [track, other], 0.0);
             }
         }
         if other.most > host.unwrap_or(track).most
@@ -140,41 +157,44 @@ pub(super) fn judge<'a>(
         }
     }
     // The top of a far sidelobe may graze the threshold for long, but it wanders as no carrier does.
-    let is_sidelobe = families.of(track.member).body.power < LIKE * track.most
+    let is_sidelobe = families.of(track.member).peak < LIKE * track.peak
         && track.margin < 4.0
-        && track.peak_bins.width() > 2.0 * grid.tone_width;
+        && (track.peak_bins.width() > 2.0 * grid.tone_width
+            || host.is_some_and(|host| host.is_modulated(grid) && !track.is_on_with(grid, host)));
     if let Some(host) = host.filter(|_| is_sidelobe || !families.of(track.member).is_established) {
         families.join(track.member, host.member);
     }
 }
 
 /// Joins `track` to the carrier that it has met, if it was that carrier's modulation or what the carrier led up to.
-pub(super) fn judge_ride(grid: &Grid, families: &mut Families, track: &Track, carrier: &Track) {
+pub(super) fn judge_ride(grid: &Grid, families: &mut Families, shifts: &mut Shifts, track: &Track, carrier: &Track) {
     let Some(ride) = track.ride else { return };
     let end_together = ride.is_on_top && !carrier.is_cut_off && carrier.seen.abs_diff(track.seen) <= grid.length;
     // A scrap of some other signal may look like modulation for a moment.
-    let is_scrap = !track.stands_alone && families.of(track.member).is_established;
-    if end_together || (ride.as_modulation > 0.6 * track.on_time.energy() && !is_scrap) {
+    let is_scrap = !track.stands_alone && families.of(track.member).peak > LIKE * track.peak;
+    // Weak sidebands do not go on without their carrier.
+    let may_be_a_tone = !ride.is_on_top && are_within(LIKE, track, carrier) && !track.is_on_with(grid, carrier);
+    let outlasts = track.seen > carrier.seen + grid.length && !ride.is_on_top && !may_be_a_tone;
+    if is_scrap || outlasts || !(end_together || ride.as_modulation > 0.6 * ride.energy) {
+        return;
+    }
+    if may_be_a_tone {
+        shifts.propose(grid, families, [track, carrier], 0.0);
+    } else {
         families.join(track.member, carrier.member);
     }
-}
-
-/// Whether one was a steady carrier while the other was on, so that they cannot be two tones of one transmitter.
-fn are_on_at_once(grid: &Grid, a: &Track, b: &Track) -> bool {
-    let life = |track: &Track| Interval::new(track.born as f64, track.seen as f64);
-    [(a, b), (b, a)].into_iter().any(|(carrier, other)| {
-        carrier.steady.overlap(life(other)) > 2.0 * grid.length as f64
-            || carrier.steady.holds(life(other).widened(grid.length as f64))
-    })
 }
 
 /// Slow FSK, or a hop: `next` starts nearby and as strong, just as `track` stops.
 fn hands_over(grid: &Grid, track: &Track, next: &Track) -> bool {
     let (before, after) = (track.on_time.interval(grid), next.on_time.interval(grid));
     let (length, hop) = (grid.length as f64, grid.hop as f64);
+    let widths = [track, next].map(|track| track.usual_core().width());
+    let (narrow, wide) = (widths[0].min(widths[1]), widths[0].max(widths[1]));
     // An edge is timed less well where frames overlap little, or the tone is shorter than one.
     let share = if before.width().min(after.width()) > length { 0.15 } else { 0.4 };
     (after.low - before.high).abs() <= share * length + (hop - length / 2.0).max(0.0)
+        && narrow.max(2.0 * grid.tone_width) > wide / 2.5
         && track.born < next.born
         && track.seen < next.seen
         && track.seen <= next.born + grid.length
@@ -207,7 +227,9 @@ fn is_fragment(grid: &Grid, track: &Track, host: &Track) -> bool {
     let is_long = host.seen - host.born >= grid.settling() + grid.length;
     let usual = host.usual_reach().filter(|_| is_long).unwrap_or(0.0);
     let is_speck = track.margin < MARGINAL && (!is_long || is_at_an_edge(grid, track, host));
-    is_speck || distance <= usual * if track.margin < 4.0 * MARGINAL { 3.0 } else { 1.5 }
+    // A modulated signal has edges all along.
+    let is_stray = track.margin < 4.0 && distance <= 2.0 * host.widest_reach && host.is_modulated(grid);
+    is_speck || is_stray || distance <= usual * if track.margin < 4.0 * MARGINAL { 3.0 } else { 1.5 }
 }
 
 /// Switching on or off spreads power much farther than a signal's usual skirts.

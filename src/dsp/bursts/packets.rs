@@ -73,8 +73,10 @@ impl Packets {
         if self.waiting.len() == self.free.len() {
             return;
         }
-        let start_and_channel = |family: &Family| (family.first_sample as f64, channel(family));
-        let mut open: Vec<_> = open.map(start_and_channel).chain(self.arrived.iter().map(start_and_channel)).collect();
+        // Until all its tracks have ended, a family's core may be that of a scrap.
+        let open = open.map(|family| (family.first_sample as f64, family.over.hull(channel(family)).widened(1.0)));
+        let arrived = self.arrived.iter().map(|family| (family.first_sample as f64, channel(family)));
+        let mut open: Vec<_> = open.chain(arrived).collect();
         open.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         for place in 0..self.waiting.len() {
             let is_over = |family: &mut Family| {

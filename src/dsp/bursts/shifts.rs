@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use super::Grid;
+use super::clusters::MARGINAL;
 use super::families::Families;
 use super::interval::Interval;
 use super::track::Track;
@@ -15,6 +16,7 @@ const WAIT: u64 = 32;
 const MEMORY: u64 = 256;
 /// Two tones are on at once when their sum is this many times what one transmitter gives.
 const BOTH_ON: f32 = 1.3;
+const MOST_WATCHED: usize = 8;
 const MOST_RIVALS: usize = 64;
 
 /// Two frequencies, and the power that they had together.
@@ -50,10 +52,25 @@ impl Shifts {
         self.waiting.front().map(|(pair, _)| pair.at)
     }
 
-    /// Notes whether two neighbours are on at once in this frame.
-    pub fn watch(&mut self, grid: &Grid, now: u64, [a, b]: [&Track; 2]) {
+    /// Notes which of the strongest `tracks` are on at once in this frame.
+    pub fn watch<'a>(&mut self, grid: &Grid, now: u64, tracks: impl Iterator<Item = &'a Track>) {
+        let mut strongest = [None::<&Track>; MOST_WATCHED];
+        for track in tracks.filter(|track| track.margin > MARGINAL && track.power[0] > 0.0) {
+            if let Some(place) =
+                strongest.iter().position(|other| other.is_none_or(|other| other.power[0] < track.power[0]))
+            {
+                strongest[place..].rotate_right(1);
+                strongest[place] = Some(track);
+            }
+        }
+        for (place, a) in strongest.iter().flatten().enumerate() {
+            strongest[..place].iter().flatten().for_each(|b| self.watch_pair(grid, now, [a, b]));
+        }
+    }
+
+    fn watch_pair(&mut self, grid: &Grid, now: u64, [a, b]: [&Track; 2]) {
         let mut pair = Pair { bins: bins_of([a, b]), power: a.power[0] + b.power[0], at: now };
-        if pair.power > BOTH_ON * a.most.max(b.most) && a.margin.min(b.margin) > 2.0 {
+        if pair.power > BOTH_ON * a.most.max(b.most) && pair.bins.width() <= grid.reach() {
             let known = self.rivals.iter().rposition(|rival| rival.is_at(grid, pair.bins));
             let old = self.rivals.remove(known.unwrap_or(if self.rivals.len() < MOST_RIVALS { usize::MAX } else { 0 }));
             if let Some(old) = old.filter(|old| known.is_some() && old.at + MEMORY * grid.length > now) {
@@ -64,7 +81,10 @@ impl Shifts {
     }
 
     /// The two tracks look like the tones of one transmitter, which has `power`.
-    pub fn propose(&mut self, families: &mut Families, tracks: [&Track; 2], power: f32) {
+    pub fn propose(&mut self, grid: &Grid, families: &mut Families, tracks: [&Track; 2], power: f32) {
+        if tracks[0].is_on_with(grid, tracks[1]) {
+            return;
+        }
         let (bins, members) = (bins_of(tracks), tracks.map(|track| track.member));
         let tones = members.iter().fold(bins, |tones, &member| tones.hull(families.of(member).tones));
         for member in members {

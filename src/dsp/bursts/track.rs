@@ -54,10 +54,13 @@ pub(super) struct Track {
     /// Where its peak first was, and where it has been.
     pub first_bin: f64,
     pub peak_bins: Interval,
+    /// How many times its core has moved down, and up.
+    moves: [u32; 2],
     /// Its highest power, the peak's bin then, and its highest margin.
     pub most: f32,
     pub main_bin: f64,
     pub margin: f32,
+    pub peak: f32,
     pub widest_reach: f64,
     /// The logarithms of its reach in the frames between its edges: their sum and count.
     reaches: (f64, u32),
@@ -90,9 +93,11 @@ impl Track {
             power: [0.0; 2],
             first_bin: cluster.peak_bin,
             peak_bins: Interval::EMPTY,
+            moves: [0; 2],
             most: 0.0,
             main_bin: cluster.peak_bin,
             margin: 0.0,
+            peak: 0.0,
             widest_reach: 0.0,
             reaches: (0.0, 0),
             cores: [0.0; 3],
@@ -104,6 +109,11 @@ impl Track {
     /// How far its skirts reach in the middle of its life, if it is long enough to have one.
     pub fn usual_reach(&self) -> Option<f64> {
         (self.reaches.1 > 0).then(|| (self.reaches.0 / f64::from(self.reaches.1)).exp())
+    }
+
+    /// Whether it has had skirts in the middle of its life, as a plain tone has not.
+    pub fn is_modulated(&self, grid: &Grid) -> bool {
+        self.usual_reach().is_some_and(|reach| reach > 3.0 * grid.tone_width)
     }
 
     pub fn usual_core(&self) -> Interval {
@@ -119,6 +129,28 @@ impl Track {
         let near = core.widened(if core.width() > 4.0 * grid.tone_width { share * core.width() } else { 0.0 });
         let home = self.home.filter(|(home, _)| (home - core.middle()).abs() <= grid.reach());
         home.map_or(near, |(home, _)| near.hull(Interval::around(home, 0.0)))
+    }
+
+    /// The bins in which a sweep that has run into `carrier` may come out again.
+    pub fn crossing(&self, grid: &Grid, start: u64, carrier: &Carrier) -> Option<Interval> {
+        let (core, travel) = (self.latest.core, (self.latest.core.middle() - self.first_bin).abs());
+        let [down, up] = self.moves;
+        if down.max(up) < 3 * (down.min(up) + 1) || travel <= core.width() {
+            return None;
+        }
+        let speed = travel / (self.seen - self.born) as f64;
+        let step = speed * grid.hop as f64 + grid.tone_width;
+        let bins = core.hull(carrier.usual.bins).widened(step);
+        (carrier.is_under(core.widened(step)) && speed * (start - self.seen) as f64 <= bins.width()).then_some(bins)
+    }
+
+    /// Whether one was a steady carrier while the other was on, so that they cannot be two tones of one transmitter.
+    pub fn is_on_with(&self, grid: &Grid, other: &Self) -> bool {
+        let length = grid.length as f64;
+        [(self, other), (other, self)].into_iter().any(|(carrier, other)| {
+            let life = Interval::new(other.born as f64, other.seen as f64);
+            carrier.steady.overlap(life) > 2.0 * length || carrier.steady.holds(life.widened(length))
+        })
     }
 
     pub fn accepts(&self, grid: &Grid, start: u64, cluster: &Cluster) -> bool {
@@ -141,7 +173,7 @@ impl Track {
                     (ride.as_modulation + sign.as_modulation, ride.is_on_top || sign.is_on_top);
             }
             Some(_) => {}
-            None => self.ride = Some(sign),
+            None => self.ride = Some(Ride { energy: self.on_time.energy() - f64::from(self.latest.sum), ..sign }),
         }
     }
 
@@ -160,8 +192,9 @@ impl Track {
             return None;
         }
         // A line that was its peak from the start has been there all along.
-        let was_there = (self.first_bin - self.latest.peak_bin).abs() <= 1.0;
-        let mut tone = Self::new(families.found(), if was_there { self.born } else { self.before.seen }, self.latest);
+        let was_there = [self.first_bin, self.main_bin].iter().any(|bin| (bin - self.latest.peak_bin).abs() <= 1.0);
+        let born = if was_there { families.of(self.member).first_sample } else { self.before.seen };
+        let mut tone = Self::new(families.found(), born, self.latest);
         for start in [tone.born, self.seen] {
             tone.carry_on(grid, start, &self.latest, families);
         }
@@ -195,11 +228,14 @@ impl Track {
         if cluster.sum > self.most {
             (self.most, self.main_bin) = (cluster.sum, cluster.peak_bin);
         }
+        let moved = cluster.core.middle() - self.latest.core.middle();
+        self.moves[usize::from(moved > 0.0)] += u32::from(moved.abs() > 0.5);
         let weight = f64::from(cluster.sum);
         for (sum, term) in self.cores.iter_mut().zip([1.0, cluster.core.middle(), cluster.core.width().ln()]) {
             *sum += weight * term;
         }
         self.peak_bins = self.peak_bins.hull(Interval::around(cluster.peak_bin, 0.0));
+        self.peak = self.peak.max(cluster.peak);
         self.on_time.add(grid, start, cluster);
         (self.margin, self.widest_reach) = (self.margin.max(cluster.margin), self.widest_reach.max(cluster.reach));
         (self.seen, self.alive, self.latest, self.power[0]) = (start, start, *cluster, cluster.sum);

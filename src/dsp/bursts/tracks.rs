@@ -120,7 +120,9 @@ impl Tracks {
             if track.carrier.is_some() {
                 continue;
             }
-            for bins in track.expected(grid).bins(count, wraps) {
+            let near = &carriers[carriers::beside(carriers, track.latest.peak_bin)];
+            let crossing = near.iter().find_map(|(_, carrier)| track.crossing(grid, start, carrier));
+            for bins in track.expected(grid).hull(crossing.unwrap_or(Interval::EMPTY)).bins(count, wraps) {
                 let found = cluster_at[bins].chunk_by(|a, b| a == b).map(|run| run[0]).filter(|&index| index != NONE);
                 let accepted = found.filter(|&index| track.accepts(grid, start, &clusters[index as usize]));
                 touches.extend(accepted.map(|index| (id, index, track.latest.sum)));
@@ -131,15 +133,9 @@ impl Tracks {
                 Some(index) => takers[index] = id as u32,
                 None => {
                     track.alone_since = start;
-                    if track.stands_alone && touches.len() == first && spectrum.hides(track.latest.peak_bin) {
+                    let is_hidden = crossing.is_some() || spectrum.hides(track.latest.peak_bin);
+                    if track.stands_alone && touches.len() == first && is_hidden {
                         track.alive = start;
-                    }
-                    // A sweep that has run into a carrier comes out on its other side.
-                    let core = track.latest.core;
-                    for (_, carrier) in &carriers[carriers::beside(carriers, core.middle())] {
-                        if track.stands_alone && carrier.smear.overlap(core) >= 0.0 {
-                            (track.alive, track.latest.core) = (start, core.hull(carrier.smear));
-                        }
                     }
                 }
             }
@@ -188,6 +184,10 @@ impl Tracks {
             for sign in beside.filter_map(|carrier| Ride::of(grid, &spectrum.lobes, cluster, carrier)) {
                 all[taker as usize].ride_on(sign);
             }
+            let track = &all[taker as usize];
+            if let Some(ride) = track.ride.filter(|ride| all[ride.carrier].carrier.is_some()) {
+                all[taker as usize].ride = Some(Ride { energy: ride.energy + f64::from(cluster.sum), ..ride });
+            }
         }
         for (id, carrier) in carriers {
             let track = &mut all[*id];
@@ -195,6 +195,9 @@ impl Tracks {
                 track.carry_on(grid, start, &cluster, families);
             }
             track.carrier = carrier.follow(grid, start).then_some(*carrier);
+            if track.carrier.is_some() && carrier.cover > 0.0 {
+                track.alive = start;
+            }
             if carrier.is_steady() {
                 let since =
                     if track.steady.high + grid.hop as f64 >= start as f64 { track.steady.low } else { start as f64 };
@@ -219,7 +222,7 @@ impl Tracks {
             let mut id = self.live[place];
             if let Some(ride) = self.all[id].ride.filter(|ride| self.all[ride.carrier].alive + grid.settling() < start)
             {
-                kinship::judge_ride(grid, &mut self.families, &self.all[id], &self.all[ride.carrier]);
+                kinship::judge_ride(grid, &mut self.families, &mut self.shifts, &self.all[id], &self.all[ride.carrier]);
                 self.all[id].ride = None;
             }
             let track = &mut self.all[id];
@@ -240,17 +243,26 @@ impl Tracks {
     /// Watches whether each track trades power with its neighbour, as the tones of FSK do.
     fn weigh_neighbours(&mut self, grid: &Grid, start: u64) {
         let Self { all, live, families, shifts, spectra: [now, before], .. } = self;
+        if let Some(pair) = kinship::trade(grid, live.iter().map(|&id| &all[id])) {
+            shifts.propose(grid, families, pair, 0.0);
+        }
+        shifts.watch(grid, start, live.iter().map(|&id| &all[id]));
         live.sort_unstable_by_key(|&id| all[id].latest.peak_bin as u32);
         for (place, &id) in live.iter().enumerate() {
             let track = &all[id];
             let is_present = |track: &Track| track.seen + grid.hop >= start;
             let mut above = live[place + 1..].iter().copied().take(1 + MOST_BETWEEN);
-            let partner =
-                above.find(|&other| is_present(&all[other]) && 10.0 * all[other].most > track.most).filter(|&other| {
+            let partner = above
+                .find(|&other| {
+                    is_present(&all[other])
+                        && 10.0 * all[other].most > track.most
+                        && !track.is_on_with(grid, &all[other])
+                })
+                .filter(|&other| {
                     is_present(track) && all[other].latest.peak_bin - track.latest.peak_bin <= grid.reach()
                 });
             if let Some((other, seesaw)) = all[id].seesaw.take_if(|(other, _)| Some(*other) != partner) {
-                seesaw.judge(families, shifts, [&all[id], &all[other]]);
+                seesaw.judge(grid, families, shifts, [&all[id], &all[other]]);
             }
             let Some(other) = partner else { continue };
             let (pair, mut seesaw) =
@@ -263,7 +275,6 @@ impl Tracks {
                 seesaw.blind();
             }
             seesaw.add(grid, start, pair);
-            shifts.watch(grid, start, pair);
             all[id].seesaw = Some((other, seesaw));
         }
     }
@@ -275,7 +286,7 @@ impl Tracks {
             if !has_ended(track) {
                 return true;
             }
-            track.seesaw.inspect(|(other, seesaw)| seesaw.judge(families, shifts, [track, &all[*other]]));
+            track.seesaw.inspect(|(other, seesaw)| seesaw.judge(grid, families, shifts, [track, &all[*other]]));
             let body = Body { power: track.most, core: track.usual_core(), on: track.on_time.interval(grid) };
             let family = families.of(track.member);
             family.body = family.body.with(body);
@@ -302,7 +313,7 @@ impl Tracks {
         }
         while let Some((since, id)) = ended.pop_front_if(|(since, _)| is_due(*since, 2)) {
             kinship::judge(grid, families, shifts, &all[id], anchors.iter().map(|&anchor| &all[anchor]));
-            all[id].ride.inspect(|ride| kinship::judge_ride(grid, families, &all[id], &all[ride.carrier]));
+            all[id].ride.inspect(|ride| kinship::judge_ride(grid, families, shifts, &all[id], &all[ride.carrier]));
             judged.push_back((since, id));
         }
         while let Some((_, id)) = judged.pop_front_if(|(since, _)| is_due(*since, 3)) {
