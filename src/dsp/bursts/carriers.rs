@@ -24,7 +24,7 @@ pub(super) struct Carrier {
     pub usual: Cluster,
     /// Its share of this frame.
     pub now: Option<Cluster>,
-    /// The power of the clusters that lie around it in this frame.
+    /// The power of the clusters that lie around it. While it takes its share, this is still the last frame's.
     pub cover: f32,
     /// Its peak in the last few frames, as a share of the usual one.
     level: f32,
@@ -41,8 +41,8 @@ impl Carrier {
     fn take(&mut self, grid: &Grid, hit: &mut Hit) -> bool {
         let (usual, whole) = (self.usual, Cluster::of(hit, grid));
         let has_the_peak = (whole.peak_bin - usual.peak_bin).abs() <= WANDER;
-        let is_as_narrow = usual.over.widened(WANDER).holds(whole.over);
-        if has_the_peak && hit.sum < usual.sum * if is_as_narrow { 10.0 } else { MORE } {
+        let may_have_grown = self.cover == 0.0 && usual.over.widened(WANDER).holds(whole.over);
+        if has_the_peak && hit.sum < usual.sum * if may_have_grown { 10.0 } else { MORE } {
             self.now = Some(whole);
             return true;
         }
@@ -74,7 +74,6 @@ impl Carrier {
     /// Follows its drift and fading. Returns whether it is still there.
     pub fn follow(&mut self, grid: &Grid, start: u64) -> bool {
         let share = self.share();
-        self.level += (share.min(2.0) - self.level) / 4.0;
         if let Some(now) = self.now.filter(|_| share > GONE) {
             self.present_at = start;
             let is_undisturbed = self.cover == 0.0 && !now.over.is_empty();
@@ -87,6 +86,8 @@ impl Carrier {
         // A stronger signal may cancel it for a while.
         if self.cover > MORE * self.usual.sum {
             self.present_at = start;
+        } else {
+            self.level += (share.min(2.0) - self.level) / 4.0;
         }
         start - self.present_at < grid.length.max(2 * grid.hop)
     }
@@ -100,9 +101,7 @@ pub(super) fn beside(carriers: &[(usize, Carrier)], bin: f64) -> Range<usize> {
 
 /// Takes each carrier out of `hits`, and closes the hole if it lay within a signal. Both lists rise in frequency.
 pub(super) fn take_out(grid: &Grid, hits: &mut Vec<Hit>, carriers: &mut [(usize, Carrier)]) {
-    for (_, carrier) in carriers.iter_mut() {
-        (carrier.now, carrier.cover) = (None, 0.0);
-    }
+    carriers.iter_mut().for_each(|(_, carrier)| carrier.now = None);
     let (mut carriers, mut kept) = (carriers.iter_mut().map(|(_, carrier)| carrier).peekable(), 0_usize);
     for place in 0..hits.len() {
         let (mut hit, mut is_taken) = (hits[place], false);

@@ -5,7 +5,7 @@ use super::interval::Interval;
 use crate::dsp::axis::{Band, Bins};
 
 /// A track that is this many times weaker than another is a by-product of it.
-const BY_PRODUCT: f32 = 10.0;
+pub(super) const BY_PRODUCT: f32 = 10.0;
 
 /// The main part of a transmission, without its splatter.
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub(super) struct Family {
     pub end_sample: u64,
     pub over: Interval,
     pub peak: f32,
+    /// The highest power that any of its tracks has had.
+    pub most: f32,
     /// Of the tracks that have ended.
     pub body: Body,
     /// One of its tracks has stood alone, so it is no mere part of another signal.
@@ -48,6 +50,7 @@ impl Family {
         end_sample: 0,
         over: Interval::EMPTY,
         peak: 0.0,
+        most: 0.0,
         body: Body { power: 0.0, core: Interval::EMPTY, on: Interval::EMPTY },
         is_established: false,
         tones: Interval::EMPTY,
@@ -59,6 +62,7 @@ impl Family {
             end_sample: self.end_sample.max(other.end_sample),
             over: self.over.hull(other.over),
             peak: self.peak.max(other.peak),
+            most: self.most.max(other.most),
             body: self.body.with(other.body),
             is_established: self.is_established || other.is_established,
             tones: self.tones.hull(other.tones),

@@ -1,8 +1,9 @@
 //! The signs that two tracks are one transmission.
 
 use super::Grid;
+use super::carriers::MORE;
 use super::clusters::MARGINAL;
-use super::families::Families;
+use super::families::{Families, Family};
 use super::shifts::Shifts;
 use super::track::Track;
 
@@ -106,22 +107,23 @@ impl Seesaw {
     }
 }
 
-/// The two tracks of which one has gained in this frame just what the other has lost, while little else has changed.
-/// A `Seesaw` misses those in FSK of more than two tones, where each step is to another partner.
+/// The two tracks between which the most power has passed in this frame, if one has gained what the others have lost
+/// or lost what they have gained. A `Seesaw` misses that in FSK of many tones, where each step is to another partner.
 pub(super) fn trade<'a>(grid: &Grid, tracks: impl Iterator<Item = &'a Track> + Clone) -> Option<[&'a Track; 2]> {
     let step = |track: &Track| track.power[0] - track.power[1];
     let by_step = |a: &&Track, b: &&Track| step(a).total_cmp(&step(b));
     let (loser, winner) = (tracks.clone().min_by(by_step)?, tracks.clone().max_by(by_step)?);
-    let (lost, won, moved) = (-step(loser), step(winner), tracks.map(|track| step(track).abs()).sum::<f32>());
+    let (net, moved) = tracks.map(step).fold((0.0, 0.0), |(net, moved), step| (net + step, moved + step.abs()));
+    let (small, large) = (step(winner).min(-step(loser)), step(winner).max(-step(loser)));
+    let is_even = f32::abs(net) < 0.15 * large && 2.3 * large > moved && small > 0.4 * large;
+    // With a silence between them, the end of one and the start of the other may match too, but at less than full power.
     let most = loser.most.max(winner.most);
-    let is_trade = lost > 0.3 * most
-        && loser.power[1] + winner.power[1] > 0.8 * most
-        && [loser, winner].iter().any(|track| track.seen - track.born <= grid.settling())
-        && (won - lost).abs() < 0.15 * lost
-        && won + lost > 0.85 * moved
-        && loser.margin.min(winner.margin) > MARGINAL
-        && grid.distance(loser.latest.peak_bin, winner.latest.peak_bin) <= grid.reach();
-    is_trade.then_some([loser, winner])
+    let is_full = (0..2).any(|frame| loser.power[frame] + winner.power[frame] > 0.8 * most);
+    // Those that last have many steps, of which some match by chance, and are left to the `Seesaw`.
+    let is_brief = [loser, winner].iter().any(|track| track.seen - track.born <= grid.settling());
+    let is_clear = large > 0.3 * most && loser.margin.min(winner.margin) > MARGINAL;
+    let is_near = grid.distance(loser.latest.peak_bin, winner.latest.peak_bin) <= grid.reach();
+    (is_even && is_full && is_brief && is_clear && is_near).then_some([loser, winner])
 }
 
 /// Whether it is more than a speck of noise.
@@ -150,14 +152,15 @@ pub(super) fn judge<'a>(
             }
         }
         if other.most > host.unwrap_or(track).most
-            && is_fragment(grid, track, other)
+            && is_fragment(grid, track, other, families.of(other.member))
+            && (FULL * families.of(track.member).most < other.most || !track.is_on_with(grid, other))
             && !families.are_one(track.member, other.member)
         {
             host = Some(other);
         }
     }
     // The top of a far sidelobe may graze the threshold for long, but it wanders as no carrier does.
-    let is_sidelobe = families.of(track.member).peak < LIKE * track.peak
+    let is_sidelobe = families.of(track.member).most < LIKE * track.most
         && track.margin < 4.0
         && (track.peak_bins.width() > 2.0 * grid.tone_width
             || host.is_some_and(|host| host.is_modulated(grid) && !track.is_on_with(grid, host)));
@@ -169,13 +172,15 @@ pub(super) fn judge<'a>(
 /// Joins `track` to the carrier that it has met, if it was that carrier's modulation or what the carrier led up to.
 pub(super) fn judge_ride(grid: &Grid, families: &mut Families, shifts: &mut Shifts, track: &Track, carrier: &Track) {
     let Some(ride) = track.ride else { return };
+    let most = families.of(track.member).most;
+    let is_modulation = ride.as_modulation > 0.6 * ride.energy && most < MORE * carrier.most;
     let end_together = ride.is_on_top && !carrier.is_cut_off && carrier.seen.abs_diff(track.seen) <= grid.length;
-    // A scrap of some other signal may look like modulation for a moment.
-    let is_scrap = !track.stands_alone && families.of(track.member).peak > LIKE * track.peak;
-    // Weak sidebands do not go on without their carrier.
+    // A scrap of some other signal may look like either for a moment.
+    let is_scrap = !track.stands_alone && most > LIKE * track.most;
+    // Sidebands do not go on without their carrier, but the next tone of FSK does.
     let may_be_a_tone = !ride.is_on_top && are_within(LIKE, track, carrier) && !track.is_on_with(grid, carrier);
     let outlasts = track.seen > carrier.seen + grid.length && !ride.is_on_top && !may_be_a_tone;
-    if is_scrap || outlasts || !(end_together || ride.as_modulation > 0.6 * ride.energy) {
+    if is_scrap || outlasts || !(is_modulation || end_together) {
         return;
     }
     if may_be_a_tone {
@@ -215,8 +220,8 @@ fn share_a_band(grid: &Grid, a: &Track, b: &Track) -> bool {
 }
 
 /// Whether `track` lay where the skirts of `host` may break through, and only while `host` was on.
-fn is_fragment(grid: &Grid, track: &Track, host: &Track) -> bool {
-    if host.born > track.born + grid.length || host.seen + grid.length < track.seen {
+fn is_fragment(grid: &Grid, track: &Track, host: &Track, family: &Family) -> bool {
+    if family.first_sample > track.born + grid.length || family.end_sample < track.seen {
         return false;
     }
     let distance = grid.distance(track.main_bin, host.main_bin);

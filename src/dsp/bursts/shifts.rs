@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::Grid;
 use super::clusters::MARGINAL;
-use super::families::Families;
+use super::families::{BY_PRODUCT, Families};
 use super::interval::Interval;
 use super::track::Track;
 
@@ -105,7 +105,9 @@ impl Shifts {
                     && rival.power > BOTH_ON * pair.power
                     && rival.at + MEMORY * grid.length > pair.at
             };
-            if !self.rivals.iter().any(refutes) {
+            // Two specks that have since been found to be parts of stronger signals say nothing about those.
+            let are_scraps = members.iter().all(|&member| families.of(member).most > BY_PRODUCT * pair.power);
+            if !self.rivals.iter().any(refutes) && !are_scraps {
                 families.join(members[0], members[1]);
             }
             members.into_iter().for_each(|member| families.leave(member));

@@ -33,8 +33,6 @@ pub(super) struct Track {
     pub alone_since: u64,
     /// For how many frames it has been one strong tone.
     pub tone_frames: u64,
-    /// The bin at which it was lately a steady tone, and when. Another signal's edge may pull its peak away.
-    pub home: Option<(f64, u64)>,
     /// For how many frames it has been one tone of an even level, and no sideband.
     even_frames: u64,
     /// How it stood before those frames.
@@ -60,7 +58,6 @@ pub(super) struct Track {
     pub most: f32,
     pub main_bin: f64,
     pub margin: f32,
-    pub peak: f32,
     pub widest_reach: f64,
     /// The logarithms of its reach in the frames between its edges: their sum and count.
     reaches: (f64, u32),
@@ -81,7 +78,6 @@ impl Track {
             alive: start,
             alone_since: start,
             tone_frames: 0,
-            home: None,
             even_frames: 0,
             before: Before::default(),
             carrier: None,
@@ -97,7 +93,6 @@ impl Track {
             most: 0.0,
             main_bin: cluster.peak_bin,
             margin: 0.0,
-            peak: 0.0,
             widest_reach: 0.0,
             reaches: (0.0, 0),
             cores: [0.0; 3],
@@ -126,9 +121,7 @@ impl Track {
         let core = self.latest.core;
         let may_jump = 2 * grid.hop > grid.length || self.latest.margin < 4.0;
         let share = if may_jump { 0.5 } else { 0.1 };
-        let near = core.widened(if core.width() > 4.0 * grid.tone_width { share * core.width() } else { 0.0 });
-        let home = self.home.filter(|(home, _)| (home - core.middle()).abs() <= grid.reach());
-        home.map_or(near, |(home, _)| near.hull(Interval::around(home, 0.0)))
+        core.widened(if core.width() > 4.0 * grid.tone_width { share * core.width() } else { 0.0 })
     }
 
     /// The bins in which a sweep that has run into `carrier` may come out again.
@@ -210,7 +203,7 @@ impl Track {
             let family = families.of(self.member);
             (family.first_sample, family.end_sample) = (family.first_sample.min(start), start + grid.length);
             (family.over, family.peak) = (family.over.hull(cluster.over), family.peak.max(cluster.peak));
-            self.over_at = start;
+            (family.most, self.over_at) = (family.most.max(cluster.sum), start);
         }
         if self.seen - self.born >= grid.length {
             self.reaches = (self.reaches.0 + (self.latest.reach + 1.0).ln(), self.reaches.1 + 1);
@@ -235,7 +228,6 @@ impl Track {
             *sum += weight * term;
         }
         self.peak_bins = self.peak_bins.hull(Interval::around(cluster.peak_bin, 0.0));
-        self.peak = self.peak.max(cluster.peak);
         self.on_time.add(grid, start, cluster);
         (self.margin, self.widest_reach) = (self.margin.max(cluster.margin), self.widest_reach.max(cluster.reach));
         (self.seen, self.alive, self.latest, self.power[0]) = (start, start, *cluster, cluster.sum);

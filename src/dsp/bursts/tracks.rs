@@ -128,8 +128,7 @@ impl Tracks {
                 touches.extend(accepted.map(|index| (id, index, track.latest.sum)));
             }
             let touched = touches[first..].iter().map(|&(_, index, _)| index as usize);
-            let is_away = |index: usize| track.home.is_some_and(|(home, _)| !clusters[index].core.contains(home));
-            match touched.filter(|&index| takers[index] == NONE).min_by_key(|&index| (is_away(index), index)) {
+            match touched.filter(|&index| takers[index] == NONE).min() {
                 Some(index) => takers[index] = id as u32,
                 None => {
                     track.alone_since = start;
@@ -173,6 +172,7 @@ impl Tracks {
     /// Gives each carrier its share of the frame, and notes how the tracks on each side of it behave.
     fn follow_carriers(&mut self, grid: &Grid, start: u64) {
         let Self { all, families, carriers, takers, spectra: [spectrum, _], .. } = self;
+        carriers.iter_mut().for_each(|(_, carrier)| carrier.cover = 0.0);
         for cluster in &spectrum.clusters {
             let beside = carriers::beside(carriers, cluster.peak_bin);
             for (_, carrier) in carriers[beside].iter_mut().filter(|(_, carrier)| carrier.is_under(cluster.bins)) {
@@ -232,8 +232,6 @@ impl Tracks {
             }
             let track = &mut self.all[id];
             let is_steady = track.tone_frames >= 2 && 2 * (track.tone_frames - 1) * grid.hop >= grid.length;
-            track.home = track.home.filter(|(_, at)| start - at <= grid.settling());
-            track.home = is_steady.then_some((track.latest.peak_bin, start)).or(track.home);
             if !track.stands_alone && (is_steady || start - track.alone_since >= grid.settling()) {
                 (track.stands_alone, self.families.of(track.member).is_established) = (true, true);
             }
