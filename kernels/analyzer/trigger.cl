@@ -8,7 +8,7 @@
 #define VALLEY 100.0f
 // Under the mask, a line counts only if it is this far over the piece's mean, as noise is not.
 #define CONTRAST 10.0f
-// But every line counts in a piece that is this far over the hold level, at its peak or in the mean.
+// But every line counts in a piece whose peak, or whose mean, is this many times the hold level.
 #define STRONG 32.0f
 #define DENSE 0.55f
 // A peak that is this far over the mean of the rest of its stretch may be a carrier under another signal.

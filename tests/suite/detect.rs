@@ -1,6 +1,8 @@
 //! The trigger: every spectrum tested, and hits joined into bursts.
 
+mod neighbours;
 mod saving;
+mod scene;
 mod transmissions;
 
 use std::ops::Range;

@@ -151,6 +151,7 @@ pub(super) fn judge<'a>(
                 shifts.propose(grid, families, [track, other], 0.0);
             }
         }
+        // A steady carrier has no fragment that is nearly as strong as itself.
         if other.most > host.unwrap_or(track).most
             && is_fragment(grid, track, other, families.of(other.member))
             && (FULL * families.of(track.member).most < other.most || !track.is_on_with(grid, other))
@@ -159,7 +160,7 @@ pub(super) fn judge<'a>(
             host = Some(other);
         }
     }
-    // The top of a far sidelobe may graze the threshold for long, but it wanders as no carrier does.
+    // The top of a far sidelobe may graze the threshold for long, but it wanders, or lies beside modulation.
     let is_sidelobe = families.of(track.member).most < LIKE * track.most
         && track.margin < 4.0
         && (track.peak_bins.width() > 2.0 * grid.tone_width
@@ -190,7 +191,7 @@ pub(super) fn judge_ride(grid: &Grid, families: &mut Families, shifts: &mut Shif
     }
 }
 
-/// Slow FSK, or a hop: `next` starts nearby and as strong, just as `track` stops.
+/// Slow FSK, or a hop: `next` starts nearby, as strong and as wide, just as `track` stops.
 fn hands_over(grid: &Grid, track: &Track, next: &Track) -> bool {
     let (before, after) = (track.on_time.interval(grid), next.on_time.interval(grid));
     let (length, hop) = (grid.length as f64, grid.hop as f64);
@@ -219,7 +220,7 @@ fn share_a_band(grid: &Grid, a: &Track, b: &Track) -> bool {
     narrow > 4.0 * grid.tone_width && a.overlap(b) > (narrow / 2.0).max(wide / 2.2)
 }
 
-/// Whether `track` lay where the skirts of `host` may break through, and only while `host` was on.
+/// Whether `track` lay where the skirts of `host` may break through, and only while `host`'s `family` was on.
 fn is_fragment(grid: &Grid, track: &Track, host: &Track, family: &Family) -> bool {
     if family.first_sample > track.born + grid.length || family.end_sample < track.seen {
         return false;

@@ -1,8 +1,9 @@
 //! From the stretches of bins that cross a threshold to bursts, one for each transmission.
 //!
-//! The hits of a spectrum make `clusters`: a peak with its sidelobes and sidebands. Clusters are followed
-//! in time as `tracks`. `kinship` says which tracks are one transmission, `families` holds those together,
-//! and `packets` applies the user's gap and least duration.
+//! The steady `carriers` are taken out of a spectrum, and its other hits make `clusters`: a peak with its sidelobes
+//! and sidebands. Both are followed in time as `tracks`. `kinship` says which tracks are one transmission, `shifts`
+//! has the last word on the tones of FSK, and `families` holds those together. `packets` applies the user's gap and
+//! least duration.
 
 mod carriers;
 mod clusters;

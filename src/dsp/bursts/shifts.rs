@@ -16,8 +16,10 @@ const WAIT: u64 = 32;
 const MEMORY: u64 = 256;
 /// Two tones are on at once when their sum is this many times what one transmitter gives.
 const BOTH_ON: f32 = 1.3;
+/// These bound the work and the memory for a frame, however crowded it is.
 const MOST_WATCHED: usize = 8;
 const MOST_RIVALS: usize = 64;
+const MOST_WAITING: usize = 4096;
 
 /// Two frequencies, and the power that they had together.
 #[derive(Clone, Copy)]
@@ -28,6 +30,10 @@ struct Pair {
 }
 
 impl Pair {
+    fn is_recent(&self, grid: &Grid, now: u64) -> bool {
+        self.at + MEMORY * grid.length > now
+    }
+
     fn is_at(&self, grid: &Grid, bins: Interval) -> bool {
         let near = (bins.width() / 8.0).max(grid.tone_width);
         (self.bins.low - bins.low).abs() <= near && (self.bins.high - bins.high).abs() <= near
@@ -70,14 +76,17 @@ impl Shifts {
 
     fn watch_pair(&mut self, grid: &Grid, now: u64, [a, b]: [&Track; 2]) {
         let mut pair = Pair { bins: bins_of([a, b]), power: a.power[0] + b.power[0], at: now };
-        if pair.power > BOTH_ON * a.most.max(b.most) && pair.bins.width() <= grid.reach() {
-            let known = self.rivals.iter().rposition(|rival| rival.is_at(grid, pair.bins));
-            let old = self.rivals.remove(known.unwrap_or(if self.rivals.len() < MOST_RIVALS { usize::MAX } else { 0 }));
-            if let Some(old) = old.filter(|old| known.is_some() && old.at + MEMORY * grid.length > now) {
-                pair.power = pair.power.max(old.power);
-            }
-            self.rivals.push_back(pair);
+        if pair.power <= BOTH_ON * a.most.max(b.most) || pair.bins.width() > grid.reach() {
+            return;
         }
+        let known = self.rivals.iter().rposition(|rival| rival.is_at(grid, pair.bins));
+        if let Some(old) = known.and_then(|place| self.rivals.remove(place))
+            && old.is_recent(grid, now)
+        {
+            pair.power = pair.power.max(old.power);
+        }
+        self.rivals.drain(..self.rivals.len().saturating_sub(MOST_RIVALS - 1));
+        self.rivals.push_back(pair);
     }
 
     /// The two tracks look like the tones of one transmitter, which has `power`.
@@ -99,11 +108,14 @@ impl Shifts {
 
     /// Makes or drops the joins that have waited long enough.
     pub fn settle(&mut self, grid: &Grid, families: &mut Families, now: u64) {
-        while let Some((pair, members)) = self.waiting.pop_front_if(|(pair, _)| pair.at + WAIT * grid.length <= now) {
+        let is_due = |waiting: &VecDeque<(Pair, _)>| {
+            waiting.len() > MOST_WAITING || waiting.front().is_some_and(|(pair, _)| pair.at + WAIT * grid.length <= now)
+        };
+        while is_due(&self.waiting)
+            && let Some((pair, members)) = self.waiting.pop_front()
+        {
             let refutes = |rival: &Pair| {
-                rival.is_at(grid, pair.bins)
-                    && rival.power > BOTH_ON * pair.power
-                    && rival.at + MEMORY * grid.length > pair.at
+                rival.is_at(grid, pair.bins) && rival.power > BOTH_ON * pair.power && rival.is_recent(grid, pair.at)
             };
             // Two specks that have since been found to be parts of stronger signals say nothing about those.
             let are_scraps = members.iter().all(|&member| families.of(member).most > BY_PRODUCT * pair.power);

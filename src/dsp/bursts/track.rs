@@ -27,7 +27,7 @@ pub(super) struct Track {
     pub born: u64,
     /// When it last had a cluster, and when that was last over the threshold.
     pub seen: u64,
-    pub over_at: u64,
+    over_at: u64,
     /// Later than `seen` while another signal hides it.
     pub alive: u64,
     pub alone_since: u64,
@@ -39,7 +39,7 @@ pub(super) struct Track {
     before: Before,
     pub carrier: Option<Carrier>,
     /// In samples: the last stretch in which it was a carrier that kept its level.
-    pub steady: Interval,
+    steady: Interval,
     /// What it has to do with the first carrier that it met.
     pub ride: Option<Ride>,
     /// The samples ended before it did.
@@ -155,7 +155,7 @@ impl Track {
         !(self.stands_alone && is_click)
     }
 
-    /// Adds what this frame says of a carrier nearby.
+    /// Adds what this frame says of a carrier nearby. A sideband must not become a carrier itself.
     pub fn ride_on(&mut self, sign: Ride) {
         if sign.as_modulation > 0.0 {
             self.even_frames = 0;
@@ -175,27 +175,41 @@ impl Track {
         self.even_frames >= 3 && (self.even_frames - 1) * grid.hop >= grid.length
     }
 
-    /// If its tone is only what a stronger and wider signal has left behind, it goes back to where that ended.
-    /// Returns the tone's own track.
+    /// Its tone may be only what a stronger and wider signal has left behind. If so, this track ends where that signal
+    /// did, and a new one for the tone is returned.
     pub fn leave_tone(&mut self, grid: &Grid, families: &mut Families) -> Option<Self> {
-        if !self.stands_alone
-            || self.before.spread < MORE * self.latest.sum
-            || self.before.seen < self.born + grid.length
-        {
+        let Before { seen, on_time, spread } = self.before;
+        let is_fresh = seen >= self.born + grid.length && self.seen <= seen + grid.settling();
+        if !(self.stands_alone && is_fresh && spread > MORE * self.latest.sum) {
             return None;
         }
         // A line that was its peak from the start has been there all along.
         let was_there = [self.first_bin, self.main_bin].iter().any(|bin| (bin - self.latest.peak_bin).abs() <= 1.0);
-        let born = if was_there { families.of(self.member).first_sample } else { self.before.seen };
+        let born = if was_there { families.of(self.member).first_sample } else { seen };
         let mut tone = Self::new(families.found(), born, self.latest);
         for start in [tone.born, self.seen] {
             tone.carry_on(grid, start, &self.latest, families);
         }
         (tone.even_frames, tone.steady) = (self.even_frames, Interval::new(tone.born as f64, self.seen as f64));
-        (self.seen, self.alive, self.on_time) = (self.before.seen, self.before.seen, self.before.on_time);
+        (self.seen, self.alive, self.on_time) = (seen, seen, on_time);
         (self.even_frames, self.ride) = (0, None);
         families.of(self.member).end_sample = self.seen + grid.length;
         Some(tone)
+    }
+
+    /// Takes its share of the frame as a carrier, and stays one for as long as the carrier is there.
+    pub fn follow(&mut self, grid: &Grid, start: u64, mut carrier: Carrier, families: &mut Families) {
+        if let Some(cluster) = carrier.now.filter(|now| !now.over.is_empty() || self.accepts(grid, start, now)) {
+            self.carry_on(grid, start, &cluster, families);
+        }
+        self.carrier = carrier.follow(grid, start).then_some(carrier);
+        if self.carrier.is_some() && carrier.cover > 0.0 {
+            self.alive = start;
+        }
+        if carrier.is_steady() {
+            let (now, goes_on) = (start as f64, self.steady.high >= (start - grid.hop) as f64);
+            self.steady = Interval::new(if goes_on { self.steady.low } else { now }, now);
+        }
     }
 
     pub fn carry_on(&mut self, grid: &Grid, start: u64, cluster: &Cluster, families: &mut Families) {
@@ -215,8 +229,11 @@ impl Track {
         self.even_frames =
             u64::from(cluster.is_tone && cluster.margin > 1.0) * (1 + u64::from(is_even) * self.even_frames);
         if self.even_frames <= 1 {
-            let spread = (self.latest.sum - self.latest.peak * grid.tone_width as f32).max(0.8 * self.before.spread);
-            self.before = Before { seen: self.seen, on_time: self.on_time, spread };
+            let spread = self.latest.sum - self.latest.peak * grid.tone_width as f32;
+            self.before.spread = spread.max(0.8 * self.before.spread);
+        }
+        if self.even_frames == 1 {
+            (self.before.seen, self.before.on_time) = (self.seen, self.on_time);
         }
         if cluster.sum > self.most {
             (self.most, self.main_bin) = (cluster.sum, cluster.peak_bin);

@@ -189,21 +189,7 @@ impl Tracks {
                 all[taker as usize].ride = Some(Ride { energy: ride.energy + f64::from(cluster.sum), ..ride });
             }
         }
-        for (id, carrier) in carriers {
-            let track = &mut all[*id];
-            if let Some(cluster) = carrier.now.filter(|now| !now.over.is_empty() || track.accepts(grid, start, now)) {
-                track.carry_on(grid, start, &cluster, families);
-            }
-            track.carrier = carrier.follow(grid, start).then_some(*carrier);
-            if track.carrier.is_some() && carrier.cover > 0.0 {
-                track.alive = start;
-            }
-            if carrier.is_steady() {
-                let since =
-                    if track.steady.high + grid.hop as f64 >= start as f64 { track.steady.low } else { start as f64 };
-                track.steady = Interval::new(since, start as f64);
-            }
-        }
+        carriers.iter().for_each(|&(id, carrier)| all[id].follow(grid, start, carrier, families));
     }
 
     fn begin(&mut self, track: Track) -> usize {

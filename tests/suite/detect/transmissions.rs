@@ -3,67 +3,12 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use num_complex::{Complex32, Complex64};
-use wavefall::analyzer::{Framing, Settings};
-use wavefall::dsp::bursts::{Burst, Grouping};
-use wavefall::dsp::mask::Mask;
 use wavefall::dsp::window::Window;
-use wavefall::engine::detect_to_end;
-use wavefall::fft::Shape;
 
+use super::scene::{LENGTH, Scene, bits, symbols};
 use crate::program::Desk;
-use crate::sources::{open, raw};
-use crate::support::{compute, narrow, noise};
 
-const LENGTH: usize = 120_000;
 const ON: Range<usize> = 20_123..90_456;
-
-/// Signals over noise at about -94 dBFS a bin. Frequencies are in cycles a sample.
-struct Scene(Vec<Complex32>);
-
-impl Scene {
-    fn new() -> Self {
-        Self(noise(1, LENGTH).into_iter().map(|sample| sample * 2.4e-3).collect())
-    }
-
-    /// `shape` gives each sample's amplitude and frequency.
-    fn signal(mut self, place: Range<usize>, mut shape: impl FnMut(usize) -> (f64, f64)) -> Self {
-        let mut phase = 0.0;
-        for sample in place {
-            let (amplitude, frequency) = shape(sample);
-            phase += TAU * frequency;
-            self.0[sample] += narrow(Complex64::from_polar(amplitude, phase));
-        }
-        self
-    }
-
-    fn tone(self, place: Range<usize>, amplitude: f64, frequency: f64) -> Self {
-        self.signal(place, |_| (amplitude, frequency))
-    }
-
-    fn bursts(&self, format: &str, window: Window, level: f64) -> Vec<Burst> {
-        let (desk, parts) = (Desk::new(), if format.starts_with('c') { 2 } else { 1 });
-        let values: Vec<f32> = self.0.iter().flat_map(|z| [z.re, z.im].into_iter().take(parts)).collect();
-        desk.write("x", bytemuck::cast_slice(&values));
-        let mut source = open(desk.path("x"), raw(format, 1.0));
-        let settings = Settings { framing: Framing { window, ..Framing::default() }, ..Settings::default() };
-        let (compute, mask) = (compute(Shape::Lanes), Mask::level(level, None));
-        detect_to_end(&compute, &mut source, settings, &mask, Grouping::default(), |_| ()).unwrap().0
-    }
-
-    #[track_caller]
-    fn has(&self, count: usize, level: f64) {
-        let bursts = self.bursts("cf32", Window::Hann, level);
-        assert_eq!(bursts.len(), count, "at {level} dBFS: {bursts:#?}");
-    }
-}
-
-/// 0 or 1 at random, for `length` samples each.
-fn bits(seed: u64, length: usize) -> impl Fn(usize) -> f64 {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let all: Vec<_> = (0..=LENGTH / length).map(|_| f64::from(random.u8(0..2))).collect();
-    move |sample| all[sample / length]
-}
 
 #[test]
 fn a_pulse_of_any_length_and_strength_is_one_burst() {
@@ -142,4 +87,35 @@ fn a_gap_joins_a_packet_and_a_least_duration_counts_the_time_on_air() {
     let [_, [start, end, ..]] = rows("--gap 17ms --min-duration 40ms")[..] else { panic!("it is not one packet") };
     assert!((0.006..0.01).contains(&start) && (0.055..0.059).contains(&end), "{start} to {end}");
     desk.run("detect x.cf32 --above=-55 --gap=-1").fails(2, &["--gap", "0 or more"]);
+}
+
+#[test]
+fn a_carrier_that_is_modulated_after_a_while_is_one_burst() {
+    // It is plain before and after.
+    let is_busy = |sample: usize| f64::from((40_000..70_000).contains(&sample));
+    let sine = |sample: usize| is_busy(sample) * (TAU * 0.01 * sample as f64).sin();
+    for level in [-45.0, -60.0] {
+        let keying = bits(1, 100);
+        Scene::new().signal(ON, |n| (0.3 + 0.15 * sine(n), 0.1)).has(1, level);
+        Scene::new().signal(ON, |n| (0.3, 0.1 + 0.01 * sine(n))).has(1, level);
+        Scene::new().signal(ON, |n| (0.3 - 0.3 * is_busy(n) * keying(n), 0.1)).has(1, level);
+        Scene::new().signal(ON, |n| (0.3 - 0.6 * is_busy(n) * keying(n), 0.1)).has(1, level);
+        Scene::new().signal(ON, |n| (0.3, 0.1 + 0.03 * is_busy(n) * (keying(n) - 0.5))).has(1, level);
+    }
+}
+
+#[test]
+fn fsk_of_four_tones_is_one_burst_at_any_speed() {
+    for (seed, length) in (1..).zip([1000, 2000, 3000, 5000, 10_000]) {
+        let tones = symbols(seed, length, 4);
+        Scene::new().signal(10_000..110_000, |n| (0.1, 0.1 + 0.02 * tones(n))).has(1, -50.0);
+    }
+}
+
+#[test]
+fn a_wide_signal_that_shows_only_specks_is_one_burst() {
+    // The mean of its bins is from 3 dB over the threshold to 6 dB under it.
+    for level in [-47.0, -44.0, -41.0, -38.0] {
+        Scene::new().qpsk(ON, 0.1, 0.1).has(1, level);
+    }
 }
