@@ -41,19 +41,23 @@ impl Carrier {
     fn take(&mut self, grid: &Grid, hit: &mut Hit) -> bool {
         let (usual, whole) = (self.usual, Cluster::of(hit, grid));
         let has_the_peak = (whole.peak_bin - usual.peak_bin).abs() <= WANDER;
-        let may_have_grown = self.cover == 0.0 && usual.over.widened(WANDER).holds(whole.over);
+        let may_have_grown = self.cover < MORE * usual.sum && usual.over.widened(WANDER).holds(whole.over);
         if has_the_peak && hit.sum < usual.sum * if may_have_grown { 10.0 } else { MORE } {
             self.now = Some(whole);
             return true;
         }
         // Where there is power enough to hide it, it is taken to go on as before.
         if hit.sum >= MORE * usual.sum && hit.peak > GONE * usual.peak {
-            (self.now, hit.sum) = (Some(usual), hit.sum - usual.sum);
+            self.now = Some(usual);
             if has_the_peak && GONE * hit.peak < usual.peak {
-                // The kernel tells of no second peak, but noise has one at about four times its mean.
-                hit.lower_peak(4.0 * hit.sum / hit.bins().width().max(4.0) as f32);
+                // The two add in amplitude. No second peak is known, but noise has one at four times its mean.
+                let added = (hit.peak.sqrt() - usual.peak.sqrt()).powi(2).max(0.01 * usual.peak);
+                hit.sum = (hit.sum - usual.sum * hit.peak / usual.peak).max(added);
+                hit.lower_peak(added.max(4.0 * hit.sum / hit.bins().width().max(4.0) as f32));
+            } else {
+                hit.sum -= usual.sum;
+                hit.lower_peak(hit.sum);
             }
-            hit.lower_peak(hit.sum);
         }
         false
     }

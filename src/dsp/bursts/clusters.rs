@@ -93,11 +93,16 @@ fn rejoin(hits: &[Hit], whole: &mut Vec<Hit>, are_one: impl Fn(&Hit, &Hit) -> bo
     }
 }
 
+/// Two hits that touch anywhere else are a line and what it stands on.
+fn starts_a_piece(hit: &Hit) -> bool {
+    (hit.first_bin as usize).is_multiple_of(PIECE)
+}
+
 /// Whether two hits that touch are one lobe, which was cut where two of the kernel's pieces meet.
 fn is_cut_by_a_piece(below: &Hit, above: &Hit) -> bool {
     let is_falling_to_it = below.peak_bin + 2 >= below.end_bin;
     let is_its_flank = above.peak_bin <= above.first_bin + 1 && above.end_bin - above.first_bin < 32;
-    above.first_bin % PIECE as u32 == 0 && (is_falling_to_it || is_its_flank)
+    starts_a_piece(above) && (is_falling_to_it || is_its_flank)
 }
 
 /// How far a cluster has grown on one side. Distances are in bins from its peak.
@@ -138,11 +143,12 @@ pub(super) struct Spectrum {
 }
 
 impl Spectrum {
+    /// Each of `carriers` comes with the place of its track, and is told what it has in this frame.
     pub fn sort(&mut self, grid: &Grid, hits: &[Hit], carriers: &mut [(usize, Carrier)]) {
         rejoin(hits, &mut self.lobes, is_cut_by_a_piece);
         self.rejoin_ends(grid);
         carriers::take_out(grid, &mut self.lobes, carriers);
-        rejoin(&self.lobes, &mut self.hits, |_, above| above.first_bin % PIECE as u32 != 0);
+        rejoin(&self.lobes, &mut self.hits, |_, above| !starts_a_piece(above));
         self.clusters.clear();
         self.owners.clear();
         self.owners.resize(self.hits.len(), (FREE, 0.0));

@@ -116,7 +116,7 @@ pub(super) fn trade<'a>(grid: &Grid, tracks: impl Iterator<Item = &'a Track> + C
     let (net, moved) = tracks.map(step).fold((0.0, 0.0), |(net, moved), step| (net + step, moved + step.abs()));
     let (small, large) = (step(winner).min(-step(loser)), step(winner).max(-step(loser)));
     let is_even = f32::abs(net) < 0.15 * large && 2.3 * large > moved && small > 0.4 * large;
-    // With a silence between them, the end of one and the start of the other may match too, but at less than full power.
+    // Across a silence, the end of one and the start of the other may match too, but at less than full power.
     let most = loser.most.max(winner.most);
     let is_full = (0..2).any(|frame| loser.power[frame] + winner.power[frame] > 0.8 * most);
     // Those that last have many steps, of which some match by chance, and are left to the `Seesaw`.
@@ -231,7 +231,7 @@ fn is_fragment(grid: &Grid, track: &Track, host: &Track, family: &Family) -> boo
         return false;
     }
     let is_long = host.seen - host.born >= grid.settling() + grid.length;
-    let usual = host.usual_reach().filter(|_| is_long).unwrap_or(0.0);
+    let usual = host.usual_reach(grid).filter(|_| is_long).unwrap_or(0.0);
     let is_speck = track.margin < MARGINAL && (!is_long || is_at_an_edge(grid, track, host));
     // A modulated signal has edges all along.
     let is_stray = track.margin < 4.0 && distance <= 2.0 * host.widest_reach && host.is_modulated(grid);

@@ -59,8 +59,9 @@ pub(super) struct Track {
     pub main_bin: f64,
     pub margin: f32,
     pub widest_reach: f64,
-    /// The logarithms of its reach in the frames between its edges: their sum and count.
-    reaches: (f64, u32),
+    /// The logarithms of its reach in the frames between its edges, as a sum and a count: in all those frames, and in
+    /// the ones in which it had skirts.
+    reaches: [(f64, u32); 2],
     /// Weighted by power: the sums of 1, of the core's middle, and of the logarithm of its width.
     cores: [f64; 3],
     pub on_time: OnTime,
@@ -94,21 +95,24 @@ impl Track {
             main_bin: cluster.peak_bin,
             margin: 0.0,
             widest_reach: 0.0,
-            reaches: (0.0, 0),
+            reaches: [(0.0, 0); 2],
             cores: [0.0; 3],
             on_time: OnTime::default(),
             seesaw: None,
         }
     }
 
-    /// How far its skirts reach in the middle of its life, if it is long enough to have one.
-    pub fn usual_reach(&self) -> Option<f64> {
-        (self.reaches.1 > 0).then(|| (self.reaches.0 / f64::from(self.reaches.1)).exp())
+    /// How far its skirts reach in the middle of its life, if it is long enough to have one. Pauses in its modulation
+    /// do not count.
+    pub fn usual_reach(&self, grid: &Grid) -> Option<f64> {
+        let (sum, count) = self.reaches[usize::from(self.is_modulated(grid))];
+        (count > 0).then(|| (sum / f64::from(count)).exp())
     }
 
-    /// Whether it has had skirts in the middle of its life, as a plain tone has not.
+    /// Whether it has had skirts for longer than the edges of a plain tone give them.
     pub fn is_modulated(&self, grid: &Grid) -> bool {
-        self.usual_reach().is_some_and(|reach| reach > 3.0 * grid.tone_width)
+        let [(_, all), (_, with_skirts)] = self.reaches;
+        2 * with_skirts > all || u64::from(with_skirts) * grid.hop >= grid.settling()
     }
 
     pub fn usual_core(&self) -> Interval {
@@ -203,7 +207,9 @@ impl Track {
             self.carry_on(grid, start, &cluster, families);
         }
         self.carrier = carrier.follow(grid, start).then_some(carrier);
-        if self.carrier.is_some() && carrier.cover > 0.0 {
+        if self.carrier.is_none() {
+            self.even_frames = 0;
+        } else if carrier.cover > 0.0 {
             self.alive = start;
         }
         if carrier.is_steady() {
@@ -220,7 +226,10 @@ impl Track {
             (family.most, self.over_at) = (family.most.max(cluster.sum), start);
         }
         if self.seen - self.born >= grid.length {
-            self.reaches = (self.reaches.0 + (self.latest.reach + 1.0).ln(), self.reaches.1 + 1);
+            let (reach, has_skirts) = ((self.latest.reach + 1.0).ln(), self.latest.reach > 3.0 * grid.tone_width);
+            for (sum, count) in &mut self.reaches[..=usize::from(has_skirts)] {
+                (*sum, *count) = (*sum + reach, *count + 1);
+            }
         }
         let is_same_tone = (cluster.peak_bin - self.latest.peak_bin).abs() <= 1.0;
         let is_strong_tone = cluster.is_tone && cluster.margin > MARGINAL;
