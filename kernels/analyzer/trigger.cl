@@ -10,7 +10,7 @@
 #define CONTRAST 10.0f
 // But every line counts in a piece whose peak, or whose mean, is this many times the hold level.
 #define STRONG 32.0f
-#define DENSE 0.55f
+#define DENSE 0.7f
 // A peak that is this far over the mean of the rest of its stretch may be a carrier under another signal.
 #define LINE 8.0f
 

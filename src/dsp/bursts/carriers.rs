@@ -26,7 +26,7 @@ pub(super) struct Carrier {
     pub now: Option<Cluster>,
     /// The power of the clusters that lie around it. While it takes its share, this is still the last frame's.
     pub cover: f32,
-    /// Its peak in the last few frames, as a share of the usual one.
+    /// Its peak over the last two frame lengths or so, as a share of the usual one.
     level: f32,
     /// When it last had anything like its usual power.
     present_at: u64,
@@ -91,7 +91,7 @@ impl Carrier {
         if self.cover > MORE * self.usual.sum {
             self.present_at = start;
         } else {
-            self.level += (share.min(2.0) - self.level) / 4.0;
+            self.level += (share.min(2.0) - self.level) * grid.hop as f32 / grid.settling() as f32;
         }
         start - self.present_at < grid.length.max(2 * grid.hop)
     }

@@ -89,6 +89,8 @@ struct Node {
     /// Its track, each `hold`, and the nodes whose parent it is. At 0 it is free.
     holders: u32,
     rank: u8,
+    /// A copy of its track's `steady`, for what is decided after that track is gone.
+    steady: Interval,
     family: Family,
 }
 
@@ -103,7 +105,7 @@ impl Families {
     /// A family of one, which stays open at least until `leave` is called.
     pub fn found(&mut self) -> usize {
         let member = self.free.pop().unwrap_or(self.nodes.len());
-        let node = Node { parent: member, holders: 1, rank: 0, family: Family::EMPTY };
+        let node = Node { parent: member, holders: 1, rank: 0, steady: Interval::EMPTY, family: Family::EMPTY };
         match self.nodes.get_mut(member) {
             Some(old) => *old = node,
             None => self.nodes.push(node),
@@ -125,6 +127,10 @@ impl Families {
     pub fn of(&mut self, member: usize) -> &mut Family {
         let root = self.root(member);
         &mut self.nodes[root].family
+    }
+
+    pub fn steady(&mut self, member: usize) -> &mut Interval {
+        &mut self.nodes[member].steady
     }
 
     pub fn join(&mut self, a: usize, b: usize) {

@@ -119,7 +119,11 @@ impl Shifts {
             };
             // Two specks that have since been found to be parts of stronger signals say nothing about those.
             let are_scraps = members.iter().all(|&member| families.of(member).most > BY_PRODUCT * pair.power);
-            if !self.rivals.iter().any(refutes) && !are_scraps {
+            // A carrier that went on as before gave nothing to another tone, nor did two that were steady at once.
+            let (settling, [a, b]) = (grid.settling() as f64, members.map(|member| *families.steady(member)));
+            let then = Interval::around(pair.at as f64, settling);
+            let went_on = a.holds(then) || b.holds(then) || a.overlap(b) > settling;
+            if !(are_scraps || went_on || self.rivals.iter().any(refutes)) {
                 families.join(members[0], members[1]);
             }
             members.into_iter().for_each(|member| families.leave(member));

@@ -213,8 +213,9 @@ impl Track {
             self.alive = start;
         }
         if carrier.is_steady() {
-            let (now, goes_on) = (start as f64, self.steady.high >= (start - grid.hop) as f64);
+            let (now, goes_on) = (start as f64, self.steady.high + grid.hop as f64 >= start as f64);
             self.steady = Interval::new(if goes_on { self.steady.low } else { now }, now);
+            *families.steady(self.member) = self.steady;
         }
     }
 
