@@ -5,7 +5,7 @@ use super::interval::Interval;
 use crate::dsp::axis::{Band, Bins};
 
 /// A track that is this many times weaker than another is a by-product of it.
-const BY_PRODUCT: f32 = 10.0;
+pub(super) const BY_PRODUCT: f32 = 10.0;
 
 /// The main part of a transmission, without its splatter.
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub(super) struct Family {
     pub end_sample: u64,
     pub over: Interval,
     pub peak: f32,
+    /// The highest power that any of its tracks has had.
+    pub most: f32,
     /// Of the tracks that have ended.
     pub body: Body,
     /// One of its tracks has stood alone, so it is no mere part of another signal.
@@ -48,6 +50,7 @@ impl Family {
         end_sample: 0,
         over: Interval::EMPTY,
         peak: 0.0,
+        most: 0.0,
         body: Body { power: 0.0, core: Interval::EMPTY, on: Interval::EMPTY },
         is_established: false,
         tones: Interval::EMPTY,
@@ -59,6 +62,7 @@ impl Family {
             end_sample: self.end_sample.max(other.end_sample),
             over: self.over.hull(other.over),
             peak: self.peak.max(other.peak),
+            most: self.most.max(other.most),
             body: self.body.with(other.body),
             is_established: self.is_established || other.is_established,
             tones: self.tones.hull(other.tones),
@@ -72,7 +76,7 @@ impl Family {
     pub fn burst(&self, bins: &Bins) -> Burst {
         let band = |within: Interval| Band {
             low: bins.frequency(within.low as usize) - bins.spacing() / 2.0,
-            high: bins.frequency(within.high as usize) + bins.spacing() / 2.0,
+            high: bins.frequency((within.high as usize).min(bins.count() - 1)) + bins.spacing() / 2.0,
         };
         let (samples, peak_power) = (self.first_sample..self.end_sample, self.peak);
         Burst { samples, band: band(self.over), core: band(self.core()), peak_power }
@@ -82,9 +86,11 @@ impl Family {
 struct Node {
     /// Itself, at a root.
     parent: usize,
-    /// Its track, and the nodes whose parent it is. At 0 it is free.
+    /// Its track, each `hold`, and the nodes whose parent it is. At 0 it is free.
     holders: u32,
     rank: u8,
+    /// A copy of its track's `steady`, for what is decided after that track is gone.
+    steady: Interval,
     family: Family,
 }
 
@@ -99,7 +105,7 @@ impl Families {
     /// A family of one, which stays open at least until `leave` is called.
     pub fn found(&mut self) -> usize {
         let member = self.free.pop().unwrap_or(self.nodes.len());
-        let node = Node { parent: member, holders: 1, rank: 0, family: Family::EMPTY };
+        let node = Node { parent: member, holders: 1, rank: 0, steady: Interval::EMPTY, family: Family::EMPTY };
         match self.nodes.get_mut(member) {
             Some(old) => *old = node,
             None => self.nodes.push(node),
@@ -123,6 +129,10 @@ impl Families {
         &mut self.nodes[root].family
     }
 
+    pub fn steady(&mut self, member: usize) -> &mut Interval {
+        &mut self.nodes[member].steady
+    }
+
     pub fn join(&mut self, a: usize, b: usize) {
         let (a, b) = (self.root(a), self.root(b));
         if a == b {
@@ -133,6 +143,11 @@ impl Families {
         self.nodes[child].parent = root;
         let root = &mut self.nodes[root];
         (root.holders, root.rank, root.family) = (root.holders + 1, root.rank.max(rank + 1), root.family.with(&family));
+    }
+
+    /// Keeps `member`, and so its family, until `leave` is called once more.
+    pub fn hold(&mut self, member: usize) {
+        self.nodes[member].holders += 1;
     }
 
     /// A family closes when its last member has left.

@@ -1,10 +1,11 @@
 //! The signs that two tracks are one transmission.
 
 use super::Grid;
+use super::carriers::MORE;
 use super::clusters::MARGINAL;
-use super::families::Families;
-use super::interval::Interval;
-use super::tracks::Track;
+use super::families::{Families, Family};
+use super::shifts::Shifts;
+use super::track::Track;
 
 /// A track in a frame is its real self, and not the faint smear of an edge, within this factor of its best.
 const FULL: f32 = 10.0;
@@ -20,12 +21,6 @@ fn join_unless_established(families: &mut Families, a: &Track, b: &Track) {
     if !(families.of(a.member).is_established && families.of(b.member).is_established) {
         families.join(a.member, b.member);
     }
-}
-
-fn join_as_tones(families: &mut Families, a: &Track, b: &Track) {
-    families.join(a.member, b.member);
-    let family = families.of(a.member);
-    family.tones = family.tones.hull(Interval::new(a.main_bin.min(b.main_bin), a.main_bin.max(b.main_bin)));
 }
 
 /// The core of one track ran into that of another in the next frame.
@@ -98,7 +93,7 @@ impl Seesaw {
         self.blind_frames = self.blind_frames.saturating_sub(1);
     }
 
-    pub fn judge(&self, families: &mut Families, pair: [&Track; 2]) {
+    pub fn judge(&self, grid: &Grid, families: &mut Families, shifts: &mut Shifts, pair: [&Track; 2]) {
         let Steps { count, of_each, of_sum } = self.counted;
         let is_keyed = of_each > count * (0.02 * self.total_power).powi(2);
         // A few steps may cancel by chance, so they must cancel better.
@@ -107,9 +102,28 @@ impl Seesaw {
             && of_sum < (0.04 * count).min(0.4) * of_each
             && pair[0].margin.max(pair[1].margin) > 2.0
         {
-            join_as_tones(families, pair[0], pair[1]);
+            shifts.propose(grid, families, pair, self.total_power as f32);
         }
     }
+}
+
+/// The two tracks between which the most power has passed in this frame, if one has gained what the others have lost
+/// or lost what they have gained. A `Seesaw` misses that in FSK of many tones, where each step is to another partner.
+pub(super) fn trade<'a>(grid: &Grid, tracks: impl Iterator<Item = &'a Track> + Clone) -> Option<[&'a Track; 2]> {
+    let step = |track: &Track| track.power[0] - track.power[1];
+    let by_step = |a: &&Track, b: &&Track| step(a).total_cmp(&step(b));
+    let (loser, winner) = (tracks.clone().min_by(by_step)?, tracks.clone().max_by(by_step)?);
+    let (net, moved) = tracks.map(step).fold((0.0, 0.0), |(net, moved), step| (net + step, moved + step.abs()));
+    let (small, large) = (step(winner).min(-step(loser)), step(winner).max(-step(loser)));
+    let is_even = f32::abs(net) < 0.15 * large && 2.3 * large > moved && small > 0.4 * large;
+    // Across a silence, the end of one and the start of the other may match too, but at less than full power.
+    let most = loser.most.max(winner.most);
+    let is_full = (0..2).any(|frame| loser.power[frame] + winner.power[frame] > 0.8 * most);
+    // Those that last have many steps, of which some match by chance, and are left to the `Seesaw`.
+    let is_brief = [loser, winner].iter().any(|track| track.seen - track.born <= grid.settling());
+    let is_clear = large > 0.3 * most && loser.margin.min(winner.margin) > MARGINAL;
+    let is_near = grid.distance(loser.latest.peak_bin, winner.latest.peak_bin) <= grid.reach();
+    (is_even && is_full && is_brief && is_clear && is_near).then_some([loser, winner])
 }
 
 /// Whether it is more than a speck of noise.
@@ -118,38 +132,76 @@ pub(super) fn may_have_kin(grid: &Grid, track: &Track) -> bool {
 }
 
 /// Joins `track`, which has ended, to those of `others` that are the same transmission.
-pub(super) fn judge<'a>(grid: &Grid, families: &mut Families, track: &Track, others: impl Iterator<Item = &'a Track>) {
+pub(super) fn judge<'a>(
+    grid: &Grid,
+    families: &mut Families,
+    shifts: &mut Shifts,
+    track: &Track,
+    others: impl Iterator<Item = &'a Track>,
+) {
     let mut host: Option<&Track> = None;
     for other in others.filter(|other| other.born <= track.seen + grid.length && track.born <= other.seen + grid.length)
     {
-        if are_within(FULL, track, other) && other.member != track.member {
+        if are_within(FULL, track, other) && other.member != track.member && !track.is_on_with(grid, other) {
             let tones = families.of(other.member).tones.widened(3.0 * grid.tone_width);
             let is_one_of_its_tones = tones.contains(track.main_bin) || tones.contains(track.usual_core().middle());
-            if hands_over(grid, track, other) {
-                join_as_tones(families, track, other);
-            } else if (is_one_of_its_tones && track.most < LIKE * other.most) || share_a_band(grid, track, other) {
+            if share_a_band(grid, track, other) {
                 families.join(track.member, other.member);
+            } else if hands_over(grid, track, other) || (is_one_of_its_tones && track.most < LIKE * other.most) {
+                shifts.propose(grid, families, [track, other], 0.0);
             }
         }
+        // A steady carrier has no fragment that is nearly as strong as itself.
         if other.most > host.unwrap_or(track).most
-            && is_fragment(grid, track, other)
+            && is_fragment(grid, track, other, families.of(other.member))
+            && (FULL * families.of(track.member).most < other.most || !track.is_on_with(grid, other))
             && !families.are_one(track.member, other.member)
         {
             host = Some(other);
         }
     }
-    // The top of a far sidelobe may graze the threshold for long, but it wanders as no carrier does.
-    let is_sidelobe = families.of(track.member).body.power < LIKE * track.most
+    // The top of a far sidelobe may graze the threshold for long, but it wanders, or lies beside modulation.
+    let is_sidelobe = families.of(track.member).most < LIKE * track.most
         && track.margin < 4.0
-        && track.peak_bins.width() > 2.0 * grid.tone_width;
+        && (track.peak_bins.width() > 2.0 * grid.tone_width
+            || host.is_some_and(|host| host.is_modulated(grid) && !track.is_on_with(grid, host)));
     if let Some(host) = host.filter(|_| is_sidelobe || !families.of(track.member).is_established) {
         families.join(track.member, host.member);
     }
 }
 
-/// Slow FSK, or a hop: `next` starts nearby and as strong, just as `track` stops.
+/// Joins `track` to the carrier that it has met, if it was that carrier's modulation or what the carrier led up to.
+pub(super) fn judge_ride(grid: &Grid, families: &mut Families, shifts: &mut Shifts, track: &Track, carrier: &Track) {
+    let Some(ride) = track.ride else { return };
+    let most = families.of(track.member).most;
+    let is_modulation = ride.as_modulation > 0.6 * ride.energy && most < MORE * carrier.most;
+    let end_together = ride.is_on_top && !carrier.is_cut_off && carrier.seen.abs_diff(track.seen) <= grid.length;
+    // A scrap of some other signal may look like either for a moment.
+    let is_scrap = !track.stands_alone && most > LIKE * track.most;
+    // Sidebands do not go on without their carrier, but the next tone of FSK does.
+    let may_be_a_tone = !ride.is_on_top && are_within(LIKE, track, carrier) && !track.is_on_with(grid, carrier);
+    let outlasts = track.seen > carrier.seen + grid.length && !ride.is_on_top && !may_be_a_tone;
+    if is_scrap || outlasts || !(is_modulation || end_together) {
+        return;
+    }
+    if may_be_a_tone {
+        shifts.propose(grid, families, [track, carrier], 0.0);
+    } else {
+        families.join(track.member, carrier.member);
+    }
+}
+
+/// Slow FSK, or a hop: `next` starts nearby, as strong and as wide, just as `track` stops.
 fn hands_over(grid: &Grid, track: &Track, next: &Track) -> bool {
-    track.born < next.born
+    let (before, after) = (track.on_time.interval(grid), next.on_time.interval(grid));
+    let (length, hop) = (grid.length as f64, grid.hop as f64);
+    let widths = [track, next].map(|track| track.usual_core().width());
+    let (narrow, wide) = (widths[0].min(widths[1]), widths[0].max(widths[1]));
+    // An edge is timed less well where frames overlap little, or the tone is shorter than one.
+    let share = if before.width().min(after.width()) > length { 0.15 } else { 0.4 };
+    (after.low - before.high).abs() <= share * length + (hop - length / 2.0).max(0.0)
+        && narrow.max(2.0 * grid.tone_width) > wide / 2.5
+        && track.born < next.born
         && track.seen < next.seen
         && track.seen <= next.born + grid.length
         && next.seen - track.born > 2 * grid.length
@@ -168,9 +220,9 @@ fn share_a_band(grid: &Grid, a: &Track, b: &Track) -> bool {
     narrow > 4.0 * grid.tone_width && a.overlap(b) > (narrow / 2.0).max(wide / 2.2)
 }
 
-/// Whether `track` lay where the skirts of `host` may break through, and only while `host` was on.
-fn is_fragment(grid: &Grid, track: &Track, host: &Track) -> bool {
-    if host.born > track.born + grid.length || host.seen + grid.length < track.seen {
+/// Whether `track` lay where the skirts of `host` may break through, and only while `host`'s `family` was on.
+fn is_fragment(grid: &Grid, track: &Track, host: &Track, family: &Family) -> bool {
+    if family.first_sample > track.born + grid.length || family.end_sample < track.seen {
         return false;
     }
     let distance = grid.distance(track.main_bin, host.main_bin);
@@ -179,9 +231,11 @@ fn is_fragment(grid: &Grid, track: &Track, host: &Track) -> bool {
         return false;
     }
     let is_long = host.seen - host.born >= grid.settling() + grid.length;
-    let usual = host.usual_reach().filter(|_| is_long).unwrap_or(0.0);
+    let usual = host.usual_reach(grid).filter(|_| is_long).unwrap_or(0.0);
     let is_speck = track.margin < MARGINAL && (!is_long || is_at_an_edge(grid, track, host));
-    is_speck || distance <= usual * if track.margin < 4.0 * MARGINAL { 3.0 } else { 1.5 }
+    // A modulated signal has edges all along.
+    let is_stray = track.margin < 4.0 && distance <= 2.0 * host.widest_reach && host.is_modulated(grid);
+    is_speck || is_stray || distance <= usual * if track.margin < 4.0 * MARGINAL { 3.0 } else { 1.5 }
 }
 
 /// Switching on or off spreads power much farther than a signal's usual skirts.
