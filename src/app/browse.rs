@@ -7,6 +7,8 @@ use rfd::FileDialog;
 
 use super::Waker;
 use super::background::Background;
+use crate::formats::raw;
+use crate::formats::recording::readable_formats;
 
 pub(super) const NO_DIALOG: &str =
     "This desktop has no file dialog (xdg-desktop-portal or zenity gives one). Type the path.";
@@ -25,10 +27,17 @@ impl Browsing {
 
     pub fn to_open(wake: &Waker, folder: Option<PathBuf>) -> Self {
         Self::start(wake, move || {
+            let formats = readable_formats().flat_map(|format| format.extensions);
+            let extensions = formats.chain(&raw::EXTENSIONS).chain(&["sigmf", "sigmf-meta"]);
+            // A portal's patterns heed letter case.
+            let extensions: Vec<_> =
+                extensions.flat_map(|&extension| [extension.into(), extension.to_uppercase()]).collect();
             folder
                 .into_iter()
                 .fold(FileDialog::new(), FileDialog::set_directory)
                 .set_title("Open a recording")
+                .add_filter("All files", &["*"])
+                .add_filter("Recordings", &extensions)
                 .pick_file()
         })
     }

@@ -6,12 +6,13 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::facts::print_facts;
-use super::input::{InputArguments, SOURCE_HELP};
+use super::input::{InputArguments, SOURCE_HELP, formats_help};
 use super::{Usage, warn};
 use crate::formats::raw::format_name;
 use crate::source::{Annotations, InputOptions, Source};
 
 #[derive(clap::Args)]
+#[command(after_help = formats_help())]
 pub struct Arguments {
     #[arg(help = SOURCE_HELP)]
     source: OsString,
@@ -44,6 +45,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ("format", json!(format_name(&info.format))),
         ("start_time", json!(info.start_time.map(|time| time.to_string()))),
         ("annotations", json!(source.handle.annotations.as_ref().map_or(0, Annotations::count))),
+        ("codec", json!(info.provenance.codec)),
+        ("bits", json!(info.provenance.bits)),
+        ("format_from", json!(info.provenance.format)),
+        ("sample_rate_from", json!(info.provenance.rate)),
+        ("center_frequency_from", json!(info.provenance.center)),
     ];
     warn(source.handle.require_one_center().err());
     print_facts(facts, arguments.json)

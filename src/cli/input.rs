@@ -10,10 +10,16 @@ use super::{interrupt, warn};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
 use crate::formats::raw::parse_format;
+use crate::formats::recording::readable_formats;
 use crate::source::{InputOptions, Source};
 
 pub const SOURCE_HELP: &str = "A recording, - for standard input, demo, mic[:NAME], rtl_tcp://HOST[:PORT], \
                                tcp://, udp:// or zmq://HOST:PORT, or soapy:ARGS";
+
+pub fn formats_help() -> String {
+    let names: Vec<_> = readable_formats().map(|format| format.name).collect();
+    format!("A recording is SigMF, {}, or raw samples.", names.join(", "))
+}
 
 /// How much of the endless demo a command takes when no duration is given.
 const DEMO_SECONDS: f64 = 10.0;

@@ -49,7 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let Figures { peak, fundamental, distortion, resolution, absence } = figures;
     warn(notes);
     warn(absence);
-    let seconds = |sample: u64| sample as f64 / source.info.rate.unwrap_or(1.0);
+    let seconds = |sample: u64| source.chapter().seconds_to(sample as f64);
     // Adding zero turns a rounded -0.0 into 0.0.
     let rounded = |level: f64| (level * 1e4).round() / 1e4 + 0.0;
     let mut facts = vec![

@@ -6,7 +6,7 @@ use num_complex::Complex32;
 use super::sample::{Encoding, SampleFormat};
 
 /// Beyond this a float is taken for damage, as it is on the device.
-const ABSURD: f64 = 1e9;
+pub const LARGEST_VALUE: f64 = 1e9;
 
 /// The chosen channel of `bytes`, with full scale at 1. Real samples have no imaginary part.
 pub fn decode<'a>(bytes: &'a [u8], format: &SampleFormat) -> impl Iterator<Item = Complex32> + use<'a> {
@@ -17,7 +17,11 @@ pub fn decode<'a>(bytes: &'a [u8], format: &SampleFormat) -> impl Iterator<Item 
         let value = |part: usize| (stored_value(&sample[first + part * size..][..size], &format) - zero) * scale;
         let (re, im) = (value(0), if format.complex { value(1) } else { 0.0 });
         let (re, im) = if format.complex && format.swap_iq { (im, re) } else { (re, im) };
-        if re.abs() <= ABSURD && im.abs() <= ABSURD { Complex32::new(re as f32, im as f32) } else { Complex32::ZERO }
+        if re.abs() <= LARGEST_VALUE && im.abs() <= LARGEST_VALUE {
+            Complex32::new(re as f32, im as f32)
+        } else {
+            Complex32::ZERO
+        }
     })
 }
 
@@ -26,7 +30,7 @@ fn stored_value(bytes: &[u8], format: &SampleFormat) -> f64 {
     let word = if format.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) };
     match format.encoding {
         Encoding::U8 | Encoding::U16 | Encoding::U32 => word as f64,
-        Encoding::I8 | Encoding::I16 | Encoding::I24 | Encoding::I32 => {
+        Encoding::I8 | Encoding::I16 | Encoding::I24 | Encoding::I32 | Encoding::Q11 | Encoding::Q23 => {
             let spare = 64 - 8 * bytes.len();
             ((word << spare) as i64 >> spare) as f64
         }
@@ -52,6 +56,7 @@ pub fn clipping_level(encoding: Encoding) -> f64 {
     match encoding {
         Encoding::MuLaw | Encoding::ALaw => 0.98,
         Encoding::U8 | Encoding::I8 => 127.0 / 128.0,
+        Encoding::Q11 => 2047.0 / 2048.0,
         _ => 32767.0 / 32768.0,
     }
 }

@@ -23,15 +23,19 @@ pub enum Encoding {
     F64,
     MuLaw,
     ALaw,
+    /// 12 bits at the bottom of 16, as a bladeRF gives them.
+    Q11,
+    /// 24 bits at the bottom of 32.
+    Q23,
 }
 
 impl Encoding {
     pub fn bytes(self) -> usize {
         match self {
             Self::U8 | Self::I8 | Self::MuLaw | Self::ALaw => 1,
-            Self::U16 | Self::I16 => 2,
+            Self::U16 | Self::I16 | Self::Q11 => 2,
             Self::I24 => 3,
-            Self::U32 | Self::I32 | Self::F32 => 4,
+            Self::U32 | Self::I32 | Self::F32 | Self::Q23 => 4,
             Self::F64 => 8,
         }
     }
@@ -41,7 +45,15 @@ impl Encoding {
         match self {
             Self::F32 | Self::F64 => 1.0,
             Self::MuLaw | Self::ALaw => 32768.0,
-            _ => f64::from(1_u32 << (8 * self.bytes() - 1)),
+            _ => f64::from(1_u32 << (self.bits() - 1)),
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Q11 => 12,
+            Self::Q23 => 24,
+            _ => 8 * self.bytes() as u32,
         }
     }
 }

@@ -13,6 +13,8 @@ pub mod output;
 pub mod picture;
 pub mod raster;
 pub mod raw;
+pub mod recording;
 pub mod scratch;
 pub mod sigmf;
+mod table;
 pub mod wav;

@@ -1,5 +1,7 @@
 //! The centre, the rate and the time that recorders put in the names of IQ files.
 
+mod free_form;
+
 use std::sync::LazyLock;
 
 use jiff::civil::DateTime;
@@ -14,12 +16,13 @@ pub struct NameFacts {
     pub rate: Option<f64>,
     /// As the recorder's clock showed it. Few names say in which zone.
     pub start: Option<DateTime>,
-    /// Whether a radio program gave this name to IQ, which makes a stereo WAV IQ too.
+    /// Whether the name says IQ, or is one that a radio program gives to IQ. That makes a stereo WAV IQ too.
     pub from_iq_recorder: bool,
 }
 
 /// Names in lower case, without the extension.
-const RECORDERS: [&str; 10] = [
+const RECORDERS: [&str; 11] = [
+    r"^\d{8}t\d{6}z_(?<center>\d+)_(?:.*_)?iq$",
     r"gqrx_\d{8}_\d{6}_(?<center>\d+)_(?<rate>\d+)_fc",
     r"baseband_(?<center>\d+hz)_",
     r"(?:sdrsharp|hdsdr)_.*_(?<center>[\d.]+[km]?hz)_(?:iq|rf)",
@@ -28,19 +31,19 @@ const RECORDERS: [&str; 10] = [
     r"-f(?<center>[\d.]+e[+-]\d+)-s(?<rate>[\d.]+e[+-]\d+)",
     r"sigdigger_\d{8}_\d{6}z_(?<rate>\d+)_(?<center>\d+)_",
     r"-(?<center>\d+(?:_\d+)?[kmg]?hz)-(?<rate>[\d_]+[kmg]?sps)",
-    r"\d\d-\d\d-\d\d_(?<rate>\d+sps)_(?<center>\d+hz)",
+    r"\d\d-\d\d-\d\d(?:-\d+)?_(?<rate>\d+sps)_(?<center>\d+hz)",
     r"(?:^|_)g\d+_(?<center>[\d.]+m)_(?<rate>[\d.]+k)",
 ];
 
 /// The date and time, and the order of their six numbers.
 const CLOCKS: [(&str, [usize; 6]); 3] = [
-    (r"(?:^|\D)(20\d\d)(\d\d)(\d\d)_?(\d\d)(\d\d)(\d\d)(?:\D|$)", [1, 2, 3, 4, 5, 6]),
+    (r"(?:^|\D)(20\d\d)(\d\d)(\d\d)[_t]?(\d\d)(\d\d)(\d\d)(?:\D|$)", [1, 2, 3, 4, 5, 6]),
     (r"(20\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(\d\d)", [1, 2, 3, 4, 5, 6]),
     (r"(\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(20\d\d)", [6, 5, 4, 1, 2, 3]),
 ];
 
 pub fn read_name(stem: &str) -> NameFacts {
-    let facts = stated_by(stem);
+    let facts = stated_by(stem).0;
     NameFacts {
         center: facts.center.filter(|center| CENTERS.contains(center)),
         rate: facts.rate.filter(|rate| RATES.contains(rate)),
@@ -48,7 +51,12 @@ pub fn read_name(stem: &str) -> NameFacts {
     }
 }
 
-fn stated_by(stem: &str) -> NameFacts {
+/// The numbers in a name that were not taken, as they have more than one reading.
+pub fn unclear_words(stem: &str) -> Vec<String> {
+    stated_by(stem).1
+}
+
+fn stated_by(stem: &str) -> (NameFacts, Vec<String>) {
     static COMPILED: LazyLock<([Regex; RECORDERS.len()], [Regex; CLOCKS.len()])> = LazyLock::new(|| {
         let compile = |pattern| Regex::new(pattern).expect("the patterns are valid");
         (RECORDERS.map(compile), CLOCKS.map(|(pattern, _)| compile(pattern)))
@@ -63,23 +71,12 @@ fn stated_by(stem: &str) -> NameFacts {
     let positive = |text: &str| parse_frequency(&text.replace('_', ".")).ok().filter(|&value| value > 0.0);
     if let Some(found) = recorders.iter().find_map(|pattern| pattern.captures(&name)) {
         let field = |name| positive(found.name(name)?.as_str());
-        return NameFacts { center: field("center"), rate: field("rate"), start, from_iq_recorder: true };
+        return (NameFacts { center: field("center"), rate: field("rate"), start, from_iq_recorder: true }, Vec::new());
     }
-    // As rtl_433 reads names, a bare M is the centre and a bare k the rate. Beside each other they
-    // are surely those. Otherwise the last wins, as names tend to begin with a description.
-    let words: Vec<_> = name.split(['_', '-', ' ']).collect();
-    let number = |word: &str, ends: [&str; 2]| positive(word).filter(|_| ends.iter().any(|end| word.ends_with(end)));
-    let is_pair = |pair: &&[&str]| {
-        [[0, 1], [1, 0]].iter().any(|&[a, b]| number(pair[a], ["m", "hz"]).and(number(pair[b], ["k", "sps"])).is_some())
-    };
-    let words = words.windows(2).find(is_pair).unwrap_or(&words);
-    let word_ending_in = |ends: [&str; 2]| words.iter().rev().find_map(|word| number(word, ends));
-    NameFacts {
-        center: word_ending_in(["m", "hz"]),
-        rate: word_ending_in(["k", "sps"]),
-        start,
-        from_iq_recorder: false,
-    }
+    let words: Vec<_> = stem.split(['_', '-', ' ', ',', '(', ')', '[', ']']).collect();
+    let ([center, rate], unclear) = free_form::read(&words);
+    let from_iq_recorder = words.iter().flat_map(|word| word.split('.')).any(|word| word.eq_ignore_ascii_case("iq"));
+    (NameFacts { center, rate, start, from_iq_recorder }, unclear)
 }
 
 #[cfg(test)]
@@ -107,6 +104,18 @@ mod tests {
             ("HackRF-20240102_030405-433_92MHz-2MSps", Some(433.92e6), Some(2e6), true, true),
             ("x_1e300M_1e300k", None, None, false, false),
             ("gqrx_20240102_030405_1_99999999999999999_fc", Some(1.0), None, true, true),
+            ("HackRF_20240102_030405Z_433920kHz_IQ", Some(433.92e6), None, true, true),
+            ("20240102T030405Z_7100000_STATION_iq", Some(7.1e6), None, true, true),
+            ("2024-01-02_03-04-05-123_2400000SPS_137100000Hz", Some(137.1e6), Some(2.4e6), true, true),
+            ("lora_868MHz_125kHz_1Msps", None, Some(1e6), false, false),
+            ("lora_868MHz_bw125kHz_1Msps", Some(868e6), Some(1e6), false, false),
+            ("fc_433.92M_fs_2.4M", Some(433.92e6), Some(2.4e6), false, false),
+            ("capture_433.92M_2.4M", None, None, false, false),
+            ("48ksps_7100k", None, Some(48e3), false, false),
+            ("40m_7100k", None, None, false, false),
+            ("remote_433.92M", Some(433.92e6), None, false, false),
+            ("pager_2m", None, None, false, false),
+            ("unique", None, None, false, false),
             ("fsk", None, None, false, false),
         ] {
             let start = dated.then(|| jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0));

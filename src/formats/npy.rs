@@ -97,7 +97,7 @@ impl ArrayFile {
 }
 
 /// npyz allocates whatever length is stated, and parses any Python literal, so it sees only what has been checked.
-fn read_header(reader: &mut impl Read) -> Result<NpyHeader> {
+pub(super) fn read_header(reader: &mut impl Read) -> Result<NpyHeader> {
     let mut bytes = Vec::new();
     reader.take(12).read_to_end(&mut bytes)?;
     let (start, length) = match bytes.strip_prefix(b"\x93NUMPY") {

@@ -16,6 +16,7 @@ pub fn parse_format(text: &str) -> Result<SampleFormat, String> {
         "fc64" => "cf64",
         "sc32" | "c32" => "ci32",
         "sc16" | "c16" | "complex32s" => "ci16",
+        "sc16q11" | "cs16q11" => "ci16q11",
         "complex32u" => "cu16",
         "sc8" | "c8" | "complex16s" => "ci8",
         "uc8" | "complex16u" => "cu8",
@@ -31,6 +32,8 @@ pub fn parse_format(text: &str) -> Result<SampleFormat, String> {
         "i24" | "s24" => Encoding::I24,
         "u32" => Encoding::U32,
         "i32" | "s32" => Encoding::I32,
+        "i16q11" => Encoding::Q11,
+        "i32q23" => Encoding::Q23,
         "f32" => Encoding::F32,
         "f64" => Encoding::F64,
         _ => {
@@ -41,6 +44,34 @@ pub fn parse_format(text: &str) -> Result<SampleFormat, String> {
     };
     Ok(SampleFormat { complex, big_endian, ..SampleFormat::real(encoding) })
 }
+
+/// The usual ones, for a file dialog.
+pub const EXTENSIONS: [&str; 24] = [
+    "cu8",
+    "cs8",
+    "ci8",
+    "c8",
+    "cs16",
+    "ci16",
+    "sc16",
+    "c16",
+    "sc16q11",
+    "cs32",
+    "cf32",
+    "fc32",
+    "cf64",
+    "cfile",
+    "complex",
+    "complex16s",
+    "complex16u",
+    "complex32s",
+    "s8",
+    "s16",
+    "f32",
+    "raw",
+    "iq",
+    "bin",
+];
 
 /// The type that a file's name gives, if any.
 pub fn format_of_path(path: &Path) -> Option<SampleFormat> {
@@ -56,6 +87,8 @@ pub fn format_name(format: &SampleFormat) -> String {
     let number = match format.encoding {
         Encoding::MuLaw => return "mu-law".into(),
         Encoding::ALaw => return "a-law".into(),
+        Encoding::Q11 => "i16q11".into(),
+        Encoding::Q23 => "i32q23".into(),
         encoding => format!("{encoding:?}").to_lowercase(),
     };
     let order = match format.encoding.bytes() {
@@ -78,6 +111,7 @@ mod tests {
             ("cu8 uc8 complex16u cu8_le", "cu8"),
             ("cs8 sc8 c8 complex16s", "ci8"),
             ("cs32 sc32 c32", "ci32_le"),
+            ("sc16q11 ci16q11_le", "ci16q11_le"),
             ("s16 ri16", "ri16_le"),
             ("rf64_be f64_be", "rf64_be"),
         ] {

@@ -6,22 +6,35 @@ use std::io::{Read, Seek, SeekFrom};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::civil::DateTime;
 
-use crate::dsp::sample::{CENTERS, Encoding, SampleFormat};
+use super::recording::Piece;
+use crate::dsp::sample::{CENTERS, Encoding, RATES, SampleFormat};
 
-/// More than any `fmt `, `ds64` or `auxi` chunk needs.
+/// Enough for `is_wav`.
+pub const MAGIC_BYTES: usize = 12;
+/// More than any `fmt `, `ds64`, `auxi` or `guan` chunk needs.
 const LONGEST_READ_CHUNK: u64 = 1 << 16;
 /// Real files have a few dozen, and each costs a seek.
 const MOST_CHUNKS: usize = 10_000;
+/// A week of a KiwiSDR's blocks.
+const MOST_BLOCKS: usize = 16_000_000;
+/// Each name in a Wave64 file is that of WAV's chunk, and then these.
+const WAVE64_TAIL: &[u8] = b"\xf3\xac\xd3\x11\x8c\xd1\x00\xc0\x4f\x8e\xdb\x8a";
 const UNKNOWN_SIZE: u64 = u32::MAX as u64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wav {
     /// Always real: only the caller knows whether two channels are I and Q.
     pub format: SampleFormat,
-    pub rate: u32,
+    /// Of integers that do not fill their bytes.
+    pub bits: Option<u32>,
+    /// Whether the header leaves open how 24 bits lie in 32.
+    pub is_alignment_unknown: bool,
+    pub rate: f64,
     pub data_start: u64,
     /// `None` for a stream that does not say.
     pub data_bytes: Option<u64>,
+    /// Where the samples come in many chunks.
+    pub pieces: Vec<Piece>,
     pub radio: Option<Radio>,
     pub warning: Option<String>,
 }
@@ -31,6 +44,27 @@ pub struct Wav {
 pub struct Radio {
     pub center: Option<f64>,
     pub start: Option<DateTime>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "its samples (format {tag:#06x}, {bits} bits) are not plain PCM or float. \
+     Convert it on the way in: `ffmpeg -i FILE -f wav - | wavefall -`"
+)]
+pub struct NotPlain {
+    tag: u64,
+    bits: u64,
+}
+
+impl NotPlain {
+    /// Whether it is Microsoft's ADPCM or IMA's, which there is a decoder for.
+    pub fn is_decoded(&self) -> bool {
+        [0x02, 0x11].contains(&self.tag)
+    }
+}
+
+pub fn is_wave64(start: &[u8]) -> bool {
+    start.starts_with(b"riff") && start.get(24..40).is_some_and(|name| name == [b"wave", WAVE64_TAIL].concat())
 }
 
 pub fn is_wav(start: &[u8]) -> bool {
@@ -59,7 +93,7 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
     let big_endian = &riff[..4] == b"RIFX";
     let (mut format, mut data, mut radio, mut warning, mut long_size) = (None, None, None, None, None);
 
-    let mut head = [0; 8];
+    let (mut head, mut true_rate, mut is_in_blocks) = ([0; 8], None, false);
     let (mut position, mut chunks) = (12, 0);
     while reader.read_exact(&mut head).is_ok() && head[..4].iter().all(|byte| (b' '..=b'~').contains(byte)) {
         chunks += 1;
@@ -71,7 +105,7 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
         position += 8;
         let mut size = Fields { bytes: &head, big_endian }.number(4, 4);
         let mut body = Vec::new();
-        if matches!(&head[..4], b"fmt " | b"ds64" | b"auxi") {
+        if matches!(&head[..4], b"fmt " | b"ds64" | b"auxi" | b"guan") {
             reader.by_ref().take(size.min(LONGEST_READ_CHUNK)).read_to_end(&mut body)?;
         }
         let fields = Fields { bytes: &body, big_endian };
@@ -79,6 +113,12 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
             b"fmt " => format = Some(read_format(fields)?),
             b"ds64" => long_size = Some(fields.number(8, 8)),
             b"auxi" => radio = Some(read_radio(&body)),
+            b"guan" => true_rate = Some(read_guano(&String::from_utf8_lossy(&body))),
+            b"kiwi" => is_in_blocks = true,
+            b"data" if is_in_blocks && data.is_none() => {
+                let length = length.context("a KiwiSDR's WAV comes in blocks, so open it as a file")?;
+                return read_blocks(reader, format.context("it has no `fmt ` chunk")?, [position, size], length);
+            }
             b"data" if data.is_none() => {
                 let stated = long_size.filter(|_| size == UNKNOWN_SIZE).unwrap_or(size);
                 let Some(length) = length else {
@@ -91,9 +131,7 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
                     size = length - position;
                 }
                 if size != stated {
-                    warning = Some(format!(
-                        "the header gives {stated} bytes of samples, but {size} are there; reading those"
-                    ));
+                    warning = Some(wrong_size(stated, size));
                 }
                 data = Some((position, Some(size)));
             }
@@ -102,28 +140,105 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
         position += size + size % 2;
         reader.seek(SeekFrom::Start(position))?;
     }
-    let (format, rate) = format.context("it has no `fmt ` chunk")?;
+    let format = format.context("it has no `fmt ` chunk")?;
     let (data_start, data_bytes) = data.context("it has no `data` chunk")?;
-    Ok(Wav { format, rate, data_start, data_bytes, radio, warning })
+    let rate = true_rate.and_then(|[expansion, rate]: [Option<f64>; 2]| {
+        expansion.filter(|&expansion| expansion != 1.0).map(|expansion| rate.unwrap_or(expansion * format.rate))
+    });
+    Ok(Wav {
+        rate: rate.filter(|rate| RATES.contains(rate)).unwrap_or(format.rate),
+        data_start,
+        data_bytes,
+        radio,
+        warning,
+        ..format
+    })
+}
+
+/// A KiwiSDR puts a chunk with the time before each few hundred samples of IQ. `first` is where the first block starts,
+/// and its size.
+fn read_blocks(reader: &mut (impl Read + Seek), format: Wav, first: [u64; 2], length: u64) -> Result<Wav> {
+    let ([data_start, mut size], mut head) = (first, *b"data\0\0\0\0");
+    let (mut position, mut bytes, mut pieces) = (data_start, 0, Vec::new());
+    for chunks in 0.. {
+        ensure!(chunks < 2 * MOST_BLOCKS, "it has more than the limit of {MOST_BLOCKS} blocks");
+        if head.starts_with(b"data") {
+            pieces.push(Piece { offset: bytes, skipped: position - data_start - bytes });
+            bytes += size.min(length - position);
+        }
+        reader.seek_relative((size + size % 2) as i64)?;
+        position += size + size % 2;
+        if reader.read_exact(&mut head).is_err() || !starts_trailer(&head) {
+            break;
+        }
+        (position, size) = (position + 8, Fields { bytes: &head, big_endian: false }.number(4, 4));
+    }
+    let warning =
+        (position.abs_diff(length) > 8).then(|| "it is cut short or damaged; reading the samples before that".into());
+    Ok(Wav { data_start, data_bytes: Some(bytes), pieces, radio: Some(Radio::default()), warning, ..format })
+}
+
+/// Wave64 has WAV's chunks, with names of 16 bytes, and sizes of 8 that count those 24.
+pub fn read_wave64_header(reader: &mut (impl Read + Seek), length: u64) -> Result<Wav> {
+    let (mut position, mut head, mut format) = (40, [0; 24], None);
+    for _ in 0..MOST_CHUNKS {
+        reader.seek(SeekFrom::Start(position))?;
+        reader.read_exact(&mut head).ok().context("it has no `data` chunk")?;
+        let size = Fields { bytes: &head, big_endian: false }.number(16, 8).saturating_sub(24);
+        position += 24;
+        match head.strip_suffix(&head[16..]).and_then(|name| name.strip_suffix(WAVE64_TAIL)) {
+            Some(b"fmt ") => {
+                let mut body = Vec::new();
+                reader.by_ref().take(size.min(LONGEST_READ_CHUNK)).read_to_end(&mut body)?;
+                format = Some(read_format(Fields { bytes: &body, big_endian: false })?);
+            }
+            Some(b"data") => {
+                let there = if size == 0 { length - position } else { size.min(length - position) };
+                let warning = (there != size).then(|| wrong_size(size, there));
+                let format = format.context("it has no `fmt ` chunk")?;
+                return Ok(Wav { data_start: position, data_bytes: Some(there), warning, ..format });
+            }
+            _ => {}
+        }
+        position += size.min(length).next_multiple_of(8);
+    }
+    bail!("its header has more than the limit of {MOST_CHUNKS} chunks")
+}
+
+fn wrong_size(stated: u64, size: u64) -> String {
+    format!("the header gives {stated} bytes of samples, but {size} are there; reading those")
 }
 
 /// Whether samples go on past `end`, as they do when a recorder dies between two updates of its header.
 fn is_outgrown(reader: &mut (impl Read + Seek), end: u64, length: u64) -> Result<bool> {
-    // Less may be padding, or a tag that has no name at its start.
-    if length - end <= LONGEST_READ_CHUNK {
+    /// Less may be padding, or a tag that has no name at its start.
+    const FEWEST_BYTES: u64 = 512;
+    if length - end <= FEWEST_BYTES {
         return Ok(false);
     }
-    let mut next = [0; 9];
+    let mut next = Vec::new();
     reader.seek(SeekFrom::Start(end))?;
-    reader.read_exact(&mut next)?;
+    reader.take(LONGEST_READ_CHUNK).read_to_end(&mut next)?;
+    let is_padding = length - end < LONGEST_READ_CHUNK && next.iter().all(|&byte| byte == 0);
+    // Samples may look like a chunk's name, but hardly have a size that fits the file as well.
+    let is_chunk = |head: &[u8]| {
+        let fits =
+            [false, true].iter().any(|&big_endian| Fields { bytes: head, big_endian }.number(4, 4) < length - end);
+        starts_trailer(head) && (fits || is_tag(head) || head.starts_with(b"LIST") || head.starts_with(b"id3 "))
+    };
     // Writers disagree on whether a padding byte comes first.
-    Ok(!starts_trailer(&next) && !starts_trailer(&next[1..]))
+    Ok(!is_padding && !is_chunk(&next) && !is_chunk(&next[1..]))
+}
+
+fn is_tag(head: &[u8]) -> bool {
+    [&b"ID3\x02"[..], b"ID3\x03", b"ID3\x04", b"APETAGEX"].iter().any(|name| head.starts_with(name))
 }
 
 /// Whether these eight bytes or more look like a chunk or a tag, and not like samples.
 pub fn starts_trailer(head: &[u8]) -> bool {
-    let is_chunk = head[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));
-    is_chunk || head.starts_with(b"TAG") || head.starts_with(b"ID3")
+    let is_name = head[..4].iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte));
+    // The top byte of a chunk's size is at one end or the other.
+    (is_name && head[4].min(head[7]) < 4) || is_tag(head) || head.starts_with(b"TAG")
 }
 
 fn true_size(stated: u64, available: u64, has_long_size: bool) -> u64 {
@@ -137,7 +252,8 @@ fn true_size(stated: u64, available: u64, has_long_size: bool) -> u64 {
     if is_cut { available } else { stated + wrapped }
 }
 
-fn read_format(fields: Fields<'_>) -> Result<(SampleFormat, u32)> {
+/// What the `fmt ` chunk says, with no samples yet.
+fn read_format(fields: Fields<'_>) -> Result<Wav> {
     const EXTENSIBLE: u64 = 0xFFFE;
     ensure!(fields.bytes.len() >= 16, "its `fmt ` chunk is cut short");
     let tag = match fields.number(0, 2) {
@@ -159,13 +275,29 @@ fn read_format(fields: Fields<'_>) -> Result<(SampleFormat, u32)> {
         (3, 8) => Encoding::F64,
         (6, 1) => Encoding::ALaw,
         (7, 1) => Encoding::MuLaw,
-        _ => bail!(
-            "its samples (format {tag:#06x}, {bits} bits) are not plain PCM or float. Convert it, for example with sox"
-        ),
+        _ => bail!(NotPlain { tag, bits }),
     };
     let format =
         SampleFormat { big_endian: fields.big_endian, channels: channels as usize, ..SampleFormat::real(encoding) };
-    Ok((format, fields.number(4, 4) as u32))
+    let is_extensible = fields.number(0, 2) == EXTENSIBLE;
+    let valid = Some(fields.number(18, 2)).filter(|&valid| is_extensible && valid > 0).unwrap_or(bits);
+    Ok(Wav {
+        format,
+        bits: (tag == 1 && (1..8 * container).contains(&valid)).then_some(valid as u32),
+        is_alignment_unknown: !is_extensible && (tag, bits, container) == (1, 24, 4),
+        rate: fields.number(4, 4) as f64,
+        data_start: 0,
+        data_bytes: None,
+        pieces: Vec::new(),
+        radio: None,
+        warning: None,
+    })
+}
+
+/// A bat detector's notes: by how much it has slowed the sound, and the rate at which that was taken.
+fn read_guano(text: &str) -> [Option<f64>; 2] {
+    let pairs = text.trim_end_matches('\0').lines().filter_map(|line| line.split_once(':'));
+    ["TE", "Samplerate"].map(|wanted| pairs.clone().find(|(key, _)| key.trim() == wanted)?.1.trim().parse().ok())
 }
 
 fn read_radio(bytes: &[u8]) -> Radio {
@@ -210,7 +342,7 @@ mod tests {
         let wav =
             parse(&[chunk(b"LIST", 3, b"abc"), chunk(b"data", 5, &[1; 5]), fmt(1, 2, 12), chunk(b"auxi", 36, &auxi)])
                 .unwrap();
-        assert_eq!((wav.data_start, wav.data_bytes, wav.rate, wav.warning), (32, Some(5), 8000, None));
+        assert_eq!((wav.data_start, wav.data_bytes, wav.rate, wav.warning), (32, Some(5), 8000.0, None));
         assert_eq!((wav.format.encoding, wav.format.channels), (Encoding::I16, 2));
         assert_eq!(
             wav.radio,

@@ -75,7 +75,7 @@ impl Handle {
         let (mut document, meta) = self.document_at(path)?;
         let (shown, stored) = (self.coordinates(), Coordinates::stored(&meta));
         // Hertz mean nothing without the rate that gave them.
-        if stored.rate.is_none() && shown.rate.is_some() {
+        if meta.rate.is_none() && shown.rate.is_some() {
             document.set_global("core:sample_rate", shown.rate);
         }
         // The two may have been renamed together.

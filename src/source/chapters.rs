@@ -119,12 +119,16 @@ impl Chapters {
             };
             let has_jumped = match before.stream_index.zip(capture.stream_index) {
                 Some((from, to)) => to != from + (capture.start - before.start),
-                None => (before.time.zip(capture.time).zip(info.rate))
+                None => (before.time.zip(capture.time).zip(last.rate))
                     .is_some_and(|(times, rate)| slip(times, rate) > LONGEST_SLIP),
             };
             let offset = capture.center.zip(first_center).map_or(0.0, |(own, first)| own - first);
             let center = center.map(|center| center + offset).or(capture.center);
-            let seam = if center != last.center {
+            // `--rate` stands in for the first capture's, and the others change with it.
+            let ratio =
+                capture.rate.zip(captures[0].rate).map(|(own, first)| (own, info.rate.unwrap_or(first) / first));
+            let rate = ratio.map(|(own, ratio)| own * ratio).or(last.rate);
+            let seam = if center != last.center || rate != last.rate {
                 Seam::Retune
             } else if has_jumped {
                 Seam::Gap
@@ -143,10 +147,10 @@ impl Chapters {
                     gap: 0,
                     seam,
                     center,
-                    rate: info.rate,
+                    rate,
                     gain: Gain::Unknown,
                     time: capture.time,
-                    time_offset: 0.0,
+                    time_offset: last.time_offset_after(capture.start, rate),
                 });
             }
         }
@@ -199,8 +203,13 @@ mod tests {
     #[test]
     fn only_a_change_opens_a_chapter() {
         let time = |second| Some(jiff::civil::datetime(2024, 1, 2, 3, 4, second, 0));
-        let capture =
-            |start, center, time, index| Capture { start, center, time, header_bytes: 0, stream_index: Some(index) };
+        let capture = |start, center, time, index| Capture {
+            start,
+            center,
+            time,
+            stream_index: Some(index),
+            ..Capture::default()
+        };
         let captures = [
             capture(0, Some(5.0), time(0), 0),
             capture(100, Some(5.0), time(1), 100),
@@ -209,8 +218,15 @@ mod tests {
             capture(400, None, None, 401),
         ];
         let format = SampleFormat::complex(Encoding::I8);
-        let info =
-            Info { format, rate: Some(100.0), center: Some(5.0), samples: None, start_time: time(0), is_utc: true };
+        let info = Info {
+            format,
+            rate: Some(100.0),
+            center: Some(5.0),
+            samples: None,
+            start_time: time(0),
+            is_utc: true,
+            provenance: Default::default(),
+        };
         let seams = |center| {
             let chapters = Chapters::of_captures(&info, &captures, center).during(0..u64::MAX);
             chapters.iter().map(|chapter| (chapter.start, chapter.seam)).collect::<Vec<_>>()

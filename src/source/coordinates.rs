@@ -20,7 +20,13 @@ pub(super) struct Coordinates {
 impl Coordinates {
     pub fn stored(meta: &Meta) -> Self {
         let centers = meta.captures.iter().map(|capture| (capture.start, capture.center)).collect();
-        Self { format: meta.format, rate: meta.rate, centers }
+        // Where the rate changes, each stretch is shown at its own, so no band is scaled.
+        let rate =
+            meta.rate.filter(|&rate| meta.captures.iter().all(|capture| capture.rate.is_none_or(|own| own == rate)));
+        // SDRangel's 24 bits in 32 are shown as the floats that would hold them, which are as long.
+        let format =
+            Some(Document::holder_of(&meta.format)).filter(|held| held.stride_bytes() == meta.format.stride_bytes());
+        Self { format: format.unwrap_or(meta.format), rate, centers }
     }
 
     pub fn shown(info: &Info, chapters: &Chapters) -> Self {

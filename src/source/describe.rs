@@ -1,12 +1,11 @@
 //! Deciding what samples are. An option wins over the file's metadata, and that over its name.
 
 use anyhow::{Result, ensure};
-use jiff::civil::DateTime;
 
 use super::{BadOption, Info};
-use crate::dsp::sample::{MOST_CHANNELS, SampleFormat};
+use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::names::NameFacts;
-use crate::formats::wav::Wav;
+pub(super) use crate::formats::recording::Stated;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InputOptions {
@@ -36,32 +35,15 @@ pub struct InputOptions {
 #[error("its sample type is unknown. Name it with --format, for example --format cu8, ci16 or cf32")]
 pub struct UnknownType;
 
-/// What a header, metadata or a device says.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Stated {
-    pub format: Option<SampleFormat>,
-    pub rate: Option<f64>,
-    pub center: Option<f64>,
-    pub start_time: Option<DateTime>,
-    pub is_utc: bool,
-    /// Two real channels are I and Q if the file's name is a radio program's.
-    pub may_be_iq: bool,
-    /// That holds whatever the name, and the centre then applies only to IQ.
-    pub is_from_radio: bool,
-}
-
-impl Stated {
-    pub fn by_wav(wav: &Wav) -> Self {
-        Self {
-            format: Some(wav.format),
-            rate: Some(wav.rate.into()).filter(|&rate| rate > 0.0),
-            center: wav.radio.and_then(|radio| radio.center),
-            start_time: wav.radio.and_then(|radio| radio.start),
-            is_utc: false,
-            may_be_iq: true,
-            is_from_radio: wav.radio.is_some(),
-        }
-    }
+/// How a source's samples are really coded, and where each fact about them came from, such as "header" or "name".
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Provenance {
+    pub codec: &'static str,
+    /// A lossy codec has none.
+    pub bits: Option<u32>,
+    pub format: Option<&'static str>,
+    pub rate: Option<&'static str>,
+    pub center: Option<&'static str>,
 }
 
 /// `named` is the type that the source's name gives.
@@ -80,7 +62,11 @@ pub(super) fn describe(
         {
             regroup(own, true, true)?
         }
-        (None, own) => own.or(named).ok_or(UnknownType)?,
+        (None, Some(own)) => own,
+        // SatDump once gave its IQ the extensions of real samples.
+        (None, None) => named
+            .map(|named| SampleFormat { complex: named.complex || name.from_iq_recorder, ..named })
+            .ok_or(UnknownType)?,
     };
     let format = regroup(format, options.complex.unwrap_or(format.complex), stated.format.is_some())?;
     ensure!(format.channels <= MOST_CHANNELS, "it has {} channels, and the limit is {MOST_CHANNELS}", format.channels);
@@ -102,14 +88,44 @@ pub(super) fn describe(
     let name = if format.complex { name } else { NameFacts { start: name.start, ..NameFacts::default() } };
     let is_heeded = format.complex || !stated.is_from_radio;
     let own_time = stated.start_time.filter(|_| is_heeded);
+    let own_center = stated.center.filter(|_| is_heeded).map(|center| unwrapped(center, name.center));
+    let origin = |given: bool, own: bool, named: bool| {
+        [(given, "option"), (own, stated.origin.unwrap_or("source")), (named, "name")]
+            .into_iter()
+            .find(|place| place.0)
+            .map(|place| place.1)
+    };
+    let plain = match format.encoding {
+        Encoding::F32 | Encoding::F64 => "float",
+        Encoding::MuLaw => "mu-law",
+        Encoding::ALaw => "a-law",
+        _ => "pcm",
+    };
+    let (codec, bits) =
+        stated.coding.filter(|_| options.format.is_none()).unwrap_or((plain, Some(format.encoding.bits())));
+    let swap_iq = options.swap_iq != stated.format.is_some_and(|own| own.swap_iq && format.complex);
     Ok(Info {
-        format: SampleFormat { channel: options.channel, swap_iq: options.swap_iq, ..format },
+        provenance: Provenance {
+            codec,
+            bits,
+            format: origin(options.format.is_some(), stated.format.is_some(), true),
+            rate: origin(options.rate.is_some(), stated.rate.is_some(), name.rate.is_some()),
+            center: origin(options.center.is_some(), own_center.is_some(), name.center.is_some()),
+        },
+        format: SampleFormat { channel: options.channel, swap_iq, ..format },
         rate: options.rate.or(stated.rate).or(name.rate),
-        center: options.center.or(stated.center.filter(|_| is_heeded)).or(name.center),
+        center: options.center.or(own_center).or(name.center),
         samples: None,
         start_time: own_time.or(name.start),
         is_utc: stated.is_utc && (own_time.is_some() || name.start.is_none()),
     })
+}
+
+/// A WAV's `auxi` chunk holds a centre in 32 bits. Where that has wrapped, the name still has the truth, to a kilohertz.
+fn unwrapped(center: f64, named: Option<f64>) -> f64 {
+    const WRAP: f64 = (1_u64 << 32) as f64;
+    let whole = named.map(|named| (named, center + ((named - center) / WRAP).round().max(0.0) * WRAP));
+    whole.filter(|(named, whole)| (named - whole).abs() <= 1e3).map_or(center, |(_, whole)| whole)
 }
 
 /// Pairs channels into I and Q, or splits them. Raw real samples have no stated channels, and pair up in turn.

@@ -6,13 +6,7 @@ use std::time::Duration;
 
 use super::file::FileBytes;
 use super::{Bytes, Filled};
-
-/// From byte `offset` of the samples on, `skipped` bytes of headers have gone before.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Piece {
-    pub offset: u64,
-    pub skipped: u64,
-}
+use crate::formats::recording::Piece;
 
 pub(super) struct Extents {
     pub file: FileBytes,

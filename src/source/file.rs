@@ -1,7 +1,7 @@
 //! Samples in a regular file, read straight into the caller's block.
 
 use std::fs::File;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -23,7 +23,7 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 });
 
 pub(super) struct FileBytes {
-    pub file: File,
+    pub file: Arc<File>,
     pub data_start: u64,
 }
 

@@ -16,6 +16,7 @@ pub mod live;
 mod memory;
 mod open;
 mod pipe;
+mod rates;
 mod recorder;
 mod stored;
 mod tape;
@@ -30,7 +31,7 @@ use jiff::civil::DateTime;
 
 pub use annotations::Annotations;
 pub use chapters::{Chapter, Chapters, Gain, Seam};
-pub use describe::{InputOptions, UnknownType};
+pub use describe::{InputOptions, Provenance, UnknownType};
 pub use handle::Handle;
 pub use recorder::Recording;
 
@@ -55,6 +56,7 @@ pub struct Info {
     pub start_time: Option<DateTime>,
     /// Otherwise nobody knows the zone of that time.
     pub is_utc: bool,
+    pub provenance: Provenance,
 }
 
 impl Info {

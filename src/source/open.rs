@@ -19,13 +19,16 @@ use super::intake::Intake;
 use super::live::{self, Feeder};
 use super::memory::Loop;
 use super::pipe::Pipe;
-use super::stored::{MAGIC_BYTES, Stored};
+use super::rates::within_one_rate;
+use super::stored::Stored;
 use super::tape::Tape;
-use super::{BadOption, Chapter, Chapters, Handle, Info, InputOptions, Kind, Source, partial_sample_warning};
+use super::{
+    BadOption, Chapter, Chapters, Handle, Info, InputOptions, Kind, Provenance, Source, partial_sample_warning,
+};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
-use crate::formats::names::{NameFacts, read_name};
-use crate::formats::{raw, sigmf, wav};
+use crate::formats::names::{NameFacts, read_name, unclear_words};
+use crate::formats::{raw, recording, sigmf, wav};
 
 /// How much of a stream is kept: a minute of an RTL-SDR.
 const TAPE_BYTES: usize = 256 << 20;
@@ -78,7 +81,15 @@ impl Source {
 
     /// Plays `bytes` round and round.
     pub fn looping(name: &str, bytes: Vec<u8>, format: SampleFormat, rate: f64) -> Result<Self> {
-        let info = Info { format, rate: Some(rate), center: None, samples: None, start_time: None, is_utc: false };
+        let info = Info {
+            format,
+            rate: Some(rate),
+            center: None,
+            samples: None,
+            start_time: None,
+            is_utc: false,
+            provenance: Provenance::default(),
+        };
         let store = Store::Seekable(Arc::new(move || Ok(Box::new(Loop(bytes.clone())))));
         Self::assemble(name.into(), Kind::Generated, info, store, None, &InputOptions::default())
     }
@@ -96,6 +107,9 @@ impl Source {
     }
 
     fn path(path: &Path, options: &InputOptions) -> Result<Self> {
+        if let Some(samples) = recording::samples_beside(path) {
+            return Self::path(&samples, options);
+        }
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
         if sigmf::is_sigmf(path) {
             return Self::file(name, Stored::sigmf(path)?, options);
@@ -122,11 +136,19 @@ impl Source {
         facts.center.take_if(|_| stored.captures.iter().any(|capture| capture.center.is_some()));
         let info = describe(options, stored.stated, raw::format_of_path(&stored.path), facts)?;
         let (store, bytes) = stored.store(info.format.stride_bytes() as u64);
-        let mut source = Self::assemble(name, Kind::File, info.clone(), store, Some(bytes), options)?;
-
         let total = bytes / info.format.stride_bytes() as u64;
         let captures = &stored.captures[..stored.captures.partition_point(|capture| capture.start < total)];
-        source.handle.chapters = Chapters::of_captures(&info, captures, options.center.or(facts.center));
+        let chapters = Chapters::of_captures(&info, captures, options.center.or(facts.center));
+        let (rate, cut) = within_one_rate(&chapters, total, options)?;
+        let mut source = Self::assemble(name, Kind::File, Info { rate, ..info }, store, Some(bytes), &cut)?;
+        (source.handle.chapters, source.handle.options) = (chapters, *options);
+        let stem = stored.path.file_stem().filter(|_| info.format.complex && info.rate.zip(info.center).is_none());
+        if let Some(words) = stem.map(|stem| unclear_words(&stem.to_string_lossy())).filter(|words| !words.is_empty()) {
+            stored.warnings.push(format!(
+                "in its name, {} could be a centre, a rate or a bandwidth. Say which with --center and --rate",
+                words.join(" and ")
+            ));
+        }
         source.seek(source.first);
         source.handle.info = source.info.clone();
         source.warnings.extend(stored.warnings.drain(..).map(|warning| format!("{}: {warning}", source.name)));
@@ -146,8 +168,12 @@ impl Source {
         let named_format = path.and_then(raw::format_of_path);
         // With a known type the wait can be cut short, so that a silent writer cannot hold up the window.
         let patience = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_PATIENCE);
-        let is_wav = wav::is_wav(pipe.peek(MAGIC_BYTES, patience)?);
+        let is_wav = wav::is_wav(pipe.peek(wav::MAGIC_BYTES, patience)?);
         let wav = is_wav.then(|| wav::read_header(&mut pipe, None)).transpose()?;
+        ensure!(
+            !wav.as_ref().is_some_and(|wav| wav.is_alignment_unknown),
+            "its header does not say how its 24 bits lie in 32. Open it as a file, whose samples show that"
+        );
         pipe.start_samples_here(wav.as_ref().and_then(|wav| wav.data_bytes));
         let stated = Stated { is_utc: true, ..Stated::default() };
         let stated = wav.as_ref().map_or(stated, |wav| Stated { is_utc: wav.radio.is_none(), ..Stated::by_wav(wav) });

@@ -212,8 +212,8 @@ impl Files {
                     start: self.samples,
                     center: piece.chapter.center,
                     time: Some(piece.time),
-                    header_bytes: 0,
                     stream_index: Some(piece.start),
+                    ..Capture::default()
                 });
             }
             let count = (piece.bytes.len() / self.format.stride_bytes()) as u64;

@@ -1,31 +1,23 @@
 //! What a file says of itself, whatever its kind, and how to get at its samples.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::annotate::Template;
 use super::coordinates::Coordinates;
 use super::decoded::Decoded;
-use super::describe::Stated;
-use super::extents::{Extents, Piece};
+use super::extents::Extents;
 use super::file::FileBytes;
 use super::handle::Store;
 use super::{Annotations, Chapters, Info, InputOptions};
-use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::formats::compressed::{Decoder, Survey, has_compressed_name, starts_compressed};
+use crate::formats::compressed::{Decoder, Survey};
 use crate::formats::names::{NameFacts, read_name};
+use crate::formats::recording::{self, Contents, Piece, Stated, Storage};
 use crate::formats::sigmf::{self, Annotation, Capture, DATA, Document, Located, META};
-use crate::formats::{raw, wav};
-
-/// Bytes that tell a file's kind.
-pub(super) const MAGIC_BYTES: usize = 12;
-
-const PACKED: [&str; 7] = [".gz", ".xz", ".zip", ".zst", ".bz2", ".7z", ".tgz"];
 
 #[derive(Default)]
 pub(super) struct Stored {
@@ -36,7 +28,7 @@ pub(super) struct Stored {
     pub path: PathBuf,
     /// Where they and their headers lie in that file, or would if they were decoded.
     data: Range<u64>,
-    compressed: Option<Survey>,
+    storage: Storage,
     /// Bytes after the samples.
     trailing_bytes: u64,
     pub captures: Vec<Capture>,
@@ -61,12 +53,13 @@ impl Stored {
                 center: first.center,
                 start_time: first.time,
                 is_utc: true,
+                origin: Some("metadata"),
                 ..Stated::default()
             },
             is_sigmf: true,
             path: data_path,
             data: data.start..data.end.saturating_sub(meta.trailing_bytes).max(data.start),
-            compressed: None,
+            storage: Storage::InPlace,
             trailing_bytes: meta.trailing_bytes,
             annotations: Some((Coordinates::stored(&meta), meta.annotations)),
             captures: meta.captures,
@@ -80,47 +73,30 @@ impl Stored {
     }
 
     /// For a file that is not named as SigMF.
-    pub fn plain(path: &Path, mut file: File, options: &InputOptions) -> Result<Self> {
+    pub fn plain(path: &Path, file: File, options: &InputOptions) -> Result<Self> {
         let length = file.metadata()?.len();
         ensure!(length > 0, "it is empty. Check that the recording was written");
-        let mut magic = Vec::new();
-        file.by_ref().take(MAGIC_BYTES as u64).read_to_end(&mut magic)?;
-        file.rewind()?;
-
-        let name = path.to_string_lossy().to_lowercase();
-        let is_raw = options.format.is_some() || raw::format_of_path(path).is_some();
-        let mut stored = Self { path: path.into(), data: 0..length, ..Self::default() };
-        if wav::is_wav(&magic) {
-            let wav = wav::read_header(&mut BufReader::new(&file), Some(length))?;
-            stored.data = wav.data_start..wav.data_start + wav.data_bytes.unwrap_or(0);
-            (stored.stated, stored.trailing_bytes) = (Stated::by_wav(&wav), length.saturating_sub(stored.data.end));
-            stored.warnings.extend(wav.warning);
-        } else if !is_raw && (starts_compressed(&magic) || has_compressed_name(path)) {
-            stored.decode()?;
-        } else if let (meta_path, Some(Ok(meta))) = sigmf::sidecar_of(path)
-            && meta.dataset.is_some()
-            && sigmf::subject_of(&meta_path, Some(&meta)).is_some_and(|subject| subject.file_name() == path.file_name())
-        {
-            return Self::sigmf(&meta_path);
-        } else if !is_raw && name.ends_with(".wav") {
-            bail!("it does not start like a WAV file. If it holds raw samples, name their type with --format");
-        } else if !is_raw && PACKED.iter().any(|ending| name.ends_with(ending)) {
-            bail!("it is packed. Unpack it first");
-        } else if name.ends_with(DATA) {
+        let described = match sigmf::sidecar_of(path) {
+            (meta_path, Some(Ok(meta))) if meta.dataset.is_some() => {
+                let subject = sigmf::subject_of(&meta_path, Some(&meta));
+                subject.is_some_and(|subject| subject.file_name() == path.file_name()).then_some(meta_path)
+            }
+            _ => None,
+        };
+        let contents = match (recording::read(path, file, options.format.is_some()), described) {
+            (Ok(Some(contents)), _) => contents,
+            (_, Some(meta_path)) => return Self::sigmf(&meta_path),
+            (raw, None) => raw.map(|_| Contents { data: 0..length, ..Contents::default() })?,
+        };
+        let Contents { stated, storage, data, captures, warnings } = contents;
+        let trailing_bytes = if matches!(storage, Storage::InPlace) { length.saturating_sub(data.end) } else { 0 };
+        let mut stored =
+            Self { stated, path: path.into(), data, storage, trailing_bytes, captures, warnings, ..Self::default() };
+        if stated.format.is_none() && path.to_string_lossy().to_lowercase().ends_with(DATA) {
             stored.warnings.push(format!("its .{META} file is missing, so it is read as raw samples"));
         }
         stored.read_sidecar();
         Ok(stored)
-    }
-
-    fn decode(&mut self) -> Result<()> {
-        let survey = Decoder::survey(&self.path)?;
-        let format = SampleFormat { channels: survey.channels, ..SampleFormat::real(Encoding::F32) };
-        self.stated =
-            Stated { format: Some(format), rate: Some(survey.rate.into()), may_be_iq: true, ..Stated::default() };
-        self.data = 0..survey.samples.min(1 << 48) * format.stride_bytes() as u64;
-        self.compressed = Some(survey);
-        Ok(())
     }
 
     /// A file that describes itself takes only annotations from metadata beside it.
@@ -138,12 +114,35 @@ impl Stored {
     /// How to read the samples, and how many bytes of them there are.
     pub fn store(&self, stride: u64) -> (Store, u64) {
         let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
-        if let Some(Survey { overruns, .. }) = self.compressed {
-            return (
-                Store::Seekable(Arc::new(move || Ok(Box::new(Decoded::new(Decoder::open(&path, overruns)?))))),
-                length,
-            );
-        }
+        let (pieces, bytes) = match &self.storage {
+            &Storage::Compressed(Survey { overruns, .. }) => {
+                let open = move || -> Result<Box<dyn super::Bytes>> {
+                    Ok(Box::new(Decoded::new(Decoder::open(&path, overruns)?)))
+                };
+                return (Store::Seekable(Arc::new(open)), length);
+            }
+            Storage::Converted(file) => {
+                let file = file.clone();
+                return (
+                    Store::Seekable(Arc::new(move || Ok(Box::new(FileBytes { file: file.clone(), data_start })))),
+                    length,
+                );
+            }
+            Storage::InPieces(pieces) => (pieces.clone(), length),
+            Storage::InPlace => self.between_headers(stride),
+        };
+        let open = move || -> Result<Box<dyn super::Bytes>> {
+            Ok(Box::new(Extents {
+                file: FileBytes { file: File::open(&path)?.into(), data_start },
+                pieces: pieces.clone(),
+            }))
+        };
+        (Store::Seekable(Arc::new(open)), bytes)
+    }
+
+    /// The pieces that the captures' own headers leave, and their bytes.
+    fn between_headers(&self, stride: u64) -> (Arc<[Piece]>, u64) {
+        let length = self.data.end - self.data.start;
         let (mut pieces, mut skipped, mut bytes) = (Vec::new(), 0, length);
         for capture in self.captures.iter().filter(|capture| capture.header_bytes > 0) {
             let offset = capture.start.saturating_mul(stride);
@@ -155,11 +154,7 @@ impl Stored {
             bytes = length.saturating_sub(skipped).max(offset);
             pieces.push(Piece { offset, skipped });
         }
-        let pieces: Arc<[Piece]> = pieces.into();
-        let open = move || -> Result<Box<dyn super::Bytes>> {
-            Ok(Box::new(Extents { file: FileBytes { file: File::open(&path)?, data_start }, pieces: pieces.clone() }))
-        };
-        (Store::Seekable(Arc::new(open)), bytes)
+        (pieces.into(), bytes)
     }
 
     /// `info` is what the options have made of the file.
@@ -172,7 +167,9 @@ impl Stored {
             own: [header.rate.or(named.rate), header.center.or(named.center)],
             blank: self.blank_metadata(info),
             archived: self.annotations.iter().filter(|_| is_archive).flat_map(|(_, all)| all).cloned().collect(),
-            is_dataset: self.compressed.is_none() && !is_archive && Document::holder_of(&info.format) == info.format,
+            is_dataset: matches!(self.storage, Storage::InPlace)
+                && !is_archive
+                && Document::holder_of(&info.format) == info.format,
             home: self.meta_path,
         };
         let mut annotations = Annotations::new(shown.clone(), template);

@@ -18,7 +18,7 @@ use symphonia::core::units::Timestamp;
 use self::untagged::Untagged;
 use super::contained::contained;
 
-const EXTENSIONS: [&str; 13] =
+pub const EXTENSIONS: [&str; 13] =
     ["flac", "mp3", "ogg", "oga", "opus", "aac", "m4a", "m4b", "mp4", "mov", "aif", "aiff", "aifc"];
 const CONVERT: &str = "Convert it on the way in: `ffmpeg -i FILE -f wav - | wavefall -`";
 /// A lossy packet leans on those before it, so decoding starts this many samples early.

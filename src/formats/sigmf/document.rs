@@ -41,7 +41,7 @@ impl Document {
     /// `format`, or floats where SigMF has no name for it. They hold those types exactly.
     pub fn holder_of(format: &SampleFormat) -> SampleFormat {
         match format.encoding {
-            Encoding::I24 | Encoding::MuLaw | Encoding::ALaw => {
+            Encoding::I24 | Encoding::MuLaw | Encoding::ALaw | Encoding::Q11 | Encoding::Q23 => {
                 SampleFormat { encoding: Encoding::F32, big_endian: false, ..*format }
             }
             _ => *format,

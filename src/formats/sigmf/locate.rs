@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Meta;
 use super::meta::check_length;
 use crate::formats::bounded::Rationed;
-use crate::formats::input::open_input;
+use crate::formats::input::{existing, open_input};
 
 pub const META: &str = "sigmf-meta";
 pub const DATA: &str = "sigmf-data";
@@ -42,18 +42,6 @@ fn extended(path: &Path, extension: &str) -> PathBuf {
 pub fn with_ending(path: &Path, extension: &str) -> PathBuf {
     let has_ending = [META, DATA, ARCHIVE].iter().any(|ending| ends_in(path, ending));
     if has_ending { path.with_extension(extension) } else { extended(path, extension) }
-}
-
-/// The file of this name, in whatever letter case.
-fn existing(path: &Path) -> Option<PathBuf> {
-    if path.is_file() {
-        return Some(path.into());
-    }
-    let name = path.file_name()?.to_string_lossy().to_lowercase();
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let names = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name());
-    let found = names.filter(|found| found.to_string_lossy().to_lowercase() == name).min()?;
-    Some(path.with_file_name(found)).filter(|path| path.is_file())
 }
 
 pub fn is_archive(path: &Path) -> bool {

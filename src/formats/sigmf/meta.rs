@@ -8,14 +8,14 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use regex_lite::Regex;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
 use serde_json::value::RawValue;
 
 use super::list::List;
 use crate::dsp::axis::Band;
-use crate::dsp::sample::{CENTERS, MOST_CHANNELS, RATES, SampleFormat};
+use crate::dsp::sample::{CENTERS, Encoding, MOST_CHANNELS, RATES, SampleFormat};
 use crate::formats::bounded::read_up_to;
 use crate::formats::raw::parse_format;
 
@@ -48,6 +48,8 @@ pub struct Capture {
     pub header_bytes: u64,
     /// The number of its first sample in the stream that was recorded. A jump is a loss.
     pub stream_index: Option<u64>,
+    /// SDRangel gives each capture its own.
+    pub rate: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,7 +80,7 @@ struct Global {
     #[serde(rename = "core:datatype")]
     datatype: String,
     #[serde(rename = "core:sample_rate")]
-    rate: Option<f64>,
+    rate: Option<Real>,
     #[serde(rename = "core:num_channels")]
     channels: Option<Index>,
     #[serde(rename = "core:offset")]
@@ -91,6 +93,8 @@ struct Global {
     source: Option<String>,
     #[serde(rename = "core:trailing_bytes")]
     trailing_bytes: Option<Index>,
+    #[serde(rename = "sdrangel:version")]
+    sdrangel: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -98,13 +102,15 @@ struct StoredCapture {
     #[serde(rename = "core:sample_start")]
     start: Option<Index>,
     #[serde(rename = "core:frequency")]
-    center: Option<f64>,
+    center: Option<Real>,
     #[serde(rename = "core:datetime")]
     time: Option<String>,
     #[serde(rename = "core:header_bytes")]
     header_bytes: Option<Index>,
     #[serde(rename = "core:global_index")]
     stream_index: Option<Index>,
+    #[serde(rename = "sdrangel:sample_rate")]
+    rate: Option<Real>,
 }
 
 #[derive(Deserialize)]
@@ -114,24 +120,55 @@ struct StoredAnnotation {
     #[serde(rename = "core:sample_count")]
     count: Option<Index>,
     #[serde(rename = "core:freq_lower_edge")]
-    low: Option<f64>,
+    low: Option<Real>,
     #[serde(rename = "core:freq_upper_edge")]
-    high: Option<f64>,
+    high: Option<Real>,
     #[serde(rename = "core:label")]
     label: Option<String>,
     #[serde(rename = "core:comment")]
     comment: Option<String>,
 }
 
-/// A count, which MATLAB and NumPy users often write as `1e6` or `1000.0`.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Number")]
-struct Index(u64);
+/// A number, which some writers put in quotes.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number")]
+enum Written {
+    Bare(Number),
+    Quoted(String),
+}
 
-impl TryFrom<Number> for Index {
+impl Written {
+    fn number(self) -> Result<Number, String> {
+        match self {
+            Self::Bare(number) => Ok(number),
+            Self::Quoted(text) => text.trim().parse().map_err(|_| format!("{text:?} is not a number")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Written")]
+struct Real(f64);
+
+impl TryFrom<Written> for Real {
     type Error = String;
 
-    fn try_from(number: Number) -> Result<Self, String> {
+    fn try_from(written: Written) -> Result<Self, String> {
+        let number = written.number()?;
+        number.as_f64().map(Self).ok_or_else(|| format!("{number} is too large"))
+    }
+}
+
+/// A count, which MATLAB and NumPy users often write as `1e6` or `1000.0`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Written")]
+struct Index(u64);
+
+impl TryFrom<Written> for Index {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Self, String> {
+        let number = written.number()?;
         let rounded = || number.as_f64().filter(|value| *value >= 0.0).map(|value| value.round() as u64);
         let value = number.as_u64().or_else(rounded).filter(|&value| value <= LARGEST_INDEX);
         value.map(Self).ok_or_else(|| format!("{number} is not a count from 0 to 2^62"))
@@ -194,11 +231,16 @@ impl Meta {
         let channels = global.channels.map_or(1, |count| count.0);
         ensure!(channels > 0, "it has zero channels");
         ensure!(channels <= MOST_CHANNELS as u64, "it has {channels} channels, and the limit is {MOST_CHANNELS}");
-        if let Some(rate) = global.rate.filter(|rate| *rate != 0.0 && !RATES.contains(rate)) {
+        let (is_sdrangel, signed_rate) = (global.sdrangel.is_some(), global.rate.map(|rate| rate.0));
+        // SDRangel marks swapped I and Q with a negative rate, and keeps 24 bits in 32.
+        let swap_iq = is_sdrangel && signed_rate.is_some_and(|rate| rate < 0.0);
+        let rate = signed_rate.map(|rate| if swap_iq { -rate } else { rate });
+        let encoding = if is_sdrangel && format.encoding == Encoding::I32 { Encoding::Q23 } else { format.encoding };
+        if let Some(rate) = rate.filter(|rate| *rate != 0.0 && !RATES.contains(rate)) {
             bail!("its core:sample_rate, {rate}, is not from {:e} to {:e}", RATES.start(), RATES.end());
         }
         if let Some(center) =
-            captures.iter().filter_map(|capture| capture.center).find(|center| !CENTERS.contains(center))
+            captures.iter().filter_map(|capture| Some(capture.center?.0)).find(|center| !CENTERS.contains(center))
         {
             bail!("its core:frequency, {center:e}, is not from {:e} to {:e}", CENTERS.start(), CENTERS.end());
         }
@@ -206,7 +248,8 @@ impl Meta {
         let offset = or_zero(global.offset);
         let capture = |stored: StoredCapture| Capture {
             start: or_zero(stored.start).saturating_sub(offset),
-            center: stored.center,
+            center: stored.center.map(|center| center.0),
+            rate: stored.rate.map(|rate| rate.0.abs()).filter(|rate| RATES.contains(rate)),
             time: stored.time.as_deref().and_then(parse_time),
             header_bytes: or_zero(stored.header_bytes),
             stream_index: stored.stream_index.map(|index| index.0),
@@ -225,14 +268,17 @@ impl Meta {
             };
             Some(Annotation {
                 samples: start..end,
-                band: stored.low.zip(stored.high).map(|(low, high)| Band { low: low.min(high), high: low.max(high) }),
+                band: stored
+                    .low
+                    .zip(stored.high)
+                    .map(|(Real(low), Real(high))| Band { low: low.min(high), high: low.max(high) }),
                 label: stored.label.filter(|label| !label.is_empty()).or(stored.comment).unwrap_or_default(),
             })
         };
         Ok(Self {
-            format: SampleFormat { channels: channels as usize, ..format },
+            format: SampleFormat { channels: channels as usize, encoding, swap_iq, ..format },
             // Some writers put 0 for a rate that they do not know.
-            rate: global.rate.filter(|&rate| rate != 0.0),
+            rate: captures.first().and_then(|first| first.rate).or(rate.filter(|&rate| rate != 0.0)),
             dataset: global.dataset.filter(|name| !name.is_empty()),
             is_metadata_only: global.is_metadata_only.unwrap_or(false),
             source: global.source,
@@ -296,6 +342,13 @@ mod tests {
         for bytes in [windows.as_bytes(), &wide, &latin] {
             assert_eq!(Meta::read(bytes).unwrap(), Meta::parse(TEXT).unwrap());
         }
+    }
+
+    #[test]
+    fn a_number_in_quotes_is_that_number() {
+        let quoted =
+            ["2e6", "1500.0", "433920000"].iter().fold(TEXT.to_owned(), |text, n| text.replace(n, &format!("\"{n}\"")));
+        assert_eq!(Meta::parse(&quoted).unwrap(), Meta::parse(TEXT).unwrap());
     }
 
     #[test]

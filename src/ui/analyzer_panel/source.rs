@@ -7,7 +7,7 @@ use crate::dsp::units::{parse_frequency, parse_rate, significant, with_prefix};
 use crate::engine::Controls;
 use crate::formats::raw::format_name;
 use crate::source::live::{Radio, Tuning};
-use crate::source::{Annotations, Info};
+use crate::source::{Annotations, Info, Provenance};
 use crate::ui::labels::center_text;
 use crate::ui::plot::one_line;
 use crate::ui::widgets::{CONTROL_WIDTH, choice, heading, hint, list, row, section, typed};
@@ -70,6 +70,14 @@ pub fn radio(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
 pub fn samples(ui: &mut Ui, controls: &mut Controls, info: &Info, can_describe: bool) -> bool {
     section(ui, "Samples", |ui| {
         row(ui, "Type", "As SigMF names it", |ui| ui.label(format_name(&info.format)));
+        if can_describe {
+            let Provenance { codec, bits, format, rate, center } = info.provenance;
+            let depth = bits.map_or(String::new(), |bits| format!(", {bits} bits"));
+            row(ui, "Stored as", "The codec and its depth", |ui| ui.label(format!("{codec}{depth}")));
+            let origins = [("Type", format), ("rate", rate), ("centre", center)];
+            let known = origins.iter().filter_map(|(fact, origin)| Some(format!("{fact} from the {}", (*origin)?)));
+            hint(ui, &format!("{}.", known.collect::<Vec<_>>().join(", ")));
+        }
         if info.format.channels > 1 {
             let channels = 0..info.format.channels.min(256);
             choice(ui, "Channel", "The one that is analysed", &mut controls.channel, channels, |channel| {

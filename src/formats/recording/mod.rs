@@ -1,0 +1,181 @@
+//! The kinds of file that hold samples. Opening, the help, the file dialog and the messages all follow from `FORMATS`.
+
+mod array;
+mod portapack;
+mod sdriq;
+mod sound;
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use jiff::civil::DateTime;
+
+use super::compressed::{self, Survey};
+use super::sigmf::Capture;
+use super::{raw, table, wav};
+use crate::dsp::sample::SampleFormat;
+
+pub use portapack::samples_beside;
+
+/// Enough to tell a file's kind.
+const MAGIC_BYTES: u64 = 64;
+
+/// What a header, metadata or a device says.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stated {
+    pub format: Option<SampleFormat>,
+    pub rate: Option<f64>,
+    pub center: Option<f64>,
+    pub start_time: Option<DateTime>,
+    pub is_utc: bool,
+    /// Two real channels are I and Q if the file's name says so.
+    pub may_be_iq: bool,
+    /// That holds whatever the name, and the centre then applies only to IQ.
+    pub is_from_radio: bool,
+    /// What says all this, such as "header". `None` is a live source.
+    pub origin: Option<&'static str>,
+    /// The codec and its bits, where `format` is only what the samples are decoded to. A lossy one has no bits.
+    pub coding: Option<(&'static str, Option<u32>)>,
+}
+
+/// From byte `offset` of the samples on, `skipped` bytes of headers have gone before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub offset: u64,
+    pub skipped: u64,
+}
+
+/// How a file's samples are got at.
+#[derive(Default)]
+pub enum Storage {
+    #[default]
+    InPlace,
+    /// With a header before each piece.
+    InPieces(Arc<[Piece]>),
+    Compressed(Survey),
+    /// In a temporary file that has no name, and so goes when it is closed.
+    Converted(Arc<File>),
+}
+
+/// What a reader has found in a file.
+#[derive(Default)]
+pub struct Contents {
+    pub stated: Stated,
+    pub storage: Storage,
+    /// Where the samples start in that storage, and how many bytes they have.
+    pub data: Range<u64>,
+    pub captures: Vec<Capture>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Reader {
+    /// Its header is too particular to be samples by chance, so it is heeded whatever type the user names.
+    Certain(fn(&Path, File) -> Result<Contents>),
+    Likely(fn(&Path, File) -> Result<Contents>),
+    /// It is not read, and this is what to do.
+    Refused(&'static str),
+}
+
+pub struct Format {
+    pub name: &'static str,
+    pub extensions: &'static [&'static str],
+    /// Whether a file's first bytes are of this format. `None` if it has no header.
+    starts: Option<fn(&[u8]) -> bool>,
+    reader: Reader,
+}
+
+const CONVERT: Reader =
+    Reader::Refused("which Wavefall does not read. Convert it on the way in: `ffmpeg -i FILE -f wav - | wavefall -`");
+const UNPACK: Reader = Reader::Refused("and so is packed. Unpack it first");
+const SAVE_AS_TABLE: Reader = Reader::Refused("which Wavefall does not read. Save its samples as CSV or .npy");
+const NO_SAMPLES: Reader = Reader::Refused("which holds no samples");
+const PICTURE: Reader = Reader::Refused("which is a picture. Open it with `wavefall image`");
+
+const fn format(
+    name: &'static str,
+    extensions: &'static [&'static str],
+    starts: fn(&[u8]) -> bool,
+    reader: Reader,
+) -> Format {
+    Format { name, extensions, starts: Some(starts), reader }
+}
+
+/// SigMF is not among them, as it is found by its metadata and not by the file that is named.
+#[rustfmt::skip]
+pub const FORMATS: &[Format] = &[
+    format("WAV", &["wav", "rf64", "bwf"], wav::is_wav, Reader::Certain(sound::read_wav)),
+    format("Wave64", &["w64"], wav::is_wave64, Reader::Certain(sound::read_wave64)),
+    format("SDRangel", &["sdriq"], sdriq::starts, Reader::Certain(sdriq::read)),
+    format("NumPy", &["npy"], |start| start.starts_with(b"\x93NUMPY"), Reader::Certain(array::read)),
+    format("compressed sound", &compressed::EXTENSIONS, compressed::starts_compressed, Reader::Likely(sound::read_compressed)),
+    Format { name: "CSV", extensions: &["csv", "tsv", "txt"], starts: None, reader: Reader::Likely(table::read) },
+    format("WavPack", &["wv"], |start| start.starts_with(b"wvpk"), CONVERT),
+    format("Monkey's Audio", &["ape"], |start| start.starts_with(b"MAC "), CONVERT),
+    format("True Audio", &["tta"], |start| start.starts_with(b"TTA1"), CONVERT),
+    format("Musepack", &["mpc"], |start| start.starts_with(b"MPCK") || start.starts_with(b"MP+\x07"), CONVERT),
+    format("Sun audio", &["au", "snd"], |start| start.starts_with(b".snd"), CONVERT),
+    format("NIST SPHERE", &["sph"], |start| start.starts_with(b"NIST_1A"), CONVERT),
+    format("Creative Voice", &["voc"], |start| start.starts_with(b"Creative Voice"), CONVERT),
+    format("DSD", &["dsf", "dff"], |start| start.starts_with(b"DSD ") || start.starts_with(b"FRM8"), CONVERT),
+    format("AMR", &["amr"], |start| start.starts_with(b"#!AMR"), CONVERT),
+    format("AC-3", &["ac3", "eac3"], |_| false, CONVERT),
+    format("MPEG video", &["mpg", "mpeg", "ts"], |start| start.starts_with(b"\0\0\x01\xba"), CONVERT),
+    format("Windows Media", &["wma", "wmv", "asf"], |start| start.starts_with(b"\x30\x26\xb2\x75\x8e\x66"), CONVERT),
+    format("AVI", &["avi"], |start| start.starts_with(b"RIFF") && start.get(8..11) == Some(b"AVI"), CONVERT),
+    format("Flash video", &["flv"], |start| start.starts_with(b"FLV\x01"), CONVERT),
+    format("Excel", &["xlsx", "xls"], |start| start.starts_with(b"\xd0\xcf\x11\xe0"), SAVE_AS_TABLE),
+    format("OpenDocument", &["ods"], |start| start.get(30..38) == Some(b"mimetype"), SAVE_AS_TABLE),
+    format("MATLAB", &["mat"], |start| start.starts_with(b"MATLAB"), SAVE_AS_TABLE),
+    format("HDF5", &["h5", "hdf5"], |start| start.starts_with(b"\x89HDF"), SAVE_AS_TABLE),
+    format("TDMS", &["tdms"], |start| start.starts_with(b"TDSm"), SAVE_AS_TABLE),
+    format("Parquet", &["parquet"], |start| start.starts_with(b"PAR1"), SAVE_AS_TABLE),
+    format("MIDAS BLUE", &[], |start| start.starts_with(b"BLUEIEEE") || start.starts_with(b"BLUEEEEI"), SAVE_AS_TABLE),
+    format("SatDump ZIQ", &["ziq"], |start| start.starts_with(b"ZIQ"), UNPACK),
+    format("gzip", &["gz", "tgz"], |start| start.starts_with(b"\x1f\x8b\x08"), UNPACK),
+    format("xz", &["xz"], |start| start.starts_with(b"\xfd7zXZ"), UNPACK),
+    format("bzip2", &["bz2"], |start| start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY"), UNPACK),
+    format("Zstandard", &["zst"], |start| start.starts_with(b"\x28\xb5\x2f\xfd"), UNPACK),
+    format("zip", &["zip", "npz"], |start| start.starts_with(b"PK\x03\x04"), UNPACK),
+    format("7-Zip", &["7z"], |start| start.starts_with(b"7z\xbc\xaf"), UNPACK),
+    format("RAR", &["rar"], |start| start.starts_with(b"Rar!"), UNPACK),
+    format("MIDI", &["mid", "midi"], |start| start.starts_with(b"MThd"), NO_SAMPLES),
+    format("PDF", &["pdf"], |start| start.starts_with(b"%PDF"), NO_SAMPLES),
+    format("PNG", &["png"], |start| start.starts_with(b"\x89PNG"), PICTURE),
+    format("JPEG", &["jpg", "jpeg"], |start| start.starts_with(b"\xff\xd8\xff") && start.get(6..10).is_some_and(|tag| tag == b"JFIF" || tag == b"Exif"), PICTURE),
+];
+
+/// Those that open.
+pub fn readable_formats() -> impl Iterator<Item = &'static Format> {
+    FORMATS.iter().filter(|format| !matches!(format.reader, Reader::Refused(_)))
+}
+
+/// Reads what `file` says of itself. `None` is raw samples of which nothing is known. `is_typed` is whether the user
+/// has named their type.
+pub fn read(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Contents>> {
+    let mut start = Vec::new();
+    file.by_ref().take(MAGIC_BYTES).read_to_end(&mut start)?;
+    file.rewind()?;
+    let is_raw = is_typed || raw::format_of_path(path).is_some();
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let by_name = FORMATS.iter().find(|format| format.extensions.contains(&extension.as_str()));
+    let by_start = FORMATS.iter().find(|format| format.starts.is_some_and(|starts| starts(&start)));
+    // A spreadsheet is a zip file too, and its name says more.
+    let is_refused = |format: &&Format| matches!(format.reader, Reader::Refused(_));
+    let by_both = by_name.filter(is_refused).filter(|_| by_start.is_some_and(|format| format.name == "zip"));
+    let Some(format) = by_both.or(by_start).or(by_name) else { return portapack::read(path, &file) };
+    match format.reader {
+        Reader::Certain(read) if by_start.is_some() => read(path, file).map(Some),
+        _ if is_raw => portapack::read(path, &file),
+        Reader::Certain(_) => bail!(
+            "it does not start like a {} file. If it holds raw samples, name their type with --format",
+            format.name
+        ),
+        Reader::Likely(read) => read(path, file).map(Some),
+        Reader::Refused(advice) => bail!("it is in the {} format, {advice}", format.name),
+    }
+}

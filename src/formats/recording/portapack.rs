@@ -1,0 +1,50 @@
+//! A PortaPack's capture: raw IQ, with its rate and centre in a text file of the same stem.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::{Contents, Stated};
+use crate::dsp::sample::{CENTERS, RATES};
+use crate::formats::input::existing;
+
+const EXTENSIONS: [&str; 2] = ["c16", "c8"];
+/// The text has a handful of lines.
+const MOST_TEXT_BYTES: u64 = 1 << 16;
+
+fn is_named(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}
+
+/// The capture that `path` describes, if it is such a text.
+pub fn samples_beside(path: &Path) -> Option<PathBuf> {
+    let samples = EXTENSIONS.iter().find_map(|extension| existing(&path.with_extension(extension)));
+    is_named(path, &["txt"]).then_some(samples)?.filter(|_| stated_in(path).is_some())
+}
+
+fn stated_in(text_path: &Path) -> Option<Stated> {
+    let mut bytes = Vec::new();
+    DecodeReaderBytes::new(File::open(text_path).ok()?).take(MOST_TEXT_BYTES).read_to_end(&mut bytes).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let value = |wanted: &str| -> Option<f64> {
+        let mut pairs = text.split(['\n', '\r']).filter_map(|line| line.split_once('='));
+        pairs
+            .find(|(key, _)| key.trim_start_matches('\u{feff}').trim().eq_ignore_ascii_case(wanted))?
+            .1
+            .trim()
+            .parse()
+            .ok()
+    };
+    let rate = value("sample_rate").filter(|rate| RATES.contains(rate));
+    let center = value("center_frequency").filter(|center| CENTERS.contains(center));
+    rate.or(center).map(|_| Stated { rate, center, origin: Some("metadata"), ..Stated::default() })
+}
+
+pub(super) fn read(path: &Path, file: &File) -> Result<Option<Contents>> {
+    let text_path = is_named(path, &EXTENSIONS).then(|| existing(&path.with_extension("txt"))).flatten();
+    let data = 0..file.metadata()?.len();
+    Ok(text_path.and_then(|text| stated_in(&text)).map(|stated| Contents { stated, data, ..Contents::default() }))
+}

@@ -1,0 +1,101 @@
+//! Cutting a table's text into cells, and reading each.
+
+use std::io::Read;
+
+use csv::{ByteRecord, Reader, ReaderBuilder};
+use jiff::Timestamp;
+use jiff::civil::{DateTime, Time};
+use jiff::tz::TimeZone;
+
+const SECONDS_A_DAY: f64 = 86_400.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Cell {
+    Empty,
+    Text,
+    Number(f64),
+    Complex(f64, f64),
+    /// A time of day, in seconds.
+    Clock(f64),
+    Date(DateTime),
+}
+
+impl Cell {
+    pub fn is_value(self) -> bool {
+        matches!(self, Self::Number(_) | Self::Complex(..))
+    }
+
+    pub fn parts(self) -> [f64; 2] {
+        match self {
+            Self::Number(value) => [value, 0.0],
+            Self::Complex(re, im) => [re, im],
+            _ => [0.0; 2],
+        }
+    }
+
+    /// In the column's own unit, which for a clock or a date is a second.
+    pub fn time_since(self, origin: Self) -> f64 {
+        match (self, origin) {
+            (Self::Date(time), Self::Date(origin)) => time.duration_since(origin).as_secs_f64(),
+            (Self::Clock(time), Self::Clock(origin)) => (time - origin).rem_euclid(SECONDS_A_DAY),
+            _ => self.parts()[0] - origin.parts()[0],
+        }
+    }
+
+    pub fn date_time(self) -> Option<DateTime> {
+        if let Self::Date(time) = self { Some(time) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Dialect {
+    pub separator: u8,
+}
+
+impl Dialect {
+    pub fn reader<R: Read>(self, text: R) -> Reader<R> {
+        ReaderBuilder::new().has_headers(false).flexible(true).delimiter(self.separator).from_reader(text)
+    }
+
+    /// Several spaces in a row are one separator.
+    pub fn cells(self, record: &ByteRecord) -> impl Iterator<Item = &[u8]> {
+        record.iter().map(<[u8]>::trim_ascii).filter(move |cell| self.separator != b' ' || !cell.is_empty())
+    }
+
+    pub fn parse(self, cell: &[u8]) -> Cell {
+        let Ok(text) = str::from_utf8(cell).map(str::trim) else { return Cell::Text };
+        if let Some(value) = number(text) {
+            return Cell::Number(value);
+        }
+        if text.is_empty() {
+            return Cell::Empty;
+        }
+        // A comma that is left inside a cell is a decimal one.
+        let text = text.replace(',', ".").replace('\u{2212}', "-");
+        number(&text).map(Cell::Number).or_else(|| complex(&text)).or_else(|| time(&text)).unwrap_or(Cell::Text)
+    }
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|value: &f64| value.is_finite())
+}
+
+/// As NumPy writes `(1+2j)`, and MATLAB `1+2i`.
+fn complex(text: &str) -> Option<Cell> {
+    let text = text.trim_matches(['(', ')']).strip_suffix(['i', 'j'])?.replace(' ', "").replace("+-", "-");
+    let is_sign = |&(at, _): &(usize, &str)| at > 0 && !text[..at].ends_with(['e', 'E']);
+    Some(match text.rmatch_indices(['+', '-']).find(is_sign) {
+        Some((at, _)) => Cell::Complex(number(&text[..at])?, number(&text[at..])?),
+        None => Cell::Complex(0.0, number(&text)?),
+    })
+}
+
+/// Only a date that starts with its year has one reading. Of any other, the time of day is taken.
+fn time(text: &str) -> Option<Cell> {
+    let clock = text.rsplit(' ').next().filter(|clock| clock.contains(':'))?;
+    let iso = text.replace('/', "-");
+    let zoned = iso.parse().map(|time: Timestamp| TimeZone::UTC.to_datetime(time));
+    let of_day = || format!("{}{clock}", if clock.find(':') == Some(1) { "0" } else { "" }).parse::<Time>().ok();
+    let of_day = || of_day().map(|time| Cell::Clock(time.duration_since(Time::MIN).as_secs_f64()));
+    zoned.or_else(|_| iso.parse()).ok().map(Cell::Date).or_else(of_day)
+}
