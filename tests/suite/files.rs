@@ -1,5 +1,8 @@
 //! Every stored form of a sample reads at the right level.
 
+mod recorders;
+mod tables;
+
 use num_complex::Complex64;
 use wavefall::analyzer::Framing;
 

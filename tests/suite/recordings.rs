@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use crate::program::Desk;
 
 #[test]
+#[ignore = "it needs the folder of public recordings"]
 fn public_recordings_read_as_expected() {
     let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings");
-    let Ok(table) = std::fs::read_to_string(folder.join("expected.tsv")) else {
-        return println!("there is no {}", folder.display());
-    };
+    let table = std::fs::read_to_string(folder.join("expected.tsv")).unwrap();
     let desk = Desk::new();
     for line in table.lines().skip(1) {
         let [name, options, facts @ .., peak_hz, peak_dbfs] = &line.split('\t').collect::<Vec<_>>()[..] else {

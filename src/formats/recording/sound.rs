@@ -63,15 +63,15 @@ fn alignment_of(wav: &Wav, mut file: &File, bytes: u64) -> Result<Encoding> {
     file.take(bytes.min(TELLING_BYTES)).read_to_end(&mut stored)?;
     let value = if wav.format.big_endian { i32::from_be_bytes } else { i32::from_le_bytes };
     let mut values = stored.as_chunks().0.iter().copied().map(value);
-    if values.clone().all(|value| value & 0xff == 0) {
-        return Ok(Encoding::I32);
+    if values.clone().all(|value| value << 8 >> 8 == value) {
+        return Ok(Encoding::Q23);
     }
     ensure!(
-        values.all(|value| value << 8 >> 8 == value),
+        values.all(|value| value & 0xff == 0),
         "it holds Cool Edit's floats, which Wavefall does not read. \
          Convert it on the way in: `ffmpeg -i FILE -c:a pcm_f32le -f wav - | wavefall -`"
     );
-    Ok(Encoding::Q23)
+    Ok(Encoding::I32)
 }
 
 pub(super) fn read_compressed(path: &Path, _: File) -> Result<Contents> {

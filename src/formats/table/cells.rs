@@ -33,17 +33,23 @@ impl Cell {
         }
     }
 
-    /// In the column's own unit, which for a clock or a date is a second.
-    pub fn time_since(self, origin: Self) -> f64 {
-        match (self, origin) {
-            (Self::Date(time), Self::Date(origin)) => time.duration_since(origin).as_secs_f64(),
-            (Self::Clock(time), Self::Clock(origin)) => (time - origin).rem_euclid(SECONDS_A_DAY),
-            _ => self.parts()[0] - origin.parts()[0],
-        }
-    }
-
     pub fn date_time(self) -> Option<DateTime> {
         if let Self::Date(time) = self { Some(time) } else { None }
+    }
+}
+
+/// Turns a column's cells, in order, into the time since its first. That is in the column's own unit, which for a
+/// clock or a date is a second.
+pub(super) fn stopwatch(origin: Cell) -> impl FnMut(Cell) -> f64 {
+    let mut last = 0.0;
+    move |cell| match (cell, origin) {
+        (Cell::Date(time), Cell::Date(origin)) => time.duration_since(origin).as_secs_f64(),
+        (Cell::Clock(time), Cell::Clock(origin)) => {
+            // It is on whichever day brings it nearest to the last.
+            last = time - origin + SECONDS_A_DAY * ((last - (time - origin)) / SECONDS_A_DAY).round();
+            last
+        }
+        _ => cell.parts()[0] - origin.parts()[0],
     }
 }
 
@@ -92,10 +98,14 @@ fn complex(text: &str) -> Option<Cell> {
 
 /// Only a date that starts with its year has one reading. Of any other, the time of day is taken.
 fn time(text: &str) -> Option<Cell> {
-    let clock = text.rsplit(' ').next().filter(|clock| clock.contains(':'))?;
-    let iso = text.replace('/', "-");
-    let zoned = iso.parse().map(|time: Timestamp| TimeZone::UTC.to_datetime(time));
-    let of_day = || format!("{}{clock}", if clock.find(':') == Some(1) { "0" } else { "" }).parse::<Time>().ok();
-    let of_day = || of_day().map(|time| Cell::Clock(time.duration_since(Time::MIN).as_secs_f64()));
-    zoned.or_else(|_| iso.parse()).ok().map(Cell::Date).or_else(of_day)
+    let iso = Some(text.replace('/', "-")).filter(|iso| iso.find('-') == Some(4));
+    let date =
+        |iso: String| iso.parse().map(|time: Timestamp| TimeZone::UTC.to_datetime(time)).or_else(|_| iso.parse()).ok();
+    let of_day = || {
+        let clock = &text[text[..text.find(':')?].rfind(' ').map_or(0, |space| space + 1)..];
+        let forms = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
+        let time = forms.iter().find_map(|form| Time::strptime(form, clock).ok())?;
+        Some(Cell::Clock(time.duration_since(Time::MIN).as_secs_f64()))
+    };
+    iso.and_then(date).map(Cell::Date).or_else(of_day)
 }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::cells::{Cell, Dialect};
+use super::cells::{Cell, Dialect, stopwatch};
 use crate::dsp::sample::{MOST_CHANNELS, RATES};
 
 const NO_ROWS: &str = "it has no rows of numbers in its first MiB. A table has a sample to each row";
@@ -67,8 +67,11 @@ impl Layout {
         let numeric: Vec<_> = rows.iter().filter(|row| row.cells.iter().any(|cell| cell.is_value())).collect();
         // Titles come first and a footer last, so those between are samples. The fullest has nothing missing.
         let fullness = |row: &&&Row| row.cells.iter().filter(|cell| !matches!(cell, Cell::Empty | Cell::Text)).count();
-        let pattern =
-            numeric[numeric.len() * 3 / 4..].iter().take(5).max_by_key(fullness).context(NO_ROWS)?.cells.clone();
+        let usual = numeric[numeric.len() * 3 / 4..].iter().take(5).max_by_key(fullness).context(NO_ROWS)?;
+        if let Some(text) = usual.texts.iter().find(|text| has_unit(text, dialect)) {
+            bail!("a cell such as {text:?} holds a unit with its number. Move the units to the heading");
+        }
+        let pattern = usual.cells.clone();
         let mut layout = Self {
             dialect,
             first_row: 0,
@@ -87,7 +90,11 @@ impl Layout {
             let mut next = filled[*at..].iter().skip(1).take(2);
             layout.fits(&filled[*at].1.cells) && next.all(|(_, row)| layout.fits(&row.cells) || !row.has_word())
         };
-        let first = (0..filled.len()).find(opens).context(NO_ROWS)?;
+        let mut first = (0..filled.len()).find(opens).context(NO_ROWS)?;
+        // A row with a value missing is no title, and is not passed over in silence.
+        while first > 0 && filled[first - 1].1.is_like(&filled[first].1) {
+            first -= 1;
+        }
         layout.first_row = filled[first].0 as u64;
         let titles: Vec<_> = filled[..first].iter().map(|(_, row)| *row).collect();
         let body: Vec<_> =
@@ -123,17 +130,21 @@ impl Layout {
         let mut orders = Vec::new();
         for (place, &column) in columns.iter().enumerate() {
             let (words, origin) = (words_of(column), body[0][column]);
-            let first: Vec<_> = body.iter().map(|cells| cells[column].time_since(origin)).collect();
+            let first: Vec<_> = body.iter().map(|cells| cells[column]).map(stopwatch(origin)).collect();
             let unit = UNITS.iter().find(|(names, _)| words.iter().any(|word| names.contains(word))).map(|unit| unit.1);
             let is_named = words.iter().any(|word| TIME_NAMES.contains(word));
-            let is_rising =
-                first.is_sorted() && 4 * first.windows(2).filter(|pair| pair[0] == pair[1]).count() < 3 * first.len();
+            let is_unit = |word: &&str| UNITS.iter().any(|(names, _)| names.contains(word));
+            // T may be a temperature, and a response time is a signal.
+            let is_surely_time = is_named
+                && !words.contains(&"t")
+                && words.iter().all(|word| TIME_NAMES.contains(word) || is_unit(word));
+            let count = |test: fn(&f64, &f64) -> bool| first.windows(2).filter(|pair| test(&pair[1], &pair[0])).count();
+            let is_rising = count(f64::gt) >= (first.len() - 1).clamp(1, 10) && 500 * count(f64::lt) < first.len();
             let is_whole = body.iter().all(|cells| cells[column].parts()[0].fract() == 0.0);
             // An index may come before the times, and any other column that rises is a signal.
             let may_order = columns.len() > orders.len() + 1
-                && (place == 0 || (place == orders.len() && (is_named || unit.is_some())));
-            let is_ordering = !origin.is_value()
-                || (may_order && (is_rising || (is_named && words != ["t"] && first.len() > 2 && first[2] > 0.0)));
+                && (place == 0 || is_named || (place == orders.len() && unit.is_some()));
+            let is_ordering = !origin.is_value() || is_surely_time || (may_order && is_rising);
             let unit = match origin {
                 Cell::Number(_) if words.iter().any(|word| INDEX_NAMES.contains(word)) => None,
                 Cell::Number(start) => unit.or(unit_since_1970(start)).or((!is_whole).then_some(1.0)),
@@ -156,7 +167,20 @@ impl Layout {
     }
 }
 
+fn has_unit(text: &str, dialect: Dialect) -> bool {
+    let number = text.trim_end_matches(|c: char| c.is_alphabetic() || "%°".contains(c));
+    !dialect.parse(text.as_bytes()).is_value() && dialect.parse(number.as_bytes()).is_value()
+}
+
 impl Row {
+    /// Whether it is as wide as `row`, and has values and no words. pandas heads its columns 0, 1, 2 and so on.
+    fn is_like(&self, row: &Self) -> bool {
+        let mut values = self.cells.iter().filter(|cell| cell.is_value()).enumerate();
+        let is_heading = self.cells.first() == Some(&Cell::Empty)
+            && values.clone().all(|(place, cell)| *cell == Cell::Number(place as f64));
+        self.cells.len() == row.cells.len() && !self.has_word() && !is_heading && values.next().is_some()
+    }
+
     /// A missing value is no word.
     fn has_word(&self) -> bool {
         let is_word = |text: &String| !["nan", "inf", "-inf", "na", "n/a", "#n/a", "null"].contains(&text.as_str());

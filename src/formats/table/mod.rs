@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytes;
 
-use self::cells::Cell;
+use self::cells::{Cell, stopwatch};
 use self::clock::Clock;
 use self::layout::Layout;
 use super::recording::{Contents, Stated, Storage};
@@ -29,7 +29,8 @@ pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
     text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     let layout = Layout::of(&head, head.len() as u64 == HEAD_BYTES)?;
     let mut rows = layout.dialect.reader(ShortLines { text: Cursor::new(head).chain(text), line_bytes: 0 });
-    let mut clock = layout.times.as_ref().map(|times| Clock::new(&times.first));
+    let mut clock =
+        layout.times.as_ref().map(|times| (Clock::new(&times.first), stopwatch(times.origin), times.column));
     let mut copy = BufWriter::with_capacity(1 << 16, tempfile::tempfile().context(NO_COPY)?);
 
     let (mut record, mut cells, mut samples, mut odd_line) = (ByteRecord::new(), Vec::new(), 0, None);
@@ -48,9 +49,8 @@ pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
         if let Some(odd_line) = odd_line {
             bail!("line {odd_line} lacks a number that the rows around it have. Fill it in, or take the line out");
         }
-        if let Some((clock, times)) = clock.as_mut().zip(layout.times.as_ref()) {
-            let time = cells[times.column].time_since(times.origin);
-            clock.tick(time).with_context(|| format!("line {line}"))?;
+        if let Some((clock, elapsed, column)) = &mut clock {
+            clock.tick(elapsed(cells[*column])).with_context(|| format!("line {line}"))?;
         }
         for value in layout.columns.iter().flat_map(|&column| cells[column].parts().into_iter().take(layout.parts)) {
             ensure!(value.abs() <= LARGEST_VALUE, "line {line} holds {value:e}, and the limit is {LARGEST_VALUE:e}");
@@ -59,7 +59,7 @@ pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
         samples += 1;
     }
 
-    let (step, captures) = clock.map(Clock::finish).transpose()?.unwrap_or_default();
+    let (step, captures) = clock.map(|(clock, ..)| clock.finish()).transpose()?.unwrap_or_default();
     let unit = layout.times.as_ref().and_then(|times| times.unit);
     let complex = layout.parts == 2 || layout.is_iq;
     let channels = layout.columns.len() * layout.parts / (1 + usize::from(complex));

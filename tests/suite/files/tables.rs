@@ -1,0 +1,118 @@
+//! Samples in text tables and NumPy arrays, however they were saved.
+
+use num_complex::Complex64;
+use wavefall::dsp::decode::decode;
+use wavefall::source::{InputOptions, Seam, Source};
+
+use crate::arrays::npy;
+use crate::program::Desk;
+use crate::sources::{open, take};
+
+const ROWS: usize = 600;
+
+fn value(row: usize) -> f64 {
+    (row * 37 % 129) as f64 / 64.0 - 1.0
+}
+
+fn table(heading: &str, line: impl Fn(usize, f64) -> String) -> String {
+    heading.to_owned() + &(0..ROWS).map(|row| line(row, value(row)) + "\n").collect::<String>()
+}
+
+fn opened(name: &str, bytes: impl AsRef<[u8]>) -> Result<Source, String> {
+    let desk = Desk::new();
+    desk.write(name, bytes);
+    Source::open(desk.path(name).as_ref(), &InputOptions::default()).map_err(|error| format!("{error:#}"))
+}
+
+#[track_caller]
+fn assert_values(source: &mut Source) {
+    let (format, bytes) = (source.info.format, take(source, 2 * ROWS));
+    assert!(decode(&bytes, &format).map(|sample| f64::from(sample.re)).eq((0..ROWS).map(value)));
+}
+
+#[test]
+fn how_a_table_was_saved_changes_nothing() {
+    let plain = table("time (s),z (g)\n", |row, z| format!("{:.3},{z}", row as f64 / 200.0));
+    let clock = |row: usize| format!("{:02}.{:03}", (58 + row / 200) % 60, row % 200 * 5);
+    let midnight = |row: usize| if row < 400 { "01.03.2024 23:59" } else { "02.03.2024 00:00" };
+    let wide: Vec<_> =
+        format!("\u{feff}{}", plain.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        plain.clone(),
+        format!("\u{feff}Pump 3, run 7\r\nGain,10\r\n\r\n{}", plain.replace('\n', ",\r\n\r\n")),
+        plain.replace(',', ";").replace('.', ","),
+        table("t,z\n", |row, z| format!("\"{}\",\"{z}\"", row as f64 / 200.0).replace('.', ",")),
+        table("# t z\n", |row, z| format!("  {:e}   {z:e}", row as f64 / 200.0)),
+        table("Z,Status,Time [ms]\n", |row, z| format!("{z},ok,{}", 5 * row)),
+        table(",timestamp,z\n", |row, z| format!("{row},{},{z}", 1_709_294_400_000 + 5 * row)),
+        table("when,z\n", |row, z| format!("2024-03-01T12:{:02}:{}Z,{z}", (58 + row / 200) / 60, clock(row))),
+        table("when;z\n", |row, z| format!("{}:{};{z}", midnight(row), clock(row))),
+        table("X,CH1,Start,Increment,\nSequence,Volt,-3e-3,5e-3,\n", |row, z| format!("{row},{z},")),
+        table("Sample rate: 200 Hz\nz\n", |_, z| z.to_string().replace('.', ",")),
+    ];
+    for bytes in texts.into_iter().map(String::into_bytes).chain([wide]) {
+        let start = String::from_utf8_lossy(&bytes[..60]).into_owned();
+        let mut source = opened("a.CSV", &bytes).unwrap_or_else(|error| panic!("{start}: {error}"));
+        assert_eq!((source.info.rate, source.info.format.channels), (Some(200.0), 1), "{start}");
+        assert_eq!(source.warnings(), [""; 0], "{start}");
+        assert_values(&mut source);
+    }
+}
+
+#[test]
+fn rounded_times_give_the_true_rate_and_a_jump_is_a_gap() {
+    for (rate, digits) in [(48_000.0, 5), (44_100.0, 6), (3000.0, 3)] {
+        let text = table("time,z\n", |row, z| format!("{:.digits$},{z}", row as f64 / rate));
+        assert_eq!(opened("a.csv", text).unwrap().info.rate, Some(rate));
+    }
+    let text = table("t,z\n", |row, z| format!("{:.3},{z}", (row + row / 400 * 70) as f64 / 1e3));
+    let source = opened("a.csv", text).unwrap();
+    let chapter = source.handle.chapters.at(599);
+    assert_eq!((source.info.rate, chapter.start, chapter.seam), (Some(1e3), 400, Seam::Gap));
+    // Whole numbers may be seconds, milliseconds or ticks.
+    assert_eq!(opened("a.csv", table("time,z\n", |row, z| format!("{},{z}", 10 * row))).unwrap().info.rate, None);
+}
+
+#[test]
+fn a_table_of_iq_is_iq() {
+    for text in [table("", |_, z| format!("({z:e}-2.5e-1j)")), table("I,Q\n", |_, z| format!("{z},-0.25"))] {
+        let mut source = opened("a.txt", text).unwrap();
+        let (format, bytes) = (source.info.format, take(&mut source, ROWS));
+        assert!(decode(&bytes, &format).map(|z| (f64::from(z.re), z.im)).eq((0..ROWS).map(|row| (value(row), -0.25))));
+    }
+}
+
+#[test]
+fn a_table_with_two_readings_or_none_names_the_cause() {
+    let timed = |time: &dyn Fn(usize) -> f64| table("time (s),z\n", |row, z| format!("{},{z}", time(row)));
+    let with_hole = |at: usize| table("t,z\n", |row, z| format!("{row}.5,{}", if row == at { f64::NAN } else { z }));
+    for (text, cause) in [
+        (timed(&|row| (row % 400) as f64), "line 402: its time runs backwards"),
+        (timed(&|row| (row + row.saturating_sub(300)) as f64), "uneven"),
+        (with_hole(0), "line 2 lacks a number"),
+        (with_hole(77), "line 79 lacks a number"),
+        (table("", |row, _| format!("{},{}", 500 + row % 7, 300 + row % 11)), "decimal comma"),
+        (table("t,z\n", |row, z| format!("{row}.5,{z} mV")), "unit"),
+        (table("time,z\n", |row, _| format!("{row}.5,")), "no column of samples"),
+        (table("t,z\n", |row, _| format!("{row}.5,2e9")), "the limit is 1e9"),
+        ("Dear reader,\nhello\n".into(), "no rows of numbers"),
+    ] {
+        let error = opened("a.csv", text).err().unwrap_or_else(|| panic!("{cause}"));
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn an_array_has_a_channel_to_each_column_or_to_each_of_a_few_rows() {
+    let desk = Desk::new();
+    let columns: Vec<Complex64> = (0..ROWS).flat_map(|row| [0.5.into(), value(row).into()]).collect();
+    let rows = crate::reference::transpose(&columns, 2);
+    for (descr, fortran) in [("<f4", false), (">f8", true), ("<c8", true), ("<c16", false)] {
+        for (width, values) in [(2, &columns), (ROWS, &rows)] {
+            desk.write("a", npy(descr, fortran, width, values));
+            let mut source = open(desk.path("a"), InputOptions { channel: 1, ..InputOptions::default() });
+            assert_eq!((source.info.format.channels, source.info.format.complex), (2, descr.contains('c')));
+            assert_values(&mut source);
+        }
+    }
+}
