@@ -138,9 +138,9 @@ impl Stored {
     /// How to read the samples, and how many bytes of them there are.
     pub fn store(&self, stride: u64) -> (Store, u64) {
         let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
-        if let Some(Survey { overruns, .. }) = self.compressed {
+        if let Some(survey) = self.compressed {
             return (
-                Store::Seekable(Arc::new(move || Ok(Box::new(Decoded::new(Decoder::open(&path, overruns)?))))),
+                Store::Seekable(Arc::new(move || Ok(Box::new(Decoded::new(Decoder::open(&path, survey)?))))),
                 length,
             );
         }

@@ -1,19 +1,86 @@
-//! Compressed audio. Each file in `compressed/` is the same 12 s at 16 kHz, encoded by ffmpeg: on the left a
+//! Compressed audio. Each recording in `compressed/` is the same 12 s at 16 kHz, encoded by ffmpeg: on the left a
 //! sine of amplitude 0.5 that steps from 1 to 2 kHz at 11 s, and on the right 3 kHz at 0.25.
+//! The MP2 files alone differ: they hold 0.12 s of the first sine.
+
+mod containers;
+mod timing;
 
 use std::f64::consts::TAU;
 use std::path::PathBuf;
 
 use num_complex::Complex64;
+use wavefall::formats::compressed::{Decoder, Survey};
 use wavefall::source::InputOptions;
 
 use crate::program::Desk;
 use crate::sources::{open, take};
 
-const KINDS: [&str; 5] = ["flac", "mp3", "ogg", "m4a", "aac"];
+const KINDS: [&str; 6] = ["flac", "mp3", "ogg", "m4a", "aac", "webm"];
+/// The sample at which the left sine steps up.
+const STEP: u64 = 176_000;
 
 fn file(kind: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("tests/suite/compressed/steps.{kind}"))
+}
+
+fn bytes(kind: &str) -> Vec<u8> {
+    std::fs::read(file(kind)).unwrap()
+}
+
+fn mp2(name: &str) -> Vec<u8> {
+    std::fs::read(file("mp2").with_file_name(format!("{name}.mp2"))).unwrap()
+}
+
+/// The length of the bare AAC frame that `start` begins.
+fn adts_length(start: &[u8]) -> usize {
+    usize::from(start[3] & 3) << 11 | usize::from(start[4]) << 3 | usize::from(start[5] >> 5)
+}
+
+fn position(bytes: &[u8], mark: &[u8]) -> usize {
+    bytes.windows(mark.len()).position(|found| found == mark).unwrap()
+}
+
+/// A file of given contents, opened by the decoder itself.
+struct Opened {
+    survey: Survey,
+    decoder: Decoder,
+    _desk: Desk,
+}
+
+impl Opened {
+    fn try_new(contents: &[u8]) -> anyhow::Result<Self> {
+        let desk = Desk::new();
+        desk.write("sound", contents);
+        let survey = Decoder::survey(&desk.path("sound"))?;
+        Ok(Self { survey, decoder: Decoder::open(&desk.path("sound"), survey)?, _desk: desk })
+    }
+
+    fn new(contents: &[u8]) -> Self {
+        Self::try_new(contents).unwrap()
+    }
+
+    fn read(&mut self, position: u64, samples: usize) -> Vec<f32> {
+        let mut values = vec![f32::NAN; samples * self.survey.channels];
+        let count = self.decoder.read(position, &mut values).unwrap();
+        values.truncate(count);
+        values
+    }
+
+    /// Checks that the left sine steps up at sample `expected`. The phase after the step would show an error of less
+    /// than a period, and the frequencies one of more.
+    #[track_caller]
+    fn steps_at(&mut self, expected: u64) {
+        let values = self.read(expected - 64, 128);
+        let mut original = Self::new(&bytes("flac"));
+        let original = original.read(STEP - 64, 128);
+        let worst = values.iter().zip(&original).step_by(2).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+        // One sample off would be 0.38.
+        assert!(values.len() == 256 && worst < 0.15, "{worst}");
+    }
+}
+
+fn refusal(contents: &[u8]) -> String {
+    format!("{:#}", Opened::try_new(contents).err().expect("it was opened"))
 }
 
 fn floats(bytes: Vec<u8>) -> Vec<f32> {
@@ -34,10 +101,9 @@ fn each_kind_decodes_to_its_tones_and_its_stated_length() {
         assert_eq!((source.info.rate, source.info.format.channels, source.info.format.complex), (Some(16e3), 2, false));
         let values = floats(take(&mut source, 300_000));
         assert_eq!((source.info.samples, source.warnings()), (Some(values.len() as u64 / 2), &[][..]), "{kind}");
-        // AAC has no record of its encoder's delay.
+        // Bare AAC has no record of its encoder's delay, nor this WebM file of its padding.
         assert!(
-            (192_000..=if kind.contains('a') && kind != "flac" { 194_048 } else { 192_000 })
-                .contains(&(values.len() / 2)),
+            (192_000..=if matches!(kind, "aac" | "webm") { 194_048 } else { 192_000 }).contains(&(values.len() / 2)),
             "{kind}"
         );
         for (second, channel, frequency, expected) in
@@ -91,7 +157,7 @@ fn damage_is_reported_and_the_rest_keeps_its_place() {
 
 #[test]
 fn a_stream_is_read_to_its_true_end_and_no_further() {
-    let (desk, bytes) = (Desk::new(), |kind| std::fs::read(file(kind)).unwrap());
+    let desk = Desk::new();
     let length_and_tone = |name: &str, contents: &[u8], second: f64| {
         desk.write(name, contents);
         let mut source = open(desk.path(name), InputOptions::default());

@@ -1,0 +1,66 @@
+//! Prepares AIFF, CAF and WAV files for symphonia, which refuses sizes that go past the end of the file.
+
+use std::io;
+
+use super::excerpt::{Excerpt, big_endian, little_endian};
+use super::{Kind, codecs};
+
+/// The samples are sought among this many chunks.
+const MOST_CHUNKS: usize = 1024;
+
+/// What a header says that symphonia does not pass on.
+#[derive(Default)]
+pub(super) struct Header {
+    /// The codec's name, for a refusal.
+    pub codec: Option<String>,
+    pub is_cut: bool,
+    /// The samples without the padding of the last block.
+    pub samples: Option<u64>,
+    /// The stated length leaves out the fragments that follow.
+    pub is_fragmented: bool,
+}
+
+/// Patches the sizes of a file that was cut, or whose writer never filled them in. `kind` is AIFF, CAF or WAV.
+pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> io::Result<Header> {
+    let (mut offset, size_bytes, alignment) = if kind == Kind::Caf { (8, 8, 1) } else { (12, 4, 2) };
+    let number = if kind == Kind::Wav { little_endian } else { big_endian };
+    let patch = |file: &mut Excerpt, offset: u64, size: u64| match kind {
+        Kind::Wav => file.patch(offset, &size.to_le_bytes()[..4]),
+        _ => file.patch(offset, &size.to_be_bytes()[8 - size_bytes..]),
+    };
+    let unknown_size = u64::MAX >> (64 - 8 * size_bytes);
+    let mut header = Header::default();
+    for _ in 0..MOST_CHUNKS {
+        let body = offset + 4 + size_bytes as u64;
+        let Some(left) = file.len().checked_sub(body) else { break };
+        let start = file.at(offset, 32)?.to_vec();
+        let Some((size, fields)) = start.get(4..).and_then(|rest| rest.split_at_checked(size_bytes)) else { break };
+        let size = number(size);
+        match &start[..4] {
+            b"desc" => header.codec = fields.get(8..12).map(codecs::name_of_mark),
+            b"COMM" if size >= 22 => header.codec = fields.get(18..22).map(codecs::name_of_mark),
+            b"fmt " => header.codec = fields.get(..2).map(|tag| format!("WAV format {:#06x}", number(tag))),
+            b"fact" => header.samples = fields.get(..4).map(number),
+            b"SSND" | b"data" => {
+                let is_unknown = size == 0 || size == unknown_size;
+                header.is_cut = !is_unknown && size > left;
+                let mut end = file.len();
+                if is_unknown || header.is_cut {
+                    patch(file, offset + 4, left.min(unknown_size - body));
+                } else if number(file.at(4, 4)?) + 8 > end {
+                    // The cut is among the chunks that follow the samples.
+                    end = body + size;
+                } else {
+                    break;
+                }
+                if kind != Kind::Caf {
+                    patch(file, 4, (end - 8).min(unknown_size));
+                }
+                break;
+            }
+            _ => {}
+        }
+        offset = body + size.min(left).next_multiple_of(alignment);
+    }
+    Ok(header)
+}

@@ -1,0 +1,120 @@
+//! Finds where FLAC, Ogg or Matroska files were joined. Each part has its own header and counts its samples anew.
+
+use std::io::{self, BufRead};
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+
+use super::excerpt::Excerpt;
+use super::{CONVERT, Kind, tags};
+
+const MOST_PARTS: usize = 10_000;
+const BLOCK_BYTES: usize = 1 << 20;
+/// A FLAC file larger than this is searched only if frames from [`PROBES`] places in it are out of order.
+const ALWAYS_SEARCHED_BYTES: u64 = 16 << 20;
+const PROBES: u64 = 64;
+/// Several frames of any usual size.
+const PROBE_BYTES: u64 = 128 << 10;
+/// How far before a part its ID3v2 tag is sought.
+const MOST_TAG_BYTES: u64 = 4 << 20;
+
+/// The bytes of each part. Any other kind of file is one part. The file is read at most twice.
+pub(super) fn parts(file: &mut Excerpt) -> Result<Vec<Range<u64>>> {
+    let first = tags::skip_leading(file)?;
+    let mut starts = vec![0];
+    match Kind::of(file.at(first, 12)?) {
+        Some(Kind::Flac) if file.len() <= ALWAYS_SEARCHED_BYTES || !is_one_flac(file, first)? => {
+            let mut previous = first;
+            for mark in find_all(file, first + 1, b"fLaC")? {
+                // The first block is always a STREAMINFO, of type 0 and 34 bytes.
+                if matches!(file.at(mark + 4, 4)?, [0 | 0x80, 0, 0, 34]) {
+                    starts.push(tag_before(file, previous + 1..mark)?);
+                    previous = mark;
+                }
+            }
+        }
+        Some(Kind::Ogg) => {
+            // The first pages of streams that play together follow each other directly.
+            let mut group_end = first;
+            for page in find_all(file, first, b"OggS\0\x02")? {
+                starts.extend((page != group_end && page != first).then_some(page));
+                let segments = file.number(page + 26, 1)?;
+                let body: u64 = file.at(page + 27, segments as usize)?.iter().map(|&bytes| u64::from(bytes)).sum();
+                group_end = page + 27 + segments + body;
+            }
+        }
+        Some(Kind::Matroska) => {
+            for header in find_all(file, first + 1, b"\x1a\x45\xdf\xa3")? {
+                // Four bytes may match by chance, but not with a DocType element after them.
+                let is_type = |name: &[u8]| matches!(name, b"\x42\x82\x84webm" | b"\x42\x82\x88matr");
+                starts.extend(file.at(header, 64)?.windows(7).any(is_type).then_some(header));
+            }
+        }
+        _ => {}
+    }
+    starts.push(file.len());
+    Ok(starts.windows(2).map(|pair| pair[0]..pair[1]).collect())
+}
+
+fn find_all(file: &mut Excerpt, from: u64, mark: &[u8]) -> Result<Vec<u64>> {
+    let mut found = Vec::new();
+    for offset in (from..file.len()).step_by(BLOCK_BYTES) {
+        let block = file.at(offset, BLOCK_BYTES + mark.len() - 1)?;
+        let mut rest = block;
+        // This is the standard library's fast search for a byte.
+        while rest.skip_until(mark[0])? > 0 {
+            if rest.starts_with(&mark[1..]) {
+                found.push(offset + (block.len() - rest.len() - 1) as u64);
+                ensure!(found.len() <= MOST_PARTS, "it joins more than {MOST_PARTS} streams. {CONVERT}");
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Where the tag that ends with `range` starts, or else the range's end.
+fn tag_before(file: &mut Excerpt, range: Range<u64>) -> io::Result<u64> {
+    let start = range.start.max(range.end.saturating_sub(MOST_TAG_BYTES));
+    let bytes = file.at(start, (range.end - start) as usize)?;
+    let is_tag = |&at: &usize| bytes[at] == b'I' && tags::length(&bytes[at..]) == Some((bytes.len() - at) as u64);
+    Ok((0..bytes.len()).find(is_tag).map_or(range.end, |at| start + at as u64))
+}
+
+/// Whether frames throughout the file count up to the length that the header at `first` gives.
+fn is_one_flac(file: &mut Excerpt, first: u64) -> io::Result<bool> {
+    let block = file.number(first + 10, 2)?;
+    let samples = file.number(first + 21, 5)? % (1 << 36);
+    let mut reached = 0;
+    for probe in 1..=PROBES {
+        let bytes = file.at((file.len() - PROBE_BYTES) * probe / PROBES, PROBE_BYTES as usize)?;
+        let mut starts = (0..bytes.len()).rev().filter_map(|at| flac_frame_start(&bytes[at..], block));
+        // Samples now and then pass for a header, but hardly for two that follow each other.
+        let Some(mut later) = starts.next() else { continue };
+        let pair = starts.find_map(|start| {
+            let next = std::mem::replace(&mut later, start);
+            (start < next && next - start <= block).then_some(next)
+        });
+        match pair {
+            Some(start) if start < reached => return Ok(false),
+            Some(start) => reached = start,
+            None => {}
+        }
+    }
+    Ok(reached < samples && samples - reached <= 2 * block)
+}
+
+/// The first sample of the FLAC frame that `bytes` begin (RFC 9639, 9.1), in a stream with blocks of `block` samples.
+fn flac_frame_start(bytes: &[u8], block: u64) -> Option<u64> {
+    let [0xff, strategy @ (0xf8 | 0xf9), codes, _, lead, ..] = *bytes else { return None };
+    // The number is coded as UTF-8 is.
+    let ones = lead.leading_ones() as usize;
+    let number_end = 4 + ones.max(1);
+    let lead_bits = u64::from(lead) & (0x7f >> ones);
+    let number = bytes.get(5..number_end)?.iter().fold(lead_bits, |number, &byte| number << 6 | u64::from(byte & 0x3f));
+    let size_bytes = usize::from(matches!(codes >> 4, 6 | 7)) + usize::from(codes >> 4 == 7);
+    let rate_bytes = usize::from(matches!(codes & 15, 12..=14)) + usize::from(matches!(codes & 15, 13 | 14));
+    let crc = bytes.get(..=number_end + size_bytes + rate_bytes)?.iter().fold(0u8, |crc, &byte| {
+        (0..8).fold(crc ^ byte, |crc, _| if crc & 0x80 == 0 { crc << 1 } else { crc << 1 ^ 7 })
+    });
+    (crc == 0).then(|| if strategy == 0xf9 { number } else { number * block })
+}
