@@ -219,6 +219,10 @@ fn is_outgrown(reader: &mut (impl Read + Seek), end: u64, length: u64) -> Result
     let mut next = Vec::new();
     reader.seek(SeekFrom::Start(end))?;
     reader.take(LONGEST_READ_CHUNK).read_to_end(&mut next)?;
+    ensure!(
+        !is_wav(&next) && !is_wav(&next[1..]),
+        "it is several WAV files joined end to end. Join them with sox or ffmpeg"
+    );
     let is_padding = length - end < LONGEST_READ_CHUNK && next.iter().all(|&byte| byte == 0);
     // Samples may look like a chunk's name, but hardly have a size that fits the file as well.
     let is_chunk = |head: &[u8]| {

@@ -14,7 +14,7 @@ use super::extents::Extents;
 use super::file::FileBytes;
 use super::handle::Store;
 use super::{Annotations, Chapters, Info, InputOptions};
-use crate::formats::compressed::{Decoder, Survey};
+use crate::formats::compressed::Decoder;
 use crate::formats::names::{NameFacts, read_name};
 use crate::formats::recording::{self, Contents, Piece, Stated, Storage};
 use crate::formats::sigmf::{self, Annotation, Capture, DATA, Document, Located, META};
@@ -115,9 +115,9 @@ impl Stored {
     pub fn store(&self, stride: u64) -> (Store, u64) {
         let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
         let (pieces, bytes) = match &self.storage {
-            &Storage::Compressed(Survey { overruns, .. }) => {
+            &Storage::Compressed(survey) => {
                 let open = move || -> Result<Box<dyn super::Bytes>> {
-                    Ok(Box::new(Decoded::new(Decoder::open(&path, overruns)?)))
+                    Ok(Box::new(Decoded::new(Decoder::open(&path, survey)?)))
                 };
                 return (Store::Seekable(Arc::new(open)), length);
             }

@@ -83,7 +83,7 @@ pub(super) fn read_compressed(path: &Path, _: File) -> Result<Contents> {
             rate: Some(survey.rate.into()),
             may_be_iq: true,
             origin: Some("header"),
-            coding: Some(("CODEC", None)),
+            coding: Some((survey.codec, survey.bits)),
             ..Stated::default()
         },
         data: 0..survey.samples.min(1 << 48) * format.stride_bytes() as u64,

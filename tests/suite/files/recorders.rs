@@ -126,6 +126,8 @@ fn samples_that_look_like_letters_go_on_past_a_stale_header() {
         desk.write("stale.wav", &file);
         assert_eq!(desk.run("info stale.wav --json").json()["samples"], length);
     }
+    desk.write("joined.wav", wav(1, 1, 8, 8000, &[b'e'; 1000]).repeat(2));
+    desk.run("info joined.wav").fails(1, &["joined"]);
     desk.write("tagged.wav", [wav(1, 1, 8, 8000, &[b'e'; 1000]), chunk(b"abcd", &[b'f'; 90_000])].concat());
     assert_eq!(desk.run("info tagged.wav --json").json()["samples"], 1000);
 }
