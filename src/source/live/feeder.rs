@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::packets::Misaligned;
+use super::settling::Settling;
 use super::{Endpoint, Flow, Link, POLL, Remote, Tuning, time_before_now};
 use crate::source::open::Cut;
 use crate::source::tape::Tape;
@@ -21,8 +22,6 @@ const NOTABLE_SILENCE: Duration = Duration::from_secs(2);
 const FEW_DELIVERIES: u64 = 32;
 /// In samples. It keeps sample numbers far from overflow, whatever a peer claims.
 const LONGEST_GAP: u64 = 1 << 40;
-/// Samples from before a retune are still on their way for about this long.
-const SETTLING: Duration = Duration::from_millis(200);
 /// Time for a radio to be closed properly. A stuck driver or name server gets no more.
 const CLOSING: Duration = Duration::from_secs(1);
 
@@ -66,8 +65,7 @@ impl Feeder {
             last_taken: None,
             heard_at: Instant::now(),
             deliveries: 0,
-            settled_at: Instant::now(),
-            stale: 0,
+            settling: Settling::default(),
             is_lost: false,
             told: Vec::new(),
         };
@@ -122,9 +120,7 @@ struct Run {
     last_taken: Option<Instant>,
     heard_at: Instant,
     deliveries: u64,
-    settled_at: Instant,
-    /// Samples to leave out after `settled_at`.
-    stale: u64,
+    settling: Settling,
     is_lost: bool,
     /// Warnings that are given only once.
     told: Vec<String>,
@@ -150,7 +146,10 @@ impl Run {
         if let Some(wanted) = wanted.filter(|_| self.is_lost) {
             self.adopt(wanted, wanted, None);
         }
-        self.endpoint.open_link()
+        let link = self.endpoint.open_link();
+        // Even a radio that refuses the tuning has told its range of gains.
+        self.remote.state().radio = self.endpoint.radio.clone();
+        link
     }
 
     fn listen(&mut self, link: &mut dyn Link) -> Result<()> {
@@ -159,17 +158,18 @@ impl Run {
             self.retune(link)?;
             // Taken first, so that time for which this process was stopped is not the peer's silence.
             let (silence, age) = (self.heard_at.elapsed(), connected_at.elapsed());
-            let before = self.pending.len();
+            let (before, asked_at) = (self.pending.len(), Instant::now());
             let flow = link.receive(&mut self.pending)?;
             let has_heard = self.pending.len() > before;
             if flow != Flow::Unbroken {
                 self.pending.drain(..before);
                 self.note_break(flow);
             }
+            let stale = self.settling.stale_among((self.pending.len() / self.tape.stride()) as u64, asked_at.elapsed());
             if has_heard {
                 (self.heard_at, self.deliveries) = (Instant::now(), self.deliveries + 1);
                 self.recover();
-                self.take();
+                self.take(stale);
                 continue;
             }
             match link.longest_silence() {
@@ -223,7 +223,8 @@ impl Run {
             Ok(tuning) => self.adopt(wanted, tuning, None),
             Err(error) => self.adopt(wanted, link.tune(&old)?, Some(format!("{error:#}"))),
         }
-        (self.settled_at, self.stale) = (Instant::now() + SETTLING, link.buffered_samples());
+        let rate = self.endpoint.radio.as_ref().map_or(old.rate, |radio| radio.tuning.rate.max(old.rate));
+        self.settling = Settling::new(rate, link.buffered_samples());
         Ok(())
     }
 
@@ -240,13 +241,11 @@ impl Run {
         (next.seam, next.is_timed) = (next.seam.max(seam), true);
     }
 
-    /// Moves the whole samples of `pending` to the tape.
-    fn take(&mut self) {
+    /// Moves the whole samples of `pending` to the tape, but for the first `stale`.
+    fn take(&mut self, stale: u64) {
         let stride = self.tape.stride();
         let arrived = (self.pending.len() / stride) as u64;
-        let is_settled = Instant::now() >= self.settled_at;
-        let unwanted = if is_settled { arrived.min(self.to_skip.max(self.stale)) } else { arrived };
-        self.stale = self.stale.saturating_sub(if is_settled { unwanted } else { 0 });
+        let unwanted = arrived.min(self.to_skip.max(stale));
         self.to_skip = self.to_skip.saturating_sub(unwanted);
         let count = (arrived - unwanted).min(self.to_take);
         if count > 0 {

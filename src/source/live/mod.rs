@@ -7,12 +7,15 @@ mod net;
 mod packets;
 mod remote;
 mod rtl_tcp;
+mod rtl_tuner;
+mod settling;
 mod soapy;
 pub mod sound;
 mod udp;
 mod zmq;
 pub mod zmtp;
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -53,6 +56,11 @@ trait Link: Send {
         Ok(*wanted)
     }
 
+    /// In dB, for a radio whose range is known only once it is connected.
+    fn gains(&self) -> Option<RangeInclusive<f64>> {
+        None
+    }
+
     /// For a peer that never pauses: the silence that means it is gone.
     fn longest_silence(&self) -> Option<Duration> {
         None
@@ -82,7 +90,10 @@ impl Endpoint {
 
     fn open_link(&mut self) -> Result<Box<dyn Link>> {
         let mut link = (self.connect)()?;
-        if let Some(radio) = &self.radio {
+        if let Some(radio) = &mut self.radio {
+            if let Some(gains) = link.gains() {
+                radio.gains = gains;
+            }
             link.tune(&radio.tuning)?;
         }
         Ok(link)

@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::net::{Peer, TcpLink};
 use super::remote::Extras;
+use super::rtl_tuner::{Tuner, tenths};
+use super::settling::SETTLING;
 use super::{Endpoint, Flow, Link, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::source::describe::Stated;
@@ -15,8 +17,8 @@ use crate::source::{BadOption, InputOptions};
 
 const PORT: u16 = 1234;
 const GREETING_BYTES: usize = 12;
-/// The server streams as it was last tuned until our commands land. This is its first buffer, 64 ms at its usual rate.
-const STALE_BYTES: usize = 1 << 18;
+/// The server sends only full buffers, and one takes half a second to fill at the lowest rates.
+const BUFFER_SAMPLES: u64 = 1 << 17;
 const VALID_RATES: [RangeInclusive<f64>; 2] = [225_001.0..=300_000.0, 900_001.0..=3_200_000.0];
 const USUAL_RATES: [f64; 9] = [250e3, 1.024e6, 1.4e6, 1.8e6, 1.92e6, 2.048e6, 2.4e6, 2.88e6, 3.2e6];
 
@@ -29,8 +31,12 @@ const BIAS_TEE: u8 = 14;
 
 struct RtlLink {
     link: TcpLink,
+    /// `None` if the greeting names no chip that we know.
+    tuner: Option<&'static Tuner>,
     /// Bytes since the greeting, until the stale ones are past.
     received: usize,
+    /// The server streams as it was last tuned until our first commands land. So many bytes may be from before.
+    stale_bytes: usize,
     applied: Option<Tuning>,
     extras: Extras,
 }
@@ -52,13 +58,15 @@ impl Link for RtlLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
         let before = bytes.len();
         self.link.receive(bytes)?;
-        let left = STALE_BYTES.saturating_sub(self.received).min(bytes.len() - before);
+        let left = self.stale_bytes.saturating_sub(self.received).min(bytes.len() - before);
         self.received += bytes.drain(before..before + left).len();
         Ok(Flow::Unbroken)
     }
 
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
         let new = nearest(wanted)?;
+        self.tuner.map(|tuner| tuner.check(&new)).transpose()?;
+        let step = new.gain.map(tenths).map(|gain| self.tuner.map_or(gain, |tuner| tuner.step_for(gain)));
         let has_changed = |of: fn(&Tuning) -> Option<f64>| self.applied.is_none_or(|old| of(&old) != of(&new));
         let [sends_ppm, sends_bias] = self.extras.to_send(self.applied.as_ref(), &new);
         let commands = [
@@ -66,28 +74,29 @@ impl Link for RtlLink {
             (PPM, sends_ppm.then_some((new.ppm as i32).cast_unsigned())),
             (FREQUENCY, has_changed(|tuning| Some(tuning.center)).then_some(new.center as u32)),
             (MANUAL_GAIN, has_changed(|tuning| tuning.gain).then_some(new.gain.is_some().into())),
-            (
-                GAIN,
-                new.gain
-                    .filter(|_| has_changed(|tuning| tuning.gain))
-                    .map(|gain| ((gain * 10.0).round() as i32).cast_unsigned()),
-            ),
+            (GAIN, step.filter(|_| has_changed(|tuning| tuning.gain)).map(i32::cast_unsigned)),
             (BIAS_TEE, sends_bias.then_some(new.bias_tee.into())),
         ];
         let bytes =
             commands.into_iter().filter_map(|(code, value)| Some([&[code][..], &value?.to_be_bytes()].concat()));
         self.link.stream.write_all(&bytes.flatten().collect::<Vec<_>>()).context("the connection was lost")?;
-        self.applied = Some(new);
+        if self.applied.replace(new).is_none() {
+            // They are counted and not timed, as they may wait in the socket until the work begins.
+            self.stale_bytes = 2 * (BUFFER_SAMPLES as usize + (new.rate * SETTLING.as_secs_f64()).round() as usize);
+        }
         Ok(new)
+    }
+
+    fn gains(&self) -> Option<RangeInclusive<f64>> {
+        self.tuner.map(Tuner::gains)
     }
 
     fn longest_silence(&self) -> Option<Duration> {
         Some(Duration::from_secs(5))
     }
 
-    /// The server sends only full buffers, and one takes half a second to fill at the lowest rates.
     fn buffered_samples(&self) -> u64 {
-        STALE_BYTES as u64 / 2
+        BUFFER_SAMPLES
     }
 }
 
@@ -98,7 +107,9 @@ pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
         let (mut link, mut greeting) = (TcpLink::connect(&peer)?, Vec::new());
         link.gather(&mut greeting, GREETING_BYTES)?;
         ensure!(greeting.starts_with(b"RTL0"), "it is no rtl_tcp server. For raw samples, use tcp:// with --format");
-        Ok(Box::new(RtlLink { link, received: greeting.len() - GREETING_BYTES, applied: None, extras: extras.clone() }))
+        let tuner = Tuner::numbered(u32::from_be_bytes(greeting[4..8].try_into()?));
+        let received = greeting.len() - GREETING_BYTES;
+        Ok(Box::new(RtlLink { link, tuner, received, stale_bytes: 0, applied: None, extras: extras.clone() }))
     };
     let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
     let radio = Radio { tuning, gains: 0.0..=49.6, rates: USUAL_RATES.into() };

@@ -29,7 +29,15 @@ impl Heard {
     }
 }
 
+/// What a connection at 250 kS/s leaves out at first: a buffer, and 0.2 s.
+const STALE_BYTES: usize = 2 * (131_072 + 50_000);
+
 fn server() -> (String, Heard) {
+    const R820T: u8 = 5;
+    server_with_tuner(R820T)
+}
+
+fn server_with_tuner(tuner: u8) -> (String, Heard) {
     let heard = Heard::default();
     let noted = heard.clone();
     let address = serve(move |mut client, _| {
@@ -39,9 +47,11 @@ fn server() -> (String, Heard) {
                 noted.0.lock().unwrap().push(command);
             }
         });
-        client.write_all(&[&b"RTL0\0\0\0\x05\0\0\0\x1d"[..], &TONE[..3]].concat())?;
+        client.write_all(&[&b"RTL0"[..], &[0, 0, 0, tuner, 0, 0, 0, 29], &TONE[..3]].concat())?;
         // From before the client's commands could land.
-        client.write_all(&[255; 80_000])?;
+        client.write_all(&vec![255; STALE_BYTES - TONE.len()])?;
+        // A higher rate leaves out more, which would be slow to come at this server's pace.
+        client.write_all(&TONE.repeat(90_001)[3..720_003])?;
         // Every burst ends inside a sample.
         repeat(&mut client, &TONE.repeat(626)[3..5003])
     });
@@ -72,6 +82,39 @@ fn the_options_become_the_protocols_bytes() {
     desk.run(&format!("info {address} --rate 500k")).fails(2, &["900,001"]);
     let other = serve(|mut client, _| client.write_all(b"HTTP/1.1 400 Bad Request"));
     desk.run(&format!("info rtl_tcp://{other}")).fails(1, &["no rtl_tcp server"]);
+}
+
+#[test]
+fn what_the_tuner_cannot_reach_is_refused() {
+    let desk = Desk::new();
+    let info = |tuner: u8, options: &str| {
+        let (address, heard) = server_with_tuner(tuner);
+        (desk.run(&format!("info {address} {options}")), heard)
+    };
+    info(5, "--center 2.4G").0.fails(2, &["R820T", "from 24 MHz to 1.766 GHz"]);
+    info(5, "--center 7M").0.fails(2, &["R820T", "from 24 MHz"]);
+    info(5, "--gain 60").0.fails(2, &["from 0 to 49.6 dB"]);
+    info(4, "--center 400M").0.fails(2, &["FC2580", "to 308 MHz or from 438 MHz"]);
+    for (tuner, options) in [(1, "--center 2G --gain=-1"), (6, "--center 7M --gain 49.6"), (0, "--center 4G --gain 60")]
+    {
+        info(tuner, options).0.text();
+    }
+    // An FC0012 would take any gain but its own five for its highest.
+    assert_eq!(info(2, "--gain 5").1.take(4)[3], [4, 0, 0, 0, 71]);
+}
+
+#[test]
+fn a_window_learns_the_tuners_gains_and_stays_where_it_was_after_a_refusal() {
+    let (address, heard) = server_with_tuner(2);
+    let mut source = open(address, InputOptions { is_for_window: true, ..Default::default() });
+    take(&mut source, 1);
+    heard.take(3);
+    let remote = source.handle.remote.clone().unwrap();
+    let radio = remote.status().radio.unwrap();
+    assert_eq!(radio.gains, -9.9..=19.2);
+    remote.tune(Tuning { center: 1090e6, ..radio.tuning });
+    assert!(wait_for("the refusal", || remote.status().refusal).contains("948.6 MHz"));
+    assert_eq!((remote.status().radio, heard.take(0)), (Some(radio), vec![]));
 }
 
 #[test]
@@ -157,7 +200,7 @@ fn managed_the_radio_is_tuned_by_typing_dragging_and_clicking() {
 fn a_buffer_from_before_a_retune_is_left_out_however_late_it_comes() {
     const BUFFER: usize = 1 << 18;
     let address = serve(|mut client, _| {
-        client.write_all(&[&b"RTL0\0\0\0\x05\0\0\0\x1d"[..], &[1; BUFFER + 2]].concat())?;
+        client.write_all(&[&b"RTL0\0\0\0\x05\0\0\0\x1d"[..], &vec![1; STALE_BYTES + 2]].concat())?;
         // Three commands at the start, and then the retune.
         client.read_exact(&mut [0; 20])?;
         thread::sleep(std::time::Duration::from_millis(500));

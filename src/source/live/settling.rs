@@ -1,0 +1,82 @@
+//! Which samples to leave out after a retune, as they may have been taken before it.
+
+use std::time::Duration;
+
+use super::POLL;
+
+/// The time allowed for a command to reach the tuner and take effect.
+pub(super) const SETTLING: Duration = Duration::from_millis(200);
+/// A peer that always sends faster than its stated rate must still be heard in the end.
+const MOST_ROUNDS: u32 = 10;
+
+/// Leaves out all that comes in a round of `SETTLING`, and then the buffer that the radio was filling.
+/// The default leaves out nothing.
+#[derive(Default)]
+pub(super) struct Settling {
+    rounds_left: u32,
+    /// Time spent listening in this round.
+    listened: Duration,
+    /// Samples that came in this round.
+    arrived: u64,
+    /// More samples than this in a round are a backlog, whose end may be still to come.
+    most_in_round: u64,
+    /// Samples to leave out after the last round.
+    buffered: u64,
+}
+
+impl Settling {
+    /// `rate` is the higher of the old rate and the new. The radio delivers `buffered` samples at a time.
+    pub fn new(rate: f64, buffered: u64) -> Self {
+        let most_in_round = (2.0 * (rate * SETTLING.as_secs_f64() + buffered as f64)) as u64;
+        Self { rounds_left: MOST_ROUNDS, most_in_round, buffered, ..Self::default() }
+    }
+
+    /// Call it after every read, with the time that took. Returns how many of its first samples to leave out.
+    pub fn stale_among(&mut self, samples: u64, took: Duration) -> u64 {
+        if self.rounds_left == 0 {
+            let stale = samples.min(self.buffered);
+            self.buffered -= stale;
+            return stale;
+        }
+        // A longer read means that this process was held up, and that drains no queue.
+        self.listened += took.min(POLL);
+        self.arrived += samples;
+        if self.listened >= SETTLING {
+            self.rounds_left = if self.arrived > self.most_in_round { self.rounds_left - 1 } else { 0 };
+            (self.listened, self.arrived) = (Duration::ZERO, 0);
+        }
+        samples
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What is left out of each read, given its samples and its milliseconds.
+    fn stale(reads: &[(u64, u64)]) -> Vec<u64> {
+        let mut settling = Settling::new(1000.0, 100);
+        reads.iter().map(|&(samples, took)| settling.stale_among(samples, Duration::from_millis(took))).collect()
+    }
+
+    #[test]
+    fn a_round_and_then_one_buffer_are_left_out() {
+        assert_eq!(
+            stale(&[(0, 50), (100, 50), (0, 50), (0, 50), (60, 1), (60, 1), (60, 1)]),
+            [0, 100, 0, 0, 60, 40, 0]
+        );
+        assert_eq!(Settling::default().stale_among(5, POLL), 0);
+    }
+
+    #[test]
+    fn a_stall_does_not_end_the_round() {
+        assert_eq!(stale(&[(100, 5000), (100, 1), (100, 1)]), [100; 3]);
+    }
+
+    #[test]
+    fn a_backlog_is_left_out_to_its_end_but_not_for_ever() {
+        let reads = [&[(500, 50); 6][..], &[(50, 50); 9]].concat();
+        assert_eq!(stale(&reads), [&[500; 6][..], &[50; 8], &[0]].concat());
+        assert_eq!(stale(&[(500, 50); 42])[39..], [500, 100, 0]);
+    }
+}
