@@ -1,23 +1,34 @@
 // A radio for SoapySDR that hears one tone, at 100.25 MHz and half of full scale.
 //
 // Arguments: `log` names a file for what it is told; `scale` is its full scale in CS16; it fails after
-// `fails_after` samples, each time that it is opened; with `denied` it cannot be opened.
+// `fails_after` samples, each time that it is opened; with `denied` it cannot be opened. With `like`, it has the
+// quirks of that real module.
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Errors.h>
 #include <SoapySDR/Registry.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
+#include <map>
 #include <stdexcept>
 #include <unistd.h>
 
 namespace {
 
+SoapySDR::ArgInfoList settings_named(const std::vector<std::string> &keys) {
+    SoapySDR::ArgInfoList settings(keys.size());
+    for (size_t i = 0; i < keys.size(); i++) settings[i].key = keys[i];
+    return settings;
+}
+
 class Radio : public SoapySDR::Device {
+protected:
     SoapySDR::Kwargs arguments;
     std::string format;
+    double amplitude = 0.5;
     double center = 0, rate = 0, gain = 0, phase = 0, delivered = 0;
 
     double number(const char *key, double usual) const {
@@ -63,10 +74,8 @@ public:
     SoapySDR::Range getGainRange(int, size_t) const override { return {0, 40}; }
 
     SoapySDR::ArgInfoList getSettingInfo() const override {
-        SoapySDR::ArgInfoList settings(2);
-        settings[0].key = "direct_samp";
+        SoapySDR::ArgInfoList settings = settings_named({"direct_samp", "biastee"});
         settings[0].options = {"0", "1"};
-        settings[1].key = "biastee";
         return settings;
     }
     void writeSetting(const std::string &key, const std::string &value) override { log(key, value == "true"); }
@@ -83,14 +92,123 @@ public:
         const size_t count = room < 10000 ? room : 10000;
         const double scale = number("scale", 32768);
         for (size_t i = 0; i < 2 * count; i++) {
-            const double value = 0.5 * (i % 2 ? std::sin(phase) : std::cos(phase));
+            const double value = amplitude * (i % 2 ? std::sin(phase) : std::cos(phase));
             if (format == "CF32") static_cast<float *>(buffers[0])[i] = value;
             if (format == "CS16") static_cast<int16_t *>(buffers[0])[i] = std::lround(value * scale);
+            // An unsigned converter, whose zero lies between two codes.
+            if (format == "CS8") static_cast<int8_t *>(buffers[0])[i] = std::lround(value * 128 + 127.5) - 128;
             if (i % 2) phase = std::fmod(phase + 2 * M_PI * (100.25e6 - center) / rate, 2 * M_PI);
         }
         delivered += count;
         usleep(1e6 * count / rate);
         return count;
+    }
+};
+
+// Its correction is a part of its frequency, over which the library spreads the whole.
+struct RtlSdr : Radio {
+    using Radio::Radio;
+    int ppm = 0;
+
+    std::string getDriverKey() const override { return "RTLSDR"; }
+    std::string getNativeStreamFormat(int, size_t, double &full_scale) const override {
+        full_scale = 128;
+        return "CS8";
+    }
+    std::vector<std::string> listFrequencies(int, size_t) const override { return {"RF", "CORR"}; }
+    void setFrequency(int way, size_t channel, double value, const SoapySDR::Kwargs &options) override {
+        Device::setFrequency(way, channel, value, options);
+    }
+    double getFrequency(int way, size_t channel) const override { return Device::getFrequency(way, channel); }
+    void setFrequency(int, size_t, const std::string &part, double value, const SoapySDR::Kwargs &) override {
+        if (part == "RF") center = value;
+        if (part == "CORR") log("ppm", ppm = value);
+    }
+    double getFrequency(int, size_t, const std::string &part) const override { return part == "RF" ? center : ppm; }
+    void setFrequencyCorrection(int, size_t, double value) override { log("ppm", ppm = value); }
+};
+
+// Each port has a bias tee. A retune reaches the samples only after a buffer of silence, which is slow to come.
+struct BladeRf : Radio {
+    using Radio::Radio;
+    static constexpr size_t BUFFER = 50000;
+    size_t stale = 0, waits = 0;
+
+    SoapySDR::ArgInfoList getSettingInfo() const override { return settings_named({"biastee_tx", "biastee_rx"}); }
+    size_t getStreamMTU(SoapySDR::Stream *) const override { return BUFFER; }
+    void setFrequency(int, size_t, double value, const SoapySDR::Kwargs &) override {
+        center = value;
+        if (delivered) stale = BUFFER, waits = 7;
+    }
+    int readStream(SoapySDR::Stream *stream, void *const *buffers, size_t room, int &flags, long long &time,
+                   long patience) override {
+        if (waits) {
+            waits--;
+            usleep(patience);
+            return SOAPY_SDR_TIMEOUT;
+        }
+        amplitude = stale ? 0 : 0.5;
+        const int count = Radio::readStream(stream, buffers, stale ? std::min(room, stale) : room, flags, time, patience);
+        if (stale) stale -= count;
+        return count;
+    }
+};
+
+// It lists whole MS/s and takes any rate. The tone comes through an amplifier that needs the bias tee, which a stop turns off.
+struct HackRf : Radio {
+    explicit HackRf(const SoapySDR::Kwargs &given) : Radio(given) { amplitude = 0; }
+
+    std::string getDriverKey() const override { return "HackRF"; }
+    SoapySDR::RangeList getSampleRateRange(int, size_t) const override {
+        SoapySDR::RangeList rates;
+        for (int millions = 1; millions <= 20; millions++) rates.emplace_back(millions * 1e6, millions * 1e6);
+        return rates;
+    }
+    SoapySDR::ArgInfoList getSettingInfo() const override { return settings_named({"bias_tx"}); }
+    void writeSetting(const std::string &, const std::string &value) override { amplitude = value == "true" ? 0.5 : 0; }
+    int deactivateStream(SoapySDR::Stream *, int, long long) override {
+        amplitude = 0;
+        return 0;
+    }
+};
+
+// It lists the rates of its present clock, and changes the clock to suit a rate.
+struct B200 : Radio {
+    using Radio::Radio;
+    double clock = 16e6;
+
+    SoapySDR::RangeList getSampleRateRange(int, size_t) const override {
+        SoapySDR::RangeList rates;
+        for (int divisor = 16; divisor > 0; divisor--) rates.emplace_back(clock / divisor, clock / divisor);
+        return rates;
+    }
+    void setSampleRate(int, size_t, double value) override {
+        rate = std::min(value, 61.44e6);
+        clock = rate * std::min(16.0, std::floor(61.44e6 / rate));
+    }
+};
+
+// Its gain stages are reductions, and it ignores a frequency that it cannot reach.
+struct SdrPlay : Radio {
+    explicit SdrPlay(const SoapySDR::Kwargs &given) : Radio(given) { center = 200e6; }
+    std::map<std::string, double> reductions{{"IFGR", 50}, {"RFGR", 0}};
+
+    std::string getDriverKey() const override { return "SDRplay"; }
+    SoapySDR::RangeList getSampleRateRange(int, size_t) const override { return {{1e6, 1e6}, {2e6, 2e6}, {3e6, 3e6}}; }
+    void setFrequency(int, size_t, double value, const SoapySDR::Kwargs &) override {
+        if (value <= 2e9) center = value;
+    }
+    std::vector<std::string> listGains(int, size_t) const override { return {"IFGR", "RFGR"}; }
+    void setGain(int way, size_t channel, double value) override { Device::setGain(way, channel, value); }
+    double getGain(int way, size_t channel) const override { return Device::getGain(way, channel); }
+    SoapySDR::Range getGainRange(int way, size_t channel) const override { return Device::getGainRange(way, channel); }
+    void setGain(int, size_t, const std::string &stage, double value) override {
+        reductions[stage] = value;
+        amplitude = 0.5 * std::pow(10, (20 - reductions["IFGR"] - reductions["RFGR"]) / 20);
+    }
+    double getGain(int, size_t, const std::string &stage) const override { return reductions.at(stage); }
+    SoapySDR::Range getGainRange(int, size_t, const std::string &stage) const override {
+        return stage == "IFGR" ? SoapySDR::Range(20, 59) : SoapySDR::Range(0, 9);
     }
 };
 
@@ -101,7 +219,15 @@ SoapySDR::KwargsList find(const SoapySDR::Kwargs &arguments) {
     return {found};
 }
 
-SoapySDR::Device *make(const SoapySDR::Kwargs &arguments) { return new Radio(arguments); }
+SoapySDR::Device *make(const SoapySDR::Kwargs &arguments) {
+    const std::string like = arguments.count("like") ? arguments.at("like") : "";
+    if (like == "rtlsdr") return new RtlSdr(arguments);
+    if (like == "bladerf") return new BladeRf(arguments);
+    if (like == "hackrf") return new HackRf(arguments);
+    if (like == "b200") return new B200(arguments);
+    if (like == "sdrplay") return new SdrPlay(arguments);
+    return new Radio(arguments);
+}
 
 SoapySDR::Registry registered("testradio", find, make, SOAPY_SDR_ABI_VERSION);
 

@@ -4,7 +4,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_long, c_longlong, c_void};
 use std::ops::RangeInclusive;
-use std::ptr::{NonNull, null};
+use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{env, slice};
@@ -16,6 +16,9 @@ const RX: c_int = 1;
 const TIMEOUT: c_int = -1;
 const CORRUPTION: c_int = -3;
 const OVERFLOW: c_int = -4;
+
+/// The part of a frequency that is the correction. It is in ppm, but the library treats it as hertz like the others.
+const CORRECTION: &CStr = c"CORR";
 
 const NAMES: &[&str] = if cfg!(windows) {
     &["SoapySDR.dll"]
@@ -52,6 +55,7 @@ struct ArgInfo {
 
 type Handle = *mut c_void;
 type Get<T> = unsafe extern "C" fn(Handle, c_int, usize) -> T;
+type Names = unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut *mut c_char;
 type Set<T> = unsafe extern "C" fn(Handle, c_int, usize, T) -> c_int;
 
 macro_rules! functions {
@@ -83,14 +87,18 @@ functions! {
     enumerate = "SoapySDRDevice_enumerateStrArgs": unsafe extern "C" fn(*const c_char, *mut usize) -> *mut Kwargs;
     make = "SoapySDRDevice_makeStrArgs": unsafe extern "C" fn(*const c_char) -> Handle;
     unmake = "SoapySDRDevice_unmake": unsafe extern "C" fn(Handle) -> c_int;
+    driver = "SoapySDRDevice_getDriverKey": unsafe extern "C" fn(Handle) -> *mut c_char;
     native_format = "SoapySDRDevice_getNativeStreamFormat": unsafe extern "C" fn(Handle, c_int, usize, *mut f64) -> *mut c_char;
     setup = "SoapySDRDevice_setupStream": unsafe extern "C" fn(Handle, c_int, *const c_char, *const usize, usize, *const Kwargs) -> Handle;
     close = "SoapySDRDevice_closeStream": unsafe extern "C" fn(Handle, Handle) -> c_int;
+    buffer_size = "SoapySDRDevice_getStreamMTU": unsafe extern "C" fn(Handle, Handle) -> usize;
     activate = "SoapySDRDevice_activateStream": unsafe extern "C" fn(Handle, Handle, c_int, c_longlong, usize) -> c_int;
     deactivate = "SoapySDRDevice_deactivateStream": unsafe extern "C" fn(Handle, Handle, c_int, c_longlong) -> c_int;
     read = "SoapySDRDevice_readStream": unsafe extern "C" fn(Handle, Handle, *const *mut c_void, usize, *mut c_int, *mut c_longlong, c_long) -> c_int;
     set_frequency = "SoapySDRDevice_setFrequency": unsafe extern "C" fn(Handle, c_int, usize, f64, *const Kwargs) -> c_int;
     frequency = "SoapySDRDevice_getFrequency": Get<f64>;
+    frequency_parts = "SoapySDRDevice_listFrequencies": Names;
+    frequency_part = "SoapySDRDevice_getFrequencyComponent": unsafe extern "C" fn(Handle, c_int, usize, *const c_char) -> f64;
     set_rate = "SoapySDRDevice_setSampleRate": Set<f64>;
     rate = "SoapySDRDevice_getSampleRate": Get<f64>;
     rate_ranges = "SoapySDRDevice_getSampleRateRange": unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut Range;
@@ -100,6 +108,7 @@ functions! {
     set_automatic_gain = "SoapySDRDevice_setGainMode": Set<bool>;
     set_gain = "SoapySDRDevice_setGain": Set<f64>;
     gain = "SoapySDRDevice_getGain": Get<f64>;
+    gain_stages = "SoapySDRDevice_listGains": Names;
     gain_range = "SoapySDRDevice_getGainRange": Get<Range>;
     settings = "SoapySDRDevice_getSettingInfo": unsafe extern "C" fn(Handle, *mut usize) -> *mut ArgInfo;
     write_setting = "SoapySDRDevice_writeSetting": unsafe extern "C" fn(Handle, *const c_char, *const c_char) -> c_int;
@@ -226,6 +235,28 @@ impl Device {
         self.soapy.check(unsafe { function(self.handle.as_ptr(), RX, 0, value) }, action)
     }
 
+    fn names(&self, function: Names) -> Vec<String> {
+        let mut count = 0;
+        // SAFETY: the device is open, and `function` returns `count` strings, which are copied before they are freed.
+        unsafe {
+            let mut names = function(self.handle.as_ptr(), RX, 0, &raw mut count);
+            let copies = list(names, count).iter().map(|&name| text(name)).collect();
+            (self.soapy.clear_strings)(&raw mut names, count);
+            copies
+        }
+    }
+
+    /// What its module calls itself, as in `RTLSDR`.
+    pub fn driver(&self) -> String {
+        // SAFETY: the device is open, and the name is copied before it is freed.
+        unsafe {
+            let name = (self.soapy.driver)(self.handle.as_ptr());
+            let copy = text(name);
+            (self.soapy.free)(name.cast());
+            copy
+        }
+    }
+
     /// The name of its own type, and the value that is full scale in it.
     pub fn native_format(&self) -> (String, f64) {
         let mut full_scale = 0.0;
@@ -254,16 +285,27 @@ impl Device {
         range.minimum..=range.maximum
     }
 
+    pub fn gain_stages(&self) -> Vec<String> {
+        self.names(self.soapy.gain_stages)
+    }
+
     /// Returns the rate that it chose.
     pub fn set_rate(&self, rate: f64) -> Result<f64> {
         self.set(self.soapy.set_rate, rate, "that rate").map(|()| self.get(self.soapy.rate))
     }
 
-    /// Returns the frequency that it chose.
+    /// Returns the frequency that it chose. The correction stays as it is.
     pub fn set_frequency(&self, frequency: f64) -> Result<f64> {
-        // SAFETY: the device is open, and the arguments may be null.
-        let status = unsafe { (self.soapy.set_frequency)(self.handle.as_ptr(), RX, 0, frequency, null()) };
-        self.soapy.check(status, "that frequency").map(|()| self.get(self.soapy.frequency))
+        let parts = self.names(self.soapy.frequency_parts).into_iter().map(CString::new);
+        let (correction, parts): (Vec<_>, Vec<_>) = parts.flatten().partition(|part| part.as_c_str() == CORRECTION);
+        let (mut key, mut value) = (CORRECTION.as_ptr().cast_mut(), c"IGNORE".as_ptr().cast_mut());
+        let options = Kwargs { size: correction.len().min(1), keys: &raw mut key, values: &raw mut value };
+        // SAFETY: the device is open. The table has at most its one pair, outlives the call, and is only read.
+        let status = unsafe { (self.soapy.set_frequency)(self.handle.as_ptr(), RX, 0, frequency, &raw const options) };
+        self.soapy.check(status, "that frequency")?;
+        // SAFETY: the device is open, and the name outlives the call.
+        let hertz = |part: &CString| unsafe { (self.soapy.frequency_part)(self.handle.as_ptr(), RX, 0, part.as_ptr()) };
+        Ok(if correction.is_empty() { self.get(self.soapy.frequency) } else { parts.iter().map(hertz).sum() })
     }
 
     pub fn can_correct(&self) -> bool {
@@ -304,6 +346,12 @@ impl Device {
 
     pub fn is_streaming(&self) -> bool {
         self.stream.is_some()
+    }
+
+    /// The samples that its stream delivers at a time, or 0 if it has none.
+    pub fn buffer_samples(&self) -> usize {
+        // SAFETY: the stream is this device's, and open.
+        self.stream.map_or(0, |(stream, _)| unsafe { (self.soapy.buffer_size)(self.handle.as_ptr(), stream.as_ptr()) })
     }
 
     /// `format` is a complex type such as `CS16`, whose digits give the bits of each half.

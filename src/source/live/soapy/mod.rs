@@ -2,6 +2,7 @@
 
 mod advice;
 mod binding;
+mod quirks;
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use self::binding::{Device, Read, Soapy};
+use self::quirks::{Quirks, are_reductions};
 use super::remote::Extras;
 use super::{Endpoint, Flow, Link, Offer, POLL, Radio, Tuning};
 use crate::dsp::sample::{Encoding, RATES, SampleFormat};
@@ -18,11 +20,17 @@ use crate::source::{BadOption, InputOptions};
 
 const USUAL_RATES: [f64; 14] =
     [250e3, 500e3, 1e6, 1.024e6, 2e6, 2.048e6, 2.4e6, 3.2e6, 5e6, 8e6, 10e6, 20e6, 40e6, 56e6];
+/// Rates that differ by less than this share are the same.
+const RATE_TOLERANCE: f64 = 1e-3;
 const READ_WORDS: usize = 1 << 15;
 
 struct SoapyLink {
     device: Device,
+    quirks: Quirks,
+    /// The type that the module is asked for.
     format: &'static str,
+    /// The type that the link delivers.
+    encoding: Encoding,
     room: Vec<u64>,
     /// What was asked for last, and what came of it.
     applied: Option<(Tuning, Tuning)>,
@@ -30,9 +38,10 @@ struct SoapyLink {
 }
 
 /// A radio's own type, unless its full scale is not that type's. Floats always have full scale at 1.
-fn choose_format(device: &Device) -> (&'static str, Encoding) {
+fn choose_format(device: &Device, quirks: Quirks) -> (&'static str, Encoding) {
     let (native, full_scale) = device.native_format();
-    let own = [("CS8", Encoding::I8), ("CU8", Encoding::U8), ("CS16", Encoding::I16)];
+    let bytes = if quirks.has_offset_bytes { Encoding::U8 } else { Encoding::I8 };
+    let own = [("CS8", bytes), ("CU8", Encoding::U8), ("CS16", Encoding::I16)];
     let fits =
         |(name, encoding): &(&str, Encoding)| *name == native && (full_scale - encoding.full_scale()).abs() <= 1.0;
     own.into_iter().find(fits).unwrap_or(("CF32", Encoding::F32))
@@ -51,19 +60,33 @@ fn nearest_rate(ranges: &[RangeInclusive<f64>], wanted: f64) -> f64 {
 }
 
 impl SoapyLink {
-    fn new(device: Device, format: &'static str, extras: Extras) -> Self {
-        Self { device, format, room: vec![0; READ_WORDS], applied: None, extras }
+    fn new(device: Device, extras: Extras) -> Self {
+        let quirks = Quirks::of(&device.driver());
+        let (format, encoding) = choose_format(&device, quirks);
+        Self { device, quirks, format, encoding, room: vec![0; READ_WORDS], applied: None, extras }
     }
 
+    /// The rates that it can do with its clock as it is now.
+    fn rates(&self) -> Vec<RangeInclusive<f64>> {
+        let mut rates = self.device.rates();
+        let highest = rates.iter().map(|range| *range.end()).fold(0.0, f64::max);
+        rates.extend(self.quirks.any_rate_from.filter(|&least| least < highest).map(|least| least..=highest));
+        rates
+    }
+
+    /// A USRP lists a rate only after it has changed its clock for it, so the rate is set before it is judged.
+    /// Reading it back is not enough: an Airspy repeats whatever it was told.
     fn set_rate(&mut self, wanted: f64) -> Result<f64> {
-        let nearest = nearest_rate(&self.device.rates(), wanted);
-        if (nearest - wanted).abs() > 1e-3 * wanted {
+        let is_near = |rate: f64| (rate - wanted).abs() <= RATE_TOLERANCE * wanted;
+        // Many drivers cannot change it while they stream.
+        self.device.stop();
+        let chosen = self.device.set_rate(wanted);
+        let nearest = nearest_rate(&self.rates(), wanted);
+        if !is_near(nearest) {
             let nearest = with_prefix(nearest, "S/s", 7);
             return Err(BadOption(format!("the radio cannot do that --rate. The nearest is {nearest}")).into());
         }
-        // Many drivers cannot change it while they stream.
-        self.device.stop();
-        Ok(Some(self.device.set_rate(wanted)?).filter(|rate| RATES.contains(rate)).unwrap_or(wanted))
+        Ok(Some(chosen?).filter(|rate| RATES.contains(rate)).unwrap_or(wanted))
     }
 
     /// Returns the true centre. Where the driver cannot correct its crystal, it is tuned off by as much.
@@ -73,23 +96,64 @@ impl SoapyLink {
             self.device.set_correction(wanted.ppm)?;
         }
         let center = self.device.set_frequency(wanted.center / error)? * error;
-        Ok(if center > 0.0 && center.is_finite() { (center * 1e3).round() / 1e3 } else { wanted.center })
+        if !(center > 0.0 && center.is_finite()) {
+            return Ok(wanted.center);
+        }
+        // Some modules stay where they were, or stop at the end of their range, and report no error.
+        if (center - wanted.center).abs() > wanted.rate / 2.0 {
+            let center = with_prefix(center, "Hz", 7);
+            return Err(BadOption(format!("the radio cannot reach that --center. It tuned to {center}")).into());
+        }
+        Ok((center * 1e3).round() / 1e3)
+    }
+
+    /// Returns the gain that it chose. More is always louder.
+    fn set_gain(&self, wanted: Option<f64>) -> Result<Option<f64>> {
+        if !are_reductions(&self.device.gain_stages()) {
+            return self.device.set_gain(wanted);
+        }
+        let (least, most) = self.device.gains().into_inner();
+        let mirror = |gain: f64| least + most - gain.min(most).max(least);
+        Ok(self.device.set_gain(wanted.map(mirror))?.map(mirror))
+    }
+
+    fn set_bias_tee(&self, is_on: bool) -> Result<()> {
+        match self.device.setting_keys().into_iter().find(|key| self.quirks.is_bias_tee(key)) {
+            Some(key) => self.device.write_setting(&key, if is_on { c"true" } else { c"false" })?,
+            None => ensure!(!is_on, "the radio has no bias tee that SoapySDR can switch"),
+        }
+        Ok(())
+    }
+
+    fn start(&mut self) -> Result<()> {
+        self.device.start(self.format)?;
+        // A HackRF drops its bias tee whenever its stream stops.
+        if self.applied.is_some_and(|(_, tuning)| tuning.bias_tee) {
+            self.set_bias_tee(true)?;
+        }
+        Ok(())
     }
 }
 
 impl Link for SoapyLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
         if !self.device.is_streaming() {
-            self.device.start(self.format)?;
+            self.start()?;
         }
-        match self.device.read(&mut self.room, POLL)? {
-            Read::Bytes(count) => bytes.extend_from_slice(&bytemuck::cast_slice(&self.room)[..count]),
-            Read::Overflow => return Ok(Flow::AfterLoss),
+        let Read::Bytes(count) = self.device.read(&mut self.room, POLL)? else { return Ok(Flow::AfterLoss) };
+        let read: &[u8] = &bytemuck::cast_slice(&self.room)[..count];
+        if (self.format, self.encoding) == ("CS8", Encoding::U8) {
+            // This gives back the converter's own codes.
+            bytes.extend(read.iter().map(|byte| byte.wrapping_add(128)));
+        } else {
+            bytes.extend_from_slice(read);
         }
         Ok(Flow::Unbroken)
     }
 
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
+        let wanted =
+            &Tuning { ppm: if self.quirks.has_whole_ppm { wanted.ppm.round() } else { wanted.ppm }, ..*wanted };
         // After a refusal part-way, everything is set again.
         let applied = self.applied.take();
         let kept = |of: fn(&Tuning) -> Option<f64>| {
@@ -98,12 +162,9 @@ impl Link for SoapyLink {
         let [sends_ppm, sends_bias] = self.extras.to_send(applied.as_ref().map(|(asked, _)| asked), wanted);
         let rate = kept(|tuning| Some(tuning.rate)).map_or_else(|| self.set_rate(wanted.rate), |old| Ok(old.rate))?;
         let center = self.set_center(wanted, sends_ppm)?;
-        let gain = kept(|tuning| tuning.gain).map_or_else(|| self.device.set_gain(wanted.gain), |old| Ok(old.gain))?;
+        let gain = kept(|tuning| tuning.gain).map_or_else(|| self.set_gain(wanted.gain), |old| Ok(old.gain))?;
         if sends_bias {
-            match self.device.setting_keys().into_iter().find(|key| key.to_lowercase().contains("bias")) {
-                Some(key) => self.device.write_setting(&key, if wanted.bias_tee { c"true" } else { c"false" })?,
-                None => ensure!(!wanted.bias_tee, "the radio has no bias tee that SoapySDR can switch"),
-            }
+            self.set_bias_tee(wanted.bias_tee)?;
         }
         Ok(self.applied.insert((*wanted, Tuning { center, rate, gain, ..*wanted })).1)
     }
@@ -111,20 +172,25 @@ impl Link for SoapyLink {
     fn longest_silence(&self) -> Option<Duration> {
         Some(Duration::from_secs(3))
     }
+
+    /// A stream that was stopped for the retune holds nothing back.
+    fn buffered_samples(&self) -> u64 {
+        let samples = (self.device.buffer_samples() as u64).max(self.quirks.buffered_samples);
+        if self.device.is_streaming() { samples } else { 0 }
+    }
 }
 
 pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint> {
     if options.format.is_some() {
         return Err(BadOption("a radio gives its own type, so --format does not apply".into()).into());
     }
-    let device = open(arguments)?;
-    let ((format, encoding), ranges, gains) = (choose_format(&device), device.rates(), device.gains());
+    let extras = Extras::default();
+    let mut link = SoapyLink::new(open(arguments)?, extras.clone());
+    let (encoding, ranges, gains) = (link.encoding, link.rates(), link.device.gains());
     let mut wanted = Tuning::asked_by(options);
     if options.rate.is_none() {
         wanted.rate = nearest_rate(&ranges, wanted.rate);
     }
-    let extras = Extras::default();
-    let mut link = SoapyLink::new(device, format, extras.clone());
     let tuning = link.tune(&wanted)?;
 
     let mut rates: Vec<_> = USUAL_RATES.into_iter().map(|rate| nearest_rate(&ranges, rate)).collect();
@@ -132,8 +198,11 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
     let format_of_samples = SampleFormat { big_endian: cfg!(target_endian = "big"), ..SampleFormat::complex(encoding) };
     let stated = Stated { format: Some(format_of_samples), ..Stated::default() };
     let (name, arguments) = (format!("soapy:{arguments}"), arguments.to_owned());
-    let connect =
-        move || -> Result<Box<dyn Link>> { Ok(Box::new(SoapyLink::new(open(&arguments)?, format, extras.clone()))) };
+    let connect = move || -> Result<Box<dyn Link>> {
+        let link = SoapyLink::new(open(&arguments)?, extras.clone());
+        ensure!(link.encoding == encoding, "another kind of radio has taken its place");
+        Ok(Box::new(link))
+    };
     Ok(Endpoint {
         radio: Some(Radio { tuning, gains, rates }),
         link: Some(Box::new(link)),
