@@ -78,6 +78,42 @@ fn a_sound_card_is_heard_at_its_own_rate_and_again_after_it_has_gone() {
 }
 
 #[test]
+fn the_output_is_followed_and_never_gives_way_to_the_microphone() {
+    let desk = desk_for_sound();
+    let _server = start_server(&desk);
+    let pactl = |arguments: &str| Ran(desk.tool("pactl").args(arguments.split(' ')).output().unwrap()).text();
+    let headphones = pactl("load-module module-null-sink sink_name=headphones rate=32000 format=s16le norewinds=1");
+    pactl("load-module module-sine-source source_name=microphone rate=32000");
+    pactl("set-default-sink headphones");
+    pactl("set-default-source microphone");
+
+    let mut command = desk.command("spectrum mic:output --fft 32 --record x");
+    let mut listener = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let recorded = || std::fs::read(desk.path("x.sigmf-data")).unwrap_or_default();
+    wait_for("samples", || (!recorded().is_empty()).then_some(()));
+    // The server now moves the stream to the default input.
+    pactl(&format!("unload-module {}", headphones.trim()));
+    wait_for("the next output", || {
+        assert!(recorded().iter().all(|&byte| byte == 0), "the microphone was recorded");
+        let meta: serde_json::Value = serde_json::from_slice(&std::fs::read(desk.path("x.sigmf-meta")).ok()?).ok()?;
+        meta["captures"].get(1).map(drop)
+    });
+    listener.signal("INT");
+    listener.ending();
+    assert!(recorded().iter().all(|&byte| byte == 0));
+}
+
+#[test]
+fn alsa_says_nothing_of_its_own() {
+    let desk = Desk::new().without_sound().without_radios();
+    let ran = desk.run("info mic");
+    ran.fails(1, &["sound input"]);
+    for errors in [ran.errors(), desk.run("sources").errors()] {
+        assert!(!errors.contains("ALSA lib"), "{errors}");
+    }
+}
+
+#[test]
 fn managed_a_file_is_heard_as_it_plays() {
     let desk = desk_for_sound().with_display();
     let _server = start_server(&desk);

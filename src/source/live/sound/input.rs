@@ -3,10 +3,11 @@
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{BufferSize, Device, ErrorKind, Host, StreamConfig, SupportedBufferSize};
 
+use super::{Speaker, host};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::source::describe::Stated;
 use crate::source::live::{Endpoint, Flow, Link, Offer, POLL};
@@ -14,6 +15,8 @@ use crate::source::{BadOption, InputOptions};
 
 /// The name that stands for whatever the system is playing.
 const OUTPUT: &str = "output";
+/// Windows and macOS record an output itself. PulseAudio and PipeWire give it a monitor.
+const HAS_MONITORS: bool = !cfg!(any(windows, target_os = "macos"));
 /// Without a stated size, PulseAudio delivers every two seconds.
 const DELIVERIES_PER_SECOND: u32 = 25;
 const TIMEOUT: Duration = Duration::from_secs(4);
@@ -37,22 +40,33 @@ fn inputs(host: &Host) -> Result<Vec<Device>> {
         .collect())
 }
 
-fn system_output(host: &Host) -> Option<Device> {
-    let output = host.default_output_device()?;
-    // Windows and macOS record an output itself. PulseAudio and PipeWire give it a monitor.
-    if cfg!(any(windows, target_os = "macos")) {
-        return Some(output);
+fn system_output(host: &Host) -> Result<Device> {
+    let output = host.default_output_device();
+    if !HAS_MONITORS {
+        return recordable(output.context("there is no sound output")?, Device::supports_input);
     }
-    inputs(host).ok()?.into_iter().find(|input| id(input) == format!("{}.monitor", id(&output)))
+    let monitor = output.and_then(|output| {
+        inputs(host).ok()?.into_iter().find(|input| id(input) == format!("{}.monitor", id(&output)))
+    });
+    monitor.context("the system's output can be heard only through PulseAudio or PipeWire")
+}
+
+/// cpal records what a device plays only if it has no input. Of a headset it would record the microphone.
+fn recordable<D>(output: D, has_input: impl Fn(&D) -> bool) -> Result<D> {
+    ensure!(
+        !has_input(&output),
+        "the system's output also has an input, which would be recorded in its place. Play through a device that has none, such as the built-in speakers"
+    );
+    Ok(output)
 }
 
 pub(in crate::source::live) fn offers() -> Result<Vec<Offer>> {
-    let host = cpal::default_host();
+    let host = host::usual();
     let inputs = inputs(&host)?;
     let offer = |spec: String, label: String| Offer { spec, label };
     let has_default = host.default_input_device().is_some_and(|device| device.default_input_config().is_ok());
     let usual = has_default.then(|| offer("mic".into(), "The default input".into()));
-    let output = system_output(&host).map(|_| offer(format!("mic:{OUTPUT}"), "What the system is playing".into()));
+    let output = system_output(&host).ok().map(|_| offer(format!("mic:{OUTPUT}"), "What the system is playing".into()));
     let each = inputs.iter().map(|device| offer(format!("mic:{}", id(device)), label(device)));
     Ok(usual.into_iter().chain(output).chain(each).collect())
 }
@@ -65,9 +79,7 @@ fn find(host: &Host, name: &str) -> Result<Device> {
                 .default_input_device()
                 .context("there is no sound input. Plug one in, or start the sound server");
         }
-        OUTPUT => {
-            return system_output(host).context("the system's output can be heard only through PulseAudio or PipeWire");
-        }
+        OUTPUT => return system_output(host),
         _ => {}
     }
     let mut devices = inputs(host)?;
@@ -118,13 +130,47 @@ fn encoding_of(kind: cpal::SampleFormat) -> Option<Encoding> {
     })
 }
 
+/// The default output and input at one time. When either changes, PulseAudio may move a stream from a
+/// monitor to the default input, which is the microphone. cpal neither forbids nor reports that.
+struct Defaults {
+    host: Host,
+    devices: [Option<Device>; 2],
+}
+
+impl Defaults {
+    fn devices(host: &Host) -> [Option<Device>; 2] {
+        [host.default_output_device(), host.default_input_device()]
+    }
+
+    fn note(host: Host) -> Self {
+        Self { devices: Self::devices(&host), host }
+    }
+
+    fn have_changed(&self) -> bool {
+        Self::devices(&self.host) != self.devices
+    }
+}
+
 struct SoundLink {
     deliveries: Receiver<Result<Vec<u8>, cpal::Error>>,
+    /// For the system's output through a monitor: as they were before it was opened.
+    defaults: Option<Defaults>,
+    /// Whether it delivers only while something plays, as an output does on Windows.
+    may_pause: bool,
+    /// Plays silence on such an output, so that quiet times are samples like any others.
+    _silence: Option<Speaker>,
     _stream: cpal::Stream,
 }
 
 impl SoundLink {
-    fn open(device: &Device, config: StreamConfig, kind: cpal::SampleFormat) -> Result<Box<dyn Link>> {
+    fn open(host: Host, name: &str, config: StreamConfig, kind: cpal::SampleFormat) -> Result<Box<dyn Link>> {
+        let is_output = name.eq_ignore_ascii_case(OUTPUT);
+        let (device, defaults) = if is_output && HAS_MONITORS {
+            let defaults = Defaults::note(host);
+            (find(&defaults.host, name)?, Some(defaults))
+        } else {
+            (find(&host, name)?, None)
+        };
         let (sender, deliveries) = mpsc::channel();
         let faults = sender.clone();
         // Nobody listens once the link is closed.
@@ -132,15 +178,21 @@ impl SoundLink {
         let on_fault = move |error| _ = faults.send(Err(error));
         let stream = device
             .build_input_stream_raw(config, kind, on_data, on_fault, Some(TIMEOUT))
-            .with_context(|| format!("{} cannot record at {} Hz", label(device), config.sample_rate))?;
+            .with_context(|| format!("{} cannot record at {} Hz", label(&device), config.sample_rate))?;
         stream.play()?;
-        Ok(Box::new(Self { deliveries, _stream: stream }))
+        let may_pause = is_output && cfg!(windows);
+        let _silence = may_pause.then(Speaker::open).and_then(Result::ok);
+        Ok(Box::new(Self { deliveries, defaults, may_pause, _silence, _stream: stream }))
     }
 }
 
 impl Link for SoundLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
         match self.deliveries.recv_timeout(POLL) {
+            // Asked after the delivery has come, so that none from after a change gets through.
+            Ok(Ok(_)) if self.defaults.as_ref().is_some_and(Defaults::have_changed) => {
+                bail!("the system's sound devices have changed")
+            }
             Ok(Ok(delivery)) => bytes.extend(delivery),
             Ok(Err(error)) if matches!(error.kind(), ErrorKind::Xrun | ErrorKind::DeviceChanged) => {
                 return Ok(Flow::AfterLoss);
@@ -154,7 +206,7 @@ impl Link for SoundLink {
     }
 
     fn longest_silence(&self) -> Option<Duration> {
-        Some(TIMEOUT)
+        (!self.may_pause).then_some(TIMEOUT)
     }
 }
 
@@ -162,7 +214,7 @@ pub(in crate::source::live) fn reach(name: &str, options: &InputOptions) -> Resu
     if options.format.is_some() {
         return Err(BadOption("a sound card gives its own type, so --format does not apply".into()).into());
     }
-    let host = cpal::default_host();
+    let host = host::usual();
     let device = find(&host, name)?;
     let (config, kind) = configuration(&device, options.rate)?;
     let format = encoding_of(kind).map(|encoding| SampleFormat {
@@ -173,9 +225,19 @@ pub(in crate::source::live) fn reach(name: &str, options: &InputOptions) -> Resu
     let stated = Stated { format, rate: Some(config.sample_rate.into()), ..Stated::default() };
     // Only the same sound system will do: while a server restarts, ALSA must not take its card.
     let (name, system) = (name.to_owned(), host.id());
-    let connect = move || SoundLink::open(&find(&cpal::host_from_id(system)?, &name)?, config, kind);
-    Ok(Endpoint {
-        link: Some(SoundLink::open(&device, config, kind)?),
-        ..Endpoint::new(label(&device), stated, connect)
-    })
+    let link = SoundLink::open(host, &name, config, kind)?;
+    let connect = move || SoundLink::open(host::with_id(system)?, &name, config, kind);
+    Ok(Endpoint { link: Some(link), ..Endpoint::new(label(&device), stated, connect) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_that_has_a_microphone_is_not_recorded() {
+        let has_input = |name: &&str| *name == "headset";
+        assert_eq!(recordable("speakers", has_input).unwrap(), "speakers");
+        assert!(recordable("headset", has_input).unwrap_err().to_string().contains("also has an input"));
+    }
 }

@@ -1,6 +1,8 @@
 //! Sound cards, through cpal. A build without the `sound` feature says that it has none.
 
 #[cfg(feature = "sound")]
+mod host;
+#[cfg(feature = "sound")]
 mod input;
 #[cfg(feature = "sound")]
 mod output;

@@ -48,7 +48,7 @@ fn start<T: SizedSample + FromSample<f32>>(
 
 impl Speaker {
     pub fn open() -> Result<Self> {
-        let device = cpal::default_host().default_output_device().context("there is no sound output")?;
+        let device = super::host::usual().default_output_device().context("there is no sound output")?;
         let own = device.default_output_config().context("there is no usable sound output")?;
         let mut config = own.config();
         if let SupportedBufferSize::Range { min, max } = *own.buffer_size() {
