@@ -92,7 +92,7 @@ impl Layout {
         };
         let mut first = (0..filled.len()).find(opens).context(NO_ROWS)?;
         // A row with a value missing is no title, and is not passed over in silence.
-        while first > 0 && filled[first - 1].1.is_like(&filled[first].1) {
+        while first > 0 && filled[first - 1].1.is_like(filled[first].1) {
             first -= 1;
         }
         layout.first_row = filled[first].0 as u64;

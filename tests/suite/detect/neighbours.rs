@@ -26,7 +26,7 @@ fn packets_on_top_of_a_carrier_leave_it_whole_and_narrow() {
     for (carrier, packet, frequency) in [(0.05, 0.1, 0.0), (0.05, 0.1, 0.1003), (0.01, 0.2, 0.0), (0.3, 0.1, 0.0)] {
         let scene = Scene::new().tone(0..LENGTH, carrier, frequency);
         let scene = PACKETS.into_iter().fold(scene, |scene, place| scene.qpsk(place, packet, frequency));
-        let wanted: Vec<_> = [0..LENGTH].into_iter().chain(PACKETS).map(|place| (place, frequency)).collect();
+        let wanted: Vec<_> = std::iter::once(0..LENGTH).chain(PACKETS).map(|place| (place, frequency)).collect();
         let bursts = scene.holds(0.0, &wanted);
         assert!(bursts[0].band.width() < 0.005, "{bursts:#?}");
         // The mean of a packet's bins is 24 dB under its power, and the highest about 10 dB over that.
