@@ -30,6 +30,9 @@ pub struct InputArguments {
     /// Sample type, such as cu8, ci8, ci16, cf32 or ri16_be
     #[arg(long, value_name = "TYPE", value_parser = parse_format)]
     format: Option<SampleFormat>,
+    /// How many channels raw samples interleave. An IQ pair is one [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    channels: Option<u16>,
     /// Samples a second, such as 2.4M
     #[arg(long, value_name = "HZ", value_parser = parse_rate, allow_hyphen_values = true)]
     rate: Option<f64>,
@@ -72,6 +75,7 @@ impl InputArguments {
     pub fn options(&self) -> InputOptions {
         InputOptions {
             format: self.format,
+            channels: self.channels.map(usize::from),
             rate: self.rate,
             center: self.center,
             channel: usize::from(self.channel.unwrap_or(1)) - 1,

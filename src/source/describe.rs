@@ -10,6 +10,8 @@ pub(super) use crate::formats::recording::Stated;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InputOptions {
     pub format: Option<SampleFormat>,
+    /// Of raw samples. An IQ pair is one.
+    pub channels: Option<usize>,
     pub rate: Option<f64>,
     pub center: Option<f64>,
     /// From 0.
@@ -69,6 +71,12 @@ pub(super) fn describe(
             .ok_or(UnknownType)?,
     };
     let format = regroup(format, options.complex.unwrap_or(format.complex), stated.format.is_some())?;
+    let channels = options.channels.unwrap_or(format.channels);
+    if channels != format.channels && stated.format.is_some() {
+        let fault = format!("it says that it has {} channels, and --channels is for raw samples", format.channels);
+        return Err(BadOption(fault).into());
+    }
+    let format = SampleFormat { channels, ..format };
     ensure!(format.channels <= MOST_CHANNELS, "it has {} channels, and the limit is {MOST_CHANNELS}", format.channels);
     ensure!(
         options.channel < format.channels,

@@ -2,6 +2,7 @@
 
 mod channel;
 mod energies;
+mod quadrature;
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -151,6 +152,10 @@ impl Source {
         }
         source.seek(source.first);
         source.handle.info = source.info.clone();
+        let is_stereo = !info.format.complex && info.format.channels == 2 && stored.stated.may_be_iq;
+        if is_stereo && options.complex.is_none() && source.looks_like_iq() {
+            stored.warnings.push("its two channels look like I and Q. Give --iq if they are, or else --audio".into());
+        }
         source.warnings.extend(stored.warnings.drain(..).map(|warning| format!("{}: {warning}", source.name)));
         source.handle.files = vec![stored.path.clone(), stored.meta_path.clone()];
         source.handle.annotations = Some(stored.into_annotations(&info));

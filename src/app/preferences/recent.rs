@@ -6,7 +6,7 @@ use toml_edit::{ArrayOfTables, Item, Table, value};
 
 use super::{Preferences, identity, number};
 use crate::app::Wish;
-use crate::dsp::sample::RATES;
+use crate::dsp::sample::{MOST_CHANNELS, RATES};
 use crate::formats::raw::{format_name, parse_format};
 use crate::source::{Handle, InputOptions, Kind};
 
@@ -33,6 +33,11 @@ impl Preferences {
         let (_, entry) = self.recent_entries().find(|(known, _)| *known == spec)?;
         let options = InputOptions {
             format: entry.get("format").and_then(|item| parse_format(item.as_str()?).ok()),
+            channels: entry
+                .get("channels")
+                .and_then(number)
+                .map(|count| count as usize)
+                .filter(|count| (1..=MOST_CHANNELS).contains(count)),
             rate: entry.get("rate").and_then(number).filter(|rate| RATES.contains(rate)),
             center: entry.get("center").and_then(number),
             complex: entry.get("iq").and_then(Item::as_bool),
@@ -64,6 +69,7 @@ fn with_first(list: Option<&Item>, spec: &str, options: &InputOptions) -> Item {
     for (key, fact) in [
         ("source", Some(value(spec))),
         ("format", options.format.map(|format| value(format_name(&format)))),
+        ("channels", options.channels.map(|count| value(count as i64))),
         ("rate", options.rate.map(value)),
         ("center", options.center.map(value)),
         ("iq", options.complex.map(value)),

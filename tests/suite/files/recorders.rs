@@ -7,7 +7,7 @@ use wavefall::source::InputOptions;
 use super::wav;
 use crate::program::Desk;
 use crate::sigmf::meta;
-use crate::sources::{ci16_tone, open, take};
+use crate::sources::{ci16_tone, open, pattern, take};
 
 const SAMPLES: usize = 4096;
 
@@ -105,6 +105,29 @@ fn sdrangels_sigmf_has_its_own_scale_and_rates() {
     let later = desk.run("measure x --start 1.5 --json").json();
     assert_eq!([&later["tone_start_s"], &later["tone_end_s"]], [1.5, 2.5]);
     assert!((later["peak_frequency_hz"].as_f64().unwrap() - (1e8 + 256.0)).abs() < 0.01, "{later}");
+}
+
+#[test]
+fn plain_stereo_that_is_iq_is_said_to_be() {
+    let desk = Desk::new();
+    let iq = ci16_tone(0.125, 0.5, 20_000);
+    let centred: Vec<_> = iq.chunks(4).flat_map(|pair| pair[..2].repeat(2)).collect();
+    for (data, option, is_said) in
+        [(&iq, "", true), (&iq, "--audio", false), (&centred, "", false), (&pattern(1, 80_000), "", false)]
+    {
+        desk.write("a.wav", wav(1, 2, 16, 48_000, data));
+        assert_eq!(desk.run(&format!("info a.wav {option}")).errors().contains("--iq"), is_said);
+    }
+}
+
+#[test]
+fn raw_samples_take_a_number_of_channels() {
+    let desk = Desk::new();
+    desk.write("a.cs16", tone().chunks(4).flat_map(|pair| [&[0; 8], pair].concat()).collect::<Vec<_>>());
+    let (frequency, level) = desk.run("spectrum a.cs16 --rate 8k --channels 3 --channel 3").peak();
+    assert!(frequency == 1000.0 && (level + 6.02).abs() < 0.01, "{frequency} {level}");
+    desk.write("a.wav", wav(1, 2, 16, 8000, &tone()));
+    desk.run("info a.wav --channels 3").fails(2, &["2 channels", "raw"]);
 }
 
 #[test]
