@@ -76,7 +76,8 @@ pub const EXTENSIONS: [&str; 24] = [
 /// The type that a file's name gives, if any.
 pub fn format_of_path(path: &Path) -> Option<SampleFormat> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
-    if name.ends_with("_fc.raw") || name.ends_with("_float32_iq.raw") {
+    if name.ends_with(".raw") && ["_fc.", "_fc ", "_float32_iq.", "_float32_iq "].iter().any(|mark| name.contains(mark))
+    {
         return Some(SampleFormat::complex(Encoding::F32));
     }
     parse_format(name.rsplit_once('.')?.1).ok()

@@ -19,6 +19,7 @@ const MOST_CHUNKS: usize = 10_000;
 const MOST_BLOCKS: usize = 16_000_000;
 /// Each name in a Wave64 file is that of WAV's chunk, and then these.
 const WAVE64_TAIL: &[u8] = b"\xf3\xac\xd3\x11\x8c\xd1\x00\xc0\x4f\x8e\xdb\x8a";
+const JOINED: &str = "it is several files joined end to end. Join them with sox or ffmpeg";
 const UNKNOWN_SIZE: u64 = u32::MAX as u64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -162,6 +163,7 @@ fn read_blocks(reader: &mut (impl Read + Seek), format: Wav, first: [u64; 2], le
     let (mut position, mut bytes, mut pieces) = (data_start, 0, Vec::new());
     for chunks in 0.. {
         ensure!(chunks < 2 * MOST_BLOCKS, "it has more than the limit of {MOST_BLOCKS} blocks");
+        ensure!(!head.starts_with(b"RIFF"), JOINED);
         if head.starts_with(b"data") {
             pieces.push(Piece { offset: bytes, skipped: position - data_start - bytes });
             bytes += size.min(length - position);
@@ -194,6 +196,10 @@ pub fn read_wave64_header(reader: &mut (impl Read + Seek), length: u64) -> Resul
             }
             Some(b"data") => {
                 let there = if size == 0 { length - position } else { size.min(length - position) };
+                let mut next = Vec::new();
+                reader.seek(SeekFrom::Start(position + there))?;
+                reader.by_ref().take(48).read_to_end(&mut next)?;
+                ensure!(!(0..8).any(|padding| next.get(padding..).is_some_and(is_wave64)), JOINED);
                 let warning = (there != size).then(|| wrong_size(size, there));
                 let format = format.context("it has no `fmt ` chunk")?;
                 return Ok(Wav { data_start: position, data_bytes: Some(there), warning, ..format });
@@ -219,10 +225,7 @@ fn is_outgrown(reader: &mut (impl Read + Seek), end: u64, length: u64) -> Result
     let mut next = Vec::new();
     reader.seek(SeekFrom::Start(end))?;
     reader.take(LONGEST_READ_CHUNK).read_to_end(&mut next)?;
-    ensure!(
-        !is_wav(&next) && !is_wav(&next[1..]),
-        "it is several WAV files joined end to end. Join them with sox or ffmpeg"
-    );
+    ensure!(!is_wav(&next) && !is_wav(&next[1..]), JOINED);
     let is_padding = length - end < LONGEST_READ_CHUNK && next.iter().all(|&byte| byte == 0);
     // Samples may look like a chunk's name, but hardly have a size that fits the file as well.
     let is_chunk = |head: &[u8]| {

@@ -3,15 +3,20 @@
 use crate::dsp::units::parse_frequency;
 
 const CENTER_LABELS: [&str; 7] = ["f", "fc", "cf", "freq", "frequency", "center", "centre"];
-const RATE_LABELS: [&str; 5] = ["fs", "sr", "rate", "samplerate", "samprate"];
+const RATE_LABELS: [&str; 4] = ["fs", "rate", "samplerate", "samprate"];
 const OTHER_LABELS: [&str; 9] = ["bw", "bandwidth", "span", "offset", "dev", "deviation", "shift", "tone", "rbw"];
+/// In megahertz: bandwidths and rates that are often written so.
+const USUAL_WIDTHS: [f64; 17] =
+    [1.0, 1.4, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 12.5, 15.0, 16.0, 20.0, 30.72, 40.0, 61.44];
+/// Up to this, a frequency is more often a tone's or a channel's width than a centre.
+const WIDEST_CHANNEL: f64 = 200e3;
 /// With a bare M these are amateur bands in metres, or the rates of wideband radios.
 const NO_CENTERS: [f64; 9] = [80e6, 100e6, 122.88e6, 125e6, 160e6, 200e6, 245.76e6, 630e6, 2200e6];
 /// Under this a bare M may be any of those.
 const LOWEST_BARE_CENTER: f64 = 62e6;
 /// In thousands. Any other number with a bare k may be a centre on short wave.
-const USUAL_RATES: [u16; 18] =
-    [48, 96, 192, 240, 250, 256, 500, 512, 960, 1000, 1024, 1920, 2000, 2048, 2400, 2560, 2880, 3200];
+const USUAL_RATES: [u16; 20] =
+    [48, 96, 100, 192, 200, 240, 250, 256, 500, 512, 960, 1000, 1024, 1920, 2000, 2048, 2400, 2560, 2880, 3200];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reading {
@@ -19,6 +24,8 @@ enum Reading {
     Center,
     Rate,
     Other,
+    /// It may be the end of a number that a mark has split, as in `433_92MHz`.
+    Tail,
     /// With a unit of frequency, which a bandwidth has too.
     Hertz,
     /// With only an M or a G, or only a k.
@@ -33,12 +40,30 @@ struct Number<'a> {
     reading: Reading,
 }
 
-fn number<'a>(words: &[&'a str], place: usize) -> Option<Number<'a>> {
-    let (word, before) = (words[place].to_lowercase(), place.checked_sub(1).map(|before| words[before].to_lowercase()));
+fn is_label(word: &str) -> bool {
+    [&CENTER_LABELS[..], &RATE_LABELS, &OTHER_LABELS].concat().contains(&word)
+}
+
+/// `labels_follow` is whether this name puts a label after its number.
+fn number<'a>(words: &[&'a str], place: usize, labels_follow: bool) -> Option<Number<'a>> {
+    let at = |offset: isize| {
+        place.checked_add_signed(offset).and_then(|at| words.get(at)).map_or(String::new(), |word| word.to_lowercase())
+    };
+    let (word, before, after) = (at(0), at(-1), at(1));
     let (label, text) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
     let value = parse_frequency(text).ok().filter(|&value| value > 0.0 && text.ends_with(char::is_alphabetic))?;
-    let named = if label.is_empty() { before.as_deref().unwrap_or("") } else { label.trim_end_matches('=') };
+    let beside = if labels_follow { &after } else { &before };
+    let named = if label.is_empty() { beside } else { label.trim_end_matches('=') };
+    let is_digits = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+    // A counter has a leading zero, and a date or a time has more parts.
+    let may_be_head = is_digits(&before) && before.len() <= 4 && !before.starts_with('0') && !is_digits(&at(-2));
+    let counts_other_things = ["symbol", "baud", "bit", "data"].contains(&at(-2).as_str()) || after == "samples";
     let reading = match () {
+        () if label.is_empty() && may_be_head && !text.contains('.') => Reading::Tail,
+        // 4sps is samples a symbol.
+        () if counts_other_things && !text.ends_with("sps") || (text.ends_with("sps") && value < 100.0) => {
+            Reading::Other
+        }
         () if text.ends_with("sps") || RATE_LABELS.contains(&named) => Reading::Rate,
         () if CENTER_LABELS.contains(&named) => Reading::Center,
         () if OTHER_LABELS.contains(&named) || !label.is_empty() => Reading::Other,
@@ -51,7 +76,13 @@ fn number<'a>(words: &[&'a str], place: usize) -> Option<Number<'a>> {
 
 /// The centre and the rate, and the words that were left because they could be either or neither.
 pub(super) fn read(words: &[&str]) -> ([Option<f64>; 2], Vec<String>) {
-    let numbers: Vec<_> = (0..words.len()).filter_map(|place| number(words, place)).collect();
+    let numbers = |labels_follow| (0..words.len()).filter_map(move |place| number(words, place, labels_follow));
+    let is_labelled = |place: Option<usize>| {
+        place.and_then(|place| words.get(place)).is_some_and(|word| is_label(&word.to_lowercase()))
+    };
+    let labels_follow = is_labelled(numbers(false).next_back().map(|last| last.place + 1))
+        && !is_labelled(numbers(false).next().and_then(|first| first.place.checked_sub(1)));
+    let numbers: Vec<_> = numbers(labels_follow).collect();
     let of = |readings: &'static [Reading]| numbers.iter().filter(move |number| readings.contains(&number.reading));
     let only = |mut found: Vec<f64>| {
         found.dedup();
@@ -62,23 +93,32 @@ pub(super) fn read(words: &[&str]) -> ([Option<f64>; 2], Vec<String>) {
 
     // As rtl_433 reads names, a bare M is the centre and a bare k the rate.
     let is_rate = |number: &&Number<'_>| USUAL_RATES.iter().any(|&usual| f64::from(usual) * 1e3 == number.value);
+    // Such as a band in metres, or 4G.
+    let may_be_other = |number: &Number<'_>| number.word.ends_with(['m', 'g', 'G']) && !number.word.contains('.');
     let is_center = |number: &&Number<'_>| {
-        let is_paired = of(&[Reading::Kilo])
-            .filter(is_rate)
-            .chain(of(&[Reading::Rate]))
-            .any(|rate| rate.place.abs_diff(number.place) == 1 && number.value > 10.0 * rate.value);
-        number.reading == Reading::Hertz
-            || is_paired
-            || (number.value > LOWEST_BARE_CENTER && !NO_CENTERS.contains(&number.value))
+        let mut rates = of(&[Reading::Kilo]).filter(is_rate).chain(of(&[Reading::Rate]));
+        if number.reading == Reading::Hertz {
+            let is_width = number.value <= WIDEST_CHANNEL
+                || is_rate(number)
+                || USUAL_WIDTHS.iter().any(|width| (width * 1e6).round() == number.value);
+            return !is_width || rates.any(|rate| number.value > rate.value);
+        }
+        let is_beside = |rate: &Number<'_>| {
+            rate.place == number.place + 1 || (rate.place + 1 == number.place && !may_be_other(number))
+        };
+        rates.any(|rate| {
+            is_beside(rate) && number.value > rate.value * if rate.reading == Reading::Kilo { 1.0 } else { 10.0 }
+        }) || (number.value > LOWEST_BARE_CENTER && !NO_CENTERS.contains(&number.value) && !may_be_other(number))
     };
-    // A band in metres is a whole number, in lower case.
-    let is_band = |number: &&Number<'_>| number.word.ends_with('m') && !number.word.contains('.') && !is_center(number);
+    let is_band = |number: &&Number<'_>| may_be_other(number) && !is_center(number);
     let candidates: Vec<_> = of(&[Reading::Hertz, Reading::Mega]).filter(|number| !is_band(number)).collect();
     if candidates.iter().all(is_center) {
         center = center.or(only(candidates.iter().map(|number| number.value).collect()));
     }
     let is_paired = |number: &&Number<'_>| {
+        // An RTL-SDR takes no lower rate.
         center.is_some()
+            && number.value > 225e3
             && candidates.iter().any(|center| center.reading == Reading::Mega && center.place + 1 == number.place)
     };
     rate = rate.or(only(

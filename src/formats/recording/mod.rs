@@ -113,7 +113,7 @@ pub const FORMATS: &[Format] = &[
     format("SDRangel", &["sdriq"], sdriq::starts, Reader::Certain(sdriq::read)),
     format("NumPy", &["npy"], |start| start.starts_with(b"\x93NUMPY"), Reader::Certain(array::read)),
     format("compressed sound", &compressed::EXTENSIONS, compressed::starts_compressed, Reader::Likely(sound::read_compressed)),
-    Format { name: "CSV", extensions: &["csv", "tsv", "txt"], starts: None, reader: Reader::Likely(table::read) },
+    Format { name: "CSV", extensions: &["csv", "tsv", "txt", "lvm"], starts: None, reader: Reader::Likely(table::read) },
     format("WavPack", &["wv"], |start| start.starts_with(b"wvpk"), CONVERT),
     format("Monkey's Audio", &["ape"], |start| start.starts_with(b"MAC "), CONVERT),
     format("True Audio", &["tta"], |start| start.starts_with(b"TTA1"), CONVERT),
@@ -167,7 +167,11 @@ pub fn read(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Conten
     // A spreadsheet is a zip file too, and its name says more.
     let is_refused = |format: &&Format| matches!(format.reader, Reader::Refused(_));
     let by_both = by_name.filter(is_refused).filter(|_| by_start.is_some_and(|format| format.name == "zip"));
-    let Some(format) = by_both.or(by_start).or(by_name) else { return portapack::read(path, &file) };
+    // Text has no header, so a title may look like one, and any extension may hide it.
+    let is_text = start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+    let text = FORMATS.iter().find(|format| format.starts.is_none()).filter(|_| is_text);
+    let by_start = by_start.filter(|_| !is_text || by_name.is_none_or(|format| format.starts.is_some()));
+    let Some(format) = by_both.or(by_start).or(by_name).or(text) else { return portapack::read(path, &file) };
     match format.reader {
         Reader::Certain(read) if by_start.is_some() => read(path, file).map(Some),
         _ if is_raw => portapack::read(path, &file),

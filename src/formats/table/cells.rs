@@ -56,6 +56,8 @@ pub(super) fn stopwatch(origin: Cell) -> impl FnMut(Cell) -> f64 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Dialect {
     pub separator: u8,
+    /// The mark between thousands, if any is known to be.
+    pub grouping: Option<char>,
 }
 
 impl Dialect {
@@ -70,6 +72,12 @@ impl Dialect {
 
     pub fn parse(self, cell: &[u8]) -> Cell {
         let Ok(text) = str::from_utf8(cell).map(str::trim) else { return Cell::Text };
+        let marks = self.grouping.into_iter().chain(['\'', ' ', '\u{a0}', '\u{202f}']);
+        if let Some(mark) = marks.into_iter().find(|&mark| text.contains(mark) && is_grouped(text, mark))
+            && let Some(value) = number(&text.replace(mark, "").replace(',', "."))
+        {
+            return Cell::Number(value);
+        }
         if let Some(value) = number(text) {
             return Cell::Number(value);
         }
@@ -80,6 +88,16 @@ impl Dialect {
         let text = text.replace(',', ".").replace('\u{2212}', "-");
         number(&text).map(Cell::Number).or_else(|| complex(&text)).or_else(|| time(&text)).unwrap_or(Cell::Text)
     }
+}
+
+/// Whether `mark` could part thousands in this number, as the commas do in `-1,234,567.8`.
+pub(super) fn is_grouped(text: &str, mark: char) -> bool {
+    let whole = text.trim_start_matches(['+', '-']).split(|c| ".,".contains(c) && c != mark).next().unwrap_or("");
+    let Some((first, rest)) = whole.split_once(mark) else { return false };
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && rest.split(mark).all(|group| group.len() == 3 && is_digits(group))
 }
 
 fn number(text: &str) -> Option<f64> {

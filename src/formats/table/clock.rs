@@ -90,6 +90,12 @@ impl Clock {
         if !(self.usual > 0.0 && across > 0.0) {
             return Ok((None, self.captures));
         }
+        let last = self.captures[self.captures.len() - 1];
+        ensure!(
+            self.captures.len() as u64 <= 3.max(self.rows / 200) || last.stream_index < Some(2 * last.start),
+            "its times are uneven: rows come in bunches, as when they are stamped on arrival. \
+             Take the time column out and give --rate"
+        );
         let scatter = ((ahead - both * both / across).max(0.0) / self.rows as f64).sqrt();
         ensure!(
             scatter < 0.5 * self.longest / self.usual,

@@ -4,22 +4,13 @@ use std::mem::discriminant;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::NO_ROWS;
 use super::cells::{Cell, Dialect, stopwatch};
+use super::dialect::dialect_of;
+use super::headings::{Heading, rate_in};
 use crate::dsp::sample::{MOST_CHANNELS, RATES};
 
-const NO_ROWS: &str = "it has no rows of numbers in its first MiB. A table has a sample to each row";
-const TIME_NAMES: [&str; 12] =
-    ["t", "time", "times", "timestamp", "elapsed", "zeit", "temps", "tiempo", "tempo", "tijd", "date", "datetime"];
 const INDEX_NAMES: [&str; 5] = ["sequence", "index", "n", "no", "nr"];
-/// Each with its seconds.
-const UNITS: [(&[&str], f64); 6] = [
-    (&["s", "sec", "secs", "second", "seconds"], 1.0),
-    (&["ms", "msec", "millis", "millisecond", "milliseconds"], 1e-3),
-    (&["us", "µs", "μs", "\u{fffd}s", "usec", "micros", "microsecond", "microseconds"], 1e-6),
-    (&["ns", "nsec", "nanos", "nanosecond", "nanoseconds"], 1e-9),
-    (&["min", "minute", "minutes"], 60.0),
-    (&["h", "hour", "hours"], 3600.0),
-];
 
 /// A column that orders the rows: of times, or of their numbers.
 pub(super) struct Times {
@@ -47,7 +38,7 @@ pub(super) struct Layout {
     pub rate: Option<f64>,
 }
 
-/// A record, as lower-case text and as values.
+/// A record, as text and as values.
 struct Row {
     texts: Vec<String>,
     cells: Vec<Cell>,
@@ -60,7 +51,7 @@ impl Layout {
         let head = &head[..whole];
         let dialect = dialect_of(&String::from_utf8_lossy(head))?;
         let row = |record: csv::ByteRecord| Row {
-            texts: dialect.cells(&record).map(|cell| String::from_utf8_lossy(cell).to_lowercase()).collect(),
+            texts: dialect.cells(&record).map(|cell| String::from_utf8_lossy(cell).into_owned()).collect(),
             cells: dialect.cells(&record).map(|cell| dialect.parse(cell)).collect(),
         };
         let rows: Vec<_> = dialect.reader(head).into_byte_records().flatten().map(row).collect();
@@ -97,10 +88,9 @@ impl Layout {
         }
         layout.first_row = filled[first].0 as u64;
         let titles: Vec<_> = filled[..first].iter().map(|(_, row)| *row).collect();
-        let body: Vec<_> =
-            filled[first..].iter().map(|(_, row)| &row.cells[..]).filter(|cells| layout.fits(cells)).collect();
+        let body: Vec<_> = filled[first..].iter().map(|(_, row)| *row).filter(|row| layout.fits(&row.cells)).collect();
+        layout.rate = stated_rate(&titles, dialect).filter(|rate| RATES.contains(rate));
         layout.assign_columns(&titles, &body)?;
-        layout.rate = rate_in(&titles, dialect).filter(|rate| RATES.contains(rate));
         Ok(layout)
     }
 
@@ -113,56 +103,82 @@ impl Layout {
         })
     }
 
-    fn assign_columns(&mut self, titles: &[&Row], body: &[&[Cell]]) -> Result<()> {
-        let words_of = |column: usize| -> Vec<&str> {
-            let rows = titles.iter().rev().take(2).filter(|row| row.texts.len() + 1 >= self.pattern.len());
-            // NumPy opens its heading with a mark, which is a cell of its own where spaces part them.
-            let shift = |row: &Row| usize::from(self.dialect.separator == b' ' && row.texts[0] == "#");
-            let texts = rows.filter_map(|row| row.texts.get(column + shift(row)));
-            texts
-                .flat_map(|text| text.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic()))
-                .filter(|word| !word.is_empty())
-                .collect()
-        };
+    fn heading_of(&self, column: usize, titles: &[&Row]) -> Heading {
+        let rows = titles.iter().rev().take(2).filter(|row| row.texts.len() + 1 >= self.pattern.len());
+        // NumPy opens its heading with a mark, which is a cell of its own where spaces part them.
+        let shift = |row: &Row| usize::from(self.dialect.separator == b' ' && row.texts[0] == "#");
+        // A title that states a number is no heading.
+        let rows = rows.filter(|row| {
+            rate_in(&row.texts.join(" ")).is_none()
+                && !row.cells.get(column + 1).is_some_and(|cell| cell.is_value() && row.texts.len() == 2)
+        });
+        let texts: Vec<_> = rows.filter_map(|row| row.texts.get(column + shift(row))).map(String::as_str).collect();
+        // A title may stand right above the names, and a unit right under them.
+        let nearest = Heading::new(texts.first().unwrap_or(&""));
+        if nearest.mentions_time() { nearest } else { Heading::new(&texts.join(" ")) }
+    }
+
+    fn assign_columns(&mut self, titles: &[&Row], body: &[&Row]) -> Result<()> {
         let mut columns: Vec<_> = (0..self.pattern.len())
             .filter(|&column| !matches!(self.pattern[column], Cell::Empty | Cell::Text))
             .collect();
-        let mut orders = Vec::new();
+        ensure!(columns.len() <= MOST_CHANNELS, "it has {} columns, and the limit is {MOST_CHANNELS}", columns.len());
+        ensure!(
+            columns.len() <= 16.max(8 * body.len()) || body.len() > 16,
+            "its samples run along its rows. Transpose it, so that each column is a channel"
+        );
+        let (mut orders, mut counters) = (Vec::<Times>::new(), Vec::new());
         for (place, &column) in columns.iter().enumerate() {
-            let (words, origin) = (words_of(column), body[0][column]);
-            let first: Vec<_> = body.iter().map(|cells| cells[column]).map(stopwatch(origin)).collect();
-            let unit = UNITS.iter().find(|(names, _)| words.iter().any(|word| names.contains(word))).map(|unit| unit.1);
-            let is_named = words.iter().any(|word| TIME_NAMES.contains(word));
-            let is_unit = |word: &&str| UNITS.iter().any(|(names, _)| names.contains(word));
-            // T may be a temperature, and a response time is a signal.
-            let is_surely_time = is_named
-                && !words.contains(&"t")
-                && words.iter().all(|word| TIME_NAMES.contains(word) || is_unit(word));
-            let count = |test: fn(&f64, &f64) -> bool| first.windows(2).filter(|pair| test(&pair[1], &pair[0])).count();
-            let is_rising = count(f64::gt) >= (first.len() - 1).clamp(1, 10) && 500 * count(f64::lt) < first.len();
-            let is_whole = body.iter().all(|cells| cells[column].parts()[0].fract() == 0.0);
+            let (heading, origin) = (self.heading_of(column, titles), body[0].cells[column]);
+            let first: Vec<_> = body.iter().map(|row| row.cells[column]).map(stopwatch(origin)).collect();
+            let count = |test: fn(f64) -> bool| first.windows(2).filter(|pair| test(pair[1] - pair[0])).count();
+            let is_rising = count(|step| step > 0.0) >= (first.len() - 1).clamp(1, 10)
+                && 500 * count(|step| step < 0.0) < first.len();
+            let are_whole = body.iter().all(|row| row.cells[column].parts()[0].fract() == 0.0);
             // An index may come before the times, and any other column that rises is a signal.
-            let may_order = columns.len() > orders.len() + 1
-                && (place == 0 || is_named || (place == orders.len() && unit.is_some()));
-            let is_ordering = !origin.is_value() || is_surely_time || (may_order && is_rising);
+            let has_company = columns.len() > orders.len() + counters.len() + 1;
+            let may_order = place == 0 || heading.mentions_time();
+            let is_ordering = !origin.is_value() || heading.is_surely_time() || (has_company && may_order && is_rising);
             let unit = match origin {
-                Cell::Number(_) if words.iter().any(|word| INDEX_NAMES.contains(word)) => None,
-                Cell::Number(start) => unit.or(unit_since_1970(start)).or((!is_whole).then_some(1.0)),
+                Cell::Number(_) if heading.has(&INDEX_NAMES) => None,
+                Cell::Number(start) => heading.stated_unit().or_else(|| {
+                    let step = first[first.len() - 1] / first.len() as f64;
+                    heading.likely_unit(start, step, are_whole).filter(|_| self.rate.is_none())
+                }),
                 _ => Some(1.0),
             };
-            orders.extend(is_ordering.then_some(Times { column, origin, first, unit }));
+            // Loggers number their rows, and some repeat the times for each channel.
+            let is_counter = are_whole && 10 * count(|step| step == 1.0) > 9 * first.len();
+            if is_ordering {
+                orders.push(Times { column, origin, first, unit });
+            } else if (has_company && is_counter)
+                || orders.iter().any(|times| times.first == first && times.origin == origin)
+            {
+                counters.push(column);
+            }
         }
-        columns.retain(|&column| orders.iter().all(|times| times.column != column));
+        columns.retain(|column| orders.iter().all(|times| times.column != *column) && !counters.contains(column));
         ensure!(!columns.is_empty(), "it has times, and no column of samples");
-        ensure!(columns.len() <= MOST_CHANNELS, "it has {} columns, and the limit is {MOST_CHANNELS}", columns.len());
+        self.times = orders.into_iter().max_by_key(|times| times.unit.is_some());
+        if let Some(times) = &self.times {
+            let has_other_label = |pair: &[&Row]| {
+                (0..self.pattern.len())
+                    .any(|at| self.pattern[at] == Cell::Text && pair[0].texts.get(at) != pair[1].texts.get(at))
+            };
+            let is_shared =
+                |pair: &&[&Row]| pair[0].cells[times.column] == pair[1].cells[times.column] && has_other_label(pair);
+            ensure!(
+                3 * body.windows(2).filter(is_shared).count() < body.len(),
+                "rows with one time have different labels. Give each signal a column of its own"
+            );
+        }
 
-        let is_named = |column: usize, names: [&str; 3]| words_of(column).iter().any(|word| names.contains(word));
+        let is_named = |column: usize, names: [&str; 3]| self.heading_of(column, titles).has(&names);
         let is_complex =
-            columns.iter().any(|&column| body.iter().any(|cells| matches!(cells[column], Cell::Complex(..))));
+            columns.iter().any(|&column| body.iter().any(|row| matches!(row.cells[column], Cell::Complex(..))));
         let is_iq =
             matches!(columns[..], [i, q] if is_named(i, ["i", "re", "real"]) && is_named(q, ["q", "im", "imag"]));
         (self.is_iq, self.parts, self.columns) = (is_iq, 1 + usize::from(is_complex), columns);
-        self.times = orders.into_iter().max_by_key(|times| times.unit.is_some());
         Ok(())
     }
 }
@@ -178,88 +194,26 @@ impl Row {
         let mut values = self.cells.iter().filter(|cell| cell.is_value()).enumerate();
         let is_heading = self.cells.first() == Some(&Cell::Empty)
             && values.clone().all(|(place, cell)| *cell == Cell::Number(place as f64));
-        self.cells.len() == row.cells.len() && !self.has_word() && !is_heading && values.next().is_some()
+        // An oscilloscope lists the times before its trace begins.
+        let is_blank = self.cells.iter().skip(1).all(|cell| *cell == Cell::Empty);
+        !is_blank && self.cells.len() == row.cells.len() && !self.has_word() && !is_heading && values.next().is_some()
     }
 
     /// A missing value is no word.
     fn has_word(&self) -> bool {
-        let is_word = |text: &String| !["nan", "inf", "-inf", "na", "n/a", "#n/a", "null"].contains(&text.as_str());
+        let is_word = |text: &String| {
+            !["nan", "inf", "-inf", "na", "n/a", "#n/a", "null"].contains(&text.to_lowercase().as_str())
+        };
         self.cells.iter().zip(&self.texts).any(|(cell, text)| *cell == Cell::Text && is_word(text))
     }
 }
 
-/// The unit in which `time` would be a date between 2001 and 2096.
-fn unit_since_1970(time: f64) -> Option<f64> {
-    [1.0, 1e-3, 1e-6, 1e-9].into_iter().find(|unit| (1e9..4e9).contains(&(time * unit)))
-}
-
-/// From a title such as `Sampling Frequency (Hz)=,500`, or Rigol's `Increment` with its value under it.
-fn rate_in(titles: &[&Row], dialect: Dialect) -> Option<f64> {
-    let value = |cell: Cell| if let Cell::Number(value) = cell { Some(value) } else { None };
-    let under = titles
-        .windows(2)
-        .find_map(|pair| value(*pair[1].cells.get(pair[0].texts.iter().position(|text| text == "increment")?)?));
-    let beside = |row: &&Row| {
-        let line = row.texts.join(" ").replace(['_', ':', '='], " ");
-        let names = ["sample rate", "samplerate", "sampling rate", "sampling frequency", "sample frequency"];
-        let rest = names.iter().find_map(|name| line.split_once(name))?.1;
-        let mut words = rest.split([' ', '(', ')', '[', ']']).filter(|word| !word.is_empty());
-        let is_in_hertz = |word: &str| {
-            ["hz", "sps", "sa/s", "s/s"].contains(&word) || value(dialect.parse(word.as_bytes())).is_some()
-        };
-        let rate = words.clone().find_map(|word| value(dialect.parse(word.trim_end_matches("hz").as_bytes())))?;
-        // In lower case, a prefix such as M has two readings.
-        words.all(|word| is_in_hertz(word) || word.strip_suffix("hz").is_some_and(is_in_hertz)).then_some(rate)
-    };
-    under.map(f64::recip).or_else(|| titles.iter().find_map(beside))
-}
-
-/// By the lines that hold samples, as titles may hold any mark.
-fn dialect_of(head: &str) -> Result<Dialect> {
-    let lines: Vec<_> = head
-        .split(['\r', '\n'])
-        .map(str::trim_end)
-        .filter(|line| line.contains(|c: char| c.is_ascii_digit()))
-        .collect();
-    ensure!(lines.len() > 1 && !head.contains('\0'), NO_ROWS);
-    let rows = &lines[lines.len() / 2..(lines.len() * 3 / 4).max(lines.len() / 2 + 1)];
-    let most = |test: &dyn Fn(&str) -> bool| 2 * rows.iter().filter(|row| test(row)).count() > rows.len();
-    let has_parting_comma =
-        most(&|row| row.contains(", ") || row.contains("\",") || (row.contains(',') && row.contains('.')));
-    let separator = match [b'\t', b';', b'|'].into_iter().find(|&mark| most(&|row| row.contains(char::from(mark)))) {
-        Some(mark) => mark,
-        None if has_parting_comma => b',',
-        None if most(&|row| row.trim().contains(' ') && !row.contains([':', 'j', 'i'])) => b' ',
-        None if is_one_column_with_decimal_commas(head, rows)? => b';',
-        None => b',',
-    };
-    Ok(Dialect { separator })
-}
-
-/// `0,25` is one number, or two whole ones.
-fn is_one_column_with_decimal_commas(head: &str, rows: &[&str]) -> Result<bool> {
-    let is_fraction = |after: &str| after.starts_with(|c: char| c.is_ascii_digit()) && !after.contains(',');
-    let pairs: Vec<_> = rows.iter().filter_map(|row| row.trim().split_once(',')).collect();
-    if pairs.is_empty() || !pairs.iter().all(|(before, after)| before.parse::<i64>().is_ok() && is_fraction(after)) {
-        return Ok(false);
+/// From a title, or from Rigol's `Increment` with its value under it.
+fn stated_rate(titles: &[&Row], dialect: Dialect) -> Option<f64> {
+    let under = |pair: &[&Row]| pair[1].cells.get(pair[0].texts.iter().position(|text| text == "Increment")?).copied();
+    let separator = char::from(dialect.separator).to_string();
+    match titles.windows(2).find_map(under) {
+        Some(Cell::Number(step)) => Some(step.recip()),
+        _ => titles.iter().find_map(|row| rate_in(&row.texts.join(&separator))),
     }
-    if pairs.len() < rows.len()
-        || pairs.iter().any(|(before, after)| *before == "-0" || (after.len() > 1 && after.starts_with('0')))
-    {
-        return Ok(true);
-    }
-    let lines = head.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
-    let heading = lines
-        .take_while(|line| {
-            line.contains(char::is_alphabetic) && !line.starts_with(|c: char| c.is_ascii_digit() || c == '-')
-        })
-        .last();
-    let is_rising = pairs.iter().filter_map(|(before, _)| before.parse::<i64>().ok()).is_sorted_by(|a, b| a < b);
-    if !is_rising && !heading.is_some_and(|heading| heading.contains(',')) {
-        bail!(
-            "a row such as {} may be two numbers, or one with a decimal comma. Add a line that names both columns, or use decimal points",
-            rows[0].trim()
-        );
-    }
-    Ok(false)
 }

@@ -3,6 +3,8 @@
 
 mod cells;
 mod clock;
+mod dialect;
+mod headings;
 mod layout;
 
 use std::fs::File;
@@ -22,6 +24,7 @@ use crate::dsp::sample::{Encoding, SampleFormat};
 
 /// The layout is told from this much text, which must hold the title lines and some rows.
 const HEAD_BYTES: u64 = 1 << 20;
+const NO_ROWS: &str = "it has no rows of numbers in its first MiB. A table has a sample to each row";
 const NO_COPY: &str = "cannot copy its samples to the temporary folder";
 
 pub(super) fn read(_: &Path, file: File) -> Result<Contents> {

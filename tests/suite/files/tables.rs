@@ -48,6 +48,9 @@ fn how_a_table_was_saved_changes_nothing() {
         table("when,z\n", |row, z| format!("2024-03-01T12:{:02}:{}Z,{z}", (58 + row / 200) / 60, clock(row))),
         table("when;z\n", |row, z| format!("{}:{};{z}", midnight(row), clock(row))),
         table("X,CH1,Start,Increment,\nSequence,Volt,-3e-3,5e-3,\n", |row, z| format!("{row},{z},")),
+        table("t,RECORD,z,t\n", |row, z| format!("{0},{1},{z},{0}", row as f64 / 200.0, row % 256)),
+        table("x-axis,1\nsecond,Volt\n-5e-3,\n", |row, z| format!("{},{z}", row as f64 / 200.0)),
+        table("Sample rate: 200 Hz\ntime,z\n", |row, z| format!("{:.1},{z}", 5.0 * row as f64 + 0.5)),
         table("Sample rate: 200 Hz\nz\n", |_, z| z.to_string().replace('.', ",")),
     ];
     for bytes in texts.into_iter().map(String::into_bytes).chain([wide]) {
@@ -74,6 +77,15 @@ fn rounded_times_give_the_true_rate_and_a_jump_is_a_gap() {
 }
 
 #[test]
+fn marks_between_thousands_are_told_from_decimal_ones() {
+    for line in [r#"TIME.5,"1,769""#, "TIME,5;1.769", "TIME.5\t1,769.00", "TIME,5;1.769,0", "TIME,5;1\u{a0}769"] {
+        let mut source = opened("a.csv", table("", |row, _| line.replace("TIME", &row.to_string()))).unwrap();
+        let (format, bytes) = (source.info.format, take(&mut source, ROWS));
+        assert!(decode(&bytes, &format).map(|sample| sample.re).eq([1769.0; ROWS]), "{line}");
+    }
+}
+
+#[test]
 fn a_table_of_iq_is_iq() {
     for text in [table("", |_, z| format!("({z:e}-2.5e-1j)")), table("I,Q\n", |_, z| format!("{z},-0.25"))] {
         let mut source = opened("a.txt", text).unwrap();
@@ -89,6 +101,10 @@ fn a_table_with_two_readings_or_none_names_the_cause() {
     for (text, cause) in [
         (timed(&|row| (row % 400) as f64), "line 402: its time runs backwards"),
         (timed(&|row| (row + row.saturating_sub(300)) as f64), "uneven"),
+        (timed(&|row| (row / 10) as f64 + (row % 10) as f64 * 2e-3), "bunches"),
+        (table("t,sensor,z\n", |row, z| format!("{}.5,{},{z}", row / 2, ["A", "B"][row % 2])), "different labels"),
+        (table("", |_, z| format!("{z:.6} ")).replace('\n', "") + "\n" + &"0.5 ".repeat(ROWS), "Transpose"),
+        (table("", |row, _| format!("{row}\t1,769")), "part thousands"),
         (with_hole(0), "line 2 lacks a number"),
         (with_hole(77), "line 79 lacks a number"),
         (table("", |row, _| format!("{},{}", 500 + row % 7, 300 + row % 11)), "decimal comma"),
