@@ -5,12 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{interrupt, warn};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
 use crate::formats::raw::parse_format;
 use crate::formats::recording::readable_formats;
+use crate::source::live::{Branch, parse_offset};
 use crate::source::{InputOptions, Source};
 
 pub const SOURCE_HELP: &str = "A recording, - for standard input, demo, mic[:NAME], rtl_tcp://HOST[:PORT], \
@@ -66,6 +68,12 @@ pub struct InputArguments {
     /// Power the antenna
     #[arg(long, help_heading = "Radio")]
     bias_tee: bool,
+    /// Bypass an RTL-SDR's tuner, for 0 to 28.8 MHz. Most dongles that can are wired to q
+    #[arg(long, value_name = "BRANCH", value_parser = branch_parser(), ignore_case = true, help_heading = "Radio")]
+    direct_sampling: Option<Branch>,
+    /// What a converter adds, such as 125M or -9.75G. --center is then the frequency at the antenna
+    #[arg(long, value_name = "HZ", value_parser = parse_offset, allow_hyphen_values = true, help_heading = "Radio")]
+    offset: Option<f64>,
 }
 
 impl InputArguments {
@@ -83,6 +91,8 @@ impl InputArguments {
             gain: self.gain.0,
             ppm: self.ppm.unwrap_or(0.0),
             bias_tee: self.bias_tee,
+            direct_sampling: self.direct_sampling,
+            offset: self.offset.unwrap_or(0.0),
             is_for_window: false,
             warn: Some(|text| warn([text])),
         }
@@ -124,6 +134,11 @@ fn parse_gain(text: &str) -> Result<Gain, String> {
     } else {
         parse_bounded(text, "dB", 200.0).map(|gain| Gain(Some(gain)))
     }
+}
+
+fn branch_parser() -> impl TypedValueParser<Value = Branch> {
+    PossibleValuesParser::new(Branch::ALL.map(Branch::name))
+        .try_map(|name| Branch::named(&name).ok_or("expected i or q"))
 }
 
 fn parse_duration(text: &str) -> Result<f64, String> {

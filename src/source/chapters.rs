@@ -36,6 +36,8 @@ pub enum Gain {
     Automatic,
     /// In dB.
     Fixed(f64),
+    /// Fixed, but one number does not tell it, as in "20 dB, converter". Equal words mean an equal gain.
+    Described(&'static str),
 }
 
 impl Gain {

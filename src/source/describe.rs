@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::live::Branch;
 use super::{BadOption, Info};
 use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::names::NameFacts;
@@ -25,6 +26,9 @@ pub struct InputOptions {
     pub gain: Option<f64>,
     pub ppm: f64,
     pub bias_tee: bool,
+    pub direct_sampling: Option<Branch>,
+    /// The hertz that a converter in front of a radio adds.
+    pub offset: f64,
     /// A window opens before a stream says anything, keeps its past, and never gives up on it.
     pub is_for_window: bool,
     /// Is told of a live source's faults as they happen.

@@ -59,9 +59,16 @@ impl Source {
     /// `spec` is `demo`, `-` for standard input, a live source's address, or a path.
     pub fn open(spec: &OsStr, options: &InputOptions) -> Result<Self> {
         let address = spec.to_str().and_then(live::Address::parse);
-        let has_radio_options = options.gain.is_some() || options.ppm != 0.0 || options.bias_tee;
+        let has_radio_options = options.gain.is_some()
+            || options.ppm != 0.0
+            || options.bias_tee
+            || options.direct_sampling.is_some()
+            || options.offset != 0.0;
         if has_radio_options && !address.as_ref().is_some_and(live::Address::is_radio) {
-            return Err(BadOption("--gain, --ppm and --bias-tee apply only to rtl_tcp:// and soapy:".into()).into());
+            return Err(BadOption(
+                "--gain, --ppm, --bias-tee, --direct-sampling and --offset apply only to rtl_tcp:// and soapy:".into(),
+            )
+            .into());
         }
         let cannot_open = || format!("cannot open {}", spec.display());
         let mut source = match (spec.to_str(), address) {

@@ -18,7 +18,7 @@ constexpr char SERIAL[] = "standin";
 
 std::atomic<uint32_t> center, rate;
 std::atomic<bool> is_cancelled;
-int ppm, gain;
+int ppm, gain, direct;
 
 int note(const char *what, long value) {
     if (FILE *file = fopen("told", "a")) {
@@ -47,7 +47,10 @@ int rtlsdr_open(void **device, uint32_t) {
 int rtlsdr_close(void *) { return 0; }
 int rtlsdr_get_tuner_type(void *) { return R820T; }
 
-int rtlsdr_set_center_freq(void *, uint32_t hertz) { return hertz > 1766e6 ? -1 : note("frequency", center = hertz); }
+int rtlsdr_set_center_freq(void *, uint32_t hertz) {
+    return hertz > 1766e6 || (hertz < 24e6 && !direct) ? -1 : note("frequency", center = hertz);
+}
+int rtlsdr_set_direct_sampling(void *, int branch) { return note("direct", direct = branch); }
 uint32_t rtlsdr_get_center_freq(void *) { return center; }
 int rtlsdr_set_freq_correction(void *, int value) { return value == ppm ? UNCHANGED : note("ppm", ppm = value); }
 int rtlsdr_get_freq_correction(void *) { return ppm; }

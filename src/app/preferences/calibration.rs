@@ -13,6 +13,7 @@ fn key(source: &str, gain: Gain) -> String {
         Gain::Unknown => source.into(),
         Gain::Automatic => format!("{source} at automatic gain"),
         Gain::Fixed(gain) => format!("{source} at {gain} dB"),
+        Gain::Described(words) => format!("{source} at {words}"),
     }
 }
 

@@ -8,6 +8,7 @@ use super::{Preferences, identity, number};
 use crate::app::Wish;
 use crate::dsp::sample::RATES;
 use crate::formats::raw::{format_name, parse_format};
+use crate::source::live::{Branch, MOST_OFFSET};
 use crate::source::{Handle, InputOptions, Kind};
 
 const RECENT: &str = "recent";
@@ -38,6 +39,8 @@ impl Preferences {
             complex: entry.get("iq").and_then(Item::as_bool),
             gain: entry.get("gain").and_then(number),
             ppm: entry.get("ppm").and_then(number).unwrap_or(0.0),
+            direct_sampling: entry.get("direct_sampling").and_then(|item| Branch::named(item.as_str()?)),
+            offset: entry.get("offset").and_then(number).filter(|offset| offset.abs() <= MOST_OFFSET).unwrap_or(0.0),
             ..InputOptions::default()
         };
         Some(Wish { spec: spec.into(), options })
@@ -46,12 +49,8 @@ impl Preferences {
     /// Puts a source first among the recent ones. A radio is noted as it is tuned now, but never with its bias tee on.
     pub fn note_source(&mut self, handle: &Handle) {
         let Some(spec) = identity(handle).filter(|_| matches!(handle.kind, Kind::File | Kind::Live)) else { return };
-        let mut options = handle.options;
-        if let Some(tuning) = handle.remote.as_ref().and_then(|remote| remote.status().radio).map(|radio| radio.tuning)
-        {
-            (options.center, options.rate, options.gain, options.ppm) =
-                (Some(tuning.center), Some(tuning.rate), tuning.gain, tuning.ppm);
-        }
+        let radio = handle.remote.as_ref().and_then(|remote| remote.status().radio);
+        let options = radio.map_or(handle.options, |radio| radio.tuning.as_options(&handle.options));
         // Another window may add to the list before this one saves.
         self.store.change((None, RECENT.into()), Box::new(move |list| with_first(list, &spec, &options)));
         self.changed_at = Instant::now();
@@ -69,6 +68,8 @@ fn with_first(list: Option<&Item>, spec: &str, options: &InputOptions) -> Item {
         ("iq", options.complex.map(value)),
         ("gain", options.gain.map(value)),
         ("ppm", Some(options.ppm).filter(|&ppm| ppm != 0.0).map(value)),
+        ("direct_sampling", options.direct_sampling.map(|branch| value(branch.name()))),
+        ("offset", Some(options.offset).filter(|&offset| offset != 0.0).map(value)),
     ] {
         match fact {
             Some(fact) => entry.insert(key, fact),

@@ -11,7 +11,7 @@ use super::settling::Settling;
 use super::{Endpoint, Flow, Link, POLL, Remote, Tuning, time_before_now};
 use crate::source::open::Cut;
 use crate::source::tape::Tape;
-use crate::source::{Chapter, Chapters, Gain, InputOptions, Seam};
+use crate::source::{Chapter, Chapters, InputOptions, Seam};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// A command has nobody watching it, so after this long with no samples it ends with what it has.
@@ -48,7 +48,7 @@ impl Feeder {
         let (remote, (alive, thread)) = (Remote::default(), mpsc::channel());
         remote.state().radio = endpoint.radio.clone();
         if let Some(radio) = &endpoint.radio {
-            chapters.push(Chapter { gain: Gain::of_radio(radio.tuning.gain), ..chapters.at(0) });
+            chapters.push(Chapter { gain: radio.tuning.whole_gain(), ..chapters.at(0) });
         }
         let run = Run {
             chapter: chapters.at(0),
@@ -269,7 +269,7 @@ impl Run {
         let tuning = self.endpoint.radio.as_ref().map(|radio| radio.tuning);
         let center = tuning.map(|tuning| tuning.center).or(self.chapter.center);
         let rate = tuning.map(|tuning| tuning.rate).or(self.chapter.rate);
-        let gain = tuning.map_or(self.chapter.gain, |tuning| Gain::of_radio(tuning.gain));
+        let gain = tuning.map_or(self.chapter.gain, |tuning| tuning.whole_gain());
         // Sample numbers skip the time that was lost, so that they go on telling the time.
         let missed = |since: Instant| {
             let by_clock = (since.elapsed().as_secs_f64() * rate.unwrap_or(0.0)).min(1e15) as u64;

@@ -3,6 +3,7 @@
 //! Each kind is a `Link`. One thread, the `Feeder`, runs any of them onto a tape.
 
 mod feeder;
+mod intern;
 mod net;
 mod packets;
 mod remote;
@@ -11,6 +12,7 @@ mod rtl_tuner;
 mod settling;
 mod soapy;
 pub mod sound;
+mod tuning;
 mod udp;
 mod zmq;
 pub mod zmtp;
@@ -24,8 +26,10 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 pub(super) use feeder::Feeder;
+pub use intern::intern;
 pub use net::Peer;
-pub use remote::{Radio, Remote, Status, Tuning};
+pub use remote::{Radio, Remote, Status};
+pub use tuning::{Branch, MOST_OFFSET, Tuning, parse_offset};
 
 use super::InputOptions;
 use super::describe::Stated;

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::net::{Peer, TcpLink};
-use super::remote::Extras;
 use super::rtl_tuner::{Tuner, tenths};
 use super::settling::SETTLING;
+use super::tuning::Extras;
 use super::{Endpoint, Flow, Link, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::source::describe::Stated;
@@ -27,6 +27,7 @@ const RATE: u8 = 2;
 const MANUAL_GAIN: u8 = 3;
 const GAIN: u8 = 4;
 const PPM: u8 = 5;
+const DIRECT_SAMPLING: u8 = 9;
 const BIAS_TEE: u8 = 14;
 
 struct RtlLink {
@@ -43,14 +44,15 @@ struct RtlLink {
 
 /// What the protocol's whole numbers make of `wanted`.
 fn nearest(wanted: &Tuning) -> Result<Tuning, BadOption> {
-    let tuning =
-        Tuning { center: wanted.center.round(), rate: wanted.rate.round(), ppm: wanted.ppm.round(), ..*wanted };
+    let center = wanted.center_at_radio().round() - wanted.offset;
+    let tuning = Tuning { center, rate: wanted.rate.round(), ppm: wanted.ppm.round(), ..*wanted };
     if !VALID_RATES.iter().any(|rates| rates.contains(&tuning.rate)) {
         return Err(BadOption("an RTL-SDR's --rate is from 225,001 to 300,000 or from 900,001 to 3,200,000".into()));
     }
-    if !(0.0..=f64::from(u32::MAX)).contains(&tuning.center) {
-        return Err(BadOption("rtl_tcp takes a --center from 0 to 4.29 GHz".into()));
+    if !(0.0..=f64::from(u32::MAX)).contains(&tuning.center_at_radio()) {
+        return Err(BadOption(format!("rtl_tcp takes a --center from 0 to 4.29 GHz{}", tuning.offset_note())));
     }
+    tuning.check_direct_band()?;
     Ok(tuning)
 }
 
@@ -67,12 +69,22 @@ impl Link for RtlLink {
         let new = nearest(wanted)?;
         self.tuner.map(|tuner| tuner.check(&new)).transpose()?;
         let step = new.gain.map(tenths).map(|gain| self.tuner.map_or(gain, |tuner| tuner.step_for(gain)));
-        let has_changed = |of: fn(&Tuning) -> Option<f64>| self.applied.is_none_or(|old| of(&old) != of(&new));
+        // The server keeps the last client's path, so a new link names its own. Only a dongle with no known tuner
+        // is left alone, as librtlsdr has it sample directly from the start.
+        let is_path_named = self.tuner.is_some() || new.direct_sampling.is_some();
+        let sends_path = self.applied.map_or(is_path_named, |old| old.direct_sampling != new.direct_sampling);
+        // A change of path resets the tuner, which loses its filter, its frequency and its gain.
+        let held = self.applied.filter(|_| !sends_path);
+        let has_changed = |of: fn(&Tuning) -> Option<f64>| held.is_none_or(|old| of(&old) != of(&new));
         let [sends_ppm, sends_bias] = self.extras.to_send(self.applied.as_ref(), &new);
         let commands = [
+            (DIRECT_SAMPLING, sends_path.then_some(new.direct_sampling.map_or(0, |branch| branch as u32))),
             (RATE, has_changed(|tuning| Some(tuning.rate)).then_some(new.rate as u32)),
             (PPM, sends_ppm.then_some((new.ppm as i32).cast_unsigned())),
-            (FREQUENCY, has_changed(|tuning| Some(tuning.center)).then_some(new.center as u32)),
+            (
+                FREQUENCY,
+                has_changed(|tuning| Some(tuning.center_at_radio())).then_some(new.center_at_radio().round() as u32),
+            ),
             (MANUAL_GAIN, has_changed(|tuning| tuning.gain).then_some(new.gain.is_some().into())),
             (GAIN, step.filter(|_| has_changed(|tuning| tuning.gain)).map(i32::cast_unsigned)),
             (BIAS_TEE, sends_bias.then_some(new.bias_tee.into())),
@@ -112,7 +124,7 @@ pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
         Ok(Box::new(RtlLink { link, tuner, received, stale_bytes: 0, applied: None, extras: extras.clone() }))
     };
     let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
-    let radio = Radio { tuning, gains: 0.0..=49.6, rates: USUAL_RATES.into() };
+    let radio = Radio { tuning, gains: 0.0..=49.6, rates: USUAL_RATES.into(), can_sample_directly: true };
     Endpoint { radio: Some(radio), ..Endpoint::new(format!("rtl_tcp://{address}"), stated, connect) }
         .connected_unless_watched(options)
 }

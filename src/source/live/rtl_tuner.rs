@@ -6,6 +6,9 @@ use super::Tuning;
 use crate::dsp::units::with_prefix;
 use crate::source::BadOption;
 
+/// For a centre that is too low for the tuner.
+pub(super) const DIRECT_ADVICE: &str = "For short waves, try --direct-sampling q, or --offset with an up-converter";
+
 pub(super) struct Tuner {
     name: &'static str,
     /// In hertz.
@@ -49,14 +52,15 @@ impl Tuner {
     /// Fails if the centre or the gain is out of this chip's reach.
     pub fn check(&self, tuning: &Tuning) -> Result<(), BadOption> {
         let refuse = |what: String| Err(BadOption(format!("the radio's {} tuner takes {what}", self.name)));
-        if !self.bands.iter().any(|band| band.contains(&tuning.center)) {
+        if tuning.direct_sampling.is_none() && !self.bands.iter().any(|band| band.contains(&tuning.center_at_radio())) {
             let hertz = |edge: &f64| with_prefix(*edge, "Hz", 4);
             let bands: Vec<_> = self
                 .bands
                 .iter()
                 .map(|band| format!("from {} to {}", hertz(band.start()), hertz(band.end())))
                 .collect();
-            return refuse(format!("a --center {}", bands.join(" or ")));
+            let advice = if tuning.could_sample_directly() { format!(". {DIRECT_ADVICE}") } else { String::new() };
+            return refuse(format!("a --center {}{}{advice}", bands.join(" or "), tuning.offset_note()));
         }
         if tuning.gain.is_some_and(|gain| !self.gains.contains(&tenths(gain))) {
             let (least, most) = self.gains().into_inner();

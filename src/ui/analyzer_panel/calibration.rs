@@ -1,6 +1,6 @@
 //! The rows in which levels are given their unit.
 
-use egui::{DragValue, RichText, Ui};
+use egui::{DragValue, Label, RichText, Ui};
 
 use crate::dsp::level::{Calibration, Datum};
 use crate::source::Gain;
@@ -32,9 +32,13 @@ pub fn rows(ui: &mut Ui, calibration: &mut Calibration, gain: Gain) {
             value.suffix(format!(" {}", calibration.datum.label())).update_while_editing(false),
         );
     });
-    if let Gain::Fixed(gain) = gain {
-        row(ui, "At a gain of", "Each gain has its own calibration. One that has none reads dBFS", |ui| {
-            ui.label(format!("{gain} dB"))
-        });
-    }
+    let (label, words) = match gain {
+        Gain::Fixed(gain) => ("At a gain of", format!("{gain} dB")),
+        Gain::Described(words) => ("Made at", words.into()),
+        Gain::Unknown | Gain::Automatic => return,
+    };
+    row(ui, label, "Each gain has its own calibration. One that has none reads dBFS", |ui| {
+        ui.set_max_width(CONTROL_WIDTH);
+        ui.add(Label::new(words).wrap())
+    });
 }

@@ -6,21 +6,26 @@ use crate::dsp::ticks::round_step;
 use crate::dsp::units::{parse_frequency, parse_rate, significant, with_prefix};
 use crate::engine::Controls;
 use crate::formats::raw::format_name;
-use crate::source::live::{Radio, Tuning};
+use crate::source::live::{Branch, Radio, Tuning, parse_offset};
 use crate::source::{Annotations, Info, Provenance};
 use crate::ui::labels::center_text;
 use crate::ui::plot::one_line;
 use crate::ui::widgets::{CONTROL_WIDTH, choice, heading, hint, list, row, section, typed};
 use crate::ui::{Units, bars};
 
+/// People think of a radio's frequencies in MHz.
+fn in_megahertz_if_bare(text: &str) -> String {
+    match text.trim().parse::<f64>() {
+        Ok(bare) if bare.abs() < 1e4 => format!("{bare}M"),
+        _ => text.into(),
+    }
+}
+
 /// Edits `tuning`.
 pub fn radio(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
     section(ui, "Radio", |ui| {
         row(ui, "Frequency", "Type it, as in 433.92M. A bare number under 10,000 is in MHz", |ui| {
-            let in_hertz = |text: &str| match text.trim().parse::<f64>() {
-                Ok(bare) if (0.0..1e4).contains(&bare) => parse_frequency(&format!("{bare}M")),
-                _ => parse_frequency(text),
-            };
+            let in_hertz = |text: &str| parse_frequency(&in_megahertz_if_bare(text));
             tuning.center = typed(ui, "frequency", &center_text(tuning.center), in_hertz)
                 .map_or(tuning.center, |center| center.max(0.0));
         });
@@ -44,15 +49,18 @@ pub fn radio(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
             tuning.rate = typed(ui, "rate", &significant(tuning.rate, 12), parse_rate).unwrap_or(tuning.rate)
         });
 
-        let mut is_automatic = tuning.gain.is_none();
+        let (mut is_automatic, has_tuner) = (tuning.gain.is_none(), tuning.direct_sampling.is_none());
         row(ui, "Gain", "Levels can be compared only at a fixed gain", |ui| {
-            ui.checkbox(&mut is_automatic, "automatic")
+            ui.add_enabled(has_tuner, Checkbox::new(&mut is_automatic, "automatic"))
         });
         let mut gain = tuning.gain.unwrap_or(f64::midpoint(*radio.gains.start(), *radio.gains.end()).round());
         row(ui, "", "", |ui| {
             ui.spacing_mut().slider_width = CONTROL_WIDTH - 74.0;
             let slider = Slider::new(&mut gain, radio.gains.clone()).clamping(egui::SliderClamping::Edits);
-            ui.add_enabled(!is_automatic, slider.fixed_decimals(1).suffix(" dB").update_while_editing(false));
+            ui.add_enabled(
+                !is_automatic && has_tuner,
+                slider.fixed_decimals(1).suffix(" dB").update_while_editing(false),
+            );
         });
         tuning.gain = (!is_automatic).then_some(gain);
         row(ui, "Correction", "The crystal's error", |ui| {
@@ -62,8 +70,30 @@ pub fn radio(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
         row(ui, "Bias tee", "Puts power on the antenna's cable", |ui| {
             ui.add(Checkbox::without_text(&mut tuning.bias_tee))
         });
+        path_rows(ui, radio, tuning);
     });
     hint(ui, "Drag the plot sideways to tune, or double-click a signal.");
+}
+
+/// The way from the antenna to the tuner, or round it.
+fn path_rows(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
+    let help = "What a converter adds, as in 125M or -9.75G. Frequency is then the one at the antenna";
+    row(ui, "Offset", help, |ui| {
+        let in_hertz = |text: &str| parse_offset(&in_megahertz_if_bare(text));
+        if let Some(offset) = typed(ui, "offset", &center_text(tuning.offset), in_hertz) {
+            *tuning = tuning.with_offset(offset);
+        }
+    });
+    if radio.can_sample_directly {
+        let mut branch = tuning.direct_sampling;
+        let help = "Direct sampling bypasses the tuner, for 0 to 28.8 MHz. Most dongles that can are wired to Q";
+        choice(ui, "Sampling", help, &mut branch, [None, Some(Branch::I), Some(Branch::Q)], |branch| {
+            branch.map_or("by the tuner".into(), |branch| format!("direct, {}", branch.name().to_uppercase()))
+        });
+        if branch != tuning.direct_sampling {
+            *tuning = tuning.with_direct_sampling(branch);
+        }
+    }
 }
 
 /// Says whether the user wants to restate the type, the rate or the centre.

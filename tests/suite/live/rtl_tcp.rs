@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use serde_json::json;
-use wavefall::source::live::Tuning;
-use wavefall::source::{InputOptions, Seam};
+use wavefall::source::live::{Branch, Tuning};
+use wavefall::source::{Gain, InputOptions, Seam};
 
 use super::{next_seam, repeat, serve};
 use crate::program::{Desk, parse_table, wait_for};
@@ -66,8 +66,9 @@ fn the_options_become_the_protocols_bytes() {
     ));
     assert_eq!(ran.peak(), (433_982_500.0, -6.088));
     assert_eq!(
-        heard.take(6),
+        heard.take(7),
         [
+            [9, 0, 0, 0, 0],
             [2, 0, 0x03, 0xd0, 0x90],
             [5, 0xff, 0xff, 0xff, 0xfd],
             [1, 0x19, 0xdd, 0x18, 0],
@@ -77,7 +78,7 @@ fn the_options_become_the_protocols_bytes() {
         ]
     );
     assert_eq!(desk.run(&format!("info {address} --json")).json()["center_frequency"], 100_000_000);
-    assert_eq!(heard.take(3), [[2, 0, 0x1f, 0x40, 0], [1, 0x05, 0xf5, 0xe1, 0], [3, 0, 0, 0, 0]]);
+    assert_eq!(heard.take(4), [[9, 0, 0, 0, 0], [2, 0, 0x1f, 0x40, 0], [1, 0x05, 0xf5, 0xe1, 0], [3, 0, 0, 0, 0]]);
 
     desk.run(&format!("info {address} --rate 500k")).fails(2, &["900,001"]);
     let other = serve(|mut client, _| client.write_all(b"HTTP/1.1 400 Bad Request"));
@@ -92,7 +93,7 @@ fn what_the_tuner_cannot_reach_is_refused() {
         (desk.run(&format!("info {address} {options}")), heard)
     };
     info(5, "--center 2.4G").0.fails(2, &["R820T", "from 24 MHz to 1.766 GHz"]);
-    info(5, "--center 7M").0.fails(2, &["R820T", "from 24 MHz"]);
+    info(5, "--center 7M").0.fails(2, &["R820T", "from 24 MHz", "--direct-sampling"]);
     info(5, "--gain 60").0.fails(2, &["from 0 to 49.6 dB"]);
     info(4, "--center 400M").0.fails(2, &["FC2580", "to 308 MHz or from 438 MHz"]);
     for (tuner, options) in [(1, "--center 2G --gain=-1"), (6, "--center 7M --gain 49.6"), (0, "--center 4G --gain 60")]
@@ -100,7 +101,62 @@ fn what_the_tuner_cannot_reach_is_refused() {
         info(tuner, options).0.text();
     }
     // An FC0012 would take any gain but its own five for its highest.
-    assert_eq!(info(2, "--gain 5").1.take(4)[3], [4, 0, 0, 0, 71]);
+    assert_eq!(info(2, "--gain 5").1.take(5)[4], [4, 0, 0, 0, 71]);
+}
+
+/// The command that tunes to `hertz`.
+fn frequency(hertz: u32) -> [u8; 5] {
+    let [a, b, c, d] = hertz.to_be_bytes();
+    [1, a, b, c, d]
+}
+
+#[test]
+fn direct_sampling_reaches_short_waves_and_nothing_else() {
+    let (desk, (address, heard)) = (Desk::new(), server());
+    let info = |options: &str| desk.run(&format!("info {address} --json {options}"));
+    for (options, code, center) in [("q", 2, 7_100_000), ("i --center 0", 1, 0), ("Q --center 28.8M", 2, 28_800_000)] {
+        assert_eq!(info(&format!("--direct-sampling {options}")).json()["center_frequency"], center);
+        let commands = heard.take(4);
+        assert_eq!([commands[0], commands[2]], [[9, 0, 0, 0, code], frequency(center)]);
+    }
+    info("--direct-sampling q --center 29M").fails(2, &["from 0 to 28.8 MHz"]);
+    desk.run("info demo --direct-sampling q").fails(2, &["--direct-sampling", "rtl_tcp://"]);
+
+    // With no tuner, librtlsdr samples directly of its own accord.
+    let (address, heard) = server_with_tuner(0);
+    desk.run(&format!("info {address} --center 7M")).text();
+    assert!(heard.take(3).iter().all(|command| command[0] != 9));
+}
+
+#[test]
+fn a_change_of_path_sets_the_tuner_again_and_is_another_gain() {
+    let (address, heard) = server();
+    let options = InputOptions { rate: Some(250e3), gain: Some(20.0), is_for_window: true, ..Default::default() };
+    let mut source = open(address, options);
+    take(&mut source, 1);
+    let (remote, at_first) = (source.handle.remote.clone().unwrap(), heard.take(5));
+    let direct = remote.status().radio.unwrap().tuning.with_direct_sampling(Some(Branch::Q));
+    remote.tune(direct);
+    next_seam(&mut source);
+    assert_eq!((heard.take(5)[0], source.chapter().gain), ([9, 0, 0, 0, 2], Gain::Described("direct sampling of Q")));
+    remote.tune(direct.with_direct_sampling(None));
+    assert_eq!(heard.take(5), at_first);
+}
+
+#[test]
+fn behind_a_converter_the_centre_is_the_one_at_the_antenna() {
+    let (desk, (address, heard)) = (Desk::new(), server());
+    let options = "--center 7M --offset 125M --rate 250k --duration 0.01 --fft 32 --record x";
+    assert_eq!(desk.run(&format!("spectrum {address} {options}")).peak().0, 7_062_500.0);
+    assert_eq!(heard.take(4)[2], frequency(132_000_000));
+    assert_eq!(desk.json("x.sigmf-meta")["captures"][0]["core:frequency"], 7e6);
+
+    let info = |options: &str| desk.run(&format!("info {address} --json {options}"));
+    assert_eq!(info("--center 10.489G --offset -9.75G").json()["center_frequency"], 10_489_000_000_u64);
+    assert_eq!(heard.take(4)[2], frequency(739_000_000));
+    info("--center 1.7G --offset 125M").fails(2, &["to 1.766 GHz", "asked for 1.825 GHz"]);
+    info("--center 100M --offset -9.75G").fails(2, &["asked for -9.65 GHz"]);
+    desk.run("info demo --offset 1M").fails(2, &["--offset", "soapy:"]);
 }
 
 #[test]
@@ -108,7 +164,7 @@ fn a_window_learns_the_tuners_gains_and_stays_where_it_was_after_a_refusal() {
     let (address, heard) = server_with_tuner(2);
     let mut source = open(address, InputOptions { is_for_window: true, ..Default::default() });
     take(&mut source, 1);
-    heard.take(3);
+    heard.take(4);
     let remote = source.handle.remote.clone().unwrap();
     let radio = remote.status().radio.unwrap();
     assert_eq!(radio.gains, -9.9..=19.2);
@@ -124,7 +180,7 @@ fn a_retune_starts_a_new_capture_and_a_new_rate_a_new_recording() {
     source.handle.record(&desk.path("x")).unwrap();
     let (remote, mut bytes) = (source.handle.remote.clone().unwrap(), take(&mut source, 10));
     let tuning = Tuning { center: 101e6, ..remote.status().radio.unwrap().tuning };
-    heard.take(3);
+    heard.take(4);
 
     remote.tune(tuning);
     let (before, crossing) = next_seam(&mut source);
@@ -157,7 +213,7 @@ fn managed_the_radio_is_tuned_by_typing_dragging_and_clicking() {
     let (address, heard) = server();
     let session = Session::start(Desk::new().with_display(), &format!("{address} --rate 250k --fft 256 --span 2"));
     session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
-    heard.take(3);
+    heard.take(4);
     let tuned = || {
         let [[1, bytes @ ..]] = heard.take(1)[..] else { panic!("more than a frequency was sent") };
         f64::from(u32::from_be_bytes(bytes))
@@ -201,8 +257,8 @@ fn a_buffer_from_before_a_retune_is_left_out_however_late_it_comes() {
     const BUFFER: usize = 1 << 18;
     let address = serve(|mut client, _| {
         client.write_all(&[&b"RTL0\0\0\0\x05\0\0\0\x1d"[..], &vec![1; STALE_BYTES + 2]].concat())?;
-        // Three commands at the start, and then the retune.
-        client.read_exact(&mut [0; 20])?;
+        // Four commands at the start, and then the retune.
+        client.read_exact(&mut [0; 25])?;
         thread::sleep(std::time::Duration::from_millis(500));
         client.write_all(&[1; BUFFER])?;
         repeat(&mut client, &[2; 20_000])
@@ -224,7 +280,7 @@ fn managed_levels_are_in_dbm_only_at_the_gain_of_their_calibration() {
     let arguments = format!("{address} --rate 250k --fft 256 --span 2 --gain 25 --calibration=-30dBm");
     let session = Session::start(Desk::new().with_display(), &arguments);
     session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
-    heard.take(4);
+    heard.take(5);
     let wait_for_unit = |unit: &str| {
         wait_for(unit, || session.export("ctrl+t", "traces.csv").lines().next()?.contains(unit).then_some(()));
     };

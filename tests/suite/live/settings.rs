@@ -6,6 +6,7 @@ use std::thread;
 use wavefall::analyzer::Framing;
 use wavefall::app::Preferences;
 use wavefall::engine::Controls;
+use wavefall::source::live::Branch;
 use wavefall::source::{Gain, Handle, InputOptions};
 use wavefall::views::Look;
 
@@ -45,6 +46,16 @@ fn a_calibration_comes_back_only_at_its_own_gain() {
     }
     let found = [Some(20.0), Some(25.0), None, Some(30.0)].map(|gain| calibration_at(&desk, &address, gain));
     assert_eq!(found, ["-10 dBm", "0 dBFS", "0 dBFS", "-19 dBm"]);
+}
+
+#[test]
+fn a_recent_radio_keeps_its_path_and_its_converter() {
+    let (desk, spec) = (Desk::new(), format!("rtl_tcp://{}", serve(|_, _| Ok(()))));
+    let options =
+        InputOptions { direct_sampling: Some(Branch::Q), offset: -1e6, is_for_window: true, ..Default::default() };
+    window(&desk, &open(&spec, options).handle);
+    let kept = Preferences::load_from(desk.path("settings.toml")).wish_for(&spec).unwrap().options;
+    assert_eq!((kept.direct_sampling, kept.offset, kept.center), (Some(Branch::Q), -1e6, Some(8.1e6)));
 }
 
 #[test]

@@ -71,6 +71,7 @@ fn a_radio_is_listed_tuned_heard_and_heard_again_after_a_fault() {
 
     spectrum(" --rate 5M").fails(2, &["nearest is 2 MS/s"]);
     spectrum(" --center 5G").fails(1, &["refused that frequency", "out of range"]);
+    spectrum(" --direct-sampling q").fails(2, &["no RTL-SDR"]);
     spectrum(",denied=1").fails(1, &["permission", "udev"]);
     // The machine has this module, so this also shows that its own are out of reach.
     desk.run("info soapy:driver=rtlsdr").fails(1, &["no module for rtlsdr", "soapysdr-module-rtlsdr"]);

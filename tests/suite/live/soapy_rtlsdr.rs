@@ -38,6 +38,16 @@ fn the_real_module_keeps_its_correction_and_gives_the_converters_codes() {
 
     desk.run(&format!("info {RADIO} --rate 500k")).fails(2, &["nearest is 300 kS/s"]);
     desk.run(&format!("info {RADIO} --center 2G")).fails(1, &["refused that frequency"]);
+    desk.run(&format!("info {RADIO} --center 7M")).fails(2, &["--direct-sampling"]);
+    desk.run(&format!("info {RADIO} --center 30M --direct-sampling i")).fails(2, &["28.8 MHz"]);
+    for (options, told) in [
+        ("--direct-sampling q", "direct 2\nrate 2048000\nfrequency 7000000\nmanual 0\n"),
+        ("--offset 125M", "rate 2048000\nfrequency 132000000\nmanual 0\n"),
+    ] {
+        desk.write("told", "");
+        assert_eq!(desk.run(&format!("info {RADIO} --json --center 7M {options}")).json()["center_frequency"], 7e6);
+        assert_eq!(fs::read_to_string(desk.path("told")).unwrap(), told);
+    }
     run_in_own_process(&desk);
 }
 

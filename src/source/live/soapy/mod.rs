@@ -11,8 +11,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use self::binding::{Device, Read, Soapy};
 use self::quirks::{Quirks, are_reductions};
-use super::remote::Extras;
-use super::{Endpoint, Flow, Link, Offer, POLL, Radio, Tuning};
+use super::rtl_tuner::DIRECT_ADVICE;
+use super::tuning::Extras;
+use super::{Branch, Endpoint, Flow, Link, Offer, POLL, Radio, Tuning};
 use crate::dsp::sample::{Encoding, RATES, SampleFormat};
 use crate::dsp::units::with_prefix;
 use crate::source::describe::Stated;
@@ -34,6 +35,8 @@ struct SoapyLink {
     room: Vec<u64>,
     /// What was asked for last, and what came of it.
     applied: Option<(Tuning, Tuning)>,
+    /// As the radio has it, even after a refusal.
+    direct_sampling: Option<Branch>,
     extras: Extras,
 }
 
@@ -63,7 +66,16 @@ impl SoapyLink {
     fn new(device: Device, extras: Extras) -> Self {
         let quirks = Quirks::of(&device.driver());
         let (format, encoding) = choose_format(&device, quirks);
-        Self { device, quirks, format, encoding, room: vec![0; READ_WORDS], applied: None, extras }
+        Self {
+            device,
+            quirks,
+            format,
+            encoding,
+            room: vec![0; READ_WORDS],
+            applied: None,
+            direct_sampling: None,
+            extras,
+        }
     }
 
     /// The rates that it can do with its clock as it is now.
@@ -95,16 +107,21 @@ impl SoapyLink {
         if self.device.can_correct() && has_new_ppm {
             self.device.set_correction(wanted.ppm)?;
         }
-        let center = self.device.set_frequency(wanted.center / error)? * error;
+        let center = match self.device.set_frequency(wanted.center_at_radio() / error) {
+            Err(fault) if self.quirks.can_sample_directly && wanted.could_sample_directly() => {
+                return Err(BadOption(format!("{fault:#}{}. {DIRECT_ADVICE}", wanted.offset_note())).into());
+            }
+            chosen => chosen? * error,
+        };
         if !(center > 0.0 && center.is_finite()) {
             return Ok(wanted.center);
         }
         // Some modules stay where they were, or stop at the end of their range, and report no error.
-        if (center - wanted.center).abs() > wanted.rate / 2.0 {
-            let center = with_prefix(center, "Hz", 7);
-            return Err(BadOption(format!("the radio cannot reach that --center. It tuned to {center}")).into());
+        if (center - wanted.center_at_radio()).abs() > wanted.rate / 2.0 {
+            let (center, note) = (with_prefix(center, "Hz", 7), wanted.offset_note());
+            return Err(BadOption(format!("the radio cannot reach that --center. It tuned to {center}{note}")).into());
         }
-        Ok((center * 1e3).round() / 1e3)
+        Ok(((center - wanted.offset) * 1e3).round() / 1e3)
     }
 
     /// Returns the gain that it chose. More is always louder.
@@ -115,6 +132,19 @@ impl SoapyLink {
         let (least, most) = self.device.gains().into_inner();
         let mirror = |gain: f64| least + most - gain.min(most).max(least);
         Ok(self.device.set_gain(wanted.map(mirror))?.map(mirror))
+    }
+
+    /// Says whether anything changed.
+    fn set_direct_sampling(&mut self, wanted: Option<Branch>) -> Result<bool> {
+        if wanted == self.direct_sampling {
+            return Ok(false);
+        }
+        if !self.quirks.can_sample_directly {
+            return Err(BadOption("the radio is no RTL-SDR, so --direct-sampling does not apply".into()).into());
+        }
+        self.device.write_setting("direct_samp", [c"0", c"1", c"2"][wanted.map_or(0, |branch| branch as usize)])?;
+        self.direct_sampling = wanted;
+        Ok(true)
     }
 
     fn set_bias_tee(&self, is_on: bool) -> Result<()> {
@@ -156,6 +186,10 @@ impl Link for SoapyLink {
             &Tuning { ppm: if self.quirks.has_whole_ppm { wanted.ppm.round() } else { wanted.ppm }, ..*wanted };
         // After a refusal part-way, everything is set again.
         let applied = self.applied.take();
+        // So it is after a change of path, which resets the tuner.
+        let has_new_path = self.set_direct_sampling(wanted.direct_sampling)?;
+        let applied = applied.filter(|_| !has_new_path);
+        wanted.check_direct_band()?;
         let kept = |of: fn(&Tuning) -> Option<f64>| {
             applied.filter(|(asked, got)| [of(asked), of(got)].contains(&of(wanted))).map(|(_, got)| got)
         };
@@ -204,7 +238,7 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
         Ok(Box::new(link))
     };
     Ok(Endpoint {
-        radio: Some(Radio { tuning, gains, rates }),
+        radio: Some(Radio { tuning, gains, rates, can_sample_directly: link.quirks.can_sample_directly }),
         link: Some(Box::new(link)),
         ..Endpoint::new(name, stated, connect)
     })

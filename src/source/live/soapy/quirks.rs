@@ -11,6 +11,8 @@ pub(super) struct Quirks {
     pub buffered_samples: u64,
     /// It lists only round rates, and takes any from this one to its highest.
     pub any_rate_from: Option<f64>,
+    /// Its setting `direct_samp` takes librtlsdr's numbers. Other modules mean other things by that name.
+    pub can_sample_directly: bool,
     /// One port both sends and receives, and its bias tee is named for sending.
     has_one_port: bool,
 }
@@ -20,7 +22,13 @@ impl Quirks {
     pub fn of(driver: &str) -> Self {
         let none = Self::default();
         match driver.to_lowercase().as_str() {
-            "rtlsdr" => Self { has_offset_bytes: true, has_whole_ppm: true, buffered_samples: 1 << 17, ..none },
+            "rtlsdr" => Self {
+                has_offset_bytes: true,
+                has_whole_ppm: true,
+                can_sample_directly: true,
+                buffered_samples: 1 << 17,
+                ..none
+            },
             "hackrf" => Self { any_rate_from: Some(1e6), has_one_port: true, buffered_samples: 1 << 17, ..none },
             "sdrplay" => Self { any_rate_from: Some(2e6), ..none },
             _ => none,

@@ -1,0 +1,191 @@
+//! What a radio is set to.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::intern;
+use crate::dsp::units::{parse_frequency, with_prefix};
+use crate::source::{BadOption, Gain, InputOptions};
+
+/// Where a radio starts, as any antenna finds something there.
+const FM_BAND: f64 = 100e6;
+/// Where it starts if it is set up for short waves: the 40 m band.
+const SHORT_WAVE: f64 = 7.1e6;
+/// Up to the frequency of an RTL-SDR's crystal.
+const DIRECT_BAND: RangeInclusive<f64> = 0.0..=28.8e6;
+/// The largest offset, either way, in hertz.
+pub const MOST_OFFSET: f64 = 1e12;
+
+/// The input of an RTL-SDR's ADC that is sampled directly, with the tuner left out. The numbers are librtlsdr's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branch {
+    I = 1,
+    Q = 2,
+}
+
+impl Branch {
+    pub const ALL: [Self; 2] = [Self::I, Self::Q];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::I => "i",
+            Self::Q => "q",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|branch| branch.name().eq_ignore_ascii_case(name))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tuning {
+    /// At the antenna, before any converter.
+    pub center: f64,
+    pub rate: f64,
+    /// In dB. `None` is automatic.
+    pub gain: Option<f64>,
+    pub ppm: f64,
+    pub bias_tee: bool,
+    pub direct_sampling: Option<Branch>,
+    /// The hertz that a converter in front of the radio adds.
+    pub offset: f64,
+}
+
+pub fn parse_offset(text: &str) -> Result<f64, String> {
+    Some(parse_frequency(text)?)
+        .filter(|offset| offset.abs() <= MOST_OFFSET)
+        .ok_or_else(|| "an offset is at most 1000 GHz either way".into())
+}
+
+/// The centre to start at, which the radio can reach with these settings.
+fn usual_center(direct_sampling: Option<Branch>, offset: f64) -> f64 {
+    let at_radio = if direct_sampling.is_some() { SHORT_WAVE } else { FM_BAND };
+    if at_radio > offset { at_radio - offset } else { SHORT_WAVE }
+}
+
+impl Tuning {
+    pub(super) fn asked_by(options: &InputOptions) -> Self {
+        Self {
+            center: options.center.unwrap_or_else(|| usual_center(options.direct_sampling, options.offset)),
+            rate: options.rate.unwrap_or(2.048e6),
+            gain: options.gain,
+            ppm: options.ppm,
+            bias_tee: options.bias_tee,
+            direct_sampling: options.direct_sampling,
+            offset: options.offset,
+        }
+    }
+
+    /// The options that would open the radio like this, with the rest taken from `others`.
+    pub fn as_options(&self, others: &InputOptions) -> InputOptions {
+        InputOptions {
+            center: Some(self.center),
+            rate: Some(self.rate),
+            gain: self.gain,
+            ppm: self.ppm,
+            bias_tee: self.bias_tee,
+            direct_sampling: self.direct_sampling,
+            offset: self.offset,
+            ..*others
+        }
+    }
+
+    /// The frequency that the radio itself is tuned to.
+    pub(super) fn center_at_radio(&self) -> f64 {
+        self.center + self.offset
+    }
+
+    /// The tuner and the direct input share hardly any frequencies, so the centre moves to one that the new path has.
+    pub fn with_direct_sampling(self, direct_sampling: Option<Branch>) -> Self {
+        let is_in_reach = DIRECT_BAND.contains(&self.center_at_radio()) == direct_sampling.is_some();
+        let center = if is_in_reach { self.center } else { usual_center(direct_sampling, self.offset) };
+        Self { center, direct_sampling, ..self }
+    }
+
+    /// The radio stays where it is and the centre is renamed, unless that would put the centre below zero.
+    pub fn with_offset(self, offset: f64) -> Self {
+        let renamed = self.center_at_radio() - offset;
+        let center = if renamed > 0.0 { renamed } else { usual_center(self.direct_sampling, offset) };
+        Self { center, offset, ..self }
+    }
+
+    /// Fails if direct sampling is on and cannot reach the centre.
+    pub(super) fn check_direct_band(&self) -> Result<(), BadOption> {
+        if self.direct_sampling.is_some() && !DIRECT_BAND.contains(&self.center_at_radio()) {
+            return Err(BadOption(format!(
+                "--direct-sampling takes a --center from 0 to 28.8 MHz{}",
+                self.offset_note()
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether direct sampling is off, and would reach the centre.
+    pub(super) fn could_sample_directly(&self) -> bool {
+        self.direct_sampling.is_none() && DIRECT_BAND.contains(&self.center_at_radio())
+    }
+
+    /// A sentence to end the refusal of a centre with, as the radio's limits are in its own frequencies.
+    pub(super) fn offset_note(&self) -> String {
+        if self.offset == 0.0 {
+            return String::new();
+        }
+        format!(". With the --offset, it was asked for {}", with_prefix(self.center_at_radio(), "Hz", 7))
+    }
+
+    /// All that lies between the antenna and the samples, and so all that a calibration depends on.
+    pub(super) fn whole_gain(&self) -> Gain {
+        let plain = Gain::of_radio(self.gain);
+        let amplifier = match (self.direct_sampling, plain) {
+            (Some(branch), _) => format!("direct sampling of {}", branch.name().to_uppercase()),
+            (None, Gain::Fixed(gain)) => format!("{gain} dB"),
+            (None, _) => return plain,
+        };
+        let path: Vec<_> = (self.offset != 0.0).then(|| "converter".to_owned()).into_iter().collect();
+        if path.is_empty() && self.direct_sampling.is_none() {
+            return plain;
+        }
+        Gain::Described(intern(&[vec![amplifier], path].concat().join(", ")))
+    }
+}
+
+/// The correction and the bias tee stay as the radio has them until the user first asks. From then
+/// on each new link must set them, as they may have been changed while there was none. Clones share this.
+#[derive(Clone, Default)]
+pub(super) struct Extras(Arc<[AtomicBool; 2]>);
+
+impl Extras {
+    /// Whether each of the two must be sent, on a link that was last given `applied`.
+    pub fn to_send(&self, applied: Option<&Tuning>, wanted: &Tuning) -> [bool; 2] {
+        let is_asked = [wanted.ppm != 0.0, wanted.bias_tee];
+        let ever = [0, 1].map(|index| self.0[index].fetch_or(is_asked[index], Ordering::Relaxed) || is_asked[index]);
+        applied.map_or(ever, |old| [old.ppm != wanted.ppm, old.bias_tee != wanted.bias_tee])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bias_tee_that_was_switched_off_between_links_is_switched_off_on_the_next() {
+        let (extras, off) = (Extras::default(), Tuning::asked_by(&InputOptions::default()));
+        let on = Tuning { bias_tee: true, ..off };
+        assert_eq!(extras.to_send(None, &off), [false, false]);
+        assert_eq!(extras.to_send(Some(&off), &on), [false, true]);
+        assert_eq!(extras.to_send(Some(&on), &on), [false, false]);
+        assert_eq!(extras.clone().to_send(None, &off), [false, true]);
+    }
+
+    #[test]
+    fn a_new_path_or_converter_leaves_the_centre_within_reach() {
+        let usual = Tuning::asked_by(&InputOptions::default());
+        let direct = usual.with_direct_sampling(Some(Branch::Q));
+        assert_eq!([direct.center, direct.with_direct_sampling(None).center], [7.1e6, 100e6]);
+        assert_eq!(Tuning { center: 14e6, ..direct }.with_direct_sampling(Some(Branch::I)).center, 14e6);
+        assert_eq!([-9750e6, 125e6].map(|offset| usual.with_offset(offset).center), [9850e6, 7.1e6]);
+        assert_eq!(usual.with_offset(125e6).with_offset(0.0).center, 132.1e6);
+    }
+}
