@@ -16,7 +16,7 @@ pub(super) const POLL: Duration = Duration::from_millis(100);
 
 pub(super) enum Goal {
     Quit,
-    Open(Wish, Asker),
+    Open(Box<Wish>, Asker),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

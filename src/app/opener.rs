@@ -35,7 +35,7 @@ pub(super) enum Asker {
 
 pub(super) enum Outcome {
     /// To be passed to `open`, once nothing stands in its way.
-    Wished(Wish, Asker),
+    Wished(Box<Wish>, Asker),
     Opened(Box<Source>),
     Failed(String),
 }
@@ -95,7 +95,7 @@ impl Opener {
         if let Some(chosen) = self.browsing.as_ref().and_then(Browsing::take) {
             self.browsing = None;
             match chosen {
-                Ok(path) => return path.map(|path| Outcome::Wished(Wish::of(path), Asker::Nobody)),
+                Ok(path) => return path.map(|path| Outcome::Wished(Wish::of(path).into(), Asker::Nobody)),
                 Err(()) => self.pick(String::new(), Some(NO_DIALOG.into())),
             }
         }
@@ -131,7 +131,9 @@ impl Opener {
                 let found = search.take().map(|lists| lists.map(|list| list.map_err(|error| format!("{error:#}"))));
                 picker.offers = picker.offers.or(found);
                 match picker.show(ui) {
-                    Answer::Given(spec) => return Some(Outcome::Wished(Wish::of(expand_home(&spec)), Asker::Picker)),
+                    Answer::Given(spec) => {
+                        return Some(Outcome::Wished(Wish::of(expand_home(&spec)).into(), Asker::Picker));
+                    }
                     Answer::Cancelled => return None,
                     Answer::Browse => self
                         .browse(Path::new(&picker.spec).parent().map(Path::to_owned).filter(|folder| folder.is_dir())),
@@ -141,7 +143,7 @@ impl Opener {
             }
             Dialog::Description(mut description, spec) => match description.show(ui) {
                 Answer::Given(options) => {
-                    return Some(Outcome::Wished(Wish { spec, options }, Asker::Description(description)));
+                    return Some(Outcome::Wished(Wish { spec, options }.into(), Asker::Description(description)));
                 }
                 Answer::Cancelled => {}
                 Answer::Pending | Answer::Browse => self.dialog = Some(Dialog::Description(description, spec)),

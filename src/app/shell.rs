@@ -155,7 +155,7 @@ impl Shell {
             return self.begin(devices, Opening::file(Path::new(&wish.spec)));
         }
         if self.analyzers().0.is_some_and(|screen| screen.unsaved_events() > 0) {
-            self.departure.get_or_insert(Departure::new(Goal::Open(wish, asker)));
+            self.departure.get_or_insert(Departure::new(Goal::Open(Box::new(wish), asker)));
         } else {
             self.replace_source(wish, asker);
         }
@@ -190,7 +190,7 @@ impl Shell {
                 self.has_quit = asks;
                 return true;
             }
-            (true, Departure { goal: Goal::Open(wish, asker), .. }) => self.replace_source(wish, asker),
+            (true, Departure { goal: Goal::Open(wish, asker), .. }) => self.replace_source(*wish, asker),
             // The analyser says why its events could not be saved.
             (false, departure) if departure.is_abandoned() => self.switch_to_analyzer(),
             (false, departure) => self.departure = Some(departure),
@@ -236,7 +236,7 @@ impl Shell {
         }
         let Some(outcome) = self.opener.show(ui) else { return };
         match outcome {
-            Outcome::Wished(wish, asker) => self.wish(devices, wish, asker),
+            Outcome::Wished(wish, asker) => self.wish(devices, *wish, asker),
             Outcome::Opened(source) => {
                 let opening = Opening::analyzer(*source, &mut self.preferences);
                 self.begin(devices, Ok(opening));

@@ -12,7 +12,7 @@ use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
 use crate::formats::raw::parse_format;
 use crate::formats::recording::readable_formats;
-use crate::source::live::{Branch, parse_offset};
+use crate::source::live::{Branch, MOST_GAIN, StageGains, intern, parse_offset};
 use crate::source::{InputOptions, Source};
 
 pub const SOURCE_HELP: &str = "A recording, - for standard input, demo, mic[:NAME], rtl_tcp://HOST[:PORT], \
@@ -59,7 +59,7 @@ pub struct InputArguments {
     /// Record a live source or a pipe as SigMF, bit for bit
     #[arg(long, value_name = "F.sigmf-meta")]
     pub record: Option<PathBuf>,
-    /// In dB, or auto
+    /// In dB, or auto. For soapy:, also by amplifier, as in LNA=16,VGA=20
     #[arg(long, value_name = "DB", default_value = "auto", value_parser = parse_gain, allow_hyphen_values = true, help_heading = "Radio")]
     gain: Gain,
     /// The crystal's error, in parts a million
@@ -74,6 +74,12 @@ pub struct InputArguments {
     /// What a converter adds, such as 125M or -9.75G. --center is then the frequency at the antenna
     #[arg(long, value_name = "HZ", value_parser = parse_offset, allow_hyphen_values = true, help_heading = "Radio")]
     offset: Option<f64>,
+    /// The port to listen on, for soapy:
+    #[arg(long, value_name = "NAME", help_heading = "Radio")]
+    antenna: Option<String>,
+    /// The width of the analogue filter, for soapy: [default: to suit the rate]
+    #[arg(long, value_name = "HZ", value_parser = parse_bandwidth, allow_hyphen_values = true, help_heading = "Radio")]
+    bandwidth: Option<f64>,
 }
 
 impl InputArguments {
@@ -93,6 +99,9 @@ impl InputArguments {
             bias_tee: self.bias_tee,
             direct_sampling: self.direct_sampling,
             offset: self.offset.unwrap_or(0.0),
+            stages: self.gain.1,
+            antenna: self.antenna.as_deref().map(intern),
+            bandwidth: self.bandwidth,
             is_for_window: false,
             warn: Some(|text| warn([text])),
         }
@@ -124,21 +133,27 @@ fn parse_bounded(text: &str, unit: &str, limit: f64) -> Result<f64, String> {
     value.filter(|value: &f64| value.abs() <= limit).ok_or_else(|| format!("expected {unit}, from -{limit} to {limit}"))
 }
 
-/// `None` is automatic.
+/// The overall gain, or those of named amplifiers. With neither, it is automatic.
 #[derive(Clone, Copy)]
-struct Gain(Option<f64>);
+struct Gain(Option<f64>, StageGains);
 
 fn parse_gain(text: &str) -> Result<Gain, String> {
     if text.eq_ignore_ascii_case("auto") {
-        Ok(Gain(None))
+        Ok(Gain(None, StageGains::default()))
+    } else if text.contains('=') {
+        text.parse().map(|stages| Gain(None, stages))
     } else {
-        parse_bounded(text, "dB", 200.0).map(|gain| Gain(Some(gain)))
+        parse_bounded(text, "dB", MOST_GAIN).map(|gain| Gain(Some(gain), StageGains::default()))
     }
 }
 
 fn branch_parser() -> impl TypedValueParser<Value = Branch> {
     PossibleValuesParser::new(Branch::ALL.map(Branch::name))
         .try_map(|name| Branch::named(&name).ok_or("expected i or q"))
+}
+
+fn parse_bandwidth(text: &str) -> Result<f64, String> {
+    Some(parse_frequency(text)?).filter(|&hertz| hertz > 0.0).ok_or_else(|| "a bandwidth must be above 0".into())
 }
 
 fn parse_duration(text: &str) -> Result<f64, String> {

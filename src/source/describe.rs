@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::live::Branch;
+use super::live::{Branch, StageGains};
 use super::{BadOption, Info};
 use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::names::NameFacts;
@@ -29,6 +29,11 @@ pub struct InputOptions {
     pub direct_sampling: Option<Branch>,
     /// The hertz that a converter in front of a radio adds.
     pub offset: f64,
+    /// If it names any, `gain` is ignored.
+    pub stages: StageGains,
+    pub antenna: Option<&'static str>,
+    /// Of a radio's analogue filter, in hertz.
+    pub bandwidth: Option<f64>,
     /// A window opens before a stream says anything, keeps its past, and never gives up on it.
     pub is_for_window: bool,
     /// Is told of a live source's faults as they happen.

@@ -70,6 +70,10 @@ impl Source {
             )
             .into());
         }
+        let has_soapy_options = !options.stages.is_empty() || options.antenna.is_some() || options.bandwidth.is_some();
+        if has_soapy_options && !spec.to_string_lossy().to_lowercase().starts_with("soapy") {
+            return Err(BadOption("--antenna, --bandwidth and --gain by name apply only to soapy:".into()).into());
+        }
         let cannot_open = || format!("cannot open {}", spec.display());
         let mut source = match (spec.to_str(), address) {
             (Some("demo"), _) => Self::demo(options).context("cannot open the demo"),
@@ -199,6 +203,9 @@ impl Source {
 
     fn live(address: &live::Address, options: &InputOptions) -> Result<Self> {
         let endpoint = address.reach(options)?;
+        // A radio that picks the channel itself sends no other.
+        let is_picked = endpoint.radio.as_ref().is_some_and(|radio| radio.tuning.channel > 0);
+        let options = &InputOptions { channel: if is_picked { 0 } else { options.channel }, ..*options };
         let mut info = describe(options, Stated { is_utc: true, ..endpoint.stated }, None, NameFacts::default())?;
         if let Some(radio) = &endpoint.radio {
             // The options were a request, and this is what the radio made of it.

@@ -212,6 +212,44 @@ struct SdrPlay : Radio {
     }
 };
 
+// It has two channels, each with its antennas, two amplifiers and a filter. It ignores names that it does not know.
+// The tone is at half of full scale with 40 dB of gain, and half as strong on the second channel, and again on antenna B.
+struct Twin : Radio {
+    using Radio::Radio;
+    std::string antennas[2] = {"A", "A"};
+    std::map<std::string, double> gains[2] = {{{"LNA", 8}, {"VGA", 10}}, {{"LNA", 8}, {"VGA", 10}}};
+    double bandwidths[2] = {0, 0};
+    size_t heard = 0;
+
+    size_t getNumChannels(int) const override { return 2; }
+    std::vector<std::string> listAntennas(int, size_t) const override { return {"A", "B"}; }
+    void setAntenna(int, size_t channel, const std::string &name) override { antennas[channel] = name; }
+    std::string getAntenna(int, size_t channel) const override { return antennas[channel]; }
+
+    std::vector<std::string> listGains(int, size_t) const override { return {"LNA", "VGA"}; }
+    void setGain(int way, size_t channel, double value) override { Device::setGain(way, channel, value); }
+    double getGain(int way, size_t channel) const override { return Device::getGain(way, channel); }
+    void setGain(int, size_t channel, const std::string &stage, double value) override { gains[channel][stage] = value; }
+    double getGain(int, size_t channel, const std::string &stage) const override { return gains[channel].at(stage); }
+    SoapySDR::Range getGainRange(int, size_t, const std::string &) const override { return {0, 20}; }
+
+    std::vector<double> listBandwidths(int, size_t) const override { return {1e6, 1.5e6, 2e6}; }
+    void setBandwidth(int, size_t channel, double value) override { log("bandwidth", bandwidths[channel] = value); }
+    double getBandwidth(int, size_t channel) const override { return bandwidths[channel]; }
+
+    SoapySDR::Stream *setupStream(int way, const std::string &wanted, const std::vector<size_t> &channels,
+                                  const SoapySDR::Kwargs &options) override {
+        heard = channels.at(0);
+        return Radio::setupStream(way, wanted, channels, options);
+    }
+    int readStream(SoapySDR::Stream *stream, void *const *buffers, size_t room, int &flags, long long &time,
+                   long patience) override {
+        const double decibels = gains[heard]["LNA"] + gains[heard]["VGA"] - 40;
+        amplitude = 0.5 * std::pow(10, decibels / 20) / (heard ? 2 : 1) / (antennas[heard] == "B" ? 2 : 1);
+        return Radio::readStream(stream, buffers, room, flags, time, patience);
+    }
+};
+
 SoapySDR::KwargsList find(const SoapySDR::Kwargs &arguments) {
     SoapySDR::Kwargs found = arguments;
     found["label"] = "A test radio";
@@ -226,6 +264,7 @@ SoapySDR::Device *make(const SoapySDR::Kwargs &arguments) {
     if (like == "hackrf") return new HackRf(arguments);
     if (like == "b200") return new B200(arguments);
     if (like == "sdrplay") return new SdrPlay(arguments);
+    if (like == "twin") return new Twin(arguments);
     return new Radio(arguments);
 }
 

@@ -5,6 +5,7 @@ pub mod recording;
 mod rtl_tcp;
 mod settings;
 mod soapy;
+mod soapy_front_end;
 mod soapy_rtlsdr;
 mod sockets;
 mod sound;

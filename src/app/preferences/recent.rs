@@ -8,7 +8,7 @@ use super::{Preferences, identity, number};
 use crate::app::Wish;
 use crate::dsp::sample::RATES;
 use crate::formats::raw::{format_name, parse_format};
-use crate::source::live::{Branch, MOST_OFFSET};
+use crate::source::live::{Branch, MOST_OFFSET, intern};
 use crate::source::{Handle, InputOptions, Kind};
 
 const RECENT: &str = "recent";
@@ -41,6 +41,13 @@ impl Preferences {
             ppm: entry.get("ppm").and_then(number).unwrap_or(0.0),
             direct_sampling: entry.get("direct_sampling").and_then(|item| Branch::named(item.as_str()?)),
             offset: entry.get("offset").and_then(number).filter(|offset| offset.abs() <= MOST_OFFSET).unwrap_or(0.0),
+            stages: entry.get("gain_stages").and_then(|item| item.as_str()?.parse().ok()).unwrap_or_default(),
+            antenna: entry.get("antenna").and_then(Item::as_str).map(intern),
+            bandwidth: entry.get("bandwidth").and_then(number).filter(|&hertz| hertz > 0.0),
+            channel: entry
+                .get("channel")
+                .and_then(|item| usize::try_from(item.as_integer()?).ok()?.checked_sub(1))
+                .unwrap_or(0),
             ..InputOptions::default()
         };
         Some(Wish { spec: spec.into(), options })
@@ -50,7 +57,9 @@ impl Preferences {
     pub fn note_source(&mut self, handle: &Handle) {
         let Some(spec) = identity(handle).filter(|_| matches!(handle.kind, Kind::File | Kind::Live)) else { return };
         let radio = handle.remote.as_ref().and_then(|remote| remote.status().radio);
-        let options = radio.map_or(handle.options, |radio| radio.tuning.as_options(&handle.options));
+        // Only a radio's channel is kept. Any other source's is chosen by its loudness at each opening.
+        let options = InputOptions { channel: 0, ..handle.options };
+        let options = radio.map_or(options, |radio| radio.tuning.as_options(&options));
         // Another window may add to the list before this one saves.
         self.store.change((None, RECENT.into()), Box::new(move |list| with_first(list, &spec, &options)));
         self.changed_at = Instant::now();
@@ -70,6 +79,10 @@ fn with_first(list: Option<&Item>, spec: &str, options: &InputOptions) -> Item {
         ("ppm", Some(options.ppm).filter(|&ppm| ppm != 0.0).map(value)),
         ("direct_sampling", options.direct_sampling.map(|branch| value(branch.name()))),
         ("offset", Some(options.offset).filter(|&offset| offset != 0.0).map(value)),
+        ("gain_stages", (!options.stages.is_empty()).then(|| value(options.stages.to_string()))),
+        ("antenna", options.antenna.map(value)),
+        ("bandwidth", options.bandwidth.map(value)),
+        ("channel", (options.channel > 0).then(|| value(options.channel as i64 + 1))),
     ] {
         match fact {
             Some(fact) => entry.insert(key, fact),

@@ -219,10 +219,12 @@ impl Run {
         let (Some(wanted), Some(old)) = (wanted, self.endpoint.radio.as_ref().map(|radio| radio.tuning)) else {
             return Ok(());
         };
-        match link.tune(&wanted) {
-            Ok(tuning) => self.adopt(wanted, tuning, None),
-            Err(error) => self.adopt(wanted, link.tune(&old)?, Some(format!("{error:#}"))),
-        }
+        let (tuning, refusal) = match link.tune(&wanted) {
+            Ok(tuning) => (tuning, None),
+            Err(error) => (link.tune(&old)?, Some(format!("{error:#}"))),
+        };
+        self.endpoint.radio.iter_mut().for_each(|radio| link.report(radio));
+        self.adopt(wanted, tuning, refusal);
         let rate = self.endpoint.radio.as_ref().map_or(old.rate, |radio| radio.tuning.rate.max(old.rate));
         self.settling = Settling::new(rate, link.buffered_samples());
         Ok(())

@@ -12,12 +12,12 @@ mod rtl_tuner;
 mod settling;
 mod soapy;
 pub mod sound;
+mod stages;
 mod tuning;
 mod udp;
 mod zmq;
 pub mod zmtp;
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -28,7 +28,8 @@ use jiff::{SignedDuration, Timestamp};
 pub(super) use feeder::Feeder;
 pub use intern::intern;
 pub use net::Peer;
-pub use remote::{Radio, Remote, Status};
+pub use remote::{FrontEnd, Radio, Remote, Stage, Status};
+pub use stages::{MOST_GAIN, StageGains};
 pub use tuning::{Branch, MOST_OFFSET, Tuning, parse_offset};
 
 use super::InputOptions;
@@ -60,10 +61,8 @@ trait Link: Send {
         Ok(*wanted)
     }
 
-    /// In dB, for a radio whose range is known only once it is connected.
-    fn gains(&self) -> Option<RangeInclusive<f64>> {
-        None
-    }
+    /// Fills in what is known of a radio only once it is connected, or changes as it is tuned.
+    fn report(&self, _radio: &mut Radio) {}
 
     /// For a peer that never pauses: the silence that means it is gone.
     fn longest_silence(&self) -> Option<Duration> {
@@ -95,10 +94,9 @@ impl Endpoint {
     fn open_link(&mut self) -> Result<Box<dyn Link>> {
         let mut link = (self.connect)()?;
         if let Some(radio) = &mut self.radio {
-            if let Some(gains) = link.gains() {
-                radio.gains = gains;
-            }
-            link.tune(&radio.tuning)?;
+            let tuned = link.tune(&radio.tuning);
+            link.report(radio);
+            tuned?;
         }
         Ok(link)
     }

@@ -13,6 +13,27 @@ pub struct Radio {
     /// Some that it can do.
     pub rates: Vec<f64>,
     pub can_sample_directly: bool,
+    pub front_end: FrontEnd,
+}
+
+/// What there is to choose from, on the channel in use. The default offers no choice.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FrontEnd {
+    pub channels: usize,
+    pub antennas: Vec<&'static str>,
+    /// The one that the radio starts with.
+    pub usual_antenna: &'static str,
+    pub stages: Vec<Stage>,
+    /// Some that its filter has, in hertz.
+    pub bandwidths: Vec<f64>,
+}
+
+/// One amplifier, in dB.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stage {
+    pub name: &'static str,
+    pub gain: f64,
+    pub range: RangeInclusive<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

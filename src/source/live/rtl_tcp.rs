@@ -10,7 +10,7 @@ use super::net::{Peer, TcpLink};
 use super::rtl_tuner::{Tuner, tenths};
 use super::settling::SETTLING;
 use super::tuning::Extras;
-use super::{Endpoint, Flow, Link, Radio, Tuning};
+use super::{Endpoint, Flow, FrontEnd, Link, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::source::describe::Stated;
 use crate::source::{BadOption, InputOptions};
@@ -99,8 +99,10 @@ impl Link for RtlLink {
         Ok(new)
     }
 
-    fn gains(&self) -> Option<RangeInclusive<f64>> {
-        self.tuner.map(Tuner::gains)
+    fn report(&self, radio: &mut Radio) {
+        if let Some(tuner) = self.tuner {
+            radio.gains = tuner.gains();
+        }
     }
 
     fn longest_silence(&self) -> Option<Duration> {
@@ -124,7 +126,13 @@ pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
         Ok(Box::new(RtlLink { link, tuner, received, stale_bytes: 0, applied: None, extras: extras.clone() }))
     };
     let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
-    let radio = Radio { tuning, gains: 0.0..=49.6, rates: USUAL_RATES.into(), can_sample_directly: true };
+    let radio = Radio {
+        tuning,
+        gains: 0.0..=49.6,
+        rates: USUAL_RATES.into(),
+        can_sample_directly: true,
+        front_end: FrontEnd::default(),
+    };
     Endpoint { radio: Some(radio), ..Endpoint::new(format!("rtl_tcp://{address}"), stated, connect) }
         .connected_unless_watched(options)
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::intern;
+use super::{StageGains, intern};
 use crate::dsp::units::{parse_frequency, with_prefix};
 use crate::source::{BadOption, Gain, InputOptions};
 
@@ -51,6 +51,14 @@ pub struct Tuning {
     pub direct_sampling: Option<Branch>,
     /// The hertz that a converter in front of the radio adds.
     pub offset: f64,
+    /// If it names any, `gain` only follows from them.
+    pub stages: StageGains,
+    /// `None` is the one that the radio starts with.
+    pub antenna: Option<&'static str>,
+    /// Of the analogue filter, in hertz. `None` suits the rate.
+    pub bandwidth: Option<f64>,
+    /// Which of the radio's receivers, from 0.
+    pub channel: usize,
 }
 
 pub fn parse_offset(text: &str) -> Result<f64, String> {
@@ -75,6 +83,10 @@ impl Tuning {
             bias_tee: options.bias_tee,
             direct_sampling: options.direct_sampling,
             offset: options.offset,
+            stages: options.stages,
+            antenna: options.antenna,
+            bandwidth: options.bandwidth,
+            channel: 0,
         }
     }
 
@@ -88,6 +100,10 @@ impl Tuning {
             bias_tee: self.bias_tee,
             direct_sampling: self.direct_sampling,
             offset: self.offset,
+            stages: self.stages,
+            antenna: self.antenna,
+            bandwidth: self.bandwidth,
+            channel: self.channel,
             ..*others
         }
     }
@@ -140,14 +156,20 @@ impl Tuning {
         let plain = Gain::of_radio(self.gain);
         let amplifier = match (self.direct_sampling, plain) {
             (Some(branch), _) => format!("direct sampling of {}", branch.name().to_uppercase()),
+            (None, _) if !self.stages.is_empty() => self.stages.to_string(),
             (None, Gain::Fixed(gain)) => format!("{gain} dB"),
             (None, _) => return plain,
         };
-        let path: Vec<_> = (self.offset != 0.0).then(|| "converter".to_owned()).into_iter().collect();
-        if path.is_empty() && self.direct_sampling.is_none() {
+        let path = [
+            (self.channel > 0).then(|| format!("channel {}", self.channel + 1)),
+            self.antenna.map(|name| format!("antenna {name}")),
+            (self.offset != 0.0).then(|| "converter".to_owned()),
+        ];
+        if path.iter().all(Option::is_none) && self.direct_sampling.is_none() && self.stages.is_empty() {
             return plain;
         }
-        Gain::Described(intern(&[vec![amplifier], path].concat().join(", ")))
+        let parts: Vec<_> = [amplifier].into_iter().chain(path.into_iter().flatten()).collect();
+        Gain::Described(intern(&parts.join(", ")))
     }
 }
 

@@ -1,12 +1,14 @@
 //! The Source page: the radio, the channel, and a file's annotations.
 
+use std::ops::RangeInclusive;
+
 use egui::{Checkbox, DragValue, Slider, Ui};
 
 use crate::dsp::ticks::round_step;
 use crate::dsp::units::{parse_frequency, parse_rate, significant, with_prefix};
 use crate::engine::Controls;
 use crate::formats::raw::format_name;
-use crate::source::live::{Branch, Radio, Tuning, parse_offset};
+use crate::source::live::{Branch, FrontEnd, Radio, Stage, StageGains, Tuning, parse_offset};
 use crate::source::{Annotations, Info, Provenance};
 use crate::ui::labels::center_text;
 use crate::ui::plot::one_line;
@@ -54,15 +56,12 @@ pub fn radio(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
             ui.add_enabled(has_tuner, Checkbox::new(&mut is_automatic, "automatic"))
         });
         let mut gain = tuning.gain.unwrap_or(f64::midpoint(*radio.gains.start(), *radio.gains.end()).round());
-        row(ui, "", "", |ui| {
-            ui.spacing_mut().slider_width = CONTROL_WIDTH - 74.0;
-            let slider = Slider::new(&mut gain, radio.gains.clone()).clamping(egui::SliderClamping::Edits);
-            ui.add_enabled(
-                !is_automatic && has_tuner,
-                slider.fixed_decimals(1).suffix(" dB").update_while_editing(false),
-            );
-        });
-        tuning.gain = (!is_automatic).then_some(gain);
+        row(ui, "", "", |ui| gain_slider(ui, &mut gain, radio.gains.clone(), !is_automatic && has_tuner));
+        let gain = (!is_automatic).then_some(gain);
+        if gain != tuning.gain {
+            // The radio shares it out among its amplifiers.
+            (tuning.gain, tuning.stages) = (gain, StageGains::default());
+        }
         row(ui, "Correction", "The crystal's error", |ui| {
             let ppm = DragValue::new(&mut tuning.ppm).range(-1000.0..=1000.0).speed(0.1).max_decimals(1).suffix(" ppm");
             ui.add_sized([CONTROL_WIDTH, 22.0], ppm.update_while_editing(false));
@@ -71,6 +70,7 @@ pub fn radio(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
             ui.add(Checkbox::without_text(&mut tuning.bias_tee))
         });
         path_rows(ui, radio, tuning);
+        front_end_rows(ui, &radio.front_end, tuning);
     });
     hint(ui, "Drag the plot sideways to tune, or double-click a signal.");
 }
@@ -94,6 +94,48 @@ fn path_rows(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
             *tuning = tuning.with_direct_sampling(branch);
         }
     }
+}
+
+/// Only what the radio has a choice of is shown.
+fn front_end_rows(ui: &mut Ui, front_end: &FrontEnd, tuning: &mut Tuning) {
+    if front_end.channels > 1 {
+        let (before, channels) = (tuning.channel, 0..front_end.channels.min(256));
+        choice(ui, "Channel", "Which of the radio's receivers", &mut tuning.channel, channels, |channel| {
+            (channel + 1).to_string()
+        });
+        // The new channel may have other antennas.
+        tuning.antenna.take_if(|_| tuning.channel != before);
+    }
+    if front_end.antennas.len() > 1 {
+        let usual = front_end.usual_antenna;
+        let antennas = front_end.antennas.iter().map(|&name| (name != usual).then_some(name));
+        choice(ui, "Antenna", "The port to listen on", &mut tuning.antenna, antennas, |name| {
+            name.unwrap_or(usual).into()
+        });
+    }
+    if !front_end.bandwidths.is_empty() {
+        let bandwidths = [None].into_iter().chain(front_end.bandwidths.iter().copied().map(Some));
+        choice(ui, "Bandwidth", "The width of the analogue filter", &mut tuning.bandwidth, bandwidths, |hertz| {
+            hertz.map_or("to suit the rate".into(), |hertz| with_prefix(hertz, "Hz", 4))
+        });
+    }
+    for stage in front_end.stages.iter().filter(|_| front_end.stages.len() > 1) {
+        let gains = tuning.stages;
+        let gain_of = |stage: &Stage| gains.get(stage.name).unwrap_or(stage.gain);
+        let (mut gain, is_fixed) = (gain_of(stage), tuning.gain.is_some());
+        let help = "One amplifier's part of the gain. It can be set once the gain is not automatic";
+        if row(ui, stage.name, help, |ui| gain_slider(ui, &mut gain, stage.range.clone(), is_fixed)) {
+            let new_gain = |other: &Stage| if other.name == stage.name { gain } else { gain_of(other) };
+            tuning.stages = StageGains::of(front_end.stages.iter().map(|other| (other.name, new_gain(other))));
+        }
+    }
+}
+
+/// Says whether it was moved.
+fn gain_slider(ui: &mut Ui, gain: &mut f64, range: RangeInclusive<f64>, is_enabled: bool) -> bool {
+    ui.spacing_mut().slider_width = CONTROL_WIDTH - 74.0;
+    let slider = Slider::new(gain, range).clamping(egui::SliderClamping::Edits);
+    ui.add_enabled(is_enabled, slider.fixed_decimals(1).suffix(" dB").update_while_editing(false)).changed()
 }
 
 /// Says whether the user wants to restate the type, the rate or the centre.

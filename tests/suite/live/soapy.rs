@@ -26,7 +26,7 @@ pub fn compile(desk: &Desk, source: &str, library: &str) {
     assert!(built.expect("the tests need a C++ compiler").success());
 }
 
-fn desk_with_test_radio() -> Desk {
+pub fn desk_with_test_radio() -> Desk {
     let desk = desk_for_modules();
     compile(&desk, "soapy_module.cpp", "modules/libtestradio.so");
     desk

@@ -1,4 +1,4 @@
-//! SoapySDR 0.8's C interface, loaded at run time. Only channel 0 is received.
+//! SoapySDR 0.8's C interface, loaded at run time. One channel is received at a time.
 
 #![allow(unsafe_code)]
 
@@ -56,6 +56,8 @@ struct ArgInfo {
 type Handle = *mut c_void;
 type Get<T> = unsafe extern "C" fn(Handle, c_int, usize) -> T;
 type Names = unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut *mut c_char;
+type Ranges = unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut Range;
+type GetNamed<T> = unsafe extern "C" fn(Handle, c_int, usize, *const c_char) -> T;
 type Set<T> = unsafe extern "C" fn(Handle, c_int, usize, T) -> c_int;
 
 macro_rules! functions {
@@ -101,7 +103,7 @@ functions! {
     frequency_part = "SoapySDRDevice_getFrequencyComponent": unsafe extern "C" fn(Handle, c_int, usize, *const c_char) -> f64;
     set_rate = "SoapySDRDevice_setSampleRate": Set<f64>;
     rate = "SoapySDRDevice_getSampleRate": Get<f64>;
-    rate_ranges = "SoapySDRDevice_getSampleRateRange": unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut Range;
+    rate_ranges = "SoapySDRDevice_getSampleRateRange": Ranges;
     has_correction = "SoapySDRDevice_hasFrequencyCorrection": Get<bool>;
     set_correction = "SoapySDRDevice_setFrequencyCorrection": Set<f64>;
     has_automatic_gain = "SoapySDRDevice_hasGainMode": Get<bool>;
@@ -110,6 +112,16 @@ functions! {
     gain = "SoapySDRDevice_getGain": Get<f64>;
     gain_stages = "SoapySDRDevice_listGains": Names;
     gain_range = "SoapySDRDevice_getGainRange": Get<Range>;
+    set_stage_gain = "SoapySDRDevice_setGainElement": unsafe extern "C" fn(Handle, c_int, usize, *const c_char, f64) -> c_int;
+    stage_gain = "SoapySDRDevice_getGainElement": GetNamed<f64>;
+    stage_range = "SoapySDRDevice_getGainElementRange": GetNamed<Range>;
+    channels = "SoapySDRDevice_getNumChannels": unsafe extern "C" fn(Handle, c_int) -> usize;
+    antennas = "SoapySDRDevice_listAntennas": Names;
+    set_antenna = "SoapySDRDevice_setAntenna": Set<*const c_char>;
+    antenna = "SoapySDRDevice_getAntenna": Get<*mut c_char>;
+    set_bandwidth = "SoapySDRDevice_setBandwidth": Set<f64>;
+    bandwidth = "SoapySDRDevice_getBandwidth": Get<f64>;
+    bandwidth_ranges = "SoapySDRDevice_getBandwidthRange": Ranges;
     settings = "SoapySDRDevice_getSettingInfo": unsafe extern "C" fn(Handle, *mut usize) -> *mut ArgInfo;
     write_setting = "SoapySDRDevice_writeSetting": unsafe extern "C" fn(Handle, *const c_char, *const c_char) -> c_int;
 }
@@ -189,7 +201,7 @@ impl Soapy {
             bail!("the radio is still open, and its driver has not let go of it");
         }
         in_use.push(handle.addr().get());
-        Ok(Device { soapy: self, handle, stream: None })
+        Ok(Device { soapy: self, handle, channel: 0, stream: None })
     }
 
     fn error(&self) -> anyhow::Error {
@@ -212,6 +224,8 @@ fn open_devices() -> MutexGuard<'static, Vec<usize>> {
 pub struct Device {
     soapy: &'static Soapy,
     handle: NonNull<c_void>,
+    /// One that the device has, as modules use it as an index unchecked.
+    channel: usize,
     /// With the bytes of one sample.
     stream: Option<(NonNull<c_void>, usize)>,
 }
@@ -227,19 +241,20 @@ pub enum Read {
 impl Device {
     fn get<T>(&self, function: Get<T>) -> T {
         // SAFETY: the device is open, and `function` is one of the library's getters.
-        unsafe { function(self.handle.as_ptr(), RX, 0) }
+        unsafe { function(self.handle.as_ptr(), RX, self.channel) }
     }
 
     fn set<T>(&self, function: Set<T>, value: T, action: &str) -> Result<()> {
-        // SAFETY: the device is open, and `function` is one of the library's setters.
-        self.soapy.check(unsafe { function(self.handle.as_ptr(), RX, 0, value) }, action)
+        // SAFETY: the device is open, and `function` is one of the library's setters. Its one caller that passes
+        // a pointer keeps the string alive.
+        self.soapy.check(unsafe { function(self.handle.as_ptr(), RX, self.channel, value) }, action)
     }
 
     fn names(&self, function: Names) -> Vec<String> {
         let mut count = 0;
         // SAFETY: the device is open, and `function` returns `count` strings, which are copied before they are freed.
         unsafe {
-            let mut names = function(self.handle.as_ptr(), RX, 0, &raw mut count);
+            let mut names = function(self.handle.as_ptr(), RX, self.channel, &raw mut count);
             let copies = list(names, count).iter().map(|&name| text(name)).collect();
             (self.soapy.clear_strings)(&raw mut names, count);
             copies
@@ -262,18 +277,67 @@ impl Device {
         let mut full_scale = 0.0;
         // SAFETY: the device is open, and the name is copied before it is freed.
         unsafe {
-            let name = (self.soapy.native_format)(self.handle.as_ptr(), RX, 0, &raw mut full_scale);
+            let name = (self.soapy.native_format)(self.handle.as_ptr(), RX, self.channel, &raw mut full_scale);
             let copy = text(name);
             (self.soapy.free)(name.cast());
             (copy, full_scale)
         }
     }
 
+    pub fn channels(&self) -> usize {
+        // SAFETY: the device is open.
+        unsafe { (self.soapy.channels)(self.handle.as_ptr(), RX) }
+    }
+
+    pub fn channel(&self) -> usize {
+        self.channel
+    }
+
+    /// Stops the stream, which belongs to the old channel.
+    pub fn set_channel(&mut self, channel: usize) -> Result<()> {
+        ensure!(channel < self.channels(), "the radio has no such channel");
+        self.stop();
+        self.channel = channel;
+        Ok(())
+    }
+
+    pub fn antennas(&self) -> Vec<String> {
+        self.names(self.soapy.antennas)
+    }
+
+    pub fn antenna(&self) -> String {
+        let name = self.get(self.soapy.antenna);
+        // SAFETY: the name is null or a string that is ours, and is copied before it is freed.
+        unsafe {
+            let copy = text(name);
+            (self.soapy.free)(name.cast());
+            copy
+        }
+    }
+
+    pub fn set_antenna(&self, name: &str) -> Result<()> {
+        let name = CString::new(name)?;
+        self.set(self.soapy.set_antenna, name.as_ptr(), "that antenna")
+    }
+
+    pub fn bandwidths(&self) -> Vec<RangeInclusive<f64>> {
+        self.ranges(self.soapy.bandwidth_ranges)
+    }
+
+    /// Returns the bandwidth that it chose.
+    pub fn set_bandwidth(&self, hertz: f64) -> Result<f64> {
+        self.set(self.soapy.set_bandwidth, hertz, "that bandwidth").map(|()| self.get(self.soapy.bandwidth))
+    }
+
     pub fn rates(&self) -> Vec<RangeInclusive<f64>> {
+        self.ranges(self.soapy.rate_ranges)
+    }
+
+    fn ranges(&self, function: Ranges) -> Vec<RangeInclusive<f64>> {
         let mut count = 0;
         // SAFETY: the device is open, and the `count` ranges are copied before they are freed.
         unsafe {
-            let ranges = (self.soapy.rate_ranges)(self.handle.as_ptr(), RX, 0, &raw mut count);
+            let ranges = function(self.handle.as_ptr(), RX, self.channel, &raw mut count);
             let copies = list(ranges, count).iter().map(|range| range.minimum..=range.maximum).collect();
             (self.soapy.free)(ranges.cast());
             copies
@@ -289,6 +353,24 @@ impl Device {
         self.names(self.soapy.gain_stages)
     }
 
+    /// One amplifier's gain, and its range.
+    pub fn stage_gain(&self, name: &str) -> Result<(f64, RangeInclusive<f64>)> {
+        let (name, device) = (CString::new(name)?, self.handle.as_ptr());
+        // SAFETY: the device is open, and the name outlives the call.
+        let gain = unsafe { (self.soapy.stage_gain)(device, RX, self.channel, name.as_ptr()) };
+        // SAFETY: the device is open, and the name outlives the call.
+        let range = unsafe { (self.soapy.stage_range)(device, RX, self.channel, name.as_ptr()) };
+        Ok((gain, range.minimum..=range.maximum))
+    }
+
+    pub fn set_stage_gain(&self, name: &str, gain: f64) -> Result<()> {
+        let name = CString::new(name)?;
+        // SAFETY: the device is open, and the name outlives the call.
+        let status =
+            unsafe { (self.soapy.set_stage_gain)(self.handle.as_ptr(), RX, self.channel, name.as_ptr(), gain) };
+        self.soapy.check(status, "that gain")
+    }
+
     /// Returns the rate that it chose.
     pub fn set_rate(&self, rate: f64) -> Result<f64> {
         self.set(self.soapy.set_rate, rate, "that rate").map(|()| self.get(self.soapy.rate))
@@ -301,10 +383,14 @@ impl Device {
         let (mut key, mut value) = (CORRECTION.as_ptr().cast_mut(), c"IGNORE".as_ptr().cast_mut());
         let options = Kwargs { size: correction.len().min(1), keys: &raw mut key, values: &raw mut value };
         // SAFETY: the device is open. The table has at most its one pair, outlives the call, and is only read.
-        let status = unsafe { (self.soapy.set_frequency)(self.handle.as_ptr(), RX, 0, frequency, &raw const options) };
+        let status = unsafe {
+            (self.soapy.set_frequency)(self.handle.as_ptr(), RX, self.channel, frequency, &raw const options)
+        };
         self.soapy.check(status, "that frequency")?;
         // SAFETY: the device is open, and the name outlives the call.
-        let hertz = |part: &CString| unsafe { (self.soapy.frequency_part)(self.handle.as_ptr(), RX, 0, part.as_ptr()) };
+        let hertz = |part: &CString| unsafe {
+            (self.soapy.frequency_part)(self.handle.as_ptr(), RX, self.channel, part.as_ptr())
+        };
         Ok(if correction.is_empty() { self.get(self.soapy.frequency) } else { parts.iter().map(hertz).sum() })
     }
 
@@ -316,14 +402,22 @@ impl Device {
         self.set(self.soapy.set_correction, ppm, "that correction")
     }
 
-    /// Returns the gain that it chose. `None` is automatic, which not every radio has.
-    pub fn set_gain(&self, gain: Option<f64>) -> Result<Option<f64>> {
+    /// Says whether the radio has automatic gain at all.
+    pub fn set_automatic_gain(&self, is_on: bool) -> Result<bool> {
         let has_automatic = self.get(self.soapy.has_automatic_gain);
         if has_automatic {
-            self.set(self.soapy.set_automatic_gain, gain.is_none(), "that gain mode")?;
+            self.set(self.soapy.set_automatic_gain, is_on, "that gain mode")?;
         }
-        gain.map(|gain| self.set(self.soapy.set_gain, gain, "that gain")).transpose()?;
-        Ok((gain.is_some() || !has_automatic).then(|| self.get(self.soapy.gain)))
+        Ok(has_automatic)
+    }
+
+    /// That of all its amplifiers together.
+    pub fn gain(&self) -> f64 {
+        self.get(self.soapy.gain)
+    }
+
+    pub fn set_gain(&self, gain: f64) -> Result<()> {
+        self.set(self.soapy.set_gain, gain, "that gain")
     }
 
     pub fn setting_keys(&self) -> Vec<String> {
@@ -364,7 +458,8 @@ impl Device {
             Kwargs { size: 0, keys: std::ptr::null_mut(), values: std::ptr::null_mut() },
         );
         // SAFETY: the device is open, and the name, the one channel and the empty table outlive the call.
-        let stream = unsafe { (self.soapy.setup)(device, RX, name.as_ptr(), &0, 1, &raw const no_options) };
+        let stream =
+            unsafe { (self.soapy.setup)(device, RX, name.as_ptr(), &raw const self.channel, 1, &raw const no_options) };
         let stream = NonNull::new(stream).ok_or_else(|| self.soapy.error().context("the radio will not stream"))?;
         self.stream = Some((stream, (2 * bits).div_ceil(8).max(1)));
         // SAFETY: the stream is this device's, and open.

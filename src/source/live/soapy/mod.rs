@@ -2,6 +2,7 @@
 
 mod advice;
 mod binding;
+mod front_end;
 mod quirks;
 
 use std::ops::RangeInclusive;
@@ -13,7 +14,7 @@ use self::binding::{Device, Read, Soapy};
 use self::quirks::{Quirks, are_reductions};
 use super::rtl_tuner::DIRECT_ADVICE;
 use super::tuning::Extras;
-use super::{Branch, Endpoint, Flow, Link, Offer, POLL, Radio, Tuning};
+use super::{Branch, Endpoint, Flow, FrontEnd, Link, Offer, POLL, Radio, StageGains, Tuning};
 use crate::dsp::sample::{Encoding, RATES, SampleFormat};
 use crate::dsp::units::with_prefix;
 use crate::source::describe::Stated;
@@ -35,8 +36,12 @@ struct SoapyLink {
     room: Vec<u64>,
     /// What was asked for last, and what came of it.
     applied: Option<(Tuning, Tuning)>,
-    /// As the radio has it, even after a refusal.
+    gains: RangeInclusive<f64>,
+    front_end: FrontEnd,
+    /// These two are as the radio has them, even after a refusal.
+    antenna: Option<&'static str>,
     direct_sampling: Option<Branch>,
+    has_set_bandwidth: bool,
     extras: Extras,
 }
 
@@ -57,9 +62,14 @@ fn open(arguments: &str) -> Result<Device> {
     })
 }
 
-fn nearest_rate(ranges: &[RangeInclusive<f64>], wanted: f64) -> f64 {
+fn nearest_in(ranges: &[RangeInclusive<f64>], wanted: f64) -> f64 {
     let candidates = ranges.iter().map(|range| wanted.max(*range.start()).min(*range.end()));
     candidates.min_by(|a, b| (a - wanted).abs().total_cmp(&(b - wanted).abs())).unwrap_or(wanted)
+}
+
+/// What came of a setting last time, if `wanted` asks for the same again or for just that.
+fn kept<T: PartialEq>(applied: Option<(Tuning, Tuning)>, wanted: &Tuning, of: impl Fn(&Tuning) -> T) -> Option<T> {
+    applied.filter(|(asked, got)| [of(asked), of(got)].contains(&of(wanted))).map(|(_, got)| of(&got))
 }
 
 impl SoapyLink {
@@ -67,13 +77,17 @@ impl SoapyLink {
         let quirks = Quirks::of(&device.driver());
         let (format, encoding) = choose_format(&device, quirks);
         Self {
+            gains: device.gains(),
+            front_end: front_end::survey(&device),
             device,
             quirks,
             format,
             encoding,
             room: vec![0; READ_WORDS],
             applied: None,
+            antenna: None,
             direct_sampling: None,
+            has_set_bandwidth: false,
             extras,
         }
     }
@@ -93,7 +107,7 @@ impl SoapyLink {
         // Many drivers cannot change it while they stream.
         self.device.stop();
         let chosen = self.device.set_rate(wanted);
-        let nearest = nearest_rate(&self.rates(), wanted);
+        let nearest = nearest_in(&self.rates(), wanted);
         if !is_near(nearest) {
             let nearest = with_prefix(nearest, "S/s", 7);
             return Err(BadOption(format!("the radio cannot do that --rate. The nearest is {nearest}")).into());
@@ -124,14 +138,20 @@ impl SoapyLink {
         Ok(((center - wanted.offset) * 1e3).round() / 1e3)
     }
 
-    /// Returns the gain that it chose. More is always louder.
-    fn set_gain(&self, wanted: Option<f64>) -> Result<Option<f64>> {
-        if !are_reductions(&self.device.gain_stages()) {
-            return self.device.set_gain(wanted);
-        }
+    /// Returns the overall gain that it chose, of which more is always louder, and each amplifier's if any was named.
+    fn set_gain(&mut self, wanted: &Tuning) -> Result<(Option<f64>, StageGains)> {
         let (least, most) = self.device.gains().into_inner();
-        let mirror = |gain: f64| least + most - gain.min(most).max(least);
-        Ok(self.device.set_gain(wanted.map(mirror))?.map(mirror))
+        let is_backwards = are_reductions(&self.device.gain_stages());
+        let mirror = |gain: f64| if is_backwards { least + most - gain.min(most).max(least) } else { gain };
+        let (is_fixed, stages) = if wanted.stages.is_empty() {
+            let has_automatic = self.device.set_automatic_gain(wanted.gain.is_none())?;
+            wanted.gain.map(|gain| self.device.set_gain(mirror(gain))).transpose()?;
+            (wanted.gain.is_some() || !has_automatic, wanted.stages)
+        } else {
+            (true, self.set_stages(wanted.stages)?)
+        };
+        (self.gains, self.front_end.stages) = (least..=most, front_end::stages(&self.device));
+        Ok((is_fixed.then(|| mirror(self.device.gain())), stages))
     }
 
     /// Says whether anything changed.
@@ -186,21 +206,33 @@ impl Link for SoapyLink {
             &Tuning { ppm: if self.quirks.has_whole_ppm { wanted.ppm.round() } else { wanted.ppm }, ..*wanted };
         // After a refusal part-way, everything is set again.
         let applied = self.applied.take();
-        // So it is after a change of path, which resets the tuner.
-        let has_new_path = self.set_direct_sampling(wanted.direct_sampling)?;
-        let applied = applied.filter(|_| !has_new_path);
+        // So it is after a change of path, which resets an RTL-SDR's tuner and may change what gains a radio has.
+        let changes = [
+            self.set_channel(wanted.channel)?,
+            self.set_antenna(wanted.antenna)?,
+            self.set_direct_sampling(wanted.direct_sampling)?,
+        ];
+        let applied = applied.filter(|_| !changes.contains(&true));
         wanted.check_direct_band()?;
-        let kept = |of: fn(&Tuning) -> Option<f64>| {
-            applied.filter(|(asked, got)| [of(asked), of(got)].contains(&of(wanted))).map(|(_, got)| got)
-        };
         let [sends_ppm, sends_bias] = self.extras.to_send(applied.as_ref().map(|(asked, _)| asked), wanted);
-        let rate = kept(|tuning| Some(tuning.rate)).map_or_else(|| self.set_rate(wanted.rate), |old| Ok(old.rate))?;
+
+        let kept_rate = kept(applied, wanted, |tuning| tuning.rate);
+        let rate = kept_rate.map_or_else(|| self.set_rate(wanted.rate), Ok)?;
+        // Many modules choose a filter anew with each rate.
+        let bandwidth = kept_rate.and(kept(applied, wanted, |tuning| tuning.bandwidth));
+        let bandwidth = bandwidth.map_or_else(|| self.set_bandwidth(wanted.bandwidth, rate), Ok)?;
         let center = self.set_center(wanted, sends_ppm)?;
-        let gain = kept(|tuning| tuning.gain).map_or_else(|| self.set_gain(wanted.gain), |old| Ok(old.gain))?;
+        let kept_gain = kept(applied, wanted, |tuning| (tuning.gain, tuning.stages));
+        let (gain, stages) = kept_gain.map_or_else(|| self.set_gain(wanted), Ok)?;
         if sends_bias {
             self.set_bias_tee(wanted.bias_tee)?;
         }
-        Ok(self.applied.insert((*wanted, Tuning { center, rate, gain, ..*wanted })).1)
+        let got = Tuning { center, rate, gain, stages, bandwidth, antenna: self.antenna, ..*wanted };
+        Ok(self.applied.insert((*wanted, got)).1)
+    }
+
+    fn report(&self, radio: &mut Radio) {
+        (radio.gains, radio.front_end) = (self.gains.clone(), self.front_end.clone());
     }
 
     fn longest_silence(&self) -> Option<Duration> {
@@ -220,14 +252,16 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
     }
     let extras = Extras::default();
     let mut link = SoapyLink::new(open(arguments)?, extras.clone());
-    let (encoding, ranges, gains) = (link.encoding, link.rates(), link.device.gains());
-    let mut wanted = Tuning::asked_by(options);
+    let (encoding, ranges) = (link.encoding, link.rates());
+    // With --audio, the channels are I and Q.
+    let channel = if options.complex == Some(false) { 0 } else { options.channel };
+    let mut wanted = Tuning { channel, ..Tuning::asked_by(options) };
     if options.rate.is_none() {
-        wanted.rate = nearest_rate(&ranges, wanted.rate);
+        wanted.rate = nearest_in(&ranges, wanted.rate);
     }
     let tuning = link.tune(&wanted)?;
 
-    let mut rates: Vec<_> = USUAL_RATES.into_iter().map(|rate| nearest_rate(&ranges, rate)).collect();
+    let mut rates: Vec<_> = USUAL_RATES.into_iter().map(|rate| nearest_in(&ranges, rate)).collect();
     rates.dedup();
     let format_of_samples = SampleFormat { big_endian: cfg!(target_endian = "big"), ..SampleFormat::complex(encoding) };
     let stated = Stated { format: Some(format_of_samples), ..Stated::default() };
@@ -238,7 +272,13 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
         Ok(Box::new(link))
     };
     Ok(Endpoint {
-        radio: Some(Radio { tuning, gains, rates, can_sample_directly: link.quirks.can_sample_directly }),
+        radio: Some(Radio {
+            tuning,
+            gains: link.gains.clone(),
+            rates,
+            can_sample_directly: link.quirks.can_sample_directly,
+            front_end: link.front_end.clone(),
+        }),
         link: Some(Box::new(link)),
         ..Endpoint::new(name, stated, connect)
     })

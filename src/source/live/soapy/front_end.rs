@@ -1,0 +1,119 @@
+//! Choosing among a radio's channels, antennas, amplifiers and filters.
+//!
+//! Many modules ignore a name or a value that they do not have, so each is checked against their lists first.
+
+use anyhow::Result;
+
+use super::binding::Device;
+use super::{RATE_TOLERANCE, SoapyLink, USUAL_RATES, nearest_in};
+use crate::dsp::units::with_prefix;
+use crate::source::BadOption;
+use crate::source::live::{FrontEnd, Stage, StageGains, intern};
+
+/// What the device's present channel offers. The antenna that it has now is taken as its usual one.
+pub(super) fn survey(device: &Device) -> FrontEnd {
+    let ranges = device.bandwidths();
+    let mut bandwidths: Vec<_> = if ranges.iter().all(|range| range.start() == range.end()) {
+        ranges.iter().map(|range| *range.start()).collect()
+    } else {
+        USUAL_RATES.into_iter().map(|rate| nearest_in(&ranges, rate)).collect()
+    };
+    bandwidths.dedup();
+    FrontEnd {
+        channels: device.channels(),
+        antennas: device.antennas().iter().map(|name| intern(name)).collect(),
+        usual_antenna: intern(&device.antenna()),
+        stages: stages(device),
+        bandwidths,
+    }
+}
+
+/// The amplifiers as they are set now, but for any of which the module tells nonsense.
+pub(super) fn stages(device: &Device) -> Vec<Stage> {
+    let stage = |name: &String| {
+        let (gain, range) = device.stage_gain(name).ok()?;
+        (gain.is_finite() && !range.is_empty()).then(|| Stage { name: intern(name), gain, range })
+    };
+    device.gain_stages().iter().filter_map(stage).collect()
+}
+
+/// The place of `wanted` among `names`, in any letter case.
+fn find(what: &str, wanted: &str, names: &[&str]) -> Result<usize, BadOption> {
+    names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
+        let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+        BadOption(format!("the radio has no {what} named {wanted}. It has {known}"))
+    })
+}
+
+impl SoapyLink {
+    /// Says whether anything changed.
+    pub(super) fn set_channel(&mut self, wanted: usize) -> Result<bool> {
+        if wanted == self.device.channel() {
+            return Ok(false);
+        }
+        let count = self.front_end.channels;
+        if wanted >= count {
+            let (ending, number) = (if count == 1 { "" } else { "s" }, wanted + 1);
+            let fault = format!("the radio has {count} channel{ending}, so --channel {number} does not exist");
+            return Err(BadOption(fault).into());
+        }
+        // Otherwise this antenna would pass for the usual one on a return to this channel.
+        self.set_antenna(None)?;
+        self.device.set_channel(wanted)?;
+        self.front_end = survey(&self.device);
+        Ok(true)
+    }
+
+    /// Says whether anything changed. `None` is the usual antenna.
+    pub(super) fn set_antenna(&mut self, wanted: Option<&str>) -> Result<bool> {
+        let FrontEnd { antennas, usual_antenna, .. } = &self.front_end;
+        let place = wanted.map(|name| find("antenna", name, antennas)).transpose()?;
+        let chosen = place.map(|place| antennas[place]).filter(|name| name != usual_antenna);
+        if chosen == self.antenna {
+            return Ok(false);
+        }
+        self.device.set_antenna(chosen.unwrap_or(usual_antenna))?;
+        self.antenna = chosen;
+        Ok(true)
+    }
+
+    /// Returns the gain of every amplifier, named or not, as a calibration depends on them all.
+    pub(super) fn set_stages(&self, wanted: StageGains) -> Result<StageGains> {
+        let before = stages(&self.device);
+        let names: Vec<_> = before.iter().map(|stage| stage.name).collect();
+        let mut changes = Vec::new();
+        for (name, gain) in wanted.iter() {
+            let Stage { name, range, gain: present } = &before[find("gain", name, &names)?];
+            if range.contains(&gain) {
+                changes.push((*name, gain));
+            // Some amplifiers start outside their own range, and may stay there.
+            } else if (gain - present).abs() > 0.01 {
+                let (least, most) = (range.start(), range.end());
+                return Err(BadOption(format!("the radio's {name} takes a --gain from {least} to {most} dB")).into());
+            }
+        }
+        self.device.set_automatic_gain(false)?;
+        changes.into_iter().try_for_each(|(name, gain)| self.device.set_stage_gain(name, gain))?;
+        Ok(StageGains::of(stages(&self.device).iter().map(|stage| (stage.name, stage.gain))))
+    }
+
+    /// Returns the bandwidth that it chose. `None` leaves the filter to the module, or has it follow `rate` once it
+    /// has been set, as SoapySDR has no way to hand it back.
+    pub(super) fn set_bandwidth(&mut self, wanted: Option<f64>, rate: f64) -> Result<Option<f64>> {
+        let Some(hertz) = wanted.or(self.has_set_bandwidth.then_some(rate)) else { return Ok(None) };
+        let ranges = self.device.bandwidths();
+        if ranges.is_empty() {
+            let refusal = BadOption("the radio has no filter to set, so --bandwidth does not apply".into());
+            return if wanted.is_some() { Err(refusal.into()) } else { Ok(None) };
+        }
+        let [least, most] = [0.0, 1e12].map(|far| nearest_in(&ranges, far));
+        if wanted.is_some() && !(least * (1.0 - RATE_TOLERANCE)..=most * (1.0 + RATE_TOLERANCE)).contains(&hertz) {
+            let [least, most] = [least, most].map(|edge| with_prefix(edge, "Hz", 4));
+            return Err(BadOption(format!("the radio takes a --bandwidth from {least} to {most}")).into());
+        }
+        self.has_set_bandwidth = true;
+        let nearest = nearest_in(&ranges, hertz);
+        let chosen = self.device.set_bandwidth(nearest)?;
+        Ok(wanted.map(|_| if chosen > 0.0 && chosen.is_finite() { chosen } else { nearest }))
+    }
+}

@@ -1,0 +1,71 @@
+//! A radio's channels, antennas, named gains and filters, through the module in `tests/peers/`.
+
+use std::fs;
+
+use wavefall::app::Preferences;
+use wavefall::source::live::{StageGains, Tuning};
+use wavefall::source::{Gain, InputOptions};
+
+use super::next_seam;
+use super::soapy::{desk_with_test_radio, is_own_process, run_in_own_process};
+use crate::program::Desk;
+use crate::sources::{open, take};
+
+const RADIO: &str = "soapy:driver=testradio,like=twin,scale=2048";
+
+#[test]
+fn each_part_is_chosen_by_name_and_has_its_own_calibration() {
+    if is_own_process() {
+        return retune_and_remember();
+    }
+    let desk = desk_with_test_radio();
+    let level = |options: &str| desk.run(&format!("spectrum --fft 32 --duration 0.01 {RADIO} {options}")).peak().1;
+    assert_eq!(level("--gain LNA=16,VGA=20"), -10.021);
+    assert_eq!(level("--gain lna=20 --antenna b --channel 2"), -28.062);
+
+    let info = |options: &str| desk.run(&format!("info {RADIO},log=told {options}"));
+    info("--bandwidth 1.4M").text();
+    assert!(fs::read_to_string(desk.path("told")).unwrap().starts_with("rate 2000000.0\nbandwidth 1500000.0\n"));
+    info("--antenna C").fails(2, &["no antenna named C", "A, B"]);
+    info("--gain AMP=1").fails(2, &["no gain named AMP", "LNA, VGA"]);
+    info("--gain LNA=21").fails(2, &["LNA", "from 0 to 20 dB"]);
+    info("--bandwidth 5M").fails(2, &["from 1 MHz to 2 MHz"]);
+    info("--channel 3").fails(2, &["2 channels"]);
+    desk.run("info soapy:driver=testradio --bandwidth 1M").fails(2, &["no filter"]);
+    for options in ["--antenna A", "--bandwidth 1M", "--gain LNA=1"] {
+        desk.run(&format!("info demo {options}")).fails(2, &["only to soapy:"]);
+    }
+    run_in_own_process(&desk);
+}
+
+fn retune_and_remember() {
+    let mut source = open(RADIO, InputOptions { gain: Some(30.0), is_for_window: true, ..Default::default() });
+    take(&mut source, 1);
+    let remote = source.handle.remote.clone().unwrap();
+    let mut gain_after = |change: fn(Tuning) -> Tuning| {
+        remote.tune(change(remote.status().radio.unwrap().tuning));
+        next_seam(&mut source);
+        source.chapter().gain
+    };
+    assert_eq!(gain_after(|old| Tuning { antenna: Some("b"), ..old }), Gain::Described("30 dB, antenna B"));
+    assert_eq!(gain_after(|old| Tuning { antenna: Some("A"), ..old }), Gain::Fixed(30.0));
+    // The sum is the same each time, but not the amplifiers.
+    let named = gain_after(|old| Tuning { stages: "LNA=10,VGA=20".parse().unwrap(), ..old });
+    assert_eq!(named, Gain::Described("LNA=10,VGA=20"));
+    assert_eq!(gain_after(|old| Tuning { stages: StageGains::default(), ..old }), Gain::Fixed(30.0));
+    assert_eq!(remote.status().radio.unwrap().front_end.stages[0].gain, 20.0);
+    assert_eq!(gain_after(|old| Tuning { channel: 1, antenna: Some("C"), ..old }), Gain::Fixed(30.0));
+    assert!(remote.status().refusal.unwrap().contains("A, B"));
+    let whole = Gain::Described("LNA=5,VGA=10, channel 2, antenna B");
+    let change =
+        |old| Tuning { channel: 1, antenna: Some("B"), stages: "LNA=5".parse().unwrap(), bandwidth: Some(1e6), ..old };
+    assert_eq!(gain_after(change), whole);
+
+    let (desk, tuning) = (Desk::new(), remote.status().radio.unwrap().tuning);
+    let mut preferences = Preferences::load_from(desk.path("settings.toml"));
+    preferences.note_source(&source.handle);
+    preferences.save();
+    drop(source);
+    let again = open(RADIO, Preferences::load_from(desk.path("settings.toml")).wish_for(RADIO).unwrap().options).handle;
+    assert_eq!((again.chapters.at(0).gain, again.remote.unwrap().status().radio.unwrap().tuning), (whole, tuning));
+}
