@@ -293,3 +293,24 @@ fn managed_levels_are_in_dbm_only_at_the_gain_of_their_calibration() {
     assert_eq!(heard.take(2)[1], [4, 0, 0, 0, 250]);
     wait_for_unit("_dbm");
 }
+
+#[test]
+fn managed_the_source_page_has_direct_sampling_and_the_offset() {
+    let (address, heard) = server();
+    let session = Session::start(Desk::new().with_display(), &format!("{address} --rate 250k --fft 256 --span 2"));
+    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
+    heard.take(4);
+    // Bare numbers are in MHz, and 125 is more than the radio's 100, so the centre moves to 7.1.
+    session.click(840, 335);
+    session.act("type 125");
+    session.act("key Return");
+    assert_eq!(heard.take(1), [frequency(132_100_000)]);
+    session.click(840, 335);
+    session.act("type 0");
+    session.act("key Return");
+    // The list of paths, and the last in it.
+    session.click(840, 363);
+    session.click(820, 447);
+    let commands = heard.take(4);
+    assert_eq!([commands[0], commands[2]], [[9, 0, 0, 0, 2], frequency(7_100_000)]);
+}
