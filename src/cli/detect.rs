@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::input::{InputArguments, SOURCE_HELP};
+use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, check_band};
 use super::progress::progress_bar;
 use super::stdout::write_result;
@@ -23,7 +23,7 @@ use crate::source::Source;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(help = SOURCE_HELP)]
+    #[arg(help = source_help())]
     source: OsString,
     /// The level that a bin must exceed, in dBFS
     #[arg(long, value_name = "DB", value_parser = parse_level, allow_hyphen_values = true)]

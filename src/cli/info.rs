@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::facts::print_facts;
-use super::input::{InputArguments, SOURCE_HELP, formats_help};
+use super::input::{InputArguments, formats_help, source_help};
 use super::{Usage, warn};
 use crate::formats::raw::format_name;
 use crate::source::{Annotations, InputOptions, Source};
@@ -14,7 +14,7 @@ use crate::source::{Annotations, InputOptions, Source};
 #[derive(clap::Args)]
 #[command(after_help = formats_help())]
 pub struct Arguments {
-    #[arg(help = SOURCE_HELP)]
+    #[arg(help = source_help())]
     source: OsString,
     /// Print JSON
     #[arg(long)]

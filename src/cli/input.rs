@@ -12,11 +12,12 @@ use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
 use crate::formats::raw::parse_format;
 use crate::formats::recording::readable_formats;
-use crate::source::live::{Branch, MOST_GAIN, StageGains, intern, parse_offset};
+use crate::source::live::{Branch, MOST_GAIN, StageGains, address_forms, intern, parse_offset};
 use crate::source::{InputOptions, Source};
 
-pub const SOURCE_HELP: &str = "A recording, - for standard input, demo, mic[:NAME], rtl_tcp://HOST[:PORT], \
-                               tcp://, udp:// or zmq://HOST:PORT, or soapy:ARGS";
+pub fn source_help() -> String {
+    format!("A recording, - for standard input, demo, {}", address_forms())
+}
 
 pub fn formats_help() -> String {
     let names: Vec<_> = readable_formats().map(|format| format.name).collect();

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::facts::print_facts;
-use super::input::{InputArguments, SOURCE_HELP};
+use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, check_band};
 use super::progress::progress_bar;
 use super::warn;
@@ -17,7 +17,7 @@ use crate::engine::measure::{Figures, Measurement, measure};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(help = SOURCE_HELP)]
+    #[arg(help = source_help())]
     source: OsString,
     /// The frequencies that every figure covers, in absolute Hz [default: all]
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::input::{InputArguments, SOURCE_HELP};
+use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments};
 use super::progress::progress_bar;
 use super::warn;
@@ -21,7 +21,7 @@ const LARGEST_SIDE: usize = 16384;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(help = SOURCE_HELP)]
+    #[arg(help = source_help())]
     source: OsString,
     /// The picture to write: PNG, or JPEG if it is so named
     #[arg(short, long, value_name = "F.png")]

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::{Context, Result};
 
-use super::input::{InputArguments, SOURCE_HELP};
+use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments};
 use super::progress::progress_bar;
 use super::stdout::write_result;
@@ -19,7 +19,7 @@ use crate::formats::csv::{write_bands, write_spectra};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(help = SOURCE_HELP)]
+    #[arg(help = source_help())]
     source: OsString,
     /// Print the power in each octave or third-octave band, in place of each bin
     #[arg(long, value_enum)]

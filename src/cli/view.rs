@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::input::{InputArguments, SOURCE_HELP};
+use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments, WindowArguments};
 use crate::app::{NoDisplay, Opening, Preferences, Wish, run_window};
 use crate::dsp::units::parse_seconds;
@@ -17,7 +17,7 @@ const LOST_BY_AN_ANSWER: &str = "frames record channel swap_iq fft window overla
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[arg(default_value = "demo", help = SOURCE_HELP)]
+    #[arg(default_value = "demo", help = source_help())]
     source: OsString,
     #[command(flatten)]
     input: InputArguments,

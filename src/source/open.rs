@@ -22,9 +22,7 @@ use super::pipe::Pipe;
 use super::rates::within_one_rate;
 use super::stored::Stored;
 use super::tape::Tape;
-use super::{
-    BadOption, Chapter, Chapters, Handle, Info, InputOptions, Kind, Provenance, Source, partial_sample_warning,
-};
+use super::{Chapter, Chapters, Handle, Info, InputOptions, Kind, Provenance, Source, partial_sample_warning};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
 use crate::formats::names::{NameFacts, read_name, unclear_words};
@@ -59,21 +57,7 @@ impl Source {
     /// `spec` is `demo`, `-` for standard input, a live source's address, or a path.
     pub fn open(spec: &OsStr, options: &InputOptions) -> Result<Self> {
         let address = spec.to_str().and_then(live::Address::parse);
-        let has_radio_options = options.gain.is_some()
-            || options.ppm != 0.0
-            || options.bias_tee
-            || options.direct_sampling.is_some()
-            || options.offset != 0.0;
-        if has_radio_options && !address.as_ref().is_some_and(live::Address::is_radio) {
-            return Err(BadOption(
-                "--gain, --ppm, --bias-tee, --direct-sampling and --offset apply only to rtl_tcp:// and soapy:".into(),
-            )
-            .into());
-        }
-        let has_soapy_options = !options.stages.is_empty() || options.antenna.is_some() || options.bandwidth.is_some();
-        if has_soapy_options && !spec.to_string_lossy().to_lowercase().starts_with("soapy") {
-            return Err(BadOption("--antenna, --bandwidth and --gain by name apply only to soapy:".into()).into());
-        }
+        live::check_radio_options(address.as_ref(), options)?;
         let cannot_open = || format!("cannot open {}", spec.display());
         let mut source = match (spec.to_str(), address) {
             (Some("demo"), _) => Self::demo(options).context("cannot open the demo"),
@@ -127,7 +111,8 @@ impl Source {
         }
         let file = File::open(path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => anyhow!(
-                "there is no such file. SOURCE is a file, - for standard input, demo, mic, rtl_tcp://, tcp://, udp://, zmq:// or soapy:"
+                "there is no such file. SOURCE is a file, - for standard input, demo, {}",
+                live::address_forms()
             ),
             io::ErrorKind::PermissionDenied => anyhow!("permission is denied. Check who may read it"),
             _ => error.into(),

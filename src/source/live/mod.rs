@@ -9,6 +9,7 @@ mod packets;
 mod remote;
 mod rtl_tcp;
 mod rtl_tuner;
+mod schemes;
 mod settling;
 mod soapy;
 pub mod sound;
@@ -29,6 +30,8 @@ pub(super) use feeder::Feeder;
 pub use intern::intern;
 pub use net::Peer;
 pub use remote::{FrontEnd, Radio, Remote, Stage, Status};
+pub(super) use schemes::check_radio_options;
+pub use schemes::{Address, address_forms, example_addresses};
 pub use stages::{MOST_GAIN, StageGains};
 pub use tuning::{Branch, MOST_OFFSET, Tuning, parse_offset};
 
@@ -107,56 +110,6 @@ impl Endpoint {
             self.link = Some(self.open_link()?);
         }
         Ok(self)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Scheme {
-    Sound,
-    RtlTcp,
-    Tcp,
-    Udp,
-    Zmq,
-    Soapy,
-}
-
-/// A SOURCE that is not a file.
-pub struct Address {
-    scheme: Scheme,
-    rest: String,
-}
-
-impl Address {
-    pub fn parse(spec: &str) -> Option<Self> {
-        let (name, rest) = spec.split_once(':').unwrap_or((spec, ""));
-        let after_slashes = rest.strip_prefix("//").map(|rest| rest.trim_end_matches('/'));
-        let (scheme, rest) = match name.to_ascii_lowercase().as_str() {
-            "mic" => (Scheme::Sound, rest),
-            "soapy" => (Scheme::Soapy, after_slashes.unwrap_or(rest)),
-            "rtl_tcp" | "rtltcp" => (Scheme::RtlTcp, after_slashes?),
-            "tcp" => (Scheme::Tcp, after_slashes?),
-            "udp" => (Scheme::Udp, after_slashes?),
-            // GNU Radio shows its address as tcp://HOST:PORT, and people paste that.
-            "zmq" => (Scheme::Zmq, after_slashes?.trim_start_matches("tcp://")),
-            _ => return None,
-        };
-        Some(Self { scheme, rest: rest.into() })
-    }
-
-    pub fn is_radio(&self) -> bool {
-        matches!(self.scheme, Scheme::RtlTcp | Scheme::Soapy)
-    }
-
-    pub(super) fn reach(&self, options: &InputOptions) -> Result<Endpoint> {
-        let reach = match self.scheme {
-            Scheme::Sound => sound::reach,
-            Scheme::RtlTcp => rtl_tcp::reach,
-            Scheme::Tcp => net::reach,
-            Scheme::Udp => udp::reach,
-            Scheme::Zmq => zmq::reach,
-            Scheme::Soapy => soapy::reach,
-        };
-        reach(&self.rest, options)
     }
 }
 

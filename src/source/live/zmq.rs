@@ -111,6 +111,8 @@ impl Link for ZmqLink {
 
 /// As with any ZeroMQ subscriber, the publisher may start later.
 pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
+    // GNU Radio shows its address as tcp://HOST:PORT, and people paste that.
+    let address = address.trim_start_matches("tcp://");
     let (peer, name) = (Peer::parse(address, None)?, format!("zmq://{address}"));
     let format = options.format.is_none().then_some(SampleFormat::complex(Encoding::F32));
     let warning = format.map(|_| format!("{name} is read as GNU Radio's complex type. Name any other with --format"));

@@ -3,16 +3,9 @@
 use egui::{RichText, ScrollArea, Ui};
 
 use super::{Answer, dialog, fault, field, is_entered};
-use crate::source::live::Offer;
+use crate::source::live::{Offer, example_addresses};
 use crate::ui::widgets::{heading, hint};
 use crate::ui::{bars, theme};
-
-const ADDRESSES: [(&str, &str); 4] = [
-    ("rtl_tcp://127.0.0.1:1234", "An RTL-SDR behind rtl_tcp"),
-    ("zmq://127.0.0.1:5555", "GNU Radio's ZMQ PUB Sink"),
-    ("tcp://127.0.0.1:2000", "Raw samples from a server"),
-    ("udp://127.0.0.1:2000", "Raw samples sent to this address"),
-];
 
 pub struct Picker {
     pub spec: String,
@@ -69,7 +62,7 @@ impl Picker {
             }
         }
         heading(ui, "Network");
-        for (spec, label) in ADDRESSES {
+        for (spec, label) in example_addresses() {
             // The address will need editing, so it goes into the field.
             if entry(ui, label, spec) {
                 (self.spec, self.takes_focus) = (spec.into(), true);

@@ -1,0 +1,155 @@
+//! The kinds of live source. Parsing an address, the help, the picker and the messages all follow from `SCHEMES`.
+
+use anyhow::Result;
+
+use super::{Endpoint, net, rtl_tcp, soapy, sound, udp, zmq};
+use crate::source::{BadOption, InputOptions};
+
+/// Which of the radio options a source takes. Each takes all that the one before it does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tuner {
+    Absent,
+    Plain,
+    /// It also has antennas, amplifiers and filters to choose from.
+    WithFrontEnd,
+}
+
+struct Scheme {
+    /// What may come before the colon, in any letter case. Messages use the first.
+    names: &'static [&'static str],
+    /// What follows the name, as the help shows it. Slashes are required only if they are here.
+    form: &'static str,
+    /// For a source that cannot be searched for: an address to start from, and what it is.
+    example: Option<(&'static str, &'static str)>,
+    tuner: Tuner,
+    /// Is given what follows the colon and any slashes.
+    reach: fn(&str, &InputOptions) -> Result<Endpoint>,
+}
+
+static SCHEMES: &[Scheme] = &[
+    Scheme { names: &["mic"], form: "[:NAME]", example: None, tuner: Tuner::Absent, reach: sound::reach },
+    Scheme {
+        names: &["rtl_tcp", "rtltcp"],
+        form: "://HOST[:PORT]",
+        example: Some(("rtl_tcp://127.0.0.1:1234", "An RTL-SDR behind rtl_tcp")),
+        tuner: Tuner::Plain,
+        reach: rtl_tcp::reach,
+    },
+    Scheme { names: &["soapy"], form: ":ARGS", example: None, tuner: Tuner::WithFrontEnd, reach: soapy::reach },
+    Scheme {
+        names: &["zmq"],
+        form: "://HOST:PORT",
+        example: Some(("zmq://127.0.0.1:5555", "GNU Radio's ZMQ PUB Sink")),
+        tuner: Tuner::Absent,
+        reach: zmq::reach,
+    },
+    Scheme {
+        names: &["tcp"],
+        form: "://HOST:PORT",
+        example: Some(("tcp://127.0.0.1:2000", "Raw samples from a server")),
+        tuner: Tuner::Absent,
+        reach: net::reach,
+    },
+    Scheme {
+        names: &["udp"],
+        form: "://HOST:PORT",
+        example: Some(("udp://127.0.0.1:2000", "Raw samples sent to this address")),
+        tuner: Tuner::Absent,
+        reach: udp::reach,
+    },
+];
+
+impl Scheme {
+    fn needs_slashes(&self) -> bool {
+        self.form.starts_with("://")
+    }
+
+    /// As in `rtl_tcp://`.
+    fn prefix(&self) -> String {
+        format!("{}:{}", self.names[0], if self.needs_slashes() { "//" } else { "" })
+    }
+}
+
+/// Every form of address, as a list in words.
+pub fn address_forms() -> String {
+    let mut forms: Vec<_> = SCHEMES.iter().map(|scheme| format!("{}{}", scheme.names[0], scheme.form)).collect();
+    let last = forms.pop().unwrap_or_default();
+    format!("{} or {last}", forms.join(", "))
+}
+
+/// Addresses to start from, each with what it is.
+pub fn example_addresses() -> impl Iterator<Item = (&'static str, &'static str)> {
+    SCHEMES.iter().filter_map(|scheme| scheme.example)
+}
+
+/// A SOURCE that is not a file.
+pub struct Address {
+    scheme: &'static Scheme,
+    rest: String,
+}
+
+impl Address {
+    pub fn parse(spec: &str) -> Option<Self> {
+        let (name, rest) = spec.split_once(':').unwrap_or((spec, ""));
+        let scheme = SCHEMES.iter().find(|scheme| scheme.names.iter().any(|known| known.eq_ignore_ascii_case(name)))?;
+        let after_slashes = rest.strip_prefix("//").map(|rest| rest.trim_end_matches('/'));
+        let rest = after_slashes.or((!scheme.needs_slashes()).then_some(rest))?;
+        Some(Self { scheme, rest: rest.into() })
+    }
+
+    pub fn is_radio(&self) -> bool {
+        self.scheme.tuner != Tuner::Absent
+    }
+
+    pub(in crate::source) fn reach(&self, options: &InputOptions) -> Result<Endpoint> {
+        (self.scheme.reach)(&self.rest, options)
+    }
+}
+
+/// Refuses a radio option that the source lacks. With no `address`, the source is not live and lacks them all.
+pub(in crate::source) fn check_radio_options(
+    address: Option<&Address>,
+    options: &InputOptions,
+) -> Result<(), BadOption> {
+    let tuner = address.map_or(Tuner::Absent, |address| address.scheme.tuner);
+    let uses = [
+        ("--gain by name", !options.stages.is_empty(), Tuner::WithFrontEnd),
+        ("--gain", options.gain.is_some(), Tuner::Plain),
+        ("--ppm", options.ppm != 0.0, Tuner::Plain),
+        ("--bias-tee", options.bias_tee, Tuner::Plain),
+        ("--direct-sampling", options.direct_sampling.is_some(), Tuner::Plain),
+        ("--offset", options.offset != 0.0, Tuner::Plain),
+        ("--antenna", options.antenna.is_some(), Tuner::WithFrontEnd),
+        ("--bandwidth", options.bandwidth.is_some(), Tuner::WithFrontEnd),
+    ];
+    let Some((option, _, needed)) = uses.into_iter().find(|&(_, is_given, needed)| is_given && tuner < needed) else {
+        return Ok(());
+    };
+    let takers: Vec<_> = SCHEMES.iter().filter(|scheme| scheme.tuner >= needed).map(Scheme::prefix).collect();
+    Err(BadOption(format!("{option} applies only to {}", takers.join(" and "))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_told_from_files() {
+        let parsed = |spec| Address::parse(spec).map(|address| format!("{} {}", address.scheme.names[0], address.rest));
+        for (spec, expected) in [("mic", "mic "), ("RtlTcp://pi/", "rtl_tcp pi"), ("soapy://a=b", "soapy a=b")] {
+            assert_eq!(parsed(spec).as_deref(), Some(expected));
+        }
+        for spec in ["tcp", "tcp:1", "mic.wav", "C:\\a.wav"] {
+            assert_eq!(parsed(spec), None);
+        }
+        assert!(example_addresses().all(|(spec, _)| parsed(spec).is_some()));
+    }
+
+    #[test]
+    fn a_plain_tuner_takes_only_its_own_options() {
+        let (address, plain) = (Address::parse("rtl_tcp://pi"), InputOptions { offset: 1.0, ..Default::default() });
+        assert!(check_radio_options(address.as_ref(), &plain).is_ok());
+        let refusal = check_radio_options(address.as_ref(), &InputOptions { antenna: Some("A"), ..plain });
+        assert_eq!(refusal.unwrap_err().0, "--antenna applies only to soapy:");
+    }
+}
