@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::live::{Branch, StageGains};
 use super::{BadOption, Info};
 use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::names::NameFacts;
@@ -27,6 +28,14 @@ pub struct InputOptions {
     pub gain: Option<f64>,
     pub ppm: f64,
     pub bias_tee: bool,
+    pub direct_sampling: Option<Branch>,
+    /// The hertz that a converter in front of a radio adds.
+    pub offset: f64,
+    /// If it names any, `gain` is ignored.
+    pub stages: StageGains,
+    pub antenna: Option<&'static str>,
+    /// Of a radio's analogue filter, in hertz.
+    pub bandwidth: Option<f64>,
     /// A window opens before a stream says anything, keeps its past, and never gives up on it.
     pub is_for_window: bool,
     /// Is told of a live source's faults as they happen.

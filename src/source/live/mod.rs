@@ -3,19 +3,22 @@
 //! Each kind is a `Link`. One thread, the `Feeder`, runs any of them onto a tape.
 
 mod feeder;
+mod intern;
 mod net;
 mod packets;
 mod remote;
 mod rtl_tcp;
 mod rtl_tuner;
+mod schemes;
 mod settling;
 mod soapy;
 pub mod sound;
+mod stages;
+mod tuning;
 mod udp;
 mod zmq;
 pub mod zmtp;
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,8 +27,13 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 pub(super) use feeder::Feeder;
+pub use intern::intern;
 pub use net::Peer;
-pub use remote::{Radio, Remote, Status, Tuning};
+pub use remote::{FrontEnd, Radio, Remote, Stage, Status};
+pub(super) use schemes::check_radio_options;
+pub use schemes::{Address, address_forms, example_addresses};
+pub use stages::{MOST_GAIN, StageGains};
+pub use tuning::{Branch, MOST_OFFSET, Tuning, parse_offset};
 
 use super::InputOptions;
 use super::describe::Stated;
@@ -56,10 +64,8 @@ trait Link: Send {
         Ok(*wanted)
     }
 
-    /// In dB, for a radio whose range is known only once it is connected.
-    fn gains(&self) -> Option<RangeInclusive<f64>> {
-        None
-    }
+    /// Fills in what is known of a radio only once it is connected, or changes as it is tuned.
+    fn report(&self, _radio: &mut Radio) {}
 
     /// For a peer that never pauses: the silence that means it is gone.
     fn longest_silence(&self) -> Option<Duration> {
@@ -91,10 +97,9 @@ impl Endpoint {
     fn open_link(&mut self) -> Result<Box<dyn Link>> {
         let mut link = (self.connect)()?;
         if let Some(radio) = &mut self.radio {
-            if let Some(gains) = link.gains() {
-                radio.gains = gains;
-            }
-            link.tune(&radio.tuning)?;
+            let tuned = link.tune(&radio.tuning);
+            link.report(radio);
+            tuned?;
         }
         Ok(link)
     }
@@ -105,56 +110,6 @@ impl Endpoint {
             self.link = Some(self.open_link()?);
         }
         Ok(self)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Scheme {
-    Sound,
-    RtlTcp,
-    Tcp,
-    Udp,
-    Zmq,
-    Soapy,
-}
-
-/// A SOURCE that is not a file.
-pub struct Address {
-    scheme: Scheme,
-    rest: String,
-}
-
-impl Address {
-    pub fn parse(spec: &str) -> Option<Self> {
-        let (name, rest) = spec.split_once(':').unwrap_or((spec, ""));
-        let after_slashes = rest.strip_prefix("//").map(|rest| rest.trim_end_matches('/'));
-        let (scheme, rest) = match name.to_ascii_lowercase().as_str() {
-            "mic" => (Scheme::Sound, rest),
-            "soapy" => (Scheme::Soapy, after_slashes.unwrap_or(rest)),
-            "rtl_tcp" | "rtltcp" => (Scheme::RtlTcp, after_slashes?),
-            "tcp" => (Scheme::Tcp, after_slashes?),
-            "udp" => (Scheme::Udp, after_slashes?),
-            // GNU Radio shows its address as tcp://HOST:PORT, and people paste that.
-            "zmq" => (Scheme::Zmq, after_slashes?.trim_start_matches("tcp://")),
-            _ => return None,
-        };
-        Some(Self { scheme, rest: rest.into() })
-    }
-
-    pub fn is_radio(&self) -> bool {
-        matches!(self.scheme, Scheme::RtlTcp | Scheme::Soapy)
-    }
-
-    pub(super) fn reach(&self, options: &InputOptions) -> Result<Endpoint> {
-        let reach = match self.scheme {
-            Scheme::Sound => sound::reach,
-            Scheme::RtlTcp => rtl_tcp::reach,
-            Scheme::Tcp => net::reach,
-            Scheme::Udp => udp::reach,
-            Scheme::Zmq => zmq::reach,
-            Scheme::Soapy => soapy::reach,
-        };
-        reach(&self.rest, options)
     }
 }
 
