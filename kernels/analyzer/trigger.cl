@@ -58,14 +58,14 @@ uint end_of_stretch(uint first, uint end, global const float *powers, global con
 }
 
 // `count` goes on past `room`, so the host knows to look again.
-void list(Hit hit, uint room, global Hit *hits, global uint *count) {
+static inline void list(Hit hit, uint room, global Hit *hits, global uint *count) {
     uint place = atomic_inc(count);
     if (place < room) hits[place] = hit;
 }
 
 // Lists a line's own lobe apart from what lies on each side of it. The parts touch, as no other hits in a piece do.
-void list_apart(Hit hit, global const float *powers, global const float *hold, uint room, global Hit *hits,
-                global uint *count) {
+static inline void list_apart(Hit hit, global const float *powers, global const float *hold, uint room,
+                              global Hit *hits, global uint *count) {
     uint first = hit.first_bin, end = hit.end_bin;
     if (hit.margin > 1.0f && end - first > 6) {
         float lobe = hit.peak;

@@ -17,18 +17,13 @@ pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
     let most = |test: &dyn Fn(&str) -> bool| 2 * rows.iter().filter(|row| test(row)).count() > rows.len();
     let has_parting_comma =
         most(&|row| row.contains(", ") || row.contains("\",") || (row.contains(',') && row.contains('.')));
+    // As in `1 + 2i`, or between a date and a time.
+    let has_space_in_a_cell =
+        |row: &str| row.contains(" + ") || row.contains(" - ") || (row.contains(':') && row.contains(','));
     let separator = match [b'\t', b';', b'|'].into_iter().find(|&mark| most(&|row| row.contains(char::from(mark)))) {
         Some(mark) => mark,
         None if has_parting_comma => b',',
-        None if most(&|row| {
-            row.trim().contains(' ')
-                && !row.contains(" + ")
-                && !row.contains(" - ")
-                && !(row.contains(':') && row.contains(','))
-        }) =>
-        {
-            b' '
-        }
+        None if most(&|row| row.trim().contains(' ') && !has_space_in_a_cell(row)) => b' ',
         None if is_one_column_with_decimal_commas(head, rows)? => b';',
         None => b',',
     };

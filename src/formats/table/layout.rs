@@ -87,7 +87,7 @@ impl Layout {
             first -= 1;
         }
         layout.first_row = filled[first].0 as u64;
-        let titles: Vec<_> = filled[..first].iter().map(|(_, row)| *row).collect();
+        let titles: Vec<_> = filled[..first].iter().map(|(_, row)| *row).filter(|row| !row.is_blank()).collect();
         let body: Vec<_> = filled[first..].iter().map(|(_, row)| *row).filter(|row| layout.fits(&row.cells)).collect();
         layout.rate = stated_rate(&titles, dialect).filter(|rate| RATES.contains(rate));
         layout.assign_columns(&titles, &body)?;
@@ -194,9 +194,16 @@ impl Row {
         let mut values = self.cells.iter().filter(|cell| cell.is_value()).enumerate();
         let is_heading = self.cells.first() == Some(&Cell::Empty)
             && values.clone().all(|(place, cell)| *cell == Cell::Number(place as f64));
-        // An oscilloscope lists the times before its trace begins.
-        let is_blank = self.cells.iter().skip(1).all(|cell| *cell == Cell::Empty);
-        !is_blank && self.cells.len() == row.cells.len() && !self.has_word() && !is_heading && values.next().is_some()
+        !self.is_blank()
+            && self.cells.len() == row.cells.len()
+            && !self.has_word()
+            && !is_heading
+            && values.next().is_some()
+    }
+
+    /// An oscilloscope lists the times before its trace begins.
+    fn is_blank(&self) -> bool {
+        matches!(&self.cells[..], [time, rest @ ..] if time.is_value() && rest.iter().all(|cell| *cell == Cell::Empty))
     }
 
     /// A missing value is no word.
