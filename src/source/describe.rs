@@ -125,7 +125,8 @@ pub(super) fn describe(
         provenance: Provenance {
             codec,
             bits,
-            format: origin(options.format.is_some(), stated.format.is_some(), true),
+            // A table's times give only its rate.
+            format: origin(options.format.is_some(), stated.format.is_some(), true).filter(|_| codec != "text"),
             rate: origin(options.rate.is_some(), stated.rate.is_some(), name.rate.is_some()),
             center: origin(options.center.is_some(), own_center.is_some(), name.center.is_some()),
         },

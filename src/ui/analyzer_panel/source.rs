@@ -146,9 +146,11 @@ pub fn samples(ui: &mut Ui, controls: &mut Controls, info: &Info, can_describe: 
             let Provenance { codec, bits, format, rate, center } = info.provenance;
             let depth = bits.map_or(String::new(), |bits| format!(", {bits} bits"));
             row(ui, "Stored as", "The codec and its depth", |ui| ui.label(format!("{codec}{depth}")));
-            let origins = [("Type", format), ("rate", rate), ("centre", center)];
-            let known = origins.iter().filter_map(|(fact, origin)| Some(format!("{fact} from the {}", (*origin)?)));
-            hint(ui, &format!("{}.", known.collect::<Vec<_>>().join(", ")));
+            for (fact, origin) in [("Type from", format), ("Rate from", rate), ("Centre from", center)] {
+                if let Some(origin) = origin {
+                    row(ui, fact, "Where that value was found", |ui| ui.label(origin));
+                }
+            }
         }
         if info.format.channels > 1 {
             let channels = 0..info.format.channels.min(256);
