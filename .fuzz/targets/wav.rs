@@ -5,7 +5,7 @@
 use std::io::{self, Cursor, Write};
 use std::os::fd::AsRawFd;
 
-use wavefall::formats::wav::{is_wav, read_header};
+use wavefall::formats::wav::{NotPlain, is_wav, read_header};
 use wavefall::source::Source;
 use wavefall_fuzz::{Scratch, check_recording, options_from, read_some};
 
@@ -16,8 +16,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if !is_wav(bytes) {
         return;
     }
-    if let Ok(wav) = read_header(&mut Cursor::new(bytes), Some(bytes.len() as u64)) {
-        assert!(wav.data_start + wav.data_bytes.unwrap() <= bytes.len() as u64, "{wav:?}");
+    match read_header(&mut Cursor::new(bytes), Some(bytes.len() as u64)) {
+        Ok(wav) => assert!(wav.data_start + wav.data_bytes.unwrap() <= bytes.len() as u64, "{wav:?}"),
+        // ADPCM has more samples than bytes, and belongs to the target `compressed`.
+        Err(error) if error.downcast_ref().is_some_and(NotPlain::is_decoded) => return,
+        Err(_) => {}
     }
 
     let (scratch, options) = (Scratch::default(), options_from(bytes[bytes.len() - 1]));
