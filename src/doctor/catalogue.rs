@@ -1,7 +1,6 @@
 //! Every check by name, in the order in which they run. Names are stable: saved reports are matched by them.
 
 use super::checks::{Outcome, compute, context, errors, lifetime, objects, pixels, sync, timing};
-use super::report::DeviceInfo;
 use super::session::Session;
 use crate::gpu::interop::probe::{ObjectKind, Synchrony, TexelFormat};
 
@@ -10,7 +9,6 @@ pub const PLATFORMS: &str = "context/platforms";
 pub const GL: &str = "context/gl";
 const DEVICE: &str = "context/device";
 pub const SHARED: &str = "context/shared";
-const UNSHARED_CONTEXT: &str = "error/unshared-context";
 /// Ends the worker, whose exit is the result.
 pub const EXIT: &str = "lifetime/exit";
 
@@ -85,19 +83,10 @@ pub fn checks() -> Vec<Check> {
         check("timing/4k", NeedsSharing, |s| timing::both_paths(s, [3840, 2160])),
         check(EXIT, Independent, lifetime::load_driver),
         check("error/incomplete-texture", Misuse, errors::incomplete_texture),
-        check(UNSHARED_CONTEXT, Misuse, errors::unshared_context),
+        check("error/unshared-context", Misuse, errors::unshared_context),
         check("error/unacquired-texture", Misuse, errors::unacquired_texture),
     ]);
     all
-}
-
-/// A mistake that no correct program makes, on a driver that has been seen to crash at it. Making it again
-/// would only call a working installation broken. Any other version is put to the test.
-pub fn known_crash(name: &str, device: &DeviceInfo) -> Option<String> {
-    let is_nvidia_580 = device.platform.starts_with("NVIDIA") && device.driver_version.starts_with("580.");
-    (name == UNSHARED_CONTEXT && is_nvidia_580).then(|| {
-        format!("NVIDIA 580 is known to crash when a plain context is asked to share. `--only {name}` tries it anyway")
-    })
 }
 
 pub fn group_of(name: &str) -> &str {
@@ -106,23 +95,4 @@ pub fn group_of(name: &str) -> &str {
 
 pub fn all_names() -> impl Iterator<Item = String> {
     [PLATFORMS.to_owned()].into_iter().chain(checks().into_iter().map(|check| check.name))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::doctor::Selection;
-
-    #[test]
-    fn a_known_crash_is_one_check_on_one_driver_and_can_be_asked_for() {
-        let spared = |platform: &str, version: &str| {
-            let device =
-                DeviceInfo { platform: platform.into(), driver_version: version.into(), ..DeviceInfo::default() };
-            all_names().filter(|name| known_crash(name, &device).is_some()).collect::<Vec<_>>()
-        };
-        assert_eq!(spared("NVIDIA CUDA", "580.178.04"), [UNSHARED_CONTEXT]);
-        assert!(spared("NVIDIA CUDA", "590.1").is_empty() && spared("rusticl", "580.1").is_empty());
-        let asks = |pattern: &str| Selection::new(&[pattern.into()], &[]).unwrap().singles_out(UNSHARED_CONTEXT);
-        assert_eq!([UNSHARED_CONTEXT, "unshared-context", "error", "format/r8"].map(asks), [true, true, false, false]);
-    }
 }

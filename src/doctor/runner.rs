@@ -172,12 +172,6 @@ impl Runner<'_> {
                 (Role::NeedsCompiler, _) if !device.compiler => {
                     CheckResult::new(&name, Verdict::Skipped, "the device has no compiler")
                 }
-                (Role::Misuse, None)
-                    if let Some(reason) = catalogue::known_crash(&name, device)
-                        && !self.options.selection.singles_out(&name) =>
-                {
-                    CheckResult { note: Some(reason), ..CheckResult::new(&name, Verdict::Skipped, "a known crash") }
-                }
                 (Role::Misuse, None) => {
                     examiner.discard();
                     self.run(&mut examiner, &mut pairing, &name)?

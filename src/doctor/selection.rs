@@ -40,11 +40,6 @@ impl Selection {
         (self.only.is_empty() || matches(&self.only)) && !matches(&self.skip)
     }
 
-    /// Whether `--only` picks out this check, and not just a group that holds it.
-    pub fn singles_out(&self, name: &str) -> bool {
-        self.only.iter().any(|pattern| all_names().filter(|other| pattern.is_match(other)).eq([name]))
-    }
-
     pub fn names(&self) -> Vec<String> {
         all_names().filter(|name| self.includes(name)).collect()
     }
