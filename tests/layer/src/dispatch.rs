@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use cl_sys::*;
 
 use crate::gate::Role::{Enqueues, Frees, Makes, Maps, Other};
-use crate::{contexts, gate, objects, ownership, trouble};
+use crate::{compiler, contexts, gate, objects, ownership, trouble};
 
 pub type Object = *mut c_void;
 
@@ -60,14 +60,18 @@ entry_points! {
         Makes("cl_buffers", context, size, status);
     18 release_mem_object(memory: Object) -> cl_int = ownership::release_mem_object, Frees(memory);
     26 create_program(context: Object, count: cl_uint, texts: *const *const c_char, lengths: *const usize,
-        status: *mut cl_int) -> Object, Makes("cl_programs", context, 0, status);
+        status: *mut cl_int) -> Object = compiler::create_program, Makes("cl_programs", context, 0, status);
     27 load_program(context: Object, count: cl_uint, devices: *const Object, lengths: *const usize, binaries: *const *const u8,
         statuses: *mut cl_int, status: *mut cl_int) -> Object, Makes("cl_programs", context, 0, status);
     29 release_program(program: Object) -> cl_int, Frees(program);
+    30 build_program(program: Object, count: cl_uint, devices: *const Object, options: *const c_char, notify: *const c_void,
+        data: *mut c_void) -> cl_int = compiler::build_program;
     34 create_kernel(program: Object, name: *const c_char, status: *mut cl_int) -> Object,
         Makes("cl_kernels", program, 0, status);
     37 release_kernel(kernel: Object) -> cl_int = ownership::release_kernel, Frees(kernel);
     38 set_kernel_arg(kernel: Object, index: cl_uint, size: usize, value: *const c_void) -> cl_int = ownership::set_kernel_arg;
+    40 get_work_group_info(kernel: Object, device: Object, name: cl_uint, size: usize, value: *mut c_void, used: *mut usize)
+        -> cl_int = compiler::get_work_group_info;
     42 get_event_info(event: Object, name: cl_uint, size: usize, value: *mut c_void, used: *mut usize) -> cl_int
         = trouble::get_event_info;
     44 release_event(event: Object) -> cl_int, Frees(event);

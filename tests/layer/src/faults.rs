@@ -1,5 +1,5 @@
 //! The ways in which the layer can misbehave, named in `WAVEFALL_LAYER_FAULT` with commas between.
-//! `docs/testing.md` lists them.
+//! `docs/test-layer.md` lists them.
 
 use std::sync::LazyLock;
 

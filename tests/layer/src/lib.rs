@@ -9,6 +9,7 @@
 //! - `WAVEFALL_LAYER_LOG` names a file that gets a line for each acquire, release and violation.
 
 mod census;
+mod compiler;
 mod contexts;
 mod dispatch;
 mod faults;

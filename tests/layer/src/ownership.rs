@@ -103,6 +103,10 @@ pub unsafe extern "system" fn enqueue_kernel(
             CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
         );
     }
+    // SAFETY: the caller's arguments are passed on.
+    if let Some(code) = unsafe { crate::compiler::group_refusal(dimensions, group) } {
+        return code;
+    }
     let offset = if has_fault("ignore-offset") { null() } else { offset };
     // SAFETY: the caller's arguments are passed on.
     unsafe { next::enqueue_kernel(queue, kernel, dimensions, offset, items, group, waits, wait_list, event) }

@@ -1,5 +1,5 @@
 //! Failures that come and go in the middle of a run, by what the file that `WAVEFALL_LAYER_TROUBLE`
-//! names holds at each call. `docs/testing.md` lists them.
+//! names holds at each call. `docs/test-layer.md` lists them.
 
 use std::ffi::{OsString, c_void};
 use std::sync::LazyLock;
