@@ -1,13 +1,17 @@
 //! `wavefall doctor`: whether OpenCL and OpenGL share correctly, what is broken, and what to do.
 
+mod progress;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use indicatif::ProgressBar;
 
+use self::progress::Progress;
 use super::stdout::{ReaderGone, print, write_result};
 use super::{Usage, interrupt};
 use crate::doctor::report::Report;
@@ -36,7 +40,7 @@ pub struct Arguments {
     /// Name the checks, and run none
     #[arg(long, conflicts_with_all = ["junit", "baseline", "artifacts"])]
     list: bool,
-    /// Count a check as hung after this long
+    /// Count a check as hung after this long, or ten times as long while it keeps the processor busy
     #[arg(long, value_name = "SECONDS", value_parser = parse_timeout, default_value_t = Options::TIME_LIMIT.as_secs_f64())]
     timeout: f64,
     /// Run every check this many times, and report its worst result
@@ -45,7 +49,10 @@ pub struct Arguments {
     /// Run the checks in this process, for a debugger. A driver can then crash or hang it
     #[arg(long, conflicts_with = "timeout")]
     in_process: bool,
-    /// Show every check
+    /// Count a warning, which is a crash on deliberate misuse, as a failure
+    #[arg(long)]
+    strict: bool,
+    /// Show every check, and the lists of extensions
     #[arg(long, short)]
     verbose: bool,
     /// Print JSON
@@ -86,19 +93,20 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         selection,
         time_limit: (!arguments.in_process).then(|| Duration::from_secs_f64(arguments.timeout)),
         repeat: arguments.repeat,
+        strict: arguments.strict,
         artifacts: arguments.artifacts.clone(),
+        interrupt: Arc::default(),
     };
 
     // Watching takes a thread, and drivers in this process can be given their folders only while there is none.
     if !arguments.in_process {
         interrupt::watch()?;
+        let flag = Arc::clone(&options.interrupt);
+        interrupt::close_window_by(Box::new(move || flag.store(true, Ordering::Relaxed)));
     }
-    let spinner = ProgressBar::new_spinner();
-    let examined = doctor::examine(&options, &|check| {
-        spinner.set_message(check);
-        spinner.tick();
-    });
-    spinner.finish_and_clear();
+    let progress = Progress::new();
+    let examined = doctor::examine(&options, &|step| progress.show(step));
+    drop(progress);
     let mut report =
         examined.map_err(|error| if error.is::<UnmatchedFilter>() { usage(error).into() } else { error })?;
     if let Some(baseline) = &baseline {
@@ -112,6 +120,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if let Some(junit) = junit {
         junit.write(|file| Ok(report.write_junit(file)?))?;
     }
+    interrupt::pass_on();
     match printed {
         // A reader that stops early must not turn a failure into a success.
         Err(error) if !error.is::<ReaderGone>() => Err(error),

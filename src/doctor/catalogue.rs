@@ -7,7 +7,7 @@ use crate::gpu::interop::probe::{ObjectKind, Synchrony, TexelFormat};
 /// Lists the devices. It runs once, before any pairing.
 pub const PLATFORMS: &str = "context/platforms";
 pub const GL: &str = "context/gl";
-const DEVICE: &str = "context/device";
+pub const DEVICE: &str = "context/device";
 pub const SHARED: &str = "context/shared";
 /// Ends the worker, whose exit is the result.
 pub const EXIT: &str = "lifetime/exit";

@@ -3,15 +3,19 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{self, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 
+use super::patience::Patience;
 use super::report::{Death, DeathKind};
-use super::worker::{REPLY_MARK, Request};
+use super::worker::{MISTAKE_MARK, REPLY_MARK, Request};
 use crate::gpu::platform::children::{GRACE, kill, own_command};
+use crate::gpu::platform::process::processor_time;
 
 const LONGEST_LINE: u64 = 1 << 20;
 /// Only the end of a flood is kept.
@@ -22,6 +26,15 @@ pub struct Child {
     process: process::Child,
     lines: Receiver<String>,
     output: String,
+    has_made_mistake: bool,
+    interrupt: Arc<AtomicBool>,
+}
+
+/// Why there is no reply.
+enum Silence {
+    Ended(ExitStatus),
+    /// It was killed, for the reason given.
+    Killed(String),
 }
 
 impl Child {
@@ -44,21 +57,27 @@ impl Child {
                 line.clear();
             }
         });
-        Ok(Self { process, lines, output: String::new() })
+        Ok(Self { process, lines, output: String::new(), has_made_mistake: false, interrupt: Arc::default() })
     }
 
-    /// After a `Death` the process is gone.
+    /// Once `interrupt` is set, a wait for an answer ends with the process killed.
+    pub fn interrupted_by(mut self, interrupt: &Arc<AtomicBool>) -> Self {
+        self.interrupt = Arc::clone(interrupt);
+        self
+    }
+
+    /// A process that is busy, as when it compiles, is given longer than `limit`. After a `Death` it is gone.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<T, Death> {
         self.send(request);
-        self.listen(limit).map_err(|status| death(status, limit))
+        self.listen(limit).map_err(death)
     }
 
     /// Lets the process end by itself, as drivers also crash in their exit handlers.
     pub fn finish(&mut self, limit: Duration) -> Result<(), Death> {
         self.send(&Request::Exit);
         match self.listen::<()>(limit) {
-            Err(status) if !status.is_some_and(|status| status.success()) => Err(death(status, limit)),
-            _ => Ok(()),
+            Err(Silence::Ended(status)) if status.success() => Ok(()),
+            ending => ending.map_err(death),
         }
     }
 
@@ -74,10 +93,9 @@ impl Child {
         }
     }
 
-    /// The next reply, or else how the process ended, which is `None` if it had to be killed.
-    fn listen<T: DeserializeOwned>(&mut self, limit: Duration) -> Result<T, Option<ExitStatus>> {
-        let started = Instant::now();
-        let status = loop {
+    fn listen<T: DeserializeOwned>(&mut self, limit: Duration) -> Result<T, Silence> {
+        let (started, mut patience) = (Instant::now(), Patience::new(limit));
+        let silence = loop {
             match self.lines.recv_timeout(POLL) {
                 Ok(line) => {
                     let (printed, reply) = line.split_once(REPLY_MARK).unwrap_or((&line, ""));
@@ -90,15 +108,18 @@ impl Child {
                 Err(quiet) => {
                     // A process that the driver started can hold the pipe open after the worker's end.
                     if let Ok(Some(status)) = self.process.try_wait() {
-                        break Some(status);
+                        break Silence::Ended(status);
                     }
                     if quiet == RecvTimeoutError::Disconnected {
                         thread::sleep(POLL / 10);
                     }
                 }
             }
-            if started.elapsed() > limit {
-                break self.process.try_wait().ok().flatten();
+            if self.interrupt.load(Ordering::Relaxed) {
+                break Silence::Killed("was interrupted".into());
+            }
+            if let Some(hang) = patience.verdict(started.elapsed(), || processor_time(&self.process)) {
+                break self.process.try_wait().ok().flatten().map_or(Silence::Killed(hang), Silence::Ended);
             }
         };
         kill(&mut self.process);
@@ -106,10 +127,17 @@ impl Child {
         while let Some(line) = GRACE.checked_sub(ended.elapsed()).and_then(|left| self.lines.recv_timeout(left).ok()) {
             self.keep(line.split_once(REPLY_MARK).map_or(&line, |(printed, _)| printed));
         }
-        Err(status)
+        Err(silence)
     }
 
-    fn keep(&mut self, printed: &str) {
+    /// Whether the worker has reached a deliberate mistake.
+    pub fn has_made_mistake(&self) -> bool {
+        self.has_made_mistake
+    }
+
+    fn keep(&mut self, line: &str) {
+        let (printed, mark) = line.split_once(MISTAKE_MARK).map_or((line, false), |(printed, _)| (printed, true));
+        self.has_made_mistake |= mark;
         self.output.push_str(printed);
         let excess = self.output.ceil_char_boundary(self.output.len().saturating_sub(KEPT_BYTES));
         self.output.drain(..excess);
@@ -122,10 +150,12 @@ impl Drop for Child {
     }
 }
 
-fn death(status: Option<ExitStatus>, limit: Duration) -> Death {
-    let Some(status) = status else {
-        let description = format!("hung, and was killed after {} s", limit.as_secs_f64());
-        return Death { kind: DeathKind::Hang, signal: None, exit_code: None, description };
+fn death(silence: Silence) -> Death {
+    let status = match silence {
+        Silence::Ended(status) => status,
+        Silence::Killed(description) => {
+            return Death { kind: DeathKind::Hang, signal: None, exit_code: None, description };
+        }
     };
     #[cfg(unix)]
     let signal = std::os::unix::process::ExitStatusExt::signal(&status);

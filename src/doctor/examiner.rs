@@ -1,6 +1,8 @@
 //! Puts requests to a worker, and starts a new one whenever the last is lost.
 
 use std::ffi::OsString;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,8 +16,11 @@ pub struct Examiner<'a> {
     /// With no time limit, the worker is in this process, where a debugger can see it.
     limit: Option<Duration>,
     variables: &'a [(&'static str, OsString)],
+    interrupt: &'a Arc<AtomicBool>,
     child: Option<Child>,
     worker: Worker,
+    /// Whether the worker that was last asked had reached a deliberate mistake.
+    pub has_made_mistake: bool,
 }
 
 pub struct Heard<T> {
@@ -25,8 +30,12 @@ pub struct Heard<T> {
 }
 
 impl<'a> Examiner<'a> {
-    pub fn new(limit: Option<Duration>, variables: &'a [(&'static str, OsString)]) -> Self {
-        Self { limit, variables, child: None, worker: Worker::default() }
+    pub fn new(
+        limit: Option<Duration>,
+        variables: &'a [(&'static str, OsString)],
+        interrupt: &'a Arc<AtomicBool>,
+    ) -> Self {
+        Self { limit, variables, interrupt, has_made_mistake: false, child: None, worker: Worker::default() }
     }
 
     /// An error here is the doctor's own, and not a driver's.
@@ -35,9 +44,13 @@ impl<'a> Examiner<'a> {
             let reply = serde_json::from_value(self.worker.answer(request)?.unwrap_or_default())?;
             return Ok(Heard { reply: Ok(reply), output: String::new() });
         };
-        let child = self.child.take().map_or_else(|| Child::start(self.variables), Ok);
+        let child = self
+            .child
+            .take()
+            .map_or_else(|| Child::start(self.variables).map(|child| child.interrupted_by(self.interrupt)), Ok);
         let mut child = child.context("cannot start a child process for the checks. Try `--in-process`")?;
         let heard = Heard { reply: child.ask(request, limit), output: child.take_output() };
+        self.has_made_mistake = child.has_made_mistake();
         self.child = heard.reply.is_ok().then_some(child);
         Ok(heard)
     }

@@ -7,6 +7,7 @@ mod checks;
 mod child;
 mod examiner;
 mod mismatch;
+mod patience;
 mod proof;
 pub mod report;
 mod rig;
@@ -18,7 +19,7 @@ mod texels;
 mod worker;
 
 pub use proof::prove_sharing;
-pub use runner::{Options, UnmatchedFilter, examine};
+pub use runner::{Options, Step, UnmatchedFilter, examine};
 pub use selection::Selection;
 pub use worker::serve;
 

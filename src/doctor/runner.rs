@@ -2,14 +2,19 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::catalogue::{self, Check, Role};
 use super::examiner::{Examiner, Heard};
-use super::report::{CheckResult, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise};
+use super::report::{
+    CheckResult, Death, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise, machine,
+};
 use super::scratch::Scratch;
 use super::selection::Selection;
 use super::worker::{Checked, Order, Request, Survey};
@@ -23,8 +28,12 @@ pub struct Options {
     /// For each check. With none, checks run in this process.
     pub time_limit: Option<Duration>,
     pub repeat: u32,
-    /// An existing folder for pictures of wrong pixels.
+    /// Whether a warning is a failure.
+    pub strict: bool,
+    /// An existing folder for the evidence of each failure.
     pub artifacts: Option<PathBuf>,
+    /// Set it to end the run, and get the report so far.
+    pub interrupt: Arc<AtomicBool>,
 }
 
 impl Options {
@@ -39,7 +48,9 @@ impl Default for Options {
             selection: Selection::default(),
             time_limit: Some(Self::TIME_LIMIT),
             repeat: 1,
+            strict: false,
             artifacts: None,
+            interrupt: Arc::default(),
         }
     }
 }
@@ -48,21 +59,34 @@ impl Default for Options {
 #[error("{0}")]
 pub struct UnmatchedFilter(String);
 
+/// A check that is starting.
+pub struct Step {
+    pub name: String,
+    /// Its number from 1, and how many there are, once the devices are listed.
+    pub count: Option<[usize; 2]>,
+}
+
 /// Runs the checks. `progress` is told of each as it starts.
-pub fn examine(options: &Options, progress: &(dyn Fn(String) + Sync)) -> Result<Report> {
-    let (started, scratch) = (Instant::now(), Scratch::new());
-    let runner = Runner { options, variables: scratch.variables(), progress };
+pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Report> {
+    let (date, started, scratch) = (Timestamp::now(), Instant::now(), Scratch::new());
+    let mut runner = Runner { options, variables: scratch.variables(), progress, begun: AtomicUsize::new(0), total: 0 };
     if options.time_limit.is_none() {
         set_variables(&runner.variables);
     }
     let (survey, platforms) = runner.survey()?;
     let gl = runner.check_filters(&survey, &platforms)?;
     let devices: Vec<_> = survey.devices.iter().filter(|device| survey.selected.contains(&device.index)).collect();
+    let rounds = devices.len() * options.gl.candidates().len() * options.repeat as usize;
+    runner.total = rounds * runner.wanted_checks().count();
     let mut report = Report {
         schema_version: SCHEMA_VERSION,
         wavefall_version: env!("CARGO_PKG_VERSION").into(),
         system: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+        date: Some(format!("{date:.0}")),
+        os: machine::operating_system(),
+        kernel: machine::kernel(),
         pairings: runner.pair_all(&devices)?,
+        interrupted: runner.is_interrupted(),
         seconds: started.elapsed().as_millis() as f64 / 1e3,
         platforms,
         devices: survey.devices,
@@ -77,16 +101,28 @@ pub fn examine(options: &Options, progress: &(dyn Fn(String) + Sync)) -> Result<
 struct Runner<'a> {
     options: &'a Options,
     variables: Vec<(&'static str, OsString)>,
-    progress: &'a (dyn Fn(String) + Sync),
+    progress: &'a (dyn Fn(Step) + Sync),
+    /// The checks that have been started or skipped, of `total`.
+    begun: AtomicUsize,
+    total: usize,
 }
 
 impl Runner<'_> {
     fn examiner(&self) -> Examiner<'_> {
-        Examiner::new(self.options.time_limit, &self.variables)
+        Examiner::new(self.options.time_limit, &self.variables, &self.options.interrupt)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.options.interrupt.load(Ordering::Relaxed)
+    }
+
+    fn wanted_checks(&self) -> impl Iterator<Item = Check> {
+        let is_wanted = |check: &Check| check.role == Role::Gate || self.options.selection.includes(&check.name);
+        catalogue::checks().into_iter().filter(is_wanted)
     }
 
     fn survey(&self) -> Result<(Survey, CheckResult)> {
-        (self.progress)(catalogue::PLATFORMS.into());
+        (self.progress)(Step { name: catalogue::PLATFORMS.into(), count: None });
         let (started, filter) = (Instant::now(), self.options.device.as_ref().map(ToString::to_string));
         let Heard { reply, output } = self.examiner().ask::<Survey>(&Request::Survey { filter })?;
         let (survey, result) = match reply {
@@ -95,6 +131,9 @@ impl Runner<'_> {
                 let (verdict, detail) = survey.absence.clone().unwrap_or(found);
                 (survey, CheckResult::new(catalogue::PLATFORMS, verdict, detail))
             }
+            Err(_) if self.is_interrupted() => {
+                (Survey::default(), CheckResult::new(catalogue::PLATFORMS, Verdict::Skipped, "interrupted"))
+            }
             Err(death) => (Survey::default(), CheckResult::died(catalogue::PLATFORMS, death)),
         };
         Ok((survey, with_evidence(result.timed_from(started), output, "")))
@@ -102,6 +141,9 @@ impl Runner<'_> {
 
     /// Returns OpenGL's renderer if it had to ask, which it also does when no pairing will.
     fn check_filters(&self, survey: &Survey, platforms: &CheckResult) -> Result<Option<GlInfo>> {
+        if self.is_interrupted() {
+            return Ok(None);
+        }
         if let Some(filter) = &self.options.device
             && survey.selected.is_empty()
             && platforms.verdict != Verdict::Fail
@@ -130,7 +172,8 @@ impl Runner<'_> {
     fn pair_all(&self, devices: &[&DeviceInfo]) -> Result<Vec<Pairing>> {
         let in_turn = |devices: &[&DeviceInfo]| -> Result<Vec<Pairing>> {
             let bindings = self.options.gl.candidates();
-            devices.iter().flat_map(|device| bindings.iter().map(|&binding| self.pair(device, binding))).collect()
+            let pairs = devices.iter().flat_map(|device| bindings.iter().map(move |&binding| (device, binding)));
+            pairs.take_while(|_| !self.is_interrupted()).map(|(device, binding)| self.pair(device, binding)).collect()
         };
         if self.options.time_limit.is_none() {
             return in_turn(devices);
@@ -147,8 +190,9 @@ impl Runner<'_> {
 
     fn pair(&self, device: &DeviceInfo, binding: Binding) -> Result<Pairing> {
         let mut pairing = self.round(device, binding)?;
-        for _ in 1..self.options.repeat {
+        for _ in (1..self.options.repeat).take_while(|_| !self.is_interrupted()) {
             let again = self.round(device, binding)?;
+            pairing.unfinished = again.unfinished;
             pairing.checks.iter_mut().zip(again.checks).for_each(|(so_far, result)| so_far.absorb(result));
             if again.shares {
                 (pairing.shares, pairing.obstacle) = (true, None);
@@ -161,10 +205,18 @@ impl Runner<'_> {
     /// Each selected check once, starting from a new worker.
     fn round(&self, device: &DeviceInfo, binding: Binding) -> Result<Pairing> {
         let mut examiner = self.examiner();
-        let mut pairing =
-            Pairing { device: device.clone(), binding, gl: None, shares: false, obstacle: None, checks: Vec::new() };
-        let is_wanted = |check: &Check| check.role == Role::Gate || self.options.selection.includes(&check.name);
-        for Check { name, role, .. } in catalogue::checks().into_iter().filter(is_wanted) {
+        let mut pairing = Pairing {
+            device: device.clone(),
+            binding,
+            gl: None,
+            shares: false,
+            obstacle: None,
+            checks: Vec::new(),
+            unfinished: None,
+        };
+        for Check { name, role, .. } in self.wanted_checks() {
+            let count = Some([self.begun.fetch_add(1, Ordering::Relaxed) + 1, self.total]);
+            (self.progress)(Step { name: format!("{name}, on {}", pairing.title()), count });
             let result = match (role, &pairing.obstacle) {
                 (Role::Gate | Role::NeedsSharing | Role::Misuse, Some(obstacle)) => {
                     CheckResult::new(&name, Verdict::Skipped, obstacle)
@@ -178,6 +230,11 @@ impl Runner<'_> {
                 }
                 _ => self.run(&mut examiner, &mut pairing, &name)?,
             };
+            // The interrupt may be what ended the child.
+            if self.is_interrupted() {
+                pairing.unfinished = Some(name);
+                break;
+            }
             if role == Role::Gate && pairing.obstacle.is_none() {
                 pairing.obstacle = (result.verdict != Verdict::Pass).then(|| format!("{name}: {}", result.detail));
                 pairing.shares = name == catalogue::SHARED && result.verdict == Verdict::Pass;
@@ -188,7 +245,6 @@ impl Runner<'_> {
     }
 
     fn run(&self, examiner: &mut Examiner<'_>, pairing: &mut Pairing, name: &str) -> Result<CheckResult> {
-        (self.progress)(format!("{}: {name}", pairing.title()));
         let (started, device, binding) = (Instant::now(), pairing.device.index, pairing.binding);
         let artifacts = self.options.artifacts.clone().map(Into::into);
         let order = Order { name: name.to_owned(), device, binding, shares: pairing.shares, artifacts };
@@ -202,21 +258,39 @@ impl Runner<'_> {
                 pairing.gl = pairing.gl.take().or(gl);
                 result
             }
-            Err(death) => CheckResult::died(name, death),
+            Err(death) => self.judge_death(name, death, &pairing.device, examiner.has_made_mistake),
         };
+        let mut result = result.timed_from(started);
+        if result.death.is_none() && self.options.time_limit.is_some_and(|limit| started.elapsed() > limit) {
+            let slow = || format!("{name} took {:.0} s, with the processor busy, as in a slow compile", result.seconds);
+            result.note = result.note.clone().or_else(|| Some(slow()));
+        }
         // A call that failed may have left the driver in any state. Wrong pixels do not.
         if result.verdict == Verdict::Fail && result.texel.is_none() {
             examiner.discard();
         }
         let gl =
             if matches!(binding, Binding::Glx | Binding::Egl) { format!(" --gl {binding}") } else { String::new() };
-        Ok(with_evidence(result.timed_from(started), output, &format!(" --device {device}{gl}")))
+        Ok(with_evidence(result, output, &format!(" --device {device}{gl}")))
+    }
+
+    fn judge_death(&self, name: &str, death: Death, device: &DeviceInfo, has_made_mistake: bool) -> CheckResult {
+        // Some drivers share without saying so, and so all are asked. The loader then jumps to whatever entry is there.
+        if name == catalogue::DEVICE && !device.claims_sharing() {
+            let detail = format!("sharing is not listed, and a call of clGetGLContextInfoKHR {}", death.description);
+            return CheckResult { death: Some(death), ..CheckResult::new(name, Verdict::Unsupported, detail) };
+        }
+        let failed = CheckResult::died(name, death);
+        if has_made_mistake && !self.options.strict {
+            return CheckResult { verdict: Verdict::Warning, failures: 0, ..failed };
+        }
+        failed
     }
 }
 
 /// `place` is the options that narrow a run to the check's pairing.
 fn with_evidence(result: CheckResult, stderr: String, place: &str) -> CheckResult {
-    let rerun = (result.verdict == Verdict::Fail).then(|| {
+    let rerun = (result.verdict >= Verdict::Warning).then(|| {
         let program = std::env::args_os().next().unwrap_or_default();
         let program =
             shlex::try_quote(&program.to_string_lossy()).map_or("wavefall".into(), |quoted| quoted.into_owned());

@@ -16,6 +16,8 @@ pub struct Session {
     pub binding: Binding,
     /// Whether the first checks found sharing, perhaps in a process that has since ended.
     pub shares: bool,
+    /// Whether this is a child process, which may be lost.
+    pub is_child: bool,
     rig: Option<Rig>,
     compute: Option<Compute>,
     gl: Option<(Gl, GlInfo)>,
@@ -23,7 +25,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(device: Device, binding: Binding) -> Self {
-        Self { device, binding, shares: false, rig: None, compute: None, gl: None }
+        Self { device, binding, shares: false, is_child: false, rig: None, compute: None, gl: None }
     }
 
     pub fn gl(&mut self) -> Result<Gl, Stop> {
@@ -59,6 +61,6 @@ impl Session {
 
 pub fn open_gl(binding: Binding) -> Result<(Gl, GlInfo), String> {
     let (gl, headless) = open_binding(binding, None).map_err(|error| error.to_string())?;
-    let info = GlInfo { renderer: gl.renderer().to_owned(), version: gl.version().to_owned(), headless };
+    let info = GlInfo::of(&gl, headless);
     Ok((gl, info))
 }

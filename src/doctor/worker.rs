@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, to_value};
 
-use super::catalogue::checks;
+use super::catalogue::{GL, checks};
 use super::checks::{Outcome, Passed, Stop};
 use super::report::{CheckResult, DeviceInfo, GlInfo, Verdict};
 use super::session::{Session, open_gl};
@@ -22,6 +22,8 @@ use crate::gpu::{DeviceFilter, Error};
 
 /// Drivers print to the same pipe, so a reply is marked.
 pub const REPLY_MARK: &str = "\u{1e}wavefall-reply ";
+/// Printed just before a deliberate mistake.
+pub const MISTAKE_MARK: &str = "\u{1e}wavefall-mistake";
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -66,6 +68,7 @@ pub struct Checked {
 #[derive(Default)]
 pub struct Worker {
     session: Option<Session>,
+    is_child: bool,
 }
 
 /// The whole life of a child process.
@@ -76,7 +79,7 @@ pub fn serve() -> Result<()> {
         // The parent is gone, and a check that hangs must not outlive it.
         process::exit(1);
     });
-    let mut worker = Worker::default();
+    let mut worker = Worker { session: None, is_child: true };
     for line in requests {
         let request = serde_json::from_str(&line).context("the request is not one of the doctor's own")?;
         let Some(reply) = worker.answer(&request)? else { break };
@@ -109,9 +112,9 @@ impl Worker {
                 none.insert(Session::new(device, order.binding))
             }
         };
-        session.shares = order.shares;
+        (session.shares, session.is_child) = (order.shares, self.is_child);
         let result = judge(order, (check.run)(session));
-        Ok(Checked { result, gl: session.gl_info() })
+        Ok(Checked { result, gl: (order.name == GL).then(|| session.gl_info()).flatten() })
     }
 }
 

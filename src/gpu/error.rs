@@ -21,6 +21,8 @@ pub enum Error {
     NoSuchDevice { wanted: String, available: String },
     #[error("{call} failed with {code}. {}", code.advice())]
     Call { call: String, code: Code },
+    #[error("{call} gave CL_SUCCESS, but {answer}. Try a newer driver, or another `--device`")]
+    NoAnswer { call: String, answer: &'static str },
     #[error("{program} does not compile:\n{log}")]
     Compile { program: String, log: String },
     #[error("{what} belongs to {owner} but was used in {user}. Make both in one context")]
@@ -48,6 +50,7 @@ impl Error {
     pub fn brief(&self) -> String {
         match self {
             Self::Call { call, code } => format!("{call} failed with {code}"),
+            Self::NoAnswer { call, answer } => format!("{call} gave CL_SUCCESS, but {answer}"),
             Self::CannotShare(reason) => reason.clone(),
             other => other.to_string(),
         }

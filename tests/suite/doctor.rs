@@ -1,7 +1,10 @@
-//! `wavefall doctor` on sound drivers. `faults` has broken ones, and `reports` the options and formats.
+//! `wavefall doctor` on sound drivers. `faults` and `stand_in` have broken ones, `verdicts` the borderline cases,
+//! and `reports` the options and formats.
 
 mod faults;
 mod reports;
+mod stand_in;
+mod verdicts;
 
 use std::fs;
 
@@ -56,6 +59,17 @@ fn printed(ran: &Ran, status: i32) -> String {
     let output = String::from_utf8(ran.0.stdout.clone()).unwrap();
     assert_eq!(ran.0.status.code(), Some(status), "{output}{}", ran.errors());
     output
+}
+
+/// The names of the cases that failed, held against the count at the top.
+#[track_caller]
+fn junit_failures(desk: &Desk, file: &str) -> Vec<String> {
+    let xml = fs::read_to_string(desk.path(file)).unwrap();
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    let failures = document.descendants().filter(|node| node.has_tag_name("failure"));
+    let names: Vec<String> = failures.map(|node| node.parent().unwrap().attribute("name").unwrap().into()).collect();
+    assert_eq!(document.root_element().attribute("failures"), Some(&*names.len().to_string()));
+    names
 }
 
 /// The layer with no display, and so with headless EGL.

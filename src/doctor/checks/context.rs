@@ -5,6 +5,8 @@ use crate::doctor::session::Session;
 use crate::gpu::Error;
 use crate::gpu::interop::drives_gl;
 use crate::gpu::interop::probe::{CREATE_EVENT_FROM_FENCE, Probe};
+use crate::gpu::opencl::DispatchTable;
+use crate::gpu::platform::loader_variables;
 
 const SHARING: &str = "cl_khr_gl_sharing";
 pub const EVENTS: &str = "cl_khr_gl_event";
@@ -18,7 +20,16 @@ pub fn gl(session: &mut Session) -> Outcome {
 }
 
 pub fn device(session: &mut Session) -> Outcome {
-    drives_gl(&session.gl()?, &session.device).map_err(does_not_share)?;
+    // The loader's stub would jump to the null entry. A child can afford to try, and a layer may answer in its place.
+    let has_layers = loader_variables().any(|(name, value)| name == "OPENCL_LAYERS" && !value.is_empty());
+    let is_null = || DispatchTable::of(&session.device).is_some_and(|table| table.lacks("clGetGLContextInfoKHR"));
+    if !session.is_child && !has_layers && is_null() {
+        return Err(Stop::Unsupported("the driver has no clGetGLContextInfoKHR".into()));
+    }
+    drives_gl(&session.gl()?, &session.device).map_err(|error| match error {
+        Error::NoAnswer { call, .. } => Stop::Unsupported(format!("{call} names no device (CL_SUCCESS, with size 0)")),
+        other => does_not_share(other),
+    })?;
     passed("this device is behind the OpenGL context")
 }
 
@@ -33,8 +44,12 @@ pub fn shared(session: &mut Session) -> Outcome {
     passed("a shared context and a first texture were made")
 }
 
+/// Success with nothing to show for it is no refusal.
 fn does_not_share(error: Error) -> Stop {
-    Stop::Unsupported(error.brief())
+    match error {
+        Error::NoAnswer { .. } => Stop::Failed(error.brief()),
+        _ => Stop::Unsupported(error.brief()),
+    }
 }
 
 /// A claim without its function is a failure. A claim that does not hold for this context is not:
@@ -45,6 +60,13 @@ pub fn extensions(session: &mut Session) -> Outcome {
         if device.claims(extension) && !device.has_entry_point(function) {
             let function = function.to_string_lossy();
             return Err(Stop::Failed(format!("{extension} is claimed, but the platform has no {function}")));
+        }
+        let null = DispatchTable::of(device).map(|table| table.claimed_but_null(extension)).unwrap_or_default();
+        if !null.is_empty() {
+            let null = null.join(", ");
+            return Err(Stop::Failed(format!(
+                "{extension} is claimed, but the driver's dispatch table has null for {null}"
+            )));
         }
     }
     let claims_sharing = device.claims(SHARING) || device.claims("cl_APPLE_gl_sharing");

@@ -1,16 +1,24 @@
-//! What the driver answers to common mistakes. Drivers differ, so any answer passes.
+//! What the driver answers to common mistakes. Drivers differ, so any answer passes, and a death is a warning.
 
 use super::{Outcome, Stop, passed};
 use crate::doctor::rig::{launch, prime};
 use crate::doctor::session::Session;
+use crate::doctor::worker::MISTAKE_MARK;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{GlObject, ObjectKind, Probe, TexelFormat};
 
 const SIZE: [usize; 3] = [64, 64, 1];
 
-/// Trouble in setting the mistake up is for other checks to report.
-fn record(commit: impl FnOnce() -> Result<Result<()>, Stop>) -> Outcome {
-    match commit() {
+/// `commit` sets the mistake up, calls its second argument, and makes it.
+/// Only a death after that call is put down to the mistake. An error before it is for other checks to report.
+fn record(session: &mut Session, commit: impl FnOnce(&mut Session, &dyn Fn()) -> Result<Result<()>, Stop>) -> Outcome {
+    let is_child = session.is_child;
+    let announce = || {
+        if is_child {
+            println!("{MISTAKE_MARK}");
+        }
+    };
+    match commit(session, &announce) {
         Ok(Ok(())) => passed("the driver accepted it"),
         Ok(Err(error)) => passed(error.brief()),
         Err(Stop::Failed(reason)) => Err(Stop::Skipped(reason)),
@@ -19,26 +27,30 @@ fn record(commit: impl FnOnce() -> Result<Result<()>, Stop>) -> Outcome {
 }
 
 pub fn incomplete_texture(session: &mut Session) -> Outcome {
-    record(|| {
+    record(session, |session, announce| {
         let rig = session.rig()?;
         let texture = rig.object(ObjectKind::Incomplete, TexelFormat::RGBA8, SIZE)?;
+        announce();
         Ok(rig.probe.share(&texture).map(drop))
     })
 }
 
 pub fn unshared_context(session: &mut Session) -> Outcome {
-    record(|| {
+    record(session, |session, announce| {
         let texture = GlObject::new(&session.gl()?, ObjectKind::Texture2d, TexelFormat::RGBA8, SIZE)?;
-        Ok(Probe::share_into(&session.compute()?.queue, &texture).map(drop))
+        let queue = &session.compute()?.queue;
+        announce();
+        Ok(Probe::share_into(queue, &texture).map(drop))
     })
 }
 
 pub fn unacquired_texture(session: &mut Session) -> Outcome {
-    record(|| {
+    record(session, |session, announce| {
         let rig = session.rig()?;
         let texture = rig.object(ObjectKind::Texture2d, TexelFormat::RGBA8, SIZE)?;
         prime(&texture)?;
         let (kernel, shared) = (rig.stamp_kernel()?, rig.probe.share(&texture)?);
+        announce();
         Ok(rig.probe.run_unacquired(&shared, |image| launch(&kernel, SIZE, 1).arg(image)))
     })
 }

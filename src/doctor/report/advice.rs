@@ -11,6 +11,11 @@ pub fn advise(report: &Report, gl: Option<&GlInfo>, has_display: bool) -> Vec<St
     let renderers = report.pairings.iter().filter_map(|pairing| pairing.gl.as_ref()).chain(gl);
     let renderer = renderers.map(|gl| gl.renderer.as_str()).min_by_key(|renderer| is_software(renderer));
     advice.extend(about_failures(report));
+    advice.extend(about_warnings(report));
+    if report.interrupted {
+        advice.push("Run it to its end for a verdict. `--only` and `--device` make it shorter.".into());
+        return advice;
+    }
     advice.extend(report.pairings.iter().filter_map(|pairing| about_binding(report, pairing)));
     if !report.shares() && report.platforms.verdict != Verdict::Fail {
         advice.extend(about_no_sharing(report, renderer));
@@ -53,6 +58,14 @@ fn about_failures(report: &Report) -> Option<String> {
         format!(
             "Try a newer driver, or send its maker the output of `wavefall doctor --json --artifacts DIR`. {remedy}"
         )
+    })
+}
+
+fn about_warnings(report: &Report) -> Option<String> {
+    (count(report.checks(), Verdict::Warning) > 0).then(|| {
+        "A driver does not survive a deliberate mistake. Wavefall and other correct programs are not affected, \
+         but its maker may want to know. `--strict` counts this as a failure."
+            .into()
     })
 }
 
@@ -138,12 +151,16 @@ mod tests {
     /// For one device that does not share under EGL.
     fn advice(kind: &str, name: &str, renderer: &str) -> String {
         let device = DeviceInfo { kind: kind.into(), name: name.into(), ..DeviceInfo::default() };
-        let gl = Some(GlInfo { renderer: renderer.into(), version: String::new(), headless: false });
+        let gl = Some(GlInfo { renderer: renderer.into(), ..GlInfo::default() });
         let report = Report {
             schema_version: 1,
             wavefall_version: String::new(),
             system: String::new(),
+            date: None,
+            os: None,
+            kernel: None,
             seconds: 0.0,
+            interrupted: false,
             platforms: CheckResult::new("context/platforms", Verdict::Pass, ""),
             devices: vec![device.clone()],
             empty_platforms: vec!["rusticl".into()],
@@ -154,6 +171,7 @@ mod tests {
                 shares: false,
                 obstacle: None,
                 checks: Vec::new(),
+                unfinished: None,
             }],
             advice: Vec::new(),
             changes: None,

@@ -1,6 +1,7 @@
 //! What has changed since a saved report.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -25,6 +26,14 @@ pub struct Change {
     pub before: Option<String>,
     pub after: Option<String>,
     pub regression: bool,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (before, after) = (self.before.as_deref().unwrap_or("absent"), self.after.as_deref().unwrap_or("vanished"));
+        write!(f, "{}, {before} -> {after}", self.check)?;
+        if self.pairing.is_empty() { Ok(()) } else { write!(f, ", on {}", self.pairing) }
+    }
 }
 
 impl Report {
@@ -64,7 +73,20 @@ impl Report {
         for now in self.pairings.iter().filter(|now| !old.pairings.iter().any(|before| is_same(before, now))) {
             changes.extend(between(&now.title(), &[], &now.checks, options));
         }
+        if self.interrupted {
+            let is_reached = |change: &Change| !change.pairing.is_empty() || self.platforms.verdict != Verdict::Skipped;
+            changes.retain(|change| change.after.is_some() && is_reached(change));
+        }
         self.changes = Some(changes);
+    }
+}
+
+/// A warning leaves the status alone here too. Under `--strict` there is none, as it has become a failure.
+fn is_regression(before: Option<Verdict>, after: Option<Verdict>) -> bool {
+    match (before, after) {
+        (_, Some(Verdict::Pass | Verdict::Warning)) => false,
+        (Some(Verdict::Pass), _) | (Some(Verdict::Unsupported), Some(Verdict::Fail)) => true,
+        _ => false,
     }
 }
 
@@ -81,7 +103,7 @@ fn between(pairing: &str, old: &[CheckResult], new: &[CheckResult], options: &Op
             check: check.name.clone(),
             before: word(before),
             after: word(after),
-            regression: before == Some(Verdict::Pass),
+            regression: is_regression(before, after),
         })
     };
     new.iter().chain(gone).filter_map(change).collect()

@@ -5,30 +5,60 @@ use std::io::{self, Write};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::{CheckResult, Report, Verdict, count, printable};
+use super::{Change, CheckResult, Report, Verdict, count, printable};
 
 impl Report {
     pub fn write_junit(&self, target: &mut dyn Write) -> io::Result<()> {
         let mut writer = Writer::new_with_indent(target, b' ', 2);
         writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-        let attributes = totals("wavefall doctor", &self.checks().collect::<Vec<_>>());
+        let (machine, baseline) = (self.machine_cases(), self.baseline_cases());
+        let paired = self.pairings.iter().flat_map(|pairing| &pairing.checks);
+        let attributes = totals("wavefall doctor", &machine.iter().chain(paired).chain(&baseline).collect::<Vec<_>>());
         element(&mut writer, "testsuites", &attributes).write_inner_content(|writer| {
-            suite(writer, "machine", &[("system", &self.system)], std::slice::from_ref(&self.platforms))?;
+            let properties = [
+                ("system", Some(&self.system)),
+                ("os", self.os.as_ref()),
+                ("kernel", self.kernel.as_ref()),
+                ("date", self.date.as_ref()),
+                ("wavefall_version", Some(&self.wavefall_version)),
+            ];
+            suite(writer, "machine", &properties, &machine)?;
             for pairing in &self.pairings {
-                let (device, shares) = (&pairing.device, pairing.shares.to_string());
-                let mut properties = vec![
-                    ("platform", &device.platform),
-                    ("driver_version", &device.driver_version),
-                    ("opencl_version", &device.opencl_version),
-                    ("shares", &shares),
+                let (device, gl, shares) = (&pairing.device, pairing.gl.as_ref(), pairing.shares.to_string());
+                let pci = device.pci.as_ref().map(ToString::to_string);
+                let properties = [
+                    ("platform", Some(&device.platform)),
+                    ("driver_version", Some(&device.driver_version)),
+                    ("opencl_version", Some(&device.opencl_version)),
+                    ("vendor", device.vendor.as_ref()),
+                    ("vendor_id", device.vendor_id.as_ref()),
+                    ("pci", pci.as_ref()),
+                    ("library", device.library.as_ref()),
+                    ("shares", Some(&shares)),
+                    ("renderer", gl.map(|gl| &gl.renderer)),
+                    ("gl_version", gl.map(|gl| &gl.version)),
                 ];
-                properties
-                    .extend(pairing.gl.iter().flat_map(|gl| [("renderer", &gl.renderer), ("gl_version", &gl.version)]));
                 suite(writer, &format!("{}: {}", device.index, pairing.title()), &properties, &pairing.checks)?;
             }
-            Ok(())
+            if baseline.is_empty() { Ok(()) } else { suite(writer, "baseline", &[], &baseline) }
         })?;
         writeln!(writer.get_mut())
+    }
+
+    /// A run that was cut short must not look green.
+    fn machine_cases(&self) -> Vec<CheckResult> {
+        let cut_short = || CheckResult::new("interrupted", Verdict::Fail, "the run was interrupted before its end");
+        [self.platforms.clone()].into_iter().chain(self.interrupted.then(cut_short)).collect()
+    }
+
+    /// A failure for each regression, as its check may now be only skipped, or gone.
+    fn baseline_cases(&self) -> Vec<CheckResult> {
+        let regressions = self.changes.iter().flatten().filter(|change| change.regression);
+        let case = |change: &Change| {
+            let place = if change.pairing.is_empty() { String::new() } else { format!(" on {}", change.pairing) };
+            CheckResult::new(&format!("{}{place}", change.check), Verdict::Fail, format!("regression: {change}"))
+        };
+        regressions.map(case).collect()
     }
 }
 
@@ -58,12 +88,12 @@ fn totals(name: &str, checks: &[&CheckResult]) -> [(&'static str, String); 6] {
 fn suite<W: Write>(
     writer: &mut Writer<W>,
     name: &str,
-    properties: &[(&str, &String)],
+    properties: &[(&str, Option<&String>)],
     checks: &[CheckResult],
 ) -> io::Result<()> {
     element(writer, "testsuite", &totals(name, &checks.iter().collect::<Vec<_>>())).write_inner_content(|writer| {
         element(writer, "properties", &[]).write_inner_content(|writer| {
-            properties.iter().try_for_each(|&(key, value)| {
+            properties.iter().filter_map(|&(key, value)| Some((key, value?))).try_for_each(|(key, value)| {
                 element(writer, "property", &[("name", key.into()), ("value", value.clone())]).write_empty().map(drop)
             })
         })?;
@@ -76,14 +106,18 @@ fn case<W: Write>(writer: &mut Writer<W>, suite: &str, check: &CheckResult) -> i
     let attributes =
         [("name", check.name.clone()), ("classname", suite.into()), ("time", format!("{:.3}", check.seconds))];
     let text = |text: &str| BytesText::new(&printable(text)).into_owned();
+    let evidence = || {
+        let lines = [&check.detail].into_iter().chain(&check.note).chain(&check.artifacts).chain(&check.rerun);
+        lines.cloned().collect::<Vec<_>>().join("\n")
+    };
     element(writer, "testcase", &attributes).write_inner_content(|writer| {
         match check.verdict {
             Verdict::Pass => element(writer, "system-out", &[]).write_text_content(text(&check.detail)),
+            Verdict::Warning => {
+                element(writer, "system-out", &[]).write_text_content(text(&format!("warning: {}", evidence())))
+            }
             Verdict::Fail => {
-                let lines: Vec<_> =
-                    [&check.detail].into_iter().chain(&check.artifacts).chain(&check.rerun).cloned().collect();
-                element(writer, "failure", &[("message", check.detail.clone())])
-                    .write_text_content(text(&lines.join("\n")))
+                element(writer, "failure", &[("message", check.detail.clone())]).write_text_content(text(&evidence()))
             }
             verdict => element(writer, "skipped", &[("message", format!("{verdict}: {}", check.detail))]).write_empty(),
         }?;

@@ -3,6 +3,7 @@
 mod advice;
 mod baseline;
 mod junit;
+pub(super) mod machine;
 mod text;
 
 use std::fmt;
@@ -10,20 +11,29 @@ use std::time::Instant;
 
 pub(super) use advice::advise;
 pub use baseline::Change;
+pub use machine::{DeviceInfo, GlInfo, Pci};
 use serde::{Deserialize, Serialize};
 
-use crate::gpu::opencl::{Device, DeviceKind};
 use crate::gpu::platform::Binding;
 
 /// It rises only when an older release could misread a report.
 pub const SCHEMA_VERSION: u32 = 1;
+/// The status that shells give to Ctrl+C.
+const INTERRUPTED: u8 = 130;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub schema_version: u32,
     pub wavefall_version: String,
     pub system: String,
+    /// When the run began, in UTC.
+    pub date: Option<String>,
+    pub os: Option<String>,
+    pub kernel: Option<String>,
     pub seconds: f64,
+    /// Whether the run was stopped early, so that checks and pairings are missing.
+    #[serde(default)]
+    pub interrupted: bool,
     /// The listing of devices, which belongs to no pairing.
     pub platforms: CheckResult,
     /// Every device, including those that `--device` left out.
@@ -36,28 +46,6 @@ pub struct Report {
     pub changes: Option<Vec<Change>>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct DeviceInfo {
-    pub index: usize,
-    pub name: String,
-    /// How many earlier devices have this name and platform.
-    pub twin: usize,
-    pub kind: String,
-    pub platform: String,
-    pub platform_version: String,
-    pub driver_version: String,
-    pub opencl_version: String,
-    pub compiler: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct GlInfo {
-    pub renderer: String,
-    pub version: String,
-    /// EGL on a device, with no display.
-    pub headless: bool,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pairing {
     pub device: DeviceInfo,
@@ -67,6 +55,9 @@ pub struct Pairing {
     /// Why it does not share: a check's name and what that check found.
     pub obstacle: Option<String>,
     pub checks: Vec<CheckResult>,
+    /// The check that was running when the run was interrupted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
 }
 
 /// From best to worst.
@@ -76,6 +67,8 @@ pub enum Verdict {
     Pass,
     Skipped,
     Unsupported,
+    /// The driver died of a deliberate mistake, which no correct program makes.
+    Warning,
     Fail,
 }
 
@@ -157,6 +150,9 @@ impl Report {
 
     /// Against a baseline, only a regression is a failure.
     pub fn exit_status(&self) -> u8 {
+        if self.interrupted {
+            return INTERRUPTED;
+        }
         let has_failed = match &self.changes {
             Some(changes) => changes.iter().any(|change| change.regression),
             None => count(self.checks(), Verdict::Fail) > 0,
@@ -174,39 +170,9 @@ fn count<'a>(checks: impl IntoIterator<Item = &'a CheckResult>, verdict: Verdict
 }
 
 impl DeviceInfo {
-    pub(super) fn of(device: &Device, all: &[Device]) -> Self {
-        let is_twin = |other: &&Device| other.name == device.name && other.platform == device.platform;
-        let kind = match device.kind {
-            DeviceKind::Gpu => "gpu",
-            DeviceKind::Accelerator => "accelerator",
-            DeviceKind::Cpu => "cpu",
-        };
-        Self {
-            index: device.index,
-            name: device.name.clone(),
-            twin: all.iter().take(device.index).filter(is_twin).count(),
-            kind: kind.into(),
-            platform: device.platform.clone(),
-            platform_version: device.platform_version.clone(),
-            driver_version: device.driver_version.clone(),
-            opencl_version: device.opencl_version.clone(),
-            compiler: device.compiler,
-        }
-    }
-
-    pub(super) fn is_processor(&self) -> bool {
-        self.kind == "cpu"
-    }
-
     /// Indices move when a driver is installed, and versions are what a baseline is for.
     fn is_same_as(&self, other: &Self) -> bool {
         (&self.platform, &self.name, self.twin) == (&other.platform, &other.name, other.twin)
-    }
-}
-
-impl fmt::Display for DeviceInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
     }
 }
 
@@ -264,6 +230,7 @@ impl fmt::Display for Verdict {
             Self::Pass => "pass",
             Self::Skipped => "skipped",
             Self::Unsupported => "unsupported",
+            Self::Warning => "warning",
             Self::Fail => "FAIL",
         })
     }

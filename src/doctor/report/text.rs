@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Change, CheckResult, Pairing, Report, Verdict, count, printable};
+use super::{Change, CheckResult, Pairing, Pci, Report, Verdict, count, printable};
 use crate::doctor::catalogue::group_of;
 
 const BOLD: Style = Style::new().bold();
@@ -29,6 +29,7 @@ impl Report {
             format_args!("wavefall doctor {}", self.wavefall_version),
             format_args!(" on {}", self.system),
         );
+        page.facts(0, [&self.date, &self.os, &self.kernel].map(Clone::clone));
         if is_verbose || self.platforms.verdict != Verdict::Pass {
             page.check(&self.platforms);
         }
@@ -37,12 +38,21 @@ impl Report {
             page.text.push('\n');
             page.line(0, BOLD, format_args!("Device {device}"), "");
             page.line(2, PLAIN, "", format_args!("{}, driver {}", device.opencl_version, device.driver_version));
+            let vendor =
+                device.vendor.as_ref().zip(device.vendor_id.as_ref()).map(|(name, id)| format!("{name} ({id})"));
+            page.facts(2, [vendor, device.pci.as_ref().map(Pci::to_string), device.library.clone()]);
+            page.extensions(2, "platform", &device.platform_extensions);
+            page.extensions(2, "device", &device.extensions);
             pairings.iter().for_each(|pairing| page.pairing(pairing));
         }
         if let Some(changes) = &self.changes {
             page.changes(changes);
         }
         let (style, headline) = match (count(self.checks(), Verdict::Fail), self.shares()) {
+            _ if self.interrupted => (BAD, "Interrupted: this is the report so far."),
+            (0, _) if self.changes.iter().flatten().any(|change| change.regression) => {
+                (BAD, "Something has regressed.")
+            }
             (0, true) => (GOOD.bold(), "OpenCL and OpenGL share, and nothing failed."),
             (0, false) => (ODD.bold(), "OpenCL and OpenGL do not share here."),
             _ => (BAD, "Something is broken."),
@@ -61,6 +71,20 @@ impl Page {
         self.text.push_str(&format!("{:indent$}{style}{label}{style:#}{rest}\n", ""));
     }
 
+    /// A line of those that are known.
+    fn facts(&mut self, indent: usize, facts: [Option<String>; 3]) {
+        let known: Vec<_> = facts.into_iter().flatten().collect();
+        if !known.is_empty() {
+            self.line(indent, PLAIN, "", known.join(", "));
+        }
+    }
+
+    fn extensions(&mut self, indent: usize, owner: &str, names: &[String]) {
+        if self.is_verbose && !names.is_empty() {
+            self.line(indent, PLAIN, format_args!("{owner} extensions: "), names.join(" "));
+        }
+    }
+
     fn pairing(&mut self, pairing: &Pairing) {
         let binding = pairing.binding_name();
         let renderer = pairing.gl.as_ref().map_or(String::new(), |gl| {
@@ -69,16 +93,21 @@ impl Page {
         match (pairing.shares, count(&pairing.checks, Verdict::Fail), &pairing.gl) {
             (true, 0, _) => self.line(2, GOOD, format_args!("{binding}: shares"), renderer),
             (true, _, _) => self.line(2, BAD, format_args!("{binding}: shares, with failures,"), renderer),
+            _ if pairing.obstacle.is_none() && pairing.unfinished.is_some() => {
+                self.line(2, ODD, format_args!("{binding}: not yet known"), renderer);
+            }
             (false, _, None) => self.line(2, ODD, format_args!("{binding}: not available"), ""),
             (false, _, _) => self.line(2, ODD, format_args!("{binding}: does not share"), renderer),
         }
         pairing.obstacle.iter().for_each(|obstacle| self.line(4, PLAIN, "", obstacle));
+        pairing.unfinished.iter().for_each(|name| self.line(4, ODD, "interrupted ", format_args!("in {name}")));
+        pairing.gl.iter().for_each(|gl| self.extensions(4, "OpenGL", &gl.extensions));
         if self.is_verbose {
             return pairing.checks.iter().for_each(|check| self.check(check));
         }
         self.groups(pairing);
         for check in &pairing.checks {
-            if check.verdict == Verdict::Fail {
+            if check.verdict >= Verdict::Warning {
                 self.check(check);
             } else if let Some(note) = &check.note {
                 self.line(4, ODD, "note: ", note);
@@ -100,7 +129,11 @@ impl Page {
         }
         for group in groups {
             let checks: Vec<_> = all.iter().copied().filter(|check| group_of(&check.name) == group).collect();
-            let style = if count(checks.iter().copied(), Verdict::Fail) > 0 { BAD } else { GOOD };
+            let style = match checks.iter().map(|check| check.verdict).max() {
+                Some(Verdict::Fail) => BAD,
+                Some(Verdict::Warning) => ODD,
+                _ => GOOD,
+            };
             self.line(4, style, format_args!("{group:<10}"), tally(&checks));
             for check in checks.iter().filter(|check| check.timing.is_some()) {
                 self.line(14, PLAIN, format_args!("{:<9}", &check.name[group.len() + 1..]), &check.detail);
@@ -112,7 +145,7 @@ impl Page {
         let style = match check.verdict {
             Verdict::Pass => GOOD,
             Verdict::Fail => BAD,
-            Verdict::Skipped | Verdict::Unsupported => ODD,
+            Verdict::Skipped | Verdict::Unsupported | Verdict::Warning => ODD,
         };
         let share = match (check.failures, check.runs) {
             (0, _) | (_, 1) => String::new(),
@@ -135,11 +168,9 @@ impl Page {
         let counts = format!(" regressions: {}, other changes: {}", regressions.len(), others.len());
         self.line(0, BOLD, "Since the baseline,", counts);
         let shown = if self.is_verbose { others.len() } else { others.len().min(BRIEF_LINES) };
-        for Change { pairing, check, before, after, regression } in regressions.iter().chain(&others[..shown]) {
-            let (style, label) = if *regression { (BAD, "regression: ") } else { (PLAIN, "changed: ") };
-            let (before, after) = (before.as_deref().unwrap_or("absent"), after.as_deref().unwrap_or("vanished"));
-            let place = if pairing.is_empty() { String::new() } else { format!(", on {pairing}") };
-            self.line(2, style, label, format_args!("{check}, {before} -> {after}{place}"));
+        for change in regressions.iter().chain(&others[..shown]) {
+            let (style, label) = if change.regression { (BAD, "regression: ") } else { (PLAIN, "changed: ") };
+            self.line(2, style, label, change);
         }
         if shown < others.len() {
             self.line(2, PLAIN, "", format_args!("and {} more, which --verbose lists", others.len() - shown));
@@ -151,6 +182,7 @@ fn tally(checks: &[&CheckResult]) -> String {
     let words = [
         (Verdict::Pass, "passed"),
         (Verdict::Fail, "failed"),
+        (Verdict::Warning, "with a warning"),
         (Verdict::Unsupported, "unsupported"),
         (Verdict::Skipped, "skipped"),
     ];

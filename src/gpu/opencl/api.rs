@@ -134,15 +134,18 @@ pub fn create(call: &str, make: impl FnOnce(*mut cl_int) -> *mut c_void) -> Resu
     let handle = make(&mut status);
     check(call, status)?;
     if handle.is_null() {
-        check(call, CL_INVALID_VALUE)?;
+        return Err(Error::NoAnswer { call: call.to_owned(), answer: "a null handle" });
     }
     Ok(handle)
 }
 
 /// Reads a fixed-size answer. `get` is given a size and a pointer valid for that many bytes.
 pub fn query<T: Pod>(call: &str, get: impl FnOnce(usize, *mut c_void, *mut usize) -> cl_int) -> Result<T> {
-    let mut value = T::zeroed();
-    check(call, get(size_of::<T>(), (&raw mut value).cast(), ptr::null_mut()))?;
+    let (mut value, mut used) = (T::zeroed(), size_of::<T>());
+    check(call, get(size_of::<T>(), (&raw mut value).cast(), &mut used))?;
+    if used == 0 && bytemuck::bytes_of(&value).iter().all(|&byte| byte == 0) {
+        return Err(Error::NoAnswer { call: call.to_owned(), answer: "an empty answer" });
+    }
     Ok(value)
 }
 

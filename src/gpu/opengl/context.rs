@@ -31,14 +31,8 @@ impl Gl {
         // The pointers dispatch on the current context, so one load serves every context.
         static LOAD: Once = Once::new();
         LOAD.call_once(|| gl::load_with(|name| native.proc_address(&CString::new(name).unwrap_or_default())));
-        let text = |name| {
-            // SAFETY: a context is current, and a string that is not null ends in zero.
-            unsafe {
-                gl::GetString(name)
-                    .as_ref()
-                    .map(|text| CStr::from_ptr((&raw const *text).cast()).to_string_lossy().into_owned())
-            }
-        };
+        // SAFETY: a context is current, and this is its answer.
+        let text = |name| unsafe { driver_text(gl::GetString(name)) };
         let mut largest_texture = 0;
         // SAFETY: a context is current, and the answer is one integer.
         unsafe { gl::GetIntegerv(gl::MAX_TEXTURE_SIZE, &mut largest_texture) };
@@ -85,6 +79,24 @@ impl Gl {
 
     pub fn version(&self) -> &str {
         &self.0.version
+    }
+
+    pub fn vendor(&self) -> Option<String> {
+        self.bind().ok()?;
+        // SAFETY: the context is current, and this is its answer.
+        unsafe { driver_text(gl::GetString(gl::VENDOR)) }
+    }
+
+    pub fn extensions(&self) -> Vec<String> {
+        if self.bind().is_err() {
+            return Vec::new();
+        }
+        let mut count = 0;
+        // SAFETY: the context is current, the count is one integer, and each index is below it.
+        unsafe {
+            gl::GetIntegerv(gl::NUM_EXTENSIONS, &mut count);
+            (0..count).filter_map(|index| driver_text(gl::GetStringi(gl::EXTENSIONS, index as u32))).collect()
+        }
     }
 
     pub fn check_size(&self, size: [usize; 2]) -> Result<()> {
@@ -143,6 +155,13 @@ impl Gl {
     pub fn swap(&self) -> Result<()> {
         self.bind()?.swap().map_err(|error| Error::OpenGl(format!("cannot show the frame: {error}")))
     }
+}
+
+/// # Safety
+/// `text` is null, or ends in zero.
+unsafe fn driver_text(text: *const u8) -> Option<String> {
+    // SAFETY: passed on from the caller.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text.cast()) }.to_string_lossy().into_owned())
 }
 
 /// Whether a renderer draws on the processor.

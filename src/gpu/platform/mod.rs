@@ -6,6 +6,7 @@ mod handles;
 mod identity;
 mod libraries;
 mod offscreen;
+pub mod process;
 mod window;
 #[cfg(all(unix, not(target_os = "macos")))]
 mod x11;

@@ -49,8 +49,11 @@ fn emulated_an_exit_with_status_0_is_still_a_failure() {
 
 #[test]
 fn emulated_a_crash_before_sharing_skips_only_what_needs_it() {
-    for (call, check) in [("clGetGLContextInfoKHR", "context/device"), ("clCreateContext", "context/shared")] {
-        let run = Examined::on(&faulty(&format!("crash:{call}")), "--gl egl --only format/r8,non-blocking-write");
+    for (call, claim, check) in
+        [("clGetGLContextInfoKHR", ",other-gpu", "context/device"), ("clCreateContext", "", "context/shared")]
+    {
+        let run =
+            Examined::on(&faulty(&format!("crash:{call}{claim}")), "--gl egl --only format/r8,non-blocking-write");
         assert_eq!((run.status, run.named("fail"), run.named("skipped")), (1, vec![check], vec!["format/r8"]));
         assert_eq!(run.named("pass"), ["compute/non-blocking-write"]);
     }
@@ -59,10 +62,10 @@ fn emulated_a_crash_before_sharing_skips_only_what_needs_it() {
 }
 
 #[test]
-fn emulated_a_crash_on_misuse_or_at_exit_fails() {
+fn emulated_a_crash_at_exit_fails_and_so_does_one_on_misuse_if_strict() {
     let desk = faulty("crash:unacquired-kernel,crash:exit-handler");
     let passing = ["error/incomplete-texture", "error/unshared-context"];
-    expect(&desk, "", &["lifetime/exit", "error/unacquired-texture"], &passing);
+    expect(&desk, "--strict", &["lifetime/exit", "error/unacquired-texture"], &passing);
 }
 
 #[test]

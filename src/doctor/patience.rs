@@ -1,0 +1,70 @@
+//! When a child that has not answered counts as hung.
+//!
+//! A driver may compile for minutes, in any call and on any thread. So past the time limit a child is given up
+//! only once it is idle. A driver that spins looks the same as one that compiles, and meets a longer limit.
+
+use std::time::Duration;
+
+/// A busy child may take this many times the limit.
+pub const BUSY_FACTOR: u32 = 10;
+/// Below this share of one core, a process is only polling. A compiler on a crowded machine gets more.
+const BUSY_SHARE: f64 = 0.03;
+
+pub struct Patience {
+    limit: Duration,
+    /// Long enough for the system's coarse clock, and to pass over a pause for the disk.
+    window: Duration,
+    /// The elapsed time and the processor time at the start of this window.
+    sample: Option<(Duration, Option<Duration>)>,
+}
+
+impl Patience {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, window: (limit / 4).clamp(Duration::from_secs(1), Duration::from_secs(5)), sample: None }
+    }
+
+    /// Once it is time to give up, says how the driver hung. `processor_time` is asked only near and past the limit.
+    pub fn verdict(&mut self, elapsed: Duration, processor_time: impl FnOnce() -> Option<Duration>) -> Option<String> {
+        let next_sample = self.sample.map_or(self.limit.saturating_sub(self.window), |(last, _)| last + self.window);
+        if elapsed < next_sample {
+            return None;
+        }
+        let used = processor_time();
+        let (since, used_before) = self.sample.replace((elapsed, used))?;
+        let seconds = elapsed.as_secs();
+        let Some((used, used_before)) = used.zip(used_before) else {
+            return Some(format!("hung, and was killed after {seconds} s"));
+        };
+        if used.saturating_sub(used_before) < (elapsed - since).mul_f64(BUSY_SHARE) {
+            return Some(format!("hung with the processor idle, and was killed after {seconds} s"));
+        }
+        (elapsed >= self.limit.saturating_mul(BUSY_FACTOR)).then(|| {
+            format!("hung with the processor busy, in an endless loop or compile, and was killed after {seconds} s")
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// With a limit of 30 s. `used` gives the processor's seconds by each second.
+    fn verdict(used: impl Fn(f64) -> Option<f64>) -> String {
+        let mut patience = Patience::new(Duration::from_secs(30));
+        let at = |second: u32| {
+            patience.verdict(Duration::from_secs(second.into()), || used(second.into()).map(Duration::from_secs_f64))
+        };
+        (0..1000).find_map(at).unwrap()
+    }
+
+    #[test]
+    fn only_a_busy_child_gets_more_time_and_not_for_ever() {
+        let idle = |seconds| format!("hung with the processor idle, and was killed after {seconds} s");
+        assert_eq!(verdict(|now| Some(now.min(20.0))), idle(30));
+        assert_eq!(verdict(|now| Some(now * 0.01)), idle(30), "polling is not work");
+        assert_eq!(verdict(|now| Some(now.min(100.0) * 0.1)), idle(105), "a compile on a crowded machine, then a hang");
+        let spinning = verdict(Some);
+        assert!(spinning.contains("busy") && spinning.ends_with("after 300 s"), "{spinning}");
+        assert_eq!(verdict(|_| None), "hung, and was killed after 30 s");
+    }
+}
