@@ -277,7 +277,10 @@ impl Runner<'_> {
     fn judge_death(&self, name: &str, death: Death, device: &DeviceInfo, has_made_mistake: bool) -> CheckResult {
         // Some drivers share without saying so, and so all are asked. The loader then jumps to whatever entry is there.
         if name == catalogue::DEVICE && !device.claims_sharing() {
-            let detail = format!("sharing is not listed, and a call of clGetGLContextInfoKHR {}", death.description);
+            let detail = format!(
+                "the driver neither lists sharing nor answers clGetGLContextInfoKHR, as is its right (the call {})",
+                death.description
+            );
             return CheckResult { death: Some(death), ..CheckResult::new(name, Verdict::Unsupported, detail) };
         }
         let failed = CheckResult::died(name, death);

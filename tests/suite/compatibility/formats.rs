@@ -92,7 +92,7 @@ fn assert_holds(written: &Value, stored: &Value, path: &str) {
 
 #[test]
 fn the_doctors_reports_open_whole() {
-    for name in ["report-v1.json", "report-changes-v1.json"] {
+    for name in ["report-v1.json", "report-changes-v1.json", "report-identity-v1.json"] {
         let written = serde_json::to_value(Report::open(&kept(name)).unwrap()).unwrap();
         assert_holds(&written, &serde_json::from_slice(&fs::read(kept(name)).unwrap()).unwrap(), name);
     }

@@ -191,7 +191,7 @@ fn json_keys_and_their_types() {
 
     // Most of a report's keys appear only on a broken driver, so the kept reports are written out again.
     names.add_json("doctor", "", &serde_json::from_slice(&desk.run("doctor --json --only context").0.stdout).unwrap());
-    for sample in ["report-v1.json", "report-changes-v1.json"] {
+    for sample in ["report-v1.json", "report-changes-v1.json", "report-identity-v1.json"] {
         let report = Report { empty_platforms: vec!["rusticl".into()], ..Report::open(&kept(sample)).unwrap() };
         names.add_json("doctor", "", &serde_json::to_value(report).unwrap());
     }
