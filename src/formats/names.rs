@@ -1,7 +1,9 @@
 //! The centre, the rate and the time that recorders put in the names of IQ files.
 
 mod free_form;
+mod words;
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use jiff::civil::DateTime;
@@ -42,6 +44,14 @@ const CLOCKS: [(&str, [usize; 6]); 3] = [
     (r"(\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(20\d\d)", [6, 5, 4, 1, 2, 3]),
 ];
 
+/// A file's name without its extension. What follows the dot of `433.92M` is none.
+pub fn stem_of(path: &Path) -> String {
+    let has_extension =
+        path.extension().is_some_and(|end| !end.as_encoded_bytes().first().is_some_and(u8::is_ascii_digit));
+    let stem = if has_extension { path.file_stem() } else { path.file_name() };
+    stem.unwrap_or_default().to_string_lossy().into_owned()
+}
+
 pub fn read_name(stem: &str) -> NameFacts {
     let facts = stated_by(stem).0;
     NameFacts {
@@ -73,9 +83,9 @@ fn stated_by(stem: &str) -> (NameFacts, Vec<String>) {
         let field = |name| positive(found.name(name)?.as_str());
         return (NameFacts { center: field("center"), rate: field("rate"), start, from_iq_recorder: true }, Vec::new());
     }
-    let words: Vec<_> = stem.split(['_', '-', ' ', ',', '(', ')', '[', ']']).collect();
+    let words = words::split(stem);
     let ([center, rate], unclear) = free_form::read(&words);
-    let from_iq_recorder = words.iter().flat_map(|word| word.split('.')).any(|word| word.eq_ignore_ascii_case("iq"));
+    let from_iq_recorder = words.iter().any(|word| word.text.eq_ignore_ascii_case("iq"));
     (NameFacts { center, rate, start, from_iq_recorder }, unclear)
 }
 
@@ -126,6 +136,13 @@ mod tests {
             ("nfm_146.52M_12.5k", Some(146.52e6), None, false, false),
             ("2MHz_fs_433MHz_fc", Some(433e6), Some(2e6), false, false),
             ("other_1M_200k", Some(1e6), Some(200e3), false, false),
+            ("adsb.1090MHz.2Msps", Some(1090e6), Some(2e6), false, false),
+            ("fm.100.1MHz.2.4Msps.iq", Some(100.1e6), Some(2.4e6), false, true),
+            ("100 MHz 2.4 MSPS", Some(100e6), Some(2.4e6), false, false),
+            ("fs2e6_fc1e8", Some(1e8), Some(2e6), false, false),
+            ("fc=433920000_fs_48000", Some(433.92e6), Some(48e3), false, false),
+            ("fc433p92M_fs2p4M", Some(433.92e6), Some(2.4e6), false, false),
+            ("f1_rate_20240102", None, None, false, false),
             ("pager_2m", None, None, false, false),
             ("unique", None, None, false, false),
             ("fsk", None, None, false, false),
@@ -133,5 +150,23 @@ mod tests {
             let start = dated.then(|| jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0));
             assert_eq!(read_name(stem), NameFacts { center, rate, start, from_iq_recorder: recorder }, "{stem}");
         }
+    }
+
+    #[test]
+    fn a_number_with_two_readings_is_named_and_not_taken() {
+        for (stem, unclear) in [
+            ("take.2.433MHz", "2.433MHz"),
+            ("cap.20240102.433MHz", "20240102.433MHz"),
+            ("2024.01.02.433MHz", "2024.01.02.433MHz"),
+            ("fc433_fs2.4", "fc433 fs2.4"),
+            ("fc433_92MHz", "fc433 92MHz"),
+            ("433_92_MHz", "92MHz"),
+            ("x_1e8_2e6", "1e8 2e6"),
+            ("x_433920000_2000000", "433920000 2000000"),
+            ("run_12_of_20240102", ""),
+        ] {
+            assert_eq!((read_name(stem), unclear_words(stem).join(" ")), (NameFacts::default(), unclear.into()));
+        }
+        assert_eq!(["a/x_433.92M", "x_433.92M.cu8"].map(|name| stem_of(Path::new(name))), ["x_433.92M"; 2]);
     }
 }

@@ -1,5 +1,6 @@
 //! Names that people make up, from which only what has one reading is taken.
 
+use super::words::Word;
 use crate::dsp::units::parse_frequency;
 
 const CENTER_LABELS: [&str; 7] = ["f", "fc", "cf", "freq", "frequency", "center", "centre"];
@@ -14,6 +15,9 @@ const WIDEST_CHANNEL: f64 = 200e3;
 const NO_CENTERS: [f64; 9] = [80e6, 100e6, 122.88e6, 125e6, 160e6, 200e6, 245.76e6, 630e6, 2200e6];
 /// Under this a bare M may be any of those.
 const LOWEST_BARE_CENTER: f64 = 62e6;
+/// With no unit, a smaller number may be in kilohertz or megahertz.
+const LOWEST_PLAIN_RATE: f64 = 8e3;
+const LOWEST_PLAIN_CENTER: f64 = 6e6;
 /// In thousands. Any other number with a bare k may be a centre on short wave.
 const USUAL_RATES: [u16; 20] =
     [48, 96, 100, 192, 200, 240, 250, 256, 500, 512, 960, 1000, 1024, 1920, 2000, 2048, 2400, 2560, 2880, 3200];
@@ -24,8 +28,8 @@ enum Reading {
     Center,
     Rate,
     Other,
-    /// It may be the end of a number that a mark has split, as in `433_92MHz`.
-    Tail,
+    /// Its value or its meaning is open, as in `433_92MHz`, `take.2.433MHz` and `fc433`.
+    Unclear,
     /// With a unit of frequency, which a bandwidth has too.
     Hertz,
     /// With only an M or a G, or only a k.
@@ -44,22 +48,58 @@ fn is_label(word: &str) -> bool {
     [&CENTER_LABELS[..], &RATE_LABELS, &OTHER_LABELS].concat().contains(&word)
 }
 
+fn is_digits(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// For a number with no unit, under the label `named`. `None` if it is more likely a counter or a date.
+fn plain_reading(named: &str, text: &str, value: f64) -> Option<Reading> {
+    let is_date = text.len() == 8 && text.starts_with("20") && !text.ends_with("00");
+    let has_exponent = text.contains('e') && (1e3..1e12).contains(&value);
+    match () {
+        () if is_date || OTHER_LABELS.contains(&named) => None,
+        () if RATE_LABELS.contains(&named) && (has_exponent || value >= LOWEST_PLAIN_RATE) => Some(Reading::Rate),
+        () if CENTER_LABELS.contains(&named) && (has_exponent || value >= LOWEST_PLAIN_CENTER) => Some(Reading::Center),
+        // A lone f numbers files too.
+        () if is_label(named) && named != "f" => Some(Reading::Unclear),
+        () => (has_exponent || ((1e6..1e11).contains(&value) && text.ends_with("000"))).then_some(Reading::Unclear),
+    }
+}
+
 /// `labels_follow` is whether this name puts a label after its number.
-fn number<'a>(words: &[&'a str], place: usize, labels_follow: bool) -> Option<Number<'a>> {
+fn number(words: &[Word], place: usize, labels_follow: bool) -> Option<Number<'_>> {
     let at = |offset: isize| {
-        place.checked_add_signed(offset).and_then(|at| words.get(at)).map_or(String::new(), |word| word.to_lowercase())
+        let word = place.checked_add_signed(offset).and_then(|at| words.get(at));
+        word.map_or(String::new(), |word| word.text.to_lowercase())
     };
     let (word, before, after) = (at(0), at(-1), at(1));
     let (label, text) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
-    let value = parse_frequency(text).ok().filter(|&value| value > 0.0 && text.ends_with(char::is_alphabetic))?;
+    let found = |value, reading| Some(Number { word: &words[place].text, place, value, reading });
+    let Some(value) = parse_frequency(text).ok().filter(|&value| value > 0.0) else {
+        return found(0.0, Reading::Unclear).filter(|_| text.ends_with("hz") || text.ends_with("sps"));
+    };
     let beside = if labels_follow { &after } else { &before };
     let named = if label.is_empty() { beside } else { label.trim_end_matches('=') };
-    let is_digits = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+    if !text.ends_with(char::is_alphabetic) {
+        return found(value, plain_reading(named, text, value).filter(|_| label.is_empty() || is_label(named))?);
+    }
     // A counter has a leading zero, and a date or a time has more parts.
-    let may_be_head = is_digits(&before) && before.len() <= 4 && !before.starts_with('0') && !is_digits(&at(-2));
+    let (head_label, head) = before.split_at(before.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+    let may_be_head = is_digits(head)
+        && head.len() <= 4
+        && !head.starts_with('0')
+        && if head_label.is_empty() { !is_digits(&at(-2)) } else { head_label != "f" && is_label(head_label) };
+    // Where dots part the words, what comes before this one may be a counter or a date.
+    let may_be_two = words[place].follows_dot
+        && !is_label(&before)
+        && !before.ends_with("hz")
+        && !before.ends_with("sps")
+        && text.split_once('.').is_some_and(|(whole, _)| {
+            !(3..=4).contains(&whole.len()) || whole.starts_with('0') || (whole.len() == 4 && whole.starts_with("20"))
+        });
     let counts_other_things = ["symbol", "baud", "bit", "data"].contains(&at(-2).as_str()) || after == "samples";
     let reading = match () {
-        () if label.is_empty() && may_be_head && !text.contains('.') => Reading::Tail,
+        () if label.is_empty() && (may_be_two || (may_be_head && !text.contains('.'))) => Reading::Unclear,
         // 4sps is samples a symbol.
         () if counts_other_things && !text.ends_with("sps") || (text.ends_with("sps") && value < 100.0) => {
             Reading::Other
@@ -71,14 +111,14 @@ fn number<'a>(words: &[&'a str], place: usize, labels_follow: bool) -> Option<Nu
         () if text.ends_with(['m', 'g']) => Reading::Mega,
         () => Reading::Kilo,
     };
-    Some(Number { word: words[place], place, value, reading })
+    found(value, reading)
 }
 
 /// The centre and the rate, and the words that were left because they could be either or neither.
-pub(super) fn read(words: &[&str]) -> ([Option<f64>; 2], Vec<String>) {
+pub(super) fn read(words: &[Word]) -> ([Option<f64>; 2], Vec<String>) {
     let numbers = |labels_follow| (0..words.len()).filter_map(move |place| number(words, place, labels_follow));
     let is_labelled = |place: Option<usize>| {
-        place.and_then(|place| words.get(place)).is_some_and(|word| is_label(&word.to_lowercase()))
+        place.and_then(|place| words.get(place)).is_some_and(|word| is_label(&word.text.to_lowercase()))
     };
     let labels_follow = is_labelled(numbers(false).next_back().map(|last| last.place + 1))
         && !is_labelled(numbers(false).next().and_then(|first| first.place.checked_sub(1)));
