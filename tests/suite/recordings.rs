@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::program::Desk;
 
 #[test]
-#[ignore = "it needs the folder of public recordings"]
+#[cfg_attr(not(has_public_recordings), ignore = "it needs the folder of public recordings")]
 fn public_recordings_read_as_expected() {
     let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings");
     let table = std::fs::read_to_string(folder.join("expected.tsv")).unwrap();
