@@ -38,7 +38,7 @@ pub fn render(
 ) -> Result<(Vec<u8>, Vec<String>)> {
     stage.gui.gl.check_size(job.size)?;
     let compute = Compute::new(stage.devices.interop.context())?;
-    let mut units = Units { rate: source.info.rate, start_time: source.info.start_time };
+    let mut units = Units { start_time: source.info.start_time, ..Units::during(source.chapter()) };
     let layout = PlotLayout::new(
         Rect::from_min_size(Pos2::ZERO, vec2(job.size[0] as f32, job.size[1] as f32)),
         SPLIT,

@@ -191,7 +191,7 @@ impl SimScreen {
     }
 
     fn probe_chart(&self, ui: &Ui, chart: Rect, view: ProbeView) -> Option<(PlotLayout, Look)> {
-        let (legend, units) = (self.probe.legend()?, Units { rate: Some(view.rate), start_time: None });
+        let (legend, units) = (self.probe.legend()?, Units::at_rate(Some(view.rate)));
         let layout = PlotLayout::new(
             chart.expand2(egui::vec2(16.0, 0.0)).with_max_y(chart.bottom() + 12.0),
             0.5,

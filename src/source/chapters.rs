@@ -91,6 +91,11 @@ impl Chapter {
         self.time_offset + (end as f64 / self.rate.unwrap_or(1.0) - end as f64 / rate.unwrap_or(1.0))
     }
 
+    /// The time from which `seconds_to` counts, by this chapter's clock.
+    pub fn origin_time(&self) -> Option<DateTime> {
+        self.time_of(0)?.checked_sub(SignedDuration::try_from_secs_f64(self.time_offset).ok()?).ok()
+    }
+
     /// By this chapter's clock.
     pub fn time_of(&self, sample: u64) -> Option<DateTime> {
         if sample == self.start {

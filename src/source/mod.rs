@@ -77,7 +77,7 @@ impl Info {
 
     /// As it stands during `chapter`.
     pub fn during(&self, chapter: &Chapter) -> Self {
-        Self { rate: chapter.rate, center: chapter.center, start_time: chapter.time_of(0), ..*self }
+        Self { rate: chapter.rate, center: chapter.center, start_time: chapter.origin_time(), ..*self }
     }
 }
 
@@ -339,7 +339,9 @@ impl Source {
     pub fn seek(&mut self, sample: u64) {
         if self.kind.can_seek() {
             self.position = self.nearest(sample);
-            self.chapter = self.handle.chapters.at(self.position);
+            // At the end, another rate may begin.
+            let last = self.end.map_or(u64::MAX, |end| end.saturating_sub(1));
+            self.chapter = self.handle.chapters.at(self.position.min(last));
             self.info = self.info.during(&self.chapter);
         }
     }

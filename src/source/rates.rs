@@ -1,8 +1,9 @@
 //! A file whose rate changes is opened one rate at a time.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::{Chapters, InputOptions};
+use crate::dsp::units::duration_text;
 
 const MOST_LISTED: usize = 8;
 
@@ -19,19 +20,30 @@ pub(super) fn within_one_rate(
         return Ok((only.rate, *options));
     }
     let ends = parts.iter().skip(1).map(|next| next.start).chain([total]);
-    let spans: Vec<_> = parts.iter().zip(ends).map(|(part, end)| (part, part.seconds_of(&(part.start..end)))).collect();
+    let stretches: Vec<_> = parts.iter().zip(ends).map(|(part, end)| (part, part.start..end)).collect();
     let start = options.start.unwrap_or(0.0);
-    let half_sample = |rate: Option<f64>| 0.5 / rate.unwrap_or(1.0);
-    let place = spans.partition_point(|(part, span)| span.start - half_sample(part.rate) <= start).saturating_sub(1);
-    let (part, span) = &spans[place];
-    let fits = options.duration.is_some_and(|duration| start + duration <= span.end + half_sample(part.rate));
-    if fits || place + 1 == spans.len() {
-        return Ok((part.rate, InputOptions { start: Some(start - part.time_offset), ..*options }));
-    }
-    let lines = spans.iter().take(MOST_LISTED).map(|(part, span)| {
-        let (duration, rate) = (span.end - span.start, part.rate.unwrap_or(1.0));
-        format!("\n  --start {} --duration {duration}  (at {rate} samples a second)", span.start)
+    let chosen = stretches.iter().find_map(|(part, samples)| {
+        let rate = part.rate.unwrap_or(1.0);
+        let first = (((start - part.time_offset) * rate).round() as u64).max(samples.start);
+        (first < samples.end).then_some((rate, first, samples.end))
     });
-    let more = if spans.len() > MOST_LISTED { "\n  and so on" } else { "" };
-    bail!("it has {} stretches at different sample rates. Pick one:{}{more}", spans.len(), lines.collect::<String>())
+    let Some((rate, first, end)) = chosen else {
+        bail!("--start lies past its end, at {}", duration_text(parts[parts.len() - 1].seconds_to(total as f64)));
+    };
+    let left = (end - first) as f64 / rate;
+    let lines = stretches.iter().take(MOST_LISTED).map(|(part, samples)| {
+        let (start, rate) = (part.seconds_to(samples.start as f64), part.rate.unwrap_or(1.0));
+        let duration = (samples.end - samples.start) as f64 / rate;
+        format!("\n  --start {start} --duration {duration}  (at {rate} samples a second)")
+    });
+    // Rounding both options may add one sample, which is of the next rate and so is left out.
+    ensure!(
+        end == total || options.duration.is_some_and(|duration| duration <= left + 1.0 / rate),
+        "it has {} stretches at different sample rates. Pick one:{}{}",
+        stretches.len(),
+        lines.collect::<String>(),
+        if stretches.len() > MOST_LISTED { "\n  and so on" } else { "" }
+    );
+    let duration = options.duration.map(|duration| duration.min(left));
+    Ok((Some(rate), InputOptions { start: Some(first as f64 / rate), duration, ..*options }))
 }

@@ -7,17 +7,28 @@ use crate::analyzer::{Detector, Framing};
 use crate::dsp::ticks::{clock_step, multiples, round_step};
 use crate::dsp::units::{decimals_for, duration_text, prefix_for, significant, with_prefix};
 use crate::formats::raw::format_name;
-use crate::source::Info;
+use crate::source::{Chapter, Info};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Units {
     /// Without it, frequency is in cycles a sample and time in samples.
     pub rate: Option<f64>,
-    /// When sample 0 was taken. Without it, time counts from there.
+    /// When the source began. Without it, time counts from there.
     pub start_time: Option<DateTime>,
+    /// In seconds: what the samples that came at other rates add to a sample's number over `rate`.
+    pub time_offset: f64,
 }
 
 impl Units {
+    /// For samples that all have one rate, and no clock.
+    pub fn at_rate(rate: Option<f64>) -> Self {
+        Self { rate, start_time: None, time_offset: 0.0 }
+    }
+
+    pub fn during(chapter: &Chapter) -> Self {
+        Self { rate: chapter.rate, start_time: chapter.origin_time(), time_offset: chapter.time_offset }
+    }
+
     /// The unit for frequencies up to `largest`, and what it divides by.
     pub(super) fn frequency_unit(&self, largest: f64) -> (String, f64) {
         if self.rate.is_none() {
@@ -39,7 +50,8 @@ impl Units {
         let rate = self.rate.unwrap_or(1.0);
         let step = if self.rate.is_some() { clock_step(gap / rate) } else { round_step(gap.max(1.0)) };
         // Clock ticks fall on round times of day, not on round times since the start.
-        let origin = self.clock().map_or(0.0, |start| start.duration_since(start.start_of_day()).as_secs_f64());
+        let origin = self.clock().map_or(0.0, |start| start.duration_since(start.start_of_day()).as_secs_f64())
+            + self.time_offset;
         let samples = multiples(origin + first.max(0.0) / rate, origin + last / rate, step)
             .into_iter()
             .map(|time| (time - origin) * rate);
@@ -54,7 +66,7 @@ impl Units {
         };
         let decimals = decimals_for(step / rate).min(9);
         let precision = 10_f64.powi(decimals as i32);
-        let seconds = sample.max(0.0) / rate;
+        let seconds = (sample.max(0.0) / rate + self.time_offset).max(0.0);
         let half_digit = 0.5 / precision;
         if let Some(time) = self
             .clock()
@@ -64,7 +76,7 @@ impl Units {
         }
         let seconds = (seconds * precision).round() / precision;
         let (minutes, width) = ((seconds / 60.0) as u64, if decimals > 0 { decimals + 3 } else { 2 });
-        match latest / rate {
+        match latest / rate + self.time_offset {
             ..1.0 => format!("{:.*} ms", decimals.saturating_sub(3), seconds * 1e3),
             ..100.0 => format!("{seconds:.decimals$} s"),
             ..3600.0 => format!("{minutes}:{:0width$.decimals$}", seconds % 60.0),
@@ -74,8 +86,9 @@ impl Units {
 
     /// For a list: to the millisecond, or to a thousand samples if that is finer.
     pub fn moment(&self, sample: u64) -> String {
-        let (step, latest) =
-            self.rate.map_or((1.0, 1.0), |rate| ((rate / 1000.0).min(1000.0), (sample as f64).max(rate)));
+        let (step, latest) = self.rate.map_or((1.0, 1.0), |rate| {
+            ((rate / 1000.0).min(1000.0), (sample as f64).max(rate * (1.0 - self.time_offset)))
+        });
         self.time(sample as f64, step, latest)
     }
 
@@ -97,7 +110,7 @@ impl Units {
 
 /// With every digit that it has, down to the hertz.
 pub fn center_text(center: f64) -> String {
-    let (unit, factor) = Units { rate: Some(1.0), start_time: None }.frequency_unit(center.abs());
+    let (unit, factor) = Units::at_rate(Some(1.0)).frequency_unit(center.abs());
     format!("{} {unit}", significant(center / factor, 11))
 }
 
@@ -136,7 +149,7 @@ mod tests {
 
     #[test]
     fn time_labels_suit_the_span() {
-        let units = Units { rate: Some(1000.0), start_time: None };
+        let units = Units::at_rate(Some(1000.0));
         assert_eq!(labels(units, -50.0, 120.0, 40.0), ["0 ms", "50 ms", "100 ms"]);
         assert_eq!(labels(units, 1000.0, 2000.0, 400.0), ["1.0 s", "1.5 s", "2.0 s"]);
         assert_eq!(labels(units, 100e3, 160e3, 20e3), ["2:00", "2:30"]);
@@ -146,25 +159,28 @@ mod tests {
 
     #[test]
     fn times_have_the_digits_that_they_need() {
-        let at = |rate| Units { rate: Some(rate), start_time: None };
+        let at = |rate| Units::at_rate(Some(rate));
         assert_eq!(at(1e6).position(34e3, 68e3, 68e3), "34.0 ms of 68.0 ms");
         assert_eq!(at(1e3).position(12_345.0, 40e3, 10e3), "12.3 s of 40.0 s");
         assert_eq!(at(1e3).position(12_345.0, 40e3, 200.0), "12.345 s of 40.000 s");
-        assert_eq!(Units { rate: None, start_time: None }.position(250.0, 500.0, 500.0), "250 S of 500 S");
+        assert_eq!(Units::at_rate(None).position(250.0, 500.0, 500.0), "250 S of 500 S");
         assert_eq!([at(48e3).moment(600_000), at(20e6).moment(2400)], ["12.500 s", "0.00012 s"]);
         assert_eq!(labels(at(1e9), 0.0, 450.0, 150.0), ["0.0000 ms", "0.0002 ms", "0.0004 ms"]);
     }
 
     #[test]
     fn clock_labels_fall_on_round_times_of_day() {
-        let units = Units { rate: Some(1000.0), start_time: Some(jiff::civil::datetime(2024, 1, 2, 23, 59, 43, 0)) };
+        let units = Units {
+            start_time: Some(jiff::civil::datetime(2024, 1, 2, 23, 59, 43, 0)),
+            ..Units::at_rate(Some(1000.0))
+        };
         assert_eq!(units.time_ticks(0.0, 20e3, 9e3), [(7000.0, "23:59:50".into()), (17000.0, "00:00:00".into())]);
         assert_eq!(labels(units, 50.0, 350.0, 100.0), ["23:59:43.1", "23:59:43.2", "23:59:43.3"]);
     }
 
     #[test]
     fn frequencies_keep_the_digits_that_differ() {
-        let units = Units { rate: Some(2e6), start_time: None };
+        let units = Units::at_rate(Some(2e6));
         assert_eq!(units.frequency(1_089_933_593.75, 488.0), "1089.9336 MHz");
         assert_eq!(units.frequency(440.0, 11.7), "440 Hz");
     }

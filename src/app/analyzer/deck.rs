@@ -99,8 +99,8 @@ impl Deck {
     /// The rate and the clock of `chapter`, which may not be those of the picture.
     pub fn units_during(&self, chapter: &Chapter) -> Units {
         // A pipe's clock comes from the analysis, which sees whether it keeps time.
-        let start_time = if self.handle.kind == Kind::Pipe { self.info().start_time } else { chapter.time_of(0) };
-        Units { rate: chapter.rate, start_time }
+        let start_time = if self.handle.kind == Kind::Pipe { self.info().start_time } else { chapter.origin_time() };
+        Units { start_time, ..Units::during(chapter) }
     }
 
     pub fn activity(&self) -> Activity {

@@ -152,7 +152,11 @@ impl AnalyzerScreen {
     }
 
     fn units(&self) -> Units {
-        Units { rate: self.deck.info().rate, start_time: self.deck.info().start_time }
+        // What is open of a file has one rate, and its end may be where the next begins.
+        let progress = self.deck.progress.as_ref().filter(|_| !self.deck.handle.kind.can_seek());
+        let sample = progress.map_or_else(|| self.deck.handle.extent().start, |progress| progress.position);
+        let time_offset = self.deck.handle.chapters.at(sample).time_offset;
+        Units { rate: self.deck.info().rate, start_time: self.deck.info().start_time, time_offset }
     }
 
     /// Those at which `sample` was taken.

@@ -66,8 +66,9 @@ impl AnalyzerScreen {
             self.request =
                 Some(Request::Describe(Box::new(Wish { spec: handle.spec.clone(), options: handle.options }), info));
         }
-        let units = Units { start_time: None, ..self.units() };
-        let chosen = self.annotations.as_ref().and_then(|all| all.get(source::annotations(ui, all, &units)?)).cloned();
+        let units_at = |sample| Units { start_time: None, ..self.units_at(sample) };
+        let chosen =
+            self.annotations.as_ref().and_then(|all| all.get(source::annotations(ui, all, units_at)?)).cloned();
         chosen.inspect(|annotation| self.visit(annotation));
     }
 

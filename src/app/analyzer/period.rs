@@ -92,7 +92,7 @@ mod tests {
     #[test]
     fn a_view_says_how_much_of_it_can_be_measured() {
         let words = |shown: Range<f64>, oldest_row, kept| {
-            Period::of_view(&shown, oldest_row, &kept, 100.0).in_words(&Units { rate: None, start_time: None })
+            Period::of_view(&shown, oldest_row, &kept, 100.0).in_words(&Units::at_rate(None))
         };
         assert_eq!(words(25.0..8950.0, None, 0..9000).unwrap(), "Of the 9000 samples on view.");
         assert_eq!(words(7000.0..8000.0, Some(0.0), 6000..9000).unwrap(), "Of the 1000 samples on view.");

@@ -256,6 +256,12 @@ impl Meta {
         };
         let mut captures: Vec<_> = captures.into_iter().map(capture).collect();
         captures.sort_by_key(|capture| capture.start);
+        // Some writers put 0 for a rate that they do not know.
+        let rate = rate.filter(|&rate| rate != 0.0);
+        // To SDRangel, a capture with no rate of its own has the global one.
+        if captures.iter().any(|capture| capture.rate.is_some()) {
+            captures.iter_mut().for_each(|capture| capture.rate = capture.rate.or(rate));
+        }
 
         let annotation = |entry: Lenient| {
             let stored = entry.0?;
@@ -277,8 +283,7 @@ impl Meta {
         };
         Ok(Self {
             format: SampleFormat { channels: channels as usize, encoding, swap_iq, ..format },
-            // Some writers put 0 for a rate that they do not know.
-            rate: captures.first().and_then(|first| first.rate).or(rate.filter(|&rate| rate != 0.0)),
+            rate: captures.first().and_then(|first| first.rate).or(rate),
             dataset: global.dataset.filter(|name| !name.is_empty()),
             is_metadata_only: global.is_metadata_only.unwrap_or(false),
             source: global.source,

@@ -169,14 +169,15 @@ pub fn samples(ui: &mut Ui, controls: &mut Controls, info: &Info, can_describe: 
 }
 
 /// Returns the one that was clicked.
-pub fn annotations(ui: &mut Ui, annotations: &Annotations, units: &Units) -> Option<usize> {
+pub fn annotations(ui: &mut Ui, annotations: &Annotations, units_at: impl Fn(u64) -> Units) -> Option<usize> {
     heading(ui, &format!("Annotations ({})", annotations.count()));
     if annotations.count() == 0 {
         hint(ui, "Shift-drag on the waterfall to add one.");
     }
     list(ui, annotations.count(), |index| {
-        let annotation =
-            annotations.get(index).map(|found| (units.moment(found.samples.start), one_line(&found.label, 18)));
+        let annotation = annotations
+            .get(index)
+            .map(|found| (units_at(found.samples.start).moment(found.samples.start), one_line(&found.label, 18)));
         annotation.map_or(String::new(), |(time, label)| format!("{time} {label}"))
     })
 }

@@ -118,7 +118,7 @@ impl Plot<'_> {
     pub fn units_at(&self, sample: f64) -> Units {
         let has_clocks = self.chapters.iter().take(2).any(|chapter| chapter.time.is_some()) || self.chapters.len() > 1;
         let chapter = self.chapter_at(sample).filter(|_| has_clocks);
-        chapter.map_or(self.units, |chapter| Units { start_time: chapter.time_of(0), ..self.units })
+        chapter.map_or(self.units, |chapter| Units { start_time: chapter.origin_time(), ..self.units })
     }
 
     /// What a frequency on the axis gains in the row of `sample`, which may be from before a retune.
