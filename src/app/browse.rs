@@ -7,7 +7,6 @@ use rfd::FileDialog;
 
 use super::Waker;
 use super::background::Background;
-use crate::formats::raw;
 use crate::formats::recording::readable_formats;
 
 pub(super) const NO_DIALOG: &str =
@@ -27,8 +26,7 @@ impl Browsing {
 
     pub fn to_open(wake: &Waker, folder: Option<PathBuf>) -> Self {
         Self::start(wake, move || {
-            let formats = readable_formats().flat_map(|format| format.extensions);
-            let extensions = formats.chain(&raw::EXTENSIONS).chain(&["sigmf", "sigmf-meta"]);
+            let extensions = readable_formats().flat_map(|format| format.extensions);
             // A portal's patterns heed letter case.
             let extensions: Vec<_> =
                 extensions.flat_map(|&extension| [extension.into(), extension.to_uppercase()]).collect();

@@ -35,6 +35,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     // 48000, not 48000.0.
     let number =
         |value: f64| if value.fract() == 0.0 && value.abs() < 1e15 { json!(value as i64) } else { json!(value) };
+    let unit = source.handle.units.get(info.format.channel).copied().flatten();
     let facts = vec![
         ("sample_rate", json!(info.rate.map(number))),
         ("center_frequency", json!(info.center.map(number))),
@@ -50,6 +51,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ("format_from", json!(info.provenance.format)),
         ("sample_rate_from", json!(info.provenance.rate)),
         ("center_frequency_from", json!(info.provenance.center)),
+        ("unit", json!(unit.map(|unit| unit.base))),
+        ("scaled_by", json!(unit.map(|unit| number(unit.scale)))),
     ];
     warn(source.handle.require_one_center().err());
     print_facts(facts, arguments.json)

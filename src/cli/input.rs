@@ -21,7 +21,7 @@ pub fn source_help() -> String {
 
 pub fn formats_help() -> String {
     let names: Vec<_> = readable_formats().map(|format| format.name).collect();
-    format!("A recording is SigMF, {}, or raw samples.", names.join(", "))
+    format!("A recording is one of: {}.", names.join(", "))
 }
 
 /// How much of the endless demo a command takes when no duration is given.

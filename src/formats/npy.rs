@@ -5,7 +5,9 @@ use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
+use npyz::{
+    AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriteOptions, WriterBuilder,
+};
 use num_complex::{Complex32, Complex64};
 
 use super::contained::contained;
@@ -19,6 +21,7 @@ const LONGEST_HEADER: u32 = 10_000;
 /// A plain array's header opens two. Each that is nested multiplies the parser's time.
 const MOST_BRACKETS: usize = 4;
 const NOT_NPY: &str = "it is not a .npy file. Write one with numpy.save";
+const RECORDS: &str = "it holds records, not plain numbers. Save one field of this structured array";
 
 /// A file whose header has been checked. Its values have not been read yet.
 pub struct ArrayFile {
@@ -42,7 +45,7 @@ impl ArrayFile {
         let &[height, width] = header.shape() else {
             bail!("it must have two dimensions, but its shape is {:?}", header.shape());
         };
-        let DType::Plain(type_name) = header.dtype() else { bail!("it holds records, not plain numbers") };
+        let type_name = number_type(&header)?;
         let kind = (type_name.type_char(), type_name.size_field());
         let is_number = matches!(
             kind,
@@ -107,11 +110,23 @@ pub(super) fn read_header(reader: &mut impl Read) -> Result<NpyHeader> {
     };
     ensure!(length <= LONGEST_HEADER, "its header has {length} bytes, and the limit is {LONGEST_HEADER}");
     reader.take((start as u64 + u64::from(length)).saturating_sub(12)).read_to_end(&mut bytes)?;
+    let text: String = String::from_utf8_lossy(&bytes[start..]).replace('"', "'").split_whitespace().collect();
+    ensure!(!text.contains("'descr':["), RECORDS);
     ensure!(
-        bytes[start..].iter().filter(|byte| b"([{".contains(byte)).count() <= MOST_BRACKETS,
+        !text.contains("'descr':'|O"),
+        "it holds pickled Python objects, not plain numbers, as when its rows differ in length. \
+         Save it with dtype=float"
+    );
+    ensure!(
+        text.matches(['(', '[', '{']).count() <= MOST_BRACKETS,
         "it holds records, not plain numbers: its header opens more than the limit of {MOST_BRACKETS} brackets"
     );
     contained(|| NpyHeader::from_reader(bytes.as_slice()).ok()).flatten().context(NOT_NPY)
+}
+
+pub(super) fn number_type(header: &NpyHeader) -> Result<TypeStr> {
+    let DType::Plain(type_name) = header.dtype() else { bail!(RECORDS) };
+    Ok(type_name)
 }
 
 fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> Complex32) -> Result<Vec<Complex32>> {

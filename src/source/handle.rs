@@ -12,6 +12,7 @@ use super::recorder::{Recorder, Recording};
 use super::tape::Tape;
 use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
 use crate::dsp::sample::CENTERS;
+use crate::formats::recording::Unit;
 use crate::formats::sigmf::{DATA, with_ending};
 
 /// Past any sample that the demo will play, and far from overflow.
@@ -38,6 +39,8 @@ pub struct Handle {
     pub files: Vec<PathBuf>,
     /// Only a file has them.
     pub annotations: Option<Annotations>,
+    /// Of each channel's values. Only a table names any.
+    pub units: Arc<[Option<Unit>]>,
     /// Only a live source has one.
     pub remote: Option<Remote>,
     pub(super) store: Store,
@@ -126,7 +129,11 @@ impl Handle {
         let lines = chapters.iter().zip(ends).take(MOST_LISTED).map(|(chapter, end)| {
             let start = chapter.start.max(extent.start);
             let center = chapter.center.map_or("centre unknown".into(), |center| format!("at {center} Hz"));
-            format!("\n  --start {} --duration {}  ({center})", start as f64 / rate, (end - start) as f64 / rate)
+            format!(
+                "\n  --start {} --duration {}  ({center})",
+                chapter.seconds_to(start as f64),
+                (end - start) as f64 / rate
+            )
         });
         let more = if chapters.len() > MOST_LISTED { "\n  and so on" } else { "" };
         bail!("{fault}, and no average may cross a retune. Pick one:{}{more}", lines.collect::<String>())

@@ -26,8 +26,8 @@ use super::tape::Tape;
 use super::{Chapter, Chapters, Handle, Info, InputOptions, Kind, Provenance, Source, partial_sample_warning};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
-use crate::formats::names::{NameFacts, read_name, unclear_words};
-use crate::formats::{raw, recording, sigmf, wav};
+use crate::formats::names::{NameFacts, read_name, stem_of, unclear_words};
+use crate::formats::{raw, recording, wav};
 
 /// How much of a stream is kept: a minute of an RTL-SDR.
 const TAPE_BYTES: usize = 256 << 20;
@@ -103,12 +103,9 @@ impl Source {
     }
 
     fn path(path: &Path, options: &InputOptions) -> Result<Self> {
-        if let Some(samples) = recording::samples_beside(path) {
-            return Self::path(&samples, options);
-        }
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-        if sigmf::is_sigmf(path) {
-            return Self::file(name, Stored::sigmf(path)?, options);
+        if let Some(contents) = recording::read_by_path(path) {
+            return Self::file(name, Stored::new(path, contents?)?, options);
         }
         let file = File::open(path).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => anyhow!(
@@ -121,7 +118,7 @@ impl Source {
         let metadata = file.metadata()?;
         ensure!(!metadata.is_dir(), "it is a folder. Name a recording inside it");
         if metadata.is_file() {
-            Self::file(name, Stored::plain(path, file, options)?, options)
+            Self::file(name, Stored::new(path, recording::read(path, file, options.format.is_some())?)?, options)
         } else {
             Self::pipe(name, file, Some(path), options)
         }
@@ -139,13 +136,15 @@ impl Source {
         let (rate, cut) = within_one_rate(&chapters, total, options)?;
         let mut source = Self::assemble(name, Kind::File, Info { rate, ..info }, store, Some(bytes), &cut)?;
         (source.handle.chapters, source.handle.options) = (chapters, *options);
-        let stem = stored.path.file_stem().filter(|_| info.format.complex && info.rate.zip(info.center).is_none());
-        if let Some(words) = stem.map(|stem| unclear_words(&stem.to_string_lossy())).filter(|words| !words.is_empty()) {
+        let words = unclear_words(&stem_of(&stored.path));
+        if info.format.complex && info.rate.zip(info.center).is_none() && !words.is_empty() {
             stored.warnings.push(format!(
                 "in its name, {} could be a centre, a rate or a bandwidth. Say which with --center and --rate",
                 words.join(" and ")
             ));
         }
+        stored.warnings.extend(stored.rate_doubt.filter(|_| info.rate.is_none()).map(Into::into));
+        source.handle.units = stored.units.as_slice().into();
         source.seek(source.first);
         source.handle.info = source.info.clone();
         let is_stereo = !info.format.complex && info.format.channels == 2 && stored.stated.may_be_iq;
@@ -257,6 +256,7 @@ impl Source {
             options: *options,
             files: Vec::new(),
             annotations: None,
+            units: Arc::default(),
             remote: None,
             store,
             first,
@@ -269,5 +269,5 @@ impl Source {
 }
 
 fn name_facts(path: Option<&Path>) -> NameFacts {
-    path.and_then(Path::file_stem).map(|stem| read_name(&stem.to_string_lossy())).unwrap_or_default()
+    path.map(|path| read_name(&stem_of(path))).unwrap_or_default()
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::annotate::Template;
 use super::coordinates::Coordinates;
@@ -13,11 +13,11 @@ use super::decoded::Decoded;
 use super::extents::Extents;
 use super::file::FileBytes;
 use super::handle::Store;
-use super::{Annotations, Chapters, Info, InputOptions};
+use super::{Annotations, Chapters, Info};
 use crate::formats::compressed::Decoder;
-use crate::formats::names::{NameFacts, read_name};
-use crate::formats::recording::{self, Contents, Piece, Stated, Storage};
-use crate::formats::sigmf::{self, Annotation, Capture, DATA, Document, Located, META};
+use crate::formats::names::{NameFacts, read_name, stem_of};
+use crate::formats::recording::{Contents, Piece, Stated, Storage, Unit};
+use crate::formats::sigmf::{self, Annotation, Capture, Document};
 
 #[derive(Default)]
 pub(super) struct Stored {
@@ -36,66 +36,28 @@ pub(super) struct Stored {
     annotations: Option<(Coordinates, Vec<Annotation>)>,
     /// The metadata that holds the annotations, or where it would go.
     pub meta_path: PathBuf,
+    pub units: Vec<Option<Unit>>,
+    pub rate_doubt: Option<&'static str>,
     pub warnings: Vec<String>,
 }
 
 impl Stored {
-    pub fn sigmf(path: &Path) -> Result<Self> {
-        let Located { meta, meta_path, data_path, data, warning } = sigmf::locate(path)?;
-        let unreadable = (meta.unreadable_annotations > 0).then(|| {
-            format!("{} of its annotations are not valid SigMF, and are not shown", meta.unreadable_annotations)
-        });
-        let first = meta.captures.first().copied().unwrap_or_default();
-        let mut stored = Self {
-            stated: Stated {
-                format: Some(meta.format),
-                rate: meta.rate,
-                center: first.center,
-                start_time: first.time,
-                is_utc: true,
-                origin: Some("metadata"),
-                ..Stated::default()
-            },
-            is_sigmf: true,
-            path: data_path,
-            data: data.start..data.end.saturating_sub(meta.trailing_bytes).max(data.start),
-            storage: Storage::InPlace,
-            trailing_bytes: meta.trailing_bytes,
-            annotations: Some((Coordinates::stored(&meta), meta.annotations)),
-            captures: meta.captures,
-            meta_path: meta_path.clone().unwrap_or_default(),
-            warnings: warning.into_iter().chain(unreadable).collect(),
-        };
-        if meta_path.is_none() {
-            stored.read_sidecar();
+    /// `contents` is what was found at `named`.
+    pub fn new(named: &Path, contents: Contents) -> Result<Self> {
+        let Contents { stated, path, storage, data, captures, metadata, units, rate_doubt, warnings } = contents;
+        let path = path.unwrap_or_else(|| named.into());
+        let mut stored = Self { stated, path, data, storage, captures, units, rate_doubt, warnings, ..Self::default() };
+        let mut meta_path = None;
+        if let Some((meta, path)) = metadata {
+            (stored.is_sigmf, stored.trailing_bytes, meta_path) = (true, meta.trailing_bytes, path);
+            stored.annotations = Some((Coordinates::stored(&meta), meta.annotations));
+        } else if matches!(stored.storage, Storage::InPlace) {
+            stored.trailing_bytes = stored.path.metadata()?.len().saturating_sub(stored.data.end);
         }
-        Ok(stored)
-    }
-
-    /// For a file that is not named as SigMF.
-    pub fn plain(path: &Path, file: File, options: &InputOptions) -> Result<Self> {
-        let length = file.metadata()?.len();
-        ensure!(length > 0, "it is empty. Check that the recording was written");
-        let described = match sigmf::sidecar_of(path) {
-            (meta_path, Some(Ok(meta))) if meta.dataset.is_some() => {
-                let subject = sigmf::subject_of(&meta_path, Some(&meta));
-                subject.is_some_and(|subject| subject.file_name() == path.file_name()).then_some(meta_path)
-            }
-            _ => None,
-        };
-        let contents = match (recording::read(path, file, options.format.is_some()), described) {
-            (Ok(Some(contents)), _) => contents,
-            (_, Some(meta_path)) => return Self::sigmf(&meta_path),
-            (raw, None) => raw.map(|_| Contents { data: 0..length, ..Contents::default() })?,
-        };
-        let Contents { stated, storage, data, captures, warnings } = contents;
-        let trailing_bytes = if matches!(storage, Storage::InPlace) { length.saturating_sub(data.end) } else { 0 };
-        let mut stored =
-            Self { stated, path: path.into(), data, storage, trailing_bytes, captures, warnings, ..Self::default() };
-        if stated.format.is_none() && path.to_string_lossy().to_lowercase().ends_with(DATA) {
-            stored.warnings.push(format!("its .{META} file is missing, so it is read as raw samples"));
+        match meta_path {
+            Some(meta_path) => stored.meta_path = meta_path,
+            None => stored.read_sidecar(),
         }
-        stored.read_sidecar();
         Ok(stored)
     }
 
@@ -180,8 +142,7 @@ impl Stored {
     }
 
     fn named(&self, info: &Info) -> NameFacts {
-        let stem = self.path.file_stem().filter(|_| info.format.complex);
-        stem.map(|stem| read_name(&stem.to_string_lossy())).unwrap_or_default()
+        if info.format.complex { read_name(&stem_of(&self.path)) } else { NameFacts::default() }
     }
 
     /// The rate and the centre are the file's own. An option only fills in what neither it nor its name says.

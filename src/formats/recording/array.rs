@@ -1,23 +1,68 @@
 //! Samples in a NumPy array: a line of them, or a channel to each column.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, Endianness, Order, TypeChar};
+use half::f16;
+use npyz::{Endianness, Order, TypeChar};
 
-use super::{Contents, Stated, Storage};
+use super::{Contents, NO_COPY, Stated, Storage};
+use crate::dsp::decode::LARGEST_VALUE;
 use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
-use crate::formats::npy::read_header;
+use crate::formats::npy::{number_type, read_header};
 
 /// This much is interleaved at a time.
 const BLOCK_BYTES: u64 = 4 << 20;
 
+/// A type that no recorder writes, whose values are taken as they are, as a table's would be. For 64-bit integers,
+/// which are NumPy's default, the type's full scale would put any signal near -300 dBFS.
+struct Plain {
+    codec: &'static str,
+    bytes: usize,
+    value: fn(u64) -> f64,
+}
+
+impl Plain {
+    fn of(kind: (TypeChar, u64)) -> Option<Self> {
+        let (codec, value): (_, fn(u64) -> f64) = match kind {
+            (TypeChar::Int, 8) => ("pcm", |bits| bits as i64 as f64),
+            (TypeChar::Uint, 8) | (TypeChar::Bool, 1) => ("pcm", |bits| bits as f64),
+            (TypeChar::Float, 2) => ("float", |bits| f16::from_bits(bits as u16).into()),
+            _ => return None,
+        };
+        Some(Self { codec, bytes: kind.1 as usize, value })
+    }
+
+    /// The next `count` values of `file`, as 32-bit floats in a temporary file.
+    fn to_floats(&self, file: File, count: u64, big_endian: bool) -> Result<File> {
+        let (mut file, mut copy) = (BufReader::new(file), BufWriter::new(tempfile::tempfile().context(NO_COPY)?));
+        let mut stored = vec![0; self.bytes];
+        for _ in 0..count {
+            file.read_exact(&mut stored)?;
+            if !big_endian {
+                stored.reverse();
+            }
+            let value = (self.value)(stored.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+            // As in any file of floats, NaN and infinity are counted when they are read.
+            ensure!(
+                value.abs() <= LARGEST_VALUE || !value.is_finite(),
+                "it holds {value:e}, and the limit is {LARGEST_VALUE:e}. Divide it by its full scale"
+            );
+            copy.write_all(&(value as f32).to_le_bytes()).context(NO_COPY)?;
+        }
+        copy.into_inner().context(NO_COPY)
+    }
+}
+
 pub(super) fn read(_: &Path, mut file: File) -> Result<Contents> {
     let header = read_header(&mut file)?;
-    let DType::Plain(type_name) = header.dtype() else { bail!("it holds records, not plain numbers") };
-    let (complex, encoding) = match (type_name.type_char(), type_name.size_field()) {
+    let type_name = number_type(&header)?;
+    let kind = (type_name.type_char(), type_name.size_field());
+    let plain = Plain::of(kind);
+    let (complex, encoding) = match kind {
+        _ if plain.is_some() => (false, Encoding::F32),
         (TypeChar::Complex, 8) => (true, Encoding::F32),
         (TypeChar::Complex, 16) => (true, Encoding::F64),
         (TypeChar::Float, 4) => (false, Encoding::F32),
@@ -39,19 +84,32 @@ pub(super) fn read(_: &Path, mut file: File) -> Result<Contents> {
     ensure!(channels > 0, "it holds no samples: its shape is {:?}", header.shape());
     ensure!(channels <= MOST_CHANNELS as u64, "it has {channels} channels, and the limit is {MOST_CHANNELS}");
     let big_endian = type_name.endianness() == Endianness::Big;
-    let format = SampleFormat { complex, big_endian, channels: channels as usize, ..SampleFormat::real(encoding) };
-    let stated = Stated { format: Some(format), may_be_iq: true, origin: Some("header"), ..Stated::default() };
+    let format = SampleFormat {
+        complex,
+        big_endian: big_endian && plain.is_none(),
+        channels: channels as usize,
+        ..SampleFormat::real(encoding)
+    };
+    let coding = plain.as_ref().map(|plain| (plain.codec, Some(8 * plain.bytes as u32)));
+    let stated = Stated { format: Some(format), may_be_iq: true, origin: Some("header"), coding, ..Stated::default() };
 
     let start = file.stream_position()?;
-    let (needed, present) = (samples.saturating_mul(format.stride_bytes() as u64), file.metadata()?.len() - start);
+    let (needed, present) = (samples.saturating_mul(channels * kind.1), file.metadata()?.len() - start);
     let shortfall = (present < needed).then(|| format!("it is cut short: it needs {needed} bytes, and has {present}"));
-    if !is_planar || channels == 1 {
-        let (data, warnings) = (start..start + needed.min(present), shortfall.into_iter().collect());
-        return Ok(Contents { stated, data, warnings, ..Contents::default() });
+    let is_planar = is_planar && channels > 1;
+    if let Some(shortfall) = shortfall.as_ref().filter(|_| is_planar) {
+        bail!("{shortfall}");
     }
-    shortfall.map_or(Ok(()), |shortfall| Err(anyhow::Error::msg(shortfall)))?;
-    let copy = interleaved(file, start, samples, &format).context("cannot copy it to the temporary folder")?;
-    Ok(Contents { stated, storage: Storage::Converted(copy.into()), data: 0..needed, ..Contents::default() })
+    let mut data = start..start + needed.min(present);
+    if let Some(plain) = &plain {
+        let count = needed.min(present) / kind.1;
+        (file, data) = (plain.to_floats(file, count, big_endian)?, 0..4 * count);
+    }
+    if is_planar {
+        (file, data) = (interleaved(file, data.start, samples, &format).context(NO_COPY)?, 0..data.end - data.start);
+    }
+    let storage = if is_planar || plain.is_some() { Storage::Converted(file.into()) } else { Storage::InPlace };
+    Ok(Contents { stated, storage, data, warnings: shortfall.into_iter().collect(), ..Contents::default() })
 }
 
 /// `file` holds each channel whole, one after the other, from byte `start`.

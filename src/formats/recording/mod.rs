@@ -3,26 +3,28 @@
 mod array;
 mod portapack;
 mod sdriq;
+mod sigmf;
 mod sound;
 
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use jiff::civil::DateTime;
 
 use super::compressed::{self, Survey};
-use super::sigmf::Capture;
+use super::sigmf::{Capture, DATA, META, Meta, is_sigmf};
 use super::{raw, table, wav};
 use crate::dsp::sample::SampleFormat;
 
-pub use portapack::samples_beside;
+pub use super::table::Unit;
 
 /// Enough to tell a file's kind.
 const MAGIC_BYTES: u64 = 64;
+pub(super) const NO_COPY: &str = "cannot copy its samples to the temporary folder";
 
 /// What a header, metadata or a device says.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,18 +67,32 @@ pub enum Storage {
 #[derive(Default)]
 pub struct Contents {
     pub stated: Stated,
+    /// The file that holds the samples, where that may not be the one that was named.
+    pub path: Option<PathBuf>,
     pub storage: Storage,
     /// Where the samples start in that storage, and how many bytes they have.
     pub data: Range<u64>,
     pub captures: Vec<Capture>,
+    /// SigMF's, and its file unless it lies in an archive.
+    pub metadata: Option<(Meta, Option<PathBuf>)>,
+    /// Of each channel, where the file names them.
+    pub units: Vec<Option<Unit>>,
+    /// Why its times gave no rate.
+    pub rate_doubt: Option<&'static str>,
     pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
 enum Reader {
+    /// It may be several files, so it is known by its path, which the first function tests, and opens them itself.
+    ByPath(fn(&Path) -> bool, fn(&Path) -> Result<Contents>),
     /// Its header is too particular to be samples by chance, so it is heeded whatever type the user names.
     Certain(fn(&Path, File) -> Result<Contents>),
     Likely(fn(&Path, File) -> Result<Contents>),
+    /// It has no header, and takes any file that starts with text.
+    Text(fn(&Path, File) -> Result<Contents>),
+    /// Nothing is known but what the name and the options say.
+    Raw,
     /// It is not read, and this is what to do.
     Refused(&'static str),
 }
@@ -105,15 +121,21 @@ const fn format(
     Format { name, extensions, starts: Some(starts), reader }
 }
 
-/// SigMF is not among them, as it is found by its metadata and not by the file that is named.
+const fn headless(name: &'static str, extensions: &'static [&'static str], reader: Reader) -> Format {
+    Format { name, extensions, starts: None, reader }
+}
+
 #[rustfmt::skip]
 pub const FORMATS: &[Format] = &[
+    headless("SigMF", &["sigmf", META], Reader::ByPath(is_sigmf, sigmf::read)),
     format("WAV", &["wav", "rf64", "bwf"], wav::is_wav, Reader::Certain(sound::read_wav)),
     format("Wave64", &["w64"], wav::is_wave64, Reader::Certain(sound::read_wave64)),
     format("SDRangel", &["sdriq"], sdriq::starts, Reader::Certain(sdriq::read)),
+    headless("PortaPack", &[], Reader::ByPath(portapack::is_capture, portapack::read)),
     format("NumPy", &["npy"], |start| start.starts_with(b"\x93NUMPY"), Reader::Certain(array::read)),
     format("compressed sound", &compressed::EXTENSIONS, compressed::starts_compressed, Reader::Likely(sound::read_compressed)),
-    Format { name: "CSV", extensions: &["csv", "tsv", "txt", "lvm"], starts: None, reader: Reader::Likely(table::read) },
+    headless("CSV", &["csv", "tsv", "txt", "lvm"], Reader::Text(table::read)),
+    headless("raw samples", &raw::EXTENSIONS, Reader::Raw),
     format("WavPack", &["wv"], |start| start.starts_with(b"wvpk"), CONVERT),
     format("Monkey's Audio", &["ape"], |start| start.starts_with(b"MAC "), CONVERT),
     format("True Audio", &["tta"], |start| start.starts_with(b"TTA1"), CONVERT),
@@ -154,32 +176,58 @@ pub fn readable_formats() -> impl Iterator<Item = &'static Format> {
     FORMATS.iter().filter(|format| !matches!(format.reader, Reader::Refused(_)))
 }
 
-/// Reads what `file` says of itself. `None` is raw samples of which nothing is known. `is_typed` is whether the user
-/// has named their type.
-pub fn read(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Contents>> {
+/// Reads a format that is known by its path, which need not be a file's. `None` if `path` is of no such format.
+pub fn read_by_path(path: &Path) -> Option<Result<Contents>> {
+    FORMATS.iter().find_map(|format| match format.reader {
+        Reader::ByPath(is_named, read) if is_named(path) => Some(read(path)),
+        _ => None,
+    })
+}
+
+/// Reads what any other file says of itself. `is_typed` is whether the user has named the type of its samples.
+pub fn read(path: &Path, file: File, is_typed: bool) -> Result<Contents> {
+    let length = file.metadata()?.len();
+    ensure!(length > 0, "it is empty. Check that the recording was written");
+    let unknown = match read_own(path, file, is_typed) {
+        Ok(Some(contents)) => return Ok(contents),
+        unknown => unknown,
+    };
+    if let Some(meta_path) = sigmf::describing(path) {
+        return sigmf::read(&meta_path);
+    }
+    let is_dataset = path.to_string_lossy().to_lowercase().ends_with(DATA);
+    let warning = is_dataset.then(|| format!("its .{META} file is missing, so it is read as raw samples"));
+    unknown.map(|_| Contents { data: 0..length, warnings: warning.into_iter().collect(), ..Contents::default() })
+}
+
+/// `None` is raw samples.
+fn read_own(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Contents>> {
     let mut start = Vec::new();
     file.by_ref().take(MAGIC_BYTES).read_to_end(&mut start)?;
     file.rewind()?;
     let is_raw = is_typed || raw::format_of_path(path).is_some();
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let by_name = FORMATS.iter().find(|format| format.extensions.contains(&extension.as_str()));
+    // An extension such as `.bin` says nothing against text.
+    let mut named = FORMATS.iter().filter(|format| format.extensions.contains(&extension.as_str()));
+    let by_name = named.find(|format| !matches!(format.reader, Reader::Raw));
     let by_start = FORMATS.iter().find(|format| format.starts.is_some_and(|starts| starts(&start)));
     // A spreadsheet is a zip file too, and its name says more.
     let is_refused = |format: &&Format| matches!(format.reader, Reader::Refused(_));
     let by_both = by_name.filter(is_refused).filter(|_| by_start.is_some_and(|format| format.name == "zip"));
     // Text has no header, so a title may look like one, and any extension may hide it.
     let is_text = start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
-    let text = FORMATS.iter().find(|format| format.starts.is_none()).filter(|_| is_text);
+    let text = FORMATS.iter().find(|format| matches!(format.reader, Reader::Text(_))).filter(|_| is_text);
     let by_start = by_start.filter(|_| !is_text || by_name.is_none_or(|format| format.starts.is_some()));
-    let Some(format) = by_both.or(by_start).or(by_name).or(text) else { return portapack::read(path, &file) };
+    let Some(format) = by_both.or(by_start).or(by_name).or(text) else { return Ok(None) };
     match format.reader {
         Reader::Certain(read) if by_start.is_some() => read(path, file).map(Some),
-        _ if is_raw => portapack::read(path, &file),
+        _ if is_raw => Ok(None),
+        Reader::Raw | Reader::ByPath(..) => Ok(None),
         Reader::Certain(_) => bail!(
             "it does not start like a {} file. If it holds raw samples, name their type with --format",
             format.name
         ),
-        Reader::Likely(read) => read(path, file).map(Some),
+        Reader::Likely(read) | Reader::Text(read) => read(path, file).map(Some),
         Reader::Refused(advice) => bail!("it is in the {} format, {advice}", format.name),
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytes;
 
 use super::{Contents, Stated};
@@ -19,10 +19,20 @@ fn is_named(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
-/// The capture that `path` describes, if it is such a text.
-pub fn samples_beside(path: &Path) -> Option<PathBuf> {
-    let samples = EXTENSIONS.iter().find_map(|extension| existing(&path.with_extension(extension)));
-    is_named(path, &["txt"]).then_some(samples)?.filter(|_| stated_in(path).is_some())
+/// From either of a capture's files: its samples, and what its text says.
+fn capture_at(path: &Path) -> Option<(PathBuf, Stated)> {
+    let beside = |extension: &&str| existing(&path.with_extension(extension));
+    let (samples, text) = match () {
+        () if !path.is_file() => return None,
+        () if is_named(path, &EXTENSIONS) => (path.into(), beside(&"txt")?),
+        () if is_named(path, &["txt"]) => (EXTENSIONS.iter().find_map(beside)?, path.into()),
+        () => return None,
+    };
+    Some((samples, stated_in(&text)?))
+}
+
+pub(super) fn is_capture(path: &Path) -> bool {
+    capture_at(path).is_some()
 }
 
 fn stated_in(text_path: &Path) -> Option<Stated> {
@@ -43,8 +53,7 @@ fn stated_in(text_path: &Path) -> Option<Stated> {
     rate.or(center).map(|_| Stated { rate, center, origin: Some("metadata"), ..Stated::default() })
 }
 
-pub(super) fn read(path: &Path, file: &File) -> Result<Option<Contents>> {
-    let text_path = is_named(path, &EXTENSIONS).then(|| existing(&path.with_extension("txt"))).flatten();
-    let data = 0..file.metadata()?.len();
-    Ok(text_path.and_then(|text| stated_in(&text)).map(|stated| Contents { stated, data, ..Contents::default() }))
+pub(super) fn read(path: &Path) -> Result<Contents> {
+    let (samples, stated) = capture_at(path).context("its text file gives no rate or centre")?;
+    Ok(Contents { stated, data: 0..samples.metadata()?.len(), path: Some(samples), ..Contents::default() })
 }

@@ -50,8 +50,8 @@ fn contents_of(mut wav: Wav, file: &File) -> Result<Contents> {
         stated: Stated::by_wav(&wav),
         data: wav.data_start..wav.data_start + bytes,
         storage: if wav.pieces.is_empty() { Storage::InPlace } else { Storage::InPieces(wav.pieces.into()) },
-        captures: Vec::new(),
         warnings: wav.warning.into_iter().collect(),
+        ..Contents::default()
     })
 }
 

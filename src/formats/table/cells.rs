@@ -3,26 +3,37 @@
 use std::io::Read;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
-use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
-use jiff::tz::TimeZone;
+use jiff::civil::DateTime;
 
-const SECONDS_A_DAY: f64 = 86_400.0;
+use super::times::parse_time;
+use super::units::Unit;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Cell {
     Empty,
     Text,
+    /// In the base of its unit, if it has one. It is infinite where an instrument was over its range.
     Number(f64),
     Complex(f64, f64),
-    /// A time of day, in seconds.
-    Clock(f64),
-    Date(DateTime),
+    /// `count` is in seconds, unless it is short, as `12:34` is, and so in whatever its last field counts.
+    Clock {
+        count: f64,
+        is_short: bool,
+    },
+    Date {
+        time: DateTime,
+        is_utc: bool,
+    },
 }
 
 impl Cell {
     pub fn is_value(self) -> bool {
         matches!(self, Self::Number(_) | Self::Complex(..))
+    }
+
+    /// Whether it is a value or a time.
+    pub fn is_read(self) -> bool {
+        !matches!(self, Self::Empty | Self::Text)
     }
 
     pub fn parts(self) -> [f64; 2] {
@@ -31,25 +42,6 @@ impl Cell {
             Self::Complex(re, im) => [re, im],
             _ => [0.0; 2],
         }
-    }
-
-    pub fn date_time(self) -> Option<DateTime> {
-        if let Self::Date(time) = self { Some(time) } else { None }
-    }
-}
-
-/// Turns a column's cells, in order, into the time since its first. That is in the column's own unit, which for a
-/// clock or a date is a second.
-pub(super) fn stopwatch(origin: Cell) -> impl FnMut(Cell) -> f64 {
-    let mut last = 0.0;
-    move |cell| match (cell, origin) {
-        (Cell::Date(time), Cell::Date(origin)) => time.duration_since(origin).as_secs_f64(),
-        (Cell::Clock(time), Cell::Clock(origin)) => {
-            // It is on whichever day brings it nearest to the last.
-            last = time - origin + SECONDS_A_DAY * ((last - (time - origin)) / SECONDS_A_DAY).round();
-            last
-        }
-        _ => cell.parts()[0] - origin.parts()[0],
     }
 }
 
@@ -70,8 +62,32 @@ impl Dialect {
         record.iter().map(<[u8]>::trim_ascii).filter(move |cell| self.separator != b' ' || !cell.is_empty())
     }
 
+    /// A unit in a cell of its own scales the number before it.
+    pub fn parse_row(self, record: &ByteRecord, cells: &mut Vec<Cell>) {
+        cells.clear();
+        for text in self.cells(record) {
+            let cell = self.parse(text);
+            if let (Cell::Text, Some(Cell::Number(value))) = (cell, cells.last_mut()) {
+                *value *= Unit::named(&String::from_utf8_lossy(text)).map_or(1.0, |unit| unit.scale);
+            }
+            cells.push(cell);
+        }
+    }
+
     pub fn parse(self, cell: &[u8]) -> Cell {
-        let Ok(text) = str::from_utf8(cell).map(str::trim) else { return Cell::Text };
+        let text = String::from_utf8_lossy(cell);
+        let with_unit = || {
+            let (number, unit) = Unit::ending(text.trim())?;
+            let Cell::Number(value) = self.parse_bare(number) else { return None };
+            Some(Cell::Number(value * unit.scale))
+        };
+        match self.parse_bare(text.trim()) {
+            Cell::Text => with_unit().unwrap_or(Cell::Text),
+            cell => cell,
+        }
+    }
+
+    fn parse_bare(self, text: &str) -> Cell {
         let marks = self.grouping.into_iter().chain(['\'', ' ', '\u{a0}', '\u{202f}']);
         if let Some(mark) = marks.into_iter().find(|&mark| text.contains(mark) && is_grouped(text, mark))
             && let Some(value) = number(&text.replace(mark, "").replace(',', "."))
@@ -85,8 +101,8 @@ impl Dialect {
             return Cell::Empty;
         }
         // A comma that is left inside a cell is a decimal one.
-        let text = text.replace(',', ".").replace('\u{2212}', "-");
-        number(&text).map(Cell::Number).or_else(|| complex(&text)).or_else(|| time(&text)).unwrap_or(Cell::Text)
+        let text = text.replace(',', ".").replace('\u{2212}', "-").replace('∞', "inf");
+        number(&text).map(Cell::Number).or_else(|| complex(&text)).or_else(|| parse_time(&text)).unwrap_or(Cell::Text)
     }
 }
 
@@ -101,7 +117,7 @@ pub(super) fn is_grouped(text: &str, mark: char) -> bool {
 }
 
 fn number(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|value: &f64| value.is_finite())
+    text.parse().ok().filter(|value: &f64| !value.is_nan())
 }
 
 /// As NumPy writes `(1+2j)`, and MATLAB `1+2i`.
@@ -112,18 +128,4 @@ fn complex(text: &str) -> Option<Cell> {
         Some((at, _)) => Cell::Complex(number(&text[..at])?, number(&text[at..])?),
         None => Cell::Complex(0.0, number(&text)?),
     })
-}
-
-/// Only a date that starts with its year has one reading. Of any other, the time of day is taken.
-fn time(text: &str) -> Option<Cell> {
-    let iso = Some(text.replace('/', "-")).filter(|iso| iso.find('-') == Some(4));
-    let date =
-        |iso: String| iso.parse().map(|time: Timestamp| TimeZone::UTC.to_datetime(time)).or_else(|_| iso.parse()).ok();
-    let of_day = || {
-        let clock = &text[text[..text.find(':')?].rfind(' ').map_or(0, |space| space + 1)..];
-        let forms = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-        let time = forms.iter().find_map(|form| Time::strptime(form, clock).ok())?;
-        Some(Cell::Clock(time.duration_since(Time::MIN).as_secs_f64()))
-    };
-    iso.and_then(date).map(Cell::Date).or_else(of_day)
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::NO_ROWS;
 use super::cells::{Dialect, is_grouped};
+use super::units::Unit;
 
 /// By the lines that hold samples, as titles may hold any mark.
 pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
@@ -12,18 +13,22 @@ pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
         .map(str::trim_end)
         .filter(|line| line.contains(|c: char| c.is_ascii_digit()))
         .collect();
-    ensure!(lines.len() > 1 && !head.contains('\0'), NO_ROWS);
+    ensure!(!lines.is_empty() && !head.contains('\0'), NO_ROWS);
     let rows = &lines[lines.len() / 2..(lines.len() * 3 / 4).max(lines.len() / 2 + 1)];
     let most = |test: &dyn Fn(&str) -> bool| 2 * rows.iter().filter(|row| test(row)).count() > rows.len();
-    let has_parting_comma =
-        most(&|row| row.contains(", ") || row.contains("\",") || (row.contains(',') && row.contains('.')));
+    let follows_unit = |row: &str| row.split_once(',').is_some_and(|(cell, _)| Unit::ending(cell).is_some());
+    let has_parting_comma = most(&|row| {
+        row.contains(", ") || row.contains("\",") || (row.contains(',') && row.contains('.')) || follows_unit(row)
+    });
     // As in `1 + 2i`, or between a date and a time.
     let has_space_in_a_cell =
         |row: &str| row.contains(" + ") || row.contains(" - ") || (row.contains(':') && row.contains(','));
+    // As in `442 mV`.
+    let is_one_quantity = |row: &str| Unit::ending(row.trim()).is_some_and(|(number, _)| !number.contains(' '));
     let separator = match [b'\t', b';', b'|'].into_iter().find(|&mark| most(&|row| row.contains(char::from(mark)))) {
         Some(mark) => mark,
         None if has_parting_comma => b',',
-        None if most(&|row| row.trim().contains(' ') && !has_space_in_a_cell(row)) => b' ',
+        None if most(&|row| row.trim().contains(' ') && !has_space_in_a_cell(row) && !is_one_quantity(row)) => b' ',
         None if is_one_column_with_decimal_commas(head, rows)? => b';',
         None => b',',
     };
@@ -36,6 +41,7 @@ fn grouping_in(rows: &str, dialect: Dialect) -> Result<Option<char>> {
     let (mut decimals, mut doubtful) = (Vec::new(), None);
     for record in dialect.reader(rows.as_bytes()).into_byte_records().flatten() {
         let texts = dialect.cells(&record).filter_map(|cell| str::from_utf8(cell).ok());
+        let texts = texts.map(|text| Unit::ending(text).map_or(text, |(number, _)| number));
         for text in texts.filter(|text| text.chars().all(|c| c.is_ascii_digit() || "+-.,eE".contains(c))) {
             let Some(mark) = text.chars().rfind(|c| ".,".contains(*c)) else { continue };
             if is_grouped(text, mark) {

@@ -68,18 +68,28 @@ impl Heading {
 
     /// For times with no stated unit, which begin with `start` and go on by `step`. A word that is not known may be one.
     pub fn likely_unit(&self, start: f64, step: f64, are_whole: bool) -> Option<f64> {
-        // A phone counts nanoseconds from its own start, which as a date would make each step an hour or more.
-        let is_since_1970 =
-            |unit: &f64| (1.2e9..2.2e9).contains(&(start * unit)) && (*unit == 1.0 || step * unit <= 600.0);
         let is_plain = self.is_all(&[&TIME_NAMES, &NEUTRAL_NAMES]) && !self.has_factor;
         // Spreadsheets count days from 1900.
         let is_day = (36_000.0..60_000.0).contains(&start);
+        let is_round =
+            |value: f64| format!("{value:.1e}").parse().is_ok_and(|near: f64| (near / value - 1.0).abs() < 1e-4);
         let otherwise = match () {
             () if is_day && self.has(&["date", "datetime"]) => Some(86_400.0),
+            // Seconds since midnight start alike, so only the step can tell.
+            () if is_day && is_plain && is_round(step * 86_400.0) => {
+                (!is_round(step) && !is_round(step.recip())).then_some(86_400.0)
+            }
             () => (is_plain && !are_whole).then_some(1.0),
         };
-        [1.0, 1e-3, 1e-6, 1e-9].into_iter().find(is_since_1970).or(otherwise)
+        unit_since_1970(start, step).or(otherwise)
     }
+}
+
+/// In seconds: the unit in which times that begin with `start` and go on by `step` count from 1970, if they can.
+pub(super) fn unit_since_1970(start: f64, step: f64) -> Option<f64> {
+    // A phone counts nanoseconds from its own start, which as a date would make each step an hour or more.
+    let fits = |unit: &f64| (1.2e9..2.2e9).contains(&(start * unit)) && (*unit == 1.0 || step * unit <= 600.0);
+    [1.0, 1e-3, 1e-6, 1e-9].into_iter().find(fits)
 }
 
 /// From a title such as `Sample rate: 44.1 kHz` or `Sample Interval,1e-6`, if it has one reading.
@@ -140,5 +150,7 @@ mod tests {
         let unit = |text| Heading::new(text).stated_unit().or(Heading::new(text).likely_unit(0.0, 0.5, false));
         assert_eq!(["timeMs", "Time (days)", "X_Value", ""].map(unit), [1e-3, 86_400.0, 1.0, 1.0].map(Some));
         assert_eq!(["tms", "Время, мс", "Time (10^-3 s)", "Frequency (Hz)"].map(unit), [None; 4]);
+        let from_noon = |step| Heading::new("timestamp").likely_unit(45_352.5, step, false);
+        assert_eq!([1.0 / 86_400.0, 0.01, 1.0 / 24.0].map(from_noon), [Some(86_400.0), Some(1.0), None]);
     }
 }

@@ -3,9 +3,13 @@
 
 mod cells;
 mod clock;
+mod columns;
 mod dialect;
 mod headings;
 mod layout;
+mod rows;
+mod times;
+mod units;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Cursor, Read, Write};
@@ -15,32 +19,38 @@ use anyhow::{Context, Result, bail, ensure};
 use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytes;
 
-use self::cells::{Cell, stopwatch};
+use self::cells::Cell;
 use self::clock::Clock;
+use self::columns::Columns;
 use self::layout::Layout;
-use super::recording::{Contents, Stated, Storage};
+use self::times::stopwatch;
+use super::recording::{Contents, NO_COPY, Stated, Storage};
 use crate::dsp::decode::LARGEST_VALUE;
 use crate::dsp::sample::{Encoding, SampleFormat};
+
+pub use units::Unit;
 
 /// The layout is told from this much text, which must hold the title lines and some rows.
 const HEAD_BYTES: u64 = 1 << 20;
 const NO_ROWS: &str = "it has no rows of numbers in its first MiB. A table has a sample to each row";
-const NO_COPY: &str = "cannot copy its samples to the temporary folder";
+const SHORT_CLOCK: &str = "a time such as 12:34 may be hours and minutes, or minutes and seconds. \
+                           Head that column hh:mm or mm:ss";
+/// What SCPI instruments give for infinity is 9.9e37.
+const OVER_RANGE: f64 = 9e37;
 
 pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
     let (mut text, mut head) = (DecodeReaderBytes::new(file), Vec::new());
     text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
     let layout = Layout::of(&head, head.len() as u64 == HEAD_BYTES)?;
     let mut rows = layout.dialect.reader(ShortLines { text: Cursor::new(head).chain(text), line_bytes: 0 });
-    let mut clock =
-        layout.times.as_ref().map(|times| (Clock::new(&times.first), stopwatch(times.origin), times.column));
+    let Columns { times, signals, parts, is_iq } = &layout.columns;
+    let mut clock = times.as_ref().map(|times| (Clock::new(&times.first), stopwatch(times.origin), times.column));
     let mut copy = BufWriter::with_capacity(1 << 16, tempfile::tempfile().context(NO_COPY)?);
 
     let (mut record, mut cells, mut samples, mut odd_line) = (ByteRecord::new(), Vec::new(), 0, None);
     while rows.read_byte_record(&mut record)? {
         let (index, line) = record.position().map_or((0, 0), |position| (position.record(), position.line()));
-        cells.clear();
-        cells.extend(layout.dialect.cells(&record).map(|cell| layout.dialect.parse(cell)));
+        layout.dialect.parse_row(&record, &mut cells);
         if index < layout.first_row || cells.iter().all(|cell| *cell == Cell::Empty) {
             continue;
         }
@@ -53,26 +63,39 @@ pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
             bail!("line {odd_line} lacks a number that the rows around it have. Fill it in, or take the line out");
         }
         if let Some((clock, elapsed, column)) = &mut clock {
+            ensure!(cells[*column].parts()[0].is_finite(), "line {line} holds an infinite time. Take the line out");
             clock.tick(elapsed(cells[*column])).with_context(|| format!("line {line}"))?;
         }
-        for value in layout.columns.iter().flat_map(|&column| cells[column].parts().into_iter().take(layout.parts)) {
-            ensure!(value.abs() <= LARGEST_VALUE, "line {line} holds {value:e}, and the limit is {LARGEST_VALUE:e}");
-            copy.write_all(&(value as f32).to_le_bytes()).context(NO_COPY)?;
+        for signal in signals {
+            for value in cells[signal.column].parts().into_iter().take(*parts) {
+                ensure!(
+                    value.abs() < OVER_RANGE,
+                    "line {line} holds infinity, which an instrument writes where the signal is over its range. \
+                     Capture it again with a wider range, or put the range's limit in such cells"
+                );
+                let value = value * signal.scale;
+                ensure!(
+                    value.abs() <= LARGEST_VALUE,
+                    "line {line} holds {value:e}, and the limit is {LARGEST_VALUE:e}"
+                );
+                copy.write_all(&(value as f32).to_le_bytes()).context(NO_COPY)?;
+            }
         }
         samples += 1;
     }
 
     let (step, captures) = clock.map(|(clock, ..)| clock.finish()).transpose()?.unwrap_or_default();
-    let unit = layout.times.as_ref().and_then(|times| times.unit);
-    let complex = layout.parts == 2 || layout.is_iq;
-    let channels = layout.columns.len() * layout.parts / (1 + usize::from(complex));
+    let (unit, start) = times.as_ref().map_or((None, None), |times| (times.unit, times.start));
+    let complex = *parts == 2 || *is_iq;
+    let channels = signals.len() * parts / (1 + usize::from(complex));
     let format = SampleFormat { complex, channels, ..SampleFormat::real(Encoding::F32) };
     let counted = step.zip(unit).and_then(|(step, unit)| step.rate(unit));
     Ok(Contents {
         stated: Stated {
             format: Some(format),
             rate: counted.or(layout.rate),
-            start_time: layout.times.as_ref().and_then(|times| times.origin.date_time()),
+            start_time: start.map(|(time, _)| time),
+            is_utc: start.is_some_and(|(_, is_utc)| is_utc),
             may_be_iq: true,
             origin: Some(if counted.is_some() { "time column" } else { "header" }),
             coding: Some(("text", None)),
@@ -81,10 +104,13 @@ pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
         storage: Storage::Converted(copy.into_inner().context(NO_COPY)?.into()),
         data: 0..samples * format.stride_bytes() as u64,
         captures,
+        units: signals.iter().map(|signal| signal.unit).collect(),
+        rate_doubt: times.as_ref().filter(|times| !times.origin.is_value() && unit.is_none()).map(|_| SHORT_CLOCK),
         warnings: odd_line
             .map(|line| format!("from line {line} on it holds no whole row, and is left out"))
             .into_iter()
             .collect(),
+        ..Contents::default()
     })
 }
 

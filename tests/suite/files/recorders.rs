@@ -3,6 +3,7 @@
 use serde_json::json;
 use wavefall::dsp::decode::decode;
 use wavefall::source::InputOptions;
+use wavefall::ui::Units;
 
 use super::wav;
 use crate::program::Desk;
@@ -105,6 +106,33 @@ fn sdrangels_sigmf_has_its_own_scale_and_rates() {
     let later = desk.run("measure x --start 1.5 --json").json();
     assert_eq!([&later["tone_start_s"], &later["tone_end_s"]], [1.5, 2.5]);
     assert!((later["peak_frequency_hz"].as_f64().unwrap() - (1e8 + 256.0)).abs() < 0.01, "{later}");
+    desk.run("info x --start 2.6").fails(1, &["past its end, at 2.5 s"]);
+    // Both options round up, which must not take in a sample of the next rate.
+    let edge = desk.run(&format!("info x --json --start {} --duration {}", 0.5 / 8192.0, 4095.5 / 8192.0)).json();
+    assert_eq!(edge["samples"], 4095);
+
+    // A capture with no rate of its own has the global one.
+    write(8192.0, &[(0, 0.0), (SAMPLES, 2048.0), (2 * SAMPLES, 0.0)], wide_tone().repeat(3));
+    desk.run("info x").fails(1, &["--start 2.5 --duration 0.5  (at 8192 "]);
+}
+
+#[test]
+fn after_a_change_of_rate_times_count_the_earlier_samples_at_their_own() {
+    let desk = Desk::new();
+    let capture = |place: usize, rate: u32, center: u32, time: &str| {
+        json!({"core:sample_start": place * SAMPLES, "sdrangel:sample_rate": rate, "core:frequency": center,
+            "core:datetime": format!("2024-03-01T00:00:{time}Z")})
+    };
+    let captures = vec![capture(0, 8192, 100, "00"), capture(1, 2048, 100, "00.5"), capture(2, 2048, 200, "02.5")];
+    desk.write("x.sigmf-meta", meta(json!({"core:datatype": "ci16_le"}), captures.into(), json!([])));
+    desk.write("x.sigmf-data", tone().repeat(3));
+    desk.run("spectrum x --start 0.5").fails(1, &["--start 0.5 --duration 2 ", "--start 2.5 --duration 2 "]);
+    assert_eq!(desk.run("info x --start 1 --json").json()["start_time"], "2024-03-01T00:00:00");
+
+    let source = open(desk.path("x"), InputOptions { start: Some(0.5), ..InputOptions::default() });
+    let units = Units::during(source.chapter());
+    assert_eq!(units.moment(2 * SAMPLES as u64), "00:00:02.500");
+    assert_eq!(Units { start_time: None, ..units }.moment(2 * SAMPLES as u64), "2.500 s");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use num_complex::Complex64;
 use wavefall::dsp::decode::decode;
 use wavefall::source::{InputOptions, Seam, Source};
 
-use crate::arrays::npy;
+use crate::arrays::{npy, npy_header};
 use crate::program::Desk;
 use crate::sources::{open, take};
 
@@ -35,6 +35,7 @@ fn how_a_table_was_saved_changes_nothing() {
     let plain = table("time (s),z (g)\n", |row, z| format!("{:.3},{z}", row as f64 / 200.0));
     let clock = |row: usize| format!("{:02}.{:03}", (58 + row / 200) % 60, row % 200 * 5);
     let midnight = |row: usize| if row < 400 { "01.03.2024 23:59" } else { "02.03.2024 00:00" };
+    let with_unit = |z: f64| if z.abs() < 0.5 { format!("{} mV", z * 1e3) } else { format!("{z} V") };
     let wide: Vec<_> =
         format!("\u{feff}{}", plain.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [
@@ -51,6 +52,18 @@ fn how_a_table_was_saved_changes_nothing() {
         table("t,RECORD,z,t\n", |row, z| format!("{0},{1},{z},{0}", row as f64 / 200.0, row % 256)),
         table("x-axis,1\nsecond,Volt\n-5e-3,\n", |row, z| format!("{},{z}", row as f64 / 200.0)),
         table("Sample rate: 200 Hz\ntime,z\n", |row, z| format!("{:.1},{z}", 5.0 * row as f64 + 0.5)),
+        table("0,1\n", |row, z| format!("{:?},{z:?}", row as f64 / 200.0)),
+        table(",0,1\n", |row, z| format!("{row},{:?},{z:?}", row as f64 / 200.0)),
+        table("t,z\n", |row, z| format!("{}:{},{z}", (59 + (58 + row / 200) / 60) % 60, clock(row))),
+        table("t,z\n", |row, z| format!("{}:{:02}:{},{z}", 99 + row / 400, (59 + row / 400) % 60, clock(row))),
+        table("t,z\n", |row, z| format!("12:{}:{},{z}", 10 + row / 400, clock(row).replace('.', ":"))),
+        table("t,z\n", |row, z| format!("{} ms,{}", 5 * row, with_unit(z))),
+        table("", |row, z| format!("{} ms {}", 5 * row, with_unit(z))),
+        table("t;z (mV)\n", |row, z| format!("{}s;{}", row as f64 / 200.0, with_unit(z)).replace('.', ",")),
+        table("t,z,unit\n", |row, z| format!("{},{}", row as f64 / 200.0, with_unit(z).replace(' ', ","))),
+        table("Time,Channel A\n(ms),(mV)\n\n", |row, z| format!("{},{}", 5 * row, z * 1e3)),
+        plain.replace("time (s),z (g)", "time （s）,z\nOffset,0.25"),
+        table("Sample rate: 200 Hz\n", |_, z| with_unit(z)),
         table("Sample rate: 200 Hz\nz\n", |_, z| z.to_string().replace('.', ",")),
     ];
     for bytes in texts.into_iter().map(String::into_bytes).chain([wide]) {
@@ -86,6 +99,68 @@ fn marks_between_thousands_are_told_from_decimal_ones() {
 }
 
 #[test]
+fn a_first_row_of_0_and_1_is_a_sample_unless_the_rest_show_that_it_is_a_heading() {
+    for (text, samples) in [
+        ("0,1\n0.001,0.998\n0.002,0.992\n0.003,0.982\n", 4),
+        ("0\n0.951\n0.588\n-0.588\n", 4),
+        ("0\n0.0\n0.951\n0.588\n", 3),
+        ("0\n-0.12345678901234567\n0.951\n0.588\n", 3),
+        ("0,1,2\n512,3,4\n498,5,3\n505,1,1\n", 3),
+    ] {
+        assert_eq!(opened("a.csv", text).unwrap().info.samples, Some(samples), "{text}");
+    }
+}
+
+#[test]
+fn a_time_of_two_fields_gives_a_rate_only_if_something_shows_its_unit() {
+    for (heading, first, period, rate) in [
+        ("time (mm:ss)", 0, 60, Some(1.0)),
+        ("hh:mm", 0, 24, Some(1.0 / 60.0)),
+        ("time", 55, 60, Some(1.0)),
+        ("time", 20, 24, Some(1.0 / 60.0)),
+        ("time", 0, 60, None),
+    ] {
+        let line = |row: usize, z| format!("{:02}:{:02},{z}", (first + row / 60) % period, row % 60);
+        let source = opened("a.csv", table(&format!("{heading},z\n"), line)).unwrap();
+        let found = source.info.rate;
+        assert!(found.zip(rate).map_or(found == rate, |(found, rate)| (found / rate - 1.0).abs() < 1e-11), "{found:?}");
+        assert_eq!(source.warnings().concat().contains("hh:mm or mm:ss"), rate.is_none());
+    }
+}
+
+#[test]
+fn info_gives_a_tables_start_and_each_columns_unit() {
+    let desk = Desk::new();
+    for (start, step) in [(1_709_294_400.25, 0.5), (1_709_294_400_250.0, 500.0)] {
+        desk.write("a.csv", table("time,A (V),B (mV)\n", |row, z| format!("{},{z},{z}", start + step * row as f64)));
+        let info = desk.run("info a.csv --json --channel 2").json();
+        let facts = ["start_time", "sample_rate", "unit", "scaled_by"].map(|key| info[key].to_string());
+        assert_eq!(facts, [r#""2024-03-01T12:00:00.25""#, "2", r#""V""#, "0.001"]);
+    }
+}
+
+#[test]
+fn an_array_of_a_type_that_no_recorder_writes_holds_plain_values() {
+    let array = |descr, shape, data: &[u8]| opened("a.npy", [&npy_header(descr, false, shape), data].concat());
+    for (descr, shape, data, values) in [
+        ("<i8", "3,", [-512, 0, 7].map(i64::to_le_bytes).concat(), [-512.0, 0.0, 7.0]),
+        (">u8", "2, 3", [512, 0, 7, 1, 1, 1].map(u64::to_be_bytes).concat(), [512.0, 0.0, 7.0]),
+        ("|b1", "3,", vec![1, 0, 1], [1.0, 0.0, 1.0]),
+        ("<f2", "3,", [0x3800, 0xc000, 0].map(u16::to_le_bytes).concat(), [0.5, -2.0, 0.0]),
+    ] {
+        let mut source = array(descr, shape, &data).unwrap();
+        let (format, bytes) = (source.info.format, take(&mut source, 9));
+        assert!(decode(&bytes, &format).map(|sample| sample.re).eq(values), "{descr}");
+    }
+    assert!(array("<i8", "1,", &[1; 8]).err().unwrap().contains("the limit is 1e9"));
+    assert!(array("|O", "3,", &[0; 24]).err().unwrap().contains("Python objects"));
+    let records = String::from_utf8_lossy(&npy_header("FIELDS________", false, "3,")[10..]).into_owned();
+    let records = records.replace("'FIELDS________'", "[('time', '<f8')]").replacen("  ", " ", 1);
+    let file = [&npy_header("", false, "")[..10], records.as_bytes(), &[0; 24]].concat();
+    assert!(opened("a.npy", file).err().unwrap().contains("structured array"));
+}
+
+#[test]
 fn a_table_of_iq_is_iq() {
     for text in [table("", |_, z| format!("({z:e}-2.5e-1j)")), table("I,Q\n", |_, z| format!("{z},-0.25"))] {
         let mut source = opened("a.txt", text).unwrap();
@@ -106,9 +181,16 @@ fn a_table_with_two_readings_or_none_names_the_cause() {
         (table("", |_, z| format!("{z:.6} ")).replace('\n', "") + "\n" + &"0.5 ".repeat(ROWS), "Transpose"),
         (table("", |row, _| format!("{row}\t1,769")), "part thousands"),
         (with_hole(0), "line 2 lacks a number"),
+        (with_hole(0).replace("NaN", "about 2"), "line 2 lacks a number"),
+        (with_hole(0).replace("0.5,NaN", "#DIV/0!,1"), "line 2 lacks a number"),
+        (table("t,z\n12:00:00,NaN\n", |row, z| format!("12:{:02}:{:02},{z}", 1 + row / 60, row % 60)), "line 2 lacks"),
         (with_hole(77), "line 79 lacks a number"),
         (table("", |row, _| format!("{},{}", 500 + row % 7, 300 + row % 11)), "decimal comma"),
-        (table("t,z\n", |row, z| format!("{row}.5,{z} mV")), "unit"),
+        (table("t,z\n", |row, z| format!("{row}.5,{z}m")), "unit"),
+        (table("t,z\n", |row, z| format!("{row}.5 ticks,{z} counts")), "unit"),
+        (table("t,z\n", |row, _| format!("{row}.5,{}", if row < 300 { "1" } else { "-∞" })), "line 302 holds infinity"),
+        ("0.5,0.25,0.125\n".into(), "only one row"),
+        ("t,z\n0.5,0.25\n".into(), "only one row"),
         (table("time,z\n", |row, _| format!("{row}.5,")), "no column of samples"),
         (table("t,z\n", |row, _| format!("{row}.5,2e9")), "the limit is 1e9"),
         ("Dear reader,\nhello\n".into(), "no rows of numbers"),
