@@ -64,7 +64,7 @@ pub struct Arguments {
     /// Show what has changed since this output of --json, and fail only on a regression
     #[arg(long, value_name = "OLD.json")]
     baseline: Option<PathBuf>,
-    /// Save expected, actual and difference pictures of wrong pixels in this folder
+    /// Save each failing check's calls and kernels, and pictures of wrong pixels, in this folder
     #[arg(long, value_name = "DIR")]
     artifacts: Option<PathBuf>,
     /// Be a child process of the doctor or the viewer

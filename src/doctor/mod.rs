@@ -2,6 +2,7 @@
 //!
 //! `runner` never calls a driver. It sends requests to a `worker`, which lives in a `child` process.
 
+mod artifacts;
 mod catalogue;
 mod checks;
 mod child;

@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-/// A busy child may take this many times the limit.
-pub const BUSY_FACTOR: u32 = 10;
+/// A busy child may work for this many times the limit.
+const BUSY_FACTOR: u32 = 10;
 /// Below this share of one core, a process is only polling. A compiler on a crowded machine gets more.
 const BUSY_SHARE: f64 = 0.03;
 
@@ -16,11 +16,14 @@ pub struct Patience {
     window: Duration,
     /// The elapsed time and the processor time at the start of this window.
     sample: Option<(Duration, Option<Duration>)>,
+    /// Time in which the child ran. Waiting for a core on a crowded machine is not held against it.
+    worked: Duration,
 }
 
 impl Patience {
     pub fn new(limit: Duration) -> Self {
-        Self { limit, window: (limit / 4).clamp(Duration::from_secs(1), Duration::from_secs(5)), sample: None }
+        let window = (limit / 4).clamp(Duration::from_secs(1), Duration::from_secs(5));
+        Self { limit, window, sample: None, worked: limit.saturating_sub(window) }
     }
 
     /// Once it is time to give up, says how the driver hung. `processor_time` is asked only near and past the limit.
@@ -35,10 +38,12 @@ impl Patience {
         let Some((used, used_before)) = used.zip(used_before) else {
             return Some(format!("hung, and was killed after {seconds} s"));
         };
-        if used.saturating_sub(used_before) < (elapsed - since).mul_f64(BUSY_SHARE) {
+        let (work, window) = (used.saturating_sub(used_before), elapsed - since);
+        if work < window.mul_f64(BUSY_SHARE) {
             return Some(format!("hung with the processor idle, and was killed after {seconds} s"));
         }
-        (elapsed >= self.limit.saturating_mul(BUSY_FACTOR)).then(|| {
+        self.worked += work.min(window);
+        (self.worked >= self.limit.saturating_mul(BUSY_FACTOR)).then(|| {
             format!("hung with the processor busy, in an endless loop or compile, and was killed after {seconds} s")
         })
     }
@@ -63,8 +68,10 @@ mod tests {
         assert_eq!(verdict(|now| Some(now.min(20.0))), idle(30));
         assert_eq!(verdict(|now| Some(now * 0.01)), idle(30), "polling is not work");
         assert_eq!(verdict(|now| Some(now.min(100.0) * 0.1)), idle(105), "a compile on a crowded machine, then a hang");
-        let spinning = verdict(Some);
-        assert!(spinning.contains("busy") && spinning.ends_with("after 300 s"), "{spinning}");
+        for (cores, ending) in [(1.0, "after 300 s"), (8.0, "after 300 s"), (0.5, "after 575 s")] {
+            let spinning = verdict(|now| Some(now * cores));
+            assert!(spinning.contains("busy") && spinning.ends_with(ending), "{spinning}");
+        }
         assert_eq!(verdict(|_| None), "hung, and was killed after 30 s");
     }
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::artifacts::CallRecorder;
 use super::catalogue::{self, Check, Role};
 use super::examiner::{Examiner, Heard};
 use super::report::{
@@ -18,8 +19,8 @@ use super::report::{
 use super::scratch::Scratch;
 use super::selection::Selection;
 use super::worker::{Checked, Order, Request, Survey};
-use crate::gpu::DeviceFilter;
 use crate::gpu::platform::{Binding, BindingChoice, has_display, set_variables};
+use crate::gpu::{DeviceFilter, trace};
 
 pub struct Options {
     pub device: Option<DeviceFilter>,
@@ -72,6 +73,9 @@ pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Re
     let mut runner = Runner { options, variables: scratch.variables(), progress, begun: AtomicUsize::new(0), total: 0 };
     if options.time_limit.is_none() {
         set_variables(&runner.variables);
+        if options.artifacts.is_some() {
+            trace::enable();
+        }
     }
     let (survey, platforms) = runner.survey()?;
     let gl = runner.check_filters(&survey, &platforms)?;
@@ -247,7 +251,10 @@ impl Runner<'_> {
     fn run(&self, examiner: &mut Examiner<'_>, pairing: &mut Pairing, name: &str) -> Result<CheckResult> {
         let (started, device, binding) = (Instant::now(), pairing.device.index, pairing.binding);
         let artifacts = self.options.artifacts.clone().map(Into::into);
-        let order = Order { name: name.to_owned(), device, binding, shares: pairing.shares, artifacts };
+        let recorder = self.options.artifacts.as_deref().map(CallRecorder::new).transpose()?;
+        let calls = recorder.as_ref().map(|recorder| recorder.folder().into());
+        let order = Order { name: name.to_owned(), device, binding, shares: pairing.shares, artifacts, calls };
+        let stem = order.file_stem();
         let Heard { mut reply, mut output } = examiner.ask::<Checked>(&Request::Check(order))?;
         if name == catalogue::EXIT && reply.is_ok() {
             let ending = examiner.finish();
@@ -262,8 +269,11 @@ impl Runner<'_> {
         };
         let mut result = result.timed_from(started);
         if result.death.is_none() && self.options.time_limit.is_some_and(|limit| started.elapsed() > limit) {
-            let slow = || format!("{name} took {:.0} s, with the processor busy, as in a slow compile", result.seconds);
-            result.note = result.note.clone().or_else(|| Some(slow()));
+            result
+                .add_note(format!("{name} took {:.0} s with the processor busy, as in a slow compile", result.seconds));
+        }
+        if let Some(recorder) = recorder.filter(|_| !self.is_interrupted()) {
+            recorder.save(&stem, &mut result);
         }
         // A call that failed may have left the driver in any state. Wrong pixels do not.
         if result.verdict == Verdict::Fail && result.texel.is_none() {

@@ -18,7 +18,7 @@ use crate::gpu::interop::Sharing;
 use crate::gpu::opencl::{Device, ProgramCache};
 use crate::gpu::opengl::open_binding;
 use crate::gpu::platform::Binding;
-use crate::gpu::{DeviceFilter, Error};
+use crate::gpu::{DeviceFilter, Error, trace};
 
 /// Drivers print to the same pipe, so a reply is marked.
 pub const REPLY_MARK: &str = "\u{1e}wavefall-reply ";
@@ -46,6 +46,15 @@ pub struct Order {
     pub binding: Binding,
     pub shares: bool,
     pub artifacts: Option<OsString>,
+    /// An empty folder in which to record the check's calls.
+    pub calls: Option<OsString>,
+}
+
+impl Order {
+    /// How the names of its artifacts begin.
+    pub fn file_stem(&self) -> String {
+        format!("{}-{}-{}", self.device, self.binding, self.name.replace('/', "-"))
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -104,6 +113,9 @@ impl Worker {
 
     fn check(&mut self, order: &Order) -> Result<Checked> {
         ProgramCache::turn_off();
+        if order.calls.is_some() {
+            trace::enable();
+        }
         let check = checks().into_iter().find(|check| check.name == order.name).context("there is no such check")?;
         let session = match &mut self.session {
             Some(session) => session,
@@ -112,6 +124,7 @@ impl Worker {
                 none.insert(Session::new(device, order.binding))
             }
         };
+        order.calls.iter().for_each(|folder| trace::record_into(Path::new(folder)));
         (session.shares, session.is_child) = (order.shares, self.is_child);
         let result = judge(order, (check.run)(session));
         Ok(Checked { result, gl: (order.name == GL).then(|| session.gl_info()).flatten() })
@@ -127,8 +140,7 @@ fn judge(order: &Order, outcome: Outcome) -> CheckResult {
         Err(Stop::Failed(reason)) => result(Verdict::Fail, reason),
         Err(Stop::Pixels(mismatch)) => {
             let mut failed = result(Verdict::Fail, mismatch.describe());
-            let stem = format!("{}-{}-{}", order.device, order.binding, order.name.replace('/', "-"));
-            match order.artifacts.as_ref().map(|folder| mismatch.save(Path::new(folder), &stem)) {
+            match order.artifacts.as_ref().map(|folder| mismatch.save(Path::new(folder), &order.file_stem())) {
                 Some(Ok(paths)) => failed.artifacts = paths,
                 Some(Err(error)) => failed.note = Some(format!("its pictures were not saved: {error:#}")),
                 None => {}

@@ -10,6 +10,7 @@ pub mod interop;
 pub mod opencl;
 pub mod opengl;
 pub mod platform;
+pub mod trace;
 
 pub use choice::{Choice, DeviceFilter, choose_device, driver_advice, driver_remedy};
 pub use error::{Error, Result};

@@ -1,6 +1,7 @@
 //! `wavefall doctor` on sound drivers. `faults` and `stand_in` have broken ones, `verdicts` the borderline cases,
-//! and `reports` the options and formats.
+//! `reports` the options and formats, and `artifacts` the evidence that is saved.
 
+mod artifacts;
 mod faults;
 mod reports;
 mod stand_in;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::matching::Matches;
 use super::{CheckResult, Pairing, Report, SCHEMA_VERSION, Verdict};
 use crate::doctor::Options;
 use crate::formats::bounded::read_up_to;
@@ -20,9 +21,9 @@ const LARGEST_BYTES: u64 = 16 << 20;
 pub struct Change {
     /// A device and a binding, or nothing for the listing of devices.
     pub pairing: String,
-    /// A check's name, or `driver` for a new version.
+    /// A check's name, `driver` for a new version, or `name` for a device that has been renamed.
     pub check: String,
-    /// A verdict or a version. Nothing means that the check was not there.
+    /// A verdict, a version or a name. Nothing means that the check was not there.
     pub before: Option<String>,
     pub after: Option<String>,
     pub regression: bool,
@@ -54,21 +55,26 @@ impl Report {
 
     /// What `options` left out of this run has not vanished.
     pub fn compare_with(&mut self, old: &Self, options: &Options) {
-        let is_same = |a: &Pairing, b: &Pairing| a.binding == b.binding && a.device.is_same_as(&b.device);
+        let matches = Matches::between(old, self);
+        let is_same = |before: &Pairing, now: &Pairing| {
+            before.binding == now.binding && matches.is_same(&before.device, &now.device)
+        };
         let is_left_out = |before: &Pairing| {
-            let is_present = self.devices.iter().any(|device| device.is_same_as(&before.device));
-            let is_examined = self.pairings.iter().any(|now| now.device.is_same_as(&before.device));
+            let is_present = matches.is_present(&before.device);
+            let is_examined = self.pairings.iter().any(|now| matches.is_same(&before.device, &now.device));
             (is_present && !is_examined) || !options.gl.candidates().contains(&before.binding)
         };
         let mut changes =
             between("", std::slice::from_ref(&old.platforms), std::slice::from_ref(&self.platforms), options);
         for before in old.pairings.iter().filter(|before| !is_left_out(before)) {
             let now = self.pairings.iter().find(|now| is_same(before, now));
-            if let Some(now) = now.filter(|now| now.device.driver_version != before.device.driver_version) {
-                let [before, after] = [before, now].map(|pairing| Some(pairing.device.driver_version.clone()));
-                changes.push(Change { pairing: now.title(), check: "driver".into(), before, after, regression: false });
-            }
-            changes.extend(between(&before.title(), &before.checks, now.map_or(&[], |now| &now.checks), options));
+            changes.extend(now.into_iter().flat_map(|now| about_device(before, now)));
+            changes.extend(between(
+                &now.unwrap_or(before).title(),
+                &before.checks,
+                now.map_or(&[], |now| &now.checks),
+                options,
+            ));
         }
         for now in self.pairings.iter().filter(|now| !old.pairings.iter().any(|before| is_same(before, now))) {
             changes.extend(between(&now.title(), &[], &now.checks, options));
@@ -79,6 +85,16 @@ impl Report {
         }
         self.changes = Some(changes);
     }
+}
+
+fn about_device(before: &Pairing, now: &Pairing) -> Vec<Change> {
+    let (old, new) = (&before.device, &now.device);
+    let facts = [("driver", &old.driver_version, &new.driver_version), ("name", &old.name, &new.name)];
+    let change = |(fact, old, new): (&str, &String, &String)| {
+        let (before, after) = (Some(old.clone()), Some(new.clone()));
+        Change { pairing: now.title(), check: fact.into(), before, after, regression: false }
+    };
+    facts.into_iter().filter(|(_, old, new)| old != new).map(change).collect()
 }
 
 /// A warning leaves the status alone here too. Under `--strict` there is none, as it has become a failure.

@@ -4,6 +4,7 @@ mod advice;
 mod baseline;
 mod junit;
 pub(super) mod machine;
+mod matching;
 mod text;
 
 use std::fmt;
@@ -169,13 +170,6 @@ fn count<'a>(checks: impl IntoIterator<Item = &'a CheckResult>, verdict: Verdict
     checks.into_iter().filter(|check| check.verdict == verdict).count()
 }
 
-impl DeviceInfo {
-    /// Indices move when a driver is installed, and versions are what a baseline is for.
-    fn is_same_as(&self, other: &Self) -> bool {
-        (&self.platform, &self.name, self.twin) == (&other.platform, &other.name, other.twin)
-    }
-}
-
 impl Pairing {
     pub(super) fn title(&self) -> String {
         format!("{} under {}", self.device.name, self.binding_name())
@@ -208,6 +202,10 @@ impl CheckResult {
     pub(super) fn died(name: &str, death: Death) -> Self {
         let failed = Self::new(name, Verdict::Fail, format!("the driver {}", death.description));
         Self { death: Some(death), ..failed }
+    }
+
+    pub(super) fn add_note(&mut self, note: String) {
+        self.note = self.note.take().into_iter().chain([note]).reduce(|earlier, note| format!("{earlier}; {note}"));
     }
 
     pub(super) fn timed_from(self, started: Instant) -> Self {

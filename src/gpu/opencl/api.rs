@@ -9,10 +9,10 @@ use cl_sys::*;
 use libloading::Library;
 
 use super::Code;
-use crate::gpu::{Error, Result, platform};
+use crate::gpu::{Error, Result, platform, trace};
 
-type ContextCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
-type BuildCallback = Option<extern "C" fn(cl_program, *mut c_void)>;
+pub type ContextCallback = Option<extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
+pub type BuildCallback = Option<extern "C" fn(cl_program, *mut c_void)>;
 
 macro_rules! entry_points {
     ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {
@@ -46,6 +46,7 @@ entry_points! {
     clGetExtensionFunctionAddressForPlatform(cl_platform_id, *const c_char) -> *mut c_void;
     clCreateContext(*const cl_context_properties, cl_uint, *const cl_device_id, ContextCallback,
         *mut c_void, *mut cl_int) -> cl_context;
+    clGetContextInfo(cl_context, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
     clReleaseContext(cl_context) -> cl_int;
     clCreateCommandQueue(cl_context, cl_device_id, cl_bitfield, *mut cl_int) -> cl_command_queue;
     clReleaseCommandQueue(cl_command_queue) -> cl_int;
@@ -109,7 +110,7 @@ impl Api {
         static API: OnceLock<Result<Api, String>> = OnceLock::new();
         let loaded = API.get_or_init(|| {
             let library = platform::load_opencl().map_err(|error| error.to_string())?;
-            Self::resolve(library).map_err(|error| format!("version 1.2 is needed: {error}"))
+            Self::resolve(library).map(trace::opencl::traced).map_err(|error| format!("version 1.2 is needed: {error}"))
         });
         loaded.as_ref().map_err(|reason| Error::NoLibrary(reason.clone()))
     }

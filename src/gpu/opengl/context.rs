@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Once;
 
 use crate::gpu::platform::{GlHandles, NativeContext};
-use crate::gpu::{Error, Result};
+use crate::gpu::{Error, Result, trace};
 
 thread_local! {
     static CURRENT: RefCell<Weak<Inner>> = const { RefCell::new(Weak::new()) };
@@ -30,7 +30,8 @@ impl Gl {
     pub(super) fn new(native: NativeContext) -> Self {
         // The pointers dispatch on the current context, so one load serves every context.
         static LOAD: Once = Once::new();
-        LOAD.call_once(|| gl::load_with(|name| native.proc_address(&CString::new(name).unwrap_or_default())));
+        let find = |name| trace::opengl::traced(name, native.proc_address(&CString::new(name).unwrap_or_default()));
+        LOAD.call_once(|| gl::load_with(find));
         // SAFETY: a context is current, and this is its answer.
         let text = |name| unsafe { driver_text(gl::GetString(name)) };
         let mut largest_texture = 0;

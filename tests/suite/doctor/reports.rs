@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 use wavefall::doctor::Options;
-use wavefall::doctor::report::Report;
+use wavefall::doctor::report::{Report, Verdict};
 
 use super::{Examined, faulty, printed, text};
 use crate::program::Desk;
@@ -119,8 +119,18 @@ fn a_baseline_is_matched_by_device_and_binding_and_not_by_number() {
         new.pairings[0].device.driver_version = "999".into();
     });
     assert_eq!(renumbered, (0, vec!["driver".to_owned()]));
+    let renamed = changes(&|new| {
+        let devices = new.devices.iter_mut().chain(new.pairings.iter_mut().map(|pairing| &mut pairing.device));
+        devices.for_each(|device| device.name = device.name.replace("NVIDIA", "NVIDIA(R)"));
+    });
+    assert_eq!(renamed, (0, vec!["name".to_owned(); 2]));
     let lost = changes(&|new| new.pairings[2].checks.retain(|check| check.name != "format/rgba8"));
     assert_eq!(lost, (1, vec!["format/rgba8".to_owned()]));
+    let no_longer_refused = changes(&|new| {
+        let mut checks = new.pairings.iter_mut().flat_map(|pairing| &mut pairing.checks);
+        checks.find(|check| check.verdict == Verdict::Unsupported).unwrap().verdict = Verdict::Fail;
+    });
+    assert_eq!(no_longer_refused.0, 1);
     assert_eq!(
         changes(&|new| new.pairings[2].device.twin = 1).0,
         1,

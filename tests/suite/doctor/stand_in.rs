@@ -54,7 +54,7 @@ fn null_with_success_is_reported_as_that_and_is_no_refusal() {
 #[test]
 fn a_driver_that_spins_for_ever_has_hung() {
     let desk = stand_in("cl_khr_gl_sharing").env("STAND_IN_SHARING", "spin");
-    let run = Examined::on(&desk, "--gl egl --only context/device --timeout 0.4");
+    let run = Examined::on(&desk, "--gl egl --only context/device --timeout 0.2");
     let hung = run.check("context/device");
     assert_eq!((run.status, &hung["death"]["kind"]), (1, &json!("hang")));
     assert!(text(&hung["detail"]).contains("hung with the processor busy"), "{hung}");

@@ -28,7 +28,7 @@ fn emulated_a_crash_on_misuse_is_a_warning_unless_strict() {
 #[test]
 fn emulated_a_slow_compiler_has_not_hung_but_a_sleeping_one_has() {
     const COMPILE: &str = "--gl egl --only kernel-names";
-    let slow = Examined::on(&faulty("slow-compiler"), &format!("{COMPILE} --timeout 2.5"));
+    let slow = Examined::on(&faulty("slow-compiler"), &format!("{COMPILE} --timeout 2"));
     assert_eq!((slow.status, slow.named("pass")), (0, vec!["compute/kernel-names"]), "{:#}", slow.json);
     assert!(text(&slow.check("compute/kernel-names")["note"]).contains("slow compile"));
 
