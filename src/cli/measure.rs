@@ -13,6 +13,7 @@ use super::warn;
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::Band;
 use crate::dsp::level::{Datum, decibels};
+use crate::dsp::units::significant;
 use crate::engine::measure::{Figures, Measurement, measure};
 
 #[derive(clap::Args)]
@@ -74,6 +75,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             ("unit", json!(levels.label())),
             ("peak_level", json!(peak.map(|peak| rounded(levels.level(peak.power, 1.0))))),
             ("channel_power", json!(rounded(levels.level(channel_power, 1.0)))),
+        ]);
+    }
+    if let Some((channel_rms, quantity)) = levels.rms(channel_power) {
+        let six_digits = |rms: f64| significant(rms, 6).parse::<f64>().ok();
+        facts.extend([
+            ("rms_unit", json!(quantity.symbol)),
+            ("peak_rms", json!(peak.and_then(|peak| six_digits(levels.rms(peak.power)?.0)))),
+            ("channel_rms", json!(six_digits(channel_rms))),
         ]);
     }
     let written = print_facts(facts, arguments.json);

@@ -44,7 +44,7 @@ pub struct AnalysisArguments {
     /// Levels relative to full scale, in a bin or in one hertz
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     unit: Unit,
-    /// What full scale reads, such as -12.5dBm or 120dBSPL
+    /// What full scale reads, as in -12.5dBm or 120dBSPL, or what a sample of 1.0 stands for, as in 1V, 20Pa or 9.81m/s2
     #[arg(long, value_name = "LEVEL", allow_hyphen_values = true)]
     calibration: Option<Calibration>,
     /// Of sound
@@ -76,7 +76,9 @@ impl AnalysisArguments {
         if self.weighting != Weighting::None && !info.is_audio() {
             return Err(Usage("--weighting is for sound: real samples with a known rate and no centre".into()).into());
         }
-        Ok(Levels { unit: self.unit, calibration: self.calibration.unwrap_or_default(), weighting: self.weighting })
+        let calibration = self.calibration.unwrap_or_default();
+        let is_real = calibration.datum.quantity().is_some() && !info.format.complex;
+        Ok(Levels { unit: self.unit, calibration, is_real, weighting: self.weighting })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Each measurement, on signals whose answers are known.
 
+mod calibration;
 mod inputs;
 mod power;
 mod tones;

@@ -143,6 +143,8 @@ impl Preferences {
         if is_sound && is_free("weighting") {
             self.read(SOUND, "weighting", &mut controls.levels.weighting, named);
         }
+        // Any calibration may be chosen in the window.
+        controls.levels.is_real = !handle.info.format.complex;
         self.bind_calibration(handle);
         if is_free("calibration")
             && let Some(calibration) = self.calibration(handle, handle.chapters.at(0).gain)

@@ -70,7 +70,10 @@ impl Numbers {
     }
 
     fn total(&self, power: f64) -> String {
-        format!("{:.2} {}", self.levels.total().level(power, 1.0), self.levels.total().label())
+        match self.levels.rms(power) {
+            Some((rms, quantity)) => format!("{} rms{}", quantity.text(rms), self.levels.weighting.suffix()),
+            None => format!("{:.2} {}", self.levels.total().level(power, 1.0), self.levels.total().label()),
+        }
     }
 
     /// The frequency and the level of a marker, or how far they lie from `origin`'s.

@@ -1,7 +1,13 @@
 //! Powers as decibels, and the range of them that a picture shows.
 
+mod calibration;
+mod quantity;
+
 use std::str::FromStr;
 
+pub use self::calibration::{Calibration, Datum};
+pub use self::quantity::Quantity;
+use self::quantity::SOUND_PRESSURE_LEVEL;
 use super::audio::Weighting;
 
 /// What zero power reads.
@@ -19,74 +25,28 @@ pub enum Unit {
     DbfsPerHz,
 }
 
-/// What 0 dB stands for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Datum {
-    #[default]
-    FullScale,
-    Milliwatt,
-    SoundPressure,
-}
-
-impl Datum {
-    pub const ALL: [Self; 3] = [Self::FullScale, Self::Milliwatt, Self::SoundPressure];
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::FullScale => "dBFS",
-            Self::Milliwatt => "dBm",
-            Self::SoundPressure => "dB SPL",
-        }
-    }
-}
-
-/// What a full-scale tone reads.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Calibration {
-    pub full_scale: f64,
-    pub datum: Datum,
-}
-
-impl FromStr for Calibration {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let bare = |text: &str| text.to_lowercase().replace(' ', "");
-        let read = |datum: Datum| {
-            let full_scale: f64 = bare(text).strip_suffix(&bare(datum.label()))?.parse().ok()?;
-            let limit = if datum == Datum::FullScale { 0.0 } else { Self::LIMIT };
-            (full_scale.abs() <= limit).then_some(Self { full_scale, datum })
-        };
-        Datum::ALL
-            .into_iter()
-            .find_map(read)
-            .ok_or_else(|| "expected what full scale reads, as in -12.5dBm or 120dBSPL".into())
-    }
-}
-
-impl Calibration {
-    pub const LIMIT: f64 = 200.0;
-}
-
-impl std::fmt::Display for Calibration {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}", self.full_scale, self.datum.label())
-    }
-}
-
 /// All that turns a power into the level that is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Levels {
     pub unit: Unit,
     pub calibration: Calibration,
+    /// Whether the samples are real. Only a linear calibration needs to know.
+    pub is_real: bool,
     /// It depends on frequency, so it is applied to powers and not here.
     pub weighting: Weighting,
 }
 
 impl Levels {
     pub fn label(self) -> String {
-        let per_hertz = if self.unit == Unit::DbfsPerHz { "/Hz" } else { "" };
-        format!("{}{}{per_hertz}", self.calibration.datum.label(), self.weighting.suffix())
+        let datum = self.calibration.datum;
+        // Power is per hertz, so an amplitude such as volts is per root hertz.
+        let is_amplitude = datum.quantity().is_some() && datum.label() != SOUND_PRESSURE_LEVEL;
+        let density = match self.unit {
+            Unit::Dbfs => "",
+            Unit::DbfsPerHz if is_amplitude => "/rtHz",
+            Unit::DbfsPerHz => "/Hz",
+        };
+        format!("{}{}{density}", datum.label(), self.weighting.suffix())
     }
 
     /// For the power of a tone or a band, which is never per hertz.
@@ -96,7 +56,14 @@ impl Levels {
 
     /// What a level in dBFS gains.
     pub fn offset(self, noise_bandwidth_hz: f64) -> f64 {
-        self.calibration.full_scale - if self.unit == Unit::DbfsPerHz { decibels(noise_bandwidth_hz) } else { 0.0 }
+        let bandwidth = if self.unit == Unit::DbfsPerHz { decibels(noise_bandwidth_hz) } else { 0.0 };
+        self.calibration.offset(self.is_real) - bandwidth
+    }
+
+    /// The RMS value of a tone or a band, with its unit, if the calibration is linear.
+    pub fn rms(self, power: f64) -> Option<(f64, &'static Quantity)> {
+        let quantity = self.calibration.datum.quantity()?;
+        Some((power.sqrt() * quantity.reference * 10_f64.powf(self.total().offset(1.0) / 20.0), quantity))
     }
 
     /// Zero power reads the same in every unit.
@@ -188,11 +155,9 @@ mod tests {
 
     #[test]
     fn a_calibration_moves_and_names_the_level() {
-        let levels =
-            Levels { unit: Unit::DbfsPerHz, calibration: "120 dB SPL".parse().unwrap(), weighting: Weighting::A };
+        let calibration = "120 dB SPL".parse().unwrap();
+        let levels = Levels { unit: Unit::DbfsPerHz, calibration, is_real: true, weighting: Weighting::A };
         assert_eq!((levels.label().as_str(), levels.level(0.01, 10.0)), ("dB SPL(A)/Hz", 90.0));
-        assert_eq!("-12.5dbm".parse(), Ok(Calibration { full_scale: -12.5, datum: Datum::Milliwatt }));
-        assert!(["3", "3dBFS", "nandBm", "dBm"].iter().all(|text| text.parse::<Calibration>().is_err()));
     }
 
     #[test]
