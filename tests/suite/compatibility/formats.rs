@@ -10,7 +10,8 @@ use wavefall::doctor::report::Report;
 use wavefall::dsp::window::Window;
 use wavefall::engine::Controls;
 use wavefall::formats::raw::format_name;
-use wavefall::source::{InputOptions, Seam};
+use wavefall::source::live::Branch;
+use wavefall::source::{Gain, InputOptions, Seam};
 use wavefall::views::Look;
 
 use super::kept;
@@ -47,6 +48,38 @@ fn settings_open_whole_and_an_option_wins_over_them() {
         ["/data/capture.bin", "rtl_tcp://radio.invalid"].map(|spec| preferences.wish_for(spec).unwrap().options);
     assert_eq!((format_name(&file.format.unwrap()), file.rate, file.center), ("cu8".into(), Some(2e6), Some(1090e6)));
     assert_eq!((radio.complex, radio.gain, radio.ppm), (Some(true), Some(28.0), -1.5));
+    assert_eq!(preferences.notices(), [""; 0]);
+}
+
+#[test]
+fn settings_with_a_radios_front_end_and_linear_calibrations_open_whole() {
+    let desk = Desk::new();
+    fs::copy(kept("settings-radios-v1.toml"), desk.path("settings.toml")).unwrap();
+    let mut preferences = Preferences::load_from(desk.path("settings.toml"));
+    let [logger, dongle, radio] = ["/data/logger.bin", "rtl_tcp://radio.invalid", "soapy:driver=lime"]
+        .map(|spec| preferences.wish_for(spec).unwrap().options);
+    assert_eq!((logger.channels, logger.rate), (Some(3), Some(6400.0)));
+    assert_eq!((dongle.direct_sampling, dongle.center), (Some(Branch::Q), Some(7.1e6)));
+    assert_eq!((radio.offset, radio.antenna, radio.bandwidth, radio.channel), (-9750e6, Some("LNAW"), Some(1.5e6), 1));
+    assert_eq!(radio.stages.iter().collect::<Vec<_>>(), [("TIA", 9.0), ("LNA", 20.0), ("PGA", -3.5)]);
+
+    // What a full-scale tone reads: a real one's RMS is 3 dB under its peak.
+    for (complex, expected) in [(true, "19.83 dB re 1 m/s2 rms"), (false, "16.82 dB re 1 m/s2 rms")] {
+        let source = open("demo", InputOptions { complex: Some(complex), ..Default::default() });
+        let (mut controls, mut look) = (Controls::suited_to(&source.info, Framing::default()), Look::default());
+        preferences.recall(&source.handle, &mut controls, &mut look, &|_| false);
+        assert_eq!(format!("{:.2} {}", look.levels.level(1.0, 1.0), look.levels.label()), expected);
+    }
+    let mut handle = open("demo", InputOptions::default()).handle;
+    for (spec, gain, expected) in [
+        ("rtl_tcp://radio.invalid", Gain::Fixed(28.0), "-12.5 dBm"),
+        ("rtl_tcp://radio.invalid", Gain::Described("direct sampling of Q"), "0.5 V"),
+        ("soapy:driver=lime", Gain::Described("TIA=9,LNA=20,PGA=-3.5, channel 2, antenna LNAW, converter"), "-41 dBm"),
+        ("mic", Gain::Unknown, "120 dB SPL"),
+    ] {
+        handle.spec = spec.into();
+        assert_eq!(preferences.calibration(&handle, gain).unwrap().to_string(), expected);
+    }
     assert_eq!(preferences.notices(), [""; 0]);
 }
 
