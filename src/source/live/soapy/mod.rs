@@ -57,7 +57,7 @@ fn choose_format(device: &Device, quirks: Quirks) -> (&'static str, Encoding) {
 
 fn open(arguments: &str) -> Result<Device> {
     let soapy = Soapy::get()?;
-    soapy.open(arguments).map_err(|said| {
+    Device::open(soapy, arguments).map_err(|said| {
         anyhow!(advice::explain(arguments, &said.to_string(), &soapy.modules(), &advice::plugged_radios()))
     })
 }
