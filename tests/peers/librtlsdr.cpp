@@ -1,6 +1,7 @@
 // A stand-in for librtlsdr, to be preloaded under SoapySDR's real RTL-SDR module. It touches no USB device.
 //
-// It is one R820T dongle, which notes what it is told in the file `told`. It delivers the library's buffers in real time.
+// It is one dongle, which notes what it is told in the file `told`. Its tuner is an R820T, or an E4000 while the file
+// `e4000` exists. It delivers the library's buffers in real time.
 // I is the megahertz to which it was tuned when the buffer began to fill, and Q the codes 127 and 128 in turn.
 
 #include <atomic>
@@ -13,12 +14,12 @@
 
 namespace {
 
-constexpr int R820T = 5, UNCHANGED = -2;
+constexpr int E4000 = 1, R820T = 5, UNCHANGED = -2;
 constexpr char SERIAL[] = "standin";
 
 std::atomic<uint32_t> center, rate;
 std::atomic<bool> is_cancelled;
-int ppm, gain, direct;
+int ppm, gain;
 
 int note(const char *what, long value) {
     if (FILE *file = fopen("told", "a")) {
@@ -45,12 +46,12 @@ int rtlsdr_open(void **device, uint32_t) {
     return 0;
 }
 int rtlsdr_close(void *) { return 0; }
-int rtlsdr_get_tuner_type(void *) { return R820T; }
+int rtlsdr_get_tuner_type(void *) { return access("e4000", F_OK) ? R820T : E4000; }
 
-int rtlsdr_set_center_freq(void *, uint32_t hertz) {
-    return hertz > 1766e6 || (hertz < 24e6 && !direct) ? -1 : note("frequency", center = hertz);
-}
-int rtlsdr_set_direct_sampling(void *, int branch) { return note("direct", direct = branch); }
+// The library reports no failure when an R820T does not lock.
+int rtlsdr_set_center_freq(void *, uint32_t hertz) { return note("frequency", center = hertz); }
+int rtlsdr_set_tuner_bandwidth(void *, uint32_t hertz) { return note("bandwidth", hertz); }
+int rtlsdr_set_direct_sampling(void *, int branch) { return note("direct", branch); }
 uint32_t rtlsdr_get_center_freq(void *) { return center; }
 int rtlsdr_set_freq_correction(void *, int value) { return value == ppm ? UNCHANGED : note("ppm", ppm = value); }
 int rtlsdr_get_freq_correction(void *) { return ppm; }
@@ -66,6 +67,7 @@ int rtlsdr_get_tuner_gains(void *, int *gains) {
 }
 int rtlsdr_set_tuner_gain_mode(void *, int is_manual) { return note("manual", is_manual); }
 int rtlsdr_set_tuner_gain(void *, int tenths) { return note("gain", gain = tenths); }
+int rtlsdr_set_tuner_if_gain(void *, int, int tenths) { return note("if", tenths); }
 int rtlsdr_get_tuner_gain(void *) { return gain; }
 int rtlsdr_set_bias_tee(void *, int is_on) { return note("bias", is_on); }
 

@@ -1,8 +1,8 @@
 // A radio for SoapySDR that hears one tone, at 100.25 MHz and half of full scale.
 //
 // Arguments: `log` names a file for what it is told; `scale` is its full scale in CS16; it fails after
-// `fails_after` samples, each time that it is opened; with `denied` it cannot be opened. With `like`, it has the
-// quirks of that real module.
+// `fails_after` samples, each time that it is opened; with `denied` it cannot be opened; while the file that `unplugged`
+// names exists, it neither streams nor opens. With `like`, it has the quirks of that real module.
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Errors.h>
@@ -42,9 +42,12 @@ protected:
         }
     }
 
+    bool is_unplugged() const { return arguments.count("unplugged") && !access(arguments.at("unplugged").c_str(), F_OK); }
+
 public:
     explicit Radio(const SoapySDR::Kwargs &given) : arguments(given) {
         if (arguments.count("denied")) throw std::runtime_error("usb_open error -3");
+        if (is_unplugged()) throw std::runtime_error("no such device");
     }
     ~Radio() override { log("closed", 0); }
 
@@ -88,7 +91,7 @@ public:
     int activateStream(SoapySDR::Stream *, int, long long, size_t) override { return 0; }
 
     int readStream(SoapySDR::Stream *, void *const *buffers, size_t room, int &, long long &, long) override {
-        if (delivered >= number("fails_after", INFINITY)) return SOAPY_SDR_STREAM_ERROR;
+        if (delivered >= number("fails_after", INFINITY) || is_unplugged()) return SOAPY_SDR_STREAM_ERROR;
         const size_t count = room < 10000 ? room : 10000;
         const double scale = number("scale", 32768);
         for (size_t i = 0; i < 2 * count; i++) {
@@ -212,6 +215,16 @@ struct SdrPlay : Radio {
     }
 };
 
+// It reads back any frequency that it is told, in its range or not.
+struct Airspy : Radio {
+    using Radio::Radio;
+
+    std::string getDriverKey() const override { return "Airspy"; }
+    std::vector<std::string> listFrequencies(int, size_t) const override { return {"RF"}; }
+    SoapySDR::RangeList getFrequencyRange(int, size_t, const std::string &) const override { return {{24e6, 1800e6}}; }
+    void setFrequency(int, size_t, double value, const SoapySDR::Kwargs &) override { center = value; }
+};
+
 // It has two channels, each with its antennas, two amplifiers and a filter. It ignores names that it does not know.
 // The tone is at half of full scale with 40 dB of gain, and half as strong on the second channel, and again on antenna B.
 struct Twin : Radio {
@@ -223,13 +236,18 @@ struct Twin : Radio {
 
     size_t getNumChannels(int) const override { return 2; }
     std::vector<std::string> listAntennas(int, size_t) const override { return {"A", "B"}; }
-    void setAntenna(int, size_t channel, const std::string &name) override { antennas[channel] = name; }
+    void setAntenna(int, size_t channel, const std::string &name) override {
+        antennas[channel] = name;
+        log("antenna " + name + " of", channel);
+    }
     std::string getAntenna(int, size_t channel) const override { return antennas[channel]; }
 
     std::vector<std::string> listGains(int, size_t) const override { return {"LNA", "VGA"}; }
     void setGain(int way, size_t channel, double value) override { Device::setGain(way, channel, value); }
     double getGain(int way, size_t channel) const override { return Device::getGain(way, channel); }
-    void setGain(int, size_t channel, const std::string &stage, double value) override { gains[channel][stage] = value; }
+    void setGain(int, size_t channel, const std::string &stage, double value) override {
+        log(stage, gains[channel][stage] = value);
+    }
     double getGain(int, size_t channel, const std::string &stage) const override { return gains[channel].at(stage); }
     SoapySDR::Range getGainRange(int, size_t, const std::string &) const override { return {0, 20}; }
 
@@ -239,7 +257,7 @@ struct Twin : Radio {
 
     SoapySDR::Stream *setupStream(int way, const std::string &wanted, const std::vector<size_t> &channels,
                                   const SoapySDR::Kwargs &options) override {
-        heard = channels.at(0);
+        log("channel", heard = channels.at(0));
         return Radio::setupStream(way, wanted, channels, options);
     }
     int readStream(SoapySDR::Stream *stream, void *const *buffers, size_t room, int &flags, long long &time,
@@ -264,6 +282,7 @@ SoapySDR::Device *make(const SoapySDR::Kwargs &arguments) {
     if (like == "hackrf") return new HackRf(arguments);
     if (like == "b200") return new B200(arguments);
     if (like == "sdrplay") return new SdrPlay(arguments);
+    if (like == "airspy") return new Airspy(arguments);
     if (like == "twin") return new Twin(arguments);
     return new Radio(arguments);
 }

@@ -146,7 +146,7 @@ impl Run {
         if let Some(wanted) = wanted.filter(|_| self.is_lost) {
             self.adopt(wanted, wanted, None);
         }
-        let link = self.endpoint.open_link();
+        let link = self.endpoint.open_link(self.is_retuning());
         // Even a radio that refuses the tuning has told its range of gains.
         self.remote.state().radio = self.endpoint.radio.clone();
         link
@@ -195,10 +195,14 @@ impl Run {
         }
     }
 
+    /// Whether no sample has been taken since the tuning changed.
+    fn is_retuning(&self) -> bool {
+        self.next_seam.as_ref().is_some_and(|next| next.seam == Seam::Retune)
+    }
+
     fn note_break(&mut self, flow: Flow) {
         // Before the first sample, and while a retune settles, nothing is wanted.
-        let is_retuning = self.next_seam.as_ref().is_some_and(|next| next.seam == Seam::Retune);
-        if self.last_taken.is_none() || is_retuning {
+        if self.last_taken.is_none() || self.is_retuning() {
             return;
         }
         let next = self.next_seam.get_or_insert_default();

@@ -94,12 +94,16 @@ impl Endpoint {
         Self { name, stated, radio: None, warning: None, link: None, connect: Box::new(connect) }
     }
 
-    fn open_link(&mut self) -> Result<Box<dyn Link>> {
+    /// `is_retuned` says that no radio has been given this tuning yet, so what comes of it is still to be learnt.
+    fn open_link(&mut self, is_retuned: bool) -> Result<Box<dyn Link>> {
         let mut link = (self.connect)()?;
         if let Some(radio) = &mut self.radio {
             let tuned = link.tune(&radio.tuning);
             link.report(radio);
-            tuned?;
+            let tuned = tuned?;
+            if is_retuned {
+                radio.tuning = tuned;
+            }
         }
         Ok(link)
     }
@@ -107,7 +111,7 @@ impl Endpoint {
     /// A command fails at once if nobody answers. A window opens, says so, and keeps trying.
     fn connected_unless_watched(mut self, options: &InputOptions) -> Result<Self> {
         if !options.is_for_window {
-            self.link = Some(self.open_link()?);
+            self.link = Some(self.open_link(false)?);
         }
         Ok(self)
     }

@@ -67,7 +67,7 @@ impl Link for RtlLink {
 
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
         let new = nearest(wanted)?;
-        self.tuner.map(|tuner| tuner.check(&new)).transpose()?;
+        self.tuner.map(|tuner| tuner.check_center(&new).and(tuner.check_gain(&new))).transpose()?;
         let step = new.gain.map(tenths).map(|gain| self.tuner.map_or(gain, |tuner| tuner.step_for(gain)));
         // The server keeps the last client's path, so a new link names its own. Only a dongle with no known tuner
         // is left alone, as librtlsdr has it sample directly from the start.

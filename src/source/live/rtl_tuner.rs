@@ -1,9 +1,10 @@
-//! What each of the RTL-SDR's tuner chips can do. `rtl_tcp` never reports a failure, so the client must know.
+//! What each of the RTL-SDR's tuner chips can do.
+//!
+//! `rtl_tcp` never reports a failure, and librtlsdr reports none when an R820T does not lock, so the client must know.
 
 use std::ops::RangeInclusive;
 
 use super::Tuning;
-use crate::dsp::units::with_prefix;
 use crate::source::BadOption;
 
 /// For a centre that is too low for the tuner.
@@ -44,27 +45,27 @@ impl Tuner {
         TUNERS.get(number.checked_sub(1)? as usize)
     }
 
+    pub fn named(name: &str) -> Option<&'static Self> {
+        TUNERS.iter().find(|tuner| tuner.name == name)
+    }
+
     /// In dB.
     pub fn gains(&self) -> RangeInclusive<f64> {
         f64::from(*self.gains.start()) / 10.0..=f64::from(*self.gains.end()) / 10.0
     }
 
-    /// Fails if the centre or the gain is out of this chip's reach.
-    pub fn check(&self, tuning: &Tuning) -> Result<(), BadOption> {
-        let refuse = |what: String| Err(BadOption(format!("the radio's {} tuner takes {what}", self.name)));
-        if tuning.direct_sampling.is_none() && !self.bands.iter().any(|band| band.contains(&tuning.center_at_radio())) {
-            let hertz = |edge: &f64| with_prefix(*edge, "Hz", 4);
-            let bands: Vec<_> = self
-                .bands
-                .iter()
-                .map(|band| format!("from {} to {}", hertz(band.start()), hertz(band.end())))
-                .collect();
-            let advice = if tuning.could_sample_directly() { format!(". {DIRECT_ADVICE}") } else { String::new() };
-            return refuse(format!("a --center {}{}{advice}", bands.join(" or "), tuning.offset_note()));
-        }
+    pub fn check_center(&self, tuning: &Tuning) -> Result<(), BadOption> {
+        let Some(reach) = tuning.missed_bands(self.bands).filter(|_| tuning.direct_sampling.is_none()) else {
+            return Ok(());
+        };
+        let advice = if tuning.could_sample_directly() { format!(". {DIRECT_ADVICE}") } else { String::new() };
+        Err(BadOption(format!("the radio's {} tuner takes {reach}{advice}", self.name)))
+    }
+
+    pub fn check_gain(&self, tuning: &Tuning) -> Result<(), BadOption> {
         if tuning.gain.is_some_and(|gain| !self.gains.contains(&tenths(gain))) {
             let (least, most) = self.gains().into_inner();
-            return refuse(format!("a --gain from {least} to {most} dB"));
+            return Err(BadOption(format!("the radio's {} tuner takes a --gain from {least} to {most} dB", self.name)));
         }
         Ok(())
     }
@@ -72,5 +73,12 @@ impl Tuner {
     /// The gain to send for `wanted`. Both are in tenths of a dB.
     pub fn step_for(&self, wanted: i32) -> i32 {
         self.steps.iter().copied().min_by_key(|step| step.abs_diff(wanted)).unwrap_or(wanted)
+    }
+
+    /// The same in dB, for SoapySDR's module, which cuts the fraction off. An FC0012 takes what is then left of its
+    /// highest gain for that gain.
+    pub fn whole_step_for(&self, wanted: f64) -> f64 {
+        let steps = self.steps.iter().filter(|&step| step % 10 == 0 || step == self.gains.end());
+        steps.min_by_key(|step| step.abs_diff(tenths(wanted))).map_or(wanted, |&step| f64::from(step) / 10.0)
     }
 }

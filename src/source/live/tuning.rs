@@ -138,6 +138,17 @@ impl Tuning {
         Ok(())
     }
 
+    /// If the radio would be tuned outside all of `bands`, says what it takes, for a refusal.
+    pub(super) fn missed_bands(&self, bands: &[RangeInclusive<f64>]) -> Option<String> {
+        if bands.is_empty() || bands.iter().any(|band| band.contains(&self.center_at_radio())) {
+            return None;
+        }
+        let hertz = |edge: &f64| with_prefix(*edge, "Hz", 4);
+        let bands: Vec<_> =
+            bands.iter().map(|band| format!("from {} to {}", hertz(band.start()), hertz(band.end()))).collect();
+        Some(format!("a --center {}{}", bands.join(" or "), self.offset_note()))
+    }
+
     /// Whether direct sampling is off, and would reach the centre.
     pub(super) fn could_sample_directly(&self) -> bool {
         self.direct_sampling.is_none() && DIRECT_BAND.contains(&self.center_at_radio())

@@ -107,6 +107,10 @@ fn each_modules_quirks_are_allowed_for() {
     info("b200 --rate 100M").fails(2, &["nearest is 61.44 MS/s"]);
     info("sdrplay --rate 1.2M").fails(2, &["nearest is 1 MS/s"]);
     info("sdrplay --center 3G").fails(2, &["cannot reach", "200 MHz"]);
+    info("airspy --center 7M").fails(2, &["from 24 MHz to 1.8 GHz"]);
+    assert_eq!(info("airspy --center 7M --offset 120M").json()["center_frequency"], 7e6);
+    assert!(info("hackrf,log=loud --gain 120").errors().contains("set to 40 and not 120"));
+    assert_eq!(told("loud", "gain"), ["gain 40.0"]);
 
     let level_at = |gain: u32| spectrum(&format!("sdrplay,scale=2048 --rate 1M --gain {gain}")).peak().1;
     assert_eq!([48, 4].map(level_at), [-6.021, -50.021]);

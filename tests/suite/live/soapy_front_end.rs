@@ -8,7 +8,7 @@ use wavefall::source::{Gain, InputOptions};
 
 use super::next_seam;
 use super::soapy::{desk_with_test_radio, is_own_process, run_in_own_process};
-use crate::program::Desk;
+use crate::program::{Desk, wait_for};
 use crate::sources::{open, take};
 
 const RADIO: &str = "soapy:driver=testradio,like=twin,scale=2048";
@@ -16,7 +16,8 @@ const RADIO: &str = "soapy:driver=testradio,like=twin,scale=2048";
 #[test]
 fn each_part_is_chosen_by_name_and_has_its_own_calibration() {
     if is_own_process() {
-        return retune_and_remember();
+        retune_and_remember();
+        return retune_while_unplugged();
     }
     let desk = desk_with_test_radio();
     let level = |options: &str| desk.run(&format!("spectrum --fft 32 --duration 0.01 {RADIO} {options}")).peak().1;
@@ -68,4 +69,33 @@ fn retune_and_remember() {
     drop(source);
     let again = open(RADIO, Preferences::load_from(desk.path("settings.toml")).wish_for(RADIO).unwrap().options).handle;
     assert_eq!((again.chapters.at(0).gain, again.remote.unwrap().status().radio.unwrap().tuning), (whole, tuning));
+}
+
+fn retune_while_unplugged() {
+    let options = InputOptions {
+        channel: 1,
+        antenna: Some("B"),
+        stages: "LNA=5".parse().unwrap(),
+        bandwidth: Some(1e6),
+        ppm: 2.0,
+        bias_tee: true,
+        offset: 50e6,
+        is_for_window: true,
+        ..Default::default()
+    };
+    let mut source = open(format!("{RADIO},unplugged=gone,log=again"), options);
+    take(&mut source, 1);
+    let remote = source.handle.remote.clone().unwrap();
+    fs::write("gone", "").unwrap();
+    wait_for("the fault", || remote.status().fault.filter(|fault| fault.contains("no such device")));
+    remote.tune(Tuning { center: 51_000_030.0, ..remote.status().radio.unwrap().tuning });
+    wait_for("the request to be taken", || remote.status().wanted.is_none().then_some(()));
+    fs::write("again", "").unwrap();
+    fs::remove_file("gone").unwrap();
+    next_seam(&mut source);
+    // The centre is the one on which the synthesiser landed.
+    assert_eq!(source.info.center, Some(51e6));
+    let told = "antenna B of 1.0\nrate 2000000.0\nbandwidth 1000000.0\nppm 2.0\nfrequency 101000000.0\nautomatic 0.0\n\
+                LNA 5.0\nVGA 10.0\nbiastee 1.0\nchannel 1.0\nbiastee 1.0\n";
+    assert_eq!(fs::read_to_string("again").unwrap(), told);
 }

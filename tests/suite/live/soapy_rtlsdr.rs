@@ -37,17 +37,27 @@ fn the_real_module_keeps_its_correction_and_gives_the_converters_codes() {
     assert_eq!(fs::read(desk.path("x.sigmf-data")).unwrap()[..4], [191, 127, 191, 128]);
 
     desk.run(&format!("info {RADIO} --rate 500k")).fails(2, &["nearest is 300 kS/s"]);
-    desk.run(&format!("info {RADIO} --center 2G")).fails(1, &["refused that frequency"]);
+    desk.run(&format!("info {RADIO} --center 2G")).fails(2, &["R820T", "to 1.766 GHz"]);
     desk.run(&format!("info {RADIO} --center 7M")).fails(2, &["--direct-sampling"]);
     desk.run(&format!("info {RADIO} --center 30M --direct-sampling i")).fails(2, &["28.8 MHz"]);
     for (options, told) in [
         ("--direct-sampling q", "direct 2\nrate 2048000\nfrequency 7000000\nmanual 0\n"),
         ("--offset 125M", "rate 2048000\nfrequency 132000000\nmanual 0\n"),
+        (
+            "--offset 125M --bandwidth 600k --gain 60",
+            "rate 2048000\nbandwidth 600000\nfrequency 132000000\nmanual 1\ngain 490\n",
+        ),
     ] {
         desk.write("told", "");
         assert_eq!(desk.run(&format!("info {RADIO} --json --center 7M {options}")).json()["center_frequency"], 7e6);
         assert_eq!(fs::read_to_string(desk.path("told")).unwrap(), told);
     }
+    // An E4000 takes only its own gains, and of those the module can send 19 and 24 dB but not 21.5.
+    desk.write("e4000", "");
+    desk.write("told", "");
+    desk.run(&format!("info {RADIO} --gain 22")).text();
+    assert!(fs::read_to_string(desk.path("told")).unwrap().ends_with("manual 1\ngain 240\n"));
+    fs::remove_file(desk.path("e4000")).unwrap();
     run_in_own_process(&desk);
 }
 

@@ -48,6 +48,7 @@ struct ArgInfo {
 
 type Handle = *mut c_void;
 type Get<T> = unsafe extern "C" fn(Handle, c_int, usize) -> T;
+type Key = unsafe extern "C" fn(Handle) -> *mut c_char;
 type Names = unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut *mut c_char;
 type Ranges = unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut Range;
 type GetNamed<T> = unsafe extern "C" fn(Handle, c_int, usize, *const c_char) -> T;
@@ -82,7 +83,8 @@ functions! {
     enumerate = "SoapySDRDevice_enumerateStrArgs": unsafe extern "C" fn(*const c_char, *mut usize) -> *mut Kwargs;
     make = "SoapySDRDevice_makeStrArgs": unsafe extern "C" fn(*const c_char) -> Handle;
     unmake = "SoapySDRDevice_unmake": unsafe extern "C" fn(Handle) -> c_int;
-    driver = "SoapySDRDevice_getDriverKey": unsafe extern "C" fn(Handle) -> *mut c_char;
+    driver = "SoapySDRDevice_getDriverKey": Key;
+    hardware = "SoapySDRDevice_getHardwareKey": Key;
     native_format = "SoapySDRDevice_getNativeStreamFormat": unsafe extern "C" fn(Handle, c_int, usize, *mut f64) -> *mut c_char;
     setup = "SoapySDRDevice_setupStream": unsafe extern "C" fn(Handle, c_int, *const c_char, *const usize, usize, *const Kwargs) -> Handle;
     close = "SoapySDRDevice_closeStream": unsafe extern "C" fn(Handle, Handle) -> c_int;
@@ -92,6 +94,7 @@ functions! {
     read = "SoapySDRDevice_readStream": unsafe extern "C" fn(Handle, Handle, *const *mut c_void, usize, *mut c_int, *mut c_longlong, c_long) -> c_int;
     set_frequency = "SoapySDRDevice_setFrequency": unsafe extern "C" fn(Handle, c_int, usize, f64, *const Kwargs) -> c_int;
     frequency = "SoapySDRDevice_getFrequency": Get<f64>;
+    frequency_ranges = "SoapySDRDevice_getFrequencyRange": Ranges;
     frequency_parts = "SoapySDRDevice_listFrequencies": Names;
     frequency_part = "SoapySDRDevice_getFrequencyComponent": unsafe extern "C" fn(Handle, c_int, usize, *const c_char) -> f64;
     set_rate = "SoapySDRDevice_setSampleRate": Set<f64>;

@@ -1,14 +1,15 @@
-//! Choosing among a radio's channels, antennas, amplifiers and filters.
+//! Choosing among a radio's channels, antennas and filters.
 //!
 //! Many modules ignore a name or a value that they do not have, so each is checked against their lists first.
 
 use anyhow::Result;
 
 use super::binding::Device;
+use super::gain::stages;
 use super::{RATE_TOLERANCE, SoapyLink, USUAL_RATES, nearest_in};
 use crate::dsp::units::with_prefix;
 use crate::source::BadOption;
-use crate::source::live::{FrontEnd, Stage, StageGains, intern};
+use crate::source::live::{FrontEnd, intern};
 
 /// What the device's present channel offers. The antenna that it has now is taken as its usual one.
 pub(super) fn survey(device: &Device) -> FrontEnd {
@@ -28,17 +29,8 @@ pub(super) fn survey(device: &Device) -> FrontEnd {
     }
 }
 
-/// The amplifiers as they are set now, but for any of which the module tells nonsense.
-pub(super) fn stages(device: &Device) -> Vec<Stage> {
-    let stage = |name: &String| {
-        let (gain, range) = device.stage_gain(name).ok()?;
-        (gain.is_finite() && !range.is_empty()).then(|| Stage { name: intern(name), gain, range })
-    };
-    device.gain_stages().iter().filter_map(stage).collect()
-}
-
 /// The place of `wanted` among `names`, in any letter case.
-fn find(what: &str, wanted: &str, names: &[&str]) -> Result<usize, BadOption> {
+pub(super) fn find(what: &str, wanted: &str, names: &[&str]) -> Result<usize, BadOption> {
     names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
         let known = if names.is_empty() { "none".into() } else { names.join(", ") };
         BadOption(format!("the radio has no {what} named {wanted}. It has {known}"))
@@ -75,26 +67,6 @@ impl SoapyLink {
         self.device.set_antenna(chosen.unwrap_or(usual_antenna))?;
         self.antenna = chosen;
         Ok(true)
-    }
-
-    /// Returns the gain of every amplifier, named or not, as a calibration depends on them all.
-    pub(super) fn set_stages(&self, wanted: StageGains) -> Result<StageGains> {
-        let before = stages(&self.device);
-        let names: Vec<_> = before.iter().map(|stage| stage.name).collect();
-        let mut changes = Vec::new();
-        for (name, gain) in wanted.iter() {
-            let Stage { name, range, gain: present } = &before[find("gain", name, &names)?];
-            if range.contains(&gain) {
-                changes.push((*name, gain));
-            // Some amplifiers start outside their own range, and may stay there.
-            } else if (gain - present).abs() > 0.01 {
-                let (least, most) = (range.start(), range.end());
-                return Err(BadOption(format!("the radio's {name} takes a --gain from {least} to {most} dB")).into());
-            }
-        }
-        self.device.set_automatic_gain(false)?;
-        changes.into_iter().try_for_each(|(name, gain)| self.device.set_stage_gain(name, gain))?;
-        Ok(StageGains::of(stages(&self.device).iter().map(|stage| (stage.name, stage.gain))))
     }
 
     /// Returns the bandwidth that it chose. `None` leaves the filter to the module, or has it follow `rate` once it

@@ -3,6 +3,7 @@
 mod advice;
 mod binding;
 mod front_end;
+mod gain;
 mod quirks;
 
 use std::ops::RangeInclusive;
@@ -11,10 +12,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use self::binding::{Device, Read, Soapy};
-use self::quirks::{Quirks, are_reductions};
-use super::rtl_tuner::DIRECT_ADVICE;
+use self::quirks::Quirks;
+use super::rtl_tuner::{DIRECT_ADVICE, Tuner};
 use super::tuning::Extras;
-use super::{Branch, Endpoint, Flow, FrontEnd, Link, Offer, POLL, Radio, StageGains, Tuning};
+use super::{Branch, Endpoint, Flow, FrontEnd, Link, Offer, POLL, Radio, Tuning};
 use crate::dsp::sample::{Encoding, RATES, SampleFormat};
 use crate::dsp::units::with_prefix;
 use crate::source::describe::Stated;
@@ -29,6 +30,8 @@ const READ_WORDS: usize = 1 << 15;
 struct SoapyLink {
     device: Device,
     quirks: Quirks,
+    /// An RTL-SDR's, if it is one that we know.
+    tuner: Option<&'static Tuner>,
     /// The type that the module is asked for.
     format: &'static str,
     /// The type that the link delivers.
@@ -77,6 +80,7 @@ impl SoapyLink {
         let quirks = Quirks::of(&device.driver());
         let (format, encoding) = choose_format(&device, quirks);
         Self {
+            tuner: Tuner::named(&device.hardware()).filter(|_| quirks.can_sample_directly),
             gains: device.gains(),
             front_end: front_end::survey(&device),
             device,
@@ -138,20 +142,12 @@ impl SoapyLink {
         Ok(((center - wanted.offset) * 1e3).round() / 1e3)
     }
 
-    /// Returns the overall gain that it chose, of which more is always louder, and each amplifier's if any was named.
-    fn set_gain(&mut self, wanted: &Tuning) -> Result<(Option<f64>, StageGains)> {
-        let (least, most) = self.device.gains().into_inner();
-        let is_backwards = are_reductions(&self.device.gain_stages());
-        let mirror = |gain: f64| if is_backwards { least + most - gain.min(most).max(least) } else { gain };
-        let (is_fixed, stages) = if wanted.stages.is_empty() {
-            let has_automatic = self.device.set_automatic_gain(wanted.gain.is_none())?;
-            wanted.gain.map(|gain| self.device.set_gain(mirror(gain))).transpose()?;
-            (wanted.gain.is_some() || !has_automatic, wanted.stages)
-        } else {
-            (true, self.set_stages(wanted.stages)?)
-        };
-        (self.gains, self.front_end.stages) = (least..=most, front_end::stages(&self.device));
-        Ok((is_fixed.then(|| mirror(self.device.gain())), stages))
+    /// For radios that would not tell of a centre that they cannot reach.
+    fn check_center(&self, wanted: &Tuning) -> Result<(), BadOption> {
+        wanted.check_direct_band()?;
+        self.tuner.map(|tuner| tuner.check_center(wanted)).transpose()?;
+        let missed = self.quirks.repeats_frequency.then(|| wanted.missed_bands(&self.device.frequencies())).flatten();
+        missed.map_or(Ok(()), |reach| Err(BadOption(format!("the radio takes {reach}"))))
     }
 
     /// Says whether anything changed.
@@ -213,7 +209,7 @@ impl Link for SoapyLink {
             self.set_direct_sampling(wanted.direct_sampling)?,
         ];
         let applied = applied.filter(|_| !changes.contains(&true));
-        wanted.check_direct_band()?;
+        self.check_center(wanted)?;
         let [sends_ppm, sends_bias] = self.extras.to_send(applied.as_ref().map(|(asked, _)| asked), wanted);
 
         let kept_rate = kept(applied, wanted, |tuning| tuning.rate);
@@ -260,6 +256,7 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
         wanted.rate = nearest_in(&ranges, wanted.rate);
     }
     let tuning = link.tune(&wanted)?;
+    let warning = link.gain_warning(&wanted, &tuning);
 
     let mut rates: Vec<_> = USUAL_RATES.into_iter().map(|rate| nearest_in(&ranges, rate)).collect();
     rates.dedup();
@@ -280,6 +277,7 @@ pub(super) fn reach(arguments: &str, options: &InputOptions) -> Result<Endpoint>
             front_end: link.front_end.clone(),
         }),
         link: Some(Box::new(link)),
+        warning,
         ..Endpoint::new(name, stated, connect)
     })
 }

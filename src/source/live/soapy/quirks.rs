@@ -11,6 +11,9 @@ pub(super) struct Quirks {
     pub buffered_samples: u64,
     /// It lists only round rates, and takes any from this one to its highest.
     pub any_rate_from: Option<f64>,
+    /// It reads back any frequency that it was told, in reach or not, so only its list tells. Other modules' lists
+    /// may be too narrow, as a Pluto's is.
+    pub repeats_frequency: bool,
     /// Its setting `direct_samp` takes librtlsdr's numbers. Other modules mean other things by that name.
     pub can_sample_directly: bool,
     /// One port both sends and receives, and its bias tee is named for sending.
@@ -29,8 +32,15 @@ impl Quirks {
                 buffered_samples: 1 << 17,
                 ..none
             },
-            "hackrf" => Self { any_rate_from: Some(1e6), has_one_port: true, buffered_samples: 1 << 17, ..none },
-            "sdrplay" => Self { any_rate_from: Some(2e6), ..none },
+            "hackrf" => Self {
+                any_rate_from: Some(1e6),
+                repeats_frequency: true,
+                has_one_port: true,
+                buffered_samples: 1 << 17,
+                ..none
+            },
+            "sdrplay" => Self { any_rate_from: Some(2e6), repeats_frequency: true, ..none },
+            "airspy" | "airspyhf" => Self { repeats_frequency: true, ..none },
             _ => none,
         }
     }

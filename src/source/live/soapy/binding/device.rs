@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Get, Kwargs, Names, Ranges, Set, Soapy, list, text};
+use super::{Get, Key, Kwargs, Names, Ranges, Set, Soapy, list, text};
 
 const RX: c_int = 1;
 const TIMEOUT: c_int = -1;
@@ -81,9 +81,18 @@ impl Device {
 
     /// What its module calls itself, as in `RTLSDR`.
     pub fn driver(&self) -> String {
+        self.key(self.soapy.driver)
+    }
+
+    /// The model, or for an RTL-SDR the tuner chip, as in `R820T`.
+    pub fn hardware(&self) -> String {
+        self.key(self.soapy.hardware)
+    }
+
+    fn key(&self, function: Key) -> String {
         // SAFETY: the device is open, and the name is copied before it is freed.
         unsafe {
-            let name = (self.soapy.driver)(self.handle.as_ptr());
+            let name = function(self.handle.as_ptr());
             let copy = text(name);
             (self.soapy.free)(name.cast());
             copy
@@ -149,6 +158,10 @@ impl Device {
 
     pub fn rates(&self) -> Vec<RangeInclusive<f64>> {
         self.ranges(self.soapy.rate_ranges)
+    }
+
+    pub fn frequencies(&self) -> Vec<RangeInclusive<f64>> {
+        self.ranges(self.soapy.frequency_ranges)
     }
 
     fn ranges(&self, function: Ranges) -> Vec<RangeInclusive<f64>> {
