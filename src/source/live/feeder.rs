@@ -154,6 +154,7 @@ impl Run {
 
     fn listen(&mut self, link: &mut dyn Link) -> Result<()> {
         let connected_at = Instant::now();
+        self.settling = link.first_settling();
         while !self.tape.is_closed() {
             self.retune(link)?;
             // Taken first, so that time for which this process was stopped is not the peer's silence.
@@ -251,8 +252,8 @@ impl Run {
     fn take(&mut self, stale: u64) {
         let stride = self.tape.stride();
         let arrived = (self.pending.len() / stride) as u64;
-        let unwanted = arrived.min(self.to_skip.max(stale));
-        self.to_skip = self.to_skip.saturating_sub(unwanted);
+        let unwanted = arrived.min(self.to_skip.saturating_add(stale));
+        self.to_skip -= unwanted - stale;
         let count = (arrived - unwanted).min(self.to_take);
         if count > 0 {
             if let Some(next) = self.next_seam.take() {

@@ -35,6 +35,7 @@ pub use schemes::{Address, address_forms, example_addresses};
 pub use stages::{MOST_GAIN, StageGains};
 pub use tuning::{Branch, MOST_OFFSET, Tuning, parse_offset};
 
+use self::settling::Settling;
 use super::InputOptions;
 use super::describe::Stated;
 
@@ -75,6 +76,11 @@ trait Link: Send {
     /// Samples from before a retune that may still be held back, however long we wait.
     fn buffered_samples(&self) -> u64 {
         0
+    }
+
+    /// What to leave out of a new link's samples.
+    fn first_settling(&self) -> Settling {
+        Settling::default()
     }
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::net::{Peer, TcpLink};
 use super::rtl_tuner::{Tuner, tenths};
-use super::settling::SETTLING;
+use super::settling::Settling;
 use super::tuning::Extras;
 use super::{Endpoint, Flow, FrontEnd, Link, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
@@ -34,10 +34,8 @@ struct RtlLink {
     link: TcpLink,
     /// `None` if the greeting names no chip that we know.
     tuner: Option<&'static Tuner>,
-    /// Bytes since the greeting, until the stale ones are past.
-    received: usize,
-    /// The server streams as it was last tuned until our first commands land. So many bytes may be from before.
-    stale_bytes: usize,
+    /// Samples that came with the greeting.
+    early: Vec<u8>,
     applied: Option<Tuning>,
     extras: Extras,
 }
@@ -58,11 +56,8 @@ fn nearest(wanted: &Tuning) -> Result<Tuning, BadOption> {
 
 impl Link for RtlLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        let before = bytes.len();
-        self.link.receive(bytes)?;
-        let left = self.stale_bytes.saturating_sub(self.received).min(bytes.len() - before);
-        self.received += bytes.drain(before..before + left).len();
-        Ok(Flow::Unbroken)
+        bytes.append(&mut self.early);
+        self.link.receive(bytes)
     }
 
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
@@ -92,10 +87,7 @@ impl Link for RtlLink {
         let bytes =
             commands.into_iter().filter_map(|(code, value)| Some([&[code][..], &value?.to_be_bytes()].concat()));
         self.link.stream.write_all(&bytes.flatten().collect::<Vec<_>>()).context("the connection was lost")?;
-        if self.applied.replace(new).is_none() {
-            // They are counted and not timed, as they may wait in the socket until the work begins.
-            self.stale_bytes = 2 * (BUFFER_SAMPLES as usize + (new.rate * SETTLING.as_secs_f64()).round() as usize);
-        }
+        self.applied = Some(new);
         Ok(new)
     }
 
@@ -112,6 +104,12 @@ impl Link for RtlLink {
     fn buffered_samples(&self) -> u64 {
         BUFFER_SAMPLES
     }
+
+    /// Until our first commands land, the server streams as its last client left it, and at that client's rate.
+    fn first_settling(&self) -> Settling {
+        let highest = *VALID_RATES[1].end();
+        Settling::at_start(self.applied.map_or(highest, |tuning| tuning.rate), BUFFER_SAMPLES, highest)
+    }
 }
 
 pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
@@ -122,8 +120,8 @@ pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
         link.gather(&mut greeting, GREETING_BYTES)?;
         ensure!(greeting.starts_with(b"RTL0"), "it is no rtl_tcp server. For raw samples, use tcp:// with --format");
         let tuner = Tuner::numbered(u32::from_be_bytes(greeting[4..8].try_into()?));
-        let received = greeting.len() - GREETING_BYTES;
-        Ok(Box::new(RtlLink { link, tuner, received, stale_bytes: 0, applied: None, extras: extras.clone() }))
+        let early = greeting.split_off(GREETING_BYTES);
+        Ok(Box::new(RtlLink { link, tuner, early, applied: None, extras: extras.clone() }))
     };
     let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
     let radio = Radio {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::POLL;
 
 /// The time allowed for a command to reach the tuner and take effect.
-pub(super) const SETTLING: Duration = Duration::from_millis(200);
+const SETTLING: Duration = Duration::from_millis(200);
 /// A peer that always sends faster than its stated rate must still be heard in the end.
 const MOST_ROUNDS: u32 = 10;
 
@@ -22,6 +22,8 @@ pub(super) struct Settling {
     most_in_round: u64,
     /// Samples to leave out after the last round.
     buffered: u64,
+    /// No more than this many further samples can be stale, where that is known.
+    most_stale: Option<u64>,
 }
 
 impl Settling {
@@ -31,8 +33,20 @@ impl Settling {
         Self { rounds_left: MOST_ROUNDS, most_in_round, buffered, ..Self::default() }
     }
 
+    /// For a stream that began as the commands were sent, whatever rate up to `highest_rate` it began at.
+    pub fn at_start(rate: f64, buffered: u64, highest_rate: f64) -> Self {
+        let most_stale = buffered + (highest_rate * SETTLING.as_secs_f64()).round() as u64;
+        Self { most_stale: Some(most_stale), ..Self::new(rate, buffered) }
+    }
+
     /// Call it after every read, with the time that took. Returns how many of its first samples to leave out.
     pub fn stale_among(&mut self, samples: u64, took: Duration) -> u64 {
+        let stale = self.stale_by_time(samples, took).min(self.most_stale.unwrap_or(u64::MAX));
+        self.most_stale = self.most_stale.map(|most| most - stale);
+        stale
+    }
+
+    fn stale_by_time(&mut self, samples: u64, took: Duration) -> u64 {
         if self.rounds_left == 0 {
             let stale = samples.min(self.buffered);
             self.buffered -= stale;
@@ -66,6 +80,12 @@ mod tests {
             [0, 100, 0, 0, 60, 40, 0]
         );
         assert_eq!(Settling::default().stale_among(5, POLL), 0);
+    }
+
+    #[test]
+    fn at_the_start_no_more_is_left_out_than_the_highest_rate_could_bring() {
+        let mut settling = Settling::at_start(1000.0, 100, 10_000.0);
+        assert_eq!([2000; 3].map(|samples| settling.stale_among(samples, Duration::ZERO)), [2000, 100, 0]);
     }
 
     #[test]

@@ -29,8 +29,8 @@ impl Heard {
     }
 }
 
-/// What a connection at 250 kS/s leaves out at first: a buffer, and 0.2 s.
-const STALE_BYTES: usize = 2 * (131_072 + 50_000);
+/// The most that can be from before a client's first commands: a buffer, and 0.2 s at the last client's 3.2 MS/s.
+const STALE_BYTES: usize = 2 * (131_072 + 640_000);
 
 fn server() -> (String, Heard) {
     const R820T: u8 = 5;
@@ -47,11 +47,8 @@ fn server_with_tuner(tuner: u8) -> (String, Heard) {
                 noted.0.lock().unwrap().push(command);
             }
         });
-        client.write_all(&[&b"RTL0"[..], &[0, 0, 0, tuner, 0, 0, 0, 29], &TONE[..3]].concat())?;
-        // From before the client's commands could land.
-        client.write_all(&vec![255; STALE_BYTES - TONE.len()])?;
-        // A higher rate leaves out more, which would be slow to come at this server's pace.
-        client.write_all(&TONE.repeat(90_001)[3..720_003])?;
+        let greeting = [&b"RTL0"[..], &[0, 0, 0, tuner, 0, 0, 0, 29]].concat();
+        client.write_all(&[&greeting[..], &vec![255; STALE_BYTES], &TONE[..3]].concat())?;
         // Every burst ends inside a sample.
         repeat(&mut client, &TONE.repeat(626)[3..5003])
     });
