@@ -9,7 +9,9 @@ use wavefall::source::{Gain, InputOptions};
 use super::next_seam;
 use super::soapy::{desk_with_test_radio, is_own_process, run_in_own_process};
 use crate::program::{Desk, wait_for};
+use crate::session::Session;
 use crate::sources::{open, take};
+use crate::window::hot_pixels;
 
 const RADIO: &str = "soapy:driver=testradio,like=twin,scale=2048";
 
@@ -98,4 +100,26 @@ fn retune_while_unplugged() {
     let told = "antenna B of 1.0\nrate 2000000.0\nbandwidth 1000000.0\nppm 2.0\nfrequency 101000000.0\nautomatic 0.0\n\
                 LNA 5.0\nVGA 10.0\nbiastee 1.0\nchannel 1.0\nbiastee 1.0\n";
     assert_eq!(fs::read_to_string("again").unwrap(), told);
+}
+
+#[test]
+fn managed_the_source_page_has_a_row_for_each_part() {
+    let arguments = format!("{RADIO},log=told --rate 1M --fft 256 --span 2 --gain 30");
+    let session = Session::start(desk_with_test_radio().with_display(), &arguments);
+    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
+    let wait_until_told = |line: &str| {
+        wait_for(line, || fs::read_to_string(session.desk.path("told")).ok().filter(|told| told.contains(line)));
+    };
+    // Each list, and a choice in it.
+    for (row, choice, line) in
+        [(363, 419, "channel 1.0"), (391, 447, "antenna B of 1.0"), (419, 503, "bandwidth 1500000")]
+    {
+        session.click(840, row);
+        session.click(820, choice);
+        wait_until_told(line);
+    }
+    session.click(872, 447);
+    session.act("type 5");
+    session.act("key Return");
+    wait_until_told("LNA 5.0\nVGA 10.0");
 }
