@@ -1,8 +1,10 @@
 //! Compressed audio. Each recording in `compressed/` is the same 12 s at 16 kHz, encoded by ffmpeg: on the left a
 //! sine of amplitude 0.5 that steps from 1 to 2 kHz at 11 s, and on the right 3 kHz at 0.25.
-//! The MP2 files alone differ: they hold 0.12 s of the first sine.
+//! The MP2 files alone differ: they hold 0.12 s of the first sine. `sweep` describes its own files.
 
 mod containers;
+mod opus;
+mod sweep;
 mod timing;
 
 use std::f64::consts::TAU;

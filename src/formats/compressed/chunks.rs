@@ -1,6 +1,7 @@
 //! Prepares AIFF, CAF and WAV files for symphonia, which refuses sizes that go past the end of the file.
 
 use std::io;
+use std::ops::Range;
 
 use super::excerpt::{Excerpt, big_endian, little_endian};
 use super::{Kind, codecs};
@@ -18,6 +19,13 @@ pub(super) struct Header {
     pub samples: Option<u64>,
     /// The stated length leaves out the fragments that follow.
     pub is_fragmented: bool,
+    pub gaps: Vec<Gap>,
+}
+
+/// Up to tick `before` of symphonia's count, `missing` ticks were lost in all.
+pub(super) struct Gap {
+    pub before: u64,
+    pub missing: u64,
 }
 
 /// Patches the sizes of a file that was cut, or whose writer never filled them in. `kind` is AIFF, CAF or WAV.
@@ -29,7 +37,7 @@ pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> io::Result<Header> {
         _ => file.patch(offset, &size.to_be_bytes()[8 - size_bytes..]),
     };
     let unknown_size = u64::MAX >> (64 - 8 * size_bytes);
-    let mut header = Header::default();
+    let (mut header, mut has_samples) = (Header::default(), false);
     for _ in 0..MOST_CHUNKS {
         let body = offset + 4 + size_bytes as u64;
         let Some(left) = file.len().checked_sub(body) else { break };
@@ -37,10 +45,13 @@ pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> io::Result<Header> {
         let Some((size, fields)) = start.get(4..).and_then(|rest| rest.split_at_checked(size_bytes)) else { break };
         let size = number(size);
         match &start[..4] {
+            _ if has_samples && size > left => break,
             b"desc" => header.codec = fields.get(8..12).map(codecs::name_of_mark),
             b"COMM" if size >= 22 => header.codec = fields.get(18..22).map(codecs::name_of_mark),
             b"fmt " => header.codec = fields.get(..2).map(|tag| format!("WAV format {:#06x}", number(tag))),
             b"fact" => header.samples = fields.get(..4).map(number),
+            b"pakt" if kind == Kind::Caf && (25..=left).contains(&size) => fill_table(file, body + 24..body + size)?,
+            b"data" if kind == Kind::Caf && (1..=left).contains(&size) => has_samples = true,
             b"SSND" | b"data" => {
                 let is_unknown = size == 0 || size == unknown_size;
                 header.is_cut = !is_unknown && size > left;
@@ -62,5 +73,23 @@ pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> io::Result<Header> {
         }
         offset = body + size.min(left).next_multiple_of(alignment);
     }
+    if has_samples {
+        // Symphonia wants whole chunks up to the end of a CAF file, and libsndfile adds a byte to an odd size.
+        file.narrow(0..offset);
+    }
     Ok(header)
+}
+
+/// libsndfile pads a CAF's table of packets with up to three zeros, which symphonia takes for the next chunk. They
+/// become leading zeros of the last number. Each byte of a number but its last has the top bit set.
+fn fill_table(file: &mut Excerpt, table: Range<u64>) -> io::Result<()> {
+    let start = table.start.max(table.end - 8);
+    let tail = file.at(start, (table.end - start) as usize)?;
+    let Some(last) = tail.iter().rposition(|&byte| byte != 0) else { return Ok(()) };
+    let first = tail[..last].iter().rposition(|&byte| byte < 0x80).map_or(0, |before| before + 1);
+    if let Some((number, padding)) = tail[first..].split_at_checked(last + 1 + usize::from(tail[last] >> 7) - first) {
+        let filled = [&vec![0x80; padding.len()], number].concat();
+        file.patch(start + first as u64, &filled);
+    }
+    Ok(())
 }

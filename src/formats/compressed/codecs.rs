@@ -6,10 +6,11 @@ use symphonia::core::codecs::audio::{AudioCodecId, AudioCodecParameters, AudioDe
 use symphonia::core::errors::Error;
 
 use super::layer2::Layer2;
+use super::opus::Opus;
 use super::{CONVERT, Survey};
 use crate::formats::contained::contained;
 
-/// Calls symphonia.
+/// Calls symphonia or a decoder.
 pub(super) fn guarded<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     contained(call).unwrap_or(Err(Error::DecodeError("it holds values that the decoder cannot use")))
 }
@@ -20,6 +21,9 @@ pub(super) fn decoder(parameters: &AudioCodecParameters) -> Result<Box<dyn Audio
     if matches!(parameters.codec, CODEC_ID_PCM_ALAW | CODEC_ID_PCM_MULAW) {
         // The CAF reader gives the 8 bits that are stored, and the decoder insists on the 16 that it makes.
         (parameters.bits_per_sample, parameters.bits_per_coded_sample) = (None, None);
+    }
+    if parameters.codec == CODEC_ID_OPUS {
+        return Ok(Box::new(Opus::new(parameters)?));
     }
     let make = || guarded(|| registry.make_audio_decoder(&parameters, &AudioDecoderOptions::default()));
     if parameters.codec == CODEC_ID_MP2 {
@@ -38,12 +42,13 @@ pub(super) fn refusal(codec: &str) -> anyhow::Error {
 
 /// Whether symphonia has told the codec, be it one that is read or not.
 pub(super) fn is_known(codec: AudioCodecId) -> bool {
-    unread_name(codec).is_some() || symphonia::default::get_codecs().get_audio_decoder(codec).is_some()
+    codec == CODEC_ID_OPUS
+        || unread_name(codec).is_some()
+        || symphonia::default::get_codecs().get_audio_decoder(codec).is_some()
 }
 
 fn unread_name(codec: AudioCodecId) -> Option<&'static str> {
     Some(match codec {
-        CODEC_ID_OPUS => "Opus",
         CODEC_ID_SPEEX => "Speex",
         CODEC_ID_AC3 => "AC-3",
         CODEC_ID_EAC3 => "E-AC-3",
@@ -84,6 +89,7 @@ pub(super) fn survey(codec: AudioCodecId, rate: u32, channels: usize, stated_bit
         CODEC_ID_MP2 => ("mp2", None),
         CODEC_ID_MP3 => ("mp3", None),
         CODEC_ID_AAC => ("aac", None),
+        CODEC_ID_OPUS => ("opus", None),
         CODEC_ID_VORBIS => ("vorbis", None),
         CODEC_ID_ADPCM_MS | CODEC_ID_ADPCM_IMA_WAV | CODEC_ID_ADPCM_IMA_QT => ("adpcm", None),
         CODEC_ID_PCM_ALAW => ("alaw", None),

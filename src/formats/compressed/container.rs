@@ -1,4 +1,4 @@
-//! The packets of a container whose timestamps can be trusted: FLAC, Ogg, MP4, CAF, AIFF and WAV.
+//! The packets of a container whose timestamps can be trusted: FLAC, MP4, CAF, AIFF and WAV.
 
 use anyhow::Result;
 use symphonia::core::packet::Packet;
@@ -18,7 +18,7 @@ impl Container {
     pub fn new(mut reader: Reader, kind: Option<Kind>) -> Result<Self> {
         let mut origin = 0;
         // These may have been taken from the middle of a broadcast, whose count they keep.
-        if matches!(kind, Some(Kind::Flac | Kind::Ogg) | None) {
+        if matches!(kind, Some(Kind::Flac) | None) {
             while let Some(packet) = reader.next()? {
                 origin = first_tick(&packet);
                 if packet.dur.get() > 0 {
@@ -28,6 +28,21 @@ impl Container {
             reader.rewind()?;
         }
         Ok(Self { reader, kind, origin })
+    }
+
+    /// A packet's tick with the lost fragments before it.
+    fn with_gaps(&self, tick: i64) -> i64 {
+        let gaps = &self.reader.header.gaps;
+        let passed = gaps.partition_point(|gap| gap.before <= tick.max(0) as u64);
+        tick.saturating_add_unsigned(gaps[..passed].last().map_or(0, |gap| gap.missing))
+    }
+
+    /// The inverse of [`Self::with_gaps`]. A tick in a gap becomes the last before it.
+    fn without_gaps(&self, tick: u64) -> u64 {
+        let gaps = &self.reader.header.gaps;
+        let passed = gaps.partition_point(|gap| gap.before.saturating_add(gap.missing) <= tick);
+        let counted = tick - gaps[..passed].last().map_or(0, |gap| gap.missing);
+        gaps.get(passed).map_or(counted, |gap| counted.min(gap.before.saturating_sub(1)))
     }
 
     fn block_samples(&self) -> u64 {
@@ -42,7 +57,7 @@ fn first_tick(packet: &Packet) -> i64 {
 impl Packets for Container {
     fn next(&mut self) -> Result<Option<Timed>> {
         Ok(self.reader.next()?.map(|packet| Timed {
-            start: self.reader.in_samples(first_tick(&packet).saturating_sub(self.origin)),
+            start: self.reader.in_samples(self.with_gaps(first_tick(&packet)).saturating_sub(self.origin)),
             length: self.reader.in_samples(packet.dur.get().min(1 << 32) as i64) as u64,
             is_fresh: false,
             packet,
@@ -55,12 +70,14 @@ impl Packets for Container {
         }
         // Symphonia's WAV reader takes a timestamp for a number of blocks, which in ADPCM hold many samples each.
         let unit = if self.kind == Some(Kind::Wav) { self.block_samples() as f64 } else { self.reader.tick() };
-        self.reader.seek(self.origin.saturating_add((sample as f64 / unit) as i64))
+        self.reader.seek(self.origin.saturating_add_unsigned(self.without_gaps((sample as f64 / unit) as u64)))
     }
 
     fn length(&mut self) -> Result<Length> {
-        let Reader { header, track, .. } = &self.reader;
-        let is_trusted = !matches!(self.kind, Some(Kind::Ogg) | None) && !header.is_fragmented;
+        let Reader { header, track, survey, .. } = &self.reader;
+        // A table of packets goes on past a cut.
+        let has_table = self.kind == Some(Kind::Mp4) || matches!(survey.codec, "aac" | "alac");
+        let is_trusted = self.kind.is_some() && !header.is_fragmented && !(header.is_cut && has_table);
         if let Some(ticks) =
             track.duration.map(|ticks| ticks.get()).or(track.num_frames).filter(|&ticks| ticks > 0 && is_trusted)
         {

@@ -2,16 +2,13 @@
 //! Either is how an encoder's priming is left out, and symphonia applies neither.
 
 use std::io;
-use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::chunks::Header;
+use super::boxes::{Body, after_dates, children, find, sound_track};
 use super::excerpt::Excerpt;
-use super::{CONVERT, Kind, MOST_SAMPLES, codecs};
+use super::{CONVERT, MOST_SAMPLES};
 
-/// Of the boxes in one box, only this many are looked at.
-const MOST_BOXES: usize = 1024;
 const MOST_EDITS: u64 = 4096;
 /// Pauses and repeats may make a track this many times as long.
 const MOST_GROWTH: u64 = 16;
@@ -24,31 +21,21 @@ pub(super) struct Edit {
     pub samples: u64,
 }
 
-/// Where a box's contents lie.
-type Body = Range<u64>;
-
 /// The edits of a stream of `samples` samples. Any file that has none gets one that plays it whole.
-pub(super) fn of(file: &mut Excerpt, rate: u32, samples: u64) -> Result<Vec<Edit>> {
+/// `pre_skip` is the priming that the codec's own header states.
+pub(super) fn of(file: &mut Excerpt, rate: u32, samples: u64, pre_skip: Option<u64>) -> Result<Vec<Edit>> {
     let mut edits = Vec::new();
     if let Some((movie, track)) = sound_track(file)? {
         edits = listed(file, &movie, &track, rate, samples)?;
+        let by_codec = pre_skip.filter(|_| edits.len() <= 1).zip(Some(edits.first().map_or(0, |edit| edit.samples)));
         if edits.iter().all(|edit| edit.from == Some(0))
-            && let Some((priming, length)) = itunes_note(file, &movie)?.filter(|note| note.0 < samples)
+            && let Some((priming, length)) = itunes_note(file, &movie)?.or(by_codec).filter(|note| note.0 < samples)
         {
             let length = if length == 0 { samples } else { length };
             edits = vec![Edit { from: Some(priming), samples: length.min(samples - priming) }];
         }
     }
     Ok(if edits.is_empty() { vec![Edit { from: Some(0), samples }] } else { edits })
-}
-
-pub(super) fn header(file: &mut Excerpt) -> io::Result<Header> {
-    let Some((movie, track)) = sound_track(file)? else { return Ok(Header::default()) };
-    let codec = match find(file, &track, &[b"mdia", b"minf", b"stbl", b"stsd"])? {
-        Some(descriptions) => Some(codecs::name_of_mark(file.at(descriptions.start + 12, 4)?)),
-        None => None,
-    };
-    Ok(Header { codec, is_fragmented: find(file, &movie, &[b"mvex"])?.is_some(), ..Header::default() })
 }
 
 /// The number of the track whose edits [`of`] gives.
@@ -116,56 +103,4 @@ fn itunes_note(file: &mut Excerpt, movie: &Body) -> io::Result<Option<(u64, u64)
         }
     }
     Ok(None)
-}
-
-/// The movie and its first sound track, if the file is an MP4.
-fn sound_track(file: &mut Excerpt) -> io::Result<Option<(Body, Body)>> {
-    if Kind::of(file.at(0, 12)?) != Some(Kind::Mp4) {
-        return Ok(None);
-    }
-    let Some(movie) = find(file, &(0..file.len()), &[b"moov"])? else { return Ok(None) };
-    for track in children(file, &movie, b"trak")? {
-        if let Some(handler) = find(file, &track, &[b"mdia", b"hdlr"])?
-            && file.at(handler.start + 8, 4)? == b"soun"
-        {
-            return Ok(Some((movie, track)));
-        }
-    }
-    Ok(None)
-}
-
-/// The field after a header box's two dates: a track's number, or the ticks in a second.
-fn after_dates(file: &mut Excerpt, parent: &Body, path: &[&[u8; 4]]) -> io::Result<Option<u64>> {
-    let Some(header) = find(file, parent, path)? else { return Ok(None) };
-    let dates_end = if file.number(header.start, 1)? == 1 { 20 } else { 12 };
-    file.number(header.start + dates_end, 4).map(Some)
-}
-
-fn find(file: &mut Excerpt, parent: &Body, path: &[&[u8; 4]]) -> io::Result<Option<Body>> {
-    let mut body = parent.clone();
-    for name in path {
-        let Some(child) = children(file, &body, name)?.into_iter().next() else { return Ok(None) };
-        body = child;
-    }
-    Ok(Some(body))
-}
-
-fn children(file: &mut Excerpt, parent: &Body, name: &[u8; 4]) -> io::Result<Vec<Body>> {
-    let (mut found, mut offset) = (Vec::new(), parent.start);
-    for _ in 0..MOST_BOXES {
-        let left = parent.end.saturating_sub(offset);
-        let (header_bytes, size) = match file.number(offset, 4)? {
-            0 => (8, left),
-            1 => (16, file.number(offset + 8, 8)?),
-            size => (8, size),
-        };
-        if !(header_bytes..=left).contains(&size) {
-            break;
-        }
-        if file.at(offset + 4, 4)? == name {
-            found.push(offset + header_bytes..offset + size);
-        }
-        offset += size;
-    }
-    Ok(found)
 }

@@ -1,7 +1,7 @@
 //! A range of a file's bytes, as if it were a whole file.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -71,6 +71,23 @@ impl Excerpt {
         }
         let rest = &self.buffer[(offset - self.buffer_start) as usize..];
         Ok(&rest[..rest.len().min(count as usize)])
+    }
+
+    /// Where `mark` first occurs from `offset` on.
+    pub fn find(&mut self, offset: u64, mark: &[u8]) -> io::Result<Option<u64>> {
+        // Less than the buffer, so that a mark nearby costs no read.
+        const STEP: usize = BUFFER_BYTES / 16;
+        for start in (offset..self.len()).step_by(STEP) {
+            let block = self.at(start, STEP + mark.len() - 1)?;
+            let mut rest = block;
+            // This is the standard library's fast search for a byte.
+            while rest.skip_until(mark[0])? > 0 {
+                if rest.starts_with(&mark[1..]) {
+                    return Ok(Some(start + (block.len() - rest.len() - 1) as u64));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// The big-endian number in the `count` bytes at `offset`.

@@ -1,15 +1,14 @@
-//! Finds where FLAC, Ogg or Matroska files were joined. Each part has its own header and counts its samples anew.
+//! Finds where files with a header were joined. Each part has its own header and counts its samples anew.
 
-use std::io::{self, BufRead};
+use std::io;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
 use super::excerpt::Excerpt;
-use super::{CONVERT, Kind, tags};
+use super::{CONVERT, Kind, boxes, tags};
 
 const MOST_PARTS: usize = 10_000;
-const BLOCK_BYTES: usize = 1 << 20;
 /// A FLAC file larger than this is searched only if frames from [`PROBES`] places in it are out of order.
 const ALWAYS_SEARCHED_BYTES: u64 = 16 << 20;
 const PROBES: u64 = 64;
@@ -50,24 +49,51 @@ pub(super) fn parts(file: &mut Excerpt) -> Result<Vec<Range<u64>>> {
                 starts.extend(file.at(header, 64)?.windows(7).any(is_type).then_some(header));
             }
         }
+        Some(kind @ (Kind::Aiff | Kind::Caf)) if !ends_as_stated(file, first, kind)? => {
+            for start in find_all(file, first + 1, if kind == Kind::Aiff { b"FORM" } else { b"caff\0\x01\0\0desc" })? {
+                starts.extend((Kind::of(file.at(start, 12)?) == Some(kind)).then_some(start));
+            }
+        }
+        Some(Kind::Mp4) if !ends_as_stated(file, first, Kind::Mp4)? => {
+            for start in find_all(file, first + 12, b"ftyp")?.into_iter().map(|name| name - 4) {
+                // Four bytes may match by chance, but not as a small box with another after it.
+                if let Some((_, body)) = boxes::at(file, start)?.filter(|(_, body)| body.end - start <= 256) {
+                    starts.extend(boxes::at(file, body.end)?.map(|_| start));
+                }
+            }
+        }
         _ => {}
     }
     starts.push(file.len());
     Ok(starts.windows(2).map(|pair| pair[0]..pair[1]).collect())
 }
 
-fn find_all(file: &mut Excerpt, from: u64, mark: &[u8]) -> Result<Vec<u64>> {
-    let mut found = Vec::new();
-    for offset in (from..file.len()).step_by(BLOCK_BYTES) {
-        let block = file.at(offset, BLOCK_BYTES + mark.len() - 1)?;
-        let mut rest = block;
-        // This is the standard library's fast search for a byte.
-        while rest.skip_until(mark[0])? > 0 {
-            if rest.starts_with(&mark[1..]) {
-                found.push(offset + (block.len() - rest.len() - 1) as u64);
-                ensure!(found.len() <= MOST_PARTS, "it joins more than {MOST_PARTS} streams. {CONVERT}");
+/// Whether the sizes in the AIFF, CAF or MP4 file at `first` lead to the end, which saves a search for other parts.
+fn ends_as_stated(file: &mut Excerpt, first: u64, kind: Kind) -> io::Result<bool> {
+    let mut offset = first + if kind == Kind::Caf { 8 } else { 0 };
+    // One byte may be padding.
+    while offset < file.len() - 1 {
+        offset = match kind {
+            Kind::Aiff if offset == first => offset + 8 + file.number(offset + 4, 4)?,
+            Kind::Caf if file.at(offset, 4)?.iter().all(u8::is_ascii_alphanumeric) => {
+                (offset + 12).saturating_add(file.number(offset + 4, 8)?)
             }
-        }
+            Kind::Mp4 => match boxes::at(file, offset)? {
+                Some((name, body)) if (&name != b"ftyp" || offset == first) && file.number(offset, 4)? > 0 => body.end,
+                _ => return Ok(false),
+            },
+            _ => return Ok(false),
+        };
+    }
+    Ok(offset <= file.len())
+}
+
+fn find_all(file: &mut Excerpt, mut from: u64, mark: &[u8]) -> Result<Vec<u64>> {
+    let mut found = Vec::new();
+    while let Some(offset) = file.find(from, mark)? {
+        found.push(offset);
+        ensure!(found.len() <= MOST_PARTS, "it joins more than {MOST_PARTS} streams. {CONVERT}");
+        from = offset + 1;
     }
     Ok(found)
 }

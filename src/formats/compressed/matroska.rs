@@ -1,21 +1,15 @@
 //! The packets of a Matroska or WebM file. Its timestamps are mostly whole milliseconds, so samples are counted.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
-use symphonia::core::codecs::audio::AudioDecoder;
-use symphonia::core::packet::Packet;
 
-use super::codecs::{self, guarded};
 use super::excerpt::big_endian;
-use super::frame::Frame;
+use super::lengths::Lengths;
+use super::opus;
 use super::reader::Reader;
-use super::stream::{Length, Packets, Timed};
+use super::stream::{Length, MARK_SAMPLES, MOST_GAP_SECONDS, Packets, Timed};
 
-/// The least samples between two marks.
-const MARK_SAMPLES: i64 = 1 << 16;
-/// A timestamp that leaps further is not believed.
-const MOST_GAP_SECONDS: i64 = 3600;
+/// The last packet is sought in this many bytes at the end. Only the index and tags follow it.
+const TAIL_BYTES: u64 = 1 << 20;
 
 /// How far the count has got.
 #[derive(Clone, Copy, Default)]
@@ -33,46 +27,32 @@ pub(super) struct Matroska {
     count: Count,
     /// Where counting can resume: the count just after a packet that is the first with its timestamp.
     marks: Vec<Count>,
-    /// Packets of one shape have one length, so only the first of each is decoded to learn it.
-    lengths: HashMap<u64, u64>,
-    codec: Box<dyn AudioDecoder>,
+    lengths: Lengths,
 }
 
 impl Matroska {
     pub fn new(reader: Reader) -> Result<Self> {
-        let codec = codecs::decoder(&reader.parameters)?;
-        Ok(Self { reader, count: Count::default(), marks: Vec::new(), lengths: HashMap::new(), codec })
+        let lengths = Lengths::new(&reader)?;
+        Ok(Self { reader, count: Count::default(), marks: Vec::new(), lengths })
     }
 
-    /// The part of a packet that settles its length, or `None` if only decoding tells.
-    fn shape(&self, data: &[u8]) -> Option<u64> {
-        match self.reader.survey.codec {
-            "aac" => Some(0),
-            "mp1" | "mp2" | "mp3" => Frame::parse(data).map(|frame| frame.format.samples),
-            // The mode, which chooses the size of the block, is within these bits.
-            "vorbis" => data.first().map(|&byte| u64::from(byte & 0x7f)),
-            // A flag marks the frames that are shorter than usual.
-            "alac" => (data.get(2)? & 0x10 == 0).then_some(0),
-            "flac" => {
-                // Codes 6 and 7 say that the size is in one or two bytes after the frame's number.
-                let (code, number_end) = (data.get(2)? >> 4, 4 + data.get(4)?.leading_ones().max(1) as usize);
-                let size_bytes = if matches!(code, 6 | 7) { usize::from(code) - 5 } else { 0 };
-                Some(big_endian(data.get(number_end..number_end + size_bytes)?) << 4 | u64::from(code))
+    /// The samples that the last block says to discard (RFC 9559, 5.1.3.5.7), which symphonia does not pass on.
+    fn padding(&mut self, last: &Timed) -> Result<i64> {
+        // Its last bytes are enough to know it by.
+        let (file, data) = (&mut self.reader.file, last.packet.data.rchunks(32).next().unwrap_or_default());
+        let tail = file.at(file.len().saturating_sub(TAIL_BYTES), TAIL_BYTES as usize)?;
+        let nanoseconds = (0..tail.len()).rev().find_map(|at| {
+            let mut rest = tail[at..].strip_prefix(data)?;
+            // A BlockDuration or a ReferenceBlock may come first.
+            if let [0x9b | 0xfb, size @ 0x80..=0x88, after @ ..] = rest {
+                rest = after.get(usize::from(size - 0x80)..)?;
             }
-            _ => Some(data.len() as u64),
-        }
-    }
-
-    /// The samples that a packet gives after one like itself, or `None` if it is damaged.
-    fn own_length(&mut self, packet: &Packet) -> Option<u64> {
-        let shape = self.shape(&packet.data);
-        if let Some(&length) = shape.and_then(|shape| self.lengths.get(&shape)) {
-            return Some(length);
-        }
-        let mut decode = || guarded(|| self.codec.decode(packet)).ok().map(|audio| audio.frames() as u64);
-        let length = decode().and_then(|_| decode())?;
-        self.lengths.extend(shape.map(|shape| (shape, length)));
-        Some(length)
+            let [0x75, 0xa2, size @ 0x81..=0x88, value @ ..] = rest else { return None };
+            // A negative one is at the block's start.
+            value.get(..usize::from(size - 0x80)).filter(|value| value[0] < 0x80).map(big_endian)
+        });
+        let samples = nanoseconds.unwrap_or(0) as f64 * f64::from(self.reader.survey.rate) / 1e9;
+        Ok((samples.round() as u64).min(last.length) as i64)
     }
 
     /// Goes to just after the marked packet, and says whether it was found.
@@ -95,11 +75,7 @@ impl Packets for Matroska {
     fn next(&mut self) -> Result<Option<Timed>> {
         let Some(packet) = self.reader.next()? else { return Ok(None) };
         let Count { mut position, last, mut origin } = self.count;
-        let last_own = last.map(|(_, own)| own);
-        let own = self.own_length(&packet).or(last_own).unwrap_or(0);
-        // Vorbis gives the samples between the middles of two blocks.
-        let length =
-            if self.reader.survey.codec == "vorbis" { last_own.map_or(0, |last| (last + own) / 2) } else { own };
+        let (own, length) = self.lengths.after(last.map(|(_, own)| own), &packet);
         let (ticks, tick) = (packet.pts.get(), self.reader.tick().ceil().min(1e9) as i64);
         let stated = self.reader.in_samples(ticks);
         match origin {
@@ -115,7 +91,9 @@ impl Packets for Matroska {
             None if length > 0 => {
                 // What comes before time 0 is the encoder's priming, which is most often just one packet.
                 let is_one_packet = (stated + length as i64).abs() <= tick;
-                position = if stated >= -tick {
+                position = if let Some(pre_skip) = opus::pre_skip(&self.reader.parameters) {
+                    -(pre_skip as i64)
+                } else if stated >= -tick {
                     0
                 } else if is_one_packet {
                     -(length as i64)
@@ -147,7 +125,15 @@ impl Packets for Matroska {
     }
 
     fn length(&mut self) -> Result<Length> {
-        while self.next()?.is_some() {}
-        Ok(Length { samples: self.count.position.max(0) as u64, is_cut: self.reader.broke_off, may_be_padded: false })
+        let mut last = None;
+        while let Some(timed) = self.next()? {
+            last = Some(timed);
+        }
+        let padding = last.map_or(Ok(0), |last| self.padding(&last))?;
+        Ok(Length {
+            samples: (self.count.position - padding).max(0) as u64,
+            is_cut: self.reader.broke_off,
+            may_be_padded: false,
+        })
     }
 }

@@ -1,18 +1,25 @@
-//! FLAC, MP3, Ogg Vorbis, AAC and their kin, through symphonia, as interleaved floats.
+//! FLAC, MP3, Vorbis, Opus, AAC and their kin, through symphonia, as interleaved floats.
 //!
 //! A [`Decoder`] lays spans end to end: one for each file that was joined (`joins`), or for each edit of an MP4
-//! (`edits`). A span is read from a `stream`, which decodes packets that `bare`, `matroska` or `container` has timed.
+//! (`edits`). A span is read from a `stream`, which decodes packets that `bare`, `matroska`, `ogg` or `container`
+//! has timed.
 
 mod bare;
+mod boxes;
 mod chunks;
 mod codecs;
 mod container;
 mod edits;
 mod excerpt;
+mod fragments;
 mod frame;
 mod joins;
 mod layer2;
+mod lengths;
 mod matroska;
+mod ogg;
+mod opus;
+mod pages;
 mod reader;
 mod runs;
 mod stream;
@@ -183,12 +190,13 @@ fn lay_out(path: &Path) -> Result<(Survey, Vec<Span>)> {
             }
             (stream, _) => stream?,
         };
+        let pre_skip = opus::pre_skip(&stream.parameters);
         let part = stream.measure()?;
         let whole = whole.get_or_insert(part);
         whole.check_join(&part)?;
         whole.is_cut |= part.is_cut;
         whole.bits = whole.bits.max(part.bits);
-        for edit in edits::of(&mut Excerpt::open(path, bytes.clone())?, part.rate, part.samples)? {
+        for edit in edits::of(&mut Excerpt::open(path, bytes.clone())?, part.rate, part.samples, pre_skip)? {
             let samples = end..(end + edit.samples).min(MOST_SAMPLES);
             end = samples.end;
             spans.extend((!samples.is_empty()).then(|| Span { samples, bytes: bytes.clone(), from: edit.from }));

@@ -4,6 +4,7 @@ use std::io;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use symphonia::core::codecs::audio::AudioCodecParameters;
+use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, SeekMode, SeekTo, Track, TrackType};
@@ -14,13 +15,13 @@ use symphonia::core::units::Timestamp;
 use super::chunks::{self, Header};
 use super::codecs::{self, guarded};
 use super::excerpt::Excerpt;
-use super::{CONVERT, Kind, MOST_SAMPLES, Survey, edits};
+use super::{CONVERT, Kind, MOST_SAMPLES, Survey, edits, fragments, opus, pages};
 
 /// A codec that symphonia cannot tell is sought by name in this many bytes at the start.
 const NAME_BYTES: usize = 8192;
 
 pub(super) struct Reader {
-    file: Excerpt,
+    pub file: Excerpt,
     format: Box<dyn FormatReader>,
     pub header: Header,
     pub track: Track,
@@ -35,9 +36,12 @@ impl Reader {
     pub fn open(mut file: Excerpt, kind: Option<Kind>) -> Result<Self> {
         let header = match kind {
             Some(kind @ (Kind::Aiff | Kind::Caf | Kind::Wav)) => chunks::mend(&mut file, kind)?,
-            Some(Kind::Mp4) => edits::header(&mut file)?,
+            Some(Kind::Mp4) => fragments::mend(&mut file)?,
             _ => Header { codec: codec_named_in(file.at(0, NAME_BYTES)?), ..Header::default() },
         };
+        if kind == Some(Kind::Ogg) {
+            pages::mend(&mut file)?;
+        }
         let mut format = probe(&file);
         if format.is_err() && kind == Some(Kind::Matroska) {
             // A cut file has lost the index at its end.
@@ -64,6 +68,8 @@ impl Reader {
             _ => bail!("it has no sound track, or none with a codec that Wavefall reads. {CONVERT}"),
         };
 
+        // CAF has its own ways to state a delay and a mapping.
+        ensure!(kind != Some(Kind::Caf) || parameters.codec != CODEC_ID_OPUS, codecs::refusal("Opus in CAF"));
         let mut codec = codecs::decoder(&parameters)?;
         let survey = codecs::survey(parameters.codec, 0, 0, codecs::stated_bits(codec.codec_params()));
         let mut reader = Self { file, format, header, track, parameters, survey, broke_off: false };
@@ -136,6 +142,9 @@ fn probe(file: &Excerpt) -> Result<Box<dyn FormatReader>, Error> {
 fn codec_named_in(start: &[u8]) -> Option<String> {
     (0..start.len()).find_map(|at| match &start[at..] {
         rest if rest.starts_with(b"Speex   ") => Some("Speex".into()),
+        rest if rest.starts_with(b"OpusHead") && rest.get(18).is_some_and(|&family| family > 1) => {
+            Some(opus::OTHER_MAPPING.into())
+        }
         // A CodecID element, with a size of one byte.
         [0x86, size @ 0x83..=0xa0, name @ ..] if name.starts_with(b"A_") => {
             name.get(..usize::from(size - 0x80)).map(codecs::name_of_mark)

@@ -12,6 +12,7 @@ use super::codecs::{self, guarded};
 use super::container::Container;
 use super::excerpt::Excerpt;
 use super::matroska::Matroska;
+use super::ogg::Ogg;
 use super::reader::Reader;
 use super::runs::Index;
 use super::{Kind, MOST_SAMPLES, Survey, tags};
@@ -22,6 +23,13 @@ const RUN_UP: i64 = 32_768;
 const MOST_PADDING: u64 = 8192;
 /// Decoding this far ahead is no slower than seeking.
 const NEAR: i64 = 4 * RUN_UP;
+
+/// The least samples between two places from which a count of packets can resume.
+pub(super) const MARK_SAMPLES: i64 = 1 << 16;
+/// A timestamp that leaps further is not believed.
+pub(super) const MOST_GAP_SECONDS: i64 = 3600;
+/// An Opus packet's length is a multiple of this, so a smaller difference is a timestamp's rounding.
+const OPUS_STEP: u64 = 120;
 
 /// A packet and its place in the stream.
 pub(super) struct Timed {
@@ -58,7 +66,7 @@ pub(super) trait Packets: Send {
 
 pub(super) struct Stream {
     packets: Box<dyn Packets>,
-    parameters: AudioCodecParameters,
+    pub parameters: AudioCodecParameters,
     codec: Box<dyn AudioDecoder>,
     /// Without the length, which [`Self::measure`] adds.
     pub survey: Survey,
@@ -89,10 +97,11 @@ impl Stream {
             let (bare, parameters, survey) = Bare::new(file, index)?;
             (Box::new(bare), parameters, survey)
         } else {
-            let reader = Reader::open(file, kind)?;
+            let reader = Reader::open(file.clone(), kind)?;
             let (parameters, survey) = (reader.parameters.clone(), reader.survey);
             match kind {
                 Some(Kind::Matroska) => (Box::new(Matroska::new(reader)?), parameters, survey),
+                Some(Kind::Ogg) => (Box::new(Ogg::new(file, &reader)?), parameters, survey),
                 _ => (Box::new(Container::new(reader, kind)?), parameters, survey),
             }
         };
@@ -170,12 +179,21 @@ impl Stream {
         if timed.is_fresh {
             self.codec.reset();
         }
-        // For a packet that starts with the mark for its end, the AAC decoder would repeat the one before.
-        let is_hollow = self.survey.codec == "aac" && timed.packet.data.first().is_none_or(|byte| byte >> 5 == 7);
+        let is_hollow = match (self.survey.codec, timed.packet.data.first()) {
+            // For a packet that starts with the mark for its end, the AAC decoder would repeat the one before.
+            ("aac", first) => first.is_none_or(|byte| byte >> 5 == 7),
+            // Zeroed bytes pass for 10 ms of Opus.
+            ("opus", Some(0)) => timed.length > 5 * OPUS_STEP || timed.packet.data.starts_with(&[0; 8]),
+            _ => false,
+        };
         match guarded(|| self.codec.decode(&timed.packet)) {
             Ok(audio) if audio.num_planes() == self.survey.channels && !is_hollow => {
                 audio.copy_to_vec_interleaved(&mut self.decoded);
                 self.has_decoded = true;
+                // A damaged Opus packet may claim any length, which must not move the sound after it.
+                if self.survey.codec == "opus" && timed.length.abs_diff(audio.frames() as u64) >= OPUS_STEP {
+                    self.decoded.resize(timed.length.min(RUN_UP as u64) as usize * self.survey.channels, 0.0);
+                }
             }
             _ => {
                 self.decoded = vec![0.0; timed.length.min(RUN_UP as u64) as usize * self.survey.channels];

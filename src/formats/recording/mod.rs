@@ -141,6 +141,7 @@ pub const FORMATS: &[Format] = &[
     format("True Audio", &["tta"], |start| start.starts_with(b"TTA1"), CONVERT),
     format("Musepack", &["mpc"], |start| start.starts_with(b"MPCK") || start.starts_with(b"MP+\x07"), CONVERT),
     format("Sun audio", &["au", "snd"], |start| start.starts_with(b".snd"), CONVERT),
+    format("IRCAM", &["sf", "ircam"], |start| matches!(start, [0x64, 0xa3, 1..=4, 0, ..] | [0, 1..=4, 0xa3, 0x64, ..]), CONVERT),
     format("NIST SPHERE", &["sph"], |start| start.starts_with(b"NIST_1A"), CONVERT),
     format("Creative Voice", &["voc"], |start| start.starts_with(b"Creative Voice"), CONVERT),
     format("DSD", &["dsf", "dff"], |start| start.starts_with(b"DSD ") || start.starts_with(b"FRM8"), CONVERT),

@@ -1,7 +1,7 @@
 //! AIFF, CAF, ADPCM in WAV, Matroska, MP2 and MP1. Most of the files are built here.
 
 use wavefall::formats::compressed::starts_compressed;
-use wavefall::source::InputOptions;
+use wavefall::source::{InputOptions, Source};
 
 use super::{Opened, STEP, adts_length, amplitude, bytes, mp2, position, refusal};
 use crate::program::Desk;
@@ -86,6 +86,55 @@ fn a_cut_or_unfinished_file_gives_the_samples_that_are_there() {
 }
 
 #[test]
+fn joined_aiff_and_caf_files_read_whole_even_if_the_first_is_cut() {
+    let ramp = |samples: i16| (0..samples).map(|value| f32::from(value) / 32768.0);
+    for part in [aiff(), caf(b"lpcm", 16, 10_004), caf(b"lpcm", 16, -1)] {
+        for missing in [0, 1000] {
+            let mut file = Opened::new(&[&part[..part.len() - 2 * missing as usize], &part].concat());
+            assert!(file.read(0, 19_999).into_iter().eq(ramp(RAMP_SAMPLES - missing).chain(ramp(RAMP_SAMPLES))));
+        }
+    }
+}
+
+#[test]
+fn alac_in_caf_is_read_with_the_padding_that_libsndfile_adds() {
+    let chunk = |name: &[u8], body: &[u8]| [name, &(body.len() as u64).to_be_bytes(), body].concat();
+    // Of these sizes, 128 ends in a zero byte of its own.
+    for (samples, size, padding) in
+        [(10u8, &[24][..], 3), (62, &[0x81, 0], 2), (62, &[0x81, 0], 0), (63, &[0x81, 2], 2)]
+    {
+        // A frame that is not compressed: 23 bits of header, the samples, and a mark for its end.
+        let values: String = (0..samples).map(|value| format!("{value:016b}")).collect();
+        let bits = format!("{:023b}{values}111000000", 1);
+        let frame: Vec<u8> =
+            (0..bits.len()).step_by(8).map(|at| u8::from_str_radix(&bits[at..at + 8], 2).unwrap()).collect();
+        let fields = [1, 0, samples.into(), 1, 0].map(u32::to_be_bytes).concat();
+        let cookie = [&[0, 0, 0, samples, 0, 16, 40, 10, 14, 1, 0, 255][..], &[0; 8], &8000u32.to_be_bytes()].concat();
+        let table = [1, samples.into(), 0].map(u64::to_be_bytes).concat();
+        let contents = [
+            b"caff\0\x01\0\0".to_vec(),
+            chunk(b"desc", &[&8000f64.to_be_bytes()[..], b"alac", &fields].concat()),
+            chunk(b"kuki", &cookie),
+            chunk(b"pakt", &[&table, size, &vec![0; padding]].concat()),
+            chunk(b"data", &[vec![0; 4], frame].concat()),
+            vec![0; padding % 2],
+        ];
+        let found = Opened::new(&contents.concat()).read(0, 99);
+        assert!(found.into_iter().eq((0..samples).map(|value| f32::from(value) / 32768.0)));
+    }
+}
+
+#[test]
+fn ircam_is_refused_by_name_in_either_byte_order() {
+    let desk = Desk::new();
+    for mark in [b"\x64\xa3\x03\0", b"\0\x02\xa3\x64"] {
+        desk.write("sound", [&mark[..], &[0; 2000]].concat());
+        let error = Source::open(desk.path("sound").as_ref(), &InputOptions::default()).err().expect("it was opened");
+        assert!(format!("{error:#}").contains("IRCAM"), "{error:#}");
+    }
+}
+
+#[test]
 fn adpcm_seeks_to_the_right_block_and_ends_at_its_stated_length() {
     // With no steps in it, a block of 505 samples stays at the value in its header.
     let data: Vec<u8> = (0..1200i16).flat_map(|block| [&block.to_le_bytes()[..], &[0; 254]].concat()).collect();
@@ -119,7 +168,7 @@ fn matroska_leaves_out_a_stated_delay_and_outlasts_a_damaged_timestamp() {
 #[test]
 fn a_codec_that_is_not_read_is_refused_by_name() {
     for (contents, name) in [
-        (matroska("A_OPUS"), "Opus"),
+        (matroska("A_OPUS"), "Opus without its header"),
         (matroska("A_AC3"), "AC-3"),
         (caf(b"opus", 8, 10_004), "Opus"),
         (caf(b"samr", 8, 10_004), "AMR"),

@@ -1,5 +1,6 @@
 //! Sound keeps its time through edit lists, damage and joins.
 
+use super::sweep::{SAMPLES, follows_sweep, sweep};
 use super::{Opened, STEP, adts_length, bytes, mp2, position, refusal};
 use crate::sources::pattern;
 
@@ -88,6 +89,68 @@ fn joined_files_follow_each_other_to_the_sample() {
         file.steps_at(samples + STEP + delay);
         assert!(file.read(samples - 5000, 10_000).len() == 20_000 && !file.decoder.was_damaged, "{kind}");
     }
+}
+
+#[test]
+fn joined_mp4_and_opus_files_read_whole_even_if_the_first_is_cut() {
+    for kind in ["mp4", "fragments.mp4", "opus"] {
+        let part = sweep(kind);
+        for first in [&part[..], &part[..part.len() * 2 / 3]] {
+            let (samples, mut file) = (Opened::new(first).survey.samples, Opened::new(&[first, &part].concat()));
+            assert_eq!((file.survey.samples, file.decoder.is_cut), (samples + SAMPLES, first != part), "{kind}");
+            follows_sweep(&mut file, samples, 50_000);
+        }
+    }
+}
+
+#[test]
+fn a_cut_ogg_or_mp4_file_gives_the_samples_that_are_there_and_says_so() {
+    for kind in ["mp4", "fragments.mp4", "opus"] {
+        let whole = sweep(kind);
+        // One of these cuts falls in a fragment's header.
+        let mark = whole.windows(4).rposition(|name| matches!(name, b"trun" | b"OggS")).unwrap_or(whole.len() - 1);
+        for length in [whole.len() * 2 / 3, mark] {
+            let mut file = Opened::new(&whole[..length]);
+            let samples = file.survey.samples;
+            assert!(file.decoder.is_cut && (SAMPLES / 2..SAMPLES).contains(&samples), "{kind}: {samples}");
+            follows_sweep(&mut file, 0, samples - 2000);
+            assert!(file.read(samples - 100, 200).len() == 100 && !file.decoder.was_damaged, "{kind}");
+        }
+    }
+    let vorbis = bytes("ogg");
+    assert!(Opened::new(&vorbis[..vorbis.len() - 1]).decoder.is_cut);
+    assert!(refusal(&bytes("m4a")[..50_000]).contains("lost the index"));
+}
+
+#[test]
+fn sound_after_zeroed_bytes_in_ogg_or_mp4_keeps_its_place() {
+    for (kind, first_sound) in [("mp4", &b"mdat"[..]), ("fragments.mp4", b"trun"), ("opus", b"OggS\0\0\x80\x25")] {
+        let whole = sweep(kind);
+        for start in [position(&whole, first_sound) + 30, whole.len() / 3] {
+            let mut contents = whole.clone();
+            contents[start..][..whole.len() / 5].fill(0);
+            let mut file = Opened::new(&contents);
+            assert_eq!((file.survey.samples, file.decoder.is_cut), (SAMPLES, false), "{kind}");
+            let values = file.read(0, SAMPLES as usize);
+            assert!(file.decoder.was_damaged, "{kind}");
+            // The silence ends at the first whole page or fragment, whose sound must be in its place too.
+            let resumed = values.windows(900).rposition(|run| run.iter().all(|&value| value == 0.0)).unwrap() + 900;
+            let mut clean = Opened::new(&whole);
+            assert_eq!(resumed % 960, 960 - 312, "{kind}");
+            let clean = clean.read(0, SAMPLES as usize);
+            // The decoder takes some packets to find the level again.
+            assert!(values.iter().zip(clean).skip(resumed + 7000).all(|(a, b)| (a - b).abs() < 0.1), "{kind}");
+            follows_sweep(&mut Opened::new(&contents), 0, 68_000);
+        }
+    }
+    let mut vorbis = bytes("ogg");
+    let start = vorbis.len() / 2;
+    vorbis[start..][..3000].fill(0);
+    let (mut file, clean) = (Opened::new(&vorbis), Opened::new(&bytes("ogg")).read(0, 192_000));
+    let values = file.read(0, 999_999);
+    assert!(values.len() == clean.len() && file.decoder.was_damaged);
+    assert!(values.iter().zip(clean).all(|(&found, clean)| found == clean || found == 0.0));
+    file.steps_at(STEP);
 }
 
 #[test]
