@@ -1,6 +1,8 @@
 # Runs tests/drivers/commands.sh on one driver and judges the results. Sourced by scripts/test-drivers and scripts/test-wine.
 
 trial_tools=(xvfb xauth python3-numpy python3-pil)
+# The pointer starts in the middle of the screen, which is then outside the window.
+with_display=(xvfb-run --auto-servernum --server-args='-screen 0 3200x2000x24')
 
 # trial DRIVER PROGRAM COMMAND...
 # COMMAND runs in target/trials/DRIVER, which holds the inputs, commands.sh and a copy of PROGRAM, and keeps the results.

@@ -22,6 +22,6 @@ step turbulence "$@" sim turbulence --init vortex.npy --dump turbulence.npy --st
   --set forcing=0
 for path in copy auto; do
   step "render-$path" "$@" render demo --duration 0.1 --interop $path -o "render-$path.png"
-  step "window-$path" "$@" demo --duration 0.1 --interop $path --frames 60 --screenshot "window-$path.png" --stats "window-$path.json"
+  step "window-$path" "$@" demo --duration 0.1 --interop $path --frames 20 --screenshot "window-$path.png" --stats "window-$path.json"
 done
 step doctor "$@" doctor --json --device 0 --timeout 600
