@@ -1,7 +1,10 @@
 //! Every check by name, in the order in which they run. Names are stable: saved reports are matched by them.
 
-use super::checks::{Outcome, compute, context, errors, lifetime, objects, pixels, sync, timing};
+use super::checks::{
+    Outcome, analysis, compute, context, errors, formats, lifetime, objects, patterns, pixels, queries, sync, timing,
+};
 use super::session::Session;
+use crate::fft::Shape;
 use crate::gpu::interop::probe::{ObjectKind, Synchrony, TexelFormat};
 
 /// Lists the devices. It runs once, before any pairing.
@@ -41,6 +44,8 @@ pub fn checks() -> Vec<Check> {
         check(DEVICE, Gate, context::device),
         check(SHARED, Gate, context::shared),
         check("context/extensions", Independent, context::extensions),
+        check("context/gl-devices", NeedsSharing, queries::gl_devices),
+        check("context/properties", NeedsSharing, queries::properties),
     ];
     for format in TexelFormat::all() {
         all.push(check(&format!("format/{}", format.name()), NeedsSharing, move |s| pixels::format(s, format)));
@@ -48,26 +53,51 @@ pub fn checks() -> Vec<Check> {
     for size @ [width, height] in [[1, 1], [256, 256], [1021, 509], [3, 4099], [4097, 2047]] {
         all.push(check(&format!("size/{width}x{height}"), NeedsSharing, move |s| pixels::size(s, size)));
     }
-    for (name, kind) in [
+    let kinds = [
         ("2d", ObjectKind::Texture2d),
         ("rectangle", ObjectKind::Rectangle),
         ("array", ObjectKind::Array),
         ("3d", ObjectKind::Texture3d),
         ("mip-level", objects::MIP_LEVEL),
         ("renderbuffer", ObjectKind::Renderbuffer),
-        ("vertex-buffer", ObjectKind::VertexBuffer),
-    ] {
+        ("1d", ObjectKind::Texture1d),
+        ("1d-array", ObjectKind::Array1d),
+        ("buffer-texture", ObjectKind::BufferTexture),
+    ];
+    for (name, kind) in kinds.into_iter().chain([("vertex-buffer", ObjectKind::VertexBuffer)]) {
         all.push(check(&format!("object/{name}"), NeedsSharing, move |s| objects::exchange(s, kind)));
     }
+    all.push(check("object/cube", NeedsSharing, objects::cube));
+    // The `format/` group is the same for two-dimensional textures.
+    for (name, kind) in kinds.into_iter().skip(1).chain([("cube", ObjectKind::CubeFace(0))]) {
+        all.push(check(&format!("object/{name}-formats"), NeedsSharing, move |s| formats::colour(s, kind)));
+    }
     all.extend([
-        check("object/cube", NeedsSharing, objects::cube),
-        check("object/object-info", NeedsSharing, objects::object_info),
-        check("object/texture-info", NeedsSharing, objects::texture_info),
+        check("object/access-flags", NeedsSharing, pixels::access_flags),
+        check("object/object-info", NeedsSharing, queries::object_info),
+        check("object/texture-info", NeedsSharing, queries::texture_info),
+        check("object/image-queries", NeedsSharing, queries::colour_images),
+        check("depth/2d", NeedsSharing, |s| formats::each(s, ObjectKind::Texture2d, &TexelFormat::DEPTHS)),
+        check("depth/array", NeedsSharing, |s| formats::each(s, ObjectKind::Array, &TexelFormat::DEPTHS)),
+        check("depth/stencil-2d", NeedsSharing, |s| {
+            formats::each(s, ObjectKind::Texture2d, &TexelFormat::DEPTH_STENCILS)
+        }),
+        check("depth/stencil-array", NeedsSharing, |s| {
+            formats::each(s, ObjectKind::Array, &TexelFormat::DEPTH_STENCILS)
+        }),
+        check("depth/image-queries", NeedsSharing, queries::depth_images),
+        check("msaa/2d", NeedsSharing, |s| formats::colour(s, ObjectKind::Multisample)),
+        check("msaa/array", NeedsSharing, |s| formats::colour(s, ObjectKind::MultisampleArray)),
+        check("msaa/depth-2d", NeedsSharing, |s| formats::depth(s, ObjectKind::Multisample)),
+        check("msaa/depth-array", NeedsSharing, |s| formats::depth(s, ObjectKind::MultisampleArray)),
+        check("msaa/image-queries", NeedsSharing, queries::multisample_images),
         check("sync/finish-to-gl", NeedsSharing, |s| sync::to_gl(s, Synchrony::Finish)),
         check("sync/finish-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Finish)),
         check("sync/implicit-to-gl", NeedsSharing, |s| sync::to_gl(s, Synchrony::Implicit)),
         check("sync/implicit-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Implicit)),
         check("sync/fence-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Fence)),
+        check("sync/thread-to-gl", NeedsSharing, sync::across_threads_to_gl),
+        check("sync/thread-to-cl", NeedsSharing, sync::across_threads_to_cl),
         check("lifetime/resize", NeedsSharing, lifetime::resize),
         check("lifetime/leaks", NeedsSharing, lifetime::leaks),
         check("lifetime/contexts", NeedsSharing, lifetime::contexts),
@@ -77,7 +107,16 @@ pub fn checks() -> Vec<Check> {
         check("compute/global-offset", NeedsCompiler, compute::global_offset),
         check("compute/largest-arguments", NeedsCompiler, compute::largest_arguments),
         check("compute/kernel-names", NeedsCompiler, compute::kernel_names),
+        check("compute/struct-swap", NeedsCompiler, |s| patterns::struct_swap(s, 1)),
+        check("compute/vector-struct-swap", NeedsCompiler, |s| patterns::struct_swap(s, 8)),
+        check("compute/vector-shuffle", NeedsCompiler, patterns::vector_shuffle),
+        check("compute/local-barrier", NeedsCompiler, patterns::local_barrier),
+        check("compute/atomics", NeedsCompiler, patterns::atomics),
+        check("compute/two-float-sum", NeedsCompiler, patterns::two_float_sum),
+        check("compute/saturation", NeedsCompiler, patterns::saturation),
         check("compute/fft", NeedsCompiler, compute::fft),
+        check("compute/analysis-groups", NeedsCompiler, |s| analysis::tones(s, Shape::Groups)),
+        check("compute/analysis-lanes", NeedsCompiler, |s| analysis::tones(s, Shape::Lanes)),
         check("timing/256x256", NeedsSharing, |s| timing::both_paths(s, [256, 256])),
         check("timing/1080p", NeedsSharing, |s| timing::both_paths(s, [1920, 1080])),
         check("timing/4k", NeedsSharing, |s| timing::both_paths(s, [3840, 2160])),

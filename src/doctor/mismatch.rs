@@ -44,6 +44,11 @@ impl Mismatch {
         Some(Box::new(Self { doing: doing.to_owned(), expected: expected.clone(), actual, first }))
     }
 
+    /// Says which of a check's several objects it is in.
+    pub fn name_object(&mut self, name: &str) {
+        self.doing = format!("{name}, {}", self.doing);
+    }
+
     pub fn describe(&self) -> String {
         let WrongTexel { at: [x, y, layer], expected, actual, wrong_texels, looks_like } = &self.first;
         let digits = self.expected.format.channel_bytes * 2;

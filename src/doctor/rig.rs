@@ -1,28 +1,25 @@
 //! A shared context with the kernels that move patterns across it.
 
-use std::cell::OnceCell;
-
 use super::checks::Stop;
 use super::mismatch::Mismatch;
 use super::texels::Texels;
 use crate::gpu::Result;
-use crate::gpu::interop::probe::{Encoding, GlObject, ObjectKind, Probe, SharedObject, Synchrony, TexelFormat};
+use crate::gpu::interop::probe::{
+    Encoding, GlObject, ObjectKind, Probe, SAMPLES, SharedObject, Synchrony, TexelFormat,
+};
 use crate::gpu::opencl::{Buffer, Grid, Kernel, Launch, Program, ProgramSource};
 use crate::kernel_file;
 
 pub const TO_GL: &str = "CL to GL";
 pub const TO_CL: &str = "GL to CL";
 
-/// The fields drop in order: programs before their context.
 pub struct Rig {
-    /// For flat images and for layered ones, each compiled when first needed.
-    programs: [OnceCell<Program>; 2],
     pub probe: Probe,
 }
 
 impl Rig {
     pub fn new(probe: Probe) -> Self {
-        Self { programs: Default::default(), probe }
+        Self { probe }
     }
 
     pub fn object(&self, kind: ObjectKind, format: TexelFormat, size: [usize; 3]) -> Result<GlObject> {
@@ -33,14 +30,34 @@ impl Rig {
         self.object(ObjectKind::Texture2d, TexelFormat::RGBA8, [width, height, 1])
     }
 
-    /// Sends one pattern each way, and compares every texel. `earlier` is what the object holds.
-    pub fn exchange(&self, shared: &SharedObject<'_>, earlier: &Texels) -> Result<(), Stop> {
+    /// Has OpenCL write a pattern, compares every texel that OpenGL reads, and returns them. The object held `earlier`.
+    pub fn send_to_gl(&self, shared: &SharedObject<'_>, earlier: &Texels) -> Result<Texels, Stop> {
         let object = shared.object();
-        let [sent, returned] = [1, 2].map(|seed| Texels::pattern(object.format(), object.size(), seed));
+        let sent = Texels::pattern(object.format(), object.size(), 1);
         self.store(shared, &sent)?;
-        compare(TO_GL, &sent, read(object)?, Some(earlier))?;
-        object.write(&returned.bytes)?;
-        compare(TO_CL, &returned, self.load(shared, Synchrony::Finish)?, Some(&sent))
+        compare(TO_GL, &sent, read(object)?, Some(earlier)).map(|()| sent)
+    }
+
+    /// Has OpenGL write a pattern, and compares every texel that a kernel reads. The object held `earlier`.
+    pub fn send_to_cl(&self, shared: &SharedObject<'_>, earlier: &Texels) -> Result<(), Stop> {
+        let object = shared.object();
+        let sent = Texels::pattern(object.format(), object.size(), 2);
+        object.write(&sent.bytes)?;
+        let doing = match object.kind().samples() {
+            1 => TO_CL.to_owned(),
+            samples => format!("{TO_CL}, counting each of the {samples} samples as a layer"),
+        };
+        compare(&doing, &sent, self.load(shared, Synchrony::Finish)?, Some(earlier))
+    }
+
+    /// What a kernel's queries say of the image, in the order of `Facts` in `images.cl`.
+    pub fn facts(&self, shared: &SharedObject<'_>) -> Result<Vec<u32>> {
+        let (family, image) = image_type(shared.object());
+        let (kernel, facts) = (self.program(family)?.kernel(&format!("query_{image}"))?, self.probe.queue().zeros(8)?);
+        self.probe.hand_over([shared], Synchrony::Finish, |frame, [image]| {
+            frame.run(kernel.launch(Grid::groups(1, 1)).arg(image).arg(&facts))
+        })?;
+        self.probe.queue().read_all(&facts)
     }
 
     /// What a kernel reads from the object.
@@ -81,36 +98,52 @@ impl Rig {
     }
 
     pub fn stamp_kernel(&self) -> Result<Kernel> {
-        self.program(false)?.kernel("stamp")
+        self.program("FLAT")?.kernel("stamp")
     }
 
     fn kernel_for(&self, verb: &str, object: &GlObject) -> Result<Kernel> {
-        let (has_layers, noun) = match (object.kind(), object.format().encoding) {
-            (ObjectKind::Array, _) => (true, "array"),
-            (ObjectKind::Texture3d, _) => (true, "volume"),
-            (ObjectKind::VertexBuffer, _) => (false, "buffer"),
-            (_, Encoding::Signed) => (false, "signed"),
-            (_, Encoding::Unsigned) => (false, "unsigned"),
-            _ => (false, "float"),
+        let (family, image) = image_type(object);
+        let numbers = match object.format().encoding {
+            _ if object.kind() == ObjectKind::VertexBuffer => "bytes",
+            Encoding::Depth(_) => "one",
+            Encoding::Signed => "signed",
+            Encoding::Unsigned => "unsigned",
+            _ => "float",
         };
-        self.program(has_layers)?.kernel(&format!("{verb}_{noun}"))
+        self.program(family)?.kernel(&format!("{verb}_{numbers}_{image}"))
     }
 
-    fn program(&self, has_layers: bool) -> Result<&Program> {
-        let slot = &self.programs[usize::from(has_layers)];
-        if let Some(program) = slot.get() {
-            return Ok(program);
-        }
+    /// The context keeps each program once it is built.
+    fn program(&self, family: &str) -> Result<Program> {
         let source = ProgramSource::default()
             .file(kernel_file!("doctor/images.cl"))
-            .flag("LAYERS", has_layers)
-            .flag("WRITES_VOLUMES", self.writes_volumes());
-        let program = Program::compile(self.probe.context(), &source)?;
-        Ok(slot.get_or_init(|| program))
+            .flag(&format!("FOR_{family}"), true)
+            .flag("WRITES_VOLUMES", self.writes_volumes())
+            .define("SAMPLES", SAMPLES);
+        Program::build(self.probe.context(), &source)
     }
 
     fn writes_volumes(&self) -> bool {
         self.probe.context().device().claims("cl_khr_3d_image_writes")
+    }
+}
+
+/// The part of `images.cl` that has an object's kernels, and the end of their names.
+fn image_type(object: &GlObject) -> (&'static str, &'static str) {
+    match (object.kind(), object.format().is_depth()) {
+        (ObjectKind::Multisample, false) => ("MSAA", "msaa"),
+        (ObjectKind::Multisample, true) => ("MSAA", "msaa_depth"),
+        (ObjectKind::MultisampleArray, false) => ("MSAA", "msaa_array"),
+        (ObjectKind::MultisampleArray, true) => ("MSAA", "msaa_depth_array"),
+        (ObjectKind::Array, true) => ("DEPTH", "depth_array"),
+        (_, true) => ("DEPTH", "depth"),
+        (ObjectKind::Texture1d, _) => ("LINES", "line"),
+        (ObjectKind::Array1d, _) => ("LINES", "line_array"),
+        (ObjectKind::BufferTexture, _) => ("LINES", "line_buffer"),
+        (ObjectKind::Array, _) => ("LAYERS", "array"),
+        (ObjectKind::Texture3d, _) => ("LAYERS", "volume"),
+        (ObjectKind::VertexBuffer, _) => ("FLAT", "buffer"),
+        _ => ("FLAT", "flat"),
     }
 }
 
@@ -122,7 +155,7 @@ pub fn launch<'scope>(kernel: &Kernel, [width, height, layers]: [usize; 3], seed
 
 /// What OpenGL reads from the object.
 pub fn read(object: &GlObject) -> Result<Texels> {
-    Ok(Texels { format: object.format(), size: object.size(), bytes: object.read()? })
+    Ok(Texels::from_bytes(object.format(), object.size(), object.read()?))
 }
 
 /// Gives the object known contents, and returns them.

@@ -31,6 +31,12 @@ impl Texels {
         Self { format, size, bytes }
     }
 
+    /// From what OpenGL has read, each depth taken to its nearest code.
+    pub fn from_bytes(format: TexelFormat, size: [usize; 3], bytes: Vec<u8>) -> Self {
+        let read = Self { format, size, bytes };
+        if format.is_depth() { Self::from_numbers(format, size, &read.numbers()) } else { read }
+    }
+
     /// From what a kernel has read, each number taken to its nearest code.
     pub fn from_numbers(format: TexelFormat, size: [usize; 3], numbers: &[[u32; 4]]) -> Self {
         let mut bytes = Vec::with_capacity(numbers.len() * format.bytes());
@@ -93,9 +99,11 @@ fn noise(index: u32, seed: u32) -> u32 {
     (mixed ^ mixed >> 13).wrapping_mul(0xC2B2_AE35)
 }
 
-/// Avoids the codes that a correct driver may change: subnormals, infinities, NaNs and the second -1.0.
+/// Avoids the codes that a correct driver may change: subnormals, infinities, NaNs, the second -1.0, and
+/// a depth's lowest bits.
 fn portable(format: TexelFormat, code: u32) -> u32 {
     match format.encoding {
+        Encoding::Depth(bits) => code & u32::MAX << (32 - bits),
         Encoding::Snorm if code == 1 << (format.channel_bytes * 8 - 1) => code + 1,
         Encoding::Float => {
             let (shift, all_ones) = if format.channel_bytes == 2 { (10, 0x1F) } else { (23, 0xFF) };
@@ -114,7 +122,7 @@ fn decode(format: TexelFormat, code: u32) -> u32 {
     let unused = 32 - format.channel_bytes * 8;
     let signed = (code << unused) as i32 >> unused;
     match format.encoding {
-        Encoding::Unorm | Encoding::Srgb => (code as f32 / largest(format) as f32).to_bits(),
+        Encoding::Unorm | Encoding::Srgb | Encoding::Depth(_) => (code as f32 / largest(format) as f32).to_bits(),
         Encoding::Snorm => (signed as f32 / (largest(format) / 2) as f32).to_bits(),
         Encoding::Float if format.channel_bytes == 2 => f16::from_bits(code as u16).to_f32().to_bits(),
         Encoding::Signed => signed as u32,
@@ -132,6 +140,9 @@ fn encode(format: TexelFormat, channel: usize, number: u32) -> u32 {
             nearest(curved, most).clamp(0, most as i32) as u32
         }
         Encoding::Unorm | Encoding::Srgb => nearest(value, most).clamp(0, most as i32) as u32,
+        // What is out of range must not pass for the first or the last code.
+        Encoding::Depth(_) if !(0.0..=1.0).contains(&value) => most,
+        Encoding::Depth(bits) => ((nearest(value, 1 << bits) as u64) << (32 - bits)).min(most.into()) as u32,
         Encoding::Snorm => signed(nearest(value, most / 2)),
         Encoding::Float if format.channel_bytes == 2 => f16::from_f32(value).to_bits().into(),
         Encoding::Float => number,
@@ -151,7 +162,8 @@ mod tests {
 
     #[test]
     fn every_pattern_survives_the_kernels_numbers_and_changes_with_the_seed() {
-        for format in TexelFormat::all().filter(|format| format.encoding != Encoding::Srgb) {
+        let colours = TexelFormat::all().filter(|format| format.encoding != Encoding::Srgb);
+        for format in colours.chain(TexelFormat::DEPTHS).chain(TexelFormat::DEPTH_STENCILS) {
             let [first, second] = [1, 2].map(|seed| Texels::pattern(format, [67, 35, 2], seed));
             assert!(Texels::from_numbers(format, first.size, &first.numbers()) == first, "{}", format.name());
             assert!((0..first.count()).all(|index| first.texel(index) != second.texel(index)), "{}", format.name());

@@ -15,10 +15,14 @@ use crate::kernel_file;
 const ITEMS: usize = 96;
 
 fn small_program(compute: &Compute) -> Result<Program> {
-    Program::compile(compute.context(), &ProgramSource::default().file(kernel_file!("doctor/compute.cl")))
+    Program::build(compute.context(), &ProgramSource::default().file(kernel_file!("doctor/compute.cl")))
 }
 
-fn expect<T: PartialEq + Debug>(what: &str, actual: &[T], expected: impl Fn(usize) -> T) -> Result<(), Stop> {
+pub(super) fn expect<T: PartialEq + Debug>(
+    what: &str,
+    actual: &[T],
+    expected: impl Fn(usize) -> T,
+) -> Result<(), Stop> {
     match (0..actual.len()).find(|&index| actual[index] != expected(index)) {
         None => Ok(()),
         Some(index) => {

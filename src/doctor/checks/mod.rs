@@ -1,11 +1,15 @@
-//! The checks, one file a group. They run in a worker, and may take its process down.
+//! The checks, one file a subject. They run in a worker, and may take its process down.
 
+pub mod analysis;
 pub mod compute;
 pub mod context;
 pub mod errors;
+pub mod formats;
 pub mod lifetime;
 pub mod objects;
+pub mod patterns;
 pub mod pixels;
+pub mod queries;
 pub mod sync;
 pub mod timing;
 
@@ -48,6 +52,18 @@ impl From<Error> for Stop {
 }
 
 impl Stop {
+    /// Says which of a check's several objects it is about.
+    fn about(self, object: &str) -> Self {
+        match self {
+            Self::Failed(reason) => Self::Failed(format!("{object}: {reason}")),
+            Self::Pixels(mut mismatch) => {
+                mismatch.name_object(object);
+                Self::Pixels(mismatch)
+            }
+            other => other,
+        }
+    }
+
     /// For an error in asking for something optional. Running out of memory is no refusal.
     fn refusal(error: Error) -> Self {
         const EXHAUSTED: [i32; 3] = [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY];

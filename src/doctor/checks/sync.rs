@@ -6,7 +6,7 @@ use crate::doctor::rig::{Rig, TO_CL, TO_GL, compare, prime, read};
 use crate::doctor::session::Session;
 use crate::doctor::texels::Texels;
 use crate::gpu::Result;
-use crate::gpu::interop::probe::{CREATE_EVENT_FROM_FENCE, SharedObject, Synchrony};
+use crate::gpu::interop::probe::{CREATE_EVENT_FROM_FENCE, GlObject, Painter, SharedObject, Synchrony, TexelFormat};
 
 const FRAMES: u32 = 300;
 const SIZE: [usize; 2] = [192, 128];
@@ -14,15 +14,43 @@ const SIZE: [usize; 2] = [192, 128];
 pub fn to_gl(session: &mut Session, synchrony: Synchrony) -> Outcome {
     run_frames(session, synchrony, TO_GL, |rig, shared, _, frame| {
         rig.stamp(shared, frame, synchrony)?;
-        read(shared.object())
+        Ok(read(shared.object())?)
     })
 }
 
 pub fn to_cl(session: &mut Session, synchrony: Synchrony) -> Outcome {
     run_frames(session, synchrony, TO_CL, |rig, shared, pattern, _| {
         shared.object().write(&pattern.bytes)?;
-        rig.load(shared, synchrony)
+        Ok(rig.load(shared, synchrony)?)
     })
+}
+
+/// OpenGL draws each frame, and a fence alone holds back the thread that reads it.
+pub fn across_threads_to_cl(session: &mut Session) -> Outcome {
+    let (painter, source) = drawing_aids(session)?;
+    run_frames(session, Synchrony::FenceAcrossThreads, TO_CL, |rig, shared, pattern, _| {
+        source.write(&pattern.bytes)?;
+        painter.draw(&source, shared.object())?;
+        Ok(rig.load(shared, Synchrony::FenceAcrossThreads)?)
+    })
+}
+
+/// OpenGL draws from each frame, and a fence alone holds back the thread that overwrites it.
+pub fn across_threads_to_gl(session: &mut Session) -> Outcome {
+    let (painter, drawn) = drawing_aids(session)?;
+    run_frames(session, Synchrony::FenceAcrossThreads, TO_GL, |rig, shared, pattern, frame| {
+        painter.draw(shared.object(), &drawn)?;
+        rig.stamp(shared, frame, Synchrony::FenceAcrossThreads)?;
+        let before = Texels::pattern(pattern.format, pattern.size, frame - 1);
+        compare(&format!("what GL drew before the fence of frame {frame}"), &before, read(&drawn)?, None)?;
+        Ok(read(shared.object())?)
+    })
+}
+
+/// A shader, and a texture that is not shared.
+fn drawing_aids(session: &mut Session) -> Result<(Painter, GlObject), Stop> {
+    let rig = session.rig()?;
+    Ok((Painter::new(rig.probe.gl(), TexelFormat::RGBA8)?, rig.flat_texture(SIZE)?))
 }
 
 /// `send` takes a frame's pattern across, and returns what arrived.
@@ -30,7 +58,7 @@ fn run_frames(
     session: &mut Session,
     synchrony: Synchrony,
     direction: &str,
-    send: impl Fn(&Rig, &SharedObject<'_>, &Texels, u32) -> Result<Texels>,
+    send: impl Fn(&Rig, &SharedObject<'_>, &Texels, u32) -> Result<Texels, Stop>,
 ) -> Outcome {
     if synchrony != Synchrony::Finish && !session.device.claims(EVENTS) {
         return Err(Stop::Unsupported(format!("{EVENTS} is not claimed")));

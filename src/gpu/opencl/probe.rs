@@ -21,6 +21,15 @@ pub fn sub_buffer_alignment(context: &Context) -> Result<usize> {
     Ok(bits as usize / 8)
 }
 
+/// The handles of every device of the context's platform.
+pub(in crate::gpu) fn platform_devices(context: &Context) -> Result<Vec<usize>> {
+    let (get, platform) = (context.api().clGetDeviceIDs, context.device().platform_id as cl_platform_id);
+    // SAFETY: the platform came from the loader, and `list` passes room for `room` handles.
+    let ids =
+        list("clGetDeviceIDs", |room, ids, count| unsafe { get(platform, CL_DEVICE_TYPE_ALL, room, ids, count) })?;
+    Ok(ids.into_iter().map(|id| id as usize).collect())
+}
+
 /// The range is checked, and its alignment is left to the driver.
 pub fn sub_buffer(parent: &Buffer<u32>, range: Range<usize>) -> Result<Buffer<u32>> {
     let context = &parent.memory.context;

@@ -45,6 +45,7 @@ pub unsafe extern "system" fn create_program(
             length => std::slice::from_raw_parts((*texts.add(index)).cast(), length),
         };
         let text = miscompiled(&String::from_utf8_lossy(&(0..count as usize).map(part).collect::<Vec<_>>().concat()));
+        let text = crate::rewrite::rewritten(&text);
         next::create_program(context, 1, &text.as_ptr().cast(), &text.len(), status)
     }
 }

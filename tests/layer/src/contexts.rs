@@ -52,8 +52,9 @@ fn added_extensions() -> String {
         ("cl_khr_gl_sharing ", ["missing-sharing", "other-gpu"].as_slice()),
         ("cl_khr_gl_event ", &["gl-event", "gl-event-stub", "missing-event"]),
     ];
+    let images = if has_fault("no-depth") { "" } else { "cl_khr_gl_depth_images cl_khr_gl_msaa_sharing " };
     let claimed = claims.into_iter().filter(|(_, faults)| faults.iter().any(|fault| has_fault(fault)));
-    format!("cl_wavefall_test_layer_{} {}", *CHOSEN, claimed.map(|(name, _)| name).collect::<String>())
+    format!("cl_wavefall_test_layer_{} {images}{}", *CHOSEN, claimed.map(|(name, _)| name).collect::<String>())
 }
 
 pub unsafe extern "system" fn get_device_ids(
@@ -108,17 +109,22 @@ pub unsafe extern "system" fn find_extension(platform: Object, name: *const c_ch
 /// An acquire reads through OpenGL, which is already in order with the fence.
 unsafe extern "system" fn create_event_from_fence(context: Object, _fence: Object, status: *mut cl_int) -> Object {
     reach("clCreateEventFromGLsyncKHR");
-    // SAFETY: the caller's arguments are passed on, and the event is new.
+    // SAFETY: the caller's arguments are passed on, `status` is null or writable, and the event is new.
     unsafe {
+        if has_fault("null-event") {
+            status.as_mut().into_iter().for_each(|status| *status = CL_SUCCESS);
+            return null_mut();
+        }
         let event = next::create_user_event(context, status);
         next::set_user_event_status(event, CL_COMPLETE as cl_int);
+        crate::ownership::note_fence(event);
         event
     }
 }
 
 unsafe extern "system" fn get_gl_context_info(
     list: *const isize,
-    _name: cl_uint,
+    name: cl_uint,
     size: usize,
     value: *mut c_void,
     used: *mut usize,
@@ -130,9 +136,32 @@ unsafe extern "system" fn get_gl_context_info(
         if !names_gl(&properties) || has_fault("other-gpu") {
             return CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
         }
+        if name == CL_DEVICES_FOR_GL_CONTEXT_KHR && has_fault("no-gl-devices") {
+            return answer(&[], size, value, used);
+        }
         let (platform, mut device) = (properties[&(CL_CONTEXT_PLATFORM as isize)] as Object, null_mut());
         next::get_device_ids(platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut());
         answer(&(device as usize).to_ne_bytes(), size, value, used)
+    }
+}
+
+pub unsafe extern "system" fn get_context_info(
+    context: Object,
+    name: cl_uint,
+    size: usize,
+    value: *mut c_void,
+    used: *mut usize,
+) -> cl_int {
+    let shared = CONTEXTS.lock().unwrap().get(&(context as usize)).filter(|properties| names_gl(properties)).cloned();
+    // SAFETY: the caller's arguments are passed on.
+    unsafe {
+        match shared.filter(|_| name == CL_CONTEXT_PROPERTIES && !has_fault("lost-properties")) {
+            Some(properties) => {
+                let list = properties.into_iter().flat_map(|(key, value)| [key, value]).chain([0]);
+                answer(&list.flat_map(isize::to_ne_bytes).collect::<Vec<_>>(), size, value, used)
+            }
+            None => next::get_context_info(context, name, size, value, used),
+        }
     }
 }
 

@@ -53,12 +53,16 @@ entry_points! {
     4 create_context(properties: *const isize, count: cl_uint, devices: *const Object, notify: *const c_void,
         data: *mut c_void, status: *mut cl_int) -> Object = contexts::create_context, Makes("cl_contexts", null_mut(), 0, status);
     7 release_context(context: Object) -> cl_int, Frees(context);
+    8 get_context_info(context: Object, name: cl_uint, size: usize, value: *mut c_void, used: *mut usize) -> cl_int
+        = contexts::get_context_info;
     9 create_queue(context: Object, device: Object, properties: cl_bitfield, status: *mut cl_int) -> Object,
         Makes("cl_queues", context, 0, status);
     11 release_queue(queue: Object) -> cl_int, Frees(queue);
     14 create_buffer(context: Object, flags: cl_mem_flags, size: usize, host: *mut c_void, status: *mut cl_int) -> Object,
         Makes("cl_buffers", context, size, status);
     18 release_mem_object(memory: Object) -> cl_int = ownership::release_mem_object, Frees(memory);
+    21 get_image_info(image: Object, name: cl_uint, size: usize, value: *mut c_void, used: *mut usize) -> cl_int
+        = objects::get_image_info;
     26 create_program(context: Object, count: cl_uint, texts: *const *const c_char, lengths: *const usize,
         status: *mut cl_int) -> Object = compiler::create_program, Makes("cl_programs", context, 0, status);
     27 load_program(context: Object, count: cl_uint, devices: *const Object, lengths: *const usize, binaries: *const *const u8,

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use crate::gl_format::DEPTH_STENCILS;
 use crate::gl_object::GlObject;
 
 pub static CHOSEN: LazyLock<String> = LazyLock::new(|| std::env::var("WAVEFALL_LAYER_FAULT").unwrap_or_default());
@@ -36,6 +37,18 @@ pub fn watch_exit() {
         reach("exit-handler");
     }
     atexit(handler);
+}
+
+/// What OpenCL gets at an acquire.
+pub fn fetch(object: &GlObject) -> Vec<u8> {
+    if has_fault("stencil-in-depth") && DEPTH_STENCILS.contains(&object.format) && !object.is_multisample() {
+        return object.read_with_stencil();
+    }
+    let mut pixels = object.read();
+    if has_fault("last-texel") {
+        pixels[object.bytes() - object.texel_bytes()..].fill(0);
+    }
+    pixels
 }
 
 /// What OpenGL gets in place of `pixels`, if anything. `delivery` counts an object's releases from 1.

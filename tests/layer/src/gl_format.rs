@@ -1,7 +1,7 @@
 //! The plain OpenCL image that stands in for each OpenGL format.
 //!
 //! PoCL has neither RG nor sRGB images, and its kernels write nothing to an R16F one.
-//! RG and R16F are held as RGBA, and sRGB as linear floats.
+//! RG and R16F are held as RGBA, sRGB as linear floats, and depths as R32F.
 
 use cl_sys::*;
 use gl::types::GLenum;
@@ -12,6 +12,7 @@ pub struct Backing {
     pub channel_bytes: usize,
     pub cl_type: cl_channel_type,
     pub gl_type: GLenum,
+    pub is_depth: bool,
 }
 
 /// The R, RG and RGBA formats, their OpenCL and OpenGL types, and a channel's bytes.
@@ -31,13 +32,28 @@ const FAMILIES: [([GLenum; 3], cl_channel_type, GLenum, usize); 13] = [
     ([gl::NONE, gl::NONE, gl::SRGB8_ALPHA8], CL_FLOAT, gl::FLOAT, 4),
 ];
 
+pub const DEPTH_STENCILS: [GLenum; 2] = [gl::DEPTH24_STENCIL8, gl::DEPTH32F_STENCIL8];
+
 impl Backing {
     pub fn of(format: GLenum) -> Option<Self> {
+        if [gl::DEPTH_COMPONENT16, gl::DEPTH_COMPONENT32F].contains(&format) || DEPTH_STENCILS.contains(&format) {
+            return Some(Self { is_depth: true, ..Self::of(gl::R32F)? });
+        }
         FAMILIES.iter().find_map(|&(formats, cl_type, gl_type, channel_bytes)| {
             let is_red = formats.iter().position(|&member| member == format)? == 0;
             let channels = if is_red && format != gl::R16F { 1 } else { 4 };
-            Some(Self { channels, channel_bytes, cl_type, gl_type })
+            Some(Self { channels, channel_bytes, cl_type, gl_type, is_depth: false })
         })
+    }
+
+    /// The four 32-bit numbers that a shader sees.
+    pub fn widened(self) -> Self {
+        let cl_type = match self.cl_type {
+            CL_SIGNED_INT8..=CL_SIGNED_INT32 => CL_SIGNED_INT32,
+            CL_UNSIGNED_INT8..=CL_UNSIGNED_INT32 => CL_UNSIGNED_INT32,
+            _ => CL_FLOAT,
+        };
+        Self { channels: 4, channel_bytes: 4, cl_type, ..self }
     }
 
     pub fn cl_format(self) -> cl_image_format {
@@ -47,6 +63,7 @@ impl Backing {
 
     pub fn gl_layout(self) -> GLenum {
         match (self.channels, (CL_SIGNED_INT8..=CL_UNSIGNED_INT32).contains(&self.cl_type)) {
+            _ if self.is_depth => gl::DEPTH_COMPONENT,
             (1, false) => gl::RED,
             (1, true) => gl::RED_INTEGER,
             (_, false) => gl::RGBA,

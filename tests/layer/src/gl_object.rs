@@ -8,6 +8,7 @@ use gl::types::{GLenum, GLuint};
 use libloading::os::unix::Library;
 
 use crate::gl_format::{Backing, linear_to_srgb, srgb_to_linear};
+use crate::samples::{self, SAMPLES};
 
 #[derive(Clone, Copy)]
 pub struct GlObject {
@@ -15,10 +16,12 @@ pub struct GlObject {
     /// A texture's target, `RENDERBUFFER` or `ARRAY_BUFFER`.
     pub target: GLenum,
     pub level: i32,
-    /// A buffer is one row of bytes.
+    /// A buffer is one row of bytes, the layers of a 1-D array are rows, and samples are layers.
     pub size: [usize; 3],
     pub format: GLenum,
     pub backing: Backing,
+    /// The buffer that holds the texels, of a buffer or a buffer texture.
+    pub store: Option<GLuint>,
 }
 
 impl GlObject {
@@ -37,6 +40,7 @@ impl GlObject {
             return Err(CL_INVALID_GL_OBJECT);
         }
         let (mut size, mut format, mut is_complete) = ([1; 3], gl::R8 as i32, true);
+        let (mut samples, mut store) = (0, if target == gl::ARRAY_BUFFER { name as i32 } else { 0 });
         // SAFETY: the object exists, so a context is current, and each answer is one integer.
         with_bound(target, name, || unsafe {
             match target {
@@ -52,6 +56,13 @@ impl GlObject {
                         gl::GetTexLevelParameteriv(target, level, query, side);
                     }
                     gl::GetTexLevelParameteriv(target, level, gl::TEXTURE_INTERNAL_FORMAT, &mut format);
+                    gl::GetTexLevelParameteriv(target, level, gl::TEXTURE_SAMPLES, &mut samples);
+                    if target == gl::TEXTURE_BUFFER {
+                        gl::GetTexLevelParameteriv(target, level, gl::TEXTURE_BUFFER_DATA_STORE_BINDING, &mut store);
+                    }
+                    if samples > 0 || target == gl::TEXTURE_BUFFER {
+                        return;
+                    }
                     let [mut filter, mut last_level, mut last_width] = [0; 3];
                     gl::GetTexParameteriv(binding(target).0, gl::TEXTURE_MIN_FILTER, &mut filter);
                     if ![gl::NEAREST, gl::LINEAR].contains(&(filter as GLenum)) {
@@ -71,8 +82,26 @@ impl GlObject {
         if size.contains(&0) || !is_complete {
             return Err(CL_INVALID_GL_OBJECT);
         }
-        let backing = Backing::of(format as GLenum).ok_or(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
-        Ok(Self { name, target, level, size: size.map(|side| side as usize), format: format as GLenum, backing })
+        let format = format as GLenum;
+        let mut backing = Backing::of(format).ok_or(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)?;
+        if samples > 0 {
+            (backing, size[2]) = (backing.widened(), size[2] * samples);
+        }
+        let store = (store != 0).then_some(store as GLuint);
+        let object = Self { name, target, level, size: size.map(|side| side as usize), format, backing, store };
+        // A buffer's bytes are copied as they are, so they must be the backing's.
+        let is_emulated = [0, SAMPLES].contains(&(samples as usize))
+            && store.is_none_or(|store| buffer_bytes(store) == object.bytes());
+        if is_emulated { Ok(object) } else { Err(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR) }
+    }
+
+    pub fn is_multisample(&self) -> bool {
+        [gl::TEXTURE_2D_MULTISAMPLE, gl::TEXTURE_2D_MULTISAMPLE_ARRAY].contains(&self.target)
+    }
+
+    /// Where the texels are: the target and name of the buffer that holds them, or the object's own.
+    fn home(&self) -> (GLenum, GLuint) {
+        self.store.map_or((self.target, self.name), |store| (gl::ARRAY_BUFFER, store))
     }
 
     pub fn exists(&self) -> bool {
@@ -94,10 +123,12 @@ impl GlObject {
     pub fn read(&self) -> Vec<u8> {
         let (mut pixels, layout, kind) = (vec![0_u8; self.bytes()], self.backing.gl_layout(), self.backing.gl_type);
         let (data, [width, height, _]) = (pixels.as_mut_ptr().cast(), self.size.map(|side| side as i32));
+        let (target, name) = self.home();
         // SAFETY: `pixels` holds the whole object, with no padding.
-        with_bound(self.target, self.name, || unsafe {
-            match self.target {
-                gl::ARRAY_BUFFER => gl::GetBufferSubData(self.target, 0, width as isize, data),
+        with_bound(target, name, || unsafe {
+            match target {
+                _ if self.is_multisample() => pixels = samples::read(self),
+                gl::ARRAY_BUFFER => gl::GetBufferSubData(target, 0, self.bytes() as isize, data),
                 gl::RENDERBUFFER => with_framebuffer(gl::READ_FRAMEBUFFER, || {
                     gl::FramebufferRenderbuffer(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, self.target, self.name);
                     gl::ReadPixels(0, 0, width, height, layout, kind, data);
@@ -111,17 +142,35 @@ impl GlObject {
         pixels
     }
 
+    /// A depth-stencil texture as if the stencil were the depth's lowest bits.
+    pub fn read_with_stencil(&self) -> Vec<u8> {
+        let mut words = vec![0_u32; self.size.iter().product()];
+        // SAFETY: there is a word for each texel.
+        with_bound(self.target, self.name, || unsafe {
+            gl::GetTexImage(
+                self.target,
+                self.level,
+                gl::DEPTH_STENCIL,
+                gl::UNSIGNED_INT_24_8,
+                words.as_mut_ptr().cast(),
+            )
+        });
+        words.into_iter().flat_map(|word| (word as f32 / u32::MAX as f32).to_ne_bytes()).collect()
+    }
+
     pub fn write(&self, mut pixels: Vec<u8>) {
         assert_eq!(pixels.len(), self.bytes());
         if self.format == gl::SRGB8_ALPHA8 {
             linear_to_srgb(&mut pixels);
         }
-        let (layout, kind, target, level) = (self.backing.gl_layout(), self.backing.gl_type, self.target, self.level);
+        let (layout, kind, (target, name), level) =
+            (self.backing.gl_layout(), self.backing.gl_type, self.home(), self.level);
         let (data, [width, height, depth]) = (pixels.as_ptr().cast(), self.size.map(|side| side as i32));
         // SAFETY: `pixels` holds the whole object, with no padding.
-        with_bound(target, self.name, || unsafe {
+        with_bound(target, name, || unsafe {
             match target {
-                gl::ARRAY_BUFFER => gl::BufferSubData(target, 0, width as isize, data),
+                gl::ARRAY_BUFFER => gl::BufferSubData(target, 0, self.bytes() as isize, data),
+                gl::TEXTURE_1D => gl::TexSubImage1D(target, level, 0, width, layout, kind, data),
                 gl::RENDERBUFFER => self.draw(&pixels),
                 gl::TEXTURE_3D | gl::TEXTURE_2D_ARRAY => {
                     gl::TexSubImage3D(target, level, 0, 0, 0, width, height, depth, layout, kind, data)
@@ -153,6 +202,15 @@ impl GlObject {
     }
 }
 
+fn buffer_bytes(name: GLuint) -> usize {
+    let mut bytes = 0;
+    // SAFETY: the answer is one integer.
+    with_bound(gl::ARRAY_BUFFER, name, || unsafe {
+        gl::GetBufferParameteriv(gl::ARRAY_BUFFER, gl::BUFFER_SIZE, &mut bytes)
+    });
+    bytes as usize
+}
+
 fn exists(target: GLenum, name: GLuint) -> bool {
     // SAFETY: with no context current, the loader's stubs return false.
     let answer = unsafe {
@@ -170,6 +228,11 @@ fn binding(target: GLenum) -> (GLenum, GLenum) {
     match target {
         gl::ARRAY_BUFFER => (target, gl::ARRAY_BUFFER_BINDING),
         gl::RENDERBUFFER => (target, gl::RENDERBUFFER_BINDING),
+        gl::TEXTURE_1D => (target, gl::TEXTURE_BINDING_1D),
+        gl::TEXTURE_1D_ARRAY => (target, gl::TEXTURE_BINDING_1D_ARRAY),
+        gl::TEXTURE_BUFFER => (target, gl::TEXTURE_BINDING_BUFFER),
+        gl::TEXTURE_2D_MULTISAMPLE => (target, gl::TEXTURE_BINDING_2D_MULTISAMPLE),
+        gl::TEXTURE_2D_MULTISAMPLE_ARRAY => (target, gl::TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY),
         gl::TEXTURE_2D => (target, gl::TEXTURE_BINDING_2D),
         gl::TEXTURE_RECTANGLE => (target, gl::TEXTURE_BINDING_RECTANGLE),
         gl::TEXTURE_2D_ARRAY => (target, gl::TEXTURE_BINDING_2D_ARRAY),
@@ -214,7 +277,7 @@ fn with_framebuffer(side: GLenum, act: impl FnOnce()) {
     }
 }
 
-fn integer(query: GLenum) -> i32 {
+pub fn integer(query: GLenum) -> i32 {
     let mut value = 0;
     // SAFETY: each query that we make has one integer for an answer.
     unsafe { gl::GetIntegerv(query, &mut value) };

@@ -18,6 +18,8 @@ mod gl_format;
 mod gl_object;
 mod objects;
 mod ownership;
+mod rewrite;
+mod samples;
 mod trouble;
 
 use std::ffi::c_void;

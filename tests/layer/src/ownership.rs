@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::null;
 use std::sync::Mutex;
+use std::thread::{self, ThreadId};
 
 use cl_sys::*;
 
 use crate::dispatch::{Object, next};
-use crate::faults::{damage, has_fault, reach};
+use crate::faults::{damage, fetch, has_fault, reach};
 use crate::gl_object::GlObject;
 use crate::{census, log, objects, violation};
 
@@ -27,14 +28,43 @@ struct Shared {
     object: GlObject,
     owner: Owner,
     deliveries: u64,
+    flags: cl_mem_flags,
+    /// The one thread from which OpenGL can be reached.
+    gl_thread: ThreadId,
+    /// The event of the latest fence, and the pixels at that time.
+    fenced: Option<(usize, Vec<u8>)>,
 }
 
 static SHARED: Mutex<BTreeMap<usize, Shared>> = Mutex::new(BTreeMap::new());
 /// By kernel and index, the arguments that are shared textures.
 static ARGUMENTS: Mutex<BTreeMap<(usize, cl_uint), usize>> = Mutex::new(BTreeMap::new());
 
-pub fn register(memory: Object, object: GlObject) {
-    SHARED.lock().unwrap().insert(memory as usize, Shared { object, owner: Owner::Gl, deliveries: 0 });
+pub fn register(memory: Object, object: GlObject, flags: cl_mem_flags) {
+    let gl_thread = thread::current().id();
+    let shared = Shared { object, owner: Owner::Gl, deliveries: 0, flags, gl_thread, fenced: None };
+    SHARED.lock().unwrap().insert(memory as usize, shared);
+}
+
+impl Shared {
+    fn can_reach_gl(&self) -> bool {
+        self.gl_thread == thread::current().id()
+    }
+
+    /// What an acquire that waits for `events` finds. On another thread, that is only what a fence has covered.
+    fn contents(&mut self, events: &[Object]) -> Option<Vec<u8>> {
+        if self.can_reach_gl() {
+            return Some(fetch(&self.object));
+        }
+        let is_awaited = |event| events.contains(&(event as Object)) && !has_fault("ignore-fence");
+        self.fenced.take().filter(|&(event, _)| is_awaited(event)).map(|(_, pixels)| pixels)
+    }
+}
+
+/// Keeps what this thread's objects hold, for an acquire on another that waits for `event`.
+pub fn note_fence(event: Object) {
+    for shared in SHARED.lock().unwrap().values_mut().filter(|shared| shared.can_reach_gl()) {
+        shared.fenced = Some((event as usize, fetch(&shared.object)));
+    }
 }
 
 pub fn find(memory: Object) -> Option<GlObject> {
@@ -112,17 +142,17 @@ pub unsafe extern "system" fn enqueue_kernel(
     unsafe { next::enqueue_kernel(queue, kernel, dimensions, offset, items, group, waits, wait_list, event) }
 }
 
-/// Passes each object from one owner to the next, and returns their textures.
-unsafe fn hand_over(count: cl_uint, objects: *const Object, from: Owner, to: Owner) -> Option<Vec<(Object, GlObject)>> {
+/// Passes each object from one owner to the next, if all are the first's.
+unsafe fn hand_over<'a>(count: cl_uint, objects: *const Object, from: Owner, to: Owner) -> Option<&'a [Object]> {
     let mut textures = SHARED.lock().unwrap();
     // SAFETY: the caller's list has `count` entries.
     let objects = unsafe { std::slice::from_raw_parts(objects, count as usize) };
     let pass = |&object: &Object| {
         let shared = textures.get_mut(&(object as usize)).filter(|shared| shared.owner == from)?;
         shared.owner = to;
-        Some((object, shared.object))
+        Some(())
     };
-    objects.iter().map(pass).collect()
+    objects.iter().try_for_each(pass).map(|()| objects)
 }
 
 pub unsafe extern "system" fn acquire(
@@ -137,10 +167,17 @@ pub unsafe extern "system" fn acquire(
     log(&format!("acquire {count}"));
     // SAFETY: the caller's arguments are passed on, and each memory object backs its texture.
     unsafe {
-        let Some(textures) = hand_over(count, objects, Owner::Gl, Owner::Acquired(queue as usize)) else {
+        let Some(memories) = hand_over(count, objects, Owner::Gl, Owner::Acquired(queue as usize)) else {
             return violation("a texture was acquired before it was released and waited for", CL_INVALID_GL_OBJECT);
         };
-        textures.iter().for_each(|(memory, texture)| objects::upload(queue, *memory, texture));
+        let events = if waits == 0 { &[] } else { std::slice::from_raw_parts(wait_list, waits as usize) };
+        for &memory in memories {
+            if let Some(shared) = SHARED.lock().unwrap().get_mut(&(memory as usize))
+                && let Some(pixels) = shared.contents(events)
+            {
+                objects::upload(queue, memory, &shared.object, &pixels);
+            }
+        }
         census::write_if_wanted();
         next::enqueue_marker(queue, waits, wait_list, event)
     }
@@ -172,8 +209,12 @@ pub unsafe extern "system" fn finish(queue: Object) -> cl_int {
     // SAFETY: the caller's argument is passed on, and each memory object backs its texture.
     unsafe {
         let (status, mut all) = (next::finish(queue), SHARED.lock().unwrap());
-        for (&memory, shared) in all.iter_mut().filter(|(_, shared)| shared.owner == Owner::Released(queue as usize)) {
+        let is_due = |shared: &Shared| shared.owner == Owner::Released(queue as usize) && shared.can_reach_gl();
+        for (&memory, shared) in all.iter_mut().filter(|(_, shared)| is_due(shared)) {
             (shared.owner, shared.deliveries) = (Owner::Gl, shared.deliveries + 1);
+            if shared.flags == CL_MEM_READ_ONLY || (shared.flags == CL_MEM_WRITE_ONLY && has_fault("lost-write-only")) {
+                continue;
+            }
             let pixels = objects::download(queue, memory as Object, &shared.object);
             if let Some(pixels) = damage(&shared.object, pixels, shared.deliveries) {
                 shared.object.write(pixels);

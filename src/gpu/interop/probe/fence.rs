@@ -39,8 +39,8 @@ impl FenceEvent {
         }
     }
 
-    pub(super) fn raw(&self) -> cl_event {
-        self.event.raw()
+    pub(super) fn event(&self) -> &Handle {
+        &self.event
     }
 }
 

@@ -1,4 +1,4 @@
-//! The 37 sized OpenGL formats that the specification maps to OpenCL's.
+//! The 37 sized OpenGL formats that the specification maps to OpenCL's, and the four of `cl_khr_gl_depth_images`.
 
 use gl::types::GLenum;
 
@@ -11,6 +11,8 @@ pub enum Encoding {
     Float,
     Signed,
     Unsigned,
+    /// A fraction of 2^32 with this many bits, few enough that no lawful rounding changes them.
+    Depth(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +41,15 @@ const FAMILIES: [(Encoding, usize, [GLenum; 3]); 12] = [
 
 impl TexelFormat {
     pub const RGBA8: Self = Self { channels: 4, channel_bytes: 1, encoding: Encoding::Unorm, sized: gl::RGBA8 };
+    pub const DEPTHS: [Self; 2] = [Self::depth(gl::DEPTH_COMPONENT16, 14), Self::depth(gl::DEPTH_COMPONENT32F, 20)];
+    pub const DEPTH_STENCILS: [Self; 2] =
+        [Self::depth(gl::DEPTH24_STENCIL8, 20), Self::depth(gl::DEPTH32F_STENCIL8, 20)];
 
+    const fn depth(sized: GLenum, bits: u8) -> Self {
+        Self { channels: 1, channel_bytes: 4, encoding: Encoding::Depth(bits), sized }
+    }
+
+    /// The colour formats.
     pub fn all() -> impl Iterator<Item = Self> {
         let family = |(encoding, channel_bytes, formats): (_, _, [GLenum; 3])| {
             [1, 2, 4].into_iter().zip(formats).map(move |(channels, sized)| Self {
@@ -57,6 +67,15 @@ impl TexelFormat {
     pub fn name(self) -> String {
         let suffix = match self.encoding {
             Encoding::Srgb => return "srgb8_alpha8".into(),
+            Encoding::Depth(_) => {
+                return match self.sized {
+                    gl::DEPTH_COMPONENT16 => "depth_component16",
+                    gl::DEPTH_COMPONENT32F => "depth_component32f",
+                    gl::DEPTH24_STENCIL8 => "depth24_stencil8",
+                    _ => "depth32f_stencil8",
+                }
+                .into();
+            }
             Encoding::Unorm => "",
             Encoding::Snorm => "_snorm",
             Encoding::Float => "f",
@@ -70,14 +89,24 @@ impl TexelFormat {
         self.channels * self.channel_bytes
     }
 
-    /// Whether OpenCL 1.2 demands it of every device with images.
+    pub fn is_depth(self) -> bool {
+        matches!(self.encoding, Encoding::Depth(_))
+    }
+
+    pub fn has_stencil(self) -> bool {
+        Self::DEPTH_STENCILS.contains(&self)
+    }
+
+    /// Whether OpenCL 1.2 demands it of every device with images, or the viewer shares it.
     pub fn is_required(self) -> bool {
-        self.channels == 4 && !matches!(self.encoding, Encoding::Snorm | Encoding::Srgb)
+        self.sized == gl::R32F || (self.channels == 4 && !matches!(self.encoding, Encoding::Snorm | Encoding::Srgb))
     }
 
     /// The channels and the type with which OpenGL passes the bits unchanged.
     pub(super) fn transfer(self) -> (GLenum, GLenum) {
         let layouts = match self.encoding {
+            Encoding::Depth(_) if self.has_stencil() => return (gl::DEPTH_STENCIL, gl::UNSIGNED_INT_24_8),
+            Encoding::Depth(_) => return (gl::DEPTH_COMPONENT, gl::UNSIGNED_INT),
             Encoding::Signed | Encoding::Unsigned => [gl::RED_INTEGER, gl::RG_INTEGER, gl::RGBA_INTEGER],
             _ => [gl::RED, gl::RG, gl::RGBA],
         };

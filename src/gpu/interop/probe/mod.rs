@@ -4,21 +4,28 @@
 
 mod fence;
 mod format;
+mod info;
+mod kind;
 mod object;
+mod paint;
 
 use std::marker::PhantomData;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::{panic, thread};
 
 use cl_sys::*;
 pub use fence::CREATE_EVENT_FROM_FENCE;
 pub use format::{Encoding, TexelFormat};
-pub use object::{GlObject, ObjectKind};
+pub use info::{Answer, GlDevices};
+pub use kind::{ObjectKind, SAMPLES};
+pub use object::GlObject;
+pub use paint::Painter;
 
 use self::fence::FenceEvent;
 use super::frame::Hold;
 use super::{Frame, Interop, Path};
-use crate::gpu::opencl::api::{check, query};
+use crate::gpu::opencl::api::{Handle, check};
 use crate::gpu::opencl::{Arg, Context, Device, Launch, Memory, Queue, Value};
 use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
@@ -32,6 +39,16 @@ pub enum Synchrony {
     Implicit,
     /// The acquire waits for an OpenGL fence, and `clFinish` comes after.
     Fence,
+    /// As `Fence`, but OpenCL's commands come from a thread that has no OpenGL context.
+    FenceAcrossThreads,
+}
+
+/// What kernels may do with a shared object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    ReadWrite,
+    ReadOnly,
+    WriteOnly,
 }
 
 /// A context made with OpenGL's properties.
@@ -81,29 +98,16 @@ impl Probe {
     }
 
     pub fn share<'a>(&self, object: &'a GlObject) -> Result<SharedObject<'a>> {
-        Self::share_into(self.queue(), object)
+        self.share_for(Access::ReadWrite, object)
+    }
+
+    pub fn share_for<'a>(&self, access: Access, object: &'a GlObject) -> Result<SharedObject<'a>> {
+        SharedObject::new(self.queue(), access, object)
     }
 
     /// A mistake, unless `queue` is in a probe's context.
     pub fn share_into<'a>(queue: &Queue, object: &'a GlObject) -> Result<SharedObject<'a>> {
-        object.gl.finish()?;
-        let (context, name, (target, level)) = (queue.context(), object.name, object.kind().part());
-        let (api, raw, access) = (context.api(), context.raw(), CL_MEM_READ_WRITE);
-        // SAFETY: the object exists and outlives the memory. The specification has drivers refuse the rest.
-        let memory = unsafe {
-            match object.kind() {
-                ObjectKind::VertexBuffer => Memory::create(context, "clCreateFromGLBuffer", |status| {
-                    (api.clCreateFromGLBuffer)(raw, access, name, status)
-                }),
-                ObjectKind::Renderbuffer => Memory::create(context, "clCreateFromGLRenderbuffer", |status| {
-                    (api.clCreateFromGLRenderbuffer)(raw, access, name, status)
-                }),
-                _ => Memory::create(context, "clCreateFromGLTexture", |status| {
-                    (api.clCreateFromGLTexture)(raw, access, target, level, name, status)
-                }),
-            }
-        }?;
-        Ok(SharedObject { memory, object, queue: queue.clone() })
+        SharedObject::new(queue, Access::ReadWrite, object)
     }
 
     /// Acquires `objects`, lets `work` run kernels on them, and releases them whatever happens.
@@ -111,7 +115,7 @@ impl Probe {
         &self,
         objects: [&SharedObject<'_>; N],
         synchrony: Synchrony,
-        work: impl for<'scope> FnOnce(&Frame<'scope>, &[Held<'scope>; N]) -> Result<()>,
+        work: impl for<'scope> FnOnce(&Frame<'scope>, &[Held<'scope>; N]) -> Result<()> + Send,
     ) -> Result<()> {
         for shared in objects {
             self.context().check_owns("a shared object", &shared.memory.context)?;
@@ -119,12 +123,24 @@ impl Probe {
         let fence = match synchrony {
             Synchrony::Finish => self.gl().finish().map(|()| None),
             Synchrony::Implicit => self.gl().bind().map(|_| None),
-            Synchrony::Fence => FenceEvent::new(self.gl(), self.context()).map(Some),
+            Synchrony::Fence | Synchrony::FenceAcrossThreads => FenceEvent::new(self.gl(), self.context()).map(Some),
         }?;
-        let raw = objects.map(|shared| shared.memory.raw()).to_vec();
-        let mut hold = Hold::acquire(self.queue(), raw, fence.as_ref().map(FenceEvent::raw))?;
-        let worked = work(&Frame { queue: self.queue() }, &objects.map(SharedObject::held));
-        worked.and(if synchrony == Synchrony::Implicit { hold.release_without_waiting() } else { hold.release() })
+        let (queue, held, event) =
+            (self.queue(), objects.map(SharedObject::held), fence.as_ref().map(FenceEvent::event));
+        let enqueue = || {
+            let raw = held.iter().map(|held| held.memory.raw()).collect();
+            let mut hold = Hold::acquire(queue, raw, event.map(Handle::raw))?;
+            let worked = work(&Frame { queue }, &held);
+            worked.and(hold.release_without_waiting())
+        };
+        let enqueued = match synchrony {
+            Synchrony::Implicit => return enqueue(),
+            Synchrony::Finish | Synchrony::Fence => enqueue(),
+            Synchrony::FenceAcrossThreads => {
+                thread::scope(|scope| scope.spawn(enqueue).join()).unwrap_or_else(|panic| panic::resume_unwind(panic))
+            }
+        };
+        enqueued.and(queue.finish())
     }
 
     /// A mistake: runs a kernel on an object that OpenGL still holds, on a queue that is then thrown away.
@@ -154,63 +170,39 @@ impl Held<'_> {
     }
 }
 
-/// One thing that a driver says of a shared object, beside the truth.
-pub struct Answer {
-    pub question: &'static str,
-    pub given: u32,
-    pub right: u32,
-}
+impl<'a> SharedObject<'a> {
+    fn new(queue: &Queue, access: Access, object: &'a GlObject) -> Result<Self> {
+        object.gl.finish()?;
+        let (context, name, (target, level)) = (queue.context(), object.name, object.kind().part());
+        let (api, raw) = (context.api(), context.raw());
+        let access = match access {
+            Access::ReadWrite => CL_MEM_READ_WRITE,
+            Access::ReadOnly => CL_MEM_READ_ONLY,
+            Access::WriteOnly => CL_MEM_WRITE_ONLY,
+        };
+        // SAFETY: the object exists and outlives the memory. The specification has drivers refuse the rest.
+        let memory = unsafe {
+            match object.kind() {
+                ObjectKind::VertexBuffer => Memory::create(context, "clCreateFromGLBuffer", |status| {
+                    (api.clCreateFromGLBuffer)(raw, access, name, status)
+                }),
+                ObjectKind::Renderbuffer => Memory::create(context, "clCreateFromGLRenderbuffer", |status| {
+                    (api.clCreateFromGLRenderbuffer)(raw, access, name, status)
+                }),
+                _ => Memory::create(context, "clCreateFromGLTexture", |status| {
+                    (api.clCreateFromGLTexture)(raw, access, target, level, name, status)
+                }),
+            }
+        }?;
+        Ok(Self { memory, object, queue: queue.clone() })
+    }
 
-impl SharedObject<'_> {
     pub fn object(&self) -> &GlObject {
         self.object
     }
 
     fn held<'scope>(&self) -> Held<'scope> {
         Held { memory: self.memory.clone(), size: self.object.size(), scope: PhantomData }
-    }
-
-    /// Whether the driver presents an sRGB texture as plain bytes, which kernels read undecoded.
-    pub fn ignores_srgb(&self) -> Result<bool> {
-        if self.object.format().encoding != Encoding::Srgb {
-            return Ok(false);
-        }
-        // SAFETY: the image is alive, and `query` passes `size` writable bytes.
-        let [order, channel_type]: [cl_uint; 2] = query("clGetImageInfo", |size, out, used| unsafe {
-            (self.memory.context.api().clGetImageInfo)(self.memory.raw(), CL_IMAGE_FORMAT, size, out, used)
-        })?;
-        Ok([CL_RGBA, CL_BGRA].contains(&order) && channel_type == CL_UNORM_INT8)
-    }
-
-    /// What `clGetGLObjectInfo` says.
-    pub fn object_info(&self) -> Result<[Answer; 2]> {
-        let (get, mut kind, mut name) = (self.memory.context.api().clGetGLObjectInfo, 0, 0);
-        // SAFETY: the memory is alive, and each answer is one integer.
-        check("clGetGLObjectInfo", unsafe { get(self.memory.raw(), &mut kind, &mut name) })?;
-        let right = match self.object.kind() {
-            ObjectKind::VertexBuffer => CL_GL_OBJECT_BUFFER,
-            ObjectKind::Renderbuffer => CL_GL_OBJECT_RENDERBUFFER,
-            ObjectKind::Array => CL_GL_OBJECT_TEXTURE2D_ARRAY,
-            ObjectKind::Texture3d => CL_GL_OBJECT_TEXTURE3D,
-            _ => CL_GL_OBJECT_TEXTURE2D,
-        };
-        Ok([
-            Answer { question: "type", given: kind, right },
-            Answer { question: "name", given: name, right: self.object.name },
-        ])
-    }
-
-    /// What `clGetGLTextureInfo` says.
-    pub fn texture_info(&self) -> Result<[Answer; 2]> {
-        let (get, (target, level)) = (self.memory.context.api().clGetGLTextureInfo, self.object.kind().part());
-        let ask = |name| {
-            // SAFETY: the memory is alive, and `query` passes `size` writable bytes.
-            query("clGetGLTextureInfo", |size, out, used| unsafe { get(self.memory.raw(), name, size, out, used) })
-        };
-        Ok([
-            Answer { question: "target", given: ask(CL_GL_TEXTURE_TARGET)?, right: target },
-            Answer { question: "level", given: ask(CL_GL_MIPMAP_LEVEL)?, right: level as u32 },
-        ])
     }
 }
 

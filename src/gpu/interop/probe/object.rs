@@ -1,54 +1,13 @@
 //! Every kind of OpenGL object that can be shared, with its texels as plain bytes.
 
-use gl::types::{GLenum, GLuint};
+use std::ptr::null;
 
-use super::TexelFormat;
+use gl::types::GLuint;
+
+use super::paint::blit;
+use super::{Encoding, ObjectKind, Painter, SAMPLES, TexelFormat};
 use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ObjectKind {
-    Texture2d,
-    Rectangle,
-    Array,
-    Texture3d,
-    /// One face of a cube map, from 0 to 5.
-    CubeFace(u8),
-    /// The last level of a two-dimensional texture that has this many above it.
-    MipLevel(u8),
-    /// A two-dimensional texture whose filter wants mipmaps that it lacks.
-    Incomplete,
-    Renderbuffer,
-    VertexBuffer,
-}
-
-impl ObjectKind {
-    /// What the object is bound to.
-    fn binding(self) -> GLenum {
-        match self {
-            Self::Texture2d | Self::MipLevel(_) | Self::Incomplete => gl::TEXTURE_2D,
-            Self::Rectangle => gl::TEXTURE_RECTANGLE,
-            Self::Array => gl::TEXTURE_2D_ARRAY,
-            Self::Texture3d => gl::TEXTURE_3D,
-            Self::CubeFace(_) => gl::TEXTURE_CUBE_MAP,
-            Self::Renderbuffer => gl::RENDERBUFFER,
-            Self::VertexBuffer => gl::ARRAY_BUFFER,
-        }
-    }
-
-    /// The target and level of the part that is shared.
-    pub(super) fn part(self) -> (GLenum, i32) {
-        match self {
-            Self::CubeFace(face) => (gl::TEXTURE_CUBE_MAP_POSITIVE_X + GLenum::from(face), 0),
-            Self::MipLevel(level) => (gl::TEXTURE_2D, level.into()),
-            _ => (self.binding(), 0),
-        }
-    }
-
-    fn has_layers(self) -> bool {
-        matches!(self, Self::Array | Self::Texture3d)
-    }
-}
 
 pub struct GlObject {
     pub(super) gl: Gl,
@@ -56,6 +15,8 @@ pub struct GlObject {
     kind: ObjectKind,
     format: TexelFormat,
     size: [usize; 3],
+    /// The buffer that holds a buffer texture's texels.
+    store: Option<Box<GlObject>>,
 }
 
 impl GlObject {
@@ -71,7 +32,7 @@ impl GlObject {
                 _ => gl::GenTextures(1, &mut name),
             }
         }
-        let mut object = Self { gl: gl.clone(), name, kind, format, size };
+        let mut object = Self { gl: gl.clone(), name, kind, format, size, store: None };
         object.resize(size)?;
         Ok(object)
     }
@@ -94,19 +55,33 @@ impl GlObject {
 
     /// Gives the same name new storage, whose contents are arbitrary.
     pub fn resize(&mut self, size: [usize; 3]) -> Result<()> {
-        if size.contains(&0) || (size[2] > 1 && !self.kind.has_layers()) {
+        if !self.kind.can_have(size) {
             return Err(Error::OutOfBounds(format!("a {:?} cannot have the size {size:?}", self.kind)));
         }
         self.gl.check_size([size[0].max(size[2]), size[1]])?;
+        if self.kind.is_multisample() {
+            Error::check_limit("this check", "samples in a texture", SAMPLES as u64, self.most_samples()?)?;
+        }
+        if self.kind == ObjectKind::BufferTexture {
+            self.store = Some(Box::new(Self::new(&self.gl, ObjectKind::VertexBuffer, self.format, size)?));
+        }
         self.size = size;
         self.bind()?;
-        let ([width, height, _], binding) = (size.map(|side| side as i32), self.kind.binding());
+        let ([width, height, planes], binding) = (size.map(|side| side as i32), self.kind.binding());
+        let (sized, samples) = (self.format.sized, SAMPLES as i32);
         // SAFETY: the object is bound in the current context, and no data is passed.
         unsafe {
-            match self.kind {
-                ObjectKind::Renderbuffer => gl::RenderbufferStorage(binding, self.format.sized, width, height),
-                ObjectKind::VertexBuffer => {
-                    gl::BufferData(binding, self.bytes() as isize, std::ptr::null(), gl::DYNAMIC_DRAW)
+            match (self.kind, &self.store) {
+                (_, Some(store)) => gl::TexBuffer(binding, sized, store.name),
+                (ObjectKind::Renderbuffer, _) => gl::RenderbufferStorage(binding, sized, width, height),
+                (ObjectKind::VertexBuffer, _) => {
+                    gl::BufferData(binding, self.bytes() as isize, null(), gl::DYNAMIC_DRAW)
+                }
+                (ObjectKind::Multisample, _) => {
+                    gl::TexImage2DMultisample(binding, samples, sized, width, height, gl::TRUE)
+                }
+                (ObjectKind::MultisampleArray, _) => {
+                    gl::TexImage3DMultisample(binding, samples, sized, width, height, planes / samples, gl::TRUE)
                 }
                 _ => self.allocate_texture(),
             }
@@ -114,10 +89,30 @@ impl GlObject {
         self.gl.check("making an object to share")
     }
 
+    fn most_samples(&self) -> Result<u64> {
+        let limit = match self.format.encoding {
+            Encoding::Depth(_) => gl::MAX_DEPTH_TEXTURE_SAMPLES,
+            Encoding::Signed | Encoding::Unsigned => gl::MAX_INTEGER_SAMPLES,
+            _ => gl::MAX_COLOR_TEXTURE_SAMPLES,
+        };
+        let mut most = 0;
+        self.gl.bind()?;
+        // SAFETY: the context is current, and the answer is one integer.
+        unsafe { gl::GetIntegerv(limit, &mut most) };
+        Ok(most as u64)
+    }
+
+    /// The sides as OpenGL takes them, to which the layers of a 1-D array are rows.
+    fn sides(&self) -> Vec<i32> {
+        let [width, height, layers] = self.size.map(|side| side as i32);
+        let sides = [(width, true), (height, self.kind.has_rows()), (layers, self.kind.has_layers())];
+        sides.into_iter().filter_map(|(side, is_used)| is_used.then_some(side)).collect()
+    }
+
     /// # Safety
     /// The object is a texture, and is bound in the current context.
     unsafe fn allocate_texture(&self) {
-        let ([width, height, layers], (channels, kind)) = (self.size.map(|side| side as i32), self.format.transfer());
+        let (sides, (channels, kind)) = (self.sides(), self.format.transfer());
         let (binding, sized, last_level) = (self.kind.binding(), self.format.sized as i32, self.kind.part().1);
         let targets = match self.kind {
             ObjectKind::CubeFace(_) => gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z,
@@ -128,11 +123,11 @@ impl GlObject {
         // SAFETY: passed on from the caller, and no pixels are passed.
         unsafe {
             for (target, level) in targets.flat_map(|target| (0..=last_level).map(move |level| (target, level))) {
-                let [width, height] = [width, height].map(|side| side << (last_level - level));
-                if self.kind.has_layers() {
-                    gl::TexImage3D(target, level, sized, width, height, layers, 0, channels, kind, std::ptr::null());
-                } else {
-                    gl::TexImage2D(target, level, sized, width, height, 0, channels, kind, std::ptr::null());
+                let side = |index: usize| sides[index] << (last_level - level);
+                match sides.len() {
+                    1 => gl::TexImage1D(target, level, sized, side(0), 0, channels, kind, null()),
+                    2 => gl::TexImage2D(target, level, sized, side(0), side(1), 0, channels, kind, null()),
+                    _ => gl::TexImage3D(target, level, sized, side(0), side(1), side(2), 0, channels, kind, null()),
                 }
             }
             gl::TexParameteri(binding, gl::TEXTURE_MIN_FILTER, filter as i32);
@@ -152,31 +147,42 @@ impl GlObject {
                 self.bytes()
             )));
         }
-        if self.kind == ObjectKind::Renderbuffer {
-            let staged = Self::new(&self.gl, ObjectKind::Texture2d, self.format, self.size)?;
-            staged.write(texels)?;
-            return staged.blit_to(self);
+        if let Some(store) = &self.store {
+            return store.write(texels);
         }
+        if self.kind == ObjectKind::Renderbuffer || self.kind.is_multisample() {
+            let staged = self.flat_twin()?;
+            staged.write(texels)?;
+            return match self.kind {
+                ObjectKind::Renderbuffer => blit(&staged, self),
+                _ => Painter::new(&self.gl, self.format)?.draw(&staged, self),
+            };
+        }
+        let stencilled = self.format.has_stencil().then(|| with_stencil(texels));
+        let texels = stencilled.as_deref().unwrap_or(texels);
         self.bind()?;
-        let ([width, height, layers], (channels, kind)) = (self.size.map(|side| side as i32), self.format.transfer());
-        let ((target, level), data) = (self.kind.part(), texels.as_ptr().cast());
+        let ((target, level), (channels, kind)) = (self.kind.part(), self.format.transfer());
+        let (sides, data) = (self.sides(), texels.as_ptr().cast());
         // SAFETY: the object is bound, `bind` turned padding off, and `texels` is exactly its size.
         unsafe {
-            if self.kind == ObjectKind::VertexBuffer {
-                gl::BufferSubData(target, 0, texels.len() as isize, data);
-            } else if self.kind.has_layers() {
-                gl::TexSubImage3D(target, level, 0, 0, 0, width, height, layers, channels, kind, data);
-            } else {
-                gl::TexSubImage2D(target, level, 0, 0, width, height, channels, kind, data);
+            match sides.len() {
+                _ if self.kind == ObjectKind::VertexBuffer => gl::BufferSubData(target, 0, texels.len() as isize, data),
+                1 => gl::TexSubImage1D(target, level, 0, sides[0], channels, kind, data),
+                2 => gl::TexSubImage2D(target, level, 0, 0, sides[0], sides[1], channels, kind, data),
+                _ => gl::TexSubImage3D(target, level, 0, 0, 0, sides[0], sides[1], sides[2], channels, kind, data),
             }
         }
         self.gl.check("writing a shared object")
     }
 
+    /// The shared part as packed texels. OpenGL refuses this for a multisample texture.
     pub fn read(&self) -> Result<Vec<u8>> {
+        if let Some(store) = &self.store {
+            return store.read();
+        }
         if self.kind == ObjectKind::Renderbuffer {
-            let staged = Self::new(&self.gl, ObjectKind::Texture2d, self.format, self.size)?;
-            self.blit_to(&staged)?;
+            let staged = self.flat_twin()?;
+            blit(self, &staged)?;
             return staged.read();
         }
         self.bind()?;
@@ -194,29 +200,13 @@ impl GlObject {
         self.gl.check("reading a shared object").map(|()| texels)
     }
 
-    /// A renderbuffer can be reached only by drawing.
-    fn blit_to(&self, other: &Self) -> Result<()> {
-        self.gl.bind()?;
-        let (mut framebuffers, [width, height, _]) = ([0; 2], self.size.map(|side| side as i32));
-        // SAFETY: the context is current, two names are asked for, and no pixels are passed.
-        unsafe {
-            gl::GenFramebuffers(2, framebuffers.as_mut_ptr());
-            let sides = [(gl::READ_FRAMEBUFFER, self), (gl::DRAW_FRAMEBUFFER, other)];
-            for ((side, object), framebuffer) in sides.into_iter().zip(framebuffers) {
-                gl::BindFramebuffer(side, framebuffer);
-                if object.kind == ObjectKind::Renderbuffer {
-                    gl::FramebufferRenderbuffer(side, gl::COLOR_ATTACHMENT0, gl::RENDERBUFFER, object.name);
-                } else {
-                    gl::FramebufferTexture2D(side, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, object.name, 0);
-                }
-            }
-            gl::BlitFramebuffer(0, 0, width, height, 0, 0, width, height, gl::COLOR_BUFFER_BIT, gl::NEAREST);
-            gl::DeleteFramebuffers(2, framebuffers.as_ptr());
-        }
-        self.gl.check("copying a renderbuffer")
+    /// A plain texture with room for the same texels.
+    fn flat_twin(&self) -> Result<Self> {
+        let [width, height, planes] = self.size;
+        Self::new(&self.gl, ObjectKind::Texture2d, self.format, [width, height * planes, 1])
     }
 
-    fn bind(&self) -> Result<()> {
+    pub(super) fn bind(&self) -> Result<()> {
         self.gl.bind()?;
         // SAFETY: the context is current, and the name is this object's own.
         unsafe {
@@ -230,6 +220,13 @@ impl GlObject {
         }
         Ok(())
     }
+}
+
+/// Gives each depth a stencil value, which a kernel must not see in it.
+fn with_stencil(depths: &[u8]) -> Vec<u8> {
+    let packed =
+        |(index, depth): (usize, &[u8; 4])| (u32::from_ne_bytes(*depth) | u32::from(index as u8)).to_ne_bytes();
+    depths.as_chunks().0.iter().enumerate().flat_map(packed).collect()
 }
 
 impl Drop for GlObject {

@@ -1,0 +1,59 @@
+//! The viewer's own analysis, from samples to the average trace, against a spectrum known in closed form.
+
+use std::f64::consts::TAU;
+
+use num_complex::{Complex32, Complex64};
+
+use super::{Outcome, Stop, passed};
+use crate::analyzer::{Analyzer, Framing, Settings, Signal, Trace};
+use crate::doctor::session::Session;
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::dsp::window::Window;
+use crate::fft::Shape;
+
+/// The shortest frame that takes the methods of everyday sizes, with two passes of radix 16.
+const SIZE: usize = 256;
+const FRAMES: usize = 5;
+/// Every fourth bin has a tone, so that their windows do not overlap.
+const SPACING: usize = 4;
+/// In amplitude, of full scale. Single precision gives about 1e-7.
+const TOLERANCE: f64 = 1e-5;
+
+/// Of the tone on `bin`, if there is one. No two are alike, so a bin in the wrong place shows.
+fn amplitude(bin: usize) -> f64 {
+    if bin % SPACING == 1 { (bin + 16) as f64 / 512.0 } else { 0.0 }
+}
+
+pub fn tones(session: &mut Session, shape: Shape) -> Outcome {
+    let mut compute = session.compute()?.clone();
+    compute.target.shape = shape;
+    let framing = Framing { fft_size: SIZE, window: Window::Hann, ..Framing::default() };
+    let signal =
+        Signal { format: SampleFormat { complex: true, ..SampleFormat::real(Encoding::F32) }, rate: 1.0, center: 0.0 };
+    let count = SIZE + (FRAMES - 1) * framing.hop();
+    let sample = |n: usize| {
+        let tone = |bin| Complex64::from_polar(amplitude(bin), TAU * (bin * (n + bin) % SIZE) as f64 / SIZE as f64);
+        let sum: Complex64 = (0..SIZE).map(tone).sum();
+        Complex32::new(sum.re as f32, sum.im as f32)
+    };
+    let room = Analyzer::buffer_bytes(&signal, count) / size_of::<Complex32>();
+    let samples = compute.table(&(0..room).map(sample).collect::<Vec<_>>())?;
+
+    let mut analyzer = Analyzer::new(&compute, signal, Settings { framing, ..Settings::default() }, count, 0)?;
+    analyzer.analyse(&samples.cast(), 0, FRAMES)?;
+    let mut worst = 0.0_f64;
+    for (place, power) in analyzer.read_trace(Trace::Average)?.into_iter().enumerate() {
+        // The trace starts at the lowest frequency. A Hann window puts half of a tone in each neighbour.
+        let bin = (place + SIZE / 2) % SIZE;
+        let known = amplitude(bin) + (amplitude((bin + 1) % SIZE) + amplitude((bin + SIZE - 1) % SIZE)) / 2.0;
+        let error = (power.sqrt() - known).abs();
+        if error.is_nan() || error > TOLERANCE {
+            return Err(Stop::Failed(format!(
+                "bin {bin} has the amplitude {:.6} and should have {known:.6}",
+                power.sqrt()
+            )));
+        }
+        worst = worst.max(error);
+    }
+    passed(format!("{} tones in {FRAMES} frames of {SIZE} points, within {worst:.1e} of full scale", SIZE / SPACING))
+}
