@@ -110,10 +110,14 @@ fn image_queries(rig: &Rig, shared: &SharedObject<'_>) -> Result<(), Stop> {
 
 fn judge(source: &str, shared: &SharedObject<'_>, answers: Vec<Answer>) -> Result<(), Stop> {
     let (kind, format) = (shared.object().kind(), shared.object().format().name());
+    // Sizes and names are small, and the specification gives its constants in hexadecimal.
+    let shown = |number: u32| if number < 0x800 { number.to_string() } else { format!("{number:#x}") };
     match answers.into_iter().find(|answer| answer.given != answer.right) {
         None => Ok(()),
         Some(Answer { question, given, right }) => Err(Stop::Failed(format!(
-            "{source} gives the {question} of a {kind:?} in {format} as {given:#x}, not {right:#x}"
+            "{source} gives the {question} of a {kind:?} in {format} as {}, not {}",
+            shown(given),
+            shown(right)
         ))),
     }
 }

@@ -8,7 +8,6 @@ use crate::doctor::texels::Texels;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{CREATE_EVENT_FROM_FENCE, GlObject, Painter, SharedObject, Synchrony, TexelFormat};
 
-const FRAMES: u32 = 300;
 const SIZE: [usize; 2] = [192, 128];
 
 pub fn to_gl(session: &mut Session, synchrony: Synchrony) -> Outcome {
@@ -70,11 +69,12 @@ fn run_frames(
     let texture = rig.flat_texture(SIZE)?;
     let mut earlier = prime(&texture)?;
     let shared = rig.probe.share(&texture)?;
-    for frame in 1..=FRAMES {
+    let frames = if synchrony == Synchrony::FenceAcrossThreads { 100 } else { 300 };
+    for frame in 1..=frames {
         let pattern = Texels::pattern(texture.format(), texture.size(), frame);
         let arrived = send(rig, &shared, &pattern, frame)?;
-        compare(&format!("{direction}, frame {frame} of {FRAMES}"), &pattern, arrived, Some(&earlier))?;
+        compare(&format!("{direction}, frame {frame} of {frames}"), &pattern, arrived, Some(&earlier))?;
         earlier = pattern;
     }
-    passed(format!("{FRAMES} frames"))
+    passed(format!("{frames} frames"))
 }

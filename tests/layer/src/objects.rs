@@ -95,13 +95,9 @@ unsafe fn share(
         let flat = cl_image_desc { image_type: CL_MEM_OBJECT_IMAGE2D, image_width, image_height, ..std::mem::zeroed() };
         let line = cl_image_desc { image_type: CL_MEM_OBJECT_IMAGE1D, image_height: 0, ..flat };
         let description = match target {
-            gl::TEXTURE_1D => line,
+            gl::TEXTURE_1D | gl::TEXTURE_BUFFER => line,
             gl::TEXTURE_1D_ARRAY => {
                 cl_image_desc { image_type: CL_MEM_OBJECT_IMAGE1D_ARRAY, image_array_size: image_height, ..line }
-            }
-            gl::TEXTURE_BUFFER => {
-                let buffer = next::create_buffer(context, flags, object.bytes(), null_mut(), status);
-                cl_image_desc { image_type: CL_MEM_OBJECT_IMAGE1D_BUFFER, buffer, ..line }
             }
             gl::TEXTURE_3D | gl::TEXTURE_2D_MULTISAMPLE | gl::TEXTURE_2D_MULTISAMPLE_ARRAY => {
                 cl_image_desc { image_type: CL_MEM_OBJECT_IMAGE3D, image_depth: layers, ..flat }
@@ -115,10 +111,6 @@ unsafe fn share(
             gl::ARRAY_BUFFER => next::create_buffer(context, flags, object.bytes(), null_mut(), status),
             _ => next::create_image(context, flags, &object.backing.cl_format(), &description, null_mut(), status),
         };
-        // The image keeps its buffer.
-        if !description.buffer.is_null() {
-            next::release_mem_object(description.buffer);
-        }
         if !memory.is_null() {
             ownership::register(memory, object, flags);
         }

@@ -4,7 +4,9 @@ use crate::faults::has_fault;
 use crate::samples::SAMPLES;
 
 /// A depth image is a plain one with one channel. A multisample image is a volume, whose slices are samples.
+/// PoCL 3.1 cannot link a query of a buffer image's format, so that is a plain line.
 const IMAGE_TYPES: &str = "
+#define image1d_buffer_t image1d_t
 #define image2d_depth_t image2d_t
 #define image2d_array_depth_t image2d_array_t
 #define image2d_msaa_t image3d_t
@@ -41,7 +43,7 @@ const MISREADINGS: [(&str, &str, &str); 6] = [
 pub fn rewritten(text: &str) -> String {
     let chosen = MISREADINGS.iter().filter(|(fault, ..)| has_fault(fault));
     let text = chosen.fold(text.to_owned(), |text, (_, right, wrong)| text.replace(right, wrong));
-    if !text.contains("_depth_t") && !text.contains("_msaa_t") {
+    if !["_depth_t", "_msaa_t", "image1d_buffer_t"].iter().any(|name| text.contains(name)) {
         return text;
     }
     let text = text.replace("#pragma OPENCL EXTENSION cl_khr_gl_msaa_sharing : enable", "");

@@ -33,7 +33,7 @@ pub fn read(object: &GlObject) -> Vec<u8> {
         }}\0"
     );
     let (mut pixels, [width, height, planes]) = (vec![0_u8; object.bytes()], object.size.map(|side| side as u32));
-    let (previous, mut buffer, storage) = (integer(gl::CURRENT_PROGRAM), 0, gl::SHADER_STORAGE_BUFFER);
+    let (previous, mut buffer, storage) = (integer(gl::CURRENT_PROGRAM) as GLuint, 0, gl::SHADER_STORAGE_BUFFER);
     // SAFETY: the source ends in zero, the names are our own, and the buffer has the size of `pixels`.
     unsafe {
         let program = gl::CreateShaderProgramv(gl::COMPUTE_SHADER, 1, &source.as_ptr().cast());
@@ -44,7 +44,8 @@ pub fn read(object: &GlObject) -> Vec<u8> {
         gl::DispatchCompute(width, height, planes);
         gl::MemoryBarrier(gl::BUFFER_UPDATE_BARRIER_BIT);
         gl::GetBufferSubData(storage, 0, pixels.len() as isize, pixels.as_mut_ptr().cast());
-        gl::UseProgram(previous as GLuint);
+        // A program that was deleted while in use has now gone.
+        gl::UseProgram(if gl::IsProgram(previous) == gl::TRUE { previous } else { 0 });
         gl::DeleteBuffers(1, &buffer);
         gl::DeleteProgram(program);
     }

@@ -1,5 +1,8 @@
 //! Each fault of the test layer fails the right checks, and leaves the others unharmed.
 
+mod compiler;
+mod images;
+
 use serde_json::json;
 
 use super::{Examined, faulty, printed, text};

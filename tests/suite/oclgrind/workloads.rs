@@ -40,16 +40,34 @@ pub const WORKLOADS: [Workload; 12] = [
     ("stamp", stamp),
 ];
 
-pub const DOCTOR_CHECKS: [&str; 9] = [
+pub const DOCTOR_CHECKS: [&str; 27] = [
     "size/1x1",
     "format/r32i",
     "format/r32ui",
-    "object/array",
-    "object/3d",
+    "object/array-formats",
+    "object/3d-formats",
+    "object/1d-formats",
+    "object/1d-array-formats",
+    "object/buffer-texture-formats",
+    "object/image-queries",
+    "depth/2d",
+    "depth/array",
+    "depth/image-queries",
+    "msaa/2d",
+    "msaa/array",
+    "msaa/depth-2d",
+    "msaa/depth-array",
+    "msaa/image-queries",
     "object/vertex-buffer",
     "compute/sub-buffer-aligned",
     "compute/global-offset",
     "compute/largest-arguments",
+    "compute/struct-swap",
+    "compute/vector-shuffle",
+    "compute/local-barrier",
+    "compute/atomics",
+    "compute/two-float-sum",
+    "compute/saturation",
 ];
 
 /// On a smaller device, short transforms need the methods of long ones.
@@ -255,7 +273,7 @@ fn share_fft(compute: &Compute) {
 fn stamp(compute: &Compute) {
     // The optimiser would make a funnel shift of its last line, which Oclgrind cannot run.
     let source = ProgramSource::default().file(kernel_file!("doctor/images.cl")).option("-cl-opt-disable");
-    let program = compute.build(&source.flag("LAYERS", false).flag("WRITES_VOLUMES", true)).unwrap();
+    let program = compute.build(&source.flag("FOR_FLAT", true)).unwrap();
     let image = Image::new(compute.context(), PixelFormat::Rgba8, [37, 5]).unwrap();
     let launch = program.kernel("stamp").unwrap().launch(Grid::covering([37, 5], [32, 1]));
     compute.queue.run(launch.scalars([37_u32, 5, 1, 7]).arg(&image)).unwrap();
