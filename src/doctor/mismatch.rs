@@ -103,7 +103,7 @@ fn has_wrong_pitch(expected: &Texels, actual: &Texels) -> bool {
             let run = rows.get(line * row..line * row + RUN);
             run.is_some() && run == other.get(line * pitch..line * pitch + RUN)
         };
-        (1..other.len() / 2).any(|pitch| pitch != row && [1, 2, 0].iter().all(|&line| lies_at(line, pitch)))
+        !lies_at(1, row) && (1..other.len() / 2).any(|pitch| [1, 2, 0].iter().all(|&line| lies_at(line, pitch)))
     };
     is_spread(&expected.bytes, &actual.bytes) || is_spread(&actual.bytes, &expected.bytes)
 }
@@ -128,6 +128,8 @@ mod tests {
         let found = judge(|bytes, _| bytes[13 * ROW + 5 * 4 + 3] ^= 1);
         assert_eq!((found.at, found.wrong_texels, found.looks_like), ([5, 3, 1], 1, None));
         assert_eq!(judge(|bytes, _| bytes.fill(0)).looks_like, None);
+        let repeated_rows = judge(|bytes, _| *bytes = bytes[..4 * ROW].repeat(5));
+        assert_eq!(repeated_rows.looks_like, None);
     }
 
     #[test]

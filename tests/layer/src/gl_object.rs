@@ -142,7 +142,7 @@ impl GlObject {
         pixels
     }
 
-    /// A depth-stencil texture as if the stencil were the depth's lowest bits.
+    /// A depth-stencil texture as if its depth were the low 24 bits of each word, where the stencil is.
     pub fn read_with_stencil(&self) -> Vec<u8> {
         let mut words = vec![0_u32; self.size.iter().product()];
         // SAFETY: there is a word for each texel.
@@ -155,7 +155,7 @@ impl GlObject {
                 words.as_mut_ptr().cast(),
             )
         });
-        words.into_iter().flat_map(|word| (word as f32 / u32::MAX as f32).to_ne_bytes()).collect()
+        words.into_iter().flat_map(|word| ((word << 8) as f32 / u32::MAX as f32).to_ne_bytes()).collect()
     }
 
     pub fn write(&self, mut pixels: Vec<u8>) {
