@@ -11,7 +11,7 @@ use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::dsp::window::Window;
 use crate::fft::Shape;
 
-/// The shortest frame that takes the methods of everyday sizes, with two passes of radix 16.
+/// The shortest frame that takes the method of everyday sizes in both shapes.
 const SIZE: usize = 256;
 const FRAMES: usize = 5;
 /// Every fourth bin has a tone, so that their windows do not overlap.

@@ -85,3 +85,13 @@ fn emulated_a_fence_that_another_thread_ignores_is_caught() {
     assert!(text(&run.check("sync/thread-to-gl")["detail"]).contains("frame 100 of"));
     assert!(text(&run.check("sync/thread-to-cl")["detail"]).contains("frame 1 of"));
 }
+
+#[test]
+fn emulated_a_null_event_is_reported_with_no_invented_code() {
+    let run = expect(&faulty("gl-event,null-event"), "", &["sync/fence-to-cl"], &["context/extensions"]);
+    let detail = text(&run.check("sync/fence-to-cl")["detail"]);
+    assert!(
+        detail.contains("clCreateEventFromGLsyncKHR") && detail.contains("null") && !detail.contains("(-"),
+        "{detail}"
+    );
+}
