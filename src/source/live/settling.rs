@@ -20,8 +20,14 @@ pub(super) struct Settling {
     arrived: u64,
     /// More samples than this in a round are a backlog, whose end may be still to come.
     most_in_round: u64,
-    /// Samples to leave out after the last round.
+    /// Samples to leave out after the last round, and how many of those are still to come.
     buffered: u64,
+    left_after_rounds: u64,
+    /// Time for which nothing has come.
+    silence: Duration,
+    /// A longer silence is a stalled link, which holds up our commands too. The first one starts it all again.
+    stall: Option<Duration>,
+    is_stalled: bool,
     /// No more than this many further samples can be stale, where that is known.
     most_stale: Option<u64>,
 }
@@ -30,7 +36,15 @@ impl Settling {
     /// `rate` is the higher of the old rate and the new. The radio delivers `buffered` samples at a time.
     pub fn new(rate: f64, buffered: u64) -> Self {
         let most_in_round = (2.0 * (rate * SETTLING.as_secs_f64() + buffered as f64)) as u64;
-        Self { rounds_left: MOST_ROUNDS, most_in_round, buffered, ..Self::default() }
+        let stall = Duration::try_from_secs_f64(buffered as f64 / rate).ok().map(|filling| filling + SETTLING / 2);
+        Self {
+            rounds_left: MOST_ROUNDS,
+            most_in_round,
+            buffered,
+            left_after_rounds: buffered,
+            stall,
+            ..Self::default()
+        }
     }
 
     /// For a stream that began as the commands were sent, whatever rate up to `highest_rate` it began at.
@@ -41,15 +55,26 @@ impl Settling {
 
     /// Call it after every read, with the time that took. Returns how many of its first samples to leave out.
     pub fn stale_among(&mut self, samples: u64, took: Duration) -> u64 {
+        self.restart_after_stall(samples, took);
         let stale = self.stale_by_time(samples, took).min(self.most_stale.unwrap_or(u64::MAX));
         self.most_stale = self.most_stale.map(|most| most - stale);
         stale
     }
 
+    fn restart_after_stall(&mut self, samples: u64, took: Duration) {
+        self.silence = if samples == 0 { self.silence + took.min(POLL) } else { Duration::ZERO };
+        let is_settled = self.rounds_left == 0 && self.left_after_rounds == 0;
+        self.is_stalled |= !is_settled && self.stall.take_if(|limit| self.silence > *limit).is_some();
+        if samples > 0 && std::mem::take(&mut self.is_stalled) {
+            (self.rounds_left, self.listened, self.arrived) = (MOST_ROUNDS, Duration::ZERO, 0);
+            self.left_after_rounds = self.buffered;
+        }
+    }
+
     fn stale_by_time(&mut self, samples: u64, took: Duration) -> u64 {
         if self.rounds_left == 0 {
-            let stale = samples.min(self.buffered);
-            self.buffered -= stale;
+            let stale = samples.min(self.left_after_rounds);
+            self.left_after_rounds -= stale;
             return stale;
         }
         // A longer read means that this process was held up, and that drains no queue.
@@ -86,6 +111,13 @@ mod tests {
     fn at_the_start_no_more_is_left_out_than_the_highest_rate_could_bring() {
         let mut settling = Settling::at_start(1000.0, 100, 10_000.0);
         assert_eq!([2000; 3].map(|samples| settling.stale_among(samples, Duration::ZERO)), [2000, 100, 0]);
+    }
+
+    #[test]
+    fn what_a_stalled_link_held_back_is_left_out_but_a_slow_peer_is_heard() {
+        let after_stall = |reads: &[(u64, u64)]| stale(&[&[(0, 50); 20], reads].concat()).split_off(20);
+        assert_eq!(after_stall(&[(50, 50); 7]), [50, 50, 50, 50, 50, 50, 0]);
+        assert_eq!(after_stall(&[&[(300, 1)][..], &[(0, 50); 20], &[(300, 1)]].concat())[21], 100);
     }
 
     #[test]
