@@ -167,7 +167,7 @@ fn json_keys_and_their_types() {
         ("info", "demo --duration 0.5"),
         ("info", "demo --rate 1000.5 --center 0.5 --duration 2"),
         ("info", "demo --duration 2"),
-        ("measure", "demo --duration 0.05 --audio --center 0 --fft 1024 --calibration=-10dBm"),
+        ("measure", "demo --duration 0.05 --audio --center 0 --fft 1024 --calibration 1V"),
         ("devices", ""),
         ("sources", ""),
         ("bench", "--only viewer"),
