@@ -38,7 +38,7 @@ fn emulated_wrong_pixels_come_with_their_calls_and_a_kernel_that_an_earlier_chec
     let image = captured(&calls, &format!(r"clCreateFromGLTexture.*texture={texture},.* = (0x\w+), CL_SUCCESS"));
     captured(&calls, &format!(r"clEnqueueAcquireGLObjects.*objects=\[{image}\].* = CL_SUCCESS"));
     captured(&calls, &format!(r"clSetKernelArg.*value=\[{image}\]"));
-    let file = captured(&calls, r"clEnqueueNDRangeKernel.*\(store_float in (program-\d+\.cl)\).*global=\[160, 67\]");
+    let file = captured(&calls, r"clEnqueueNDRangeKernel.*\(store_float\w* in (program-\d+\.cl)\).*global=\[160, 67\]");
     let source = artifact(&desk, failed, file);
     assert!(source.contains(include_str!("../../../kernels/doctor/images.cl")));
     assert!(source.lines().next_back().unwrap().starts_with("// options: -cl-std=CL1.2 -D"), "{source}");
