@@ -3,7 +3,7 @@
 use super::objects::make;
 use super::{Outcome, Stop, passed, pixels};
 use crate::doctor::session::Session;
-use crate::gpu::interop::probe::{ObjectKind, TexelFormat};
+use crate::gpu::interop::probe::{Access, ObjectKind, TexelFormat};
 
 pub const DEPTHS: [TexelFormat; 4] = {
     let ([short, float], [packed, wide]) = (TexelFormat::DEPTHS, TexelFormat::DEPTH_STENCILS);
@@ -45,7 +45,8 @@ pub fn each(session: &mut Session, kind: ObjectKind, formats: &[TexelFormat]) ->
         let kind = if let ObjectKind::CubeFace(_) = kind { ObjectKind::CubeFace(index as u8 % 6) } else { kind };
         let (rig, name) = (session.rig()?, format.name());
         let object = make(rig, kind, format).map_err(Stop::from);
-        match object.and_then(|object| pixels::exchange(rig, &object, is_required(kind, format))) {
+        match object.and_then(|object| Ok(pixels::send_patterns(rig, &object, is_required(kind, format))?.1)) {
+            Ok(Access::ReadOnly) if !kind.is_multisample() => right.push(format!("{name} (read-only)")),
             Ok(_) => right.push(name),
             Err(Stop::Unsupported(refusal)) => {
                 refused.push(name);

@@ -56,16 +56,24 @@ pub fn share<'a>(rig: &Rig, object: &'a GlObject, is_required: bool) -> Result<(
 }
 
 /// Sends a pattern each way that the object allows, and compares every texel.
-pub fn exchange(rig: &Rig, object: &GlObject, is_required: bool) -> Outcome {
+pub fn send_patterns<'a>(
+    rig: &Rig,
+    object: &'a GlObject,
+    is_required: bool,
+) -> Result<(SharedObject<'a>, Access), Stop> {
     let mut earlier = prime(object)?;
     let (shared, access) = share(rig, object, is_required)?;
     if access == Access::ReadWrite {
         earlier = rig.send_to_gl(&shared, &earlier)?;
     }
-    rig.send_to_cl(&shared, &earlier)?;
+    rig.send_to_cl(&shared, &earlier).map(|()| (shared, access))
+}
+
+pub fn exchange(rig: &Rig, object: &GlObject, is_required: bool) -> Outcome {
+    let (shared, access) = send_patterns(rig, object, is_required)?;
     let note = shared
         .ignores_srgb()?
         .then(|| "sRGB textures are shared as plain RGBA8, so kernels read them undecoded".into());
     let ways = if access == Access::ReadWrite { "each way" } else { "from GL to CL, as it is shared only for reading" };
-    Ok(Passed { detail: format!("{} texels {ways}", earlier.count()), note, timing: None })
+    Ok(Passed { detail: format!("{} texels {ways}", object.size().iter().product::<usize>()), note, timing: None })
 }

@@ -65,8 +65,8 @@ fn emulated_a_drivers_text_stays_text_in_the_summary_and_in_junit() {
     let xml = fs::read_to_string(desk.path("out.xml")).unwrap();
     let document = roxmltree::Document::parse(&xml).unwrap();
     let tagged = |name| document.descendants().filter(|node| node.has_tag_name(name)).collect::<Vec<_>>();
-    assert_eq!(["tests", "failures"].map(|name| document.root_element().attribute(name).unwrap()), ["7", "1"]);
-    assert_eq!(tagged("testcase").len(), 7);
+    assert_eq!(["tests", "failures"].map(|name| document.root_element().attribute(name).unwrap()), ["9", "1"]);
+    assert_eq!(tagged("testcase").len(), 9);
     assert_eq!(tagged("failure")[0].parent().unwrap().attribute("name"), Some("object/object-info"));
     assert!(tagged("system-err")[0].text().unwrap().contains("<&\"]]>"));
 

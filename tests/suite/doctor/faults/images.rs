@@ -71,6 +71,9 @@ fn emulated_an_extension_is_tried_only_if_claimed_and_must_then_work() {
     assert!(run.checks().all(|check| text(&check["detail"]).ends_with("is not claimed")), "{:#}", run.json);
     assert!(!desk.path("layer.log").exists(), "nothing was tried");
 
+    let run = Examined::on(&faulty("no-half"), "--gl egl --only rectangle-formats");
+    assert!(text(&run.check("object/rectangle-formats")["detail"]).contains("rgba32ui; but not rgba16f (clCreate"));
+
     let run = Examined::on(&faulty("2d-only"), "--gl egl --only msaa/2d,msaa/array,1d-formats");
     assert_eq!(
         (run.named("fail"), run.named("unsupported")),
