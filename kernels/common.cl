@@ -28,9 +28,16 @@ typedef float real;
 #define store_aligned(value, pointer) (*(global real *)(pointer) = (value))
 
 // One complex number in each lane.
+#if LANES > 1
 typedef struct { real re, im; } cplx;
+#else
+// Workaround: Mesa 25.0's rusticl miscompiles copies of small structs, and not of vectors.
+typedef float2 cplx;
+#define re x
+#define im y
+#endif
 
-INLINE cplx complex_of(real re, real im) { cplx z = {re, im}; return z; }
+INLINE cplx complex_of(real real_part, real imaginary_part) { cplx z = {real_part, imaginary_part}; return z; }
 INLINE cplx splat(float2 z) { return complex_of((real)z.x, (real)z.y); }
 INLINE cplx add(cplx a, cplx b) { return complex_of(a.re + b.re, a.im + b.im); }
 INLINE cplx sub(cplx a, cplx b) { return complex_of(a.re - b.re, a.im - b.im); }

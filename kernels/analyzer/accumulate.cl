@@ -47,12 +47,12 @@ kernel void update_traces(TraceUpdate update, global const float *restrict parti
     Partial total = empty_partial();
     for (uint run = 0; run < update.runs; run++) total = merged(total, load_partial(partials, update.pitch, run, bin));
 
-    store_real(larger(load_real(TRACE(MAXIMUM)) * update.peak_carry, total.peak * update.peak_gain), TRACE(MAXIMUM));
+    store_real(larger(load_real(TRACE(MAXIMUM)) * update.peak_carry, peak_of(total) * update.peak_gain), TRACE(MAXIMUM));
     if (update.hold_only) return;
-    store_real(smaller(load_real(TRACE(MINIMUM)) * update.carry, total.least * update.gain), TRACE(MINIMUM));
-    store_real((update.peak_detector ? total.peak : total.sum / (float)update.frames) * update.gain, TRACE(LIVE));
+    store_real(smaller(load_real(TRACE(MINIMUM)) * update.carry, least_of(total) * update.gain), TRACE(MINIMUM));
+    store_real((update.peak_detector ? peak_of(total) : sum_of(total) / (float)update.frames) * update.gain, TRACE(LIVE));
 
-    real more = total.sum * (update.gain * update.weight);
+    real more = sum_of(total) * (update.gain * update.weight);
     add_to_average(TRACE(AVERAGE), TRACE(AVERAGE_REST), update.keep * update.carry, more);
     store_real(load_real(TRACE(STRETCH)) * update.keep + more, TRACE(STRETCH));
 }

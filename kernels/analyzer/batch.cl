@@ -29,7 +29,15 @@ INLINE uint frame_start(Batch batch, uint frame) { return batch.first_sample + f
 #define LEAST 2
 #define PARTIAL_LINES (2 + TRACK_MINIMUM)
 
-typedef struct { real peak, sum, least; } Partial;
+#if LANES > 1
+typedef struct { real x, y, z; } Partial;
+#else
+// A vector for the same reason as `cplx`.
+typedef float3 Partial;
+#endif
+#define peak_of(partial) (partial).x
+#define sum_of(partial) (partial).y
+#define least_of(partial) (partial).z
 
 INLINE Partial empty_partial(void) {
     Partial partial = {(real)0.0f, (real)0.0f, (real)FLT_MAX};
@@ -46,7 +54,7 @@ INLINE Partial empty_partial(void) {
 #endif
 
 INLINE Partial merged(Partial a, Partial b) {
-    Partial partial = {larger(a.peak, b.peak), a.sum + b.sum, smaller(a.least, b.least)};
+    Partial partial = {larger(peak_of(a), peak_of(b)), sum_of(a) + sum_of(b), smaller(least_of(a), least_of(b))};
     return partial;
 }
 
@@ -58,13 +66,13 @@ INLINE Partial with_power(Partial partial, real power) {
 INLINE Partial load_partial(global const float *partials, uint pitch, uint run, uint bin) {
     global const float *at = partials + run * PARTIAL_LINES * pitch + bin;
     Partial partial = {load_aligned(at), load_aligned(at + SUM * pitch), (real)FLT_MAX};
-    if (TRACK_MINIMUM) partial.least = load_aligned(at + LEAST * pitch);
+    if (TRACK_MINIMUM) least_of(partial) = load_aligned(at + LEAST * pitch);
     return partial;
 }
 
 INLINE void store_partial(Partial partial, global float *partials, uint pitch, uint run, uint bin) {
     global float *at = partials + run * PARTIAL_LINES * pitch + bin;
-    store_aligned(partial.peak, at);
-    store_aligned(partial.sum, at + SUM * pitch);
-    if (TRACK_MINIMUM) store_aligned(partial.least, at + LEAST * pitch);
+    store_aligned(peak_of(partial), at);
+    store_aligned(sum_of(partial), at + SUM * pitch);
+    if (TRACK_MINIMUM) store_aligned(least_of(partial), at + LEAST * pitch);
 }

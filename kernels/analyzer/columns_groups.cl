@@ -14,7 +14,7 @@ TILE_KERNEL void transform_columns(Batch batch, global const uchar *samples, glo
                                    global const float2 *means, global const float2 *twiddles,
                                    global const float2 *turns, global float2 *rows) {
     local float2 tiles[TILE_POINTS];
-    uint number = get_group_id(0) * LINES + INPUT_SEAT.line, column = min(number, ROW_LENGTH - 1u);
+    uint number = get_group_id(0) * LINES + INPUT_SEAT.LINE, column = min(number, ROW_LENGTH - 1u);
     float weights[POINTS];
     float2 my_turns[POINTS];
     raw_point raw[POINTS];

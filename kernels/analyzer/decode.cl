@@ -18,17 +18,17 @@
 #define PLAIN (!SWAP_BYTES && (CODING == FLOAT || (CODING == INTEGER && ZERO < 65536.0f)))
 
 #if CODING == PACKED_24
-typedef int raw_value;
-INLINE raw_value fetch(global const uchar *samples, uint at) {
+#define RAW_VALUE int
+INLINE RAW_VALUE fetch(global const uchar *samples, uint at) {
     uchar3 bytes = vload3(at, samples);
     return as_int(SWAP_BYTES ? (uchar4)(0, bytes.zyx) : (uchar4)(0, bytes)) >> 8;
 }
 #else
-typedef STORED raw_value;
-INLINE raw_value fetch(global const uchar *samples, uint at) { return ((global const STORED *)samples)[at]; }
+#define RAW_VALUE STORED
+INLINE RAW_VALUE fetch(global const uchar *samples, uint at) { return ((global const STORED *)samples)[at]; }
 #endif
 
-INLINE float decode(raw_value raw) {
+INLINE float decode(RAW_VALUE raw) {
 #if SWAP_BYTES && CODING != PACKED_24 && STORED_BYTES == 2
     raw = VECTOR(as_, STORED)(as_uchar2(raw).yx);
 #elif SWAP_BYTES && STORED_BYTES == 4
@@ -66,12 +66,13 @@ INLINE float2 decode_point(raw_point raw) {
     return SWAP_IQ ? point.yx : point;
 }
 #else
-typedef struct { raw_value first, second; } raw_point;
+// A vector for the same reason as `cplx`.
+typedef VECTOR(RAW_VALUE, 2) raw_point;
 INLINE raw_point fetch_point(global const uchar *samples, uint sample, uint point) {
     raw_point raw = {fetch(samples, place(sample, 2 * point)), fetch(samples, place(sample, 2 * point + 1))};
     return raw;
 }
-INLINE float2 decode_point(raw_point raw) { return (float2)(decode(raw.first), decode(raw.second)); }
+INLINE float2 decode_point(raw_point raw) { return (float2)(decode(raw.x), decode(raw.y)); }
 #endif
 
 // One sample as a point of its own. A real one fills both halves.
@@ -79,7 +80,7 @@ INLINE raw_point fetch_sample(global const uchar *samples, uint sample, uint off
 #if COMPONENTS == 2
     return fetch_point(samples, sample, offset);
 #else
-    raw_value value = fetch(samples, place(sample, offset));
+    RAW_VALUE value = fetch(samples, place(sample, offset));
     raw_point raw = {value, value};
     return raw;
 #endif

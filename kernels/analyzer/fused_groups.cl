@@ -21,7 +21,7 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const 
                          global float *partials, global uchar *levels, global float *powers) {
     local float2 tiles[TILE_POINTS];
     Seat me = OUTPUT_SEAT;
-    uint run = get_group_id(0) * LINES + me.line;
+    uint run = get_group_id(0) * LINES + me.LINE;
     uint first = run_start(batch, run), count = run_start(batch, run + 1) - first;
     // Every work-item of a group must reach every barrier, so short runs idle until the end.
     uint rounds = LINES == 1 ? count : batch.run_frames;
@@ -51,7 +51,7 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const 
             barrier(CLK_LOCAL_MEM_FENCE);
         }
         Record line = record_of(batch, frame, levels, powers);
-        if (counts && REAL_INPUT && me.item == 0) {
+        if (counts && REAL_INPUT && me.ITEM == 0) {
             float power = 0.5f * (v[0].re - v[0].im) * (v[0].re - v[0].im);
             nyquist = with_power(nyquist, power);
             record(line, LENGTH, power);
@@ -70,5 +70,5 @@ TILE_KERNEL void analyse(Batch batch, global const uchar *samples, global const 
 
     if (run >= run_count(batch)) return;
     EACH_OUTPUT(i) store_partial(totals[i], partials, PITCH, run, display_bin(i));
-    if (REAL_INPUT && me.item == 0) store_partial(nyquist, partials, PITCH, run, LENGTH);
+    if (REAL_INPUT && me.ITEM == 0) store_partial(nyquist, partials, PITCH, run, LENGTH);
 }

@@ -4,7 +4,7 @@
 #define ROWS (FFT_SIZE / LENGTH)
 
 INLINE void fetch_row(float2 *points, global const float2 *rows, Batch batch, uint frame) {
-    uint row = min((uint)get_group_id(0) * LINES + INPUT_SEAT.line, KEPT_ROWS - 1u);
+    uint row = min((uint)get_group_id(0) * LINES + INPUT_SEAT.LINE, KEPT_ROWS - 1u);
     global const float2 *line = rows + (min(frame, batch.frames - 1) * KEPT_ROWS + row) * LENGTH;
     EACH_INPUT(i) points[i] = line[input_point(i)];
 }
@@ -23,7 +23,7 @@ INLINE bool is_shown(uint row, uint frequency) {
 TILE_KERNEL void analyse_rows(Batch batch, global const float2 *rows, global const float2 *twiddles,
                               global float *partials, global uchar *levels, global float *powers) {
     local float2 tiles[TILE_POINTS];
-    uint row = get_group_id(0) * LINES + OUTPUT_SEAT.line, run = get_group_id(1);
+    uint row = get_group_id(0) * LINES + OUTPUT_SEAT.LINE, run = get_group_id(1);
     uint first = run_start(batch, run), end = run_start(batch, run + 1);
     Partial totals[POINTS];
     float2 next[POINTS];

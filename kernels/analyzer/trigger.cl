@@ -75,8 +75,8 @@ static inline void list_apart(Hit hit, global const float *powers, global const 
         if (others < 3 || hit.peak * others < LINE * (hit.sum - lobe)) first = hit.first_bin, end = hit.end_bin;
     }
     if (first > hit.first_bin) list(describe(hit.frame, hit.first_bin, first, powers, hold), room, hits, count);
-    bool is_whole = first == hit.first_bin && end == hit.end_bin;
-    list(is_whole ? hit : describe(hit.frame, first, end, powers, hold), room, hits, count);
+    if (first == hit.first_bin && end == hit.end_bin) list(hit, room, hits, count);
+    else list(describe(hit.frame, first, end, powers, hold), room, hits, count);
     if (end < hit.end_bin) list(describe(hit.frame, end, hit.end_bin, powers, hold), room, hits, count);
 }
 

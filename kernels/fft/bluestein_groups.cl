@@ -15,7 +15,7 @@ INLINE uint output_register(uint input) {
 TILE_KERNEL void convolve(Convolve step, global const float2 *from, global float2 *to, global const float2 *twiddles,
                           global const float2 *chirp, global const float2 *filter) {
     local float2 tiles[TILE_POINTS];
-    uint line = get_group_id(0) * LINES + INPUT_SEAT.line, points = line < step.lines ? step.points : 0;
+    uint line = get_group_id(0) * LINES + INPUT_SEAT.LINE, points = line < step.lines ? step.points : 0;
 
     // The second half is all padding.
     cplx v[POINTS], filtered[POINTS];

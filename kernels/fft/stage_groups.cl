@@ -1,7 +1,7 @@
 // A stage in the GPU's shape. Registers hold more than local memory does, so a tile may be DEPTH
 // transforms of LENGTH points, which take turns in local memory and meet in a last pass.
 
-INLINE uint task_number(Stage stage, Seat me) { return stage.first_task + get_group_id(0) * LINES + me.line; }
+INLINE uint task_number(Stage stage, Seat me) { return stage.first_task + get_group_id(0) * LINES + me.LINE; }
 
 INLINE void load_points(cplx v[DEPTH][POINTS], Stage stage, global const float2 *from, global const float2 *turns) {
     uint number = task_number(stage, INPUT_SEAT), step = stage.parts * stage.from.point_stride;
@@ -15,7 +15,7 @@ INLINE void load_points(cplx v[DEPTH][POINTS], Stage stage, global const float2 
     if (stage.span == 1) return;
     EACH_INPUT(i) UNROLL for (uint layer = 0; layer < DEPTH; layer++) {
         // Two entries that many points share are quicker to fetch than one of its own.
-        uint low = INPUT_SEAT.item * DEPTH, high = input_point(i) * DEPTH + layer - low;
+        uint low = INPUT_SEAT.ITEM * DEPTH, high = input_point(i) * DEPTH + layer - low;
         v[layer][i] = mul(v[layer][i], mul(splat(turns[task.turn + low * stage.span]), splat(turns[task.turn + high * stage.span])));
     }
 }

@@ -9,8 +9,10 @@
 #define PADDED(point) ((point) + (point) / 16)
 #define TILE_POINTS (LINES * LINE_PITCH)
 
-// A work-item's transform, and its place among those that share it.
-typedef struct { uint line, item; } Seat;
+// A work-item's transform, and its place among those that share it. A vector for the same reason as `cplx`.
+typedef uint2 Seat;
+#define LINE x
+#define ITEM y
 
 // Seated across, neighbouring work-items belong to neighbouring transforms, which keeps strided
 // accesses together. They may change seats after the first pass, which transposes at no cost.
@@ -24,7 +26,7 @@ INLINE Seat seat(bool across) {
 #define OUTPUT_SEAT seat(ACROSS_OUT)
 
 // In a pass of some radix, register i holds leg i % radix of this butterfly.
-INLINE uint butterfly_of(Seat me, uint radix, uint i) { return me.item + i / radix * ITEMS; }
+INLINE uint butterfly_of(Seat me, uint radix, uint i) { return me.ITEM + i / radix * ITEMS; }
 
 INLINE bool holds_a_point(Seat me, uint radix, uint i) {
     uint butterflies = LENGTH / radix, round = i / radix;
@@ -44,7 +46,7 @@ INLINE uint output_bin(uint i) { return butterfly_of(OUTPUT_SEAT, LAST_RADIX, i)
 // Padding each term apart, where that gives the same place, leaves `step` a constant offset.
 INLINE local float2 *cell(local float2 *tiles, Seat me, uint base, uint step, bool base_is_whole) {
     uint padded = base_is_whole || step % 16 == 0 ? PADDED(base) + PADDED(step) : PADDED(base + step);
-    return tiles + me.line * LINE_PITCH + padded;
+    return tiles + me.LINE * LINE_PITCH + padded;
 }
 
 INLINE void butterflies(cplx *v, Seat me, uint radix) {
