@@ -8,6 +8,7 @@ mod history;
 mod partials;
 mod persistence;
 mod pictures;
+mod proof;
 mod range;
 mod resample;
 mod row_centers;
@@ -82,7 +83,26 @@ enum Role {
 
 impl Analyzer {
     /// `block_samples` is the most that one call will bring. `origin` is the first sample's number.
+    /// It fails if the driver gives a wrong answer in every shape.
     pub fn new(
+        compute: &Compute,
+        signal: Signal,
+        settings: Settings,
+        block_samples: usize,
+        origin: i64,
+    ) -> Result<Self> {
+        let analyzer = compute.proven(
+            &format!("an analysis of {} points", settings.framing.fft_size),
+            |compute| Self::unproven(compute, signal, settings, block_samples, origin),
+            |_, analyzer| analyzer.gives_known_answer(block_samples),
+        )?;
+        let others = settings
+            .overlaid(&signal)
+            .map(|other| Self::new(compute, other, settings.traces_only(), block_samples, origin));
+        Ok(Self { overlaid: others.collect::<Result<_>>()?, ..analyzer })
+    }
+
+    fn unproven(
         compute: &Compute,
         signal: Signal,
         settings: Settings,
@@ -95,15 +115,12 @@ impl Analyzer {
         let pictures = settings.picture.map(|picture| {
             Pictures::new(compute, (&bins, &settings.framing), &picture, &partials, spectra.most_frames(), origin)
         });
-        let others = settings
-            .overlaid(&signal)
-            .map(|other| Self::new(compute, other, settings.traces_only(), block_samples, origin));
         Ok(Self {
             compute: compute.clone(),
             traces: Traces::new(compute, &partials, bins.count())?,
             pictures: pictures.transpose()?,
             trigger: settings.keep_powers.then(|| Trigger::new(compute, bins, settings.framing.window)).transpose()?,
-            overlaid: others.collect::<Result<_>>()?,
+            overlaid: Vec::new(),
             signal,
             settings,
             spectra,

@@ -6,7 +6,6 @@ use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel, Program, ProgramSource};
 use crate::kernel_file;
 
-/// The most runs that one work-item folds.
 const FAN_IN: usize = 32;
 
 /// Lines of bins are padded to whole vectors.
@@ -32,6 +31,8 @@ pub(super) struct Partials {
     /// The launch's own results, then two in which merges take turns.
     buffers: [Buffer<f32>; 3],
     current: usize,
+    /// The most runs that one work-item folds.
+    pub fan_in: usize,
 }
 
 impl Partials {
@@ -47,6 +48,7 @@ impl Partials {
             run_floats: run_floats(settings, bins),
             buffers: [empty.clone(), empty.clone(), empty],
             current: 0,
+            fan_in: FAN_IN,
         })
     }
 
@@ -72,10 +74,10 @@ impl Partials {
 
     /// Merges within each of `rows` until few runs are left in it, and returns how many.
     pub fn merge(&mut self, rows: usize, mut runs_per_row: usize) -> Result<usize> {
-        while runs_per_row > FAN_IN {
-            let (from, merged) = (self.current().clone(), runs_per_row.div_ceil(FAN_IN));
+        while runs_per_row > self.fan_in {
+            let (from, merged) = (self.current().clone(), runs_per_row.div_ceil(self.fan_in));
             self.switch_to(if self.current == 1 { 2 } else { 1 }, rows * merged)?;
-            let scalars = [self.pitch, runs_per_row, merged, FAN_IN].map(|number| number as u32);
+            let scalars = [self.pitch, runs_per_row, merged, self.fan_in].map(|number| number as u32);
             let launch = self.merge_runs.launch(self.compute.lane_grid(self.pitch, rows * merged));
             self.compute.queue.run(launch.scalars(scalars).arg(&from).arg(self.current()))?;
             runs_per_row = merged;

@@ -29,10 +29,12 @@ impl Devices {
         let all = Device::all()?;
         let sharing = doctor::prove_sharing(gl, &all, options.interop);
         let choice = Interop::open_knowing(gl, options.device.as_ref(), options.interop, &sharing)?;
-        let mut notes = choice.passed_over;
+        let mut notes = [doctor::drivers_left_out(), &choice.passed_over].concat();
         notes.extend(driver_advice(gl.renderer(), &all));
-        if let (Path::Copy { reason }, Some(_)) = (choice.opened.path(), &sharing.obstacle) {
-            notes.push(format!("pictures take the copy path: {reason}. `wavefall doctor` says more"));
+        if let (Path::Copy { .. }, Some(obstacle)) =
+            (choice.opened.path(), sharing.obstacle(&all, options.device.as_ref()))
+        {
+            notes.push(format!("pictures take the copy path: {obstacle}. `wavefall doctor` says more"));
         }
         Ok(Self { interop: choice.opened, notes })
     }
@@ -52,7 +54,7 @@ impl Devices {
             path: self.interop.path(),
             binding: self.interop.gl().handles().binding.to_string(),
             figures,
-            notes: self.notes.iter().chain(notes).map(String::as_str).collect(),
+            notes: self.notes.iter().chain(self.interop.context().caution()).chain(notes).map(String::as_str).collect(),
         }
     }
 }

@@ -43,6 +43,7 @@ pub(super) struct Supply {
     /// They insist on the device and the path that the window began with.
     same_again: StageOptions,
     is_attended: bool,
+    has_cautioned: bool,
     tries: usize,
     revived_at: Option<Instant>,
     /// The proof of sharing is not part of any frame.
@@ -64,6 +65,7 @@ impl Supply {
             outage: None,
             options,
             is_attended,
+            has_cautioned: false,
             tries: 0,
             revived_at: None,
             past_readback: 0,
@@ -87,6 +89,10 @@ impl Supply {
 
     /// Begins an outage, or returns `cause` if the window should close.
     pub fn fail(&mut self, cause: Error, shell: &mut Shell, has_drawn: bool) -> Result<()> {
+        if cause.downcast_ref().is_some_and(|error| gpu::retire_device(error, self.options.device.as_ref())) {
+            (self.same_again, self.tries) = (self.options.clone(), 0);
+            return self.wait(cause, None);
+        }
         let has_worked = has_drawn || shell.source().is_some_and(|source| source.recording().is_running);
         let is_repeat = self.revived_at.is_some_and(|time| time.elapsed() < HEALTHY);
         if !is_repeat {
@@ -115,7 +121,11 @@ impl Supply {
 
     /// Takes an outage one step further, and says how soon to call again.
     pub fn mend(&mut self, gl: &Gl, shell: &mut Shell) -> Result<Option<Duration>> {
-        let Some(Outage { cause, began, .. }) = &self.outage else { return Ok(None) };
+        let Some(Outage { cause, began, .. }) = &self.outage else {
+            let caution = self.devices().and_then(|devices| devices.interop.context().caution().cloned());
+            caution.filter(|_| !std::mem::replace(&mut self.has_cautioned, true)).iter().for_each(warn);
+            return Ok(None);
+        };
         if !shell.suspend() {
             ensure!(self.is_attended || began.elapsed() < STUCK, "the driver is stuck: {cause:#}");
             return Ok(Some(POLL));

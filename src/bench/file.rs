@@ -11,7 +11,7 @@ use super::{check_tone, test_signal};
 use crate::analyzer::{Framing, Settings};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::engine::analyse_to_end;
-use crate::fft::{Compute, Shape};
+use crate::fft::Compute;
 use crate::formats::scratch::ScratchFolder;
 use crate::source::{InputOptions, Source};
 
@@ -20,7 +20,7 @@ const REPEATS: usize = 7;
 
 /// Samples a second from the first block on, which leaves out start-up.
 pub(super) fn run(compute: &Compute) -> Result<Vec<f64>> {
-    let copies = if compute.target.shape == Shape::Groups { 512 } else { 64 };
+    let copies = if compute.target.is_cpu { 64 } else { 512 };
     let folder = ScratchFolder::new_in(&std::env::temp_dir(), "wavefall-bench")?;
     let path = folder.path().join("samples");
     let (mut file, pattern) = (File::create_new(&path)?, test_signal(PATTERN_SAMPLES));

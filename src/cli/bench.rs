@@ -51,9 +51,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             device.name, device.driver_version, "benchmark", "median"
         ))?;
     }
+    // Timing another shape than the one reported would mislead.
+    let compute = &crate::fft::Compute::in_shape(compute.context(), compute.target.shape)?;
     let mut results = Vec::new();
     for benchmark in chosen {
-        let Some(result) = benchmark.run(&compute, stage.as_mut())? else { continue };
+        let Some(result) = benchmark.run(compute, stage.as_mut())? else { continue };
         if !arguments.json {
             print(describe(&result))?;
         }

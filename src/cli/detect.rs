@@ -68,8 +68,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mask = Mask::level(arguments.above, arguments.band.map(widened));
     let grouping = Grouping { gap: arguments.gap, min_duration: arguments.min_duration };
     source.handle.start();
-    let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
-    let (bursts, notes) = detect_to_end(&compute, &mut source, settings, &mask, grouping, progress)?;
+    let (bursts, notes) = arguments.device.analyse(&mut source, |compute, source| {
+        detect_to_end(compute, source, settings, &mask, grouping, progress_bar(source.info.samples, "samples"))
+    })?;
     warn(notes);
 
     let has_rate = source.info.rate.is_some();

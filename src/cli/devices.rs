@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{print, warn};
+use crate::doctor::{ask_about_sharing, drivers_left_out};
 use crate::gpu::driver_advice;
-use crate::gpu::interop::gl_device;
 use crate::gpu::opencl::{Device, DeviceKind};
 use crate::gpu::opengl::open_offscreen;
 use crate::gpu::platform::BindingChoice;
@@ -30,12 +30,14 @@ struct Row<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    warn(drivers_left_out());
     let devices = Device::all()?;
     let gl = open_offscreen(arguments.gl).inspect_err(|error| warn([error])).ok();
-    let drives_gl = gl.as_ref().and_then(|gl| gl_device(gl, &devices));
+    let sharing = gl.as_ref().map(|gl| ask_about_sharing(gl, &devices)).unwrap_or_default();
+    warn(sharing.0.iter().filter_map(|claim| Some(format!("device {}: {}", claim.device, claim.obstacle.as_ref()?))));
     warn(gl.as_ref().and_then(|gl| driver_advice(gl.renderer(), &devices)));
-    let rows: Vec<_> =
-        devices.iter().map(|device| Row { device, drives_gl: drives_gl == Some(device.index) }).collect();
+    let row = |device| Row { device, drives_gl: sharing.of(device).is_some_and(|claim| claim.drives_gl) };
+    let rows: Vec<_> = devices.iter().map(row).collect();
 
     if arguments.json {
         let gl = gl.map(|gl| json!({ "binding": gl.handles().binding.to_string(), "renderer": gl.renderer(), "version": gl.version() }));
@@ -49,8 +51,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         gl.version(),
         gl.handles().binding.to_string().to_uppercase()
     ))?;
-    match drives_gl {
-        Some(index) => print(format_args!("Device {index} drives it.")),
+    match rows.iter().find(|row| row.drives_gl) {
+        Some(row) => print(format_args!("Device {} drives it.", row.device.index)),
         None => print("No OpenCL device says that it drives it, so pictures take the copy path."),
     }
 }

@@ -60,8 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: None });
     }
 
-    let compute = arguments.device.compute()?;
-    let mut run = start_run(&compute, &recipe.resolve(Some(&compute.target))?)?;
+    let mut run = arguments.device.run(|compute| start_run(compute, &recipe.resolve(Some(&compute.target))?))?;
     let mut staged = Vec::new();
     if let Some(output) = &dump {
         staged.push(stage_array(output, run.size, &run.read_spectrum()?, true)?);

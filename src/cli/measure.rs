@@ -41,11 +41,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     check_band(&source.info, *band)?;
     let levels = analysis.levels(&source.info)?.total();
     source.handle.start();
-    let (compute, progress) = (arguments.device.compute()?, progress_bar(source.info.samples, "samples"));
     let Measurement { figures, channel_power, occupied, tone_samples, clipped_samples, notes } =
-        measure(&compute, &mut source, &analysis.measure_options(*band), &move |done| {
-            progress(done);
-            Ok(())
+        arguments.device.analyse(&mut source, |compute, source| {
+            let progress = progress_bar(source.info.samples, "samples");
+            measure(compute, source, &analysis.measure_options(*band), &move |done| {
+                progress(done);
+                Ok(())
+            })
         })?;
     let Figures { peak, fundamental, distortion, resolution, absence } = figures;
     warn(notes);

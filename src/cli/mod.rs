@@ -64,6 +64,9 @@ enum Command {
     /// The child process in which a user's kernels take their first step
     #[command(hide = true)]
     Trial,
+    /// The child process in which the drivers are first listed
+    #[command(hide = true)]
+    Listing,
     /// Test whether OpenCL and OpenGL share correctly
     Doctor(doctor::Arguments),
     /// List the OpenCL devices, and which one drives OpenGL
@@ -84,9 +87,11 @@ pub fn definition() -> clap::Command {
 pub fn main() -> ExitCode {
     let matches = definition().get_matches();
     let arguments = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let mut screened = None;
     let outcome = match arguments.command {
         _ if let Err(refusal) = calibration::require_fixed_gain(&matches) => Err(refusal.into()),
         None if let Some(outcome) = generate::run(&arguments.generate, definition) => outcome,
+        _ if let Err(error) = screen_drivers(arguments.command.as_ref()).map(|kept| screened = kept) => Err(error),
         None => view::run(&arguments.view, &|name| matches.value_source(name) == Some(ValueSource::CommandLine)),
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
@@ -97,6 +102,7 @@ pub fn main() -> ExitCode {
         Some(Command::Sim(arguments)) => sim::run(&arguments),
         Some(Command::Image(arguments)) => image::run(&arguments),
         Some(Command::Trial) => crate::engine::trial::serve(),
+        Some(Command::Listing) => crate::doctor::list_devices(),
         Some(Command::Doctor(arguments)) => match doctor::run(&arguments) {
             Ok(status) => return status,
             Err(error) => Err(error),
@@ -104,6 +110,7 @@ pub fn main() -> ExitCode {
         Some(Command::Devices(arguments)) => devices::run(&arguments),
         Some(Command::Bench(arguments)) => bench::run(&arguments),
     };
+    drop(screened);
     scratch::remove_all();
     let Some(error) = outcome.err().filter(|error| !error.is::<ReaderGone>()) else {
         interrupt::pass_on();
@@ -116,6 +123,17 @@ pub fn main() -> ExitCode {
         || error.is::<crate::sims::BadSetting>()
         || matches!(error.downcast_ref(), Some(gpu::Error::NoSuchDevice { .. }));
     ExitCode::from(if is_usage { 2 } else { 1 })
+}
+
+/// Before any thread starts. Commands that scripts run many times over take a recent result.
+fn screen_drivers(command: Option<&Command>) -> anyhow::Result<Option<tempfile::TempDir>> {
+    match command {
+        Some(Command::Info(_) | Command::Sources(_) | Command::Doctor(_) | Command::Trial | Command::Listing) => {
+            Ok(None)
+        }
+        None | Some(Command::Devices(_)) => crate::doctor::screen_drivers(false),
+        Some(_) => crate::doctor::screen_drivers(true),
+    }
 }
 
 fn warn(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {

@@ -8,6 +8,7 @@ use clap::Args;
 use super::{Usage, interrupt, warn};
 use crate::analyzer::{Detector, FFT_SIZES, Framing, Settings, Trace};
 use crate::app::{StageOptions, WindowOptions};
+use crate::doctor::drivers_left_out;
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, FrequencyAxis, Scale};
 use crate::dsp::level::{Calibration, LevelRange, Levels, Unit};
@@ -19,8 +20,8 @@ use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::output::Output;
 use crate::gpu::interop::InteropChoice;
 use crate::gpu::platform::BindingChoice;
-use crate::gpu::{Choice, DeviceFilter};
-use crate::source::Info;
+use crate::gpu::{Choice, DeviceFilter, retire_device};
+use crate::source::{Info, Source};
 use crate::views::{Colormap, Look};
 
 /// How far a rounded edge of `--band` may lie outside the signal, as a share of the signal's width.
@@ -163,9 +164,48 @@ impl DeviceArguments {
     /// For work that draws nothing, and so needs no OpenGL.
     pub fn compute(&self) -> Result<Compute> {
         let choice = Choice::without_gl(self.device.as_ref())?;
-        warn(choice.passed_over);
+        warn(drivers_left_out().iter().chain(&choice.passed_over));
         Ok(Compute::new(&choice.opened)?)
     }
+
+    /// Does `work` on the best device that gives right answers. It may be begun more than once.
+    pub fn run<T>(&self, mut work: impl FnMut(&Compute) -> Result<T>) -> Result<T> {
+        loop {
+            let compute = self.compute()?;
+            let outcome = work(&compute);
+            warn(compute.context().caution());
+            if !self.gives_way(&outcome) {
+                return outcome;
+            }
+        }
+    }
+
+    /// Like `run`, for work that reads `source`. It is begun again only if no sample is lost by that.
+    pub fn analyse<T>(
+        &self,
+        source: &mut Source,
+        mut work: impl FnMut(&Compute, &mut Source) -> Result<T>,
+    ) -> Result<T> {
+        let start = source.position();
+        self.run(|compute| {
+            rewind(source, start)?;
+            work(compute, source)
+        })
+    }
+
+    /// Whether `outcome` is a wrong answer, after which the next device is to be tried.
+    pub fn gives_way<T>(&self, outcome: &Result<T>) -> bool {
+        let error = outcome.as_ref().err().and_then(anyhow::Error::downcast_ref);
+        error.is_some_and(|error| retire_device(error, self.device.as_ref()))
+    }
+}
+
+fn rewind(source: &mut Source, start: u64) -> Result<()> {
+    if source.position() != start {
+        source.seek(start);
+    }
+    ensure!(source.position() == start, "the stream cannot be read again on another device. Name that one in --device");
+    Ok(())
 }
 
 #[derive(Args)]

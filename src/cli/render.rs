@@ -56,10 +56,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         look: picture.look(&source.info, analysis, false)?,
     };
     source.handle.start();
-    let mut stage = Stage::offscreen(&arguments.device.stage())?;
-    warn(&stage.devices.notes);
-    let progress = progress_bar(source.info.samples, "samples");
-    let (pixels, notes) = render(&mut stage, &mut source, &job, progress)?;
+    // Only the first analysis can give a wrong answer, and that before it reads a sample.
+    let (pixels, notes) = loop {
+        let mut stage = Stage::offscreen(&arguments.device.stage())?;
+        warn(&stage.devices.notes);
+        let progress = progress_bar(source.info.samples, "samples");
+        let outcome = render(&mut stage, &mut source, &job, progress);
+        warn(stage.devices.interop.context().caution());
+        if !arguments.device.gives_way(&outcome) {
+            break outcome?;
+        }
+    };
     warn(notes);
     Raster::opaque(*size, &pixels).write(&output)?;
     source.handle.check_losses()

@@ -84,12 +84,14 @@ fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[Pa
         [(&arguments.dump, &[FileType::Npy]), (&arguments.output, PICTURES), (&arguments.probe, &[FileType::Csv])],
         inputs,
     )?;
-    let compute = arguments.device.compute()?;
-    let setup = recipe.resolve(Some(&compute.target))?;
-    picture.as_ref().map(|output| picture_type(output, setup.size, ColorType::Rgb8)).transpose()?;
-    let mut run = start_run(&compute, &setup)?;
     let framing = Framing { fft_size: arguments.fft.unwrap_or(Framing::default().fft_size), ..Framing::default() };
-    let mut probe = csv.as_ref().map(|_| Probe::headless(&compute, run.values()["dt"], framing)).transpose()?;
+    let (mut run, mut probe) = arguments.device.run(|compute| {
+        let setup = recipe.resolve(Some(&compute.target))?;
+        picture.as_ref().map(|output| picture_type(output, setup.size, ColorType::Rgb8)).transpose()?;
+        let run = start_run(compute, &setup)?;
+        let probe = csv.as_ref().map(|_| Probe::headless(compute, run.values()["dt"], framing)).transpose()?;
+        Ok((run, probe))
+    })?;
 
     let progress = progress_bar(Some(steps), "steps");
     for done in (0..steps).step_by(STEPS_BETWEEN_CHECKS as usize) {

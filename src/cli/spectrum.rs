@@ -40,14 +40,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return Err(Usage("--bands is for sound: real samples with a known rate and no centre".into()).into());
     }
     source.handle.start();
-    let compute = arguments.device.compute()?;
-    let progress = progress_bar(source.info.samples, "samples");
     let written = match arguments.bands {
         Some(octaves) if trace == Trace::Average => {
             let options = arguments.analysis.measure_options(None);
-            let (bands, notes) = octave_powers(&compute, &mut source, octaves, &options, &|done| {
-                progress(done);
-                Ok(())
+            let (bands, notes) = arguments.device.analyse(&mut source, |compute, source| {
+                let progress = progress_bar(source.info.samples, "samples");
+                octave_powers(compute, source, octaves, &options, &|done| {
+                    progress(done);
+                    Ok(())
+                })
             })?;
             warn(notes);
             print_bands(levels, bands)
@@ -55,7 +56,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         octaves => {
             let settings = arguments.analysis.settings();
             let settings = Settings { is_density: settings.is_density || octaves.is_some(), ..settings };
-            let (stream, notes) = analyse_to_end(&compute, &mut source, settings, None, progress)?;
+            let (stream, notes) = arguments.device.analyse(&mut source, |compute, source| {
+                analyse_to_end(compute, source, settings, None, progress_bar(source.info.samples, "samples"))
+            })?;
             warn(notes);
             let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(levels.weighting);
             let spectrum = readings.spectrum(trace).context("there is no spectrum")?;

@@ -31,7 +31,7 @@ pub struct Child {
 }
 
 /// Why there is no reply.
-enum Silence {
+pub(super) enum Silence {
     Ended(ExitStatus),
     /// It was killed, for the reason given.
     Killed(String),
@@ -150,7 +150,7 @@ impl Drop for Child {
     }
 }
 
-fn death(silence: Silence) -> Death {
+pub(super) fn death(silence: Silence) -> Death {
     let status = match silence {
         Silence::Ended(status) => status,
         Silence::Killed(description) => {

@@ -14,13 +14,15 @@ pub mod report;
 mod rig;
 mod runner;
 mod scratch;
+mod screening;
 mod selection;
 mod session;
 mod texels;
 mod worker;
 
-pub use proof::prove_sharing;
+pub use proof::{ask_about_sharing, prove_sharing};
 pub use runner::{Options, Step, UnmatchedFilter, examine};
+pub use screening::{drivers_left_out, list_devices, screen_drivers};
 pub use selection::Selection;
 pub use worker::serve;
 

@@ -1,22 +1,68 @@
-//! The viewer's proof of sharing: one pixel round trip in a child process, remembered for each driver.
+//! The viewer's proof of sharing: a pixel round trip for each device, in a child process, remembered for each driver.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::child::Child;
+use super::report::Death;
 use super::worker::Request;
 use crate::formats::output::Output;
-use crate::gpu::interop::{InteropChoice, Sharing};
+use crate::gpu;
+use crate::gpu::interop::{Claim, Interop, InteropChoice, Sharing, drives_gl};
 use crate::gpu::opencl::{Device, user_cache_folder};
-use crate::gpu::opengl::Gl;
-use crate::gpu::platform::loader_variables;
+use crate::gpu::opengl::{Gl, open_binding};
+use crate::gpu::platform::{Binding, loader_variables};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// SIGHUP, SIGINT, SIGKILL and SIGTERM say nothing of the driver, and must not be remembered against it.
 const SIGNALS_FROM_OUTSIDE: [i32; 4] = [1, 2, 9, 15];
+
+/// One question about one device, for a child process.
+#[derive(Serialize, Deserialize)]
+pub struct Trial {
+    binding: Binding,
+    renderer: String,
+    device: usize,
+    step: Step,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Step {
+    /// Does its platform name it as the device behind OpenGL?
+    Ask,
+    /// Do patterns get through?
+    Share,
+}
+
+/// The child's side. It keeps its OpenGL context from one trial to the next.
+#[derive(Default)]
+pub struct Prover(Option<Gl>);
+
+impl Prover {
+    /// Why the device fails, if it does.
+    pub fn try_device(&mut self, trial: &Trial) -> gpu::Result<Option<String>> {
+        let gl = match &mut self.0 {
+            Some(gl) => gl,
+            none => none.insert(open_binding(trial.binding, Some(&trial.renderer))?.0),
+        };
+        let device = Device::all()?.into_iter().nth(trial.device).ok_or(gpu::Error::NoDriver)?;
+        let outcome = match trial.step {
+            Step::Ask => drives_gl(gl, &device),
+            Step::Share => Interop::open_shared(gl, &device).map(drop),
+        };
+        Ok(outcome.err().map(|error| error.brief()))
+    }
+}
+
+/// How long a driver may keep silent.
+pub(super) fn time_limit() -> Duration {
+    let chosen = env::var("WAVEFALL_PROOF_TIMEOUT").ok();
+    chosen.and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok()).unwrap_or(TIME_LIMIT)
+}
 
 /// Makes no call about sharing in this process.
 pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Sharing {
@@ -26,32 +72,79 @@ pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Shar
     let entry = entry_path(gl, devices);
     let remembered = entry.as_ref().and_then(|path| serde_json::from_slice::<Sharing>(&fs::read(path).ok()?).ok());
     // A failure may have been a passing one, so `--interop shared` tries again.
-    let is_settled =
-        |known: &Sharing| choice == InteropChoice::Auto || (known.device.is_some() && known.obstacle.is_none());
+    let is_settled = |known: &Sharing| {
+        choice == InteropChoice::Auto || (known.is_possible(devices, None) && known.obstacle(devices, None).is_none())
+    };
     if let Some(known) = remembered.filter(is_settled) {
         return known;
     }
-    match ask_child(gl) {
+    match try_each(gl, devices, &[Step::Ask, Step::Share]) {
         Ok(sharing) => {
             // A cache that cannot be written only costs time.
             let _ = entry.map(|path| remember(&path, &sharing));
             sharing
         }
-        Err(reason) => Sharing::ruled_out(format!("sharing could not be tested ({reason})")),
+        Err(reason) => untested(devices, &reason),
     }
 }
 
-fn ask_child(gl: &Gl) -> Result<Sharing, String> {
-    let chosen =
-        env::var("WAVEFALL_PROOF_TIMEOUT").ok().and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
-    let request = Request::Prove { binding: gl.handles().binding, renderer: gl.renderer().to_owned() };
-    let mut child = Child::start(&[]).map_err(|error| error.to_string())?;
-    child.ask(&request, chosen.unwrap_or(TIME_LIMIT)).unwrap_or_else(|death| {
-        if death.signal.is_some_and(|signal| SIGNALS_FROM_OUTSIDE.contains(&signal)) {
-            return Err("the test was interrupted".into());
+/// Which devices say that they drive `gl`. Makes no call about sharing in this process.
+pub fn ask_about_sharing(gl: &Gl, devices: &[Device]) -> Sharing {
+    try_each(gl, devices, &[Step::Ask]).unwrap_or_else(|reason| untested(devices, &reason))
+}
+
+fn untested(devices: &[Device], reason: &str) -> Sharing {
+    let obstacle = Some(format!("sharing could not be tested ({reason})"));
+    let claim = |device: &Device| Claim { device: device.index, drives_gl: false, obstacle: obstacle.clone() };
+    Sharing(devices.iter().map(claim).collect())
+}
+
+/// A child that dies is replaced, so that one driver hides no other.
+fn try_each(gl: &Gl, devices: &[Device], steps: &[Step]) -> Result<Sharing, String> {
+    let (mut claims, mut child) = (Vec::new(), None);
+    for device in devices {
+        let mut claim = None;
+        for &step in steps {
+            let (binding, renderer) = (gl.handles().binding, gl.renderer().to_owned());
+            let answer = ask(&mut child, Trial { binding, renderer, device: device.index, step })?;
+            let (drives_gl, obstacle) = match (step, answer) {
+                (Step::Ask, Ok(Some(_))) => break,
+                (Step::Ask, Err(death)) if is_missing_function(device, &death) => break,
+                (_, Ok(obstacle)) => (true, obstacle),
+                (_, Err(death)) => {
+                    (claim.is_some(), Some(format!("in a test of sharing, the driver {}", death.description)))
+                }
+            };
+            if claim.insert(Claim { device: device.index, drives_gl, obstacle }).obstacle.is_some() {
+                break;
+            }
         }
-        Ok(Sharing::ruled_out(format!("in a test of sharing, the driver {}", death.description)))
-    })
+        claims.extend(claim);
+    }
+    Ok(Sharing(claims))
+}
+
+/// The outer error says why there is no answer that tells of the driver.
+fn ask(child: &mut Option<Child>, trial: Trial) -> Result<Result<Option<String>, Death>, String> {
+    let mut living = child.take().map_or_else(|| Child::start(&[]), Ok).map_err(|error| error.to_string())?;
+    match living.ask::<Result<Option<String>, String>>(&Request::Prove(trial), time_limit()) {
+        Ok(answer) => {
+            *child = Some(living);
+            answer.map(Ok)
+        }
+        Err(death) if death.signal.is_some_and(|signal| SIGNALS_FROM_OUTSIDE.contains(&signal)) => {
+            Err("the test was interrupted".into())
+        }
+        Err(death) => Ok(Err(death)),
+    }
+}
+
+/// A loader's stub jumps through a null entry for a driver that never offered the function, such as Intel's for CPUs.
+fn is_missing_function(device: &Device, death: &Death) -> bool {
+    const SIGSEGV: i32 = 11;
+    const WINDOWS_ACCESS_VIOLATION: i32 = 0xC000_0005_u32 as i32;
+    (death.signal == Some(SIGSEGV) || death.exit_code == Some(WINDOWS_ACCESS_VIOLATION))
+        && !device.claims("cl_khr_gl_sharing")
 }
 
 /// Named after everything that could change the answer, so that a new driver is tested anew.

@@ -17,8 +17,10 @@ use super::report::{
     CheckResult, Death, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise, machine,
 };
 use super::scratch::Scratch;
+use super::screening::sort_out;
 use super::selection::Selection;
 use super::worker::{Checked, Order, Request, Survey};
+use crate::gpu::platform::drivers::Driver;
 use crate::gpu::platform::{Binding, BindingChoice, has_display, set_variables};
 use crate::gpu::{DeviceFilter, trace};
 
@@ -77,7 +79,15 @@ pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Re
             trace::enable();
         }
     }
-    let (survey, platforms) = runner.survey()?;
+    let (mut survey, mut platforms) = runner.survey()?;
+    // One driver that cannot be listed fails that check, and the others are examined without it.
+    let time_limit = options.time_limit.filter(|_| platforms.death.is_some());
+    let screening = time_limit.map(|limit| sort_out(&Driver::installed(), limit)).transpose()?;
+    if let Some(screening) = screening.as_ref().filter(|screening| screening.has_drivers) {
+        runner.variables.extend(screening.variables.iter().cloned());
+        survey = runner.survey()?.0;
+        platforms.detail = [platforms.detail].iter().chain(&screening.left_out).cloned().collect::<Vec<_>>().join(": ");
+    }
     let gl = runner.check_filters(&survey, &platforms)?;
     let devices: Vec<_> = survey.devices.iter().filter(|device| survey.selected.contains(&device.index)).collect();
     let rounds = devices.len() * options.gl.candidates().len() * options.repeat as usize;

@@ -53,7 +53,12 @@ impl Session {
     pub fn compute(&mut self) -> Result<&Compute, Stop> {
         let compute = match self.compute.take() {
             Some(compute) => compute,
-            None => Compute::new(&Context::new(&self.device)?)?,
+            None => {
+                // The checks say what is wrong, where a proof would only refuse or take the other shape.
+                let mut compute = Compute::new(&Context::new(&self.device)?)?;
+                compute.needs_proof = false;
+                compute
+            }
         };
         Ok(self.compute.insert(compute))
     }

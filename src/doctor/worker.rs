@@ -12,11 +12,10 @@ use serde_json::{Value, to_value};
 
 use super::catalogue::{GL, checks};
 use super::checks::{Outcome, Passed, Stop};
+use super::proof::{Prover, Trial};
 use super::report::{CheckResult, DeviceInfo, GlInfo, Verdict};
 use super::session::{Session, open_gl};
-use crate::gpu::interop::Sharing;
 use crate::gpu::opencl::{Device, ProgramCache};
-use crate::gpu::opengl::open_binding;
 use crate::gpu::platform::Binding;
 use crate::gpu::{DeviceFilter, Error, trace};
 
@@ -33,8 +32,8 @@ pub enum Request {
     Gl(Binding),
     /// Answered by a `Checked`.
     Check(Order),
-    /// Answered by a `Sharing`, or the reason why the test could not be made.
-    Prove { binding: Binding, renderer: String },
+    /// Answered by why the device fails the trial, if it does, or the reason why it could not be made.
+    Prove(Trial),
     /// Not answered.
     Exit,
 }
@@ -78,6 +77,7 @@ pub struct Checked {
 pub struct Worker {
     session: Option<Session>,
     is_child: bool,
+    prover: Prover,
 }
 
 /// The whole life of a child process.
@@ -88,7 +88,7 @@ pub fn serve() -> Result<()> {
         // The parent is gone, and a check that hangs must not outlive it.
         process::exit(1);
     });
-    let mut worker = Worker { session: None, is_child: true };
+    let mut worker = Worker { is_child: true, ..Worker::default() };
     for line in requests {
         let request = serde_json::from_str(&line).context("the request is not one of the doctor's own")?;
         let Some(reply) = worker.answer(&request)? else { break };
@@ -103,10 +103,7 @@ impl Worker {
             Request::Survey { filter } => to_value(survey(filter.as_deref()))?,
             Request::Gl(binding) => to_value(open_gl(*binding).map(|(_, info)| info))?,
             Request::Check(order) => to_value(self.check(order)?)?,
-            Request::Prove { binding, renderer } => {
-                let sharing = open_binding(*binding, Some(renderer)).and_then(|(gl, _)| Sharing::prove(&gl));
-                to_value(sharing.map_err(|error| error.brief()))?
-            }
+            Request::Prove(trial) => to_value(self.prover.try_device(trial).map_err(|error| error.brief()))?,
             Request::Exit => return Ok(None),
         }))
     }

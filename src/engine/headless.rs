@@ -9,7 +9,7 @@ use crate::analyzer::{Settings, StreamAnalyzer, Timing};
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::LevelRange;
 use crate::dsp::mask::Mask;
-use crate::fft::{Compute, Shape};
+use crate::fft::Compute;
 use crate::source::{Seam, Source};
 
 /// How soon a silent stream notices that it has been told to stop.
@@ -73,7 +73,7 @@ pub(super) fn new_stream(
     source.choose_channel();
     let signal = signal_of(&source.info);
     // A CPU does best on blocks that stay in its cache, and a GPU on few transfers.
-    let block_bytes = if compute.target.shape == Shape::Lanes { 4 << 20 } else { 32 << 20 };
+    let block_bytes = if compute.target.is_cpu { 4 << 20 } else { 32 << 20 };
     let block = source
         .info
         .samples

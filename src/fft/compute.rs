@@ -1,5 +1,7 @@
 //! A queue together with the kernel shape chosen for its device.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use bytemuck::Pod;
 
 use super::{Shape, Target, Tile};
@@ -11,12 +13,46 @@ use crate::kernel_file;
 pub struct Compute {
     pub queue: Queue,
     pub target: Target,
+    /// Turned off only by those who judge the answers themselves.
+    pub needs_proof: bool,
+    /// What to try if the target's shape gives a wrong answer.
+    pub(super) other_shape: Option<Shape>,
+    /// While something is being made for a proof.
+    pub(super) built: Option<Arc<Built>>,
+}
+
+/// The programs that a proof is about.
+#[derive(Default)]
+pub(super) struct Built(Mutex<Vec<ProgramSource>>);
+
+impl Built {
+    pub fn note(&self, source: &ProgramSource) {
+        let mut sources = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !sources.contains(source) {
+            sources.push(source.clone());
+        }
+    }
+
+    pub fn sources(&self) -> Vec<ProgramSource> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
 }
 
 impl Compute {
-    /// A new queue on `context`.
+    /// A new queue on `context`. `WAVEFALL_KERNEL_SHAPE=groups` or `lanes` insists on that shape.
     pub fn new(context: &Context) -> Result<Self> {
-        Ok(Self { queue: Queue::new(context)?, target: Target::of(context.device()) })
+        let asked = std::env::var("WAVEFALL_KERNEL_SHAPE").unwrap_or_default();
+        if let Some(shape) = Shape::ALL.into_iter().find(|shape| shape.to_string() == asked) {
+            return Self::in_shape(context, shape);
+        }
+        let best = Target::of(context.device()).shape;
+        Ok(Self { other_shape: Shape::ALL.into_iter().find(|&other| other != best), ..Self::in_shape(context, best)? })
+    }
+
+    /// A new queue whose work is done in `shape` or not at all.
+    pub fn in_shape(context: &Context, shape: Shape) -> Result<Self> {
+        let target = Target { shape, ..Target::of(context.device()) };
+        Ok(Self { queue: Queue::new(context)?, target, needs_proof: true, other_shape: None, built: None })
     }
 
     pub fn context(&self) -> &Context {
@@ -33,6 +69,7 @@ impl Compute {
     }
 
     pub fn build(&self, source: &ProgramSource) -> Result<Program> {
+        self.built.iter().for_each(|built| built.note(source));
         // PoCL prints a count of warnings to standard error, and ours are about branches that defines turn off.
         Program::build(self.context(), &source.clone().option("-w"))
     }

@@ -7,6 +7,7 @@ mod bluestein;
 mod compute;
 mod plan;
 mod planar;
+mod proof;
 mod real;
 mod stages;
 mod tables;
@@ -17,6 +18,7 @@ use num_complex::Complex32;
 pub use compute::Compute;
 pub use plan::{LARGEST_LENGTH, Layout, Plan, Shape, Target};
 pub use planar::Fft2d;
+pub use proof::{is_rounding, proof_lines};
 pub use real::RealFft;
 pub use tables::{pass_twiddles, real_turns, roots, tile_twiddles};
 pub use tile::{Seating, Tile};
@@ -56,12 +58,22 @@ enum Method {
 }
 
 impl Fft {
-    /// Views of any layout work. The one named here is the fast one.
+    /// Plans up to `most_lines` transforms of `length` points, compiles their kernels and proves them. They are
+    /// fastest on views laid out as `layout`. It fails if the driver gives a wrong answer in every shape.
     pub fn new(compute: &Compute, length: usize, most_lines: usize, layout: Layout) -> Result<Self> {
         Error::check_limit("an FFT", "FFT length", length as u64, LARGEST_LENGTH as u64)?;
         if length == 0 {
             return Err(Error::OutOfBounds("an FFT needs at least one point".into()));
         }
+        let across = if layout == Layout::Columns { " down columns" } else { "" };
+        compute.proven(
+            &format!("an FFT of {length} points{across}"),
+            |compute| Self::unproven(compute, length, most_lines, layout),
+            |compute, fft| proof::transforms_right(compute, &fft, layout),
+        )
+    }
+
+    fn unproven(compute: &Compute, length: usize, most_lines: usize, layout: Layout) -> Result<Self> {
         let plan = Plan::new(length, layout, &compute.target);
         let is_padded = plan.padded_length() != length;
         let target = &compute.target;

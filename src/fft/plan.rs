@@ -1,5 +1,7 @@
 //! How a length is cut into stages for a device. Plain data: nothing here runs.
 
+use std::fmt;
+
 use super::{Seating, Tile};
 use crate::gpu::opencl::{Device, DeviceKind, Limits};
 
@@ -26,26 +28,40 @@ impl Shape {
     }
 }
 
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Groups => "groups",
+            Self::Lanes => "lanes",
+        })
+    }
+}
+
 /// What a plan needs to know of a device.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     pub shape: Shape,
     pub limits: Limits,
+    /// A processor gets smaller jobs, whatever its shape.
+    pub is_cpu: bool,
+    /// About how many points a work-item holds in registers, and so the largest radix.
+    pub points_per_item: usize,
 }
 
 /// Drivers keep a little local memory for themselves.
 const LOCAL_RESERVE_BYTES: usize = 256;
 
 impl Target {
-    /// `WAVEFALL_KERNEL_SHAPE=groups` or `lanes` overrides the shape.
     pub fn of(device: &Device) -> Self {
-        let shape = match std::env::var("WAVEFALL_KERNEL_SHAPE").as_deref() {
-            Ok("groups") => Shape::Groups,
-            Ok("lanes") => Shape::Lanes,
-            _ if device.kind == DeviceKind::Cpu => Shape::Lanes,
-            _ => Shape::Groups,
+        let is_cpu = device.kind == DeviceKind::Cpu;
+        let (shape, points_per_item) = match device.limits.vector_floats {
+            // Mesa's llvmpipe reports no vectors. It fills them with work-items, as a GPU does, and the time that it
+            // takes to compile a kernel grows with the square of its registers.
+            ..=1 if is_cpu => (Shape::Groups, 4),
+            _ if is_cpu => (Shape::Lanes, 16),
+            _ => (Shape::Groups, 16),
         };
-        Self { shape, limits: device.limits }
+        Self { shape, limits: device.limits, is_cpu, points_per_item }
     }
 
     /// The most points that one launch may transform. At a few tens of milliseconds on the
@@ -137,6 +153,8 @@ mod tests {
     fn target(shape: Shape, local_kib: u64, work_group_size: usize) -> Target {
         Target {
             shape,
+            is_cpu: shape == Shape::Lanes,
+            points_per_item: 16,
             limits: Limits {
                 local_memory_bytes: local_kib << 10,
                 work_group_size,
@@ -163,7 +181,8 @@ mod tests {
             for (shape, layout) in
                 Shape::ALL.into_iter().flat_map(|shape| [(shape, Layout::Rows), (shape, Layout::Columns)])
             {
-                let plan = Plan::new(length, layout, &target(shape, local_kib, group));
+                let points_per_item = if local_kib == 32 && length % 3 == 0 { 4 } else { 16 };
+                let plan = Plan::new(length, layout, &Target { points_per_item, ..target(shape, local_kib, group) });
                 assert!(plan.padded_length() == length || plan.padded_length() >= 2 * length - 1);
                 for tile in &plan.stages {
                     let layer = tile.layer_length();

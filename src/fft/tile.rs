@@ -6,7 +6,8 @@ use super::{Shape, Target};
 /// The longest layer that has been worth its registers or its cache.
 const LONGEST_LAYER: usize = 4096;
 const RADICES: [usize; 12] = [16, 15, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2];
-const POINTS_PER_ITEM: usize = 16;
+/// The largest prime that is a radix, whatever a work-item should hold.
+const LARGEST_PRIME: usize = 7;
 /// Four neighbouring points fill the smallest piece that a GPU reads from memory.
 const FEWEST_LINES_ACROSS: usize = 4;
 /// Local memory serves this many points at once, if they are in different banks.
@@ -54,7 +55,11 @@ impl Tile {
             // No limit tells of registers, but the GPUs with the largest work-groups have the most.
             Shape::Groups => (
                 if seating == Seating::ALONG { 1 } else { FEWEST_LINES_ACROSS },
-                if target.limits.work_group_size >= 1024 { 4 } else { 2 },
+                match target.limits.work_group_size {
+                    _ if target.points_per_item < RADICES[0] => 1,
+                    1024.. => 4,
+                    _ => 2,
+                },
             ),
         };
         let fits = |&depth: &usize| {
@@ -66,11 +71,11 @@ impl Tile {
     }
 
     pub(super) fn layered(layer: usize, depth: usize, seating: Seating, target: &Target) -> Self {
-        let radices = fewest_passes(layer);
+        let radices = fewest_passes(layer, target.points_per_item);
         let mut tile = Self { length: layer * depth, radices, depth, items: 1, lines: target.shape.lanes(), seating };
         if target.shape == Shape::Groups {
-            let group = target.limits.work_group_size.min(LONGEST_LAYER / POINTS_PER_ITEM);
-            tile.items = tile.busiest_items(group);
+            let group = target.limits.work_group_size.min(LONGEST_LAYER / target.points_per_item);
+            tile.items = tile.busiest_items(group, target.points_per_item);
             tile.lines = 1 << (group / tile.items).max(1).ilog2();
             while tile.lines > 1 && tile.lines * tile.line_pitch() * size_of::<[f32; 2]>() > target.usable_local_bytes()
             {
@@ -81,9 +86,9 @@ impl Tile {
     }
 
     /// The number of work-items that leaves the fewest idle, over all passes.
-    fn busiest_items(&self, most: usize) -> usize {
+    fn busiest_items(&self, most: usize, points_per_item: usize) -> usize {
         let layer = self.layer_length();
-        let fewest = layer.div_ceil(POINTS_PER_ITEM);
+        let fewest = layer.div_ceil(points_per_item);
         let one_butterfly_each = self.radices.iter().map(|radix| layer / radix).filter(|&items| items <= most);
         let work = |items: usize| -> usize {
             self.radices.iter().map(|radix| (layer / radix).next_multiple_of(items) * radix).sum()
@@ -121,7 +126,7 @@ impl Tile {
 }
 
 /// Largest first. `length` has no prime factor above 7.
-fn fewest_passes(length: usize) -> Vec<usize> {
+fn fewest_passes(length: usize, points_per_item: usize) -> Vec<usize> {
     fn search(length: usize, radices: &[usize]) -> Option<Vec<usize>> {
         let starting_with = |index: usize| {
             let radix = Some(radices[index]).filter(|&radix| length.is_multiple_of(radix))?;
@@ -129,14 +134,15 @@ fn fewest_passes(length: usize) -> Vec<usize> {
         };
         if length == 1 { Some(Vec::new()) } else { (0..radices.len()).filter_map(starting_with).min_by_key(Vec::len) }
     }
-    search(length, &RADICES).unwrap_or_default()
+    let fits = |&radix: &usize| radix <= points_per_item || (radix <= LARGEST_PRIME && radix % 2 == 1);
+    search(length, &RADICES.into_iter().filter(fits).collect::<Vec<_>>()).unwrap_or_default()
 }
 
 /// The points that a work-group, or each lane of a work-item, can hold with padding.
 fn capacity(target: &Target) -> usize {
     let points = target.usable_local_bytes() / size_of::<[f32; 2]>();
     let capacity = match target.shape {
-        Shape::Groups => (points * BANKS / (BANKS + 1)).min(target.limits.work_group_size * POINTS_PER_ITEM),
+        Shape::Groups => (points * BANKS / (BANKS + 1)).min(target.limits.work_group_size * target.points_per_item),
         Shape::Lanes => points / 16 * 256 / 257,
     };
     capacity.clamp(7 * FEWEST_LINES_ACROSS, LONGEST_LAYER)

@@ -1,12 +1,17 @@
 //! Which OpenCL device to use.
 
+use std::cmp::Reverse;
 use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::{Mutex, PoisonError};
 
 use super::opencl::{Context, Device, DeviceKind, Program, ProgramSource};
 use super::{Error, Result};
 use crate::kernel_file;
+
+/// The devices that have given wrong answers to this process, and to what.
+static RETIRED: Mutex<Vec<(usize, String)>> = Mutex::new(Vec::new());
 
 /// `--device`: a number from `wavefall devices`, or part of a device's or platform's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,6 +66,34 @@ impl Choice<Context> {
     }
 }
 
+/// If `error` is a device's wrong answer and `filter` leaves another to try, the device is passed over from now on.
+/// Says whether it is.
+pub fn retire_device(error: &Error, filter: Option<&DeviceFilter>) -> bool {
+    let Error::WrongResults { device: wrong, work } = error else { return false };
+    let devices = Device::all().unwrap_or_default();
+    let has_other =
+        candidates(&devices, filter).iter().any(|other| other.index != wrong.index && flaw(other).is_none());
+    if has_other {
+        RETIRED.lock().unwrap_or_else(PoisonError::into_inner).push((wrong.index, work.clone()));
+    }
+    has_other
+}
+
+pub(super) fn candidates<'a>(devices: &'a [Device], filter: Option<&DeviceFilter>) -> Vec<&'a Device> {
+    filter.map_or_else(|| devices.iter().collect(), |filter| filter.select(devices))
+}
+
+/// Why `device` is not worth opening.
+fn flaw(device: &Device) -> Option<String> {
+    let retired = RETIRED.lock().unwrap_or_else(PoisonError::into_inner);
+    match retired.iter().find(|(index, _)| *index == device.index) {
+        _ if !device.images => Some("it has no image support".to_owned()),
+        _ if !device.compiler => Some("it has no compiler".to_owned()),
+        Some((_, work)) => Some(format!("its driver computes wrong results for {work}")),
+        None => None,
+    }
+}
+
 /// Opens the best device that works: the one behind OpenGL, then a GPU, then a CPU.
 pub fn choose_device<T>(
     devices: &[Device],
@@ -68,18 +101,19 @@ pub fn choose_device<T>(
     drives_gl: Option<usize>,
     mut open: impl FnMut(&Device) -> Result<T>,
 ) -> Result<Choice<T>> {
-    let mut candidates = filter.map_or_else(|| devices.iter().collect(), |filter| filter.select(devices));
+    let mut candidates = candidates(devices, filter);
     if let (Some(filter), []) = (filter, candidates.as_slice()) {
         let available = devices.iter().map(Device::to_string).collect::<Vec<_>>().join("; ");
         return Err(Error::NoSuchDevice { wanted: filter.to_string(), available });
     }
-    candidates.sort_by_key(|device| (Some(device.index) != drives_gl, device.kind));
+    // Of two drivers for one processor, the one that offers its vectors is many times faster.
+    let has_vectors = |device: &Device| device.kind == DeviceKind::Cpu && device.limits.vector_floats > 1;
+    candidates.sort_by_key(|device| (Some(device.index) != drives_gl, device.kind, Reverse(has_vectors(device))));
     let mut passed_over = Vec::new();
     for device in candidates {
-        let reason = match (device.images, device.compiler) {
-            (false, _) => "it has no image support".to_owned(),
-            (_, false) => "it has no compiler".to_owned(),
-            _ => match open(device) {
+        let reason = match flaw(device) {
+            Some(flaw) => flaw,
+            None => match open(device) {
                 Ok(opened) => return Ok(Choice { opened, passed_over }),
                 Err(refusal @ Error::CannotShare(_)) => return Err(refusal),
                 Err(error) => error.brief(),

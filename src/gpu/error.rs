@@ -2,7 +2,7 @@
 
 use indicatif::HumanBytes;
 
-use super::opencl::Code;
+use super::opencl::{Code, Device};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -39,6 +39,14 @@ pub enum Error {
     OutOfMemory { needed: u64, allowed: u64, scope: &'static str },
     #[error("kernel {kernel} takes {declared} arguments but was given {given}")]
     ArgumentCount { kernel: String, declared: usize, given: usize },
+    #[error("kernel {kernel} needs work-groups of {needed}, but the driver compiled it for {allowed} at most")]
+    GroupTooLarge { kernel: String, needed: usize, allowed: usize },
+    #[error(
+        "the driver of {} computes wrong results for {work}. `wavefall doctor` makes a report for its maker. \
+         Try a newer driver, or another one such as PoCL",
+        device.name
+    )]
+    WrongResults { device: Box<Device>, work: String },
     #[error("OpenGL: {0}")]
     OpenGl(String),
     #[error("OpenCL cannot share textures with OpenGL here: {0}. Try `--interop auto`, or another `--gl`")]

@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 
 use super::user::{Script, UserSimulation};
 use super::{Description, Run, Simulation, Values, image, quantum, ripple, test_card, turbulence};
-use crate::fft::{Compute, LARGEST_LENGTH, Shape, Target};
+use crate::fft::{Compute, LARGEST_LENGTH, Target};
 use crate::formats::npy::ArrayFile;
 use crate::formats::picture::PictureFile;
 
@@ -85,7 +85,7 @@ impl Recipe {
             );
         }
         let given = init.as_ref().map(|array| array.size).or(self.size);
-        let on_gpu = usize::from(target.is_none_or(|target| target.shape == Shape::Groups));
+        let on_gpu = usize::from(target.is_none_or(|target| !target.is_cpu));
         let (size, description, bytes_per_cell) = match &self.model {
             Model::BuiltIn(kind) => {
                 let [width, height] = given.unwrap_or([kind.sides[on_gpu]; 2]);

@@ -132,7 +132,7 @@ impl Spectra {
             appetite,
             method,
             window: WindowTable::new(compute, &format, framing.window, size, size)?,
-            frame_means: framing.remove_dc.then(|| means_kernel(compute, &format)).transpose()?,
+            frame_means: framing.remove_dc.then(|| means_kernel(compute, &format, size)).transpose()?,
             means: compute.buffer(if framing.remove_dc { appetite.most_frames } else { 0 })?,
             powers: compute.queue.zeros(if settings.keep_powers {
                 appetite.most_frames * pitch_for(bins)
@@ -186,9 +186,11 @@ impl Spectra {
 }
 
 /// The kernel, and its work-items for each frame.
-fn means_kernel(compute: &Compute, format: &SampleFormat) -> Result<(Kernel, usize)> {
+fn means_kernel(compute: &Compute, format: &SampleFormat, size: usize) -> Result<(Kernel, usize)> {
+    // Workaround: llvmpipe ends a work-item's loops after 65,535 rounds in all.
+    let wanted = if size > 1 << 20 { 256 } else { 64 };
     let items = match compute.target.shape {
-        Shape::Groups => 1 << compute.target.limits.work_group_size.min(64).ilog2(),
+        Shape::Groups => 1 << compute.target.limits.work_group_size.min(wanted).ilog2(),
         Shape::Lanes => 1,
     };
     let source = with_decoder(compute.scalar_source(), format)?.define("MEAN_ITEMS", items);

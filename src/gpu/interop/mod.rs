@@ -7,7 +7,7 @@ mod setup;
 use std::fmt;
 
 pub use frame::{Acquired, Frame};
-pub use setup::{InteropChoice, Sharing, drives_gl, gl_device};
+pub use setup::{Claim, InteropChoice, Sharing, drives_gl};
 
 use super::Result;
 use super::opencl::{Context, Image, Memory, PixelFormat, Queue};

@@ -6,10 +6,10 @@ use std::ffi::c_void;
 
 use cl_sys::{CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, cl_context, cl_context_properties, cl_int, cl_uint};
 
-use super::{Interop, Link, Path};
-use crate::gpu::choice::trial_program;
+use super::{Interop, Link, Path, SharedTexture};
+use crate::gpu::choice::{candidates, trial_program};
 use crate::gpu::opencl::api::{Api, query};
-use crate::gpu::opencl::{Context, Device, Grid, PixelFormat, Queue};
+use crate::gpu::opencl::{Context, Device, DeviceKind, Grid, PixelFormat, Queue};
 use crate::gpu::opengl::Gl;
 use crate::gpu::platform::Binding;
 use crate::gpu::{Choice, DeviceFilter, Error, Result, choose_device};
@@ -25,36 +25,52 @@ pub enum InteropChoice {
     Copy,
 }
 
-/// What trying to share has shown. A child process can find it out, so that a crash costs nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Sharing {
-    /// The index of the device behind OpenGL.
-    pub device: Option<usize>,
-    /// Why sharing must not be tried.
+/// What trying to share has shown of one device.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Claim {
+    pub device: usize,
+    /// Whether its platform names it as the device behind OpenGL.
+    pub drives_gl: bool,
+    /// Why sharing must not be tried on it.
     pub obstacle: Option<String>,
 }
 
+/// The devices that claim an OpenGL context, or could not be asked. A child process can find them out, so that a
+/// crash costs nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Sharing(pub Vec<Claim>);
+
 impl Sharing {
-    /// Finds the device behind `gl`, and sends a pattern through it.
-    pub fn prove(gl: &Gl) -> Result<Self> {
-        let devices = Device::all()?;
-        let device = gl_device(gl, &devices);
-        let failure = device.and_then(|index| Interop::open_shared(gl, &devices[index]).err());
-        Ok(Self { device, obstacle: failure.map(|error| error.brief()) })
+    pub fn of(&self, device: &Device) -> Option<&Claim> {
+        self.0.iter().find(|claim| claim.device == device.index)
     }
 
-    pub fn ruled_out(reason: impl Into<String>) -> Self {
-        Self { device: None, obstacle: Some(reason.into()) }
+    /// The claims of the devices that `filter` leaves.
+    fn among(&self, devices: &[Device], filter: Option<&DeviceFilter>) -> impl Iterator<Item = &Claim> {
+        let wanted = candidates(devices, filter);
+        wanted.into_iter().filter_map(|device| self.of(device)).collect::<Vec<_>>().into_iter()
+    }
+
+    /// What went wrong, if a device that `filter` leaves might have shared.
+    pub fn obstacle(&self, devices: &[Device], filter: Option<&DeviceFilter>) -> Option<&String> {
+        self.among(devices, filter).find_map(|claim| claim.obstacle.as_ref())
+    }
+
+    pub fn is_possible(&self, devices: &[Device], filter: Option<&DeviceFilter>) -> bool {
+        self.among(devices, filter).any(|claim| claim.obstacle.is_none())
     }
 }
 
 impl Interop {
-    /// Trusts the driver not to crash or hang.
+    /// Trusts the drivers not to crash or hang.
     pub fn open(gl: &Gl, filter: Option<&DeviceFilter>, choice: InteropChoice) -> Result<Choice<Self>> {
-        Self::open_knowing(gl, filter, choice, &Sharing { device: gl_device(gl, &Device::all()?), obstacle: None })
+        let devices = Device::all()?;
+        let claimants = devices.iter().filter(|device| drives_gl(gl, device).is_ok());
+        let claims = claimants.map(|device| Claim { device: device.index, drives_gl: true, obstacle: None });
+        Self::open_knowing(gl, filter, choice, &Sharing(claims.collect()))
     }
 
-    /// Makes no call about sharing unless `sharing` names a device and no obstacle.
+    /// Makes no call about sharing unless `sharing` has a claim with no obstacle.
     pub fn open_knowing(
         gl: &Gl,
         filter: Option<&DeviceFilter>,
@@ -62,17 +78,23 @@ impl Interop {
         sharing: &Sharing,
     ) -> Result<Choice<Self>> {
         let devices = Device::all()?;
-        let drives_gl = sharing.device.and_then(|index| devices.get(index));
-        let preferred = drives_gl.or_else(|| devices.iter().find(|device| gl.renderer().contains(&device.name)));
-        choose_device(&devices, filter, preferred.map(|device| device.index), |device| {
-            let reason = match (drives_gl, &sharing.obstacle) {
+        let shares = sharing.among(&devices, filter).find(|claim| claim.obstacle.is_none()).map(|claim| claim.device);
+        // A processor that draws and cannot share has nothing over another driver for the same processor.
+        let is_behind_gl = |device: &&Device| {
+            let is_named = sharing.of(device).is_some_and(|claim| claim.drives_gl);
+            device.kind != DeviceKind::Cpu && (is_named || gl.renderer().contains(&device.name))
+        };
+        let preferred = shares.or_else(|| devices.iter().find(is_behind_gl).map(|device| device.index));
+        let named = sharing.0.iter().find(|claim| claim.drives_gl).and_then(|claim| devices.get(claim.device));
+        choose_device(&devices, filter, preferred, |device| {
+            let reason = match (sharing.of(device).map(|claim| &claim.obstacle), named) {
                 _ if choice == InteropChoice::Copy => "chosen with --interop copy".to_owned(),
-                (Some(other), _) if other.index != device.index => format!("OpenGL runs on {}", other.name),
-                (_, Some(obstacle)) => obstacle.clone(),
-                (Some(_), None) => match Self::open_shared(gl, device) {
+                (Some(Some(obstacle)), _) => obstacle.clone(),
+                (Some(None), _) => match Self::open_shared(gl, device) {
                     Ok(interop) => return Ok(interop),
                     Err(error) => error.brief(),
                 },
+                (None, Some(other)) => format!("OpenGL runs on {}", other.name),
                 (None, None) => {
                     let binding = gl.handles().binding.to_string().to_uppercase();
                     format!("no OpenCL driver shares with this {binding} context")
@@ -98,7 +120,8 @@ impl Interop {
         Self::assemble(gl, context, Path::Shared)
     }
 
-    fn open_shared(gl: &Gl, device: &Device) -> Result<Self> {
+    /// Fails unless a pattern gets through in every format.
+    pub fn open_shared(gl: &Gl, device: &Device) -> Result<Self> {
         let interop = Self::open_unproven(gl, device)?;
         interop.prove_sharing()?;
         Ok(interop)
@@ -109,21 +132,23 @@ impl Interop {
         // Odd, and larger than a tile.
         const SIZE: [usize; 2] = [131, 67];
         let pattern = trial_program(self.context())?.kernel("pattern")?;
-        let texture = self.texture(PixelFormat::Rgba8, SIZE)?;
-        self.frame([&texture], |frame, [target]| frame.run(pattern.launch(Grid::exact(SIZE)).arg(target)))?;
-        for (index, texel) in texture.gl().read([0, 0], SIZE)?.chunks(4).enumerate() {
-            let (x, y) = (index % SIZE[0], index / SIZE[0]);
-            if texel != [x, y + 128, (x * 7 + y * 13) % 256, 255 - x].map(|value| value as u8) {
-                return Err(Error::CannotShare(format!("a test pattern came back wrong at texel {x}, {y}")));
+        let (colours, powers) = (self.texture(PixelFormat::Rgba8, SIZE)?, self.texture(PixelFormat::R32F, SIZE)?);
+        self.frame([&colours, &powers], |frame, [colours, powers]| {
+            frame.run(pattern.launch(Grid::exact(SIZE)).arg(colours).arg(powers))
+        })?;
+        let check = |format: &str, texture: &SharedTexture, expected: fn(usize, usize) -> [u8; 4]| {
+            let texels = texture.gl().read([0, 0], SIZE)?;
+            let places = (0..SIZE[1]).flat_map(|y| (0..SIZE[0]).map(move |x| (x, y)));
+            match places.zip(texels.chunks(4)).find(|&((x, y), texel)| texel != expected(x, y)) {
+                Some(((x, y), _)) => {
+                    Err(Error::CannotShare(format!("a test pattern came back wrong at texel {x}, {y} in {format}")))
+                }
+                None => Ok(()),
             }
-        }
-        Ok(())
+        };
+        check("RGBA8", &colours, |x, y| [x, y + 128, (x * 7 + y * 13) % 256, 255 - x].map(|value| value as u8))?;
+        check("R32F", &powers, |x, y| ((x * 65_521 + y * 251 + 1) as f32 / 1024.0).to_ne_bytes())
     }
-}
-
-/// The index of the device that drives `gl`, if any platform names one.
-pub fn gl_device(gl: &Gl, devices: &[Device]) -> Option<usize> {
-    devices.iter().find(|device| drives_gl(gl, device).is_ok()).map(|device| device.index)
 }
 
 /// Asks the device's own platform, and no other. Drivers say "none" with an error, an empty answer or a null device.

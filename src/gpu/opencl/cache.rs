@@ -1,4 +1,4 @@
-//! Compiled programs on disk.
+//! Compiled programs on disk, and the verdicts on them.
 //!
 //! An entry is named after its source, options and device. It holds a checksum of the binary and
 //! the driver's version, so a damaged or stale entry never reaches the driver and is rebuilt.
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
 use super::{Context, Device, Program, ProgramSource};
 use crate::gpu::Result;
@@ -18,6 +18,8 @@ const CHECKSUM_BYTES: usize = 32;
 const NAME_BYTES: usize = 16;
 /// Each saved version of a user's kernels is another entry, so the oldest must go at some point.
 const MOST_BYTES: u64 = 256 << 20;
+
+pub(super) type Digest = [u8; CHECKSUM_BYTES];
 
 static IS_OFF: AtomicBool = AtomicBool::new(false);
 
@@ -48,8 +50,8 @@ impl ProgramCache {
 
     pub fn build(&self, context: &Context, source: &ProgramSource) -> Result<Program> {
         let device = context.device();
-        let path = self.path(device, source);
-        if let Some(binary) = read_entry(&path, device) {
+        let key = digest([&device.platform, &device.name, &source.options, &source.text].map(String::as_bytes));
+        if let Some(binary) = self.read(&key, device) {
             // SAFETY: the checksum shows that this version of this driver produced these bytes.
             if let Ok(program) = unsafe { Program::from_binary(context, source, &binary) } {
                 return Ok(program);
@@ -57,15 +59,26 @@ impl ProgramCache {
         }
         let program = Program::compile(context, source)?;
         if let Some(binary) = program.binary().ok().filter(|binary| !binary.is_empty()) {
-            // A cache that cannot be written only costs time.
-            let _ = self.write_entry(&path, device, &binary);
+            self.write(&key, device, &binary);
         }
         Ok(program)
     }
 
-    fn path(&self, device: &Device, source: &ProgramSource) -> PathBuf {
-        let digest = digest([&device.platform, &device.name, &source.options, &source.text].map(String::as_bytes));
-        self.folder.join(digest[..NAME_BYTES].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    /// `None` unless this version of the driver wrote the entry, and it is whole.
+    pub(super) fn read(&self, key: &Digest, device: &Device) -> Option<Vec<u8>> {
+        let path = self.path(key);
+        let entry = fs::read(&path).ok()?;
+        let (stored, content) = entry.split_at_checked(CHECKSUM_BYTES)?;
+        (stored == checksum(&path, device, content)).then(|| content.to_vec())
+    }
+
+    pub(super) fn write(&self, key: &Digest, device: &Device, content: &[u8]) {
+        // A cache that cannot be written only costs time.
+        let _ = self.write_entry(&self.path(key), device, content);
+    }
+
+    fn path(&self, key: &Digest) -> PathBuf {
+        self.folder.join(key[..NAME_BYTES].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
     }
 
     fn write_entry(&self, path: &Path, device: &Device, binary: &[u8]) -> io::Result<()> {
@@ -100,18 +113,12 @@ fn is_entry(name: &OsStr) -> bool {
     name.len() == 2 * NAME_BYTES && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
 }
 
-fn read_entry(path: &Path, device: &Device) -> Option<Vec<u8>> {
-    let entry = fs::read(path).ok()?;
-    let (stored, binary) = entry.split_at_checked(CHECKSUM_BYTES)?;
-    (stored == checksum(path, device, binary)).then(|| binary.to_vec())
-}
-
-fn checksum(path: &Path, device: &Device, binary: &[u8]) -> [u8; CHECKSUM_BYTES] {
+fn checksum(path: &Path, device: &Device, binary: &[u8]) -> Digest {
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     digest([name, device.platform_version.as_bytes(), device.driver_version.as_bytes(), binary])
 }
 
-fn digest<const N: usize>(parts: [&[u8]; N]) -> [u8; CHECKSUM_BYTES] {
+pub(super) fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Digest {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update((part.len() as u64).to_le_bytes());

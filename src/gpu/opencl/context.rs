@@ -1,18 +1,31 @@
 //! A context on one device. Every resource remembers the context that made it.
 
-use std::collections::VecDeque;
+use std::cell::Cell;
+use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{fmt, ptr};
 
 use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
 
 use super::api::{Api, Handle, create};
-use super::{Device, ProgramSource};
+use super::{Device, ProgramSource, ProofSubject};
 use crate::gpu::{Error, Result, platform};
 
 /// Enough for every setting that a user goes back and forth between.
 const MOST_PROGRAMS: usize = 64;
+
+thread_local! {
+    static COUNTS_READBACK: Cell<bool> = const { Cell::new(true) };
+}
+
+/// What `proof` reads back on this thread is part of no picture, and is left out of `Context::readback_bytes`.
+pub fn without_counting_readback<T>(proof: impl FnOnce() -> T) -> T {
+    let before = COUNTS_READBACK.replace(false);
+    let outcome = proof();
+    COUNTS_READBACK.set(before);
+    outcome
+}
 
 #[derive(Clone)]
 pub struct Context(Arc<Inner>);
@@ -26,6 +39,8 @@ struct Inner {
     number: u64,
     readback_bytes: AtomicU64,
     reserved_bytes: AtomicU64,
+    verdicts: Mutex<HashMap<ProofSubject, bool>>,
+    caution: OnceLock<String>,
 }
 
 /// A buffer's share of the device's memory, given back on drop.
@@ -73,6 +88,8 @@ impl Context {
             number: MADE.fetch_add(1, Ordering::Relaxed) + 1,
             readback_bytes: AtomicU64::new(0),
             reserved_bytes: AtomicU64::new(0),
+            verdicts: Mutex::default(),
+            caution: OnceLock::new(),
         })))
     }
 
@@ -86,7 +103,22 @@ impl Context {
     }
 
     pub(in crate::gpu) fn count_readback(&self, bytes: usize) {
-        self.0.readback_bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+        if COUNTS_READBACK.get() {
+            self.0.readback_bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+        }
+    }
+
+    /// The first fault of the driver's that has been worked round, for the user.
+    pub fn caution(&self) -> Option<&String> {
+        self.0.caution.get()
+    }
+
+    pub fn set_caution(&self, caution: String) {
+        self.0.caution.get_or_init(|| caution);
+    }
+
+    pub(super) fn verdicts(&self) -> &Mutex<HashMap<ProofSubject, bool>> {
+        &self.0.verdicts
     }
 
     /// Drivers allocate at first use, and would then fail far from the cause, or fill the host's memory.

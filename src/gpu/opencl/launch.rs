@@ -28,7 +28,8 @@ impl Grid {
         Self { offset: [0; 2], items, group: None }
     }
 
-    /// Enough whole groups to cover `items`. The kernel must ignore those past the end.
+    /// Enough whole groups to cover `items`. The kernel must ignore those past the end, and unless it
+    /// requires a size, it must not mind smaller groups: it gets them if the driver compiled it for no more.
     pub fn covering(items: [usize; 2], group: [usize; 2]) -> Self {
         let items = [items[0].next_multiple_of(group[0]), items[1].next_multiple_of(group[1])];
         Self { offset: [0; 2], items, group: Some(group) }
@@ -41,6 +42,15 @@ impl Grid {
 
     pub fn with_offset(self, offset: [usize; 2]) -> Self {
         Self { offset, ..self }
+    }
+
+    /// The group, cut down to a part of itself that has at most `most` work-items.
+    fn group_within(&self, most: usize) -> Option<[usize; 2]> {
+        let part =
+            |side: usize, most: usize| (1..=side.min(most)).rfind(|&part| side.is_multiple_of(part)).unwrap_or(1);
+        let [width, height] = self.group?;
+        let width = part(width, most);
+        Some([width, part(height, most / width)])
     }
 }
 
@@ -113,7 +123,7 @@ impl<'scope> Launch<'scope> {
 
     pub(in crate::gpu) fn enqueue(&self, queue: &Queue) -> Result<()> {
         self.validate(queue)?;
-        let Grid { offset, items, group } = &self.grid;
+        let Grid { offset, items, .. } = &self.grid;
         if items.contains(&0) {
             return Ok(());
         }
@@ -129,6 +139,7 @@ impl<'scope> Launch<'scope> {
                 check(&format!("clSetKernelArg {index} of {}", kernel.label), status)?;
             }
         }
+        let group = self.grid.group_within(kernel.largest_group);
         let group = group.as_ref().map_or(null(), |group| group.as_ptr());
         // SAFETY: every argument is set and alive, and once enqueued the driver keeps them so.
         unsafe {

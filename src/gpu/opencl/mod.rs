@@ -19,6 +19,7 @@ mod queue;
 #[cfg(test)]
 mod tests;
 mod upload;
+mod verdicts;
 mod view;
 
 pub use arguments::Argument;
@@ -26,7 +27,7 @@ pub use buffer::Buffer;
 pub(super) use buffer::Memory;
 pub use cache::{ProgramCache, user_cache_folder};
 pub use code::Code;
-pub use context::Context;
+pub use context::{Context, without_counting_readback};
 pub use device::{Device, DeviceKind, Limits};
 pub use dispatch::DispatchTable;
 pub use event::Fence;
@@ -37,4 +38,5 @@ pub use launch::{Arg, Grid, Launch};
 pub use program::{Kernel, KernelResources, Program, ProgramSource};
 pub use queue::Queue;
 pub use upload::Uploader;
+pub use verdicts::ProofSubject;
 pub use view::{Extent, View};

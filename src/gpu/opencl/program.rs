@@ -193,13 +193,26 @@ impl Program {
         let argument_count: cl_uint = query("clGetKernelInfo", |size, out, used| unsafe {
             (api.clGetKernelInfo)(handle.raw(), CL_KERNEL_NUM_ARGS, size, out, used)
         })?;
+        let largest_group = self.work_group_info(&handle, CL_KERNEL_WORK_GROUP_SIZE)?;
+        let required: [usize; 3] = self.work_group_info(&handle, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?;
+        let needed = required.iter().product();
+        if needed > largest_group {
+            return Err(Error::GroupTooLarge { kernel: name.to_owned(), needed, allowed: largest_group });
+        }
         Ok(Kernel(Arc::new(KernelInner {
             handle: Mutex::new(handle),
             program: self.clone(),
             name: name.to_owned(),
             label: format!("kernel {name}").into(),
             argument_count: argument_count as usize,
+            largest_group,
         })))
+    }
+
+    fn work_group_info<T: Pod>(&self, kernel: &Handle, name: cl_uint) -> Result<T> {
+        let (get, device) = (self.context.api().clGetKernelWorkGroupInfo, self.context.device().raw());
+        // SAFETY: the kernel is alive, and `query` passes `size` writable bytes.
+        query("clGetKernelWorkGroupInfo", |size, out, used| unsafe { get(kernel.raw(), device, name, size, out, used) })
     }
 
     pub(super) fn context(&self) -> &Context {
@@ -220,6 +233,8 @@ pub(super) struct KernelInner {
     pub(super) name: String,
     pub(super) label: Arc<str>,
     pub(super) argument_count: usize,
+    /// Below the device's own limit, if the kernel takes many registers.
+    pub(super) largest_group: usize,
 }
 
 /// What the driver reports of a compiled kernel.
@@ -232,19 +247,11 @@ pub struct KernelResources {
 
 impl Kernel {
     pub fn resources(&self) -> Result<KernelResources> {
-        Ok(KernelResources {
-            largest_group: self.work_group_info(CL_KERNEL_WORK_GROUP_SIZE)?,
-            local_bytes: self.work_group_info(CL_KERNEL_LOCAL_MEM_SIZE)?,
-            private_bytes: self.work_group_info(CL_KERNEL_PRIVATE_MEM_SIZE)?,
-        })
-    }
-
-    fn work_group_info<T: Pod>(&self, name: cl_uint) -> Result<T> {
-        let context = self.0.program.context();
         let handle = self.0.handle.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: the kernel is alive, and `query` passes `size` writable bytes.
-        query("clGetKernelWorkGroupInfo", |size, out, used| unsafe {
-            (context.api().clGetKernelWorkGroupInfo)(handle.raw(), context.device().raw(), name, size, out, used)
+        Ok(KernelResources {
+            largest_group: self.0.largest_group,
+            local_bytes: self.0.program.work_group_info(&handle, CL_KERNEL_LOCAL_MEM_SIZE)?,
+            private_bytes: self.0.program.work_group_info(&handle, CL_KERNEL_PRIVATE_MEM_SIZE)?,
         })
     }
 }

@@ -34,3 +34,11 @@ pub fn die_at_once() -> ! {
     #[cfg(not(unix))]
     std::process::abort();
 }
+
+/// Runs no exit handler, where the system allows that.
+pub fn exit_at_once(status: i32) -> ! {
+    #[cfg(unix)]
+    signal_hook::low_level::exit(status);
+    #[cfg(not(unix))]
+    std::process::exit(status);
+}

@@ -1,7 +1,7 @@
 //! Finding the OpenCL library, and making OpenGL visible to it.
 
 use std::ffi::OsString;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use libloading::Library;
 
@@ -13,12 +13,21 @@ fn opencl_names(os: &str) -> &'static [&'static str] {
     }
 }
 
-/// The loader's lists as they were at the start. It cuts each at its first separator, in place,
+type Variables = Vec<(&'static str, OsString)>;
+
+static LISTS_AT_LOAD: OnceLock<Variables> = OnceLock::new();
+
+/// The loader's lists as they were before it loaded. It cuts each at its first separator, in place,
 /// so a child process must be given these to see every driver and layer.
-pub fn loader_variables() -> impl Iterator<Item = (&'static str, &'static OsString)> {
-    static VARIABLES: LazyLock<[(&str, Option<OsString>); 2]> =
-        LazyLock::new(|| ["OCL_ICD_FILENAMES", "OPENCL_LAYERS"].map(|name| (name, std::env::var_os(name))));
-    VARIABLES.iter().filter_map(|(name, value)| Some((*name, value.as_ref()?)))
+pub fn loader_variables() -> impl Iterator<Item = (&'static str, OsString)> {
+    LISTS_AT_LOAD.get().cloned().unwrap_or_else(present_lists).into_iter()
+}
+
+fn present_lists() -> Variables {
+    ["OCL_ICD_FILENAMES", "OPENCL_LAYERS"]
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)))
+        .collect()
 }
 
 /// Sets variables for drivers that are yet to load. It does nothing unless that is known to be safe.
@@ -33,7 +42,7 @@ pub fn set_variables(variables: &[(&str, OsString)]) {
 }
 
 pub fn load_opencl() -> Result<Library, libloading::Error> {
-    loader_variables().for_each(drop);
+    LISTS_AT_LOAD.get_or_init(present_lists);
     expose_gl();
     // SAFETY: these are the system's OpenCL loader, whose initialisers may run at any time.
     let open = |name: &&str| unsafe { Library::new(name) };

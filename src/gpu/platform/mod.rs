@@ -2,6 +2,7 @@
 
 pub mod children;
 mod context;
+pub mod drivers;
 mod handles;
 mod identity;
 mod libraries;

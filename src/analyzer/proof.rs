@@ -1,0 +1,68 @@
+//! The known answer that an analyser gives before it is trusted: the traces of noise, against the host's own.
+
+use num_complex::Complex64;
+
+use super::{Analyzer, Trace};
+use crate::dsp::decode::decode;
+use crate::dsp::fourier::{bin_powers, transform, widen};
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::fft::{is_rounding, proof_lines};
+use crate::gpu::Result;
+
+impl Analyzer {
+    /// `block_samples` is what it was made for.
+    pub(super) fn gives_known_answer(mut self, block_samples: usize) -> Result<bool> {
+        let (format, framing) = (self.signal.format, self.settings.framing);
+        let frames = proof_lines(framing.fft_size).max(2).min(block_samples / framing.hop() + 1);
+        let samples = (frames - 1) * framing.hop() + framing.fft_size;
+        let bytes = noise(&format, Self::buffer_bytes(&self.signal, samples));
+        self.settings.averaging_time = None;
+        // These few frames must also pass through the kernel that merges many.
+        self.partials.fan_in = 2;
+        self.analyse(&self.compute.table(&bytes)?, 0, frames)?;
+
+        let spectra: Vec<_> = (0..frames).map(|frame| self.exact_powers(&bytes, frame * framing.hop())).collect();
+        let fold = |merge: fn(f64, f64) -> f64| -> Vec<f64> {
+            let of_bin = |bin: usize| spectra.iter().map(|powers| powers[bin]).reduce(merge).unwrap_or_default();
+            (0..self.bins().count()).map(of_bin).collect()
+        };
+        let average: Vec<_> = fold(|a, b| a + b).iter().map(|sum| sum / frames as f64).collect();
+        let typical = average.iter().sum::<f64>() / average.len() as f64;
+        let minimum = self.settings.track_minimum.then(|| (Trace::Min, fold(f64::min)));
+        for (trace, expected) in [(Trace::Average, average), (Trace::Max, fold(f64::max))].into_iter().chain(minimum) {
+            let errors = self.read_trace(trace)?.into_iter().zip(expected).map(|(a, b)| a.sqrt() - b.sqrt());
+            if !is_rounding(errors, typical) {
+                return Ok(false);
+            }
+        }
+        if !self.settings.keep_powers {
+            return Ok(true);
+        }
+        // The trigger reads each frame's own powers, which are kept for the last launch only.
+        self.analyse(&self.compute.table(&bytes)?, 0, 1)?;
+        let kept = self.compute.queue.read(self.latest_powers(), 0..spectra[0].len())?;
+        Ok(is_rounding(kept.iter().zip(&spectra[0]).map(|(&a, b)| f64::from(a).sqrt() - b.sqrt()), typical))
+    }
+
+    fn exact_powers(&self, bytes: &[u8], first_sample: usize) -> Vec<f64> {
+        let (format, framing) = (&self.signal.format, self.settings.framing);
+        let size = framing.fft_size;
+        let frame = || decode(&bytes[first_sample * format.stride_bytes()..], format).take(size).map(widen);
+        let mean = if framing.remove_dc { frame().sum::<Complex64>() / size as f64 } else { Complex64::ZERO };
+        let window = framing.window.values(size);
+        let spectrum = transform(frame().zip(&window).map(|(sample, weight)| (sample - mean) * weight), size);
+        bin_powers(&spectrum, format.complex, window.iter().sum::<f64>().powi(-2))
+    }
+}
+
+/// Any bytes are noise as integers, but not as floats.
+fn noise(format: &SampleFormat, length: usize) -> Vec<u8> {
+    let (mut bytes, mut random) = (vec![0; length], fastrand::Rng::with_seed(1));
+    if format.encoding == Encoding::F32 {
+        let store = if format.big_endian { f32::to_be_bytes } else { f32::to_le_bytes };
+        bytes.as_chunks_mut().0.fill_with(|| store(random.f32() - 0.5));
+    } else {
+        random.fill(&mut bytes);
+    }
+    bytes
+}

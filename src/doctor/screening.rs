@@ -1,0 +1,128 @@
+//! Listing the devices in a child process first, so that a driver that crashes or hangs at that is never loaded here.
+//!
+//! A loader runs every driver's code in its first call, so a bad one can be left out only by changing the loader's list.
+
+use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+use std::{fs, io, thread};
+
+use anyhow::{Result, bail};
+use tempfile::TempDir;
+
+use super::child::{Silence, death};
+use super::proof::time_limit;
+use super::report::Death;
+use crate::gpu::opencl::{Device, user_cache_folder};
+use crate::gpu::platform::children::{die_at_once, exit_at_once, kill, own_command};
+use crate::gpu::platform::drivers::Driver;
+use crate::gpu::platform::{loader_variables, set_variables};
+
+/// How long a listing that went well is taken for granted. On a GPU, one takes as long as a short command.
+const RECENT: Duration = Duration::from_secs(600);
+const POLL: Duration = Duration::from_millis(2);
+/// The child's status once it has listed the devices. It is not 0, with which a driver may end the process.
+const LISTED: i32 = 86;
+
+static LEFT_OUT: OnceLock<Vec<String>> = OnceLock::new();
+
+/// The drivers that can be listed together.
+pub(super) struct Screening {
+    /// For each of the others, what it did.
+    pub left_out: Vec<String>,
+    /// They make the loader leave those out, for as long as `folder` exists.
+    pub variables: Vec<(&'static str, OsString)>,
+    pub folder: TempDir,
+    pub has_drivers: bool,
+}
+
+/// The whole life of the child.
+pub fn list_devices() -> ! {
+    // A driver that hangs must not outlive a parent that has gone.
+    thread::spawn(|| {
+        let _ = io::stdin().read(&mut [0]);
+        die_at_once();
+    });
+    // An error is an answer, which the parent will get for itself.
+    let _ = Device::all();
+    exit_at_once(LISTED)
+}
+
+/// Keeps this process, and its children, from the drivers that cannot be listed. Call it before any thread starts,
+/// and keep the folder until the end.
+pub fn screen_drivers(trusts_recent: bool) -> Result<Option<TempDir>> {
+    let drivers = Driver::installed();
+    let stamp = stamp_path(&drivers);
+    let age = stamp.as_ref().and_then(|path| fs::metadata(path).ok()?.modified().ok()?.elapsed().ok());
+    if trusts_recent && age.is_some_and(|age| age < RECENT) {
+        return Ok(None);
+    }
+    // With drivers to try one by one, a slow one gets its full time then.
+    let limit = if drivers.is_empty() { time_limit() } else { time_limit() / 4 };
+    // A cache that cannot be written only costs time.
+    let Some(death) = try_listing(&[], limit) else {
+        let _ =
+            stamp.map(|path| fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| fs::write(&path, "\n")));
+        return Ok(None);
+    };
+    let _ = stamp.map(fs::remove_file);
+    let Screening { left_out, variables, folder, has_drivers } = sort_out(&drivers, time_limit())?;
+    match left_out.as_slice() {
+        [] if drivers.is_empty() => bail!("an OpenCL driver {} while it was listed. Update it", death.description),
+        all if !has_drivers => bail!("{}. There is no other: update it, or install PoCL", all.join("; ")),
+        _ => set_variables(&variables),
+    }
+    LEFT_OUT.get_or_init(|| left_out.iter().map(|fate| format!("{fate}, so it is left out")).collect());
+    Ok(Some(folder))
+}
+
+/// What `screen_drivers` found, for the user.
+pub fn drivers_left_out() -> &'static [String] {
+    LEFT_OUT.get().map_or(&[], Vec::as_slice)
+}
+
+/// Adds one driver at a time, as two that are sound alone may clash, over their copies of LLVM for one.
+pub(super) fn sort_out(drivers: &[Driver], limit: Duration) -> io::Result<Screening> {
+    let (mut kept, mut left_out) = (Vec::new(), Vec::new());
+    let new_folder = || tempfile::Builder::new().prefix("wavefall-drivers-").tempdir();
+    for driver in drivers {
+        kept.push(driver.clone());
+        let folder = new_folder()?;
+        if let Some(death) = try_listing(&Driver::only(&kept, folder.path())?, limit) {
+            left_out.push(format!("the OpenCL driver {driver} {} while it was listed", death.description));
+            kept.pop();
+        }
+    }
+    let folder = new_folder()?;
+    Ok(Screening { left_out, variables: Driver::only(&kept, folder.path())?, folder, has_drivers: !kept.is_empty() })
+}
+
+/// How the child died, if it did. Where no child can be started, nothing is known against the drivers.
+/// It starts no thread, after which the variables could not be set.
+fn try_listing(variables: &[(&str, OsString)], limit: Duration) -> Option<Death> {
+    let mut command = own_command().ok()?;
+    command.arg("listing").envs(variables.iter().cloned());
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
+    let started = Instant::now();
+    while matches!(child.try_wait(), Ok(None)) && started.elapsed() < limit {
+        thread::sleep(POLL);
+    }
+    let status = child.try_wait().ok().flatten();
+    kill(&mut child);
+    match status {
+        Some(status) if status.code() == Some(LISTED) => None,
+        Some(status) => Some(death(Silence::Ended(status))),
+        None => Some(death(Silence::Killed(format!("hung for {} s", limit.as_secs_f64())))),
+    }
+}
+
+fn stamp_path(drivers: &[Driver]) -> Option<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    drivers.iter().for_each(|driver| driver.to_string().hash(&mut hasher));
+    loader_variables().for_each(|variable| variable.hash(&mut hasher));
+    Some(user_cache_folder()?.join("listed").join(format!("{:016x}", hasher.finish())))
+}
