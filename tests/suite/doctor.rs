@@ -4,7 +4,7 @@
 mod artifacts;
 mod faults;
 mod reports;
-mod stand_in;
+pub mod stand_in;
 mod verdicts;
 
 use std::fs;

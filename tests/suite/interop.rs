@@ -103,6 +103,7 @@ fn emulated_a_driver_that_crashes_exits_or_hangs_gets_the_copy_path_and_a_reason
         ("exit:clCreateFromGLTexture", "ended the process with status 0"),
         ("hang:clEnqueueAcquireGLObjects", "hung"),
         ("wrong-pitch", "test pattern came back wrong"),
+        ("broken-float", "at texel 5, 3 in R32F"),
     ] {
         let mut desk = Desk::new().with_display().with_layer().env("WAVEFALL_LAYER_FAULT", fault);
         if reason == "hung" {

@@ -7,6 +7,7 @@ mod compatibility;
 mod compressed;
 mod detect;
 mod doctor;
+mod drivers;
 mod engine;
 mod fft;
 mod files;

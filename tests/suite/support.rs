@@ -14,9 +14,7 @@ pub fn compute(shape: Shape) -> Compute {
         ProgramCache::turn_off();
         Choice::without_gl(None).expect("the tests need an OpenCL device").opened
     });
-    let mut compute = Compute::new(&CONTEXT).unwrap();
-    compute.target.shape = shape;
-    compute
+    Compute::in_shape(&CONTEXT, shape).unwrap()
 }
 
 pub fn noise(seed: u64, len: usize) -> Vec<Complex32> {

@@ -3,6 +3,8 @@
 //! Each function here is as unsafe as the OpenCL call that it replaces.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::ptr::null_mut;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use cl_sys::*;
@@ -44,15 +46,21 @@ pub unsafe extern "system" fn create_program(
             0 => CStr::from_ptr(*texts.add(index)).to_bytes(),
             length => std::slice::from_raw_parts((*texts.add(index)).cast(), length),
         };
-        let text = miscompiled(&String::from_utf8_lossy(&(0..count as usize).map(part).collect::<Vec<_>>().concat()));
+        let mut device = 0_usize;
+        next::get_context_info(context, CL_CONTEXT_DEVICES, size_of::<usize>(), (&raw mut device).cast(), null_mut());
+        let text =
+            miscompiled(device, &String::from_utf8_lossy(&(0..count as usize).map(part).collect::<Vec<_>>().concat()));
         let text = crate::rewrite::rewritten(&text);
         next::create_program(context, 1, &text.as_ptr().cast(), &text.len(), status)
     }
 }
 
-/// As in Mesa 25.0, a swap through a held value loses one of the two. `wrong-lanes` spares programs of one lane.
-fn miscompiled(text: &str) -> String {
-    match (has_fault("wrong-swap"), has_fault("wrong-lanes")) {
+/// As in Mesa 25.0, a swap through a held value loses one of the two. `wrong-lanes` spares programs of one lane,
+/// and `wrong-first` every device but the first that a process compiles for.
+fn miscompiled(device: usize, text: &str) -> String {
+    static FIRST: OnceLock<usize> = OnceLock::new();
+    let is_first = *FIRST.get_or_init(|| device) == device;
+    match (has_fault("wrong-swap") || (has_fault("wrong-first") && is_first), has_fault("wrong-lanes")) {
         (true, _) => text.replace("= held;", "= *a;"),
         (_, true) => text.replace("= held;", "= LANES > 1 ? *a : held;"),
         _ => text.to_owned(),

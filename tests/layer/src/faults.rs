@@ -67,7 +67,9 @@ pub fn damage(object: &GlObject, mut pixels: Vec<u8>, delivery: u64) -> Option<V
         let padding = vec![0; row.next_multiple_of(64) - row];
         pixels = pixels.chunks(row).flat_map(|line| [line, &padding].concat()).take(length).collect();
     }
-    if has_fault("broken-format") && object.format == gl::RGBA16F {
+    if (has_fault("broken-format") && object.format == gl::RGBA16F)
+        || (has_fault("broken-float") && object.format == gl::R32F)
+    {
         pixels[(3 * row + 5 * texel) % length] ^= 1;
     }
     if has_fault("short-copy") {

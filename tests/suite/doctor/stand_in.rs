@@ -13,7 +13,7 @@ use crate::program::{Desk, Running, wait_for};
 const CONTEXT: &str = "--gl egl --only context";
 
 /// The stand-in is the only driver.
-fn stand_in(extensions: &str) -> Desk {
+pub fn stand_in(extensions: &str) -> Desk {
     let desk = Desk::new();
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/opencl_driver.c");
     let built = desk.tool("cc").args(["-shared", "-fPIC", "-Wl,-Bsymbolic", source, "-o", "libstandin.so"]).status();

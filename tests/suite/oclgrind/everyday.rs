@@ -11,7 +11,8 @@ use crate::support::compute;
 #[test]
 #[ignore = "scripts/test-intel runs it, to collect the programs"]
 fn programs_build() {
-    let compute = compute(Shape::Groups);
+    let mut compute = compute(Shape::Groups);
+    compute.needs_proof = false;
     let (complex, real) = (SampleFormat::complex, SampleFormat::real);
     let big_endian = |format| SampleFormat { big_endian: true, ..format };
     for (format, size) in [

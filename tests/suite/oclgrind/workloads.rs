@@ -182,7 +182,8 @@ fn other_sizes(compute: &Compute) {
 fn sharing() -> (Interop, Compute) {
     let gl = open_offscreen(BindingChoice::Egl).unwrap();
     let interop = Interop::open(&gl, None, InteropChoice::Shared).unwrap().opened;
-    let compute = Compute::new(interop.context()).unwrap();
+    let mut compute = Compute::new(interop.context()).unwrap();
+    compute.needs_proof = false;
     (interop, compute)
 }
 
