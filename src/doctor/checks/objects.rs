@@ -9,15 +9,19 @@ use crate::gpu::interop::probe::{GlObject, ObjectKind, SAMPLES, TexelFormat};
 
 pub const MIP_LEVEL: ObjectKind = ObjectKind::MipLevel(2);
 
-/// An object whose sides are odd, and differ where they may.
+/// An object whose sides are odd, and differ where they may. The many other formats get smaller ones than RGBA8.
 pub fn make(rig: &Rig, kind: ObjectKind, format: TexelFormat) -> Result<GlObject> {
+    let is_small = format != TexelFormat::RGBA8;
     let size = match kind {
-        ObjectKind::Texture1d | ObjectKind::BufferTexture => [1021, 1, 1],
+        ObjectKind::Texture1d | ObjectKind::BufferTexture => [259, 1, 1],
         ObjectKind::Array1d => [131, 1, 5],
+        ObjectKind::Array | ObjectKind::Texture3d if is_small => [19, 11, 3],
         ObjectKind::Array | ObjectKind::Texture3d => [67, 35, 5],
+        ObjectKind::CubeFace(_) if is_small => [35, 35, 1],
         ObjectKind::CubeFace(_) => [67, 67, 1],
-        ObjectKind::Multisample => [35, 19, SAMPLES],
-        ObjectKind::MultisampleArray => [35, 19, 3 * SAMPLES],
+        ObjectKind::Multisample => [19, 11, SAMPLES],
+        ObjectKind::MultisampleArray => [19, 11, 3 * SAMPLES],
+        _ if is_small => [67, 19, 1],
         _ => ODD_SIZE,
     };
     rig.object(kind, format, size)

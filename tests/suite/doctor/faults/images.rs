@@ -6,11 +6,11 @@ use crate::doctor::{Examined, faulty, text};
 #[test]
 fn emulated_a_lost_texel_is_placed_in_every_kind_of_texture() {
     let last_texels = [
-        ("object/1d", "1020, 0,"),
+        ("object/1d", "258, 0,"),
         ("object/1d-array", "130, 0 of layer 4"),
-        ("object/buffer-texture", "1020, 0,"),
-        ("depth/2d", "130, 66,"),
-        ("depth/array", "66, 34 of layer 4"),
+        ("object/buffer-texture", "258, 0,"),
+        ("depth/2d", "66, 18,"),
+        ("depth/array", "18, 10 of layer 2"),
     ];
     let run = expect(&faulty("last-texel"), "", &last_texels.map(|(name, _)| name), &["object/object-info"]);
     for (name, place) in last_texels {
