@@ -14,7 +14,7 @@ use crate::dsp::audio::Weighting;
 use crate::dsp::axis::Band;
 use crate::dsp::level::{Datum, decibels};
 use crate::dsp::units::significant;
-use crate::engine::measure::{Figures, Measurement, measure};
+use crate::engine::measure::{Figures, Measurement, NO_FULL_SCALE, measure};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -52,6 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let Figures { peak, fundamental, distortion, resolution, absence } = figures;
     warn(notes);
     warn(absence);
+    warn(clipped_samples.is_none().then_some(NO_FULL_SCALE));
     let seconds = |sample: u64| source.chapter().seconds_to(sample as f64);
     // Adding zero turns a rounded -0.0 into 0.0.
     let rounded = |level: f64| (level * 1e4).round() / 1e4 + 0.0;

@@ -318,8 +318,9 @@ impl<'a> Player<'a> {
         self.cross()?;
         let (wanted, format) = (self.block_wanted() as usize, self.analyzer().signal().format);
         let patience = Duration::from_secs_f64(1.0 / self.pace.blocks_per_second);
-        let checks_clipping =
-            self.pace.tempo == Tempo::RealTime && playback_rate(&self.source.info) <= HIGHEST_CLIP_CHECK_RATE;
+        let checks_clipping = self.pace.tempo == Tempo::RealTime
+            && !self.source.info.provenance.is_unbounded
+            && playback_rate(&self.source.info) <= HIGHEST_CLIP_CHECK_RATE;
         let samples = self.stream.feed(|block| -> Result<usize> {
             let samples = self.source.read_or_end(&mut block[..wanted * format.stride_bytes()], Some(patience));
             // Counted before the device has them, so that its failure shows as a loss.

@@ -52,6 +52,8 @@ pub struct Provenance {
     pub codec: &'static str,
     /// A lossy codec has none.
     pub bits: Option<u32>,
+    /// The values are plain numbers with no full scale, so nothing shows whether they were clipped.
+    pub is_unbounded: bool,
     pub format: Option<&'static str>,
     pub rate: Option<&'static str>,
     pub center: Option<&'static str>,
@@ -125,8 +127,10 @@ pub(super) fn describe(
         provenance: Provenance {
             codec,
             bits,
-            // A table's times give only its rate.
-            format: origin(options.format.is_some(), stated.format.is_some(), true).filter(|_| codec != "text"),
+            is_unbounded: stated.is_unbounded,
+            // A column of times gives only the rate.
+            format: origin(options.format.is_some(), stated.format.is_some(), true)
+                .filter(|&origin| codec != "text" && origin != "time column"),
             rate: origin(options.rate.is_some(), stated.rate.is_some(), name.rate.is_some()),
             center: origin(options.center.is_some(), own_center.is_some(), name.center.is_some()),
         },

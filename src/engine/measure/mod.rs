@@ -111,6 +111,8 @@ impl Figures {
 const TOO_NEAR_DC: &str =
     "the signal lies too near DC to be told from it and from its harmonics. That takes more samples, or a larger --fft";
 
+pub const NO_FULL_SCALE: &str = "clipped samples are not counted, as the values are plain numbers with no full scale";
+
 /// Powers are relative to full scale. What cannot be measured is `None`.
 #[derive(Clone, Debug)]
 pub struct Measurement {
@@ -119,7 +121,8 @@ pub struct Measurement {
     pub occupied: Option<Band>,
     /// Those in which the tone is steady.
     pub tone_samples: Option<Range<u64>>,
-    pub clipped_samples: u64,
+    /// `None` for the reason in [`NO_FULL_SCALE`].
+    pub clipped_samples: Option<u64>,
     /// What the user should know about the samples.
     pub notes: Vec<String>,
 }
@@ -196,7 +199,7 @@ pub fn measure(
         figures,
         channel_power: survey.powers[0],
         occupied,
-        clipped_samples: survey.clipped_samples,
+        clipped_samples: (!source.info.provenance.is_unbounded).then_some(survey.clipped_samples),
         notes,
     })
 }
@@ -247,7 +250,7 @@ fn measure_trace(
             channel_power: powers.sum_in(band),
             occupied: powers.occupied(band),
             tone_samples: None,
-            clipped_samples: stream.clipped_samples()?,
+            clipped_samples: (!source.info.provenance.is_unbounded).then_some(stream.clipped_samples()?),
             notes,
         });
     }

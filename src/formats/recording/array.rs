@@ -12,6 +12,7 @@ use super::{Contents, NO_COPY, Stated, Storage};
 use crate::dsp::decode::LARGEST_VALUE;
 use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::npy::{number_type, read_header};
+use crate::formats::table::without_times;
 
 /// This much is interleaved at a time.
 const BLOCK_BYTES: u64 = 4 << 20;
@@ -91,7 +92,15 @@ pub(super) fn read(_: &Path, mut file: File) -> Result<Contents> {
         ..SampleFormat::real(encoding)
     };
     let coding = plain.as_ref().map(|plain| (plain.codec, Some(8 * plain.bytes as u32)));
-    let stated = Stated { format: Some(format), may_be_iq: true, origin: Some("header"), coding, ..Stated::default() };
+    let is_unbounded = matches!(encoding, Encoding::F32 | Encoding::F64);
+    let stated = Stated {
+        format: Some(format),
+        may_be_iq: true,
+        origin: Some("header"),
+        coding,
+        is_unbounded,
+        ..Stated::default()
+    };
 
     let start = file.stream_position()?;
     let (needed, present) = (samples.saturating_mul(channels * kind.1), file.metadata()?.len() - start);
@@ -108,8 +117,12 @@ pub(super) fn read(_: &Path, mut file: File) -> Result<Contents> {
     if is_planar {
         (file, data) = (interleaved(file, data.start, samples, &format).context(NO_COPY)?, 0..data.end - data.start);
     }
+    let contents = Contents { stated, data, warnings: shortfall.into_iter().collect(), ..Contents::default() };
+    if let Some(timed) = without_times(&contents, &file)? {
+        return Ok(timed);
+    }
     let storage = if is_planar || plain.is_some() { Storage::Converted(file.into()) } else { Storage::InPlace };
-    Ok(Contents { stated, storage, data, warnings: shortfall.into_iter().collect(), ..Contents::default() })
+    Ok(Contents { storage, ..contents })
 }
 
 /// `file` holds each channel whole, one after the other, from byte `start`.

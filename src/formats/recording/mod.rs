@@ -42,6 +42,8 @@ pub struct Stated {
     pub origin: Option<&'static str>,
     /// The codec and its bits, where `format` is only what the samples are decoded to. A lossy one has no bits.
     pub coding: Option<(&'static str, Option<u32>)>,
+    /// The values are plain numbers, such as volts, for which 1 is no limit.
+    pub is_unbounded: bool,
 }
 
 /// From byte `offset` of the samples on, `skipped` bytes of headers have gone before.

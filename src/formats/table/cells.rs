@@ -59,7 +59,7 @@ impl Dialect {
 
     /// Several spaces in a row are one separator.
     pub fn cells(self, record: &ByteRecord) -> impl Iterator<Item = &[u8]> {
-        record.iter().map(<[u8]>::trim_ascii).filter(move |cell| self.separator != b' ' || !cell.is_empty())
+        record.iter().map(bare).filter(move |cell| self.separator != b' ' || !cell.is_empty())
     }
 
     /// A unit in a cell of its own scales the number before it.
@@ -103,6 +103,14 @@ impl Dialect {
         // A comma that is left inside a cell is a decimal one.
         let text = text.replace(',', ".").replace('\u{2212}', "-").replace('∞', "inf");
         number(&text).map(Cell::Number).or_else(|| complex(&text)).or_else(|| parse_time(&text)).unwrap_or(Cell::Text)
+    }
+}
+
+/// PhysioNet puts its times and headings in single quotes.
+fn bare(cell: &[u8]) -> &[u8] {
+    match cell.trim_ascii() {
+        [b'\'', b'[', inner @ .., b']', b'\''] | [b'\'', inner @ .., b'\''] => inner.trim_ascii(),
+        cell => cell,
     }
 }
 

@@ -93,7 +93,9 @@ impl Head<'_> {
         ensure!(!columns.is_empty(), "it has times, and no column of samples");
         // A column of dates may stand beside one of times.
         let rises = |times: &Times| times.first.windows(2).filter(|pair| pair[1] > pair[0]).count();
+        let start = orders.iter().find_map(|times| times.start.filter(|(_, is_utc)| *is_utc));
         let times = orders.into_iter().max_by_key(|times| (times.unit.is_some(), rises(times)));
+        let times = times.map(|times| Times { start: times.start.or(start), ..times });
         times.as_ref().map_or(Ok(()), |times| self.check_labels(times.column))?;
 
         let is_named = |column: usize, names: [&str; 3]| self.heading_of(column).has(&names);

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use anyhow::{Result, ensure};
 use regex_lite::Regex;
 
 const TIME_NAMES: [&str; 12] =
@@ -9,11 +10,12 @@ const TIME_NAMES: [&str; 12] =
 /// These say nothing against seconds.
 const NEUTRAL_NAMES: [&str; 8] = ["x", "axis", "value", "relative", "rel", "since", "start", "stamp"];
 /// Each with its seconds.
-const UNITS: [(&[&str], f64); 7] = [
+const UNITS: [(&[&str], f64); 8] = [
     (&["s", "sec", "secs", "second", "seconds"], 1.0),
     (&["ms", "msec", "millis", "millisecond", "milliseconds"], 1e-3),
     (&["us", "µs", "μs", "\u{fffd}s", "usec", "micros", "microsecond", "microseconds"], 1e-6),
     (&["ns", "nsec", "nanos", "nanosecond", "nanoseconds"], 1e-9),
+    (&["ps", "picosecond", "picoseconds"], 1e-12),
     (&["min", "minute", "minutes"], 60.0),
     (&["h", "hour", "hours"], 3600.0),
     (&["day", "days"], 86_400.0),
@@ -34,7 +36,9 @@ pub(super) struct Heading {
 impl Heading {
     pub fn new(text: &str) -> Self {
         static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z]{2})([A-Z])"));
-        let parted = HUMP.replace_all(text, "$1 $2").to_lowercase();
+        // In `(m/s)` the second is no unit of time.
+        static PER_TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"([(\[][^)\]]*)/\s*(?:s|sec|min|h)(\b|\d)"));
+        let parted = HUMP.replace_all(&PER_TIME.replace_all(text, "$1 per $2"), "$1 $2").to_lowercase();
         let words = parted.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
         Self {
             words: words.map(Into::into).collect(),
@@ -120,7 +124,25 @@ pub(super) fn rate_in(title: &str) -> Option<f64> {
         () if is_grouped(&[' ', '\'', ',']) => number.replace([' ', '\'', ','], "").parse().ok()?,
         () => number.replace(',', ".").parse().ok()?,
     };
-    Some(if found.name("rate").is_some() { value * scale } else { value.recip() })
+    Some(if found.name("rate").is_some() { value * scale } else { rate_of(value) })
+}
+
+/// Without the error of the division, which makes 499,999,999.99999994 of 2 ns.
+pub(super) fn rate_of(interval: f64) -> f64 {
+    format!("{:.14e}", interval.recip()).parse().unwrap_or(f64::NAN)
+}
+
+/// Audacity's sample export has forms that are not a waveform, and its title says so.
+pub(super) fn check_title(title: &str) -> Result<()> {
+    ensure!(
+        !title.contains("Sample values on dB scale"),
+        "its samples are in dB, and so have lost their signs. Export them again with the measurement scale set to Linear"
+    );
+    ensure!(
+        !title.contains("channels on alternate lines"),
+        "its channels are on alternate lines. Export them again with left and right on the same line"
+    );
+    Ok(())
 }
 
 #[cfg(test)]
@@ -137,6 +159,7 @@ mod tests {
             ("sample_rate (kHz);2,5", Some(2500.0)),
             ("Sampling Frequency (Hz)=,500000000,", Some(5e8)),
             ("Sample Interval,0.25", Some(4.0)),
+            ("CH1V,t0 =-2.000000e-06, tInc = 2.000000e-09,", Some(5e8)),
             ("Sample interval: 2 ms", None),
             ("Sample rate: 48.000 Hz", None),
             ("Sample rate: 3 per minute", None),
@@ -149,7 +172,10 @@ mod tests {
     fn a_unit_that_is_not_known_is_not_taken_for_seconds() {
         let unit = |text| Heading::new(text).stated_unit().or(Heading::new(text).likely_unit(0.0, 0.5, false));
         assert_eq!(["timeMs", "Time (days)", "X_Value", ""].map(unit), [1e-3, 86_400.0, 1.0, 1.0].map(Some));
-        assert_eq!(["tms", "Время, мс", "Time (10^-3 s)", "Frequency (Hz)"].map(unit), [None; 4]);
+        assert_eq!(
+            ["tms", "Время, мс", "Time (10^-3 s)", "Frequency (Hz)", "v (m/s)", "a [m/s2]"].map(unit),
+            [None; 6]
+        );
         let from_noon = |step| Heading::new("timestamp").likely_unit(45_352.5, step, false);
         assert_eq!([1.0 / 86_400.0, 0.01, 1.0 / 24.0].map(from_noon), [Some(86_400.0), Some(1.0), None]);
     }

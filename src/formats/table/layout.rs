@@ -8,7 +8,7 @@ use super::NO_ROWS;
 use super::cells::{Cell, Dialect};
 use super::columns::{Columns, Head};
 use super::dialect::dialect_of;
-use super::headings::rate_in;
+use super::headings::{check_title, rate_in, rate_of};
 use super::rows::Row;
 use crate::dsp::sample::RATES;
 
@@ -56,6 +56,7 @@ impl Layout {
         let is_numbered = filled[0].is_numbering(&filled[1..]);
         first = first.max(is_numbered.into());
         let titles: Vec<_> = filled[..first].iter().copied().filter(|row| !row.is_blank()).collect();
+        titles.iter().try_for_each(|row| check_title(&row.texts.join(" ")))?;
         let body: Vec<_> = filled[first..].iter().copied().filter(|row| fits(row)).collect();
         let rate = stated_rate(&titles, dialect).filter(|rate| RATES.contains(rate));
         let has_bare_index = is_numbered && filled[0].cells[0] == Cell::Empty;
@@ -90,7 +91,7 @@ fn stated_rate(titles: &[&Row], dialect: Dialect) -> Option<f64> {
     let under = |pair: &[&Row]| pair[1].cells.get(pair[0].texts.iter().position(|text| text == "Increment")?).copied();
     let separator = char::from(dialect.separator).to_string();
     match titles.windows(2).find_map(under) {
-        Some(Cell::Number(step)) => Some(step.recip()),
+        Some(Cell::Number(step)) => Some(rate_of(step)),
         _ => titles.iter().find_map(|row| rate_in(&row.texts.join(&separator))),
     }
 }

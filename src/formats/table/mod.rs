@@ -8,6 +8,7 @@ mod dialect;
 mod headings;
 mod layout;
 mod rows;
+mod timed;
 mod times;
 mod units;
 
@@ -28,6 +29,7 @@ use super::recording::{Contents, NO_COPY, Stated, Storage};
 use crate::dsp::decode::LARGEST_VALUE;
 use crate::dsp::sample::{Encoding, SampleFormat};
 
+pub(super) use timed::without_times;
 pub use units::Unit;
 
 /// The layout is told from this much text, which must hold the title lines and some rows.
@@ -99,6 +101,7 @@ pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
             may_be_iq: true,
             origin: Some(if counted.is_some() { "time column" } else { "header" }),
             coding: Some(("text", None)),
+            is_unbounded: true,
             ..Stated::default()
         },
         storage: Storage::Converted(copy.into_inner().context(NO_COPY)?.into()),

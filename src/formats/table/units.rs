@@ -3,13 +3,18 @@
 /// The replacement character is a micro sign that was not saved as Unicode.
 const PREFIXES: [(&str, f64); 8] =
     [("p", 1e-12), ("n", 1e-9), ("u", 1e-6), ("µ", 1e-6), ("μ", 1e-6), ("\u{fffd}", 1e-6), ("m", 1e-3), ("k", 1e3)];
-const BASES: [&str; 14] = ["s", "V", "A", "W", "g", "Pa", "bar", "T", "N", "Hz", "m", "m/s", "m/s2", "m/s²"];
+const BASES: [&str; 15] = ["s", "V", "A", "W", "g", "Pa", "bar", "T", "N", "Hz", "m", "m/s", "m/s2", "rad/s", "deg/s"];
 /// Those that take no prefix here: as written, in base units, and the factor.
-const OTHERS: [(&str, &str, f64); 17] = [
+const OTHERS: [(&str, &str, f64); 22] = [
     ("min", "s", 60.0),
     ("h", "s", 3600.0),
     ("mv", "V", 1e-3),
     ("Volt", "V", 1.0),
+    ("Volts", "V", 1.0),
+    ("volts", "V", 1.0),
+    ("cm", "m", 1e-2),
+    ("cm/s", "m/s", 1e-2),
+    ("cm/s2", "m/s2", 1e-2),
     ("millivolts", "V", 1e-3),
     ("microvolts", "V", 1e-6),
     ("hPa", "Pa", 100.0),
@@ -35,6 +40,9 @@ pub struct Unit {
 
 impl Unit {
     pub(super) fn named(name: &str) -> Option<Self> {
+        if let Some(root) = name.strip_suffix("^2").or(name.strip_suffix('²')).filter(|root| root.ends_with("/s")) {
+            return Self::named(&format!("{root}2"));
+        }
         let other = OTHERS.iter().find(|other| other.0 == name).map(|&(_, base, scale)| Self { base, scale });
         let with_prefix = |(prefix, scale): (&str, f64)| {
             let rest = name.strip_prefix(prefix)?;
@@ -76,7 +84,20 @@ mod tests {
     #[test]
     fn only_a_unit_in_a_heading_scales_its_column() {
         let scale = |heading| Unit::in_heading(heading).map(|unit| unit.scale);
-        for heading in ["mV", "CH1 (mV)", "Channel 1 mV", "u_mV", "I [mA] raw", "U/mV", "v, mm/s", "z (mg)", "Y (MV)"] {
+        for heading in [
+            "mV",
+            "CH1 (mV)",
+            "Channel 1 mV",
+            "u_mV",
+            "I [mA] raw",
+            "U/mV",
+            "v, mm/s",
+            "z (mg)",
+            "Y (MV)",
+            "a (mm/s^2)",
+            "a (mm/s²)",
+            "x (mrad/s)",
+        ] {
             assert_eq!(scale(heading), Some(1e-3), "{heading}");
         }
         for heading in ["Channel A", "Range: 500 mV", "500mV", "mV/div", "Area (mm2)", "MV", "dBmV", "pm25"] {

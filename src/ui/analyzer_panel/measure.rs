@@ -8,7 +8,7 @@ use crate::dsp::axis::Band;
 use crate::dsp::level::{Levels, decibels};
 use crate::dsp::measure::Peak;
 use crate::engine::Controls;
-use crate::engine::measure::Measurement;
+use crate::engine::measure::{Measurement, NO_FULL_SCALE};
 use crate::source::Gain;
 use crate::ui::widgets::{choice, heading, hint, row, section};
 use crate::ui::{Units, theme};
@@ -201,6 +201,7 @@ fn figures(ui: &mut Ui, facts: &Facts<'_>) {
     let (peak, distortion) = figures.map(|figures| (figures.peak, figures.distortion)).unwrap_or_default();
     let ratio = |value: Option<f64>| value.map(|value| format!("{value:.2} dB"));
     let tone = measured.and_then(|measured| measured.tone_samples.as_ref());
+    const CLIPPED: &str = "Clipped";
     let rows = [
         ("Peak", "Interpolated between bins", peak.map(|peak| numbers.frequency(peak.frequency))),
         ("Level", "Of that peak", peak.map(|peak| numbers.total(peak.power))),
@@ -210,7 +211,11 @@ fn figures(ui: &mut Ui, facts: &Facts<'_>) {
             "The occupied bandwidth",
             measured.and_then(|measured| measured.occupied).map(|band| numbers.frequency(band.width())),
         ),
-        ("Clipped", "Samples that reach full scale", measured.map(|measured| measured.clipped_samples.to_string())),
+        (
+            CLIPPED,
+            "Samples that reach full scale",
+            measured.and_then(|measured| Some(measured.clipped_samples?.to_string())),
+        ),
         (
             "Steady for",
             "The stretch of the tone from which its figures come",
@@ -230,6 +235,7 @@ fn figures(ui: &mut Ui, facts: &Facts<'_>) {
             ui.label(RichText::new(name).color(theme::DIM)).on_hover_text(help);
             match value {
                 Some(value) => ui.add(egui::Label::new(RichText::new(value).monospace()).selectable(true)),
+                None if name == CLIPPED && measured.is_some() => ui.monospace("-").on_hover_text(NO_FULL_SCALE),
                 None => ui.monospace("-").on_hover_text(absence),
             };
             ui.end_row();

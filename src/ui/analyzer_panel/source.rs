@@ -143,7 +143,7 @@ pub fn samples(ui: &mut Ui, controls: &mut Controls, info: &Info, can_describe: 
     section(ui, "Samples", |ui| {
         row(ui, "Type", "As SigMF names it", |ui| ui.label(format_name(&info.format)));
         if can_describe {
-            let Provenance { codec, bits, format, rate, center } = info.provenance;
+            let Provenance { codec, bits, format, rate, center, .. } = info.provenance;
             let depth = bits.map_or(String::new(), |bits| format!(", {bits} bits"));
             row(ui, "Stored as", "The codec and its depth", |ui| ui.label(format!("{codec}{depth}")));
             for (fact, origin) in [("Type from", format), ("Rate from", rate), ("Centre from", center)] {

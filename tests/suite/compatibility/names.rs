@@ -162,8 +162,11 @@ fn variables_read_in(path: &Path) -> Vec<String> {
 fn json_keys_and_their_types() {
     let desk = Desk::new().without_sound().without_radios().with_display();
     desk.write("alsa.conf", "pcm.studio { type null hint.description Studio }");
+    desk.write("table.csv", "time (s),A (V),B (mV)\n0.0,1,2\n0.5,-1,3\n1.0,2,1\n");
     let mut names = Names::default();
     for (heading, options) in [
+        ("info", "table.csv"),
+        ("info", "table.csv --channel 2"),
         ("info", "demo --duration 0.5"),
         ("info", "demo --rate 1000.5 --center 0.5 --duration 2"),
         ("info", "demo --duration 2"),

@@ -64,6 +64,10 @@ fn how_a_table_was_saved_changes_nothing() {
         table("Time,Channel A\n(ms),(mV)\n\n", |row, z| format!("{},{}", 5 * row, z * 1e3)),
         plain.replace("time (s),z (g)", "time （s）,z\nOffset,0.25"),
         table("Sample rate: 200 Hz\n", |_, z| with_unit(z)),
+        table("'Elapsed time','II'\n'hh:mm:ss.mmm','mV'\n", |row, z| {
+            format!("'0:{:06.3}',{}", row as f64 / 200.0, z * 1e3)
+        }),
+        table("t (ps),a (mm/s^2)\n", |row, z| format!("{}e9,{}", 5 * row, z * 1e3)),
         table("Sample rate: 200 Hz\nz\n", |_, z| z.to_string().replace('.', ",")),
     ];
     for bytes in texts.into_iter().map(String::into_bytes).chain([wide]) {
@@ -87,6 +91,53 @@ fn rounded_times_give_the_true_rate_and_a_jump_is_a_gap() {
     assert_eq!((source.info.rate, chapter.start, chapter.seam), (Some(1e3), 400, Seam::Gap));
     // Whole numbers may be seconds, milliseconds or ticks.
     assert_eq!(opened("a.csv", table("time,z\n", |row, z| format!("{},{z}", 10 * row))).unwrap().info.rate, None);
+}
+
+#[test]
+fn a_speed_that_rises_is_not_taken_for_time() {
+    let text = table("Time (s),z,Speed (m/s)\n", |row, z| format!("{},{z},{}", row as f64 / 200.0, row as f64 / 8.0));
+    let info = opened("a.csv", text).unwrap().info;
+    assert_eq!((info.rate, info.format.channels), (Some(200.0), 2));
+}
+
+#[test]
+fn audacitys_exports_that_are_no_waveform_are_refused() {
+    let export = |scale, order| {
+        let title = format!("Sample Rate: 200 Hz.  Sample values on {scale} scale.\n{order}\n\n");
+        opened("a.txt", table(&title, |_, z| z.to_string()))
+    };
+    assert_values(&mut export("linear", "").unwrap());
+    assert!(export("dB", "").err().unwrap().contains("Linear"));
+    assert!(export("linear", "Left and right channels on alternate lines.").err().unwrap().contains("same line"));
+}
+
+#[test]
+fn an_arrays_first_column_is_time_if_it_rises() {
+    let array = |is_planar, first: fn(usize) -> f64| {
+        let values: Vec<_> = match is_planar {
+            true => (0..ROWS).map(first).chain((0..ROWS).map(value)).collect(),
+            false => (0..ROWS).flat_map(|row| [first(row), value(row)]).collect(),
+        };
+        let header = npy_header("<f8", is_planar, &format!("{ROWS}, 2"));
+        opened("a.npy", [&header, bytemuck::cast_slice(&values)].concat()).unwrap()
+    };
+    for is_planar in [false, true] {
+        let mut source = array(is_planar, |row| row as f64 / 200.0 - 1.0);
+        assert_eq!((source.info.rate, source.info.format.channels), (Some(200.0), 1));
+        let (format, bytes) = (source.info.delivered_format(), take(&mut source, 2 * ROWS));
+        assert!(decode(&bytes, &format).map(|sample| f64::from(sample.re)).eq((0..ROWS).map(value)));
+    }
+    let chapter = array(false, |row| (row + row / 400 * 70) as f64 / 1e3).handle.chapters.at(599);
+    assert_eq!((chapter.start, chapter.seam), (400, Seam::Gap));
+    let slow = array(false, |row| (row as f64 / 300.0).sin()).info;
+    assert_eq!((slow.rate, slow.format.channels), (None, 2));
+}
+
+#[test]
+fn a_start_in_utc_is_kept_beside_a_column_of_elapsed_time() {
+    let line = |row: usize, z| format!("{},{},{z}", 1_709_294_400_000 + 5 * row, row as f64 / 200.0);
+    let info = opened("a.csv", table("time,seconds_elapsed,z\n", line)).unwrap().info;
+    assert_eq!((info.rate, info.start_time.unwrap().to_string()), (Some(200.0), "2024-03-01T12:00:00".into()));
 }
 
 #[test]

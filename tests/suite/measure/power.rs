@@ -153,5 +153,21 @@ fn samples_at_full_scale_are_counted() {
     }
     let overdriven = sampled(1e3, 2.0, 0.0, |t| wave(10.0, 1.5, t).re.clamp(-1.0, 1.0).into());
     let count = overdriven.iter().filter(|sample| sample.re.abs() == 1.0).count();
-    assert_eq!(Recording::real(1e3, overdriven).measured().clipped_samples, count as u64);
+    assert_eq!(Recording::real(1e3, overdriven).measured().clipped_samples, Some(count as u64));
+}
+
+#[test]
+fn plain_numbers_have_no_full_scale_to_clip_at() {
+    let desk = Desk::new();
+    let volts: Vec<_> = (0..2000).map(|n| 5.0 * (n as f32).sin()).collect();
+    desk.write("a.csv", volts.iter().map(|value| format!("{value} V\n")).collect::<String>());
+    let array = |descr, data: &[u8]| [&crate::arrays::npy_header(descr, false, "2000,"), data].concat();
+    desk.write("floats.npy", array("<f4", bytemuck::cast_slice(&volts)));
+    desk.write("codes.npy", array("<i2", bytemuck::cast_slice(&[[i16::MAX, 0]; 1000])));
+    for (arguments, count) in [("a.csv", None), ("floats.npy --trace max", None), ("codes.npy --trace max", Some(1000))]
+    {
+        let ran = desk.run(&format!("measure {arguments} --rate 1k --fft 256 --json"));
+        assert_eq!(ran.json()["clipped_samples"].as_u64(), count, "{arguments}");
+        assert_eq!(ran.errors().contains("no full scale"), count.is_none(), "{arguments}");
+    }
 }
