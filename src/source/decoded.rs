@@ -29,9 +29,6 @@ impl Bytes for Decoded {
     }
 
     fn take_warning(&mut self) -> Option<&'static str> {
-        if std::mem::take(&mut self.decoder.is_cut) {
-            return Some("is cut short or damaged, and is read up to where it breaks off");
-        }
         let is_news = self.decoder.was_damaged && !std::mem::replace(&mut self.has_warned, true);
         is_news.then_some("is damaged in places, which read as silence")
     }

@@ -3,6 +3,8 @@
 use std::io;
 use std::ops::Range;
 
+use anyhow::{Result, ensure};
+
 use super::excerpt::{Excerpt, big_endian, little_endian};
 use super::{Kind, codecs};
 
@@ -29,7 +31,7 @@ pub(super) struct Gap {
 }
 
 /// Patches the sizes of a file that was cut, or whose writer never filled them in. `kind` is AIFF, CAF or WAV.
-pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> io::Result<Header> {
+pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> Result<Header> {
     let (mut offset, size_bytes, alignment) = if kind == Kind::Caf { (8, 8, 1) } else { (12, 4, 2) };
     let number = if kind == Kind::Wav { little_endian } else { big_endian };
     let patch = |file: &mut Excerpt, offset: u64, size: u64| match kind {
@@ -37,7 +39,7 @@ pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> io::Result<Header> {
         _ => file.patch(offset, &size.to_be_bytes()[8 - size_bytes..]),
     };
     let unknown_size = u64::MAX >> (64 - 8 * size_bytes);
-    let (mut header, mut has_samples) = (Header::default(), false);
+    let (mut header, mut has_samples, mut lacks_table) = (Header::default(), false, false);
     for _ in 0..MOST_CHUNKS {
         let body = offset + 4 + size_bytes as u64;
         let Some(left) = file.len().checked_sub(body) else { break };
@@ -46,15 +48,26 @@ pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> io::Result<Header> {
         let size = number(size);
         match &start[..4] {
             _ if has_samples && size > left => break,
-            b"desc" => header.codec = fields.get(8..12).map(codecs::name_of_mark),
+            b"desc" => {
+                header.codec = fields.get(8..12).map(codecs::name_of_mark);
+                // Packets of no fixed size are found through a table.
+                lacks_table = fields.get(16..20) == Some(&[0; 4]);
+            }
             b"COMM" if size >= 22 => header.codec = fields.get(18..22).map(codecs::name_of_mark),
             b"fmt " => header.codec = fields.get(..2).map(|tag| format!("WAV format {:#06x}", number(tag))),
             b"fact" => header.samples = fields.get(..4).map(number),
-            b"pakt" if kind == Kind::Caf && (25..=left).contains(&size) => fill_table(file, body + 24..body + size)?,
+            b"pakt" if kind == Kind::Caf && (25..=left).contains(&size) => {
+                fill_table(file, body + 24..body + size)?;
+                lacks_table = false;
+            }
             b"data" if kind == Kind::Caf && (1..=left).contains(&size) => has_samples = true,
             b"SSND" | b"data" => {
                 let is_unknown = size == 0 || size == unknown_size;
                 header.is_cut = !is_unknown && size > left;
+                ensure!(
+                    !lacks_table,
+                    "it is a CAF file that was cut or never finished, and has lost the index to its sound"
+                );
                 let mut end = file.len();
                 if is_unknown || header.is_cut {
                     patch(file, offset + 4, left.min(unknown_size - body));

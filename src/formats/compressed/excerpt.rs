@@ -1,5 +1,6 @@
 //! A range of a file's bytes, as if it were a whole file.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -20,14 +21,14 @@ pub(super) struct Excerpt {
     buffer: Vec<u8>,
     buffer_start: u64,
     /// Bytes that [`Read`] gives in place of the file's, by their offsets.
-    patches: Vec<(u64, u8)>,
+    patches: BTreeMap<u64, u8>,
     /// What symphonia is told. Its readers look for no index in a file that they cannot seek in.
     pub is_seekable: bool,
 }
 
 impl Excerpt {
     pub fn open(path: &Path, bytes: Range<u64>) -> io::Result<Self> {
-        let (file, buffer, patches) = (Arc::new(File::open(path)?), Vec::new(), Vec::new());
+        let (file, buffer, patches) = (Arc::new(File::open(path)?), Vec::new(), BTreeMap::new());
         Ok(Self { file, bytes, position: 0, buffer, buffer_start: 0, patches, is_seekable: true })
     }
 
@@ -113,7 +114,7 @@ impl Read for Excerpt {
         (&*self.file).seek(SeekFrom::Start(self.bytes.start + self.position))?;
         let count = (&*self.file).take(left).read(room)?;
         let read = self.position..self.position + count as u64;
-        for &(offset, byte) in self.patches.iter().filter(|patch| read.contains(&patch.0)) {
+        for (&offset, &byte) in self.patches.range(read.clone()) {
             room[(offset - read.start) as usize] = byte;
         }
         self.position = read.end;

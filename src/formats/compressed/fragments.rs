@@ -13,6 +13,8 @@ use super::stream::MOST_GAP_SECONDS;
 
 /// After so many damaged stretches the file counts as cut.
 const MOST_HOLES: usize = 1024;
+/// A fragment's first box is its header, of 16 bytes.
+const FRAGMENT_MARK: &[u8] = b"moof\0\0\0\x10mfhd";
 
 /// Ends the file where it was cut, and makes a `free` box of each stretch that has no whole fragment.
 pub(super) fn mend(file: &mut Excerpt) -> Result<Header> {
@@ -40,6 +42,9 @@ pub(super) fn mend(file: &mut Excerpt) -> Result<Header> {
             Some((name, body)) if body.end <= file.len() && (&name != b"moof" || is_whole(file, &body)?) => {
                 if &name == b"moof" {
                     let Some(gap) = clock.add(file, &body, std::mem::take(&mut is_after_hole))? else { break };
+                    if holes > 0 || gap.missing > 0 {
+                        relocate(file, &body)?;
+                    }
                     header.gaps.extend((gap.missing > header.gaps.last().map_or(0, |gap| gap.missing)).then_some(gap));
                 }
                 offset = body.end;
@@ -70,16 +75,44 @@ pub(super) fn mend(file: &mut Excerpt) -> Result<Header> {
 
 /// Whether a fragment's boxes fill it, and its samples follow.
 fn is_whole(file: &mut Excerpt, fragment: &Body) -> io::Result<bool> {
-    let mut is_whole = boxes::is_filled(file, fragment)? && boxes::at(file, fragment.end)?.is_some();
+    let Some((_, samples)) = boxes::at(file, fragment.end)? else { return Ok(false) };
+    let mut is_whole = boxes::is_filled(file, fragment)? && !has_lost_bytes(file, &samples)?;
     for track in children(file, fragment, b"traf")? {
         is_whole &= boxes::is_filled(file, &track)?;
     }
     Ok(is_whole)
 }
 
+/// Whether the next fragment starts within what these samples should fill.
+fn has_lost_bytes(file: &mut Excerpt, samples: &Body) -> io::Result<bool> {
+    let is_followed =
+        samples.end == file.len() || boxes::at(file, samples.end)?.is_some_and(|(_, next)| next.end <= file.len());
+    Ok(!is_followed && file.find(samples.start, FRAGMENT_MARK)?.is_some_and(|next| next < samples.end))
+}
+
+/// A fragment may give the place of its samples from the start of the file, which is wrong once bytes were lost.
+fn relocate(file: &mut Excerpt, fragment: &Body) -> io::Result<()> {
+    let Some((_, samples)) = boxes::at(file, fragment.end)? else { return Ok(()) };
+    let (mut bases, mut first) = (Vec::new(), u64::MAX);
+    for track in children(file, fragment, b"traf")? {
+        let (Some(header), Some(run)) = (find(file, &track, &[b"tfhd"])?, find(file, &track, &[b"trun"])?) else {
+            continue;
+        };
+        if file.number(header.start + 3, 1)? & 1 == 1 {
+            let (base, has_offset) = (file.number(header.start + 8, 8)?, file.number(run.start + 3, 1)? & 1 == 1);
+            let offset = if has_offset { file.number(run.start + 8, 4)? as i32 } else { 0 };
+            first = first.min(base.wrapping_add_signed(offset.into()));
+            bases.push((header.start + 8, base));
+        }
+    }
+    for (at, base) in bases.into_iter().filter(|_| first != samples.start) {
+        file.patch(at, &base.wrapping_add(samples.start).wrapping_sub(first).to_be_bytes());
+    }
+    Ok(())
+}
+
 fn next_fragment(file: &mut Excerpt, mut offset: u64) -> io::Result<Option<u64>> {
-    // A fragment's first box is its header, of 16 bytes.
-    while let Some(name) = file.find(offset + 4, b"moof\0\0\0\x10mfhd")? {
+    while let Some(name) = file.find(offset + 4, FRAGMENT_MARK)? {
         if let Some((_, body)) = boxes::at(file, name - 4)?
             && body.end <= file.len()
             && is_whole(file, &body)?

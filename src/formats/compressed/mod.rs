@@ -92,7 +92,7 @@ pub struct Survey {
     /// The depth of a sample. Lossy codecs have none.
     pub bits: Option<u32>,
     /// The file breaks off, and `samples` counts only what comes before that.
-    is_cut: bool,
+    pub is_cut: bool,
     /// If there is just one span, the sample of the stream at which it begins. That saves a second search.
     only_span_from: Option<u64>,
 }
@@ -125,8 +125,6 @@ pub struct Decoder {
     stream: Option<(u64, Stream)>,
     /// Whether some packet was missing or could not be decoded, and was read as silence.
     pub was_damaged: bool,
-    /// Whether the file breaks off before the end of its sound.
-    pub is_cut: bool,
 }
 
 impl Decoder {
@@ -142,8 +140,7 @@ impl Decoder {
             from @ Some(_) => vec![Span { samples: 0..survey.samples, bytes: Excerpt::whole(path)?.bytes(), from }],
             None => lay_out(path)?.1,
         };
-        let Survey { channels, is_cut, .. } = survey;
-        Ok(Self { path: path.into(), channels, spans, stream: None, was_damaged: false, is_cut })
+        Ok(Self { path: path.into(), channels: survey.channels, spans, stream: None, was_damaged: false })
     }
 
     /// Fills `room` with values from sample `position` on, and returns how many. Only the end gives fewer.

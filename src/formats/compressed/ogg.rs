@@ -108,7 +108,8 @@ impl Ogg {
             (count.last_own, total) = (Some(own), total + length as i64);
         }
         let rate = i64::from(self.survey.rate);
-        let stated = page.granule.clamp(0, MOST_SAMPLES as i64) - total;
+        // Where ffmpeg cuts without encoding again, it keeps pages from before the start, and counts them below zero.
+        let stated = page.granule.clamp(-(MOST_SAMPLES as i64), MOST_SAMPLES as i64) - total;
         let origin = *count.origin.get_or_insert_with(|| {
             // A later start is the time in a broadcast, and an earlier one is priming or, in a last page, padding.
             let is_from_zero = stated < 0 || (count.is_after_hole && stated <= MOST_GAP_SECONDS * rate);

@@ -89,6 +89,9 @@ pub(super) fn read_compressed(path: &Path, _: File) -> Result<Contents> {
         },
         data: 0..survey.samples.min(1 << 48) * format.stride_bytes() as u64,
         storage: Storage::Compressed(survey),
+        warnings: Vec::from_iter(
+            survey.is_cut.then(|| "it is cut short or damaged, and is read up to where it breaks off".into()),
+        ),
         ..Contents::default()
     })
 }

@@ -5,7 +5,7 @@ use wavefall::source::{InputOptions, Source};
 
 use super::{Opened, STEP, adts_length, amplitude, bytes, mp2, position, refusal};
 use crate::program::Desk;
-use crate::sources::{open, take};
+use crate::sources::open;
 
 const RAMP_SAMPLES: i16 = 5000;
 
@@ -75,14 +75,18 @@ fn a_cut_or_unfinished_file_gives_the_samples_that_are_there() {
             let mut file = Opened::new(&whole[..whole.len() - missing]);
             assert_eq!((file.survey.rate, file.survey.samples), (8000, samples as u64));
             assert_eq!(file.read(0, 9999), (0..samples).map(|value| f32::from(value) / 32768.0).collect::<Vec<_>>());
-            assert_eq!(file.decoder.is_cut, is_stated && missing > 0);
+            assert_eq!(file.survey.is_cut, is_stated && missing > 0);
         }
     }
     let (desk, whole) = (Desk::new(), bytes("webm"));
     desk.write("cut.webm", &whole[..whole.len() - 500]);
-    let mut cut = open(desk.path("cut.webm"), InputOptions::default());
-    take(&mut cut, 100);
+    let cut = open(desk.path("cut.webm"), InputOptions::default());
     assert!(cut.info.samples > Some(STEP) && cut.warnings()[0].contains("cut short"));
+}
+
+#[test]
+fn a_caf_file_that_has_lost_its_table_of_packets_is_refused_for_that() {
+    assert!(refusal(&caf(b"alac", 0, 20_000)).contains("lost the index"));
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn opus_has_the_length_and_the_timing_of_its_original() {
         assert_eq!(found, ("opus", 48_000, 1, SAMPLES), "{kind}");
         follows_sweep(&mut file, 0, 68_000);
         follows_sweep(&mut file, 0, 24_000);
-        assert!(!file.decoder.is_cut && !file.decoder.was_damaged, "{kind}");
+        assert!(!file.survey.is_cut && !file.decoder.was_damaged, "{kind}");
     }
 }
 

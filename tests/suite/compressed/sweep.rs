@@ -1,5 +1,6 @@
 //! Each `sweep` file is the same 1.5 s, encoded by ffmpeg with libopus: a sine of amplitude 0.5 that rises from 1 kHz
 //! by 2 kHz a second. Pages and fragments hold 0.2 s, and the plain MP4 has its index first.
+//! `trimmed.opus` is cut at 0.7 s with `-c copy`.
 
 use std::f64::consts::TAU;
 

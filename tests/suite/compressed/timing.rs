@@ -97,7 +97,7 @@ fn joined_mp4_and_opus_files_read_whole_even_if_the_first_is_cut() {
         let part = sweep(kind);
         for first in [&part[..], &part[..part.len() * 2 / 3]] {
             let (samples, mut file) = (Opened::new(first).survey.samples, Opened::new(&[first, &part].concat()));
-            assert_eq!((file.survey.samples, file.decoder.is_cut), (samples + SAMPLES, first != part), "{kind}");
+            assert_eq!((file.survey.samples, file.survey.is_cut), (samples + SAMPLES, first != part), "{kind}");
             follows_sweep(&mut file, samples, 50_000);
         }
     }
@@ -112,13 +112,13 @@ fn a_cut_ogg_or_mp4_file_gives_the_samples_that_are_there_and_says_so() {
         for length in [whole.len() * 2 / 3, mark] {
             let mut file = Opened::new(&whole[..length]);
             let samples = file.survey.samples;
-            assert!(file.decoder.is_cut && (SAMPLES / 2..SAMPLES).contains(&samples), "{kind}: {samples}");
+            assert!(file.survey.is_cut && (SAMPLES / 2..SAMPLES).contains(&samples), "{kind}: {samples}");
             follows_sweep(&mut file, 0, samples - 2000);
             assert!(file.read(samples - 100, 200).len() == 100 && !file.decoder.was_damaged, "{kind}");
         }
     }
     let vorbis = bytes("ogg");
-    assert!(Opened::new(&vorbis[..vorbis.len() - 1]).decoder.is_cut);
+    assert!(Opened::new(&vorbis[..vorbis.len() - 1]).survey.is_cut);
     assert!(refusal(&bytes("m4a")[..50_000]).contains("lost the index"));
 }
 
@@ -130,7 +130,7 @@ fn sound_after_zeroed_bytes_in_ogg_or_mp4_keeps_its_place() {
             let mut contents = whole.clone();
             contents[start..][..whole.len() / 5].fill(0);
             let mut file = Opened::new(&contents);
-            assert_eq!((file.survey.samples, file.decoder.is_cut), (SAMPLES, false), "{kind}");
+            assert_eq!((file.survey.samples, file.survey.is_cut), (SAMPLES, false), "{kind}");
             let values = file.read(0, SAMPLES as usize);
             assert!(file.decoder.was_damaged, "{kind}");
             // The silence ends at the first whole page or fragment, whose sound must be in its place too.
@@ -151,6 +151,26 @@ fn sound_after_zeroed_bytes_in_ogg_or_mp4_keeps_its_place() {
     assert!(values.len() == clean.len() && file.decoder.was_damaged);
     assert!(values.iter().zip(clean).all(|(&found, clean)| found == clean || found == 0.0));
     file.steps_at(STEP);
+}
+
+#[test]
+fn sound_after_bytes_that_were_dropped_from_a_fragmented_mp4_keeps_its_place() {
+    let whole = sweep("fragments.mp4");
+    let start = position(&whole, b"mdat") + whole.len() / 6;
+    for lost in [100, whole.len() / 5] {
+        let mut file = Opened::new(&[&whole[..start], &whole[start + lost..]].concat());
+        assert_eq!(file.survey.samples, Opened::new(&whole).survey.samples);
+        assert!(file.read(0, SAMPLES as usize).iter().all(|value| value.abs() < 0.7) && file.decoder.was_damaged);
+        follows_sweep(&mut file, 0, 60_000);
+    }
+}
+
+#[test]
+fn ogg_pages_from_before_the_start_are_left_out() {
+    let mut file = Opened::new(&sweep("trimmed.opus"));
+    assert_eq!(file.survey.samples, SAMPLES - 33_600);
+    let whole = Opened::new(&sweep("opus")).read(0, SAMPLES as usize);
+    assert!(file.read(0, 99_999).iter().zip(&whole[33_600..]).all(|(a, b)| (a - b).abs() < 0.02));
 }
 
 #[test]

@@ -124,8 +124,7 @@ fn an_arrays_first_column_is_time_if_it_rises() {
     for is_planar in [false, true] {
         let mut source = array(is_planar, |row| row as f64 / 200.0 - 1.0);
         assert_eq!((source.info.rate, source.info.format.channels), (Some(200.0), 1));
-        let (format, bytes) = (source.info.delivered_format(), take(&mut source, 2 * ROWS));
-        assert!(decode(&bytes, &format).map(|sample| f64::from(sample.re)).eq((0..ROWS).map(value)));
+        assert_values(&mut source);
     }
     let chapter = array(false, |row| (row + row / 400 * 70) as f64 / 1e3).handle.chapters.at(599);
     assert_eq!((chapter.start, chapter.seam), (400, Seam::Gap));
