@@ -102,7 +102,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if !arguments.in_process {
         interrupt::watch()?;
         let flag = Arc::clone(&options.interrupt);
-        interrupt::close_window_by(Box::new(move || flag.store(true, Ordering::Relaxed)));
+        interrupt::wind_down_by(Box::new(move || flag.store(true, Ordering::Relaxed)));
     }
     let progress = Progress::new();
     let examined = doctor::examine(&options, &|step| progress.show(step));

@@ -41,7 +41,7 @@ pub fn end_input_by(stop: Ending) {
     plan().ending = Some(stop);
 }
 
-pub fn close_window_by(close: Ending) {
+pub fn wind_down_by(close: Ending) {
     plan().passes_on = true;
     end_input_by(close);
 }

@@ -232,7 +232,7 @@ impl WindowArguments {
             frames: self.frames,
             screenshot,
             stats,
-            on_interrupt: interrupt::close_window_by,
+            on_interrupt: interrupt::wind_down_by,
         })
     }
 }
