@@ -126,7 +126,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Before any thread starts. Commands that scripts run many times over take a recent result.
-fn screen_drivers(command: Option<&Command>) -> anyhow::Result<Option<tempfile::TempDir>> {
+fn screen_drivers(command: Option<&Command>) -> anyhow::Result<Option<scratch::ScratchFolder>> {
     match command {
         Some(Command::Info(_) | Command::Sources(_) | Command::Doctor(_) | Command::Trial | Command::Listing) => {
             Ok(None)

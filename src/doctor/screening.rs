@@ -9,14 +9,14 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::{env, fs, io, thread};
 
 use anyhow::{Result, bail};
-use tempfile::TempDir;
 
 use super::child::{Silence, death};
 use super::proof::time_limit;
 use super::report::Death;
+use crate::formats::scratch::ScratchFolder;
 use crate::gpu::opencl::{Device, user_cache_folder};
 use crate::gpu::platform::children::{die_at_once, exit_at_once, kill, own_command};
 use crate::gpu::platform::drivers::Driver;
@@ -36,7 +36,7 @@ pub(super) struct Screening {
     pub left_out: Vec<String>,
     /// They make the loader leave those out, for as long as `folder` exists.
     pub variables: Vec<(&'static str, OsString)>,
-    pub folder: TempDir,
+    pub folder: ScratchFolder,
     pub has_drivers: bool,
 }
 
@@ -54,7 +54,7 @@ pub fn list_devices() -> ! {
 
 /// Keeps this process, and its children, from the drivers that cannot be listed. Call it before any thread starts,
 /// and keep the folder until the end.
-pub fn screen_drivers(trusts_recent: bool) -> Result<Option<TempDir>> {
+pub fn screen_drivers(trusts_recent: bool) -> Result<Option<ScratchFolder>> {
     let drivers = Driver::installed();
     let stamp = stamp_path(&drivers);
     let age = stamp.as_ref().and_then(|path| fs::metadata(path).ok()?.modified().ok()?.elapsed().ok());
@@ -88,7 +88,7 @@ pub fn drivers_left_out() -> &'static [String] {
 /// Adds one driver at a time, as two that are sound alone may clash, over their copies of LLVM for one.
 pub(super) fn sort_out(drivers: &[Driver], limit: Duration) -> io::Result<Screening> {
     let (mut kept, mut left_out) = (Vec::new(), Vec::new());
-    let new_folder = || tempfile::Builder::new().prefix("wavefall-drivers-").tempdir();
+    let new_folder = || ScratchFolder::new_in(&env::temp_dir(), "wavefall-drivers-");
     for driver in drivers {
         kept.push(driver.clone());
         let folder = new_folder()?;
