@@ -50,7 +50,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut source = arguments.input.open_finite(&arguments.source)?;
-    if arguments.analysis.levels(&source.info)? != Levels::default() {
+    if arguments.analysis.levels(&source)? != Levels::default() {
         return Err(Usage("--above is in dBFS, so --unit, --calibration and --weighting do not apply".into()).into());
     }
     match arguments.band {

@@ -39,7 +39,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut source = arguments.input.open_finite(&arguments.source)?;
     source.handle.require_one_center()?;
     check_band(&source.info, *band)?;
-    let levels = analysis.levels(&source.info)?.total();
+    let levels = analysis.levels(&source)?.total();
     source.handle.start();
     let Measurement { figures, channel_power, occupied, tone_samples, clipped_samples, notes } =
         arguments.device.analyse(&mut source, |compute, source| {

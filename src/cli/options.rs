@@ -73,14 +73,29 @@ impl AnalysisArguments {
         MeasureOptions { band, weighting, remove_dc, fft_size: fft, window, overlap, trace }
     }
 
-    pub fn levels(&self, info: &Info) -> Result<Levels> {
+    pub fn levels(&self, source: &Source) -> Result<Levels> {
+        let info = &source.info;
         if self.weighting != Weighting::None && !info.is_audio() {
             return Err(Usage("--weighting is for sound: real samples with a known rate and no centre".into()).into());
         }
         let calibration = self.calibration.unwrap_or_default();
+        refuse_second_scaling(source, calibration)?;
         let is_real = calibration.datum.quantity().is_some() && !info.format.complex;
         Ok(Levels { unit: self.unit, calibration, is_real, weighting: self.weighting })
     }
+}
+
+/// A column in mV is already in volts, so `1mV` would apply its prefix again.
+fn refuse_second_scaling(source: &Source, calibration: Calibration) -> Result<()> {
+    let (base, given) = (calibration.datum.symbol(), calibration.full_scale);
+    let mut units = source.handle.units.iter().flatten();
+    ensure!(
+        !units.any(|unit| unit.base == base && unit.scale != 1.0 && (given / unit.scale - 1.0).abs() < 1e-9),
+        Usage(format!(
+            "the table names its unit, and its values are already scaled to {base}. Give --calibration 1{base}"
+        ))
+    );
+    Ok(())
 }
 
 /// Refuses a band that the source does not wholly cover.
@@ -122,7 +137,8 @@ pub struct PictureArguments {
 
 impl PictureArguments {
     /// Also checks that the band and the scale suit the source.
-    pub fn look(&self, info: &Info, analysis: &AnalysisArguments, live_trace: bool) -> Result<Look> {
+    pub fn look(&self, source: &Source, analysis: &AnalysisArguments, live_trace: bool) -> Result<Look> {
+        let info = &source.info;
         check_band(info, self.band)?;
         ensure!(
             self.scale == Scale::Linear || self.band.is_none_or(|band| band.low >= 0.0),
@@ -134,7 +150,7 @@ impl PictureArguments {
             .map_err(Usage)?;
         Ok(Look {
             range: self.range.unwrap_or(LevelRange::INITIAL),
-            levels: analysis.levels(info)?,
+            levels: analysis.levels(source)?,
             colormap: self.colormap,
             traces: [live_trace, true, true, analysis.trace == Trace::Min],
             ..Look::default()

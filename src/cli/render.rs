@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         band: picture.band,
         scale: picture.scale,
         range: picture.range,
-        look: picture.look(&source.info, analysis, false)?,
+        look: picture.look(&source, analysis, false)?,
     };
     source.handle.start();
     // Only the first analysis can give a wrong answer, and that before it reads a sample.

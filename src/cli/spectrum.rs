@@ -35,7 +35,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut source = arguments.input.open_finite(&arguments.source)?;
     source.handle.require_one_center()?;
-    let (levels, trace) = (arguments.analysis.levels(&source.info)?, arguments.analysis.trace);
+    let (levels, trace) = (arguments.analysis.levels(&source)?, arguments.analysis.trace);
     if arguments.bands.is_some() && !source.info.is_audio() {
         return Err(Usage("--bands is for sound: real samples with a known rate and no centre".into()).into());
     }

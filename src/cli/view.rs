@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
         opened => opened?,
     };
     let options = arguments.window.options(&arguments.device, &source.handle.inputs())?;
-    let mut look = picture.look(&source.info, analysis, true)?;
+    let mut look = picture.look(&source, analysis, true)?;
     source.handle.start();
     source.choose_channel();
     super::warn(source.warnings());

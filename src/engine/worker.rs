@@ -222,7 +222,10 @@ impl Worker<'_, '_> {
         };
         match outcome {
             // It may have left the analyser half changed.
-            Err(error) if matches!(error.downcast_ref(), Some(gpu::Error::Call { .. } | gpu::Error::NoAnswer { .. })) && !error.is::<Unbuilt>() => {
+            Err(error)
+                if matches!(error.downcast_ref(), Some(gpu::Error::Call { .. } | gpu::Error::NoAnswer { .. }))
+                    && !error.is::<Unbuilt>() =>
+            {
                 return Err(error);
             }
             Err(error) => (self.report)(Report::Refused { reason: format!("{error:#}"), kept: self.player.controls }),

@@ -45,8 +45,9 @@ impl Compute {
         if let Some(shape) = Shape::ALL.into_iter().find(|shape| shape.to_string() == asked) {
             return Self::in_shape(context, shape);
         }
-        let best = Target::of(context.device()).shape;
-        Ok(Self { other_shape: Shape::ALL.into_iter().find(|&other| other != best), ..Self::in_shape(context, best)? })
+        let best = Target::of(context.device());
+        let other_shape = Shape::ALL.into_iter().find(|&other| other != best.shape && best.can_compile(other));
+        Ok(Self { other_shape, ..Self::in_shape(context, best.shape)? })
     }
 
     /// A new queue whose work is done in `shape` or not at all.

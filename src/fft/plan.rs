@@ -64,6 +64,11 @@ impl Target {
         Self { shape, limits: device.limits, is_cpu, points_per_item }
     }
 
+    /// `lanes` holds so many registers that llvmpipe would compile it for a quarter of an hour.
+    pub fn can_compile(&self, shape: Shape) -> bool {
+        shape == Shape::Groups || self.points_per_item >= Shape::Lanes.lanes()
+    }
+
     /// The most points that one launch may transform. At a few tens of milliseconds on the
     /// slowest GPUs, this stays far from any display's watchdog.
     pub fn points_per_launch(&self) -> usize {

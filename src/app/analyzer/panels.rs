@@ -144,7 +144,8 @@ impl AnalyzerScreen {
             position,
             is_listening: can_listen.then_some(&mut self.is_listening),
             recording: &recording,
-            is_clipping: (playback_rate(&info) <= HIGHEST_CLIP_CHECK_RATE).then_some(is_clipping),
+            is_clipping: (playback_rate(&info) <= HIGHEST_CLIP_CHECK_RATE && !info.provenance.is_unbounded)
+                .then_some(is_clipping),
             export: self.exports.percent(),
         };
         let clicked = transport::show(ui, transport, &mut self.controls);

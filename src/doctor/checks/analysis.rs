@@ -26,6 +26,11 @@ fn amplitude(bin: usize) -> f64 {
 
 pub fn tones(session: &mut Session, shape: Shape) -> Outcome {
     let mut compute = session.compute()?.clone();
+    if !compute.target.can_compile(shape) {
+        return Err(Stop::Skipped(format!(
+            "Wavefall never takes {shape} on a CPU with no vectors, where compiling it takes minutes"
+        )));
+    }
     compute.target.shape = shape;
     let framing = Framing { fft_size: SIZE, window: Window::Hann, ..Framing::default() };
     let signal =

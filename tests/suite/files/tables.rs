@@ -187,6 +187,7 @@ fn info_gives_a_tables_start_and_each_columns_unit() {
         let facts = ["start_time", "sample_rate", "unit", "scaled_by"].map(|key| info[key].to_string());
         assert_eq!(facts, [r#""2024-03-01T12:00:00.25""#, "2", r#""V""#, "0.001"]);
     }
+    desk.run("spectrum a.csv --channel 2 --calibration 1mV").fails(2, &["already scaled", "--calibration 1V"]);
 }
 
 #[test]
