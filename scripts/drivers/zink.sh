@@ -45,7 +45,7 @@ run() {
 
   # QEMU's options write a comma twice.
   local share=security_model=none,multidevs=remap
-  qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 4096 -nic none -nodefaults -display none -no-reboot \
+  qemu-system-x86_64 -accel tcg -cpu max,-avx2 -smp 2 -m 4096 -nic none -nodefaults -display none -no-reboot \
     -kernel "$home/vmlinuz" -initrd "$job/initramfs.cpio" -append 'console=ttyS0 quiet panic=-1 mitigations=off' \
     -virtfs "local,mount_tag=root,$share,readonly=on,path=${home//,/,,}/root" \
     -virtfs "local,mount_tag=work,$share,path=${PWD//,/,,}" -virtfs "local,mount_tag=job,$share,path=${job//,/,,}" \
