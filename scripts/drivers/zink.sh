@@ -45,6 +45,7 @@ run() {
 
   # QEMU's options write a comma twice.
   local share=security_model=none,multidevs=remap
+  # With QEMU 7.2's AVX2, llvmpipe draws text as blocks and computes wrong spectra.
   qemu-system-x86_64 -accel tcg -cpu max,-avx2 -smp 2 -m 4096 -nic none -nodefaults -display none -no-reboot \
     -kernel "$home/vmlinuz" -initrd "$job/initramfs.cpio" -append 'console=ttyS0 quiet panic=-1 mitigations=off' \
     -virtfs "local,mount_tag=root,$share,readonly=on,path=${home//,/,,}/root" \
