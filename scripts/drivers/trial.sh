@@ -13,5 +13,5 @@ trial() (
   rm -rf "$folder" && mkdir -p "$folder" && cp tests/drivers/commands.sh "$folder" || exit
   cp "$program" "$folder/wavefall$([[ $program != *.exe ]] || echo .exe)" && cd "$folder" || exit
   export WAVEFALL_CACHE_DIR=cache WAVEFALL_CONFIG_DIR=config
-  /usr/bin/python3 "$judge" prepare && "$@" && /usr/bin/python3 "$judge" judge "$driver"
+  /usr/bin/python3 "$judge" prepare "$driver" && "$@" && /usr/bin/python3 "$judge" judge "$driver"
 )

@@ -11,7 +11,7 @@ step() {
 
 step devices "$@" devices
 step tone "$@" spectrum tone.cf32 --rate 4096
-for shape in groups lanes; do
+for shape in $(cat shapes); do
   for size in 256 1000; do
     step "noise-$shape-$size" env WAVEFALL_KERNEL_SHAPE=$shape "$@" spectrum noise.cf32 --rate 4096 --fft $size
   done

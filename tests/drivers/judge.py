@@ -1,6 +1,6 @@
 """Makes the inputs for commands.sh, and holds its results against known answers.
 
-judge.py prepare          in an empty folder
+judge.py prepare DRIVER   in an empty folder
 judge.py judge DRIVER     after commands.sh has run there
 """
 
@@ -15,7 +15,10 @@ from PIL import Image
 
 SHARING_DRIVERS = {"zink"}
 # The doctor must find exactly these. docs/drivers.md says why each is the driver's fault.
-KNOWN_FAULTS = {"zink": {"object/array", "object/3d", "object/cube"}}
+KNOWN_FAULTS = {
+    "rusticl": {"compute/struct-swap", "compute/vector-struct-swap"},
+    "zink": {"object/array", "object/3d", "object/cube"},
+}
 STATUS_BAR_HEIGHT = 40
 
 Y, X = np.mgrid[:64, :64] * 2 * np.pi / 64
@@ -33,7 +36,13 @@ def require(holds: bool, finding: str) -> str:
     return finding
 
 
-def prepare() -> None:
+def shapes(driver: str) -> list[str]:
+    """Mesa's llvmpipe would compile `lanes` for a quarter of an hour, so Wavefall never takes it there."""
+    return ["groups"] if driver in {"rusticl", "zink"} else ["groups", "lanes"]
+
+
+def prepare(driver: str) -> None:
+    Path("shapes").write_text(" ".join(shapes(driver)))
     (0.5 * np.exp(2j * np.pi * 300 * np.arange(16384) / 4096)).astype("<c8").tofile("tone.cf32")
     np.random.default_rng(1).normal(0, 0.1, 2 * 32000).astype("<f4").tofile("noise.cf32")
     np.save("wave.npy", WAVE)
@@ -114,7 +123,7 @@ def judge(driver: str) -> bool:
     checks: dict[str, Callable[[], str]] = {
         "devices": devices,
         "levels": tone,
-        **{f"fft {size} {shape}": partial(noise, shape, size) for shape in ["groups", "lanes"] for size in [256, 1000]},
+        **{f"fft {size} {shape}": partial(noise, shape, size) for shape in shapes(driver) for size in [256, 1000]},
         "ripple": ripple,
         # A plane wave turns by k²t/2, and the Taylor-Green vortex decays as exp(-2νt).
         "quantum": partial(last_state, "quantum", WAVE * np.exp(-0.5j * 29 * 0.02)),
@@ -136,8 +145,8 @@ def judge(driver: str) -> bool:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["prepare"]:
-            prepare()
+        case ["prepare", driver]:
+            prepare(driver)
         case ["judge", driver]:
             sys.exit(not judge(driver))
         case _:
