@@ -3,19 +3,24 @@
 #![deny(unsafe_code)]
 #![doc(hidden)]
 
-pub mod analyzer;
 pub mod app;
 pub mod bench;
 pub mod cli;
 pub mod doctor;
 pub mod dsp;
-pub mod engine;
+pub mod export;
 pub mod fft;
 pub mod formats;
 pub mod gpu;
+pub mod measure;
+pub mod playback;
+pub mod render;
+pub mod settings;
 pub mod sims;
 pub mod source;
+pub mod spectrum;
+pub mod stream;
 #[cfg(test)]
 mod testing;
+pub mod threads;
 pub mod ui;
-pub mod views;

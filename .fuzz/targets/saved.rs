@@ -5,14 +5,14 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use wavefall::analyzer::{FFT_SIZES, Framing};
 use wavefall::app::Preferences;
 use wavefall::doctor::Options;
 use wavefall::doctor::report::Report;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
-use wavefall::engine::Controls;
+use wavefall::render::Look;
+use wavefall::settings::Controls;
 use wavefall::source::{Gain, Handle, Kind, Source};
-use wavefall::views::Look;
+use wavefall::spectrum::{FFT_SIZES, Framing};
 use wavefall_fuzz::Scratch;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -4,10 +4,10 @@ use anyhow::Result;
 use egui::{CentralPanel, Ui};
 
 use super::{Chrome, Devices, Screen};
-use crate::engine::Counts;
+use crate::render::Painter;
+use crate::stream::Counts;
 use crate::ui::bars;
 use crate::ui::plot::placeholder;
-use crate::views::Painter;
 
 pub(super) struct Blank;
 

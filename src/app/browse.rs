@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use rfd::FileDialog;
 
-use super::Waker;
-use super::background::Background;
 use crate::formats::recording::readable_formats;
+use crate::threads::{Background, Waker};
 
 pub(super) const NO_DIALOG: &str =
     "This desktop has no file dialog (xdg-desktop-portal or zenity gives one). Type the path.";

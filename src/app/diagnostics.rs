@@ -5,8 +5,8 @@ use std::thread;
 
 use egui::Ui;
 
-use super::Waker;
 use crate::doctor;
+use crate::threads::Waker;
 use crate::ui::help::{self, Answer};
 
 #[derive(Default)]

@@ -1,7 +1,6 @@
 //! The window's loop, and the same screens off screen.
 
 mod analyzer;
-mod background;
 mod blank;
 mod browse;
 mod departure;
@@ -22,7 +21,6 @@ mod window;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 use egui::{Rect, Ui};
@@ -37,13 +35,10 @@ pub use render::{RenderJob, render};
 pub use stage::Stage;
 pub use window::{NoDisplay, WindowOptions, run_window};
 
-use crate::engine::Counts;
+use crate::render::Painter;
 use crate::source::{Handle, Info};
+use crate::stream::Counts;
 use crate::ui::bars;
-use crate::views::Painter;
-
-/// Asks for a frame to be drawn, from any thread.
-pub type Waker = Arc<dyn Fn() + Send + Sync>;
 
 /// What a screen cannot do by itself.
 pub enum Request {

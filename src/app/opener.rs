@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use egui::Ui;
 
-use super::Waker;
-use super::background::Background;
 use super::browse::{Browsing, NO_DIALOG, expand_home};
 use crate::source::live::{Offer, offers};
 use crate::source::{Info, InputOptions, Kind, Source, UnknownType};
+use crate::threads::{Background, Waker};
 use crate::ui::dialogs::{Answer, Description, Picker};
 
 /// A source, and what the user has said of it.

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Preferences, Wish};
-use crate::analyzer::Framing;
-use crate::engine::Controls;
+use crate::render::Look;
+use crate::settings::Controls;
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
 use crate::source::{InputOptions, Source};
-use crate::views::Look;
+use crate::spectrum::Framing;
 
 /// The last is there only while a user's file is open.
 pub(super) const TABS: [&str; 6] = ["Analyser", "Ripple", "Quantum", "Turbulence", "Image", "Kernel"];

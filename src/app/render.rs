@@ -4,15 +4,14 @@ use anyhow::Result;
 use egui::{Pos2, Rect, vec2};
 
 use super::{Gui, Stage};
-use crate::analyzer::{Picture, Placing, Settings, Timing};
 use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::LevelRange;
-use crate::engine::analyse_to_end;
 use crate::fft::Compute;
+use crate::render::{Look, Painter, SpectrumView};
 use crate::source::{Info, Kind, Source};
+use crate::spectrum::{Picture, Placing, Settings, Timing, analyse_to_end};
 use crate::ui::plot::{Plot, PlotLayout};
 use crate::ui::{Units, describe_analysis, describe_source};
-use crate::views::{AnalyzerView, Look, Painter};
 
 /// A still picture is mostly for its waterfall.
 const SPLIT: f32 = 0.3;
@@ -67,7 +66,7 @@ pub fn render(
     let snapshot = stream.analyzer.snapshot_with(None, width, Placing::ByOffset)?;
     compute.queue.finish()?;
 
-    let mut view = AnalyzerView::new(&stage.gui.gl)?;
+    let mut view = SpectrumView::new(&stage.gui.gl)?;
     view.paint(&stage.devices.interop, &Painter::new(&compute)?, &snapshot)?;
     let look = Look { range: range.shifted(offset), span: None, ..job.look };
     let analysis = describe_analysis(&settings.framing, snapshot.legend.noise_bandwidth, &units);

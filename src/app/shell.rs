@@ -5,21 +5,21 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use egui::{Key, Rect, Ui};
 
-use super::background::Background;
 use super::blank::Blank;
 use super::departure::{Departure, Goal};
 use super::diagnostics::Diagnostics;
 use super::opener::{Asker, Opener, Outcome};
 use super::opening::{ANALYZER, KERNEL, Opening, TABS, ends_in};
 use super::sim_screen::SimScreen;
-use super::{AnalyzerScreen, Chrome, Devices, Preferences, Request, Screen, Waker, Wish, warn};
-use crate::engine::Counts;
+use super::{AnalyzerScreen, Chrome, Devices, Preferences, Request, Screen, Wish, warn};
 use crate::fft::Compute;
+use crate::render::Painter;
 use crate::source::{Handle, Kind};
+use crate::stream::Counts;
+use crate::threads::{Background, Waker};
 use crate::ui::bars;
 use crate::ui::help::{self, Topic};
 use crate::ui::menus::{self, FileChoice};
-use crate::views::Painter;
 
 const TAB_KEYS: [Key; TABS.len()] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6];
 

@@ -6,17 +6,18 @@ use anyhow::Result;
 use egui::{CentralPanel, Key, Rect, Ui};
 
 use super::meter::Meter;
-use super::{Chrome, Devices, Request, Screen, Waker};
+use super::{Chrome, Devices, Request, Screen};
 use crate::dsp::units::{rate_text, significant};
-use crate::engine::Counts;
-use crate::engine::simulation::{self, Command, ProbeView, Report, SimEngine, Status, Wishes};
 use crate::fft::{Compute, Target};
+use crate::render::{CanvasView, Look, Painter, SpectrumView};
+use crate::sims::thread::{self, Command, ProbeView, Report, SimEngine, Status, Wishes};
 use crate::sims::{Description, Pane, Recipe, Setup, Stroke, Values};
+use crate::stream::Counts;
+use crate::threads::Waker;
 use crate::ui::plot::{Plot, PlotLayout, placeholder, viewport};
 use crate::ui::sim_panel::{self, Choices, Facts};
 use crate::ui::sim_panes::{self, SimLayout};
 use crate::ui::{Units, bars};
-use crate::views::{AnalyzerView, CanvasView, Look, Painter};
 
 /// Until the first layout says otherwise.
 const FIRST_PROBE_WIDTH: usize = 256;
@@ -32,7 +33,7 @@ pub(super) struct SimScreen {
     past_counts: Counts,
     wake: Waker,
     canvas: CanvasView,
-    probe: AnalyzerView,
+    probe: SpectrumView,
     name: String,
     size: [usize; 2],
     has_init: bool,
@@ -57,7 +58,7 @@ impl SimScreen {
         let setup = recipe.resolve(Some(&Target::of(devices.interop.context().device())))?;
         let mut screen = Self {
             canvas: CanvasView::new(gl)?,
-            probe: AnalyzerView::new(gl)?,
+            probe: SpectrumView::new(gl)?,
             name: setup.model.name(),
             size: setup.size,
             has_init: setup.init.is_some(),
@@ -87,7 +88,7 @@ impl SimScreen {
     fn start_engine(&mut self, devices: &Devices) -> Result<()> {
         let (compute, wake) = (Compute::new(devices.interop.context())?, self.wake.clone());
         let (setup, frames_per_second) = (self.setup.clone(), devices.frames_per_second());
-        self.engine = Some(simulation::start(compute, setup, self.probe_fft, frames_per_second, move || wake()));
+        self.engine = Some(thread::start(compute, setup, self.probe_fft, frames_per_second, move || wake()));
         self.wishes.panes.clear();
         self.send_wishes();
         self.send(Command::Pause(self.paused));

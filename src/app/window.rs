@@ -15,13 +15,14 @@ use super::departure::{self, Departure};
 use super::meter::{self, Meter};
 use super::outage::Supply;
 use super::shell::Shell;
-use super::{Devices, Gui, Opening, Preferences, Stage, StageOptions, Waker, warn};
+use super::{Devices, Gui, Opening, Preferences, Stage, StageOptions, warn};
 use crate::formats::output::Output;
 use crate::formats::raster::Raster;
 use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::opencl::HeapTrimmer;
 use crate::gpu::opengl::open_window;
 use crate::gpu::platform::{self, BindingChoice};
+use crate::threads::Waker;
 
 const PRODUCT: &str = "Wavefall";
 const OUTAGE_FRAMES_PER_SECOND: f64 = 30.0;

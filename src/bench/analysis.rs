@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::{check_tone, rates, test_signal};
-use crate::analyzer::{Analyzer, Framing, Picture, Settings, Signal, Timing};
 use crate::dsp::axis::Scale;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
+use crate::spectrum::{Analyzer, Framing, Picture, Settings, Timing};
+use crate::stream::Signal;
 
 const PATTERN_SAMPLES: usize = 1 << 20;
 const ROWS: usize = 16;

@@ -8,12 +8,11 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::{check_tone, test_signal};
-use crate::analyzer::{Framing, Settings};
 use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::engine::analyse_to_end;
 use crate::fft::Compute;
 use crate::formats::scratch::ScratchFolder;
 use crate::source::{InputOptions, Source};
+use crate::spectrum::{Framing, Settings, analyse_to_end};
 
 const PATTERN_SAMPLES: usize = 1 << 20;
 const REPEATS: usize = 7;

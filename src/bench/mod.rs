@@ -12,11 +12,11 @@ use anyhow::{Result, ensure};
 use num_complex::Complex64;
 use serde::Serialize;
 
-use crate::analyzer::{Analyzer, Trace};
 use crate::app::Stage;
 use crate::dsp::level::decibels;
 use crate::fft::Compute;
 use crate::sims::BUILT_IN;
+use crate::spectrum::{Analyzer, Trace};
 
 const REPEATS: usize = 15;
 

@@ -8,15 +8,15 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::test_signal;
-use crate::analyzer::Framing;
 use crate::app::{AnalyzerScreen, Chrome, Gui, Screen, Stage};
 use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::engine::Controls;
 use crate::fft::Compute;
 use crate::gpu::opencl::{DeviceKind, PixelFormat};
 use crate::gpu::opengl::{Framebuffer, Texture};
+use crate::render::{Look, Painter};
+use crate::settings::Controls;
 use crate::source::Source;
-use crate::views::{Look, Painter};
+use crate::spectrum::Framing;
 
 const SIZE: [usize; 2] = [1440, 900];
 const PERIODS: usize = 5;

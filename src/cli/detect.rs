@@ -15,11 +15,12 @@ use crate::dsp::bursts::Grouping;
 use crate::dsp::level::{LevelRange, Levels, decibels};
 use crate::dsp::mask::Mask;
 use crate::dsp::units::parse_seconds;
-use crate::engine::{detect_to_end, signal_of};
 use crate::formats::csv::{Event, write_events};
 use crate::formats::file_type::FileType;
 use crate::formats::sigmf::{Annotation, META, with_ending};
 use crate::source::Source;
+use crate::spectrum::detect_to_end;
+use crate::stream::Signal;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -59,7 +60,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let meta = arguments.sigmf.as_deref().map(|path| checked_meta(path, &source)).transpose()?;
     let settings = arguments.analysis.settings();
-    let bins = signal_of(&source.info).bins(settings.framing.fft_size);
+    let bins = Signal::of(&source.info).bins(settings.framing.fft_size);
     // A band that is narrower than a bin still has one to watch.
     let widened = |band: Band| Band {
         low: band.low.min(band.middle() - bins.spacing() / 2.0),
@@ -104,7 +105,7 @@ fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
 fn check_band_of_any_capture(source: &Source, band: Band) -> Result<()> {
     let chapters = source.handle.chapters.during(source.handle.extent());
     let mut spans: Vec<_> =
-        chapters.iter().map(|chapter| signal_of(&source.info.during(chapter)).bins(2).span()).collect();
+        chapters.iter().map(|chapter| Signal::of(&source.info.during(chapter)).bins(2).span()).collect();
     spans.sort_by(|a, b| a.low.total_cmp(&b.low));
     let reached = spans.iter().fold(band.low, |reached, span| if span.contains(reached) { span.high } else { reached });
     ensure!(

@@ -14,7 +14,7 @@ use crate::dsp::audio::Weighting;
 use crate::dsp::axis::Band;
 use crate::dsp::level::{Datum, decibels};
 use crate::dsp::units::significant;
-use crate::engine::measure::{Figures, Measurement, NO_FULL_SCALE, measure};
+use crate::measure::{Figures, Measurement, NO_FULL_SCALE, measure};
 
 #[derive(clap::Args)]
 pub struct Arguments {

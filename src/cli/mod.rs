@@ -101,7 +101,7 @@ pub fn main() -> ExitCode {
         Some(Command::Sources(arguments)) => sources::run(&arguments),
         Some(Command::Sim(arguments)) => sim::run(&arguments),
         Some(Command::Image(arguments)) => image::run(&arguments),
-        Some(Command::Trial) => crate::engine::trial::serve(),
+        Some(Command::Trial) => crate::sims::trial::serve(),
         Some(Command::Listing) => crate::doctor::list_devices(),
         Some(Command::Doctor(arguments)) => match doctor::run(&arguments) {
             Ok(status) => return status,

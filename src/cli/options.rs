@@ -6,23 +6,23 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use super::{Usage, interrupt, warn};
-use crate::analyzer::{Detector, FFT_SIZES, Framing, Settings, Trace};
 use crate::app::{StageOptions, WindowOptions};
 use crate::doctor::drivers_left_out;
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, FrequencyAxis, Scale};
 use crate::dsp::level::{Calibration, LevelRange, Levels, Unit};
 use crate::dsp::window::Window;
-use crate::engine::measure::MeasureOptions;
-use crate::engine::signal_of;
 use crate::fft::Compute;
 use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::output::Output;
 use crate::gpu::interop::InteropChoice;
 use crate::gpu::platform::BindingChoice;
 use crate::gpu::{Choice, DeviceFilter, retire_device};
+use crate::measure::MeasureOptions;
+use crate::render::{Colormap, Look};
 use crate::source::{Info, Source};
-use crate::views::{Colormap, Look};
+use crate::spectrum::{Detector, FFT_SIZES, Framing, Settings, Trace};
+use crate::stream::Signal;
 
 /// How far a rounded edge of `--band` may lie outside the signal, as a share of the signal's width.
 const EDGE_ROUNDING: f64 = 1e-5;
@@ -101,7 +101,7 @@ fn refuse_second_scaling(source: &Source, calibration: Calibration) -> Result<()
 /// Refuses a band that the source does not wholly cover.
 pub fn check_band(info: &Info, band: Option<Band>) -> Result<()> {
     let Some(band) = band else { return Ok(()) };
-    let span = signal_of(info).bins(Framing::default().fft_size).span();
+    let span = Signal::of(info).bins(Framing::default().fft_size).span();
     let (slack, covered) = (EDGE_ROUNDING * span.width(), band.overlap(span));
     if covered.is_some() && band.low >= span.low - slack && band.high <= span.high + slack {
         return Ok(());
@@ -146,7 +146,7 @@ impl PictureArguments {
                 "a log or mel --scale cannot show the part of --band below 0 Hz. Start the band at 0 or above".into()
             )
         );
-        FrequencyAxis::new(&signal_of(info).bins(analysis.settings().framing.fft_size), self.band, self.scale)
+        FrequencyAxis::new(&Signal::of(info).bins(analysis.settings().framing.fft_size), self.band, self.scale)
             .map_err(Usage)?;
         Ok(Look {
             range: self.range.unwrap_or(LevelRange::INITIAL),

@@ -9,11 +9,11 @@ use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments};
 use super::progress::progress_bar;
 use super::warn;
-use crate::analyzer::Settings;
 use crate::app::{RenderJob, Stage, render};
 use crate::formats::file_type::PICTURES;
 use crate::formats::output::Output;
 use crate::formats::raster::Raster;
+use crate::spectrum::Settings;
 
 /// Room for the axes and something between them.
 const SMALLEST: [usize; 2] = [160, 120];

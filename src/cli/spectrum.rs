@@ -9,13 +9,12 @@ use super::options::{AnalysisArguments, DeviceArguments};
 use super::progress::progress_bar;
 use super::stdout::write_result;
 use super::{Usage, warn};
-use crate::analyzer::{Settings, Trace};
 use crate::dsp::audio::Octaves;
 use crate::dsp::level::Levels;
 use crate::dsp::measure::Spectrum;
-use crate::engine::measure::{BandPower, octave_powers};
-use crate::engine::{Readings, analyse_to_end};
 use crate::formats::csv::{write_bands, write_spectra};
+use crate::measure::{BandPower, octave_powers};
+use crate::spectrum::{Readings, Settings, Trace, analyse_to_end};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -8,8 +8,9 @@ use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments, WindowArguments};
 use crate::app::{NoDisplay, Opening, Preferences, Wish, run_window};
 use crate::dsp::units::parse_seconds;
-use crate::engine::{Controls, signal_of};
+use crate::settings::Controls;
 use crate::source::{InputOptions, Kind, UnknownType};
+use crate::stream::Signal;
 
 /// An answer to the window's question opens the source afresh, and these options would be lost.
 const LOST_BY_AN_ANSWER: &str = "frames record channel swap_iq fft window overlap trace unit calibration weighting \
@@ -66,7 +67,7 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
     let mut controls = Controls {
         detector: picture.detector,
         span: arguments.span.unwrap_or(suited.span),
-        zoom: picture.band.map(|band| band.shifted(-signal_of(info).center)),
+        zoom: picture.band.map(|band| band.shifted(-Signal::of(info).center)),
         scale: picture.scale,
         track_minimum: settings.track_minimum,
         levels: look.levels,

@@ -13,7 +13,6 @@ pub mod mask;
 pub mod measure;
 pub mod sample;
 pub mod spans;
-pub mod ticks;
 pub mod units;
 pub mod window;
 pub mod zoom;

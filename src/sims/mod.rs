@@ -7,11 +7,15 @@ mod controls;
 mod grid;
 mod image;
 mod observe;
+mod probe;
 mod quantum;
 mod recipe;
+mod reload;
 mod ripple;
 mod run;
 mod test_card;
+pub mod thread;
+pub mod trial;
 mod turbulence;
 pub mod user;
 
@@ -20,6 +24,7 @@ use num_complex::Complex32;
 
 pub use controls::{Description, Parameter, Range, Values};
 pub use observe::Survey;
+pub use probe::Probe;
 pub use recipe::{BUILT_IN, BadSetting, BuiltIn, Model, Recipe, Setup};
 pub use run::{BlowUp, Canvas, Run};
 

@@ -70,6 +70,11 @@ impl Info {
         }
     }
 
+    /// Samples a second. A source of unknown rate has to play at some speed, and gets a million.
+    pub fn playback_rate(&self) -> f64 {
+        self.rate.unwrap_or(1e6)
+    }
+
     /// Log axes, weightings and notes make sense only from 0 Hz up.
     pub fn is_audio(&self) -> bool {
         !self.format.complex && self.rate.is_some() && self.center.is_none_or(|center| center == 0.0)

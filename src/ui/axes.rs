@@ -4,12 +4,11 @@ use egui::{Align2, Color32, Mesh, Painter, Rangef, Rect, Stroke, StrokeKind, pos
 
 use super::Units;
 use super::theme::{self, DIM, GRID, LINE};
-use crate::dsp::axis::FrequencyAxis;
-use crate::dsp::axis::Scale;
+use super::ticks::{frequency_ticks, multiples, round_step};
+use crate::dsp::axis::{FrequencyAxis, Scale};
 use crate::dsp::level::LevelRange;
-use crate::dsp::ticks::{frequency_ticks, multiples, round_step};
 use crate::dsp::units::{decimals_for, prefix_for, significant};
-use crate::views::Colormap;
+use crate::render::Colormap;
 
 const TICK: f32 = 4.0;
 /// The width of a character of the axis font.

@@ -3,7 +3,7 @@
 use egui::{Align2, Painter, Pos2, Rect, Shape, Stroke, pos2, vec2};
 
 use super::{axes, theme};
-use crate::views::PANE_BACKGROUND;
+use crate::render::PANE_BACKGROUND;
 
 const DECADES: i32 = 10;
 

@@ -3,11 +3,11 @@
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
-use crate::analyzer::{Detector, Framing};
-use crate::dsp::ticks::{clock_step, multiples, round_step};
+use super::ticks::{clock_step, multiples, round_step};
 use crate::dsp::units::{decimals_for, duration_text, prefix_for, significant, with_prefix};
 use crate::formats::raw::format_name;
 use crate::source::{Chapter, Info};
+use crate::spectrum::{Detector, Framing};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Units {

@@ -15,6 +15,7 @@ pub mod sim_panel;
 pub mod sim_panes;
 pub mod strip;
 pub mod theme;
+pub mod ticks;
 pub mod transport;
 mod widgets;
 

@@ -5,11 +5,11 @@ use egui::{
     Ui, pos2, vec2,
 };
 
+use super::ticks::{multiples, round_step};
 use super::{axes, theme};
-use crate::dsp::ticks::{multiples, round_step};
 use crate::dsp::units::{decimals_for, prefix_for};
-use crate::engine::Detail;
-use crate::views::PANE_BACKGROUND;
+use crate::export::Detail;
+use crate::render::PANE_BACKGROUND;
 
 /// Of amplitude. Further down there is only noise, whose phase and frequency would hide the signal's.
 const DEPTH_DB: f32 = 60.0;

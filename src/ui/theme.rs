@@ -74,8 +74,9 @@ pub fn apply(context: &egui::Context) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analyzer::{MOST_OVERLAID, Trace};
-    use crate::views::TraceStyle;
+    use crate::render::TraceStyle;
+    use crate::spectrum::MOST_OVERLAID;
+    use crate::spectrum::Trace;
 
     #[test]
     fn bands_and_the_reference_have_colours_of_their_own() {

@@ -4,7 +4,7 @@ use egui::{Align, Button, Color32, ComboBox, Label, Layout, Panel, RichText, Ui,
 
 use super::{bars, theme};
 use crate::dsp::units::{significant, with_prefix};
-use crate::engine::Controls;
+use crate::settings::Controls;
 use crate::source::{Kind, Recording};
 
 const SPEEDS: [f64; 11] = [0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 100.0];

@@ -3,13 +3,14 @@
 mod properties;
 
 use num_complex::{Complex32, Complex64};
-use wavefall::analyzer::*;
 use wavefall::dsp::axis::Scale;
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
 use wavefall::dsp::window::Window;
 use wavefall::fft::{Compute, Shape};
 use wavefall::gpu::Error;
+use wavefall::spectrum::*;
+use wavefall::stream::Signal;
 
 use crate::reference::{self, assert_levels_match};
 use crate::support::{in_both_shapes, noise, scene, tone, widen};

@@ -9,12 +9,13 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 use serde_json::json;
-use wavefall::analyzer::{Framing, Settings, Signal, StreamAnalyzer};
 use wavefall::dsp::bursts::Burst;
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::mask::Mask;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
 use wavefall::fft::Compute;
+use wavefall::spectrum::{Framing, Settings, StreamAnalyzer};
+use wavefall::stream::Signal;
 
 use crate::program::Desk;
 use crate::sigmf::meta;

@@ -4,12 +4,14 @@ use std::io::Write;
 use std::sync::mpsc;
 
 use serde_json::json;
-use wavefall::analyzer::{Framing, Snapshot, Trace};
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::mask::Mask;
-use wavefall::engine::*;
 use wavefall::fft::{Compute, Shape};
+use wavefall::playback::*;
+use wavefall::settings::Controls;
 use wavefall::source::{InputOptions, Source};
+use wavefall::spectrum::{Framing, Snapshot, Trace};
+use wavefall::stream::Counts;
 
 use crate::files::wav;
 use crate::live::serve;

@@ -4,7 +4,7 @@ mod recorders;
 mod tables;
 
 use num_complex::Complex64;
-use wavefall::analyzer::Framing;
+use wavefall::spectrum::Framing;
 
 use crate::program::{Desk, Ran};
 use crate::reference::{self, assert_levels_match};

@@ -6,9 +6,9 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use wavefall::engine::Effort;
-use wavefall::engine::export::export_samples;
+use wavefall::export::export_samples;
 use wavefall::formats::sigmf::Annotation;
+use wavefall::threads::JobProgress;
 
 use crate::live::recording;
 use crate::program::{DISK_OF_8_MIB, Desk, Ran, Running, wait_for};
@@ -95,21 +95,21 @@ fn an_export_that_fails_replaces_neither_of_its_files() {
     let desk = Desk::new();
     desk.write("x.ci16", pattern(2, 4_000_000));
     let source = open(desk.path("x.ci16"), raw("ci16", 1e6));
-    let export = |effort: &Effort| {
+    let export = |effort: &JobProgress| {
         let note = Annotation { samples: 0..1, band: None, label: String::new() };
         export_samples(&source.handle, 0..1_000_000, note, &desk.path("cut"), effort).unwrap_err().to_string()
     };
     desk.write("cut.sigmf-data", "old");
     // The samples can be written, and their metadata cannot.
     symlink("/dev/full", desk.path("cut.sigmf-meta")).unwrap();
-    assert!(export(&Effort::default()).contains("/dev/full"));
+    assert!(export(&JobProgress::default()).contains("/dev/full"));
     fs::remove_file(desk.path("cut.sigmf-meta")).unwrap();
 
-    let cancelled = Effort::default();
+    let cancelled = JobProgress::default();
     cancelled.cancel();
     export(&cancelled);
     File::options().write(true).open(desk.path("x.ci16")).unwrap().set_len(2_000_000).unwrap();
-    export(&Effort::default());
+    export(&JobProgress::default());
     assert_eq!((read(&desk, "cut.sigmf-data"), desk.names().len()), (b"old".to_vec(), 2));
 }
 

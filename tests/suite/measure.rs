@@ -9,12 +9,12 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 use serde_json::Value;
-use wavefall::analyzer::Framing;
 use wavefall::dsp::audio::Weighting;
 use wavefall::dsp::axis::{Band, Bins};
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::measure::{CLEAN_WINDOW, Distortion, Spectrum, ToneShape};
 use wavefall::dsp::window::Window;
+use wavefall::spectrum::Framing;
 
 use self::inputs::near;
 use crate::files::wav;

@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 use rustfft::FftPlanner;
-use wavefall::analyzer::Framing;
+use wavefall::spectrum::Framing;
 
 /// Transforms each run of `length` values.
 pub fn fft(mut values: Vec<Complex64>, length: usize) -> Vec<Complex64> {

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::app::Waker;
-use crate::app::background::Background;
 use crate::dsp::bursts::Burst;
-use crate::engine::{Effort, Findings, Parts, Search};
 use crate::fft::Compute;
+use crate::playback::{Findings, Parts, Search};
 use crate::source::Handle;
+use crate::threads::{Background, JobProgress, Waker};
 
 #[derive(Default)]
 pub(super) struct Completion {
@@ -19,7 +18,7 @@ pub(super) struct Completion {
 
 struct Running {
     part: Burst,
-    effort: Effort,
+    effort: JobProgress,
     findings: Background<Result<Findings>>,
 }
 
@@ -48,7 +47,8 @@ impl Completion {
             }
         }
         self.running = self.parts.next_to_search().cloned().map(|part| {
-            let (search, handle, compute, effort) = (search.clone(), handle.frozen(), compute(), Effort::default());
+            let (search, handle, compute, effort) =
+                (search.clone(), handle.frozen(), compute(), JobProgress::default());
             let (around, watched) = (part.clone(), effort.clone());
             let findings =
                 Background::start(wake.clone(), move || search.around(&compute?, (&handle, all), around, &watched));

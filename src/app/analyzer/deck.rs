@@ -10,13 +10,15 @@ use std::sync::mpsc::{self, Receiver};
 use anyhow::{Context as _, Result};
 
 use super::line::Line;
-use crate::analyzer::{Snapshot, Trace};
-use crate::app::Waker;
 use crate::dsp::bursts::Grouping;
 use crate::dsp::mask::Mask;
-use crate::engine::{Activity, Command, Controls, Counts, Engine, Hits, Pace, Past, Progress, Readings, Report};
 use crate::gpu::opencl::Context;
+use crate::playback::{Activity, Command, Engine, Hits, Pace, Past, Progress, Report};
+use crate::settings::Controls;
 use crate::source::{Chapter, Handle, Info, Kind, Source};
+use crate::spectrum::{Readings, Snapshot, Trace};
+use crate::stream::Counts;
+use crate::threads::Waker;
 use crate::ui::Units;
 
 /// A stream, as it was when the user paused.

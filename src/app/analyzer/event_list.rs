@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::dsp::bursts::{Burst, add_once};
-use crate::engine::MOST_EVENTS;
+use crate::playback::MOST_EVENTS;
 use crate::source::{Chapter, Chapters};
 
 #[derive(Clone, Default)]

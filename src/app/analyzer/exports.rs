@@ -6,22 +6,21 @@ use anyhow::{Context, Result, bail};
 use egui::Ui;
 
 use super::AnalyzerScreen;
-use crate::analyzer::Trace;
-use crate::app::background::Background;
 use crate::app::browse::{Browsing, NO_DIALOG, expand_home};
 use crate::app::{Request, tell, warn};
 use crate::dsp::level::decibels;
-use crate::engine::export::{axes_path, export_band, export_spectrogram};
-use crate::engine::{Effort, Readings};
+use crate::export::{axes_path, export_band, export_spectrogram};
 use crate::fft::Compute;
 use crate::formats::csv::{Event, write_events, write_spectra};
 use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::output::Output;
 use crate::formats::sigmf::{Annotation, DATA, META, with_ending};
+use crate::render::TraceStyle;
 use crate::source::live::time_before_now;
+use crate::spectrum::{Readings, Trace};
+use crate::threads::{Background, JobProgress};
 use crate::ui::dialogs::{Answer, SaveAs};
 use crate::ui::menus::Export;
-use crate::views::TraceStyle;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -88,7 +87,7 @@ pub(super) struct Exports {
 }
 
 struct Job {
-    effort: Effort,
+    effort: JobProgress,
     outcome: Background<Result<String>>,
     work: Work,
 }
@@ -161,7 +160,7 @@ impl Exports {
     /// Waits for every job, and fails if the user has yet to hear of one that wrote nothing.
     pub fn finish(&mut self) -> Result<()> {
         let mut outcomes: Vec<_> = self.jobs.drain(..).filter_map(|job| job.outcome.wait()).collect();
-        let cancelled = outcomes.extract_if(.., |outcome| outcome.as_ref().is_err_and(Effort::explains));
+        let cancelled = outcomes.extract_if(.., |outcome| outcome.as_ref().is_err_and(JobProgress::explains));
         cancelled.filter_map(Result::err).for_each(|error| warn(format_args!("{error:#}")));
         if let Some(path) = self.traces.take().or(self.picture.take().map(|(path, _)| path)) {
             bail!("Not exported: the source was closed before {} could be begun", path.display());
@@ -445,16 +444,16 @@ impl AnalyzerScreen {
         let job =
             move || handle.annotate(&home, [annotation]).map(|()| format!("Annotation saved in {}", home.display()));
         let outcome = Background::start(self.wake.clone(), move || job().context("Not annotated"));
-        self.exports.jobs.push(Job { effort: Effort::default(), outcome, work });
+        self.exports.jobs.push(Job { effort: JobProgress::default(), outcome, work });
     }
 
     fn start_job(
         &mut self,
         work: Work,
         path: PathBuf,
-        write: impl FnOnce(&Path, &Effort) -> Result<()> + Send + 'static,
+        write: impl FnOnce(&Path, &JobProgress) -> Result<()> + Send + 'static,
     ) {
-        let effort = Effort::default();
+        let effort = JobProgress::default();
         let watched = effort.clone();
         let job = move || {
             let outcome = write(&path, &watched).map(|()| format!("Saved {}", path.display()));

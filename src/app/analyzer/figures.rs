@@ -5,16 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::analyzer::{Framing, Settings, Trace};
-use crate::app::Waker;
-use crate::app::background::Background;
 use crate::dsp::audio::Octaves;
 use crate::dsp::measure::Peak;
 use crate::dsp::sample::SampleFormat;
-use crate::engine::measure::{BandPower, MeasureOptions, Measurement, OnProgress, measure, octave_powers};
-use crate::engine::{Effort, Readings, analyse_to_end};
 use crate::fft::Compute;
+use crate::measure::{BandPower, MeasureOptions, Measurement, OnProgress, measure, octave_powers};
 use crate::source::{Gain, Handle, Source};
+use crate::spectrum::{Framing, Readings, Settings, Trace, analyse_to_end};
+use crate::threads::{Background, JobProgress, Waker};
 
 /// While the samples move on, work is repeated at most this often, and for at most half of the time.
 const SHORTEST_REST: Duration = Duration::from_millis(100);
@@ -64,7 +62,7 @@ pub(super) struct Answering<T> {
 
 struct Running<T> {
     question: Question,
-    effort: Effort,
+    effort: JobProgress,
     started: Instant,
     outcome: Background<Result<T>>,
 }
@@ -146,7 +144,7 @@ impl<T: Send + 'static> Answering<T> {
         if question.run.is_some() && !rest.is_zero() {
             return Some(rest);
         }
-        let (work, effort, handle, compute) = (self.work, Effort::default(), handle.frozen(), compute());
+        let (work, effort, handle, compute) = (self.work, JobProgress::default(), handle.frozen(), compute());
         let (asked, watched) = (question.clone(), effort.clone());
         let outcome = Background::start(wake.clone(), move || {
             let mut source = handle.excerpt(asked.samples.clone())?;

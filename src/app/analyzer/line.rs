@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use crate::analyzer::{Snapshot, Trace};
-use crate::app::Waker;
-use crate::engine::{Command, Controls, Engine, Hits, Pace, Report, start_engine};
 use crate::fft::Compute;
 use crate::gpu::opencl::Context;
+use crate::playback::{Command, Engine, Hits, Pace, Report, start_engine};
+use crate::settings::Controls;
 use crate::source::Source;
+use crate::spectrum::{Snapshot, Trace};
+use crate::threads::Waker;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {

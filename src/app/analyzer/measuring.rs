@@ -6,14 +6,13 @@ use egui::{Key, Painter, Ui};
 
 use super::figures::{Answering, PEAKS_LISTED};
 use super::period::{Period, Scope};
-use crate::analyzer::{Detector, Trace};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::{Band, FrequencyAxis};
 use crate::dsp::level::{Calibration, Datum, Levels};
 use crate::dsp::measure::{Peak, Spectrum};
-use crate::engine::Readings;
-use crate::engine::measure::{BandPower, Measurement};
+use crate::measure::{BandPower, Measurement};
 use crate::source::Gain;
+use crate::spectrum::{Detector, Readings, Trace};
 use crate::ui::analyzer_panel::measure::{Action, Choices, Facts, Numbers};
 use crate::ui::bars;
 use crate::ui::plot::{Cursors, Plot};

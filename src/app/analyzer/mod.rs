@@ -33,26 +33,29 @@ use self::period::{Period, Scope};
 use self::selection::Selection;
 use self::triggering::Triggering;
 use super::meter::Meter;
-use super::{Chrome, Devices, Preferences, Request, Screen, Waker};
-use crate::analyzer::{Framing, Trace};
+use super::{Chrome, Devices, Preferences, Request, Screen};
 use crate::dsp::level::{LevelRange, Levels};
-use crate::engine::measure::MeasureOptions;
-use crate::engine::{Activity, Controls, Counts, Cue, Listener, Pace, Tempo, playback_rate};
 use crate::fft::Compute;
+use crate::measure::MeasureOptions;
+use crate::playback::{Activity, Cue, Listener, Pace, Tempo};
+use crate::render::{Look, Painter, SpectrumView};
+use crate::settings::Controls;
 use crate::source::{Annotations, Handle, Info, Kind, Source};
+use crate::spectrum::{Framing, Trace};
+use crate::stream::Counts;
+use crate::threads::Waker;
 use crate::ui::analyzer_panel::Page;
 use crate::ui::analyzer_panel::measure::Numbers;
 use crate::ui::plot::PlotLayout;
 use crate::ui::plot::gestures::Mouse;
 use crate::ui::{Units, bars, describe_source, menus};
-use crate::views::{AnalyzerView, Look, Painter};
 
 /// How long good news stays up. A fault stays three times as long.
 const TOAST: Duration = Duration::from_secs(4);
 
 pub struct AnalyzerScreen {
     deck: Deck,
-    view: AnalyzerView,
+    view: SpectrumView,
     overview: Option<Overview>,
     wake: Waker,
     controls: Controls,
@@ -104,7 +107,7 @@ impl AnalyzerScreen {
         handle.start();
         handle.keep_recording();
         Ok(Self {
-            view: AnalyzerView::new(devices.interop.gl())?,
+            view: SpectrumView::new(devices.interop.gl())?,
             deck: Deck::start(devices.interop.context(), source, controls, pace, wake.clone())?,
             overview: None,
             wake,
@@ -148,7 +151,7 @@ impl AnalyzerScreen {
     /// In seconds of playback.
     fn length(&self) -> Option<f64> {
         let info = &self.deck.handle.info;
-        info.samples.map(|samples| samples as f64 / playback_rate(info))
+        info.samples.map(|samples| samples as f64 / info.playback_rate())
     }
 
     fn units(&self) -> Units {

@@ -7,12 +7,12 @@ use egui::{Key, Ui, Vec2};
 
 use super::AnalyzerScreen;
 use crate::dsp::axis::{Band, FrequencyAxis};
-use crate::dsp::ticks::round_step;
 use crate::dsp::zoom::{moved, moved_band};
-use crate::engine::{Controls, playback_rate};
+use crate::settings::Controls;
 use crate::source::live::Tuning;
 use crate::source::{Kind, Seam};
 use crate::ui::bars;
+use crate::ui::ticks::round_step;
 
 const FEWEST_BINS: f64 = 8.0;
 const FEWEST_FRAMES: f64 = 4.0;
@@ -43,7 +43,7 @@ impl AnalyzerScreen {
 
     /// `about` and `shift` are shares of the height, from the bottom.
     pub(super) fn move_time(&mut self, about: f64, factor: f64, shift: f64) {
-        let (least, rate) = (FEWEST_FRAMES * self.controls.framing.hop() as f64, playback_rate(self.deck.info()));
+        let (least, rate) = (FEWEST_FRAMES * self.controls.framing.hop() as f64, self.deck.info().playback_rate());
         if shift == 0.0 && self.deck.handle.kind != Kind::File && !self.is_still() {
             // What is still arriving stays at the top.
             self.controls.span = (self.controls.span * factor).min(LONGEST_SPAN).max(least / rate);
@@ -75,7 +75,7 @@ impl AnalyzerScreen {
     }
 
     fn show_samples(&mut self, view: Range<f64>) {
-        let (span, length) = ((view.end - view.start) / playback_rate(self.deck.info()), self.length());
+        let (span, length) = ((view.end - view.start) / self.deck.info().playback_rate(), self.length());
         // Sums in samples come back a hair off, which is no new span.
         let same =
             [Some(self.controls.span), length].into_iter().flatten().find(|known| (known - span).abs() <= 1e-9 * span);

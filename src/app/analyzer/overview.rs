@@ -6,14 +6,15 @@ use anyhow::Result;
 use egui::{Rect, Ui};
 
 use super::line::Line;
-use crate::analyzer::{Framing, Placing};
 use crate::app::Devices;
-use crate::app::Waker;
 use crate::dsp::level::LevelRange;
-use crate::engine::{Activity, Controls, Pace, Report, Tempo, playback_rate};
+use crate::playback::{Activity, Pace, Report, Tempo};
+use crate::render::{Look, Painter, SpectrumView};
+use crate::settings::Controls;
 use crate::source::Handle;
+use crate::spectrum::{Framing, Placing};
+use crate::threads::Waker;
 use crate::ui::plot::viewport;
-use crate::views::{AnalyzerView, Look, Painter};
 
 const INTERVAL: Duration = Duration::from_millis(200);
 /// A longer transform would only cost memory: the strip is a few dozen pixels wide.
@@ -24,7 +25,7 @@ const NOISE_PEAKS: f64 = 10.0;
 pub(super) struct Overview {
     /// Until the whole file has been seen.
     line: Option<Line>,
-    view: AnalyzerView,
+    view: SpectrumView,
     look: Look,
     /// The channel and the order of I and Q that it shows.
     pub of: (usize, bool),
@@ -46,14 +47,14 @@ impl Overview {
             swap_iq: shown.swap_iq,
             scale: shown.scale,
             placing: Placing::ByOffset,
-            span: length / playback_rate(info),
+            span: length / info.playback_rate(),
             averaging_time: None,
             ..Controls::suited_to(info, Framing { overlap: framing.overlap.min(50.0), ..framing })
         };
         let pace = Pace { blocks_per_second: devices.frames_per_second(), tempo: Tempo::Background };
         Ok(Self {
             line: Some(Line::start(devices.interop.context(), handle.excerpt(whole.clone())?, controls, pace, wake)?),
-            view: AnalyzerView::new(devices.interop.gl())?,
+            view: SpectrumView::new(devices.interop.gl())?,
             look: Look { span: Some(length), top: Some(whole.end as f64), ..Look::default() },
             of: (shown.channel, shown.swap_iq),
             done: 0.0,

@@ -6,12 +6,12 @@ use super::AnalyzerScreen;
 use super::exports::Purpose;
 use crate::app::{Request, Wish};
 use crate::dsp::units::with_prefix;
-use crate::engine::{Activity, HIGHEST_CLIP_CHECK_RATE, Listener, playback_rate};
 use crate::formats::sigmf::Annotation;
+use crate::playback::{Activity, HIGHEST_CLIP_CHECK_RATE, Listener};
 use crate::source::{Gain, Kind};
-use crate::ui::analyzer_panel::measure::Numbers;
-use crate::ui::analyzer_panel::view::SourceTraits;
-use crate::ui::analyzer_panel::{self, Page, measure, source, trigger, view};
+use crate::ui::analyzer_panel::measure::{self, Numbers};
+use crate::ui::analyzer_panel::view::{self, SourceTraits};
+use crate::ui::analyzer_panel::{self, Page, source, trigger};
 use crate::ui::transport::{self, Action, Transport};
 use crate::ui::{Units, bars};
 
@@ -122,7 +122,7 @@ impl AnalyzerScreen {
         let is_clipping = self.deck.progress.as_ref().is_some_and(|progress| {
             progress
                 .clipped_at
-                .is_some_and(|at| progress.position.abs_diff(at) as f64 <= CLIP_HOLD * playback_rate(&info))
+                .is_some_and(|at| progress.position.abs_diff(at) as f64 <= CLIP_HOLD * info.playback_rate())
         });
         let units = Units { start_time: None, ..self.units() };
         let position = match kind {
@@ -144,7 +144,7 @@ impl AnalyzerScreen {
             position,
             is_listening: can_listen.then_some(&mut self.is_listening),
             recording: &recording,
-            is_clipping: (playback_rate(&info) <= HIGHEST_CLIP_CHECK_RATE && !info.provenance.is_unbounded)
+            is_clipping: (info.playback_rate() <= HIGHEST_CLIP_CHECK_RATE && !info.provenance.is_unbounded)
                 .then_some(is_clipping),
             export: self.exports.percent(),
         };
@@ -175,7 +175,7 @@ impl AnalyzerScreen {
     /// For the status bar. Those marked true need attention.
     pub(super) fn figures(&self, is_connected: bool) -> Vec<(String, bool)> {
         let (counts, speed, kind) = (self.deck.counts, self.samples.per_second(), self.deck.handle.kind);
-        let share_of_real_time = speed / (playback_rate(self.deck.info()) * self.controls.speed);
+        let share_of_real_time = speed / (self.deck.info().playback_rate() * self.controls.speed);
         let state = match self.deck.activity() {
             Activity::Playing if !is_connected => ("not connected".into(), true),
             Activity::Playing if kind.can_seek() && self.samples.has_settled() && share_of_real_time < 0.9 => {

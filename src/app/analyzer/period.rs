@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::AnalyzerScreen;
-use crate::engine::playback_rate;
 use crate::source::Seam;
 use crate::ui::Units;
 
@@ -68,7 +67,7 @@ impl AnalyzerScreen {
         let (extent, info) = (self.deck.extent(), self.deck.info());
         let end = self.deck.progress.as_ref().map_or(extent.start, |progress| progress.position);
         let seconds = self.controls.averaging_time.unwrap_or(0.0).max(SHORTEST_MEASURED);
-        let start = end.saturating_sub((seconds * playback_rate(info)) as u64).max(extent.start);
+        let start = end.saturating_sub((seconds * info.playback_rate()) as u64).max(extent.start);
         let retune =
             self.deck.handle.chapters.during(start..end).into_iter().rfind(|chapter| chapter.seam == Seam::Retune);
         let start = retune.map_or(start, |chapter| chapter.start.max(start));

@@ -7,10 +7,10 @@ use egui::{Key, Ui};
 
 use super::AnalyzerScreen;
 use super::exports::Purpose;
-use crate::app::background::Background;
 use crate::dsp::axis::Band;
-use crate::engine::{Clip, Detail, Effort};
+use crate::export::{Clip, Detail};
 use crate::formats::sigmf::Annotation;
+use crate::threads::{Background, JobProgress};
 use crate::ui::bars;
 use crate::ui::menus::Export;
 use crate::ui::selection_panel::{self, Action, Facts};
@@ -28,7 +28,7 @@ pub(super) struct Selection {
 struct Study {
     /// It holds a stream's samples, which would otherwise be pushed out.
     clip: Clip,
-    effort: Effort,
+    effort: JobProgress,
     coming: Background<Result<Detail>>,
     detail: Option<Result<Detail>>,
 }
@@ -62,7 +62,7 @@ impl AnalyzerScreen {
     /// Takes `selection` as final, and starts working out its detail.
     pub(super) fn select(&mut self, mut selection: Selection) {
         selection.study = selection.samples.clone().map(|samples| {
-            let (clip, effort) = (self.clip(samples, selection.band), Effort::default());
+            let (clip, effort) = (self.clip(samples, selection.band), JobProgress::default());
             let (studied, watched) = (clip.clone(), effort.clone());
             Study {
                 clip,

@@ -12,8 +12,10 @@ use super::event_list::EventList;
 use crate::app::browse::expand_home;
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::mask::Mask;
-use crate::engine::{Activity, Command, Controls, Hits, Saving, Search, SharedTally, Tally, playback_rate};
+use crate::export::bursts::{Saving, SharedTally, Tally};
 use crate::fft::Compute;
+use crate::playback::{Activity, Command, Hits, Search};
+use crate::settings::Controls;
 use crate::source::{Chapters, Kind};
 use crate::ui::analyzer_panel::trigger::{Choices, Mode};
 
@@ -184,7 +186,7 @@ impl AnalyzerScreen {
                 // With a short span it may already have scrolled off.
                 let span = self.controls.span_samples(self.deck.info());
                 let is_out_of_sight = self.shown.end - burst.start as f64 > span / 2.0
-                    || span < playback_rate(self.deck.info()) * self.controls.speed;
+                    || span < self.deck.info().playback_rate() * self.controls.speed;
                 if is_out_of_sight && !self.mouse.is_down() {
                     self.centre_on(burst.start as f64);
                 }

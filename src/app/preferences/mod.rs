@@ -11,10 +11,10 @@ use clap::ValueEnum;
 use toml_edit::{Array, Item, Value, value};
 
 use self::store::Store;
-use crate::analyzer::{FFT_SIZES, Framing, Trace};
-use crate::engine::Controls;
+use crate::render::Look;
+use crate::settings::Controls;
 use crate::source::{Gain, Handle, Kind};
-use crate::views::Look;
+use crate::spectrum::{FFT_SIZES, Framing, Trace};
 
 const ANALYSIS: &str = "analysis";
 const DISPLAY: &str = "display";

@@ -5,11 +5,12 @@ use std::f64::consts::TAU;
 use num_complex::{Complex32, Complex64};
 
 use super::{Outcome, Stop, passed};
-use crate::analyzer::{Analyzer, Framing, Settings, Signal, Trace};
 use crate::doctor::session::Session;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::dsp::window::Window;
 use crate::fft::Shape;
+use crate::spectrum::{Analyzer, Framing, Settings, Trace};
+use crate::stream::Signal;
 
 /// The shortest frame that takes the method of everyday sizes in both shapes.
 const SIZE: usize = 256;

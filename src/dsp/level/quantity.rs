@@ -99,7 +99,8 @@ mod tests {
 
     #[test]
     fn values_read_well() {
-        let texts = [0.707_11, 0.999_99, 1500.0, 2.5e-6, 3e-15].map(|volts| QUANTITIES[0].text(volts));
+        let texts =
+            [std::f64::consts::FRAC_1_SQRT_2, 0.999_99, 1500.0, 2.5e-6, 3e-15].map(|volts| QUANTITIES[0].text(volts));
         assert_eq!(texts, ["707.1 mV", "1 V", "1.5 kV", "2.5 µV", "3.000e-6 nV"]);
     }
 }

@@ -213,8 +213,8 @@ impl Raw {
     }
 
     unsafe fn event(self, code: Raw) -> String {
-        // SAFETY: passed on from the caller.
         code.or_nothing(|| {
+            // SAFETY: passed on from the caller.
             unsafe { self.item::<cl_event>(0) }.map(|event| format!("event {event}")).unwrap_or_default()
         })
     }

@@ -3,16 +3,16 @@
 use egui::{Grid, RichText, Ui};
 
 use super::calibration;
-use crate::analyzer::Trace;
 use crate::dsp::axis::Band;
 use crate::dsp::level::{Levels, decibels};
 use crate::dsp::measure::Peak;
-use crate::engine::Controls;
-use crate::engine::measure::{Measurement, NO_FULL_SCALE};
+use crate::measure::{Measurement, NO_FULL_SCALE};
+use crate::render::TraceStyle;
+use crate::settings::Controls;
 use crate::source::Gain;
+use crate::spectrum::Trace;
 use crate::ui::widgets::{choice, heading, hint, row, section};
 use crate::ui::{Units, theme};
-use crate::views::TraceStyle;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {

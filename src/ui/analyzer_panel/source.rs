@@ -4,14 +4,14 @@ use std::ops::RangeInclusive;
 
 use egui::{Checkbox, DragValue, Slider, Ui};
 
-use crate::dsp::ticks::round_step;
 use crate::dsp::units::{parse_frequency, parse_rate, significant, with_prefix};
-use crate::engine::Controls;
 use crate::formats::raw::format_name;
+use crate::settings::Controls;
 use crate::source::live::{Branch, FrontEnd, Radio, Stage, StageGains, Tuning, parse_offset};
 use crate::source::{Annotations, Info, Provenance};
 use crate::ui::labels::center_text;
 use crate::ui::plot::one_line;
+use crate::ui::ticks::round_step;
 use crate::ui::widgets::{CONTROL_WIDTH, choice, heading, hint, list, row, section, typed};
 use crate::ui::{Units, bars};
 

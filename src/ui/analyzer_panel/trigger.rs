@@ -2,12 +2,12 @@
 
 use egui::{DragValue, RichText, TextEdit, Ui};
 
-use crate::analyzer::Framing;
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::{LevelRange, decibels};
 use crate::dsp::mask::Mask;
 use crate::dsp::units::{duration_text, parse_seconds, significant};
-use crate::engine::Tally;
+use crate::export::bursts::Tally;
+use crate::spectrum::Framing;
 use crate::ui::widgets::{CONTROL_WIDTH, heading, hint, list, row, section, typed};
 use crate::ui::{Units, theme};
 

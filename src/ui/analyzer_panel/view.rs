@@ -2,16 +2,16 @@
 
 use egui::{Checkbox, DragValue, RichText, Ui};
 
-use crate::analyzer::{FFT_SIZES, Trace};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::Scale;
 use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::units::duration_text;
 use crate::dsp::window::Window;
-use crate::engine::Controls;
+use crate::render::{Look, TraceStyle};
+use crate::settings::Controls;
+use crate::spectrum::{FFT_SIZES, Trace};
 use crate::ui::theme;
 use crate::ui::widgets::{CONTROL_WIDTH, choice, heading, named_choice, row, section};
-use crate::views::{Look, TraceStyle};
 
 const SPANS: [f64; 16] =
     [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900.0, 1800.0, 3600.0, 14400.0, 43200.0];

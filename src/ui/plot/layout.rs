@@ -5,9 +5,9 @@ use std::ops::Range;
 use egui::emath::GuiRounding;
 use egui::{CursorIcon, Rect, Sense, Ui, vec2};
 
-use crate::analyzer::Legend;
 use crate::gpu::opengl::Viewport;
-use crate::views::{Look, Panes, RowWindow};
+use crate::render::{Look, Panes, RowWindow};
+use crate::spectrum::Legend;
 
 /// In points, on whole pixels.
 #[derive(Clone, Copy, Debug)]

@@ -7,11 +7,11 @@ use egui::{Align2, Color32, FontId, Painter, Pos2, Rangef, Rect, Stroke, StrokeK
 
 use super::Plot;
 use super::readout::one_line;
-use crate::analyzer::RowSettings;
 use crate::dsp::axis::Band;
 use crate::dsp::units::duration_text;
 use crate::formats::sigmf::Annotation;
 use crate::source::Seam;
+use crate::spectrum::RowSettings;
 use crate::ui::labels::{center_text, describe_analysis, describe_detector};
 use crate::ui::theme::{self, ACCENT, DIM, TEXT, WARNING};
 

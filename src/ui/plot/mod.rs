@@ -17,10 +17,10 @@ pub use readout::{Reading, one_line};
 use super::labels::describe_detector;
 use super::theme::{self, DIM, TEXT};
 use super::{Units, axes};
-use crate::analyzer::{Legend, MOST_OVERLAID, Placing, Trace};
 use crate::dsp::axis::Band;
+use crate::render::{Look, RowWindow, TraceStyle};
 use crate::source::Chapter;
-use crate::views::{Look, RowWindow, TraceStyle};
+use crate::spectrum::{Legend, MOST_OVERLAID, Placing, Trace};
 
 /// Clocks that agree this well, in seconds, share one run of ticks.
 const CLOCK_TOLERANCE: f64 = 0.1;

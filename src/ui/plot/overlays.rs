@@ -6,13 +6,13 @@ use egui::{Align2, Painter, Rect, Shape, Stroke, StrokeKind, pos2, vec2};
 
 use super::Plot;
 use super::marks::tag;
-use crate::analyzer::{Detector, Trace};
 use crate::dsp::axis::{Band, FrequencyAxis};
 use crate::dsp::level::{Levels, Unit};
 use crate::dsp::mask::Mask;
 use crate::dsp::measure::{Peak, Spectrum};
 use crate::dsp::spans::Centers;
 use crate::dsp::units::{duration_text, with_prefix};
+use crate::spectrum::{Detector, Trace};
 use crate::ui::theme::{self, ACCENT, GOOD, TEXT};
 
 /// Pairs of lines, to read the distance between.

@@ -3,11 +3,11 @@
 use egui::{Color32, FontId, Painter, Pos2, Rect, Stroke, pos2, vec2};
 
 use super::{Plot, PlotLayout};
-use crate::analyzer::Detector;
 use crate::dsp::audio::note_name;
 use crate::dsp::axis::Scale;
+use crate::render::TraceStyle;
+use crate::spectrum::Detector;
 use crate::ui::theme::{self, DIM, TEXT};
-use crate::views::TraceStyle;
 
 /// Longer labels are cut short.
 const LONGEST_LABEL: usize = 60;

@@ -1,13 +1,13 @@
 //! How samples arrive makes no difference to the analysis.
 
 use proptest::prelude::*;
-use wavefall::analyzer::*;
 use wavefall::dsp::axis::Scale;
 use wavefall::dsp::bursts::Burst;
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::mask::Mask;
 use wavefall::dsp::sample::SampleFormat;
 use wavefall::fft::Compute;
+use wavefall::spectrum::*;
 
 use super::{feed, signal, sized};
 use crate::property::{for_all, sizes};

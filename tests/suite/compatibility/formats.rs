@@ -4,15 +4,15 @@ use std::fs;
 
 use num_complex::Complex64;
 use serde_json::Value;
-use wavefall::analyzer::{Detector, Framing};
 use wavefall::app::Preferences;
 use wavefall::doctor::report::Report;
 use wavefall::dsp::window::Window;
-use wavefall::engine::Controls;
 use wavefall::formats::raw::format_name;
+use wavefall::render::Look;
+use wavefall::settings::Controls;
 use wavefall::source::live::Branch;
 use wavefall::source::{Gain, InputOptions, Seam};
-use wavefall::views::Look;
+use wavefall::spectrum::{Detector, Framing};
 
 use super::kept;
 use crate::arrays::{read_npy, wavenumber};

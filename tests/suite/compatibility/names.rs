@@ -5,15 +5,16 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
-use wavefall::analyzer::Framing;
 use wavefall::doctor::report::Report;
 use wavefall::dsp::axis::Band;
-use wavefall::engine::export::export_spectrogram;
-use wavefall::engine::{Clip, Controls, Effort};
+use wavefall::export::{Clip, export_spectrogram};
 use wavefall::fft::Shape;
+use wavefall::settings::Controls;
 use wavefall::sims::{BUILT_IN, Model, Range, Recipe};
 use wavefall::source::InputOptions;
 use wavefall::source::live::Address;
+use wavefall::spectrum::Framing;
+use wavefall::threads::JobProgress;
 
 use super::kept;
 use crate::program::Desk;
@@ -188,7 +189,8 @@ fn json_keys_and_their_types() {
         let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
         let band = Band { low: -0.5, high: 0.5 };
         let clip = Clip { format: source.info.format, handle: source.handle.clone(), samples: 0..1024, band };
-        export_spectrogram(&compute(Shape::Lanes), &clip, &controls, &desk.path("a.npy"), &Effort::default()).unwrap();
+        export_spectrogram(&compute(Shape::Lanes), &clip, &controls, &desk.path("a.npy"), &JobProgress::default())
+            .unwrap();
         names.add_json("a spectrogram's axes", "", &desk.json("a.npy.json"));
     }
 

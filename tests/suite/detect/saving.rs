@@ -4,11 +4,13 @@ use std::fs;
 use std::ops::Range;
 
 use num_complex::Complex32;
-use wavefall::analyzer::Framing;
 use wavefall::dsp::mask::Mask;
-use wavefall::engine::*;
+use wavefall::export::bursts::{Saving, SharedTally};
 use wavefall::fft::{Compute, Shape};
+use wavefall::playback::*;
+use wavefall::settings::Controls;
 use wavefall::source::InputOptions;
+use wavefall::spectrum::Framing;
 
 use super::{FFT, add_burst};
 use crate::program::{Desk, wait_for};

@@ -4,12 +4,11 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use std::ops::Range;
 
 use num_complex::{Complex32, Complex64};
-use wavefall::analyzer::{Framing, Settings};
 use wavefall::dsp::bursts::{Burst, Grouping};
 use wavefall::dsp::mask::Mask;
 use wavefall::dsp::window::Window;
-use wavefall::engine::detect_to_end;
 use wavefall::fft::Shape;
+use wavefall::spectrum::{Framing, Settings, detect_to_end};
 
 use crate::program::Desk;
 use crate::sources::{open, raw};

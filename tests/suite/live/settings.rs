@@ -3,12 +3,12 @@
 use std::sync::Barrier;
 use std::thread;
 
-use wavefall::analyzer::Framing;
 use wavefall::app::Preferences;
-use wavefall::engine::Controls;
+use wavefall::render::Look;
+use wavefall::settings::Controls;
 use wavefall::source::live::Branch;
 use wavefall::source::{Gain, Handle, InputOptions};
-use wavefall::views::Look;
+use wavefall::spectrum::Framing;
 
 use super::serve;
 use crate::program::Desk;

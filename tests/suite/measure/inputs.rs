@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 use serde_json::json;
-use wavefall::engine::measure::{MeasureOptions, Measurement, measure};
 use wavefall::fft::Shape;
+use wavefall::measure::{MeasureOptions, Measurement, measure};
 use wavefall::source::{InputOptions, Source};
 
 use crate::program::Desk;

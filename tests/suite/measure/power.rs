@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use wavefall::dsp::audio::Octaves;
 use wavefall::dsp::axis::Band;
 use wavefall::dsp::level::decibels;
-use wavefall::engine::measure::{MeasureOptions, octave_powers};
 use wavefall::fft::Shape;
+use wavefall::measure::{MeasureOptions, octave_powers};
 
 use super::inputs::{Recording, near, sampled, wave};
 use crate::program::Desk;

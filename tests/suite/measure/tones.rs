@@ -4,7 +4,7 @@ use num_complex::Complex64;
 use wavefall::dsp::audio::Weighting;
 use wavefall::dsp::axis::Band;
 use wavefall::dsp::level::decibels;
-use wavefall::engine::measure::{MeasureOptions, Measurement};
+use wavefall::measure::{MeasureOptions, Measurement};
 
 use super::inputs::{Recording, near, sampled, wave};
 use crate::program::Desk;

@@ -1,9 +1,11 @@
 //! The programs of everyday sizes, which are too slow to simulate but can be built.
 
-use wavefall::analyzer::*;
-use wavefall::dsp::sample::{Encoding::*, SampleFormat};
+use wavefall::dsp::sample::Encoding::*;
+use wavefall::dsp::sample::SampleFormat;
 use wavefall::fft::{Fft, Layout, Shape};
 use wavefall::sims::{BUILT_IN, Model, Recipe};
+use wavefall::spectrum::*;
+use wavefall::stream::Signal;
 
 use super::workloads::{plain, with_everything};
 use crate::support::compute;

@@ -5,7 +5,6 @@
 use std::path::Path;
 
 use num_complex::Complex64;
-use wavefall::analyzer::*;
 use wavefall::dsp::axis::{Band, Scale};
 use wavefall::dsp::mask::Mask;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
@@ -15,9 +14,11 @@ use wavefall::gpu::opencl::{Extent, Grid, Image, PixelFormat, ProgramSource, Vie
 use wavefall::gpu::opengl::open_offscreen;
 use wavefall::gpu::platform::BindingChoice;
 use wavefall::kernel_file;
+use wavefall::render::{CanvasView, Painter, SpectrumView};
 use wavefall::sims::user::Script;
 use wavefall::sims::{BUILT_IN, Model, Pane, Phase, Recipe, Run, Stroke};
-use wavefall::views::{AnalyzerView, CanvasView, Painter};
+use wavefall::spectrum::*;
+use wavefall::stream::Signal;
 
 use crate::reference::{self, assert_levels_match, relative_rms};
 use crate::support::{noise, scene, widen};
@@ -213,7 +214,7 @@ fn pictures(_: &Compute) {
     stream.analyzer.fitting_range().unwrap();
     // With several bins to a pixel, the average looks at those around them.
     stream.analyzer.snapshot(None, 5).unwrap();
-    AnalyzerView::new(interop.gl()).unwrap().paint(&interop, &painter, &snapshot).unwrap();
+    SpectrumView::new(interop.gl()).unwrap().paint(&interop, &painter, &snapshot).unwrap();
 }
 
 const SIDE: usize = 20;

@@ -4,13 +4,14 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use num_complex::Complex32;
-use wavefall::analyzer::*;
 use wavefall::dsp::axis::{Band, Scale};
 use wavefall::dsp::fold::Fold;
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
 use wavefall::dsp::spans::Centers;
 use wavefall::fft::Compute;
+use wavefall::spectrum::*;
+use wavefall::stream::Signal;
 
 use crate::support::{in_both_shapes, noise, tone};
 

@@ -1,0 +1,131 @@
+//! A selected band and time, moved to 0 Hz: to look at closely, or to save.
+
+use std::iter::repeat_n;
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
+use num_complex::Complex32;
+
+use crate::dsp::axis::Band;
+use crate::dsp::decode::decode;
+use crate::dsp::filter::{Downconverter, instantaneous_frequency};
+use crate::dsp::level::decibels;
+use crate::dsp::sample::SampleFormat;
+use crate::source::{Handle, Info, Seam};
+use crate::stream::Signal;
+use crate::threads::JobProgress;
+
+const BLOCK_BYTES: usize = 1 << 20;
+/// About the widest that a chart is drawn.
+const MOST_COLUMNS: u64 = 1500;
+
+/// Part of a source.
+#[derive(Clone)]
+pub struct Clip {
+    pub handle: Handle,
+    /// The source's, with the chosen channel.
+    pub format: SampleFormat,
+    pub samples: Range<u64>,
+    /// In absolute hertz.
+    pub band: Band,
+}
+
+pub struct Baseband {
+    clip: Clip,
+    /// As it stands during the clip.
+    pub info: Info,
+    converter: Downconverter,
+}
+
+impl Baseband {
+    pub fn new(mut clip: Clip) -> Result<Self> {
+        clip.handle = clip.handle.frozen();
+        let kept = clip.handle.extent();
+        clip.samples = clip.samples.start.max(kept.start)..clip.samples.end.min(kept.end);
+        ensure!(!clip.samples.is_empty(), "{} has no samples there any more", clip.handle.name);
+        let chapters = clip.handle.chapters.during(clip.samples.clone());
+        ensure!(
+            chapters[1..].iter().all(|chapter| chapter.seam == Seam::Smooth),
+            "it crosses a gap or a retune. Select on one side"
+        );
+        let info = clip.handle.info.during(&chapters[0]);
+        let bins = Signal::of(&info).bins(2);
+        clip.band = clip.band.overlap(bins.span()).context("it lies outside the signal")?;
+        let [low, high] = [clip.band.low, clip.band.high].map(|edge| (edge - bins.center) / bins.rate);
+        Ok(Self { converter: Downconverter::new(Band { low, high }, info.format.complex), info, clip })
+    }
+
+    pub fn clip(&self) -> &Clip {
+        &self.clip
+    }
+
+    /// Source samples for each of its own.
+    pub fn factor(&self) -> usize {
+        self.converter.factor
+    }
+
+    pub fn count(&self) -> u64 {
+        (self.clip.samples.end - self.clip.samples.start).div_ceil(self.factor() as u64)
+    }
+
+    /// The filter reaches beyond the clip as far as the samples go on unbroken, and finds silence further out.
+    pub fn run(mut self, job: &JobProgress, mut take: impl FnMut(&[Complex32]) -> Result<()>) -> Result<()> {
+        let (Clip { handle, format, samples, .. }, margin) = (&self.clip, self.converter.margin as u64);
+        let chapters = handle.chapters.during(samples.start.saturating_sub(margin)..samples.start + 1);
+        let seam = chapters.iter().rfind(|chapter| chapter.seam != Seam::Smooth).map_or(0, |chapter| chapter.start);
+        let mut source = handle.excerpt(samples.start.saturating_sub(margin).max(seam)..samples.end + margin)?;
+        let (mut output, mut block) = (Vec::new(), vec![0; BLOCK_BYTES.max(format.stride_bytes())]);
+        self.converter.feed(repeat_n(Complex32::ZERO, (source.first() + margin - samples.start) as usize), &mut output);
+        let mut reached = source.first();
+        while !source.has_ended() && source.cross().is_none_or(|crossing| crossing.seam == Seam::Smooth) {
+            let count = source.read_stored(&mut block, None)?;
+            self.converter.feed(decode(&block[..count * format.stride_bytes()], format), &mut output);
+            take(&output)?;
+            output.clear();
+            reached += count as u64;
+            job.reach(reached.saturating_sub(samples.start), samples.end - samples.start)?;
+        }
+        ensure!(reached >= samples.end, "it crosses a gap, or the samples end before it does");
+        self.converter.feed(repeat_n(Complex32::ZERO, (samples.end + margin - reached) as usize), &mut output);
+        take(&output)
+    }
+}
+
+/// A clip against time. Each column holds the lowest and the highest value in it.
+pub struct Detail {
+    /// In dBFS.
+    pub amplitude: Vec<[f32; 2]>,
+    /// In degrees, against a tone in the middle of the band.
+    pub phase: Vec<[f32; 2]>,
+    /// In hertz from that middle.
+    pub frequency: Vec<[f32; 2]>,
+}
+
+impl Detail {
+    pub fn of(clip: Clip, job: &JobProgress) -> Result<Self> {
+        let mut baseband = Baseband::new(clip)?;
+        // A short clip gets more samples than its band needs, so that its curves are smooth.
+        let length = baseband.clip.samples.end - baseband.clip.samples.start;
+        baseband.converter.factor = baseband.factor().min((length / MOST_COLUMNS).max(1) as usize);
+        let (count, rate) = (baseband.count(), (baseband.info.rate.unwrap_or(1.0) / baseband.factor() as f64) as f32);
+        let columns = count.min(MOST_COLUMNS);
+        let mut lines = [(); 3].map(|()| vec![[f32::INFINITY, f32::NEG_INFINITY]; columns as usize]);
+        let (mut index, mut before) = (0, None);
+        baseband.run(job, |samples| {
+            for &sample in samples {
+                // The first sample has no frequency, and a NaN widens nothing.
+                let frequency =
+                    before.replace(sample).map_or(f32::NAN, |before| instantaneous_frequency(before, sample) * rate);
+                for (line, value) in lines.iter_mut().zip([sample.norm_sqr(), sample.arg().to_degrees(), frequency]) {
+                    let [low, high] = &mut line[(index * columns / count) as usize];
+                    (*low, *high) = (low.min(value), high.max(value));
+                }
+                index += 1;
+            }
+            Ok(())
+        })?;
+        let [powers, phase, frequency] = lines;
+        let amplitude = powers.into_iter().map(|column| column.map(|power| decibels(power.into()) as f32)).collect();
+        Ok(Self { amplitude, phase, frequency })
+    }
+}

@@ -1,0 +1,291 @@
+//! The figures of a source, or of part of one. `wavefall measure` and the Measure page both come here.
+//!
+//! A *survey* on the device weighs every sample alike, and gives the power and the bandwidth. The tone is then
+//! sought on the host, in a bounded number of samples that are read again.
+
+mod octaves;
+mod search;
+mod survey;
+
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+
+pub use octaves::{BandPower, octave_powers};
+
+use self::search::{Finding, Search};
+use self::survey::{SURVEY_SIZE, Survey};
+use crate::dsp::audio::Weighting;
+use crate::dsp::axis::Band;
+use crate::dsp::measure::{CLEAN_WINDOW, Distortion, Line, Peak, Spectrum, ToneShape};
+use crate::dsp::window::Window;
+use crate::fft::Compute;
+use crate::source::Source;
+use crate::spectrum::whole::{feed_to_end, new_stream};
+use crate::spectrum::{FFT_SIZES, Framing, Readings, Settings, StreamAnalyzer, Trace};
+use crate::stream::Signal;
+
+/// A band, and the occupied part of it, should span this many bins of a survey.
+const FEWEST_BINS: f64 = 64.0;
+/// The share of a band's power that may be in doubt at its edges. It is 0.04 dB.
+const MOST_SPILL: f64 = 0.01;
+/// A weighting bends too sharply at the lowest frequencies for wider bins than this, in hertz.
+const WIDEST_WEIGHTED_BIN: f64 = 0.75;
+/// A real tone of fewer cycles cannot be told from its mirror image.
+const FEWEST_CYCLES: f64 = 4.0;
+
+/// Is told the samples that a pass has read, and fails to stop the work.
+pub type OnProgress<'a> = &'a dyn Fn(u64) -> Result<()>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MeasureOptions {
+    /// In absolute hertz. `None` is the whole span.
+    pub band: Option<Band>,
+    pub weighting: Weighting,
+    pub remove_dc: bool,
+    /// `None` resolves all that the tone's length allows.
+    pub fft_size: Option<usize>,
+    pub window: Option<Window>,
+    /// In percent. It matters only with `fft_size`, or a trace other than the average.
+    pub overlap: f64,
+    pub trace: Trace,
+}
+
+/// What the peak and the tone were read with.
+#[derive(Clone, Copy, Debug)]
+pub struct Resolution {
+    pub fft_size: usize,
+    /// In hertz.
+    pub noise_bandwidth: f64,
+    pub window: Window,
+}
+
+impl Resolution {
+    fn of(spectrum: &Spectrum<'_>, window: Window) -> Self {
+        let noise_bandwidth = spectrum.shape.noise_bins * spectrum.bins.spacing();
+        Self { fft_size: spectrum.bins.fft_size, noise_bandwidth, window }
+    }
+}
+
+/// What is read from one spectrum.
+#[derive(Clone, Debug)]
+pub struct Figures {
+    pub peak: Option<Peak>,
+    /// `None` if there is no tone.
+    pub fundamental: Option<Peak>,
+    pub distortion: Distortion,
+    pub resolution: Resolution,
+    /// Why some are missing.
+    pub absence: Option<&'static str>,
+}
+
+impl Figures {
+    /// `tone` is a line of `spectrum`, and `distortion` is that line's.
+    fn new(spectrum: &Spectrum<'_>, window: Window, band: Band, tone: Option<(&Line, Distortion)>) -> Self {
+        let (strongest, resolution) = (spectrum.strongest(band), Resolution::of(spectrum, window));
+        let is_too_low = |peak: &Peak| {
+            let cycles = (peak.frequency - spectrum.bins.center) / resolution.noise_bandwidth * 2.5;
+            !spectrum.bins.complex && cycles < FEWEST_CYCLES && !(cycles == 0.0 && spectrum.is_tone(*peak))
+        };
+        let is_near_dc =
+            tone.is_some_and(|(line, _)| spectrum.is_near_dc(line)) || strongest.as_ref().is_some_and(is_too_low);
+        let fundamental = tone.map(|(line, _)| line.peak).filter(|peak| !is_too_low(peak));
+        // Only in IQ can something outdo the tone, which is DC.
+        let peak = [strongest.filter(|peak| !is_too_low(peak)), fundamental].into_iter().flatten();
+        let absence = match (strongest, tone) {
+            (None, _) => Some("there is no peak: the band is silent, or narrower than a bin"),
+            _ if is_near_dc => Some(TOO_NEAR_DC),
+            (_, None) => Some("there is no steady tone, so there is no distortion to measure"),
+            _ => None,
+        };
+        Self {
+            peak: peak.reduce(|strongest, tone| if strongest.power > 1.1 * tone.power { strongest } else { tone }),
+            fundamental,
+            distortion: tone.map(|(_, distortion)| distortion).unwrap_or_default(),
+            resolution,
+            absence,
+        }
+    }
+}
+
+const TOO_NEAR_DC: &str =
+    "the signal lies too near DC to be told from it and from its harmonics. That takes more samples, or a larger --fft";
+
+pub const NO_FULL_SCALE: &str = "clipped samples are not counted, as the values are plain numbers with no full scale";
+
+/// Powers are relative to full scale. What cannot be measured is `None`.
+#[derive(Clone, Debug)]
+pub struct Measurement {
+    pub figures: Figures,
+    pub channel_power: f64,
+    pub occupied: Option<Band>,
+    /// Those in which the tone is steady.
+    pub tone_samples: Option<Range<u64>>,
+    /// `None` for the reason in [`NO_FULL_SCALE`].
+    pub clipped_samples: Option<u64>,
+    /// What the user should know about the samples.
+    pub notes: Vec<String>,
+}
+
+/// Reads `source` to its end, and parts of it again. Of a stream, only the samples that are still kept can be read again.
+pub fn measure(
+    compute: &Compute,
+    source: &mut Source,
+    options: &MeasureOptions,
+    progress: OnProgress<'_>,
+) -> Result<Measurement> {
+    source.keep_past();
+    source.choose_channel();
+    let bins = Signal::of(&source.info).bins(SURVEY_SIZE);
+    let band = options.band.map_or(Some(bins.span()), |band| band.overlap(bins.span()));
+    let band = band.context("the band lies outside the signal")?;
+    if options.trace != Trace::Average {
+        return measure_trace(compute, source, options, band, progress);
+    }
+
+    let widest_bin = (band.width() / FEWEST_BINS).min(match options.weighting {
+        Weighting::None => f64::INFINITY,
+        _ => WIDEST_WEIGHTED_BIN,
+    });
+    let take_survey = |source: &mut Source, widest_bin: f64| {
+        Survey::of(compute, source, Survey::size_for(bins.rate / widest_bin), vec![band], options, progress)
+    };
+    let mut survey = take_survey(source, widest_bin)?;
+    source.handle.require_one_center()?;
+    let search =
+        Search { compute, handle: source.handle.frozen(), format: source.info.format, band, options, progress };
+    let (all, notes) = (source.first()..source.position(), std::mem::take(&mut survey.notes));
+    let is_kept = search.handle.extent().start <= all.start;
+    let finding = search.find(&survey)?;
+
+    // A narrow signal that the tone's own spectrum does not cover, or one at the band's edge, needs finer bins.
+    let mut occupied = survey.spectrum.occupied(band);
+    loop {
+        let (power, spacing) = (survey.powers[0], survey.spectrum.bins.spacing());
+        let is_narrow = occupied.is_some_and(|occupied| occupied.width() < FEWEST_BINS * spacing);
+        let of_tone = finding.occupied.filter(|(_, held)| is_narrow && *held > 0.9 * power);
+        occupied = of_tone.map(|(occupied, _)| occupied).or(occupied);
+        let is_coarse = (is_narrow && of_tone.is_none()) || survey.spectrum.spill(band) > MOST_SPILL * power;
+        let size = survey.spectrum.bins.fft_size;
+        if !is_coarse || !is_kept || size as u64 >= survey.longest.min(*FFT_SIZES.end() as u64) {
+            break;
+        }
+        survey = take_survey(&mut search.open(all.clone())?, spacing / 16.0)?;
+        occupied = survey.spectrum.occupied(band);
+    }
+
+    let Finding { tone, line, .. } = finding;
+    let framed = |samples: Range<u64>| -> Result<Figures> {
+        let stream = analyse(compute, &mut search.open(samples)?, options, options.fft_size, progress)?.0;
+        read_trace(&stream, options, band, |spectrum| {
+            let (_, line, _) = tone.as_ref()?;
+            match line.swept {
+                Some(swept) => Some(spectrum.swept_line(swept, line.peak.frequency)),
+                None => spectrum.highest_line(band),
+            }
+        })
+    };
+    let mut figures = match &tone {
+        Some((samples, ..)) if options.fft_size.is_some() => framed(samples.clone())?,
+        Some((.., figures)) => figures.clone(),
+        None if is_kept && (options.fft_size.is_some() || options.window.is_some()) => framed(all)?,
+        None => peak_alone(&survey, options, band, line),
+    };
+    if !is_kept && tone.is_none() {
+        figures.absence = Some("there is no steady tone in the newest samples, and a stream's older ones are not kept");
+    }
+    Ok(Measurement {
+        tone_samples: tone.filter(|_| figures.fundamental.is_some()).map(|(samples, ..)| samples),
+        figures,
+        channel_power: survey.powers[0],
+        occupied,
+        clipped_samples: (!source.info.provenance.is_unbounded).then_some(survey.clipped_samples),
+        notes,
+    })
+}
+
+/// With no tone, the survey's highest peak. `line` is the finer reading of DC, or of what lies too near it.
+fn peak_alone(survey: &Survey, options: &MeasureOptions, band: Band, line: Option<Figures>) -> Figures {
+    let bins = survey.spectrum.bins;
+    let shape = ToneShape::new(Window::Complementary, bins.fft_size, bins.fft_size);
+    let powers = survey.spectrum.clone().scaled(shape.noise_bins).values;
+    let spectrum = Spectrum { bins, shape: &shape, powers: &powers, weighting: options.weighting };
+    // In real input, what is too slow for the recording or the bins is passed over with DC.
+    let slowest = bins.center + FEWEST_CYCLES * bins.spacing().max(bins.rate / survey.longest as f64);
+    let clear = if bins.complex { Some(band) } else { band.overlap(Band { low: slowest, ..band }) };
+    let coarse = Figures::new(&spectrum, Window::Complementary, clear.unwrap_or(band), None);
+    let is_mostly_slow = clear.is_none_or(|clear| survey.spectrum.sum_in(clear) < 0.5 * survey.powers[0]);
+    let is_better = |line: &Figures| match (line.peak, coarse.peak) {
+        (Some(fine), Some(coarse)) => 2.0 * fine.power > coarse.power,
+        (fine, _) => fine.is_some() || is_mostly_slow,
+    };
+    line.filter(is_better).unwrap_or(coarse)
+}
+
+/// Everything is read from one hold, which has no stretch of time of its own.
+fn measure_trace(
+    compute: &Compute,
+    source: &mut Source,
+    options: &MeasureOptions,
+    band: Band,
+    progress: OnProgress<'_>,
+) -> Result<Measurement> {
+    /// While a low tone needs it, a file is analysed again with frames this much longer.
+    const LONGER: usize = 8;
+    let mut size = options.fft_size.unwrap_or(Framing::default().fft_size);
+    let longest = source.info.samples.filter(|_| source.kind.can_seek() && options.fft_size.is_none()).unwrap_or(0);
+    loop {
+        let (stream, notes) = analyse(compute, source, options, Some(size), progress)?;
+        let figures =
+            read_trace(&stream, options, band, |spectrum| spectrum.highest_line(band).filter(|line| line.is_tone))?;
+        size *= LONGER;
+        if figures.absence == Some(TOO_NEAR_DC) && size as u64 <= longest && FFT_SIZES.contains(&size) {
+            source.seek(0);
+            continue;
+        }
+        let readings = Readings::of(&stream.analyzer, &[options.trace], None)?.weighted(options.weighting);
+        let powers = readings.spectrum(options.trace).context("there is no spectrum to measure")?.distribution();
+        return Ok(Measurement {
+            figures,
+            channel_power: powers.sum_in(band),
+            occupied: powers.occupied(band),
+            tone_samples: None,
+            clipped_samples: (!source.info.provenance.is_unbounded).then_some(stream.clipped_samples()?),
+            notes,
+        });
+    }
+}
+
+/// The analysis that `wavefall spectrum` makes.
+fn analyse(
+    compute: &Compute,
+    source: &mut Source,
+    options: &MeasureOptions,
+    fft_size: Option<usize>,
+    progress: OnProgress<'_>,
+) -> Result<(StreamAnalyzer, Vec<String>)> {
+    let framing = Framing {
+        fft_size: fft_size.unwrap_or(Framing::default().fft_size),
+        window: options.window.unwrap_or(CLEAN_WINDOW),
+        overlap: options.overlap,
+        remove_dc: options.remove_dc,
+    };
+    let settings = Settings { framing, track_minimum: options.trace == Trace::Min, ..Settings::default() };
+    let mut stream = new_stream(compute, source, settings, u64::MAX)?;
+    stream.count_clipping()?;
+    let notes = feed_to_end(&mut stream, source, &mut |stream: &mut StreamAnalyzer| progress(stream.samples()))?;
+    Ok((stream, notes))
+}
+
+fn read_trace(
+    stream: &StreamAnalyzer,
+    options: &MeasureOptions,
+    band: Band,
+    tone: impl Fn(&Spectrum<'_>) -> Option<Line>,
+) -> Result<Figures> {
+    let readings = Readings::of(&stream.analyzer, &[options.trace], None)?.weighted(options.weighting);
+    let spectrum = readings.spectrum(options.trace).context("there is no spectrum to measure")?;
+    let tone = tone(&spectrum);
+    let tone = tone.as_ref().map(|line| (line, spectrum.distortion(band, line, None)));
+    Ok(Figures::new(&spectrum, readings.framing.window, band, tone))
+}

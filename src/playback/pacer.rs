@@ -1,0 +1,59 @@
+//! When the next block of a source is due.
+
+use std::time::{Duration, Instant};
+
+use crate::source::{Kind, Source};
+
+/// After a longer hold-up the clock is reset: the source is slowed, never rushed or dropped.
+const LONGEST_CATCH_UP: Duration = Duration::from_millis(500);
+/// A piped file still plays, and a radio whose clock runs fast is never held back.
+const PIPE_HEADROOM: f64 = 1.05;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tempo {
+    RealTime,
+    /// As fast as it can be analysed.
+    FlatOut,
+    /// Half of the time, which leaves room for what the user is watching.
+    Background,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    pub blocks_per_second: f64,
+    pub tempo: Tempo,
+}
+
+pub(super) struct Pacer {
+    tempo: Tempo,
+    due: Instant,
+}
+
+impl Pacer {
+    pub fn new(tempo: Tempo) -> Self {
+        Self { tempo, due: Instant::now() }
+    }
+
+    pub fn restart(&mut self) {
+        self.due = Instant::now();
+    }
+
+    /// A block of `samples` has been read, which took `effort`.
+    pub fn advance(&mut self, source: &Source, speed: f64, samples: usize, effort: Duration) {
+        let rate = match source.kind {
+            Kind::Live => None,
+            Kind::Pipe => source.info.rate.map(|rate| rate * PIPE_HEADROOM),
+            Kind::File | Kind::Generated => Some(source.info.playback_rate() * speed),
+        };
+        let earliest = Instant::now().checked_sub(LONGEST_CATCH_UP).unwrap_or(self.due);
+        self.due = match (self.tempo, rate) {
+            (Tempo::RealTime, Some(rate)) => self.due.max(earliest) + Duration::from_secs_f64(samples as f64 / rate),
+            (Tempo::Background, _) => Instant::now() + effort.min(LONGEST_CATCH_UP),
+            _ => earliest,
+        };
+    }
+
+    pub fn time_until_due(&self) -> Duration {
+        self.due.saturating_duration_since(Instant::now())
+    }
+}

@@ -1,0 +1,379 @@
+//! A source and its analyser: playing, crossing seams, and going over a stretch again.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::parts::{joining_reach, may_be_cut};
+use super::{Pace, Tempo};
+use crate::dsp::bursts::{Burst, Grouping};
+use crate::dsp::decode::is_clipped;
+use crate::dsp::mask::Mask;
+use crate::fft::Compute;
+use crate::settings::Controls;
+use crate::source::{Info, Kind, Seam, Source};
+use crate::spectrum::{Analyzer, History, Settings, StreamAnalyzer};
+use crate::stream::Counts;
+
+const LARGEST_BLOCK_BYTES: usize = 128 << 20;
+/// Blocks may grow to this when nothing holds them to the clock.
+const HURRIED_BLOCK_BYTES: usize = 4 << 20;
+/// The host looks for clipping, and can afford to at the rates of sound cards and small radios.
+pub const HIGHEST_CLIP_CHECK_RATE: f64 = 4e6;
+const MOST_DROPS_KEPT: usize = 512;
+
+/// What survives of the traces when the pictures start again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    Nothing,
+    Holds,
+    All,
+}
+
+/// A new analyser could not be made, and the old one is as it was.
+#[derive(Debug, thiserror::Error)]
+#[error("the settings stay as they were")]
+pub(super) struct Unbuilt;
+
+/// The source and the counts outlive it, as they do a device that fails.
+pub(super) struct Player<'a> {
+    pub compute: Compute,
+    pub pace: Pace,
+    pub source: &'a mut Source,
+    pub controls: Controls,
+    pub stream: StreamAnalyzer,
+    pub counts: &'a mut Counts,
+    /// While old samples are analysed again: all of them, and when that began.
+    pub review: Option<(Range<u64>, Instant)>,
+    /// The user has chosen this stretch, so the traces are of all of it and of nothing else.
+    pub is_exploring: bool,
+    /// Rows from before the source's first sample.
+    pub history: Option<History>,
+    /// Where the view ends, while all of it lies in the history.
+    older_end: Option<u64>,
+    mask: Mask,
+    grouping: Grouping,
+    bursts: Vec<Burst>,
+    /// Those of them that an end of a search may have cut short.
+    pub parts: Vec<Burst>,
+    /// The first sample that the trigger has seen of the present stretch.
+    search_start: u64,
+    /// The latest samples that arrived and could not be analysed.
+    pub drops: VecDeque<Range<u64>>,
+    /// Where the latest block that clipped ended.
+    pub clipped_at: Option<u64>,
+    /// Whether the last read found as much as it asked for.
+    pub is_behind: bool,
+}
+
+/// The most samples that a block can hold.
+fn block_room(info: &Info, pace: Pace) -> usize {
+    let stride = info.delivered_format().stride_bytes();
+    let usual = (info.playback_rate() / pace.blocks_per_second) as usize;
+    usual.clamp(HURRIED_BLOCK_BYTES / stride, LARGEST_BLOCK_BYTES / stride).max(1)
+}
+
+impl<'a> Player<'a> {
+    pub fn new(
+        compute: Compute,
+        source: &'a mut Source,
+        counts: &'a mut Counts,
+        controls: Controls,
+        pace: Pace,
+    ) -> Result<Self> {
+        let (info, origin) = (&source.info, source.position() as i64);
+        Ok(Self {
+            stream: StreamAnalyzer::new(
+                &compute,
+                controls.signal(info),
+                controls.settings(info),
+                block_room(info, pace),
+                origin,
+            )?,
+            compute,
+            pace,
+            source,
+            controls,
+            counts,
+            review: None,
+            is_exploring: false,
+            history: None,
+            older_end: None,
+            mask: Mask::default(),
+            grouping: Grouping::default(),
+            bursts: Vec::new(),
+            parts: Vec::new(),
+            search_start: origin as u64,
+            drops: VecDeque::new(),
+            clipped_at: None,
+            is_behind: false,
+        })
+    }
+
+    pub fn analyzer(&self) -> &Analyzer {
+        &self.stream.analyzer
+    }
+
+    fn settings(&self, controls: &Controls, info: &Info) -> Settings {
+        let settings = controls.settings(info);
+        if self.is_exploring { Settings { averaging_time: None, persistence_time: None, ..settings } } else { settings }
+    }
+
+    fn new_stream(&self, controls: &Controls, info: &Info, origin: u64) -> Result<StreamAnalyzer> {
+        let (signal, settings) = (controls.signal(info), self.settings(controls, info));
+        let mut stream =
+            StreamAnalyzer::new(&self.compute, signal, settings, block_room(info, self.pace), origin as i64)?;
+        stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&self.mask, self.grouping))?;
+        Ok(stream)
+    }
+
+    /// Returns the stream that it replaces, finished.
+    fn replace_stream(&mut self, stream: StreamAnalyzer) -> Result<StreamAnalyzer> {
+        self.finish()?;
+        self.search_start = self.source.position();
+        Ok(std::mem::replace(&mut self.stream, stream))
+    }
+
+    fn can_adjust(&self, controls: &Controls) -> Result<bool> {
+        let info = &self.source.info;
+        Ok(controls.signal(info) == *self.analyzer().signal()
+            && self.analyzer().can_adjust(&self.settings(controls, info))?)
+    }
+
+    /// `is_still` says that no new samples are coming, so that a new setting would otherwise show nothing.
+    pub fn apply(&mut self, controls: Controls, is_still: bool) -> Result<()> {
+        let (info, old) = (&self.source.info, *self.analyzer().settings());
+        let (settings, is_in_place) = (self.settings(&controls, info), self.can_adjust(&controls)?);
+        let without_axis = |settings: Settings| {
+            (Settings { picture: None, ..settings }, settings.picture.map(|picture| picture.timing))
+        };
+        let needs_no_samples = is_in_place && without_axis(settings) == without_axis(old);
+        let wants_detail = controls.span < self.controls.span || (!is_in_place && controls.zoom != self.controls.zoom);
+        if self.source.kind.can_seek()
+            && !needs_no_samples
+            && (is_still || (self.source.kind == Kind::File && wants_detail))
+        {
+            return self.reanalyse(controls);
+        }
+        if is_in_place {
+            self.stream.analyzer.adjust(settings)?;
+        } else {
+            let old =
+                self.replace_stream(self.new_stream(&controls, info, self.source.position()).context(Unbuilt)?)?;
+            self.stream.analyzer.inherit(&old.analyzer)?;
+        }
+        self.controls = controls;
+        Ok(())
+    }
+
+    /// Goes over what is on screen again.
+    pub fn reanalyse(&mut self, controls: Controls) -> Result<()> {
+        let of_traces = |controls: &Controls| {
+            (
+                controls.framing,
+                controls.detector,
+                controls.averaging_time,
+                controls.track_minimum,
+                controls.all_channels,
+            )
+        };
+        let traces_are_whole = self.review.is_none() || self.analyzer().traces_are_frozen;
+        let keep = match traces_are_whole && of_traces(&controls) == of_traces(&self.controls) {
+            _ if self.is_exploring => Keep::Nothing,
+            true => Keep::All,
+            false => Keep::Holds,
+        };
+        self.review_until(controls, self.goal(), keep)
+    }
+
+    /// Where the view will end once any review is over.
+    pub fn goal(&self) -> u64 {
+        self.review.as_ref().map(|(samples, _)| samples.end).or(self.older_end).unwrap_or(self.source.position())
+    }
+
+    /// Shows the span whose top edge is at `top`.
+    pub fn explore(&mut self, controls: Controls, top: u64) -> Result<()> {
+        self.is_exploring = true;
+        let end = top + controls.framing.fft_size as u64;
+        let nearest = self.source.nearest(end);
+        self.review_until(controls, if self.history.is_some() { end.min(nearest) } else { nearest }, Keep::Nothing)
+    }
+
+    /// Old spectra fade again from here on.
+    pub fn stop_exploring(&mut self) -> Result<()> {
+        if self.review.is_none() && std::mem::take(&mut self.is_exploring) {
+            self.stream.analyzer.adjust(self.controls.settings(&self.source.info))?;
+        }
+        Ok(())
+    }
+
+    fn review_until(&mut self, controls: Controls, end: u64, mut keep: Keep) -> Result<()> {
+        let on_screen = controls.span_samples(&self.source.info) as u64 + 2 * controls.framing.fft_size as u64;
+        let wanted = self.source.nearest(end.saturating_sub(on_screen));
+        let chapters = self.source.handle.chapters.during(wanted..end);
+        // On the same grid of frames as in play, so that the same samples give the same spectra.
+        let (grid, hop) = (self.source.nearest(chapters[0].start).min(wanted), controls.framing.hop() as u64);
+        let start = grid + (wanted - grid) / hop * hop;
+        if chapters[1..].iter().any(|chapter| chapter.seam == Seam::Retune) {
+            keep = Keep::Nothing;
+        }
+        self.start_over(controls, start, keep)?;
+        self.older_end = (end < start).then_some(end);
+        if let Some(history) = self.history.as_ref().filter(|_| start == self.source.first()) {
+            self.stream.analyzer.recall(history, self.older_end)?;
+        }
+        self.review = (start < end).then(|| (start..end, Instant::now()));
+        self.stream.analyzer.traces_are_frozen = keep == Keep::All && self.review.is_some();
+        Ok(())
+    }
+
+    /// Plays from the start. A loop keeps the traces.
+    pub fn replay(&mut self, is_loop: bool) -> Result<()> {
+        (self.review, self.is_exploring) = (None, false);
+        self.start_over(self.controls, self.source.first(), if is_loop { Keep::All } else { Keep::Nothing })
+    }
+
+    fn start_over(&mut self, controls: Controls, sample: u64, keep: Keep) -> Result<()> {
+        let info = self.source.info.during(&self.source.handle.chapters.at(sample));
+        let (signal, settings) = (controls.signal(&info), self.settings(&controls, &info));
+        let keep = if signal == *self.analyzer().signal() { keep } else { Keep::Nothing };
+        if self.can_adjust(&controls)? {
+            self.finish()?;
+            self.stream.analyzer.move_center(signal.center)?;
+            self.stream.restart(settings, sample)?;
+        } else {
+            let old = self.replace_stream(self.new_stream(&controls, &info, sample).context(Unbuilt)?)?;
+            self.stream.analyzer.inherit_traces(&old.analyzer)?;
+        }
+        let analyzer = &mut self.stream.analyzer;
+        analyzer.traces_are_frozen = false;
+        match keep {
+            Keep::Nothing => analyzer.reset_traces()?,
+            Keep::Holds => analyzer.reset_average()?,
+            Keep::All => {}
+        }
+        self.clipped_at.take_if(|_| keep == Keep::Nothing);
+        self.controls = controls;
+        self.source.seek(sample);
+        self.search_start = sample;
+        Ok(())
+    }
+
+    /// Ends the bursts that are going on.
+    pub fn watch(&mut self, mask: Mask, grouping: Grouping) -> Result<()> {
+        self.stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
+        self.collect_bursts(true);
+        (self.mask, self.grouping, self.search_start) = (mask, grouping, self.source.position());
+        Ok(())
+    }
+
+    /// Those that have ended since the last call.
+    pub fn take_bursts(&mut self) -> Vec<Burst> {
+        self.collect_bursts(false);
+        std::mem::take(&mut self.bursts)
+    }
+
+    /// `stops` says that the search goes no further.
+    fn collect_bursts(&mut self, stops: bool) {
+        let Some(trigger) = &mut self.stream.analyzer.trigger else { return };
+        let (ended, source) = (trigger.bursts.take_ended(), &self.source);
+        if source.kind.can_seek() {
+            let end = if stops && !source.has_ended() { source.position() } else { u64::MAX };
+            let reach = joining_reach(&self.controls.framing, self.grouping, &source.info);
+            let is_part =
+                |burst: &&Burst| may_be_cut(burst, &(self.search_start..end), &(source.first()..u64::MAX), reach);
+            self.parts.extend(ended.iter().filter(is_part).cloned());
+        }
+        self.bursts.extend(ended);
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.stream.finish()?;
+        self.collect_bursts(true);
+        self.count_analysed();
+        Ok(())
+    }
+
+    fn count_analysed(&mut self) {
+        let waiting = (self.stream.samples() - self.stream.samples_analysed()).min(self.counts.samples_waiting);
+        self.counts.samples_analysed += self.counts.samples_waiting - waiting;
+        self.counts.samples_waiting = waiting;
+    }
+
+    fn block_wanted(&self) -> u64 {
+        let room = block_room(&self.source.info, self.pace) as u64;
+        let speed = if self.source.kind.can_seek() { self.controls.speed } else { 1.0 };
+        let usual = ((self.source.info.playback_rate() * speed / self.pace.blocks_per_second) as u64).clamp(1, room);
+        match self.review.as_ref().map(|(samples, _)| samples.end.saturating_sub(self.source.position())) {
+            Some(left) if self.is_exploring => left.min(room),
+            // Blocks shrink towards the present, so that recent spectra fade as they would have in play.
+            Some(left) => (left / 8).clamp(usual, room).min(left),
+            None if self.source.kind == Kind::Live || self.pace.tempo != Tempo::RealTime => room,
+            None => usual,
+        }
+    }
+
+    /// Reads and analyses one block, and says how many samples it had.
+    pub fn read_block(&mut self) -> Result<usize> {
+        self.cross()?;
+        let (wanted, format) = (self.block_wanted() as usize, self.analyzer().signal().format);
+        let patience = Duration::from_secs_f64(1.0 / self.pace.blocks_per_second);
+        let checks_clipping = self.pace.tempo == Tempo::RealTime
+            && !self.source.info.provenance.is_unbounded
+            && self.source.info.playback_rate() <= HIGHEST_CLIP_CHECK_RATE;
+        let samples = self.stream.feed(|block| -> Result<usize> {
+            let samples = self.source.read_or_end(&mut block[..wanted * format.stride_bytes()], Some(patience));
+            // Counted before the device has them, so that its failure shows as a loss.
+            if self.review.is_none() {
+                self.counts.samples_in += samples as u64;
+                self.counts.samples_waiting += samples as u64;
+            }
+            if checks_clipping
+                && self.review.is_none()
+                && is_clipped(&block[..samples * format.stride_bytes()], &format)
+            {
+                self.clipped_at = Some(self.source.position());
+            }
+            Ok(samples)
+        })?;
+        self.is_behind = samples == wanted;
+        self.count_analysed();
+        if self.source.has_ended() {
+            self.finish()?;
+        }
+        if self
+            .review
+            .take_if(|(samples, _)| self.source.position() >= samples.end || self.source.has_ended())
+            .is_some()
+        {
+            self.stream.analyzer.traces_are_frozen = false;
+        }
+        Ok(samples)
+    }
+
+    fn cross(&mut self) -> Result<()> {
+        let before = self.source.position();
+        let Some(crossing) = self.source.cross().filter(|crossing| crossing.seam != Seam::Smooth) else {
+            return Ok(());
+        };
+        let (position, signal) = (self.source.position(), self.controls.signal(&self.source.info));
+        if crossing.dropped > 0 {
+            self.counts.samples_in += crossing.dropped;
+            self.drops.push_back(before..position);
+            self.drops.drain(..self.drops.len().saturating_sub(MOST_DROPS_KEPT));
+        }
+        if signal.rate != self.analyzer().signal().rate {
+            // Old rows would be wrong on both axes, so they go too.
+            self.replace_stream(self.new_stream(&self.controls, &self.source.info, position)?)?;
+            return Ok(());
+        }
+        self.stream.resume_at(position)?;
+        if crossing.seam == Seam::Retune {
+            self.stream.analyzer.retune(signal.center)?;
+        }
+        self.count_analysed();
+        Ok(())
+    }
+}

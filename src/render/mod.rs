@@ -1,0 +1,24 @@
+//! Draws textures with shaders, the same in a window and off screen.
+
+mod canvas;
+mod colormap;
+mod look;
+mod painter;
+mod row_window;
+mod spectrum;
+mod weights;
+
+pub use canvas::CanvasView;
+pub use colormap::{Colormap, PANE_BACKGROUND};
+pub use look::{Look, TraceStyle};
+pub use painter::Painter;
+pub use row_window::RowWindow;
+pub use spectrum::{Panes, SpectrumView};
+
+/// Embeds a file from `shaders/`.
+macro_rules! shader_file {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name))
+    };
+}
+use shader_file;

@@ -1,0 +1,86 @@
+//! The kernels that write shared textures.
+
+use std::ops::Range;
+
+use crate::fft::Compute;
+use crate::gpu::Result;
+use crate::gpu::interop::{Acquired, Frame};
+use crate::gpu::opencl::{Arg, Buffer, Image, Kernel, Launch, PixelFormat};
+use crate::kernel_file;
+use crate::sims::{Canvas, Pane};
+use crate::spectrum::{LEVELS, LINES, Snapshot};
+
+pub struct Painter {
+    compute: Compute,
+    rows: Kernel,
+    pixels: Kernel,
+}
+
+impl Painter {
+    /// Compiles both kernels and gives them their first launch, so call it off the window's thread.
+    pub fn new(compute: &Compute) -> Result<Self> {
+        let program = compute.build(&compute.scalar_source().file(kernel_file!("paint.cl")))?;
+        let painter = Self {
+            compute: compute.clone(),
+            rows: program.kernel("paint_rows")?,
+            pixels: program.kernel("paint_pixels")?,
+        };
+        let (trial, zero) = (Image::new(compute.context(), PixelFormat::R32F, [1, 1])?, compute.queue.zeros::<f32>(1)?);
+        compute.queue.run(painter.rows(&zero, &trial, [1, 1], 0..1))?;
+        compute
+            .queue
+            .run(painter.pixels.launch(compute.grid(1, 1)).scalars([1_u32, 1, 1, 0, 0]).arg(&zero).arg(&trial))?;
+        compute.queue.finish().map(|()| painter)
+    }
+
+    /// `rows` may run past the last row, and wraps to the first.
+    fn rows<'a>(
+        &self,
+        values: &Buffer<f32>,
+        target: &impl Arg<'a>,
+        [width, height]: [usize; 2],
+        rows: Range<usize>,
+    ) -> Launch<'a> {
+        let scalars = [width, height, rows.start].map(|number| number as u32);
+        self.rows.launch(self.compute.grid(width, rows.len())).scalars(scalars).arg(values).arg(target)
+    }
+
+    pub(super) fn paint_snapshot<'a>(
+        &self,
+        frame: &Frame<'a>,
+        [traces, persistence, rows]: [&Acquired<'a>; 3],
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        let timeline = snapshot.legend.timeline;
+        let first = timeline.slot(snapshot.fresh_rows.start);
+        let fresh = first..first + (snapshot.fresh_rows.end - snapshot.fresh_rows.start) as usize;
+        rows.limit_to_rows(vec![
+            fresh.start..fresh.end.min(timeline.slots),
+            0..fresh.end.saturating_sub(timeline.slots),
+        ]);
+        frame.run(self.rows(&snapshot.traces, traces, traces.size(), 0..LINES))?;
+        frame.run(self.rows(&snapshot.persistence, persistence, persistence.size(), 0..LEVELS))?;
+        frame.run(self.rows(&snapshot.rows, rows, rows.size(), fresh))
+    }
+
+    /// Puts the panes one below the other, each `factor` times smaller.
+    pub(super) fn paint_canvas<'a>(
+        &self,
+        frame: &Frame<'a>,
+        target: &Acquired<'a>,
+        canvas: &Canvas,
+        factor: usize,
+    ) -> Result<()> {
+        let [width, height] = canvas.size.map(|side| side.div_ceil(factor));
+        canvas.panes.iter().enumerate().try_for_each(|(index, (pane, pixels))| {
+            let shrink = [canvas.size[0], canvas.size[1], factor, index * height, usize::from(*pane == Pane::Spectrum)];
+            frame.run(
+                self.pixels
+                    .launch(self.compute.grid(width, height))
+                    .scalars(shrink.map(|number| number as u32))
+                    .arg(pixels)
+                    .arg(target),
+            )
+        })
+    }
+}

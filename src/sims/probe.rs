@@ -1,0 +1,69 @@
+//! Feeds a simulation's probe to the analyser, device to device, at one sample a step.
+
+use anyhow::Result;
+
+use super::MOST_STEPS_AT_ONCE;
+use crate::dsp::axis::{Band, Scale};
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::fft::Compute;
+use crate::gpu::opencl::Buffer;
+use crate::spectrum::{Framing, Picture, Settings, StreamAnalyzer, Timing};
+use crate::stream::Signal;
+
+/// Roughly the bins across the band that a window shows.
+const BINS_SHOWN: f64 = 64.0;
+const ROWS_SHOWN: usize = 200;
+
+pub struct Probe {
+    pub stream: StreamAnalyzer,
+    /// The zeros that came before the first step.
+    lead_in: u64,
+}
+
+fn signal(dt: f64) -> Signal {
+    Signal { format: SampleFormat::real(Encoding::F32), rate: 1.0 / dt, center: 0.0 }
+}
+
+impl Probe {
+    /// Keeps only traces.
+    pub fn headless(compute: &Compute, dt: f64, framing: Framing) -> Result<Self> {
+        let settings = Settings { framing, ..Settings::default() };
+        Ok(Self { stream: StreamAnalyzer::new(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, 0)?, lead_in: 0 })
+    }
+
+    /// For pictures of the frequencies up to `band`. `step` is the number of the next step.
+    pub(super) fn live(compute: &Compute, dt: f64, band: f64, fft_size: Option<usize>, step: u64) -> Result<Self> {
+        let fft_size =
+            fft_size.unwrap_or_else(|| ((BINS_SHOWN / (dt * band)) as usize).clamp(256, 1 << 16).next_power_of_two());
+        let framing = Framing { fft_size, overlap: 100.0 * (1.0 - 1.0 / 64.0), ..Framing::default() };
+        let frame_time = Some(fft_size as f64 * dt);
+        let timing = Timing::fitting(0, ROWS_SHOWN);
+        let picture = Some(Picture {
+            band: Some(Band { low: 0.0, high: band }),
+            scale: Scale::Linear,
+            timing,
+            persistence: false,
+        });
+        let settings = Settings { framing, averaging_time: frame_time, picture, ..Settings::default() };
+        let mut stream =
+            StreamAnalyzer::new(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, step as i64 - fft_size as i64)?;
+        // Silence before the start gives a spectrum from the first steps on.
+        stream.feed_from_device(&compute.queue.zeros::<f32>(fft_size)?.cast(), fft_size)?;
+        Ok(Self { stream, lead_in: fft_size as u64 })
+    }
+
+    pub fn feed(&mut self, samples: &Buffer<f32>, count: usize) -> Result<()> {
+        Ok(self.stream.feed_from_device(&samples.cast(), count)?)
+    }
+
+    /// The samples that the waterfall's height stands for.
+    pub(super) fn span(&self) -> f64 {
+        (ROWS_SHOWN * self.stream.analyzer.settings().framing.hop()) as f64
+    }
+
+    /// Analyses the last samples, and says how many steps were fed.
+    pub(super) fn finish(&mut self) -> Result<u64> {
+        self.stream.finish()?;
+        Ok(self.stream.samples_analysed() - self.lead_in)
+    }
+}

@@ -1,0 +1,106 @@
+//! Notices when a user's file is saved, and gets the new version ready on another thread.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::trial::try_out;
+use super::user::{Compiled, Script};
+use super::{Description, Model, Run, Setup};
+use crate::fft::Compute;
+use crate::formats::npy::ArrayFile;
+
+/// The text is compared, which works however an editor saves and on any file system.
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(150);
+
+pub(super) struct Version {
+    pub description: Description,
+    pub compiled: Compiled,
+}
+
+/// Dropping it cancels the trial.
+struct Attempt {
+    cancel: Arc<AtomicBool>,
+    thread: Option<JoinHandle<Result<Version>>>,
+}
+
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        self.cancel.store(true, Ordering::Relaxed);
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+pub(super) struct Reloader {
+    path: PathBuf,
+    init: Option<PathBuf>,
+    tried: String,
+    seen: String,
+    last_poll: Instant,
+    attempt: Option<Attempt>,
+}
+
+impl Reloader {
+    pub fn of(setup: &Setup) -> Option<Self> {
+        let Model::User(script) = &setup.model else { return None };
+        let (path, text) = (script.path.clone(), &script.text);
+        Some(Self {
+            path,
+            init: setup.init.clone(),
+            tried: text.clone(),
+            seen: text.clone(),
+            last_poll: Instant::now(),
+            attempt: None,
+        })
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.attempt.is_some()
+    }
+
+    /// A new version that has passed its trial, or the reason why one has not.
+    pub fn poll(&mut self, run: &Run) -> Option<Result<Version>> {
+        if self.last_poll.elapsed() < POLL_INTERVAL {
+            return None;
+        }
+        self.last_poll = Instant::now();
+        // A file may be missing or half written for a moment, so it must read the same twice.
+        if let Ok(text) = Script::read_text(&self.path) {
+            if text == self.seen && text != self.tried {
+                self.attempt = Some(self.begin(run, text.clone()));
+                self.tried = text.clone();
+            }
+            self.seen = text;
+        }
+        let mut finished =
+            self.attempt.take_if(|attempt| attempt.thread.as_ref().is_some_and(JoinHandle::is_finished))?;
+        Some(finished.thread.take()?.join().unwrap_or_else(|_| Err(anyhow!("the reload crashed"))))
+    }
+
+    fn begin(&self, run: &Run, text: String) -> Attempt {
+        let cancel = Arc::new(AtomicBool::new(false));
+        let (path, init, compute, size): (_, _, Compute, _) =
+            (self.path.clone(), self.init.clone(), run.compute.clone(), run.size);
+        let (old, values, cancelled) = (run.description.clone(), run.values().clone(), cancel.clone());
+        let clock = run.clock();
+        let thread = thread::spawn(move || {
+            // The run has its own copy of the start, so a file that has since changed is no reason to refuse.
+            let init = init.filter(|path| ArrayFile::open(path).is_ok_and(|array| array.size == size));
+            let script = Script::parse(&path, text)?;
+            let description = script.describe();
+            let values = description.carry_over(&old, &values);
+            let setup = Setup { model: Model::User(Box::new(script.clone())), size, init, description, values };
+            let reports = try_out(&setup, compute.context().device(), clock, &cancelled)?;
+            let mut compiled = Compiled::new(&compute, size, &script)?;
+            compiled.reports = reports;
+            Ok(Version { description: setup.description, compiled })
+        });
+        Attempt { cancel, thread: Some(thread) }
+    }
+}

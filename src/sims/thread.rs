@@ -1,0 +1,320 @@
+//! The thread on which a simulation runs for the window.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::reload::{POLL_INTERVAL, Reloader};
+use super::user::KernelReport;
+use super::{BlowUp, Canvas, Description, Pane, Probe, Run, Setup, Stroke, Values, trial};
+use crate::dsp::level::LevelRange;
+use crate::fft::Compute;
+use crate::spectrum::{Framing, Snapshot};
+use crate::stream::Counts;
+use crate::threads::Service;
+
+/// How often a user's kernels are timed, and the probe's range is reviewed.
+const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
+
+pub enum Command {
+    Set(Values),
+    Pause(bool),
+    Step,
+    Reset,
+    Stroke(Stroke),
+    /// What the next pictures should hold.
+    Show(Wishes),
+    /// Asks for the next picture, and hands back the last one's buffers.
+    Want(Option<Box<Picture>>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wishes {
+    pub panes: Vec<Pane>,
+    /// In pixels.
+    pub probe_width: usize,
+}
+
+pub struct Picture {
+    pub canvas: Canvas,
+    pub probe: Option<(Snapshot, ProbeView)>,
+    pub status: Status,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ProbeView {
+    pub framing: Framing,
+    pub rate: f64,
+    pub span: f64,
+    pub range: LevelRange,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// Since the last reset.
+    pub steps: u64,
+    pub time: f64,
+    pub total_steps: u64,
+    pub spectrum_zoom: f64,
+    pub energy_spectrum: Option<Vec<[f64; 2]>>,
+    pub kernels: Vec<KernelReport>,
+    /// The run has stopped until it is reset.
+    pub blow_up: Option<String>,
+    pub is_reloading: bool,
+    /// Why the last save was refused.
+    pub refusal: Option<String>,
+}
+
+pub enum Report {
+    Picture(Box<Picture>),
+    /// A new version of a user's file has taken over.
+    Reloaded(Box<Description>, Values),
+}
+
+pub type SimEngine = Service<Command, Report, Counts>;
+
+/// Starts a run, after a trial if it is a user's own.
+pub fn start_run(compute: &Compute, setup: &Setup) -> Result<Run> {
+    start_unless(compute, setup, &AtomicBool::new(false))
+}
+
+fn start_unless(compute: &Compute, setup: &Setup, cancel: &AtomicBool) -> Result<Run> {
+    let reports = trial::try_out(setup, compute.context().device(), (0, 0.0), cancel)?;
+    let mut run = setup.build(compute)?;
+    if let Some(user) = run.simulation.as_user() {
+        *user.reports() = reports;
+    }
+    run.reset()?;
+    Ok(run)
+}
+
+pub fn start(
+    compute: Compute,
+    setup: Setup,
+    probe_fft: Option<usize>,
+    frames_per_second: f64,
+    wake: impl Fn() + Send + 'static,
+) -> SimEngine {
+    Service::start(wake, move |inbox, report, is_closing| {
+        let run = match start_unless(&compute, &setup, is_closing) {
+            Err(_) if is_closing.load(Ordering::Relaxed) => return Ok(Counts::default()),
+            run => run?,
+        };
+        let worker = Worker {
+            run,
+            reloader: Reloader::of(&setup),
+            report,
+            probe: None,
+            probe_fft,
+            probe_range: LevelRange::INITIAL,
+            tick: Duration::from_secs_f64(1.0 / frames_per_second),
+            next_tick: Instant::now(),
+            owed_steps: 0.0,
+            most_steps: 1,
+            last_review: Instant::now(),
+            paused: false,
+            wishes: None,
+            request: None,
+            has_news: true,
+            status: Status::default(),
+            counts: Counts::default(),
+        };
+        worker.work(inbox)
+    })
+}
+
+struct Worker<'a> {
+    run: Run,
+    reloader: Option<Reloader>,
+    report: &'a dyn Fn(Report),
+    probe: Option<Probe>,
+    probe_fft: Option<usize>,
+    probe_range: LevelRange,
+    tick: Duration,
+    next_tick: Instant,
+    owed_steps: f64,
+    /// What the device gets through in a tick. More would make the window wait.
+    most_steps: u64,
+    last_review: Instant,
+    paused: bool,
+    wishes: Option<Wishes>,
+    request: Option<Option<Box<Picture>>>,
+    has_news: bool,
+    status: Status,
+    counts: Counts,
+}
+
+impl Worker<'_> {
+    fn work(mut self, inbox: &Receiver<Command>) -> Result<Counts> {
+        self.restart_probe()?;
+        loop {
+            let idle = if self.reloader.is_some() { POLL_INTERVAL } else { Duration::MAX };
+            let wait = if self.is_running() { self.next_tick.saturating_duration_since(Instant::now()) } else { idle };
+            match inbox.recv_timeout(wait) {
+                Ok(first) => [first].into_iter().chain(inbox.try_iter()).try_for_each(|command| self.obey(command))?,
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            self.take_new_version()?;
+            if self.is_running() && self.next_tick <= Instant::now() {
+                self.play()?;
+            }
+            self.offer_picture()?;
+        }
+        self.finish_probe()?;
+        Ok(self.counts)
+    }
+
+    fn is_running(&self) -> bool {
+        !self.paused && self.status.blow_up.is_none() && self.run.description.has_steps()
+    }
+
+    fn obey(&mut self, command: Command) -> Result<()> {
+        match command {
+            Command::Want(previous) => {
+                self.request = Some(previous);
+                return Ok(());
+            }
+            Command::Set(values) => {
+                let of_probe =
+                    |values: &Values| (values.preset, values.get("dt").copied(), values.get("probe_band").copied());
+                let (before, after) = (of_probe(self.run.values()), of_probe(&values));
+                self.run.set(values)?;
+                self.status.blow_up.take_if(|_| before.0 != after.0);
+                if before != after {
+                    self.restart_probe()?;
+                }
+            }
+            Command::Pause(paused) => self.paused = paused,
+            Command::Step => self.advance(1)?,
+            Command::Reset => {
+                self.run.reset()?;
+                self.status.blow_up = None;
+                self.restart_probe()?;
+            }
+            Command::Stroke(stroke) => self.run.stroke(&stroke)?,
+            Command::Show(wishes) => self.wishes = Some(wishes),
+        }
+        self.has_news = true;
+        Ok(())
+    }
+
+    fn play(&mut self) -> Result<()> {
+        let (started, tick) = (Instant::now(), self.tick.as_secs_f64());
+        self.next_tick = (self.next_tick + self.tick).max(started);
+        self.owed_steps = (self.owed_steps + self.run.values()["speed"] * tick).min(self.most_steps as f64);
+        let count = self.owed_steps as u64;
+        self.owed_steps -= count as f64;
+        if count > 0 {
+            self.advance(count)?;
+            self.run.compute.queue.finish()?;
+            let fitting = (count as f64 * 0.8 * tick / started.elapsed().as_secs_f64()) as u64;
+            self.most_steps = fitting.clamp(1, 2 * self.most_steps);
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, count: u64) -> Result<()> {
+        self.counts.steps += count;
+        self.has_news = true;
+        self.run.advance(count, |samples, count| {
+            self.counts.samples_in += count as u64;
+            self.probe.as_mut().map_or(Ok(()), |probe| probe.feed(samples, count))
+        })
+    }
+
+    fn finish_probe(&mut self) -> Result<()> {
+        self.counts.samples_analysed += self.probe.take().map_or(Ok(0), |mut probe| probe.finish())?;
+        Ok(())
+    }
+
+    fn restart_probe(&mut self) -> Result<()> {
+        self.finish_probe()?;
+        let (run, values) = (&self.run, self.run.values());
+        let live = |_| Probe::live(&run.compute, values["dt"], values["probe_band"], self.probe_fft, run.clock().0);
+        self.probe = run.simulation.probe().map(live).transpose()?;
+        Ok(())
+    }
+
+    fn take_new_version(&mut self) -> Result<()> {
+        let Some(reloader) = &mut self.reloader else { return Ok(()) };
+        let outcome = reloader.poll(&self.run);
+        self.has_news |= outcome.is_some()
+            || std::mem::replace(&mut self.status.is_reloading, reloader.is_busy()) != reloader.is_busy();
+        self.status.is_reloading = reloader.is_busy();
+        match outcome {
+            Some(Ok(version)) => {
+                let values = version.description.carry_over(&self.run.description, self.run.values());
+                if let Some(user) = self.run.simulation.as_user() {
+                    user.replace(version.compiled, &values)?;
+                }
+                self.run.description = version.description.clone();
+                self.run.set(values.clone())?;
+                self.status.refusal = None;
+                if self.status.blow_up.take().is_some() {
+                    self.run.reset()?;
+                }
+                (self.report)(Report::Reloaded(Box::new(version.description), values));
+            }
+            Some(Err(error)) => {
+                self.status.refusal = Some(format!("{error:#}\nThe last good version is still running."))
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn offer_picture(&mut self) -> Result<()> {
+        let Some(wishes) = self.wishes.clone().filter(|_| self.has_news) else { return Ok(()) };
+        let Some(previous) = self.request.take() else { return Ok(()) };
+        let (canvas, snapshot) =
+            previous.map_or((None, None), |previous| (Some(previous.canvas), previous.probe.map(|probe| probe.0)));
+        self.has_news = false;
+        match self.run.check() {
+            Ok(survey) => self.run.follow(survey, self.is_running())?,
+            Err(error) => self.status.blow_up = Some(format!("{}. Then reset", error.downcast::<BlowUp>()?)),
+        }
+        let is_review = self.last_review.elapsed() >= REVIEW_INTERVAL;
+        if is_review {
+            self.last_review = Instant::now();
+        }
+        let probe = self.probe_picture(snapshot, wishes.probe_width, is_review)?;
+        if let Some(user) = self.run.simulation.as_user() {
+            // Timing waits for each kernel, so it is on for one picture and the steps after it.
+            user.is_timing = is_review;
+            self.status.kernels = user.reports().clone();
+        }
+        (self.status.steps, self.status.time) = self.run.clock();
+        self.status.total_steps = self.counts.steps;
+        self.status.spectrum_zoom = self.run.simulation.spectrum_zoom();
+        self.status.energy_spectrum = self.run.simulation.energy_spectrum()?;
+        // This waits for the queue, and so for the probe's snapshot too.
+        let canvas = self.run.draw(&wishes.panes, canvas)?;
+        (self.report)(Report::Picture(Box::new(Picture { canvas, probe, status: self.status.clone() })));
+        Ok(())
+    }
+
+    fn probe_picture(
+        &mut self,
+        previous: Option<Snapshot>,
+        width: usize,
+        is_review: bool,
+    ) -> Result<Option<(Snapshot, ProbeView)>> {
+        let Some(probe) = &mut self.probe else { return Ok(None) };
+        let (span, analyzer) = (probe.span(), &mut probe.stream.analyzer);
+        if is_review {
+            // A simulation has no noise, so there is no floor to find.
+            let high = analyzer.fitting_range()?.high.max(-40.0);
+            self.probe_range = self.probe_range.following(LevelRange { low: high - 80.0, high });
+        }
+        let view = ProbeView {
+            framing: analyzer.settings().framing,
+            rate: analyzer.bins().rate,
+            span,
+            range: self.probe_range,
+        };
+        Ok(Some((analyzer.snapshot(previous, width)?, view)))
+    }
+}

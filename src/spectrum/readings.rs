@@ -1,0 +1,66 @@
+//! Traces on the host, with every bin, to be measured or exported.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Analyzer, Framing, Trace};
+use crate::dsp::audio::Weighting;
+use crate::dsp::axis::Bins;
+use crate::dsp::measure::{Spectrum, ToneShape};
+
+#[derive(Clone)]
+pub struct Readings {
+    pub bins: Bins,
+    pub framing: Framing,
+    pub window_length: usize,
+    /// In hertz.
+    pub noise_bandwidth: f64,
+    /// Whether every trace was asked for.
+    pub is_complete: bool,
+    shape: Arc<ToneShape>,
+    /// What the traces have been weighted by.
+    weighting: Weighting,
+    /// By `Trace`. Those that were not read, or have no spectra, are `None`.
+    traces: [Option<Arc<[f64]>>; 4],
+}
+
+impl Readings {
+    /// `earlier` saves working out the window's shape again.
+    pub fn of(analyzer: &Analyzer, wanted: &[Trace], earlier: Option<&Self>) -> Result<Self> {
+        let (framing, window_length) = (analyzer.settings().framing, analyzer.window_length());
+        let shape = earlier.filter(|earlier| (earlier.framing, earlier.window_length) == (framing, window_length));
+        let mut traces = [const { None }; 4];
+        for trace in Trace::ALL.into_iter().filter(|trace| wanted.contains(trace) && analyzer.has_spectra()) {
+            if trace != Trace::Min || analyzer.settings().track_minimum {
+                traces[trace as usize] = Some(analyzer.read_trace(trace)?.into());
+            }
+        }
+        Ok(Self {
+            bins: analyzer.bins(),
+            is_complete: wanted == Trace::ALL,
+            framing,
+            window_length,
+            noise_bandwidth: analyzer.noise_bandwidth(),
+            shape: shape.map_or_else(
+                || Arc::new(ToneShape::new(framing.window, window_length, framing.fft_size)),
+                |earlier| earlier.shape.clone(),
+            ),
+            weighting: Weighting::None,
+            traces,
+        })
+    }
+
+    pub fn weighted(mut self, weighting: Weighting) -> Self {
+        for powers in self.traces.iter_mut().flatten().filter(|_| weighting != Weighting::None) {
+            weighting.apply(&self.bins, Arc::make_mut(powers));
+        }
+        self.weighting = weighting;
+        self
+    }
+
+    pub fn spectrum(&self, trace: Trace) -> Option<Spectrum<'_>> {
+        let powers = self.traces[trace as usize].as_deref()?;
+        Some(Spectrum { bins: self.bins, shape: &self.shape, powers, weighting: self.weighting })
+    }
+}

@@ -1,0 +1,25 @@
+//! What a consumer must know of the samples that it is given.
+
+use crate::dsp::axis::Bins;
+use crate::dsp::sample::SampleFormat;
+use crate::source::Info;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Signal {
+    pub format: SampleFormat,
+    /// 1 when unknown.
+    pub rate: f64,
+    pub center: f64,
+}
+
+impl Signal {
+    /// The samples that a source delivers. Without a rate, a centre in hertz means nothing, and is taken as 0.
+    pub fn of(info: &Info) -> Self {
+        let center = info.rate.and(info.center).unwrap_or(0.0);
+        Self { format: info.delivered_format(), rate: info.rate.unwrap_or(1.0), center }
+    }
+
+    pub fn bins(&self, fft_size: usize) -> Bins {
+        Bins { fft_size, complex: self.format.complex, rate: self.rate, center: self.center }
+    }
+}
