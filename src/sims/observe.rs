@@ -4,26 +4,14 @@ use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
-use super::OwnSpectrum;
 use super::grid::{GridProgram, PlaneFft};
+use super::simulation::{OwnSpectrum, Survey, gain_for};
 use crate::fft::{Compute, Direction, Shape};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
 
 /// The partial results that come back to the host.
 const READ_BACK: usize = 16;
-
-/// How large a field is. The peak is infinite if any value is not finite.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Survey {
-    pub peak: f64,
-    pub rms: f64,
-}
-
-/// What scales `size` to 1, if anything does.
-pub(super) fn gain_for(size: f64) -> f32 {
-    (1.0 / size.max(1e-30)) as f32
-}
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]

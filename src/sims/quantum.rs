@@ -8,8 +8,7 @@ use num_complex::{Complex32, Complex64};
 
 use super::controls::Preset;
 use super::grid::{GridProgram, PlaneFft};
-use super::observe::gain_for;
-use super::recipe::BuiltIn;
+use super::simulation::{BuiltIn, gain_for};
 use super::{Description, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
 use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;

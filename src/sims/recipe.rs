@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::HumanBytes;
 
 use super::user::{Script, UserSimulation};
-use super::{Description, Run, Simulation, Values, image, quantum, ripple, test_card, turbulence};
+use super::{BuiltIn, Description, Run, Values, image, quantum, ripple, test_card, turbulence};
 use crate::fft::{Compute, LARGEST_LENGTH, Target};
 use crate::formats::npy::ArrayFile;
 use crate::formats::picture::PictureFile;
@@ -16,15 +16,6 @@ const MOST_CELLS: u64 = 1 << 28;
 const SMALLEST_BUILT_IN_SIDE: usize = 8;
 /// The start, three pictures, and a spectrum to look at.
 const SHARED_BYTES_PER_CELL: u64 = 28;
-
-pub struct BuiltIn {
-    pub name: &'static str,
-    /// The default side on a CPU and on a GPU.
-    pub(super) sides: [usize; 2],
-    pub(super) bytes_per_cell: u64,
-    pub(super) describe: fn(usize) -> Description,
-    pub(super) build: fn(&Compute, usize) -> Result<Box<dyn Simulation>>,
-}
 
 pub static BUILT_IN: [BuiltIn; 3] = [ripple::RIPPLE, quantum::QUANTUM, turbulence::TURBULENCE];
 

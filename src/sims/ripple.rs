@@ -8,8 +8,7 @@ use num_complex::Complex32;
 
 use super::controls::Preset;
 use super::grid::GridProgram;
-use super::observe::gain_for;
-use super::recipe::BuiltIn;
+use super::simulation::{BuiltIn, gain_for};
 use super::{Description, MOST_STEPS_AT_ONCE, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use num_complex::Complex32;
 
 use super::observe::Observer;
-use super::{Description, MOST_STEPS_AT_ONCE, Pane, Simulation, Stroke, Survey, Values};
+use super::{Description, MOST_STEPS_AT_ONCE, OwnSpectrum, Pane, Simulation, Stroke, Survey, Values};
 use crate::fft::Compute;
 use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
@@ -164,7 +164,7 @@ impl Run {
         Ok(canvas)
     }
 
-    fn spectrum(&mut self) -> Result<super::OwnSpectrum> {
+    fn spectrum(&mut self) -> Result<OwnSpectrum> {
         match self.simulation.own_spectrum() {
             Some(spectrum) => Ok(spectrum),
             None => self.observer.spectrum_of(&self.simulation.field()?),

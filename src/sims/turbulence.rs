@@ -6,8 +6,7 @@ use num_complex::Complex32;
 
 use super::controls::Preset;
 use super::grid::{GridProgram, PlaneFft};
-use super::observe::gain_for;
-use super::recipe::BuiltIn;
+use super::simulation::{BuiltIn, gain_for};
 use super::{Description, OwnSpectrum, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
 use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;

@@ -1,5 +1,6 @@
 //! Runs a user's passes over a grid of complex numbers.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
@@ -305,8 +306,11 @@ impl Simulation for UserSimulation {
             if values.is_empty() { String::new() } else { format!(", and the settings {}", values.join(", ")) };
         format!("The state is NaN or huge. Check the kernels of {}{settings}", self.program.script.file_name())
     }
+}
 
-    fn as_user(&mut self) -> Option<&mut Self> {
-        Some(self)
+impl dyn Simulation {
+    /// Returns `None` unless this runs a user's kernels, which can be replaced and timed while they run.
+    pub fn as_user(&mut self) -> Option<&mut UserSimulation> {
+        (self as &mut dyn Any).downcast_mut()
     }
 }

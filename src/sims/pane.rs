@@ -1,0 +1,31 @@
+//! The panes that show a simulation, and what the mouse draws on them.
+
+/// The pictures of a simulation. Each has the grid's size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Field,
+    Spectrum,
+    /// An image before it was filtered.
+    Original,
+}
+
+/// The mouse during one frame. Places run from 0 to 1 across a pane, from its top left.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stroke {
+    /// One of `Description::tools`.
+    pub tool: usize,
+    /// The right button, which mostly erases.
+    pub secondary: bool,
+    pub phase: Phase,
+    /// Where the button went down.
+    pub origin: [f32; 2],
+    pub from: [f32; 2],
+    pub to: [f32; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Pressed,
+    Moved,
+    Released,
+}
