@@ -15,7 +15,7 @@ use crate::source::{Handle, Info, Seam};
 use crate::stream::Signal;
 use crate::threads::JobProgress;
 
-const BLOCK_BYTES: usize = 1 << 20;
+pub(super) const BLOCK_BYTES: usize = 1 << 20;
 /// About the widest that a chart is drawn.
 const MOST_COLUMNS: u64 = 1500;
 

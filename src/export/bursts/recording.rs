@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use super::Order;
 use crate::dsp::bursts::{Burst, add_once};
 use crate::dsp::level::decibels;
-use crate::export::{Contents, copy_samples, export_samples};
+use crate::export::sample_map::SampleMap;
+use crate::export::sigmf::{copy_samples, export_samples};
 use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
 use crate::formats::sigmf::{Annotation, DATA, Document, Meta, with_ending};
@@ -28,7 +29,7 @@ pub(super) struct Recording {
     /// In the source.
     pub samples: Range<u64>,
     pub rate: Option<f64>,
-    contents: Contents,
+    held: SampleMap,
     stride: u64,
     has_channels: bool,
     /// Those of each channel that have been annotated, but for any from an earlier run.
@@ -64,12 +65,12 @@ impl Recording {
     fn read(path: &Path) -> Result<Self> {
         let meta = Meta::read(File::open(path)?)?;
         let stride = meta.format.stride_bytes() as u64;
-        let contents = Contents { count: with_ending(path, DATA).metadata()?.len() / stride, captures: meta.captures };
+        let held = SampleMap { count: with_ending(path, DATA).metadata()?.len() / stride, captures: meta.captures };
         Ok(Self {
             path: path.to_owned(),
-            samples: contents.in_source(),
+            samples: held.in_source(),
             rate: meta.rate,
-            contents,
+            held,
             stride,
             has_channels: meta.format.channels > 1,
             bursts: BTreeMap::new(),
@@ -78,16 +79,15 @@ impl Recording {
 
     pub fn is_intact(&self) -> bool {
         let length = with_ending(&self.path, DATA).metadata().map(|data| data.len());
-        self.path.is_file() && length.is_ok_and(|length| length == self.contents.count * self.stride)
+        self.path.is_file() && length.is_ok_and(|length| length == self.held.count * self.stride)
     }
 
     /// Adds the source's samples up to `end`.
     pub fn extend_to(&mut self, handle: &Handle, end: u64) -> Result<()> {
         if end > self.samples.end {
-            let (samples, mut contents) = (self.samples.end..end, self.contents.clone());
+            let (samples, mut held) = (self.samples.end..end, self.held.clone());
             let copy = |file: &mut File| {
-                copy_samples(&mut handle.excerpt(samples)?, file, &mut contents, &JobProgress::default())
-                    .map(|()| contents)
+                copy_samples(&mut handle.excerpt(samples)?, file, &mut held, &JobProgress::default()).map(|()| held)
             };
             self.append(copy, Vec::new())?;
             self.samples.end = end;
@@ -97,15 +97,15 @@ impl Recording {
 
     /// Adds the samples and the annotations of `next`, which starts where this ends.
     pub fn absorb(&mut self, next: &Self) -> Result<()> {
-        let (offset, mut contents) = (self.contents.count, self.contents.clone());
+        let (offset, mut held) = (self.held.count, self.held.clone());
         let mut annotations = list(&mut metadata_at(&next.path)?, "annotations");
         for annotation in &mut annotations {
             annotation[START] = (annotation[START].as_u64().unwrap_or(0) + offset).into();
         }
-        contents.append(&next.contents);
+        held.append(&next.held);
         let copy = |file: &mut File| {
             io::copy(&mut File::open(with_ending(&next.path, DATA))?, file)?;
-            Ok(contents)
+            Ok(held)
         };
         self.append(copy, annotations)?;
         self.samples.end = next.samples.end;
@@ -149,19 +149,19 @@ impl Recording {
         let all = bursts.iter().flat_map(|(&channel, bursts)| bursts.iter().map(move |burst| (channel, burst)));
         let notes = all.map(|(channel, burst)| note(burst, self.rate, self.has_channels.then_some(channel)));
         let mut document = Document::default();
-        document.annotate(notes.map(|note| self.contents.placed(note)).filter(|note| !note.samples.is_empty()))?;
+        document.annotate(notes.map(|note| self.held.placed(note)).filter(|note| !note.samples.is_empty()))?;
         list_in(&document, "annotations")
     }
 
     /// `copy` writes the samples, and says what the file then holds. After a failure it is as it was.
-    fn append(&mut self, copy: impl FnOnce(&mut File) -> Result<Contents>, annotations: Vec<Value>) -> Result<()> {
+    fn append(&mut self, copy: impl FnOnce(&mut File) -> Result<SampleMap>, annotations: Vec<Value>) -> Result<()> {
         let path = with_ending(&self.path, DATA);
         let cannot_write = || format!("cannot add to {}", path.display());
         let mut file = File::options().append(true).open(&path).with_context(cannot_write)?;
-        let outcome = copy(&mut file).and_then(|contents| {
+        let outcome = copy(&mut file).and_then(|held| {
             file.flush().and_then(|()| file.sync_data())?;
             let mut document = Document::default();
-            contents.captures[self.contents.captures.len()..].iter().for_each(|capture| document.add_capture(capture));
+            held.captures[self.held.captures.len()..].iter().for_each(|capture| document.add_capture(capture));
             let additions = [("captures", list_in(&document, "captures")?), ("annotations", annotations)];
             if additions.iter().any(|(_, more)| !more.is_empty()) {
                 self.edit(|metadata| {
@@ -170,10 +170,10 @@ impl Recording {
                     }
                 })?;
             }
-            Ok(contents)
+            Ok(held)
         });
-        self.contents =
-            outcome.inspect_err(|_| _ = file.set_len(self.contents.count * self.stride)).with_context(cannot_write)?;
+        self.held =
+            outcome.inspect_err(|_| _ = file.set_len(self.held.count * self.stride)).with_context(cannot_write)?;
         Ok(())
     }
 

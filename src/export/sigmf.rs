@@ -1,0 +1,86 @@
+//! Part of a source as a SigMF recording: either its samples as they are stored, or one band of them.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::baseband::{BLOCK_BYTES, Baseband, Clip};
+use super::sample_map::SampleMap;
+use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::formats::output::{Output, Staged};
+use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, with_ending};
+use crate::source::{Handle, Source};
+use crate::threads::JobProgress;
+
+/// The samples' file and the metadata's.
+fn sigmf_outputs(path: &Path, source: &Handle) -> Result<[Output; 2]> {
+    Ok([
+        Output::new(&with_ending(path, DATA), &source.inputs())?,
+        Output::new(&with_ending(path, META), &source.inputs())?,
+    ])
+}
+
+pub(super) fn require_all_read(source: &Source) -> Result<()> {
+    ensure!(!source.is_cut_short(), "{} got shorter while it was open", source.name);
+    Ok(())
+}
+
+/// Writes the clip shifted to 0 Hz, filtered and decimated, as cf32 with the same levels.
+pub fn export_band(clip: Clip, label: &str, path: &Path, job: &JobProgress) -> Result<()> {
+    let [data, meta] = sigmf_outputs(path, &clip.handle)?;
+    let baseband = Baseband::new(clip)?;
+    let (Clip { handle, samples, band, .. }, info) = (baseband.clip(), &baseband.info);
+    let rate = info.rate.map(|rate| rate / baseband.factor() as f64);
+    let mut document = Document::new(&SampleFormat::complex(Encoding::F32), rate);
+    document.set_global("core:description", format!("Samples {} to {} of {}", samples.start, samples.end, handle.name));
+    let time = handle.chapters.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
+    document.add_capture(&Capture { center: rate.map(|_| band.middle()), time, ..Capture::default() });
+    document.annotate([Annotation { samples: 0..baseband.count(), band: rate.map(|_| *band), label: label.into() }])?;
+    let data = data.stage(|file| {
+        baseband.run(job, |samples| {
+            let values = samples.iter().flat_map(|sample| [sample.re, sample.im]);
+            Ok(file.write_all(&values.flat_map(f32::to_le_bytes).collect::<Vec<_>>())?)
+        })
+    })?;
+    [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
+}
+
+/// Writes the rest of `source` as it is stored, and adds that to `held`. A type that SigMF lacks becomes floats.
+pub(super) fn copy_samples(
+    source: &mut Source,
+    file: &mut dyn Write,
+    held: &mut SampleMap,
+    job: &JobProgress,
+) -> Result<()> {
+    let stored = source.info.format;
+    let mut block = vec![0; BLOCK_BYTES.max(stored.stride_bytes())];
+    while !source.has_ended() {
+        source.cross();
+        let (start, count) = (source.position(), source.read_stored(&mut block, None)?);
+        file.write_all(&Document::stored(&stored, &block[..count * stored.stride_bytes()]))?;
+        let time = source.chapter().time_of(start).filter(|_| source.info.is_utc);
+        let capture = Capture { center: source.info.center, time, stream_index: Some(start), ..Capture::default() };
+        held.add(capture, count as u64, source.chapter().start == start);
+        job.reach(source.position() - source.first(), source.info.samples.unwrap_or(0))?;
+    }
+    require_all_read(source)
+}
+
+/// Writes `samples` as they are stored, with `note` on them, which must be true of them as stored.
+pub fn export_samples(
+    handle: &Handle,
+    samples: Range<u64>,
+    note: Annotation,
+    path: &Path,
+    job: &JobProgress,
+) -> Result<()> {
+    let [data, meta] = sigmf_outputs(path, handle)?;
+    let mut source = handle.excerpt(samples)?;
+    let (mut document, mut held) = (Document::new(&source.info.format, source.info.rate), SampleMap::default());
+    let data = data.stage(|file| copy_samples(&mut source, file, &mut held, job))?;
+    held.captures.iter().for_each(|capture| document.add_capture(capture));
+    document.annotate([held.placed(note)])?;
+    [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
+}

@@ -1,0 +1,67 @@
+//! Part of a source as a spectrogram in a NumPy file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::Clip;
+use super::sigmf::require_all_read;
+use crate::fft::Compute;
+use crate::formats::npy::stage_values;
+use crate::formats::output::{Output, Staged};
+use crate::settings::Controls;
+use crate::spectrum::{Picture, Settings, Timing, analyse_to_end};
+use crate::threads::JobProgress;
+
+/// A spectrogram keeps each frame up to twice this many, and then folds them.
+const SPECTROGRAM_ROWS: usize = 2048;
+
+/// Where a spectrogram's axes go.
+pub fn axes_path(array: &Path) -> PathBuf {
+    array.with_added_extension("json")
+}
+
+/// Analyses the clip afresh, and writes its levels with time down the rows, and their axes beside them.
+pub fn export_spectrogram(
+    compute: &Compute,
+    clip: &Clip,
+    controls: &Controls,
+    path: &Path,
+    job: &JobProgress,
+) -> Result<()> {
+    let [array, axes] =
+        [Output::new(path, &clip.handle.inputs())?, Output::new(&axes_path(path), &clip.handle.inputs())?];
+    let mut source = clip.handle.excerpt(clip.samples.clone())?;
+    ensure!(!source.handle.has_mixed_centers(), "the view crosses a retune. Zoom in on one side of it");
+    source.info.format = clip.format;
+    let (length, usual) = (source.info.samples.unwrap_or(0), controls.settings(&source.info));
+    let timing = Timing::fitting(controls.framing.frames_in(length), SPECTROGRAM_ROWS);
+    let picture = usual.picture.map(|picture| Picture { timing, ..picture });
+    let settings = Settings { picture, all_channels: false, ..usual };
+    let stopper = source.stopper();
+    let watch = |done| _ = job.reach(done, length).inspect_err(|_| stopper.stop());
+    let (stream, _) = analyse_to_end(compute, &mut source, settings, None, watch)?;
+    job.reach(length, length)?;
+    require_all_read(&source)?;
+
+    let (spectrogram, levels, bandwidth) =
+        (stream.analyzer.read_spectrogram()?, controls.levels, stream.analyzer.noise_bandwidth());
+    let (all, timeline, chapter) = (&spectrogram.frequencies, spectrogram.timeline, source.chapter());
+    let shown = all.partition_point(|&at| at < clip.band.low)..all.partition_point(|&at| at <= clip.band.high);
+    let frequencies = &all[shown.clone()];
+    let gains: Vec<_> = frequencies.iter().map(|&frequency| levels.weighting.gain(frequency)).collect();
+    let cells = spectrogram.powers.chunks(all.len()).flat_map(|row| row[shown.clone()].iter().zip(&gains));
+    let values = cells.map(|(&power, gain)| levels.level(f64::from(power) * gain, bandwidth) as f32);
+    let array = stage_values(&array, [frequencies.len(), timeline.rows() as usize], values)?;
+    let times: Vec<_> = (timeline.oldest_row..timeline.end_row)
+        .map(|row| chapter.seconds_to(timeline.sample_at(row as f64 + 0.5)))
+        .collect();
+    let [time, frequency] = if source.info.rate.is_some() {
+        ["time_s", "frequency_hz"]
+    } else {
+        ["time_samples", "frequency_cycles_per_sample"]
+    };
+    let described = json!({"unit": levels.label(), time: times, frequency: frequencies});
+    [array, axes.stage(|file| Ok(writeln!(file, "{described}")?))?].into_iter().try_for_each(Staged::commit)
+}
