@@ -12,7 +12,7 @@ uniform int is_weighted;
 // The height that the weighting adds in a column.
 float lift(int column) { return is_weighted == 1 ? texelFetch(weights, ivec2(column, 0), 0).r * level_map.x : 0.0; }
 
-// The centres of a palette's 256 texels.
+// Samples a palette between the centres of its first and last texels, of 256.
 vec3 from_palette(sampler2D palette, float fraction) {
     return texture(palette, vec2((0.5 + 255.0 * clamp(fraction, 0.0, 1.0)) / 256.0, 0.5)).rgb;
 }

@@ -16,7 +16,7 @@ void main() {
     // Two taps between texels blur the cells into a glow.
     vec2 reach = vec2(0.5, 0.25) * texel;
     float share = 0.5 * (texture(shares, at + reach).r + texture(shares, at - reach).r);
-    // The outermost levels count everything beyond them, and so belong nowhere.
+    // The outermost levels count everything beyond them, so they are not drawn.
     if (abs(at.y - 0.5) > 0.5 - 2.0 * texel.y) share = 0.0;
     colour = vec4(from_palette(palette, (log2(share + 1e-9) - FAINTEST) / (BRIGHTEST - FAINTEST)), 1.0);
 }

@@ -8,7 +8,7 @@ uniform float radius;
 flat out vec4 segment;
 
 vec2 point(int column) {
-    // Far outside is as good as just outside, and keeps the quad small.
+    // Clamping a point to just outside the pane changes nothing visible, and keeps the quad small.
     float height = clamp(height_of(texelFetch(traces, ivec2(column, line), 0).r) + lift(column), -0.5, 1.5);
     return vec2((column + 0.5) / textureSize(traces, 0).x, height) * pane.zw;
 }

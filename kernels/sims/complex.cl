@@ -13,7 +13,7 @@ static inline float2 cexp(float2 a) { return exp(a.x) * cis(a.y); }
 // The signed number of cycles that bin `index` of `count` stands for, as numpy.fft.fftfreq orders them.
 static inline int wavenumber(int index, int count) { return 2 * index < count ? index : index - count; }
 
-// From 0 up to 1, and the same for the same arguments.
+// A pseudo-random number from 0 up to 1, which is the same for the same arguments.
 static inline float noise_at(uint place, uint seed) {
     uint bits = place * 0x9e3779b1u + seed * 0x85ebca77u + 0x165667b1u;
     for (int round = 0; round < 3; round++) bits = (bits ^ (bits >> 15)) * 0x2c1b3c6du;
@@ -35,7 +35,7 @@ static inline float3 phase_colour(float2 z) {
     return (float3)(0.015f, 0.02f, 0.04f) + hue * glow + 0.25f * fmax(size - 0.6f, 0.0f);
 }
 
-// Fire above zero and ice below it. The colours are full at about 1 and -1.
+// Warm colours above zero and cold ones below it. They saturate at about 1 and -1.
 static inline float3 signed_colour(float value) {
     float t = fabs(value) * rsqrt(0.5f + value * value);
     float3 ramp = (float3)(t * (1.9f - 0.9f * t), t * (0.15f + 0.8f * t), t * (0.18f + t * (-0.55f + 1.1f * t * t)));

@@ -1,4 +1,4 @@
-// Looking at any field: how large it is, its spectrum, and a picture for one that has none of its own.
+// Measures any field, colours its spectrum, and draws it for a simulation that has no picture of its own.
 
 typedef struct { uint count, items, item_stride, stride, per_item, merging; } Survey;
 

@@ -44,7 +44,7 @@ static inline float height_at(global const float *heights, int x, int y) {
     return (column != x) != (row != y) ? -height : height;
 }
 
-// In cells. Nine points keep rings round.
+// The Laplacian, with lengths in cells. A stencil of nine points keeps circular waves round.
 static inline float laplacian(global const float *u) {
     int x = COLUMN, y = ROW;
     float sides, corners;

@@ -1,4 +1,4 @@
-// What a user's kernel is told. This layout is a promise: see docs/kernels.md.
+// What a user's kernel is given. This layout must stay compatible: see docs/kernels.md.
 
 typedef struct {
     int width, height;

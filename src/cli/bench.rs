@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             device.name, device.driver_version, "benchmark", "median"
         ))?;
     }
-    // Timing another shape than the one reported would mislead.
+    // The shape must not fall back, because timing another shape than the one reported would mislead.
     let compute = &crate::fft::Compute::in_shape(compute.context(), compute.target.shape)?;
     let mut results = Vec::new();
     for benchmark in chosen {

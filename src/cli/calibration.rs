@@ -1,4 +1,4 @@
-//! A calibration holds at one gain, whichever command it is given to.
+//! A calibration is valid at only one gain. This checks that for every command.
 
 use clap::ArgMatches;
 

@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     source.handle.check_losses().and(annotated).and(written)
 }
 
-/// Finds out before the work whether its result can be written. A name with no ending gets SigMF's.
+/// Checks before the analysis that the metadata can be written. A name with no extension gets SigMF's.
 fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
     let meta = if path.extension().is_none() && !path.exists() { with_ending(path, META) } else { path.to_owned() };
     source.handle.check_annotations_path(&meta)?;

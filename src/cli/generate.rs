@@ -25,7 +25,7 @@ pub struct Arguments {
     man_pages: Option<PathBuf>,
 }
 
-/// `None` if neither option was given.
+/// Writes the completions or the man pages. Returns `None` if neither option was given.
 pub fn run(arguments: &Arguments, definition: fn() -> Command) -> Option<Result<()>> {
     match (arguments.completions, &arguments.man_pages) {
         (Some(shell), _) => Some(print(completions(shell, &definition()).trim_end())),
@@ -45,7 +45,7 @@ fn completions(shell: Shell, definition: &Command) -> String {
     clap_complete::generate(shell, &mut offered, "wavefall", &mut script);
     let mut script = String::from_utf8_lossy(&script).into_owned();
     match shell {
-        // Files are offered beside the commands, and after one the viewer's options.
+        // Offer files as well as commands, and the viewer's options after a file.
         Shell::Zsh => {
             if let Some(end_of_commands) = script.rfind("        esac\n") {
                 script.insert_str(end_of_commands, "(*)\n_wavefall && ret=0\n;;\n");
@@ -67,7 +67,7 @@ fn write_man_pages(folder: &Path, definition: Command) -> Result<()> {
     let mut definition = definition.disable_help_subcommand(true);
     definition.build();
     for command in definition.get_subcommands().filter(|command| !command.is_hide_set()).chain([&definition]) {
-        // In place of a synopsis that lists every option.
+        // The short usage line replaces a synopsis that would list every option.
         let usage = command.clone().render_usage().to_string().replace("Usage:", "");
         let page =
             Man::new(command.clone().override_usage(usage)).source(concat!("Wavefall ", env!("CARGO_PKG_VERSION")));

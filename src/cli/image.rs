@@ -35,7 +35,7 @@ pub struct Arguments {
     window: WindowArguments,
 }
 
-/// As the image's own keys and values.
+/// `--filter` as settings of the image simulation.
 #[derive(Clone)]
 struct Filter(Vec<(String, String)>);
 

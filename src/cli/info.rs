@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Source::open(&arguments.source, &InputOptions { is_channel_fixed: true, ..arguments.input.options() })?;
     warn(source.warnings());
     let info = &source.info;
-    // 48000, not 48000.0.
+    // Whole numbers print as 48000, not 48000.0.
     let number =
         |value: f64| if value.fract() == 0.0 && value.abs() < 1e15 { json!(value as i64) } else { json!(value) };
     let unit = source.handle.units.get(info.format.channel).copied().flatten();

@@ -112,7 +112,8 @@ impl InputArguments {
         }
     }
 
-    /// Opens the source and any recording. Start it once the options have passed, or a refusal leaves half a recording.
+    /// Opens the source, and the file of `--record`. Start the source only once all options are checked, or a refusal
+    /// would leave half a recording.
     pub fn open_with(&self, spec: &OsStr, options: &InputOptions) -> Result<Source> {
         interrupt::watch()?;
         let source = Source::open(spec, options)?;
@@ -120,7 +121,7 @@ impl InputArguments {
         Ok(source)
     }
 
-    /// For commands that read to the end. Ctrl+C is a stream's end, and a second one the program's.
+    /// Opens the source for a command that reads to the end. One Ctrl+C ends a stream, and a second the program.
     pub fn open_finite(&self, spec: &OsStr) -> Result<Source> {
         let duration = self.duration.or((spec == "demo").then_some(DEMO_SECONDS));
         let mut source = self.open_with(spec, &InputOptions { duration, ..self.options() })?;

@@ -75,7 +75,7 @@ enum Command {
     Bench(bench::Arguments),
 }
 
-/// Options that parse but cannot be met. It exits with 2, like any other bad usage.
+/// Options that parse but cannot be met. The program exits with 2, as for any other bad usage.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(String);
@@ -125,7 +125,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(if is_usage { 2 } else { 1 })
 }
 
-/// Before any thread starts. Commands that scripts run many times over take a recent result.
+/// Call this before any thread starts. Commands that scripts run often reuse a recent result.
 fn screen_drivers(command: Option<&Command>) -> anyhow::Result<Option<scratch::ScratchFolder>> {
     match command {
         Some(Command::Info(_) | Command::Sources(_) | Command::Doctor(_) | Command::Trial | Command::Listing) => {

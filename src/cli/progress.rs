@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-const PATIENCE: Duration = Duration::from_millis(500);
+const DELAY: Duration = Duration::from_millis(500);
 
-/// Returns what to call with the count so far. Dropping it clears the bar.
+/// Returns a function that takes the count so far. Dropping the function clears the bar.
 pub fn progress_bar(total: Option<u64>, unit: &'static str) -> impl Fn(u64) {
     let template =
         if total.is_some() { "{wide_bar:.cyan/blue} {percent:>3}%  {eta} left" } else { "{spinner} {human_pos} {msg}" };
@@ -16,7 +16,7 @@ pub fn progress_bar(total: Option<u64>, unit: &'static str) -> impl Fn(u64) {
         .with_finish(ProgressFinish::AndClear);
     let started = Instant::now();
     move |count| {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > DELAY {
             bar.set_position(count);
         }
     }

@@ -65,13 +65,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 Some(octaves) => print_bands(levels, sums_of_bins(&spectrum, octaves)),
                 None => write_result(|out| {
                     let column = spectrum.powers.iter().map(|&power| levels.level(power, readings.noise_bandwidth));
-                    write_spectra(
-                        out,
-                        &readings.bins,
-                        source.info.rate.is_some(),
-                        levels,
-                        &[("level", column.collect())],
-                    )
+                    let has_rate = source.info.rate.is_some();
+                    write_spectra(out, &readings.bins, has_rate, levels, &[("level", column.collect())])
                 }),
             }
         }
@@ -79,7 +74,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     source.handle.check_losses().and(written)
 }
 
-/// A hold has only its bins, so a band that is too narrow to contain a tone's lobe is left out.
+/// Sums the bins of each band. A trace has only its bins, so a band narrower than a tone's lobe is left out.
 fn sums_of_bins(spectrum: &Spectrum<'_>, octaves: Octaves) -> Vec<BandPower> {
     let (powers, lobe) = (spectrum.distribution(), 2.0 * spectrum.shape.noise_bins * spectrum.bins.spacing());
     let resolved = octaves.bands(spectrum.bins.span().high).filter(|(_, band)| band.width() >= lobe);

@@ -5,11 +5,12 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 
 use anyhow::{Context, Result};
 
-/// The reader, such as `head`, has all that it wants. That is no failure.
+/// The reader, such as `head`, closed the pipe. The program treats that as success.
 #[derive(Debug, thiserror::Error)]
 #[error("standard output was closed")]
 pub struct ReaderGone;
 
+/// Writes to standard output through a buffer. Fails with `ReaderGone` if the pipe was closed.
 pub fn write_result(write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {

@@ -1,4 +1,4 @@
-//! A selected band and time, moved to 0 Hz: to look at closely, or to save.
+//! Shifts a selected band and time to 0 Hz, for the detail charts or for saving.
 
 use std::iter::repeat_n;
 use std::ops::Range;
@@ -19,25 +19,27 @@ pub(super) const BLOCK_BYTES: usize = 1 << 20;
 /// About the widest that a chart is drawn.
 const MOST_COLUMNS: u64 = 1500;
 
-/// Part of a source.
+/// A stretch of time and a band within a source.
 #[derive(Clone)]
 pub struct Clip {
     pub handle: Handle,
-    /// The source's, with the chosen channel.
+    /// The source's format, with the chosen channel.
     pub format: SampleFormat,
     pub samples: Range<u64>,
     /// In absolute hertz.
     pub band: Band,
 }
 
+/// A clip and the down-converter for it.
 pub struct Baseband {
     clip: Clip,
-    /// As it stands during the clip.
+    /// The source's rate and centre during the clip.
     pub info: Info,
     converter: Downconverter,
 }
 
 impl Baseband {
+    /// Trims the clip to what the source holds. Fails if nothing is left, or if it crosses a gap or a retune.
     pub fn new(mut clip: Clip) -> Result<Self> {
         clip.handle = clip.handle.frozen();
         let kept = clip.handle.extent();
@@ -59,7 +61,7 @@ impl Baseband {
         &self.clip
     }
 
-    /// Source samples for each of its own.
+    /// The decimation factor: source samples for each output sample.
     pub fn factor(&self) -> usize {
         self.converter.factor
     }
@@ -68,7 +70,8 @@ impl Baseband {
         (self.clip.samples.end - self.clip.samples.start).div_ceil(self.factor() as u64)
     }
 
-    /// The filter reaches beyond the clip as far as the samples go on unbroken, and finds silence further out.
+    /// Gives the output to `take`, block by block. The filter reads past the clip's ends as far as the samples are
+    /// unbroken, and takes zeros beyond that.
     pub fn run(mut self, job: &JobProgress, mut take: impl FnMut(&[Complex32]) -> Result<()>) -> Result<()> {
         let (Clip { handle, format, samples, .. }, margin) = (&self.clip, self.converter.margin as u64);
         let chapters = handle.chapters.during(samples.start.saturating_sub(margin)..samples.start + 1);
@@ -91,13 +94,13 @@ impl Baseband {
     }
 }
 
-/// A clip against time. Each column holds the lowest and the highest value in it.
+/// A clip's amplitude, phase and frequency against time. Each column holds its lowest and its highest value.
 pub struct Detail {
     /// In dBFS.
     pub amplitude: Vec<[f32; 2]>,
-    /// In degrees, against a tone in the middle of the band.
+    /// In degrees, relative to a tone in the middle of the band.
     pub phase: Vec<[f32; 2]>,
-    /// In hertz from that middle.
+    /// In hertz from the middle of the band.
     pub frequency: Vec<[f32; 2]>,
 }
 
@@ -113,7 +116,7 @@ impl Detail {
         let (mut index, mut before) = (0, None);
         baseband.run(job, |samples| {
             for &sample in samples {
-                // The first sample has no frequency, and a NaN widens nothing.
+                // The first sample has no frequency, and `min` and `max` ignore its NaN.
                 let frequency =
                     before.replace(sample).map_or(f32::NAN, |before| instantaneous_frequency(before, sample) * rate);
                 for (line, value) in lines.iter_mut().zip([sample.norm_sqr(), sample.arg().to_degrees(), frequency]) {

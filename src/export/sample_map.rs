@@ -4,23 +4,23 @@ use std::ops::Range;
 
 use crate::formats::sigmf::{Annotation, Capture};
 
-/// Which of a source's samples a file holds. Gaps are closed up.
+/// Which of a source's samples a file holds. The file leaves no room for the source's gaps.
 #[derive(Clone, Default)]
 pub(super) struct SampleMap {
-    /// Each has the number of its first sample in the source.
+    /// Each capture's `stream_index` is the number of its first sample in the source.
     pub captures: Vec<Capture>,
     pub count: u64,
 }
 
 impl SampleMap {
-    /// From the first sample to the end of the last.
+    /// The range from the file's first sample to the end of its last, in the source's numbering.
     pub fn in_source(&self) -> Range<u64> {
         let first = self.captures.first().and_then(|first| first.stream_index).unwrap_or(0);
         let end = self.captures.last().and_then(|last| Some(last.stream_index? + self.count.checked_sub(last.start)?));
         first..end.unwrap_or(first)
     }
 
-    /// `note` with the source's sample numbers turned into the file's.
+    /// Turns the source's sample numbers in `note` into the file's.
     pub fn placed(&self, note: Annotation) -> Annotation {
         let place = |sample: u64| {
             let next = self.captures.partition_point(|capture| capture.stream_index <= Some(sample));
@@ -31,7 +31,7 @@ impl SampleMap {
         Annotation { samples: place(note.samples.start)..place(note.samples.end), ..note }
     }
 
-    /// Adds `count` samples. They need no capture of their own if they only carry the last one on.
+    /// Adds `count` samples. They get a capture of their own unless they continue the last one.
     pub fn add(&mut self, capture: Capture, count: u64, is_seam: bool) {
         let carries_on = self.captures.last().is_some_and(|last| last.center == capture.center)
             && capture.stream_index == Some(self.in_source().end);

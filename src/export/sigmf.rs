@@ -27,7 +27,8 @@ pub(super) fn require_all_read(source: &Source) -> Result<()> {
     Ok(())
 }
 
-/// Writes the clip shifted to 0 Hz, filtered and decimated, as cf32 with the same levels.
+/// Writes the clip as cf32, shifted to 0 Hz, filtered and decimated, with its levels unchanged. Fails if it crosses a
+/// gap or a retune.
 pub fn export_band(clip: Clip, label: &str, path: &Path, job: &JobProgress) -> Result<()> {
     let [data, meta] = sigmf_outputs(path, &clip.handle)?;
     let baseband = Baseband::new(clip)?;
@@ -47,7 +48,7 @@ pub fn export_band(clip: Clip, label: &str, path: &Path, job: &JobProgress) -> R
     [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
 }
 
-/// Writes the rest of `source` as it is stored, and adds that to `held`. A type that SigMF lacks becomes floats.
+/// Writes the rest of `source` as it is stored, and records that in `held`. A type that SigMF lacks becomes floats.
 pub(super) fn copy_samples(
     source: &mut Source,
     file: &mut dyn Write,
@@ -68,7 +69,8 @@ pub(super) fn copy_samples(
     require_all_read(source)
 }
 
-/// Writes `samples` as they are stored, with `note` on them, which must be true of them as stored.
+/// Writes `samples` as they are stored, annotated with `note`. Its band must be that of the stored samples, before any
+/// swap of I and Q.
 pub fn export_samples(
     handle: &Handle,
     samples: Range<u64>,

@@ -14,15 +14,16 @@ use crate::settings::Controls;
 use crate::spectrum::{Picture, Settings, Timing, analyse_to_end};
 use crate::threads::JobProgress;
 
-/// A spectrogram keeps each frame up to twice this many, and then folds them.
+/// A spectrogram has a row for each frame until there are twice this many, and beyond that merges frames.
 const SPECTROGRAM_ROWS: usize = 2048;
 
-/// Where a spectrogram's axes go.
+/// The path of the JSON file that holds a spectrogram's axes.
 pub fn axes_path(array: &Path) -> PathBuf {
     array.with_added_extension("json")
 }
 
-/// Analyses the clip afresh, and writes its levels with time down the rows, and their axes beside them.
+/// Analyses the clip again and writes its levels, with time down the rows. The axes go to `axes_path`. Fails if the
+/// clip crosses a retune.
 pub fn export_spectrogram(
     compute: &Compute,
     clip: &Clip,

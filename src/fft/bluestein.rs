@@ -1,4 +1,4 @@
-//! Any length, as a convolution with a chirp done by power-of-two transforms.
+//! Bluestein's method: a transform of any length, as a convolution with a chirp by power-of-two transforms.
 
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
@@ -23,14 +23,14 @@ pub(super) struct Bluestein {
     compute: Compute,
     chirp: Buffer<Complex32>,
     filter_spectrum: Buffer<Complex32>,
-    /// Convolves, or only modulates if the transforms are apart.
+    /// `convolve` if one kernel does everything, and otherwise `modulate`.
     kernel: Kernel,
     transforms: Transforms,
 }
 
 enum Transforms {
-    Within { tile: Tile, twiddles: Buffer<Complex32> },
-    Apart { stages: Stages, padded: Buffer<Complex32> },
+    Fused { tile: Tile, twiddles: Buffer<Complex32> },
+    Separate { stages: Stages, padded: Buffer<Complex32> },
 }
 
 /// Whether a work-group can hold the padded line through both transforms.
@@ -55,11 +55,11 @@ impl Bluestein {
             let tile = plan.stages[0].clone();
             let source = compute.tile_source(&tile).file(kernel_file!("fft/bluestein_groups.cl"));
             let twiddles = compute.table(&tables::tile_twiddles(&tile))?;
-            (compute.build(&source)?.kernel("convolve")?, Transforms::Within { tile, twiddles })
+            (compute.build(&source)?.kernel("convolve")?, Transforms::Fused { tile, twiddles })
         } else {
             let source = compute.scalar_source().file(kernel_file!("fft/pointwise.cl"));
             let padded = compute.buffer(stages.length.saturating_mul(most_lines))?;
-            (compute.build(&source)?.kernel("modulate")?, Transforms::Apart { stages, padded })
+            (compute.build(&source)?.kernel("modulate")?, Transforms::Separate { stages, padded })
         };
         Ok(Self { compute: compute.clone(), chirp: compute.table(&chirp)?, filter_spectrum, kernel, transforms })
     }
@@ -67,14 +67,14 @@ impl Bluestein {
     pub(super) fn run(&self, from: &View<Complex32>, to: &View<Complex32>, direction: Direction) -> Result<()> {
         let (lines, factors) = (from.lines().len, direction.factors(self.chirp.len()));
         match &self.transforms {
-            Transforms::Within { tile, twiddles } => {
+            Transforms::Fused { tile, twiddles } => {
                 let counts = [lines, self.chirp.len()].map(|count| count as u32);
                 let scalars = Scalars { from: from.addressing(), to: to.addressing(), counts, factors };
                 let grid = Grid::groups(lines.div_ceil(tile.lines), tile.group_size(Shape::Groups));
                 let launch = self.kernel.launch(grid).scalars(scalars).arg(from.buffer()).arg(to.buffer());
                 self.compute.queue.run(launch.arg(twiddles).arg(&self.chirp).arg(&self.filter_spectrum))
             }
-            Transforms::Apart { stages, padded } => {
+            Transforms::Separate { stages, padded } => {
                 let [from_im, to_re, to_im] = factors;
                 let padded = View::packed(padded, lines, stages.length)?;
                 self.modulate(from, &padded, &self.chirp, [from_im, 1.0, 1.0])?;

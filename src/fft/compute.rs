@@ -13,19 +13,19 @@ use crate::kernel_file;
 pub struct Compute {
     pub queue: Queue,
     pub target: Target,
-    /// Turned off only by those who judge the answers themselves.
+    /// Whether transforms must first give a known answer. Only callers that check the answers themselves clear it.
     pub needs_proof: bool,
-    /// What to try if the target's shape gives a wrong answer.
+    /// The shape to fall back on if the target's gives a wrong answer.
     pub(super) other_shape: Option<Shape>,
-    /// While something is being made for a proof.
-    pub(super) built: Option<Arc<Built>>,
+    /// Collects the programs that are built during a proof.
+    pub(super) built: Option<Arc<BuiltSources>>,
 }
 
-/// The programs that a proof is about.
+/// The sources of the programs that a proof covers.
 #[derive(Default)]
-pub(super) struct Built(Mutex<Vec<ProgramSource>>);
+pub(super) struct BuiltSources(Mutex<Vec<ProgramSource>>);
 
-impl Built {
+impl BuiltSources {
     pub fn note(&self, source: &ProgramSource) {
         let mut sources = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !sources.contains(source) {
@@ -39,7 +39,7 @@ impl Built {
 }
 
 impl Compute {
-    /// A new queue on `context`. `WAVEFALL_KERNEL_SHAPE=groups` or `lanes` insists on that shape.
+    /// Makes a queue on `context`, in the device's best shape. `WAVEFALL_KERNEL_SHAPE=groups` or `lanes` overrides it.
     pub fn new(context: &Context) -> Result<Self> {
         let asked = std::env::var("WAVEFALL_KERNEL_SHAPE").unwrap_or_default();
         if let Some(shape) = Shape::ALL.into_iter().find(|shape| shape.to_string() == asked) {
@@ -50,7 +50,7 @@ impl Compute {
         Ok(Self { other_shape, ..Self::in_shape(context, best.shape)? })
     }
 
-    /// A new queue whose work is done in `shape` or not at all.
+    /// Makes a queue that uses `shape` and never falls back on the other.
     pub fn in_shape(context: &Context, shape: Shape) -> Result<Self> {
         let target = Target { shape, ..Target::of(context.device()) };
         Ok(Self { queue: Queue::new(context)?, target, needs_proof: true, other_shape: None, built: None })
@@ -60,11 +60,12 @@ impl Compute {
         self.queue.context()
     }
 
-    /// Device memory whose contents are arbitrary until written.
+    /// Allocates device memory, whose contents are arbitrary until written.
     pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         Buffer::new(self.context(), len)
     }
 
+    /// Allocates device memory that holds a copy of `values`.
     pub fn table<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         Buffer::from_slice(self.context(), values)
     }

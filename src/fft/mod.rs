@@ -33,8 +33,8 @@ pub enum Direction {
 }
 
 impl Direction {
-    /// The inverse is the forward transform between two conjugations. This gives the factors for
-    /// the input's imaginary part, and for the output's real and imaginary parts.
+    /// The factors for the input's imaginary part, and for the output's real and imaginary parts. They make the
+    /// inverse, which is the forward transform between two conjugations.
     fn factors(self, length: usize) -> [f32; 3] {
         let scale = (1.0 / length as f64) as f32;
         match self {
@@ -88,8 +88,8 @@ impl Fft {
         Ok(Self { length, most_lines, lines_at_once, method })
     }
 
-    /// Transforms each line of `from` into the same line of `to`. The two are either the same
-    /// view or have no element in common.
+    /// Transforms each line of `from` into the same line of `to`. The two must be the same view or have no element in
+    /// common. Fails if their sizes differ from each other or do not fit the plan.
     pub fn run(&self, from: &View<Complex32>, to: &View<Complex32>, direction: Direction) -> Result<()> {
         let lines = from.lines().len;
         if [from, to].iter().any(|view| view.points().len != self.length || view.lines().len != lines)

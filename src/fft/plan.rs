@@ -42,7 +42,7 @@ impl fmt::Display for Shape {
 pub struct Target {
     pub shape: Shape,
     pub limits: Limits,
-    /// A processor gets smaller jobs, whatever its shape.
+    /// A CPU gets smaller jobs, whichever shape it uses.
     pub is_cpu: bool,
     /// About how many points a work-item holds in registers, and so the largest radix.
     pub points_per_item: usize,
@@ -55,8 +55,8 @@ impl Target {
     pub fn of(device: &Device) -> Self {
         let is_cpu = device.kind == DeviceKind::Cpu;
         let (shape, points_per_item) = match device.limits.vector_floats {
-            // Mesa's llvmpipe reports no vectors. It fills them with work-items, as a GPU does, and the time that it
-            // takes to compile a kernel grows with the square of its registers.
+            // Mesa's llvmpipe reports no vector width. It fills its vectors with work-items, as a GPU does, and its
+            // compile time grows with the square of a kernel's registers.
             ..=1 if is_cpu => (Shape::Groups, 4),
             _ if is_cpu => (Shape::Lanes, 16),
             _ => (Shape::Groups, 16),
@@ -64,7 +64,7 @@ impl Target {
         Self { shape, limits: device.limits, is_cpu, points_per_item }
     }
 
-    /// `lanes` holds so many registers that llvmpipe would compile it for a quarter of an hour.
+    /// Rules out `lanes` on llvmpipe, which would take a quarter of an hour to compile so many registers.
     pub fn can_compile(&self, shape: Shape) -> bool {
         shape == Shape::Groups || self.points_per_item >= Shape::Lanes.lanes()
     }
@@ -94,7 +94,7 @@ pub enum Layout {
     Columns,
 }
 
-/// One trip through global memory for each tile.
+/// The stages of a transform. Each is one tile, and makes one trip through global memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub stages: Vec<Tile>,
@@ -102,8 +102,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A length with a prime factor above 7 is planned at the power of two that Bluestein's
-    /// method pads it to, and in rows whatever the layout, as the padded copy is ours.
+    /// Plans a transform of `length` points. If that has a prime factor above 7, the plan is for the power of two that
+    /// Bluestein's method pads it to, and for rows, because the padded copy is always laid out in rows.
     pub fn new(length: usize, layout: Layout, target: &Target) -> Self {
         let Some(primes) = prime_factors(length) else {
             return Self::new((2 * length - 1).next_power_of_two(), Layout::Rows, target);
@@ -129,7 +129,7 @@ impl Plan {
     }
 }
 
-/// Largest first, or `None` if one is above 7.
+/// The prime factors, largest first, or `None` if one is above 7.
 pub(super) fn prime_factors(mut length: usize) -> Option<Vec<usize>> {
     let mut factors = Vec::new();
     for prime in [7, 5, 3, 2] {

@@ -19,7 +19,7 @@ impl Fft2d {
         })
     }
 
-    /// A view's lines are the rows. `from` and `to` are the same view, or have no element in common.
+    /// Transforms `from` into `to`, whose lines are the rows. They must be the same view or have no element in common.
     pub fn run(&self, from: &View<Complex32>, to: &View<Complex32>, direction: Direction) -> Result<()> {
         self.rows.run(from, to, direction)?;
         let columns = to.transposed();

@@ -1,6 +1,6 @@
-//! Trusting a driver's arithmetic only once it has given a known answer.
+//! Checks a driver's arithmetic against a known answer before it is trusted.
 //!
-//! Compilers miscompile one program and not its neighbour, so the answer comes from the very programs that will run.
+//! A compiler may get one program wrong and a similar one right, so the check runs the very programs that will be used.
 
 use std::sync::Arc;
 
@@ -15,14 +15,15 @@ use crate::gpu::{Error, Result};
 const PROOF_POINTS: usize = 1 << 16;
 /// More than one vector's lanes or one work-group's lines, and a multiple of neither.
 const MOST_PROOF_LINES: usize = 19;
-/// Of a bin's typical size. Rounding stays a hundred times below it.
+/// The largest error, as a share of a bin's typical magnitude. Rounding stays a hundred times below it.
 const TOLERANCE: f64 = 1e-4;
 
 impl Compute {
-    /// Returns what `build` makes, in a shape that gives a known answer on this driver.
+    /// Returns what `build` makes, in a shape that gives a known answer on this driver. Fails with `WrongResults` if no
+    /// shape does.
     ///
-    /// `is_right` is given one of them to use up, unless the verdict on these programs is remembered. `work` names it
-    /// for the user, and tells apart uses of the same programs.
+    /// `is_right` consumes one result of `build` to test it, unless the verdict on these programs is remembered. `work`
+    /// names the job for the user, and tells apart different uses of the same programs.
     pub fn proven<T>(
         &self,
         work: &str,
@@ -56,7 +57,8 @@ impl Compute {
             match (trusted, &wrong) {
                 (Some(trusted), None) => return Ok(trusted),
                 (Some(trusted), Some(wrong)) => {
-                    // Kept only now, so that a device that was failing as a whole is tried again.
+                    // The failure is stored only once another shape has passed, so that a device that was failing as a
+                    // whole is tried again.
                     if context.verdict(wrong).is_none() {
                         context.keep_verdict(wrong, false);
                     }
@@ -74,7 +76,7 @@ impl Compute {
         Err(Error::WrongResults { device: Box::new(context.device().clone()), work: work.to_owned() })
     }
 
-    /// Plans again for as long as the compiled kernels take smaller work-groups than the device does.
+    /// Builds again with smaller work-groups for as long as a compiled kernel allows less than was planned.
     fn build_to_fit<T>(&mut self, build: impl Fn(&Self) -> Result<T>) -> Result<T> {
         loop {
             self.built = Some(Arc::default());
@@ -94,7 +96,7 @@ pub fn proof_lines(length: usize) -> usize {
     (PROOF_POINTS / length).clamp(1, MOST_PROOF_LINES)
 }
 
-/// Whether each of `errors` is mere rounding, beside values whose mean square is `power`. NaN is not.
+/// Whether each of `errors` is small enough to be rounding, for values whose mean square is `power`. NaN is not.
 pub fn is_rounding(mut errors: impl Iterator<Item = f64>, power: f64) -> bool {
     errors.all(|error| error.abs() <= TOLERANCE * power.sqrt())
 }

@@ -24,6 +24,7 @@ pub struct RealFft {
 }
 
 impl RealFft {
+    /// Plans up to `most_lines` transforms of `length` real samples. Fails if `length` is odd, or as `Fft::new` does.
     pub fn new(compute: &Compute, length: usize, most_lines: usize) -> Result<Self> {
         if !length.is_multiple_of(2) {
             return Err(Error::OutOfBounds(format!("a real FFT needs an even length, not {length}")));
@@ -38,7 +39,8 @@ impl RealFft {
         })
     }
 
-    /// `pairs` holds the real samples two to a point, and is overwritten. `bins` gets `length / 2 + 1` a line.
+    /// Transforms `pairs`, which holds the real samples two to a point and is overwritten. Fails unless `bins` has
+    /// `length / 2 + 1` points for each of its lines.
     pub fn run(&self, pairs: &View<Complex32>, bins: &View<Complex32>) -> Result<()> {
         let (lines, count) = (pairs.lines().len, self.turns.len());
         if (bins.lines().len, bins.points().len) != (lines, count) {

@@ -12,12 +12,13 @@ fn turn(step: u64, period: u64) -> Complex32 {
     Complex32::new(exact.re as f32, exact.im as f32)
 }
 
-/// For a pass of `radix` after transforms of `span`: entry `leg * span + k`, so neighbours read neighbours.
+/// The factors for a pass of `radix` that follows transforms of `span` points. They are indexed by `leg * span + k`, so
+/// that neighbouring work-items read neighbouring entries.
 pub fn pass_twiddles(radix: usize, span: usize) -> impl Iterator<Item = Complex32> {
     (0..radix).flat_map(move |leg| (0..span).map(move |k| turn((leg * k) as u64, (radix * span) as u64)))
 }
 
-/// All of a tile's passes in one table. Each needs no entries for leg 0, so the earlier passes fit there.
+/// The factors for all of a tile's passes. No pass needs entries for leg 0, so the earlier passes' entries go there.
 pub fn tile_twiddles(tile: &Tile) -> Vec<Complex32> {
     let mut table = vec![Complex32::ONE];
     for &radix in tile.radices.iter().chain([&tile.depth]) {
@@ -27,12 +28,12 @@ pub fn tile_twiddles(tile: &Tile) -> Vec<Complex32> {
     table
 }
 
-/// One whole turn in `length` steps.
+/// The roots of unity `exp(-2 pi i n / length)`.
 pub fn roots(length: usize) -> Vec<Complex32> {
     (0..length as u64).map(|n| turn(n, length as u64)).collect()
 }
 
-/// What untangles the `length / 2 + 1` bins of a real transform.
+/// The factors that turn a half-length complex transform into the `length / 2 + 1` bins of a real one.
 pub fn real_turns(length: usize) -> Vec<Complex32> {
     (0..=length as u64 / 2).map(|k| turn(k, length as u64)).collect()
 }

@@ -3,17 +3,18 @@
 use super::plan::prime_factors;
 use super::{Shape, Target};
 
-/// The longest layer that has been worth its registers or its cache.
+/// Layers longer than this cost more in registers or cache than they save.
 const LONGEST_LAYER: usize = 4096;
 const RADICES: [usize; 12] = [16, 15, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2];
-/// The largest prime that is a radix, whatever a work-item should hold.
+/// Odd radices up to this are always allowed, even if they exceed `Target::points_per_item`.
 const LARGEST_PRIME: usize = 7;
 /// Four neighbouring points fill the smallest piece that a GPU reads from memory.
 const FEWEST_LINES_ACROSS: usize = 4;
 /// Local memory serves this many points at once, if they are in different banks.
 const BANKS: usize = 16;
 
-/// Whether neighbouring work-items belong to neighbouring transforms, as they read and as they write.
+/// How work-items are assigned, for reading and for writing. *Across*, neighbouring work-items belong to neighbouring
+/// transforms. *Along*, they take neighbouring points of one transform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seating {
     pub across_in: bool,
@@ -28,9 +29,9 @@ impl Seating {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tile {
     pub length: usize,
-    /// The passes of one layer.
+    /// The radix of each pass of one layer.
     pub radices: Vec<usize>,
-    /// Layers take turns in local memory, and meet in a last pass in registers.
+    /// The number of layers: shorter transforms that take turns in local memory, and meet in a last pass in registers.
     pub depth: usize,
     /// Work-items for each transform.
     pub items: usize,
@@ -42,7 +43,7 @@ pub struct Tile {
 impl Tile {
     pub const MOST_PASSES: usize = 8;
 
-    /// The tile of one layer for a whole line, if one can hold it.
+    /// A tile of one layer for a whole line, or `None` if the line is too long or has a prime factor above 7.
     pub fn whole(length: usize, seating: Seating, target: &Target) -> Option<Self> {
         (length <= capacity(target) && prime_factors(length).is_some())
             .then(|| Self::layered(length, 1, seating, target))
@@ -52,7 +53,7 @@ impl Tile {
     pub(super) fn for_stage(length: usize, seating: Seating, target: &Target) -> Option<Self> {
         let (fewest_lines, deepest) = match target.shape {
             Shape::Lanes => (1, 1),
-            // No limit tells of registers, but the GPUs with the largest work-groups have the most.
+            // OpenCL reports no limit on registers, but the GPUs with the largest work-groups have the most.
             Shape::Groups => (
                 if seating == Seating::ALONG { 1 } else { FEWEST_LINES_ACROSS },
                 match target.limits.work_group_size {
@@ -125,7 +126,7 @@ impl Tile {
     }
 }
 
-/// Largest first. `length` has no prime factor above 7.
+/// The shortest list of radices whose product is `length`, largest first. `length` has no prime factor above 7.
 fn fewest_passes(length: usize, points_per_item: usize) -> Vec<usize> {
     fn search(length: usize, radices: &[usize]) -> Option<Vec<usize>> {
         let starting_with = |index: usize| {

@@ -1,4 +1,4 @@
-//! A simulation's pictures. They share one texture, one below the other.
+//! Draws a simulation's panes. They share one texture, one below the other.
 
 use super::{Painter, SpectrumView, shader_file};
 use crate::gpu::Result;

@@ -35,7 +35,7 @@ impl Colormap {
     }
 }
 
-/// Cool colours only, so that the warm traces stand out against it.
+/// The persistence palette. It has only cool colours, so that the warm traces stand out against it.
 pub(super) fn phosphor(fraction: f64) -> [u8; 3] {
     blend(
         &[
@@ -51,7 +51,7 @@ pub(super) fn phosphor(fraction: f64) -> [u8; 3] {
     )
 }
 
-/// Runs evenly through `stops`.
+/// Interpolates between evenly spaced `stops`.
 pub(super) fn blend(stops: &[[u8; 3]], fraction: f64) -> [u8; 3] {
     let position = fraction * (stops.len() - 1) as f64;
     let index = (position as usize).min(stops.len() - 2);

@@ -1,4 +1,4 @@
-//! Draws textures with shaders, the same in a window and off screen.
+//! Kernels paint shared textures and shaders draw them, in the same way in a window and off screen.
 
 mod canvas;
 mod colormap;

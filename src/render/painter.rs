@@ -17,7 +17,7 @@ pub struct Painter {
 }
 
 impl Painter {
-    /// Compiles both kernels and gives them their first launch, so call it off the window's thread.
+    /// Compiles both kernels and launches each once. That is slow, so call it off the window's thread.
     pub fn new(compute: &Compute) -> Result<Self> {
         let program = compute.build(&compute.scalar_source().file(kernel_file!("paint.cl")))?;
         let painter = Self {
@@ -33,7 +33,7 @@ impl Painter {
         compute.queue.finish().map(|()| painter)
     }
 
-    /// `rows` may run past the last row, and wraps to the first.
+    /// The launch that copies `rows` of `values` into `target`. Past the last row they wrap to the first.
     fn rows<'a>(
         &self,
         values: &Buffer<f32>,

@@ -1,4 +1,4 @@
-//! Which waterfall rows each pixel shows. `shaders/waterfall.frag` does the same sums.
+//! Which waterfall rows each pixel shows. `shaders/waterfall.frag` does the same arithmetic.
 
 use std::ops::Range;
 
@@ -34,7 +34,7 @@ impl RowWindow {
         self.rows_per_pixel.ceil() as u64
     }
 
-    /// The ages of the rows in pixel line `down`.
+    /// The rows that pixel line `down` shows, counted back from the newest.
     pub(super) fn ages(&self, down: usize) -> Range<u64> {
         let age = |down: usize| (self.top_age + down as f64 * self.rows_per_pixel) as u64;
         let is_ahead = self.top_age + (down + 1) as f64 * self.rows_per_pixel <= 0.0;

@@ -20,7 +20,8 @@ pub struct Panes {
     pub pixels_per_point: f32,
 }
 
-struct Picture {
+/// The textures that hold the last snapshot, and what is needed to read them.
+struct SnapshotTextures {
     legend: Legend,
     older_rows: Vec<(Range<u64>, RowSettings)>,
     traces: SharedTexture,
@@ -28,14 +29,14 @@ struct Picture {
     rows: SharedTexture,
 }
 
-impl Picture {
+impl SnapshotTextures {
     fn range_in_dbfs(&self, look: &Look) -> LevelRange {
         look.range.shifted(-look.levels.offset(self.legend.noise_bandwidth))
     }
 }
 
 pub struct SpectrumView {
-    picture: Option<Picture>,
+    textures: Option<SnapshotTextures>,
     waterfall_shader: Shader,
     persistence_shader: Shader,
     trace_shader: Shader,
@@ -48,7 +49,7 @@ impl SpectrumView {
     pub fn new(gl: &Gl) -> Result<Self> {
         let (pane, levels) = (shader_file!("pane.vert"), shader_file!("levels.glsl"));
         Ok(Self {
-            picture: None,
+            textures: None,
             waterfall_shader: Shader::new(gl, &[pane], &[levels, shader_file!("waterfall.frag")])?,
             persistence_shader: Shader::new(gl, &[pane], &[levels, shader_file!("persistence.frag")])?,
             trace_shader: Shader::new(gl, &[levels, shader_file!("trace.vert")], &[shader_file!("trace.frag")])?,
@@ -60,16 +61,16 @@ impl SpectrumView {
 
     /// Frees the textures, which belong to one OpenCL context.
     pub fn forget_picture(&mut self) {
-        self.picture = None;
+        self.textures = None;
     }
 
     pub fn legend(&self) -> Option<&Legend> {
-        self.picture.as_ref().map(|picture| &picture.legend)
+        self.textures.as_ref().map(|textures| &textures.legend)
     }
 
-    /// The runs of rows that other settings made than the legend's, oldest first.
+    /// The runs of rows that were made with other settings than the legend's, oldest first.
     pub fn older_rows(&self) -> &[(Range<u64>, RowSettings)] {
-        self.picture.as_ref().map_or(&[], |picture| &picture.older_rows)
+        self.textures.as_ref().map_or(&[], |textures| &textures.older_rows)
     }
 
     /// The settings of what is shown `down` pixels below the waterfall's top, unless they are the legend's.
@@ -85,15 +86,15 @@ impl SpectrumView {
         })
     }
 
-    /// The textures that `Painter::paint_snapshot` must now be given.
+    /// Takes the snapshot's legend, and returns the textures that `Painter::paint_snapshot` must then fill.
     pub(super) fn textures_for(&mut self, interop: &Interop, snapshot: &Snapshot) -> Result<[&SharedTexture; 3]> {
         let (legend, width) = (snapshot.legend, snapshot.width);
         let (slots, older_rows) = (legend.timeline.slots, snapshot.older_rows.clone());
-        let picture = match self.picture.take().filter(|picture| picture.rows.size() == [width, slots]) {
-            Some(picture) => Picture { legend, older_rows, ..picture },
+        let textures = match self.textures.take().filter(|textures| textures.rows.size() == [width, slots]) {
+            Some(textures) => SnapshotTextures { legend, older_rows, ..textures },
             None => {
                 let texture = |height| interop.texture(PixelFormat::R32F, [width, height]);
-                Picture {
+                SnapshotTextures {
                     legend,
                     older_rows,
                     traces: texture(LINES)?,
@@ -102,32 +103,32 @@ impl SpectrumView {
                 }
             }
         };
-        let picture = self.picture.insert(picture);
-        Ok([&picture.traces, &picture.persistence, &picture.rows])
+        let textures = self.textures.insert(textures);
+        Ok([&textures.traces, &textures.persistence, &textures.rows])
     }
 
     pub fn draw(&mut self, look: &Look, panes: &Panes) -> Result<()> {
         self.draw_waterfall_alone(look, panes.waterfall)?;
-        self.picture
+        self.textures
             .as_ref()
-            .map_or(Ok(()), |picture| self.draw_spectrum(picture, look, picture.range_in_dbfs(look), panes))
+            .map_or(Ok(()), |textures| self.draw_spectrum(textures, look, textures.range_in_dbfs(look), panes))
     }
 
     pub fn draw_waterfall_alone(&mut self, look: &Look, pane: Viewport) -> Result<()> {
         self.palette.set(look.colormap)?;
-        let Some(picture) = &self.picture else { return Ok(()) };
-        self.weights.set(look.levels.weighting, &picture.legend.axis, picture.rows.size()[0])?;
-        let Legend { detector, noise_bandwidth, timeline, .. } = picture.legend;
-        self.draw_rows(picture, look, pane, [0.0, f32::MAX], (detector, noise_bandwidth))?;
-        picture.older_rows.iter().try_for_each(|(rows, settings)| {
+        let Some(textures) = &self.textures else { return Ok(()) };
+        self.weights.set(look.levels.weighting, &textures.legend.axis, textures.rows.size()[0])?;
+        let Legend { detector, noise_bandwidth, timeline, .. } = textures.legend;
+        self.draw_rows(textures, look, pane, [0.0, f32::MAX], (detector, noise_bandwidth))?;
+        textures.older_rows.iter().try_for_each(|(rows, settings)| {
             let ages = [rows.end, rows.start].map(|row| (timeline.end_row - row) as f32);
-            self.draw_rows(picture, look, pane, ages, (settings.detector, settings.noise_bandwidth))
+            self.draw_rows(textures, look, pane, ages, (settings.detector, settings.noise_bandwidth))
         })
     }
 
-    fn draw_spectrum(&self, picture: &Picture, look: &Look, range: LevelRange, panes: &Panes) -> Result<()> {
-        let (pane, width) = (panes.spectrum, picture.traces.size()[0]);
-        let level_window = match picture.legend.persistence_range.filter(|_| look.persistence) {
+    fn draw_spectrum(&self, textures: &SnapshotTextures, look: &Look, range: LevelRange, panes: &Panes) -> Result<()> {
+        let (pane, width) = (panes.spectrum, textures.traces.size()[0]);
+        let level_window = match textures.legend.persistence_range.filter(|_| look.persistence) {
             Some(levels) => {
                 [(range.low - levels.low) / levels.width(), range.width() / levels.width()].map(|part| part as f32)
             }
@@ -135,7 +136,7 @@ impl SpectrumView {
             None => [-1.0, 0.0],
         };
         let uniforms = [
-            (c"shares", Uniform::Texture(picture.persistence.gl())),
+            (c"shares", Uniform::Texture(textures.persistence.gl())),
             (c"palette", Uniform::Texture(&self.phosphor)),
             (c"level_window", Uniform::Vec2(level_window)),
             (c"texel", Uniform::Vec2([1.0 / width as f32, 1.0 / LEVELS as f32])),
@@ -153,23 +154,16 @@ impl SpectrumView {
                 .collect()
         };
         let overlaid =
-            (0..picture.legend.overlaid).map(|index| (Trace::ALL.len() + index, TraceStyle::overlaid(index)));
+            (0..textures.legend.overlaid).map(|index| (Trace::ALL.len() + index, TraceStyle::overlaid(index)));
         let back_to_front =
             shown(&[Trace::Min, Trace::Max, Trace::Live]).into_iter().chain(overlaid).chain(shown(&[Trace::Average]));
-        for (line, style) in back_to_front.filter(|_| picture.legend.has_spectra) {
+        let [left, bottom] = pane.origin.map(|edge| edge as f32);
+        for (line, style) in back_to_front.filter(|_| textures.legend.has_spectra) {
             let [red, green, blue] = style.colour.map(|channel| f32::from(channel) / 255.0 * style.opacity);
             let uniforms = [
-                (c"traces", Uniform::Texture(picture.traces.gl())),
+                (c"traces", Uniform::Texture(textures.traces.gl())),
                 (c"line", Uniform::Int(line as i32)),
-                (
-                    c"pane",
-                    Uniform::Vec4([
-                        pane.origin[0] as f32,
-                        pane.origin[1] as f32,
-                        pane.size[0] as f32,
-                        pane.size[1] as f32,
-                    ]),
-                ),
+                (c"pane", Uniform::Vec4([left, bottom, pane.size[0] as f32, pane.size[1] as f32])),
                 (c"radius", Uniform::Float(style.width * panes.pixels_per_point / 2.0)),
                 (c"ink", Uniform::Vec4([red, green, blue, style.opacity])),
                 level_map(range),
@@ -184,18 +178,19 @@ impl SpectrumView {
     /// Draws the rows between two `ages`, which were made with that detector and bandwidth.
     fn draw_rows(
         &self,
-        picture: &Picture,
+        textures: &SnapshotTextures,
         look: &Look,
         pane: Viewport,
         ages: [f32; 2],
         (detector, noise_bandwidth): (Detector, f64),
     ) -> Result<()> {
-        let (timeline, range) = (picture.legend.timeline, look.range.shifted(-look.levels.offset(noise_bandwidth)));
+        let (timeline, range) = (textures.legend.timeline, look.range.shifted(-look.levels.offset(noise_bandwidth)));
         let window = RowWindow::new(timeline, look.span, look.top, pane.size[1]);
-        let texels_per_pixel = picture.rows.size()[0] as f32 / pane.size[0] as f32;
+        let [left, bottom] = pane.origin.map(|edge| edge as f32);
+        let texels_per_pixel = textures.rows.size()[0] as f32 / pane.size[0] as f32;
         let [red, green, blue] = PANE_BACKGROUND.map(|channel| f32::from(channel) / 255.0);
         let uniforms = [
-            (c"rows", Uniform::Texture(picture.rows.gl())),
+            (c"rows", Uniform::Texture(textures.rows.gl())),
             (c"palette", Uniform::Texture(self.palette.texture())),
             (c"newest_slot", Uniform::Int(timeline.slot(timeline.end_row - 1) as i32)),
             (c"slots", Uniform::Int(timeline.slots as i32)),
@@ -205,15 +200,7 @@ impl SpectrumView {
             (c"rows_folded", Uniform::Int(window.rows_folded().min(timeline.slots as u64) as i32)),
             (c"top_age", Uniform::Float(window.top_age.clamp(-1e9, 1e9) as f32)),
             (c"rows_per_pixel", Uniform::Float(window.rows_per_pixel.min(1e5) as f32)),
-            (
-                c"pane",
-                Uniform::Vec4([
-                    pane.origin[0] as f32,
-                    pane.origin[1] as f32 + pane.size[1] as f32,
-                    texels_per_pixel,
-                    0.0,
-                ]),
-            ),
+            (c"pane", Uniform::Vec4([left, bottom + pane.size[1] as f32, texels_per_pixel, 0.0])),
             (c"background", Uniform::Vec4([red, green, blue, 1.0])),
             level_map(range),
             self.weights.texture(),
@@ -224,20 +211,23 @@ impl SpectrumView {
 
     /// The power of each `Trace` at `fraction` of the way across. It reads back 16 bytes.
     pub fn traces_at(&self, fraction: f64) -> Result<Option<[f32; 4]>> {
-        let Some(picture) = self.picture.as_ref().filter(|picture| picture.legend.has_spectra) else { return Ok(None) };
-        let texels = picture.traces.gl().read([column_at(picture, fraction), 0], [1, Trace::ALL.len()])?;
+        let Some(textures) = self.textures.as_ref().filter(|textures| textures.legend.has_spectra) else {
+            return Ok(None);
+        };
+        let texels = textures.traces.gl().read([column_at(textures, fraction), 0], [1, Trace::ALL.len()])?;
         Ok(Some(bytemuck::pod_read_unaligned(&texels)))
     }
 
     /// The power that the waterfall shows `down` pixels below its top, unless it is blank there.
     pub fn waterfall_at(&self, window: &RowWindow, fraction: f64, down: usize) -> Result<Option<f32>> {
-        let Some(picture) = &self.picture else { return Ok(None) };
+        let Some(textures) = &self.textures else { return Ok(None) };
         let cell = |age: u64| -> Result<f32> {
             let slot = window.timeline.slot(window.timeline.end_row - 1 - age);
-            Ok(bytemuck::pod_read_unaligned(&picture.rows.gl().read([column_at(picture, fraction), slot], [1, 1])?))
+            Ok(bytemuck::pod_read_unaligned(&textures.rows.gl().read([column_at(textures, fraction), slot], [1, 1])?))
         };
         let powers = window.ages(down).map(cell).collect::<Result<Vec<_>>>()?;
-        let power = match self.older_settings_at(window, down).map_or(picture.legend.detector, |older| older.detector) {
+        let power = match self.older_settings_at(window, down).map_or(textures.legend.detector, |older| older.detector)
+        {
             Detector::Peak => powers.into_iter().reduce(f32::max),
             Detector::Average => powers.iter().map(|power| power / powers.len() as f32).reduce(|a, b| a + b),
         };
@@ -245,12 +235,12 @@ impl SpectrumView {
     }
 }
 
-fn column_at(picture: &Picture, fraction: f64) -> usize {
-    let width = picture.rows.size()[0];
+fn column_at(textures: &SnapshotTextures, fraction: f64) -> usize {
+    let width = textures.rows.size()[0];
     ((fraction * width as f64) as usize).min(width - 1)
 }
 
-/// For `shaders/levels.glsl`. `range` is in dBFS.
+/// The uniform with which `shaders/levels.glsl` turns a power into a height. `range` is in dBFS.
 fn level_map(range: LevelRange) -> (&'static CStr, Uniform<'static>) {
     (c"level_map", Uniform::Vec2([10.0 * 2_f64.log10(), -range.low].map(|db| (db / range.width()) as f32)))
 }

@@ -11,7 +11,7 @@ use crate::gpu::opengl::{Gl, Texture, Uniform};
 pub(super) struct Weights {
     gl: Gl,
     texture: Texture,
-    /// What the texture holds, if it is in use.
+    /// The weighting, axis and width that the texture was made for, or `None` if there is no weighting.
     of: Option<(Weighting, FrequencyAxis, usize)>,
 }
 
@@ -31,7 +31,7 @@ impl Weights {
         Ok(())
     }
 
-    /// This and `switch` are for `shaders/levels.glsl`.
+    /// This and `switch` give the uniforms that `shaders/levels.glsl` reads.
     pub fn texture(&self) -> (&'static CStr, Uniform<'_>) {
         (c"weights", Uniform::Texture(&self.texture))
     }

@@ -6,9 +6,9 @@ use super::Pane;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Range {
-    /// `--set` may go past the slider's ends, as far as `allowed`.
+    /// `slider` gives the slider's ends. `--set` accepts anything within `allowed`, which may be wider.
     Number { slider: [f64; 2], logarithmic: bool, allowed: [f64; 2] },
-    /// The value is an index.
+    /// One of these names. The value is the name's index.
     Choice(&'static [&'static str]),
 }
 
@@ -20,7 +20,7 @@ pub struct Parameter {
     pub range: Range,
 }
 
-/// Every value becomes a 32-bit float in the end.
+/// Every value is passed to kernels as a 32-bit float, so it must stay below this.
 const LARGEST: f64 = 1e30;
 
 impl Parameter {
@@ -48,6 +48,7 @@ impl Parameter {
         Self { key: key.into(), help, default: 0.0, range: Range::Choice(names) }
     }
 
+    /// Sets the limits of what `--set` accepts.
     pub(super) fn allowing(mut self, limits: [f64; 2]) -> Self {
         if let Range::Number { allowed, .. } = &mut self.range {
             *allowed = limits.map(|limit| limit.clamp(-LARGEST, LARGEST));
@@ -85,38 +86,40 @@ pub struct Preset {
     pub values: Vec<(&'static str, f64)>,
 }
 
+/// What the command line and the window need to know about a simulation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Description {
-    /// With their defaults, nothing acts but the equation.
+    /// The defaults give the bare equation, with no forcing, damping or potential.
     pub parameters: Vec<Parameter>,
     /// The first is the default.
     pub presets: Vec<Preset>,
-    /// What the left button can do, each with a hint.
+    /// The mouse tools for the left button, each as a name and a hint.
     pub tools: &'static [(&'static str, &'static str)],
     /// The pane on which the mouse draws.
     pub drawn_on: Pane,
-    /// What the field is called.
+    /// The heading of the field's pane.
     pub title: &'static str,
-    /// Whether the state is complex, and not just real.
     pub is_complex: bool,
-    /// The decibels that the spectrum's colours cover.
+    /// The range of the spectrum's colours, in decibels.
     pub spectrum_range: f64,
 }
 
+/// The present value of each parameter.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Values {
-    /// `None` after `--init`.
+    /// An index into `Description::presets`, or `None` if the run started from `--init`.
     pub preset: Option<usize>,
     /// In the order of `Description::parameters`.
     pub entries: Vec<(String, f64)>,
 }
 
 impl Description {
-    /// Whether there is time in it, as there is not in an image.
+    /// Whether it steps through time. An image does not.
     pub fn has_steps(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.key == "speed")
     }
 
+    /// The defaults, overridden by the values of `preset`.
     pub fn values_for(&self, preset: Option<usize>) -> Values {
         let overrides = preset.and_then(|index| self.presets.get(index)).map_or(&[][..], |preset| &preset.values);
         let value = |parameter: &Parameter| {
@@ -128,7 +131,7 @@ impl Description {
         }
     }
 
-    /// For a new version of a user's file: sliders stay where they are, unless their defaults changed.
+    /// Returns the values to use after a user's file is reloaded. Each keeps its value unless its default changed.
     pub fn carry_over(&self, old: &Self, values: &Values) -> Values {
         let mut carried = self.values_for(None);
         for (parameter, (key, value)) in old.parameters.iter().zip(&values.entries) {
@@ -139,7 +142,8 @@ impl Description {
         carried
     }
 
-    /// Applies `KEY=VALUE` settings over their preset, whatever the order.
+    /// Applies `KEY=VALUE` settings on top of their preset, whatever their order. Fails on an unknown key or preset, a
+    /// value out of range, or a preset together with `--init`.
     pub(super) fn resolve(&self, settings: &[(String, String)], has_init: bool) -> Result<Values, String> {
         let is_preset = |key: &str| key == "preset" && !self.presets.is_empty();
         let preset = match settings.iter().rfind(|(key, _)| is_preset(key)) {
@@ -155,12 +159,8 @@ impl Description {
         let mut values = self.values_for(preset);
         for (key, text) in settings.iter().filter(|(key, _)| !is_preset(key)) {
             let index = self.parameters.iter().position(|parameter| parameter.key == *key).ok_or_else(|| {
-                let keys = self
-                    .presets
-                    .first()
-                    .map(|_| "preset")
-                    .into_iter()
-                    .chain(self.parameters.iter().map(|parameter| parameter.key.as_str()));
+                let preset = self.presets.first().map(|_| "preset");
+                let keys = preset.into_iter().chain(self.parameters.iter().map(|parameter| parameter.key.as_str()));
                 format!("--set {key}: there is no such key. The keys are {}", keys.collect::<Vec<_>>().join(", "))
             })?;
             values.entries[index].1 =
@@ -181,7 +181,7 @@ impl Values {
     }
 }
 
-/// For a simulation's own keys, which are always there.
+/// Panics on an unknown key, so it is only for the keys that a simulation itself declares.
 impl Index<&str> for Values {
     type Output = f64;
 

@@ -1,4 +1,4 @@
-//! A program whose kernels run one work-item for each cell. Its side is `kernels/sims/grid.cl`.
+//! A program whose kernels run one work-item for each cell. Their shared code is in `kernels/sims/grid.cl`.
 
 use std::collections::HashMap;
 
@@ -49,7 +49,7 @@ impl GridProgram {
         Ok(Self { compute: compute.clone(), size, kernels })
     }
 
-    /// A value for each cell, all zero.
+    /// Allocates one zeroed value for each cell.
     pub fn plane<T: Pod>(&self) -> Result<Buffer<T>> {
         Ok(self.compute.queue.zeros(self.size[0] * self.size[1])?)
     }

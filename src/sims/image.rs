@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::grid::{GridProgram, PlaneFft};
-use super::{Description, OwnSpectrum, Pane, Parameter, Phase, Range, Simulation, Stroke, Survey, Values};
+use super::{Description, FieldLevel, OwnSpectrum, Pane, Parameter, Phase, Range, Simulation, Stroke, Values};
 use crate::fft::{Compute, Direction};
 use crate::formats::picture::{Picture, Planes, Storage};
 use crate::formats::raster::Raster;
@@ -73,9 +73,9 @@ struct FilteredImage {
     values: Values,
     tones: Tones,
     storage: Option<Storage>,
-    /// It is shown, and never filtered.
+    /// Alpha is shown but never filtered.
     alpha: Buffer<u16>,
-    /// Two for colour. The gains are real and even, so two real channels can share a plane.
+    /// A colour picture has two planes. The gains are real and even, so two real channels can share a plane.
     planes: Vec<Plane>,
     brightness_spectrum: Buffer<Complex32>,
     notches: Buffer<f32>,
@@ -159,7 +159,7 @@ impl Simulation for FilteredImage {
         Ok(self.planes[0].filtered.clone())
     }
 
-    fn colour(&mut self, pane: Pane, _: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+    fn colour(&mut self, pane: Pane, _: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
         self.field()?;
         let tones = Tones { is_filtered: (pane == Pane::Field).into(), ..self.tones };
         let [first, last] = [&self.planes[0], &self.planes[self.planes.len() - 1]]
@@ -175,7 +175,7 @@ impl Simulation for FilteredImage {
         let Some(storage) = &self.storage else { return Ok(None) };
         let queue = &self.program.compute.queue;
         let planes = self.planes.iter().map(|plane| queue.read_all(&plane.filtered)).collect::<Result<Vec<_>, _>>()?;
-        // A file holds nothing below zero, so the middle of its range takes the place of a mean that is filtered out.
+        // A file cannot hold negative values, so a mean that the filter removed is replaced by half of full scale.
         let mean_lost = 1.0 - queue.read(&self.gains, 0..1)?[0];
         Ok(Some(storage.pack(self.program.size, &planes, mean_lost * storage.full_scale() / 2.0)))
     }

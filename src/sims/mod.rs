@@ -1,7 +1,7 @@
 //! Simulations and image filtering, whose state stays on the device.
 //!
-//! A `Recipe` is what the user asked for. It resolves to a `Setup` without allocating anything,
-//! and that starts a `Run`, which does what is the same for every `Simulation`.
+//! A `Recipe` holds what the user asked for. Checking it gives a `Setup`, without allocating anything. The setup builds
+//! a `Run`, which owns one `Simulation` and does the work that all of them share.
 
 mod controls;
 mod grid;
@@ -26,4 +26,4 @@ pub use pane::{Pane, Phase, Stroke};
 pub use probe::Probe;
 pub use recipe::{BUILT_IN, BadSetting, Model, Recipe, Setup};
 pub use run::{BlowUp, Canvas, Run};
-pub use simulation::{BuiltIn, MOST_STEPS_AT_ONCE, OwnSpectrum, Simulation, Survey};
+pub use simulation::{BuiltIn, FieldLevel, MOST_STEPS_AT_ONCE, OwnSpectrum, Simulation};

@@ -1,16 +1,16 @@
-//! Looking at any field. The kernels are in `kernels/sims/observe.cl`.
+//! Measures and colours the field of any simulation. The kernels are in `kernels/sims/observe.cl`.
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::grid::{GridProgram, PlaneFft};
-use super::simulation::{OwnSpectrum, Survey, gain_for};
+use super::simulation::{FieldLevel, OwnSpectrum, gain_for};
 use crate::fft::{Compute, Direction, Shape};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
 
-/// The partial results that come back to the host.
+/// How many partial results are read back to the host.
 const READ_BACK: usize = 16;
 
 #[repr(C)]
@@ -22,15 +22,15 @@ struct Shading {
     has_gains: i32,
 }
 
-pub(super) struct Observer {
+pub(super) struct FieldInspector {
     program: GridProgram,
     partials: [Buffer<Complex32>; 2],
     palette: Buffer<[u8; 4]>,
-    /// Made when a spectrum is first asked for.
+    /// The plan and its output, which are made when a spectrum is first asked for.
     transform: Option<(PlaneFft, Buffer<Complex32>)>,
 }
 
-impl Observer {
+impl FieldInspector {
     pub fn new(compute: &Compute, size: [usize; 2]) -> Result<Self> {
         let colour = |index: u8| {
             let [red, green, blue] = colorous::INFERNO.eval_rational(index.into(), 256).into_array();
@@ -45,19 +45,20 @@ impl Observer {
         })
     }
 
-    /// Waits for the device, and reads back 128 bytes.
-    pub fn survey(&self, values: &Buffer<Complex32>) -> Result<Survey> {
+    /// Finds the peak and the RMS of `values`. It waits for the device, and reads back 128 bytes.
+    pub fn measure(&self, values: &Buffer<Complex32>) -> Result<FieldLevel> {
         let [first, second] = &self.partials;
         for (from, to, merging) in [(values, first, 0), (first, second, 1)] {
             let (items, per_item) = (to.len(), from.len().div_ceil(to.len()));
-            // A GPU wants neighbours to read neighbours, and a CPU each work-item to read in a row.
+            // A GPU is fastest when neighbouring work-items read neighbouring values, and a CPU when each work-item
+            // reads a contiguous run.
             let strides = if self.program.compute.target.shape == Shape::Groups { [1, items] } else { [per_item, 1] };
             let plan = [from.len(), items, strides[0], strides[1], per_item, merging].map(|number| number as u32);
             self.program.run_on([items, 1], "survey", |launch| launch.scalars(plan).arg(from).arg(to))?;
         }
         let results = self.program.compute.queue.read_all(second)?;
         let squares: f64 = results.iter().map(|result| f64::from(result.im)).sum();
-        Ok(Survey {
+        Ok(FieldLevel {
             peak: results.iter().map(|result| result.re).fold(0.0, f32::max).into(),
             rms: (squares / values.len() as f64).sqrt(),
         })
@@ -76,7 +77,7 @@ impl Observer {
 
     /// The colours run `range` decibels down from the strongest bin.
     pub fn colour_spectrum(&self, spectrum: &OwnSpectrum, zoom: f64, range: f64, pixels: &Buffer<u32>) -> Result<()> {
-        let top = self.survey(&spectrum.bins)?.peak.clamp(1e-30, 1e30) as f32;
+        let top = self.measure(&spectrum.bins)?.peak.clamp(1e-30, 1e30) as f32;
         let shading =
             Shading { zoom: zoom as f32, top, range: range as f32, has_gains: spectrum.gains.is_some().into() };
         let gains = spectrum.gains.clone().unwrap_or_else(|| spectrum.bins.cast());
@@ -88,7 +89,7 @@ impl Observer {
     pub fn colour_field(
         &self,
         field: &Buffer<Complex32>,
-        level: Survey,
+        level: FieldLevel,
         is_complex: bool,
         pixels: &Buffer<u32>,
     ) -> Result<()> {

@@ -9,12 +9,12 @@ pub enum Pane {
     Original,
 }
 
-/// The mouse during one frame. Places run from 0 to 1 across a pane, from its top left.
+/// The mouse's movement during one frame. Positions run from 0 to 1 across a pane, from its top left.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stroke {
-    /// One of `Description::tools`.
+    /// An index into `Description::tools`.
     pub tool: usize,
-    /// The right button, which mostly erases.
+    /// Whether it is the right button, which erases in most tools.
     pub secondary: bool,
     pub phase: Phase,
     /// Where the button went down.

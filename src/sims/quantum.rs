@@ -9,7 +9,7 @@ use num_complex::{Complex32, Complex64};
 use super::controls::Preset;
 use super::grid::{GridProgram, PlaneFft};
 use super::simulation::{BuiltIn, gain_for};
-use super::{Description, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
+use super::{Description, FieldLevel, Pane, Parameter, Phase, Simulation, Stroke, Values};
 use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -18,7 +18,7 @@ pub(super) const QUANTUM: BuiltIn =
     BuiltIn { name: "quantum", sides: [384, 1024], bytes_per_cell: 24, describe, build };
 
 const PACKET_TOOL: usize = 0;
-/// Where the packets in the harmonic well go round.
+/// The radius of the packets' orbit in the harmonic well.
 const ORBIT: f64 = 1.6;
 
 fn describe(side: usize) -> Description {
@@ -89,7 +89,8 @@ impl Quantum {
             .run("build_kicks", |launch| launch.scalars(potential).arg(&self.drawn).arg(&self.kicks).arg(&self.shade))
     }
 
-    /// Adds a Gaussian packet with a norm of 1. `heading` is in momenta, and `widths` are those of its density.
+    /// Adds a Gaussian packet with a norm of 1. `heading` is its momentum as a multiple of the `momentum` setting, and
+    /// `widths` are the standard deviations of its density.
     fn add_packet(&self, [x, y]: [f64; 2], heading: [f64; 2], widths: [f64; 2]) -> Result<()> {
         let [along_x, along_y] = heading.map(|part| part * self.values["momentum"]);
         let packet = [x, y, along_x, along_y, widths[0], widths[1], (TAU * widths[0] * widths[1]).powf(-0.5)];
@@ -101,7 +102,7 @@ impl Quantum {
             Some(0) => self.add_packet([1.3, PI], [1.0, 0.0], [0.3, 0.42]),
             Some(1) => self.add_packet([1.6, PI + 0.5], [0.98, -0.2], [0.3, 0.3]),
             Some(2) => {
-                // These keep their shape, and cross twice in each turn.
+                // These two packets keep their shape, and cross twice in each orbit.
                 let widths = [(2.0 * self.values["omega"]).powf(-0.5) * 1.5; 2];
                 self.add_packet([PI - ORBIT, PI], [0.0, 1.0], widths)?;
                 self.add_packet([PI + ORBIT, PI], [0.0, 1.0], widths)
@@ -122,7 +123,7 @@ struct Potential {
 impl Simulation for Quantum {
     fn configure(&mut self, values: &Values) -> Result<()> {
         self.values = values.clone();
-        // In double precision, as the phases of the highest modes are many turns.
+        // This needs double precision, because the phases of the highest modes are many turns.
         let side = self.drifts.len();
         let drift = |index: usize| Complex64::cis(-0.5 * values["dt"] * (index.min(side - index) as f64).powi(2));
         let drifts: Vec<_> = (0..side).map(drift).map(|z| Complex32::new(z.re as f32, z.im as f32)).collect();
@@ -174,7 +175,7 @@ impl Simulation for Quantum {
         Ok(self.psi.clone())
     }
 
-    fn colour(&mut self, _: Pane, level: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+    fn colour(&mut self, _: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
         // What passes the slits is far fainter than what comes back from them.
         let gain = gain_for(level.peak * if self.values["potential"] == 1.0 { 0.45 } else { 0.8 });
         self.program.run("colour", |launch| launch.scalars(gain).arg(&self.psi).arg(&self.shade).arg(pixels))?;
@@ -189,7 +190,7 @@ impl Simulation for Quantum {
         (self.drifts.len() as f64 / 2.0 / (2.0 * self.values["momentum"])).max(1.0)
     }
 
-    fn keep_lively(&mut self, left: f64) -> Result<()> {
+    fn restart_if_faded(&mut self, left: f64) -> Result<()> {
         if left < 0.08 { self.add_presets_packets() } else { Ok(()) }
     }
 }

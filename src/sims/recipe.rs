@@ -1,4 +1,4 @@
-//! From what the user asked for to a running simulation, with every check before any allocation.
+//! Turns what the user asked for into a run. Every check comes before any allocation.
 
 use std::path::PathBuf;
 
@@ -14,12 +14,12 @@ use crate::formats::picture::PictureFile;
 /// Kernels number cells with a signed 32-bit integer, and some number their bytes.
 const MOST_CELLS: u64 = 1 << 28;
 const SMALLEST_BUILT_IN_SIDE: usize = 8;
-/// The start, three pictures, and a spectrum to look at.
+/// What every run needs besides its state: the initial state, three panes and a spectrum.
 const SHARED_BYTES_PER_CELL: u64 = 28;
 
 pub static BUILT_IN: [BuiltIn; 3] = [ripple::RIPPLE, quantum::QUANTUM, turbulence::TURBULENCE];
 
-/// An option that cannot be met, as opposed to a file that cannot be used.
+/// A usage error: an option that cannot be met. A file that cannot be used gives other errors.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BadSetting(pub String);
@@ -27,11 +27,12 @@ pub struct BadSetting(pub String);
 #[derive(Clone)]
 pub enum Model {
     BuiltIn(&'static BuiltIn),
-    /// With no file, a test card.
+    /// A picture to filter. Without a file it is the test card.
     Image(Option<PathBuf>),
     User(Box<Script>),
 }
 
+/// What the user asked for, not yet checked.
 #[derive(Clone)]
 pub struct Recipe {
     pub model: Model,
@@ -40,6 +41,7 @@ pub struct Recipe {
     pub settings: Vec<(String, String)>,
 }
 
+/// A recipe that has passed its checks, with every default filled in.
 #[derive(Clone)]
 pub struct Setup {
     pub model: Model,
@@ -65,7 +67,9 @@ impl Recipe {
         Self { model, size: None, init: None, settings: Vec::new() }
     }
 
-    /// Reads only the headers of files. Without a target, it checks all that does not depend on one.
+    /// Checks the recipe and fills in its defaults, reading only the headers of files. Fails with `BadSetting` for a
+    /// bad option, and otherwise if a file cannot be used or the grid does not fit. Without a `target`, the checks that
+    /// depend on the device are skipped.
     pub fn resolve(&self, target: Option<&Target>) -> Result<Setup> {
         let init = self.init.as_deref().map(ArrayFile::open).transpose()?;
         if let (Some([width, height]), Some(array)) = (self.size, &init) {
@@ -138,7 +142,7 @@ fn check_fit([width, height]: [usize; 2], bytes_per_cell: u64, target: Option<&T
 }
 
 impl Setup {
-    /// The run needs a reset before its first step.
+    /// Reads the files, compiles the kernels and allocates the state. The run must be reset before its first step.
     pub fn build(&self, compute: &Compute) -> Result<Run> {
         let changed = "the file changed while it was being opened";
         let mut start = None;
@@ -153,11 +157,8 @@ impl Setup {
             Model::Image(Some(path)) => {
                 let file = PictureFile::open(path)?;
                 ensure!(file.size() == self.size, changed);
-                image::build(
-                    compute,
-                    self.size,
-                    file.read().with_context(|| format!("cannot use {}", path.display()))?,
-                )?
+                let picture = file.read().with_context(|| format!("cannot use {}", path.display()))?;
+                image::build(compute, self.size, picture)?
             }
             Model::User(script) => Box::new(UserSimulation::new(compute, self.size, script)?),
         };

@@ -14,7 +14,7 @@ use super::{Description, Model, Run, Setup};
 use crate::fft::Compute;
 use crate::formats::npy::ArrayFile;
 
-/// The text is compared, which works however an editor saves and on any file system.
+/// The file's text is polled and compared, which works however an editor saves and on any file system.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(150);
 
 pub(super) struct Version {
@@ -22,13 +22,13 @@ pub(super) struct Version {
     pub compiled: Compiled,
 }
 
-/// Dropping it cancels the trial.
-struct Attempt {
+/// A new version that is being compiled and tried. Dropping it cancels the trial.
+struct PendingReload {
     cancel: Arc<AtomicBool>,
     thread: Option<JoinHandle<Result<Version>>>,
 }
 
-impl Drop for Attempt {
+impl Drop for PendingReload {
     fn drop(&mut self) {
         self.cancel.store(true, Ordering::Relaxed);
         if let Some(thread) = self.thread.take() {
@@ -40,10 +40,11 @@ impl Drop for Attempt {
 pub(super) struct Reloader {
     path: PathBuf,
     init: Option<PathBuf>,
+    /// The text of the last version that was tried, and the text at the last poll.
     tried: String,
     seen: String,
     last_poll: Instant,
-    attempt: Option<Attempt>,
+    pending: Option<PendingReload>,
 }
 
 impl Reloader {
@@ -56,15 +57,15 @@ impl Reloader {
             tried: text.clone(),
             seen: text.clone(),
             last_poll: Instant::now(),
-            attempt: None,
+            pending: None,
         })
     }
 
     pub fn is_busy(&self) -> bool {
-        self.attempt.is_some()
+        self.pending.is_some()
     }
 
-    /// A new version that has passed its trial, or the reason why one has not.
+    /// Returns a new version that has passed its trial, or the reason why it failed. It does not wait for one.
     pub fn poll(&mut self, run: &Run) -> Option<Result<Version>> {
         if self.last_poll.elapsed() < POLL_INTERVAL {
             return None;
@@ -73,24 +74,24 @@ impl Reloader {
         // A file may be missing or half written for a moment, so it must read the same twice.
         if let Ok(text) = Script::read_text(&self.path) {
             if text == self.seen && text != self.tried {
-                self.attempt = Some(self.begin(run, text.clone()));
+                self.pending = Some(self.begin(run, text.clone()));
                 self.tried = text.clone();
             }
             self.seen = text;
         }
         let mut finished =
-            self.attempt.take_if(|attempt| attempt.thread.as_ref().is_some_and(JoinHandle::is_finished))?;
+            self.pending.take_if(|pending| pending.thread.as_ref().is_some_and(JoinHandle::is_finished))?;
         Some(finished.thread.take()?.join().unwrap_or_else(|_| Err(anyhow!("the reload crashed"))))
     }
 
-    fn begin(&self, run: &Run, text: String) -> Attempt {
+    fn begin(&self, run: &Run, text: String) -> PendingReload {
         let cancel = Arc::new(AtomicBool::new(false));
         let (path, init, compute, size): (_, _, Compute, _) =
             (self.path.clone(), self.init.clone(), run.compute.clone(), run.size);
         let (old, values, cancelled) = (run.description.clone(), run.values().clone(), cancel.clone());
         let clock = run.clock();
         let thread = thread::spawn(move || {
-            // The run has its own copy of the start, so a file that has since changed is no reason to refuse.
+            // The run has its own copy of `--init`, so a later change to that file is no reason to refuse.
             let init = init.filter(|path| ArrayFile::open(path).is_ok_and(|array| array.size == size));
             let script = Script::parse(&path, text)?;
             let description = script.describe();
@@ -101,6 +102,6 @@ impl Reloader {
             compiled.reports = reports;
             Ok(Version { description: setup.description, compiled })
         });
-        Attempt { cancel, thread: Some(thread) }
+        PendingReload { cancel, thread: Some(thread) }
     }
 }

@@ -9,7 +9,7 @@ use num_complex::Complex32;
 use super::controls::Preset;
 use super::grid::GridProgram;
 use super::simulation::{BuiltIn, gain_for};
-use super::{Description, MOST_STEPS_AT_ONCE, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
+use super::{Description, FieldLevel, MOST_STEPS_AT_ONCE, Pane, Parameter, Phase, Simulation, Stroke, Values};
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -18,7 +18,7 @@ pub(super) const RIPPLE: BuiltIn = BuiltIn { name: "ripple", sides: [384, 1024],
 
 /// The largest stable step of the nine-point Laplacian, in cells.
 const STABLE_COURANT: f64 = 0.866;
-/// Enough that little comes back from the edge, and not so much that the border itself reflects.
+/// The absorbing border's loss: enough that little comes back from the edge, but too little to reflect by itself.
 const BORDER_LOSS: f64 = 75.0;
 const DROP_TOOL: usize = 0;
 /// The preset that has no sources, and starts with a drop.
@@ -71,7 +71,7 @@ struct Step {
 struct Ripple {
     program: GridProgram,
     values: Values,
-    /// Now, and a step ago.
+    /// The heights now and one step ago.
     heights: [Buffer<f32>; 2],
     speeds: Buffer<f32>,
     sources: Buffer<f32>,
@@ -182,7 +182,7 @@ impl Simulation for Ripple {
         Ok(self.field.clone())
     }
 
-    fn colour(&mut self, _: Pane, level: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+    fn colour(&mut self, _: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
         // Driven waves are about 1 high. Others are scaled to whatever they are.
         let is_driven = self.values.preset.is_some_and(|preset| preset != BOX);
         let gain = gain_for(if is_driven { 0.6 } else { 1.6 * level.rms });
@@ -191,8 +191,8 @@ impl Simulation for Ripple {
         Ok(true)
     }
 
-    /// Past the limit the finest ripples grow at every step, so nothing is sane, however small it still is.
-    fn largest_sane(&self, _: f64) -> f64 {
+    /// Past the stability limit the finest ripples grow at every step, so any step counts as a blow-up.
+    fn blow_up_limit(&self, _: f64) -> f64 {
         let is_stable = self.values["dt"] * self.side() <= STABLE_COURANT;
         if is_stable || self.is_at_rest { f64::MAX } else { f64::MIN }
     }

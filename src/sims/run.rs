@@ -1,15 +1,15 @@
-//! A simulation under way: its clock, its health and its pictures.
+//! A running simulation: its clock, its check for a blow-up, and its pictures.
 
 use anyhow::Result;
 use num_complex::Complex32;
 
-use super::observe::Observer;
-use super::{Description, MOST_STEPS_AT_ONCE, OwnSpectrum, Pane, Simulation, Stroke, Survey, Values};
+use super::observe::FieldInspector;
+use super::{Description, FieldLevel, MOST_STEPS_AT_ONCE, OwnSpectrum, Pane, Simulation, Stroke, Values};
 use crate::fft::Compute;
 use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 
-/// How much of a past size the colours remember at each picture, so that they do not flicker.
+/// The weight of the old level when the colour scale is smoothed, which keeps the colours from flickering.
 const LEVEL_MEMORY: f64 = 0.96;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +19,7 @@ pub struct BlowUp {
     remedy: String,
 }
 
-/// Finished pictures, which travel to the window's thread and back.
+/// The finished panes. They go to the window's thread, which hands the buffers back for reuse.
 pub struct Canvas {
     pub size: [usize; 2],
     /// RGBA bytes, row by row from the top.
@@ -33,9 +33,9 @@ pub struct Run {
     pub size: [usize; 2],
     values: Values,
     start: Option<Buffer<Complex32>>,
-    observer: Observer,
-    first: Survey,
-    level: Survey,
+    inspector: FieldInspector,
+    first: FieldLevel,
+    level: FieldLevel,
     steps: u64,
     time: f64,
 }
@@ -50,7 +50,6 @@ impl Run {
         start: Option<Buffer<Complex32>>,
     ) -> Result<Self> {
         simulation.configure(&values)?;
-        let (observer, first, level) = (Observer::new(compute, size)?, Survey::default(), Survey::default());
         Ok(Self {
             compute: compute.clone(),
             simulation,
@@ -58,9 +57,9 @@ impl Run {
             size,
             values,
             start,
-            observer,
-            first,
-            level,
+            inspector: FieldInspector::new(compute, size)?,
+            first: FieldLevel::default(),
+            level: FieldLevel::default(),
             steps: 0,
             time: 0.0,
         })
@@ -75,7 +74,7 @@ impl Run {
         (self.steps, self.time)
     }
 
-    /// A new preset also resets.
+    /// Applies `values`, and resets the run if the preset has changed.
     pub fn set(&mut self, values: Values) -> Result<()> {
         let is_new_preset = values.preset != self.values.preset;
         self.simulation.configure(&values)?;
@@ -85,12 +84,12 @@ impl Run {
 
     pub fn reset(&mut self) -> Result<()> {
         self.simulation.reset(self.start.as_ref().filter(|_| self.values.preset.is_none()))?;
-        self.first = self.survey()?;
+        self.first = self.measure()?;
         (self.level, self.steps, self.time) = (self.first, 0, 0.0);
         Ok(())
     }
 
-    /// `on_probe` is given the probe's samples, still on the device, and how many there are.
+    /// Takes `count` steps. After each batch, `on_probe` is given the probe's samples on the device, and their number.
     pub fn advance(
         &mut self,
         mut count: u64,
@@ -113,25 +112,25 @@ impl Run {
         self.simulation.stroke(stroke)
     }
 
-    fn survey(&mut self) -> Result<Survey> {
-        self.observer.survey(&self.simulation.field()?)
+    fn measure(&mut self) -> Result<FieldLevel> {
+        self.inspector.measure(&self.simulation.field()?)
     }
 
-    /// Fails with `BlowUp` if the field has.
-    pub fn check(&mut self) -> Result<Survey> {
-        let survey = self.survey()?;
-        if survey.peak > self.simulation.largest_sane(self.first.peak) {
+    /// Measures the field, and fails with `BlowUp` if it has grown too large or is not finite.
+    pub fn check(&mut self) -> Result<FieldLevel> {
+        let found = self.measure()?;
+        if found.peak > self.simulation.blow_up_limit(self.first.peak) {
             return Err(BlowUp { step: self.steps, remedy: self.simulation.remedy() }.into());
         }
-        Ok(survey)
+        Ok(found)
     }
 
-    /// Sets the colours' scale: slowly for a moving picture, and at once for a still one.
-    pub fn follow(&mut self, survey: Survey, is_moving: bool) -> Result<()> {
+    /// Sets the colour scale, smoothly if `is_moving` and otherwise at once. A moving run that has faded may restart.
+    pub fn scale_colours(&mut self, found: FieldLevel, is_moving: bool) -> Result<()> {
         let memory = if is_moving { LEVEL_MEMORY } else { 0.0 };
-        let follow = |old: f64, new: f64| new.max(old * memory + new * (1.0 - memory));
-        self.level = Survey { peak: follow(self.level.peak, survey.peak), rms: follow(self.level.rms, survey.rms) };
-        if is_moving { self.simulation.keep_lively(survey.rms / self.first.rms) } else { Ok(()) }
+        let smooth = |old: f64, new: f64| new.max(old * memory + new * (1.0 - memory));
+        self.level = FieldLevel { peak: smooth(self.level.peak, found.peak), rms: smooth(self.level.rms, found.rms) };
+        if is_moving { self.simulation.restart_if_faded(found.rms / self.first.rms) } else { Ok(()) }
     }
 
     /// Draws `panes`, in the buffers of `previous` where it has them, and waits until they are done.
@@ -143,20 +142,11 @@ impl Run {
                 .pop()
                 .map_or_else(|| self.compute.queue.zeros(self.size[0] * self.size[1]), |(_, pixels)| Ok(pixels))?;
             if pane == Pane::Spectrum {
-                let spectrum = self.spectrum()?;
-                self.observer.colour_spectrum(
-                    &spectrum,
-                    self.simulation.spectrum_zoom(),
-                    self.description.spectrum_range,
-                    &pixels,
-                )?;
+                let (spectrum, zoom) = (self.spectrum()?, self.simulation.spectrum_zoom());
+                self.inspector.colour_spectrum(&spectrum, zoom, self.description.spectrum_range, &pixels)?;
             } else if !self.simulation.colour(pane, self.level, &pixels)? {
-                self.observer.colour_field(
-                    &self.simulation.field()?,
-                    self.level,
-                    self.description.is_complex,
-                    &pixels,
-                )?;
+                let field = self.simulation.field()?;
+                self.inspector.colour_field(&field, self.level, self.description.is_complex, &pixels)?;
             }
             canvas.panes.push((pane, pixels));
         }
@@ -167,7 +157,7 @@ impl Run {
     fn spectrum(&mut self) -> Result<OwnSpectrum> {
         match self.simulation.own_spectrum() {
             Some(spectrum) => Ok(spectrum),
-            None => self.observer.spectrum_of(&self.simulation.field()?),
+            None => self.inspector.spectrum_of(&self.simulation.field()?),
         }
     }
 
@@ -180,7 +170,7 @@ impl Run {
         Ok(self.compute.queue.read_all(&bins)?)
     }
 
-    /// The field's picture as it goes into a file.
+    /// Reads back the field's picture for writing to a file. A filtered image keeps the depth of its own file.
     pub fn read_raster(&mut self) -> Result<Raster> {
         match self.simulation.stored_result()? {
             Some(raster) => Ok(raster),
@@ -188,10 +178,10 @@ impl Run {
         }
     }
 
-    /// The field's picture as RGBA bytes, a pixel for each cell.
+    /// Reads back the field's picture as RGBA bytes, a pixel for each cell. Fails if the run has blown up.
     pub fn read_picture(&mut self) -> Result<Vec<u8>> {
-        let survey = self.check()?;
-        self.follow(survey, false)?;
+        let found = self.check()?;
+        self.scale_colours(found, false)?;
         let canvas = self.draw(&[Pane::Field], None)?;
         Ok(self.compute.queue.read_all(&canvas.panes[0].1.cast())?)
     }

@@ -10,16 +10,17 @@ use crate::fft::Compute;
 use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 
-/// The steps whose probe samples a simulation can hold.
+/// The most steps that one call of `Simulation::step` may take, because the probe's buffer holds this many samples.
 pub const MOST_STEPS_AT_ONCE: usize = 1024;
 
-/// A spectrum that a simulation already has.
+/// A spectrum that the simulation already holds, so that showing it needs no transform.
 pub struct OwnSpectrum {
     pub bins: Buffer<Complex32>,
-    /// What a filter lets through.
+    /// The filter's gain in each bin, if there is a filter.
     pub gains: Option<Buffer<f32>>,
 }
 
+/// A simulation that ships with the program. `BUILT_IN` lists them.
 pub struct BuiltIn {
     pub name: &'static str,
     /// The default side on a CPU and on a GPU.
@@ -29,47 +30,47 @@ pub struct BuiltIn {
     pub(super) build: fn(&Compute, usize) -> Result<Box<dyn Simulation>>,
 }
 
-/// How large a field is. The peak is infinite if any value is not finite.
+/// The magnitude of a field. The peak is infinite if any value is not finite.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Survey {
+pub struct FieldLevel {
     pub peak: f64,
     pub rms: f64,
 }
 
-/// What scales `size` to 1, if anything does.
+/// The gain that scales `size` to 1. It is finite even if `size` is 0.
 pub(super) fn gain_for(size: f64) -> f32 {
     (1.0 / size.max(1e-30)) as f32
 }
 
 pub trait Simulation: Any + Send {
-    /// Called before the first reset, and whenever a value changes.
+    /// Takes new values. It is called before the first reset, and whenever a value changes.
     fn configure(&mut self, values: &Values) -> Result<()>;
 
-    /// Goes back to `start`, or else to the preset's start.
+    /// Sets the state to `start`, or without one to the preset's initial state.
     fn reset(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()>;
 
     fn step(&mut self, count: usize) -> Result<()>;
 
     fn stroke(&mut self, stroke: &Stroke) -> Result<()>;
 
-    /// The state in real space.
+    /// Returns the state in real space, even if it is kept as a spectrum.
     fn field(&mut self) -> Result<Buffer<Complex32>>;
 
-    /// Fills `pixels` for a pane other than the spectrum. `level` is the size of the field of late.
-    /// Returns false to have a plain picture of the field drawn instead.
-    fn colour(&mut self, pane: Pane, level: Survey, pixels: &Buffer<u32>) -> Result<bool>;
+    /// Fills `pixels` for a pane other than the spectrum. `level` is the field's recent magnitude, for scaling the
+    /// colours. Returns false to have the default picture of the field drawn instead.
+    fn colour(&mut self, pane: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool>;
 
-    /// For a picture from a file: the result, with that file's depth, channels and scale.
+    /// Returns a filtered picture in the depth, channels and scale of its file. Other simulations return `None`.
     fn stored_result(&mut self) -> Result<Option<Raster>> {
         Ok(None)
     }
 
-    /// The size past which the field has blown up, given its size at the start.
-    fn largest_sane(&self, _first_peak: f64) -> f64 {
+    /// The peak above which the run has blown up, given its peak at the start.
+    fn blow_up_limit(&self, _first_peak: f64) -> f64 {
         f64::MAX
     }
 
-    /// Which setting to change after a blow-up.
+    /// Tells the user which setting to change after a blow-up.
     fn remedy(&self) -> String;
 
     fn own_spectrum(&self) -> Option<OwnSpectrum> {
@@ -81,18 +82,18 @@ pub trait Simulation: Any + Send {
         1.0
     }
 
-    /// One sample for each of the last call's steps.
+    /// The probe's samples, one for each step of the last call of `step`.
     fn probe(&self) -> Option<&Buffer<f32>> {
         None
     }
 
-    /// Energy against wavenumber.
+    /// Pairs of a wavenumber and its energy, if the simulation has such a chart.
     fn energy_spectrum(&self) -> Result<Option<Vec<[f64; 2]>>> {
         Ok(None)
     }
 
-    /// Lets a show that has played out begin again. `left` is the share of its first size that remains.
-    fn keep_lively(&mut self, _left: f64) -> Result<()> {
+    /// Lets a simulation in the window start again once it has faded. `left` is its RMS as a share of the first.
+    fn restart_if_faded(&mut self, _left: f64) -> Result<()> {
         Ok(())
     }
 }

@@ -24,19 +24,20 @@ pub enum Command {
     Step,
     Reset,
     Stroke(Stroke),
-    /// What the next pictures should hold.
+    /// Sets what the next frames hold.
     Show(Wishes),
-    /// Asks for the next picture, and hands back the last one's buffers.
+    /// Asks for the next frame, and hands back the last one's buffers for reuse.
     Want(Option<Box<Picture>>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wishes {
     pub panes: Vec<Pane>,
-    /// In pixels.
+    /// The width of the probe's plot, in pixels.
     pub probe_width: usize,
 }
 
+/// All that the window needs to show one moment of a run.
 pub struct Picture {
     pub canvas: Canvas,
     pub probe: Option<(Snapshot, ProbeView)>,
@@ -53,17 +54,17 @@ pub struct ProbeView {
 
 #[derive(Clone, Debug, Default)]
 pub struct Status {
-    /// Since the last reset.
+    /// The steps and the simulated time since the last reset.
     pub steps: u64,
     pub time: f64,
     pub total_steps: u64,
     pub spectrum_zoom: f64,
     pub energy_spectrum: Option<Vec<[f64; 2]>>,
     pub kernels: Vec<KernelReport>,
-    /// The run has stopped until it is reset.
+    /// Why the run has stopped. It stays stopped until it is reset.
     pub blow_up: Option<String>,
     pub is_reloading: bool,
-    /// Why the last save was refused.
+    /// Why the last saved version of a user's file was refused.
     pub refusal: Option<String>,
 }
 
@@ -75,7 +76,7 @@ pub enum Report {
 
 pub type SimEngine = Service<Command, Report, Counts>;
 
-/// Starts a run, after a trial if it is a user's own.
+/// Builds and resets a run. A user's kernels must first pass a trial in a child process.
 pub fn start_run(compute: &Compute, setup: &Setup) -> Result<Run> {
     start_unless(compute, setup, &AtomicBool::new(false))
 }
@@ -90,6 +91,7 @@ fn start_unless(compute: &Compute, setup: &Setup, cancel: &AtomicBool) -> Result
     Ok(run)
 }
 
+/// Starts the run on a thread of its own, which calls `wake` whenever it has a report.
 pub fn start(
     compute: Compute,
     setup: Setup,
@@ -102,7 +104,7 @@ pub fn start(
             Err(_) if is_closing.load(Ordering::Relaxed) => return Ok(Counts::default()),
             run => run?,
         };
-        let worker = Worker {
+        let sim_loop = SimLoop {
             run,
             reloader: Reloader::of(&setup),
             report,
@@ -111,21 +113,21 @@ pub fn start(
             probe_range: LevelRange::INITIAL,
             tick: Duration::from_secs_f64(1.0 / frames_per_second),
             next_tick: Instant::now(),
-            owed_steps: 0.0,
+            due_steps: 0.0,
             most_steps: 1,
             last_review: Instant::now(),
             paused: false,
             wishes: None,
             request: None,
-            has_news: true,
+            has_changed: true,
             status: Status::default(),
             counts: Counts::default(),
         };
-        worker.work(inbox)
+        sim_loop.serve(inbox)
     })
 }
 
-struct Worker<'a> {
+struct SimLoop<'a> {
     run: Run,
     reloader: Option<Reloader>,
     report: &'a dyn Fn(Report),
@@ -134,34 +136,35 @@ struct Worker<'a> {
     probe_range: LevelRange,
     tick: Duration,
     next_tick: Instant,
-    owed_steps: f64,
-    /// What the device gets through in a tick. More would make the window wait.
+    due_steps: f64,
+    /// The most steps that the device can take in one tick. More would make the window wait.
     most_steps: u64,
     last_review: Instant,
     paused: bool,
     wishes: Option<Wishes>,
+    /// Set while the window waits for a frame. It holds the last frame, if that was handed back.
     request: Option<Option<Box<Picture>>>,
-    has_news: bool,
+    has_changed: bool,
     status: Status,
     counts: Counts,
 }
 
-impl Worker<'_> {
-    fn work(mut self, inbox: &Receiver<Command>) -> Result<Counts> {
+impl SimLoop<'_> {
+    fn serve(mut self, inbox: &Receiver<Command>) -> Result<Counts> {
         self.restart_probe()?;
         loop {
             let idle = if self.reloader.is_some() { POLL_INTERVAL } else { Duration::MAX };
             let wait = if self.is_running() { self.next_tick.saturating_duration_since(Instant::now()) } else { idle };
             match inbox.recv_timeout(wait) {
-                Ok(first) => [first].into_iter().chain(inbox.try_iter()).try_for_each(|command| self.obey(command))?,
+                Ok(first) => [first].into_iter().chain(inbox.try_iter()).try_for_each(|command| self.apply(command))?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
             self.take_new_version()?;
             if self.is_running() && self.next_tick <= Instant::now() {
-                self.play()?;
+                self.run_tick()?;
             }
-            self.offer_picture()?;
+            self.send_frame()?;
         }
         self.finish_probe()?;
         Ok(self.counts)
@@ -171,7 +174,7 @@ impl Worker<'_> {
         !self.paused && self.status.blow_up.is_none() && self.run.description.has_steps()
     }
 
-    fn obey(&mut self, command: Command) -> Result<()> {
+    fn apply(&mut self, command: Command) -> Result<()> {
         match command {
             Command::Want(previous) => {
                 self.request = Some(previous);
@@ -197,16 +200,16 @@ impl Worker<'_> {
             Command::Stroke(stroke) => self.run.stroke(&stroke)?,
             Command::Show(wishes) => self.wishes = Some(wishes),
         }
-        self.has_news = true;
+        self.has_changed = true;
         Ok(())
     }
 
-    fn play(&mut self) -> Result<()> {
+    fn run_tick(&mut self) -> Result<()> {
         let (started, tick) = (Instant::now(), self.tick.as_secs_f64());
         self.next_tick = (self.next_tick + self.tick).max(started);
-        self.owed_steps = (self.owed_steps + self.run.values()["speed"] * tick).min(self.most_steps as f64);
-        let count = self.owed_steps as u64;
-        self.owed_steps -= count as f64;
+        self.due_steps = (self.due_steps + self.run.values()["speed"] * tick).min(self.most_steps as f64);
+        let count = self.due_steps as u64;
+        self.due_steps -= count as f64;
         if count > 0 {
             self.advance(count)?;
             self.run.compute.queue.finish()?;
@@ -218,7 +221,7 @@ impl Worker<'_> {
 
     fn advance(&mut self, count: u64) -> Result<()> {
         self.counts.steps += count;
-        self.has_news = true;
+        self.has_changed = true;
         self.run.advance(count, |samples, count| {
             self.counts.samples_in += count as u64;
             self.probe.as_mut().map_or(Ok(()), |probe| probe.feed(samples, count))
@@ -241,8 +244,7 @@ impl Worker<'_> {
     fn take_new_version(&mut self) -> Result<()> {
         let Some(reloader) = &mut self.reloader else { return Ok(()) };
         let outcome = reloader.poll(&self.run);
-        self.has_news |= outcome.is_some()
-            || std::mem::replace(&mut self.status.is_reloading, reloader.is_busy()) != reloader.is_busy();
+        self.has_changed |= outcome.is_some() || self.status.is_reloading != reloader.is_busy();
         self.status.is_reloading = reloader.is_busy();
         match outcome {
             Some(Ok(version)) => {
@@ -266,23 +268,23 @@ impl Worker<'_> {
         Ok(())
     }
 
-    fn offer_picture(&mut self) -> Result<()> {
-        let Some(wishes) = self.wishes.clone().filter(|_| self.has_news) else { return Ok(()) };
+    fn send_frame(&mut self) -> Result<()> {
+        let Some(wishes) = self.wishes.clone().filter(|_| self.has_changed) else { return Ok(()) };
         let Some(previous) = self.request.take() else { return Ok(()) };
         let (canvas, snapshot) =
             previous.map_or((None, None), |previous| (Some(previous.canvas), previous.probe.map(|probe| probe.0)));
-        self.has_news = false;
+        self.has_changed = false;
         match self.run.check() {
-            Ok(survey) => self.run.follow(survey, self.is_running())?,
+            Ok(found) => self.run.scale_colours(found, self.is_running())?,
             Err(error) => self.status.blow_up = Some(format!("{}. Then reset", error.downcast::<BlowUp>()?)),
         }
         let is_review = self.last_review.elapsed() >= REVIEW_INTERVAL;
         if is_review {
             self.last_review = Instant::now();
         }
-        let probe = self.probe_picture(snapshot, wishes.probe_width, is_review)?;
+        let probe = self.probe_snapshot(snapshot, wishes.probe_width, is_review)?;
         if let Some(user) = self.run.simulation.as_user() {
-            // Timing waits for each kernel, so it is on for one picture and the steps after it.
+            // Timing waits for each kernel, so it is on only for one frame and the steps that follow it.
             user.is_timing = is_review;
             self.status.kernels = user.reports().clone();
         }
@@ -296,7 +298,7 @@ impl Worker<'_> {
         Ok(())
     }
 
-    fn probe_picture(
+    fn probe_snapshot(
         &mut self,
         previous: Option<Snapshot>,
         width: usize,

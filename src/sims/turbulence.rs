@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use super::controls::Preset;
 use super::grid::{GridProgram, PlaneFft};
 use super::simulation::{BuiltIn, gain_for};
-use super::{Description, OwnSpectrum, Pane, Parameter, Phase, Simulation, Stroke, Survey, Values};
+use super::{Description, FieldLevel, OwnSpectrum, Pane, Parameter, Phase, Simulation, Stroke, Values};
 use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -15,7 +15,7 @@ use crate::kernel_file;
 pub(super) const TURBULENCE: BuiltIn =
     BuiltIn { name: "turbulence", sides: [256, 1024], bytes_per_cell: 52, describe, build };
 
-/// As in the kernel.
+/// It must match the period in `kernels/sims/turbulence.cl`.
 const STIR_PERIOD: f64 = 64.0;
 const STIR_TOOL: usize = 0;
 const MOST_SHELLS: usize = 128;
@@ -23,7 +23,7 @@ const MOST_SHELLS: usize = 128;
 const SCENES: [i32; 4] = [VORTICES, 2, VORTICES, 3];
 const VORTICES: i32 = 1;
 
-/// How many of the first eddies go across the square.
+/// How many of the initial eddies fit across the square.
 fn eddy_cycles(side: usize) -> f64 {
     ((side as f64).sqrt() * 0.45).round().min(side as f64 / 6.0)
 }
@@ -208,14 +208,15 @@ impl Simulation for Turbulence {
         Ok(self.field.clone())
     }
 
-    fn colour(&mut self, _: Pane, level: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+    fn colour(&mut self, _: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
         let (field, gain) = (self.field()?, gain_for(2.2 * level.rms));
         self.program.run("colour", |launch| launch.scalars(gain).arg(&field).arg(pixels))?;
         Ok(true)
     }
 
-    /// True vorticity never passes its first peak and what was added. Cutting off modes overshoots that a little.
-    fn largest_sane(&self, first_peak: f64) -> f64 {
+    /// Exact vorticity never exceeds its first peak plus what was added. The factor allows for the overshoot that
+    /// cutting off modes causes.
+    fn blow_up_limit(&self, first_peak: f64) -> f64 {
         30.0 * (first_peak + self.added)
     }
 

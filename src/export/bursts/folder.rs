@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::Order;
-use super::recording::Recording;
+use super::SaveRequest;
+use super::recording::BurstFile;
 use crate::dsp::units::significant;
 use crate::formats::raw::format_name;
 use crate::formats::sigmf::{DATA, META, with_ending};
@@ -16,16 +16,16 @@ use crate::source::Handle;
 
 pub(super) struct Folder {
     pub path: PathBuf,
-    /// What the recordings' names start with.
+    /// The prefix of the recordings' names.
     stem: String,
-    /// Tells a file's recordings from those of any other file, or of this one before it changed.
+    /// Identifies the source file and its version, so that only its own recordings are extended.
     description: String,
-    /// By their first sample in the source.
-    recordings: BTreeMap<u64, Recording>,
+    /// The key is the number of the recording's first sample in the source.
+    recordings: BTreeMap<u64, BurstFile>,
 }
 
 impl Folder {
-    /// Takes up the recordings that were saved from the same file before.
+    /// Finds the recordings that were saved from the same file before, so that they can be extended.
     pub fn open(handle: &Handle, path: &Path) -> Self {
         let file = handle.files.first();
         let stem = file.and_then(|file| file.file_stem()).map_or("burst".into(), |stem| stem.to_string_lossy());
@@ -35,7 +35,7 @@ impl Folder {
             let name = entry.file_name();
             name.to_string_lossy().starts_with(&*stem) && name.to_string_lossy().ends_with(META)
         });
-        let earlier = candidates.filter_map(|entry| Recording::open(handle, &entry.path(), description.as_ref()?));
+        let earlier = candidates.filter_map(|entry| BurstFile::open(handle, &entry.path(), description.as_ref()?));
         Self {
             path: path.to_owned(),
             recordings: earlier.map(|recording| (recording.samples.start, recording)).collect(),
@@ -44,10 +44,15 @@ impl Folder {
         }
     }
 
-    /// Makes one recording hold `samples` and `orders`, and whatever they touch.
-    /// Returns how many bursts were new, and the samples that the recording holds.
-    pub fn save(&mut self, handle: &Handle, samples: Range<u64>, orders: &[Order]) -> Result<(usize, Range<u64>)> {
-        let (kept, first) = (handle.extent(), &orders[0]);
+    /// Saves `samples` and the bursts of `requests`, merging every recording that they touch into one. Returns how many
+    /// bursts were new, and the samples that this recording holds.
+    pub fn save(
+        &mut self,
+        handle: &Handle,
+        samples: Range<u64>,
+        requests: &[SaveRequest],
+    ) -> Result<(usize, Range<u64>)> {
+        let (kept, first) = (handle.extent(), &requests[0]);
         let samples = samples.start.max(kept.start)..samples.end.min(kept.end);
         ensure!(first.burst.samples.start < samples.end && !samples.is_empty(), "its samples were no longer kept");
         let before = self.recordings.range(..=samples.end).rev();
@@ -64,24 +69,24 @@ impl Folder {
             None => {
                 fs::create_dir_all(&self.path).with_context(|| format!("cannot make {}", self.path.display()))?;
                 let end = starts.last().copied().unwrap_or(samples.end);
-                Recording::create(handle, samples.start..end, first, self.free_name(handle, first), &self.description)?
+                BurstFile::create(handle, samples.start..end, first, self.free_name(handle, first), &self.description)?
             }
         };
         let mut complete = || {
             while let Some(start) = starts.pop() {
                 recording.extend_to(handle, start)?;
                 recording.absorb(&self.recordings[&start])?;
-                self.recordings.remove(&start).map_or(Ok(()), Recording::delete)?;
+                self.recordings.remove(&start).map_or(Ok(()), BurstFile::delete)?;
             }
             recording.extend_to(handle, samples.end)?;
-            recording.annotate(orders)
+            recording.annotate(requests)
         };
         let outcome = complete().map(|new| (new, recording.samples.clone()));
         self.recordings.insert(recording.samples.start, recording);
         outcome
     }
 
-    fn free_name(&self, handle: &Handle, Order { burst, .. }: &Order) -> PathBuf {
+    fn free_name(&self, handle: &Handle, SaveRequest { burst, .. }: &SaveRequest) -> PathBuf {
         let chapter = handle.chapters.at(burst.samples.start);
         let when = chapter.time_of(burst.samples.start).map_or_else(
             || format!("{:.6}s", burst.samples.start as f64 / handle.info.during(&chapter).playback_rate()),

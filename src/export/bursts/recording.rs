@@ -1,6 +1,6 @@
 //! One recording of bursts, which grows at its end.
 //!
-//! Samples are added before the metadata that tells of them, so it is valid SigMF at every moment.
+//! Samples are written before the metadata that describes them, so the recording is valid SigMF at every moment.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::Order;
+use super::SaveRequest;
 use crate::dsp::bursts::{Burst, add_once};
 use crate::dsp::level::decibels;
 use crate::export::sample_map::SampleMap;
@@ -24,24 +24,24 @@ use crate::threads::JobProgress;
 
 const START: &str = "core:sample_start";
 
-pub(super) struct Recording {
+pub(super) struct BurstFile {
     path: PathBuf,
-    /// In the source.
+    /// The samples that it holds, in the source's numbering.
     pub samples: Range<u64>,
     pub rate: Option<f64>,
     held: SampleMap,
     stride: u64,
     has_channels: bool,
-    /// Those of each channel that have been annotated, but for any from an earlier run.
+    /// The bursts that this run of the program has annotated, by channel.
     bursts: BTreeMap<usize, Vec<Burst>>,
 }
 
-impl Recording {
-    /// `first` is the burst that it is made for, which `annotate` must still be given.
+impl BurstFile {
+    /// Writes a new recording for the burst `first`. It has no annotations until `annotate` is called.
     pub fn create(
         handle: &Handle,
         samples: Range<u64>,
-        first: &Order,
+        first: &SaveRequest,
         path: PathBuf,
         description: &str,
     ) -> Result<Self> {
@@ -55,7 +55,7 @@ impl Recording {
         Ok(recording)
     }
 
-    /// `None` unless it has this description, and the channels of `handle`.
+    /// Opens an earlier recording. Returns `None` unless it has this description and the channels of `handle`.
     pub fn open(handle: &Handle, path: &Path, description: &str) -> Option<Self> {
         let is_ours = metadata_at(path).ok()?["global"]["core:description"] == description;
         let stride = Document::holder_of(&handle.info.format).stride_bytes() as u64;
@@ -77,6 +77,7 @@ impl Recording {
         })
     }
 
+    /// Whether both files are still there, and the samples have their expected length.
     pub fn is_intact(&self) -> bool {
         let length = with_ending(&self.path, DATA).metadata().map(|data| data.len());
         self.path.is_file() && length.is_ok_and(|length| length == self.held.count * self.stride)
@@ -123,18 +124,18 @@ impl Recording {
     }
 
     /// Gives each burst one annotation, however often and in whatever parts it is found. Returns how many were new.
-    pub fn annotate(&mut self, orders: &[Order]) -> Result<usize> {
+    pub fn annotate(&mut self, requests: &[SaveRequest]) -> Result<usize> {
         let (mut bursts, mut new) = (self.bursts.clone(), 0);
-        for same in orders.chunk_by(|a, b| a.channel == b.channel) {
-            let found = same.iter().map(|order| order.burst.clone()).collect();
+        for same in requests.chunk_by(|a, b| a.channel == b.channel) {
+            let found = same.iter().map(|request| request.burst.clone()).collect();
             new += add_once(bursts.entry(same[0].channel).or_default(), found);
         }
         if bursts != self.bursts {
             let (old, current) = (self.annotations_of(&self.bursts)?, self.annotations_of(&bursts)?);
-            let outgrown = &identities(&old) - &identities(&current);
+            let superseded = &identities(&old) - &identities(&current);
             self.edit(|metadata| {
                 let mut annotations = list(metadata, "annotations");
-                annotations.retain(|annotation| !outgrown.contains(&identity(annotation)));
+                annotations.retain(|annotation| !superseded.contains(&identity(annotation)));
                 let known = identities(&annotations);
                 annotations.extend(current.into_iter().filter(|annotation| !known.contains(&identity(annotation))));
                 annotations.sort_by_key(|annotation| annotation[START].as_u64());
@@ -153,7 +154,8 @@ impl Recording {
         list_in(&document, "annotations")
     }
 
-    /// `copy` writes the samples, and says what the file then holds. After a failure it is as it was.
+    /// Appends samples and annotations. `copy` writes the samples, and returns what the file then holds. A failure
+    /// leaves the recording as it was.
     fn append(&mut self, copy: impl FnOnce(&mut File) -> Result<SampleMap>, annotations: Vec<Value>) -> Result<()> {
         let path = with_ending(&self.path, DATA);
         let cannot_write = || format!("cannot add to {}", path.display());
@@ -177,7 +179,7 @@ impl Recording {
         Ok(())
     }
 
-    /// Whatever else the metadata holds by now is kept.
+    /// Changes the metadata under a lock, and keeps whatever others have added to it.
     fn edit(&self, change: impl FnOnce(&mut Value)) -> Result<()> {
         let _lock = WriteLock::on(&self.path)?;
         let mut metadata = metadata_at(&self.path)?;
@@ -188,14 +190,14 @@ impl Recording {
     }
 }
 
-/// In the source's sample numbers.
+/// The annotation for `burst`, in the source's sample numbers.
 fn note(burst: &Burst, rate: Option<f64>, channel: Option<usize>) -> Annotation {
     let place = channel.map(|channel| format!(" in channel {}", channel + 1)).unwrap_or_default();
     let label = format!("{:.1} dBFS{place}", decibels(burst.peak_power.into()));
     Annotation { samples: burst.samples.clone(), band: rate.map(|_| burst.band), label }
 }
 
-/// It is valid SigMF, so it and its `global` are objects.
+/// Fails unless the file is valid SigMF, so the result and its `global` are always objects.
 fn metadata_at(path: &Path) -> Result<Value> {
     Ok(serde_json::from_str(&serde_json::to_string(&Document::read(path)?)?)?)
 }
@@ -209,7 +211,7 @@ fn list_in(document: &Document, key: &str) -> Result<Vec<Value>> {
     Ok(list(&mut serde_json::from_str(&serde_json::to_string(document)?)?, key))
 }
 
-/// The label is left out, as the user may have changed it.
+/// A key for comparing annotations. It leaves out the label, which the user may have changed.
 fn identity(annotation: &Value) -> String {
     [START, "core:sample_count", "core:freq_lower_edge", "core:freq_upper_edge"]
         .map(|key| annotation[key].to_string())

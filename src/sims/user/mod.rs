@@ -1,4 +1,4 @@
-//! Users' own kernels. `docs/kernels.md` is the convention, and a promise.
+//! Runs users' own kernels. They follow the convention in `docs/kernels.md`, which must stay compatible.
 
 mod report;
 mod script;

@@ -1,4 +1,4 @@
-//! What is known of each of a user's kernels.
+//! The timing and the resource use of each of a user's kernels.
 
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KernelReport {
     pub name: String,
-    /// By the clock, launch included. `None` until it has been timed.
+    /// The wall-clock time, launch included. `None` until the kernel has been timed.
     pub seconds: Option<f64>,
     /// The largest work-group that the driver would run it in.
     pub work_group_size: usize,
     pub local_bytes: u64,
     pub private_bytes: u64,
-    /// Only NVIDIA's driver tells these two.
+    /// Only NVIDIA's driver reports registers and spills.
     pub registers: Option<u64>,
     pub spill_bytes: Option<u64>,
 }

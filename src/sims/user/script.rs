@@ -13,7 +13,7 @@ const MOST_EXTRA_PLANES: usize = 16;
 const LONGEST_FILE: u64 = 1 << 20;
 /// A parameter becomes a 32-bit float.
 const LARGEST_VALUE: f64 = 1e30;
-/// The other fields of `Sim`, and the key that sets the window's pace.
+/// Names that a parameter cannot have: the other fields of `Sim`, and the key that sets the steps a second.
 const TAKEN_NAMES: [&str; 10] =
     ["width", "height", "step", "time", "mouse_x", "mouse_y", "mouse_dx", "mouse_dy", "mouse_button", "speed"];
 
@@ -29,7 +29,7 @@ pub struct Script {
     pub path: PathBuf,
     pub text: String,
     pub size: Option<[usize; 2]>,
-    /// The text with our lines blanked, so that line numbers stay the user's.
+    /// The text with the `#pragma wavefall` lines blanked, so that the compiler's line numbers match the file's.
     pub code: String,
     pub(super) parameters: Vec<Parameter>,
     pub(super) init: Vec<Pass>,
@@ -41,6 +41,7 @@ pub struct Script {
 }
 
 impl Script {
+    /// Fails if the file cannot be read, or is longer than 1 MiB.
     pub fn read_text(path: &Path) -> Result<String> {
         let bytes = open_input(path)
             .and_then(|file| Ok(read_up_to(file, LONGEST_FILE)?))
@@ -53,13 +54,14 @@ impl Script {
         Self::parse(path, Self::read_text(path)?)
     }
 
+    /// Reads the directives. Fails on a bad one, giving its line number, or if there is no `step`.
     pub fn parse(path: &Path, text: String) -> Result<Self> {
         let mut script = Self { path: path.into(), ..Self::default() };
         let name = script.file_name();
         for (index, (line, bare)) in text.lines().zip(without_comments(&text).lines()).enumerate() {
             match bare.replacen('#', "# ", 1).split_whitespace().collect::<Vec<_>>().as_slice() {
                 ["#", "pragma", "wavefall", words @ ..] => {
-                    script.obey(words).with_context(|| format!("{name}:{}", index + 1))?;
+                    script.apply_directive(words).with_context(|| format!("{name}:{}", index + 1))?;
                     // A block comment may open or close on this line, so only the directive goes.
                     script.code.extend(
                         line.chars().zip(bare.chars()).map(|(real, bare)| if bare == ' ' { real } else { ' ' }),
@@ -88,7 +90,7 @@ impl Script {
             .filter_map(|pass| if let Pass::Kernel(name) = pass { Some(name) } else { None })
     }
 
-    fn obey(&mut self, words: &[&str]) -> Result<()> {
+    fn apply_directive(&mut self, words: &[&str]) -> Result<()> {
         let whole = |text: &str, most: usize| {
             text.parse()
                 .ok()
@@ -171,7 +173,7 @@ fn without_comments(text: &str) -> String {
         literal if !literal.starts_with('/') => literal.to_owned(),
         comment => comment.chars().map(|c| if c == '\n' { c } else { ' ' }).collect(),
     };
-    // What is never closed matches too. Otherwise each opening would be followed to the end again.
+    // An unclosed comment or string matches too. Otherwise each later opening would scan to the end again.
     regex_lite::Regex::new(r#"(?s)'\\?.'|"(?:[^"\\\n]|\\.)*"?|/\*.*?(?:\*/|$)|//[^\n]*"#)
         .map_or(text.into(), |comment| comment.replace_all(text, blank).into_owned())
 }

@@ -1,4 +1,4 @@
-//! Holds a user's kernels to the arguments that they will be given. A driver checks only their number and sizes.
+//! Checks a user's kernels against the arguments that they will be given. A driver checks only their number and sizes.
 
 use anyhow::{Result, anyhow};
 
@@ -9,7 +9,7 @@ use crate::gpu::opencl::{Argument, Context, Kernel, Program, ProgramSource};
 #[derive(Clone, Copy)]
 struct Expected {
     name: &'static str,
-    /// As a driver spells it, with a star for a pointer to global memory.
+    /// The type as a driver spells it, with a star for a pointer to global memory.
     type_name: &'static str,
     is_written: bool,
 }
@@ -40,7 +40,8 @@ impl Signature {
         anyhow!("kernel {kernel} must take (Sim sim, global const float2 *in, {out}{extra}), but {fault}")
     }
 
-    /// `source` is what the kernel was compiled from. Says whether it could write to `in`, for want of a `const`.
+    /// Fails unless the kernel, which was compiled from `source`, takes the convention's arguments. Returns true if
+    /// `in` is not `const`, so that the kernel could write to it.
     pub fn check(self, context: &Context, source: &ProgramSource, name: &str, kernel: &Kernel) -> Result<bool> {
         let (expected, found) = (self.arguments(), kernel.arguments()?);
         let refuse = |fault: String| Err(self.refusal(name, &fault));
@@ -59,17 +60,18 @@ impl Signature {
                 return refuse(format!("{argument} is const, and is in the place of `{}`", wanted.name));
             }
         }
-        let strangers = found.iter().zip(&expected).filter(|(found, wanted)| found.type_name != wanted.type_name);
-        let strangers: Vec<_> =
-            strangers.map(|(found, _)| format!("`{}` as {}", found.name, found.type_name)).collect();
-        if !strangers.is_empty() && !has_types(context, source, name, &found, &expected)? {
-            return refuse(format!("it declares the argument {}", strangers.join(", and ")));
+        let mismatches = found.iter().zip(&expected).filter(|(found, wanted)| found.type_name != wanted.type_name);
+        let mismatches: Vec<_> =
+            mismatches.map(|(found, _)| format!("`{}` as {}", found.name, found.type_name)).collect();
+        if !mismatches.is_empty() && !has_types(context, source, name, &found, &expected)? {
+            return refuse(format!("it declares the argument {}", mismatches.join(", and ")));
         }
         Ok(!found[1].is_const)
     }
 }
 
-/// A driver gives a typedef's own name. The compiler sees through it, and refuses a second declaration that differs.
+/// Whether the arguments have the expected types behind their typedefs. A driver reports only a typedef's name, but the
+/// compiler refuses a second declaration whose types differ.
 fn has_types(
     context: &Context,
     source: &ProgramSource,

@@ -15,9 +15,9 @@ use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::{Arg, Buffer, Grid, Kernel, Program, ProgramSource};
 use crate::kernel_file;
 use crate::sims::grid::PlaneFft;
-use crate::sims::{Pane, Phase, Simulation, Stroke, Survey, Values};
+use crate::sims::{FieldLevel, Pane, Phase, Simulation, Stroke, Values};
 
-/// `Sim` in `kernels/sims/user.cl`.
+/// The layout must match `Sim` in `kernels/sims/user.cl`.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Sim {
@@ -41,6 +41,7 @@ pub struct Compiled {
 }
 
 impl Compiled {
+    /// Fails if the file does not compile, or names a kernel that it does not define.
     pub fn new(compute: &Compute, size: [usize; 2], script: &Script) -> Result<Self> {
         let declared = script.parameters.iter().map(|parameter| parameter.key.clone());
         let spare = (script.parameters.len()..MOST_PARAMETERS).map(|index| format!("wavefall_unused_{index}"));
@@ -54,7 +55,7 @@ impl Compiled {
         if compute.context().device().claims("cl_nv_compiler_options") {
             source = source.option("-cl-nv-verbose");
         }
-        // Not through the cache, which every save would add to, and whose binaries may not describe their arguments.
+        // Skip the cache: every save would add to it, and its binaries may not describe their arguments.
         let program = Program::compile(compute.context(), &source)?;
         let kernels = program.kernel_names()?.into_iter().map(|name| Ok((name.clone(), program.kernel(&name)?)));
         let kernels: BTreeMap<_, _> = kernels.collect::<Result<_>>()?;
@@ -91,21 +92,21 @@ impl Compiled {
         })
     }
 
-    /// Refuses a kernel whose arguments are not the convention's. Returns the passes that could write to `in`.
+    /// Fails if a kernel's arguments are not the convention's. Returns the passes that could write to `in`.
     pub fn check_signatures(&self, compute: &Compute) -> Result<BTreeSet<String>> {
         let passes = self.script.pass_kernels().map(|name| (name, false));
         let uses: BTreeSet<_> = passes.chain(self.script.show.iter().map(|name| (name, true))).collect();
-        let mut doubtful = BTreeSet::new();
+        let mut non_const = BTreeSet::new();
         for (name, is_for_show) in uses {
             let signature = Signature { is_for_show, has_extra: !self.extra.is_empty() };
             if signature.check(compute.context(), &self.source, name, &self.kernels[name])? && !is_for_show {
-                doubtful.insert(name.clone());
+                non_const.insert(name.clone());
             }
         }
-        Ok(doubtful)
+        Ok(non_const)
     }
 
-    /// Gives the FFT its first launch, at which some drivers compile again.
+    /// Launches the FFT once, because some drivers compile again at the first launch.
     pub fn warm_up(&self, compute: &Compute, size: [usize; 2]) -> Result<()> {
         if let Some(fft) = &self.fft {
             let plane = compute.queue.zeros(size[0] * size[1])?;
@@ -124,11 +125,11 @@ pub struct UserSimulation {
     sim: Sim,
     dt: f64,
     time: f64,
-    /// A click lasts until a step has seen it.
+    /// The button has been released, but stays down for the kernels until a step has seen the click.
     is_released: bool,
     /// While set, each kernel is waited for and timed.
     pub is_timing: bool,
-    /// For a trial: the passes that fail if they write to `in`. Watching them spoils the state.
+    /// The passes that a trial checks for writes to `in`. The check corrupts the state.
     pub watched: BTreeSet<String>,
 }
 
@@ -167,7 +168,7 @@ impl UserSimulation {
         Ok(())
     }
 
-    /// Does nothing if that step has passed.
+    /// Sets the step and the time that kernels see, unless that step has already passed.
     pub fn skip_ahead_to(&mut self, (step, time): (u64, f64)) {
         if step > self.sim.step.into() {
             (self.sim.step, self.sim.time, self.time) = (step as u32, time as f32, time);
@@ -201,16 +202,13 @@ impl UserSimulation {
         Ok(())
     }
 
-    /// Without a `const`, only what a kernel does can show that it takes `in` for `out`.
+    /// Runs a pass and fails if it writes to `in`. Without `const`, nothing else shows that `in` and `out` are swapped.
     fn run_watched(&mut self, name: &str) -> Result<()> {
         let [state, next] = self.states.clone();
         let before = self.compute.queue.read_all(&state)?;
-        // A swapped kernel reads these, and so cannot write the state back as it was.
-        self.compute.queue.write(
-            &next,
-            0,
-            &before.iter().map(|z| z + Complex32::new(0.75, 0.5)).collect::<Vec<_>>(),
-        )?;
+        // `out` is filled with other values, so a kernel that swaps the two cannot leave `in` unchanged by chance.
+        let different: Vec<_> = before.iter().map(|z| z + Complex32::new(0.75, 0.5)).collect();
+        self.compute.queue.write(&next, 0, &different)?;
         self.run_kernel(name, &next)?;
         let after = self.compute.queue.read_all(&state)?;
         if bytemuck::cast_slice::<_, u32>(&before) != bytemuck::cast_slice::<_, u32>(&after) {
@@ -253,7 +251,7 @@ impl Simulation for UserSimulation {
         for buffer in [&self.states[0], &self.program.extra] {
             self.compute.queue.clear(buffer)?;
         }
-        // They also set the extra planes, which a given start does not hold.
+        // The `init` passes run even with a given start, because they also set the extra planes.
         self.run_passes(&self.program.script.init.clone())?;
         if let Some(start) = start {
             self.compute.queue.copy(start, 0..start.len(), &self.states[0], 0)?;
@@ -289,19 +287,13 @@ impl Simulation for UserSimulation {
         Ok(self.states[0].clone())
     }
 
-    fn colour(&mut self, _: Pane, _: Survey, pixels: &Buffer<u32>) -> Result<bool> {
+    fn colour(&mut self, _: Pane, _: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
         self.program.script.show.clone().map_or(Ok(false), |name| self.run_kernel(&name, pixels).map(|()| true))
     }
 
     fn remedy(&self) -> String {
-        let values: Vec<_> = self
-            .program
-            .script
-            .parameters
-            .iter()
-            .zip(self.sim.parameters)
-            .map(|(parameter, value)| format!("{}={value}", parameter.key))
-            .collect();
+        let pairs = self.program.script.parameters.iter().zip(self.sim.parameters);
+        let values: Vec<_> = pairs.map(|(parameter, value)| format!("{}={value}", parameter.key)).collect();
         let settings =
             if values.is_empty() { String::new() } else { format!(", and the settings {}", values.join(", ")) };
         format!("The state is NaN or huge. Check the kernels of {}{settings}", self.program.script.file_name())
