@@ -1,8 +1,8 @@
-//! What sound people measure by: weightings, octave bands and notes.
+//! Acoustic measures: frequency weightings, octave bands and notes.
 
 use super::axis::{Band, Bins};
 
-/// As IEC 61672 defines them.
+/// The frequency weightings of IEC 61672.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Weighting {
     #[default]
@@ -13,7 +13,7 @@ pub enum Weighting {
 }
 
 impl Weighting {
-    /// As a power, with 1 at 1 kHz. It never quite reaches 0, so that it can be undone.
+    /// The power gain at `frequency`, which is 1 at 1 kHz. It never reaches 0, so that it can be divided out again.
     pub fn gain(self, frequency: f64) -> f64 {
         if self == Self::None {
             return 1.0;
@@ -27,14 +27,14 @@ impl Weighting {
         (response(frequency) / response(1000.0)).max(1e-100)
     }
 
-    /// Weights a power for each of `bins`.
+    /// Multiplies the power of each bin by its gain.
     pub fn apply(self, bins: &Bins, powers: &mut [f64]) {
         if self != Self::None {
             powers.iter_mut().enumerate().for_each(|(bin, power)| *power *= self.gain(bins.frequency(bin)));
         }
     }
 
-    /// What follows a unit.
+    /// The text that follows a unit, as in `dBFS(A)`.
     pub fn suffix(self) -> &'static str {
         match self {
             Self::None => "",
@@ -52,7 +52,7 @@ pub enum Octaves {
 }
 
 impl Octaves {
-    /// From 12.5 Hz up: the exact middle and the edges of each band that ends by `highest`.
+    /// The exact centre and the edges of each band, from 12.5 Hz up to the last that ends by `highest`.
     pub fn bands(self, highest: f64) -> impl Iterator<Item = (f64, Band)> {
         let thirds = if self == Self::Octave { 3 } else { 1 };
         let at = |third: f64| 1000.0 * 10_f64.powf(third / 10.0);

@@ -9,7 +9,7 @@ use super::units::parse_frequency;
 pub struct Bins {
     pub fft_size: usize,
     pub complex: bool,
-    /// 1 when the rate is unknown, which puts frequencies in cycles a sample.
+    /// The sample rate. It is 1 when unknown, which puts frequencies in cycles a sample.
     pub rate: f64,
     pub center: f64,
 }
@@ -28,7 +28,7 @@ impl Bins {
         self.center + (bin as f64 - below_center as f64) * self.rate / self.fft_size as f64
     }
 
-    /// Everything that the rate can hold.
+    /// The whole band that the sample rate covers.
     pub fn span(&self) -> Band {
         Band {
             low: self.center - if self.complex { self.rate / 2.0 } else { 0.0 },
@@ -109,7 +109,7 @@ pub struct FrequencyAxis {
 }
 
 impl FrequencyAxis {
-    /// The part of `band` that `bins` cover and `scale` can show.
+    /// An axis over the part of `band` that `bins` cover and `scale` can show. Fails if there is no such part.
     pub fn new(bins: &Bins, band: Option<Band>, scale: Scale) -> Result<Self, String> {
         let span = bins.span();
         let mut band = band

@@ -7,16 +7,16 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 
-use super::fourier::{quantile, rotations, summit_offset, transform};
+use super::fourier::{parabolic_offset, quantile, rotations, transform};
 use super::window::Window;
 
-/// A real sine is two lines.
+/// The most spectral lines that are continued. A real sine counts as two.
 const MOST_LINES: usize = 16;
-/// A line stands this far over the median bin, and at most this far under the highest.
+/// A line must be this many times the median bin, and at least `UNDER_HIGHEST` times the highest.
 const OVER_NOISE: f64 = 1e3;
 const UNDER_HIGHEST: f64 = 1e-8;
 const ORDER: usize = 32;
-/// The newest samples, to which the predictor is fitted.
+/// The predictor is fitted to at most this many of the newest samples.
 const MOST_FITTED: usize = 8192;
 /// A signal whose later half has this many times the power of its earlier half is a burst, and is taken to stop.
 const BURST: f64 = 10.0;
@@ -29,7 +29,7 @@ pub fn continuation(past: &[Complex64], count: usize) -> Vec<Complex64> {
     if energy(later) >= BURST * energy(earlier) {
         return future;
     }
-    // Lines go on for ever, which a short predictor cannot tell of a low one. It takes what they leave.
+    // A short predictor cannot sustain a low tone, so the lines are continued directly and it predicts only the rest.
     let mut rest = past[past.len().saturating_sub(MOST_FITTED)..].to_vec();
     for (frequency, amplitude) in lines(past) {
         let first = amplitude * Complex64::cis(TAU * (frequency * (past.len() - rest.len()) as f64).fract());
@@ -59,14 +59,14 @@ fn lines(samples: &[Complex64]) -> Vec<(f64, Complex64)> {
     let around = |bin: usize| [size - 1, 0, 1].map(|step| powers[(bin + step) % size]);
     let highest = powers.iter().copied().fold(0.0, f64::max);
     let least = (OVER_NOISE * quantile(powers.iter().copied(), 0.5)).max(UNDER_HIGHEST * highest);
-    let is_summit = |[before, at, after]: [f64; 3]| at > before && at >= after;
-    let mut summits: Vec<_> = (0..size).filter(|&bin| powers[bin] > least && is_summit(around(bin))).collect();
-    summits.sort_unstable_by(|&a, &b| powers[b].total_cmp(&powers[a]));
+    let is_local_max = |[before, at, after]: [f64; 3]| at > before && at >= after;
+    let mut peaks: Vec<_> = (0..size).filter(|&bin| powers[bin] > least && is_local_max(around(bin))).collect();
+    peaks.sort_unstable_by(|&a, &b| powers[b].total_cmp(&powers[a]));
     let line = |bin: usize| {
-        let frequency = (bin as f64 + summit_offset(around(bin))) / size as f64;
+        let frequency = (bin as f64 + parabolic_offset(around(bin))) / size as f64;
         (frequency, windowed.iter().zip(rotations(Complex64::ONE, -frequency)).map(|(a, b)| a * b).sum())
     };
-    summits.into_iter().take(MOST_LINES).map(line).collect()
+    peaks.into_iter().take(MOST_LINES).map(line).collect()
 }
 
 /// Burg's predictor, which is always stable: a sample is minus the sum of each tap times a sample before it.

@@ -1,11 +1,11 @@
-//! Stored samples as numbers on the host, for what the analyser does not do: listening, cutting,
-//! following a tone and the clipping light.
+//! Decodes stored samples on the host, for the work that the device does not do: listening, exporting a band, following
+//! a tone and the clipping light.
 
 use num_complex::Complex32;
 
 use super::sample::{Encoding, SampleFormat};
 
-/// Beyond this a float is taken for damage, as it is on the device.
+/// A float beyond this counts as corrupt and reads as zero, as it does on the device.
 pub const LARGEST_VALUE: f64 = 1e9;
 
 /// The chosen channel of `bytes`, with full scale at 1. Real samples have no imaginary part.
@@ -50,8 +50,8 @@ fn stored_value(bytes: &[u8], format: &SampleFormat) -> f64 {
     }
 }
 
-/// The share of full scale from which a sample counts as clipped: the largest value that its type holds, or for wider
-/// types that of 16 bits, which they often carry.
+/// The share of full scale from which a sample counts as clipped. It is the largest value of the type, except that
+/// wider types use the limit of 16 bits, because they often carry 16-bit data.
 pub fn clipping_level(encoding: Encoding) -> f64 {
     match encoding {
         Encoding::MuLaw | Encoding::ALaw => 0.98,

@@ -9,9 +9,9 @@ use super::window::Window;
 
 /// A Kaiser window of this shape keeps the stop band 90 dB down.
 const BETA: f64 = 9.2;
-/// And needs this many taps, times the width of the slope in cycles a sample.
+/// That window needs this many taps, divided by the transition's width in cycles a sample.
 const TAPS_BY_SLOPE: f64 = 5.9;
-/// The slope on each side of a band, as a share of its width.
+/// The width of the transition on each side of a band, as a share of the band's width.
 const SLOPE: f64 = 0.125;
 /// Narrower bands are widened to this, in cycles a sample, which bounds the filter's length.
 const NARROWEST: f64 = 2e-5;
@@ -29,17 +29,17 @@ fn low_pass(half: usize, cutoff: f64) -> Vec<f64> {
     taps.into_iter().map(|tap| tap / sum).collect()
 }
 
-/// Moves a band to 0 Hz, removes what lies outside it, and keeps every `factor`th sample.
-/// Output `k` stands at input `margin + k * factor`.
+/// Shifts a band to 0 Hz, filters out the rest, and keeps every `factor`th sample. Output `k` is aligned with input
+/// `margin + k * factor`.
 pub struct Downconverter {
     pub factor: usize,
     /// The input that is needed on each side of an output.
     pub margin: usize,
     taps: Vec<f32>,
-    /// In cycles, and cycles a sample.
+    /// The oscillator's phase in cycles, and its frequency in cycles a sample.
     phase: f64,
     shift: f64,
-    /// I and Q apart, so that the sums vectorise.
+    /// Mixed samples that wait to be filtered. I and Q are kept apart so that the sums vectorise.
     waiting: [Vec<f32>; 2],
 }
 
@@ -48,7 +48,7 @@ impl Downconverter {
     pub fn new(band: Band, is_complex: bool) -> Self {
         let width = band.width().max(NARROWEST);
         let needed_rate = width * (1.0 + 2.0 * SLOPE);
-        // A band with no room for slopes beside it is only shifted.
+        // A band that leaves no room for the transitions is only shifted.
         let margin = if needed_rate > 1.0 { 0 } else { (TAPS_BY_SLOPE / (SLOPE * width) / 2.0).ceil() as usize };
         let taps = if margin == 0 { vec![1.0] } else { low_pass(margin, width * (1.0 + SLOPE) / 2.0) };
         let gain = if is_complex { 1.0 } else { 2.0 };
@@ -91,7 +91,7 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
-/// Real samples at another rate, for listening.
+/// A polyphase resampler of real samples, for listening.
 pub struct RateChanger {
     /// Input samples for each output.
     ratio: f64,
@@ -125,7 +125,7 @@ impl RateChanger {
     }
 }
 
-/// In cycles a sample, from one sample to the next.
+/// The frequency between two successive samples, in cycles a sample.
 pub fn instantaneous_frequency(before: Complex32, now: Complex32) -> f32 {
     (now * before.conj()).arg() / (2.0 * PI as f32)
 }

@@ -1,4 +1,4 @@
-//! The one power that stands for several bins. `kernels/analyzer/resample.cl` does the same sums on the device.
+//! Reduces several bins to one power. `kernels/analyzer/resample.cl` does the same arithmetic on the device.
 
 use super::spans::Span;
 
@@ -13,12 +13,13 @@ pub enum Fold {
     Lowest,
     /// The mean power, so that noise reads true. A tone that stands out of the noise keeps its level.
     MeanOrTone,
-    /// The same with the middle bin, so that noise looks as it does in single bins, however it is then folded in time.
+    /// As `MeanOrTone`, but with the middle bin for the mean, so that noise looks as it does in single bins however it
+    /// is then reduced in time.
     SampleOrTone,
 }
 
 impl Fold {
-    /// Between bins it interpolates in decibels.
+    /// Reduces the `powers` in `span`. A span that lies between two bins interpolates in decibels.
     pub fn of(self, powers: &[f64], span: Span) -> f64 {
         let (first, end) = (span.first as usize, (span.first + span.count) as usize);
         let (own, blend) = (powers[first..end].iter().copied(), f64::from(span.blend));
@@ -32,7 +33,7 @@ impl Fold {
                 let noise = if self == Self::MeanOrTone { mean(own) } else { powers[usize::midpoint(first, end)] };
                 let peak = Self::Highest.of(powers, span);
                 let around = &powers[first.saturating_sub(FLANK)..(end + FLANK).min(powers.len())];
-                // A mean is read as a number, so noise must pass for a tone less often.
+                // Users read the mean as a number, so noise must be mistaken for a tone less often there.
                 let rarity = if self == Self::MeanOrTone { 3.5 } else { 2.5 };
                 match prominence(peak, span.count, around, rarity) {
                     ..=0.0 => noise,
@@ -52,7 +53,7 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     values.sum::<f64>() / count
 }
 
-/// The device's rough logarithm, so that a stored trace lies on the one that it was taken from.
+/// The device's rough logarithm, so that a stored trace lies exactly on the live one that it was taken from.
 fn steps(power: f64) -> f64 {
     ((power as f32).to_bits() >> 16).into()
 }
@@ -61,7 +62,8 @@ fn octaves_in(ratio: f64) -> f64 {
     (steps(ratio) - steps(1.0)) / STEPS_IN_OCTAVE
 }
 
-/// Up to 0 where the highest of `count` bins could be noise like that `around` it, and from 1 where it cannot.
+/// How far `peak`, the highest of `count` bins, stands out. It is 0 or less if it could be noise like that `around` it,
+/// and 1 or more if it cannot.
 fn prominence(peak: f64, count: u32, around: &[f64], rarity: f64) -> f64 {
     let typical = mean(around.iter().map(|&power| steps(power))).floor();
     let scatter = mean(around.iter().map(|&power| (steps(power) - typical).abs()));

@@ -7,7 +7,7 @@ use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
 
 thread_local! {
-    /// It keeps each length's tables until the thread ends.
+    /// The planner keeps each length's tables until the thread ends.
     static PLANNER: RefCell<FftPlanner<f64>> = RefCell::new(FftPlanner::new());
 }
 
@@ -42,8 +42,8 @@ pub fn rotations(first: Complex64, frequency: f64) -> impl Iterator<Item = Compl
     std::iter::successors(Some(first), move |value| Some(value * turn))
 }
 
-/// How far from the middle of three powers their summit lies, in bins, by a parabola through their logarithms.
-pub fn summit_offset(powers: [f64; 3]) -> f64 {
+/// The offset of a peak from the middle of three powers, in bins, by a parabola through their logarithms.
+pub fn parabolic_offset(powers: [f64; 3]) -> f64 {
     let [before, at, after] = powers.map(f64::ln);
     Some((before - after) / (2.0 * (before - 2.0 * at + after))).filter(|offset| offset.abs() <= 1.0).unwrap_or(0.0)
 }

@@ -2,20 +2,20 @@
 
 use super::axis::{Band, Bins};
 
-/// Straight pieces between points, in rising hertz and dBFS. Beyond its ends nothing is tested.
+/// Straight segments between points of (hertz, dBFS), in rising frequency. Nothing is tested beyond its ends.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mask {
     pub points: Vec<(f64, f64)>,
 }
 
 impl Mask {
-    /// `None` is every frequency.
+    /// A flat mask over `band`, or without one over every frequency.
     pub fn level(level: f64, band: Option<Band>) -> Self {
         let Band { low, high } = band.unwrap_or(Band { low: -1e300, high: 1e300 });
         Self { points: vec![(low, level), (high, level)] }
     }
 
-    /// A stroke of the mouse replaces whatever lay between its ends.
+    /// Adds a segment, which replaces whatever lay between its ends.
     pub fn draw(&mut self, from: (f64, f64), to: (f64, f64)) {
         let swept = Band { low: from.0.min(to.0), high: from.0.max(to.0) };
         self.points.retain(|point| !swept.contains(point.0));

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 /// As many as a WAV file can have.
 pub const MOST_CHANNELS: usize = 65_535;
-/// In samples a second.
+/// The sample rates that are accepted, in samples a second.
 pub const RATES: RangeInclusive<f64> = 1e-6..=1e15;
-/// In hertz. Beyond these a file's centre is damage, and the difference of two could overflow.
+/// The centre frequencies that are accepted, in hertz. Others are corrupt, and their differences could overflow.
 pub const CENTERS: RangeInclusive<f64> = -1e15..=1e15;
 
 /// The type of one stored number.
@@ -68,7 +68,7 @@ pub struct SampleFormat {
     pub swap_iq: bool,
     /// An IQ pair is one channel.
     pub channels: usize,
-    /// From 0.
+    /// The channel that is analysed, counted from 0.
     pub channel: usize,
 }
 

@@ -14,7 +14,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// Past the end of any line, where the device finds a blank.
+    /// A span past the end of any line, which the device reads as blank.
     pub const NOWHERE: Self = Self { first: 1 << 29, count: 1, blend: 0.0 };
 }
 
@@ -33,7 +33,7 @@ pub trait Centers {
         low
     }
 
-    /// What stands for the frequencies from `low` up to `high`.
+    /// The span that covers the frequencies from `low` up to `high`.
     fn span(&self, low: f64, high: f64) -> Span {
         let (first, end) = (self.count_below(low), self.count_below(high));
         if first == end {
@@ -101,12 +101,12 @@ impl Columns {
         &self.bins
     }
 
-    /// Whether they hold more bins the higher they lie.
+    /// Whether higher columns hold more bins than lower ones, as on a log axis.
     pub fn are_warped(&self) -> bool {
         self.are_warped
     }
 
-    /// The bins in a column.
+    /// The mean number of bins in a column.
     pub fn mean_bins(&self) -> f64 {
         // The outer two may hold a bin from beyond the band.
         let inner = if self.count() > 2 { &self.edges[1..self.count()] } else { &self.edges };

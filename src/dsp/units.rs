@@ -42,18 +42,18 @@ pub fn prefix_for(size: f64) -> (&'static str, f64) {
     [("G", 1e9), ("M", 1e6), ("k", 1e3)].into_iter().find(|(_, factor)| size.abs() >= *factor).unwrap_or(("", 1.0))
 }
 
-/// The decimals that tell apart numbers `step` from each other.
+/// The number of decimals needed to tell apart numbers that differ by `step`.
 pub fn decimals_for(step: f64) -> usize {
     (-step.log10() - 1e-9).ceil().clamp(0.0, 17.0) as usize
 }
 
-/// Up to `digits` significant digits and no trailing zeros: `2.4 MS/s`.
+/// Formats `value` with an SI prefix, up to `digits` significant digits and no trailing zeros: `2.4 MS/s`.
 pub fn with_prefix(value: f64, unit: &str, digits: usize) -> String {
     let (prefix, factor) = prefix_for(value);
     format!("{} {prefix}{unit}", significant(value / factor, digits))
 }
 
-/// Samples take a prefix, as in `2.4 MS/s`. Words do not: `5300 steps/s`.
+/// Formats a rate. Only samples take an SI prefix: `2.4 MS/s`, but `5300 steps/s`.
 pub fn rate_text(rate: f64, unit: &str) -> String {
     if unit == "S/s" { with_prefix(rate, unit, 3) } else { format!("{} {unit}", significant(rate, 3)) }
 }

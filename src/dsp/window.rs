@@ -64,7 +64,7 @@ pub fn complementary_slope(place: f64) -> f64 {
     sine(sine(sine(place).powi(2)).powi(2))
 }
 
-/// A smooth `curve` at `length` phases from 0. A long one is interpolated by cubics, which errs by less than 1e-10.
+/// Evaluates a smooth `curve` at `length` phases from 0. Long windows are interpolated by cubics, to within 1e-10.
 fn sampled(curve: impl Fn(f64) -> f64, length: usize) -> Vec<f64> {
     const KNOTS: usize = 16_384;
     if length <= 2 * KNOTS {

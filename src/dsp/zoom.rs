@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::axis::{Band, FrequencyAxis};
 
-/// `view` becomes `factor` times as long around the point `about` of the way along it, then moves
-/// by `shift` of its length. It stays inside `bounds`, and no shorter than `least` if they allow.
+/// Zooms `view` by `factor` around the point `about` of the way along it, then pans it by `shift` of its length. The
+/// result stays inside `bounds`, and is no shorter than `least` if they allow.
 pub fn moved(view: &Range<f64>, about: f64, factor: f64, shift: f64, least: f64, bounds: &Range<f64>) -> Range<f64> {
     let old = view.end - view.start;
     let length = (old * factor).max(least).min(bounds.end - bounds.start);
@@ -13,7 +13,7 @@ pub fn moved(view: &Range<f64>, about: f64, factor: f64, shift: f64, least: f64,
     start..start + length
 }
 
-/// The same along a frequency axis of any scale. `None` is all of `whole`.
+/// As `moved`, along a frequency axis of any scale. A band of `None` stands for all of `whole`.
 pub fn moved_band(
     whole: &FrequencyAxis,
     band: Option<Band>,

@@ -1,17 +1,17 @@
-//! When a signal was really on. Its frames say too much, as each reaches a frame's length past an edge.
+//! Estimates when a signal was really on. Its frames overstate that, as they reach up to a frame's length past an edge.
 
 use std::f64::consts::TAU;
 
-use super::Grid;
+use super::FrameGrid;
 use super::clusters::Cluster;
 use super::interval::Interval;
 
-/// The share of a frame up to which a pulse's spectrum tells its length. Beyond it the window's shape does.
+/// Up to this share of a frame, a pulse's length can be read from its spectrum. Beyond it the window's shape dominates.
 const LONGEST_BY_SPECTRUM: f64 = 0.27;
-/// The spectrum is seen only in amplitude and over the threshold, which hides about this much of its roughness.
+/// Only amplitudes over the threshold are known, which show about this share of the spectrum's roughness.
 const ROUGHNESS_SEEN: f64 = 0.55;
 
-/// Frames near one edge: their power in all, set against the full power, is the time that they saw.
+/// The frames near one edge. Their total power over the full power gives the time for which they saw the signal.
 #[derive(Clone, Copy, Default)]
 struct Edge {
     /// The middle of the frame from which the time is counted.
@@ -32,7 +32,7 @@ pub(super) struct OnTime {
 }
 
 impl OnTime {
-    pub fn add(&mut self, grid: &Grid, start: u64, cluster: &Cluster) {
+    pub fn add(&mut self, grid: &FrameGrid, start: u64, cluster: &Cluster) {
         let (length, power) = (grid.length as f64, f64::from(cluster.sum));
         let middle = start as f64 + length / 2.0;
         let first = *self.first.get_or_insert(middle);
@@ -53,8 +53,9 @@ impl OnTime {
         self.energy
     }
 
-    /// In samples. It is right to about a hop, or for a pulse much shorter than a frame to about a third.
-    pub fn interval(&self, grid: &Grid) -> Interval {
+    /// The samples in which it was on. That is right to about a hop, or for a pulse much shorter than a frame to about
+    /// a third of its length.
+    pub fn interval(&self, grid: &FrameGrid) -> Interval {
         let (Self { rise, fall, .. }, first) = (self, self.first.unwrap_or(0.0));
         let (hop, length) = (grid.hop as f64, grid.length as f64);
         // The longer a pulse, the finer the ripple of its spectrum, whatever its modulation.

@@ -7,7 +7,6 @@ pub(super) struct Interval {
 }
 
 impl Interval {
-    /// It holds nothing, and adds nothing to a hull.
     pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
 
     pub fn new(low: impl Into<f64>, high: impl Into<f64>) -> Self {
@@ -42,7 +41,7 @@ impl Interval {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
-    /// Negative where they lie apart.
+    /// The width that they share, which is negative if they lie apart.
     pub fn overlap(self, other: Self) -> f64 {
         self.high.min(other.high) - self.low.max(other.low)
     }
@@ -55,7 +54,7 @@ impl Interval {
         self.hull(other) == self
     }
 
-    /// The bins that it touches, of `count`. With `wraps`, what lies past one end goes on at the other.
+    /// The bins that it touches, out of `count`. With `wraps`, the second range is the part that wraps round an end.
     pub fn bins(self, count: usize, wraps: bool) -> [std::ops::Range<usize>; 2] {
         let (first, end, count) = (self.low.floor() as i64, (self.high.floor() as i64).saturating_add(1), count as i64);
         let inside = |shift: i64| {

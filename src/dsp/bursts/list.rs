@@ -5,7 +5,7 @@ use super::Burst;
 /// How many neighbours in the list a burst is compared with.
 const NEIGHBOURS: usize = 64;
 
-/// Adds `found` to `list`, which is in order. One that is there already grows to cover both. Returns how many were new.
+/// Merges `found` into the sorted `list`. A burst that is already there grows to cover both. Returns how many were new.
 pub fn add_once(list: &mut Vec<Burst>, mut found: Vec<Burst>) -> usize {
     found.sort_by(Burst::order);
     let Some(first) = found.first() else { return 0 };

@@ -1,19 +1,19 @@
-//! From the stretches of bins that cross a threshold to bursts, one for each transmission.
+//! Groups the runs of bins that cross a threshold into bursts, one for each transmission.
 //!
-//! The steady `carriers` are taken out of a spectrum, and its other hits make `clusters`: a peak with its sidelobes
-//! and sidebands. Both are followed in time as `tracks`. `kinship` says which tracks are one transmission, `shifts`
-//! has the last word on the tones of FSK, and `families` holds those together. `packets` applies the user's gap and
-//! least duration.
+//! For each frame, the steady `carriers` are subtracted and the remaining hits are grouped into `clusters`, each a peak
+//! with its sidelobes and sidebands. Carriers and clusters are followed from frame to frame as `tracks`. `association`
+//! decides which tracks are one transmission, `fsk` confirms or refuses joins between the tones of FSK, and `sets`
+//! holds the joined tracks. Last, `packets` applies the user's gap and minimum duration.
 
+mod association;
 mod carriers;
 mod clusters;
 mod duration;
-mod families;
+mod fsk;
 mod interval;
-mod kinship;
 mod list;
 mod packets;
-mod shifts;
+mod sets;
 mod track;
 mod tracks;
 
@@ -23,12 +23,12 @@ use bytemuck::{Pod, Zeroable};
 
 use self::interval::Interval;
 pub use self::list::add_once;
-use self::packets::Packets;
+use self::packets::Grouper;
 use self::tracks::Tracks;
 use super::axis::{Band, Bins};
 use super::window::{Window, noise_bandwidth};
 
-/// The share of the threshold's power down to which a hit reaches, and a weak burst goes on.
+/// The hysteresis: a hit extends, and a weak burst continues, down to this share of the threshold's power.
 pub const HOLD: f32 = 0.25;
 /// The kernel searches this many bins at a time, and no hit reaches from one such piece into the next.
 pub const PIECE: usize = 64;
@@ -45,6 +45,7 @@ pub struct Burst {
 }
 
 impl Burst {
+    /// Grows to cover `other` as well.
     pub fn absorb(&mut self, other: &Self) {
         let hull = |a: Band, b: Band| Band { low: a.low.min(b.low), high: a.high.max(b.high) };
         self.samples = self.samples.start.min(other.samples.start)..self.samples.end.max(other.samples.end);
@@ -52,7 +53,7 @@ impl Burst {
         self.peak_power = self.peak_power.max(other.peak_power);
     }
 
-    /// By time, and then by frequency.
+    /// Orders bursts by time, and then by frequency.
     pub fn order(&self, other: &Self) -> std::cmp::Ordering {
         self.samples.start.cmp(&other.samples.start).then(self.band.low.total_cmp(&other.band.low))
     }
@@ -63,7 +64,7 @@ impl Burst {
         let (short, long) = if length(self) < length(other) { (self, other) } else { (other, self) };
         let shared =
             short.samples.end.min(long.samples.end).saturating_sub(short.samples.start.max(long.samples.start));
-        // A click is wider than the carrier that it passes over, which no part of that carrier is.
+        // The test of width keeps a wide click from matching a carrier that it passes over.
         2 * shared > length(short)
             && (0.1..10.0).contains(&(short.peak_power / long.peak_power))
             && short.core.overlap(long.core).is_some()
@@ -78,12 +79,12 @@ pub struct Hit {
     pub frame: u32,
     first_bin: u32,
     end_bin: u32,
-    /// Those over the threshold itself lie within these, which are equal if there are none.
+    /// The range of the bins that are over the threshold itself. It is empty if there are none.
     first_over: u32,
     end_over: u32,
     peak_bin: u32,
     peak: f32,
-    /// The peak over the threshold.
+    /// The peak's power divided by the threshold.
     margin: f32,
     sum: f32,
     /// The sum of the squared steps in amplitude from bin to bin.
@@ -91,12 +92,12 @@ pub struct Hit {
 }
 
 impl Hit {
-    /// Sorts by frame, and then by frequency.
+    /// A key that sorts hits by frame, and then by frequency.
     pub fn place(&self) -> u64 {
         u64::from(self.frame) << 32 | u64::from(self.first_bin)
     }
 
-    /// In bins: how wide it would be if it were as high as its peak throughout.
+    /// The equivalent width in bins: its total power divided by its peak.
     fn width(&self) -> f64 {
         (self.sum / self.peak).into()
     }
@@ -106,18 +107,18 @@ impl Hit {
         Interval::new(self.first_bin, self.end_bin - 1)
     }
 
-    fn lower_peak(&mut self, most: f32) {
-        let peak = self.peak.min(most);
+    fn lower_peak(&mut self, limit: f32) {
+        let peak = self.peak.min(limit);
         (self.peak, self.margin) = (peak, self.margin * peak / self.peak);
     }
 }
 
-/// What the user counts as one event. In seconds, or in samples where there is no rate.
+/// The user's rules for what counts as one burst. Times are in seconds, or in samples if the rate is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Grouping {
     /// Bursts at one frequency with no more silence than this between them are one.
     pub gap: f64,
-    /// What is still shorter after that is left out.
+    /// Bursts that are shorter than this after joining are left out.
     pub min_duration: f64,
 }
 
@@ -129,29 +130,29 @@ pub struct Frames {
     pub count: usize,
 }
 
-/// The sizes that the rules are measured in.
+/// The resolution in frequency and time, which every rule is scaled by.
 #[derive(Clone, Copy)]
-struct Grid {
+struct FrameGrid {
     bins: Bins,
-    /// In bins: a steady tone is narrower than this, wherever it falls between two.
+    /// A steady tone is narrower than this many bins, wherever it falls between two.
     tone_width: f64,
-    /// In samples.
+    /// The step between frames and their length, in samples.
     hop: u64,
     length: u64,
 }
 
-impl Grid {
-    /// In samples: what stands alone for this long is more than the click of another signal's edge.
+impl FrameGrid {
+    /// The samples for which a track must last by itself to be more than a click from another signal's edge.
     fn settling(&self) -> u64 {
         (2 * self.length).max(3 * self.hop)
     }
 
-    /// In bins: the farthest that a sideband, or the other tone of FSK, is looked for.
+    /// How many bins away a sideband, or the other tone of FSK, is looked for.
     fn reach(&self) -> f64 {
         self.bins.fft_size as f64 / 8.0
     }
 
-    /// In bins. The two ends of a complex spectrum are neighbours.
+    /// The distance between two bins. The two ends of a complex spectrum are neighbours.
     fn distance(&self, a: f64, b: f64) -> f64 {
         let straight = (a - b).abs();
         if self.bins.complex { straight.min((self.bins.fft_size as f64 - straight).abs()) } else { straight }
@@ -159,25 +160,25 @@ impl Grid {
 }
 
 pub struct BurstTracker {
-    grid: Grid,
+    grid: FrameGrid,
     /// The window's noise bandwidth, in bins.
     window_width: f64,
     tracks: Tracks,
-    packets: Packets,
+    packets: Grouper,
 }
 
 impl BurstTracker {
     pub fn new(bins: Bins, window: Window) -> Self {
         const POINTS: usize = 256;
         Self {
-            grid: Grid { bins, tone_width: 0.0, hop: 1, length: 1 },
+            grid: FrameGrid { bins, tone_width: 0.0, hop: 1, length: 1 },
             window_width: noise_bandwidth(&window.values(POINTS)) * POINTS as f64,
             tracks: Tracks::new(bins.count()),
-            packets: Packets::default(),
+            packets: Grouper::default(),
         }
     }
 
-    /// The same bins now stand for other frequencies.
+    /// Ends every burst, because the bins now stand for other frequencies.
     pub fn retune(&mut self, bins: Bins) {
         self.end_all();
         self.grid.bins = bins;
@@ -188,11 +189,12 @@ impl BurstTracker {
         self.packets.grouping = grouping;
     }
 
-    /// `hits` are all those of the frames numbered `numbers`, sorted by `Hit::place`. Frames must come in order.
+    /// Processes the frames numbered `numbers`, which must follow the last call's. `hits` holds all their hits, sorted
+    /// by `Hit::place`.
     pub fn add(&mut self, frames: &Frames, numbers: Range<usize>, mut hits: &[Hit]) {
         let padding = self.grid.bins.fft_size as f64 / frames.length as f64;
         let tone_width = (1.5 * self.window_width).max(2.6) * padding;
-        self.grid = Grid { tone_width, hop: frames.hop, length: frames.length, ..self.grid };
+        self.grid = FrameGrid { tone_width, hop: frames.hop, length: frames.length, ..self.grid };
         let mut number = numbers.start;
         while number < numbers.end {
             if self.tracks.is_idle() {
@@ -205,28 +207,28 @@ impl BurstTracker {
             (hits, number) = (later, number + 1);
         }
         let now = frames.first_sample + numbers.end.saturating_sub(1) as u64 * frames.hop;
-        self.packets.release(&self.grid, now, self.tracks.families.open());
+        self.packets.release(&self.grid, now, self.tracks.sets.open());
     }
 
     fn pass_on_closed(&mut self) {
         let settled_until = self.tracks.settled_until(&self.grid);
-        self.packets.add(&self.grid, self.tracks.families.take_closed(), settled_until);
+        self.packets.add(&self.grid, self.tracks.sets.take_closed(), settled_until);
     }
 
-    /// At a seam, or the end.
+    /// Ends every burst. Call it at a gap or a retune, and at the end of the samples.
     pub fn end_all(&mut self) {
         self.tracks.end_all(&self.grid);
         self.pass_on_closed();
         self.packets.release(&self.grid, u64::MAX, std::iter::empty());
     }
 
-    /// In no order.
+    /// Takes the bursts that have ended, in no particular order.
     pub fn take_ended(&mut self) -> Vec<Burst> {
         std::mem::take(&mut self.packets.ended)
     }
 
-    /// Those that are going on, or that something may yet be joined to.
+    /// The bursts that are still on, or that a later one may yet be joined to.
     pub fn growing(&self) -> Vec<Burst> {
-        self.packets.unfinished(&self.grid, self.tracks.families.open())
+        self.packets.unfinished(&self.grid, self.tracks.sets.open())
     }
 }

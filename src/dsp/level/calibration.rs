@@ -52,16 +52,16 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// In dB, either way.
+    /// The largest full-scale level, positive or negative, in dB.
     pub const LIMIT: f64 = 200.0;
     const LINEAR_LIMITS: RangeInclusive<f64> = 1e-9..=1e9;
 
-    /// One to start from: full scale is 0 dB, or 1 of a linear unit.
+    /// The default calibration for `datum`: full scale is 0 dB, or 1 of a linear unit.
     pub fn plain(datum: Datum) -> Self {
         Self { full_scale: if datum.quantity().is_some() { 1.0 } else { 0.0 }, datum }
     }
 
-    /// What 0 dBFS reads. In real samples that is a sine, whose mean square is half that of its peak.
+    /// The level that 0 dBFS reads. For real samples that is a sine, whose mean square is half the square of its peak.
     pub(super) fn offset(self, is_real: bool) -> f64 {
         let Some(quantity) = self.datum.quantity() else { return self.full_scale };
         decibels((self.full_scale / quantity.reference).powi(2) * if is_real { 0.5 } else { 1.0 })

@@ -10,7 +10,7 @@ pub use self::quantity::Quantity;
 use self::quantity::SOUND_PRESSURE_LEVEL;
 use super::audio::Weighting;
 
-/// What zero power reads.
+/// The level that zero power reads, in every unit.
 pub const SILENCE_DB: f64 = -300.0;
 
 pub fn decibels(power: f64) -> f64 {
@@ -32,7 +32,7 @@ pub struct Levels {
     pub calibration: Calibration,
     /// Whether the samples are real. Only a linear calibration needs to know.
     pub is_real: bool,
-    /// It depends on frequency, so it is applied to powers and not here.
+    /// The weighting depends on frequency, so callers apply it to their powers. Here it only affects the label.
     pub weighting: Weighting,
 }
 
@@ -49,12 +49,12 @@ impl Levels {
         format!("{}{}{density}", datum.label(), self.weighting.suffix())
     }
 
-    /// For the power of a tone or a band, which is never per hertz.
+    /// The same levels without "per hertz", for the power of a tone or a band.
     pub fn total(self) -> Self {
         Self { unit: Unit::Dbfs, ..self }
     }
 
-    /// What a level in dBFS gains.
+    /// The decibels to add to a level in dBFS.
     pub fn offset(self, noise_bandwidth_hz: f64) -> f64 {
         let bandwidth = if self.unit == Unit::DbfsPerHz { decibels(noise_bandwidth_hz) } else { 0.0 };
         self.calibration.offset(self.is_real) - bandwidth
@@ -66,7 +66,7 @@ impl Levels {
         Some((power.sqrt() * quantity.reference * 10_f64.powf(self.total().offset(1.0) / 20.0), quantity))
     }
 
-    /// Zero power reads the same in every unit.
+    /// Turns a power relative to full scale into the level that is shown.
     pub fn level(self, power: f64, noise_bandwidth_hz: f64) -> f64 {
         (10.0 * power.log10() + self.offset(noise_bandwidth_hz)).max(SILENCE_DB)
     }
@@ -96,8 +96,7 @@ impl LevelRange {
         self.low <= other.low && other.high <= self.high
     }
 
-    /// From a little under the noise floor to a little over the strongest signal.
-    /// Both are powers.
+    /// A range from a little under the noise `floor` to a little over the `peak`. Both are given as powers.
     pub fn fitting(floor: f64, peak: f64) -> Self {
         let peak = decibels(peak);
         if peak <= SILENCE_DB {
@@ -108,7 +107,7 @@ impl LevelRange {
         Self { low, high: high.max(low + 40.0) }
     }
 
-    /// Keeps a range while it still serves, so that the picture does not breathe.
+    /// Returns `wanted`, unless this range is close enough to keep. That stops the scale from moving all the time.
     pub fn following(self, wanted: Self) -> Self {
         let serves = (-5.0..=15.0).contains(&(self.high - wanted.high)) && (self.low - wanted.low).abs() <= 5.0;
         if serves { self } else { wanted }

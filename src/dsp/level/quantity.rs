@@ -6,7 +6,7 @@ use crate::dsp::units::significant;
 #[derive(Debug, PartialEq)]
 pub struct Quantity {
     pub symbol: &'static str,
-    /// The SI prefixes that people put before it, rising. Others are refused, so that `kg` and `500MV` are no thousands.
+    /// The SI prefixes that it accepts, smallest first. Others are refused, so that `kg` and `500MV` are not misread.
     prefixes: &'static str,
     /// The name of its decibels.
     pub label: &'static str,
@@ -53,7 +53,7 @@ impl Quantity {
         })
     }
 
-    /// Four digits, under the prefix that suits them: `707.1 mV`.
+    /// Formats `value` with four digits and a suitable prefix: `707.1 mV`.
     pub fn text(&self, value: f64) -> String {
         let thousands = self.prefixes().filter(|(_, power)| power % 3 == 0);
         let mut steps: Vec<_> = thousands.map(|(prefix, power)| (prefix.to_string(), power)).collect();

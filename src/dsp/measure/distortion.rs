@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::evening::{EvenPower, Evening};
+use super::correction::{TimeCorrection, UniformPower};
 use super::lines::{FLOOR_REACHES, SPUR, noise_floor};
 use super::{Line, Spectrum};
 use crate::dsp::axis::Band;
@@ -22,18 +22,19 @@ pub struct Distortion {
     pub sfdr: Option<f64>,
 }
 
-/// The bins that DC, the tone or one harmonic has taken.
-struct Claim {
-    /// In all of them, relative to full scale.
+/// The bins that belong to DC, to the tone or to one harmonic.
+struct Component {
+    /// The power in all its bins, relative to full scale.
     power: f64,
     /// The noise under it, which is taken to be as it is on either side.
     noise: f64,
     bins: Vec<usize>,
 }
 
-impl Claim {
-    fn over_noise(claims: &[Self]) -> f64 {
-        let (power, noise) = claims.iter().fold((0.0, 0.0), |sum, claim| (sum.0 + claim.power, sum.1 + claim.noise));
+impl Component {
+    fn over_noise(components: &[Self]) -> f64 {
+        let (power, noise) =
+            components.iter().fold((0.0, 0.0), |sum, component| (sum.0 + component.power, sum.1 + component.noise));
         (power - noise).max(FAINTEST * noise)
     }
 }
@@ -44,8 +45,9 @@ impl Spectrum<'_> {
         (tone.peak.frequency - self.bins.center).abs() < 1.5 * self.shape.reach() as f64 * self.bins.spacing()
     }
 
-    /// `even` is of the same stretch, and corrects for a window that favours its middle.
-    pub fn distortion(&self, band: Band, tone: &Line, even: Option<&EvenPower>) -> Distortion {
+    /// Measures SNR, THD, SINAD and SFDR within `band`. All are `None` for a tone too near DC. `uniform` covers the
+    /// same samples, and corrects for a window that favours their middle.
+    pub fn distortion(&self, band: Band, tone: &Line, uniform: Option<&UniformPower>) -> Distortion {
         if self.is_near_dc(tone) {
             return Distortion::default();
         }
@@ -63,47 +65,48 @@ impl Spectrum<'_> {
         };
         let mut taken = vec![take(dc.start as i64..=dc.end as i64 - 1), fundamental];
         taken.extend(HARMONICS.map(|harmonic| take(self.lobe_of(tone, harmonic))).filter(|bins| !bins.is_empty()));
-        let claims: Vec<_> = taken.into_iter().map(|bins| self.claim(bins, &is_noise)).collect();
+        let components: Vec<_> = taken.into_iter().map(|bins| self.component(bins, &is_noise)).collect();
 
         let noise_bins = || self.bins_in(band).filter(|&bin| is_noise[bin]);
-        let (signal, mut harmonics) = (Claim::over_noise(&claims[1..2]), Claim::over_noise(&claims[2..]));
-        let under: f64 = claims.iter().map(|claim| claim.noise).sum();
+        let (signal, mut harmonics) =
+            (Component::over_noise(&components[1..2]), Component::over_noise(&components[2..]));
+        let under: f64 = components.iter().map(|component| component.noise).sum();
         let mut noise = noise_bins().map(|bin| self.powers[bin]).sum::<f64>() / self.shape.noise_bins + under;
-        let mut harmonic_peaks: Vec<_> = claims[2..].iter().map(|claim| self.peak_of(claim)).collect();
+        let mut harmonic_peaks: Vec<_> = components[2..].iter().map(|component| self.peak_of(component)).collect();
         let other = self.highest(noise_bins()).map(|(_, peak)| peak);
         let mut spur = other.map(|peak| peak.power);
-        if let Some(even) = even {
-            let lobes: Vec<_> = claims.iter().map(|claim| self.band_of(claim)).collect();
-            let evening = Evening::new(self, even, band, &lobes, [signal, noise]);
-            noise = evening.noise(noise);
-            for ((claim, lobe), peak) in claims[2..].iter().zip(&lobes[2..]).zip(&mut harmonic_peaks) {
-                let own = (claim.power - claim.noise).max(0.0);
-                let [evened, beside] = evening.harmonic(*lobe, own);
-                if evened != own {
-                    (harmonics, *peak) = ((harmonics + evened - own).max(evened), evened);
+        if let Some(uniform) = uniform {
+            let lobes: Vec<_> = components.iter().map(|component| self.band_of(component)).collect();
+            let correction = TimeCorrection::new(self, uniform, band, &lobes, [signal, noise]);
+            noise = correction.noise(noise);
+            for ((component, lobe), peak) in components[2..].iter().zip(&lobes[2..]).zip(&mut harmonic_peaks) {
+                let own = (component.power - component.noise).max(0.0);
+                let [corrected, beside] = correction.harmonic(*lobe, own);
+                if corrected != own {
+                    (harmonics, *peak) = ((harmonics + corrected - own).max(corrected), corrected);
                 }
                 noise = (noise + beside).max(under);
             }
-            spur = other.map(|peak| evening.spur(peak.frequency, peak.power));
+            spur = other.map(|peak| correction.spur(peak.frequency, peak.power));
         }
         let (noise, below_signal) = (noise_bins().next().map(|_| noise), |power: f64| -decibels(power / signal));
         Distortion {
             snr: noise.map(below_signal),
-            thd: claims.get(2).map(|_| decibels(harmonics / signal)),
+            thd: components.get(2).map(|_| decibels(harmonics / signal)),
             sinad: noise.map(|noise| below_signal(noise + harmonics)),
             sfdr: harmonic_peaks.into_iter().chain(spur).reduce(f64::max).map(|spur| -decibels(spur / tone.peak.power)),
         }
     }
 
-    fn peak_of(&self, claim: &Claim) -> f64 {
-        let peak = self.highest(claim.bins.iter().copied()).map_or(0.0, |(_, peak)| peak.power);
+    fn peak_of(&self, component: &Component) -> f64 {
+        let peak = self.highest(component.bins.iter().copied()).map_or(0.0, |(_, peak)| peak.power);
         // A harmonic of a tone that drifts is spread over several lobes.
-        if claim.power > SPUR * claim.noise { peak.max(claim.power - claim.noise) } else { peak }
+        if component.power > SPUR * component.noise { peak.max(component.power - component.noise) } else { peak }
     }
 
-    /// DC's claim is empty where the band leaves it out.
-    fn band_of(&self, claim: &Claim) -> Band {
-        let [low, high] = [claim.bins.iter().min(), claim.bins.iter().max()]
+    /// The band that a component covers. DC's has no bins if the measured band leaves it out.
+    fn band_of(&self, component: &Component) -> Band {
+        let [low, high] = [component.bins.iter().min(), component.bins.iter().max()]
             .map(|bin| bin.map_or(self.bins.center, |&bin| self.bins.frequency(bin)));
         Band { low, high }
     }
@@ -114,7 +117,7 @@ impl Spectrum<'_> {
         self.lobe_over(times(low), times(high))
     }
 
-    fn claim(&self, bins: Vec<usize>, is_noise: &[bool]) -> Claim {
+    fn component(&self, bins: Vec<usize>, is_noise: &[bool]) -> Component {
         let reach = FLOOR_REACHES * self.shape.reach() as i64;
         let sides = bins.first().zip(bins.last()).into_iter().flat_map(|(&first, &last)| {
             (1..=reach).flat_map(move |distance| [first as i64 - distance, last as i64 + distance])
@@ -126,6 +129,10 @@ impl Spectrum<'_> {
         let sum: f64 = bins.iter().map(|&bin| plain(bin)).sum();
         let moment: f64 = bins.iter().map(|&bin| plain(bin) * self.bins.frequency(bin)).sum();
         let power = if sum > 0.0 { sum * self.weighting.gain(moment / sum) } else { 0.0 };
-        Claim { power: power / self.shape.noise_bins, noise: floor * bins.len() as f64 / self.shape.noise_bins, bins }
+        Component {
+            power: power / self.shape.noise_bins,
+            noise: floor * bins.len() as f64 / self.shape.noise_bins,
+            bins,
+        }
     }
 }

@@ -19,7 +19,7 @@ pub struct Distribution {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summit {
     pub frequency: f64,
-    /// Over its lobe, and over as wide a band on the higher side of it.
+    /// The total over its lobe, and the total over an equally wide band on whichever side has more.
     pub sum: f64,
     pub beside: f64,
 }
@@ -39,7 +39,7 @@ impl Distribution {
         self
     }
 
-    /// `other` has the same span, and may have other bins.
+    /// Adds `other`, which must have the same span but may have other bins.
     pub fn add(&mut self, other: &Self) {
         if self.bins == other.bins {
             return self.values.iter_mut().zip(&other.values).for_each(|(sum, value)| *sum += value);
@@ -59,12 +59,12 @@ impl Distribution {
         }
     }
 
-    /// A bin on the band's edge counts in proportion.
+    /// The total in `band`. A bin on the band's edge counts in proportion.
     pub fn sum_in(&self, band: Band) -> f64 {
         shares(self.bins, band).map(|(bin, share)| self.values[bin] * share).sum()
     }
 
-    /// The part of `band` that leaves half a percent of its total on each side.
+    /// The 99% occupied bandwidth within `band`, or `None` if that holds nothing.
     pub fn occupied(&self, band: Band) -> Option<Band> {
         let total = Some(self.sum_in(band)).filter(|&total| total > 0.0)?;
         let frequency_at = |share: f64| {
@@ -79,7 +79,7 @@ impl Distribution {
         Some(Band { low: frequency_at((1.0 - OCCUPIED) / 2.0)?, high: frequency_at((1.0 + OCCUPIED) / 2.0)? })
     }
 
-    /// The highest bin in `band` that is clear of DC. This is the spectrum of `length` samples.
+    /// Finds the highest bin in `band` that is clear of DC. `length` is the number of samples behind this spectrum.
     pub fn summit(&self, band: Band, length: u64) -> Summit {
         let lobe = 3.0 * self.bins.spacing().max(self.bins.rate / length as f64);
         let clear = bins_in(&self.bins, band).filter(|&bin| (self.bins.frequency(bin) - self.bins.center).abs() > lobe);
@@ -93,8 +93,8 @@ impl Distribution {
         Summit { frequency, sum: mean(-1.0, 1.0), beside: mean(-9.0, -1.0).max(mean(1.0, 9.0)) }
     }
 
-    /// About how much crosses the edges of `band` only because the bins have a width. It is what each edge has more
-    /// of on one side than on the other, by the leakage of the power-complementary window at that distance.
+    /// Estimates how much crosses the edges of `band` only because the bins have a width. For each edge it weighs the
+    /// difference between the two sides by the power-complementary window's leakage at that distance.
     pub fn spill(&self, band: Band) -> f64 {
         let (span, step) = (self.bins.span(), self.bins.spacing());
         let across = |edge: f64, distance: u8| {

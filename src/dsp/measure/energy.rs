@@ -15,28 +15,28 @@ use crate::dsp::fourier::{bin_powers, transform, widen};
 use crate::dsp::window::complementary_slope;
 
 const SMALLEST_TRANSFORM: usize = 256;
-/// A stretch of fewer samples has an energy, but next to no spectrum.
+/// A stretch of fewer samples has an energy, but no useful spectrum.
 const SHORTEST_STRETCH: usize = 12;
 
 /// Samples that whole frames have not counted in full.
 #[derive(Clone, Copy)]
 pub struct Piece<'a> {
     pub samples: &'a [Complex32],
-    /// The samples over which it fades in, and out, as a neighbouring frame does the opposite. At 0 the stretch ends.
+    /// The lengths of its fade in and fade out, which complement the neighbouring frames'. 0 marks the stretch's end.
     pub fades: [usize; 2],
 }
 
-/// Energies are powers relative to full scale, times samples.
+/// Adds up the energy in each band. An energy is a power relative to full scale, times a number of samples.
 pub struct Energies {
-    /// Those of the whole frames.
+    /// The bins of the whole frames.
     pub bins: Bins,
     pub bands: Vec<Band>,
     pub weighting: Weighting,
     pub removes_dc: bool,
-    /// One for each band, without the crumbs.
+    /// The energy in each band, not counting the `remnants`.
     in_bands: Vec<f64>,
-    /// The stretches that are too short to have a spectrum, and their samples.
-    crumbs: Option<(Distribution, usize)>,
+    /// The summed stretches that are too short to have a spectrum, and their number of samples.
+    remnants: Option<(Distribution, usize)>,
     /// By transform size, so that a short piece costs no more than its length.
     spectra: BTreeMap<usize, Distribution>,
 }
@@ -49,18 +49,18 @@ impl Energies {
             bands,
             weighting,
             removes_dc,
-            crumbs: None,
+            remnants: None,
             spectra: BTreeMap::new(),
         }
     }
 
-    /// `frames` is the energy of whole frames, already weighted.
+    /// Adds the energy of whole frames, which must already be weighted.
     pub fn add_frames(&mut self, frames: &Distribution) {
         self.in_bands.iter_mut().zip(&self.bands).for_each(|(sum, &band)| *sum += frames.sum_in(band));
         self.keep(frames);
     }
 
-    /// Returns the piece's own spectrum.
+    /// Adds the energy of `piece`, and returns its spectrum.
     pub fn add_piece(&mut self, piece: Piece<'_>) -> Distribution {
         let mut plain: Vec<_> = piece.samples.iter().copied().map(widen).collect();
         if self.removes_dc {
@@ -75,8 +75,8 @@ impl Energies {
         let cut = transform(line.iter().copied(), size);
         let mut spectrum = self.distribution(bins, &cut);
         if piece.fades == [0, 0] && plain.len() < SHORTEST_STRETCH {
-            let (crumbs, samples) = self.crumbs.get_or_insert_with(|| (Distribution::empty(bins), 0));
-            crumbs.add(&spectrum);
+            let (remnants, samples) = self.remnants.get_or_insert_with(|| (Distribution::empty(bins), 0));
+            remnants.add(&spectrum);
             *samples += plain.len();
             return spectrum;
         }
@@ -91,8 +91,8 @@ impl Energies {
             let as_cut: f64 = energies.iter().sum();
             for (energy, &band) in energies.iter_mut().zip(&self.bands) {
                 let [of_cut, of_continued] = [&cut, &continued].map(|line| self.energy_during(line, band, inside));
-                // A band rings on past the cut. That is its own energy, unless the continuation changes as much on
-                // this side: then it is a neighbour's, spread by the cut.
+                // A band rings on past the cut. That counts as its own energy, unless the continuation changes the
+                // energy inside the cut as much: then it is a neighbour's, which the cut has spread.
                 let ringing = *energy - of_cut;
                 *energy = of_continued + (ringing - 4.0 * (of_continued - of_cut).abs()).max(0.0);
             }
@@ -109,21 +109,21 @@ impl Energies {
         spectrum
     }
 
-    /// The mean power of all `samples`: in each band, and in the frames' bins.
+    /// Returns the mean power over all `samples`, in each band and in the frames' bins.
     pub fn into_powers(mut self, samples: u64) -> (Vec<f64>, Distribution) {
         let mut total = Distribution::empty(self.bins);
         self.spectra.values().for_each(|spectrum| total.add(spectrum));
-        if let Some((crumbs, count)) = self.crumbs {
-            // They are taken to hold what the rest holds, as far as their power allows.
-            let [own, rest] = [&crumbs, &total].map(|part| part.values.iter().sum::<f64>().max(f64::MIN_POSITIVE));
+        if let Some((remnants, count)) = self.remnants {
+            // Remnants are assumed to have the same spectrum as the rest, as far as their power allows.
+            let [own, rest] = [&remnants, &total].map(|part| part.values.iter().sum::<f64>().max(f64::MIN_POSITIVE));
             let alike = own.min(4.0 * rest * count as f64 / (samples as f64 - count as f64).max(1.0));
-            let (growth, crumbs) = (1.0 + alike / rest, crumbs.scaled(1.0 - alike / own));
+            let (growth, remnants) = (1.0 + alike / rest, remnants.scaled(1.0 - alike / own));
             self.in_bands
                 .iter_mut()
                 .zip(&self.bands)
-                .for_each(|(sum, &band)| *sum = *sum * growth + crumbs.sum_in(band));
+                .for_each(|(sum, &band)| *sum = *sum * growth + remnants.sum_in(band));
             total = total.scaled(growth);
-            total.add(&crumbs);
+            total.add(&remnants);
         }
         (self.in_bands.iter().map(|energy| energy / samples as f64).collect(), total.scaled(1.0 / samples as f64))
     }
@@ -137,7 +137,8 @@ impl Energies {
         Distribution { bins, values }.weighted(self.weighting)
     }
 
-    /// `line` with a fading continuation of `plain` at each end where the stretch ends. That before the start wraps round.
+    /// Extends `line` with a fading continuation of `plain` at each end where the stretch ends. The part before the
+    /// start wraps round to the end.
     fn continued(
         &self,
         mut plain: Vec<Complex64>,

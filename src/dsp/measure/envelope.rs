@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use num_complex::{Complex32, Complex64};
 
-use super::beats::parting_window;
+use super::beats::resolving_window;
 use super::runs::{runs, steadiest_run};
-use crate::dsp::fourier::{quantile, summit_offset, transform, widen};
+use crate::dsp::fourier::{parabolic_offset, quantile, transform, widen};
 use crate::dsp::window::Window;
 
 const MOST_CELLS: usize = 16_384;
@@ -15,12 +15,12 @@ const FEWEST_CELLS: usize = 128;
 /// A cell is filtered from this many steps of samples, which keeps out what lies half a cell rate away by 90 dB.
 const FILTER_STEPS: usize = 8;
 const FILTER: Window = Window::Kaiser(12.0);
-/// A run with no silence round it must hold this share of the energy at its frequency. A smaller one is a chance
+/// A run with no silence around it must hold this share of the energy at its frequency. A smaller one is a chance
 /// plateau in a signal that varies.
 const LEAST_SHARE: f64 = 0.2;
-/// Keying that is faster than this many cells a beep is modulation.
+/// Beeps of fewer cells than this count as modulation.
 const SHORTEST_BEEP: usize = 32;
-/// Drift is followed through frames of this share of the cells.
+/// Drift is followed in frames whose length is the number of cells divided by this.
 const DRIFT_FRAMES: usize = 16;
 
 /// The samples near one frequency, moved to 0 Hz and decimated to *cells*.
@@ -38,12 +38,13 @@ struct Plateau {
     /// Its mean power, and its share of the energy near the tone.
     power: f64,
     share: f64,
-    /// What the scales are compared by.
+    /// Its energy, by which plateaus of different scales are compared.
     energy: f64,
 }
 
 impl Envelope {
-    /// Both frequencies are in cycles a sample. What lies further than `clearance` away is kept out, length permitting.
+    /// Down-converts `samples` at `frequency`, and filters out what lies further than `clearance` away if their length
+    /// allows. Both are in cycles a sample.
     pub fn of(samples: &[Complex32], frequency: f64, clearance: f64) -> Self {
         let wanted = (samples.len() / MOST_CELLS).max((0.5 / clearance) as usize);
         let step = wanted.min(samples.len() / FEWEST_CELLS).max(1);
@@ -69,12 +70,12 @@ impl Envelope {
         let (count, noise) = (self.cells.len(), self.noise_density());
         let scales = (2..).map(|power| 1 << power).take_while(|&scale| scale <= count / 4);
         // A short scale follows drift and finds the ends exactly. A long one lifts a weak tone out of the noise, and
-        // parts two that beat.
+        // separates two that beat.
         let mut plateaus: Vec<_> =
             [1].into_iter().chain(scales).filter_map(|scale| self.plateau(scale, noise)).collect();
         plateaus.sort_by(|a, b| a.energy.total_cmp(&b.energy));
         let Some(most) = plateaus.last() else { return Some(0..self.length) };
-        // It also joins the beeps of a keyed tone into a carrier that was never there.
+        // But a long scale also merges the beeps of a keyed tone into a carrier that was never there.
         let is_beep = |part: &&Plateau| {
             part.scale < most.scale
                 && part.cells.len() >= SHORTEST_BEEP
@@ -87,13 +88,8 @@ impl Envelope {
         {
             let Range { start, end } = self.longest_unbroken(best);
             let middle = |cell: usize| (cell + FILTER_STEPS / 2) * self.step;
-            return Some(
-                if start == 0 { 0 } else { middle(start) }..if end == count {
-                    self.length
-                } else {
-                    middle(end - 1) + 1
-                },
-            );
+            let first = if start == 0 { 0 } else { middle(start) };
+            return Some(first..if end == count { self.length } else { middle(end - 1) + 1 });
         }
         // One that fades or is modulated still counts if it is there throughout.
         let levels = self.amplitudes((count / 4).max(1));
@@ -120,7 +116,7 @@ impl Envelope {
             let (lobe, ring) =
                 ((top - 4..=top + 4).map(at).sum::<f64>(), (5..=32.min(size / 2)).flat_map(|by| [top - by, top + by]));
             let is_line = at(top) > 0.3 * lobe && at(top) > 20.0 * quantile(ring.map(at), 0.5);
-            is_line.then(|| (top as f64 + summit_offset([top - 1, top, top + 1].map(at)), lobe))
+            is_line.then(|| (top as f64 + parabolic_offset([top - 1, top, top + 1].map(at)), lobe))
         };
         let track: Vec<_> = self.cells.windows(length).step_by(length / 2).map(follow).collect::<Option<_>>()?;
         let (offsets, powers): (Vec<_>, Vec<_>) = track.into_iter().unzip();
@@ -140,16 +136,16 @@ impl Envelope {
         let is_straight = |three: [Complex64; 3]| {
             (three[0] * three[2] - three[1].powi(2)).norm_sqr() <= 60.0 * noise * three[1].norm_sqr()
         };
-        // A beat that one lag is blind to shows at the other.
+        // A beat that one lag misses shows at the other.
         [3, 8]
             .into_iter()
             .all(|lag| frames.windows(2 * lag + 1).all(|near| is_straight([near[0], near[lag], near[2 * lag]])))
     }
 
-    /// The cleanest window that parts the tone from steady ones too close for the usual window, if there are any.
-    pub fn parting_window(&self) -> Option<Window> {
+    /// The window with the least leakage that resolves the tone from steady ones too close for the usual window.
+    pub fn resolving_window(&self) -> Option<Window> {
         let scale = (self.cells.len() / 64).max(1);
-        parting_window(&self.frames(scale), noise_power(self.noise_density(), scale))
+        resolving_window(&self.frames(scale), noise_power(self.noise_density(), scale))
     }
 
     /// The power that a cell would have if the noise near the tone were white.
@@ -182,12 +178,9 @@ impl Envelope {
         // Smoothing takes out most of a data signal, and leaves its longest run of one symbol.
         let excess = |cell: &Complex64| cell.norm_sqr() - 1.5 * noise_power(noise, 1);
         let over_noise = self.cells.iter().map(excess).sum::<f64>() / hop as f64;
+        let first = if start == 0 { 0 } else { middle(start) };
         Some(Plateau {
-            cells: if start == 0 { 0 } else { middle(start) }..if end == amplitudes.len() {
-                self.cells.len()
-            } else {
-                middle(end - 1) + 1
-            },
+            cells: first..if end == amplitudes.len() { self.cells.len() } else { middle(end - 1) + 1 },
             scale,
             power: run.energy / (end - start) as f64,
             share: run.energy / over_noise.max(amplitudes.iter().map(|value| value * value).sum()),
@@ -228,22 +221,24 @@ impl Envelope {
     /// The longest part of the plateau with no dropout in it, and no jump in phase, level or frequency.
     fn longest_unbroken(&self, plateau: &Plateau) -> Range<usize> {
         let cells = &self.cells[plateau.cells.clone()];
-        // It is zero for any one steady tone, whatever its frequency.
-        let bend = |at: usize, lag: usize| {
+        // This is zero for any one steady tone, whatever its frequency.
+        let curvature = |at: usize, lag: usize| {
             Some((cells.get(at + lag)? * cells[at.checked_sub(lag)?] - cells[at].powi(2)).norm())
         };
-        let bends: Vec<_> = (0..cells.len()).map(|at| bend(at, 1).unwrap_or(0.0)).collect();
-        let usual = (5.0 * quantile(bends.iter().copied(), 0.9)).max(1e-5 * plateau.power);
+        let curvatures: Vec<_> = (0..cells.len()).map(|at| curvature(at, 1).unwrap_or(0.0)).collect();
+        let usual = (5.0 * quantile(curvatures.iter().copied(), 0.9)).max(1e-5 * plateau.power);
         let near = |at: usize| at.saturating_sub(FILTER_STEPS / 2)..(at + FILTER_STEPS / 2 + 1).min(cells.len());
         let mut is_steady = vec![true; cells.len()];
-        for upset in runs((0..cells.len()).map(|at| bends[near(at)].iter().any(|&bend| bend > usual))) {
-            // After a click the tone goes on as it would have. That is noise, and no break.
-            let largest = quantile(bends[upset.clone()].iter().copied(), 1.0);
-            let goes_on = bend(upset.start, upset.len()).is_some_and(|mismatch| mismatch < largest)
-                && cells[upset.clone()].iter().all(|cell| cell.norm_sqr() > 0.5 * plateau.power);
-            is_steady[upset].fill(goes_on);
+        for disturbance in
+            runs((0..cells.len()).map(|at| curvatures[near(at)].iter().any(|&curvature| curvature > usual)))
+        {
+            // After a click the tone continues in phase, so a click counts as noise and not as a break.
+            let largest = quantile(curvatures[disturbance.clone()].iter().copied(), 1.0);
+            let goes_on = curvature(disturbance.start, disturbance.len()).is_some_and(|mismatch| mismatch < largest)
+                && cells[disturbance.clone()].iter().all(|cell| cell.norm_sqr() > 0.5 * plateau.power);
+            is_steady[disturbance].fill(goes_on);
         }
-        // Where breaks are many they are the signal's modulation.
+        // Frequent breaks are the signal's modulation, so short parts are ignored.
         let parts = runs(is_steady.into_iter()).into_iter().filter(|part| 8 * part.len() >= cells.len());
         let energy = |part: &Range<usize>| cells[part.clone()].iter().map(Complex64::norm_sqr).sum::<f64>();
         let part = parts.max_by(|a, b| energy(a).total_cmp(&energy(b))).unwrap_or(0..cells.len());
@@ -255,7 +250,7 @@ fn hop(scale: usize) -> usize {
     (scale / 4).max(1)
 }
 
-/// In a frame of `scale` cells. A single cell has the bandwidth of its filter.
+/// The power of the noise in a frame of `scale` cells. A single cell has the bandwidth of its filter.
 fn noise_power(density: f64, scale: usize) -> f64 {
     density * (1.5 / scale as f64).min(2.0 / FILTER_STEPS as f64)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::runs::{runs, steadiest_run};
-use super::{Distribution, EvenPower};
+use super::{Distribution, UniformPower};
 use crate::dsp::axis::{Band, Bins};
 use crate::dsp::fourier::quantile;
 
@@ -32,7 +32,7 @@ pub struct History {
 }
 
 impl History {
-    /// `expected` is the stretch's length, where that is known.
+    /// `expected` is the stretch's length in samples, if that is known.
     pub fn new(expected: Option<u64>) -> Self {
         Self {
             rows: Vec::new(),
@@ -71,17 +71,17 @@ impl History {
         // A dropout or a jump is too short to change a row's level, but spreads the tone to either side.
         let rows = &self.rows[run.places];
         let usual = 2.0 * quantile(rows.iter().map(beside), 0.5) + 1e-12 * tone(&rows[0]);
-        let calm = runs(rows.iter().map(|row| beside(row) <= usual)).into_iter();
-        calm.map(|calm| rows[calm.start].samples.start..rows[calm.end - 1].samples.end).collect()
+        let unbroken = runs(rows.iter().map(|row| beside(row) <= usual)).into_iter();
+        unbroken.map(|unbroken| rows[unbroken.start].samples.start..rows[unbroken.end - 1].samples.end).collect()
     }
 
     /// The mean power of the rows that lie within `samples`.
-    pub fn mean_power(&self, samples: &Range<u64>) -> Option<EvenPower> {
+    pub fn mean_power(&self, samples: &Range<u64>) -> Option<UniformPower> {
         let rows = self.rows.iter().filter(|row| samples.start <= row.samples.start && row.samples.end <= samples.end);
         let (first, last) = (rows.clone().next()?, rows.clone().next_back()?);
         let mut total = Distribution::empty(first.energies.bins);
         rows.for_each(|row| total.add(&row.energies));
         let powers = total.scaled(1.0 / (last.samples.end - first.samples.start) as f64);
-        Some(EvenPower { powers, resolution: self.resolution })
+        Some(UniformPower { powers, resolution: self.resolution })
     }
 }

@@ -7,7 +7,7 @@ use super::{Peak, Spectrum};
 use crate::dsp::axis::Band;
 use crate::dsp::fourier::quantile;
 
-/// A bin this many times the median is a spur. Noise seldom gets there.
+/// A bin this many times the median is a spur. Noise seldom reaches that.
 pub(super) const SPUR: f64 = 20.0;
 /// The floor beside a tone is taken over this many half-lobes on each side.
 pub(super) const FLOOR_REACHES: i64 = 16;
@@ -20,7 +20,7 @@ const LEAKAGE: f64 = 1e-15;
 #[derive(Clone, Debug)]
 pub struct Line {
     pub peak: Peak,
-    /// The positions of its bins, before they are folded.
+    /// The positions of its bins, before they alias into the spectrum.
     pub(super) lobe: RangeInclusive<i64>,
     /// The frequencies that it covers as it drifts.
     pub swept: Option<Band>,
@@ -44,17 +44,17 @@ impl Spectrum<'_> {
     pub fn has_dc(&self) -> bool {
         let lobe = self.lobe_over(self.bins.center, self.bins.center);
         let floor = self.floor_beside(&lobe, FLOOR_REACHES);
-        lobe.into_iter().any(|at| self.plain_height(self.fold(at)) > SPUR * floor)
+        lobe.into_iter().any(|at| self.raw_height(self.fold(at)) > SPUR * floor)
     }
 
     /// A tone that drifts across `swept`, with the power of all the bins there.
     pub fn swept_line(&self, swept: Band, frequency: f64) -> Line {
         let (first, last) = self.lobe_over(swept.low, swept.high).into_inner();
         let floor = self.floor_beside(&(first..=last), FLOOR_REACHES);
-        // Where it turns round, it reaches a little beyond the frequencies that it passes through.
+        // Where its drift reverses, it spreads a little beyond the frequencies that it passes through.
         let tail = |end: i64, side: i64| {
             let beyond =
-                (1..=2 * self.shape.reach() as i64).map(|distance| self.plain_height(self.fold(end + side * distance)));
+                (1..=2 * self.shape.reach() as i64).map(|distance| self.raw_height(self.fold(end + side * distance)));
             end + side * beyond.take_while(|&height| height > SPUR * floor).count() as i64
         };
         let lobe = tail(first, -1)..=tail(last, 1);
@@ -69,13 +69,12 @@ impl Spectrum<'_> {
     }
 
     fn line_at(&self, top: usize, mut peak: Peak) -> Line {
-        let (center, reach, height) = (top as i64, self.shape.reach() as i64, self.plain_height(top));
+        let (center, reach, height) = (top as i64, self.shape.reach() as i64, self.raw_height(top));
         let floor = self.floor_beside(&(center - reach..=center + reach), FLOOR_REACHES);
         // The lobe ends where a neighbour begins, or else where it sinks into the noise.
         let end = |side: i64| {
             let goes_on = |distance: &i64| {
-                let [inner, outer] =
-                    [distance - 1, *distance].map(|at| self.plain_height(self.fold(center + side * at)));
+                let [inner, outer] = [distance - 1, *distance].map(|at| self.raw_height(self.fold(center + side * at)));
                 let is_noise = outer <= SPUR * floor;
                 if *distance <= reach {
                     outer < inner || is_noise || inner > 0.9 * height
@@ -87,7 +86,7 @@ impl Spectrum<'_> {
         };
         let lobe = end(-1)..=end(1);
         let valley =
-            [lobe.start(), lobe.end()].map(|&at| self.plain_height(self.fold(at))).into_iter().fold(0.0, f64::max);
+            [lobe.start(), lobe.end()].map(|&at| self.raw_height(self.fold(at))).into_iter().fold(0.0, f64::max);
         let total = self.power_over_floor(&lobe, floor) * self.weighting.gain(peak.frequency);
         // In real input DC's lobe is its own mirror image, and so is counted twice.
         let broadening = total / peak.power / if self.is_edge(top) { 2.0 } else { 1.0 } - 1.0;
@@ -103,16 +102,16 @@ impl Spectrum<'_> {
         Line { peak, lobe, swept: None, is_tone }
     }
 
-    /// Before any weighting.
+    /// The power in `lobe` above the noise floor, before any weighting.
     fn power_over_floor(&self, lobe: &RangeInclusive<i64>, floor: f64) -> f64 {
-        lobe.clone().map(|at| self.plain_height(self.fold(at)) - floor).sum::<f64>() / self.shape.noise_bins
+        lobe.clone().map(|at| self.raw_height(self.fold(at)) - floor).sum::<f64>() / self.shape.noise_bins
     }
 
     /// The mean of the noise in a single spectrum, on whichever side of `lobe` it is higher, within `reaches` half-lobes.
     fn floor_beside(&self, lobe: &RangeInclusive<i64>, reaches: i64) -> f64 {
         let side = |end: i64, side: i64| {
             let bins = (1..=reaches * self.shape.reach() as i64).map(|distance| self.fold(end + side * distance));
-            quantile(bins.map(|bin| self.plain_height(bin)), 0.5) / LN_2
+            quantile(bins.map(|bin| self.raw_height(bin)), 0.5) / LN_2
         };
         side(*lobe.start(), -1).max(side(*lobe.end(), 1))
     }

@@ -1,12 +1,11 @@
-//! What can be read from samples and spectra: peaks, the power in a band, and a tone's distortion.
-//! `engine/measure/` brings the samples.
+//! Measures peaks, the power in a band, and a tone's distortion. `crate::measure` supplies the samples.
 
 mod beats;
+mod correction;
 mod distortion;
 mod distribution;
 mod energy;
 mod envelope;
-mod evening;
 mod history;
 mod lines;
 mod peaks;
@@ -15,10 +14,10 @@ mod tone;
 
 use std::ops::Range;
 
+pub use correction::UniformPower;
 pub use distortion::Distortion;
 pub use distribution::{Distribution, Summit};
 pub use energy::{Energies, Piece};
-pub use evening::EvenPower;
 pub use history::History;
 pub use lines::Line;
 pub use peaks::{Peak, ToneShape};
@@ -28,7 +27,7 @@ use super::audio::Weighting;
 use super::axis::{Band, Bins};
 use super::window::Window;
 
-/// Its leakage lies 150 dB down, below the rounding of 32-bit floats.
+/// The window for measuring tones. Its leakage lies 150 dB down, below the rounding of 32-bit floats.
 pub const CLEAN_WINDOW: Window = Window::Kaiser(20.0);
 
 /// A trace, with all that is needed to read it.
@@ -36,7 +35,7 @@ pub const CLEAN_WINDOW: Window = Window::Kaiser(20.0);
 pub struct Spectrum<'a> {
     pub bins: Bins,
     pub shape: &'a ToneShape,
-    /// Relative to full scale, one for each bin.
+    /// The power in each bin, relative to full scale.
     pub powers: &'a [f64],
     /// What the powers have been weighted by.
     pub weighting: Weighting,
@@ -48,7 +47,7 @@ impl Spectrum<'_> {
         Distribution { bins: self.bins, values: self.powers.to_vec() }.scaled(1.0 / self.shape.noise_bins)
     }
 
-    /// Those whose centres lie in `band`.
+    /// The bins whose centres lie in `band`.
     fn bins_in(&self, band: Band) -> Range<usize> {
         distribution::bins_in(&self.bins, band)
     }
@@ -69,25 +68,25 @@ impl Spectrum<'_> {
         (if self.bins.complex { wrapped } else { wrapped.min(size - wrapped) }) as usize
     }
 
-    /// At the ends of real input a tone and its mirror image are one, and the power is halved.
+    /// Whether `bin` is DC or Nyquist of real input, where a tone meets its mirror image and the power is halved.
     fn is_edge(&self, bin: usize) -> bool {
         !self.bins.complex && (bin == 0 || 2 * bin == self.bins.fft_size)
     }
 
-    /// A bin's power on the same footing as its neighbours'.
+    /// A bin's power, doubled at those two edges so that it can be compared with its neighbours'.
     fn height(&self, bin: usize) -> f64 {
         self.powers[bin] * if self.is_edge(bin) { 2.0 } else { 1.0 }
     }
 
     /// A bin's height before the weighting, which would tilt a tone's lobe and so move it.
-    fn plain_height(&self, bin: usize) -> f64 {
+    fn raw_height(&self, bin: usize) -> f64 {
         self.height(bin) / self.weighting.gain(self.bins.frequency(bin))
     }
 
     /// The bins that DC reaches. They end where the slope turns up, so that a low tone is not taken for it.
     fn dc_bins(&self) -> Range<usize> {
         let (dc, reach) = (self.dc_bin(), self.shape.reach());
-        let is_below = |bin: usize, inner: usize| self.plain_height(bin) < self.plain_height(inner);
+        let is_below = |bin: usize, inner: usize| self.raw_height(bin) < self.raw_height(inner);
         let above = (dc + 1..self.powers.len()).take(reach).take_while(|&bin| is_below(bin, bin - 1));
         let below = (0..dc).rev().take(reach).take_while(|&bin| is_below(bin, bin + 1));
         dc - below.count()..dc + above.count() + 1

@@ -24,7 +24,7 @@ pub struct Peak {
     pub power: f64,
 }
 
-/// What a window makes of a pure tone.
+/// The spectrum of a pure tone under a window.
 pub struct ToneShape {
     /// Its amplitude at each step away from it, with 1 at the tone.
     amplitudes: Vec<f64>,
@@ -58,7 +58,7 @@ impl ToneShape {
         }
     }
 
-    /// The bins on each side of its nearest that a tone's main lobe can touch.
+    /// How many bins a tone's main lobe can touch on each side of the nearest bin.
     pub fn reach(&self) -> usize {
         (self.lobe + 0.5).ceil() as usize
     }
@@ -79,11 +79,11 @@ impl Spectrum<'_> {
         }
         let is_inside = |at: &i64| self.bins.complex || (1..self.bins.fft_size.div_ceil(2) as i64).contains(at);
         let near = (bin as i64 - FITTED..=bin as i64 + FITTED).filter(is_inside);
-        let seen: Vec<_> = near.map(|at| ((at - bin as i64) as f64, self.plain_height(self.fold(at)).sqrt())).collect();
+        let seen: Vec<_> = near.map(|at| ((at - bin as i64) as f64, self.raw_height(self.fold(at)).sqrt())).collect();
         if seen.len() < 3 {
             return unfitted;
         }
-        // By least squares: how much of what is seen a tone at `offset` accounts for.
+        // The power that a tone at `offset` explains, by least squares.
         let explained = |offset: f64| {
             let terms = seen.iter().map(|&(at, seen)| (self.shape.amplitude(at - offset), seen));
             let (product, square) = terms
@@ -95,40 +95,40 @@ impl Spectrum<'_> {
             let around = (-20..=20).map(|steps| (offset + f64::from(steps) * step).clamp(-1.0, 1.0));
             offset = around.max_by(|a, b| explained(*a).total_cmp(&explained(*b))).unwrap_or(offset);
         }
-        // A tone lies within half a bin of its highest. Anything else is no tone, and gets no more correction.
+        // A tone lies within half a bin of its highest bin, so the correction for scalloping goes no further.
         let loss = self.shape.amplitude(offset.clamp(-0.5, 0.5));
         let (span, frequency) = (self.bins.span(), unfitted.frequency + offset * self.bins.spacing());
         let wrapped = if self.bins.complex && frequency < span.low { frequency + span.width() } else { frequency };
-        Peak { frequency: wrapped, power: self.plain_height(bin) / (loss * loss) * self.weighting.gain(wrapped) }
+        Peak { frequency: wrapped, power: self.raw_height(bin) / (loss * loss) * self.weighting.gain(wrapped) }
     }
 
     /// The highest peak of `bins`, after interpolation.
     pub(super) fn highest(&self, bins: impl Iterator<Item = usize> + Clone) -> Option<(usize, Peak)> {
-        /// More than this many so nearly equal are noise.
+        /// If more peaks than this are nearly equal, they are noise.
         const MOST_FITTED: usize = 16;
         let by_height = |a: &usize, b: &usize| self.height(*a).total_cmp(&self.height(*b));
         let bins = bins.filter(|&bin| self.powers[bin] > 0.0);
         // A tone between bins may read lower than a weaker one on a bin.
-        let (scallop, mut least, mut rivals) = (self.shape.amplitude(0.5).powi(2).min(1.0), 0.0, Vec::new());
+        let (scallop, mut least, mut candidates) = (self.shape.amplitude(0.5).powi(2).min(1.0), 0.0, Vec::new());
         for bin in bins.clone() {
-            if self.powers[bin] >= least && self.is_summit(bin) {
+            if self.powers[bin] >= least && self.is_local_max(bin) {
                 least = f64::max(least, self.powers[bin] * scallop);
-                rivals.push(bin);
+                candidates.push(bin);
             }
         }
-        rivals.retain(|&bin| self.powers[bin] >= least);
-        rivals.sort_unstable_by(|a, b| by_height(b, a));
-        let fitted = rivals.into_iter().take(MOST_FITTED).map(|bin| (bin, self.peak_at(bin)));
-        // With no summit there is only the slope of something outside.
+        candidates.retain(|&bin| self.powers[bin] >= least);
+        candidates.sort_unstable_by(|a, b| by_height(b, a));
+        let fitted = candidates.into_iter().take(MOST_FITTED).map(|bin| (bin, self.peak_at(bin)));
+        // Without a local maximum there is only the slope of something outside `bins`.
         let slope = |bin: usize| (bin, Peak { frequency: self.bins.frequency(bin), power: self.powers[bin] });
         fitted.max_by(|a, b| a.1.power.total_cmp(&b.1.power)).or_else(|| bins.max_by(by_height).map(slope))
     }
 
-    fn is_summit(&self, bin: usize) -> bool {
-        [-1, 1].iter().all(|side| self.plain_height(self.fold(bin as i64 + side)) <= self.plain_height(bin))
+    fn is_local_max(&self, bin: usize) -> bool {
+        [-1, 1].iter().all(|side| self.raw_height(self.fold(bin as i64 + side)) <= self.raw_height(bin))
     }
 
-    /// In real input DC is an offset and no signal, so it is passed over while there is anything else.
+    /// The strongest peak in `band`. In real input DC is only an offset, so it counts only if there is nothing else.
     pub fn strongest(&self, band: Band) -> Option<Peak> {
         let (bins, dc) = (self.bins_in(band), self.dc_bins());
         let beside_dc = self.highest(bins.clone().filter(|bin| !dc.contains(bin)));
@@ -147,40 +147,41 @@ impl Spectrum<'_> {
 
     /// Up to `count` peaks in `band`, the highest first.
     pub fn peaks(&self, band: Band, count: usize) -> Vec<Peak> {
-        let (mut found, mut valley, mut summit) = (Vec::new(), 0.0, None::<usize>);
+        let (mut found, mut valley, mut candidate) = (Vec::new(), 0.0, None::<usize>);
         let first = if self.bins.complex { 0 } else { self.dc_bins().end };
         for bin in self.bins_in(band).filter(|&bin| bin >= first) {
-            let power = self.plain_height(bin);
-            match summit {
-                Some(top) if power > self.plain_height(top) => summit = Some(bin),
-                Some(top) if power * EXCURSION < self.plain_height(top) => {
+            let power = self.raw_height(bin);
+            match candidate {
+                Some(top) if power > self.raw_height(top) => candidate = Some(bin),
+                Some(top) if power * EXCURSION < self.raw_height(top) => {
                     found.push(top);
-                    (valley, summit) = (power, None);
+                    (valley, candidate) = (power, None);
                 }
-                None if power > valley * EXCURSION => summit = Some(bin),
+                None if power > valley * EXCURSION => candidate = Some(bin),
                 None => valley = f64::min(valley, power),
                 Some(_) => {}
             }
         }
-        found.extend(summit);
-        found.retain(|&bin| self.is_summit(bin));
+        found.extend(candidate);
+        found.retain(|&bin| self.is_local_max(bin));
         found.sort_unstable_by(|&a, &b| self.powers[b].total_cmp(&self.powers[a]));
         let mut peaks: Vec<_> = found.into_iter().take(count).map(|bin| self.peak_at(bin)).collect();
         peaks.sort_by(|a, b| b.power.total_cmp(&a.power));
         peaks
     }
 
-    /// What a marker at `frequency` reads: on noise its mean level, and otherwise the peak that it sits on or its bin.
+    /// What a marker at `frequency` reads: the mean level if it is on noise, the fitted peak if it is on one, and
+    /// otherwise its bin.
     pub fn reading_at(&self, frequency: f64) -> Option<Peak> {
         let half = self.bins.spacing() / 2.0;
         let on_peak = self
             .bins_in(Band { low: frequency - 2.0 * half, high: frequency + 2.0 * half })
-            .find(|&bin| self.is_summit(bin));
+            .find(|&bin| self.is_local_max(bin));
         let bin = self.bins_in(Band { low: frequency - half, high: frequency + half }).next()?;
         let plain = |power: f64| Peak { frequency: self.bins.frequency(bin), power };
         Some(match (self.noise_around(on_peak.unwrap_or(bin)), on_peak) {
             (Some(noise), _) => plain(noise),
-            (None, Some(summit)) => self.peak_at(summit),
+            (None, Some(top)) => self.peak_at(top),
             (None, None) => plain(self.powers[bin]),
         })
     }
@@ -190,16 +191,15 @@ impl Spectrum<'_> {
         /// Noise lies within this many of its median ripples of its median.
         const RIPPLES: f64 = 12.0;
         let reach = self.shape.reach() as i64;
-        let (near, at) =
-            (bin as i64 - 16 * reach..=bin as i64 + 16 * reach, |at: i64| self.plain_height(self.fold(at)));
+        let (near, at) = (bin as i64 - 16 * reach..=bin as i64 + 16 * reach, |at: i64| self.raw_height(self.fold(at)));
         let ripple = quantile(near.clone().map(|n| (at(n) - f64::midpoint(at(n - reach), at(n + reach))).abs()), 0.5);
         let median = quantile(near.clone().map(at), 0.5);
         let is_noise = |power: &f64| (power - median).abs() <= RIPPLES * ripple;
         let noise: Vec<_> = near.map(at).filter(is_noise).collect();
-        // On a slope or beside a step, the two sides have no one level.
+        // On a slope or beside a step the two sides differ, so there is no single noise level.
         let side = |side: i64| quantile((1..=16 * reach).map(|by| at(bin as i64 + side * by)), 0.5);
         let is_level = (side(-1) - side(1)).abs() <= 2.0 * ripple;
-        (is_level && is_noise(&self.plain_height(bin)))
+        (is_level && is_noise(&self.raw_height(bin)))
             .then(|| noise.iter().sum::<f64>() / noise.len() as f64 * self.weighting.gain(self.bins.frequency(bin)))
     }
 }

@@ -1,4 +1,4 @@
-//! Finding the stretch in which a level holds still.
+//! Finding the stretch in which a level is steady.
 
 use std::ops::Range;
 
@@ -6,19 +6,19 @@ use std::ops::Range;
 const TOLERANCE: f64 = 0.06;
 /// Noise may add this many of its deviations to that.
 const DEVIATIONS: f64 = 4.5;
-/// Each level that is tried lies this far under the last, down to a hundredth of the highest.
+/// Each level that is tried is this share of the last, down to a hundredth of the highest.
 const STEP: f64 = 0.97;
 const LEVELS: i32 = 150;
 
-pub(super) struct Run {
+pub(super) struct SteadyRun {
     pub places: Range<usize>,
     /// The sum of its squares.
     pub energy: f64,
 }
 
-/// The run of `amplitudes` that stays near one level and holds the most energy. `deviation` is what noise adds to each.
-/// There is none if no amplitude is ten times that.
-pub(super) fn steadiest_run(amplitudes: &[f64], deviation: f64) -> Option<Run> {
+/// The run of `amplitudes` that stays near one level and holds the most energy. `deviation` is the standard deviation
+/// of their noise. Returns `None` if no amplitude is ten times that.
+pub(super) fn steadiest_run(amplitudes: &[f64], deviation: f64) -> Option<SteadyRun> {
     let highest = amplitudes.iter().copied().fold(0.0, f64::max);
     // Most levels of a steady tone have no amplitude near them.
     let lowest = amplitudes.iter().copied().fold(highest, f64::min) * STEP;
@@ -27,12 +27,15 @@ pub(super) fn steadiest_run(amplitudes: &[f64], deviation: f64) -> Option<Run> {
     let best_at = |level: f64| {
         runs(amplitudes.iter().map(|amplitude| (amplitude - level).abs() <= TOLERANCE * level + DEVIATIONS * deviation))
             .into_iter()
-            .map(|places| Run { energy: amplitudes[places.clone()].iter().map(|value| value * value).sum(), places })
+            .map(|places| SteadyRun {
+                energy: amplitudes[places.clone()].iter().map(|value| value * value).sum(),
+                places,
+            })
     };
     levels.flat_map(best_at).max_by(|a, b| a.energy.total_cmp(&b.energy))
 }
 
-/// The places of each unbroken run of `true`.
+/// The index range of each unbroken run of `true`.
 pub(super) fn runs(flags: impl Iterator<Item = bool>) -> Vec<Range<usize>> {
     let mut found = Vec::<Range<usize>>::new();
     for (place, _) in flags.enumerate().filter(|(_, is_set)| *is_set) {

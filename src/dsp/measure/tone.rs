@@ -5,7 +5,7 @@ use std::ops::Range;
 use num_complex::{Complex32, Complex64};
 
 use super::envelope::Envelope;
-use super::{CLEAN_WINDOW, Distribution, EvenPower, Line, Peak, Spectrum, ToneShape};
+use super::{CLEAN_WINDOW, Distribution, Line, Peak, Spectrum, ToneShape, UniformPower};
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, Bins};
 use crate::dsp::fourier::{bin_powers, rotations, transform, widen};
@@ -32,7 +32,7 @@ impl Periodogram {
 }
 
 pub struct Tone {
-    /// Those of the excerpt in which it is steady.
+    /// The samples of the excerpt in which it is steady.
     pub samples: Range<usize>,
     pub line: Line,
     pub periodogram: Periodogram,
@@ -44,7 +44,7 @@ impl Tone {
     }
 }
 
-/// Unbroken samples, and what is asked of them.
+/// Samples without a gap, and the options for measuring them.
 #[derive(Clone, Copy)]
 pub struct Excerpt<'a> {
     pub samples: &'a [Complex32],
@@ -79,14 +79,14 @@ impl Excerpt<'_> {
         }
     }
 
-    /// The tone with the most energy, or else the periodogram of all the samples.
+    /// Finds the tone with the most energy. If there is none, the error holds the periodogram of all the samples.
     ///
-    /// One long window hardly sees its ends. `hint` is the highest peak of a spectrum that weighs all samples alike,
-    /// with its mean power.
+    /// One long window gives its ends almost no weight. To find a tone there, pass as `hint` the highest peak of a
+    /// spectrum that weighs all samples alike, with its mean power.
     pub fn tone(&self, hint: Option<Peak>) -> Result<Tone, Box<Periodogram>> {
         let whole = self.periodogram(CLEAN_WINDOW);
         let highest = whole.spectrum().highest_line(self.band);
-        if let Some(tone) = highest.as_ref().and_then(|line| self.parted(line)) {
+        if let Some(tone) = highest.as_ref().and_then(|line| self.resolve_beat(line)) {
             return Ok(tone);
         }
         let stretch_of =
@@ -138,7 +138,7 @@ impl Excerpt<'_> {
         }
         let envelope = self.envelope(frequency);
         let stretch = envelope.steady_stretch()?;
-        // A short one is looked at again, in shorter cells.
+        // A short stretch is searched again with shorter cells, to find its ends more exactly.
         let margin = stretch.len() + 16 * envelope.step;
         let around = stretch.start.saturating_sub(margin)..(stretch.end + margin).min(self.samples.len());
         if 4 * around.len() > self.samples.len() {
@@ -161,7 +161,7 @@ impl Excerpt<'_> {
     }
 
     /// The power of these samples in coarse bins, without DC and a steady tone at `frequency`, which would hide what is near.
-    pub fn even_power(&self, frequency: f64) -> Option<EvenPower> {
+    pub fn even_power(&self, frequency: f64) -> Option<UniformPower> {
         let length = self.samples.len();
         let size = Some(1 << (length / 16).checked_ilog2()?.min(16)).filter(|&size| size >= 256)?;
         let (bins, window) = (Bins { fft_size: size, ..self.bins }, Window::Complementary.values(size));
@@ -172,7 +172,7 @@ impl Excerpt<'_> {
             let spectrum = transform(frame.iter().zip(&window).map(|(sample, weight)| sample * weight), size);
             total.add(&Distribution { bins, values: bin_powers(&spectrum, bins.complex, scale) });
         }
-        Some(EvenPower { powers: total.weighted(self.weighting), resolution: bins.spacing() })
+        Some(UniformPower { powers: total.weighted(self.weighting), resolution: bins.spacing() })
     }
 
     fn without_tone(&self, frequency: f64) -> Vec<Complex64> {
@@ -188,10 +188,10 @@ impl Excerpt<'_> {
         self.samples.iter().zip(tone).map(|(&sample, tone)| widen(sample) - dc - whole(tone)).collect()
     }
 
-    /// `line` with a narrower window, if it is tones that are too close for the clean one to part.
-    fn parted(&self, line: &Line) -> Option<Tone> {
+    /// Measures `line` again with a narrower window, if it is several tones too close for `CLEAN_WINDOW` to resolve.
+    fn resolve_beat(&self, line: &Line) -> Option<Tone> {
         let window =
-            (self.samples.len() >= SHORTEST_TONE).then(|| self.envelope(line.peak.frequency).parting_window())??;
+            (self.samples.len() >= SHORTEST_TONE).then(|| self.envelope(line.peak.frequency).resolving_window())??;
         let periodogram = self.periodogram(window);
         let line = periodogram.spectrum().highest_line(self.band).filter(|line| line.is_tone)?;
         Some(Tone { samples: 0..self.samples.len(), line, periodogram })

@@ -1,26 +1,26 @@
-//! Tracks that have been found to be one transmission, as a union-find that frees what it no longer needs.
+//! Sets of tracks that are one transmission each, kept as a union-find that frees the nodes it no longer needs.
 
 use super::Burst;
 use super::interval::Interval;
 use crate::dsp::axis::{Band, Bins};
 
-/// A track that is this many times weaker than another is a by-product of it.
-pub(super) const BY_PRODUCT: f32 = 10.0;
+/// A track that is this many times weaker than another is only its splatter.
+pub(super) const SPLATTER_RATIO: f32 = 10.0;
 
 /// The main part of a transmission, without its splatter.
 #[derive(Clone, Copy)]
-pub(super) struct Body {
+pub(super) struct MainPart {
     pub power: f32,
-    /// In bins.
+    /// The bins that hold most of its power.
     pub core: Interval,
-    /// In samples.
+    /// The samples in which it was on.
     pub on: Interval,
 }
 
-impl Body {
+impl MainPart {
     pub fn with(self, other: Self) -> Self {
         let (weak, strong) = if self.power < other.power { (self, other) } else { (other, self) };
-        if weak.power * BY_PRODUCT < strong.power {
+        if weak.power * SPLATTER_RATIO < strong.power {
             return strong;
         }
         Self { core: strong.core.hull(weak.core), on: strong.on.hull(weak.on), ..strong }
@@ -28,30 +28,30 @@ impl Body {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Family {
-    /// Of the frames and the bins that were over the threshold.
+pub(super) struct TrackSet {
+    /// These three give the extent of the frames and the bins that were over the threshold.
     pub first_sample: u64,
     pub end_sample: u64,
     pub over: Interval,
     pub peak: f32,
     /// The highest power that any of its tracks has had.
-    pub most: f32,
-    /// Of the tracks that have ended.
-    pub body: Body,
-    /// One of its tracks has stood alone, so it is no mere part of another signal.
+    pub max_power: f32,
+    /// The main part of those of its tracks that have ended.
+    pub main: MainPart,
+    /// One of its tracks has lasted by itself, so it is not just part of another signal.
     pub is_established: bool,
-    /// In bins: the tones between which it has been seen to shift.
+    /// The range of bins that its FSK tones have covered.
     pub tones: Interval,
 }
 
-impl Family {
+impl TrackSet {
     const EMPTY: Self = Self {
         first_sample: u64::MAX,
         end_sample: 0,
         over: Interval::EMPTY,
         peak: 0.0,
-        most: 0.0,
-        body: Body { power: 0.0, core: Interval::EMPTY, on: Interval::EMPTY },
+        max_power: 0.0,
+        main: MainPart { power: 0.0, core: Interval::EMPTY, on: Interval::EMPTY },
         is_established: false,
         tones: Interval::EMPTY,
     };
@@ -62,15 +62,15 @@ impl Family {
             end_sample: self.end_sample.max(other.end_sample),
             over: self.over.hull(other.over),
             peak: self.peak.max(other.peak),
-            most: self.most.max(other.most),
-            body: self.body.with(other.body),
+            max_power: self.max_power.max(other.max_power),
+            main: self.main.with(other.main),
             is_established: self.is_established || other.is_established,
             tones: self.tones.hull(other.tones),
         }
     }
 
     pub fn core(&self) -> Interval {
-        if self.body.core.is_empty() { self.over } else { self.body.core }
+        if self.main.core.is_empty() { self.over } else { self.main.core }
     }
 
     pub fn burst(&self, bins: &Bins) -> Burst {
@@ -84,28 +84,28 @@ impl Family {
 }
 
 struct Node {
-    /// Itself, at a root.
+    /// A root is its own parent.
     parent: usize,
-    /// Its track, each `hold`, and the nodes whose parent it is. At 0 it is free.
+    /// A reference count: one for its track, each `hold` and each child. At 0 the node is free.
     holders: u32,
     rank: u8,
-    /// A copy of its track's `steady`, for what is decided after that track is gone.
+    /// A copy of its track's `steady`, for the decisions that are made after that track is gone.
     steady: Interval,
-    family: Family,
+    set: TrackSet,
 }
 
 #[derive(Default)]
-pub(super) struct Families {
+pub(super) struct TrackSets {
     nodes: Vec<Node>,
     free: Vec<usize>,
-    closed: Vec<Family>,
+    closed: Vec<TrackSet>,
 }
 
-impl Families {
-    /// A family of one, which stays open at least until `leave` is called.
-    pub fn found(&mut self) -> usize {
+impl TrackSets {
+    /// Makes a set with one member, and returns the member. It stays open at least until `release` is called.
+    pub fn make_set(&mut self) -> usize {
         let member = self.free.pop().unwrap_or(self.nodes.len());
-        let node = Node { parent: member, holders: 1, rank: 0, steady: Interval::EMPTY, family: Family::EMPTY };
+        let node = Node { parent: member, holders: 1, rank: 0, steady: Interval::EMPTY, set: TrackSet::EMPTY };
         match self.nodes.get_mut(member) {
             Some(old) => *old = node,
             None => self.nodes.push(node),
@@ -120,13 +120,13 @@ impl Families {
         member
     }
 
-    pub fn are_one(&self, a: usize, b: usize) -> bool {
+    pub fn are_joined(&self, a: usize, b: usize) -> bool {
         self.root(a) == self.root(b)
     }
 
-    pub fn of(&mut self, member: usize) -> &mut Family {
+    pub fn of(&mut self, member: usize) -> &mut TrackSet {
         let root = self.root(member);
-        &mut self.nodes[root].family
+        &mut self.nodes[root].set
     }
 
     pub fn steady(&mut self, member: usize) -> &mut Interval {
@@ -139,19 +139,19 @@ impl Families {
             return;
         }
         let (child, root) = if self.nodes[a].rank < self.nodes[b].rank { (a, b) } else { (b, a) };
-        let Node { rank, family, .. } = self.nodes[child];
+        let Node { rank, set, .. } = self.nodes[child];
         self.nodes[child].parent = root;
         let root = &mut self.nodes[root];
-        (root.holders, root.rank, root.family) = (root.holders + 1, root.rank.max(rank + 1), root.family.with(&family));
+        (root.holders, root.rank, root.set) = (root.holders + 1, root.rank.max(rank + 1), root.set.with(&set));
     }
 
-    /// Keeps `member`, and so its family, until `leave` is called once more.
+    /// Keeps `member`, and so its set, open until `release` is called once more.
     pub fn hold(&mut self, member: usize) {
         self.nodes[member].holders += 1;
     }
 
-    /// A family closes when its last member has left.
-    pub fn leave(&mut self, mut member: usize) {
+    /// Drops one reference to `member`. A set closes when it has none left.
+    pub fn release(&mut self, mut member: usize) {
         loop {
             let node = &mut self.nodes[member];
             node.holders -= 1;
@@ -160,18 +160,18 @@ impl Families {
             }
             self.free.push(member);
             if node.parent == member {
-                return self.closed.push(node.family);
+                return self.closed.push(node.set);
             }
             member = node.parent;
         }
     }
 
-    pub fn take_closed(&mut self) -> impl Iterator<Item = Family> {
+    pub fn take_closed(&mut self) -> impl Iterator<Item = TrackSet> {
         self.closed.drain(..)
     }
 
-    pub fn open(&self) -> impl Iterator<Item = &Family> {
+    pub fn open(&self) -> impl Iterator<Item = &TrackSet> {
         let roots = self.nodes.iter().enumerate().filter(|(member, node)| node.holders > 0 && node.parent == *member);
-        roots.map(|(_, node)| &node.family)
+        roots.map(|(_, node)| &node.set)
     }
 }

@@ -1,4 +1,4 @@
-//! Making noise, harmonics and spurs count the same wherever in time they fall.
+//! Corrects noise, harmonics and spurs so that they count the same wherever in time they fall.
 //!
 //! One long window resolves the most, but favours the middle of its samples. Short frames weigh them all alike, in
 //! coarser bins. Where those bins are clear of the strong tones, the difference corrects what the long window gives.
@@ -17,60 +17,61 @@ const ROUNDING: f64 = 1e-12;
 const MOST_LEAKAGE: f64 = 0.002;
 /// The bins on each side of a line that hold nearly all of it.
 const LOBE: usize = 3;
-/// The bins on each side from which the usual difference is taken.
+/// The bins on each side from which the typical difference is taken.
 const FLANK: usize = 64;
 
-/// The mean power of a stretch, with all but its very ends weighing alike.
-pub struct EvenPower {
+/// The mean power of a stretch, in which all samples but those at its very ends have the same weight.
+pub struct UniformPower {
     pub powers: Distribution,
     /// The spacing of the bins that its frames had, in hertz.
     pub resolution: f64,
 }
 
-/// Powers are relative to full scale.
-pub(super) struct Evening<'a> {
-    even: &'a Distribution,
+/// Compares the two spectra of one stretch. Powers are relative to full scale.
+pub(super) struct TimeCorrection<'a> {
+    uniform: &'a Distribution,
     /// The long window's powers, in the same bins.
     own: Vec<f64>,
     band: Range<usize>,
     /// Bins that only noise and spurs reach.
     is_clear: Vec<bool>,
-    /// Those that DC, the tone, or what lies outside the band reach.
+    /// Bins that DC, the tone, or signals outside the band reach.
     is_hidden: Vec<bool>,
     least: f64,
 }
 
-impl<'a> Evening<'a> {
-    /// `lobes` are those of DC and the tone, and then of its harmonics. `noise` is what the long window gives.
+impl<'a> TimeCorrection<'a> {
+    /// `lobes` lists those of DC, the tone and its harmonics, in that order. `noise` is the long window's estimate.
     pub fn new(
         spectrum: &Spectrum<'_>,
-        even: &'a EvenPower,
+        uniform: &'a UniformPower,
         band: Band,
         lobes: &[Band],
         [signal, noise]: [f64; 2],
     ) -> Self {
-        // How much leakage matters depends on all the noise, of which the long window may have missed the most.
-        let rough = Self::over(spectrum, even, band, lobes, [signal, noise]);
+        // The leakage that can be ignored depends on the total noise, most of which the long window may have missed. So
+        // a first pass estimates that.
+        let rough = Self::over(spectrum, uniform, band, lobes, [signal, noise]);
         let noise = rough.noise(noise).max(noise);
-        let mut evening = Self::over(spectrum, even, band, lobes, [signal, noise]);
-        evening.cut_no_spur(noise);
-        evening
+        let mut correction = Self::over(spectrum, uniform, band, lobes, [signal, noise]);
+        correction.avoid_spurs(noise);
+        correction
     }
 
     fn over(
         spectrum: &Spectrum<'_>,
-        EvenPower { powers: even, resolution }: &'a EvenPower,
+        UniformPower { powers: uniform, resolution }: &'a UniformPower,
         band: Band,
         lobes: &[Band],
         [signal, noise]: [f64; 2],
     ) -> Self {
-        let (bins, least) = (even.bins, ROUNDING * signal);
+        let (bins, least) = (uniform.bins, ROUNDING * signal);
         let mut own = Distribution::empty(bins);
         own.add(&spectrum.distribution());
         let widened = |band: Band, by: f64| Band { low: band.low - by, high: band.high + by };
         let reach_of = |lobe: Band| {
             // The sidelobes of the power-complementary window fall by at least 27 dB an octave.
-            let excess = even.sum_in(widened(lobe, 2.0 * bins.spacing())) / (MOST_LEAKAGE * noise.max(least));
+            let excess = uniform.sum_in(widened(lobe, 2.0 * bins.spacing())) / (MOST_LEAKAGE * noise.max(least));
             widened(lobe, bins.spacing() + 1.5 * resolution * excess.powf(1.0 / 9.0))
         };
         let span = bins.span();
@@ -90,11 +91,11 @@ impl<'a> Evening<'a> {
         let mut is_clear: Vec<_> = is_hidden.iter().map(|is_hidden| !is_hidden).collect();
         lobes[2..].iter().for_each(|&lobe| mark(&mut is_clear, reach_of(lobe), false));
         let band = bins_in(&bins, band);
-        Self { even, own: own.values, band, is_clear, is_hidden, least }
+        Self { uniform, own: own.values, band, is_clear, is_hidden, least }
     }
 
-    /// A spur is wider in short frames, so it must lie wholly inside a clear run or wholly outside.
-    fn cut_no_spur(&mut self, noise: f64) {
+    /// Shrinks the clear runs so that none ends on a spur, which is wider in short frames than in the long window.
+    fn avoid_spurs(&mut self, noise: f64) {
         let usual = quantile(self.own[self.band.clone()].iter().copied(), 0.5);
         let is_on_spur = |edge: &usize| {
             let near = &self.own[edge.saturating_sub(LOBE)..(edge + LOBE).min(self.own.len())];
@@ -108,18 +109,18 @@ impl<'a> Evening<'a> {
         }
     }
 
-    /// The noise over all the time, where the long window gives `own`. Bins that are not clear change as those beside them do.
+    /// Corrects `own`, the long window's noise. Bins that are not clear are corrected like the clear ones beside them.
     pub fn noise(&self, own: f64) -> f64 {
         let clear = || self.band.clone().filter(|&bin| self.is_clear[bin]);
-        let evenly: f64 = clear().map(|bin| self.even.values[bin]).sum();
-        if evenly <= self.least {
+        let uniform_sum: f64 = clear().map(|bin| self.uniform.values[bin]).sum();
+        if uniform_sum <= self.least {
             return own;
         }
         let zones = self.zones().into_iter().map(|zone| self.flanks(&zone)[0] * zone.len() as f64);
-        (own + clear().map(|bin| self.missed(bin)).sum::<f64>() + zones.sum::<f64>()).max(evenly)
+        (own + clear().map(|bin| self.missed(bin)).sum::<f64>() + zones.sum::<f64>()).max(uniform_sum)
     }
 
-    /// A harmonic's `power` as it is over all the time, and what else its zone adds to the noise.
+    /// Returns a harmonic's corrected `power`, and what the rest of its zone adds to the noise.
     pub fn harmonic(&self, lobe: Band, power: f64) -> [f64; 2] {
         let core = self.around(lobe);
         let zone = self.zones().into_iter().find(|zone| zone.contains(&core.start.midpoint(core.end)));
@@ -127,26 +128,27 @@ impl<'a> Evening<'a> {
         let (Some(change), Some(most)) = (self.change(&zone), self.most_missed(zone.clone(), f64::abs)) else {
             return [power, 0.0];
         };
-        let evened = if core.contains(&most) { self.applied(change, &zone, power) } else { power };
-        [evened, change - (evened - power)]
+        let corrected = if core.contains(&most) { self.applied(change, &zone, power) } else { power };
+        [corrected, change - (corrected - power)]
     }
 
-    /// The power of the highest spur, where the long window's highest has `power` at `frequency`.
+    /// Returns the corrected power of the highest spur. The long window's highest has `power` at `frequency`.
     pub fn spur(&self, frequency: f64, power: f64) -> f64 {
         let lobe_at = |frequency: f64| self.around(Band { low: frequency, high: frequency });
         let change_in = |lobe: &Range<usize>| self.change(lobe).filter(|_| lobe.clone().all(|bin| self.is_clear[bin]));
         let known = lobe_at(frequency);
-        // One that comes and goes is wider than its peak.
+        // An intermittent spur is wider than its peak.
         let usual = quantile(self.own[self.band.clone()].iter().copied(), 0.5);
         let whole = self.own[known.clone()].iter().map(|own| own - usual).sum::<f64>().max(power);
-        let evened = change_in(&known).map_or(power, |change| self.applied(change, &known, whole));
+        let corrected = change_in(&known).map_or(power, |change| self.applied(change, &known, whole));
         let most = self.most_missed(self.band.clone().filter(|&bin| self.is_clear[bin]), |missed| missed);
-        let unseen = most.and_then(|bin| change_in(&lobe_at(self.even.bins.frequency(bin))));
-        unseen.map_or(evened, |unseen| unseen.max(evened))
+        let unseen = most.and_then(|bin| change_in(&lobe_at(self.uniform.bins.frequency(bin))));
+        unseen.map_or(corrected, |unseen| unseen.max(corrected))
     }
 
+    /// The power in `bin` that the long window missed. It is negative if that saw too much.
     fn missed(&self, bin: usize) -> f64 {
-        self.even.values[bin] - self.own[bin]
+        self.uniform.values[bin] - self.own[bin]
     }
 
     fn most_missed(&self, bins: impl Iterator<Item = usize>, size: fn(f64) -> f64) -> Option<usize> {
@@ -154,8 +156,8 @@ impl<'a> Evening<'a> {
     }
 
     fn around(&self, lobe: Band) -> Range<usize> {
-        let by = (LOBE as f64 + 0.5) * self.even.bins.spacing();
-        bins_in(&self.even.bins, Band { low: lobe.low - by, high: lobe.high + by })
+        let by = (LOBE as f64 + 0.5) * self.uniform.bins.spacing();
+        bins_in(&self.uniform.bins, Band { low: lobe.low - by, high: lobe.high + by })
     }
 
     /// The runs of the band that are not clear.
@@ -182,7 +184,7 @@ impl<'a> Evening<'a> {
         (change.abs() > chance + 0.02 * own + self.least).then_some(change)
     }
 
-    /// `power` is part of what the long window has in `bins`.
+    /// Applies `change` to `power`, which is part of what the long window has in `bins`.
     fn applied(&self, change: f64, bins: &Range<usize>, power: f64) -> f64 {
         let own: f64 = self.own[bins.clone()].iter().sum();
         if change > 0.0 { power + change } else { power * (1.0 + change / own).max(0.0) }
