@@ -165,7 +165,7 @@ pub fn measure(
         let is_narrow = occupied.is_some_and(|occupied| occupied.width() < FEWEST_BINS * spacing);
         let of_tone = finding.occupied.filter(|(_, held)| is_narrow && *held > 0.9 * power);
         occupied = of_tone.map(|(occupied, _)| occupied).or(occupied);
-        let is_coarse = (is_narrow && of_tone.is_none()) || survey.spectrum.spill(band) > MOST_SPILL * power;
+        let is_coarse = (is_narrow && of_tone.is_none()) || survey.spectrum.edge_leakage(band) > MOST_SPILL * power;
         let size = survey.spectrum.bins.fft_size;
         if !is_coarse || !is_kept || size as u64 >= survey.longest.min(*FFT_SIZES.end() as u64) {
             break;

@@ -9,7 +9,7 @@ use super::survey::{SURVEY_SIZE, Stretch, Survey};
 use super::{Figures, MeasureOptions, OnProgress};
 use crate::dsp::axis::Band;
 use crate::dsp::decode::decode;
-use crate::dsp::measure::{CLEAN_WINDOW, Excerpt, History, Line, Peak, Periodogram, Tone};
+use crate::dsp::measure::{CLEAN_WINDOW, CoarseSpectrogram, Excerpt, Line, Peak, Periodogram, Tone};
 use crate::dsp::sample::SampleFormat;
 use crate::fft::{Compute, LARGEST_LENGTH};
 use crate::source::{Handle, Source};
@@ -126,7 +126,7 @@ impl Search<'_> {
         }
         let part = self.excerpt(&samples).part(tone.samples.clone());
         let of_rows = history.mean_power(&steady).filter(|_| length(&steady) > most);
-        let even = of_rows.or_else(|| part.even_power(tone.line.peak.frequency));
+        let even = of_rows.or_else(|| part.uniform_power(tone.line.peak.frequency));
         // The window hardly sees where a drift begins and ends.
         let occupied = self.occupied(&tone.periodogram).filter(|_| tone.line.swept.is_none());
         let (periodogram, line) = match self.options.window.filter(|&window| window != tone.periodogram.window) {
@@ -155,7 +155,7 @@ impl Search<'_> {
         &self,
         tone: &Tone,
         all: &Range<u64>,
-        history: &History,
+        history: &CoarseSpectrogram,
         [mut rough, inner]: [u64; 2],
     ) -> Result<u64> {
         let (row, is_start, frequency) = (history.row_length, rough < inner, tone.line.peak.frequency);

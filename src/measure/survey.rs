@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::{MeasureOptions, OnProgress};
 use crate::dsp::axis::Band;
 use crate::dsp::decode::decode;
-use crate::dsp::measure::{Distribution, Energies, History, Piece, SHORTEST_TONE, Summit};
+use crate::dsp::measure::{BandPeak, CoarseSpectrogram, Distribution, Energies, Piece, SHORTEST_TONE};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::window::Window;
 use crate::fft::Compute;
@@ -37,8 +37,8 @@ pub(super) struct Survey {
 pub(super) struct Stretch {
     pub samples: Range<u64>,
     /// Of its energy.
-    pub summit: Summit,
-    pub history: History,
+    pub summit: BandPeak,
+    pub history: CoarseSpectrogram,
 }
 
 impl Survey {
@@ -71,7 +71,7 @@ impl Survey {
     ) -> Result<Self> {
         let framing = Framing { fft_size, window: Window::Complementary, overlap: 50.0, remove_dc: options.remove_dc };
         let expected = source.info.samples.filter(|_| source.kind.can_seek());
-        let history = History::new(expected);
+        let history = CoarseSpectrogram::new(expected);
         let mut stream = new_stream(compute, source, Settings { framing, ..Settings::default() }, history.row_length)?;
         stream.count_clipping()?;
         stream.covers_the_rest = false;
@@ -97,7 +97,7 @@ impl Survey {
         Ok(Self {
             powers,
             spectrum,
-            best: best.unwrap_or(Stretch { samples: 0..0, summit: Summit::default(), history }),
+            best: best.unwrap_or(Stretch { samples: 0..0, summit: BandPeak::default(), history }),
             longest,
             clipped_samples: stream.clipped_samples()?,
             notes,
@@ -119,7 +119,7 @@ struct Surveyor<'a> {
     frames: [u64; 2],
     /// The energy of the stretch's rows so far.
     framed: Option<Distribution>,
-    history: History,
+    history: CoarseSpectrogram,
     best: Option<Stretch>,
     longest: u64,
 }
@@ -195,8 +195,8 @@ impl Observer for Surveyor<'_> {
         (self.tap)(None);
         self.end_row(stream)?;
         let band = self.energies.bands.first().copied().unwrap_or(self.energies.bins.span());
-        let summit = self.add_ends(length).summit(band, length);
-        let history = std::mem::replace(&mut self.history, History::new(self.expected));
+        let summit = self.add_ends(length).band_peak(band, length);
+        let history = std::mem::replace(&mut self.history, CoarseSpectrogram::new(self.expected));
         let samples = std::mem::take(&mut self.samples);
         let stretch = Stretch { samples, summit, history };
         let promise = |stretch: &Stretch| {

@@ -17,7 +17,7 @@ pub struct Distribution {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Summit {
+pub struct BandPeak {
     pub frequency: f64,
     /// The total over its lobe, and the total over an equally wide band on whichever side has more.
     pub sum: f64,
@@ -80,22 +80,22 @@ impl Distribution {
     }
 
     /// Finds the highest bin in `band` that is clear of DC. `length` is the number of samples behind this spectrum.
-    pub fn summit(&self, band: Band, length: u64) -> Summit {
+    pub fn band_peak(&self, band: Band, length: u64) -> BandPeak {
         let lobe = 3.0 * self.bins.spacing().max(self.bins.rate / length as f64);
         let clear = bins_in(&self.bins, band).filter(|&bin| (self.bins.frequency(bin) - self.bins.center).abs() > lobe);
         let Some(top) = clear.max_by(|&a, &b| self.values[a].total_cmp(&self.values[b])) else {
-            return Summit { frequency: band.middle(), sum: 0.0, beside: 0.0 };
+            return BandPeak { frequency: band.middle(), sum: 0.0, beside: 0.0 };
         };
         let frequency = self.bins.frequency(top);
         let mean = |from: f64, to: f64| {
             2.0 * self.sum_in(Band { low: frequency + from * lobe, high: frequency + to * lobe }) / (to - from)
         };
-        Summit { frequency, sum: mean(-1.0, 1.0), beside: mean(-9.0, -1.0).max(mean(1.0, 9.0)) }
+        BandPeak { frequency, sum: mean(-1.0, 1.0), beside: mean(-9.0, -1.0).max(mean(1.0, 9.0)) }
     }
 
     /// Estimates how much crosses the edges of `band` only because the bins have a width. For each edge it weighs the
     /// difference between the two sides by the power-complementary window's leakage at that distance.
-    pub fn spill(&self, band: Band) -> f64 {
+    pub fn edge_leakage(&self, band: Band) -> f64 {
         let (span, step) = (self.bins.span(), self.bins.spacing());
         let across = |edge: f64, distance: u8| {
             let beside = |side: f64| {

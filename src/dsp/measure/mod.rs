@@ -6,21 +6,21 @@ mod distortion;
 mod distribution;
 mod energy;
 mod envelope;
-mod history;
 mod lines;
 mod peaks;
 mod runs;
+mod spectrogram;
 mod tone;
 
 use std::ops::Range;
 
 pub use correction::UniformPower;
 pub use distortion::Distortion;
-pub use distribution::{Distribution, Summit};
+pub use distribution::{BandPeak, Distribution};
 pub use energy::{Energies, Piece};
-pub use history::History;
 pub use lines::Line;
 pub use peaks::{Peak, ToneShape};
+pub use spectrogram::CoarseSpectrogram;
 pub use tone::{Excerpt, Periodogram, SHORTEST_TONE, Tone};
 
 use super::audio::Weighting;

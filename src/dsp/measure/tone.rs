@@ -161,7 +161,7 @@ impl Excerpt<'_> {
     }
 
     /// The power of these samples in coarse bins, without DC and a steady tone at `frequency`, which would hide what is near.
-    pub fn even_power(&self, frequency: f64) -> Option<UniformPower> {
+    pub fn uniform_power(&self, frequency: f64) -> Option<UniformPower> {
         let length = self.samples.len();
         let size = Some(1 << (length / 16).checked_ilog2()?.min(16)).filter(|&size| size >= 256)?;
         let (bins, window) = (Bins { fft_size: size, ..self.bins }, Window::Complementary.values(size));

@@ -23,7 +23,7 @@ impl Row {
     }
 }
 
-pub struct History {
+pub struct CoarseSpectrogram {
     rows: Vec<Row>,
     /// The samples that the next row should cover.
     pub row_length: u64,
@@ -31,7 +31,7 @@ pub struct History {
     resolution: f64,
 }
 
-impl History {
+impl CoarseSpectrogram {
     /// `expected` is the stretch's length in samples, if that is known.
     pub fn new(expected: Option<u64>) -> Self {
         Self {
