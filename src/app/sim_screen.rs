@@ -10,7 +10,7 @@ use super::{Chrome, Devices, Request, Screen};
 use crate::dsp::units::{rate_text, significant};
 use crate::fft::{Compute, Target};
 use crate::render::{CanvasView, Look, Painter, SpectrumView};
-use crate::sims::thread::{self, Command, ProbeView, Report, SimEngine, Status, Wishes};
+use crate::sims::thread::{self, Command, FrameOptions, ProbeView, Report, SimThread, Status};
 use crate::sims::{Description, Pane, Recipe, Setup, Stroke, Values};
 use crate::stream::Counts;
 use crate::threads::Waker;
@@ -26,7 +26,7 @@ const LONGEST_SIDE: f32 = 900.0;
 
 pub(super) struct SimScreen {
     /// `None` from a failure of the device until it is next shown.
-    engine: Option<SimEngine>,
+    engine: Option<SimThread>,
     /// As it began. Only its values are brought up to date, when it must begin again.
     setup: Setup,
     probe_fft: Option<usize>,
@@ -40,7 +40,7 @@ pub(super) struct SimScreen {
     description: Description,
     values: Values,
     choices: Choices,
-    wishes: Wishes,
+    wishes: FrameOptions,
     paused: bool,
     status: Option<Status>,
     probe_view: Option<ProbeView>,
@@ -65,7 +65,7 @@ impl SimScreen {
             description: setup.description.clone(),
             values: setup.values.clone(),
             choices: Choices { tool: 0, shows_spectrum: true, spectrum_is_large: false, path: String::new() },
-            wishes: Wishes { panes: Vec::new(), probe_width: FIRST_PROBE_WIDTH },
+            wishes: FrameOptions { panes: Vec::new(), probe_width: FIRST_PROBE_WIDTH },
             engine: None,
             setup,
             probe_fft,
@@ -92,7 +92,7 @@ impl SimScreen {
         self.wishes.panes.clear();
         self.send_wishes();
         self.send(Command::Pause(self.paused));
-        self.send(Command::Want(None));
+        self.send(Command::NextFrame(None));
         Ok(())
     }
 
@@ -115,7 +115,7 @@ impl SimScreen {
     fn send_wishes(&mut self) {
         let probe_width =
             self.probe_plot.map_or(self.wishes.probe_width, |(layout, _)| layout.panes(0).waterfall.size[0]);
-        let wishes = Wishes { panes: self.panes(), probe_width };
+        let wishes = FrameOptions { panes: self.panes(), probe_width };
         if wishes != self.wishes {
             self.wishes = wishes.clone();
             self.send(Command::Show(wishes));
@@ -212,10 +212,10 @@ impl Screen for SimScreen {
         if self.engine.is_none() {
             self.start_engine(devices)?;
         }
-        while let Some(report) = self.engine.as_mut().map_or(Ok(None), SimEngine::poll)? {
+        while let Some(report) = self.engine.as_mut().map_or(Ok(None), SimThread::poll)? {
             match report {
                 Report::Reloaded(description, values) => (self.description, self.values) = (*description, values),
-                Report::Picture(picture) => {
+                Report::Frame(picture) => {
                     let probe = picture.probe.as_ref().map(|(snapshot, _)| (&mut self.probe, snapshot));
                     self.canvas.paint(
                         &devices.interop,
@@ -227,7 +227,7 @@ impl Screen for SimScreen {
                     self.steps.record(picture.status.total_steps);
                     (self.status, self.probe_view) =
                         (Some(picture.status.clone()), picture.probe.as_ref().map(|probe| probe.1));
-                    self.send(Command::Want(Some(picture)));
+                    self.send(Command::NextFrame(Some(picture)));
                     // One hand-over is enough for a frame.
                     break;
                 }
@@ -271,10 +271,10 @@ impl Screen for SimScreen {
     }
 
     fn suspend(&mut self) -> bool {
-        self.canvas.forget_picture();
-        self.probe.forget_picture();
+        self.canvas.free_textures();
+        self.probe.free_textures();
         (self.probe_plot, self.placed) = (None, Vec::new());
-        if let Some(mut engine) = self.engine.take_if(SimEngine::close) {
+        if let Some(mut engine) = self.engine.take_if(SimThread::close) {
             let steps = self.status.take().map_or(0, |status| status.total_steps);
             self.past_counts = self.past_counts.plus(engine.stop().unwrap_or(Counts { steps, ..Counts::default() }));
             // Its state was on the device, so it will begin again, with its sliders where they are.
@@ -292,10 +292,10 @@ impl Screen for SimScreen {
     }
 
     fn wind_down(&mut self) -> bool {
-        self.engine.as_mut().is_none_or(SimEngine::close)
+        self.engine.as_mut().is_none_or(SimThread::close)
     }
 
     fn stop(&mut self) -> Result<Counts> {
-        Ok(self.past_counts.plus(self.engine.as_mut().map_or(Ok(Counts::default()), SimEngine::stop)?))
+        Ok(self.past_counts.plus(self.engine.as_mut().map_or(Ok(Counts::default()), SimThread::stop)?))
     }
 }

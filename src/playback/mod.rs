@@ -20,7 +20,7 @@ pub use watch::{Hits, MOST_EVENTS};
 use crate::dsp::bursts::Grouping;
 use crate::dsp::level::LevelRange;
 use crate::dsp::mask::Mask;
-use crate::export::bursts::{Saving, SharedTally};
+use crate::export::bursts::{Saving, SharedSaveStatus};
 use crate::fft::Compute;
 use crate::settings::Controls;
 use crate::source::{Info, Source};
@@ -47,7 +47,7 @@ pub enum Command {
     /// Sets what the trigger tests against, and what counts as one event.
     Watch(Mask, Grouping),
     /// Starts or stops saving the samples around each burst.
-    Save(Option<Saving>, SharedTally),
+    Save(Option<Saving>, SharedSaveStatus),
     /// Asks for what the trigger finds, once there is something.
     WantHits,
     /// Asks for this trace and the average, once they differ from those last sent.

@@ -2,7 +2,7 @@
 
 use crate::dsp::bursts::Burst;
 use crate::dsp::sample::SampleFormat;
-use crate::export::bursts::{Saver, Saving, SharedTally};
+use crate::export::bursts::{Saver, Saving, SharedSaveStatus};
 use crate::source::Handle;
 
 /// The window's list holds no more.
@@ -41,7 +41,7 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub fn set_saving(&mut self, handle: &Handle, saving: Option<Saving>, tally: SharedTally) {
+    pub fn set_saving(&mut self, handle: &Handle, saving: Option<Saving>, tally: SharedSaveStatus) {
         let step =
             (STEP_BYTES / handle.info.format.stride_bytes()).min((STEP_SECONDS * handle.info.playback_rate()) as usize);
         self.saver.get_or_insert_with(|| (Saver::start(handle.clone(), tally), step as u64));

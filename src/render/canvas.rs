@@ -24,7 +24,7 @@ impl CanvasView {
     }
 
     /// Frees the texture, which belongs to one OpenCL context.
-    pub fn forget_picture(&mut self) {
+    pub fn free_textures(&mut self) {
         self.texture = None;
     }
 

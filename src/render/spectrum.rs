@@ -60,7 +60,7 @@ impl SpectrumView {
     }
 
     /// Frees the textures, which belong to one OpenCL context.
-    pub fn forget_picture(&mut self) {
+    pub fn free_textures(&mut self) {
         self.textures = None;
     }
 

@@ -25,20 +25,20 @@ pub enum Command {
     Reset,
     Stroke(Stroke),
     /// Sets what the next frames hold.
-    Show(Wishes),
+    Show(FrameOptions),
     /// Asks for the next frame, and hands back the last one's buffers for reuse.
-    Want(Option<Box<Picture>>),
+    NextFrame(Option<Box<SimFrame>>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Wishes {
+pub struct FrameOptions {
     pub panes: Vec<Pane>,
     /// The width of the probe's plot, in pixels.
     pub probe_width: usize,
 }
 
 /// All that the window needs to show one moment of a run.
-pub struct Picture {
+pub struct SimFrame {
     pub canvas: Canvas,
     pub probe: Option<(Snapshot, ProbeView)>,
     pub status: Status,
@@ -69,12 +69,12 @@ pub struct Status {
 }
 
 pub enum Report {
-    Picture(Box<Picture>),
+    Frame(Box<SimFrame>),
     /// A new version of a user's file has taken over.
     Reloaded(Box<Description>, Values),
 }
 
-pub type SimEngine = Service<Command, Report, Counts>;
+pub type SimThread = Service<Command, Report, Counts>;
 
 /// Builds and resets a run. A user's kernels must first pass a trial in a child process.
 pub fn start_run(compute: &Compute, setup: &Setup) -> Result<Run> {
@@ -98,7 +98,7 @@ pub fn start(
     probe_fft: Option<usize>,
     frames_per_second: f64,
     wake: impl Fn() + Send + 'static,
-) -> SimEngine {
+) -> SimThread {
     Service::start(wake, move |inbox, report, is_closing| {
         let run = match start_unless(&compute, &setup, is_closing) {
             Err(_) if is_closing.load(Ordering::Relaxed) => return Ok(Counts::default()),
@@ -117,7 +117,7 @@ pub fn start(
             most_steps: 1,
             last_review: Instant::now(),
             paused: false,
-            wishes: None,
+            options: None,
             request: None,
             has_changed: true,
             status: Status::default(),
@@ -141,9 +141,9 @@ struct SimLoop<'a> {
     most_steps: u64,
     last_review: Instant,
     paused: bool,
-    wishes: Option<Wishes>,
+    options: Option<FrameOptions>,
     /// Set while the window waits for a frame. It holds the last frame, if that was handed back.
-    request: Option<Option<Box<Picture>>>,
+    request: Option<Option<Box<SimFrame>>>,
     has_changed: bool,
     status: Status,
     counts: Counts,
@@ -176,7 +176,7 @@ impl SimLoop<'_> {
 
     fn apply(&mut self, command: Command) -> Result<()> {
         match command {
-            Command::Want(previous) => {
+            Command::NextFrame(previous) => {
                 self.request = Some(previous);
                 return Ok(());
             }
@@ -198,7 +198,7 @@ impl SimLoop<'_> {
                 self.restart_probe()?;
             }
             Command::Stroke(stroke) => self.run.stroke(&stroke)?,
-            Command::Show(wishes) => self.wishes = Some(wishes),
+            Command::Show(options) => self.options = Some(options),
         }
         self.has_changed = true;
         Ok(())
@@ -269,7 +269,7 @@ impl SimLoop<'_> {
     }
 
     fn send_frame(&mut self) -> Result<()> {
-        let Some(wishes) = self.wishes.clone().filter(|_| self.has_changed) else { return Ok(()) };
+        let Some(options) = self.options.clone().filter(|_| self.has_changed) else { return Ok(()) };
         let Some(previous) = self.request.take() else { return Ok(()) };
         let (canvas, snapshot) =
             previous.map_or((None, None), |previous| (Some(previous.canvas), previous.probe.map(|probe| probe.0)));
@@ -282,7 +282,7 @@ impl SimLoop<'_> {
         if is_review {
             self.last_review = Instant::now();
         }
-        let probe = self.probe_snapshot(snapshot, wishes.probe_width, is_review)?;
+        let probe = self.probe_snapshot(snapshot, options.probe_width, is_review)?;
         if let Some(user) = self.run.simulation.as_user() {
             // Timing waits for each kernel, so it is on only for one frame and the steps that follow it.
             user.is_timing = is_review;
@@ -293,8 +293,8 @@ impl SimLoop<'_> {
         self.status.spectrum_zoom = self.run.simulation.spectrum_zoom();
         self.status.energy_spectrum = self.run.simulation.energy_spectrum()?;
         // This waits for the queue, and so for the probe's snapshot too.
-        let canvas = self.run.draw(&wishes.panes, canvas)?;
-        (self.report)(Report::Picture(Box::new(Picture { canvas, probe, status: self.status.clone() })));
+        let canvas = self.run.draw(&options.panes, canvas)?;
+        (self.report)(Report::Frame(Box::new(SimFrame { canvas, probe, status: self.status.clone() })));
         Ok(())
     }
 

@@ -415,7 +415,7 @@ impl Screen for AnalyzerScreen {
 
     fn suspend(&mut self) -> bool {
         self.listener = None;
-        self.view.forget_picture();
+        self.view.free_textures();
         self.overview.take_if(Overview::wind_down);
         let is_done = self.deck.suspend()
             & self.measuring.wind_down()

@@ -12,7 +12,7 @@ use super::event_list::EventList;
 use crate::app::browse::expand_home;
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::mask::Mask;
-use crate::export::bursts::{Saving, SharedTally, Tally};
+use crate::export::bursts::{SaveStatus, Saving, SharedSaveStatus};
 use crate::fft::Compute;
 use crate::playback::{Activity, Command, Hits, Search};
 use crate::settings::Controls;
@@ -26,9 +26,9 @@ pub(super) struct Triggering {
     /// Otherwise they are where the search of a still view ends.
     is_growing_in_play: bool,
     pub completion: Completion,
-    pub tally: SharedTally,
+    pub tally: SharedSaveStatus,
     /// As it was when the list was last emptied.
-    earlier_tally: Tally,
+    earlier_tally: SaveStatus,
     /// How many events have been listed without their samples being saved, and how many of those are safe or given up.
     listed: u64,
     settled: u64,
@@ -55,8 +55,8 @@ impl Triggering {
             completion: Completion::default(),
             growing: Vec::new(),
             is_growing_in_play: true,
-            tally: SharedTally::default(),
-            earlier_tally: Tally::default(),
+            tally: SharedSaveStatus::default(),
+            earlier_tally: SaveStatus::default(),
             listed: 0,
             settled: 0,
             watched: None,
@@ -153,10 +153,10 @@ impl Triggering {
     }
 
     /// What has been saved since the list was last emptied.
-    pub fn tally_of_list(&self) -> Tally {
+    pub fn tally_of_list(&self) -> SaveStatus {
         let (now, earlier) = (self.tally.lock().clone(), &self.earlier_tally);
         let (saved, missed) = (now.saved - earlier.saved, now.missed - earlier.missed);
-        Tally { saved, missed, fault: now.fault.filter(|_| missed > 0), ..now }
+        SaveStatus { saved, missed, fault: now.fault.filter(|_| missed > 0), ..now }
     }
 
     /// It grows with each event that is in no file.

@@ -28,7 +28,7 @@ pub struct Saving {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct SaveStatus {
     /// The bursts that were saved, each counted once.
     pub saved: u64,
     pub missed: u64,
@@ -39,10 +39,10 @@ pub struct Tally {
 
 /// Clones share one status.
 #[derive(Clone, Default)]
-pub struct SharedTally(Arc<Mutex<Tally>>);
+pub struct SharedSaveStatus(Arc<Mutex<SaveStatus>>);
 
-impl SharedTally {
-    pub fn lock(&self) -> MutexGuard<'_, Tally> {
+impl SharedSaveStatus {
+    pub fn lock(&self) -> MutexGuard<'_, SaveStatus> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -66,9 +66,9 @@ pub struct Saver {
 }
 
 impl Saver {
-    pub fn start(handle: Handle, tally: SharedTally) -> Self {
+    pub fn start(handle: Handle, status: SharedSaveStatus) -> Self {
         let ((requests, inbox), read) = (mpsc::channel(), handle.clone());
-        Self { handle, requests: Some(requests), thread: Some(thread::spawn(move || serve(&read, &inbox, &tally))) }
+        Self { handle, requests: Some(requests), thread: Some(thread::spawn(move || serve(&read, &inbox, &status))) }
     }
 
     /// Queues `bursts` for saving, and never waits. `view` gives the channel and the I/Q request they were found in.
@@ -104,7 +104,7 @@ impl Drop for Saver {
     }
 }
 
-fn serve(handle: &Handle, inbox: &Receiver<SaveRequest>, tally: &SharedTally) {
+fn serve(handle: &Handle, inbox: &Receiver<SaveRequest>, status: &SharedSaveStatus) {
     let (mut waiting, mut folder, mut is_closing) = (Vec::new(), None::<Folder>, false);
     while !is_closing {
         if waiting.is_empty() {
@@ -120,18 +120,18 @@ fn serve(handle: &Handle, inbox: &Receiver<SaveRequest>, tally: &SharedTally) {
         waiting.extend(inbox.try_iter());
         let arrived = if is_closing || !handle.is_growing() { u64::MAX } else { handle.extent().end };
         let mut ready: Vec<_> = waiting.extract_if(.., |request| request.samples.end <= arrived).collect();
-        tally.lock().is_writing = !ready.is_empty();
+        status.lock().is_writing = !ready.is_empty();
         for requests in ready.chunk_by_mut(|a, b| a.folder == b.folder && a.rate == b.rate) {
             folder.take_if(|folder| folder.path != requests[0].folder);
             let folder = folder.get_or_insert_with(|| Folder::open(handle, &requests[0].folder));
-            save(handle, folder, requests, tally);
+            save(handle, folder, requests, status);
         }
-        tally.lock().is_writing = false;
+        status.lock().is_writing = false;
     }
 }
 
 /// Saves each run of requests whose samples overlap or touch as one recording.
-fn save(handle: &Handle, folder: &mut Folder, requests: &mut [SaveRequest], tally: &SharedTally) {
+fn save(handle: &Handle, folder: &mut Folder, requests: &mut [SaveRequest], status: &SharedSaveStatus) {
     requests.sort_by_key(|request| request.samples.start);
     // A stream keeps moving while the disk is written, so its samples are frozen first.
     let (handle, mut rest) = (handle.frozen(), &*requests);
@@ -144,17 +144,17 @@ fn save(handle: &Handle, folder: &mut Folder, requests: &mut [SaveRequest], tall
         };
         let (run, later) = rest.split_at(rest.iter().take_while(joins).count());
         let outcome = folder.save(&handle, samples, run);
-        let mut tally = tally.lock();
+        let mut status = status.lock();
         let (missed, fault) = match outcome {
             Ok((new, held)) => {
-                tally.saved += new as u64;
+                status.saved += new as u64;
                 let cut = run.iter().filter(|request| request.burst.samples.start < held.start);
                 (cut.count(), "its start was no longer kept".into())
             }
             Err(error) => (run.len(), format!("{error:#}")),
         };
         if missed > 0 {
-            (tally.missed, tally.fault) = (tally.missed + missed as u64, Some(fault));
+            (status.missed, status.fault) = (status.missed + missed as u64, Some(fault));
         }
         rest = later;
     }

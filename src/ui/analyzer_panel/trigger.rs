@@ -6,7 +6,7 @@ use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::{LevelRange, decibels};
 use crate::dsp::mask::Mask;
 use crate::dsp::units::{duration_text, parse_seconds, significant};
-use crate::export::bursts::Tally;
+use crate::export::bursts::SaveStatus;
 use crate::spectrum::Framing;
 use crate::ui::widgets::{CONTROL_WIDTH, heading, hint, list, row, section, typed};
 use crate::ui::{Units, theme};
@@ -39,7 +39,7 @@ pub struct Facts<'a> {
     pub units_of: &'a dyn Fn(&Burst) -> Units,
     pub growing: usize,
     /// Since the list was last emptied.
-    pub tally: Tally,
+    pub tally: SaveStatus,
     pub framing: Framing,
     /// Events that the list had no room for.
     pub dropped: usize,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 use wavefall::dsp::mask::Mask;
-use wavefall::export::bursts::{Saving, SharedTally};
+use wavefall::export::bursts::{Saving, SharedSaveStatus};
 use wavefall::fft::{Compute, Shape};
 use wavefall::playback::*;
 use wavefall::settings::Controls;
@@ -29,7 +29,7 @@ fn two_presses(desk: &Desk) -> Vec<u8> {
 
 /// Plays the file twice with `margin` seconds around each burst, and returns the count of bursts saved.
 fn play(desk: &Desk, options: InputOptions, margin: f64) -> u64 {
-    let (source, tally) = (open(desk.path("x.ci16"), options), SharedTally::default());
+    let (source, tally) = (open(desk.path("x.ci16"), options), SharedSaveStatus::default());
     let framing = Framing { fft_size: FFT, overlap: 0.0, ..Framing::default() };
     let controls = Controls { has_trigger: true, ..Controls::suited_to(&source.info, framing) };
     let (compute, pace) = (compute(Shape::Lanes), Pace { blocks_per_second: 30.0, tempo: Tempo::FlatOut });
