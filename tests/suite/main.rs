@@ -5,6 +5,7 @@ mod arrays;
 mod commands;
 mod compatibility;
 mod compressed;
+mod cycles;
 mod detect;
 mod doctor;
 mod drivers;
