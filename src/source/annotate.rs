@@ -1,4 +1,4 @@
-//! Saving annotations: into the recording's own metadata, in its own terms, and beside whatever others have saved.
+//! Saves annotations into a recording's SigMF metadata, in its coordinates, and keeps what others have saved there.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -17,16 +17,16 @@ use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, Meta, is_
 
 const IF_WRONG: &str = "if the metadata is wrong, correct or remove it";
 
-/// What new metadata for a file is made from.
+/// What is needed to create SigMF metadata for a file.
 #[derive(Clone)]
 pub(super) struct Template {
-    /// The file's metadata, or where it would go.
+    /// The path of the file's metadata, whether or not that exists yet.
     pub home: PathBuf,
     /// What to write if there is none yet.
     pub blank: Document,
-    /// An archive's own, which go with `blank`.
+    /// The annotations inside an archive, which are added to `blank`.
     pub archived: Arc<[Annotation]>,
-    /// Whether SigMF can describe the samples as they lie.
+    /// Whether SigMF can describe the file's samples without converting them.
     pub is_dataset: bool,
     /// The rate and the centre that the file's own header or name gives.
     pub own: [Option<f64>; 2],
@@ -45,22 +45,22 @@ fn has_contents(path: &Path) -> bool {
 }
 
 impl Handle {
-    /// As the window shows it, with the channel and the order of I and Q that `format` has.
+    /// Returns a handle with the channel and the order of I and Q that `format` has.
     pub fn with_view(&self, format: SampleFormat) -> Self {
         let mut handle = self.clone();
         (handle.info.format.channel, handle.info.format.swap_iq) = (format.channel, format.swap_iq);
         handle
     }
 
-    /// Where something that is shown lies in the samples as they are stored.
+    /// Converts an annotation as it is shown to the stored order of I and Q.
     pub fn unswapped(&self, shown: Annotation) -> Annotation {
         let view = self.coordinates();
         view.convert(shown, &view.with_swap_iq(false))
     }
 
-    /// Finds out before the work whether `annotate` would take `path`.
+    /// Fails if `annotate` would refuse `path`, so that a command can find out before it does its work.
     pub fn check_annotations_path(&self, path: &Path) -> Result<()> {
-        // Metadata is added to, so only the samples are at risk.
+        // Existing metadata is extended and not replaced, so only the sample files need protecting.
         let mut samples = self.inputs();
         samples.retain(|input| !input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(META)));
         Output::new(path, &samples)?;
@@ -74,11 +74,11 @@ impl Handle {
         let _lock = WriteLock::on(path)?;
         let (mut document, meta) = self.document_at(path)?;
         let (shown, stored) = (self.coordinates(), Coordinates::stored(&meta));
-        // Hertz mean nothing without the rate that gave them.
+        // Frequencies in hertz are meaningless without the rate that they were measured at.
         if meta.rate.is_none() && shown.rate.is_some() {
             document.set_global("core:sample_rate", shown.rate);
         }
-        // The two may have been renamed together.
+        // The samples and their metadata may have been renamed together.
         if let Some(name) = self.file_beside(path).filter(|_| meta.dataset.is_some()) {
             document.set_global("core:dataset", name.to_string_lossy());
         }
@@ -104,7 +104,7 @@ impl Handle {
         is_same_file(&self.recording().path, path)
     }
 
-    /// What is at `path`, or else a new document, with what it says of the samples.
+    /// Reads or creates the document for `path`, and checks that it describes these samples.
     fn document_at(&self, path: &Path) -> Result<(Document, Meta)> {
         let is_there = has_contents(path);
         let document = if is_there { Document::read(path)? } else { self.new_document(path)? };
@@ -146,7 +146,8 @@ impl Handle {
         )))
     }
 
-    /// Beside a raw file, these may be an earlier guess, or be of an earlier capture under the same name.
+    /// Fails if the metadata contradicts `--rate` or `--center`. Beside a raw file it may hold an earlier guess, or
+    /// describe an earlier capture of the same name.
     fn check_rate_and_center(&self, path: &Path, meta: &Meta) -> Result<()> {
         let stored = [meta.rate, meta.captures.first().and_then(|capture| capture.center)];
         let (given, own) = ([self.options.rate, self.options.center], self.template().map(|template| template.own));
@@ -163,7 +164,7 @@ impl Handle {
         Ok(())
     }
 
-    /// Whether the metadata at `path`, which says `meta` if it exists, is about these samples.
+    /// Whether the metadata at `path` describes these samples. `meta` is its content, if it exists.
     fn owns(&self, path: &Path, meta: Option<&Meta>) -> Result<bool> {
         if self.is_recorded_in(path) {
             return Ok(true);
@@ -198,7 +199,7 @@ impl Handle {
         file.map_or_else(|| self.name.clone(), |file| file.to_string_lossy().into_owned())
     }
 
-    /// A file's starts as a copy of its own metadata.
+    /// Creates the metadata for `path`. For a file, it starts as a copy of the file's own.
     fn new_document(&self, path: &Path) -> Result<Document> {
         let mut document = match self.template() {
             Some(Template { home, .. }) if has_contents(home) => Document::read(home)?,
@@ -228,7 +229,7 @@ impl Handle {
     }
 }
 
-/// A stream's recording, which has these `captures`, numbers its samples without the gaps.
+/// Converts a stream's sample numbers, which include gaps, to those of its recording, which do not.
 fn as_recorded(samples: &Range<u64>, captures: &[Capture]) -> Range<u64> {
     let before = &captures[..captures.partition_point(|capture| capture.stream_index <= Some(samples.start))];
     let (index, place) = before.last().and_then(|last| Some((last.stream_index?, last.start))).unwrap_or_default();

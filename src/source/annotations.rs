@@ -1,4 +1,4 @@
-//! A file's annotations as they are shown: finding those in view among very many.
+//! A file's annotations in the coordinates that are shown, indexed so that those in view are found quickly.
 
 use std::ops::Range;
 use std::path::Path;
@@ -10,7 +10,7 @@ use crate::formats::sigmf::Annotation;
 
 #[derive(Clone)]
 pub struct Annotations {
-    /// In order, each with the furthest end so far.
+    /// Sorted by start. Each comes with the latest end of any annotation up to it.
     list: Arc<Vec<(Annotation, u64)>>,
     coordinates: Coordinates,
     pub(super) template: Arc<Template>,
@@ -21,7 +21,7 @@ impl Annotations {
         Self { list: Arc::default(), coordinates, template: Arc::new(template) }
     }
 
-    /// Mirrors them with the spectrum, if this is a change.
+    /// Mirrors the bands about the centre if `swap_iq` has changed, as the spectrum is mirrored.
     pub fn set_swap_iq(&mut self, swap_iq: bool) {
         if swap_iq == self.coordinates.format.swap_iq {
             return;
@@ -32,7 +32,7 @@ impl Annotations {
         self.coordinates = swapped;
     }
 
-    /// Adds to the list in memory.
+    /// Adds annotations to the list in memory, without saving them.
     pub fn show(&mut self, more: impl IntoIterator<Item = Annotation>) {
         let list = Arc::make_mut(&mut self.list);
         list.extend(more.into_iter().map(|annotation| (annotation, 0)));
@@ -52,7 +52,7 @@ impl Annotations {
         self.list.get(index).map(|(annotation, _)| annotation)
     }
 
-    /// Those that touch `samples`, in order.
+    /// The annotations that overlap or touch `samples`, sorted by start.
     pub fn during(&self, samples: Range<u64>) -> impl Iterator<Item = &Annotation> {
         let first = self.list.partition_point(|(_, reach)| *reach < samples.start);
         let started = self.list[first..].iter().map(|(annotation, _)| annotation);
@@ -61,6 +61,7 @@ impl Annotations {
             .filter(move |annotation| annotation.samples.end >= samples.start)
     }
 
+    /// The path of the file's metadata, whether or not that exists yet.
     pub fn home(&self) -> &Path {
         &self.template.home
     }

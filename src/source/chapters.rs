@@ -1,4 +1,4 @@
-//! The stretches of a source within which nothing is missing and nothing is retuned.
+//! Chapters: the stretches of a source that have no gap and no retune within them.
 
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
@@ -11,20 +11,20 @@ use crate::formats::sigmf::Capture;
 
 /// Captures whose times agree this well, in seconds, share a clock.
 const CLOCK_TOLERANCE: f64 = 0.05;
-/// Captures whose times are further out than this, in seconds, have samples missing between them. Some
-/// writers round to whole seconds.
+/// A capture that starts this many seconds later than expected follows a gap. Some writers round times to whole
+/// seconds.
 const LONGEST_SLIP: f64 = 1.0;
 /// At twice this many chapters, a stream forgets the older half.
 pub(super) const FEWEST_KEPT: usize = 50_000;
 
-/// How a chapter joins the one before it. Each implies those above it.
+/// How a chapter joins the one before it. Each variant includes the effects of the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Seam {
-    /// Only the clock is set anew.
+    /// The samples are continuous, and only their time is corrected.
     Smooth,
-    /// Samples are missing, so no frame may cross.
+    /// Samples are missing, so no FFT frame may span it.
     Gap,
-    /// No average may cross either.
+    /// The tuning has changed, so no average may span it either.
     Retune,
 }
 
@@ -36,29 +36,31 @@ pub enum Gain {
     Automatic,
     /// In dB.
     Fixed(f64),
-    /// Fixed, but one number does not tell it, as in "20 dB, converter". Equal words mean an equal gain.
+    /// A fixed gain that one number cannot express, as in "20 dB, converter". Equal texts mean equal gains.
     Described(&'static str),
 }
 
 impl Gain {
-    /// `None` is automatic. It is rounded, so that a driver's arithmetic cannot make two gains of one.
+    /// `None` is automatic. The gain is rounded to 0.01 dB, so that a driver's rounding errors do not look like a
+    /// change.
     pub fn of_radio(decibels: Option<f64>) -> Self {
         decibels.map_or(Self::Automatic, |gain| Self::Fixed((gain * 100.0).round() / 100.0 + 0.0))
     }
 }
 
+/// A stretch of a source with no gap and no retune in it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Chapter {
     pub start: u64,
-    /// Sample numbers just before `start` that stand for time in which nothing arrived.
+    /// How many sample numbers were skipped just before `start`, for the time in which nothing arrived.
     pub gap: u64,
     pub seam: Seam,
     pub center: Option<f64>,
     pub rate: Option<f64>,
     pub gain: Gain,
-    /// Of sample `start`.
+    /// When sample `start` was taken.
     pub time: Option<DateTime>,
-    /// In seconds: what the samples that came at other rates add to a sample's number over `rate`.
+    /// Seconds to add to a sample's number divided by `rate`, as earlier samples may have had other rates.
     pub time_offset: f64,
 }
 
@@ -76,12 +78,12 @@ impl Chapter {
         }
     }
 
-    /// The seconds from the source's first sample to `sample` of this chapter. With no rate, they are samples.
+    /// The seconds from the source's first sample to `sample` of this chapter. With no rate, the result is in samples.
     pub fn seconds_to(&self, sample: f64) -> f64 {
         sample / self.rate.unwrap_or(1.0) + self.time_offset
     }
 
-    /// The same for both ends of `samples`.
+    /// Applies `seconds_to` to both ends of `samples`.
     pub fn seconds_of(&self, samples: &Range<u64>) -> Range<f64> {
         self.seconds_to(samples.start as f64)..self.seconds_to(samples.end as f64)
     }
@@ -96,7 +98,7 @@ impl Chapter {
         self.time_of(0)?.checked_sub(SignedDuration::try_from_secs_f64(self.time_offset).ok()?).ok()
     }
 
-    /// By this chapter's clock.
+    /// When `sample` was taken, by this chapter's clock.
     pub fn time_of(&self, sample: u64) -> Option<DateTime> {
         if sample == self.start {
             return self.time;
@@ -106,7 +108,7 @@ impl Chapter {
     }
 }
 
-/// In order, and never empty. Clones share one list, which a live source adds to.
+/// A source's chapters in order, of which there is at least one. Clones share one list, which a live source adds to.
 #[derive(Clone, Debug)]
 pub struct Chapters(Arc<RwLock<Vec<Chapter>>>);
 
@@ -115,7 +117,8 @@ impl Chapters {
         Self(Arc::new(RwLock::new(vec![chapter])))
     }
 
-    /// `center` stands in for the first capture's, and the others move with it. A capture that changes nothing opens no chapter.
+    /// Starts a chapter at each capture that changes something. `center` replaces the first capture's centre, and the
+    /// others shift with it.
     pub(super) fn of_captures(info: &Info, captures: &[Capture], center: Option<f64>) -> Self {
         let (mut chapters, first_center) =
             (vec![Chapter::opening(info)], captures.iter().find_map(|capture| capture.center));
@@ -131,7 +134,7 @@ impl Chapters {
             };
             let offset = capture.center.zip(first_center).map_or(0.0, |(own, first)| own - first);
             let center = center.map(|center| center + offset).or(capture.center);
-            // `--rate` stands in for the first capture's, and the others change with it.
+            // `--rate` replaces the first capture's rate, and the others scale with it.
             let ratio =
                 capture.rate.zip(captures[0].rate).map(|(own, first)| (own, info.rate.unwrap_or(first) / first));
             let rate = ratio.map(|(own, ratio)| own * ratio).or(last.rate);
@@ -173,17 +176,17 @@ impl Chapters {
         if list.len() >= 2 * FEWEST_KEPT {
             list.drain(..FEWEST_KEPT);
         }
-        // The first real chapter replaces the one that stood in for it.
+        // The first real chapter replaces the placeholder.
         list.pop_if(|last| last.start == chapter.start);
         list.push(chapter);
     }
 
-    /// A list of its own, which forgets nothing of `samples`.
+    /// Copies the chapters of `samples` into a separate list, from which a stream cannot drop them.
     pub(super) fn frozen(&self, samples: Range<u64>) -> Self {
         Self(Arc::new(RwLock::new(self.during(samples))))
     }
 
-    /// The one that `sample` lies in, or in the gap after.
+    /// The last chapter that starts at or before `sample`.
     pub fn at(&self, sample: u64) -> Chapter {
         let list = self.list();
         list[list.partition_point(|chapter| chapter.start <= sample).saturating_sub(1)]
@@ -194,7 +197,7 @@ impl Chapters {
         list.get(list.partition_point(|other| other.start <= chapter.start)).copied()
     }
 
-    /// Those that hold any of `samples`, and at least one.
+    /// The chapters that hold any of `samples`. There is always at least one.
     pub fn during(&self, samples: Range<u64>) -> Vec<Chapter> {
         let list = self.list();
         let first = list.partition_point(|chapter| chapter.start <= samples.start).saturating_sub(1);

@@ -1,5 +1,5 @@
-//! What gives a sample number and a frequency their meaning. Metadata has its own, and options such as
-//! `--rate` or `--swap-iq` give the picture others.
+//! Converts annotations between the sample numbers and frequencies of the metadata and those that are shown. Options
+//! such as `--rate` and `--swap-iq` make the two differ.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::formats::sigmf::{Annotation, Document, Meta};
 pub(super) struct Coordinates {
     pub format: SampleFormat,
     pub rate: Option<f64>,
-    /// In order, each with the sample from which it holds.
+    /// Each centre frequency with the sample from which it applies, in order.
     centers: Arc<[(u64, Option<f64>)]>,
 }
 
@@ -23,7 +23,7 @@ impl Coordinates {
         // Where the rate changes, each stretch is shown at its own, so no band is scaled.
         let rate =
             meta.rate.filter(|&rate| meta.captures.iter().all(|capture| capture.rate.is_none_or(|own| own == rate)));
-        // SDRangel's 24 bits in 32 are shown as the floats that would hold them, which are as long.
+        // SDRangel's 24-bit values in 32-bit words are described as floats, which have the same size.
         let format =
             Some(Document::holder_of(&meta.format)).filter(|held| held.stride_bytes() == meta.format.stride_bytes());
         Self { format: format.unwrap_or(meta.format), rate, centers }
@@ -46,7 +46,8 @@ impl Coordinates {
         kind(self.format) == kind(other.format)
     }
 
-    /// The same bytes and the same signal, in the terms of `to`. Under another type only the bytes can be told.
+    /// Expresses `annotation` in the coordinates `to`. If the sample type differs, it keeps its bytes and loses its
+    /// band.
     pub fn convert(&self, annotation: Annotation, to: &Self) -> Annotation {
         let [from_stride, to_stride] = [self, to].map(|side| side.format.stride_bytes() as u64);
         let Range { start, end } = annotation.samples;
@@ -59,7 +60,7 @@ impl Coordinates {
         self.convert_to_samples(annotation, to, samples.start.min(samples.end)..samples.end)
     }
 
-    /// Like `convert`, where `to` is known to number its samples as `samples`.
+    /// Like `convert`, for a caller that already knows the annotation's `samples` in `to`.
     pub fn convert_to_samples(&self, annotation: Annotation, to: &Self, samples: Range<u64>) -> Annotation {
         let band = annotation.band.filter(|_| self.has_type_of(to)).map(|band| {
             let to_center = to.center_at(samples.start).unwrap_or(0.0);

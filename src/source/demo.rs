@@ -26,7 +26,7 @@ pub(super) struct Demo {
     data: Vec<Complex32>,
 }
 
-/// What drifts over seconds.
+/// The parameters that drift over seconds.
 struct Slow {
     fading: f32,
     fm_depths: [f32; 3],
@@ -46,7 +46,7 @@ impl Demo {
         }
     }
 
-    /// A whole turn is 2^64.
+    /// Looks up a point on the unit circle. A whole turn of `phase` is 2^64.
     fn phasor(&self, phase: u64) -> Complex32 {
         self.circle[(phase >> (64 - SINE_BITS)) as usize]
     }
@@ -67,7 +67,7 @@ impl Demo {
         self.phasor(carrier_phase.wrapping_add(((turns * 65536.0) as i64 as u64) << 48))
     }
 
-    /// Rises from sample 0, and has fallen again by `length`.
+    /// An envelope that rises from sample 0, and has fallen again by `length`.
     fn gate(&self, n: u64, length: u64) -> f32 {
         match n.min(length.saturating_sub(n)) {
             edge if edge >= RAMP => 1.0,
@@ -170,7 +170,7 @@ fn hash(n: u64) -> u64 {
     fastrand::Rng::with_seed(SEED ^ n.wrapping_mul(0x9e37_79b9_7f4a_7c15)).u64(..)
 }
 
-/// Close to Gaussian, with a power of 2.
+/// Noise that is close to Gaussian, with a mean power of 2.
 fn noise(n: u64) -> Complex32 {
     let bytes = hash(n).to_le_bytes();
     let part = |four: &[u8]| (four.iter().map(|&byte| i32::from(byte)).sum::<i32>() - 510) as f32 / 148.0;

@@ -1,4 +1,4 @@
-//! Deciding what samples are. An option wins over the file's metadata, and that over its name.
+//! Works out a source's format, rate and centre. Options override the file's metadata, which overrides its name.
 
 use anyhow::{Result, ensure};
 
@@ -8,37 +8,38 @@ use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::names::NameFacts;
 pub(super) use crate::formats::recording::Stated;
 
+/// The user's options for opening a source.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InputOptions {
     pub format: Option<SampleFormat>,
-    /// Of raw samples. An IQ pair is one.
+    /// How many channels raw samples have. An IQ pair counts as one.
     pub channels: Option<usize>,
     pub rate: Option<f64>,
     pub center: Option<f64>,
-    /// From 0.
+    /// The channel to analyse, counted from 0.
     pub channel: usize,
-    /// Otherwise the first channel gives way to one that is 40 dB louder.
+    /// If this is false, a channel that is 40 dB louder than the first is chosen in its place.
     pub is_channel_fixed: bool,
     /// `Some(true)` for `--iq`, and `Some(false)` for `--audio`.
     pub complex: Option<bool>,
     pub swap_iq: bool,
     pub start: Option<f64>,
     pub duration: Option<f64>,
-    /// Of a radio, in dB. `None` is automatic.
+    /// A radio's gain in dB. `None` is automatic.
     pub gain: Option<f64>,
     pub ppm: f64,
     pub bias_tee: bool,
     pub direct_sampling: Option<Branch>,
     /// The hertz that a converter in front of a radio adds.
     pub offset: f64,
-    /// If it names any, `gain` is ignored.
+    /// The gains of single amplifiers. If there are any, `gain` is ignored.
     pub stages: StageGains,
     pub antenna: Option<&'static str>,
-    /// Of a radio's analogue filter, in hertz.
+    /// The width of a radio's analogue filter, in hertz.
     pub bandwidth: Option<f64>,
-    /// A window opens before a stream says anything, keeps its past, and never gives up on it.
+    /// Whether a window shows the source. A stream then opens without waiting, keeps its past, and is retried for ever.
     pub is_for_window: bool,
-    /// Is told of a live source's faults as they happen.
+    /// Called with each of a live source's faults as it happens.
     pub warn: Option<fn(&str)>,
 }
 
@@ -50,7 +51,7 @@ pub struct UnknownType;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Provenance {
     pub codec: &'static str,
-    /// A lossy codec has none.
+    /// Bits in a value, or `None` for a lossy codec.
     pub bits: Option<u32>,
     /// The values are plain numbers with no full scale, so nothing shows whether they were clipped.
     pub is_unbounded: bool,
@@ -59,7 +60,8 @@ pub struct Provenance {
     pub center: Option<&'static str>,
 }
 
-/// `named` is the type that the source's name gives.
+/// Combines the options, what the source states, and what its name says. `named` is the type that the name implies. It
+/// fails if no type is known, or if the options do not fit the source.
 pub(super) fn describe(
     options: &InputOptions,
     stated: Stated,
@@ -143,7 +145,7 @@ pub(super) fn describe(
     })
 }
 
-/// A WAV's `auxi` chunk holds a centre in 32 bits. Where that has wrapped, the name still has the truth, to a kilohertz.
+/// Restores a centre that overflowed the 32 bits of a WAV's `auxi` chunk, if the name then agrees to a kilohertz.
 fn unwrapped(center: f64, named: Option<f64>) -> f64 {
     const WRAP: f64 = (1_u64 << 32) as f64;
     let whole = named.map(|named| (named, center + ((named - center) / WRAP).round().max(0.0) * WRAP));

@@ -10,7 +10,7 @@ use crate::formats::recording::Piece;
 
 pub(super) struct Extents {
     pub file: FileBytes,
-    /// In order.
+    /// Sorted by offset.
     pub pieces: Arc<[Piece]>,
 }
 

@@ -9,14 +9,14 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Bytes, Filled};
 
-/// Small enough that the readers finish a block together.
+/// The bytes that a thread reads at a time. It is small, so that the threads finish a block together.
 const SHARE_BYTES: usize = 256 << 10;
-/// This much is read about as soon as threads wake.
+/// One thread reads a block of this size in about the time that others take to wake.
 const SMALL_BLOCK_BYTES: usize = 2 << 20;
 /// One thread copies a tenth of what a GPU's bus carries.
 const MOST_HELPERS: usize = 14;
 
-/// One core is the caller's, and one is left to the window and the driver.
+/// Threads that share large reads. They leave one core to the caller, and one to the window and the driver.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     let count = thread::available_parallelism().ok()?.get().saturating_sub(2).min(MOST_HELPERS);
     (count > 0).then(|| ThreadPoolBuilder::new().num_threads(count).build().ok())?
@@ -56,7 +56,7 @@ fn read_at(file: &File, offset: u64, room: &mut [u8]) -> io::Result<usize> {
 pub(super) trait ReadAt: Fn(u64, &mut [u8]) -> io::Result<usize> + Sync {}
 impl<F: Fn(u64, &mut [u8]) -> io::Result<usize> + Sync> ReadAt for F {}
 
-/// Fills `room` from `offset`, and returns the bytes before the first that is missing.
+/// Fills `room` from `offset`, and returns how many bytes were read before the first missing one.
 pub(super) fn fill_in_parallel(offset: u64, room: &mut [u8], read_at: impl ReadAt) -> io::Result<usize> {
     match (room.len() > SMALL_BLOCK_BYTES).then(|| HELPERS.as_ref()).flatten() {
         Some(helpers) => fill_in_shares(helpers, offset, room, SHARE_BYTES, &read_at),

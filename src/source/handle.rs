@@ -1,4 +1,4 @@
-//! What other threads may do with a source while one reads it: read any part again, record it, tune it.
+//! What other threads may do with a source while one reads it: read any part again, record it and tune it.
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -15,12 +15,13 @@ use crate::dsp::sample::CENTERS;
 use crate::formats::recording::Unit;
 use crate::formats::sigmf::{DATA, with_ending};
 
-/// Past any sample that the demo will play, and far from overflow.
+/// The end given to an endless source. It is beyond any sample that will be played, and far from overflow.
 const ENDLESS: u64 = 1 << 52;
 
+/// Where a source's samples can be read from.
 #[derive(Clone)]
 pub(super) enum Store {
-    /// Opens another reader.
+    /// Holds a function that opens a new reader.
     Seekable(Arc<dyn Fn() -> Result<Box<dyn Bytes>> + Send + Sync>),
     Tape(Tape),
 }
@@ -29,25 +30,25 @@ pub(super) enum Store {
 pub struct Handle {
     pub name: String,
     pub kind: Kind,
-    /// As it was at the start.
+    /// The description of the first sample. `chapters` has any later changes.
     pub info: Info,
     pub chapters: Chapters,
-    /// What the user asked for.
+    /// The SOURCE argument as the user gave it.
     pub spec: OsString,
     pub options: InputOptions,
-    /// Those that it reads. The samples come first.
+    /// The files that the source reads, with the samples first.
     pub files: Vec<PathBuf>,
-    /// Only a file has them.
+    /// `None` unless the source is a file.
     pub annotations: Option<Annotations>,
-    /// Of each channel's values. Only a table names any.
+    /// The unit of each channel's values. Only tables state units.
     pub units: Arc<[Option<Unit>]>,
-    /// Only a live source has one.
+    /// `None` unless the source is live.
     pub remote: Option<Remote>,
     pub(super) store: Store,
     pub(super) first: u64,
     pub(super) end: Option<u64>,
     pub(super) recording: Arc<Mutex<Recording>>,
-    /// The first, where a reader went on in spite of it.
+    /// The first read error that `Source::read_or_end` turned into a warning.
     pub(super) read_failure: Arc<OnceLock<String>>,
 }
 
@@ -59,9 +60,9 @@ impl Handle {
         }
     }
 
-    /// What no output may replace.
+    /// The files that no output may overwrite: those being read, and any being recorded.
     pub fn inputs(&self) -> Vec<PathBuf> {
-        // The shell may have put a file there.
+        // The shell may have redirected standard input from a file.
         let piped = (self.spec == "-").then(|| "/dev/stdin".into());
         let recording = Some(self.recording()).filter(|recording| recording.is_running);
         let recorded = recording.into_iter().flat_map(|recording| [with_ending(&recording.path, DATA), recording.path]);
@@ -70,7 +71,7 @@ impl Handle {
 
     /// The samples that can be read again. For a stream, those that are still kept, at the present rate.
     pub fn extent(&self) -> Range<u64> {
-        // An excerpt of a stream shares the whole tape, and has only its own part of it.
+        // An excerpt of a stream shares the whole buffer, but covers only part of it.
         let Some(kept) = self.tape().filter(|_| !self.kind.can_seek()).map(Tape::extent) else {
             return self.first..self.end.unwrap_or(ENDLESS);
         };
@@ -84,13 +85,14 @@ impl Handle {
         self.tape().is_some_and(Tape::is_growing)
     }
 
-    /// For a stream: a handle on what is kept now, which later samples will not push out.
+    /// Returns a handle on the samples that a stream holds now, which later ones will not push out. Any other source's
+    /// handle is just cloned.
     pub fn frozen(&self) -> Self {
         let Some(tape) = self.tape().map(Tape::frozen) else { return self.clone() };
         Self { chapters: self.chapters.frozen(tape.extent()), store: Store::Tape(tape), ..self.clone() }
     }
 
-    /// A reader of its own over as much of `samples` as there is. It behaves as a file.
+    /// Opens a separate reader, which behaves as a file, on the available part of `samples`. It fails if that is empty.
     pub fn excerpt(&self, samples: Range<u64>) -> Result<Source> {
         let frozen = self.frozen();
         let extent = frozen.extent();
@@ -111,7 +113,7 @@ impl Handle {
         self.chapters.during(self.extent()).iter().skip(1).any(|chapter| chapter.seam == Seam::Retune)
     }
 
-    /// For results that have one frequency axis.
+    /// Fails if the source was retuned, for results that have one frequency axis. The error lists the stretches.
     pub fn require_one_center(&self) -> Result<()> {
         const MOST_LISTED: usize = 8;
         if !self.has_mixed_centers() {
@@ -139,18 +141,19 @@ impl Handle {
         bail!("{fault}, and no average may cross a retune. Pick one:{}{more}", lines.collect::<String>())
     }
 
-    /// A live source begins to take samples now, and not at the first read.
+    /// Makes a live source begin taking samples now, and not at the first read.
     pub fn start(&self) {
         self.tape().into_iter().for_each(Tape::start);
     }
 
-    /// The work has begun, so a recording stays even if no sample is ever read.
+    /// Marks the work as begun, so that the recording is kept even if no sample is ever read.
     pub fn keep_recording(&self) {
         self.tape().into_iter().for_each(Tape::put_to_use);
     }
 
-    /// Starts a SigMF recording at `path`, which may lack its ending. If the source is dropped before it is
-    /// read, the work has failed to start, and the recording is removed so that it blocks no second try.
+    /// Starts a SigMF recording at `path`, which may lack its extension. It fails unless the source is a stream and the
+    /// files can be created. If the source is dropped before it is read, the recording is removed, so that it does not
+    /// block a second try.
     pub fn record(&self, path: &Path) -> Result<()> {
         let tape = self.tape().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
         self.finish_recording();
@@ -162,17 +165,17 @@ impl Handle {
         Ok(())
     }
 
-    /// Returns at once. `recording` says when the last samples are on disk.
+    /// Stops recording without waiting. `recording` says when the last samples are on disk.
     pub fn stop_recording(&self) {
         self.tape().into_iter().for_each(Tape::stop_recorder);
     }
 
-    /// Waits until the last samples are on disk.
+    /// Stops recording, and waits until the last samples are on disk.
     pub fn finish_recording(&self) {
         self.tape().into_iter().for_each(Tape::finish_recorder);
     }
 
-    /// The exit status must tell of a recording that is not whole, or of samples that could not be read.
+    /// Fails if the recording is incomplete or a read has failed, so that the exit status can say so.
     pub fn check_losses(&self) -> Result<()> {
         self.recording()
             .fault
@@ -180,7 +183,7 @@ impl Handle {
             .map_or(Ok(()), |fault| Err(anyhow::Error::msg(fault)))
     }
 
-    /// The recording that is running, or else the last.
+    /// The state of the running recording, or else of the last one.
     pub fn recording(&self) -> Recording {
         self.recording.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }

@@ -1,5 +1,5 @@
-//! The thread that moves a pipe's samples onto its tape. A recording so takes them as they arrive,
-//! however far behind the analysis is.
+//! The thread that copies a pipe's samples into its ring buffer. A recording thus gets them as they arrive, however far
+//! behind the analysis is.
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -16,13 +16,13 @@ const BLOCK_BYTES: usize = 1 << 18;
 const BYTES_AHEAD: usize = 16 << 20;
 /// A radio's program cannot wait, and its recording must outlast a compile or a device that is stuck.
 const BYTES_AHEAD_OF_A_RECORDING: usize = 256 << 20;
-/// Once it is told to stop, it goes on for so long and so much further, for what is already on its way.
+/// After a stop, it reads for this much longer and this much further ahead, to collect what is already in transit.
 const DRAINING: Duration = Duration::from_millis(300);
 const BYTES_ON_THEIR_WAY: usize = 4 << 20;
 /// How soon it notices a stop, or a disk that has caught up.
 const POLL: Duration = Duration::from_millis(50);
 
-/// The reader's side.
+/// The reading end of that thread.
 pub(super) struct Intake {
     tape: Tape,
     news: Arc<Mutex<News>>,
@@ -31,7 +31,7 @@ pub(super) struct Intake {
 #[derive(Default)]
 struct News {
     warning: Option<&'static str>,
-    /// Why the pipe ended, or else how many bytes it had after its last whole sample.
+    /// Set at the end of the pipe: its error, or how many bytes followed the last whole sample.
     ending: Option<io::Result<usize>>,
 }
 

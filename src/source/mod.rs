@@ -39,7 +39,7 @@ use self::live::Feeder;
 use self::tape::Tape;
 use crate::dsp::sample::{Encoding, SampleFormat};
 
-/// An option that this source cannot meet, which makes it bad usage.
+/// An option that does not fit this source. It is reported as bad usage.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BadOption(String);
@@ -50,11 +50,11 @@ pub struct Info {
     pub format: SampleFormat,
     pub rate: Option<f64>,
     pub center: Option<f64>,
-    /// Of one channel, within `--start` and `--duration`.
+    /// How many samples each channel has within `--start` and `--duration`, if that is known.
     pub samples: Option<u64>,
     /// When sample 0 was taken.
     pub start_time: Option<DateTime>,
-    /// Otherwise nobody knows the zone of that time.
+    /// Whether `start_time` is in UTC. Otherwise its zone is unknown.
     pub is_utc: bool,
     pub provenance: Provenance,
 }
@@ -70,17 +70,17 @@ impl Info {
         }
     }
 
-    /// Samples a second. A source of unknown rate has to play at some speed, and gets a million.
+    /// The rate to play at, in samples a second. It is a million if the source's rate is unknown.
     pub fn playback_rate(&self) -> f64 {
         self.rate.unwrap_or(1e6)
     }
 
-    /// Log axes, weightings and notes make sense only from 0 Hz up.
+    /// Whether the spectrum runs from 0 Hz up, which log axes, weightings and notes need.
     pub fn is_audio(&self) -> bool {
         !self.format.complex && self.rate.is_some() && self.center.is_none_or(|center| center == 0.0)
     }
 
-    /// As it stands during `chapter`.
+    /// Returns a copy with the rate, the centre and the clock of `chapter`.
     pub fn during(&self, chapter: &Chapter) -> Self {
         Self { rate: chapter.rate, center: chapter.center, start_time: chapter.origin_time(), ..*self }
     }
@@ -88,13 +88,13 @@ impl Info {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Can go anywhere, and has an end.
+    /// It can seek, and has an end.
     File,
-    /// Can go anywhere, and never ends by itself.
+    /// It can seek, and never ends by itself.
     Generated,
-    /// Arrives when its writer pleases, and waits to be read.
+    /// Samples arrive at the writer's pace, and wait to be read.
     Pipe,
-    /// Arrives whether it is read or not.
+    /// Samples arrive whether they are read or not.
     Live,
 }
 
@@ -106,11 +106,11 @@ impl Kind {
 
 /// Sample data as bytes, from sample 0.
 trait Bytes: Send {
-    /// Fills `room` with whole samples of `stride` bytes, from byte `offset`. Only the end, or a pipe
-    /// that has run out of `patience`, gives less.
+    /// Fills `room` with whole samples of `stride` bytes, from byte `offset`. It gives less only at the end, or when a
+    /// stream reaches a seam or `patience` runs out.
     fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled>;
 
-    /// What the user should know about what has been read, once.
+    /// Takes any new warning about what has been read.
     fn take_warning(&mut self) -> Option<&'static str> {
         None
     }
@@ -144,10 +144,11 @@ impl Stopper {
     }
 }
 
+/// The one reader of an open source. Other threads use its `handle`.
 pub struct Source {
     pub name: String,
     pub kind: Kind,
-    /// Of the next sample.
+    /// The description of the next sample.
     pub info: Info,
     pub handle: Handle,
     bytes: Box<dyn Bytes>,
@@ -157,7 +158,7 @@ pub struct Source {
     end: Option<u64>,
     position: u64,
     stopper: Stopper,
-    /// Otherwise a stream lets go of its samples once they are read.
+    /// Whether a stream keeps its samples after they are read.
     keeps_past: bool,
     /// Holds 64-bit floats before they are narrowed.
     wide: Vec<f64>,
@@ -185,7 +186,7 @@ impl Source {
         }
     }
 
-    /// Like `read_stored`, in the delivered format.
+    /// Like `read_stored`, but converts to `Info::delivered_format`.
     pub fn read(&mut self, room: &mut [u8], patience: Option<Duration>) -> Result<usize> {
         let (stored, delivered) = (self.info.format.stride_bytes(), self.info.delivered_format().stride_bytes());
         if stored == delivered {
@@ -202,7 +203,7 @@ impl Source {
         Ok(samples)
     }
 
-    /// For a window, which can still show what came before: a failure is the end, and a warning.
+    /// Like `read`, but an error ends the source with a warning, so that a window can still show what came before.
     pub fn read_or_end(&mut self, room: &mut [u8], patience: Option<Duration>) -> usize {
         self.read(room, patience).unwrap_or_else(|error| {
             self.warn(format!("{error:#}"));
@@ -249,7 +250,7 @@ impl Source {
             self.end = Some(self.position);
         }
         if self.has_ended() {
-            // That ends any recording too.
+            // Dropping the feeder ends any recording too.
             self.feeder = None;
         }
         Ok(samples)
@@ -296,7 +297,7 @@ impl Source {
     fn wind_down(&mut self) {
         match self.kind {
             Kind::Live => self.handle.tape().into_iter().for_each(Tape::close),
-            // Its intake sees to that.
+            // The intake thread watches the stopper itself.
             Kind::Pipe => {}
             Kind::File | Kind::Generated => self.end = Some(self.position),
         }
@@ -330,17 +331,17 @@ impl Source {
         self.position
     }
 
-    /// The one that the next sample belongs to.
+    /// The chapter of the next sample.
     pub fn chapter(&self) -> &Chapter {
         &self.chapter
     }
 
-    /// The nearest place to `sample` that `--start` and the end allow.
+    /// Clamps `sample` between `--start` and the end.
     pub fn nearest(&self, sample: u64) -> u64 {
         sample.clamp(self.first, self.end.unwrap_or(u64::MAX))
     }
 
-    /// A stream stays where it is.
+    /// Moves to the nearest possible place to `sample`. It does nothing to a stream.
     pub fn seek(&mut self, sample: u64) {
         if self.kind.can_seek() {
             self.position = self.nearest(sample);
@@ -361,7 +362,7 @@ impl Source {
         &self.warnings
     }
 
-    /// Warnings since the last call.
+    /// Takes the warnings that have arisen since the last call.
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
     }

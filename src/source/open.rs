@@ -1,4 +1,4 @@
-//! From what the user typed to an open source.
+//! Opens the source that the user named.
 
 mod channel;
 mod energies;
@@ -29,7 +29,7 @@ use crate::dsp::units::duration_text;
 use crate::formats::names::{NameFacts, read_name, stem_of, unclear_words};
 use crate::formats::{raw, recording, wav};
 
-/// How much of a stream is kept: a minute of an RTL-SDR.
+/// How much of a stream is kept. It is about a minute of an RTL-SDR.
 const TAPE_BYTES: usize = 256 << 20;
 /// How long a window gives a pipe of known type to show a WAV header.
 const HEADER_PATIENCE: Duration = Duration::from_secs(1);
@@ -55,7 +55,8 @@ impl Cut {
 }
 
 impl Source {
-    /// `spec` is `demo`, `-` for standard input, a live source's address, or a path.
+    /// Opens `spec`, which is `demo`, `-` for standard input, a live source's address, or a path. An error holds a
+    /// `BadOption` or an `UnknownType` if the options are to blame.
     pub fn open(spec: &OsStr, options: &InputOptions) -> Result<Self> {
         let address = spec.to_str().and_then(live::Address::parse);
         live::check_radio_options(address.as_ref(), options)?;
@@ -75,7 +76,7 @@ impl Source {
         Ok(source)
     }
 
-    /// Plays `bytes` round and round.
+    /// Makes a source that repeats `bytes` for ever.
     pub fn looping(name: &str, bytes: Vec<u8>, format: SampleFormat, rate: f64) -> Result<Self> {
         let info = Info {
             format,

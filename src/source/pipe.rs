@@ -15,7 +15,7 @@ const CHUNKS_AHEAD: usize = 32;
 pub(super) struct Pipe {
     chunks: Receiver<io::Result<Vec<u8>>>,
     arrived: VecDeque<u8>,
-    /// Of the first byte in `arrived`.
+    /// The offset of the first byte in `arrived`.
     offset: u64,
     closed: bool,
     /// Where a WAV header says that the samples end.
@@ -58,7 +58,8 @@ impl Pipe {
         (self.offset, self.stated_end) = (0, stated_bytes);
     }
 
-    /// How many of `wanted` bytes are samples. At the stated end, only another chunk or nothing may follow.
+    /// How many of the next `wanted` bytes are samples. They end where the header says only if a chunk or nothing
+    /// follows.
     fn samples_among(&mut self, wanted: usize, deadline: Option<Instant>) -> io::Result<usize> {
         const CHUNK_HEAD: usize = 8;
         let Some(end) = self.stated_end.filter(|&end| end < self.offset + wanted as u64) else { return Ok(wanted) };

@@ -7,8 +7,8 @@ use crate::dsp::units::duration_text;
 
 const MOST_LISTED: usize = 8;
 
-/// The rate of the samples that `--start` and `--duration` choose among `total`, and the options that would choose
-/// them if all had that rate. It fails if they have several.
+/// Returns the rate of the part that `--start` and `--duration` select, with options that would select it if all
+/// `total` samples had that rate. It fails if the part has several rates.
 pub(super) fn within_one_rate(
     chapters: &Chapters,
     total: u64,

@@ -21,13 +21,13 @@ use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
 use crate::formats::sigmf::{Capture, DATA, Document, META, with_ending};
 
-/// What may wait for the disk. Beyond it samples are lost, and the recording says where.
+/// The most bytes that may wait for the disk. Beyond it samples are lost, and the recording marks the gap.
 const BACKLOG_BYTES: usize = 256 << 20;
 
-/// How a recording is going.
+/// The progress of a recording.
 #[derive(Clone, Debug, Default)]
 pub struct Recording {
-    /// Of the metadata.
+    /// The path of its metadata.
     pub path: PathBuf,
     pub bytes: u64,
     pub is_running: bool,
@@ -70,7 +70,8 @@ impl Recorder {
         let thread = thread::spawn(move || {
             let mut write_all = || -> Result<()> {
                 while let Ok(first) = inbox.recv() {
-                    // All that wait go together, or a stream full of gaps would fall ever further behind.
+                    // Waiting pieces share one metadata update, or a stream full of gaps would fall ever further
+                    // behind.
                     let waiting: Vec<_> = [first].into_iter().chain(inbox.try_iter()).collect();
                     for pieces in waiting.chunk_by(|a, b| a.chapter.rate == b.chapter.rate) {
                         if pieces[0].chapter.rate != files.rate {
@@ -119,7 +120,7 @@ impl Recorder {
         self.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES && self.is_taking()
     }
 
-    /// For a source that cannot wait for the disk.
+    /// Like `take`, but drops the samples if the disk is behind. It is for a source that cannot wait.
     pub fn offer(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
         if self.is_behind() {
             let fault = || "the disk is too slow, so the recording has gaps".into();
@@ -137,7 +138,7 @@ impl Recorder {
         let _ = pieces.send(piece);
     }
 
-    /// Takes no more, and goes on writing what it has.
+    /// Accepts no more samples, and goes on writing those that it has.
     pub fn stop(&mut self) {
         self.pieces = None;
     }
@@ -172,10 +173,10 @@ fn free_name(stem: &Path) -> PathBuf {
 struct Files {
     meta: PathBuf,
     output: Output,
-    /// As it was last written.
+    /// The metadata as it was last written.
     document: Document,
     captures: Vec<Capture>,
-    /// It is locked for as long as it is empty, which tells it from one that was abandoned.
+    /// It is locked while it is empty, which distinguishes it from a file that a killed recorder left.
     data: File,
     is_empty: bool,
     rate: Option<f64>,

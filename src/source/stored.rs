@@ -1,4 +1,4 @@
-//! What a file says of itself, whatever its kind, and how to get at its samples.
+//! What a file of any format states about itself, and how to read its samples.
 
 use std::fs::File;
 use std::ops::Range;
@@ -22,17 +22,17 @@ use crate::formats::sigmf::{self, Annotation, Capture, Document};
 #[derive(Default)]
 pub(super) struct Stored {
     pub stated: Stated,
-    /// Whether that comes from metadata, and not from a header.
+    /// Whether `stated` comes from SigMF metadata, and not from a header.
     is_sigmf: bool,
-    /// Of the samples.
+    /// The file that holds the samples.
     pub path: PathBuf,
-    /// Where they and their headers lie in that file, or would if they were decoded.
+    /// Where the samples and their headers lie in that file, or would if they were decoded.
     data: Range<u64>,
     storage: Storage,
     /// Bytes after the samples.
     trailing_bytes: u64,
     pub captures: Vec<Capture>,
-    /// With the coordinates of the metadata that holds them.
+    /// The annotations, with the coordinates of the metadata that holds them.
     annotations: Option<(Coordinates, Vec<Annotation>)>,
     /// The metadata that holds the annotations, or where it would go.
     pub meta_path: PathBuf,
@@ -65,7 +65,7 @@ impl Stored {
     fn read_sidecar(&mut self) {
         let (meta_path, meta) = sigmf::sidecar_of(&self.path);
         match meta {
-            // For an archive it began as a copy of what is inside.
+            // An archive's sidecar began as a copy of the metadata inside, so it replaces those annotations.
             Some(Ok(meta)) => self.annotations = Some((Coordinates::stored(&meta), meta.annotations)),
             Some(Err(error)) => self.warnings.push(format!("{} is left out: {error:#}", meta_path.display())),
             None => {}
@@ -102,7 +102,7 @@ impl Stored {
         (Store::Seekable(Arc::new(open)), bytes)
     }
 
-    /// The pieces that the captures' own headers leave, and their bytes.
+    /// Returns the pieces between the captures' headers, and how many bytes of samples they hold.
     fn between_headers(&self, stride: u64) -> (Arc<[Piece]>, u64) {
         let length = self.data.end - self.data.start;
         let (mut pieces, mut skipped, mut bytes) = (Vec::new(), 0, length);
@@ -119,7 +119,7 @@ impl Stored {
         (pieces.into(), bytes)
     }
 
-    /// `info` is what the options have made of the file.
+    /// Converts the annotations to the coordinates of `info`, which includes the user's options.
     pub fn into_annotations(self, info: &Info) -> Annotations {
         let is_archive = sigmf::is_archive(&self.path);
         let given_center = info.center.filter(|_| info.center != self.stated.center);
@@ -145,10 +145,10 @@ impl Stored {
         if info.format.complex { read_name(&stem_of(&self.path)) } else { NameFacts::default() }
     }
 
-    /// The rate and the centre are the file's own. An option only fills in what neither it nor its name says.
+    /// New metadata with the file's own rate and centre. An option fills in only what neither it nor its name says.
     fn blank_metadata(&self, info: &Info) -> Document {
         let named = self.named(info);
-        // An archive's annotations come along, and they are of its own type.
+        // An archive's annotations are copied too, and they assume its own type.
         let format = self.stated.format.filter(|_| sigmf::is_archive(&self.path)).unwrap_or(info.format);
         let mut blank = Document::new(&format, self.stated.rate.or(named.rate).or(info.rate));
         let center = info.center.map(|shown| self.stated.center.or(named.center).unwrap_or(shown));

@@ -1,5 +1,5 @@
-//! The newest samples of a stream, up to a limit. It is the queue between the stream and the
-//! analysis, and the past that a paused viewer scrolls through.
+//! A ring buffer of a stream's newest samples. It is the queue between the stream and the analysis, and the past that a
+//! paused viewer scrolls through.
 
 use std::collections::VecDeque;
 use std::io;
@@ -11,13 +11,13 @@ use super::chapters::FEWEST_KEPT;
 use super::recorder::Recorder;
 use super::{Bytes, Chapter, Filled};
 
-/// Small arrivals are gathered up to this size, and whole blocks are dropped.
+/// Small arrivals are gathered into blocks of up to this size. Only whole blocks are dropped.
 const BLOCK_BYTES: usize = 1 << 18;
 
 #[derive(Clone)]
 struct Block {
     start: u64,
-    /// A seam lies just before it.
+    /// Whether a seam lies just before it.
     opens_chapter: bool,
     bytes: Vec<u8>,
 }
@@ -30,7 +30,7 @@ struct Reel {
     end: u64,
     /// One past the newest sample that has been dropped.
     dropped_until: u64,
-    /// Only a pipe has it: what its reader takes next. Nothing from there on is dropped, or counts as past.
+    /// The samples that a pipe's reader takes next. Nothing from there on is dropped, or counts as past.
     reserved: Option<Range<u64>>,
     has_started: bool,
     /// Whether the work that the samples are for has begun.
@@ -38,7 +38,7 @@ struct Reel {
     is_closed: bool,
     /// Why the stream was refused. The reader learns of it after the last sample.
     failure: Option<String>,
-    /// Samples that were lost on the way, and that the reader has not been told of: where, and how many.
+    /// The position and the size of each loss in transit that the reader has not yet been told of.
     losses: VecDeque<(u64, u64)>,
     recorder: Option<Recorder>,
     /// One past the last sample of the last recording.
@@ -58,7 +58,7 @@ impl Reel {
     }
 }
 
-/// Clones share one reel.
+/// Clones share one buffer.
 #[derive(Clone)]
 pub(super) struct Tape {
     shared: Arc<(Mutex<Reel>, Condvar)>,
@@ -137,7 +137,7 @@ impl Tape {
         reel.losses.drain(..reached).map(|(_, count)| count).sum()
     }
 
-    /// For a reader that never looks back: lets go of the blocks before `position`.
+    /// Frees the blocks before `position`, for a reader that never looks back.
     pub fn release(&self, position: u64) {
         let mut reel = self.reel();
         while reel.blocks.get(1).is_some_and(|second| second.start <= position)
@@ -147,13 +147,14 @@ impl Tape {
         }
     }
 
+    /// Marks the samples that a pipe's reader takes next, so that they and all later ones are kept.
     pub fn reserve(&self, samples: Range<u64>) {
         self.reel().reserved = Some(samples);
         self.shared.1.notify_all();
     }
 
-    /// For a pipe, which can wait for its reader and for a slow disk. `most_ahead` is told whether it is being
-    /// recorded, and gives the bytes that may lie beyond those reserved.
+    /// Waits for a pipe's reader and the disk to catch up, and returns false on a timeout. `most_ahead` gives the bytes
+    /// allowed beyond those reserved, and is told whether a recording is running.
     pub fn wait_for_room(&self, most_ahead: impl Fn(bool) -> usize, patience: Duration) -> bool {
         let is_full = |reel: &mut Reel| {
             let ahead = reel.reserved.as_ref().map_or(0, |reserved| reel.end.saturating_sub(reserved.end));
@@ -173,6 +174,7 @@ impl Tape {
         self.shared.1.notify_all();
     }
 
+    /// Starts the writer, and keeps any recording even if the buffer is then abandoned.
     pub fn put_to_use(&self) {
         self.reel().is_in_use = true;
         self.start();
@@ -216,21 +218,21 @@ impl Tape {
         self.reel().blocks.iter().map(unread).sum()
     }
 
-    /// Where a reader goes on if its next sample has been dropped. From the oldest block it would
-    /// stay a whole tape behind, so it is the newest.
+    /// Where a reader should resume if `position` has been dropped. That is the newest block, as from the oldest it
+    /// would stay a whole buffer behind.
     pub fn catch_up(&self, position: u64) -> Option<u64> {
         let reel = self.reel();
         reel.blocks.back().map(|newest| newest.start).filter(|_| position < reel.dropped_until)
     }
 
-    /// A copy that no longer moves. It shares the blocks.
+    /// A closed copy that shares the blocks, and so never loses any.
     pub fn frozen(&self) -> Self {
         let reel = self.reel();
         let copy = Reel { blocks: reel.blocks.clone(), end: reel.first_unread(), is_closed: true, ..Reel::default() };
         Self { shared: Arc::new((Mutex::new(copy), Condvar::new())), ..*self }
     }
 
-    /// A pipe's recording begins with what has yet to be read or recorded, which lies in `chapter`.
+    /// Attaches a recorder. For a pipe, it first gets the samples of `chapter` that are neither read nor recorded.
     pub fn start_recorder(&self, recorder: Recorder, chapter: &Chapter) {
         let mut reel = self.reel();
         for block in &reel.blocks {
@@ -242,7 +244,7 @@ impl Tape {
         reel.recorder = Some(recorder);
     }
 
-    /// It stays here, so that whoever closes the tape waits for its last samples.
+    /// Stops the recorder but keeps it, so that whoever closes the buffer waits for its last samples.
     pub fn stop_recorder(&self) {
         self.reel().stop_recorder();
     }
@@ -254,12 +256,12 @@ impl Tape {
     /// Waits until the last samples are on disk.
     pub fn finish_recorder(&self) {
         self.stop_recorder();
-        // Not under the lock, as the stream goes on meanwhile.
+        // The recorder is dropped outside the lock, as the stream goes on meanwhile.
         let recorder = self.reel().recorder.take();
         drop(recorder);
     }
 
-    /// Whatever a pipe's reader has left unread will now stay so. A recording for work that never began is removed.
+    /// Closes the buffer, and discards a pipe's unread samples. A recording for work that never began is removed.
     pub fn abandon(&self) {
         let mut reel = self.reel();
         (reel.is_closed, reel.end) = (true, reel.first_unread());

@@ -1,4 +1,4 @@
-//! The thread that runs a link onto a tape: it retries, retunes, and marks each seam.
+//! The thread that copies a link's samples into a ring buffer. It reconnects, retunes, and marks gaps and retunes.
 
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -20,12 +20,12 @@ const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
 const NOTABLE_SILENCE: Duration = Duration::from_secs(2);
 /// Fewer packets than this may all have been whole samples by chance.
 const FEW_DELIVERIES: u64 = 32;
-/// In samples. It keeps sample numbers far from overflow, whatever a peer claims.
+/// The most samples that a gap can have. It keeps sample numbers far from overflow, whatever a peer claims.
 const LONGEST_GAP: u64 = 1 << 40;
-/// Time for a radio to be closed properly. A stuck driver or name server gets no more.
+/// How long to wait for a radio to close. A stuck driver or name server is abandoned after that.
 const CLOSING: Duration = Duration::from_secs(1);
 
-/// Dropping it closes the tape, and finishes any recording.
+/// Owns the writing of a stream. Dropping it closes the ring buffer, and finishes any recording.
 pub(in crate::source) struct Feeder {
     tape: Tape,
     /// Disconnects when the thread has ended.
@@ -33,11 +33,12 @@ pub(in crate::source) struct Feeder {
 }
 
 impl Feeder {
-    /// For a pipe, whose intake fills the tape.
+    /// For a pipe, whose `Intake` thread does the writing.
     pub fn by_intake(tape: Tape) -> Self {
         Self { tape, thread: None }
     }
 
+    /// Starts the thread that reads `endpoint`, and returns the means to tune it.
     pub fn by_link(
         endpoint: Endpoint,
         tape: Tape,
@@ -92,9 +93,9 @@ struct NextSeam {
     seam: Seam,
     /// Samples that are known to be lost.
     lost: u64,
-    /// Whether more are missing than those, so that the clock must tell the gap's length.
+    /// Whether an unknown number is missing too, so that the gap must be measured by the clock.
     is_timed: bool,
-    /// Whether all of that time was a loss.
+    /// Whether the time so measured counts as lost samples, and not as a pause.
     is_loss: bool,
 }
 
@@ -122,7 +123,7 @@ struct Run {
     deliveries: u64,
     settling: Settling,
     is_lost: bool,
-    /// Warnings that are given only once.
+    /// Warnings that have been given, and are not to be repeated.
     told: Vec<String>,
 }
 
@@ -142,12 +143,12 @@ impl Run {
 
     fn connect(&mut self) -> Result<Box<dyn Link>> {
         let wanted = self.remote.state().wanted;
-        // With no peer to ask, a request simply becomes what the next connection starts with.
+        // While the peer is lost, a requested tuning is adopted unchecked, for the next connection to start with.
         if let Some(wanted) = wanted.filter(|_| self.is_lost) {
             self.adopt(wanted, wanted, None);
         }
         let link = self.endpoint.open_link(self.is_retuning());
-        // Even a radio that refuses the tuning has told its range of gains.
+        // Even a radio that refuses the tuning has reported its range of gains.
         self.remote.state().radio = self.endpoint.radio.clone();
         link
     }
@@ -157,7 +158,7 @@ impl Run {
         self.settling = link.first_settling();
         while !self.tape.is_closed() {
             self.retune(link)?;
-            // Taken first, so that time for which this process was stopped is not the peer's silence.
+            // These are read first, so that time for which this process was suspended does not count as silence.
             let (silence, age) = (self.heard_at.elapsed(), connected_at.elapsed());
             let (before, asked_at) = (self.pending.len(), Instant::now());
             let flow = link.receive(&mut self.pending)?;
@@ -202,7 +203,7 @@ impl Run {
     }
 
     fn note_break(&mut self, flow: Flow) {
-        // Before the first sample, and while a retune settles, nothing is wanted.
+        // A break does not matter before the first sample, or while a retune settles.
         if self.last_taken.is_none() || self.is_retuning() {
             return;
         }
@@ -248,7 +249,7 @@ impl Run {
         (next.seam, next.is_timed) = (next.seam.max(seam), true);
     }
 
-    /// Moves the whole samples of `pending` to the tape, but for the first `stale`.
+    /// Moves the whole samples of `pending` to the ring buffer, except the first `stale`.
     fn take(&mut self, stale: u64) {
         let stride = self.tape.stride();
         let arrived = (self.pending.len() / stride) as u64;
@@ -270,14 +271,14 @@ impl Run {
         }
     }
 
-    /// `count` samples have just arrived.
+    /// Starts the chapter that follows a break. `count` samples of it have just arrived.
     fn open_chapter(&mut self, next: &NextSeam, count: u64) {
         let NextSeam { seam, lost, is_timed, is_loss } = *next;
         let tuning = self.endpoint.radio.as_ref().map(|radio| radio.tuning);
         let center = tuning.map(|tuning| tuning.center).or(self.chapter.center);
         let rate = tuning.map(|tuning| tuning.rate).or(self.chapter.rate);
         let gain = tuning.map_or(self.chapter.gain, |tuning| tuning.whole_gain());
-        // Sample numbers skip the time that was lost, so that they go on telling the time.
+        // Sample numbers jump by the number missed, so that a sample's number still gives its time.
         let missed = |since: Instant| {
             let by_clock = (since.elapsed().as_secs_f64() * rate.unwrap_or(0.0)).min(1e15) as u64;
             if is_timed { by_clock.saturating_sub(count).max(lost) } else { lost }

@@ -1,9 +1,9 @@
-//! Text for types that are copied freely, such as options, tunings and chapters.
+//! Interned strings, so that options, tunings and chapters can hold text and still be `Copy`.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-/// Each different text is kept once, and never freed. It is meant for the few words that describe a radio's settings.
+/// Returns a copy of `text` that is never freed. Equal texts share one. Use it only for a radio's few settings.
 pub fn intern(text: &str) -> &'static str {
     static KNOWN: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,6 +1,6 @@
 //! Sources that cannot be slowed down: sound cards, radios and sockets.
 //!
-//! Each kind is a `Link`. One thread, the `Feeder`, runs any of them onto a tape.
+//! Each kind is a `Link`. One thread, the `Feeder`, copies any link's samples into a ring buffer.
 
 mod feeder;
 mod intern;
@@ -55,12 +55,12 @@ enum Flow {
     },
 }
 
-/// One connection. An error means that it is lost.
+/// One connection to a live source. An error from `receive` means that it is lost.
 trait Link: Send {
     /// Adds to `bytes` whatever arrives within `POLL`, even part of a sample.
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow>;
 
-    /// Returns what the radio made of `wanted`.
+    /// Tunes the radio, and returns the settings that it actually took.
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
         Ok(*wanted)
     }
@@ -68,17 +68,17 @@ trait Link: Send {
     /// Fills in what is known of a radio only once it is connected, or changes as it is tuned.
     fn report(&self, _radio: &mut Radio) {}
 
-    /// For a peer that never pauses: the silence that means it is gone.
+    /// How long a silence means that the peer is gone. `None` is for a peer that may pause.
     fn longest_silence(&self) -> Option<Duration> {
         None
     }
 
-    /// Samples from before a retune that may still be held back, however long we wait.
+    /// How many samples from before a retune the radio may still hold, however long we wait.
     fn buffered_samples(&self) -> u64 {
         0
     }
 
-    /// What to leave out of a new link's samples.
+    /// Says which of a new link's first samples to discard.
     fn first_settling(&self) -> Settling {
         Settling::default()
     }
@@ -90,7 +90,7 @@ pub(super) struct Endpoint {
     pub stated: Stated,
     pub radio: Option<Radio>,
     pub warning: Option<String>,
-    /// Already tuned.
+    /// A link that is already open and tuned, to be used before connecting again.
     link: Option<Box<dyn Link>>,
     connect: Box<dyn FnMut() -> Result<Box<dyn Link>> + Send>,
 }
@@ -100,7 +100,7 @@ impl Endpoint {
         Self { name, stated, radio: None, warning: None, link: None, connect: Box::new(connect) }
     }
 
-    /// `is_retuned` says that no radio has been given this tuning yet, so what comes of it is still to be learnt.
+    /// Connects and tunes. `is_retuned` means that the tuning is new, so the settings that the radio takes are kept.
     fn open_link(&mut self, is_retuned: bool) -> Result<Box<dyn Link>> {
         let mut link = (self.connect)()?;
         if let Some(radio) = &mut self.radio {
@@ -114,7 +114,7 @@ impl Endpoint {
         Ok(link)
     }
 
-    /// A command fails at once if nobody answers. A window opens, says so, and keeps trying.
+    /// Connects now for a command, which must fail at once if nobody answers. A window connects later and keeps trying.
     fn connected_unless_watched(mut self, options: &InputOptions) -> Result<Self> {
         if !options.is_for_window {
             self.link = Some(self.open_link(false)?);
@@ -123,7 +123,7 @@ impl Endpoint {
     }
 }
 
-/// Something attached to this machine that can be listened to.
+/// A sound card or a radio that is attached to this machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Offer {
     /// The SOURCE that opens it.
@@ -131,12 +131,12 @@ pub struct Offer {
     pub label: String,
 }
 
-/// The sound cards and the radios, or why each cannot be listed. It may take seconds.
+/// Lists the sound cards and the radios, or says why each kind cannot be listed. It may take seconds.
 pub fn offers() -> [Result<Vec<Offer>>; 2] {
     [sound::offers(), soapy::offers()]
 }
 
-/// In UTC: when the first of `samples` that have just arrived was taken.
+/// The time in UTC at which the first of `samples` was taken, if the last has just arrived.
 pub fn time_before_now(samples: u64, rate: Option<f64>) -> DateTime {
     let age = rate.and_then(|rate| SignedDuration::try_from_secs_f64(samples as f64 / rate).ok()).unwrap_or_default();
     TimeZone::UTC.to_datetime(Timestamp::now().checked_sub(age).unwrap_or_else(|_| Timestamp::now()))

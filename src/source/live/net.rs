@@ -1,4 +1,4 @@
-//! Reaching a peer, and raw samples over TCP. Each connection starts on a sample.
+//! Connecting to a peer, and raw samples over TCP. Each connection starts on a whole sample.
 
 use std::io::{self, Read};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
@@ -22,6 +22,7 @@ pub struct Peer {
 }
 
 impl Peer {
+    /// Parses `HOST:PORT`. The port may be left out if there is a `usual_port`.
     pub fn parse(text: &str, usual_port: Option<u16>) -> Result<Self, BadOption> {
         let (host, port) = match text.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
             Some((host, port)) => (host, port.parse().ok().filter(|&port| port > 0)),
@@ -32,7 +33,7 @@ impl Peer {
         peer.ok_or_else(|| BadOption("expected HOST:PORT after the //, as in 127.0.0.1:1234".into()))
     }
 
-    /// IPv4 first, as that is what `localhost` means to most senders.
+    /// Resolves the host. IPv4 comes first, as that is what `localhost` means to most senders.
     pub(super) fn addresses(&self) -> Result<Vec<SocketAddr>> {
         let found = (self.host.as_str(), self.port).to_socket_addrs();
         let mut addresses: Vec<_> = found.map_err(|_| anyhow!("the host {} is unknown", self.host))?.collect();
@@ -40,18 +41,19 @@ impl Peer {
         Ok(addresses)
     }
 
-    /// Reads from the stream time out after `POLL`.
+    /// Connects to the first address that answers. Reads from the stream time out after `POLL`.
     pub fn connect(&self) -> Result<TcpStream> {
         let mut fault = None;
         for address in self.addresses()? {
             match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT) {
-                // With nobody listening on this machine, the port that we are given can be the one we call.
+                // If nothing listens on a local port, the system may pick that port for our end and connect us to
+                // ourselves.
                 Ok(stream) if stream.local_addr()? == address => fault = Some(io::ErrorKind::ConnectionRefused.into()),
                 Ok(stream) => {
                     stream.set_read_timeout(Some(POLL))?;
                     stream.set_write_timeout(Some(CONNECT_TIMEOUT))?;
                     stream.set_nodelay(true)?;
-                    // A pulled cable closes nothing.
+                    // Only keep-alive probes notice a pulled cable.
                     let probes = TcpKeepalive::new().with_time(CONNECT_TIMEOUT).with_interval(Duration::from_secs(1));
                     SockRef::from(&stream).set_tcp_keepalive(&probes)?;
                     return Ok(stream);
@@ -80,7 +82,7 @@ impl TcpLink {
         Ok(Self { stream: peer.connect()?, room: vec![0; READ_BYTES] })
     }
 
-    /// For a greeting: receives until `bytes` holds at least `count`.
+    /// Receives until `bytes` holds at least `count`, for a handshake. It fails after `CONNECT_TIMEOUT`.
     pub fn gather(&mut self, bytes: &mut Vec<u8>, count: usize) -> Result<()> {
         let started = Instant::now();
         while bytes.len() < count {

@@ -15,16 +15,16 @@ use crate::source::describe::{Stated, describe};
 /// GNU Radio's UDP Sink can put a count before the samples, or that and the datagram's size.
 const COUNT_BYTES: usize = 8;
 const COUNT_AND_SIZE_BYTES: usize = 16;
-/// A year of a fast radio's datagrams stays far below it, and next to no samples do.
+/// A year of a fast radio's datagrams counts to far less than this, and sample data nearly always reads as more.
 const LARGEST_COUNT: u64 = 1 << 48;
-/// So many rising counts in a row are no accident of the signal, and so many messages tell the size of an item.
+/// How many packets are examined to recognise a header, or to learn the size of an item.
 pub(super) const CONVINCING: usize = 4;
-/// Among those, a count may skip this far.
+/// The most that a count may rise from one of those packets to the next.
 const LONGEST_STEP: u64 = 16;
-/// A datagram that is further behind than this was not overtaken. Its sender has begun again.
+/// A count that is further behind than this means that the sender has restarted, and not that a datagram is late.
 const MOST_OVERTAKEN: u64 = 64;
 
-/// It ends the source, as trying again would only find samples that may be out of step.
+/// Packets do not hold whole samples. This ends the source, as a retry could only give misaligned samples.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(super) struct Misaligned(String);
@@ -34,7 +34,7 @@ pub(super) fn format_of(options: &InputOptions, stated: Stated) -> Result<Sample
     Ok(describe(options, stated, None, NameFacts::default())?.format)
 }
 
-/// `kind` names the packet, which has `header` bytes before `payload` bytes of samples.
+/// Fails unless `payload` bytes are whole samples. `kind` and `header`, a size in bytes, are for the message.
 pub(super) fn require_whole(
     kind: &str,
     header: usize,
@@ -63,7 +63,7 @@ pub(super) fn count_in(datagram: &[u8]) -> Option<u64> {
     Some(u64::from_le_bytes(*count)).filter(|&count| is_possible && count < LARGEST_COUNT)
 }
 
-/// The bytes before the samples in each of a sender's first datagrams, or `None` until more have come.
+/// Infers the header's size in bytes from a sender's first datagrams. `None` means that more are needed.
 pub(super) fn header_of(first: &[&[u8]]) -> Option<usize> {
     let Some(counts) = first.iter().map(|datagram| count_in(datagram)).collect::<Option<Vec<_>>>() else {
         return Some(0);
@@ -82,7 +82,7 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    /// `None` for a datagram that has been overtaken, and so already counted as lost.
+    /// Says how this datagram follows the last. `None` means that it is late, and was already counted as lost.
     pub fn follow(&mut self, count: u64, payload: usize, is_after_pause: bool) -> Option<Flow> {
         let next = self.next.unwrap_or(count);
         if !is_after_pause && count < next && next - count <= MOST_OVERTAKEN {
@@ -96,7 +96,7 @@ impl Counts {
         })
     }
 
-    /// For datagrams whose loss is already known.
+    /// Steps over datagrams whose loss has already been counted.
     pub fn skip(&mut self, datagrams: u64) {
         self.next = self.next.map(|next| next + datagrams);
     }
@@ -105,9 +105,9 @@ impl Counts {
 /// Finds losses from the offsets that GNU Radio puts in messages with tags. They count items of an unstated size.
 #[derive(Default)]
 pub(super) struct Offsets {
-    /// The last message's offset, and its bytes.
+    /// The last message's offset, and its size in bytes.
     last: Option<(u64, u64)>,
-    /// A loss can only make an item seem smaller, so this is the largest so far.
+    /// The largest item size seen so far, as a loss can only make an item seem smaller.
     item_bytes: u64,
 }
 
@@ -119,7 +119,7 @@ impl Offsets {
         Self { last: None, ..trial }
     }
 
-    /// A subscriber may join between the I and the Q of a sample.
+    /// Fails if `offset` lies inside a sample, as when a subscriber joins between an I and its Q.
     pub fn require_start_of_sample(&self, offset: u64, format: &SampleFormat) -> Result<(), Misaligned> {
         let (stride, item) = (format.stride_bytes() as u64, self.item_bytes);
         if (offset % stride * item).is_multiple_of(stride) {

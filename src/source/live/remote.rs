@@ -1,4 +1,4 @@
-//! How a live source is doing, and tuning it from another thread.
+//! A live source's status, and tuning it from another thread.
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,27 +8,27 @@ use super::Tuning;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Radio {
     pub tuning: Tuning,
-    /// In dB.
+    /// The range of the overall gain, in dB.
     pub gains: RangeInclusive<f64>,
-    /// Some that it can do.
+    /// Some sample rates that it supports, to offer the user.
     pub rates: Vec<f64>,
     pub can_sample_directly: bool,
     pub front_end: FrontEnd,
 }
 
-/// What there is to choose from, on the channel in use. The default offers no choice.
+/// The choices that a radio has on the channel in use. The default has none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FrontEnd {
     pub channels: usize,
     pub antennas: Vec<&'static str>,
-    /// The one that the radio starts with.
+    /// The antenna that the radio starts with.
     pub usual_antenna: &'static str,
     pub stages: Vec<Stage>,
-    /// Some that its filter has, in hertz.
+    /// Some bandwidths that its filter supports, in hertz.
     pub bandwidths: Vec<f64>,
 }
 
-/// One amplifier, in dB.
+/// One amplifier, with its gain and range in dB.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stage {
     pub name: &'static str,
@@ -38,15 +38,16 @@ pub struct Stage {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Status {
-    /// Why nothing is arriving. It is being retried.
+    /// Why nothing is arriving, while the connection is being retried.
     pub fault: Option<String>,
-    /// Why the last tuning could not be had.
+    /// Why the radio refused the last tuning.
     pub refusal: Option<String>,
     pub radio: Option<Radio>,
-    /// Asked for, and not yet applied.
+    /// A tuning that has been requested and not yet applied.
     pub wanted: Option<Tuning>,
 }
 
+/// Shares a live source's status between its feeder and other threads.
 #[derive(Clone, Default)]
 pub struct Remote(Arc<Mutex<Status>>);
 
@@ -59,7 +60,7 @@ impl Remote {
         self.state().clone()
     }
 
-    /// Returns at once. Of several requests in a row, only the last is applied.
+    /// Requests a tuning without waiting. Of several requests in a row, only the last is applied.
     pub fn tune(&self, tuning: Tuning) {
         self.state().wanted = Some(tuning);
     }

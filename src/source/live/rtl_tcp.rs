@@ -40,7 +40,7 @@ struct RtlLink {
     extras: Extras,
 }
 
-/// What the protocol's whole numbers make of `wanted`.
+/// Rounds `wanted` to the protocol's integers. It fails if the rate or the centre is out of range.
 fn nearest(wanted: &Tuning) -> Result<Tuning, BadOption> {
     let center = wanted.center_at_radio().round() - wanted.offset;
     let tuning = Tuning { center, rate: wanted.rate.round(), ppm: wanted.ppm.round(), ..*wanted };
@@ -64,8 +64,8 @@ impl Link for RtlLink {
         let new = nearest(wanted)?;
         self.tuner.map(|tuner| tuner.check_center(&new).and(tuner.check_gain(&new))).transpose()?;
         let step = new.gain.map(tenths).map(|gain| self.tuner.map_or(gain, |tuner| tuner.step_for(gain)));
-        // The server keeps the last client's path, so a new link names its own. Only a dongle with no known tuner
-        // is left alone, as librtlsdr has it sample directly from the start.
+        // The server keeps the last client's direct sampling mode, so a new link sets its own. A dongle with no known
+        // tuner is left alone, as librtlsdr has it sample directly from the start.
         let is_path_named = self.tuner.is_some() || new.direct_sampling.is_some();
         let sends_path = self.applied.map_or(is_path_named, |old| old.direct_sampling != new.direct_sampling);
         // A change of path resets the tuner, which loses its filter, its frequency and its gain.

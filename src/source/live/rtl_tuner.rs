@@ -7,14 +7,14 @@ use std::ops::RangeInclusive;
 use super::Tuning;
 use crate::source::BadOption;
 
-/// For a centre that is too low for the tuner.
+/// Advice for a centre that is too low for the tuner.
 pub(super) const DIRECT_ADVICE: &str = "For short waves, try --direct-sampling q, or --offset with an up-converter";
 
 pub(super) struct Tuner {
     name: &'static str,
-    /// In hertz.
+    /// The frequencies that it can tune to, in hertz.
     bands: &'static [RangeInclusive<f64>],
-    /// In tenths of a dB.
+    /// Its range of gains, in tenths of a dB.
     gains: RangeInclusive<i32>,
     /// The only gains that librtlsdr understands for this chip. It is empty where the library finds a step itself.
     steps: &'static [i32],
@@ -49,7 +49,7 @@ impl Tuner {
         TUNERS.iter().find(|tuner| tuner.name == name)
     }
 
-    /// In dB.
+    /// Its range of gains, in dB.
     pub fn gains(&self) -> RangeInclusive<f64> {
         f64::from(*self.gains.start()) / 10.0..=f64::from(*self.gains.end()) / 10.0
     }
@@ -75,8 +75,8 @@ impl Tuner {
         self.steps.iter().copied().min_by_key(|step| step.abs_diff(wanted)).unwrap_or(wanted)
     }
 
-    /// The same in dB, for SoapySDR's module, which cuts the fraction off. An FC0012 takes what is then left of its
-    /// highest gain for that gain.
+    /// Like `step_for`, but in dB and for SoapySDR's module, which truncates gains to whole dB. An FC0012 still takes
+    /// its truncated highest gain as the highest.
     pub fn whole_step_for(&self, wanted: f64) -> f64 {
         let steps = self.steps.iter().filter(|&step| step % 10 == 0 || step == self.gains.end());
         steps.min_by_key(|step| step.abs_diff(tenths(wanted))).map_or(wanted, |&step| f64::from(step) / 10.0)

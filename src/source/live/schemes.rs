@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Endpoint, net, rtl_tcp, soapy, sound, udp, zmq};
 use crate::source::{BadOption, InputOptions};
 
-/// Which of the radio options a source takes. Each takes all that the one before it does.
+/// Which radio options a source takes. Each variant includes those of the one before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Tuner {
     Absent,
@@ -22,7 +22,7 @@ struct Scheme {
     /// For a source that cannot be searched for: an address to start from, and what it is.
     example: Option<(&'static str, &'static str)>,
     tuner: Tuner,
-    /// Is given what follows the colon and any slashes.
+    /// Makes the endpoint from what follows the colon and any slashes.
     reach: fn(&str, &InputOptions) -> Result<Endpoint>,
 }
 
@@ -77,18 +77,19 @@ pub fn address_forms() -> String {
     format!("{} or {last}", forms.join(", "))
 }
 
-/// Addresses to start from, each with what it is.
+/// Example addresses for the user to edit, each with a description.
 pub fn example_addresses() -> impl Iterator<Item = (&'static str, &'static str)> {
     SCHEMES.iter().filter_map(|scheme| scheme.example)
 }
 
-/// A SOURCE that is not a file.
+/// The address of a live source.
 pub struct Address {
     scheme: &'static Scheme,
     rest: String,
 }
 
 impl Address {
+    /// Returns `None` if `spec` names no live source, and so is a path.
     pub fn parse(spec: &str) -> Option<Self> {
         let (name, rest) = spec.split_once(':').unwrap_or((spec, ""));
         let scheme = SCHEMES.iter().find(|scheme| scheme.names.iter().any(|known| known.eq_ignore_ascii_case(name)))?;

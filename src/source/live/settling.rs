@@ -20,12 +20,12 @@ pub(super) struct Settling {
     arrived: u64,
     /// More samples than this in a round are a backlog, whose end may be still to come.
     most_in_round: u64,
-    /// Samples to leave out after the last round, and how many of those are still to come.
+    /// How many samples to leave out after the last round, and how many of those are still to come.
     buffered: u64,
     left_after_rounds: u64,
     /// Time for which nothing has come.
     silence: Duration,
-    /// A longer silence is a stalled link, which holds up our commands too. The first one starts it all again.
+    /// A longer silence means a stalled link, which delays our commands too. The first stall restarts the rounds.
     stall: Option<Duration>,
     is_stalled: bool,
     /// No more than this many further samples can be stale, where that is known.
@@ -47,13 +47,13 @@ impl Settling {
         }
     }
 
-    /// For a stream that began as the commands were sent, whatever rate up to `highest_rate` it began at.
+    /// Like `new`, for a stream that began as the commands were sent, at any rate up to `highest_rate`.
     pub fn at_start(rate: f64, buffered: u64, highest_rate: f64) -> Self {
         let most_stale = buffered + (highest_rate * SETTLING.as_secs_f64()).round() as u64;
         Self { most_stale: Some(most_stale), ..Self::new(rate, buffered) }
     }
 
-    /// Call it after every read, with the time that took. Returns how many of its first samples to leave out.
+    /// Returns how many of a read's first samples to leave out. Call it after every read, with the time that it took.
     pub fn stale_among(&mut self, samples: u64, took: Duration) -> u64 {
         self.restart_after_stall(samples, took);
         let stale = self.stale_by_time(samples, took).min(self.most_stale.unwrap_or(u64::MAX));
@@ -77,7 +77,7 @@ impl Settling {
             self.left_after_rounds -= stale;
             return stale;
         }
-        // A longer read means that this process was held up, and that drains no queue.
+        // A longer read means that this process was held up, and no queue drains in that time.
         self.listened += took.min(POLL);
         self.arrived += samples;
         if self.listened >= SETTLING {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::intern;
 
-/// The largest gain, either way, in dB.
+/// The largest magnitude of a gain, in dB.
 pub const MOST_GAIN: f64 = 200.0;
 
 /// Gains in dB, written as `LNA=16,VGA=20`. It holds that text, so that it can be copied. The default names none.
@@ -13,7 +13,7 @@ pub const MOST_GAIN: f64 = 200.0;
 pub struct StageGains(&'static str);
 
 impl StageGains {
-    /// They are rounded, so that a driver's arithmetic cannot make two gains of one.
+    /// Rounds each gain to 0.01 dB, so that a driver's rounding errors do not look like a change.
     pub fn of<'a>(gains: impl IntoIterator<Item = (&'a str, f64)>) -> Self {
         let pair = |(name, gain): (&str, f64)| format!("{name}={}", (gain * 100.0).round() / 100.0 + 0.0);
         Self(intern(&gains.into_iter().map(pair).collect::<Vec<_>>().join(",")))

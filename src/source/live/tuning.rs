@@ -8,13 +8,13 @@ use super::{StageGains, intern};
 use crate::dsp::units::{parse_frequency, with_prefix};
 use crate::source::{BadOption, Gain, InputOptions};
 
-/// Where a radio starts, as any antenna finds something there.
+/// The default centre, in the FM band, where any antenna finds a signal.
 const FM_BAND: f64 = 100e6;
-/// Where it starts if it is set up for short waves: the 40 m band.
+/// The default centre of a radio that is set up for short waves, in the 40 m band.
 const SHORT_WAVE: f64 = 7.1e6;
-/// Up to the frequency of an RTL-SDR's crystal.
+/// Direct sampling reaches up to the frequency of an RTL-SDR's crystal.
 const DIRECT_BAND: RangeInclusive<f64> = 0.0..=28.8e6;
-/// The largest offset, either way, in hertz.
+/// The largest magnitude of a converter's offset, in hertz.
 pub const MOST_OFFSET: f64 = 1e12;
 
 /// The input of an RTL-SDR's ADC that is sampled directly, with the tuner left out. The numbers are librtlsdr's.
@@ -41,26 +41,27 @@ impl Branch {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tuning {
-    /// At the antenna, before any converter.
+    /// The centre frequency at the antenna, before any converter.
     pub center: f64,
     pub rate: f64,
-    /// In dB. `None` is automatic.
+    /// The overall gain in dB. `None` is automatic.
     pub gain: Option<f64>,
     pub ppm: f64,
     pub bias_tee: bool,
     pub direct_sampling: Option<Branch>,
     /// The hertz that a converter in front of the radio adds.
     pub offset: f64,
-    /// If it names any, `gain` only follows from them.
+    /// The gains of single amplifiers. If there are any, `gain` is only their result.
     pub stages: StageGains,
-    /// `None` is the one that the radio starts with.
+    /// `None` is the antenna that the radio starts with.
     pub antenna: Option<&'static str>,
-    /// Of the analogue filter, in hertz. `None` suits the rate.
+    /// The width of the analogue filter, in hertz. `None` picks one that suits the rate.
     pub bandwidth: Option<f64>,
-    /// Which of the radio's receivers, from 0.
+    /// Which of the radio's receivers to use, counted from 0.
     pub channel: usize,
 }
 
+/// Parses a converter's offset, and refuses one beyond `MOST_OFFSET`.
 pub fn parse_offset(text: &str) -> Result<f64, String> {
     Some(parse_frequency(text)?)
         .filter(|offset| offset.abs() <= MOST_OFFSET)
@@ -113,14 +114,16 @@ impl Tuning {
         self.center + self.offset
     }
 
-    /// The tuner and the direct input share hardly any frequencies, so the centre moves to one that the new path has.
+    /// Switches direct sampling. The two paths share hardly any frequencies, so an unreachable centre becomes the
+    /// default.
     pub fn with_direct_sampling(self, direct_sampling: Option<Branch>) -> Self {
         let is_in_reach = DIRECT_BAND.contains(&self.center_at_radio()) == direct_sampling.is_some();
         let center = if is_in_reach { self.center } else { usual_center(direct_sampling, self.offset) };
         Self { center, direct_sampling, ..self }
     }
 
-    /// The radio stays where it is and the centre is renamed, unless that would put the centre below zero.
+    /// Changes the offset and moves the centre so that the radio stays tuned as it is, unless the centre would be
+    /// negative.
     pub fn with_offset(self, offset: f64) -> Self {
         let renamed = self.center_at_radio() - offset;
         let center = if renamed > 0.0 { renamed } else { usual_center(self.direct_sampling, offset) };
@@ -138,7 +141,7 @@ impl Tuning {
         Ok(())
     }
 
-    /// If the radio would be tuned outside all of `bands`, says what it takes, for a refusal.
+    /// Describes `bands` for an error message, if the radio would be tuned outside all of them.
     pub(super) fn missed_bands(&self, bands: &[RangeInclusive<f64>]) -> Option<String> {
         if bands.is_empty() || bands.iter().any(|band| band.contains(&self.center_at_radio())) {
             return None;
@@ -154,7 +157,7 @@ impl Tuning {
         self.direct_sampling.is_none() && DIRECT_BAND.contains(&self.center_at_radio())
     }
 
-    /// A sentence to end the refusal of a centre with, as the radio's limits are in its own frequencies.
+    /// A sentence to add when a centre is refused, as the radio's limits do not include the converter's offset.
     pub(super) fn offset_note(&self) -> String {
         if self.offset == 0.0 {
             return String::new();
@@ -162,7 +165,7 @@ impl Tuning {
         format!(". With the --offset, it was asked for {}", with_prefix(self.center_at_radio(), "Hz", 7))
     }
 
-    /// All that lies between the antenna and the samples, and so all that a calibration depends on.
+    /// Describes the whole path from the antenna to the samples, as a calibration depends on all of it.
     pub(super) fn whole_gain(&self) -> Gain {
         let plain = Gain::of_radio(self.gain);
         let amplifier = match (self.direct_sampling, plain) {
@@ -184,8 +187,8 @@ impl Tuning {
     }
 }
 
-/// The correction and the bias tee stay as the radio has them until the user first asks. From then
-/// on each new link must set them, as they may have been changed while there was none. Clones share this.
+/// Whether the user has ever set the correction and the bias tee. Until then they are left as the radio has them.
+/// Afterwards each new link sets them, as they may have changed while there was no link. Clones share this.
 #[derive(Clone, Default)]
 pub(super) struct Extras(Arc<[AtomicBool; 2]>);
 

@@ -1,4 +1,4 @@
-//! Samples in UDP datagrams, for which we listen.
+//! Listens for samples in UDP datagrams.
 
 use std::collections::VecDeque;
 use std::io;
@@ -15,15 +15,15 @@ use crate::dsp::sample::SampleFormat;
 use crate::source::InputOptions;
 use crate::source::describe::Stated;
 
-/// UDP has no connection to lose. A silence this many seconds longer than a burst lasts stands for one.
+/// UDP has no connection to lose, so a silence this many seconds longer than a burst counts as an outage.
 const OUTAGE: f64 = 1.0;
 const BURST_BYTES: f64 = 131_072.0;
-/// How long datagrams that may be numbered wait for the next, which would tell.
+/// How long to hold datagrams that may have a header, while waiting for enough of them to tell.
 const UNDECIDED: Duration = Duration::from_millis(500);
 
 struct Datagram {
     bytes: Vec<u8>,
-    /// How many the system dropped just before it.
+    /// How many datagrams the system dropped just before this one.
     dropped: u64,
     is_after_pause: bool,
 }
@@ -32,13 +32,13 @@ struct UdpLink {
     socket: UdpSocket,
     room: Vec<u8>,
     format: SampleFormat,
-    /// In seconds.
+    /// The longest silence that is not a pause, in seconds.
     longest_pause: f64,
-    /// Time spent waiting since the last datagram. A hold-up of our own, while datagrams queue, adds nothing.
+    /// Time spent waiting since the last datagram. Our own delays, while datagrams queue, do not count.
     silence: Duration,
     /// The system's count of datagrams that it has dropped for want of room.
     overflows: u32,
-    /// Received, and not yet passed on.
+    /// Datagrams that have been received and not yet passed on.
     waiting: VecDeque<Datagram>,
     /// Bytes before the samples, and whether that is settled for this sender.
     header: usize,
@@ -53,7 +53,7 @@ fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
     if address.is_ipv6() {
         socket.set_only_v6(true)?;
     }
-    // Linux grants what it allows. macOS may refuse too large a wish outright.
+    // Linux grants what it allows, but macOS may refuse too large a size outright.
     let _ = (20..=25).rev().find(|power| socket.set_recv_buffer_size(1 << power).is_ok());
     #[cfg(target_os = "linux")]
     let _ = nix::sys::socket::setsockopt(&socket, nix::sys::socket::sockopt::RxqOvfl, &1);
@@ -124,7 +124,7 @@ impl UdpLink {
         (datagrams > 0).then(|| Flow::AfterLossOf { bytes: datagrams * self.payload as u64 })
     }
 
-    /// A datagram tells only of those that were dropped before it, so the last of a burst need asking for.
+    /// Asks the system about drops at the end of a burst, as a datagram reports only those before it.
     fn loss_at_the_end(&mut self) -> Option<Flow> {
         let is_just_over = self.silence == POLL && self.waiting.is_empty() && self.payload > 0;
         let overflows = is_just_over.then(|| system::overflows(&self.socket))??;
@@ -166,7 +166,7 @@ mod system {
 
     use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 
-    /// Its length, and how many had been dropped when it was queued.
+    /// Receives a datagram. Returns its length, and how many had been dropped when it was queued.
     pub fn next_datagram(socket: &UdpSocket, room: &mut [u8]) -> io::Result<(usize, u32)> {
         let (mut rooms, mut control) = ([io::IoSliceMut::new(room)], nix::cmsg_space!(u32));
         let message = recvmsg::<()>(socket.as_raw_fd(), &mut rooms, Some(&mut control), MsgFlags::empty())?;
@@ -174,7 +174,7 @@ mod system {
         Ok((message.bytes, message.cmsgs()?.find_map(count).unwrap_or(0)))
     }
 
-    /// How many have been dropped so far.
+    /// How many datagrams the system has dropped so far.
     pub fn overflows(socket: &UdpSocket) -> Option<u32> {
         const INODE_COLUMN: usize = 9;
         let inode = fs::metadata(format!("/proc/self/fd/{}", socket.as_raw_fd())).ok()?.ino().to_string();

@@ -30,7 +30,7 @@ struct ZmqLink {
     format: SampleFormat,
     /// `None` until the first messages with tags have been looked at.
     offsets: Option<Offsets>,
-    /// When the first of those came.
+    /// When the first message with tags came.
     held_since: Option<Instant>,
 }
 
@@ -109,7 +109,7 @@ impl Link for ZmqLink {
     }
 }
 
-/// As with any ZeroMQ subscriber, the publisher may start later.
+/// Does not connect yet, because a ZeroMQ publisher may start after its subscriber.
 pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
     // GNU Radio shows its address as tcp://HOST:PORT, and people paste that.
     let address = address.trim_start_matches("tcp://");

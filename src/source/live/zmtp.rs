@@ -14,11 +14,12 @@ const COMMAND: u8 = 4;
 pub enum Message<'a> {
     /// The publisher waits for a subscription.
     Ready,
-    /// With Pass Tags on, also the number of their first item.
+    /// Samples, with the number of their first item if Pass Tags is on.
     Samples(&'a [u8], Option<u64>),
 }
 
-/// Takes whole frames off the front, up to the first that matters.
+/// Takes whole frames off the front of `bytes` until one is a `Message`. `None` means that more bytes are needed. It
+/// fails if a frame is too large or the peer is not a publisher.
 pub fn take_message<'a>(bytes: &mut &'a [u8]) -> Result<Option<Message<'a>>> {
     while let Some((flags, body)) = take_frame(bytes)? {
         if flags & COMMAND != 0 && body.starts_with(b"\x05READY") {
@@ -56,12 +57,12 @@ fn number(bytes: &mut &[u8], size: usize) -> Option<u64> {
     Some(bytes.split_off(..size)?.iter().fold(0, |value, &byte| value << 8 | u64::from(byte)))
 }
 
-/// With Pass Tags on, a message starts with a mark, an offset, a count, and that many tags.
+/// Returns what follows the tags. With Pass Tags on, a message starts with a mark, an offset, a count and the tags.
 fn after_tags(message: &[u8]) -> Option<&[u8]> {
     let mut rest = message.strip_prefix(TAGS_MARK)?.get(8..)?;
     for _ in 0..number(&mut rest, 8)?.swap_bytes() {
         rest = rest.get(8..)?;
-        // Its key, value and source.
+        // A tag has a key, a value and a source.
         (0..3).try_for_each(|_| skip_value(&mut rest, 0))?;
     }
     Some(rest)

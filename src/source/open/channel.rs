@@ -14,25 +14,25 @@ use crate::source::handle::Store;
 use crate::source::tape::Tape;
 use crate::source::{Bytes, InputOptions, Kind, Source};
 
-/// 40 dB, as a ratio of powers.
+/// How far under the loudest the first channel must be to lose its place: 40 dB, as a ratio of powers.
 const FAR_UNDER: f64 = 1e4;
 const PROBE_BYTES: usize = 16 << 10;
 const BLOCK_BYTES: usize = 256 << 10;
-/// The probes of each round, until one settles it.
+/// How many probes each round takes. Rounds go on until one decides.
 const ROUNDS: [u64; 5] = [16, 64, 256, 1024, 4096];
 /// Probes may misjudge a power by this factor, and miss a sound that would fill this many of the spaces between them.
 const DOUBT: f64 = 4.0;
 /// What a jump in a compressed file costs, in samples decoded.
 const JUMP_SAMPLES: u64 = 40_000;
-/// A stream is judged by its start: by at least the first of these, and by at most the second.
+/// The fewest and the most bytes at the start of a stream by which it is judged.
 const STREAM_BYTES: [u64; 2] = [4 << 20, 64 << 20];
 /// A window must open, so after this long it goes by what has been read.
 const WINDOW_PATIENCE: Duration = Duration::from_millis(700);
 const POLL: Duration = Duration::from_millis(50);
 
 impl Source {
-    /// Settles the channel, unless it is named or settled already, as a file's is from its opening.
-    /// A stream is started for this, and its first samples stay to be read.
+    /// Chooses the channel, unless it was named or is already chosen, as a file's is when it opens. A stream is started
+    /// for this, and its first samples can still be read afterwards.
     ///
     /// A failed read only ends the search. The analysis will meet it too, and report it.
     pub fn choose_channel(&mut self) {
@@ -65,7 +65,7 @@ impl Source {
 }
 
 fn choose(powers: &[f64]) -> usize {
-    // Of equals, the earliest.
+    // The reversal makes the earliest of equals win.
     let loudest = powers.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1));
     loudest.filter(|&(_, &most)| most > 0.0 && most >= FAR_UNDER * powers[0]).map_or(0, |(channel, _)| channel)
 }
@@ -74,7 +74,7 @@ fn room_for(bytes: usize, format: &SampleFormat) -> Vec<u8> {
     vec![0; bytes.next_multiple_of(format.stride_bytes())]
 }
 
-/// Pieces that stand for more than themselves.
+/// Short pieces from which the power of the whole is estimated.
 struct Probes {
     energies: Energies,
     /// The most that one piece has added to the first channel.
@@ -114,7 +114,7 @@ impl Search<'_> {
     fn powers(mut self) -> Vec<f64> {
         let total = self.samples.end - self.samples.start;
         let (mut in_order, mut probed) = (Energies::new(self.format), Energies::new(self.format));
-        // Jumps are dear there, and the opening of ordinary music is enough.
+        // Seeking is slow in compressed files, and the start of ordinary music is enough.
         if self.is_compressed && self.read_on(&mut in_order, (total / 64).min(16 * JUMP_SAMPLES)) {
             return Vec::new();
         }
@@ -137,7 +137,7 @@ impl Search<'_> {
         estimates.map(|(least, likely)| least.max(likely)).collect()
     }
 
-    /// One probe in each of `count` equal parts, at a place that cannot keep step with a rhythm.
+    /// Takes one probe from each of `count` equal parts, at a random place, so that no rhythm can hide between them.
     fn probe(&mut self, count: u64) -> Option<Probes> {
         let (mut room, mut random) = (room_for(PROBE_BYTES, &self.format), fastrand::Rng::with_seed(count));
         let part = (self.samples.end - self.samples.start) / count;
@@ -153,7 +153,7 @@ impl Search<'_> {
     fn read_on(&mut self, energies: &mut Energies, wanted: u64) -> bool {
         let (total, stride) = (self.samples.end - self.samples.start, self.format.stride_bytes() as u64);
         let mut room = room_for(if self.is_compressed { PROBE_BYTES } else { BLOCK_BYTES }, &self.format);
-        // Floats may lie far beyond full scale, so nothing that is quickly read is taken on trust.
+        // Floats may lie far beyond full scale, so a minimum is always read where reading is fast.
         let fewest = if self.is_compressed { 0 } else { STREAM_BYTES[0] / stride };
         while energies.samples < wanted {
             let length = ((wanted - energies.samples) * stride).min(room.len() as u64) as usize;
@@ -167,7 +167,7 @@ impl Search<'_> {
         false
     }
 
-    /// `place` counts from the first of `samples`.
+    /// Reads from `place`, which counts from the start of `samples`. `None` ends the search.
     fn read<'b>(&mut self, place: u64, room: &'b mut [u8]) -> Option<&'b [u8]> {
         if (self.must_stop)() {
             return None;

@@ -3,9 +3,9 @@
 use crate::dsp::decode::decode;
 use crate::dsp::sample::{Encoding, SampleFormat};
 
-/// Enough sums side by side for the processor's vectors.
+/// Enough independent sums to fill the processor's vector registers.
 const FEWEST_LANES: usize = 32;
-/// Beyond this a float is taken for damage, as it is in the analysis.
+/// A larger float counts as damage, as it does in the analysis.
 const ABSURD: f32 = 1e9;
 /// Values are decoded this many at a time, so that they stay in the cache.
 const BATCH_VALUES: usize = 4096;
@@ -14,7 +14,7 @@ const BATCH_VALUES: usize = 4096;
 pub(super) struct Energies {
     format: SampleFormat,
     pub samples: u64,
-    /// The first sample, repeated for each lane. Sums are taken from it, so that a large offset cannot swamp them.
+    /// The first sample, repeated for each lane. It is subtracted first, so that a large offset cannot swamp the sums.
     origins: Vec<f32>,
     sums: Vec<f64>,
     squares: Vec<f64>,
@@ -57,7 +57,7 @@ impl Energies {
         (0..self.format.components()).map(|part| of_value(channel * self.format.components() + part)).sum()
     }
 
-    /// The most that any channel but the first holds.
+    /// The highest energy of any channel but the first.
     pub fn most_of_the_rest(&self) -> f64 {
         (1..self.format.channels).map(|channel| self.of(channel)).fold(0.0, f64::max)
     }

@@ -25,7 +25,7 @@ pub(super) struct Plugged {
     forbidden: Option<String>,
 }
 
-/// Only Linux has these files.
+/// Finds the known radios on the USB bus. Only Linux has these files, so it finds none elsewhere.
 pub(super) fn plugged_radios() -> Vec<Plugged> {
     let radio = |folder: &Path| {
         let field = |name| fs::read_to_string(folder.join(name)).ok().map(|text| text.trim().to_owned());
@@ -46,7 +46,7 @@ pub(super) fn plugged_radios() -> Vec<Plugged> {
         .collect()
 }
 
-/// What stands between the user and a radio that is plugged in, or that `driver` names.
+/// Names a missing module or permission, with its fix, for `driver` or else for any radio that is plugged in.
 pub(super) fn obstacle(driver: Option<&str>, modules: &[String], plugged: &[Plugged]) -> Option<String> {
     let plugged = || plugged.iter().filter(|radio| driver.is_none_or(|driver| driver == radio.driver));
     for name in driver.into_iter().chain(plugged().map(|radio| radio.driver)) {
@@ -67,7 +67,7 @@ pub(super) fn obstacle(driver: Option<&str>, modules: &[String], plugged: &[Plug
     modules.is_empty().then(|| fix.into())
 }
 
-/// `said` is SoapySDR's own message.
+/// Explains why a radio did not open. `said` is SoapySDR's own message.
 pub(super) fn explain(arguments: &str, said: &str, modules: &[String], plugged: &[Plugged]) -> String {
     let lower = said.to_lowercase();
     if ["permission", "access", "usb_open error -3"].iter().any(|sign| lower.contains(sign)) {

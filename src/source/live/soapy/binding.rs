@@ -137,7 +137,8 @@ unsafe fn list<'a, T>(pointer: *const T, count: usize) -> &'a [T] {
 }
 
 impl Soapy {
-    /// It is never unloaded, as its modules may leave threads running.
+    /// Loads the library once. It is never unloaded, as its modules may leave threads running. It fails unless version
+    /// 0.8 is installed.
     pub fn get() -> Result<&'static Self> {
         static LOADED: OnceLock<Soapy> = OnceLock::new();
         if let Some(soapy) = LOADED.get() {

@@ -29,7 +29,7 @@ pub(super) fn survey(device: &Device) -> FrontEnd {
     }
 }
 
-/// The place of `wanted` among `names`, in any letter case.
+/// The index of `wanted` in `names`, in any letter case. The error lists the names.
 pub(super) fn find(what: &str, wanted: &str, names: &[&str]) -> Result<usize, BadOption> {
     names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
         let known = if names.is_empty() { "none".into() } else { names.join(", ") };
@@ -38,7 +38,7 @@ pub(super) fn find(what: &str, wanted: &str, names: &[&str]) -> Result<usize, Ba
 }
 
 impl SoapyLink {
-    /// Says whether anything changed.
+    /// Selects a channel, and returns whether that was a change.
     pub(super) fn set_channel(&mut self, wanted: usize) -> Result<bool> {
         if wanted == self.device.channel() {
             return Ok(false);
@@ -56,7 +56,7 @@ impl SoapyLink {
         Ok(true)
     }
 
-    /// Says whether anything changed. `None` is the usual antenna.
+    /// Selects an antenna, and returns whether that was a change. `None` is the usual antenna.
     pub(super) fn set_antenna(&mut self, wanted: Option<&str>) -> Result<bool> {
         let FrontEnd { antennas, usual_antenna, .. } = &self.front_end;
         let place = wanted.map(|name| find("antenna", name, antennas)).transpose()?;
@@ -69,8 +69,8 @@ impl SoapyLink {
         Ok(true)
     }
 
-    /// Returns the bandwidth that it chose. `None` leaves the filter to the module, or has it follow `rate` once it
-    /// has been set, as SoapySDR has no way to hand it back.
+    /// Sets the filter, and returns the bandwidth that the radio chose. `None` leaves it to the module. Once it has
+    /// been set, `None` has it follow `rate`, as SoapySDR cannot hand it back to the module.
     pub(super) fn set_bandwidth(&mut self, wanted: Option<f64>, rate: f64) -> Result<Option<f64>> {
         let Some(hertz) = wanted.or(self.has_set_bandwidth.then_some(rate)) else { return Ok(None) };
         let ranges = self.device.bandwidths();

@@ -12,7 +12,7 @@ use crate::source::live::{Stage, StageGains, Tuning, intern};
 /// An RTL-SDR's main amplifier. Its overall gain would go to an E4000's six IF stages first, and leave this one low.
 const TUNER: &str = "TUNER";
 
-/// The amplifiers as they are set now, but for any of which the module tells nonsense.
+/// The amplifiers as they are set now, without any for which the module reports invalid values.
 pub(super) fn stages(device: &Device) -> Vec<Stage> {
     let stage = |name: &String| {
         let (gain, range) = device.stage_gain(name).ok()?;
@@ -22,7 +22,7 @@ pub(super) fn stages(device: &Device) -> Vec<Stage> {
 }
 
 impl SoapyLink {
-    /// Returns the overall gain that it chose, of which more is always louder, and each amplifier's if any was named.
+    /// Sets the gain. Returns the overall gain, where higher is always louder, and each amplifier's if any was named.
     pub(super) fn set_gain(&mut self, wanted: &Tuning) -> Result<(Option<f64>, StageGains)> {
         self.gains = self.tuner.map_or_else(|| self.device.gains(), |tuner| tuner.gains());
         let (least, most) = self.gains.clone().into_inner();
@@ -45,7 +45,7 @@ impl SoapyLink {
         Ok((is_fixed.then_some(gain), chosen))
     }
 
-    /// Tells of an overall gain that was beyond the radio's range.
+    /// A warning if the overall gain that was asked for lay outside the radio's range.
     pub(super) fn gain_warning(&self, wanted: &Tuning, got: &Tuning) -> Option<String> {
         let (asked, chosen) = wanted.gain.zip(got.gain).filter(|_| wanted.stages.is_empty())?;
         let (least, most) = self.gains.clone().into_inner();

@@ -30,25 +30,25 @@ const READ_WORDS: usize = 1 << 15;
 struct SoapyLink {
     device: Device,
     quirks: Quirks,
-    /// An RTL-SDR's, if it is one that we know.
+    /// The tuner chip, if the radio is an RTL-SDR with one that we know.
     tuner: Option<&'static Tuner>,
     /// The type that the module is asked for.
     format: &'static str,
     /// The type that the link delivers.
     encoding: Encoding,
     room: Vec<u64>,
-    /// What was asked for last, and what came of it.
+    /// The last tuning that was asked for, and the one that resulted.
     applied: Option<(Tuning, Tuning)>,
     gains: RangeInclusive<f64>,
     front_end: FrontEnd,
-    /// These two are as the radio has them, even after a refusal.
+    /// This and `direct_sampling` are the radio's actual state, even after a refusal.
     antenna: Option<&'static str>,
     direct_sampling: Option<Branch>,
     has_set_bandwidth: bool,
     extras: Extras,
 }
 
-/// A radio's own type, unless its full scale is not that type's. Floats always have full scale at 1.
+/// Picks the radio's native type if its full scale is the type's, and otherwise floats, whose full scale is always 1.
 fn choose_format(device: &Device, quirks: Quirks) -> (&'static str, Encoding) {
     let (native, full_scale) = device.native_format();
     let bytes = if quirks.has_offset_bytes { Encoding::U8 } else { Encoding::I8 };
@@ -70,7 +70,7 @@ fn nearest_in(ranges: &[RangeInclusive<f64>], wanted: f64) -> f64 {
     candidates.min_by(|a, b| (a - wanted).abs().total_cmp(&(b - wanted).abs())).unwrap_or(wanted)
 }
 
-/// What came of a setting last time, if `wanted` asks for the same again or for just that.
+/// The last result of a setting, if `wanted` repeats the last request or asks for that result.
 fn kept<T: PartialEq>(applied: Option<(Tuning, Tuning)>, wanted: &Tuning, of: impl Fn(&Tuning) -> T) -> Option<T> {
     applied.filter(|(asked, got)| [of(asked), of(got)].contains(&of(wanted))).map(|(_, got)| of(&got))
 }
@@ -119,7 +119,7 @@ impl SoapyLink {
         Ok(Some(chosen?).filter(|rate| RATES.contains(rate)).unwrap_or(wanted))
     }
 
-    /// Returns the true centre. Where the driver cannot correct its crystal, it is tuned off by as much.
+    /// Tunes, and returns the true centre. If the driver cannot correct its crystal, the frequency is offset instead.
     fn set_center(&self, wanted: &Tuning, has_new_ppm: bool) -> Result<f64> {
         let error = if self.device.can_correct() { 1.0 } else { 1.0 + wanted.ppm * 1e-6 };
         if self.device.can_correct() && has_new_ppm {
@@ -142,7 +142,7 @@ impl SoapyLink {
         Ok(((center - wanted.offset) * 1e3).round() / 1e3)
     }
 
-    /// For radios that would not tell of a centre that they cannot reach.
+    /// Refuses an unreachable centre for the radios that would not report one.
     fn check_center(&self, wanted: &Tuning) -> Result<(), BadOption> {
         wanted.check_direct_band()?;
         self.tuner.map(|tuner| tuner.check_center(wanted)).transpose()?;
@@ -150,7 +150,7 @@ impl SoapyLink {
         missed.map_or(Ok(()), |reach| Err(BadOption(format!("the radio takes {reach}"))))
     }
 
-    /// Says whether anything changed.
+    /// Switches direct sampling, and returns whether that was a change.
     fn set_direct_sampling(&mut self, wanted: Option<Branch>) -> Result<bool> {
         if wanted == self.direct_sampling {
             return Ok(false);
@@ -202,7 +202,7 @@ impl Link for SoapyLink {
             &Tuning { ppm: if self.quirks.has_whole_ppm { wanted.ppm.round() } else { wanted.ppm }, ..*wanted };
         // After a refusal part-way, everything is set again.
         let applied = self.applied.take();
-        // So it is after a change of path, which resets an RTL-SDR's tuner and may change what gains a radio has.
+        // The same goes for a change of path, which resets an RTL-SDR's tuner and may change what gains a radio has.
         let changes = [
             self.set_channel(wanted.channel)?,
             self.set_antenna(wanted.antenna)?,

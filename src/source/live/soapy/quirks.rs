@@ -3,16 +3,16 @@
 /// The default is a module with no quirks.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Quirks {
-    /// Its CS8 is the converter's unsigned code less 128, so no signal is not 0. That would show as a carrier.
+    /// Its CS8 is the converter's unsigned code less 128, so silence is not 0. That would show as a carrier.
     pub has_offset_bytes: bool,
-    /// It cuts the fraction off a correction.
+    /// It truncates a frequency correction to whole ppm.
     pub has_whole_ppm: bool,
     /// The samples in one of its buffers. Behind SoapyRemote, the stream tells only the size of a packet.
     pub buffered_samples: u64,
     /// It lists only round rates, and takes any from this one to its highest.
     pub any_rate_from: Option<f64>,
-    /// It reads back any frequency that it was told, in reach or not, so only its list tells. Other modules' lists
-    /// may be too narrow, as a Pluto's is.
+    /// It reads back any frequency that it was given, so only its list of ranges shows what it can reach. Other
+    /// modules' lists may be too narrow, as a Pluto's is.
     pub repeats_frequency: bool,
     /// Its setting `direct_samp` takes librtlsdr's numbers. Other modules mean other things by that name.
     pub can_sample_directly: bool,

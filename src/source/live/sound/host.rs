@@ -2,7 +2,7 @@
 
 use cpal::{Host, HostId};
 
-/// ALSA prints a line for each device that it fails to open, and also returns the error. This holds for the calling thread.
+/// Stops ALSA printing a line, on this thread, for each device that it fails to open. It returns the error anyway.
 fn silence_alsa() {
     #[cfg(target_os = "linux")]
     let _ = alsa::Output::local_error_handler();

@@ -93,7 +93,7 @@ fn find(host: &Host, name: &str) -> Result<Device> {
     }
 }
 
-/// The card's own rate and channels, and its own type if Wavefall has it.
+/// Picks the card's own channels, its own rate unless one is given, and its own type if Wavefall supports it.
 fn configuration(device: &Device, rate: Option<f64>) -> Result<(StreamConfig, cpal::SampleFormat)> {
     let own = device.default_input_config().or_else(|error| device.default_output_config().map_err(|_| error));
     let own =
@@ -110,7 +110,7 @@ fn configuration(device: &Device, rate: Option<f64>) -> Result<(StreamConfig, cp
     };
     let kind = match own.sample_format() {
         kind if encoding_of(kind).is_some() => kind,
-        // That holds 24 bits exactly.
+        // This holds 24-bit samples exactly.
         _ => cpal::SampleFormat::I32,
     };
     Ok((StreamConfig { channels: own.channels(), sample_rate, buffer_size }, kind))
@@ -153,11 +153,11 @@ impl Defaults {
 
 struct SoundLink {
     deliveries: Receiver<Result<Vec<u8>, cpal::Error>>,
-    /// For the system's output through a monitor: as they were before it was opened.
+    /// The defaults from before the stream was opened, if it records the system's output through a monitor.
     defaults: Option<Defaults>,
     /// Whether it delivers only while something plays, as an output does on Windows.
     may_pause: bool,
-    /// Plays silence on such an output, so that quiet times are samples like any others.
+    /// Plays silence on such an output, so that it goes on delivering samples in quiet times.
     _silence: Option<Speaker>,
     _stream: cpal::Stream,
 }
@@ -189,7 +189,7 @@ impl SoundLink {
 impl Link for SoundLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
         match self.deliveries.recv_timeout(POLL) {
-            // Asked after the delivery has come, so that none from after a change gets through.
+            // This is checked after the delivery, so that no samples from after a change get through.
             Ok(Ok(_)) if self.defaults.as_ref().is_some_and(Defaults::have_changed) => {
                 bail!("the system's sound devices have changed")
             }

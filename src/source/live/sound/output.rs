@@ -16,6 +16,7 @@ struct Queue {
     fault: Option<String>,
 }
 
+/// The default sound output, with a queue of samples to play.
 pub struct Speaker {
     queue: Arc<Mutex<Queue>>,
     rate: f64,
@@ -47,6 +48,7 @@ fn start<T: SizedSample + FromSample<f32>>(
 }
 
 impl Speaker {
+    /// Starts the default output at its own rate. It fails if there is no usable one.
     pub fn open() -> Result<Self> {
         let device = super::host::usual().default_output_device().context("there is no sound output")?;
         let own = device.default_output_config().context("there is no usable sound output")?;
@@ -68,16 +70,18 @@ impl Speaker {
         self.rate
     }
 
-    /// Samples that have yet to be played.
+    /// How many samples have yet to be played. It fails once the output has failed.
     pub fn waiting(&self) -> Result<usize> {
         let queue = lock(&self.queue);
         queue.fault.as_ref().map_or(Ok(queue.samples.len()), |fault| Err(anyhow!("the sound output failed: {fault}")))
     }
 
+    /// Queues samples, which are clipped to ±1 and played on every channel.
     pub fn play(&self, samples: &[f32]) {
         lock(&self.queue).samples.extend(samples);
     }
 
+    /// Drops the samples that have not been played.
     pub fn clear(&self) {
         lock(&self.queue).samples.clear();
     }

@@ -18,7 +18,7 @@ const OVERFLOW: c_int = -4;
 /// The part of a frequency that is the correction. It is in ppm, but the library treats it as hertz like the others.
 const CORRECTION: &CStr = c"CORR";
 
-/// The library hands out one device again for the same arguments, so those that have a `Device` are listed.
+/// The addresses of the open devices. The library returns the same device again for the same arguments.
 fn open_devices() -> MutexGuard<'static, Vec<usize>> {
     static ADDRESSES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
     ADDRESSES.lock().unwrap_or_else(PoisonError::into_inner)
@@ -28,9 +28,9 @@ fn open_devices() -> MutexGuard<'static, Vec<usize>> {
 pub struct Device {
     soapy: &'static Soapy,
     handle: NonNull<c_void>,
-    /// One that the device has, as modules use it as an index unchecked.
+    /// Always a channel that the device has, as modules use it as an index unchecked.
     channel: usize,
-    /// With the bytes of one sample.
+    /// The stream, with the bytes in one of its samples.
     stream: Option<(NonNull<c_void>, usize)>,
 }
 
@@ -79,7 +79,7 @@ impl Device {
         }
     }
 
-    /// What its module calls itself, as in `RTLSDR`.
+    /// The name of its module, as in `RTLSDR`.
     pub fn driver(&self) -> String {
         self.key(self.soapy.driver)
     }
@@ -99,7 +99,7 @@ impl Device {
         }
     }
 
-    /// The name of its own type, and the value that is full scale in it.
+    /// The name of its native sample type, and the value that is full scale in it.
     pub fn native_format(&self) -> (String, f64) {
         let mut full_scale = 0.0;
         // SAFETY: the device is open, and the name is copied before it is freed.
@@ -120,7 +120,7 @@ impl Device {
         self.channel
     }
 
-    /// Stops the stream, which belongs to the old channel.
+    /// Changes channel and stops the old channel's stream. It fails if there is no such channel.
     pub fn set_channel(&mut self, channel: usize) -> Result<()> {
         ensure!(channel < self.channels(), "the radio has no such channel");
         self.stop();
@@ -233,7 +233,7 @@ impl Device {
         self.set(self.soapy.set_correction, ppm, "that correction")
     }
 
-    /// Says whether the radio has automatic gain at all.
+    /// Switches automatic gain, and returns whether the radio has it at all.
     pub fn set_automatic_gain(&self, is_on: bool) -> Result<bool> {
         let has_automatic = self.get(self.soapy.has_automatic_gain);
         if has_automatic {
@@ -242,7 +242,7 @@ impl Device {
         Ok(has_automatic)
     }
 
-    /// That of all its amplifiers together.
+    /// The gain of all its amplifiers together, in dB.
     pub fn gain(&self) -> f64 {
         self.get(self.soapy.gain)
     }
@@ -279,7 +279,7 @@ impl Device {
         self.stream.map_or(0, |(stream, _)| unsafe { (self.soapy.buffer_size)(self.handle.as_ptr(), stream.as_ptr()) })
     }
 
-    /// `format` is a complex type such as `CS16`, whose digits give the bits of each half.
+    /// Starts a stream. `format` is a complex type such as `CS16`, whose digits give the bits of each half.
     pub fn start(&mut self, format: &str) -> Result<()> {
         self.stop();
         let bits: usize = format.trim_start_matches(char::is_alphabetic).parse()?;
@@ -308,7 +308,7 @@ impl Device {
         }
     }
 
-    /// `room` is words so that it is aligned for any type.
+    /// Reads what arrives within `patience`. `room` is made of words, so that it is aligned for any sample type.
     pub fn read(&mut self, room: &mut [u64], patience: Duration) -> Result<Read> {
         let (stream, size) = self.stream.context("the radio is not streaming")?;
         let (buffers, count) = ([room.as_mut_ptr().cast()], size_of_val(room) / size);
