@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 pub mod app;
+pub mod audio;
 pub mod bench;
 pub mod cli;
 pub mod doctor;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use crate::dsp::decode::decode;
 use crate::dsp::filter::RateChanger;
 use crate::dsp::sample::SampleFormat;
-use crate::source::live::sound::Speaker;
+use crate::audio::Speaker;
 use crate::source::{Handle, Info, Kind};
 
 const TICK: Duration = Duration::from_millis(10);

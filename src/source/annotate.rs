@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
+use super::annotations::Template;
 use super::coordinates::Coordinates;
 use super::{BadOption, Handle};
 use crate::dsp::sample::SampleFormat;
@@ -16,21 +16,6 @@ use crate::formats::raw::format_name;
 use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, Meta, is_archive, subject_of, with_ending};
 
 const IF_WRONG: &str = "if the metadata is wrong, correct or remove it";
-
-/// What is needed to create SigMF metadata for a file.
-#[derive(Clone)]
-pub(super) struct Template {
-    /// The path of the file's metadata, whether or not that exists yet.
-    pub home: PathBuf,
-    /// What to write if there is none yet.
-    pub blank: Document,
-    /// The annotations inside an archive, which are added to `blank`.
-    pub archived: Arc<[Annotation]>,
-    /// Whether SigMF can describe the file's samples without converting them.
-    pub is_dataset: bool,
-    /// The rate and the centre that the file's own header or name gives.
-    pub own: [Option<f64>; 2],
-}
 
 fn is_same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))

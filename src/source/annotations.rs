@@ -1,12 +1,26 @@
 //! A file's annotations in the coordinates that are shown, indexed so that those in view are found quickly.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::annotate::Template;
 use super::coordinates::Coordinates;
-use crate::formats::sigmf::Annotation;
+use crate::formats::sigmf::{Annotation, Document};
+
+/// What is needed to create SigMF metadata for a file.
+#[derive(Clone)]
+pub(super) struct Template {
+    /// The path of the file's metadata, whether or not that exists yet.
+    pub home: PathBuf,
+    /// What to write if there is none yet.
+    pub blank: Document,
+    /// The annotations inside an archive, which are added to `blank`.
+    pub archived: Arc<[Annotation]>,
+    /// Whether SigMF can describe the file's samples without converting them.
+    pub is_dataset: bool,
+    /// The rate and the centre that the file's own header or name gives.
+    pub own: [Option<f64>; 2],
+}
 
 #[derive(Clone)]
 pub struct Annotations {
@@ -28,7 +42,8 @@ impl Annotations {
         }
         let swapped = self.coordinates.with_swap_iq(swap_iq);
         let list = Arc::unwrap_or_clone(std::mem::take(&mut self.list)).into_iter();
-        self.list = Arc::new(list.map(|(old, reach)| (self.coordinates.convert(old, &swapped), reach)).collect());
+        self.list =
+            Arc::new(list.map(|(old, latest_end)| (self.coordinates.convert(old, &swapped), latest_end)).collect());
         self.coordinates = swapped;
     }
 
@@ -38,9 +53,9 @@ impl Annotations {
         list.extend(more.into_iter().map(|annotation| (annotation, 0)));
         list.sort_by_key(|(annotation, _)| annotation.samples.start);
         let mut furthest = 0;
-        for (annotation, reach) in list {
+        for (annotation, latest_end) in list {
             furthest = furthest.max(annotation.samples.end);
-            *reach = furthest;
+            *latest_end = furthest;
         }
     }
 
@@ -54,7 +69,7 @@ impl Annotations {
 
     /// The annotations that overlap or touch `samples`, sorted by start.
     pub fn during(&self, samples: Range<u64>) -> impl Iterator<Item = &Annotation> {
-        let first = self.list.partition_point(|(_, reach)| *reach < samples.start);
+        let first = self.list.partition_point(|(_, latest_end)| *latest_end < samples.start);
         let started = self.list[first..].iter().map(|(annotation, _)| annotation);
         started
             .take_while(move |annotation| annotation.samples.start <= samples.end)

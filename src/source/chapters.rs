@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-use jiff::SignedDuration;
 use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Info;
 use crate::formats::sigmf::Capture;
@@ -106,6 +107,19 @@ impl Chapter {
         let seconds = (sample as f64 - self.start as f64) / self.rate?;
         self.time?.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok()
     }
+}
+
+impl Info {
+    /// Returns a copy with the rate, the centre and the clock of `chapter`.
+    pub fn during(&self, chapter: &Chapter) -> Self {
+        Self { rate: chapter.rate, center: chapter.center, start_time: chapter.origin_time(), ..*self }
+    }
+}
+
+/// The time in UTC at which the first of `samples` was taken, if the last has just arrived.
+pub fn time_before_now(samples: u64, rate: Option<f64>) -> DateTime {
+    let age = rate.and_then(|rate| SignedDuration::try_from_secs_f64(samples as f64 / rate).ok()).unwrap_or_default();
+    TimeZone::UTC.to_datetime(Timestamp::now().checked_sub(age).unwrap_or_else(|_| Timestamp::now()))
 }
 
 /// A source's chapters in order, of which there is at least one. Clones share one list, which a live source adds to.

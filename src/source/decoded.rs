@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use super::{Bytes, Filled};
+use super::bytes::{Bytes, Filled};
 use crate::formats::compressed::Decoder;
 
 pub(super) struct Decoded {
@@ -19,10 +19,16 @@ impl Decoded {
 }
 
 impl Bytes for Decoded {
-    fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, _patience: Option<Duration>) -> io::Result<Filled> {
-        self.values.resize(room.len() / size_of::<f32>(), 0.0);
+    fn read(
+        &mut self,
+        offset: u64,
+        buffer: &mut [u8],
+        stride: usize,
+        _patience: Option<Duration>,
+    ) -> io::Result<Filled> {
+        self.values.resize(buffer.len() / size_of::<f32>(), 0.0);
         let count = self.decoder.read(offset / stride as u64, &mut self.values).map_err(io::Error::other)?;
-        for (bytes, value) in room.as_chunks_mut().0.iter_mut().zip(&self.values[..count]) {
+        for (bytes, value) in buffer.as_chunks_mut().0.iter_mut().zip(&self.values[..count]) {
             *bytes = value.to_le_bytes();
         }
         Ok(Filled { bytes: count * size_of::<f32>(), ended: count < self.values.len() })

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use num_complex::{Complex32, Complex64};
 
-use super::{Bytes, Filled};
+use super::bytes::{Bytes, Filled};
 use crate::dsp::sample::{Encoding, SampleFormat};
 
 const SEED: u64 = 2026;
@@ -143,13 +143,13 @@ impl Bytes for Demo {
     fn read(
         &mut self,
         offset: u64,
-        room: &mut [u8],
+        buffer: &mut [u8],
         _stride: usize,
         _patience: Option<Duration>,
     ) -> io::Result<Filled> {
         let first = offset / Self::FORMAT.stride_bytes() as u64;
         let mut slow = Slow::at(first);
-        for (n, bytes) in (first..).zip(room.as_chunks_mut().0) {
+        for (n, bytes) in (first..).zip(buffer.as_chunks_mut().0) {
             if n.is_multiple_of(SLOW_STEP) {
                 slow = Slow::at(n);
             }
@@ -158,7 +158,7 @@ impl Bytes for Demo {
             let word = |value: f32| ((value + 65536.5) as i32 as i16).to_le();
             *bytes = bytemuck::cast::<_, [u8; 4]>([word(sample.re), word(sample.im)]);
         }
-        Ok(Filled { bytes: room.len(), ended: false })
+        Ok(Filled { bytes: buffer.len(), ended: false })
     }
 }
 

@@ -2,63 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::live::{Branch, StageGains};
-use super::{BadOption, Info};
+use super::{BadOption, Info, InputOptions, Provenance, UnknownType};
 use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::names::NameFacts;
-pub(super) use crate::formats::recording::Stated;
-
-/// The user's options for opening a source.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct InputOptions {
-    pub format: Option<SampleFormat>,
-    /// How many channels raw samples have. An IQ pair counts as one.
-    pub channels: Option<usize>,
-    pub rate: Option<f64>,
-    pub center: Option<f64>,
-    /// The channel to analyse, counted from 0.
-    pub channel: usize,
-    /// If this is false, a channel that is 40 dB louder than the first is chosen in its place.
-    pub is_channel_fixed: bool,
-    /// `Some(true)` for `--iq`, and `Some(false)` for `--audio`.
-    pub complex: Option<bool>,
-    pub swap_iq: bool,
-    pub start: Option<f64>,
-    pub duration: Option<f64>,
-    /// A radio's gain in dB. `None` is automatic.
-    pub gain: Option<f64>,
-    pub ppm: f64,
-    pub bias_tee: bool,
-    pub direct_sampling: Option<Branch>,
-    /// The hertz that a converter in front of a radio adds.
-    pub offset: f64,
-    /// The gains of single amplifiers. If there are any, `gain` is ignored.
-    pub stages: StageGains,
-    pub antenna: Option<&'static str>,
-    /// The width of a radio's analogue filter, in hertz.
-    pub bandwidth: Option<f64>,
-    /// Whether a window shows the source. A stream then opens without waiting, keeps its past, and is retried for ever.
-    pub is_for_window: bool,
-    /// Called with each of a live source's faults as it happens.
-    pub warn: Option<fn(&str)>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("its sample type is unknown. Name it with --format, for example --format cu8, ci16 or cf32")]
-pub struct UnknownType;
-
-/// How a source's samples are really coded, and where each fact about them came from, such as "header" or "name".
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Provenance {
-    pub codec: &'static str,
-    /// Bits in a value, or `None` for a lossy codec.
-    pub bits: Option<u32>,
-    /// The values are plain numbers with no full scale, so nothing shows whether they were clipped.
-    pub is_unbounded: bool,
-    pub format: Option<&'static str>,
-    pub rate: Option<&'static str>,
-    pub center: Option<&'static str>,
-}
+use crate::formats::recording::Stated;
 
 /// Combines the options, what the source states, and what its name says. `named` is the type that the name implies. It
 /// fails if no type is known, or if the options do not fit the source.
@@ -107,9 +54,9 @@ pub(super) fn describe(
 
     // Only IQ takes facts from its name: tone_1000Hz.wav has no centre.
     let name = if format.complex { name } else { NameFacts { start: name.start, ..NameFacts::default() } };
-    let is_heeded = format.complex || !stated.is_from_radio;
-    let own_time = stated.start_time.filter(|_| is_heeded);
-    let own_center = stated.center.filter(|_| is_heeded).map(|center| unwrapped(center, name.center));
+    let is_used = format.complex || !stated.is_from_radio;
+    let own_time = stated.start_time.filter(|_| is_used);
+    let own_center = stated.center.filter(|_| is_used).map(|center| unwrapped(center, name.center));
     let origin = |given: bool, own: bool, named: bool| {
         [(given, "option"), (own, stated.origin.unwrap_or("source")), (named, "name")]
             .into_iter()

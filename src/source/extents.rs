@@ -4,8 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::bytes::{Bytes, Filled};
 use super::file::FileBytes;
-use super::{Bytes, Filled};
 use crate::formats::recording::Piece;
 
 pub(super) struct Extents {
@@ -15,15 +15,15 @@ pub(super) struct Extents {
 }
 
 impl Bytes for Extents {
-    fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled> {
+    fn read(&mut self, offset: u64, buffer: &mut [u8], stride: usize, timeout: Option<Duration>) -> io::Result<Filled> {
         let mut bytes = 0;
-        while bytes < room.len() {
+        while bytes < buffer.len() {
             let at = offset + bytes as u64;
             let next = self.pieces.partition_point(|piece| piece.offset <= at);
             let skipped = self.pieces[..next].last().map_or(0, |piece| piece.skipped);
             let left = self.pieces.get(next).map_or(u64::MAX, |piece| piece.offset - at);
-            let count = left.min((room.len() - bytes) as u64) as usize;
-            let filled = self.file.read(at + skipped, &mut room[bytes..bytes + count], stride, patience)?;
+            let count = left.min((buffer.len() - bytes) as u64) as usize;
+            let filled = self.file.read(at + skipped, &mut buffer[bytes..bytes + count], stride, timeout)?;
             bytes += filled.bytes;
             if filled.ended {
                 return Ok(Filled { bytes, ended: true });

@@ -7,7 +7,7 @@ use std::{io, thread};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Bytes, Filled};
+use super::bytes::{Bytes, Filled};
 
 /// The bytes that a thread reads at a time. It is small, so that the threads finish a block together.
 const SHARE_BYTES: usize = 256 << 10;
@@ -31,48 +31,48 @@ impl Bytes for FileBytes {
     fn read(
         &mut self,
         offset: u64,
-        room: &mut [u8],
+        buffer: &mut [u8],
         _stride: usize,
         _patience: Option<Duration>,
     ) -> io::Result<Filled> {
-        let bytes = fill_in_parallel(self.data_start + offset, room, |offset, room: &mut [u8]| {
-            read_at(&self.file, offset, room)
+        let bytes = fill_in_parallel(self.data_start + offset, buffer, |offset, buffer: &mut [u8]| {
+            read_at(&self.file, offset, buffer)
         })?;
-        Ok(Filled { bytes, ended: bytes < room.len() })
+        Ok(Filled { bytes, ended: bytes < buffer.len() })
     }
 }
 
 #[cfg(unix)]
-fn read_at(file: &File, offset: u64, room: &mut [u8]) -> io::Result<usize> {
-    std::os::unix::fs::FileExt::read_at(file, room, offset)
+fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, buffer, offset)
 }
 
 #[cfg(windows)]
-fn read_at(file: &File, offset: u64, room: &mut [u8]) -> io::Result<usize> {
-    std::os::windows::fs::FileExt::seek_read(file, room, offset)
+fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    std::os::windows::fs::FileExt::seek_read(file, buffer, offset)
 }
 
 /// Reads from an offset. It may give less than it is asked for, and gives 0 at the end.
 pub(super) trait ReadAt: Fn(u64, &mut [u8]) -> io::Result<usize> + Sync {}
 impl<F: Fn(u64, &mut [u8]) -> io::Result<usize> + Sync> ReadAt for F {}
 
-/// Fills `room` from `offset`, and returns how many bytes were read before the first missing one.
-pub(super) fn fill_in_parallel(offset: u64, room: &mut [u8], read_at: impl ReadAt) -> io::Result<usize> {
-    match (room.len() > SMALL_BLOCK_BYTES).then(|| HELPERS.as_ref()).flatten() {
-        Some(helpers) => fill_in_shares(helpers, offset, room, SHARE_BYTES, &read_at),
-        None => fill(offset, room, &read_at),
+/// Fills `buffer` from `offset`, and returns how many bytes were read before the first missing one.
+pub(super) fn fill_in_parallel(offset: u64, buffer: &mut [u8], read_at: impl ReadAt) -> io::Result<usize> {
+    match (buffer.len() > SMALL_BLOCK_BYTES).then(|| HELPERS.as_ref()).flatten() {
+        Some(helpers) => fill_in_shares(helpers, offset, buffer, SHARE_BYTES, &read_at),
+        None => fill(offset, buffer, &read_at),
     }
 }
 
 fn fill_in_shares(
     helpers: &ThreadPool,
     offset: u64,
-    room: &mut [u8],
+    buffer: &mut [u8],
     share_bytes: usize,
     read_at: &impl ReadAt,
 ) -> io::Result<usize> {
-    let mut counts: Vec<_> = room.chunks(share_bytes).map(|_| Ok(0)).collect();
-    let shares = Mutex::new((offset..).step_by(share_bytes).zip(room.chunks_mut(share_bytes)).zip(&mut counts));
+    let mut counts: Vec<_> = buffer.chunks(share_bytes).map(|_| Ok(0)).collect();
+    let shares = Mutex::new((offset..).step_by(share_bytes).zip(buffer.chunks_mut(share_bytes)).zip(&mut counts));
     let next_share = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
     let work = || {
         while let Some(((offset, share), count)) = next_share() {
@@ -90,10 +90,10 @@ fn fill_in_shares(
     Ok(counts.iter().take(whole + 1).sum())
 }
 
-fn fill(offset: u64, room: &mut [u8], read_at: &impl ReadAt) -> io::Result<usize> {
+fn fill(offset: u64, buffer: &mut [u8], read_at: &impl ReadAt) -> io::Result<usize> {
     let mut bytes = 0;
-    while bytes < room.len() {
-        match read_at(offset + bytes as u64, &mut room[bytes..]) {
+    while bytes < buffer.len() {
+        match read_at(offset + bytes as u64, &mut buffer[bytes..]) {
             Ok(0) => break,
             Ok(count) => bytes += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -118,23 +118,23 @@ mod tests {
         let content: Vec<u8> = (0..=250).collect();
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(&content).unwrap();
-        let in_sips = |offset, room: &mut [u8]| {
-            let sip = room.len().min(7);
-            read_at(&file, offset, &mut room[..sip])
+        let short_reads = |offset, buffer: &mut [u8]| {
+            let sip = buffer.len().min(7);
+            read_at(&file, offset, &mut buffer[..sip])
         };
         for (offset, wanted, expected) in [(3, 200, 200), (3, 0, 0), (100, 400, 151), (91, 400, 160), (300, 50, 0)] {
-            let mut room = vec![255; wanted];
-            assert_eq!(fill_in_shares(&helpers(), offset as u64, &mut room, 32, &in_sips).unwrap(), expected);
-            assert!(room[..expected].iter().eq(content.iter().skip(offset).take(expected)));
+            let mut buffer = vec![255; wanted];
+            assert_eq!(fill_in_shares(&helpers(), offset as u64, &mut buffer, 32, &short_reads).unwrap(), expected);
+            assert!(buffer[..expected].iter().eq(content.iter().skip(offset).take(expected)));
         }
     }
 
     #[test]
     fn a_hole_ends_the_block_and_a_helpers_error_is_reported() {
-        let with_hole = |offset, room: &mut [u8]| Ok(if offset == 20 { 0 } else { room.len() });
+        let with_hole = |offset, buffer: &mut [u8]| Ok(if offset == 20 { 0 } else { buffer.len() });
         assert_eq!(fill_in_shares(&helpers(), 0, &mut [0; 50], 10, &with_hole).unwrap(), 20);
         let failing =
-            |offset, room: &mut [u8]| if offset == 30 { Err(io::Error::other("bad")) } else { Ok(room.len()) };
+            |offset, buffer: &mut [u8]| if offset == 30 { Err(io::Error::other("bad")) } else { Ok(buffer.len()) };
         assert_eq!(fill_in_shares(&helpers(), 0, &mut [0; 50], 10, &failing).unwrap_err().to_string(), "bad");
     }
 }

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::bytes::Bytes;
 use super::live::Remote;
 use super::recorder::{Recorder, Recording};
-use super::tape::Tape;
-use super::{Annotations, BadOption, Bytes, Chapters, Info, InputOptions, Kind, Seam, Source};
+use super::ring::RingBuffer;
+use super::{Annotations, BadOption, Chapters, Info, InputOptions, Kind, Seam};
 use crate::dsp::sample::CENTERS;
 use crate::formats::recording::Unit;
 use crate::formats::sigmf::{DATA, with_ending};
@@ -23,7 +24,16 @@ const ENDLESS: u64 = 1 << 52;
 pub(super) enum Store {
     /// Holds a function that opens a new reader.
     Seekable(Arc<dyn Fn() -> Result<Box<dyn Bytes>> + Send + Sync>),
-    Tape(Tape),
+    Ring(RingBuffer),
+}
+
+impl Store {
+    pub fn reader(&self) -> Result<Box<dyn Bytes>> {
+        match self {
+            Self::Seekable(open) => open(),
+            Self::Ring(ring) => Ok(Box::new(ring.clone())),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -53,9 +63,9 @@ pub struct Handle {
 }
 
 impl Handle {
-    pub(super) fn tape(&self) -> Option<&Tape> {
+    pub(super) fn ring(&self) -> Option<&RingBuffer> {
         match &self.store {
-            Store::Tape(tape) => Some(tape),
+            Store::Ring(ring) => Some(ring),
             Store::Seekable(_) => None,
         }
     }
@@ -72,7 +82,7 @@ impl Handle {
     /// The samples that can be read again. For a stream, those that are still kept, at the present rate.
     pub fn extent(&self) -> Range<u64> {
         // An excerpt of a stream shares the whole buffer, but covers only part of it.
-        let Some(kept) = self.tape().filter(|_| !self.kind.can_seek()).map(Tape::extent) else {
+        let Some(kept) = self.ring().filter(|_| !self.kind.can_seek()).map(RingBuffer::extent) else {
             return self.first..self.end.unwrap_or(ENDLESS);
         };
         let chapters = self.chapters.during(kept.clone());
@@ -82,30 +92,14 @@ impl Handle {
 
     /// Whether more samples may yet come.
     pub fn is_growing(&self) -> bool {
-        self.tape().is_some_and(Tape::is_growing)
+        self.ring().is_some_and(RingBuffer::is_growing)
     }
 
     /// Returns a handle on the samples that a stream holds now, which later ones will not push out. Any other source's
     /// handle is just cloned.
     pub fn frozen(&self) -> Self {
-        let Some(tape) = self.tape().map(Tape::frozen) else { return self.clone() };
-        Self { chapters: self.chapters.frozen(tape.extent()), store: Store::Tape(tape), ..self.clone() }
-    }
-
-    /// Opens a separate reader, which behaves as a file, on the available part of `samples`. It fails if that is empty.
-    pub fn excerpt(&self, samples: Range<u64>) -> Result<Source> {
-        let frozen = self.frozen();
-        let extent = frozen.extent();
-        let (first, end) = (samples.start.max(extent.start), samples.end.min(extent.end));
-        if first >= end {
-            bail!("{} has no samples there{}", self.name, if self.kind.can_seek() { "" } else { " any more" });
-        }
-        let bytes = match &frozen.store {
-            Store::Seekable(open) => open()?,
-            Store::Tape(tape) => Box::new(tape.clone()),
-        };
-        let info = Info { samples: Some(end - first), ..self.info };
-        Ok(Source::new(Self { kind: Kind::File, info, first, end: Some(end), ..frozen }, bytes))
+        let Some(ring) = self.ring().map(RingBuffer::frozen) else { return self.clone() };
+        Self { chapters: self.chapters.frozen(ring.extent()), store: Store::Ring(ring), ..self.clone() }
     }
 
     /// Whether a retune lies among the samples.
@@ -143,36 +137,36 @@ impl Handle {
 
     /// Makes a live source begin taking samples now, and not at the first read.
     pub fn start(&self) {
-        self.tape().into_iter().for_each(Tape::start);
+        self.ring().into_iter().for_each(RingBuffer::start);
     }
 
     /// Marks the work as begun, so that the recording is kept even if no sample is ever read.
     pub fn keep_recording(&self) {
-        self.tape().into_iter().for_each(Tape::put_to_use);
+        self.ring().into_iter().for_each(RingBuffer::mark_in_use);
     }
 
     /// Starts a SigMF recording at `path`, which may lack its extension. It fails unless the source is a stream and the
     /// files can be created. If the source is dropped before it is read, the recording is removed, so that it does not
     /// block a second try.
     pub fn record(&self, path: &Path) -> Result<()> {
-        let tape = self.tape().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
+        let ring = self.ring().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
         self.finish_recording();
         let chapter = self.chapters.at(u64::MAX);
         let is_storable = chapter.center.is_none_or(|center| CENTERS.contains(&center));
         ensure!(is_storable, "cannot record: a recording's centre frequency is limited to ±{:e} Hz", CENTERS.end());
         let recorder = Recorder::start(path, self.info.format, chapter.rate, self.recording.clone());
-        tape.start_recorder(recorder.context("cannot record")?, &chapter);
+        ring.start_recorder(recorder.context("cannot record")?, &chapter);
         Ok(())
     }
 
     /// Stops recording without waiting. `recording` says when the last samples are on disk.
     pub fn stop_recording(&self) {
-        self.tape().into_iter().for_each(Tape::stop_recorder);
+        self.ring().into_iter().for_each(RingBuffer::stop_recorder);
     }
 
     /// Stops recording, and waits until the last samples are on disk.
     pub fn finish_recording(&self) {
-        self.tape().into_iter().for_each(Tape::finish_recorder);
+        self.ring().into_iter().for_each(RingBuffer::finish_recorder);
     }
 
     /// Fails if the recording is incomplete or a read has failed, so that the exit status can say so.

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::open::Cut;
+use super::bytes::{Bytes, Filled};
+use super::cut::Cut;
 use super::pipe::Pipe;
-use super::tape::Tape;
-use super::{Bytes, Chapter, Filled, Stopper};
+use super::ring::RingBuffer;
+use super::{Chapter, Stopper};
 
 const BLOCK_BYTES: usize = 1 << 18;
 /// Once this much is unread the writer waits. Nothing is dropped.
@@ -18,85 +19,85 @@ const BYTES_AHEAD: usize = 16 << 20;
 const BYTES_AHEAD_OF_A_RECORDING: usize = 256 << 20;
 /// After a stop, it reads for this much longer and this much further ahead, to collect what is already in transit.
 const DRAINING: Duration = Duration::from_millis(300);
-const BYTES_ON_THEIR_WAY: usize = 4 << 20;
+const BYTES_IN_TRANSIT: usize = 4 << 20;
 /// How soon it notices a stop, or a disk that has caught up.
 const POLL: Duration = Duration::from_millis(50);
 
 /// The reading end of that thread.
 pub(super) struct Intake {
-    tape: Tape,
-    news: Arc<Mutex<News>>,
+    ring: RingBuffer,
+    report: Arc<Mutex<Report>>,
 }
 
 #[derive(Default)]
-struct News {
+struct Report {
     warning: Option<&'static str>,
     /// Set at the end of the pipe: its error, or how many bytes followed the last whole sample.
     ending: Option<io::Result<usize>>,
 }
 
-fn lock(news: &Mutex<News>) -> MutexGuard<'_, News> {
-    news.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(report: &Mutex<Report>) -> MutexGuard<'_, Report> {
+    report.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Intake {
-    pub fn start(pipe: Pipe, tape: Tape, chapter: Chapter, cut: Cut, stopper: Stopper) -> Self {
-        let intake = Self { tape: tape.clone(), news: Arc::default() };
-        let mut run = Run { pipe, tape, chapter, stopper, news: intake.news.clone() };
+    pub fn start(pipe: Pipe, ring: RingBuffer, chapter: Chapter, cut: Cut, stopper: Stopper) -> Self {
+        let intake = Self { ring: ring.clone(), report: Arc::default() };
+        let mut run = PipeThread { pipe, ring, chapter, stopper, report: intake.report.clone() };
         thread::spawn(move || {
             let ending = run.take(cut);
-            lock(&run.news).ending = Some(ending);
-            run.tape.close();
+            lock(&run.report).ending = Some(ending);
+            run.ring.close();
         });
         intake
     }
 }
 
 impl Bytes for Intake {
-    fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled> {
+    fn read(&mut self, offset: u64, buffer: &mut [u8], stride: usize, timeout: Option<Duration>) -> io::Result<Filled> {
         let first = offset / stride as u64;
-        self.tape.reserve(first..first + (room.len() / stride) as u64);
-        let filled = self.tape.read(offset, room, stride, patience)?;
+        self.ring.reserve(first..first + (buffer.len() / stride) as u64);
+        let filled = self.ring.read(offset, buffer, stride, timeout)?;
         let next = first + (filled.bytes / stride) as u64;
-        self.tape.reserve(next..next);
-        let spare = if filled.ended { lock(&self.news).ending.take().transpose()? } else { None };
+        self.ring.reserve(next..next);
+        let spare = if filled.ended { lock(&self.report).ending.take().transpose()? } else { None };
         Ok(Filled { bytes: filled.bytes + spare.unwrap_or(0), ..filled })
     }
 
     fn take_warning(&mut self) -> Option<&'static str> {
-        lock(&self.news).warning.take()
+        lock(&self.report).warning.take()
     }
 }
 
-struct Run {
+struct PipeThread {
     pipe: Pipe,
-    tape: Tape,
+    ring: RingBuffer,
     chapter: Chapter,
     stopper: Stopper,
-    news: Arc<Mutex<News>>,
+    report: Arc<Mutex<Report>>,
 }
 
-impl Run {
+impl PipeThread {
     fn take(&mut self, Cut { first, count }: Cut) -> io::Result<usize> {
-        self.tape.wait_for_start();
-        let (stride, end) = (self.tape.stride(), count.map_or(u64::MAX, |count| first + count));
+        self.ring.wait_for_start();
+        let (stride, end) = (self.ring.stride(), count.map_or(u64::MAX, |count| first + count));
         let (mut block, mut position, mut stopped_at) = (vec![0; BLOCK_BYTES.max(stride)], first, None);
-        while position < end && !self.tape.is_closed() {
+        while position < end && !self.ring.is_closed() {
             if self.stopper.is_stopped() && stopped_at.get_or_insert_with(Instant::now).elapsed() > DRAINING {
                 break;
             }
-            let slack = stopped_at.map_or(0, |_| BYTES_ON_THEIR_WAY);
+            let slack = stopped_at.map_or(0, |_| BYTES_IN_TRANSIT);
             let ahead = |is_recorded| slack + if is_recorded { BYTES_AHEAD_OF_A_RECORDING } else { BYTES_AHEAD };
-            if !self.tape.wait_for_room(ahead, POLL) {
+            if !self.ring.wait_for_room(ahead, POLL) {
                 continue;
             }
-            let room = &mut block[..(end - position).min((BLOCK_BYTES / stride).max(1) as u64) as usize * stride];
-            let filled = Bytes::read(&mut self.pipe, position * stride as u64, room, stride, Some(Duration::ZERO))?;
+            let buffer = &mut block[..(end - position).min((BLOCK_BYTES / stride).max(1) as u64) as usize * stride];
+            let filled = Bytes::read(&mut self.pipe, position * stride as u64, buffer, stride, Some(Duration::ZERO))?;
             if let Some(warning) = self.pipe.take_warning() {
-                lock(&self.news).warning = Some(warning);
+                lock(&self.report).warning = Some(warning);
             }
             let samples = filled.bytes / stride;
-            self.tape.append(position, &room[..samples * stride], &self.chapter);
+            self.ring.append(position, &buffer[..samples * stride], &self.chapter);
             position += samples as u64;
             if filled.ended {
                 return Ok(filled.bytes % stride);

@@ -13,46 +13,28 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::cut::{Cut, within_one_rate};
 use super::demo::Demo;
-use super::describe::{Stated, describe};
+use super::describe::describe;
 use super::handle::Store;
 use super::intake::Intake;
 use super::live::{self, Feeder};
 use super::memory::Loop;
 use super::pipe::Pipe;
-use super::rates::within_one_rate;
+use super::reader::partial_sample_warning;
+use super::ring::RingBuffer;
 use super::stored::Stored;
-use super::tape::Tape;
-use super::{Chapter, Chapters, Handle, Info, InputOptions, Kind, Provenance, Source, partial_sample_warning};
+use super::{Chapter, Chapters, Handle, Info, InputOptions, Kind, Provenance, Source};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
 use crate::formats::names::{NameFacts, read_name, stem_of, unclear_words};
-use crate::formats::{raw, recording, wav};
+use crate::formats::recording::{self, Stated};
+use crate::formats::{raw, wav};
 
 /// How much of a stream is kept. It is about a minute of an RTL-SDR.
-const TAPE_BYTES: usize = 256 << 20;
+const RING_BYTES: usize = 256 << 20;
 /// How long a window gives a pipe of known type to show a WAV header.
-const HEADER_PATIENCE: Duration = Duration::from_secs(1);
-
-/// The samples that `--start` and `--duration` leave.
-#[derive(Clone, Copy)]
-pub(super) struct Cut {
-    pub first: u64,
-    pub count: Option<u64>,
-}
-
-impl Cut {
-    fn new(info: &Info, options: &InputOptions) -> Result<Self> {
-        let in_samples = |seconds: Option<f64>| -> Result<Option<u64>> {
-            let Some(seconds) = seconds else { return Ok(None) };
-            let rate = info.rate.context("--start and --duration are in seconds, so they need --rate")?;
-            Ok(Some(((seconds * rate).round() as u64).min(u64::MAX / 4 / info.format.stride_bytes() as u64)))
-        };
-        let cut = Self { first: in_samples(options.start)?.unwrap_or(0), count: in_samples(options.duration)? };
-        ensure!(cut.count != Some(0), "--duration is shorter than one sample");
-        Ok(cut)
-    }
-}
+const HEADER_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Source {
     /// Opens `spec`, which is `demo`, `-` for standard input, a live source's address, or a path. An error holds a
@@ -146,7 +128,7 @@ impl Source {
         }
         stored.warnings.extend(stored.rate_doubt.filter(|_| info.rate.is_none()).map(Into::into));
         source.handle.units = stored.units.as_slice().into();
-        source.seek(source.first);
+        source.seek(source.first());
         source.handle.info = source.info.clone();
         let is_stereo = !info.format.complex && info.format.channels == 2 && stored.stated.may_be_iq;
         if is_stereo && options.complex.is_none() && source.looks_like_iq() {
@@ -168,8 +150,8 @@ impl Source {
         let mut pipe = Pipe::new(reader);
         let named_format = path.and_then(raw::format_of_path);
         // With a known type the wait can be cut short, so that a silent writer cannot hold up the window.
-        let patience = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_PATIENCE);
-        let is_wav = wav::is_wav(pipe.peek(wav::MAGIC_BYTES, patience)?);
+        let timeout = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_TIMEOUT);
+        let is_wav = wav::is_wav(pipe.peek(wav::MAGIC_BYTES, timeout)?);
         let wav = is_wav.then(|| wav::read_header(&mut pipe, None)).transpose()?;
         ensure!(
             !wav.as_ref().is_some_and(|wav| wav.is_alignment_unknown),
@@ -180,19 +162,19 @@ impl Source {
         let stated = wav.as_ref().map_or(stated, |wav| Stated { is_utc: wav.radio.is_none(), ..Stated::by_wav(wav) });
         let info = describe(options, stated, named_format, name_facts(path))?;
         let cut = Cut::new(&info, options)?;
-        let tape = Tape::new(info.format.stride_bytes(), TAPE_BYTES, cut.first);
-        tape.reserve(cut.first..cut.first);
-        let (store, bytes) = (Store::Tape(tape.clone()), wav.and_then(|wav| wav.data_bytes));
+        let ring = RingBuffer::new(info.format.stride_bytes(), RING_BYTES, cut.first);
+        ring.reserve(cut.first..cut.first);
+        let (store, bytes) = (Store::Ring(ring.clone()), wav.and_then(|wav| wav.data_bytes));
         let mut source = Self::assemble(name, Kind::Pipe, info, store, bytes, options)?;
-        source.bytes = Box::new(Intake::start(pipe, tape.clone(), source.chapter, cut, source.stopper()));
+        source.bytes = Box::new(Intake::start(pipe, ring.clone(), *source.chapter(), cut, source.stopper()));
         // The header's length may have wrapped, so the pipe itself says where the samples end.
-        (source.feeder, source.end) = (Some(Feeder::by_intake(tape)), cut.count.map(|count| cut.first + count));
+        (source.feeder, source.end) = (Some(Feeder::by_intake(ring)), cut.count.map(|count| cut.first + count));
         source.handle.files.extend(path.map(Path::to_owned));
         Ok(source)
     }
 
     fn live(address: &live::Address, options: &InputOptions) -> Result<Self> {
-        let endpoint = address.reach(options)?;
+        let endpoint = address.endpoint(options)?;
         // A radio that picks the channel itself sends no other.
         let is_picked = endpoint.radio.as_ref().is_some_and(|radio| radio.tuning.channel > 0);
         let options = &InputOptions { channel: if is_picked { 0 } else { options.channel }, ..*options };
@@ -202,13 +184,13 @@ impl Source {
             (info.rate, info.center) = (Some(radio.tuning.rate), Some(radio.tuning.center));
         }
         let cut = Cut::new(&info, options)?;
-        let tape = Tape::new(info.format.stride_bytes(), TAPE_BYTES, cut.first);
-        let store = Store::Tape(tape.clone());
+        let ring = RingBuffer::new(info.format.stride_bytes(), RING_BYTES, cut.first);
+        let store = Store::Ring(ring.clone());
         let mut source = Self::assemble(endpoint.name.clone(), Kind::Live, info, store, None, options)?;
         source.warnings.extend(endpoint.warning.clone());
         // Gaps take up sample numbers, so only the feeder can count out --duration.
         (source.end, source.handle.end) = (None, None);
-        let (feeder, remote) = Feeder::by_link(endpoint, tape, source.handle.chapters.clone(), cut, options);
+        let (feeder, remote) = Feeder::by_link(endpoint, ring, source.handle.chapters.clone(), cut, options);
         (source.feeder, source.handle.remote) = (Some(feeder), Some(remote));
         Ok(source)
     }
@@ -244,10 +226,7 @@ impl Source {
                 "the sample rate of {name} is unknown, so frequency is in cycles a sample. Give it with --rate"
             ));
         }
-        let bytes = match &store {
-            Store::Seekable(open) => open()?,
-            Store::Tape(tape) => Box::new(tape.clone()),
-        };
+        let bytes = store.reader()?;
         let handle = Handle {
             spec: name.clone().into(),
             name,
@@ -265,7 +244,9 @@ impl Source {
             recording: Arc::default(),
             read_failure: Arc::default(),
         };
-        Ok(Self { warnings, ..Self::new(handle, bytes) })
+        let mut source = Self::new(handle, bytes);
+        source.warnings = warnings;
+        Ok(source)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Bytes, Filled};
+use super::bytes::{Bytes, Filled};
 use crate::formats::wav::starts_trailer;
 
 const CHUNK_BYTES: usize = 1 << 16;
@@ -43,13 +43,13 @@ impl Pipe {
         Self { chunks, arrived: VecDeque::new(), offset: 0, closed: false, stated_end: None, warning: None }
     }
 
-    pub fn wait_for_more(&mut self, patience: Duration) -> io::Result<()> {
-        self.gather(self.arrived.len() + 1, Some(Instant::now() + patience))
+    pub fn wait_for_more(&mut self, timeout: Duration) -> io::Result<()> {
+        self.gather(self.arrived.len() + 1, Some(Instant::now() + timeout))
     }
 
     /// Waits for `count` bytes or the end, and leaves them to be read.
-    pub fn peek(&mut self, count: usize, patience: Option<Duration>) -> io::Result<&[u8]> {
-        self.gather(count, patience.map(|patience| Instant::now() + patience))?;
+    pub fn peek(&mut self, count: usize, timeout: Option<Duration>) -> io::Result<&[u8]> {
+        self.gather(count, timeout.map(|timeout| Instant::now() + timeout))?;
         Ok(self.arrived.make_contiguous())
     }
 
@@ -108,22 +108,22 @@ impl Pipe {
 }
 
 impl Bytes for Pipe {
-    fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, patience: Option<Duration>) -> io::Result<Filled> {
-        let deadline = patience.map(|patience| Instant::now() + patience);
+    fn read(&mut self, offset: u64, buffer: &mut [u8], stride: usize, timeout: Option<Duration>) -> io::Result<Filled> {
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
         self.skip_to(offset, deadline)?;
         if self.offset < offset {
             return Ok(Filled { bytes: 0, ended: self.closed });
         }
-        let most = self.samples_among(room.len(), deadline)?;
+        let most = self.samples_among(buffer.len(), deadline)?;
         self.gather(most, deadline)?;
-        let ended = self.closed && self.arrived.len() < room.len();
+        let ended = self.closed && self.arrived.len() < buffer.len();
         let available = self.arrived.len().min(most);
         if ended && self.stated_end.is_some_and(|end| self.offset + (available as u64) < end) {
             self.warning = Some("ended before the length that its header gives");
         }
         // Half a sample waits for its other half, or I and Q would swap.
         let bytes = if ended { available } else { available / stride * stride };
-        self.read_exact(&mut room[..bytes])?;
+        self.read_exact(&mut buffer[..bytes])?;
         Ok(Filled { bytes, ended })
     }
 
@@ -133,9 +133,9 @@ impl Bytes for Pipe {
 }
 
 impl Read for Pipe {
-    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.gather(1, None)?;
-        let count = self.arrived.read(room)?;
+        let count = self.arrived.read(buffer)?;
         self.offset += count as u64;
         Ok(count)
     }
@@ -163,16 +163,16 @@ mod tests {
     fn a_read_that_ends_inside_a_sample_keeps_the_rest() {
         let (reader, mut writer) = io::pipe().unwrap();
         let mut pipe = Pipe::new(reader);
-        let mut room = [0; 16];
+        let mut buffer = [0; 16];
         writer.write_all(&[1, 2, 3, 4, 5, 6, 7]).unwrap();
         pipe.peek(7, None).unwrap();
-        let filled = Bytes::read(&mut pipe, 0, &mut room, 4, Some(Duration::ZERO)).unwrap();
-        assert_eq!((&room[..filled.bytes], filled.ended), (&[1, 2, 3, 4][..], false));
+        let filled = Bytes::read(&mut pipe, 0, &mut buffer, 4, Some(Duration::ZERO)).unwrap();
+        assert_eq!((&buffer[..filled.bytes], filled.ended), (&[1, 2, 3, 4][..], false));
 
         writer.write_all(&[8, 9]).unwrap();
         drop(writer);
-        let filled = Bytes::read(&mut pipe, 4, &mut room, 4, None).unwrap();
-        assert_eq!((&room[..filled.bytes], filled.ended), (&[5, 6, 7, 8, 9][..], true));
+        let filled = Bytes::read(&mut pipe, 4, &mut buffer, 4, None).unwrap();
+        assert_eq!((&buffer[..filled.bytes], filled.ended), (&[5, 6, 7, 8, 9][..], true));
     }
 
     proptest! {
@@ -185,15 +185,15 @@ mod tests {
             room_samples in 1..6_usize,
         ) {
             let (reader, mut writer) = io::pipe().unwrap();
-            let (mut pipe, mut room) = (Pipe::new(reader), vec![0; room_samples * stride]);
+            let (mut pipe, mut buffer) = (Pipe::new(reader), vec![0; room_samples * stride]);
             let (mut sent, mut received) = (Vec::new(), Vec::new());
             for piece in pieces {
                 writer.write_all(&piece).unwrap();
                 sent.extend(piece);
                 pipe.peek(sent.len() - received.len(), None).unwrap();
-                for _ in 0..=sent.len() / room.len() {
-                    let filled = Bytes::read(&mut pipe, received.len() as u64, &mut room, stride, Some(Duration::ZERO));
-                    received.extend_from_slice(&room[..filled.unwrap().bytes]);
+                for _ in 0..=sent.len() / buffer.len() {
+                    let filled = Bytes::read(&mut pipe, received.len() as u64, &mut buffer, stride, Some(Duration::ZERO));
+                    received.extend_from_slice(&buffer[..filled.unwrap().bytes]);
                 }
                 prop_assert_eq!(&received, &sent[..sent.len() / stride * stride]);
             }

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::civil::DateTime;
 
 use super::Chapter;
-use super::live::time_before_now;
+use super::chapters::time_before_now;
 use crate::dsp::sample::SampleFormat;
 use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;

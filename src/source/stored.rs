@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::annotate::Template;
+use super::annotations::Template;
+use super::bytes::Bytes;
 use super::coordinates::Coordinates;
 use super::decoded::Decoded;
 use super::extents::Extents;
@@ -78,9 +79,8 @@ impl Stored {
         let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
         let (pieces, bytes) = match &self.storage {
             &Storage::Compressed(survey) => {
-                let open = move || -> Result<Box<dyn super::Bytes>> {
-                    Ok(Box::new(Decoded::new(Decoder::open(&path, survey)?)))
-                };
+                let open =
+                    move || -> Result<Box<dyn Bytes>> { Ok(Box::new(Decoded::new(Decoder::open(&path, survey)?))) };
                 return (Store::Seekable(Arc::new(open)), length);
             }
             Storage::Converted(file) => {
@@ -93,7 +93,7 @@ impl Stored {
             Storage::InPieces(pieces) => (pieces.clone(), length),
             Storage::InPlace => self.between_headers(stride),
         };
-        let open = move || -> Result<Box<dyn super::Bytes>> {
+        let open = move || -> Result<Box<dyn Bytes>> {
             Ok(Box::new(Extents {
                 file: FileBytes { file: File::open(&path)?.into(), data_start },
                 pieces: pieces.clone(),

@@ -6,16 +6,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
+use super::flow::{Flow, POLL};
+use super::link::{Endpoint, Link};
 use super::packets::Misaligned;
 use super::settling::Settling;
-use super::{Endpoint, Flow, Link, POLL, Remote, Tuning, time_before_now};
-use crate::source::open::Cut;
-use crate::source::tape::Tape;
+use super::{Remote, Tuning, time_before_now};
+use crate::source::cut::Cut;
+use crate::source::ring::RingBuffer;
 use crate::source::{Chapter, Chapters, InputOptions, Seam};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// A command has nobody watching it, so after this long with no samples it ends with what it has.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(10);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(10);
 /// A command tells of a silence once it has lasted this long.
 const NOTABLE_SILENCE: Duration = Duration::from_secs(2);
 /// Fewer packets than this may all have been whole samples by chance.
@@ -27,21 +29,21 @@ const CLOSING: Duration = Duration::from_secs(1);
 
 /// Owns the writing of a stream. Dropping it closes the ring buffer, and finishes any recording.
 pub(in crate::source) struct Feeder {
-    tape: Tape,
+    ring: RingBuffer,
     /// Disconnects when the thread has ended.
     thread: Option<Receiver<()>>,
 }
 
 impl Feeder {
     /// For a pipe, whose `Intake` thread does the writing.
-    pub fn by_intake(tape: Tape) -> Self {
-        Self { tape, thread: None }
+    pub fn by_intake(ring: RingBuffer) -> Self {
+        Self { ring, thread: None }
     }
 
     /// Starts the thread that reads `endpoint`, and returns the means to tune it.
     pub fn by_link(
         endpoint: Endpoint,
-        tape: Tape,
+        ring: RingBuffer,
         chapters: Chapters,
         cut: Cut,
         options: &InputOptions,
@@ -51,10 +53,10 @@ impl Feeder {
         if let Some(radio) = &endpoint.radio {
             chapters.push(Chapter { gain: radio.tuning.whole_gain(), ..chapters.at(0) });
         }
-        let run = Run {
+        let run = LinkThread {
             chapter: chapters.at(0),
             endpoint,
-            tape: tape.clone(),
+            ring: ring.clone(),
             chapters,
             remote: remote.clone(),
             options: *options,
@@ -64,24 +66,24 @@ impl Feeder {
             pending: Vec::new(),
             next_seam: Some(NextSeam::default()),
             last_taken: None,
-            heard_at: Instant::now(),
+            received_at: Instant::now(),
             deliveries: 0,
             settling: Settling::default(),
             is_lost: false,
-            told: Vec::new(),
+            warned: Vec::new(),
         };
         thread::spawn(move || {
             let _alive = alive;
             run.feed();
         });
-        (Self { tape, thread: Some(thread) }, remote)
+        (Self { ring, thread: Some(thread) }, remote)
     }
 }
 
 impl Drop for Feeder {
     fn drop(&mut self) {
-        self.tape.abandon();
-        self.tape.finish_recorder();
+        self.ring.abandon();
+        self.ring.finish_recorder();
         if let Some(thread) = &self.thread {
             let _ = thread.recv_timeout(CLOSING);
         }
@@ -105,9 +107,9 @@ impl Default for NextSeam {
     }
 }
 
-struct Run {
+struct LinkThread {
     endpoint: Endpoint,
-    tape: Tape,
+    ring: RingBuffer,
     chapters: Chapters,
     chapter: Chapter,
     remote: Remote,
@@ -119,19 +121,19 @@ struct Run {
     pending: Vec<u8>,
     next_seam: Option<NextSeam>,
     last_taken: Option<Instant>,
-    heard_at: Instant,
+    received_at: Instant,
     deliveries: u64,
     settling: Settling,
     is_lost: bool,
     /// Warnings that have been given, and are not to be repeated.
-    told: Vec<String>,
+    warned: Vec<String>,
 }
 
-impl Run {
+impl LinkThread {
     fn feed(mut self) {
-        self.tape.wait_for_start();
-        self.heard_at = Instant::now();
-        while !self.tape.is_closed() {
+        self.ring.wait_for_start();
+        self.received_at = Instant::now();
+        while !self.ring.is_closed() {
             let link = self.endpoint.link.take().map_or_else(|| self.connect(), Ok);
             match link.and_then(|mut link| self.listen(&mut *link)) {
                 Err(error) if error.is::<Misaligned>() => self.refuse(&error),
@@ -156,20 +158,20 @@ impl Run {
     fn listen(&mut self, link: &mut dyn Link) -> Result<()> {
         let connected_at = Instant::now();
         self.settling = link.first_settling();
-        while !self.tape.is_closed() {
+        while !self.ring.is_closed() {
             self.retune(link)?;
             // These are read first, so that time for which this process was suspended does not count as silence.
-            let (silence, age) = (self.heard_at.elapsed(), connected_at.elapsed());
+            let (silence, age) = (self.received_at.elapsed(), connected_at.elapsed());
             let (before, asked_at) = (self.pending.len(), Instant::now());
             let flow = link.receive(&mut self.pending)?;
-            let has_heard = self.pending.len() > before;
+            let has_received = self.pending.len() > before;
             if flow != Flow::Unbroken {
                 self.pending.drain(..before);
                 self.note_break(flow);
             }
-            let stale = self.settling.stale_among((self.pending.len() / self.tape.stride()) as u64, asked_at.elapsed());
-            if has_heard {
-                (self.heard_at, self.deliveries) = (Instant::now(), self.deliveries + 1);
+            let stale = self.settling.stale_among((self.pending.len() / self.ring.stride()) as u64, asked_at.elapsed());
+            if has_received {
+                (self.received_at, self.deliveries) = (Instant::now(), self.deliveries + 1);
                 self.recover();
                 self.take(stale);
                 continue;
@@ -181,15 +183,15 @@ impl Run {
                 _ => {}
             }
             if !self.options.is_for_window {
-                self.bear_silence(silence);
+                self.check_silence(silence);
             }
         }
         Ok(())
     }
 
-    fn bear_silence(&mut self, silence: Duration) {
-        let (name, limit) = (&self.endpoint.name, COMMAND_PATIENCE.as_secs());
-        if silence > COMMAND_PATIENCE {
+    fn check_silence(&mut self, silence: Duration) {
+        let (name, limit) = (&self.endpoint.name, COMMAND_TIMEOUT.as_secs());
+        if silence > COMMAND_TIMEOUT {
             self.remote.state().fault = Some(format!("{name}: it sent nothing for {limit} s"));
             self.give_up();
         } else if silence > NOTABLE_SILENCE && !self.is_lost {
@@ -210,9 +212,9 @@ impl Run {
         let next = self.next_seam.get_or_insert_default();
         next.seam = Seam::Gap;
         if let Flow::AfterLossOf { bytes } = flow {
-            let lost = (bytes / self.tape.stride() as u64).min(LONGEST_GAP);
+            let lost = (bytes / self.ring.stride() as u64).min(LONGEST_GAP);
             next.lost += lost;
-            self.tape.add_loss(lost);
+            self.ring.add_loss(lost);
         } else {
             (next.is_timed, next.is_loss) = (true, next.is_loss || flow == Flow::AfterLoss);
         }
@@ -251,7 +253,7 @@ impl Run {
 
     /// Moves the whole samples of `pending` to the ring buffer, except the first `stale`.
     fn take(&mut self, stale: u64) {
-        let stride = self.tape.stride();
+        let stride = self.ring.stride();
         let arrived = (self.pending.len() / stride) as u64;
         let unwanted = arrived.min(self.to_skip.saturating_add(stale));
         self.to_skip -= unwanted - stale;
@@ -261,13 +263,13 @@ impl Run {
                 self.open_chapter(&next, count);
             }
             let bytes = &self.pending[unwanted as usize * stride..][..count as usize * stride];
-            self.tape.append(self.position, bytes, &self.chapter);
+            self.ring.append(self.position, bytes, &self.chapter);
             (self.position, self.to_take, self.last_taken) =
                 (self.position + count, self.to_take - count, Some(Instant::now()));
         }
         self.pending.drain(..arrived as usize * stride);
         if self.to_take == 0 {
-            self.tape.close();
+            self.ring.close();
         }
     }
 
@@ -286,7 +288,7 @@ impl Run {
         // Even before the first sample, a retune needs a seam for the reader to notice.
         let gap = self.last_taken.map_or((seam == Seam::Retune).into(), |since| missed(since).max(1));
         if is_loss && seam == Seam::Gap {
-            self.tape.add_loss(gap - lost);
+            self.ring.add_loss(gap - lost);
         }
         let seam = if self.last_taken.is_none() && seam == Seam::Gap { Seam::Smooth } else { seam };
         let (time, time_offset) =
@@ -304,26 +306,26 @@ impl Run {
             self.warn(&format!("{fault}. Trying again"));
         }
         self.remote.state().fault = Some(fault);
-        if self.heard_at.elapsed() > COMMAND_PATIENCE && !self.options.is_for_window {
+        if self.received_at.elapsed() > COMMAND_TIMEOUT && !self.options.is_for_window {
             self.give_up();
         }
         let retry_at = Instant::now() + RETRY_INTERVAL;
-        while Instant::now() < retry_at && !self.tape.is_closed() {
+        while Instant::now() < retry_at && !self.ring.is_closed() {
             thread::sleep(POLL);
         }
     }
 
     fn give_up(&self) {
-        self.warn(&format!("gave up on {} after {} s", self.endpoint.name, COMMAND_PATIENCE.as_secs()));
-        self.tape.close();
+        self.warn(&format!("gave up on {} after {} s", self.endpoint.name, COMMAND_TIMEOUT.as_secs()));
+        self.ring.close();
     }
 
     fn refuse(&self, error: &anyhow::Error) {
         // Such samples may be out of step, and their recording would block the next try.
         if self.deliveries < FEW_DELIVERIES {
-            self.tape.discard_recording();
+            self.ring.discard_recording();
         }
-        self.tape.fail(format!("{error:#}"));
+        self.ring.fail(format!("{error:#}"));
     }
 
     fn recover(&mut self) {
@@ -334,9 +336,9 @@ impl Run {
     }
 
     fn warn_once(&mut self, text: String) {
-        if !self.told.contains(&text) {
+        if !self.warned.contains(&text) {
             self.warn(&text);
-            self.told.push(text);
+            self.warned.push(text);
         }
     }
 

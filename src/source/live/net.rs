@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use socket2::{SockRef, TcpKeepalive};
 
-use super::{Endpoint, Flow, Link, POLL};
-use crate::source::describe::Stated;
+use super::flow::{Flow, POLL};
+use super::link::{Endpoint, Link};
+use crate::formats::recording::Stated;
 use crate::source::{BadOption, InputOptions, UnknownType};
 
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
@@ -74,12 +75,12 @@ pub(super) fn has_timed_out(error: &io::Error) -> bool {
 
 pub(super) struct TcpLink {
     pub stream: TcpStream,
-    room: Vec<u8>,
+    buffer: Vec<u8>,
 }
 
 impl TcpLink {
     pub fn connect(peer: &Peer) -> Result<Self> {
-        Ok(Self { stream: peer.connect()?, room: vec![0; READ_BYTES] })
+        Ok(Self { stream: peer.connect()?, buffer: vec![0; READ_BYTES] })
     }
 
     /// Receives until `bytes` holds at least `count`, for a handshake. It fails after `CONNECT_TIMEOUT`.
@@ -98,9 +99,9 @@ impl TcpLink {
 
 impl Link for TcpLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        match self.stream.read(&mut self.room) {
+        match self.stream.read(&mut self.buffer) {
             Ok(0) => bail!("the sender closed the connection"),
-            Ok(count) => bytes.extend_from_slice(&self.room[..count]),
+            Ok(count) => bytes.extend_from_slice(&self.buffer[..count]),
             Err(error) if has_timed_out(&error) => {}
             Err(error) => return Err(error).context("the connection was lost"),
         }
@@ -108,11 +109,11 @@ impl Link for TcpLink {
     }
 }
 
-pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
+pub(super) fn endpoint(address: &str, options: &InputOptions) -> Result<Endpoint> {
     let peer = Peer::parse(address, None)?;
     options.format.ok_or(UnknownType)?;
     Endpoint::new(format!("tcp://{address}"), Stated::default(), move || Ok(Box::new(TcpLink::connect(&peer)?)))
-        .connected_unless_watched(options)
+        .connected_unless_for_window(options)
 }
 
 #[cfg(test)]

@@ -5,12 +5,13 @@
 
 use anyhow::Result;
 
-use super::Flow;
+use super::flow::Flow;
 use crate::dsp::sample::SampleFormat;
 use crate::formats::names::NameFacts;
 use crate::formats::raw::format_name;
+use crate::formats::recording::Stated;
 use crate::source::InputOptions;
-use crate::source::describe::{Stated, describe};
+use crate::source::describe::describe;
 
 /// GNU Radio's UDP Sink can put a count before the samples, or that and the datagram's size.
 const COUNT_BYTES: usize = 8;
@@ -18,7 +19,7 @@ const COUNT_AND_SIZE_BYTES: usize = 16;
 /// A year of a fast radio's datagrams counts to far less than this, and sample data nearly always reads as more.
 const LARGEST_COUNT: u64 = 1 << 48;
 /// How many packets are examined to recognise a header, or to learn the size of an item.
-pub(super) const CONVINCING: usize = 4;
+pub(super) const PACKETS_TO_EXAMINE: usize = 4;
 /// The most that a count may rise from one of those packets to the next.
 const LONGEST_STEP: u64 = 16;
 /// A count that is further behind than this means that the sender has restarted, and not that a datagram is late.
@@ -72,7 +73,8 @@ pub(super) fn header_of(first: &[&[u8]]) -> Option<usize> {
         return Some(0);
     }
     let has_size = |datagram: &&[u8]| datagram[COUNT_BYTES..].starts_with(&(datagram.len() as u16).to_le_bytes());
-    (first.len() >= CONVINCING).then(|| if first.iter().all(has_size) { COUNT_AND_SIZE_BYTES } else { COUNT_BYTES })
+    (first.len() >= PACKETS_TO_EXAMINE)
+        .then(|| if first.iter().all(has_size) { COUNT_AND_SIZE_BYTES } else { COUNT_BYTES })
 }
 
 /// Finds losses from the counts of numbered datagrams.

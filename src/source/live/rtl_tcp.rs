@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+use super::flow::Flow;
+use super::link::{Endpoint, Link};
 use super::net::{Peer, TcpLink};
 use super::rtl_tuner::{Tuner, tenths};
 use super::settling::Settling;
-use super::tuning::Extras;
-use super::{Endpoint, Flow, FrontEnd, Link, Radio, Tuning};
+use super::tuning::EverRequested;
+use super::{FrontEnd, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::source::describe::Stated;
+use crate::formats::recording::Stated;
 use crate::source::{BadOption, InputOptions};
 
 const PORT: u16 = 1234;
@@ -37,7 +39,7 @@ struct RtlLink {
     /// Samples that came with the greeting.
     early: Vec<u8>,
     applied: Option<Tuning>,
-    extras: Extras,
+    ever_requested: EverRequested,
 }
 
 /// Rounds `wanted` to the protocol's integers. It fails if the rate or the centre is out of range.
@@ -71,7 +73,7 @@ impl Link for RtlLink {
         // A change of path resets the tuner, which loses its filter, its frequency and its gain.
         let held = self.applied.filter(|_| !sends_path);
         let has_changed = |of: fn(&Tuning) -> Option<f64>| held.is_none_or(|old| of(&old) != of(&new));
-        let [sends_ppm, sends_bias] = self.extras.to_send(self.applied.as_ref(), &new);
+        let [sends_ppm, sends_bias] = self.ever_requested.to_send(self.applied.as_ref(), &new);
         let commands = [
             (DIRECT_SAMPLING, sends_path.then_some(new.direct_sampling.map_or(0, |branch| branch as u32))),
             (RATE, has_changed(|tuning| Some(tuning.rate)).then_some(new.rate as u32)),
@@ -112,16 +114,16 @@ impl Link for RtlLink {
     }
 }
 
-pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
+pub(super) fn endpoint(address: &str, options: &InputOptions) -> Result<Endpoint> {
     let (peer, tuning) = (Peer::parse(address, Some(PORT))?, nearest(&Tuning::asked_by(options))?);
-    let extras = Extras::default();
+    let ever_requested = EverRequested::default();
     let connect = move || -> Result<Box<dyn Link>> {
         let (mut link, mut greeting) = (TcpLink::connect(&peer)?, Vec::new());
         link.gather(&mut greeting, GREETING_BYTES)?;
         ensure!(greeting.starts_with(b"RTL0"), "it is no rtl_tcp server. For raw samples, use tcp:// with --format");
         let tuner = Tuner::numbered(u32::from_be_bytes(greeting[4..8].try_into()?));
         let early = greeting.split_off(GREETING_BYTES);
-        Ok(Box::new(RtlLink { link, tuner, early, applied: None, extras: extras.clone() }))
+        Ok(Box::new(RtlLink { link, tuner, early, applied: None, ever_requested: ever_requested.clone() }))
     };
     let stated = Stated { format: Some(SampleFormat::complex(Encoding::U8)), ..Stated::default() };
     let radio = Radio {
@@ -132,5 +134,5 @@ pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
         front_end: FrontEnd::default(),
     };
     Endpoint { radio: Some(radio), ..Endpoint::new(format!("rtl_tcp://{address}"), stated, connect) }
-        .connected_unless_watched(options)
+        .connected_unless_for_window(options)
 }

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::{Endpoint, net, rtl_tcp, soapy, sound, udp, zmq};
+use super::link::Endpoint;
+use super::{Offer, mic, net, rtl_tcp, soapy, udp, zmq};
 use crate::source::{BadOption, InputOptions};
 
 /// Which radio options a source takes. Each variant includes those of the one before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Tuner {
+enum Controls {
     Absent,
     Plain,
     /// It also has antennas, amplifiers and filters to choose from.
@@ -21,41 +22,47 @@ struct Scheme {
     form: &'static str,
     /// For a source that cannot be searched for: an address to start from, and what it is.
     example: Option<(&'static str, &'static str)>,
-    tuner: Tuner,
+    controls: Controls,
     /// Makes the endpoint from what follows the colon and any slashes.
-    reach: fn(&str, &InputOptions) -> Result<Endpoint>,
+    endpoint: fn(&str, &InputOptions) -> Result<Endpoint>,
 }
 
 static SCHEMES: &[Scheme] = &[
-    Scheme { names: &["mic"], form: "[:NAME]", example: None, tuner: Tuner::Absent, reach: sound::reach },
+    Scheme { names: &["mic"], form: "[:NAME]", example: None, controls: Controls::Absent, endpoint: mic::endpoint },
     Scheme {
         names: &["rtl_tcp", "rtltcp"],
         form: "://HOST[:PORT]",
         example: Some(("rtl_tcp://127.0.0.1:1234", "An RTL-SDR behind rtl_tcp")),
-        tuner: Tuner::Plain,
-        reach: rtl_tcp::reach,
+        controls: Controls::Plain,
+        endpoint: rtl_tcp::endpoint,
     },
-    Scheme { names: &["soapy"], form: ":ARGS", example: None, tuner: Tuner::WithFrontEnd, reach: soapy::reach },
+    Scheme {
+        names: &["soapy"],
+        form: ":ARGS",
+        example: None,
+        controls: Controls::WithFrontEnd,
+        endpoint: soapy::endpoint,
+    },
     Scheme {
         names: &["zmq"],
         form: "://HOST:PORT",
         example: Some(("zmq://127.0.0.1:5555", "GNU Radio's ZMQ PUB Sink")),
-        tuner: Tuner::Absent,
-        reach: zmq::reach,
+        controls: Controls::Absent,
+        endpoint: zmq::endpoint,
     },
     Scheme {
         names: &["tcp"],
         form: "://HOST:PORT",
         example: Some(("tcp://127.0.0.1:2000", "Raw samples from a server")),
-        tuner: Tuner::Absent,
-        reach: net::reach,
+        controls: Controls::Absent,
+        endpoint: net::endpoint,
     },
     Scheme {
         names: &["udp"],
         form: "://HOST:PORT",
         example: Some(("udp://127.0.0.1:2000", "Raw samples sent to this address")),
-        tuner: Tuner::Absent,
-        reach: udp::reach,
+        controls: Controls::Absent,
+        endpoint: udp::endpoint,
     },
 ];
 
@@ -82,6 +89,11 @@ pub fn example_addresses() -> impl Iterator<Item = (&'static str, &'static str)>
     SCHEMES.iter().filter_map(|scheme| scheme.example)
 }
 
+/// Lists the sound cards and the radios, or says why each kind cannot be listed. It may take seconds.
+pub fn offers() -> [Result<Vec<Offer>>; 2] {
+    [mic::offers(), soapy::offers()]
+}
+
 /// The address of a live source.
 pub struct Address {
     scheme: &'static Scheme,
@@ -99,11 +111,11 @@ impl Address {
     }
 
     pub fn is_radio(&self) -> bool {
-        self.scheme.tuner != Tuner::Absent
+        self.scheme.controls != Controls::Absent
     }
 
-    pub(in crate::source) fn reach(&self, options: &InputOptions) -> Result<Endpoint> {
-        (self.scheme.reach)(&self.rest, options)
+    pub(in crate::source) fn endpoint(&self, options: &InputOptions) -> Result<Endpoint> {
+        (self.scheme.endpoint)(&self.rest, options)
     }
 }
 
@@ -112,21 +124,22 @@ pub(in crate::source) fn check_radio_options(
     address: Option<&Address>,
     options: &InputOptions,
 ) -> Result<(), BadOption> {
-    let tuner = address.map_or(Tuner::Absent, |address| address.scheme.tuner);
+    let controls = address.map_or(Controls::Absent, |address| address.scheme.controls);
     let uses = [
-        ("--gain by name", !options.stages.is_empty(), Tuner::WithFrontEnd),
-        ("--gain", options.gain.is_some(), Tuner::Plain),
-        ("--ppm", options.ppm != 0.0, Tuner::Plain),
-        ("--bias-tee", options.bias_tee, Tuner::Plain),
-        ("--direct-sampling", options.direct_sampling.is_some(), Tuner::Plain),
-        ("--offset", options.offset != 0.0, Tuner::Plain),
-        ("--antenna", options.antenna.is_some(), Tuner::WithFrontEnd),
-        ("--bandwidth", options.bandwidth.is_some(), Tuner::WithFrontEnd),
+        ("--gain by name", !options.stages.is_empty(), Controls::WithFrontEnd),
+        ("--gain", options.gain.is_some(), Controls::Plain),
+        ("--ppm", options.ppm != 0.0, Controls::Plain),
+        ("--bias-tee", options.bias_tee, Controls::Plain),
+        ("--direct-sampling", options.direct_sampling.is_some(), Controls::Plain),
+        ("--offset", options.offset != 0.0, Controls::Plain),
+        ("--antenna", options.antenna.is_some(), Controls::WithFrontEnd),
+        ("--bandwidth", options.bandwidth.is_some(), Controls::WithFrontEnd),
     ];
-    let Some((option, _, needed)) = uses.into_iter().find(|&(_, is_given, needed)| is_given && tuner < needed) else {
+    let Some((option, _, needed)) = uses.into_iter().find(|&(_, is_given, needed)| is_given && controls < needed)
+    else {
         return Ok(());
     };
-    let takers: Vec<_> = SCHEMES.iter().filter(|scheme| scheme.tuner >= needed).map(Scheme::prefix).collect();
+    let takers: Vec<_> = SCHEMES.iter().filter(|scheme| scheme.controls >= needed).map(Scheme::prefix).collect();
     Err(BadOption(format!("{option} applies only to {}", takers.join(" and "))))
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::POLL;
+use super::flow::POLL;
 
 /// The time allowed for a command to reach the tuner and take effect.
 const SETTLING: Duration = Duration::from_millis(200);

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{StageGains, intern};
+use super::{Branch, StageGains, intern};
 use crate::dsp::units::{parse_frequency, with_prefix};
 use crate::source::{BadOption, Gain, InputOptions};
 
@@ -16,28 +16,6 @@ const SHORT_WAVE: f64 = 7.1e6;
 const DIRECT_BAND: RangeInclusive<f64> = 0.0..=28.8e6;
 /// The largest magnitude of a converter's offset, in hertz.
 pub const MOST_OFFSET: f64 = 1e12;
-
-/// The input of an RTL-SDR's ADC that is sampled directly, with the tuner left out. The numbers are librtlsdr's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Branch {
-    I = 1,
-    Q = 2,
-}
-
-impl Branch {
-    pub const ALL: [Self; 2] = [Self::I, Self::Q];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::I => "i",
-            Self::Q => "q",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|branch| branch.name().eq_ignore_ascii_case(name))
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tuning {
@@ -190,9 +168,9 @@ impl Tuning {
 /// Whether the user has ever set the correction and the bias tee. Until then they are left as the radio has them.
 /// Afterwards each new link sets them, as they may have changed while there was no link. Clones share this.
 #[derive(Clone, Default)]
-pub(super) struct Extras(Arc<[AtomicBool; 2]>);
+pub(super) struct EverRequested(Arc<[AtomicBool; 2]>);
 
-impl Extras {
+impl EverRequested {
     /// Whether each of the two must be sent, on a link that was last given `applied`.
     pub fn to_send(&self, applied: Option<&Tuning>, wanted: &Tuning) -> [bool; 2] {
         let is_asked = [wanted.ppm != 0.0, wanted.bias_tee];
@@ -207,12 +185,12 @@ mod tests {
 
     #[test]
     fn a_bias_tee_that_was_switched_off_between_links_is_switched_off_on_the_next() {
-        let (extras, off) = (Extras::default(), Tuning::asked_by(&InputOptions::default()));
+        let (ever_requested, off) = (EverRequested::default(), Tuning::asked_by(&InputOptions::default()));
         let on = Tuning { bias_tee: true, ..off };
-        assert_eq!(extras.to_send(None, &off), [false, false]);
-        assert_eq!(extras.to_send(Some(&off), &on), [false, true]);
-        assert_eq!(extras.to_send(Some(&on), &on), [false, false]);
-        assert_eq!(extras.clone().to_send(None, &off), [false, true]);
+        assert_eq!(ever_requested.to_send(None, &off), [false, false]);
+        assert_eq!(ever_requested.to_send(Some(&off), &on), [false, true]);
+        assert_eq!(ever_requested.to_send(Some(&on), &on), [false, false]);
+        assert_eq!(ever_requested.clone().to_send(None, &off), [false, true]);
     }
 
     #[test]

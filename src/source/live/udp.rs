@@ -8,18 +8,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use socket2::{Domain, Socket, Type};
 
+use super::flow::{Flow, POLL};
+use super::link::{Endpoint, Link};
 use super::net::{Peer, has_timed_out};
 use super::packets::{Counts, count_in, format_of, header_of, require_whole};
-use super::{Endpoint, Flow, Link, POLL};
 use crate::dsp::sample::SampleFormat;
+use crate::formats::recording::Stated;
 use crate::source::InputOptions;
-use crate::source::describe::Stated;
 
 /// UDP has no connection to lose, so a silence this many seconds longer than a burst counts as an outage.
 const OUTAGE: f64 = 1.0;
 const BURST_BYTES: f64 = 131_072.0;
 /// How long to hold datagrams that may have a header, while waiting for enough of them to tell.
-const UNDECIDED: Duration = Duration::from_millis(500);
+const LONGEST_HOLD: Duration = Duration::from_millis(500);
 
 struct Datagram {
     bytes: Vec<u8>,
@@ -30,7 +31,7 @@ struct Datagram {
 
 struct UdpLink {
     socket: UdpSocket,
-    room: Vec<u8>,
+    buffer: Vec<u8>,
     format: SampleFormat,
     /// The longest silence that is not a pause, in seconds.
     longest_pause: f64,
@@ -74,7 +75,7 @@ impl UdpLink {
     fn new(socket: UdpSocket, format: SampleFormat, longest_pause: f64) -> Self {
         Self {
             socket,
-            room: vec![0; 1 << 16],
+            buffer: vec![0; 1 << 16],
             format,
             longest_pause,
             silence: Duration::ZERO,
@@ -89,19 +90,19 @@ impl UdpLink {
 
     /// Adds a datagram to those that wait, if one comes within `POLL`.
     fn listen(&mut self) -> Result<()> {
-        let (length, overflows) = match system::next_datagram(&self.socket, &mut self.room) {
+        let (length, overflows) = match system::next_datagram(&self.socket, &mut self.buffer) {
             // GNU Radio sends empty ones as it stops.
             Ok((0, _)) => return Ok(()),
             Err(error) if has_timed_out(&error) => {
                 self.silence += POLL;
-                self.knows_header |= self.silence >= UNDECIDED && !self.waiting.is_empty();
+                self.knows_header |= self.silence >= LONGEST_HOLD && !self.waiting.is_empty();
                 return Ok(());
             }
             outcome => outcome?,
         };
         let is_after_pause = std::mem::take(&mut self.silence).as_secs_f64() > self.longest_pause;
         let datagram =
-            Datagram { bytes: self.room[..length].to_vec(), dropped: self.newly_dropped(overflows), is_after_pause };
+            Datagram { bytes: self.buffer[..length].to_vec(), dropped: self.newly_dropped(overflows), is_after_pause };
         // The sender may have been set up afresh.
         self.knows_header &= !is_after_pause && (self.header == 0 || count_in(&datagram.bytes).is_some());
         self.waiting.push_back(datagram);
@@ -167,9 +168,9 @@ mod system {
     use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 
     /// Receives a datagram. Returns its length, and how many had been dropped when it was queued.
-    pub fn next_datagram(socket: &UdpSocket, room: &mut [u8]) -> io::Result<(usize, u32)> {
-        let (mut rooms, mut control) = ([io::IoSliceMut::new(room)], nix::cmsg_space!(u32));
-        let message = recvmsg::<()>(socket.as_raw_fd(), &mut rooms, Some(&mut control), MsgFlags::empty())?;
+    pub fn next_datagram(socket: &UdpSocket, buffer: &mut [u8]) -> io::Result<(usize, u32)> {
+        let (mut buffers, mut control) = ([io::IoSliceMut::new(buffer)], nix::cmsg_space!(u32));
+        let message = recvmsg::<()>(socket.as_raw_fd(), &mut buffers, Some(&mut control), MsgFlags::empty())?;
         let count = |control| if let ControlMessageOwned::RxqOvfl(count) = control { Some(count) } else { None };
         Ok((message.bytes, message.cmsgs()?.find_map(count).unwrap_or(0)))
     }
@@ -191,8 +192,8 @@ mod system {
     use std::io;
     use std::net::UdpSocket;
 
-    pub fn next_datagram(socket: &UdpSocket, room: &mut [u8]) -> io::Result<(usize, u32)> {
-        Ok((socket.recv(room)?, 0))
+    pub fn next_datagram(socket: &UdpSocket, buffer: &mut [u8]) -> io::Result<(usize, u32)> {
+        Ok((socket.recv(buffer)?, 0))
     }
 
     pub fn overflows(_socket: &UdpSocket) -> Option<u32> {
@@ -200,7 +201,7 @@ mod system {
     }
 }
 
-pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
+pub(super) fn endpoint(address: &str, options: &InputOptions) -> Result<Endpoint> {
     let (peer, format) = (Peer::parse(address, None)?, format_of(options, Stated::default())?);
     let longest_pause = OUTAGE + options.rate.map_or(0.0, |rate| BURST_BYTES / format.stride_bytes() as f64 / rate);
     let local = *peer.addresses()?.first().context("the host has no address")?;

@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::flow::Flow;
+use super::link::{Endpoint, Link};
 use super::net::{Peer, TcpLink};
-use super::packets::{CONVINCING, Offsets, format_of, require_whole};
+use super::packets::{Offsets, PACKETS_TO_EXAMINE, format_of, require_whole};
 use super::zmtp::{Message, take_message};
-use super::{Endpoint, Flow, Link};
 use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::formats::recording::Stated;
 use crate::source::InputOptions;
-use crate::source::describe::Stated;
 
 const LONGEST_HOLD: Duration = Duration::from_millis(1500);
 const GREETING_BYTES: usize = 64;
@@ -53,14 +54,14 @@ impl ZmqLink {
     /// Holds back the first messages with tags until enough have come to tell what their offsets count.
     fn awaits_more_tags(&mut self, is_closed: bool) -> Result<bool> {
         let (mut rest, mut first) = (&self.arrived[self.used..], Vec::new());
-        while first.len() < CONVINCING
+        while first.len() < PACKETS_TO_EXAMINE
             && let Some(Message::Samples(samples, Some(offset))) = take_message(&mut rest)?
         {
             first.push((offset, samples.len()));
         }
         let Some(&(start, _)) = first.first() else { return Ok(false) };
         let is_overdue = self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_HOLD;
-        if first.len() < CONVINCING && !is_overdue && !is_closed {
+        if first.len() < PACKETS_TO_EXAMINE && !is_overdue && !is_closed {
             return Ok(true);
         }
         first.iter().try_for_each(|&(_, payload)| require_whole("message", 0, payload, &self.format))?;
@@ -110,7 +111,7 @@ impl Link for ZmqLink {
 }
 
 /// Does not connect yet, because a ZeroMQ publisher may start after its subscriber.
-pub(super) fn reach(address: &str, options: &InputOptions) -> Result<Endpoint> {
+pub(super) fn endpoint(address: &str, options: &InputOptions) -> Result<Endpoint> {
     // GNU Radio shows its address as tcp://HOST:PORT, and people paste that.
     let address = address.trim_start_matches("tcp://");
     let (peer, name) = (Peer::parse(address, None)?, format!("zmq://{address}"));

@@ -10,9 +10,10 @@ use super::energies::Energies;
 use crate::dsp::level::decibels;
 use crate::dsp::sample::SampleFormat;
 use crate::formats::compressed::has_compressed_name;
+use crate::source::bytes::Bytes;
 use crate::source::handle::Store;
-use crate::source::tape::Tape;
-use crate::source::{Bytes, InputOptions, Kind, Source};
+use crate::source::ring::RingBuffer;
+use crate::source::{InputOptions, Kind, Source};
 
 /// How far under the loudest the first channel must be to lose its place: 40 dB, as a ratio of powers.
 const FAR_UNDER: f64 = 1e4;
@@ -21,13 +22,13 @@ const BLOCK_BYTES: usize = 256 << 10;
 /// How many probes each round takes. Rounds go on until one decides.
 const ROUNDS: [u64; 5] = [16, 64, 256, 1024, 4096];
 /// Probes may misjudge a power by this factor, and miss a sound that would fill this many of the spaces between them.
-const DOUBT: f64 = 4.0;
+const SAFETY_FACTOR: f64 = 4.0;
 /// What a jump in a compressed file costs, in samples decoded.
 const JUMP_SAMPLES: u64 = 40_000;
 /// The fewest and the most bytes at the start of a stream by which it is judged.
 const STREAM_BYTES: [u64; 2] = [4 << 20, 64 << 20];
 /// A window must open, so after this long it goes by what has been read.
-const WINDOW_PATIENCE: Duration = Duration::from_millis(700);
+const WINDOW_TIMEOUT: Duration = Duration::from_millis(700);
 const POLL: Duration = Duration::from_millis(50);
 
 impl Source {
@@ -42,9 +43,9 @@ impl Source {
         }
         let (started, stopper, is_live) = (Instant::now(), self.stopper(), self.kind == Kind::Live);
         // A pipe that is told to stop still gives what is on its way, and then ends.
-        let must_stop = || (is_for_window && started.elapsed() > WINDOW_PATIENCE) || (is_live && stopper.is_stopped());
+        let must_stop = || (is_for_window && started.elapsed() > WINDOW_TIMEOUT) || (is_live && stopper.is_stopped());
         let powers = match &self.handle.store {
-            Store::Tape(tape) => peek_at_stream(tape.clone(), format, self.first, self.kind, &must_stop),
+            Store::Ring(ring) => peek_at_stream(ring.clone(), format, self.first(), self.kind, &must_stop),
             Store::Seekable(open) => open().map_or(Vec::new(), |mut bytes| {
                 let is_compressed = self.handle.files.first().is_some_and(|path| has_compressed_name(path));
                 let samples = self.handle.extent();
@@ -70,7 +71,7 @@ fn choose(powers: &[f64]) -> usize {
     loudest.filter(|&(_, &most)| most > 0.0 && most >= FAR_UNDER * powers[0]).map_or(0, |(channel, _)| channel)
 }
 
-fn room_for(bytes: usize, format: &SampleFormat) -> Vec<u8> {
+fn buffer_for(bytes: usize, format: &SampleFormat) -> Vec<u8> {
     vec![0; bytes.next_multiple_of(format.stride_bytes())]
 }
 
@@ -97,7 +98,8 @@ impl Probes {
         let energies = &self.energies;
         // One click says nothing of the rest.
         let first = energies.of(0) - self.largest;
-        FAR_UNDER * first > DOUBT * energies.most_of_the_rest() + unseen * energies.samples as f64 * energies.ceiling()
+        FAR_UNDER * first
+            > SAFETY_FACTOR * energies.most_of_the_rest() + unseen * energies.samples as f64 * energies.ceiling()
     }
 }
 
@@ -122,7 +124,7 @@ impl Search<'_> {
         let most_probes = total / if self.is_compressed { 4 * JUMP_SAMPLES } else { 16 * probe_samples };
         for count in ROUNDS.into_iter().filter(|&count| count <= most_probes) {
             let Some(probes) = self.probe(count) else { break };
-            if probes.favour_the_first(DOUBT / count as f64) {
+            if probes.favour_the_first(SAFETY_FACTOR / count as f64) {
                 return Vec::new();
             }
             probed = probes.energies;
@@ -139,12 +141,12 @@ impl Search<'_> {
 
     /// Takes one probe from each of `count` equal parts, at a random place, so that no rhythm can hide between them.
     fn probe(&mut self, count: u64) -> Option<Probes> {
-        let (mut room, mut random) = (room_for(PROBE_BYTES, &self.format), fastrand::Rng::with_seed(count));
+        let (mut buffer, mut random) = (buffer_for(PROBE_BYTES, &self.format), fastrand::Rng::with_seed(count));
         let part = (self.samples.end - self.samples.start) / count;
-        let play = part - (room.len() / self.format.stride_bytes()) as u64;
+        let slack = part - (buffer.len() / self.format.stride_bytes()) as u64;
         let mut probes = Probes::new(self.format);
         for index in 0..count {
-            probes.add(self.read(index * part + random.u64(..=play), &mut room)?);
+            probes.add(self.read(index * part + random.u64(..=slack), &mut buffer)?);
         }
         Some(probes)
     }
@@ -152,12 +154,12 @@ impl Search<'_> {
     /// Reads in order until `energies` has `wanted` samples. Says whether nothing unread could outdo the first channel.
     fn read_on(&mut self, energies: &mut Energies, wanted: u64) -> bool {
         let (total, stride) = (self.samples.end - self.samples.start, self.format.stride_bytes() as u64);
-        let mut room = room_for(if self.is_compressed { PROBE_BYTES } else { BLOCK_BYTES }, &self.format);
+        let mut buffer = buffer_for(if self.is_compressed { PROBE_BYTES } else { BLOCK_BYTES }, &self.format);
         // Floats may lie far beyond full scale, so a minimum is always read where reading is fast.
         let fewest = if self.is_compressed { 0 } else { STREAM_BYTES[0] / stride };
         while energies.samples < wanted {
-            let length = ((wanted - energies.samples) * stride).min(room.len() as u64) as usize;
-            let Some(bytes) = self.read(energies.samples, &mut room[..length]) else { break };
+            let length = ((wanted - energies.samples) * stride).min(buffer.len() as u64) as usize;
+            let Some(bytes) = self.read(energies.samples, &mut buffer[..length]) else { break };
             energies.add(bytes);
             let unread = (total - energies.samples) as f64 * energies.ceiling();
             if energies.samples >= fewest && FAR_UNDER * energies.of(0) > energies.most_of_the_rest() + unread {
@@ -168,35 +170,36 @@ impl Search<'_> {
     }
 
     /// Reads from `place`, which counts from the start of `samples`. `None` ends the search.
-    fn read<'b>(&mut self, place: u64, room: &'b mut [u8]) -> Option<&'b [u8]> {
+    fn read<'b>(&mut self, place: u64, buffer: &'b mut [u8]) -> Option<&'b [u8]> {
         if (self.must_stop)() {
             return None;
         }
         let stride = self.format.stride_bytes();
-        let filled = self.bytes.read((self.samples.start + place) * stride as u64, room, stride, None).ok()?;
-        (filled.bytes >= stride).then(|| &room[..filled.bytes])
+        let filled = self.bytes.read((self.samples.start + place) * stride as u64, buffer, stride, None).ok()?;
+        (filled.bytes >= stride).then(|| &buffer[..filled.bytes])
     }
 }
 
 /// Each channel's mean power over the start of a stream, up to any gap.
 fn peek_at_stream(
-    mut tape: Tape,
+    mut ring: RingBuffer,
     format: SampleFormat,
     first: u64,
     kind: Kind,
     must_stop: &dyn Fn() -> bool,
 ) -> Vec<f64> {
-    let (stride, mut room, mut probes) = (format.stride_bytes(), room_for(BLOCK_BYTES, &format), Probes::new(format));
+    let (stride, mut buffer, mut probes) =
+        (format.stride_bytes(), buffer_for(BLOCK_BYTES, &format), Probes::new(format));
     let [fewest, most] = STREAM_BYTES.map(|bytes| bytes / stride as u64);
     while probes.energies.samples < most && !must_stop() {
         let position = first + probes.energies.samples;
         if kind == Kind::Pipe {
             // Its writer would otherwise be made to wait for the analysis.
-            tape.reserve(first..position);
+            ring.reserve(first..position);
         }
-        let has_more = tape.count_from(position) > 0;
-        match tape.read(position * stride as u64, &mut room, stride, Some(POLL)) {
-            Ok(filled) if filled.bytes > 0 => probes.add(&room[..filled.bytes]),
+        let has_more = ring.count_from(position) > 0;
+        match ring.read(position * stride as u64, &mut buffer, stride, Some(POLL)) {
+            Ok(filled) if filled.bytes > 0 => probes.add(&buffer[..filled.bytes]),
             Ok(filled) if !filled.ended && !has_more => {}
             _ => break,
         }
@@ -214,22 +217,22 @@ mod tests {
 
     use super::*;
     use crate::dsp::sample::Encoding;
-    use crate::source::Filled;
+    use crate::source::bytes::Filled;
 
     /// Two channels of square waves, whose amplitudes depend on the sample's number.
-    struct Made<'a> {
+    struct SquareWaves<'a> {
         amplitudes: &'a (dyn Fn(u64) -> [f32; 2] + Sync),
         samples_read: u64,
     }
 
-    impl Bytes for Made<'_> {
-        fn read(&mut self, offset: u64, room: &mut [u8], stride: usize, _: Option<Duration>) -> io::Result<Filled> {
-            for (number, sample) in (offset / stride as u64..).zip(room.chunks_mut(stride)) {
+    impl Bytes for SquareWaves<'_> {
+        fn read(&mut self, offset: u64, buffer: &mut [u8], stride: usize, _: Option<Duration>) -> io::Result<Filled> {
+            for (number, sample) in (offset / stride as u64..).zip(buffer.chunks_mut(stride)) {
                 let values = (self.amplitudes)(number).map(|size| if number % 2 == 0 { size } else { -size });
                 sample.copy_from_slice(values.map(f32::to_le_bytes).as_flattened());
                 self.samples_read += 1;
             }
-            Ok(Filled { bytes: room.len(), ended: false })
+            Ok(Filled { bytes: buffer.len(), ended: false })
         }
     }
 
@@ -240,7 +243,7 @@ mod tests {
         reads: u64,
         amplitudes: &(dyn Fn(u64) -> [f32; 2] + Sync),
     ) -> (usize, u64) {
-        let (mut made, done) = (Made { amplitudes, samples_read: 0 }, Cell::new(0));
+        let (mut made, done) = (SquareWaves { amplitudes, samples_read: 0 }, Cell::new(0));
         let format = SampleFormat { channels: 2, ..SampleFormat::real(Encoding::F32) };
         let must_stop = &|| done.replace(done.get() + 1) >= reads;
         let powers = Search { bytes: &mut made, format, samples: 0..total, is_compressed, must_stop }.powers();

@@ -6,7 +6,7 @@ use crate::dsp::sample::{Encoding, SampleFormat};
 /// Enough independent sums to fill the processor's vector registers.
 const FEWEST_LANES: usize = 32;
 /// A larger float counts as damage, as it does in the analysis.
-const ABSURD: f32 = 1e9;
+const LARGEST_VALID: f32 = 1e9;
 /// Values are decoded this many at a time, so that they stay in the cache.
 const BATCH_VALUES: usize = 4096;
 
@@ -94,7 +94,7 @@ impl Energies {
                 values.extend(bytes.as_chunks().0.iter().map(|&word| i32::from_le_bytes(word) as f32 * scale));
             }
             (Encoding::F32, false) => {
-                let sane = |value: f32| if value.abs() <= ABSURD { value } else { 0.0 };
+                let sane = |value: f32| if value.abs() <= LARGEST_VALID { value } else { 0.0 };
                 values.extend(bytes.as_chunks().0.iter().map(|&word| sane(f32::from_le_bytes(word))));
             }
             _ => {

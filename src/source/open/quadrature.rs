@@ -16,7 +16,7 @@ impl Source {
     pub(super) fn looks_like_iq(&self) -> bool {
         let format = SampleFormat { complex: true, channels: 1, channel: 0, ..self.info.format };
         let mut bytes = vec![0; FRAME * FRAMES * format.stride_bytes()];
-        let read = self.handle.excerpt(self.first..self.first + (FRAME * FRAMES) as u64);
+        let read = self.handle.excerpt(self.first()..self.first() + (FRAME * FRAMES) as u64);
         if read.and_then(|mut excerpt| excerpt.read_stored(&mut bytes, None)).ok() != Some(FRAME * FRAMES) {
             return false;
         }

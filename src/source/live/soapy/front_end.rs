@@ -4,38 +4,11 @@
 
 use anyhow::Result;
 
-use super::binding::Device;
-use super::gain::stages;
-use super::{RATE_TOLERANCE, SoapyLink, USUAL_RATES, nearest_in};
+use super::capabilities::{RATE_TOLERANCE, find, nearest_in, survey};
+use super::state::SoapyLink;
 use crate::dsp::units::with_prefix;
 use crate::source::BadOption;
-use crate::source::live::{FrontEnd, intern};
-
-/// What the device's present channel offers. The antenna that it has now is taken as its usual one.
-pub(super) fn survey(device: &Device) -> FrontEnd {
-    let ranges = device.bandwidths();
-    let mut bandwidths: Vec<_> = if ranges.iter().all(|range| range.start() == range.end()) {
-        ranges.iter().map(|range| *range.start()).collect()
-    } else {
-        USUAL_RATES.into_iter().map(|rate| nearest_in(&ranges, rate)).collect()
-    };
-    bandwidths.dedup();
-    FrontEnd {
-        channels: device.channels(),
-        antennas: device.antennas().iter().map(|name| intern(name)).collect(),
-        usual_antenna: intern(&device.antenna()),
-        stages: stages(device),
-        bandwidths,
-    }
-}
-
-/// The index of `wanted` in `names`, in any letter case. The error lists the names.
-pub(super) fn find(what: &str, wanted: &str, names: &[&str]) -> Result<usize, BadOption> {
-    names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
-        let known = if names.is_empty() { "none".into() } else { names.join(", ") };
-        BadOption(format!("the radio has no {what} named {wanted}. It has {known}"))
-    })
-}
+use crate::source::live::FrontEnd;
 
 impl SoapyLink {
     /// Selects a channel, and returns whether that was a change.

@@ -2,24 +2,14 @@
 
 use anyhow::Result;
 
-use super::SoapyLink;
-use super::binding::Device;
-use super::front_end::find;
+use super::capabilities::{find, stages};
 use super::quirks::are_reductions;
+use super::state::SoapyLink;
 use crate::source::BadOption;
-use crate::source::live::{Stage, StageGains, Tuning, intern};
+use crate::source::live::{Stage, StageGains, Tuning};
 
 /// An RTL-SDR's main amplifier. Its overall gain would go to an E4000's six IF stages first, and leave this one low.
 const TUNER: &str = "TUNER";
-
-/// The amplifiers as they are set now, without any for which the module reports invalid values.
-pub(super) fn stages(device: &Device) -> Vec<Stage> {
-    let stage = |name: &String| {
-        let (gain, range) = device.stage_gain(name).ok()?;
-        (gain.is_finite() && !range.is_empty()).then(|| Stage { name: intern(name), gain, range })
-    };
-    device.gain_stages().iter().filter_map(stage).collect()
-}
 
 impl SoapyLink {
     /// Sets the gain. Returns the overall gain, where higher is always louder, and each amplifier's if any was named.

@@ -308,11 +308,11 @@ impl Device {
         }
     }
 
-    /// Reads what arrives within `patience`. `room` is made of words, so that it is aligned for any sample type.
-    pub fn read(&mut self, room: &mut [u64], patience: Duration) -> Result<Read> {
+    /// Reads what arrives within `timeout`. `buffer` is made of words, so that it is aligned for any sample type.
+    pub fn read(&mut self, buffer: &mut [u64], timeout: Duration) -> Result<Read> {
         let (stream, size) = self.stream.context("the radio is not streaming")?;
-        let (buffers, count) = ([room.as_mut_ptr().cast()], size_of_val(room) / size);
-        let (mut flags, mut time, wait) = (0, 0, patience.as_micros() as c_long);
+        let (buffers, count) = ([buffer.as_mut_ptr().cast()], size_of_val(buffer) / size);
+        let (mut flags, mut time, wait) = (0, 0, timeout.as_micros() as c_long);
         // SAFETY: the stream is active and has one channel, whose buffer holds `count` samples of its type.
         let status = unsafe {
             (self.soapy.read)(

@@ -1,11 +1,32 @@
-//! A file whose rate changes is opened one rate at a time.
+//! Applies `--start` and `--duration`. A file whose rate changes is opened one rate at a time.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::{Chapters, InputOptions};
+use super::{Chapters, Info, InputOptions};
 use crate::dsp::units::duration_text;
 
 const MOST_LISTED: usize = 8;
+
+/// The samples that `--start` and `--duration` leave.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    pub first: u64,
+    pub count: Option<u64>,
+}
+
+impl Cut {
+    /// Fails if the options need a rate that is unknown, or leave less than one sample.
+    pub fn new(info: &Info, options: &InputOptions) -> Result<Self> {
+        let in_samples = |seconds: Option<f64>| -> Result<Option<u64>> {
+            let Some(seconds) = seconds else { return Ok(None) };
+            let rate = info.rate.context("--start and --duration are in seconds, so they need --rate")?;
+            Ok(Some(((seconds * rate).round() as u64).min(u64::MAX / 4 / info.format.stride_bytes() as u64)))
+        };
+        let cut = Self { first: in_samples(options.start)?.unwrap_or(0), count: in_samples(options.duration)? };
+        ensure!(cut.count != Some(0), "--duration is shorter than one sample");
+        Ok(cut)
+    }
+}
 
 /// Returns the rate of the part that `--start` and `--duration` select, with options that would select it if all
 /// `total` samples had that rate. It fails if the part has several rates.

@@ -33,9 +33,9 @@ fn start<T: SizedSample + FromSample<f32>>(
     queue: &Arc<Mutex<Queue>>,
 ) -> Result<cpal::Stream, cpal::Error> {
     let (samples, faults) = (queue.clone(), queue.clone());
-    let fill = move |room: &mut [T], _: &_| {
+    let fill = move |buffer: &mut [T], _: &_| {
         let mut queue = lock(&samples);
-        for frame in room.chunks_mut(config.channels.into()) {
+        for frame in buffer.chunks_mut(config.channels.into()) {
             frame.fill(T::from_sample(queue.samples.pop_front().unwrap_or(0.0).clamp(-1.0, 1.0)));
         }
     };

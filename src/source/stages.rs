@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::intern;
+use super::intern::intern;
 
 /// The largest magnitude of a gain, in dB.
 pub const MOST_GAIN: f64 = 200.0;

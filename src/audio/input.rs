@@ -5,13 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
-use cpal::{BufferSize, Device, ErrorKind, Host, StreamConfig, SupportedBufferSize};
+use cpal::{BufferSize, Device, ErrorKind, Host, HostId, StreamConfig, SupportedBufferSize};
 
-use super::{Speaker, host};
+use super::{InputInfo, RateTooLow, Speaker, host};
 use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::source::describe::Stated;
-use crate::source::live::{Endpoint, Flow, Link, Offer, POLL};
-use crate::source::{BadOption, InputOptions};
 
 /// The name that stands for whatever the system is playing.
 const OUTPUT: &str = "output";
@@ -60,14 +57,14 @@ fn recordable<D>(output: D, has_input: impl Fn(&D) -> bool) -> Result<D> {
     Ok(output)
 }
 
-pub(in crate::source::live) fn offers() -> Result<Vec<Offer>> {
+/// Lists each input's name for `Input::open` and its label. The default input has no name.
+pub fn list_inputs() -> Result<Vec<(Option<String>, String)>> {
     let host = host::usual();
     let inputs = inputs(&host)?;
-    let offer = |spec: String, label: String| Offer { spec, label };
     let has_default = host.default_input_device().is_some_and(|device| device.default_input_config().is_ok());
-    let usual = has_default.then(|| offer("mic".into(), "The default input".into()));
-    let output = system_output(&host).ok().map(|_| offer(format!("mic:{OUTPUT}"), "What the system is playing".into()));
-    let each = inputs.iter().map(|device| offer(format!("mic:{}", id(device)), label(device)));
+    let usual = has_default.then(|| (None, "The default input".into()));
+    let output = system_output(&host).ok().map(|_| (Some(OUTPUT.into()), "What the system is playing".into()));
+    let each = inputs.iter().map(|device| (Some(id(device)), label(device)));
     Ok(usual.into_iter().chain(output).chain(each).collect())
 }
 
@@ -94,26 +91,24 @@ fn find(host: &Host, name: &str) -> Result<Device> {
 }
 
 /// Picks the card's own channels, its own rate unless one is given, and its own type if Wavefall supports it.
-fn configuration(device: &Device, rate: Option<f64>) -> Result<(StreamConfig, cpal::SampleFormat)> {
+fn configuration(device: &Device, rate: Option<f64>) -> Result<(StreamConfig, cpal::SampleFormat, Encoding)> {
     let own = device.default_input_config().or_else(|error| device.default_output_config().map_err(|_| error));
     let own =
         own.map_err(|error| anyhow!("there is no usable sound input ({error}). `wavefall sources` lists them"))?;
     let sample_rate = rate.map_or(own.sample_rate(), |rate| rate.round() as u32);
-    if sample_rate < DELIVERIES_PER_SECOND {
-        return Err(BadOption("that --rate is too low for a sound card".into()).into());
-    }
+    ensure!(sample_rate >= DELIVERIES_PER_SECOND, RateTooLow);
     let buffer_size = match *own.buffer_size() {
         SupportedBufferSize::Range { min, max } => {
             BufferSize::Fixed((sample_rate / DELIVERIES_PER_SECOND).min(max).max(min))
         }
         SupportedBufferSize::Unknown => BufferSize::Default,
     };
-    let kind = match own.sample_format() {
-        kind if encoding_of(kind).is_some() => kind,
+    let (kind, encoding) = match encoding_of(own.sample_format()) {
+        Some(encoding) => (own.sample_format(), encoding),
         // This holds 24-bit samples exactly.
-        _ => cpal::SampleFormat::I32,
+        None => (cpal::SampleFormat::I32, Encoding::I32),
     };
-    Ok((StreamConfig { channels: own.channels(), sample_rate, buffer_size }, kind))
+    Ok((StreamConfig { channels: own.channels(), sample_rate, buffer_size }, kind, encoding))
 }
 
 fn encoding_of(kind: cpal::SampleFormat) -> Option<Encoding> {
@@ -151,7 +146,36 @@ impl Defaults {
     }
 }
 
-struct SoundLink {
+/// A sound input with the configuration that it was first opened with.
+pub struct Input {
+    name: String,
+    system: HostId,
+    config: StreamConfig,
+    kind: cpal::SampleFormat,
+}
+
+impl Input {
+    /// Starts recording from the input whose name contains `name`. An empty name is the default input, and `output` is
+    /// what the system plays. It fails if there is none, or if it cannot record at `rate`, perhaps with `RateTooLow`.
+    pub fn open(name: &str, rate: Option<f64>) -> Result<(Self, InputInfo, InputStream)> {
+        let host = host::usual();
+        let device = find(&host, name)?;
+        let (config, kind, encoding) = configuration(&device, rate)?;
+        let input = Self { name: name.into(), system: host.id(), config, kind };
+        let stream = InputStream::open(host, name, config, kind)?;
+        let (channels, big_endian) = (config.channels.into(), cfg!(target_endian = "big"));
+        let format = SampleFormat { channels, big_endian, ..SampleFormat::real(encoding) };
+        Ok((input, InputInfo { label: label(&device), format, rate: config.sample_rate.into() }, stream))
+    }
+
+    /// Starts a new stream through the same sound system, so that ALSA cannot take the card while a server restarts.
+    pub fn reopen(&self) -> Result<InputStream> {
+        InputStream::open(host::with_id(self.system)?, &self.name, self.config, self.kind)
+    }
+}
+
+/// Records for as long as it exists.
+pub struct InputStream {
     deliveries: Receiver<Result<Vec<u8>, cpal::Error>>,
     /// The defaults from before the stream was opened, if it records the system's output through a monitor.
     defaults: Option<Defaults>,
@@ -162,8 +186,8 @@ struct SoundLink {
     _stream: cpal::Stream,
 }
 
-impl SoundLink {
-    fn open(host: Host, name: &str, config: StreamConfig, kind: cpal::SampleFormat) -> Result<Box<dyn Link>> {
+impl InputStream {
+    fn open(host: Host, name: &str, config: StreamConfig, kind: cpal::SampleFormat) -> Result<Self> {
         let is_output = name.eq_ignore_ascii_case(OUTPUT);
         let (device, defaults) = if is_output && HAS_MONITORS {
             let defaults = Defaults::note(host);
@@ -182,52 +206,33 @@ impl SoundLink {
         stream.play()?;
         let may_pause = is_output && cfg!(windows);
         let _silence = may_pause.then(Speaker::open).and_then(Result::ok);
-        Ok(Box::new(Self { deliveries, defaults, may_pause, _silence, _stream: stream }))
+        Ok(Self { deliveries, defaults, may_pause, _silence, _stream: stream })
     }
-}
 
-impl Link for SoundLink {
-    fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        match self.deliveries.recv_timeout(POLL) {
+    /// Adds to `bytes` what arrives within `timeout`, and returns whether samples were lost instead.
+    /// It fails if the card is gone, or if the system may have moved the stream to another device.
+    pub fn receive(&self, bytes: &mut Vec<u8>, timeout: Duration) -> Result<bool> {
+        match self.deliveries.recv_timeout(timeout) {
             // This is checked after the delivery, so that no samples from after a change get through.
             Ok(Ok(_)) if self.defaults.as_ref().is_some_and(Defaults::have_changed) => {
                 bail!("the system's sound devices have changed")
             }
             Ok(Ok(delivery)) => bytes.extend(delivery),
             Ok(Err(error)) if matches!(error.kind(), ErrorKind::Xrun | ErrorKind::DeviceChanged) => {
-                return Ok(Flow::AfterLoss);
+                return Ok(true);
             }
             Ok(Err(error)) if error.kind() == ErrorKind::RealtimeDenied => {}
             Ok(Err(error)) => return Err(error).context("the sound card is gone"),
             Err(mpsc::RecvTimeoutError::Disconnected) => bail!("the sound card is gone"),
             Err(mpsc::RecvTimeoutError::Timeout) => {}
         }
-        Ok(Flow::Unbroken)
+        Ok(false)
     }
 
-    fn longest_silence(&self) -> Option<Duration> {
+    /// How long a time without deliveries means that the card is gone. `None` is for a stream that may pause.
+    pub fn longest_silence(&self) -> Option<Duration> {
         (!self.may_pause).then_some(TIMEOUT)
     }
-}
-
-pub(in crate::source::live) fn reach(name: &str, options: &InputOptions) -> Result<Endpoint> {
-    if options.format.is_some() {
-        return Err(BadOption("a sound card gives its own type, so --format does not apply".into()).into());
-    }
-    let host = host::usual();
-    let device = find(&host, name)?;
-    let (config, kind) = configuration(&device, options.rate)?;
-    let format = encoding_of(kind).map(|encoding| SampleFormat {
-        channels: config.channels.into(),
-        big_endian: cfg!(target_endian = "big"),
-        ..SampleFormat::real(encoding)
-    });
-    let stated = Stated { format, rate: Some(config.sample_rate.into()), ..Stated::default() };
-    // Only the same sound system will do: while a server restarts, ALSA must not take its card.
-    let (name, system) = (name.to_owned(), host.id());
-    let link = SoundLink::open(host, &name, config, kind)?;
-    let connect = move || SoundLink::open(host::with_id(system)?, &name, config, kind);
-    Ok(Endpoint { link: Some(link), ..Endpoint::new(label(&device), stated, connect) })
 }
 
 #[cfg(test)]

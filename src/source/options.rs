@@ -1,0 +1,70 @@
+//! The options for opening a source, and the errors that blame them.
+
+use super::stages::StageGains;
+use crate::dsp::sample::SampleFormat;
+
+/// The user's options for opening a source.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InputOptions {
+    pub format: Option<SampleFormat>,
+    /// How many channels raw samples have. An IQ pair counts as one.
+    pub channels: Option<usize>,
+    pub rate: Option<f64>,
+    pub center: Option<f64>,
+    /// The channel to analyse, counted from 0.
+    pub channel: usize,
+    /// If this is false, a channel that is 40 dB louder than the first is chosen in its place.
+    pub is_channel_fixed: bool,
+    /// `Some(true)` for `--iq`, and `Some(false)` for `--audio`.
+    pub complex: Option<bool>,
+    pub swap_iq: bool,
+    pub start: Option<f64>,
+    pub duration: Option<f64>,
+    /// A radio's gain in dB. `None` is automatic.
+    pub gain: Option<f64>,
+    pub ppm: f64,
+    pub bias_tee: bool,
+    pub direct_sampling: Option<Branch>,
+    /// The hertz that a converter in front of a radio adds.
+    pub offset: f64,
+    /// The gains of single amplifiers. If there are any, `gain` is ignored.
+    pub stages: StageGains,
+    pub antenna: Option<&'static str>,
+    /// The width of a radio's analogue filter, in hertz.
+    pub bandwidth: Option<f64>,
+    /// Whether a window shows the source. A stream then opens without waiting, keeps its past, and is retried for ever.
+    pub is_for_window: bool,
+    /// Called with each of a live source's faults as it happens.
+    pub warn: Option<fn(&str)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its sample type is unknown. Name it with --format, for example --format cu8, ci16 or cf32")]
+pub struct UnknownType;
+
+/// The input of an RTL-SDR's ADC that is sampled directly, with the tuner left out. The numbers are librtlsdr's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branch {
+    I = 1,
+    Q = 2,
+}
+
+impl Branch {
+    pub const ALL: [Self; 2] = [Self::I, Self::Q];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::I => "i",
+            Self::Q => "q",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|branch| branch.name().eq_ignore_ascii_case(name))
+    }
+}
+
+/// An option that does not fit this source. It is reported as bad usage.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct BadOption(pub(super) String);

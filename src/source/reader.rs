@@ -1,0 +1,262 @@
+//! Reads an open source in order, and steps over its gaps and retunes.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::bytes::Bytes;
+use super::live::Feeder;
+use super::ring::RingBuffer;
+use super::{Chapter, Handle, Info, Kind, Seam, Stopper};
+
+/// What lay between the last sample read and the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crossing {
+    pub seam: Seam,
+    /// Samples that were lost on the way, or that arrived and were gone before they could be read.
+    pub dropped: u64,
+}
+
+/// The one reader of an open source. Other threads use its `handle`.
+pub struct Source {
+    pub name: String,
+    pub kind: Kind,
+    /// The description of the next sample.
+    pub info: Info,
+    pub handle: Handle,
+    pub(super) bytes: Box<dyn Bytes>,
+    pub(super) feeder: Option<Feeder>,
+    chapter: Chapter,
+    first: u64,
+    pub(super) end: Option<u64>,
+    position: u64,
+    stopper: Stopper,
+    /// Whether a stream keeps its samples after they are read.
+    keeps_past: bool,
+    /// Holds 64-bit floats before they are narrowed.
+    wide: Vec<f64>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Source {
+    pub(super) fn new(handle: Handle, bytes: Box<dyn Bytes>) -> Self {
+        let chapter = handle.chapters.at(handle.first);
+        Self {
+            name: handle.name.clone(),
+            kind: handle.kind,
+            info: handle.info.during(&chapter),
+            bytes,
+            feeder: None,
+            chapter,
+            first: handle.first,
+            end: handle.end,
+            position: handle.first,
+            stopper: Stopper::default(),
+            keeps_past: handle.options.is_for_window,
+            wide: Vec::new(),
+            warnings: Vec::new(),
+            handle,
+        }
+    }
+
+    /// Like `read_stored`, but converts to `Info::delivered_format`.
+    pub fn read(&mut self, buffer: &mut [u8], timeout: Option<Duration>) -> Result<usize> {
+        let (stored, delivered) = (self.info.format.stride_bytes(), self.info.delivered_format().stride_bytes());
+        if stored == delivered {
+            return self.read_stored(buffer, timeout);
+        }
+        let mut wide = std::mem::take(&mut self.wide);
+        wide.resize(buffer.len() / delivered * stored / size_of::<f64>(), 0.0);
+        let samples = self.read_stored(bytemuck::cast_slice_mut(&mut wide), timeout)?;
+        for (narrow, &wide) in buffer[..samples * delivered].as_chunks_mut().0.iter_mut().zip(&wide) {
+            let value = if self.info.format.big_endian { f64::from_bits(wide.to_bits().swap_bytes()) } else { wide };
+            *narrow = (value as f32).to_le_bytes();
+        }
+        self.wide = wide;
+        Ok(samples)
+    }
+
+    /// Like `read`, but an error ends the source with a warning, so that a window can still show what came before.
+    pub fn read_or_end(&mut self, buffer: &mut [u8], timeout: Option<Duration>) -> usize {
+        self.read(buffer, timeout).unwrap_or_else(|error| {
+            self.warn(format!("{error:#}"));
+            self.handle.read_failure.get_or_init(|| format!("{error:#}"));
+            (self.end, self.feeder) = (Some(self.position), None);
+            0
+        })
+    }
+
+    /// Fills `buffer` with whole samples, and returns how many. It stops at a seam, until `cross` is
+    /// called. With `timeout`, a stream returns after that long with whatever has arrived.
+    pub fn read_stored(&mut self, buffer: &mut [u8], timeout: Option<Duration>) -> Result<usize> {
+        if self.stopper.is_stopped() {
+            self.apply_stop();
+        }
+        let stride = self.info.format.stride_bytes();
+        let seam = self.handle.chapters.after(&self.chapter).map(|next| next.start - next.gap);
+        let left = [self.end, seam].into_iter().flatten().min().unwrap_or(u64::MAX).saturating_sub(self.position);
+        let buffer_bytes = left.min((buffer.len() / stride) as u64) as usize * stride;
+        let filled = self
+            .bytes
+            .read(self.position * stride as u64, &mut buffer[..buffer_bytes], stride, timeout)
+            .with_context(|| format!("cannot read {}", self.name))?;
+        let samples = filled.bytes / stride;
+        if self.kind == Kind::Live && self.position == self.first && samples > 0 {
+            // Only now is it known when the stream began.
+            self.chapter = self.handle.chapters.at(self.first);
+            self.info = self.info.during(&self.chapter);
+        }
+        self.position += samples as u64;
+        if let Some(ring) = self.handle.ring().filter(|_| !self.kind.can_seek() && !self.keeps_past) {
+            ring.release(self.position);
+        }
+
+        if let Some(warning) = self.bytes.take_warning() {
+            self.warn(format!("{} {warning}", self.name));
+        }
+        if filled.ended && self.kind == Kind::File {
+            self.warn(format!("{} ended early: it is cut short, or got shorter while it was open", self.name));
+        } else if filled.ended && filled.bytes % stride > 0 {
+            self.warn(partial_sample_warning(&self.name, filled.bytes % stride));
+        }
+        if filled.ended {
+            self.end = Some(self.position);
+        }
+        if self.has_ended() {
+            // Dropping the feeder ends any recording too.
+            self.feeder = None;
+        }
+        Ok(samples)
+    }
+
+    /// Steps over a seam, if the next sample lies beyond one. `info` then describes that sample.
+    pub fn cross(&mut self) -> Option<Crossing> {
+        if self.has_ended() {
+            return None;
+        }
+        let overtaken =
+            self.handle.ring().filter(|_| self.kind == Kind::Live).and_then(|ring| ring.catch_up(self.position));
+        let from = self.position;
+        let mut crossing = overtaken.map(|newest| Crossing { seam: Seam::Gap, dropped: newest - from });
+        self.position = overtaken.unwrap_or(from);
+        while let Some(next) =
+            self.handle.chapters.after(&self.chapter).filter(|next| next.start - next.gap <= self.position)
+        {
+            let so_far = crossing.unwrap_or(Crossing { seam: Seam::Smooth, dropped: 0 });
+            // Time in which nothing arrived is no loss in itself.
+            crossing =
+                Some(Crossing { seam: so_far.seam.max(next.seam), dropped: so_far.dropped.saturating_sub(next.gap) });
+            self.position = self.position.max(next.start).min(self.end.unwrap_or(u64::MAX));
+            (self.chapter, self.info) = (next, self.info.during(&next));
+        }
+        match self.handle.ring().map_or(0, |ring| ring.take_losses(self.position)) {
+            0 => crossing,
+            lost => {
+                let Crossing { seam, dropped } = crossing.unwrap_or(Crossing { seam: Seam::Gap, dropped: 0 });
+                Some(Crossing { seam, dropped: dropped + lost })
+            }
+        }
+    }
+
+    /// Makes a stream keep its newest samples after they are read, so that its handle can read them again.
+    pub fn keep_past(&mut self) {
+        self.keeps_past = true;
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    fn apply_stop(&mut self) {
+        match self.kind {
+            Kind::Live => self.handle.ring().into_iter().for_each(RingBuffer::close),
+            // The intake thread watches the stopper itself.
+            Kind::Pipe => {}
+            Kind::File | Kind::Generated => self.end = Some(self.position),
+        }
+    }
+
+    /// Ends a live source, and says how many of its samples were lost or never read, and are not yet counted.
+    pub fn close_unread(&mut self) -> u64 {
+        let Some(ring) = self.handle.ring().filter(|_| self.kind == Kind::Live).cloned() else { return 0 };
+        ring.close();
+        self.cross().map_or(0, |crossing| crossing.dropped)
+            + ring.count_from(self.position)
+            + ring.take_losses(u64::MAX)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.end == Some(self.position)
+    }
+
+    /// Whether a file has turned out to end sooner than it did when it was opened.
+    pub fn is_cut_short(&self) -> bool {
+        self.kind == Kind::File && self.end < self.handle.end
+    }
+
+    /// The first sample that `--start` leaves.
+    pub fn first(&self) -> u64 {
+        self.first
+    }
+
+    /// The next sample, counted from the very start of the source.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// The chapter of the next sample.
+    pub fn chapter(&self) -> &Chapter {
+        &self.chapter
+    }
+
+    /// Clamps `sample` between `--start` and the end.
+    pub fn nearest(&self, sample: u64) -> u64 {
+        sample.clamp(self.first, self.end.unwrap_or(u64::MAX))
+    }
+
+    /// Moves to the nearest possible place to `sample`. It does nothing to a stream.
+    pub fn seek(&mut self, sample: u64) {
+        if self.kind.can_seek() {
+            self.position = self.nearest(sample);
+            // At the end, another rate may begin.
+            let last = self.end.map_or(u64::MAX, |end| end.saturating_sub(1));
+            self.chapter = self.handle.chapters.at(self.position.min(last));
+            self.info = self.info.during(&self.chapter);
+        }
+    }
+
+    pub(super) fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Takes the warnings that have arisen since the last call.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+}
+
+pub(super) fn partial_sample_warning(name: &str, bytes: usize) -> String {
+    format!("{name} ends inside a sample; the last {bytes} byte{} left out", if bytes == 1 { " is" } else { "s are" })
+}
+
+impl Handle {
+    /// Opens a separate reader, which behaves as a file, on the available part of `samples`. It fails if that is empty.
+    pub fn excerpt(&self, samples: Range<u64>) -> Result<Source> {
+        let frozen = self.frozen();
+        let extent = frozen.extent();
+        let (first, end) = (samples.start.max(extent.start), samples.end.min(extent.end));
+        if first >= end {
+            bail!("{} has no samples there{}", self.name, if self.kind.can_seek() { "" } else { " any more" });
+        }
+        let bytes = frozen.store.reader()?;
+        let info = Info { samples: Some(end - first), ..self.info };
+        Ok(Source::new(Self { kind: Kind::File, info, first, end: Some(end), ..frozen }, bytes))
+    }
+}
