@@ -1,4 +1,4 @@
-//! A damaged file can make another crate's parser panic. To the user that is only a damaged file.
+//! Catches the panics that a damaged file can cause in another crate's parser, so that they become errors.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -6,7 +6,7 @@ use std::sync::Once;
 
 thread_local!(static IS_CONTAINED: Cell<bool> = const { Cell::new(false) });
 
-/// `None` if `parse` panics, and nothing is printed. It should hold none of our own code, whose faults it would hide.
+/// Returns `None`, and prints nothing, if `parse` panics. Keep our own code out of it, as its bugs would be hidden.
 pub(super) fn contained<T>(parse: impl FnOnce() -> T) -> Option<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {

@@ -15,7 +15,7 @@ fn frequency_unit(rate_is_known: bool) -> &'static str {
     if rate_is_known { "hz" } else { "cycles_per_sample" }
 }
 
-/// As in `dbfs`, `dbm_per_hz` or `db_spl_a`.
+/// The unit as a heading spells it, as in `dbfs`, `dbm_per_hz` or `db_spl_a`.
 fn level_unit(levels: Levels) -> String {
     levels.label().to_lowercase().replace([' ', '('], "_").replace(')', "").replace('/', "_per_")
 }
@@ -29,6 +29,7 @@ fn frequency_decimals(bins: &Bins) -> usize {
     decimals_for(bins.spacing() / 1000.0).max(3)
 }
 
+/// Writes a row for each bin, with its frequency and each column's level.
 pub fn write_spectra(
     out: &mut impl Write,
     bins: &Bins,
@@ -47,7 +48,7 @@ pub fn write_spectra(
     out.flush()
 }
 
-/// Each band's middle, level and edges.
+/// Writes a row for each band. `bands` gives its middle frequency, its level and its edges.
 pub fn write_bands(
     out: &mut impl Write,
     levels: Levels,
@@ -62,15 +63,15 @@ pub fn write_bands(
 
 /// A burst or an annotation.
 pub struct Event<'a> {
-    /// In seconds from the source's first sample, or with no rate in samples.
+    /// Its start and end, in seconds from the source's first sample, or in samples if the rate is unknown.
     pub times: Range<f64>,
     pub band: Option<Band>,
-    /// In dBFS.
+    /// Its peak level in dBFS.
     pub peak: Option<f64>,
     pub label: &'a str,
 }
 
-/// Without a known rate, time is in samples.
+/// Writes a row for each event. Without a known rate, time is in samples.
 pub fn write_events<'a>(
     out: &mut impl Write,
     bins: &Bins,
@@ -98,7 +99,7 @@ pub fn write_events<'a>(
     out.flush()
 }
 
-/// A spreadsheet runs a cell that starts like a formula, even in quotes. An apostrophe makes it text.
+/// Quotes text. A spreadsheet runs a cell that starts like a formula, even in quotes, so that gets an apostrophe.
 fn text_cell(text: &str) -> String {
     let is_risky = text.starts_with(['\t', '\r', '\n'])
         || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);

@@ -1,12 +1,12 @@
-//! What an output's name says that it holds.
+//! Chooses an output's file type from its name.
 
 use std::path::Path;
 
 use super::raw::parse_format;
 
-/// Scripts give these to a file that they will rename, and they name no format.
+/// Extensions that name no format. Scripts give them to a file that they will rename.
 const NEUTRAL: [&str; 5] = ["tmp", "temp", "part", "new", "out"];
-/// What `mktemp` puts after its dot is longer.
+/// A longer extension names no format. The random ending that `mktemp` makes is longer.
 const LONGEST_EXTENSION: usize = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,13 +22,13 @@ pub enum FileType {
 
 pub const PICTURES: &[FileType] = &[FileType::Png, FileType::Jpeg];
 
-/// An output whose name promises what cannot be written there. It is bad usage.
+/// An output's name asks for a type that it cannot have. It is reported as bad usage.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct WrongFileType(pub String);
 
 impl FileType {
-    /// The usual one comes first.
+    /// Its extensions, with the usual one first.
     fn extensions(self) -> &'static [&'static str] {
         match self {
             Self::Png => &["png"],
@@ -41,7 +41,7 @@ impl FileType {
         }
     }
 
-    /// The one of `offered` that `path` asks for, or `None` if its name says nothing.
+    /// The type in `offered` that `path` asks for, or `None` if its name says nothing. It fails if it asks for another.
     pub fn named_by(path: &Path, offered: &[Self]) -> Result<Option<Self>, WrongFileType> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let found = offered.iter().copied().find(|offer| offer.extensions().contains(&extension.as_str()));
@@ -56,7 +56,7 @@ impl FileType {
     }
 }
 
-/// Not all that follows a dot does, as in `433.92M`.
+/// Whether an extension looks like a format's. What follows the dot in `433.92M` does not.
 fn names_a_format(extension: &str) -> bool {
     let is_word = extension.starts_with(|first: char| first.is_ascii_alphabetic())
         && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-/// Names the two slips that a parser would take for damage.
+/// Opens a file. A folder or an empty file gets its own error, as a parser would report it as damage.
 pub fn open_input(path: &Path) -> Result<File> {
     ensure!(!path.is_dir(), "it is a folder. Name a file inside it");
     let file = File::open(path)?;
@@ -14,7 +14,7 @@ pub fn open_input(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// The file of this name, in whatever letter case.
+/// Finds the file of this name, in whatever letter case.
 pub(super) fn existing(path: &Path) -> Option<PathBuf> {
     if path.is_file() {
         return Some(path.into());

@@ -25,7 +25,7 @@ impl WriteLock {
 }
 
 impl Drop for WriteLock {
-    /// Closing would not be enough while a child that is starting has a copy.
+    /// Unlocks explicitly, as a child process that is starting may hold a copy of the descriptor.
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }
@@ -36,7 +36,7 @@ fn lockable(folder: &Path) -> io::Result<File> {
     File::open(folder)
 }
 
-/// Windows locks only files, so one of the user's own stands for every folder.
+/// Windows locks only files, so one file in the temporary folder stands for every folder.
 #[cfg(not(unix))]
 fn lockable(_folder: &Path) -> io::Result<File> {
     File::options().write(true).create(true).truncate(false).open(std::env::temp_dir().join("wavefall.lock"))

@@ -1,4 +1,4 @@
-//! Reading and writing files. Nothing here knows of a device.
+//! Reading and writing files. Nothing here knows of an OpenCL device.
 
 pub mod bounded;
 pub mod compressed;

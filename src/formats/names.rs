@@ -12,17 +12,18 @@ use regex_lite::Regex;
 use crate::dsp::sample::{CENTERS, RATES};
 use crate::dsp::units::parse_frequency;
 
+/// What a file's name says about its samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct NameFacts {
     pub center: Option<f64>,
     pub rate: Option<f64>,
-    /// As the recorder's clock showed it. Few names say in which zone.
+    /// The start by the recorder's clock. Few names say in which zone.
     pub start: Option<DateTime>,
     /// Whether the name says IQ, or is one that a radio program gives to IQ. That makes a stereo WAV IQ too.
     pub from_iq_recorder: bool,
 }
 
-/// Names in lower case, without the extension.
+/// Patterns for the names that radio programs give to IQ. They match lower case, without the extension.
 const RECORDERS: [&str; 11] = [
     r"^\d{8}t\d{6}z_(?<center>\d+)_(?:.*_)?iq$",
     r"gqrx_\d{8}_\d{6}_(?<center>\d+)_(?<rate>\d+)_fc",
@@ -37,14 +38,14 @@ const RECORDERS: [&str; 11] = [
     r"(?:^|_)g\d+_(?<center>[\d.]+m)_(?<rate>[\d.]+k)",
 ];
 
-/// The date and time, and the order of their six numbers.
+/// Patterns for a date and time, each with its groups in order from the year to the second.
 const CLOCKS: [(&str, [usize; 6]); 3] = [
     (r"(?:^|\D)(20\d\d)(\d\d)(\d\d)[_t]?(\d\d)(\d\d)(\d\d)(?:\D|$)", [1, 2, 3, 4, 5, 6]),
     (r"(20\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(\d\d)", [1, 2, 3, 4, 5, 6]),
     (r"(\d\d)-(\d\d)-(\d\d)_(\d\d)-(\d\d)-(20\d\d)", [6, 5, 4, 1, 2, 3]),
 ];
 
-/// A file's name without its extension. What follows the dot of `433.92M` is none.
+/// A file's name without its extension. An ending that starts with a digit, as in `433.92M`, is kept.
 pub fn stem_of(path: &Path) -> String {
     let has_extension =
         path.extension().is_some_and(|end| !end.as_encoded_bytes().first().is_some_and(u8::is_ascii_digit));
@@ -52,6 +53,7 @@ pub fn stem_of(path: &Path) -> String {
     stem.unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// Reads the facts in a `stem_of`. A number that is ambiguous or out of range is left out.
 pub fn read_name(stem: &str) -> NameFacts {
     let facts = stated_by(stem).0;
     NameFacts {
@@ -61,7 +63,7 @@ pub fn read_name(stem: &str) -> NameFacts {
     }
 }
 
-/// The numbers in a name that were not taken, as they have more than one reading.
+/// The numbers in a name that `read_name` left out as ambiguous.
 pub fn unclear_words(stem: &str) -> Vec<String> {
     stated_by(stem).1
 }

@@ -16,9 +16,9 @@ use super::output::{Output, Staged};
 
 /// Beyond this, squares overflow a 32-bit float.
 const LARGEST_VALUE: f32 = 1e15;
-/// As in `numpy.load`.
+/// The limit that `numpy.load` has.
 const LONGEST_HEADER: u32 = 10_000;
-/// A plain array's header opens two. Each that is nested multiplies the parser's time.
+/// A plain array's header opens two brackets. Each nested one multiplies the parser's time.
 const MOST_BRACKETS: usize = 4;
 const NOT_NPY: &str = "it is not a .npy file. Write one with numpy.save";
 const RECORDS: &str = "it holds records, not plain numbers. Save one field of this structured array";
@@ -33,6 +33,7 @@ pub struct ArrayFile {
 }
 
 impl ArrayFile {
+    /// Checks the header. It fails unless the file holds a whole two-dimensional array of numbers.
     pub fn open(path: &Path) -> Result<Self> {
         Self::check(open_input(path).with_context(|| format!("cannot open {}", path.display()))?)
             .with_context(|| format!("cannot use {}", path.display()))
@@ -66,7 +67,7 @@ impl ArrayFile {
         Ok(Self { size: [width as usize, height as usize], is_complex: kind.0 == TypeChar::Complex, kind, file })
     }
 
-    /// The values row by row, whatever their type and order in the file.
+    /// Reads the values row by row, whatever their type and order. It fails on one that is not finite or is too large.
     pub fn read(self) -> Result<Vec<Complex32>> {
         let ([width, height], order, file) = (self.size, self.file.order(), self.file);
         let stored = match self.kind {
@@ -99,7 +100,7 @@ impl ArrayFile {
     }
 }
 
-/// npyz allocates whatever length is stated, and parses any Python literal, so it sees only what has been checked.
+/// Reads and checks a header before npyz sees it, as npyz allocates any stated length and parses any Python literal.
 pub(super) fn read_header(reader: &mut impl Read) -> Result<NpyHeader> {
     let mut bytes = Vec::new();
     reader.take(12).read_to_end(&mut bytes)?;
@@ -133,7 +134,7 @@ fn convert<T: Deserialize>(file: NpyFile<impl Read>, to_complex: impl Fn(T) -> C
     file.data::<T>()?.map(|value| Ok(to_complex(value?))).collect()
 }
 
-/// Writes complex64, or the real parts as float32.
+/// Stages an array of complex64, or of the real parts as float32.
 pub fn stage_array<'a>(
     output: &'a Output,
     size: [usize; 2],

@@ -9,18 +9,19 @@ use atomic_write_file::AtomicWriteFile;
 
 use super::file_type::{FileType, WrongFileType};
 
-/// File systems allow 255, and the new file first has a name that is 8 longer.
+/// File systems allow 255 bytes in a name, and the temporary file's name is 8 longer.
 const LONGEST_NAME: usize = 247;
-/// As on Linux.
+/// How many symbolic links in a row are followed, as on Linux.
 const MOST_LINKS: usize = 40;
 
 /// A path that has been checked before the work whose result it will hold.
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// As it was given, which may be a link to `path`.
+    /// The path as it was given, which may be a link to `path`.
     name: PathBuf,
     path: PathBuf,
-    /// For a name such as `/dev/stdout`. A file behind it is the shell's, and is only added to.
+    /// The descriptor behind a name such as `/dev/stdout`. Any file behind that is the shell's, and is only appended
+    /// to.
     descriptor: Option<u32>,
 }
 
@@ -30,6 +31,7 @@ pub struct Output {
 pub struct Staged<'a>(&'a Output, Option<AtomicWriteFile>);
 
 impl Output {
+    /// Fails if `path` cannot be written, is a folder, or is one of `inputs`. It changes no file.
     pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let (file, descriptor) = (resolve(path), descriptor_behind(path));
         if file.is_file() && inputs.iter().any(|input| resolve(input) == file) {
@@ -57,7 +59,7 @@ impl Output {
         Ok(output)
     }
 
-    /// A command's optional outputs, each with the types that it can be. No two may be one file.
+    /// Checks a command's optional outputs, each against the types that it can have. It also fails if two are one file.
     pub fn each<const N: usize>(
         paths: [(&Option<PathBuf>, &[FileType]); N],
         inputs: &[PathBuf],
@@ -79,7 +81,8 @@ impl Output {
         &self.name
     }
 
-    /// The one of `offered` that its name asks for, or else the first. Behind a link, the file's own name counts too.
+    /// The type in `offered` that its name asks for, or else the first. It fails if its name, or that of the file
+    /// behind a link, asks for another.
     pub fn file_type(&self, offered: &[FileType]) -> Result<FileType, WrongFileType> {
         let given = FileType::named_by(&self.name, offered)?;
         let behind = FileType::named_by(&self.path, given.as_ref().map_or(offered, std::slice::from_ref))?;
@@ -90,11 +93,13 @@ impl Output {
         !(self.is_stream() && other.is_stream()) && resolve(&self.path) == resolve(&other.path)
     }
 
+    /// Replaces the file with what `fill` writes. If that fails, the old file stays.
     pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         self.stage(fill)?.commit()
     }
 
-    /// For files that belong together: stage each, so that a failure replaces none, and then commit each.
+    /// Writes the new contents without putting them in place. Stage all the files that belong together before
+    /// committing any, so that a failure replaces none. A stream is written at once.
     pub fn stage(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Staged<'_>> {
         let fill_file = |file: &File| -> Result<()> {
             let mut writer = BufWriter::new(file);
@@ -143,7 +148,7 @@ impl Output {
         format!("cannot write {}", self.path.display())
     }
 
-    /// Such as a pipe, which a rename would replace.
+    /// Whether it is something that a rename must not replace, such as a pipe.
     fn is_stream(&self) -> bool {
         self.descriptor.is_some() || fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file())
     }
@@ -160,7 +165,7 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// One name for each file, whether it exists or not. Through a link, it is the file that is pointed to.
+/// The canonical name of a file, whether it exists or not. Links are followed.
 fn resolve(path: &Path) -> PathBuf {
     fs::canonicalize(path).ok().or_else(|| hops(path).last()).unwrap_or_else(|| path.to_owned())
 }

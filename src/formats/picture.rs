@@ -1,4 +1,4 @@
-//! Reading pictures as numbers, and putting new numbers back into the form that the old ones had.
+//! Reads pictures as numbers, and stores new numbers in the original's pixel format.
 
 use std::io::Read;
 use std::path::Path;
@@ -16,19 +16,19 @@ use super::raster::Raster;
 /// It is under half a step, so a value that the filter has not changed stays as it was.
 const DITHER: [[f32; 2]; 2] = [[-0.375, 0.125], [0.375, -0.125]];
 
-/// Values as they were stored, row by row from the top.
-pub struct Picture {
+/// A picture's values as they were stored, row by row from the top.
+pub struct ImageData {
     pub planes: Planes,
     /// The values that are shown as black and as white.
     pub tones: [f32; 2],
-    /// Only a PNG or a JPEG has it.
+    /// It is `None` for an array.
     pub storage: Option<Storage>,
 }
 
-/// What a file holds beside its values, and a result must hold too.
+/// A file's pixel format, alpha and colour profile, which a result must keep.
 pub struct Storage {
     color: ColorType,
-    /// From 0 to 65,535 at either depth. It is empty if the picture has none.
+    /// The alpha values, from 0 to 65,535 at either depth. It is empty if the picture has none.
     pub alpha: Vec<u16>,
     profile: Option<Vec<u8>>,
 }
@@ -67,7 +67,7 @@ impl Storage {
 pub enum Planes {
     Grey(Vec<Complex32>),
     Complex(Vec<Complex32>),
-    /// Red + i green, and blue.
+    /// One plane holds red + i green, and the other blue.
     Colour(Vec<Complex32>, Vec<Complex32>),
 }
 
@@ -78,6 +78,7 @@ pub enum PictureFile {
 }
 
 impl PictureFile {
+    /// Reads the header. It fails if the file is of another format, or is damaged.
     pub fn open(path: &Path) -> Result<Self> {
         let mut magic = Vec::new();
         open_input(path)
@@ -86,7 +87,7 @@ impl PictureFile {
         if magic == b"\x93NUMPY" {
             return Ok(Self::Array(Box::new(ArrayFile::open(path)?)));
         }
-        // Its usual limit holds the metadata. For the pixels, the caller checks the device's memory.
+        // The default memory limit is enough for metadata. For the pixels, the caller checks the device's memory.
         let reader = ImageReader::open(path)?.with_guessed_format()?;
         let mut decoder = reader.into_decoder().map_err(|error| match error {
             ImageError::Unsupported(_) => {
@@ -98,7 +99,7 @@ impl PictureFile {
         Ok(Self::Image(Box::new(decoder), orientation))
     }
 
-    /// As a camera meant it to be seen.
+    /// The width and the height, once the picture is turned as its metadata asks.
     pub fn size(&self) -> [usize; 2] {
         use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
         match self {
@@ -111,7 +112,7 @@ impl PictureFile {
         }
     }
 
-    /// How a picture of it is stored.
+    /// The pixel format that a picture made from it has.
     pub fn color(&self) -> ColorType {
         match self {
             Self::Array(_) => ColorType::Rgb8,
@@ -119,7 +120,7 @@ impl PictureFile {
         }
     }
 
-    pub fn read(self) -> Result<Picture> {
+    pub fn read(self) -> Result<ImageData> {
         match self {
             Self::Array(array) => Ok(from_array(array.is_complex, array.read()?)),
             Self::Image(mut decoder, orientation) => {
@@ -132,18 +133,18 @@ impl PictureFile {
     }
 }
 
-fn from_array(is_complex: bool, values: Vec<Complex32>) -> Picture {
+fn from_array(is_complex: bool, values: Vec<Complex32>) -> ImageData {
     let shown = values.iter().map(|z| if is_complex { z.norm() } else { z.re });
     let (least, most) = shown.fold((f32::MAX, f32::MIN), |(least, most), value| (least.min(value), most.max(value)));
     let margin = if least < most { 0.0 } else { most.abs().max(1.0) };
-    Picture {
+    ImageData {
         tones: [least - margin, most + margin],
         planes: if is_complex { Planes::Complex(values) } else { Planes::Grey(values) },
         storage: None,
     }
 }
 
-fn from_image(image: DynamicImage, profile: Option<Vec<u8>>) -> Picture {
+fn from_image(image: DynamicImage, profile: Option<Vec<u8>>) -> ImageData {
     let color = image.color();
     // A CMYK file is decoded to RGB, which its profile does not describe. A profile's header names its colour space.
     let space: &[u8] = if color.has_color() { b"RGB " } else { b"GRAY" };
@@ -167,7 +168,7 @@ fn from_image(image: DynamicImage, profile: Option<Vec<u8>>) -> Picture {
         Planes::Grey(pixels().map(|pixel| stored(pixel[0]).into()).collect())
     };
     let white = if storage.is_deep() { white_of(pixels().flat_map(|pixel| &pixel[..channels - 1])) } else { 255 };
-    Picture { planes, tones: [0.0, white.into()], storage: Some(storage) }
+    ImageData { planes, tones: [0.0, white.into()], storage: Some(storage) }
 }
 
 /// Cameras put 10, 12 or 14 bits into 16 unscaled, so white is the top of the bits that are in use.

@@ -22,7 +22,7 @@ pub struct Raster {
 }
 
 impl Raster {
-    /// From something drawn, as RGBA rows from the top. Its alpha means nothing, and is dropped.
+    /// Makes a raster from drawn RGBA rows, from the top. Their alpha means nothing, and is dropped.
     pub fn opaque(size: [usize; 2], rgba: &[u8]) -> Self {
         let bytes = rgba.as_chunks::<4>().0.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
         Self { size, color: ColorType::Rgb8, bytes, profile: None }
@@ -49,7 +49,7 @@ impl Raster {
     }
 }
 
-/// The type that `output` asks for. It fails if that cannot hold all of such a picture.
+/// The type that `output` asks for. It fails if that type cannot hold a picture of this size and pixel format.
 pub fn picture_type(output: &Output, size: [usize; 2], color: ColorType) -> Result<FileType> {
     let lost = match output.file_type(PICTURES)? {
         FileType::Jpeg if color.has_alpha() => "the picture's alpha".into(),

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::dsp::sample::{Encoding, SampleFormat};
 
+/// Parses a sample type such as `cu8` or `ri16_be`, in any letter case.
 pub fn parse_format(text: &str) -> Result<SampleFormat, String> {
     let name = text.to_lowercase();
     let (name, big_endian) = match name.strip_suffix("_be") {
@@ -45,7 +46,7 @@ pub fn parse_format(text: &str) -> Result<SampleFormat, String> {
     Ok(SampleFormat { complex, big_endian, ..SampleFormat::real(encoding) })
 }
 
-/// The usual ones, for a file dialog.
+/// The usual extensions of raw files, for a file dialog.
 pub const EXTENSIONS: [&str; 24] = [
     "cu8",
     "cs8",

@@ -1,4 +1,4 @@
-//! Temporary folders that also go when the program ends without unwinding, as on Ctrl+C.
+//! Temporary folders that are also removed when the program ends without unwinding, as on Ctrl+C.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 pub struct ScratchFolder(TempDir);
 
-/// A signal belongs to the whole process, so this list does too.
+/// The folders that exist. The list is global, as a signal ends the whole process.
 fn in_use() -> MutexGuard<'static, Vec<PathBuf>> {
     static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
     FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -33,7 +33,7 @@ impl Drop for ScratchFolder {
     }
 }
 
-/// For the last moment of the process.
+/// Removes every folder that still exists. Call it just before the process ends.
 pub fn remove_all() {
     // A driver may be adding files meanwhile, which makes a try fail.
     in_use().iter().for_each(|folder| _ = (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));

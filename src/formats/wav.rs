@@ -9,7 +9,7 @@ use jiff::civil::DateTime;
 use super::recording::Piece;
 use crate::dsp::sample::{CENTERS, Encoding, RATES, SampleFormat};
 
-/// Enough for `is_wav`.
+/// Enough bytes for `is_wav`.
 pub const MAGIC_BYTES: usize = 12;
 /// More than any `fmt `, `ds64`, `auxi` or `guan` chunk needs.
 const LONGEST_READ_CHUNK: u64 = 1 << 16;
@@ -17,24 +17,24 @@ const LONGEST_READ_CHUNK: u64 = 1 << 16;
 const MOST_CHUNKS: usize = 10_000;
 /// A week of a KiwiSDR's blocks.
 const MOST_BLOCKS: usize = 16_000_000;
-/// Each name in a Wave64 file is that of WAV's chunk, and then these.
+/// In Wave64, each chunk's name is WAV's followed by these bytes.
 const WAVE64_TAIL: &[u8] = b"\xf3\xac\xd3\x11\x8c\xd1\x00\xc0\x4f\x8e\xdb\x8a";
 const JOINED: &str = "it is several files joined end to end. Join them with sox or ffmpeg";
 const UNKNOWN_SIZE: u64 = u32::MAX as u64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wav {
-    /// Always real: only the caller knows whether two channels are I and Q.
+    /// It is always real, as only the caller knows whether two channels are I and Q.
     pub format: SampleFormat,
-    /// Of integers that do not fill their bytes.
+    /// The bits in use, for integers that do not fill their bytes.
     pub bits: Option<u32>,
     /// Whether the header leaves open how 24 bits lie in 32.
     pub is_alignment_unknown: bool,
     pub rate: f64,
     pub data_start: u64,
-    /// `None` for a stream that does not say.
+    /// The size of the samples, or `None` for a stream that does not state it.
     pub data_bytes: Option<u64>,
-    /// Where the samples come in many chunks.
+    /// The pieces of the samples, if they come in many chunks.
     pub pieces: Vec<Piece>,
     pub radio: Option<Radio>,
     pub warning: Option<String>,
@@ -87,7 +87,8 @@ impl Fields<'_> {
     }
 }
 
-/// `length` is the file's. A stream has none, only seeks forward, and is left at its first sample.
+/// Reads a header, and fails with `NotPlain` if the samples are coded. `length` is the file's. A stream has none, only
+/// seeks forward, and is left at its first sample.
 pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Result<Wav> {
     let mut riff = [0; 12];
     reader.read_exact(&mut riff).ok().filter(|()| is_wav(&riff)).context("it does not start like a WAV file")?;
@@ -99,7 +100,7 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
     while reader.read_exact(&mut head).is_ok() && head[..4].iter().all(|byte| (b' '..=b'~').contains(byte)) {
         chunks += 1;
         if chunks > MOST_CHUNKS {
-            // What follows a whole recording must not cost the user that recording.
+            // Too many chunks after a whole recording are no reason to refuse it.
             ensure!(format.is_some() && data.is_some(), "its header has more than the limit of {MOST_CHUNKS} chunks");
             break;
         }
@@ -128,7 +129,7 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
                     break;
                 };
                 size = true_size(stated, length.saturating_sub(position), long_size.is_some());
-                if size == stated && is_outgrown(reader, position + size, length)? {
+                if size == stated && overruns_stated_size(reader, position + size, length)? {
                     size = length - position;
                 }
                 if size != stated {
@@ -156,8 +157,8 @@ pub fn read_header(reader: &mut (impl Read + Seek), length: Option<u64>) -> Resu
     })
 }
 
-/// A KiwiSDR puts a chunk with the time before each few hundred samples of IQ. `first` is where the first block starts,
-/// and its size.
+/// Indexes a KiwiSDR's file, which has a chunk with the time before each few hundred samples of IQ. `first` holds the
+/// start and the size of the first block.
 fn read_blocks(reader: &mut (impl Read + Seek), format: Wav, first: [u64; 2], length: u64) -> Result<Wav> {
     let ([data_start, mut size], mut head) = (first, *b"data\0\0\0\0");
     let (mut position, mut bytes, mut pieces) = (data_start, 0, Vec::new());
@@ -180,7 +181,7 @@ fn read_blocks(reader: &mut (impl Read + Seek), format: Wav, first: [u64; 2], le
     Ok(Wav { data_start, data_bytes: Some(bytes), pieces, radio: Some(Radio::default()), warning, ..format })
 }
 
-/// Wave64 has WAV's chunks, with names of 16 bytes, and sizes of 8 that count those 24.
+/// Reads a Wave64 header. It has WAV's chunks, with names of 16 bytes, and sizes of 8 that include those 24.
 pub fn read_wave64_header(reader: &mut (impl Read + Seek), length: u64) -> Result<Wav> {
     let (mut position, mut head, mut format) = (40, [0; 24], None);
     for _ in 0..MOST_CHUNKS {
@@ -216,8 +217,8 @@ fn wrong_size(stated: u64, size: u64) -> String {
 }
 
 /// Whether samples go on past `end`, as they do when a recorder dies between two updates of its header.
-fn is_outgrown(reader: &mut (impl Read + Seek), end: u64, length: u64) -> Result<bool> {
-    /// Less may be padding, or a tag that has no name at its start.
+fn overruns_stated_size(reader: &mut (impl Read + Seek), end: u64, length: u64) -> Result<bool> {
+    /// Fewer bytes may be padding, or a tag that has no name at its start.
     const FEWEST_BYTES: u64 = 512;
     if length - end <= FEWEST_BYTES {
         return Ok(false);
@@ -301,7 +302,7 @@ fn read_format(fields: Fields<'_>) -> Result<Wav> {
     })
 }
 
-/// A bat detector's notes: by how much it has slowed the sound, and the rate at which that was taken.
+/// Reads a bat detector's GUANO notes: the factor by which it slowed the sound, and the original rate.
 fn read_guano(text: &str) -> [Option<f64>; 2] {
     let pairs = text.trim_end_matches('\0').lines().filter_map(|line| line.split_once(':'));
     ["TE", "Samplerate"].map(|wanted| pairs.clone().find(|(key, _)| key.trim() == wanted)?.1.trim().parse().ok())

@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use super::grid::{GridProgram, PlaneFft};
 use super::{Description, FieldLevel, OwnSpectrum, Pane, Parameter, Phase, Range, Simulation, Stroke, Values};
 use crate::fft::{Compute, Direction};
-use crate::formats::picture::{Picture, Planes, Storage};
+use crate::formats::picture::{ImageData, Planes, Storage};
 use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -83,7 +83,7 @@ struct FilteredImage {
     is_stale: bool,
 }
 
-pub(super) fn build(compute: &Compute, size: [usize; 2], picture: Picture) -> Result<Box<dyn Simulation>> {
+pub(super) fn build(compute: &Compute, size: [usize; 2], picture: ImageData) -> Result<Box<dyn Simulation>> {
     let (program, fft) =
         (GridProgram::new(compute, size, kernel_file!("sims/image.cl"))?, PlaneFft::new(compute, size)?);
     let (channels, values) = match picture.planes {

@@ -4,11 +4,11 @@ use std::f32::consts::TAU;
 
 use num_complex::Complex32;
 
-use crate::formats::picture::{Picture, Planes};
+use crate::formats::picture::{ImageData, Planes};
 
 pub(super) const SIDE: usize = 512;
 
-pub(super) fn picture() -> Picture {
+pub(super) fn picture() -> ImageData {
     let mut random = fastrand::Rng::with_seed(3);
     let pixel = |cell: usize| {
         let (x, y) = ((cell % SIDE) as f32 / SIDE as f32, (cell / SIDE) as f32 / SIDE as f32);
@@ -18,7 +18,7 @@ pub(super) fn picture() -> Picture {
         (Complex32::new(red, green), Complex32::from(blue))
     };
     let (red_green, blue) = (0..SIDE * SIDE).map(pixel).unzip();
-    Picture { planes: Planes::Colour(red_green, blue), tones: [0.0, 255.0], storage: None }
+    ImageData { planes: Planes::Colour(red_green, blue), tones: [0.0, 255.0], storage: None }
 }
 
 fn scene(x: f32, y: f32) -> [f32; 3] {

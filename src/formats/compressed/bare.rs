@@ -46,7 +46,7 @@ impl Packets for Bare {
         let offset = run.bytes.start + bytes_before;
         // These fail only if the file has changed since it was scanned.
         let Some(frame) = Frame::parse(self.file.at(offset, frame::HEADER_BYTES)?) else { return Ok(None) };
-        let Some(data) = self.file.at(offset, frame.bytes as usize)?.get(frame.wrapping..) else { return Ok(None) };
+        let Some(data) = self.file.at(offset, frame.bytes as usize)?.get(frame.prefix_bytes..) else { return Ok(None) };
 
         let samples = self.index.format.samples as i64;
         let first = run.start + samples_before;
@@ -59,7 +59,7 @@ impl Packets for Bare {
             true => (number, bytes_before + frame.bytes, samples_before + samples),
             false => (number + 1, 0, 0),
         };
-        Ok(Some(Timed { packet, start, length: length as u64, is_fresh: run.is_fresh && bytes_before == 0 }))
+        Ok(Some(Timed { packet, start, length: length as u64, needs_reset: run.needs_reset && bytes_before == 0 }))
     }
 
     fn seek(&mut self, sample: i64) -> Result<()> {

@@ -28,7 +28,7 @@ pub(super) fn sound_track(file: &mut Excerpt) -> io::Result<Option<(Body, Body)>
     Ok(None)
 }
 
-/// The field after a header box's two dates: a track's number, or the ticks in a second.
+/// Reads the field after a header box's two dates, which is a track's number or the ticks in a second.
 pub(super) fn after_dates(file: &mut Excerpt, parent: &Body, path: &[&[u8; 4]]) -> io::Result<Option<u64>> {
     let Some(header) = find(file, parent, path)? else { return Ok(None) };
     let dates_end = if file.number(header.start, 1)? == 1 { 20 } else { 12 };
@@ -71,7 +71,7 @@ fn within(file: &mut Excerpt, parent: &Body) -> io::Result<Vec<([u8; 4], Body)>>
     Ok(found)
 }
 
-/// A box that states no size goes up to `end`.
+/// Reads a box's name and extent. A box that states no size goes up to `end`.
 fn header(file: &mut Excerpt, offset: u64, end: u64) -> io::Result<Option<([u8; 4], Body)>> {
     let Ok(name) = file.at(offset + 4, 4)?.try_into() else { return Ok(None) };
     let (header_bytes, size) = match file.number(offset, 4)? {

@@ -8,18 +8,18 @@ use anyhow::{Result, ensure};
 use super::excerpt::{Excerpt, big_endian, little_endian};
 use super::{Kind, codecs};
 
-/// The samples are sought among this many chunks.
+/// The samples are looked for among at most this many chunks.
 const MOST_CHUNKS: usize = 1024;
 
 /// What a header says that symphonia does not pass on.
 #[derive(Default)]
 pub(super) struct Header {
-    /// The codec's name, for a refusal.
+    /// The codec's name, for an error message.
     pub codec: Option<String>,
     pub is_cut: bool,
-    /// The samples without the padding of the last block.
+    /// How many samples there are, without the padding of the last block.
     pub samples: Option<u64>,
-    /// The stated length leaves out the fragments that follow.
+    /// Whether fragments follow, which the stated length leaves out.
     pub is_fragmented: bool,
     pub gaps: Vec<Gap>,
 }
@@ -31,7 +31,7 @@ pub(super) struct Gap {
 }
 
 /// Patches the sizes of a file that was cut, or whose writer never filled them in. `kind` is AIFF, CAF or WAV.
-pub(super) fn mend(file: &mut Excerpt, kind: Kind) -> Result<Header> {
+pub(super) fn repair(file: &mut Excerpt, kind: Kind) -> Result<Header> {
     let (mut offset, size_bytes, alignment) = if kind == Kind::Caf { (8, 8, 1) } else { (12, 4, 2) };
     let number = if kind == Kind::Wav { little_endian } else { big_endian };
     let patch = |file: &mut Excerpt, offset: u64, size: u64| match kind {

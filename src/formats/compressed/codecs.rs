@@ -10,12 +10,12 @@ use super::opus::Opus;
 use super::{CONVERT, Survey};
 use crate::formats::contained::contained;
 
-/// Calls symphonia or a decoder.
+/// Calls symphonia or a decoder, and turns a panic into a decoding error.
 pub(super) fn guarded<T>(call: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     contained(call).unwrap_or(Err(Error::DecodeError("it holds values that the decoder cannot use")))
 }
 
-/// Fails, with the codec's name, if it is not one that is read.
+/// Makes a decoder. It fails, with the codec's name, if Wavefall does not read that codec.
 pub(super) fn decoder(parameters: &AudioCodecParameters) -> Result<Box<dyn AudioDecoder>> {
     let (registry, mut parameters) = (symphonia::default::get_codecs(), parameters.clone());
     if matches!(parameters.codec, CODEC_ID_PCM_ALAW | CODEC_ID_PCM_MULAW) {
@@ -29,7 +29,7 @@ pub(super) fn decoder(parameters: &AudioCodecParameters) -> Result<Box<dyn Audio
     if parameters.codec == CODEC_ID_MP2 {
         return Ok(Box::new(Layer2::new(make()?, make()?)));
     }
-    make().map_err(|error| match (parameters.codec, unread_name(parameters.codec), error) {
+    make().map_err(|error| match (parameters.codec, unsupported_name(parameters.codec), error) {
         (_, Some(name), _) => refusal(name),
         (CODEC_ID_AAC, _, Error::Unsupported(_)) => refusal("AAC other than AAC-LC of one or two channels"),
         (.., error) => anyhow!("it is damaged, or its codec is not one that Wavefall reads ({error}). {CONVERT}"),
@@ -40,14 +40,14 @@ pub(super) fn refusal(codec: &str) -> anyhow::Error {
     anyhow!("its codec is {codec}, which Wavefall does not read. {CONVERT}")
 }
 
-/// Whether symphonia has told the codec, be it one that is read or not.
+/// Whether symphonia has identified the codec, even if Wavefall does not read it.
 pub(super) fn is_known(codec: AudioCodecId) -> bool {
     codec == CODEC_ID_OPUS
-        || unread_name(codec).is_some()
+        || unsupported_name(codec).is_some()
         || symphonia::default::get_codecs().get_audio_decoder(codec).is_some()
 }
 
-fn unread_name(codec: AudioCodecId) -> Option<&'static str> {
+fn unsupported_name(codec: AudioCodecId) -> Option<&'static str> {
     Some(match codec {
         CODEC_ID_SPEEX => "Speex",
         CODEC_ID_AC3 => "AC-3",
@@ -65,7 +65,7 @@ fn unread_name(codec: AudioCodecId) -> Option<&'static str> {
     })
 }
 
-/// The name for the mark by which a container tells a codec, or else the mark itself.
+/// The name of the codec that a container identifies by `mark`, or else the mark itself in quotes.
 pub(super) fn name_of_mark(mark: &[u8]) -> String {
     match &mark.to_ascii_lowercase()[..] {
         b"opus" => "Opus".into(),
@@ -103,7 +103,7 @@ pub(super) fn survey(codec: AudioCodecId, rate: u32, channels: usize, stated_bit
     Survey { rate, channels, samples: 0, codec, bits, is_cut: false, only_span_from: None }
 }
 
-/// The depth that a decoder's parameters give.
+/// The bit depth that a decoder's parameters give.
 pub(super) fn stated_bits(parameters: &AudioCodecParameters) -> Option<u32> {
     match &parameters.extra_data {
         // Only ALAC's own 24 bytes of settings are sure to have it. Atoms of 12 bytes may come before them.

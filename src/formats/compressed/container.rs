@@ -30,7 +30,7 @@ impl Container {
         Ok(Self { reader, kind, origin })
     }
 
-    /// A packet's tick with the lost fragments before it.
+    /// Converts symphonia's tick to the true one, by adding the ticks of the lost fragments before it.
     fn with_gaps(&self, tick: i64) -> i64 {
         let gaps = &self.reader.header.gaps;
         let passed = gaps.partition_point(|gap| gap.before <= tick.max(0) as u64);
@@ -59,7 +59,7 @@ impl Packets for Container {
         Ok(self.reader.next()?.map(|packet| Timed {
             start: self.reader.in_samples(self.with_gaps(first_tick(&packet)).saturating_sub(self.origin)),
             length: self.reader.in_samples(packet.dur.get().min(1 << 32) as i64) as u64,
-            is_fresh: false,
+            needs_reset: false,
             packet,
         }))
     }

@@ -21,8 +21,8 @@ pub(super) struct Edit {
     pub samples: u64,
 }
 
-/// The edits of a stream of `samples` samples. Any file that has none gets one that plays it whole.
-/// `pre_skip` is the priming that the codec's own header states.
+/// Reads the edits of a stream of `samples` samples. A file with none gets one that plays it whole. `pre_skip` is the
+/// priming that the codec's header states. It fails on lists that change the speed or are too long.
 pub(super) fn of(file: &mut Excerpt, rate: u32, samples: u64, pre_skip: Option<u64>) -> Result<Vec<Edit>> {
     let mut edits = Vec::new();
     if let Some((movie, track)) = sound_track(file)? {
@@ -78,7 +78,7 @@ fn listed(file: &mut Excerpt, movie: &Body, track: &Body, rate: u32, samples: u6
         edits.push(Edit { from: Some(from), samples: if is_to_end { samples - from } else { length } });
     }
     let most_samples = MOST_GROWTH * (samples + u64::from(rate));
-    // So long a pause at the start is the time at which the track was taken from a broadcast.
+    // A pause this long at the start is only the time at which the track was taken from a broadcast.
     if edits.first().is_some_and(|edit| edit.from.is_none() && edit.samples > most_samples / 2) {
         edits.remove(0);
     }

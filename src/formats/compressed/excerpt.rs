@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use symphonia::core::io::MediaSource;
 
-/// The least that [`Excerpt::at`] reads at once.
+/// The fewest bytes that [`Excerpt::at`] reads at once.
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Offsets count from the excerpt's start. Clones share the open file, so they must stay on one thread together.
@@ -22,7 +22,7 @@ pub(super) struct Excerpt {
     buffer_start: u64,
     /// Bytes that [`Read`] gives in place of the file's, by their offsets.
     patches: BTreeMap<u64, u8>,
-    /// What symphonia is told. Its readers look for no index in a file that they cannot seek in.
+    /// Whether symphonia is told that it can seek. If not, its readers look for no index.
     pub is_seekable: bool,
 }
 
@@ -45,12 +45,13 @@ impl Excerpt {
         self.bytes.end - self.bytes.start
     }
 
-    /// Leaves out all but `kept`, which must lie within it.
+    /// Shrinks the excerpt to `kept`, which must lie within it.
     pub fn narrow(&mut self, kept: Range<u64>) {
         self.bytes = self.bytes.start + kept.start..self.bytes.start + kept.end;
         self.buffer.clear();
     }
 
+    /// Makes [`Read`] give `bytes` at `offset`. The file itself is not changed.
     pub fn patch(&mut self, offset: u64, bytes: &[u8]) {
         self.patches.extend((offset..).zip(bytes.iter().copied()));
     }
@@ -106,16 +107,16 @@ pub(super) fn little_endian(bytes: &[u8]) -> u64 {
 }
 
 impl Read for Excerpt {
-    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.len().saturating_sub(self.position);
         if left == 0 {
             return Ok(0);
         }
         (&*self.file).seek(SeekFrom::Start(self.bytes.start + self.position))?;
-        let count = (&*self.file).take(left).read(room)?;
+        let count = (&*self.file).take(left).read(buffer)?;
         let read = self.position..self.position + count as u64;
         for (&offset, &byte) in self.patches.range(read.clone()) {
-            room[(offset - read.start) as usize] = byte;
+            buffer[(offset - read.start) as usize] = byte;
         }
         self.position = read.end;
         Ok(count)

@@ -11,13 +11,13 @@ use super::codecs;
 use super::excerpt::Excerpt;
 use super::stream::MOST_GAP_SECONDS;
 
-/// After so many damaged stretches the file counts as cut.
+/// After this many damaged stretches, the file counts as cut short.
 const MOST_HOLES: usize = 1024;
 /// A fragment's first box is its header, of 16 bytes.
 const FRAGMENT_MARK: &[u8] = b"moof\0\0\0\x10mfhd";
 
-/// Ends the file where it was cut, and makes a `free` box of each stretch that has no whole fragment.
-pub(super) fn mend(file: &mut Excerpt) -> Result<Header> {
+/// Ends the file where it was cut, and turns each damaged stretch into a `free` box. It fails if the index is lost.
+pub(super) fn repair(file: &mut Excerpt) -> Result<Header> {
     let Some((movie, track)) = sound_track(file)? else {
         let has_index = find(file, &(0..file.len()), &[b"moov"])?.is_some();
         ensure!(has_index, "it is an MP4 that was cut or never finished, and has lost the index to its sound");
@@ -90,7 +90,7 @@ fn has_lost_bytes(file: &mut Excerpt, samples: &Body) -> io::Result<bool> {
     Ok(!is_followed && file.find(samples.start, FRAGMENT_MARK)?.is_some_and(|next| next < samples.end))
 }
 
-/// A fragment may give the place of its samples from the start of the file, which is wrong once bytes were lost.
+/// Corrects a fragment's absolute offsets to its samples, which are wrong once earlier bytes have been lost.
 fn relocate(file: &mut Excerpt, fragment: &Body) -> io::Result<()> {
     let Some((_, samples)) = boxes::at(file, fragment.end)? else { return Ok(()) };
     let (mut bases, mut first) = (Vec::new(), u64::MAX);
@@ -157,7 +157,7 @@ impl Clock {
         Ok(Self { track: id, ticks_per_second, default_duration, counted, missing: 0, origin, is_after_hole: false })
     }
 
-    /// Counts a fragment, and gives what is missing before it, or `None` if that cannot be told.
+    /// Counts a fragment, and returns the ticks missing before it, or `None` if they cannot be known.
     fn add(&mut self, file: &mut Excerpt, fragment: &Body, is_after_hole: bool) -> io::Result<Option<Gap>> {
         self.is_after_hole |= is_after_hole;
         let (before, most_gap) = (self.counted, MOST_GAP_SECONDS as u64 * self.ticks_per_second);
@@ -184,7 +184,7 @@ impl Clock {
         Ok(Some(Gap { before, missing: self.missing }))
     }
 
-    /// In both kinds of box, flags say which fields are there.
+    /// Sums the durations of a fragment's samples. In `tfhd` and `trun` boxes, flags say which fields are present.
     fn duration(&self, file: &mut Excerpt, track: &Body, header: &Body) -> io::Result<u64> {
         let flags = file.number(header.start + 1, 3)?;
         let default_at = header.start + 8 + 8 * (flags & 1) + 4 * (flags >> 1 & 1);

@@ -25,19 +25,19 @@ pub(super) const HEADER_BYTES: usize = 7;
 pub(super) struct Format {
     pub codec: AudioCodecId,
     pub rate: u32,
-    /// 0 if the header does not say.
+    /// It is 0 if the header does not say.
     pub channels: usize,
-    /// Of one channel in one frame.
+    /// How many samples one channel has in one frame.
     pub samples: u64,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
     pub format: Format,
-    /// With the header.
+    /// Its size, including the header.
     pub bytes: u64,
     /// How many bytes at the start are not for the decoder.
-    pub wrapping: usize,
+    pub prefix_bytes: usize,
 }
 
 impl Frame {
@@ -48,8 +48,8 @@ impl Frame {
         if field(0, 12) == 0xfff && field(13, 2) == 0 {
             let (rate, samples) = (*AAC_RATES.get(field(18, 4))?, 1024 * (field(54, 2) as u64 + 1));
             let format = Format { codec: CODEC_ID_AAC, rate, channels: field(23, 3), samples };
-            let (bytes, wrapping) = (field(30, 13), if field(15, 1) == 1 { 7 } else { 9 });
-            return (bytes > wrapping).then_some(Self { format, bytes: bytes as u64, wrapping });
+            let (bytes, prefix_bytes) = (field(30, 13), if field(15, 1) == 1 { 7 } else { 9 });
+            return (bytes > prefix_bytes).then_some(Self { format, bytes: bytes as u64, prefix_bytes });
         }
         let (version, layer) = (field(11, 2), 4 - field(13, 2));
         if field(0, 11) != 0x7ff || version == 1 || layer == 4 {
@@ -66,16 +66,16 @@ impl Frame {
         };
         let slots = samples * bit_rate / (8 * slot_bytes * u64::from(rate)) + field(22, 1) as u64;
         let format = Format { codec, rate, channels: if field(24, 2) == 3 { 1 } else { 2 }, samples };
-        Some(Self { format, bytes: slots * slot_bytes, wrapping: 0 })
+        Some(Self { format, bytes: slots * slot_bytes, prefix_bytes: 0 })
     }
 }
 
 /// What an MP3 encoder says of its file, in a first frame that holds no sound.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Summary {
-    /// Without that first frame.
+    /// How many frames follow that first one.
     pub frames: Option<u64>,
-    /// With that first frame.
+    /// The stream's size, including that first frame.
     pub bytes: Option<u64>,
     /// Samples to leave out at the start, and at the end.
     pub delay: u64,

@@ -14,10 +14,10 @@ const ALWAYS_SEARCHED_BYTES: u64 = 16 << 20;
 const PROBES: u64 = 64;
 /// Several frames of any usual size.
 const PROBE_BYTES: u64 = 128 << 10;
-/// How far before a part its ID3v2 tag is sought.
+/// How far before a part to look for its ID3v2 tag.
 const MOST_TAG_BYTES: u64 = 4 << 20;
 
-/// The bytes of each part. Any other kind of file is one part. The file is read at most twice.
+/// Finds the bytes of each joined part, reading the file at most twice. A file with no joins is one part.
 pub(super) fn parts(file: &mut Excerpt) -> Result<Vec<Range<u64>>> {
     let first = tags::skip_leading(file)?;
     let mut starts = vec![0];
@@ -114,7 +114,7 @@ fn is_one_flac(file: &mut Excerpt, first: u64) -> io::Result<bool> {
     for probe in 1..=PROBES {
         let bytes = file.at((file.len() - PROBE_BYTES) * probe / PROBES, PROBE_BYTES as usize)?;
         let mut starts = (0..bytes.len()).rev().filter_map(|at| flac_frame_start(&bytes[at..], block));
-        // Samples now and then pass for a header, but hardly for two that follow each other.
+        // Audio data may look like a header by chance, but hardly like two consecutive ones.
         let Some(mut later) = starts.next() else { continue };
         let pair = starts.find_map(|start| {
             let next = std::mem::replace(&mut later, start);

@@ -48,8 +48,8 @@ impl AudioDecoder for Layer2 {
                 if let GenericAudioBufferRef::F32(both) = self.paired.decode_ref(&rewritten)? {
                     self.mono = AudioBuffer::new(AudioSpec::new(format.rate, Channels::Discrete(1)), both.frames());
                     self.mono.render_uninit(None);
-                    if let (Some(room), Some(samples)) = (self.mono.plane_mut(0), both.plane(0)) {
-                        room.copy_from_slice(samples);
+                    if let (Some(buffer), Some(samples)) = (self.mono.plane_mut(0), both.plane(0)) {
+                        buffer.copy_from_slice(samples);
                     }
                 }
                 Ok(self.mono.as_generic_audio_buffer_ref())

@@ -15,7 +15,7 @@ use super::reader::Reader;
 pub(super) struct Lengths {
     name: &'static str,
     codec: Box<dyn AudioDecoder>,
-    /// Packets of one shape have one length, so only the first of each is decoded to learn it.
+    /// Packets with the same `shape` have the same length, so only the first of each is decoded to learn it.
     known: HashMap<u64, u64>,
 }
 
@@ -24,14 +24,14 @@ impl Lengths {
         Ok(Self { name: reader.survey.codec, codec: codecs::decoder(&reader.parameters)?, known: HashMap::new() })
     }
 
-    /// The samples that a packet gives by itself, and those that it gives after one that by itself gave `last_own`.
+    /// Returns a packet's own length, and the samples that it gives after a packet whose own length was `last_own`.
     pub fn after(&mut self, last_own: Option<u64>, packet: &Packet) -> (u64, u64) {
         let own = self.own_length(packet).or(last_own).unwrap_or(0);
         // Vorbis gives the samples between the middles of two blocks.
         (own, if self.name == "vorbis" { last_own.map_or(0, |last| (last + own) / 2) } else { own })
     }
 
-    /// The part of a packet that settles its length, or `None` if only decoding tells.
+    /// The bits of a packet that determine its length, or `None` if only decoding can tell.
     fn shape(&self, data: &[u8]) -> Option<u64> {
         match self.name {
             "aac" => Some(0),

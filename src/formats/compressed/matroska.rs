@@ -8,17 +8,17 @@ use super::opus;
 use super::reader::Reader;
 use super::stream::{Length, MARK_SAMPLES, MOST_GAP_SECONDS, Packets, Timed};
 
-/// The last packet is sought in this many bytes at the end. Only the index and tags follow it.
+/// The last packet is looked for in this many bytes at the end. Only the index and tags follow it.
 const TAIL_BYTES: u64 = 1 << 20;
 
-/// How far the count has got.
+/// The state of the sample count between two packets.
 #[derive(Clone, Copy, Default)]
 struct Count {
     /// The first sample of the next packet.
     position: i64,
     /// The timestamp of the last packet, and the samples that it gives by itself.
     last: Option<(i64, u64)>,
-    /// What to take from a timestamp, in samples, for its position. It is set by the first packet with sound.
+    /// What to subtract from a timestamp, in samples, to get its position. The first packet with sound sets it.
     origin: Option<i64>,
 }
 
@@ -38,7 +38,7 @@ impl Matroska {
 
     /// The samples that the last block says to discard (RFC 9559, 5.1.3.5.7), which symphonia does not pass on.
     fn padding(&mut self, last: &Timed) -> Result<i64> {
-        // Its last bytes are enough to know it by.
+        // The packet's last 32 bytes are enough to find it by.
         let (file, data) = (&mut self.reader.file, last.packet.data.rchunks(32).next().unwrap_or_default());
         let tail = file.at(file.len().saturating_sub(TAIL_BYTES), TAIL_BYTES as usize)?;
         let nanoseconds = (0..tail.len()).rev().find_map(|at| {
@@ -48,7 +48,7 @@ impl Matroska {
                 rest = after.get(usize::from(size - 0x80)..)?;
             }
             let [0x75, 0xa2, size @ 0x81..=0x88, value @ ..] = rest else { return None };
-            // A negative one is at the block's start.
+            // Negative padding lies at the block's start, and is ignored.
             value.get(..usize::from(size - 0x80)).filter(|value| value[0] < 0x80).map(big_endian)
         });
         let samples = nanoseconds.unwrap_or(0) as f64 * f64::from(self.reader.survey.rate) / 1e9;
@@ -109,7 +109,7 @@ impl Packets for Matroska {
         if position >= marked + MARK_SAMPLES && last.is_some_and(|(last_ticks, _)| last_ticks < ticks) {
             self.marks.push(self.count);
         }
-        Ok(Some(Timed { packet, start: position, length, is_fresh: false }))
+        Ok(Some(Timed { packet, start: position, length, needs_reset: false }))
     }
 
     fn seek(&mut self, sample: i64) -> Result<()> {
@@ -132,7 +132,7 @@ impl Packets for Matroska {
         let padding = last.map_or(Ok(0), |last| self.padding(&last))?;
         Ok(Length {
             samples: (self.count.position - padding).max(0) as u64,
-            is_cut: self.reader.broke_off,
+            is_cut: self.reader.is_cut,
             may_be_padded: false,
         })
     }

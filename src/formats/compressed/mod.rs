@@ -1,4 +1,4 @@
-//! FLAC, MP3, Vorbis, Opus, AAC and their kin, through symphonia, as interleaved floats.
+//! Decodes FLAC, MP3, Vorbis, Opus, AAC and similar formats, through symphonia, to interleaved floats.
 //!
 //! A [`Decoder`] lays spans end to end: one for each file that was joined (`joins`), or for each edit of an MP4
 //! (`edits`). A span is read from a `stream`, which decodes packets that `bare`, `matroska`, `ogg` or `container`
@@ -40,15 +40,15 @@ pub const EXTENSIONS: [&str; 19] = [
 const CONVERT: &str = "Convert it on the way in: `ffmpeg -i FILE -f wav - | wavefall -`";
 /// Sample numbers are held below this, so that sums of them cannot overflow.
 const MOST_SAMPLES: u64 = 1 << 48;
-/// A joined file this small that cannot be opened is taken for a header whose recording never began.
+/// A joined part smaller than this that cannot be opened counts as the header of a recording that never began.
 const STUB_BYTES: u64 = 16 << 10;
 
 pub fn has_compressed_name(path: &Path) -> bool {
     path.extension().is_some_and(|found| EXTENSIONS.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
-/// Whether a file's first 12 bytes or more are those of a format that is read here. Bare MPEG audio and AAC are not
-/// told by their frames, which raw samples can resemble.
+/// Whether a file's first 12 bytes or more show a format that is read here. Bare MPEG audio and AAC are not recognised
+/// by their frames, which raw samples can resemble.
 pub fn starts_compressed(start: &[u8]) -> bool {
     start.starts_with(b"ID3") || Kind::of(start).is_some_and(|kind| kind != Kind::Wav)
 }
@@ -80,18 +80,18 @@ impl Kind {
     }
 }
 
-/// What a look through a file has found.
+/// A file's format and length, as found by [`Decoder::survey`].
 #[derive(Clone, Copy, Debug)]
 pub struct Survey {
     pub rate: u32,
     pub channels: usize,
-    /// Of one channel.
+    /// How many samples each channel has.
     pub samples: u64,
-    /// In lower case, such as "flac", "mp3" or "pcm".
+    /// The codec's name in lower case, such as "flac", "mp3" or "pcm".
     pub codec: &'static str,
-    /// The depth of a sample. Lossy codecs have none.
+    /// The bit depth, or `None` for a lossy codec.
     pub bits: Option<u32>,
-    /// The file breaks off, and `samples` counts only what comes before that.
+    /// Whether the file is cut short. If so, `samples` counts only what comes before the cut.
     pub is_cut: bool,
     /// If there is just one span, the sample of the stream at which it begins. That saves a second search.
     only_span_from: Option<u64>,
@@ -117,6 +117,7 @@ struct Span {
     from: Option<u64>,
 }
 
+/// Reads a compressed sound file from any sample on.
 pub struct Decoder {
     path: PathBuf,
     channels: usize,
@@ -134,7 +135,7 @@ impl Decoder {
         Ok(lay_out(path)?.0)
     }
 
-    /// `survey` is that of the same file.
+    /// Opens the file that `survey` was made of.
     pub fn open(path: &Path, survey: Survey) -> Result<Self> {
         let spans = match survey.only_span_from {
             from @ Some(_) => vec![Span { samples: 0..survey.samples, bytes: Excerpt::whole(path)?.bytes(), from }],
@@ -143,16 +144,16 @@ impl Decoder {
         Ok(Self { path: path.into(), channels: survey.channels, spans, stream: None, was_damaged: false })
     }
 
-    /// Fills `room` with values from sample `position` on, and returns how many. Only the end gives fewer.
-    pub fn read(&mut self, mut position: u64, room: &mut [f32]) -> Result<usize> {
+    /// Fills `buffer` with values from sample `position` on, and returns how many. Only the end gives fewer.
+    pub fn read(&mut self, mut position: u64, buffer: &mut [f32]) -> Result<usize> {
         let mut filled = 0;
         let first = self.spans.partition_point(|span| span.samples.end <= position);
         for (index, span) in self.spans.iter().enumerate().skip(first) {
-            let samples = (span.samples.end - position).min(((room.len() - filled) / self.channels) as u64);
+            let samples = (span.samples.end - position).min(((buffer.len() - filled) / self.channels) as u64);
             if samples == 0 {
                 break;
             }
-            let rest = &mut room[filled..][..samples as usize * self.channels];
+            let rest = &mut buffer[filled..][..samples as usize * self.channels];
             let mut count = 0;
             if let Some(from) = span.from {
                 let stream = match &mut self.stream {

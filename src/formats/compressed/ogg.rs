@@ -17,7 +17,7 @@ use super::{MOST_SAMPLES, Survey, opus};
 /// A longer packet is dropped. Only tags with cover art come near it.
 const MOST_PACKET_BYTES: usize = 16 << 20;
 
-/// How far the reading has got, between two pages.
+/// The state of the reading between two pages.
 #[derive(Clone, Default)]
 struct Count {
     offset: u64,
@@ -29,9 +29,9 @@ struct Count {
     position: i64,
     /// The samples that the last packet gives by itself.
     last_own: Option<u64>,
-    /// What to take from a granule position for a sample's number. It is set by the first page with sound.
+    /// What to subtract from a granule position to get a sample's number. The first page with sound sets it.
     origin: Option<i64>,
-    /// Pages were lost since the last packet.
+    /// Whether pages were lost since the last packet.
     is_after_hole: bool,
     /// The samples to leave out at the end, if the page was marked as the last.
     padding: Option<i64>,
@@ -68,7 +68,7 @@ impl Ogg {
     fn unpack(&mut self, page: &Page) -> Vec<Vec<u8>> {
         let count = &mut self.count;
         if page.sequence != count.sequence {
-            // A capture of a broadcast skips numbers after its headers, and has lost nothing by that.
+            // A capture of a broadcast skips page numbers after its headers, which is no loss.
             count.is_after_hole |= count.origin.is_some();
             (count.partial, count.last_own) = (Vec::new(), None);
         }
@@ -103,8 +103,8 @@ impl Ogg {
         for data in packets {
             let packet = Packet::new(self.serial, Timestamp::ZERO, Duration::ZERO, data);
             let (own, length) = self.lengths.after(count.last_own, &packet);
-            let is_fresh = count.is_after_hole && self.queue.is_empty();
-            self.queue.push_back(Timed { packet, start: total, length, is_fresh });
+            let needs_reset = count.is_after_hole && self.queue.is_empty();
+            self.queue.push_back(Timed { packet, start: total, length, needs_reset });
             (count.last_own, total) = (Some(own), total + length as i64);
         }
         let rate = i64::from(self.survey.rate);

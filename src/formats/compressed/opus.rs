@@ -15,7 +15,7 @@ use super::codecs;
 
 /// Opus counts its samples at this rate, whatever that of the original was.
 const RATE: u32 = 48_000;
-/// What the mappings that are not read are called in a refusal.
+/// The name that error messages give to the channel mappings that are not read.
 pub(super) const OTHER_MAPPING: &str = "Opus with an unusual channel mapping";
 /// For each channel in WAV's order, its place in Opus's (RFC 7845, 5.1.1.2).
 const ORDERS: [&[usize]; 8] = [
@@ -33,7 +33,7 @@ const ORDERS: [&[usize]; 8] = [
 struct Head<'a> {
     channels: usize,
     pre_skip: u16,
-    /// In 256ths of a decibel.
+    /// The output gain, in 256ths of a decibel.
     gain: i16,
     family: u8,
     /// The number of streams and of stereo ones, and the source of each channel.

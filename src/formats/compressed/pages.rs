@@ -9,7 +9,7 @@ use super::excerpt::{Excerpt, little_endian};
 
 const MARK: &[u8] = b"OggS";
 const HEADER_BYTES: usize = 27;
-/// After so many damaged pages in a row, the search for a whole one ends. Each costs a checksum of up to 64 KiB.
+/// The search for a whole page ends after this many damaged ones in a row. Each costs a checksum of up to 64 KiB.
 const MOST_DAMAGED: usize = 1024;
 
 pub(super) struct Page {
@@ -17,7 +17,7 @@ pub(super) struct Page {
     pub sequence: u32,
     /// The samples up to the end of the last packet that ends here, or -1 if none does.
     pub granule: i64,
-    /// It starts with the rest of a packet.
+    /// Whether it starts with the rest of a packet.
     pub is_continued: bool,
     pub is_last: bool,
     /// The sizes of the pieces of `body`. One below 255 ends a packet.
@@ -41,7 +41,7 @@ pub(super) fn next(file: &mut Excerpt, mut offset: u64) -> io::Result<Option<Pag
 }
 
 /// Hides the damaged pages that come before the first sound, as symphonia would refuse the file for them.
-pub(super) fn mend(file: &mut Excerpt) -> io::Result<()> {
+pub(super) fn repair(file: &mut Excerpt) -> io::Result<()> {
     // It would also look for the last page, and fail if the end is damaged.
     file.is_seekable = false;
     let (mut offset, mut damaged) = (0, 0);

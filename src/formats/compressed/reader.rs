@@ -17,7 +17,7 @@ use super::codecs::{self, guarded};
 use super::excerpt::Excerpt;
 use super::{CONVERT, Kind, MOST_SAMPLES, Survey, edits, fragments, opus, pages};
 
-/// A codec that symphonia cannot tell is sought by name in this many bytes at the start.
+/// If symphonia cannot identify a codec, its name is looked for in this many bytes at the start.
 const NAME_BYTES: usize = 8192;
 
 pub(super) struct Reader {
@@ -28,19 +28,20 @@ pub(super) struct Reader {
     pub parameters: AudioCodecParameters,
     pub survey: Survey,
     /// Whether the packets ended in the middle of the file's structure.
-    pub broke_off: bool,
+    pub is_cut: bool,
 }
 
 impl Reader {
-    /// Decodes a packet, since only that is sure of the rate and the channels, and goes back to the start.
+    /// Opens the sound track. It decodes one packet, as only that gives the rate and the channels reliably, and then
+    /// rewinds.
     pub fn open(mut file: Excerpt, kind: Option<Kind>) -> Result<Self> {
         let header = match kind {
-            Some(kind @ (Kind::Aiff | Kind::Caf | Kind::Wav)) => chunks::mend(&mut file, kind)?,
-            Some(Kind::Mp4) => fragments::mend(&mut file)?,
+            Some(kind @ (Kind::Aiff | Kind::Caf | Kind::Wav)) => chunks::repair(&mut file, kind)?,
+            Some(Kind::Mp4) => fragments::repair(&mut file)?,
             _ => Header { codec: codec_named_in(file.at(0, NAME_BYTES)?), ..Header::default() },
         };
         if kind == Some(Kind::Ogg) {
-            pages::mend(&mut file)?;
+            pages::repair(&mut file)?;
         }
         let mut format = probe(&file);
         if format.is_err() && kind == Some(Kind::Matroska) {
@@ -72,7 +73,7 @@ impl Reader {
         ensure!(kind != Some(Kind::Caf) || parameters.codec != CODEC_ID_OPUS, codecs::refusal("Opus in CAF"));
         let mut codec = codecs::decoder(&parameters)?;
         let survey = codecs::survey(parameters.codec, 0, 0, codecs::stated_bits(codec.codec_params()));
-        let mut reader = Self { file, format, header, track, parameters, survey, broke_off: false };
+        let mut reader = Self { file, format, header, track, parameters, survey, is_cut: false };
         while reader.survey.channels == 0 {
             let packet = reader.next()?.context("it holds no samples that can be decoded")?;
             if let Ok(audio) = guarded(|| codec.decode(&packet))
@@ -87,7 +88,7 @@ impl Reader {
     }
 
     pub fn rewind(&mut self) -> Result<()> {
-        (self.format, self.broke_off) = (probe(&self.file)?, false);
+        (self.format, self.is_cut) = (probe(&self.file)?, false);
         Ok(())
     }
 
@@ -108,7 +109,7 @@ impl Reader {
                 Err(Error::IoError(error)) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error.into()),
                 Err(error) => {
                     // A file that was written as a stream states no duration, and has no other way to end.
-                    self.broke_off = !matches!(error, Error::IoError(_)) || self.duration().is_some();
+                    self.is_cut = !matches!(error, Error::IoError(_)) || self.duration().is_some();
                     return Ok(None);
                 }
             }

@@ -17,7 +17,7 @@ use super::{CONVERT, codecs, tags};
 const RUN_FRAMES: u64 = 32;
 /// Stray bytes often look like one header, but not like this many that lead to each other.
 const CONFIRMING_FRAMES: usize = 3;
-/// How far the first frame is sought.
+/// How far into the file to look for the first frame.
 const MOST_LEADING_BYTES: u64 = 1 << 20;
 /// No MP3 frame is shorter, which bounds the frames that a header can claim for some bytes.
 const LEAST_FRAME_BYTES: u64 = 24;
@@ -33,8 +33,8 @@ pub(super) struct Run {
     pub start: i64,
     /// Samples outside this range are the encoder's delay and padding.
     pub kept: Range<i64>,
-    /// Its first frame does not go on from the one before.
-    pub is_fresh: bool,
+    /// Whether the decoder must be reset, as its first frame does not continue the one before.
+    pub needs_reset: bool,
 }
 
 pub(super) struct Index {
@@ -49,12 +49,13 @@ struct Part {
     offset: u64,
     summary: Option<Summary>,
     runs: Vec<Run>,
-    /// Those whose headers were seen, broken ones too.
+    /// How many frame headers were seen, including those of broken frames.
     frames: u64,
 }
 
 impl Index {
-    /// `None` if no stream starts within [`MOST_LEADING_BYTES`]. Fails if the format changes.
+    /// Indexes the frames. It returns `None` if none start within [`MOST_LEADING_BYTES`], and fails if the format
+    /// changes.
     pub fn scan(file: &mut Excerpt) -> Result<Option<Self>> {
         let mut offset = search(file, 0..MOST_LEADING_BYTES.min(file.len()), None)?;
         let Some(format) = confirmed(file, offset, None)? else { return Ok(None) };
@@ -87,7 +88,7 @@ impl Index {
             // Stray bytes before a tag or at the end of a file stand for no sound.
             let is_broken = next != end && is_sound(file, next)?;
             if summary.is_some() {
-                // It holds no sound, but the bytes after it did.
+                // A summary frame holds no sound, but the damaged bytes after it did.
                 hole = is_broken.then(|| next.saturating_sub(end + frame.bytes));
                 part.frames += u64::from(is_broken);
             } else if is_broken {
@@ -110,7 +111,7 @@ impl Index {
         let mut frames = 0;
         for (index, (run, lost)) in part.runs.iter_mut().zip(lost).enumerate() {
             run.start = time_of(frames + lost);
-            run.is_fresh = lost > 0 || (index == 0 && part.summary.is_some());
+            run.needs_reset = lost > 0 || (index == 0 && part.summary.is_some());
             frames += lost + run.frames;
         }
         // A part that was cut and then joined lasts as long as what is left of it.
@@ -172,8 +173,8 @@ impl Part {
         let placed: u64 = self.runs.iter().map(|run| run.frames + u64::from(run.hole.is_some())).sum();
         let unseen = summary.frames?.checked_sub(placed)?;
         let has_its_size = summary.bytes == Some(self.runs.last()?.bytes.end - self.offset);
-        let room = self.runs.iter().filter_map(|run| run.hole).sum::<u64>() / LEAST_FRAME_BYTES;
-        (unseen == 0 || (has_its_size && unseen <= room)).then_some(unseen)
+        let most_hidden = self.runs.iter().filter_map(|run| run.hole).sum::<u64>() / LEAST_FRAME_BYTES;
+        (unseen == 0 || (has_its_size && unseen <= most_hidden)).then_some(unseen)
     }
 }
 

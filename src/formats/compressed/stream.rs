@@ -17,16 +17,16 @@ use super::reader::Reader;
 use super::runs::Index;
 use super::{Kind, MOST_SAMPLES, Survey, tags};
 
-/// A lossy packet leans on those before it, so decoding starts this many samples early.
-const RUN_UP: i64 = 32_768;
+/// A lossy packet depends on those before it, so decoding starts this many samples early.
+const PRE_ROLL: i64 = 32_768;
 /// No encoder pads a stream by more samples.
 const MOST_PADDING: u64 = 8192;
 /// Decoding this far ahead is no slower than seeking.
-const NEAR: i64 = 4 * RUN_UP;
+const NEAR: i64 = 4 * PRE_ROLL;
 
-/// The least samples between two places from which a count of packets can resume.
+/// The fewest samples between two marks, which are the places from which a count of packets can resume.
 pub(super) const MARK_SAMPLES: i64 = 1 << 16;
-/// A timestamp that leaps further is not believed.
+/// A timestamp that jumps further than this counts as damaged.
 pub(super) const MOST_GAP_SECONDS: i64 = 3600;
 /// An Opus packet's length is a multiple of this, so a smaller difference is a timestamp's rounding.
 const OPUS_STEP: u64 = 120;
@@ -37,8 +37,8 @@ pub(super) struct Timed {
     /// The number of its first sample. An encoder's priming comes before 0.
     pub start: i64,
     pub length: u64,
-    /// It does not go on from the packet before, which the decoder must forget.
-    pub is_fresh: bool,
+    /// Whether the decoder must be reset, as this packet does not continue the one before.
+    pub needs_reset: bool,
 }
 
 impl Timed {
@@ -50,7 +50,7 @@ impl Timed {
 pub(super) struct Length {
     pub samples: u64,
     pub is_cut: bool,
-    /// The last packet may be counted as a full one though it is not.
+    /// Whether the last packet may have been counted as full although it is not.
     pub may_be_padded: bool,
 }
 
@@ -60,7 +60,7 @@ pub(super) trait Packets: Send {
     /// Goes to a packet that starts at or before `sample`, the nearer the better.
     fn seek(&mut self, sample: i64) -> Result<()>;
 
-    /// Must be called at the start, and may use up the packets.
+    /// Measures the stream. It must be called at the start, and may use up the packets.
     fn length(&mut self) -> Result<Length>;
 }
 
@@ -68,14 +68,14 @@ pub(super) struct Stream {
     packets: Box<dyn Packets>,
     pub parameters: AudioCodecParameters,
     codec: Box<dyn AudioDecoder>,
-    /// Without the length, which [`Self::measure`] adds.
+    /// The stream's format. [`Self::measure`] adds its length.
     pub survey: Survey,
     /// The last packet, and the number of its first sample.
     decoded: Vec<f32>,
     decoded_start: i64,
     /// There are no packets from this sample up to `decoded_start`.
     gap_start: i64,
-    /// Nothing but silence has been decoded since the start or the last seek.
+    /// Whether nothing but silence has been decoded since the start or the last seek.
     has_jumped: bool,
     has_decoded: bool,
     /// Whether some packet was missing or could not be decoded, and was read as silence.
@@ -132,26 +132,26 @@ impl Stream {
         Ok(Survey { samples: samples.min(MOST_SAMPLES), is_cut, ..self.survey })
     }
 
-    /// Fills `room`, which holds whole samples, from sample `position` on. Returns the number of values.
-    pub fn read(&mut self, position: u64, room: &mut [f32]) -> Result<usize> {
+    /// Fills `buffer`, which holds whole samples, from sample `position` on. Returns the number of values.
+    pub fn read(&mut self, position: u64, buffer: &mut [f32]) -> Result<usize> {
         let (mut position, channels) = (position as i64, self.survey.channels);
         if position < self.gap_start || position > self.decoded_end() + NEAR {
-            self.packets.seek(position - RUN_UP)?;
+            self.packets.seek(position - PRE_ROLL)?;
             self.codec.reset();
             self.decoded.clear();
             (self.decoded_start, self.gap_start, self.has_jumped) = (position, position, true);
         }
         let mut filled = 0;
-        while filled < room.len() {
+        while filled < buffer.len() {
             if position >= self.decoded_end() {
                 let Some(timed) = self.packets.next()? else { break };
                 // A seek may land far too early.
-                if !self.has_jumped || timed.end() > position - RUN_UP {
+                if !self.has_jumped || timed.end() > position - PRE_ROLL {
                     self.decode(&timed, position)?;
                 }
                 continue;
             }
-            let rest = &mut room[filled..];
+            let rest = &mut buffer[filled..];
             let count = if position >= self.decoded_start {
                 let values = &self.decoded[(position - self.decoded_start) as usize * channels..];
                 let count = values.len().min(rest.len());
@@ -166,7 +166,7 @@ impl Stream {
             filled += count;
             position += (count / channels) as i64;
         }
-        if filled < room.len() {
+        if filled < buffer.len() {
             // Packets may have been passed over, so an earlier sample needs a seek.
             self.gap_start = self.gap_start.max(position);
         }
@@ -176,10 +176,10 @@ impl Stream {
     /// Decodes the next packet on the way to sample `wanted`.
     fn decode(&mut self, timed: &Timed, wanted: i64) -> Result<()> {
         let expected = self.decoded_end();
-        if timed.is_fresh {
+        if timed.needs_reset {
             self.codec.reset();
         }
-        let is_hollow = match (self.survey.codec, timed.packet.data.first()) {
+        let is_blank = match (self.survey.codec, timed.packet.data.first()) {
             // For a packet that starts with the mark for its end, the AAC decoder would repeat the one before.
             ("aac", first) => first.is_none_or(|byte| byte >> 5 == 7),
             // Zeroed bytes pass for 10 ms of Opus.
@@ -187,17 +187,17 @@ impl Stream {
             _ => false,
         };
         match guarded(|| self.codec.decode(&timed.packet)) {
-            Ok(audio) if audio.num_planes() == self.survey.channels && !is_hollow => {
+            Ok(audio) if audio.num_planes() == self.survey.channels && !is_blank => {
                 audio.copy_to_vec_interleaved(&mut self.decoded);
                 self.has_decoded = true;
                 // A damaged Opus packet may claim any length, which must not move the sound after it.
                 if self.survey.codec == "opus" && timed.length.abs_diff(audio.frames() as u64) >= OPUS_STEP {
-                    self.decoded.resize(timed.length.min(RUN_UP as u64) as usize * self.survey.channels, 0.0);
+                    self.decoded.resize(timed.length.min(PRE_ROLL as u64) as usize * self.survey.channels, 0.0);
                 }
             }
             _ => {
-                self.decoded = vec![0.0; timed.length.min(RUN_UP as u64) as usize * self.survey.channels];
-                // The run-up after a seek is expected to fail.
+                self.decoded = vec![0.0; timed.length.min(PRE_ROLL as u64) as usize * self.survey.channels];
+                // The pre-roll after a seek is expected to fail.
                 self.was_damaged |= timed.end() > wanted;
                 if !self.has_decoded {
                     // Decoders keep the layout of the first packet that they see, even if it is damaged.
@@ -207,7 +207,7 @@ impl Stream {
         }
         // Timestamps may be coarser than samples, so they count only where the stream has jumped.
         let has_skipped = timed.start > expected + 1 + timed.length as i64 / 2;
-        self.decoded_start = if self.has_jumped || has_skipped || timed.is_fresh { timed.start } else { expected };
+        self.decoded_start = if self.has_jumped || has_skipped || timed.needs_reset { timed.start } else { expected };
         self.gap_start = if self.has_jumped { wanted } else { expected }.min(self.decoded_start);
         self.has_jumped &= self.decoded.iter().all(|&value| value == 0.0);
         Ok(())

@@ -5,7 +5,7 @@ use std::io;
 use super::excerpt::{Excerpt, little_endian};
 
 const ID3V1_BYTES: u64 = 128;
-/// Of an APE tag's header, and of its footer.
+/// The size of an APE tag's header, and of its footer.
 const APE_EDGE_BYTES: u64 = 32;
 /// Enough bytes to tell any tag's length.
 pub(super) const HEADER_BYTES: usize = 32;

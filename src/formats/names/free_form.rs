@@ -1,4 +1,4 @@
-//! Names that people make up, from which only what has one reading is taken.
+//! Reads the names that people make up. Only what is unambiguous is taken.
 
 use super::words::Word;
 use crate::dsp::units::parse_frequency;
@@ -6,33 +6,33 @@ use crate::dsp::units::parse_frequency;
 const CENTER_LABELS: [&str; 7] = ["f", "fc", "cf", "freq", "frequency", "center", "centre"];
 const RATE_LABELS: [&str; 4] = ["fs", "rate", "samplerate", "samprate"];
 const OTHER_LABELS: [&str; 9] = ["bw", "bandwidth", "span", "offset", "dev", "deviation", "shift", "tone", "rbw"];
-/// In megahertz: bandwidths and rates that are often written so.
+/// Common bandwidths and rates, in megahertz, which are unlikely to be centres.
 const USUAL_WIDTHS: [f64; 17] =
     [1.0, 1.4, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 12.5, 15.0, 16.0, 20.0, 30.72, 40.0, 61.44];
 /// Up to this, a frequency is more often a tone's or a channel's width than a centre.
 const WIDEST_CHANNEL: f64 = 200e3;
 /// With a bare M these are amateur bands in metres, or the rates of wideband radios.
 const NO_CENTERS: [f64; 9] = [80e6, 100e6, 122.88e6, 125e6, 160e6, 200e6, 245.76e6, 630e6, 2200e6];
-/// Under this a bare M may be any of those.
+/// A lower number with a bare M may be a band in metres or a rate too.
 const LOWEST_BARE_CENTER: f64 = 62e6;
 /// With no unit, a smaller number may be in kilohertz or megahertz.
 const LOWEST_PLAIN_RATE: f64 = 8e3;
 const LOWEST_PLAIN_CENTER: f64 = 6e6;
-/// In thousands. Any other number with a bare k may be a centre on short wave.
+/// Common rates, in thousands. Any other number with a bare k may be a centre on short wave.
 const USUAL_RATES: [u16; 20] =
     [48, 96, 100, 192, 200, 240, 250, 256, 500, 512, 960, 1000, 1024, 1920, 2000, 2048, 2400, 2560, 2880, 3200];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reading {
-    /// By its label or its unit.
+    /// Its label or its unit says that it is this, or a `Rate`, or some `Other` quantity.
     Center,
     Rate,
     Other,
-    /// Its value or its meaning is open, as in `433_92MHz`, `take.2.433MHz` and `fc433`.
+    /// Its value or its meaning is ambiguous, as in `433_92MHz`, `take.2.433MHz` and `fc433`.
     Unclear,
-    /// With a unit of frequency, which a bandwidth has too.
+    /// It has a unit of frequency, so it may be a centre or a bandwidth.
     Hertz,
-    /// With only an M or a G, or only a k.
+    /// It has only an M or a G. `Kilo` has only a k.
     Mega,
     Kilo,
 }
@@ -52,7 +52,7 @@ fn is_digits(word: &str) -> bool {
     !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// For a number with no unit, under the label `named`. `None` if it is more likely a counter or a date.
+/// Classifies a number with no unit, under the label `named`. `None` means that it is probably a counter or a date.
 fn plain_reading(named: &str, text: &str, value: f64) -> Option<Reading> {
     let is_date = text.len() == 8 && text.starts_with("20") && !text.ends_with("00");
     let has_exponent = text.contains('e') && (1e3..1e12).contains(&value);
@@ -66,7 +66,7 @@ fn plain_reading(named: &str, text: &str, value: f64) -> Option<Reading> {
     }
 }
 
-/// `labels_follow` is whether this name puts a label after its number.
+/// Classifies the word at `place`, if it is a number. `labels_follow` says that labels come after their numbers.
 fn number(words: &[Word], place: usize, labels_follow: bool) -> Option<Number<'_>> {
     let at = |offset: isize| {
         let word = place.checked_add_signed(offset).and_then(|at| words.get(at));
@@ -89,7 +89,7 @@ fn number(words: &[Word], place: usize, labels_follow: bool) -> Option<Number<'_
         && head.len() <= 4
         && !head.starts_with('0')
         && if head_label.is_empty() { !is_digits(&at(-2)) } else { head_label != "f" && is_label(head_label) };
-    // Where dots part the words, what comes before this one may be a counter or a date.
+    // Where dots separate the words, the digits before this number's dot may be a counter or a date.
     let may_be_two = words[place].follows_dot
         && !is_label(&before)
         && !before.ends_with("hz")
@@ -114,7 +114,7 @@ fn number(words: &[Word], place: usize, labels_follow: bool) -> Option<Number<'_
     found(value, reading)
 }
 
-/// The centre and the rate, and the words that were left because they could be either or neither.
+/// Returns the centre and the rate, and the numbers that were left out as ambiguous.
 pub(super) fn read(words: &[Word]) -> ([Option<f64>; 2], Vec<String>) {
     let numbers = |labels_follow| (0..words.len()).filter_map(move |place| number(words, place, labels_follow));
     let is_labelled = |place: Option<usize>| {
@@ -133,7 +133,7 @@ pub(super) fn read(words: &[Word]) -> ([Option<f64>; 2], Vec<String>) {
 
     // As rtl_433 reads names, a bare M is the centre and a bare k the rate.
     let is_rate = |number: &&Number<'_>| USUAL_RATES.iter().any(|&usual| f64::from(usual) * 1e3 == number.value);
-    // Such as a band in metres, or 4G.
+    // It may be something else, such as a band in metres, or 4G.
     let may_be_other = |number: &Number<'_>| number.word.ends_with(['m', 'g', 'G']) && !number.word.contains('.');
     let is_center = |number: &&Number<'_>| {
         let mut rates = of(&[Reading::Kilo]).filter(is_rate).chain(of(&[Reading::Rate]));

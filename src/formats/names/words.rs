@@ -1,10 +1,10 @@
-//! Cutting a name into words, so that each number keeps its decimal point and its unit.
+//! Splits a name into words, so that each number keeps its decimal point and its unit.
 
 const UNITS: [&str; 8] = ["hz", "khz", "mhz", "ghz", "sps", "ksps", "msps", "gsps"];
 
 pub(super) struct Word {
     pub text: String,
-    /// Whether a dot parts it from the word before, as one inside it then might.
+    /// Whether a dot separates it from the word before. A dot inside it might then be a separator too.
     pub follows_dot: bool,
 }
 

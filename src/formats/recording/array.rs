@@ -1,4 +1,4 @@
-//! Samples in a NumPy array: a line of them, or a channel to each column.
+//! Samples in a NumPy array, which has one dimension, or two for several channels.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom, Write};
@@ -14,7 +14,7 @@ use crate::dsp::sample::{Encoding, MOST_CHANNELS, SampleFormat};
 use crate::formats::npy::{number_type, read_header};
 use crate::formats::table::without_times;
 
-/// This much is interleaved at a time.
+/// How many bytes are interleaved at a time.
 const BLOCK_BYTES: u64 = 4 << 20;
 
 /// A type that no recorder writes, whose values are taken as they are, as a table's would be. For 64-bit integers,
@@ -125,7 +125,7 @@ pub(super) fn read(_: &Path, mut file: File) -> Result<Contents> {
     Ok(Contents { storage, ..contents })
 }
 
-/// `file` holds each channel whole, one after the other, from byte `start`.
+/// Interleaves the channels that `file` holds one after another from byte `start`, into a temporary file.
 fn interleaved(mut file: File, start: u64, samples: u64, format: &SampleFormat) -> Result<File> {
     let (stride, mut copy) = (format.stride_bytes(), BufWriter::new(tempfile::tempfile()?));
     let (size, step) = (stride / format.channels, (BLOCK_BYTES / stride as u64).max(1));

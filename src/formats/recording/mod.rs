@@ -22,11 +22,11 @@ use crate::dsp::sample::SampleFormat;
 
 pub use super::table::Unit;
 
-/// Enough to tell a file's kind.
+/// Enough bytes to recognise any format.
 const MAGIC_BYTES: u64 = 64;
 pub(super) const NO_COPY: &str = "cannot copy its samples to the temporary folder";
 
-/// What a header, metadata or a device says.
+/// What a header, metadata or a device states about its samples.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stated {
     pub format: Option<SampleFormat>,
@@ -34,34 +34,34 @@ pub struct Stated {
     pub center: Option<f64>,
     pub start_time: Option<DateTime>,
     pub is_utc: bool,
-    /// Two real channels are I and Q if the file's name says so.
+    /// Whether two real channels count as I and Q if the file's name says so.
     pub may_be_iq: bool,
-    /// That holds whatever the name, and the centre then applies only to IQ.
+    /// Whether they do so whatever the name. The centre then applies only if they are read as IQ.
     pub is_from_radio: bool,
-    /// What says all this, such as "header". `None` is a live source.
+    /// Where these facts come from, such as "header". It is `None` for a live source.
     pub origin: Option<&'static str>,
     /// The codec and its bits, where `format` is only what the samples are decoded to. A lossy one has no bits.
     pub coding: Option<(&'static str, Option<u32>)>,
-    /// The values are plain numbers, such as volts, for which 1 is no limit.
+    /// Whether the values are plain numbers, such as volts, which may exceed 1.
     pub is_unbounded: bool,
 }
 
-/// From byte `offset` of the samples on, `skipped` bytes of headers have gone before.
+/// A piece of the samples. It starts at byte `offset` of them, after `skipped` bytes of headers in all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
     pub offset: u64,
     pub skipped: u64,
 }
 
-/// How a file's samples are got at.
+/// How a file's samples are read.
 #[derive(Default)]
 pub enum Storage {
     #[default]
     InPlace,
-    /// With a header before each piece.
+    /// They are in the file, with a header before each piece.
     InPieces(Arc<[Piece]>),
     Compressed(Survey),
-    /// In a temporary file that has no name, and so goes when it is closed.
+    /// They were converted into an unnamed temporary file, which is deleted when it is closed.
     Converted(Arc<File>),
 }
 
@@ -75,27 +75,28 @@ pub struct Contents {
     /// Where the samples start in that storage, and how many bytes they have.
     pub data: Range<u64>,
     pub captures: Vec<Capture>,
-    /// SigMF's, and its file unless it lies in an archive.
+    /// The SigMF metadata, with its path unless it lies in an archive.
     pub metadata: Option<(Meta, Option<PathBuf>)>,
-    /// Of each channel, where the file names them.
+    /// The unit of each channel, where the file names them.
     pub units: Vec<Option<Unit>>,
-    /// Why its times gave no rate.
+    /// Why its column of times gave no rate.
     pub rate_doubt: Option<&'static str>,
     pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
 enum Reader {
-    /// It may be several files, so it is known by its path, which the first function tests, and opens them itself.
+    /// It may be several files, so the first function recognises it by its path, and the second opens them.
     ByPath(fn(&Path) -> bool, fn(&Path) -> Result<Contents>),
-    /// Its header is too particular to be samples by chance, so it is heeded whatever type the user names.
+    /// Its header cannot be samples by chance, so it is read even if the user names a raw type.
     Certain(fn(&Path, File) -> Result<Contents>),
+    /// It is read unless the user or the name gives a raw type.
     Likely(fn(&Path, File) -> Result<Contents>),
     /// It has no header, and takes any file that starts with text.
     Text(fn(&Path, File) -> Result<Contents>),
     /// Nothing is known but what the name and the options say.
     Raw,
-    /// It is not read, and this is what to do.
+    /// It is not read. The text tells the user what to do.
     Refused(&'static str),
 }
 
@@ -123,21 +124,21 @@ const fn format(
     Format { name, extensions, starts: Some(starts), reader }
 }
 
-const fn headless(name: &'static str, extensions: &'static [&'static str], reader: Reader) -> Format {
+const fn without_header(name: &'static str, extensions: &'static [&'static str], reader: Reader) -> Format {
     Format { name, extensions, starts: None, reader }
 }
 
 #[rustfmt::skip]
 pub const FORMATS: &[Format] = &[
-    headless("SigMF", &["sigmf", META], Reader::ByPath(is_sigmf, sigmf::read)),
+    without_header("SigMF", &["sigmf", META], Reader::ByPath(is_sigmf, sigmf::read)),
     format("WAV", &["wav", "rf64", "bwf"], wav::is_wav, Reader::Certain(sound::read_wav)),
     format("Wave64", &["w64"], wav::is_wave64, Reader::Certain(sound::read_wave64)),
     format("SDRangel", &["sdriq"], sdriq::starts, Reader::Certain(sdriq::read)),
-    headless("PortaPack", &[], Reader::ByPath(portapack::is_capture, portapack::read)),
+    without_header("PortaPack", &[], Reader::ByPath(portapack::is_capture, portapack::read)),
     format("NumPy", &["npy"], |start| start.starts_with(b"\x93NUMPY"), Reader::Certain(array::read)),
     format("compressed sound", &compressed::EXTENSIONS, compressed::starts_compressed, Reader::Likely(sound::read_compressed)),
-    headless("CSV", &["csv", "tsv", "txt", "lvm"], Reader::Text(table::read)),
-    headless("raw samples", &raw::EXTENSIONS, Reader::Raw),
+    without_header("CSV", &["csv", "tsv", "txt", "lvm"], Reader::Text(table::read)),
+    without_header("raw samples", &raw::EXTENSIONS, Reader::Raw),
     format("WavPack", &["wv"], |start| start.starts_with(b"wvpk"), CONVERT),
     format("Monkey's Audio", &["ape"], |start| start.starts_with(b"MAC "), CONVERT),
     format("True Audio", &["tta"], |start| start.starts_with(b"TTA1"), CONVERT),
@@ -174,12 +175,12 @@ pub const FORMATS: &[Format] = &[
     format("JPEG", &["jpg", "jpeg"], |start| start.starts_with(b"\xff\xd8\xff") && start.get(6..10).is_some_and(|tag| tag == b"JFIF" || tag == b"Exif"), PICTURE),
 ];
 
-/// Those that open.
+/// The formats that Wavefall can open.
 pub fn readable_formats() -> impl Iterator<Item = &'static Format> {
     FORMATS.iter().filter(|format| !matches!(format.reader, Reader::Refused(_)))
 }
 
-/// Reads a format that is known by its path, which need not be a file's. `None` if `path` is of no such format.
+/// Reads a format that is recognised by its path, which may be only a stem. It returns `None` for any other.
 pub fn read_by_path(path: &Path) -> Option<Result<Contents>> {
     FORMATS.iter().find_map(|format| match format.reader {
         Reader::ByPath(is_named, read) if is_named(path) => Some(read(path)),
@@ -187,7 +188,8 @@ pub fn read_by_path(path: &Path) -> Option<Result<Contents>> {
     })
 }
 
-/// Reads what any other file says of itself. `is_typed` is whether the user has named the type of its samples.
+/// Reads the header or the metadata of any other file. `is_typed` says that the user has named the sample type. It
+/// fails if the file is empty, is damaged, or has a format that is not read.
 pub fn read(path: &Path, file: File, is_typed: bool) -> Result<Contents> {
     let length = file.metadata()?.len();
     ensure!(length > 0, "it is empty. Check that the recording was written");
@@ -203,14 +205,14 @@ pub fn read(path: &Path, file: File, is_typed: bool) -> Result<Contents> {
     unknown.map(|_| Contents { data: 0..length, warnings: warning.into_iter().collect(), ..Contents::default() })
 }
 
-/// `None` is raw samples.
+/// Reads the file's own header. `None` means raw samples.
 fn read_own(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Contents>> {
     let mut start = Vec::new();
     file.by_ref().take(MAGIC_BYTES).read_to_end(&mut start)?;
     file.rewind()?;
     let is_raw = is_typed || raw::format_of_path(path).is_some();
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    // An extension such as `.bin` says nothing against text.
+    // An extension such as `.bin` does not rule out text.
     let mut named = FORMATS.iter().filter(|format| format.extensions.contains(&extension.as_str()));
     let by_name = named.find(|format| !matches!(format.reader, Reader::Raw));
     let by_start = FORMATS.iter().find(|format| format.starts.is_some_and(|starts| starts(&start)));

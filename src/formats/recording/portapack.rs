@@ -19,7 +19,7 @@ fn is_named(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
-/// From either of a capture's files: its samples, and what its text says.
+/// Finds a capture from either of its files. It returns the path of the samples, and what the text states.
 fn capture_at(path: &Path) -> Option<(PathBuf, Stated)> {
     let beside = |extension: &&str| existing(&path.with_extension(extension));
     let (samples, text) = match () {

@@ -15,7 +15,7 @@ const HEADER_BYTES: usize = 32;
 /// A start that is smaller than this is in seconds, as older versions wrote it. Otherwise it is in milliseconds.
 const LATEST_SECOND: i64 = 100_000_000_000;
 
-/// It has no name at its start, but ends its header with a checksum.
+/// Recognises the header by the checksum at its end, as it has no signature.
 pub(super) fn starts(start: &[u8]) -> bool {
     start.get(28..HEADER_BYTES).is_some_and(|sum| *sum == crc32fast::hash(&start[..28]).to_le_bytes())
 }

@@ -11,8 +11,8 @@ use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::compressed::Decoder;
 use crate::formats::wav::{self, NotPlain, Wav};
 
-/// From which it is told how 24 bits lie in 32.
-const TELLING_BYTES: u64 = 1 << 20;
+/// How many bytes are examined to see how 24 bits lie in 32.
+const PROBE_BYTES: u64 = 1 << 20;
 
 impl Stated {
     pub fn by_wav(wav: &Wav) -> Self {
@@ -60,8 +60,8 @@ fn contents_of(mut wav: Wav, file: &File) -> Result<Contents> {
 fn alignment_of(wav: &Wav, mut file: &File, bytes: u64) -> Result<Encoding> {
     let mut stored = Vec::new();
     // A recording may open with silence.
-    file.seek(SeekFrom::Start(wav.data_start + bytes.saturating_sub(TELLING_BYTES) / 8 * 4))?;
-    file.take(bytes.min(TELLING_BYTES)).read_to_end(&mut stored)?;
+    file.seek(SeekFrom::Start(wav.data_start + bytes.saturating_sub(PROBE_BYTES) / 8 * 4))?;
+    file.take(bytes.min(PROBE_BYTES)).read_to_end(&mut stored)?;
     let value = if wav.format.big_endian { i32::from_be_bytes } else { i32::from_le_bytes };
     let mut values = stored.as_chunks().0.iter().copied().map(value);
     if values.clone().all(|value| value << 8 >> 8 == value) {

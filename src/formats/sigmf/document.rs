@@ -1,4 +1,4 @@
-//! Metadata as it is written. One that was read keeps every key, known or not.
+//! SigMF metadata for writing. A document that was read keeps every key, known or not.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -25,7 +25,7 @@ const CHANNEL: &str = "Channel";
 const ANNOTATION_KEYS: [&str; 5] =
     ["core:sample_start", "core:sample_count", "core:freq_lower_edge", "core:freq_upper_edge", "core:label"];
 
-/// JSON as it stands. Parsed, it could take sixty times the memory, and its numbers could change.
+/// Unparsed JSON. Parsed, it could take sixty times the memory, and its numbers could change.
 type Text = Box<RawValue>;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -38,7 +38,8 @@ pub struct Document {
 }
 
 impl Document {
-    /// `format`, or floats where SigMF has no name for it. They hold those types exactly.
+    /// The type in which SigMF stores `format`: the same, or floats if it has no name for it. Floats hold those
+    /// exactly.
     pub fn holder_of(format: &SampleFormat) -> SampleFormat {
         match format.encoding {
             Encoding::I24 | Encoding::MuLaw | Encoding::ALaw | Encoding::Q11 | Encoding::Q23 => {
@@ -48,7 +49,7 @@ impl Document {
         }
     }
 
-    /// Samples of `format` as they go into the dataset.
+    /// Converts samples of `format` to the type that `holder_of` gives.
     pub fn stored<'a>(format: &SampleFormat, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         if Self::holder_of(format) == *format {
             return bytes.into();
@@ -67,6 +68,7 @@ impl Document {
         document
     }
 
+    /// Reads metadata in order to add to it. It fails if that is not valid SigMF.
     pub fn read(path: &Path) -> Result<Self> {
         let read = || Self::parse(&read_text(File::open(path)?)?);
         read().with_context(|| format!("cannot add to {}", path.display()))
@@ -84,7 +86,7 @@ impl Document {
         Ok(Self { global, captures, annotations, others })
     }
 
-    /// What it says of the samples. The annotations are left out.
+    /// Parses what it says about the samples, without the annotations.
     pub fn description(&self) -> Result<Meta> {
         #[derive(Serialize)]
         struct Head<'a> {
@@ -115,7 +117,7 @@ impl Document {
         self.set_global("wavefall:source", source);
     }
 
-    /// `Value::Null` removes the key.
+    /// Sets a key of the `global` object. `Value::Null` removes it.
     pub fn set_global(&mut self, key: &str, value: impl Into<Value>) {
         match value.into() {
             Value::Null => self.global.shift_remove(key),
@@ -133,7 +135,7 @@ impl Document {
         ]));
     }
 
-    /// Leaves out any that is already there, and keeps the order that SigMF requires.
+    /// Adds the annotations that are not there yet, in the order that SigMF requires. It fails if they are too many.
     pub fn annotate(&mut self, annotations: impl IntoIterator<Item = Annotation>) -> Result<()> {
         self.annotate_channel(annotations, None)
     }
@@ -146,8 +148,8 @@ impl Document {
     ) -> Result<()> {
         let comment = channel.map(|number| format!("{CHANNEL} {number}"));
         let offset = self.global.get("core:offset").and_then(|offset| count_in(offset)).unwrap_or(0);
-        let rivals = self.annotations.iter().filter(|entry| channel_of(entry).is_none_or(|own| Some(own) == channel));
-        let known: HashSet<_> = rivals.map(|entry| identity(entry)).collect();
+        let same_channel = self.annotations.iter().filter(|entry| channel_of(entry).is_none_or(|own| Some(own) == channel));
+        let known: HashSet<_> = same_channel.map(|entry| identity(entry)).collect();
         let mut added_bytes = 0;
         for Annotation { samples, band, label } in annotations {
             let values = [
@@ -172,6 +174,7 @@ impl Document {
         self.stage(output)?.commit()
     }
 
+    /// Stages the file. It fails if Wavefall could not open the result again.
     pub fn stage<'a>(&self, output: &'a Output) -> Result<Staged<'a>> {
         output.stage(|file| {
             let text = serde_json::to_string_pretty(self)? + "\n";
@@ -181,7 +184,7 @@ impl Document {
     }
 }
 
-/// Indented for the second level, where all new text goes.
+/// Formats a value, indented for the second level, where all new text goes.
 fn text_of(value: &Value) -> Text {
     RawValue::from_string(format!("{value:#}").replace('\n', "\n    ")).expect("indented JSON is still JSON")
 }
@@ -205,7 +208,7 @@ fn channel_of(annotation: &RawValue) -> Option<usize> {
     comment.strip_prefix(CHANNEL)?.trim().parse().ok()
 }
 
-/// The same for one annotation, however another program has spelled its numbers and letters.
+/// A key that is equal for equal annotations, however another program has spelled their numbers and strings.
 fn identity(annotation: &RawValue) -> String {
     let fields = fields(annotation);
     let plain =

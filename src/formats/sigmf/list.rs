@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 
-/// More than fit in the largest metadata, if they say anything.
+/// More entries than fit in the largest metadata, unless they are nearly empty.
 const MOST_ENTRIES: usize = 5_000_000;
 
 pub(super) struct List<T>(pub Vec<T>);

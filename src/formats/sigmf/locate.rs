@@ -1,4 +1,4 @@
-//! From any name of a recording to its metadata and the bytes of its samples.
+//! Finds a recording's metadata and samples from any of its names.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -10,19 +10,19 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Meta;
 use super::meta::check_length;
-use crate::formats::bounded::Rationed;
+use crate::formats::bounded::SeekableTake;
 use crate::formats::input::{existing, open_input};
 
 pub const META: &str = "sigmf-meta";
 pub const DATA: &str = "sigmf-data";
 const ARCHIVE: &str = "sigmf";
 const MOST_ENTRIES: usize = 100_000;
-/// In all. The tar crate reads a long name into memory, whatever length it claims.
+/// The limit on all of an archive's headers. The tar crate reads a long name into memory, whatever length it claims.
 const MOST_HEADER_BYTES: u64 = 256 << 20;
 
 pub struct Located {
     pub meta: Meta,
-    /// `None` inside an archive.
+    /// It is `None` if the metadata lies inside an archive.
     pub meta_path: Option<PathBuf>,
     pub data_path: PathBuf,
     /// Where the dataset lies in that file.
@@ -38,7 +38,7 @@ fn extended(path: &Path, extension: &str) -> PathBuf {
     PathBuf::from(OsString::from_iter([path.as_os_str(), ".".as_ref(), extension.as_ref()]))
 }
 
-/// One of a recording's files, from either of them or from their stem. A stem may hold dots.
+/// The recording's file with `extension`, given either of its files or their stem. A stem may hold dots.
 pub fn with_ending(path: &Path, extension: &str) -> PathBuf {
     let has_ending = [META, DATA, ARCHIVE].iter().any(|ending| ends_in(path, ending));
     if has_ending { path.with_extension(extension) } else { extended(path, extension) }
@@ -56,7 +56,7 @@ pub fn is_sigmf(path: &Path) -> bool {
         || ((ends_in(path, DATA) || !path.is_file()) && has_meta())
 }
 
-/// The metadata that describes a file of another kind, or else where it would go.
+/// Finds the SigMF metadata beside a file of another format. It returns its path, and its content if it exists.
 pub fn sidecar_of(data: &Path) -> (PathBuf, Option<Result<Meta>>) {
     let read = |path: &Path| Meta::read(File::open(path)?);
     let own = extended(data, META);
@@ -73,20 +73,21 @@ pub fn subject_of(path: &Path, meta: Option<&Meta>) -> Option<PathBuf> {
     if let Some(name) = meta.and_then(|meta| meta.dataset.as_ref()) {
         return Some(dataset_of(path, name));
     }
-    ends_in(path, META).then(|| existing(&with_ending(path, DATA)).or_else(|| namesake_of(path)))?
+    ends_in(path, META).then(|| existing(&with_ending(path, DATA)).or_else(|| file_named_by(path)))?
 }
 
 /// `NAME.EXT`, for metadata that is called `NAME.EXT.sigmf-meta`.
-fn namesake_of(meta_path: &Path) -> Option<PathBuf> {
+fn file_named_by(meta_path: &Path) -> Option<PathBuf> {
     Some(meta_path.with_extension("")).filter(|file| file.extension().is_some() && file.is_file())
 }
 
 /// The file that `core:dataset` calls `name`. One that was renamed together with its metadata is still found.
 fn dataset_of(meta_path: &Path, name: &str) -> PathBuf {
     let named = meta_path.with_file_name(name);
-    existing(&named).or_else(|| namesake_of(meta_path)).unwrap_or(named)
+    existing(&named).or_else(|| file_named_by(meta_path)).unwrap_or(named)
 }
 
+/// Reads the metadata and finds the samples. It fails if either is missing, or the metadata is not valid.
 pub fn locate(path: &Path) -> Result<Located> {
     if is_archive(path) && path.is_file() {
         return in_archive(path);
@@ -108,7 +109,7 @@ pub fn locate(path: &Path) -> Result<Located> {
     Ok(Located { meta, meta_path: Some(meta_path), data_path, data, warning: None })
 }
 
-/// A downloaded recording must not be able to point at the user's other files.
+/// Checks `core:dataset`, as a downloaded recording must not be able to point at the user's other files.
 fn dataset_name(meta: &Meta) -> Result<Option<&str>> {
     let Some(stated) = &meta.dataset else { return Ok(None) };
     let name = stated.trim_start_matches("./");
@@ -122,7 +123,7 @@ fn in_archive(path: &Path) -> Result<Located> {
     let mut file = open_input(path)?;
     let length = file.metadata()?.len();
     let mut files: Vec<(PathBuf, Option<Range<u64>>)> = Vec::new();
-    let mut archive = tar::Archive::new(Rationed((&file).take(MOST_HEADER_BYTES)));
+    let mut archive = tar::Archive::new(SeekableTake((&file).take(MOST_HEADER_BYTES)));
     for (count, entry) in archive.entries_with_seek().context(DAMAGED)?.enumerate() {
         ensure!(count < MOST_ENTRIES, "it has more than the limit of {MOST_ENTRIES} entries");
         // A copy that was cut short still holds what came before the cut.

@@ -19,7 +19,7 @@ use crate::dsp::sample::{CENTERS, Encoding, MOST_CHANNELS, RATES, SampleFormat};
 use crate::formats::bounded::read_up_to;
 use crate::formats::raw::parse_format;
 
-/// About a million annotations.
+/// The limit on metadata, which is about a million annotations.
 const LARGEST_BYTES: u64 = 256 << 20;
 /// Keeps every sum of sample numbers and byte offsets far from overflow.
 const LARGEST_INDEX: u64 = 1 << 62;
@@ -30,10 +30,10 @@ pub struct Meta {
     pub rate: Option<f64>,
     pub dataset: Option<String>,
     pub is_metadata_only: bool,
-    /// Where SigMF cannot name the samples: the file or stream that Wavefall wrote this for.
+    /// The file or stream that Wavefall wrote this for, where SigMF cannot name it as a dataset.
     pub source: Option<String>,
     pub trailing_bytes: u64,
-    /// In order.
+    /// Sorted by start.
     pub captures: Vec<Capture>,
     pub annotations: Vec<Annotation>,
     pub unreadable_annotations: usize,
@@ -43,12 +43,12 @@ pub struct Meta {
 pub struct Capture {
     pub start: u64,
     pub center: Option<f64>,
-    /// In UTC.
+    /// When its first sample was taken, in UTC.
     pub time: Option<DateTime>,
     pub header_bytes: u64,
     /// The number of its first sample in the stream that was recorded. A jump is a loss.
     pub stream_index: Option<u64>,
-    /// SDRangel gives each capture its own.
+    /// Its sample rate. Only SDRangel gives each capture one.
     pub rate: Option<f64>,
 }
 
@@ -66,7 +66,7 @@ struct Stored {
     annotations: Option<List<Lenient>>,
 }
 
-/// One odd annotation must not cost the user a recording.
+/// An annotation, or `None` if it is invalid, so that one bad entry does not stop a recording from opening.
 struct Lenient(Option<StoredAnnotation>);
 
 impl<'de> Deserialize<'de> for Lenient {
@@ -183,13 +183,13 @@ fn too_long() -> String {
     format!("its metadata is over the limit of {} MiB", LARGEST_BYTES >> 20)
 }
 
-/// Where the length is known, a refusal need read nothing.
+/// Fails if metadata of this size is too large, so that it can be refused unread.
 pub(super) fn check_length(bytes: u64) -> Result<()> {
     ensure!(bytes <= LARGEST_BYTES, too_long());
     Ok(())
 }
 
-/// The text of a metadata file, however Windows has marked or encoded it.
+/// Reads a metadata file as UTF-8, UTF-16 or Latin-1, with or without a byte order mark.
 pub(super) fn read_text(reader: impl Read) -> Result<String> {
     let bytes = read_up_to(reader, LARGEST_BYTES)?.with_context(too_long)?;
     let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -199,7 +199,7 @@ pub(super) fn read_text(reader: impl Read) -> Result<String> {
         [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
-        // An editor set to Latin-1 must not cost the user a whole recording.
+        // Text that is not UTF-8 is read as Latin-1, so that an editor's setting cannot make a recording unreadable.
         _ => {
             String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
         }

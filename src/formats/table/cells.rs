@@ -1,4 +1,4 @@
-//! Cutting a table's text into cells, and reading each.
+//! Splits a table's text into cells, and parses each.
 
 use std::io::Read;
 
@@ -12,10 +12,10 @@ use super::units::Unit;
 pub(super) enum Cell {
     Empty,
     Text,
-    /// In the base of its unit, if it has one. It is infinite where an instrument was over its range.
+    /// A value in base units, if it has a unit. It is infinite where an instrument was over its range.
     Number(f64),
     Complex(f64, f64),
-    /// `count` is in seconds, unless it is short, as `12:34` is, and so in whatever its last field counts.
+    /// `count` is in seconds. For a short reading such as `12:34`, it is in the unit of the last field.
     Clock {
         count: f64,
         is_short: bool,
@@ -48,7 +48,7 @@ impl Cell {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Dialect {
     pub separator: u8,
-    /// The mark between thousands, if any is known to be.
+    /// The thousands separator, if one is known.
     pub grouping: Option<char>,
 }
 
@@ -57,12 +57,12 @@ impl Dialect {
         ReaderBuilder::new().has_headers(false).flexible(true).delimiter(self.separator).from_reader(text)
     }
 
-    /// Several spaces in a row are one separator.
+    /// A record's cells, trimmed. Several spaces in a row are one separator.
     pub fn cells(self, record: &ByteRecord) -> impl Iterator<Item = &[u8]> {
         record.iter().map(bare).filter(move |cell| self.separator != b' ' || !cell.is_empty())
     }
 
-    /// A unit in a cell of its own scales the number before it.
+    /// Parses a record into `cells`. A unit in a cell of its own scales the number before it.
     pub fn parse_row(self, record: &ByteRecord, cells: &mut Vec<Cell>) {
         cells.clear();
         for text in self.cells(record) {
@@ -106,7 +106,7 @@ impl Dialect {
     }
 }
 
-/// PhysioNet puts its times and headings in single quotes.
+/// Trims a cell, and removes the single quotes that PhysioNet puts around times and headings.
 fn bare(cell: &[u8]) -> &[u8] {
     match cell.trim_ascii() {
         [b'\'', b'[', inner @ .., b']', b'\''] | [b'\'', inner @ .., b'\''] => inner.trim_ascii(),
@@ -114,7 +114,7 @@ fn bare(cell: &[u8]) -> &[u8] {
     }
 }
 
-/// Whether `mark` could part thousands in this number, as the commas do in `-1,234,567.8`.
+/// Whether `mark` could separate thousands in this number, as the commas do in `-1,234,567.8`.
 pub(super) fn is_grouped(text: &str, mark: char) -> bool {
     let whole = text.trim_start_matches(['+', '-']).split(|c| ".,".contains(c) && c != mark).next().unwrap_or("");
     let Some((first, rest)) = whole.split_once(mark) else { return false };
@@ -128,7 +128,7 @@ fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| !value.is_nan())
 }
 
-/// As NumPy writes `(1+2j)`, and MATLAB `1+2i`.
+/// Parses a complex number, such as NumPy's `(1+2j)` or MATLAB's `1+2i`.
 fn complex(text: &str) -> Option<Cell> {
     let text = text.trim_matches(['(', ')']).strip_suffix(['i', 'j'])?.replace(' ', "").replace("+-", "-");
     let is_sign = |&(at, _): &(usize, &str)| at > 0 && !text[..at].ends_with(['e', 'E']);

@@ -12,8 +12,8 @@ const MOST_GAPS: usize = 100_000;
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     time: f64,
-    /// The share of it by which the rounding of the times may have moved it.
-    doubt: f64,
+    /// Its relative uncertainty, which comes from the rounding of the times.
+    uncertainty: f64,
 }
 
 impl Step {
@@ -23,24 +23,24 @@ impl Step {
         let rounded = (0..15).filter_map(|digits| format!("{rate:.digits$e}").parse::<f64>().ok());
         rounded
             .chain([rate])
-            .find(|rounded| (rounded / rate - 1.0).abs() <= self.doubt)
+            .find(|rounded| (rounded / rate - 1.0).abs() <= self.uncertainty)
             .filter(|rate| RATES.contains(rate))
     }
 }
 
 /// Fits one slope to all the stretches between gaps, as the times come.
 pub(super) struct Clock {
-    /// From the first rows: the usual step, and the longest that rounding and jitter explain.
+    /// The usual step, and the longest that rounding and jitter explain, both from the first rows.
     usual: f64,
     longest: f64,
     /// The last time, and the step that led to it.
     last: Option<[f64; 2]>,
     rows: u64,
     captures: Vec<Capture>,
-    /// In this stretch: its first time, and the mean of how far times run ahead of the usual step, in steps.
+    /// This stretch's first time, and its mean lead: how many steps its times run ahead of the usual step.
     start: f64,
     mean: f64,
-    /// Over all stretches, about each one's means: the sums of row by row, row by lead, and lead by lead.
+    /// The regression's sums of row × row, row × lead and lead × lead, each about its stretch's means.
     sums: [f64; 3],
 }
 
@@ -56,6 +56,7 @@ impl Clock {
         Self { usual, longest, last: None, rows: 0, captures, start: 0.0, mean: 0.0, sums: [0.0; 3] }
     }
 
+    /// Adds a row's time. It fails if time runs backwards, or has too many gaps.
     pub fn tick(&mut self, time: f64) -> Result<()> {
         let (step, before) = self.last.map_or((self.usual, self.usual), |[last, before]| (time - last, before));
         ensure!(
@@ -84,7 +85,7 @@ impl Clock {
         Ok(())
     }
 
-    /// The step, if there are rows enough, and a capture for each stretch.
+    /// Returns the step, if there are enough rows, and a capture for each stretch. It fails if the times are uneven.
     pub fn finish(self) -> Result<(Option<Step>, Vec<Capture>)> {
         let [across, both, ahead] = self.sums;
         if !(self.usual > 0.0 && across > 0.0) {
@@ -102,7 +103,7 @@ impl Clock {
             "its times are uneven: they stray from a steady rate by {scatter:.1} samples. \
              Resample it, or take the time column out and give --rate"
         );
-        let doubt = (scatter * (self.rows as f64 / across).sqrt()).min(4.0 * scatter / across.sqrt()).max(1e-12);
-        Ok((Some(Step { time: self.usual * (1.0 + both / across), doubt }), self.captures))
+        let uncertainty = (scatter * (self.rows as f64 / across).sqrt()).min(4.0 * scatter / across.sqrt()).max(1e-12);
+        Ok((Some(Step { time: self.usual * (1.0 + both / across), uncertainty }), self.captures))
     }
 }

@@ -1,4 +1,4 @@
-//! Telling what each of a table's columns holds: times, row numbers or samples.
+//! Decides what each of a table's columns holds: times, row numbers or samples.
 
 use anyhow::{Result, ensure};
 use jiff::civil::DateTime;
@@ -6,13 +6,13 @@ use jiff::civil::DateTime;
 use super::cells::{Cell, Dialect};
 use super::headings::{Heading, rate_in, unit_since_1970};
 use super::rows::Row;
-use super::times::{MINUTES_A_DAY, since_1970, stopwatch};
+use super::times::{MINUTES_A_DAY, since_1970, elapsed_since};
 use super::units::Unit;
 use crate::dsp::sample::MOST_CHANNELS;
 
 const INDEX_NAMES: [&str; 5] = ["sequence", "index", "n", "no", "nr"];
 
-/// A column that orders the rows: of times, or of their numbers.
+/// A column that orders the rows, as it holds times or row numbers.
 pub(super) struct Times {
     pub column: usize,
     pub origin: Cell,
@@ -28,7 +28,7 @@ pub(super) struct Times {
 pub(super) struct Signal {
     pub column: usize,
     pub unit: Option<Unit>,
-    /// From the heading's unit to its base. A unit in the cells is applied as they are parsed.
+    /// The factor from the heading's unit to its base. A unit in the cells is applied as they are parsed.
     pub scale: f64,
 }
 
@@ -69,21 +69,21 @@ impl Head<'_> {
         let (mut orders, mut counters) = (Vec::<Times>::new(), Vec::new());
         for (place, &column) in columns.iter().enumerate() {
             let (heading, origin) = (self.heading_of(column), body[0].cells[column]);
-            let first: Vec<_> = body.iter().map(|row| row.cells[column]).map(stopwatch(origin)).collect();
+            let first: Vec<_> = body.iter().map(|row| row.cells[column]).map(elapsed_since(origin)).collect();
             let count = |test: fn(f64) -> bool| first.windows(2).filter(|pair| test(pair[1] - pair[0])).count();
             let is_rising = count(|step| step > 0.0) >= (first.len() - 1).clamp(1, 10)
                 && 500 * count(|step| step < 0.0) < first.len();
             let are_whole = body.iter().all(|row| row.cells[column].parts()[0].fract() == 0.0);
             // An index may come before the times, and any other column that rises is a signal.
-            let has_company = columns.len() > orders.len() + counters.len() + 1;
+            let has_other_column = columns.len() > orders.len() + counters.len() + 1;
             let is_in_seconds = self.usual.unit_of(column).is_some_and(|unit| unit.base == "s");
             let may_order = place <= usize::from(self.has_bare_index) || heading.mentions_time() || is_in_seconds;
-            let is_ordering = !origin.is_value() || heading.is_surely_time() || (has_company && may_order && is_rising);
+            let is_ordering = !origin.is_value() || heading.is_surely_time() || (has_other_column && may_order && is_rising);
             // Loggers number their rows, and some repeat the times for each channel.
             let is_counter = are_whole && 10 * count(|step| step == 1.0) > 9 * first.len();
             if is_ordering {
                 orders.push(self.times(column, &heading, first, are_whole));
-            } else if (has_company && is_counter)
+            } else if (has_other_column && is_counter)
                 || orders.iter().any(|times| times.first == first && times.origin == origin)
             {
                 counters.push(column);
@@ -110,7 +110,7 @@ impl Head<'_> {
     /// What is written above a column, the nearest first.
     fn texts_above(&self, column: usize) -> Vec<&str> {
         let rows = self.titles.iter().rev().take(2).filter(|row| row.texts.len() + 1 >= self.usual.cells.len());
-        // NumPy opens its heading with a mark, which is a cell of its own where spaces part them.
+        // NumPy starts its heading with #, which is a cell of its own where spaces separate cells.
         let shift = |row: &Row| usize::from(self.dialect.separator == b' ' && row.texts[0] == "#");
         // A title that states a number is no heading.
         let rows = rows.filter(|row| {
@@ -129,7 +129,7 @@ impl Head<'_> {
 
     fn signal(&self, column: usize) -> Signal {
         let own = self.usual.unit_of(column);
-        // Where spaces part the cells, they part a heading's words too, which then stand over other columns.
+        // Where spaces separate cells, they split a heading's words too, which then stand over other columns.
         let is_aligned = self.dialect.separator != b' '
             || (self.titles.last())
                 .is_some_and(|row| row.texts.iter().filter(|text| *text != "#").count() == self.usual.texts.len());

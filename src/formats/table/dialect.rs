@@ -1,4 +1,4 @@
-//! Telling which marks part a table's cells, and its thousands.
+//! Detects a table's cell separator and thousands separator.
 
 use anyhow::{Result, bail, ensure};
 
@@ -6,7 +6,7 @@ use super::NO_ROWS;
 use super::cells::{Dialect, is_grouped};
 use super::units::Unit;
 
-/// By the lines that hold samples, as titles may hold any mark.
+/// Judges by the lines that hold samples, as titles may hold any punctuation. It fails if commas are ambiguous.
 pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
     let lines: Vec<_> = head
         .split(['\r', '\n'])
@@ -17,7 +17,7 @@ pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
     let rows = &lines[lines.len() / 2..(lines.len() * 3 / 4).max(lines.len() / 2 + 1)];
     let most = |test: &dyn Fn(&str) -> bool| 2 * rows.iter().filter(|row| test(row)).count() > rows.len();
     let follows_unit = |row: &str| row.split_once(',').is_some_and(|(cell, _)| Unit::ending(cell).is_some());
-    let has_parting_comma = most(&|row| {
+    let has_separating_comma = most(&|row| {
         row.contains(", ") || row.contains("\",") || (row.contains(',') && row.contains('.')) || follows_unit(row)
     });
     // As in `1 + 2i`, or between a date and a time.
@@ -27,7 +27,7 @@ pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
     let is_one_quantity = |row: &str| Unit::ending(row.trim()).is_some_and(|(number, _)| !number.contains(' '));
     let separator = match [b'\t', b';', b'|'].into_iter().find(|&mark| most(&|row| row.contains(char::from(mark)))) {
         Some(mark) => mark,
-        None if has_parting_comma => b',',
+        None if has_separating_comma => b',',
         None if most(&|row| row.trim().contains(' ') && !has_space_in_a_cell(row) && !is_one_quantity(row)) => b' ',
         None if is_one_column_with_decimal_commas(head, rows)? => b';',
         None => b',',
@@ -63,7 +63,7 @@ fn grouping_in(rows: &str, dialect: Dialect) -> Result<Option<char>> {
     })
 }
 
-/// `0,25` is one number, or two whole ones.
+/// Decides whether `0,25` is one number or two integers. It fails if nothing shows which.
 fn is_one_column_with_decimal_commas(head: &str, rows: &[&str]) -> Result<bool> {
     let is_fraction = |after: &str| after.starts_with(|c: char| c.is_ascii_digit()) && !after.contains(',');
     let pairs: Vec<_> = rows.iter().filter_map(|row| row.trim().split_once(',')).collect();

@@ -7,9 +7,9 @@ use regex_lite::Regex;
 
 const TIME_NAMES: [&str; 12] =
     ["t", "time", "times", "timestamp", "elapsed", "zeit", "temps", "tiempo", "tempo", "tijd", "date", "datetime"];
-/// These say nothing against seconds.
+/// Words in a heading that do not rule out seconds.
 const NEUTRAL_NAMES: [&str; 8] = ["x", "axis", "value", "relative", "rel", "since", "start", "stamp"];
-/// Each with its seconds.
+/// The names of each unit of time, with its length in seconds.
 const UNITS: [(&[&str], f64); 8] = [
     (&["s", "sec", "secs", "second", "seconds"], 1.0),
     (&["ms", "msec", "millis", "millisecond", "milliseconds"], 1e-3),
@@ -27,7 +27,7 @@ fn pattern(text: &str) -> Regex {
 
 /// The name and the unit above one column.
 pub(super) struct Heading {
-    /// In lower case.
+    /// Its words, in lower case.
     words: Vec<String>,
     /// Whether it scales its unit, as in `10^-3 s`.
     has_factor: bool,
@@ -35,10 +35,10 @@ pub(super) struct Heading {
 
 impl Heading {
     pub fn new(text: &str) -> Self {
-        static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z]{2})([A-Z])"));
+        static CAMEL_CASE: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z]{2})([A-Z])"));
         // In `(m/s)` the second is no unit of time.
         static PER_TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"([(\[][^)\]]*)/\s*(?:s|sec|min|h)(\b|\d)"));
-        let parted = HUMP.replace_all(&PER_TIME.replace_all(text, "$1 per $2"), "$1 $2").to_lowercase();
+        let parted = CAMEL_CASE.replace_all(&PER_TIME.replace_all(text, "$1 per $2"), "$1 $2").to_lowercase();
         let words = parted.split(|c: char| c.is_ascii() && !c.is_ascii_alphabetic()).filter(|word| !word.is_empty());
         Self {
             words: words.map(Into::into).collect(),
@@ -59,18 +59,19 @@ impl Heading {
         self.has(&TIME_NAMES) || self.stated_unit().is_some()
     }
 
-    /// T may be a temperature, and a response time is a signal.
+    /// Whether it can only mean time. T may be a temperature, and a response time is a signal.
     pub fn is_surely_time(&self) -> bool {
         let lists: Vec<_> = UNITS.iter().map(|unit| unit.0).chain([&TIME_NAMES[..]]).collect();
         self.has(&TIME_NAMES[1..]) && self.is_all(&lists)
     }
 
-    /// In seconds.
+    /// The unit of time that it names, in seconds.
     pub fn stated_unit(&self) -> Option<f64> {
         UNITS.iter().find(|(names, _)| self.has(names) && !self.has_factor).map(|unit| unit.1)
     }
 
-    /// For times with no stated unit, which begin with `start` and go on by `step`. A word that is not known may be one.
+    /// Guesses the unit, in seconds, of times that begin at `start` and rise by `step`. An unknown word in the heading
+    /// may be a unit, so it prevents most guesses.
     pub fn likely_unit(&self, start: f64, step: f64, are_whole: bool) -> Option<f64> {
         let is_plain = self.is_all(&[&TIME_NAMES, &NEUTRAL_NAMES]) && !self.has_factor;
         // Spreadsheets count days from 1900.
@@ -89,14 +90,14 @@ impl Heading {
     }
 }
 
-/// In seconds: the unit in which times that begin with `start` and go on by `step` count from 1970, if they can.
+/// The unit, in seconds, in which times that begin at `start` and rise by `step` could count from 1970.
 pub(super) fn unit_since_1970(start: f64, step: f64) -> Option<f64> {
     // A phone counts nanoseconds from its own start, which as a date would make each step an hour or more.
     let fits = |unit: &f64| (1.2e9..2.2e9).contains(&(start * unit)) && (*unit == 1.0 || step * unit <= 600.0);
     [1.0, 1e-3, 1e-6, 1e-9].into_iter().find(fits)
 }
 
-/// From a title such as `Sample rate: 44.1 kHz` or `Sample Interval,1e-6`, if it has one reading.
+/// Reads the rate from a title such as `Sample rate: 44.1 kHz` or `Sample Interval,1e-6`, unless it is ambiguous.
 pub(super) fn rate_in(title: &str) -> Option<f64> {
     static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
@@ -119,7 +120,7 @@ pub(super) fn rate_in(title: &str) -> Option<f64> {
             .is_some_and(|(high, low)| low.len() == 3 && !low.contains(['e', 'E']) && !high.starts_with('0'))
     };
     let value: f64 = match () {
-        // 48.000 Hz and 44,100 kHz each have two.
+        // 48.000 Hz and 44,100 kHz each have two readings.
         () if is_grouped(if scale == 1.0 { &['.'] } else { &[','] }) => return None,
         () if is_grouped(&[' ', '\'', ',']) => number.replace([' ', '\'', ','], "").parse().ok()?,
         () => number.replace(',', ".").parse().ok()?,
@@ -127,12 +128,12 @@ pub(super) fn rate_in(title: &str) -> Option<f64> {
     Some(if found.name("rate").is_some() { value * scale } else { rate_of(value) })
 }
 
-/// Without the error of the division, which makes 499,999,999.99999994 of 2 ns.
+/// The reciprocal of `interval`, rounded so that 2 ns does not give 499,999,999.99999994.
 pub(super) fn rate_of(interval: f64) -> f64 {
     format!("{:.14e}", interval.recip()).parse().unwrap_or(f64::NAN)
 }
 
-/// Audacity's sample export has forms that are not a waveform, and its title says so.
+/// Fails if the title shows one of the forms of Audacity's sample export that are not a waveform.
 pub(super) fn check_title(title: &str) -> Result<()> {
     ensure!(
         !title.contains("Sample values on dB scale"),

@@ -1,4 +1,4 @@
-//! Telling from a table's first text where its rows start, and what they look like.
+//! Detects from a table's first text where its rows start, and what they look like.
 
 use std::mem::discriminant;
 
@@ -19,12 +19,12 @@ pub(super) struct Layout {
     /// A row of samples.
     pattern: Vec<Cell>,
     pub columns: Columns,
-    /// What the titles say.
+    /// The rate that the titles state.
     pub rate: Option<f64>,
 }
 
 impl Layout {
-    /// `is_partial` is whether more text follows `head`.
+    /// Finds the layout of `head`. `is_partial` says that more text follows it.
     pub fn of(head: &[u8], is_partial: bool) -> Result<Self> {
         let whole = head.iter().rposition(|byte| b"\r\n".contains(byte)).filter(|_| is_partial).unwrap_or(head.len());
         let head = &head[..whole];
@@ -49,7 +49,7 @@ impl Layout {
         let opens =
             |&at: &usize| fits(filled[at]) && filled[at + 1..].iter().take(2).all(|row| fits(row) || !row.has_word());
         let mut first = (0..filled.len()).find(opens).context(NO_ROWS)?;
-        // A row with a value missing is no title, and is not passed over in silence.
+        // A row with a missing value is not a title, and must not be skipped silently.
         while first > 0 && filled[first - 1].is_like(filled[first], filled[..first - 1].last().copied()) {
             first -= 1;
         }
@@ -86,7 +86,7 @@ fn has_odd_unit(text: &str, dialect: Dialect) -> bool {
     dialect.parse(text.as_bytes()) == Cell::Text && dialect.parse(number.as_bytes()).is_value()
 }
 
-/// From a title, or from Rigol's `Increment` with its value under it.
+/// Reads the rate from a title, or from Rigol's `Increment` with its value under it.
 fn stated_rate(titles: &[&Row], dialect: Dialect) -> Option<f64> {
     let under = |pair: &[&Row]| pair[1].cells.get(pair[0].texts.iter().position(|text| text == "Increment")?).copied();
     let separator = char::from(dialect.separator).to_string();

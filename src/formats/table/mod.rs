@@ -1,5 +1,5 @@
-//! Samples in a text table, as oscilloscopes, loggers and spreadsheets save them. It is read once, into a temporary
-//! file of floats, in time that follows its length and in memory that does not.
+//! Samples in a text table, as oscilloscopes, loggers and spreadsheets save them. It is read once into a temporary file
+//! of floats, in linear time and constant memory.
 
 mod cells;
 mod clock;
@@ -24,7 +24,7 @@ use self::cells::Cell;
 use self::clock::Clock;
 use self::columns::Columns;
 use self::layout::Layout;
-use self::times::stopwatch;
+use self::times::elapsed_since;
 use super::recording::{Contents, NO_COPY, Stated, Storage};
 use crate::dsp::decode::LARGEST_VALUE;
 use crate::dsp::sample::{Encoding, SampleFormat};
@@ -32,7 +32,7 @@ use crate::dsp::sample::{Encoding, SampleFormat};
 pub(super) use timed::without_times;
 pub use units::Unit;
 
-/// The layout is told from this much text, which must hold the title lines and some rows.
+/// The layout is detected from this much text, which must hold the title lines and some rows.
 const HEAD_BYTES: u64 = 1 << 20;
 const NO_ROWS: &str = "it has no rows of numbers in its first MiB. A table has a sample to each row";
 const SHORT_CLOCK: &str = "a time such as 12:34 may be hours and minutes, or minutes and seconds. \
@@ -46,7 +46,7 @@ pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
     let layout = Layout::of(&head, head.len() as u64 == HEAD_BYTES)?;
     let mut rows = layout.dialect.reader(ShortLines { text: Cursor::new(head).chain(text), line_bytes: 0 });
     let Columns { times, signals, parts, is_iq } = &layout.columns;
-    let mut clock = times.as_ref().map(|times| (Clock::new(&times.first), stopwatch(times.origin), times.column));
+    let mut clock = times.as_ref().map(|times| (Clock::new(&times.first), elapsed_since(times.origin), times.column));
     let mut copy = BufWriter::with_capacity(1 << 16, tempfile::tempfile().context(NO_COPY)?);
 
     let (mut record, mut cells, mut samples, mut odd_line) = (ByteRecord::new(), Vec::new(), 0, None);
@@ -124,9 +124,9 @@ struct ShortLines<R> {
 }
 
 impl<R: Read> Read for ShortLines<R> {
-    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
-        let count = self.text.read(room)?;
-        let last_end = room[..count].iter().rposition(|byte| b"\r\n".contains(byte));
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(buffer)?;
+        let last_end = buffer[..count].iter().rposition(|byte| b"\r\n".contains(byte));
         self.line_bytes = last_end.map_or(self.line_bytes + count, |end| count - end);
         if self.line_bytes as u64 > HEAD_BYTES {
             return Err(io::Error::other(format!("it has a line over the limit of {} MiB", HEAD_BYTES >> 20)));

@@ -1,4 +1,4 @@
-//! Telling a table's rows of samples from its titles and headings.
+//! Distinguishes a table's rows of samples from its titles and headings.
 
 use csv::ByteRecord;
 
@@ -20,26 +20,26 @@ impl Row {
         Self { texts: dialect.cells(record).map(narrow).collect(), cells }
     }
 
-    /// Whether it is a row of samples as `row` is, though one may be missing or spoilt. `above` is the row before it.
+    /// Whether it is a row of samples like `row`, even with one missing or damaged. `above` is the row before it.
     pub fn is_like(&self, row: &Self, above: Option<&Self>) -> bool {
         let is_as_wide = |other: &Self| other.cells.len() == row.cells.len();
         let is_under_heading =
             above.is_some_and(|above| is_as_wide(above) && above.cells.iter().all(|cell| !cell.is_read()));
         // A title starts with a name, and that has few digits.
         let has_name = !self.cells[0].is_read() && self.texts[0].matches(char::is_numeric).count() < 3;
-        let is_spoilt = is_under_heading && !has_name && self.cells.iter().filter(|cell| !cell.is_read()).count() == 1;
+        let is_damaged = is_under_heading && !has_name && self.cells.iter().filter(|cell| !cell.is_read()).count() == 1;
         !self.is_blank()
             && is_as_wide(self)
             && self.cells.iter().any(|cell| cell.is_read())
-            && (!self.has_word() || is_spoilt)
+            && (!self.has_word() || is_damaged)
     }
 
-    /// An oscilloscope lists the times before its trace begins.
+    /// Whether it has a time and no values. An oscilloscope writes such rows before its trace begins.
     pub fn is_blank(&self) -> bool {
         matches!(&self.cells[..], [time, rest @ ..] if time.is_value() && rest.iter().all(|cell| *cell == Cell::Empty))
     }
 
-    /// A missing value is no word, nor is the unit after a number.
+    /// Whether a cell holds a word. A mark for a missing value does not count, nor does the unit after a number.
     pub fn has_word(&self) -> bool {
         let is_word = |column: usize| {
             let text = &self.texts[column];

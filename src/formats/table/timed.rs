@@ -13,10 +13,10 @@ use crate::formats::recording::{Contents, NO_COPY, Stated, Storage};
 
 /// Fewer rows may rise by chance.
 const FEWEST_ROWS: u64 = 16;
-/// The rows that show whether the column is time.
+/// How many rows are examined to see whether the column is time.
 const HEAD_ROWS: u64 = 20_000;
 
-/// `contents` without its first channel, if that holds times. `file` holds its samples, interleaved.
+/// Returns `contents` without its first channel, if that holds times. `file` holds its samples, interleaved.
 pub fn without_times(contents: &Contents, file: &File) -> Result<Option<Contents>> {
     let is_of_floats =
         |format: &SampleFormat| !format.complex && matches!(format.encoding, Encoding::F32 | Encoding::F64);
@@ -76,7 +76,7 @@ pub fn without_times(contents: &Contents, file: &File) -> Result<Option<Contents
     }))
 }
 
-/// Of 4 bytes or 8.
+/// Reads a float of 4 or 8 bytes.
 fn float(bytes: &[u8], big_endian: bool) -> f64 {
     let join = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
     let bits = if big_endian { bytes.iter().fold(0, join) } else { bytes.iter().rev().fold(0, join) };

@@ -10,7 +10,7 @@ const SECONDS_A_DAY: f64 = 86_400.0;
 pub(super) const MINUTES_A_DAY: f64 = 1440.0;
 const SECONDS_AN_HOUR: f64 = 3600.0;
 
-/// Only a date that starts with its year has one reading. Of any other, the time of day is taken.
+/// Parses a date or a clock reading. A date that does not start with its year is ambiguous, so only its time is kept.
 pub(super) fn parse_time(text: &str) -> Option<Cell> {
     let iso = Some(text.replace('/', "-")).filter(|iso| iso.find('-') == Some(4));
     let date = |iso: String| match iso.parse::<Timestamp>() {
@@ -47,7 +47,7 @@ fn clock(text: &str) -> Option<Cell> {
 
 /// Turns a column's cells, in order, into the time since its first. That is in the column's own unit: a second for
 /// a date, and the last field's for a clock.
-pub(super) fn stopwatch(origin: Cell) -> impl FnMut(Cell) -> f64 {
+pub(super) fn elapsed_since(origin: Cell) -> impl FnMut(Cell) -> f64 {
     let (mut turns, mut last) = (0.0, None);
     move |cell| match (cell, origin) {
         (Cell::Date { time, .. }, Cell::Date { time: origin, .. }) => time.duration_since(origin).as_secs_f64(),
@@ -66,7 +66,7 @@ pub(super) fn stopwatch(origin: Cell) -> impl FnMut(Cell) -> f64 {
     }
 }
 
-/// In UTC, and to the microsecond, which is as fine as a double counts from 1970.
+/// The time in UTC, rounded to the microsecond, which is as fine as a double counts from 1970.
 pub(super) fn since_1970(seconds: f64) -> Option<DateTime> {
     Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok().map(|time| TimeZone::UTC.to_datetime(time))
 }

@@ -4,7 +4,7 @@
 const PREFIXES: [(&str, f64); 8] =
     [("p", 1e-12), ("n", 1e-9), ("u", 1e-6), ("µ", 1e-6), ("μ", 1e-6), ("\u{fffd}", 1e-6), ("m", 1e-3), ("k", 1e3)];
 const BASES: [&str; 15] = ["s", "V", "A", "W", "g", "Pa", "bar", "T", "N", "Hz", "m", "m/s", "m/s2", "rad/s", "deg/s"];
-/// Those that take no prefix here: as written, in base units, and the factor.
+/// Units that take no prefix here, each with its base unit and the factor to that.
 const OTHERS: [(&str, &str, f64); 22] = [
     ("min", "s", 60.0),
     ("h", "s", 3600.0),
@@ -32,7 +32,7 @@ const OTHERS: [(&str, &str, f64); 22] = [
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Unit {
-    /// Without a prefix, such as `V`. Samples are given in it.
+    /// The unit without a prefix, such as `V`. Samples are converted to it.
     pub base: &'static str,
     /// What the written numbers are multiplied by: 0.001 for `mV`.
     pub scale: f64,
@@ -51,7 +51,7 @@ impl Unit {
         other.or_else(|| [("", 1.0)].into_iter().chain(PREFIXES).find_map(with_prefix))
     }
 
-    /// Parts `442 mV` into its number and its unit.
+    /// Splits `442 mV` into its number and its unit.
     pub(super) fn ending(cell: &str) -> Option<(&str, Self)> {
         let is_start = |&(_, c): &(usize, char)| !(c.is_ascii_digit() || c.is_whitespace() || "+-−.,'eE".contains(c));
         let (number, name) = cell.split_at(cell.char_indices().find(is_start)?.0);
@@ -60,7 +60,7 @@ impl Unit {
         Some((number.trim_end(), Self::named(name).filter(|_| is_clear && !number.is_empty())?))
     }
 
-    /// From `mV`, `CH1 (mV)` or `u_mV`. `Range: 500 mV` states a setting, and `Channel A` is a name.
+    /// Finds the unit in `mV`, `CH1 (mV)` or `u_mV`. It ignores `Range: 500 mV`, a setting, and `Channel A`, a name.
     pub(super) fn in_heading(heading: &str) -> Option<Self> {
         let bracketed = heading.split(['(', '[']).skip(1).filter_map(|rest| rest.split([')', ']']).next());
         // An instrument that writes only capitals does not mean megavolts.
