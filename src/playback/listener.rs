@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::audio::Speaker;
 use crate::dsp::decode::decode;
 use crate::dsp::filter::RateChanger;
 use crate::dsp::sample::SampleFormat;
-use crate::audio::Speaker;
 use crate::source::{Handle, Info, Kind};
 
 const TICK: Duration = Duration::from_millis(10);

@@ -19,13 +19,7 @@ impl Decoded {
 }
 
 impl Bytes for Decoded {
-    fn read(
-        &mut self,
-        offset: u64,
-        buffer: &mut [u8],
-        stride: usize,
-        _patience: Option<Duration>,
-    ) -> io::Result<Filled> {
+    fn read(&mut self, offset: u64, buffer: &mut [u8], stride: usize, _: Option<Duration>) -> io::Result<Filled> {
         self.values.resize(buffer.len() / size_of::<f32>(), 0.0);
         let count = self.decoder.read(offset / stride as u64, &mut self.values).map_err(io::Error::other)?;
         for (bytes, value) in buffer.as_chunks_mut().0.iter_mut().zip(&self.values[..count]) {

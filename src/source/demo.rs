@@ -140,13 +140,7 @@ impl Slow {
 }
 
 impl Bytes for Demo {
-    fn read(
-        &mut self,
-        offset: u64,
-        buffer: &mut [u8],
-        _stride: usize,
-        _patience: Option<Duration>,
-    ) -> io::Result<Filled> {
+    fn read(&mut self, offset: u64, buffer: &mut [u8], _: usize, _: Option<Duration>) -> io::Result<Filled> {
         let first = offset / Self::FORMAT.stride_bytes() as u64;
         let mut slow = Slow::at(first);
         for (n, bytes) in (first..).zip(buffer.as_chunks_mut().0) {

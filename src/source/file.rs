@@ -28,13 +28,7 @@ pub(super) struct FileBytes {
 }
 
 impl Bytes for FileBytes {
-    fn read(
-        &mut self,
-        offset: u64,
-        buffer: &mut [u8],
-        _stride: usize,
-        _patience: Option<Duration>,
-    ) -> io::Result<Filled> {
+    fn read(&mut self, offset: u64, buffer: &mut [u8], _: usize, _: Option<Duration>) -> io::Result<Filled> {
         let bytes = fill_in_parallel(self.data_start + offset, buffer, |offset, buffer: &mut [u8]| {
             read_at(&self.file, offset, buffer)
         })?;

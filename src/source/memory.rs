@@ -9,13 +9,7 @@ use super::file::fill_in_parallel;
 pub(super) struct Loop(pub Vec<u8>);
 
 impl Bytes for Loop {
-    fn read(
-        &mut self,
-        offset: u64,
-        buffer: &mut [u8],
-        _stride: usize,
-        _patience: Option<Duration>,
-    ) -> io::Result<Filled> {
+    fn read(&mut self, offset: u64, buffer: &mut [u8], _: usize, _: Option<Duration>) -> io::Result<Filled> {
         let read_at =
             |offset, buffer: &mut [u8]| io::Read::read(&mut &self.0[(offset % self.0.len() as u64) as usize..], buffer);
         Ok(Filled { bytes: fill_in_parallel(offset, buffer, read_at)?, ended: false })

@@ -148,7 +148,8 @@ impl Document {
     ) -> Result<()> {
         let comment = channel.map(|number| format!("{CHANNEL} {number}"));
         let offset = self.global.get("core:offset").and_then(|offset| count_in(offset)).unwrap_or(0);
-        let same_channel = self.annotations.iter().filter(|entry| channel_of(entry).is_none_or(|own| Some(own) == channel));
+        let same_channel =
+            self.annotations.iter().filter(|entry| channel_of(entry).is_none_or(|own| Some(own) == channel));
         let known: HashSet<_> = same_channel.map(|entry| identity(entry)).collect();
         let mut added_bytes = 0;
         for Annotation { samples, band, label } in annotations {

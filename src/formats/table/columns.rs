@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 use super::cells::{Cell, Dialect};
 use super::headings::{Heading, rate_in, unit_since_1970};
 use super::rows::Row;
-use super::times::{MINUTES_A_DAY, since_1970, elapsed_since};
+use super::times::{MINUTES_A_DAY, elapsed_since, since_1970};
 use super::units::Unit;
 use crate::dsp::sample::MOST_CHANNELS;
 
@@ -78,7 +78,8 @@ impl Head<'_> {
             let has_other_column = columns.len() > orders.len() + counters.len() + 1;
             let is_in_seconds = self.usual.unit_of(column).is_some_and(|unit| unit.base == "s");
             let may_order = place <= usize::from(self.has_bare_index) || heading.mentions_time() || is_in_seconds;
-            let is_ordering = !origin.is_value() || heading.is_surely_time() || (has_other_column && may_order && is_rising);
+            let is_ordering =
+                !origin.is_value() || heading.is_surely_time() || (has_other_column && may_order && is_rising);
             // Loggers number their rows, and some repeat the times for each channel.
             let is_counter = are_whole && 10 * count(|step| step == 1.0) > 9 * first.len();
             if is_ordering {
