@@ -8,6 +8,7 @@ use wavefall::dsp::mask::Mask;
 use wavefall::dsp::sample::SampleFormat;
 use wavefall::fft::Compute;
 use wavefall::spectrum::*;
+use wavefall::stream::Signal;
 
 use super::{feed, signal, sized};
 use crate::property::{for_all, sizes};
