@@ -110,8 +110,8 @@ fn shared_and_copy_draw_the_same_picture() {
     if !has_real_sharing() {
         // A child process proves sharing too, unless its answer is cached.
         let mut hand_overs = desk.hand_overs();
-        hand_overs.dedup_by(|a, b| a == b && a == "acquire 1");
-        assert_eq!(hand_overs, ["acquire 1", "acquire 3"].repeat(2));
+        hand_overs.dedup_by(|a, b| a == b && a == "acquire 2");
+        assert_eq!(hand_overs, ["acquire 2", "acquire 3"].repeat(2));
     }
 }
 

@@ -41,7 +41,7 @@ fn measure_gives_rms_values_in_the_unit() {
     let desk = desk_with_tones();
     // The last of each is numpy.sqrt(numpy.mean(abs(scale * x) ** 2)).
     for (options, units, [level, tone, whole]) in [
-        ("x.rf32 --calibration 2g", ["dB re 1 g rms", "g"], [3.0103, 1.414_214, 1.5]),
+        ("x.rf32 --calibration 2g", ["dB re 1 g rms", "g"], [3.0103, std::f64::consts::SQRT_2, 1.5]),
         ("x.cf32 --calibration 25mm/s", ["dB re 1 m/s rms", "m/s"], [-32.0412, 0.025, 0.025]),
         ("x.rf32 --calibration 20Pa", ["dB SPL", "Pa"], [116.9897, 14.142_14, 15.0]),
     ] {
