@@ -9,7 +9,7 @@ use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
 use crate::render::{Look, Painter, SpectrumView};
 use crate::source::{Info, Kind, Source};
-use crate::spectrum::{Picture, Placing, Settings, Timing, analyse_to_end};
+use crate::spectrum::{PictureSettings, Placing, Settings, Timing, analyse_to_end};
 use crate::ui::plot::{Plot, PlotLayout};
 use crate::ui::{Units, describe_analysis, describe_source};
 
@@ -51,7 +51,7 @@ pub fn render(
     let timing =
         Timing::fitting(source.info.samples.map_or(0, |samples| job.settings.framing.frames_in(samples)), rows);
     let settings = Settings {
-        picture: Some(Picture { band: job.band, scale: job.scale, timing, persistence: true }),
+        picture: Some(PictureSettings { band: job.band, scale: job.scale, timing, persistence: true }),
         ..job.settings
     };
 

@@ -6,7 +6,7 @@ use super::{check_tone, rates, test_signal};
 use crate::dsp::axis::Scale;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
-use crate::spectrum::{Analyzer, Framing, Picture, Settings, Timing};
+use crate::spectrum::{Analyzer, Framing, PictureSettings, Settings, Timing};
 use crate::stream::Signal;
 
 const PATTERN_SAMPLES: usize = 1 << 20;
@@ -28,7 +28,7 @@ pub(super) fn run(compute: &Compute, fft_size: usize, persistence: bool) -> Resu
     let frames = samples / fft_size;
     let settings = Settings {
         framing: Framing { fft_size, overlap: 0.0, ..Framing::default() },
-        picture: Some(Picture {
+        picture: Some(PictureSettings {
             band: None,
             scale: Scale::Linear,
             timing: Timing::fitting(frames as u64, ROWS),

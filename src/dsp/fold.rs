@@ -1,4 +1,4 @@
-//! Reduces several bins to one power. `kernels/analyzer/resample.cl` does the same arithmetic on the device.
+//! Reduces several bins to one power. `kernels/spectrum/resample.cl` does the same arithmetic on the device.
 
 use super::spans::Span;
 

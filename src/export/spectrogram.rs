@@ -11,7 +11,7 @@ use crate::fft::Compute;
 use crate::formats::npy::stage_values;
 use crate::formats::output::{Output, Staged};
 use crate::settings::Controls;
-use crate::spectrum::{Picture, Settings, Timing, analyse_to_end};
+use crate::spectrum::{PictureSettings, Settings, Timing, analyse_to_end};
 use crate::threads::JobProgress;
 
 /// A spectrogram has a row for each frame until there are twice this many, and beyond that merges frames.
@@ -38,7 +38,7 @@ pub fn export_spectrogram(
     source.info.format = clip.format;
     let (length, usual) = (source.info.samples.unwrap_or(0), controls.settings(&source.info));
     let timing = Timing::fitting(controls.framing.frames_in(length), SPECTROGRAM_ROWS);
-    let picture = usual.picture.map(|picture| Picture { timing, ..picture });
+    let picture = usual.picture.map(|picture| PictureSettings { timing, ..picture });
     let settings = Settings { picture, all_channels: false, ..usual };
     let stopper = source.stopper();
     let watch = |done| _ = job.reach(done, length).inspect_err(|_| stopper.stop());

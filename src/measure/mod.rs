@@ -34,7 +34,7 @@ const WIDEST_WEIGHTED_BIN: f64 = 0.75;
 /// A real tone of fewer cycles cannot be told from its mirror image.
 const FEWEST_CYCLES: f64 = 4.0;
 
-/// Is told the samples that a pass has read, and fails to stop the work.
+/// Is called with the number of samples that a pass has read. An error stops the work.
 pub type OnProgress<'a> = &'a dyn Fn(u64) -> Result<()>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -51,7 +51,7 @@ pub struct MeasureOptions {
     pub trace: Trace,
 }
 
-/// What the peak and the tone were read with.
+/// The analysis from which the peak and the tone were read.
 #[derive(Clone, Copy, Debug)]
 pub struct Resolution {
     pub fft_size: usize,
@@ -75,7 +75,7 @@ pub struct Figures {
     pub fundamental: Option<Peak>,
     pub distortion: Distortion,
     pub resolution: Resolution,
-    /// Why some are missing.
+    /// The reason why some figures are missing.
     pub absence: Option<&'static str>,
 }
 
@@ -90,7 +90,7 @@ impl Figures {
         let is_near_dc =
             tone.is_some_and(|(line, _)| spectrum.is_near_dc(line)) || strongest.as_ref().is_some_and(is_too_low);
         let fundamental = tone.map(|(line, _)| line.peak).filter(|peak| !is_too_low(peak));
-        // Only in IQ can something outdo the tone, which is DC.
+        // Only DC, and only in IQ, can be stronger than the tone.
         let peak = [strongest.filter(|peak| !is_too_low(peak)), fundamental].into_iter().flatten();
         let absence = match (strongest, tone) {
             (None, _) => Some("there is no peak: the band is silent, or narrower than a bin"),
@@ -119,7 +119,7 @@ pub struct Measurement {
     pub figures: Figures,
     pub channel_power: f64,
     pub occupied: Option<Band>,
-    /// Those in which the tone is steady.
+    /// The samples in which the tone is steady.
     pub tone_samples: Option<Range<u64>>,
     /// `None` for the reason in [`NO_FULL_SCALE`].
     pub clipped_samples: Option<u64>,
@@ -222,7 +222,7 @@ fn peak_alone(survey: &Survey, options: &MeasureOptions, band: Band, line: Optio
     line.filter(is_better).unwrap_or(coarse)
 }
 
-/// Everything is read from one hold, which has no stretch of time of its own.
+/// Reads every figure from the maximum or the minimum trace, in which a tone has no start or end.
 fn measure_trace(
     compute: &Compute,
     source: &mut Source,

@@ -73,7 +73,7 @@ struct LowBands {
     passband: Band,
     converter: Downconverter,
     energies: Energies,
-    /// What the stretch has that is not yet counted in full, and how much of that the last frame has faded out over.
+    /// The samples that are not yet counted in full, and how many of them the last frame faded out over.
     waiting: Vec<Complex32>,
     faded: usize,
     samples: usize,

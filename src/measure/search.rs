@@ -26,7 +26,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 pub(super) struct Search<'a> {
     pub compute: &'a Compute,
     pub handle: Handle,
-    /// The source's, with the chosen channel.
+    /// The source's format, with the chosen channel.
     pub format: SampleFormat,
     pub band: Band,
     pub options: &'a MeasureOptions,
@@ -180,7 +180,7 @@ impl Search<'_> {
             if found != outer(&near) || found == outer(all) {
                 return Ok(found);
             }
-            // What upset the rows was a click or another signal, and the tone goes on through it.
+            // A click or another signal broke the run of steady rows, and the tone goes on through it.
             let beyond = history.steady_stretches(frequency).into_iter().find(|rows| rows.contains(&found));
             rough = beyond.as_ref().map_or(found, outer);
         }

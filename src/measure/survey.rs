@@ -36,7 +36,7 @@ pub(super) struct Survey {
 
 pub(super) struct Stretch {
     pub samples: Range<u64>,
-    /// Of its energy.
+    /// The highest peak of its energy.
     pub summit: BandPeak,
     pub history: CoarseSpectrogram,
 }
@@ -199,10 +199,10 @@ impl Observer for Surveyor<'_> {
         let history = std::mem::replace(&mut self.history, CoarseSpectrogram::new(self.expected));
         let samples = std::mem::take(&mut self.samples);
         let stretch = Stretch { samples, summit, history };
-        let promise = |stretch: &Stretch| {
+        let rank = |stretch: &Stretch| {
             (stretch.samples.end - stretch.samples.start >= SHORTEST_TONE as u64, stretch.summit.sum)
         };
-        if self.best.as_ref().is_none_or(|best| promise(&stretch) > promise(best)) {
+        if self.best.as_ref().is_none_or(|best| rank(&stretch) > rank(best)) {
             self.best = Some(stretch);
         }
         (self.frames[0], self.longest) = (self.frames[1], self.longest.max(length));

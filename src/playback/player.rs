@@ -18,8 +18,8 @@ use crate::spectrum::{Analyzer, History, Settings, StreamAnalyzer};
 use crate::stream::Counts;
 
 const LARGEST_BLOCK_BYTES: usize = 128 << 20;
-/// Blocks may grow to this when nothing holds them to the clock.
-const HURRIED_BLOCK_BYTES: usize = 4 << 20;
+/// Blocks may grow to this size when playback is not paced.
+const UNPACED_BLOCK_BYTES: usize = 4 << 20;
 /// The host looks for clipping, and can afford to at the rates of sound cards and small radios.
 pub const HIGHEST_CLIP_CHECK_RATE: f64 = 4e6;
 const MOST_DROPS_KEPT: usize = 512;
@@ -37,7 +37,7 @@ enum Keep {
 #[error("the settings stay as they were")]
 pub(super) struct Unbuilt;
 
-/// The source and the counts outlive it, as they do a device that fails.
+/// Plays a source into an analyser. It borrows the source and the counts, which must outlive a device that fails.
 pub(super) struct Player<'a> {
     pub compute: Compute,
     pub pace: Pace,
@@ -45,7 +45,7 @@ pub(super) struct Player<'a> {
     pub controls: Controls,
     pub stream: StreamAnalyzer,
     pub counts: &'a mut Counts,
-    /// While old samples are analysed again: all of them, and when that began.
+    /// The old samples that are being analysed again, if any, and when that began.
     pub review: Option<(Range<u64>, Instant)>,
     /// The user has chosen this stretch, so the traces are of all of it and of nothing else.
     pub is_exploring: bool,
@@ -56,7 +56,7 @@ pub(super) struct Player<'a> {
     mask: Mask,
     grouping: Grouping,
     bursts: Vec<Burst>,
-    /// Those of them that an end of a search may have cut short.
+    /// The bursts that the start or the end of a search may have cut short.
     pub parts: Vec<Burst>,
     /// The first sample that the trigger has seen of the present stretch.
     search_start: u64,
@@ -72,7 +72,7 @@ pub(super) struct Player<'a> {
 fn block_room(info: &Info, pace: Pace) -> usize {
     let stride = info.delivered_format().stride_bytes();
     let usual = (info.playback_rate() / pace.blocks_per_second) as usize;
-    usual.clamp(HURRIED_BLOCK_BYTES / stride, LARGEST_BLOCK_BYTES / stride).max(1)
+    usual.clamp(UNPACED_BLOCK_BYTES / stride, LARGEST_BLOCK_BYTES / stride).max(1)
 }
 
 impl<'a> Player<'a> {
@@ -168,7 +168,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    /// Goes over what is on screen again.
+    /// Analyses the samples on screen again.
     pub fn reanalyse(&mut self, controls: Controls) -> Result<()> {
         let of_traces = |controls: &Controls| {
             (
@@ -201,7 +201,7 @@ impl<'a> Player<'a> {
         self.review_until(controls, if self.history.is_some() { end.min(nearest) } else { nearest }, Keep::Nothing)
     }
 
-    /// Old spectra fade again from here on.
+    /// Leaves the chosen stretch, so that old spectra fade again.
     pub fn stop_exploring(&mut self) -> Result<()> {
         if self.review.is_none() && std::mem::take(&mut self.is_exploring) {
             self.stream.analyzer.adjust(self.controls.settings(&self.source.info))?;
@@ -261,7 +261,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    /// Ends the bursts that are going on.
+    /// Sets the trigger's mask and grouping, and ends the bursts in progress.
     pub fn watch(&mut self, mask: Mask, grouping: Grouping) -> Result<()> {
         self.stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
         self.collect_bursts(true);
@@ -269,7 +269,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    /// Those that have ended since the last call.
+    /// Returns the bursts that have ended since the last call.
     pub fn take_bursts(&mut self) -> Vec<Burst> {
         self.collect_bursts(false);
         std::mem::take(&mut self.bursts)

@@ -4,7 +4,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::sample::SampleFormat;
 use crate::source::Info;
-use crate::spectrum::{Detector, Framing, Picture, Placing, Settings, Timing};
+use crate::spectrum::{Detector, Framing, PictureSettings, Placing, Settings, Timing};
 use crate::stream::Signal;
 
 /// About one for each pixel of a tall waterfall.
@@ -98,7 +98,7 @@ impl Controls {
             track_minimum: self.track_minimum,
             keep_powers: self.has_trigger,
             all_channels: self.all_channels,
-            picture: Some(Picture { band: self.band(info), scale: self.scale, timing, persistence: true }),
+            picture: Some(PictureSettings { band: self.band(info), scale: self.scale, timing, persistence: true }),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
-use crate::spectrum::{Framing, Picture, Settings, StreamAnalyzer, Timing};
+use crate::spectrum::{Framing, PictureSettings, Settings, StreamAnalyzer, Timing};
 use crate::stream::Signal;
 
 /// Roughly the bins across the band that a window shows.
@@ -31,14 +31,14 @@ impl Probe {
         Ok(Self { stream: StreamAnalyzer::new(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, 0)?, lead_in: 0 })
     }
 
-    /// For pictures of the frequencies up to `band`. `step` is the number of the next step.
+    /// Also keeps a waterfall of the frequencies up to `band`. `step` is the number of the next step.
     pub(super) fn live(compute: &Compute, dt: f64, band: f64, fft_size: Option<usize>, step: u64) -> Result<Self> {
         let fft_size =
             fft_size.unwrap_or_else(|| ((BINS_SHOWN / (dt * band)) as usize).clamp(256, 1 << 16).next_power_of_two());
         let framing = Framing { fft_size, overlap: 100.0 * (1.0 - 1.0 / 64.0), ..Framing::default() };
         let frame_time = Some(fft_size as f64 * dt);
         let timing = Timing::fitting(0, ROWS_SHOWN);
-        let picture = Some(Picture {
+        let picture = Some(PictureSettings {
             band: Some(Band { low: 0.0, high: band }),
             scale: Scale::Linear,
             timing,

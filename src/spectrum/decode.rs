@@ -1,4 +1,4 @@
-//! Specialises kernels for a sample format. The kernels' side is `kernels/analyzer/decode.cl`.
+//! Specialises kernels for a sample format. The kernels' side is `kernels/stream/decode.cl`.
 
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::gpu::opencl::ProgramSource;
@@ -23,7 +23,7 @@ pub(super) fn with_decoder(source: ProgramSource, format: &SampleFormat) -> Resu
     };
     let source = if format.complex && format.swap_iq { source.flag("SWAP_IQ", true) } else { source };
     Ok(source
-        .file(kernel_file!("analyzer/decode.cl"))
+        .file(kernel_file!("stream/decode.cl"))
         .define("STORED", stored)
         .define("STORED_BYTES", format.encoding.bytes())
         .define("CODING", coding)

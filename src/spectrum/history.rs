@@ -1,4 +1,4 @@
-//! A waterfall's rows apart from it, to be drawn on another after their samples have gone.
+//! A copy of a waterfall's rows, from which another analyser shows the time whose samples are no longer kept.
 
 use super::row_centers::RowCenters;
 use super::row_settings::SettingsLog;
@@ -12,13 +12,13 @@ pub(super) struct Rows {
     pub columns: Columns,
     pub timeline: Timeline,
     pub cells: Buffer<f32>,
-    /// By slot.
+    /// One for each slot.
     pub centers: Vec<RowCenters>,
     pub settings: SettingsLog,
 }
 
 impl Rows {
-    /// That of the latest row that starts before `sample` and has just one.
+    /// The centre frequency of the latest row that starts before `sample` and spans no retune.
     fn center_before(&self, sample: f64) -> Option<f64> {
         let timeline = &self.timeline;
         let rows = (timeline.oldest_row..timeline.end_row).rev();
@@ -27,7 +27,7 @@ impl Rows {
     }
 }
 
-/// A finished copy, which another queue may read.
+/// A copy of a waterfall. The device has finished writing it, so another queue may read it.
 pub struct History {
     format: SampleFormat,
     rows: Rows,
@@ -36,7 +36,7 @@ pub struct History {
 impl Analyzer {
     /// Copies the waterfall on the device, and waits for that.
     pub fn history(&self) -> Result<History> {
-        let waterfall = &self.pictures()?.waterfall;
+        let waterfall = &self.plots()?.waterfall;
         let cells = self.compute.buffer(waterfall.cells.len())?;
         for part in waterfall.cells_in_use() {
             self.compute.queue.copy(&waterfall.cells, part.clone(), &cells, part.start)?;
@@ -55,10 +55,10 @@ impl Analyzer {
         if let Some(center) = end.and_then(|end| rows.center_before(end as f64)) {
             self.move_center(center)?;
         }
-        let Some(pictures) = &mut self.pictures else { return Ok(()) };
+        let Some(plots) = &mut self.plots else { return Ok(()) };
         if let Some(end) = end {
-            pictures.waterfall.restart(pictures.waterfall.timing(), self.settings.framing.hop(), end as f64)?;
+            plots.waterfall.restart(plots.waterfall.timing(), self.settings.framing.hop(), end as f64)?;
         }
-        pictures.waterfall.inherit_rows(rows, &pictures.resampler)
+        plots.waterfall.inherit_rows(rows, &plots.resampler)
     }
 }

@@ -4,10 +4,11 @@
 
 mod batch;
 mod decode;
+mod full_rows;
 mod history;
 mod partials;
 mod persistence;
-mod pictures;
+mod plots;
 mod proof;
 mod range;
 mod readings;
@@ -23,13 +24,12 @@ mod traces;
 mod trigger;
 mod waterfall;
 pub(crate) mod whole;
-mod whole_rows;
 
 pub use history::History;
 pub use persistence::LEVELS;
 pub use readings::Readings;
 pub use row_settings::RowSettings;
-pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, Picture, Settings};
+pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, PictureSettings, Settings};
 pub use snapshot::{LINES, Legend, Placing, Snapshot, Spectrogram};
 pub use stream::StreamAnalyzer;
 pub use traces::Trace;
@@ -40,9 +40,9 @@ pub use whole::{analyse_to_end, detect_to_end, sample_notes};
 use self::batch::Batch;
 use self::partials::Partials;
 use self::persistence::Persistence;
-use self::pictures::Pictures;
+use self::plots::Plots;
 use self::spectra::Spectra;
-use self::traces::{Aperture, Arrival, Traces};
+use self::traces::{FrameWindow, NewFrames, Traces};
 use crate::dsp::axis::Bins;
 use crate::dsp::bursts::Frames;
 use crate::dsp::level::LevelRange;
@@ -61,24 +61,24 @@ pub struct Analyzer {
     spectra: Spectra,
     partials: Partials,
     traces: Traces,
-    pictures: Option<Pictures>,
-    /// With `Settings::keep_powers`.
+    plots: Option<Plots>,
+    /// Exists only with `Settings::keep_powers`.
     pub trigger: Option<Trigger>,
-    /// The other channels, which keep only traces.
+    /// The analysers of the other channels, which keep only traces.
     overlaid: Vec<Analyzer>,
     frames: u64,
     /// The number in the source of the sample at the start of the buffer being analysed.
     buffer_origin: i64,
-    /// Less than the transform's size while a short input is padded.
+    /// The FFT size, or less while an input shorter than a frame is padded.
     window_length: usize,
-    /// While samples that the traces have already seen go by again, for the pictures' sake.
+    /// Set while samples that the traces already hold are analysed again, to redraw the plots.
     pub traces_are_frozen: bool,
 }
 
-/// Whether frames count in full, or only where missing them could hide a signal.
+/// Whether frames count in the average, or only where leaving them out could hide a signal.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Whole,
+enum FrameRole {
+    Regular,
     /// The extra frame that ends on the last sample. If it is less than half a hop past the frame
     /// before, it shares that frame's place in the waterfall.
     Last {
@@ -87,8 +87,8 @@ enum Role {
 }
 
 impl Analyzer {
-    /// `block_samples` is the most that one call will bring. `origin` is the first sample's number.
-    /// It fails if the driver gives a wrong answer in every shape.
+    /// Compiles kernels for blocks of up to `block_samples`. `origin` is the first sample's number.
+    /// Fails if the device has too little memory, or gives a wrong answer in every kernel shape.
     pub fn new(
         compute: &Compute,
         signal: Signal,
@@ -117,13 +117,13 @@ impl Analyzer {
         let bins = signal.bins(settings.framing.fft_size);
         let spectra = Spectra::new(compute, &signal, &settings, block_samples)?;
         let partials = Partials::new(compute, &settings, bins.count())?;
-        let pictures = settings.picture.map(|picture| {
-            Pictures::new(compute, (&bins, &settings.framing), &picture, &partials, spectra.most_frames(), origin)
+        let plots = settings.picture.map(|picture| {
+            Plots::new(compute, (&bins, &settings.framing), &picture, &partials, spectra.most_frames(), origin)
         });
         Ok(Self {
             compute: compute.clone(),
             traces: Traces::new(compute, &partials, bins.count())?,
-            pictures: pictures.transpose()?,
+            plots: plots.transpose()?,
             trigger: settings.keep_powers.then(|| Trigger::new(compute, bins, settings.framing.window)).transpose()?,
             overlaid: Vec::new(),
             signal,
@@ -143,13 +143,14 @@ impl Analyzer {
     }
 
     /// Analyses `frames` frames of `samples`, the first of which starts at `first_sample`.
+    /// Fails if the buffer is shorter than `Signal::buffer_bytes` asks for.
     pub fn analyse(&mut self, samples: &Buffer<u8>, first_sample: usize, frames: usize) -> Result<()> {
-        self.analyse_as(Role::Whole, samples, first_sample, frames)
+        self.analyse_as(FrameRole::Regular, samples, first_sample, frames)
     }
 
     fn analyse_as(
         &mut self,
-        role: Role,
+        role: FrameRole,
         samples: &Buffer<u8>,
         mut first_sample: usize,
         mut frames: usize,
@@ -168,8 +169,8 @@ impl Analyzer {
             other.analyse_as(role, samples, first_sample, frames)?;
         }
         while frames > 0 {
-            let rows = self.pictures.as_ref().map(|pictures| pictures.waterfall.row_room());
-            let mut batch = Batch::plan(first_sample, hop, frames, rows, self.spectra.appetite());
+            let rows = self.plots.as_ref().map(|plots| plots.waterfall.row_position());
+            let mut batch = Batch::plan(first_sample, hop, frames, rows, self.spectra.batch_limits());
             self.run(role, samples, &mut batch)?;
             first_sample += batch.frames as usize * hop;
             frames -= batch.frames as usize;
@@ -177,11 +178,12 @@ impl Analyzer {
         Ok(())
     }
 
-    fn run(&mut self, role: Role, samples: &Buffer<u8>, batch: &mut Batch) -> Result<()> {
+    fn run(&mut self, role: FrameRole, samples: &Buffer<u8>, batch: &mut Batch) -> Result<()> {
         let seconds = f64::from(batch.frames) * f64::from(batch.hop) / self.signal.rate;
-        let keep =
-            |time: Option<f64>| time.filter(|_| role == Role::Whole).map_or(1.0, |time| (-seconds / time).exp() as f32);
-        let persistence = self.pictures.as_mut().and_then(|pictures| pictures.persistence.as_mut());
+        let keep = |time: Option<f64>| {
+            time.filter(|_| role == FrameRole::Regular).map_or(1.0, |time| (-seconds / time).exp() as f32)
+        };
+        let persistence = self.plots.as_mut().and_then(|plots| plots.persistence.as_mut());
         if let Some(persistence) = &persistence {
             batch.level_map = persistence.level_map();
         }
@@ -193,19 +195,19 @@ impl Analyzer {
 
         let by_row = self.partials.merge(batch.rows as usize, batch.runs_per_row as usize)?;
         let row_settings = self.row_settings();
-        if let Some(pictures) = &mut self.pictures {
-            pictures.waterfall.update(&self.partials, batch, by_row, row_settings, role)?;
+        if let Some(plots) = &mut self.plots {
+            plots.waterfall.update(&self.partials, batch, by_row, row_settings, role)?;
         }
         if !self.traces_are_frozen {
-            let arrival = Arrival {
+            let new_frames = NewFrames {
                 runs: self.partials.merge(1, batch.rows as usize * by_row)?,
                 frames: batch.frames,
-                aperture: self.aperture(),
+                frame_window: self.frame_window(),
                 // A stretch shorter than a frame has no other frame to count by.
-                is_for_maximum_only: role != Role::Whole && self.window_length == self.settings.framing.fft_size,
+                is_for_maximum_only: role != FrameRole::Regular && self.window_length == self.settings.framing.fft_size,
                 keep: keep(self.settings.averaging_time),
             };
-            self.traces.update(&self.partials, &arrival, &self.settings)?;
+            self.traces.update(&self.partials, &new_frames, &self.settings)?;
         }
         if let Some(trigger) = &mut self.trigger {
             let frames = Frames {
@@ -216,67 +218,63 @@ impl Analyzer {
             };
             trigger.search(self.spectra.powers(), &frames)?;
         }
-        if role == Role::Whole {
+        if role == FrameRole::Regular {
             self.frames += u64::from(batch.frames);
         }
         Ok(())
     }
 
-    /// Whether `settings` keep the kernels and the columns, so that they can be taken on in place.
+    /// Whether `settings` need the same kernels and columns, so that `adjust` can apply them.
     pub fn can_adjust(&self, settings: &Settings) -> Result<bool> {
         let fixed = |settings: &Settings| {
             (settings.framing, settings.track_minimum, settings.keep_powers, settings.all_channels)
         };
         Ok(fixed(settings) == fixed(&self.settings)
-            && match (&self.pictures, &settings.picture) {
-                (Some(pictures), Some(picture)) => pictures.can_show(&self.bins(), picture)?,
-                (pictures, picture) => pictures.is_none() && picture.is_none(),
+            && match (&self.plots, &settings.picture) {
+                (Some(plots), Some(picture)) => plots.can_show(&self.bins(), picture)?,
+                (plots, picture) => plots.is_none() && picture.is_none(),
             })
     }
 
-    /// Takes on `settings` in place, if it can. Says whether it did.
+    /// Applies `settings` without a new analyser. Returns false, and changes nothing, if they need one.
     pub fn adjust(&mut self, settings: Settings) -> Result<bool> {
         if !self.can_adjust(&settings)? {
             return Ok(false);
         }
         let bins = self.bins();
-        if let (Some(pictures), Some(picture)) = (&mut self.pictures, &settings.picture) {
-            pictures.set_axis(&bins, picture)?;
-            pictures.set_timing(picture)?;
+        if let (Some(plots), Some(picture)) = (&mut self.plots, &settings.picture) {
+            plots.set_axis(&bins, picture)?;
+            plots.set_timing(picture)?;
         }
         self.overlaid.iter_mut().for_each(|other| other.settings = settings.traces_only());
         self.settings = settings;
         Ok(true)
     }
 
-    /// Empties the pictures, for samples from `origin` on. `settings` must pass `can_adjust`.
+    /// Empties the plots, for samples from `origin` on. `settings` must pass `can_adjust`.
     fn restart(&mut self, settings: Settings, origin: i64) -> Result<()> {
-        if let (Some(pictures), Some(picture)) = (&mut self.pictures, &settings.picture) {
-            pictures.waterfall.restart(
-                picture.timing,
-                settings.framing.hop(),
-                origin as f64 + settings.framing.lead(),
-            )?;
+        if let (Some(plots), Some(picture)) = (&mut self.plots, &settings.picture) {
+            plots.waterfall.restart(picture.timing, settings.framing.hop(), origin as f64 + settings.framing.lead())?;
         }
         self.adjust(settings)?;
         self.persistence().map_or(Ok(()), Persistence::reset)
     }
 
-    /// The same samples now stand for other frequencies. The traces start afresh, and the axis follows.
+    /// Moves the axis to a new centre frequency, and clears the traces.
     pub fn retune(&mut self, center: f64) -> Result<()> {
         self.move_center(center)?;
         self.reset_traces()
     }
 
-    /// Like `retune`, but the traces are the caller's to keep or clear.
+    /// Like `retune`, but leaves the traces as they are.
     pub fn move_center(&mut self, center: f64) -> Result<()> {
         let shift = center - std::mem::replace(&mut self.signal.center, center);
         let bins = self.bins();
         if shift == 0.0 {
             return Ok(());
         }
-        if let (Some(pictures), Some(picture)) = (&mut self.pictures, &mut self.settings.picture) {
-            pictures.retune(&bins, shift);
+        if let (Some(plots), Some(picture)) = (&mut self.plots, &mut self.settings.picture) {
+            plots.retune(&bins, shift);
             picture.band = picture.band.map(|band| band.shifted(shift));
         }
         self.trigger.as_mut().map_or(Ok(()), |trigger| trigger.retune(bins))
@@ -289,17 +287,17 @@ impl Analyzer {
         self.overlaid.iter_mut().try_for_each(|other| other.set_window_length(length))
     }
 
-    /// Those of the rows that are made now.
+    /// The settings with which rows are made now.
     fn row_settings(&self) -> RowSettings {
         let Settings { framing, detector, .. } = self.settings;
         RowSettings { framing, detector, noise_bandwidth: self.spectra.noise_bandwidth() * self.signal.rate }
     }
 
-    fn aperture(&self) -> Aperture {
-        Aperture { length: self.window_length, noise_bandwidth: self.spectra.noise_bandwidth() }
+    fn frame_window(&self) -> FrameWindow {
+        FrameWindow { length: self.window_length, noise_bandwidth: self.spectra.noise_bandwidth() }
     }
 
-    /// Makes the stretch that has ended count by its length. `unframed` of its samples are in no hop of any frame.
+    /// Weights the finished stretch by its length in the average. `unframed` of its samples are in no frame's hop.
     fn end_stretch(&mut self, unframed: usize) -> Result<()> {
         if self.traces_are_frozen {
             return Ok(());
@@ -310,17 +308,17 @@ impl Analyzer {
 
     /// The samples under the longest window that the traces have seen.
     pub fn window_length(&self) -> usize {
-        self.traces.aperture().unwrap_or(self.aperture()).length
+        self.traces.frame_window().unwrap_or(self.frame_window()).length
     }
 
     pub fn signal(&self) -> &Signal {
         &self.signal
     }
 
-    /// Carries on from the analyser that this one replaces, with all that still holds.
+    /// Takes over the waterfall of `old`, and its traces and persistence if the signal and the framing are the same.
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
         self.inherit_traces(old)?;
-        let (Some(new), Some(past)) = (&mut self.pictures, &old.pictures) else { return Ok(()) };
+        let (Some(new), Some(past)) = (&mut self.plots, &old.plots) else { return Ok(()) };
         if let (Some(persistence), Some(earlier)) = (&mut new.persistence, &past.persistence)
             && (self.signal, self.settings.framing) == (old.signal, old.settings.framing)
             && new.waterfall.columns == past.waterfall.columns
@@ -339,7 +337,7 @@ impl Analyzer {
         self.overlaid.iter_mut().zip(&old.overlaid).try_for_each(|(new, old)| new.traces.inherit(&old.traces))
     }
 
-    /// Keeps the holds.
+    /// Clears the average, and keeps the maximum and the minimum.
     pub fn reset_average(&mut self) -> Result<()> {
         self.traces.reset_average()?;
         self.overlaid.iter_mut().try_for_each(Self::reset_average)
@@ -355,21 +353,20 @@ impl Analyzer {
         self.persistence().map_or(Ok(()), Persistence::reset)
     }
 
-    /// Moves the persistence histogram's levels to cover `range` (dBFS). Says whether it had to,
-    /// which restarts the histogram.
+    /// Makes the persistence histogram cover `range` (dBFS). Returns true if its levels had to move, which clears it.
     pub fn cover(&mut self, range: LevelRange) -> Result<bool> {
         self.persistence().map_or(Ok(false), |persistence| persistence.cover(range))
     }
 
     pub fn covers(&self, range: LevelRange) -> bool {
-        self.pictures
+        self.plots
             .as_ref()
-            .and_then(|pictures| pictures.persistence.as_ref())
+            .and_then(|plots| plots.persistence.as_ref())
             .is_none_or(|persistence| persistence.range.contains(range))
     }
 
     fn persistence(&mut self) -> Option<&mut Persistence> {
-        self.pictures.as_mut()?.persistence.as_mut()
+        self.plots.as_mut()?.persistence.as_mut()
     }
 
     /// Every bin of a trace, as power relative to full scale.
@@ -390,13 +387,13 @@ impl Analyzer {
         self.signal.bins(self.settings.framing.fft_size)
     }
 
-    /// Whole frames so far.
+    /// The frames in the average so far.
     pub fn frames(&self) -> u64 {
         self.frames
     }
 
-    /// In hertz. This is the resolution bandwidth.
+    /// The resolution bandwidth, in hertz.
     pub fn noise_bandwidth(&self) -> f64 {
-        self.traces.aperture().unwrap_or(self.aperture()).noise_bandwidth * self.signal.rate
+        self.traces.frame_window().unwrap_or(self.frame_window()).noise_bandwidth * self.signal.rate
     }
 }

@@ -1,4 +1,4 @@
-//! The partial results of a launch, and merging them until one work-item can finish the job.
+//! The partial results of a launch, and merging them until one work-item can finish the spec.
 
 use super::Settings;
 use crate::fft::Compute;
@@ -13,13 +13,13 @@ pub(super) fn pitch_for(bins: usize) -> usize {
     bins.next_multiple_of(16)
 }
 
-/// The size of one partial result.
+/// The floats in one partial result.
 pub(super) fn run_floats(settings: &Settings, bins: usize) -> usize {
     pitch_for(bins) * (2 + usize::from(settings.track_minimum))
 }
 
 pub(super) fn with_batch(source: ProgramSource, settings: &Settings) -> ProgramSource {
-    source.file(kernel_file!("analyzer/batch.cl")).flag("TRACK_MINIMUM", settings.track_minimum)
+    source.file(kernel_file!("spectrum/batch.cl")).flag("TRACK_MINIMUM", settings.track_minimum)
 }
 
 pub(super) struct Partials {
@@ -28,7 +28,7 @@ pub(super) struct Partials {
     merge_runs: Kernel,
     pitch: usize,
     run_floats: usize,
-    /// The launch's own results, then two in which merges take turns.
+    /// The first holds a launch's results. Merges alternate between the other two.
     buffers: [Buffer<f32>; 3],
     current: usize,
     /// The most runs that one work-item folds.
@@ -38,7 +38,7 @@ pub(super) struct Partials {
 impl Partials {
     pub fn new(compute: &Compute, settings: &Settings, bins: usize) -> Result<Self> {
         let program =
-            compute.build(&with_batch(compute.source(), settings).file(kernel_file!("analyzer/accumulate.cl")))?;
+            compute.build(&with_batch(compute.source(), settings).file(kernel_file!("spectrum/accumulate.cl")))?;
         let (pitch, empty) = (pitch_for(bins), compute.buffer(0)?);
         Ok(Self {
             compute: compute.clone(),
@@ -52,7 +52,7 @@ impl Partials {
         })
     }
 
-    /// Another of the kernels that read partial results.
+    /// Returns the kernel `name` of `accumulate.cl`, which reads partial results.
     pub fn reader(&self, name: &str) -> Result<Kernel> {
         self.program.kernel(name)
     }
@@ -61,7 +61,7 @@ impl Partials {
         self.pitch
     }
 
-    /// Where the next launch puts its runs.
+    /// Returns the buffer for the next launch, grown if need be to hold `runs`.
     pub fn room_for(&mut self, runs: usize) -> Result<Buffer<f32>> {
         self.switch_to(0, runs)?;
         Ok(self.current().clone())

@@ -10,7 +10,7 @@ use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel};
 use crate::kernel_file;
 
-/// The first and the last also count everything beyond them.
+/// The histogram's levels. The first and the last also count everything beyond them.
 pub const LEVELS: usize = 256;
 
 /// Wider than any usual view, so that a change of range seldom restarts the histogram.
@@ -22,7 +22,7 @@ const TONE_DB: f64 = 15.0;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Count {
+struct CountScalars {
     pitch: u32,
     frames: u32,
     slice_frames: u32,
@@ -37,13 +37,13 @@ pub(super) struct Persistence {
     /// Spectra in the histogram, each faded as much as its hits.
     pub weight: f64,
     levels: Buffer<u8>,
-    pool: Option<Pool>,
+    pool: Option<LevelPooling>,
     count_levels: Kernel,
     group_counting: Option<GroupCounting>,
 }
 
-/// For columns that are several bins wide.
-struct Pool {
+/// Reduces the levels of bins to those of columns, where a column is several bins wide.
+struct LevelPooling {
     kernel: Kernel,
     scalars: [u32; 4],
     is_warped: bool,
@@ -65,9 +65,9 @@ impl Persistence {
         let items = 1 << target.limits.work_group_size.min(256).ilog2();
         let pairs = (1 << (target.usable_local_bytes() / (4 * LEVELS)).max(1).ilog2()).min(32).min(items);
         let source = compute.source().define("COUNT_ITEMS", items).define("PAIRS", pairs);
-        let program = compute.build(&source.file(kernel_file!("analyzer/persistence.cl")))?;
-        let pool = || -> Result<Pool> {
-            Ok(Pool {
+        let program = compute.build(&source.file(kernel_file!("spectrum/persistence.cl")))?;
+        let pool = || -> Result<LevelPooling> {
+            Ok(LevelPooling {
                 kernel: program.kernel("pool_levels")?,
                 scalars: [columns.bins().count(), bin_pitch, columns.count(), pitch].map(|number| number as u32),
                 is_warped: columns.are_warped(),
@@ -97,7 +97,7 @@ impl Persistence {
         })
     }
 
-    /// Where the analysis leaves a level for each bin of each frame.
+    /// The buffer in which the analysis leaves a level for each bin of each frame.
     pub fn levels(&self) -> &Buffer<u8> {
         &self.levels
     }
@@ -118,7 +118,7 @@ impl Persistence {
         self.reset().map(|()| true)
     }
 
-    /// `old` has the same columns.
+    /// Copies the histogram of `old`, which must have the same columns.
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
         (self.range, self.weight) = (old.range, old.weight);
         self.compute.queue.copy(&old.histogram, 0..old.histogram.len(), &self.histogram, 0)
@@ -142,7 +142,7 @@ impl Persistence {
             queue.run(launch.arg(levels).arg(&pool.edges).arg(&pool.pooled))?;
             levels = &pool.pooled;
         }
-        let mut scalars = Count { pitch: self.pitch as u32, frames, slice_frames: u16::MAX.into(), keep };
+        let mut scalars = CountScalars { pitch: self.pitch as u32, frames, slice_frames: u16::MAX.into(), keep };
         let Some(counting) = &self.group_counting else {
             return queue.run(
                 self.count_levels

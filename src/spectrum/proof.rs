@@ -10,7 +10,7 @@ use crate::fft::{is_rounding, proof_lines};
 use crate::gpu::Result;
 
 impl Analyzer {
-    /// `block_samples` is what it was made for.
+    /// Whether the device's traces of noise match the host's. `block_samples` is the value given to `new`.
     pub(super) fn gives_known_answer(mut self, block_samples: usize) -> Result<bool> {
         let (format, framing) = (self.signal.format, self.settings.framing);
         let frames = proof_lines(framing.fft_size).max(2).min(block_samples / framing.hop() + 1);
@@ -55,7 +55,7 @@ impl Analyzer {
     }
 }
 
-/// Any bytes are noise as integers, but not as floats.
+/// `length` bytes of noise. Floats are drawn as numbers, as random bytes would include NaN.
 fn noise(format: &SampleFormat, length: usize) -> Vec<u8> {
     let (mut bytes, mut random) = (vec![0; length], fastrand::Rng::with_seed(1));
     if format.encoding == Encoding::F32 {

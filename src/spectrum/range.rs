@@ -1,7 +1,7 @@
 //! The automatic range of levels.
 
 use super::resample::Lines;
-use super::{Analyzer, Detector, Pictures, Trace};
+use super::{Analyzer, Detector, Plots, Trace};
 use crate::dsp::axis::{FrequencyAxis, Scale};
 use crate::dsp::fold::Fold;
 use crate::dsp::level::LevelRange;
@@ -10,7 +10,7 @@ use crate::gpu::Result;
 
 /// The parts into which the band is cut to judge its levels.
 const SLICES: usize = 64;
-/// Fewer columns say little of a row's floor.
+/// A row's floor is estimated from at least this many columns.
 const FEWEST_COLUMNS: usize = 256;
 /// In steady noise, the quietest rows seem this much quieter than they are.
 const SCATTER: f64 = 1.4;
@@ -18,7 +18,7 @@ const SCATTER: f64 = 1.4;
 impl Analyzer {
     /// A range in dBFS that suits the signal so far. It reads back half a kilobyte, and a number for each row.
     pub fn fitting_range(&self) -> Result<LevelRange> {
-        let Pictures { axis, resampler, .. } = self.pictures()?;
+        let Plots { axis, resampler, .. } = self.plots()?;
         let slices = self.compute.buffer(2 * SLICES)?;
         // Zoomed in on a wide signal, the floor is still that of the whole span.
         let parts = [(Trace::Average, Fold::Mean, self.bins().span()), (Trace::Max, Fold::Highest, axis.band)];
@@ -35,7 +35,7 @@ impl Analyzer {
 
     /// The mean power of the noise in the quietest rows. In the average, a sweep or bursts would pass for the floor.
     fn floor_of_rows(&self) -> Result<Option<f64>> {
-        let Pictures { axis, resampler, waterfall, .. } = self.pictures()?;
+        let Plots { axis, resampler, waterfall, .. } = self.plots()?;
         let columns = &waterfall.columns;
         let shown = columns.count_below(axis.band.low)..columns.count_below(axis.band.high);
         let spare = FEWEST_COLUMNS.saturating_sub(shown.len()) / 2;
@@ -56,7 +56,7 @@ fn quantile(mut powers: Vec<f32>, share: f64) -> Option<f64> {
     powers.get((share * powers.len() as f64) as usize).map(|&power| power.into())
 }
 
-/// What a fifth of the cells lie under, when each folds `count` powers of noise whose mean is 1.
+/// The 20th percentile of the cells, when each folds `count` powers of noise whose mean is 1.
 fn lowest_fifth(detector: Detector, count: f64) -> f64 {
     match detector {
         Detector::Peak => -(-(0.2_f64.ln() / count).exp_m1()).ln(),

@@ -19,14 +19,14 @@ pub struct Readings {
     /// Whether every trace was asked for.
     pub is_complete: bool,
     shape: Arc<ToneShape>,
-    /// What the traces have been weighted by.
+    /// The weighting that has been applied to the traces.
     weighting: Weighting,
-    /// By `Trace`. Those that were not read, or have no spectra, are `None`.
+    /// Indexed by `Trace`. Those that were not read, or have no spectra, are `None`.
     traces: [Option<Arc<[f64]>>; 4],
 }
 
 impl Readings {
-    /// `earlier` saves working out the window's shape again.
+    /// Reads the `wanted` traces from the device. The window's shape is reused from `earlier` if it still applies.
     pub fn of(analyzer: &Analyzer, wanted: &[Trace], earlier: Option<&Self>) -> Result<Self> {
         let (framing, window_length) = (analyzer.settings().framing, analyzer.window_length());
         let shape = earlier.filter(|earlier| (earlier.framing, earlier.window_length) == (framing, window_length));

@@ -1,4 +1,4 @@
-//! Launches of `kernels/analyzer/resample.cl`.
+//! Launches of `kernels/spectrum/resample.cl`.
 
 use std::ops::Range;
 
@@ -45,18 +45,18 @@ pub(super) struct Lines<'a> {
     pub entries: usize,
     pub first: usize,
     pub count: usize,
-    /// The line to which the first goes.
+    /// The output line of the first.
     pub target: usize,
     /// For each line, how many entries further on its spans lie. What falls outside is blank, which is negative.
     pub shifts: Option<&'a Buffer<i32>>,
     pub fold: Fold,
-    /// Interpolate as decibels would, as befits powers.
+    /// Whether to interpolate in decibels, which suits powers.
     pub in_decibels: bool,
     pub scale: f64,
 }
 
 impl<'a> Lines<'a> {
-    /// Unpadded lines of powers, which keep their numbers.
+    /// Unpadded lines of powers, each of which goes to the line of the same number.
     pub fn of_powers(from: &'a Buffer<f32>, entries: usize, first: usize, count: usize, fold: Fold) -> Self {
         let (pitch, target) = (entries, first);
         Self { from, pitch, entries, first, count, target, shifts: None, fold, in_decibels: true, scale: 1.0 }
@@ -81,7 +81,7 @@ struct FoldScalars {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-pub(super) struct Inherit {
+pub(super) struct InheritScalars {
     pub old_columns: u32,
     pub old_slots: u32,
     pub old_newest_slot: u32,
@@ -102,7 +102,7 @@ pub(super) struct Resampler {
 
 impl Resampler {
     pub fn new(compute: &Compute) -> Result<Self> {
-        let program = compute.build(&compute.scalar_source().file(kernel_file!("analyzer/resample.cl")))?;
+        let program = compute.build(&compute.scalar_source().file(kernel_file!("spectrum/resample.cl")))?;
         Ok(Self {
             compute: compute.clone(),
             fold_lines: program.kernel("fold_lines")?,
@@ -134,7 +134,7 @@ impl Resampler {
     /// Fills a row of `to` for each of `ages`, back from the slot before `end_slot`.
     pub fn inherit(
         &self,
-        scalars: Inherit,
+        scalars: InheritScalars,
         old: &Buffer<f32>,
         spans: &[Span],
         ages: &[[u32; 2]],

@@ -25,8 +25,8 @@ impl RowCenters {
         (self.low == self.high).then_some(self.low)
     }
 
-    /// How many columns further on the row holds the frequencies that `columns` stand for now.
-    /// A row whose centres lie more than a column and `tolerance` hertz apart has no true place.
+    /// The offset, in columns, at which the row holds the frequencies that `columns` stand for now.
+    /// If its centres differ by more than both a column and `tolerance` hertz, the offset leaves the row blank.
     pub fn shift(self, columns: &Columns, tolerance: f64) -> i32 {
         let (center, width) = (columns.bins().center, columns.mean_bins() * columns.bins().spacing());
         if self == Self::NONE || self == Self::at(center) {

@@ -13,21 +13,21 @@ pub struct RowSettings {
 }
 
 impl RowSettings {
-    /// Whether the levels of both mean the same, which the overlap has no part in.
-    pub(super) fn reads_like(&self, other: &Self) -> bool {
+    /// Whether a signal reads the same level under both. The overlap does not affect that.
+    pub(super) fn has_same_levels(&self, other: &Self) -> bool {
         let meaning = |of: &Self| (of.framing.fft_size, of.framing.window, of.detector);
         meaning(self) == meaning(other)
     }
 }
 
-/// Each change, with the sample from which it holds. The first also holds for all before it.
+/// Each change of settings, with the sample at which it applies. The first also covers all earlier samples.
 #[derive(Clone, Default)]
 pub(super) struct SettingsLog(Vec<(f64, RowSettings)>);
 
 impl SettingsLog {
     /// Notes the settings from sample `start` on, and forgets those that ended before `oldest`.
     pub fn note(&mut self, start: f64, settings: RowSettings, oldest: f64) {
-        if self.0.last().is_none_or(|(_, last)| !last.reads_like(&settings)) {
+        if self.0.last().is_none_or(|(_, last)| !last.has_same_levels(&settings)) {
             self.0.drain(..self.0.partition_point(|(start, _)| *start <= oldest).saturating_sub(1));
             self.0.push((start, settings));
         }
@@ -38,7 +38,7 @@ impl SettingsLog {
         Self(self.0.iter().take(count).copied().collect())
     }
 
-    /// Cuts `rows` into runs of like settings, oldest first. A row goes by its middle.
+    /// Cuts `rows` into runs of equal settings, oldest first. A row takes the settings at its middle.
     pub fn runs(&self, timeline: &Timeline, rows: Range<u64>) -> Vec<(Range<u64>, RowSettings)> {
         let first_row_from = |sample: f64| {
             let row = ((sample - timeline.sample_at(0.5)) / timeline.samples_per_row).ceil() as u64;

@@ -1,4 +1,4 @@
-//! What an analyser is given and asked for.
+//! An analyser's settings.
 
 use std::ops::RangeInclusive;
 
@@ -11,7 +11,7 @@ use crate::stream::Signal;
 
 pub const FFT_SIZES: RangeInclusive<usize> = 16..=LARGEST_LENGTH;
 
-/// The channels that can be shown beside the analysed one.
+/// The most channels that can be shown beside the analysed one.
 pub const MOST_OVERLAID: usize = 7;
 
 /// How the stream is cut into frames. Spectra of different framings cannot be averaged together.
@@ -40,7 +40,7 @@ impl Framing {
         samples.checked_sub(self.fft_size as u64).map_or(0, |spare| spare / self.hop() as u64 + 1)
     }
 
-    /// Wherever a burst this long falls, some frame lies wholly inside it.
+    /// The length of the shortest burst that holds a whole frame wherever it falls.
     pub fn shortest_sure_burst(&self) -> usize {
         self.fft_size + self.hop() - 1
     }
@@ -51,7 +51,7 @@ impl Framing {
     }
 }
 
-/// How many spectra fold into a row, and many bins into a pixel.
+/// How several spectra combine into a row, and several bins into a pixel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Detector {
     #[default]
@@ -59,8 +59,10 @@ pub enum Detector {
     Average,
 }
 
+/// The axis and the rows of the waterfall, and whether a persistence histogram is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Picture {
+pub struct PictureSettings {
+    /// In absolute hertz. `None` is the whole span.
     pub band: Option<Band>,
     pub scale: Scale,
     pub timing: Timing,
@@ -71,7 +73,7 @@ pub struct Picture {
 pub struct Settings {
     pub framing: Framing,
     pub detector: Detector,
-    /// Seconds of signal in which the average forgets by a factor of e. `None` never forgets.
+    /// The average's time constant, in seconds of signal. With `None`, old spectra never fade.
     pub averaging_time: Option<f64>,
     /// The same for persistence.
     pub persistence_time: Option<f64>,
@@ -84,7 +86,7 @@ pub struct Settings {
     /// Also keeps the traces of the other channels.
     pub all_channels: bool,
     /// `None` keeps only traces.
-    pub picture: Option<Picture>,
+    pub picture: Option<PictureSettings>,
 }
 
 impl Settings {

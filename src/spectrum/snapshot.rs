@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::persistence::LEVELS;
 use super::resample::Lines;
-use super::{Analyzer, Detector, MOST_OVERLAID, Pictures, RowSettings, Timeline, Trace};
+use super::{Analyzer, Detector, MOST_OVERLAID, Plots, RowSettings, Timeline, Trace};
 use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
 use crate::dsp::fold::Fold;
 use crate::dsp::level::LevelRange;
@@ -57,7 +57,7 @@ pub enum Placing {
 pub struct Snapshot {
     pub width: usize,
     pub legend: Legend,
-    /// It has `LINES`.
+    /// Holds `LINES` lines.
     pub traces: Buffer<f32>,
     /// A line for each level.
     pub persistence: Buffer<f32>,
@@ -65,7 +65,7 @@ pub struct Snapshot {
     pub rows: Buffer<f32>,
     /// The rows that changed since the last trip.
     pub fresh_rows: Range<u64>,
-    /// The runs of rows that other settings made than the legend's, oldest first.
+    /// The runs of rows that were made with settings other than the legend's, oldest first.
     pub older_rows: Vec<(Range<u64>, RowSettings)>,
     waterfall_id: u64,
     bin_spans: Buffer<Span>,
@@ -73,15 +73,16 @@ pub struct Snapshot {
 }
 
 impl Analyzer {
-    /// Starts bringing `previous`, which has been painted, up to date. It is ready at the queue's next fence.
+    /// Updates `previous`, which must have been painted, or makes a new snapshot. It is ready at the queue's next
+    /// fence. Fails if `Settings::picture` is `None`.
     pub fn snapshot(&self, previous: Option<Snapshot>, width: usize) -> Result<Snapshot> {
         self.snapshot_with(previous, width, Placing::ByFrequency)
     }
 
-    /// The same with a choice of `placing`.
+    /// Like `snapshot`, with a choice of `placing`.
     pub fn snapshot_with(&self, previous: Option<Snapshot>, width: usize, placing: Placing) -> Result<Snapshot> {
-        let pictures = self.pictures()?;
-        let Pictures { axis, resampler, waterfall, persistence } = pictures;
+        let plots = self.plots()?;
+        let Plots { axis, resampler, waterfall, persistence } = plots;
         let (timeline, detector) = (waterfall.timeline(), self.settings.detector);
         let legend = Legend {
             axis: *axis,
@@ -95,7 +96,7 @@ impl Analyzer {
             placing,
         };
         let mut older_rows = waterfall.settings.runs(&timeline, timeline.oldest_row..timeline.end_row);
-        older_rows.retain(|(_, settings)| !settings.reads_like(&self.row_settings()));
+        older_rows.retain(|(_, settings)| !settings.has_same_levels(&self.row_settings()));
         let fits = |old: &Snapshot| (old.width, old.waterfall_id, old.legend.placing) == (width, waterfall.id, placing);
         let snapshot = match previous.filter(fits) {
             // The newest row of the last trip may have been filling still.
@@ -149,7 +150,7 @@ impl Analyzer {
     }
 
     pub fn read_spectrogram(&self) -> Result<Spectrogram> {
-        let waterfall = &self.pictures()?.waterfall;
+        let waterfall = &self.plots()?.waterfall;
         let frequencies = (0..waterfall.columns.count()).map(|column| waterfall.columns.center(column)).collect();
         Ok(Spectrogram { frequencies, timeline: waterfall.timeline(), powers: waterfall.read()? })
     }
@@ -159,7 +160,7 @@ impl Analyzer {
         Lines { pitch: self.traces.pitch, scale: self.traces.scale(trace), ..line }
     }
 
-    pub(super) fn pictures(&self) -> Result<&Pictures> {
-        self.pictures.as_ref().ok_or_else(|| Error::OutOfBounds("this analyser keeps no pictures".into()))
+    pub(super) fn plots(&self) -> Result<&Plots> {
+        self.plots.as_ref().ok_or_else(|| Error::OutOfBounds("this analyser keeps no plots".into()))
     }
 }

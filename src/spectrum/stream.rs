@@ -1,7 +1,7 @@
 //! Turns a stream that arrives in blocks of any size into frames for the analyser.
 
 use super::tally::Tally;
-use super::{Analyzer, Role, Settings};
+use super::{Analyzer, FrameRole, Settings};
 use crate::dsp::sample::Encoding;
 use crate::fft::Compute;
 use crate::gpu::opencl::{Buffer, Uploader};
@@ -90,10 +90,10 @@ impl StreamAnalyzer {
     /// Covers the samples after the last whole frame. Only `resume_at` or `restart` may follow.
     pub fn finish(&mut self) -> Result<()> {
         let lead = self.analyzer.settings.framing.lead();
-        if let Some(pictures) = &mut self.analyzer.pictures
+        if let Some(plots) = &mut self.analyzer.plots
             && (1..self.analyzer.settings.framing.fft_size).contains(&self.filled)
         {
-            pictures.waterfall.shorten(lead, self.filled);
+            plots.waterfall.shorten(lead, self.filled);
         }
         self.cover_the_rest()?;
         self.analyzer.compute.queue.finish()
@@ -104,11 +104,11 @@ impl StreamAnalyzer {
         self.cover_the_rest()?;
         let start = origin as f64 + self.analyzer.settings.framing.lead();
         let settings = self.analyzer.row_settings();
-        self.analyzer.pictures.as_mut().map_or(Ok(()), |pictures| pictures.waterfall.skip_to(start, settings))?;
+        self.analyzer.plots.as_mut().map_or(Ok(()), |plots| plots.waterfall.skip_to(start, settings))?;
         self.begin_at(origin)
     }
 
-    /// Starts new pictures at sample `origin`, and keeps the traces. `settings` must pass `can_adjust`.
+    /// Starts new plots at sample `origin`, and keeps the traces. `settings` must pass `can_adjust`.
     pub fn restart(&mut self, settings: Settings, origin: u64) -> Result<()> {
         self.cover_the_rest()?;
         self.analyzer.restart(settings, origin as i64)?;
@@ -125,11 +125,11 @@ impl StreamAnalyzer {
         if !self.covers_the_rest {
             return Ok(());
         }
-        let last = Role::Last { is_mostly_repeat: 2 * waiting < framing.hop() };
+        let last = FrameRole::Last { is_mostly_repeat: 2 * waiting < framing.hop() };
         if waiting > 0 && self.filled < framing.fft_size {
             self.analyzer.set_window_length(self.filled)?;
-            // In the pictures it may only add to what whole frames show, as its bandwidth is wider.
-            let role = if self.analyzer.has_spectra() { last } else { Role::Whole };
+            // In the plots it may only add to what whole frames show, as its bandwidth is wider.
+            let role = if self.analyzer.has_spectra() { last } else { FrameRole::Regular };
             self.analyzer.analyse_as(role, &self.buffers[0], 0, 1)?;
         } else if waiting > 0 {
             self.analyzer.analyse_as(last, &self.buffers[0], self.filled - framing.fft_size, 1)?;

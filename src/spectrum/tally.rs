@@ -18,17 +18,17 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// Counts float samples that are NaN, infinite or absurd, and zeroes them.
+    /// AverageWeights float samples that are NaN, infinite or absurd, and zeroes them.
     pub fn of_bad(compute: &Compute, format: &SampleFormat) -> Result<Self> {
-        let source = with_decoder(compute.scalar_source(), format)?.file(kernel_file!("analyzer/scrub.cl"));
+        let source = with_decoder(compute.scalar_source(), format)?.file(kernel_file!("stream/scrub.cl"));
         Self::new(compute, compute.build(&source)?.kernel("scrub")?, 16 / format.components())
     }
 
-    /// Counts samples that reach full scale.
+    /// AverageWeights samples that reach full scale.
     pub fn of_clipped(compute: &Compute, format: &SampleFormat) -> Result<Self> {
         let span = if compute.target.shape == Shape::Lanes { 64 } else { 4 };
         let source = with_decoder(compute.scalar_source(), format)?
-            .file(kernel_file!("analyzer/clipping.cl"))
+            .file(kernel_file!("stream/clipping.cl"))
             .define("SPAN", span)
             .define("CLIPPED", format!("{:e}f", clipping_level(format.encoding) * format.encoding.full_scale()));
         Self::new(compute, compute.build(&source)?.kernel("count_clipped")?, span * 16 / format.components())

@@ -49,22 +49,22 @@ struct StretchEnd {
     extra: f32,
 }
 
-/// The window over a frame. It is shorter than the frame where a whole stretch is.
+/// The window applied to a frame. It is shorter than the frame only for a stretch that is shorter too.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Aperture {
+pub(super) struct FrameWindow {
     pub length: usize,
     /// In cycles a sample.
     pub noise_bandwidth: f64,
 }
 
 /// Frames for the traces, whose powers are in the partial results.
-pub(super) struct Arrival {
+pub(super) struct NewFrames {
     pub runs: usize,
     pub frames: u32,
-    pub aperture: Aperture,
-    /// They repeat samples that the average has seen.
+    pub frame_window: FrameWindow,
+    /// Set for a frame that repeats samples which the average already holds.
     pub is_for_maximum_only: bool,
-    /// How much of the average survives them.
+    /// The factor by which the old average fades.
     pub keep: f32,
 }
 
@@ -75,18 +75,18 @@ pub(super) struct Traces {
     pub lines: Buffer<f32>,
     pub pitch: usize,
     bins: usize,
-    counts: Counts,
+    weights: AverageWeights,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct AverageWeights {
     /// The hops of signal in the average, each faded as much as its powers.
     weight: f64,
     /// The part of that since the last gap, and the same without fading.
     stretch_weight: f64,
     stretch_hops: f64,
-    /// The longest so far. Its bandwidth is the traces' own.
-    aperture: Option<Aperture>,
+    /// The longest window so far, which sets the traces' noise bandwidth.
+    frame_window: Option<FrameWindow>,
 }
 
 impl Traces {
@@ -98,42 +98,42 @@ impl Traces {
             lines: compute.buffer((STRETCH + 1) * partials.pitch())?,
             pitch: partials.pitch(),
             bins,
-            counts: Counts::default(),
+            weights: AverageWeights::default(),
         };
         traces.reset()?;
         Ok(traces)
     }
 
     pub fn reset(&mut self) -> Result<()> {
-        self.counts = Counts::default();
+        self.weights = AverageWeights::default();
         self.compute.queue.clear(&self.lines)?;
         let minimum = Trace::Min as usize * self.pitch;
         self.compute.queue.fill(&self.lines, minimum..minimum + self.pitch, f32::MAX)
     }
 
     pub fn reset_average(&mut self) -> Result<()> {
-        self.counts = Counts { aperture: self.counts.aperture, ..Counts::default() };
+        self.weights = AverageWeights { frame_window: self.weights.frame_window, ..AverageWeights::default() };
         let clear = |line: usize| self.compute.queue.fill(&self.lines, line * self.pitch..(line + 1) * self.pitch, 0.0);
         [Trace::Average as usize, AVERAGE_REST, STRETCH].into_iter().try_for_each(clear)
     }
 
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
-        self.counts = old.counts;
+        self.weights = old.weights;
         self.compute.queue.copy(&old.lines, 0..self.lines.len(), &self.lines, 0)
     }
 
     /// A short window keeps a tone's level, and gathers more noise. In a density, and in the maximum, whose floor one
     /// such frame would lift, its powers are scaled to the bandwidth of the longest window.
-    pub fn update(&mut self, partials: &Partials, arrival: &Arrival, settings: &Settings) -> Result<()> {
-        let Arrival { runs, frames, aperture, is_for_maximum_only, keep } = *arrival;
-        let before = self.counts.aperture.unwrap_or(aperture);
-        let longest = if aperture.length > before.length { aperture } else { before };
-        let factors = |other: Aperture| {
+    pub fn update(&mut self, partials: &Partials, new_frames: &NewFrames, settings: &Settings) -> Result<()> {
+        let NewFrames { runs, frames, frame_window, is_for_maximum_only, keep } = *new_frames;
+        let before = self.weights.frame_window.unwrap_or(frame_window);
+        let longest = if frame_window.length > before.length { frame_window } else { before };
+        let factors = |other: FrameWindow| {
             let factor = (longest.noise_bandwidth / other.noise_bandwidth) as f32;
             [if settings.is_density { factor } else { 1.0 }, factor]
         };
-        let is_short = aperture.length < settings.framing.fft_size;
-        let weight = if is_short { aperture.length as f64 / settings.framing.hop() as f64 } else { 1.0 };
+        let is_short = frame_window.length < settings.framing.fft_size;
+        let weight = if is_short { frame_window.length as f64 / settings.framing.hop() as f64 } else { 1.0 };
         let scalars = TraceUpdate {
             pitch: self.pitch as u32,
             runs: runs as u32,
@@ -142,46 +142,50 @@ impl Traces {
             hold_only: u32::from(is_for_maximum_only),
             keep,
             weight: weight as f32,
-            gains: factors(aperture),
+            gains: factors(frame_window),
             carries: factors(before),
         };
-        let (counts, hops) = (&mut self.counts, weight * f64::from(frames));
-        counts.aperture = Some(longest);
+        let (weights, hops) = (&mut self.weights, weight * f64::from(frames));
+        weights.frame_window = Some(longest);
         if !is_for_maximum_only {
-            counts.weight = counts.weight * f64::from(keep) + hops;
-            counts.stretch_weight = counts.stretch_weight * f64::from(keep) + hops;
-            counts.stretch_hops += hops;
+            weights.weight = weights.weight * f64::from(keep) + hops;
+            weights.stretch_weight = weights.stretch_weight * f64::from(keep) + hops;
+            weights.stretch_hops += hops;
         }
         let launch = self.update.launch(self.compute.lane_grid(self.pitch, 1));
         self.compute.queue.run(launch.scalars(scalars).arg(partials.current()).arg(&self.lines))
     }
 
-    /// Makes the stretch that has ended count by its length, which is `spare_hops` more than its frames stand for.
+    /// Weights the finished stretch by its length, which is `spare_hops` more than its frames stand for.
     pub fn end_stretch(&mut self, spare_hops: f64) -> Result<()> {
-        let Counts { weight, stretch_weight, stretch_hops, aperture } = self.counts;
+        let AverageWeights { weight, stretch_weight, stretch_hops, frame_window } = self.weights;
         if stretch_hops == 0.0 {
             return Ok(());
         }
         let extra = (spare_hops / stretch_hops) as f32;
-        self.counts = Counts { weight: weight + stretch_weight * f64::from(extra), aperture, ..Counts::default() };
+        self.weights = AverageWeights {
+            weight: weight + stretch_weight * f64::from(extra),
+            frame_window,
+            ..AverageWeights::default()
+        };
         let launch = self.end_stretch.launch(self.compute.lane_grid(self.pitch, 1));
         self.compute.queue.run(launch.scalars(StretchEnd { pitch: self.pitch as u32, extra }).arg(&self.lines))
     }
 
     /// The longest window that the traces have seen.
-    pub fn aperture(&self) -> Option<Aperture> {
-        self.counts.aperture
+    pub fn frame_window(&self) -> Option<FrameWindow> {
+        self.weights.frame_window
     }
 
     pub fn is_empty(&self) -> bool {
-        self.counts.weight == 0.0
+        self.weights.weight == 0.0
     }
 
-    /// What turns a line of the buffer into powers.
+    /// The factor that turns a line of the buffer into powers.
     pub fn scale(&self, trace: Trace) -> f64 {
         match trace {
             _ if self.is_empty() => 0.0,
-            Trace::Average => 1.0 / self.counts.weight,
+            Trace::Average => 1.0 / self.weights.weight,
             _ => 1.0,
         }
     }

@@ -1,4 +1,4 @@
-//! Every spectrum against a mask, on the device. Only the hits come back.
+//! Tests every spectrum against a mask on the device, and reads back only the hits.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel};
 use crate::kernel_file;
 
-const ROOM: usize = 1 << 16;
+const MOST_HITS: usize = 1 << 16;
 
 pub struct Trigger {
     compute: Compute,
@@ -27,24 +27,24 @@ pub struct Trigger {
 }
 
 impl Trigger {
-    /// It starts with a mask that nothing exceeds.
+    /// The first mask is one that nothing exceeds.
     pub(super) fn new(compute: &Compute, bins: Bins, window: Window) -> Result<Self> {
         let mut trigger = Self {
             compute: compute.clone(),
             kernel: compute
-                .build(&compute.scalar_source().file(kernel_file!("analyzer/trigger.cl")))?
+                .build(&compute.scalar_source().file(kernel_file!("spectrum/trigger.cl")))?
                 .kernel("find_hits")?,
             mask: Mask::default(),
             bins,
             thresholds: compute.buffer(pitch_for(bins.count()))?,
-            hits: compute.buffer(ROOM)?,
+            hits: compute.buffer(MOST_HITS)?,
             count: compute.queue.zeros(1)?,
             bursts: BurstTracker::new(bins, window),
         };
         trigger.set_mask(&Mask::default()).map(|()| trigger)
     }
 
-    /// Ends the bursts that are going on.
+    /// Replaces the mask, and ends the bursts in progress.
     pub fn set_mask(&mut self, mask: &Mask) -> Result<()> {
         self.mask = mask.clone();
         self.retune(self.bins)
@@ -70,8 +70,8 @@ impl Trigger {
             self.bursts.add(frames, 0..frames.count, &hits);
             return Ok(());
         }
-        // So few cannot overflow, as at most every other bin starts a hit.
-        let safe = ROOM / (PIECE / 2);
+        // This many pieces cannot overflow the list, as at most every other bin starts a hit.
+        let safe = MOST_HITS / (PIECE / 2);
         let (mut hits, mut done) = (Vec::new(), 0);
         for first in (0..pieces).step_by(safe) {
             let end = pieces.min(first + safe);
@@ -84,10 +84,10 @@ impl Trigger {
         Ok(())
     }
 
-    /// In order, or `None` if there was no room for them all.
+    /// Returns the hits in order, or `None` if there are more than `MOST_HITS`.
     fn hits_in(&self, powers: &Buffer<f32>, pieces: Range<usize>) -> Result<Option<Vec<Hit>>> {
         let (queue, pitch) = (&self.compute.queue, self.thresholds.len());
-        let scalars = [pitch, pitch.div_ceil(PIECE), pieces.start, pieces.len(), ROOM].map(|number| number as u32);
+        let scalars = [pitch, pitch.div_ceil(PIECE), pieces.start, pieces.len(), MOST_HITS].map(|number| number as u32);
         let launch = self.kernel.launch(self.compute.grid(pieces.len(), 1)).scalars(scalars);
         queue.run(launch.arg(powers).arg(&self.thresholds).arg(&self.hits).arg(&self.count))?;
         let count = queue.read_all(&self.count)?[0] as usize;
@@ -95,7 +95,7 @@ impl Trigger {
             return Ok(Some(Vec::new()));
         }
         queue.clear(&self.count)?;
-        if count > ROOM {
+        if count > MOST_HITS {
             return Ok(None);
         }
         let mut hits = queue.read(&self.hits, 0..count)?;

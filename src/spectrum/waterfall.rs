@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::batch::{Batch, RowRoom};
+use super::batch::{Batch, RowPosition};
+use super::full_rows::FullRows;
 use super::history::Rows;
 use super::partials::Partials;
-use super::resample::{Inherit, Resampler};
+use super::resample::{InheritScalars, Resampler};
 use super::row_centers::RowCenters;
 use super::row_settings::{RowSettings, SettingsLog};
-use super::whole_rows::WholeRows;
-use super::{Detector, Role};
+use super::{Detector, FrameRole};
 use crate::dsp::axis::Scale;
 use crate::dsp::spans::{Centers, Columns};
 use crate::fft::Compute;
@@ -77,23 +77,23 @@ struct RowUpdate {
 
 pub(super) struct Waterfall {
     compute: Compute,
-    /// Tells this waterfall from any other, whose rows a snapshot may still hold.
+    /// Changes whenever the rows in a snapshot become stale.
     pub id: u64,
     pub columns: Columns,
     pub cells: Buffer<f32>,
-    /// By slot. Cells are kept as offsets from these, so a retune loses none.
+    /// The centre frequency of each slot. Cells are kept as offsets from it, so a retune loses none.
     centers: Vec<RowCenters>,
     pub settings: SettingsLog,
     edges: Buffer<u32>,
-    whole_rows: Option<WholeRows>,
+    full_rows: Option<FullRows>,
     update: Kernel,
     timing: Timing,
     hop: usize,
     first_row_start: f64,
     frames: u64,
-    /// The last own row that was written, and the frames in it. Those of a gap do not count.
+    /// The row that was written last, and the frames in it, without those that a gap skipped.
     filling: (u64, u64),
-    /// These come before the first row. Own rows are numbered from `slots` to leave them room.
+    /// Rows taken from an earlier waterfall. New rows are numbered from `slots`, so that these fit before them.
     inherited_rows: u64,
 }
 
@@ -107,7 +107,7 @@ impl Waterfall {
         compute: &Compute,
         update: Kernel,
         columns: Columns,
-        whole_rows: Option<WholeRows>,
+        full_rows: Option<FullRows>,
         timing: Timing,
         hop: usize,
         first_row_start: f64,
@@ -119,7 +119,7 @@ impl Waterfall {
             centers: vec![RowCenters::NONE; timing.slots],
             settings: SettingsLog::default(),
             edges: compute.table(&columns.edges)?,
-            whole_rows,
+            full_rows,
             columns,
             update,
             timing,
@@ -132,9 +132,9 @@ impl Waterfall {
     }
 
     /// An empty waterfall that starts where this one ends.
-    pub fn successor(&self, timing: Timing) -> Result<Self> {
+    pub fn continuation(&self, timing: Timing) -> Result<Self> {
         let (update, columns) = (self.update.clone(), self.columns.clone());
-        Self::new(&self.compute, update, columns, self.whole_rows.clone(), timing, self.hop, self.end())
+        Self::new(&self.compute, update, columns, self.full_rows.clone(), timing, self.hop, self.end())
     }
 
     /// The sample at which the next frame's hop starts.
@@ -154,7 +154,7 @@ impl Waterfall {
         Ok(())
     }
 
-    pub fn outdate_snapshots(&mut self) {
+    pub fn invalidate_snapshots(&mut self) {
         self.id = fresh_id();
     }
 
@@ -183,13 +183,13 @@ impl Waterfall {
         Rows { columns, timeline: self.timeline(), cells: self.cells.clone(), centers, settings: self.settings.clone() }
     }
 
-    /// For each of `rows`, what brings it to its true frequencies. See `RowCenters::shift`.
+    /// The offset that brings each of `rows` to its true frequencies. See `RowCenters::shift`.
     pub fn shifts(&self, rows: Range<u64>, tolerance: f64) -> Vec<i32> {
         let timeline = self.timeline();
         rows.map(|row| self.centers[timeline.slot(row)].shift(&self.columns, tolerance)).collect()
     }
 
-    /// Oldest first.
+    /// The ranges of `cells` that hold rows, oldest first.
     pub fn cells_in_use(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let timeline = self.timeline();
         self.cells_of(timeline.oldest_row..timeline.end_row)
@@ -228,10 +228,10 @@ impl Waterfall {
         }
     }
 
-    pub fn row_room(&self) -> RowRoom {
+    pub fn row_position(&self) -> RowPosition {
         let Timing { frames_per_row, slots } = self.timing;
-        let slots = self.whole_rows.as_ref().map_or(slots, |whole| whole.slots.min(slots));
-        RowRoom { left_in_row: frames_per_row - self.frames % frames_per_row, frames_per_row, slots }
+        let slots = self.full_rows.as_ref().map_or(slots, |whole| whole.slots.min(slots));
+        RowPosition { left_in_row: frames_per_row - self.frames % frames_per_row, frames_per_row, slots }
     }
 
     pub fn update(
@@ -240,11 +240,11 @@ impl Waterfall {
         batch: &Batch,
         runs_per_row: usize,
         settings: RowSettings,
-        role: Role,
+        role: FrameRole,
     ) -> Result<()> {
         self.note_settings(settings);
         let frame = match self.frames.checked_sub(1) {
-            Some(previous) if role == (Role::Last { is_mostly_repeat: true }) => previous,
+            Some(previous) if role == (FrameRole::Last { is_mostly_repeat: true }) => previous,
             _ => {
                 let first = self.frames;
                 self.frames += u64::from(batch.frames);
@@ -253,7 +253,7 @@ impl Waterfall {
         };
         let row = frame / self.timing.frames_per_row;
         let earlier_frames = self.note_rows(row, batch);
-        let (cells, edges, slots) = match &self.whole_rows {
+        let (cells, edges, slots) = match &self.full_rows {
             Some(whole) => (&whole.cells, &whole.edges, whole.slots),
             None => (&self.cells, &self.edges, self.timing.slots),
         };
@@ -271,10 +271,10 @@ impl Waterfall {
         let launch = self.update.launch(self.compute.grid(columns, rows));
         self.compute.queue.run(launch.scalars(scalars).arg(partials.current()).arg(edges).arg(cells))?;
         let target = self.timeline().slot(row);
-        self.whole_rows.as_ref().map_or(Ok(()), |whole| whole.fold(first_slot, rows, &self.cells, target))
+        self.full_rows.as_ref().map_or(Ok(()), |whole| whole.fold(first_slot, rows, &self.cells, target))
     }
 
-    /// Every row must come after a call of this, or be inherited.
+    /// Logs the settings of the rows that follow. Call it before writing any row that is not inherited.
     fn note_settings(&mut self, settings: RowSettings) {
         let timeline = self.timeline();
         self.settings.note(self.end(), settings, timeline.sample_at(timeline.oldest_row as f64));
@@ -302,7 +302,7 @@ impl Waterfall {
         self.inherit_rows(&old.rows(), resampler)
     }
 
-    /// The same from rows that have left their waterfall.
+    /// Like `inherit`, from a copy of the rows.
     pub fn inherit_rows(&mut self, old: &Rows, resampler: &Resampler) -> Result<()> {
         let past = old.timeline;
         let first_age = ((past.sample_at(past.end_row as f64) - self.first_row_start) / past.samples_per_row).max(0.0);
@@ -326,7 +326,7 @@ impl Waterfall {
         for (rows, RowSettings { detector, .. }) in
             self.settings.runs(&self.timeline(), slots - self.inherited_rows..slots)
         {
-            let scalars = Inherit {
+            let scalars = InheritScalars {
                 old_columns: old.columns.count() as u32,
                 old_slots: past.slots as u32,
                 old_newest_slot: past.slot(past.end_row - 1) as u32,

@@ -41,7 +41,10 @@ fn sized(fft_size: usize) -> Settings {
 
 fn with_picture(settings: Settings, frames_per_row: u64) -> Settings {
     let timing = Timing { frames_per_row, slots: 64 };
-    Settings { picture: Some(Picture { band: None, scale: Scale::Linear, timing, persistence: true }), ..settings }
+    Settings {
+        picture: Some(PictureSettings { band: None, scale: Scale::Linear, timing, persistence: true }),
+        ..settings
+    }
 }
 
 /// Real input is the real parts.

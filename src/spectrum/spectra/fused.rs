@@ -2,18 +2,18 @@
 
 use num_complex::Complex32;
 
-use super::{Appetite, Job, Method, Pass};
+use super::{BatchLimits, Method, MethodSpec, Pass};
 use crate::fft::{Compute, Seating, Shape, Tile, real_turns, tile_twiddles};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel};
 use crate::kernel_file;
 
-pub(super) fn plan(job: &Job<'_>) -> Option<Tile> {
-    Tile::whole(job.points(), Seating::ALONG, &job.compute.target).filter(|_| job.has_paired_points())
+pub(super) fn plan(spec: &MethodSpec<'_>) -> Option<Tile> {
+    Tile::whole(spec.points(), Seating::ALONG, &spec.compute.target).filter(|_| spec.has_paired_points())
 }
 
 pub(super) struct Fused {
-    appetite: Appetite,
+    batch_limits: BatchLimits,
     tile: Tile,
     kernel: Kernel,
     twiddles: Buffer<Complex32>,
@@ -21,15 +21,15 @@ pub(super) struct Fused {
 }
 
 impl Fused {
-    pub fn new(job: &Job<'_>, tile: Tile) -> Result<Self> {
-        let (compute, units) = (job.compute, job.compute.target.limits.compute_units);
+    pub fn new(spec: &MethodSpec<'_>, tile: Tile) -> Result<Self> {
+        let (compute, units) = (spec.compute, spec.compute.target.limits.compute_units);
         let (file, runs, shortest_run) = match compute.target.shape {
-            Shape::Groups => (kernel_file!("analyzer/fused_groups.cl"), units * 6 * tile.lines, 4),
-            Shape::Lanes => (kernel_file!("analyzer/fused_lanes.cl"), (4 * units).max(16384 / job.size), 16),
+            Shape::Groups => (kernel_file!("spectrum/fused_groups.cl"), units * 6 * tile.lines, 4),
+            Shape::Lanes => (kernel_file!("spectrum/fused_lanes.cl"), (4 * units).max(16384 / spec.size), 16),
         };
         Ok(Self {
-            appetite: job.appetite(compute.target.points_per_launch(), runs, shortest_run),
-            kernel: compute.build(&job.specialise(compute.tile_source(&tile))?.file(file))?.kernel("analyse")?,
+            batch_limits: spec.batch_limits(compute.target.points_per_launch(), runs, shortest_run),
+            kernel: compute.build(&spec.specialise(compute.tile_source(&tile))?.file(file))?.kernel("analyse")?,
             twiddles: compute.table(&tile_twiddles(&tile))?,
             turns: compute.table(&real_turns(2 * tile.length))?,
             tile,
@@ -38,8 +38,8 @@ impl Fused {
 }
 
 impl Method for Fused {
-    fn appetite(&self) -> Appetite {
-        self.appetite
+    fn batch_limits(&self) -> BatchLimits {
+        self.batch_limits
     }
 
     fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ use num_complex::Complex32;
 
 use self::window::WindowTable;
 use super::Settings;
-use super::batch::{Appetite, Batch};
+use super::batch::{Batch, BatchLimits};
 use super::decode::with_decoder;
 use super::partials::{pitch_for, with_batch};
 use crate::dsp::sample::SampleFormat;
@@ -28,7 +28,7 @@ const MOST_KEPT_POWERS: usize = 1 << 24;
 pub(super) struct Spectra {
     compute: Compute,
     format: SampleFormat,
-    appetite: Appetite,
+    batch_limits: BatchLimits,
     method: Box<dyn Method>,
     window: WindowTable,
     frame_means: Option<(Kernel, usize)>,
@@ -39,12 +39,12 @@ pub(super) struct Spectra {
 
 /// The kernels that take frames from samples to partial results.
 trait Method: Send {
-    fn appetite(&self) -> Appetite;
+    fn batch_limits(&self) -> BatchLimits;
     fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()>;
 }
 
-/// What a method is built for.
-struct Job<'a> {
+/// The format and the sizes for which a method compiles its kernels.
+struct MethodSpec<'a> {
     compute: &'a Compute,
     format: SampleFormat,
     settings: &'a Settings,
@@ -53,7 +53,7 @@ struct Job<'a> {
     block_frames: usize,
 }
 
-impl Job<'_> {
+impl MethodSpec<'_> {
     /// An even number of real samples can be packed two to a point.
     fn points(&self) -> usize {
         if !self.format.complex && self.size.is_multiple_of(2) { self.size / 2 } else { self.size }
@@ -63,10 +63,10 @@ impl Job<'_> {
         self.format.complex || self.points() < self.size
     }
 
-    /// For launches of up to `most_points`, cut into about `runs` runs.
-    fn appetite(&self, most_points: usize, runs: usize, shortest_run: usize) -> Appetite {
+    /// The limits for launches of up to `most_points`, cut into about `runs` runs.
+    fn batch_limits(&self, most_points: usize, runs: usize, shortest_run: usize) -> BatchLimits {
         let most_kept = if self.settings.keep_powers { MOST_KEPT_POWERS / pitch_for(self.bins) } else { usize::MAX };
-        Appetite {
+        BatchLimits {
             most_frames: (most_points / self.size).min(most_kept).clamp(1, self.block_frames),
             most_rows: MOST_ROW_BINS.div_ceil(self.bins),
             runs,
@@ -78,7 +78,7 @@ impl Job<'_> {
     /// Adds the decoder, the batch and the record to a program.
     fn specialise(&self, source: ProgramSource) -> Result<ProgramSource> {
         Ok(with_batch(with_decoder(source, &self.format)?, self.settings)
-            .file(kernel_file!("analyzer/record.cl"))
+            .file(kernel_file!("spectrum/record.cl"))
             .define("FFT_SIZE", self.size)
             .define("PITCH", pitch_for(self.bins))
             .flag("KEEP_POWERS", self.settings.keep_powers)
@@ -125,18 +125,18 @@ impl Spectra {
         let (format, framing) = (signal.format, settings.framing);
         let (size, bins) = (framing.fft_size, signal.bins(framing.fft_size).count());
         let block_frames = block_samples / framing.hop() + 1;
-        let method = Job { compute, format, settings, size, bins, block_frames }.best_method()?;
-        let appetite = method.appetite();
+        let method = MethodSpec { compute, format, settings, size, bins, block_frames }.best_method()?;
+        let batch_limits = method.batch_limits();
         Ok(Self {
             compute: compute.clone(),
             format,
-            appetite,
+            batch_limits,
             method,
             window: WindowTable::new(compute, &format, framing.window, size, size)?,
             frame_means: framing.remove_dc.then(|| means_kernel(compute, &format, size)).transpose()?,
-            means: compute.buffer(if framing.remove_dc { appetite.most_frames } else { 0 })?,
+            means: compute.buffer(if framing.remove_dc { batch_limits.most_frames } else { 0 })?,
             powers: compute.queue.zeros(if settings.keep_powers {
-                appetite.most_frames * pitch_for(bins)
+                batch_limits.most_frames * pitch_for(bins)
             } else {
                 0
             })?,
@@ -144,12 +144,12 @@ impl Spectra {
         })
     }
 
-    pub fn appetite(&self) -> Appetite {
-        self.appetite
+    pub fn batch_limits(&self) -> BatchLimits {
+        self.batch_limits
     }
 
     pub fn most_frames(&self) -> usize {
-        self.appetite.most_frames
+        self.batch_limits.most_frames
     }
 
     /// With `keep_powers`, the last run's powers as `[frame][pitch]`. A line's padding is arbitrary.
@@ -195,5 +195,5 @@ fn means_kernel(compute: &Compute, format: &SampleFormat, size: usize) -> Result
         Shape::Lanes => 1,
     };
     let source = with_decoder(compute.scalar_source(), format)?.define("MEAN_ITEMS", items);
-    Ok((compute.build(&source.file(kernel_file!("analyzer/means.cl")))?.kernel("frame_means")?, items))
+    Ok((compute.build(&source.file(kernel_file!("spectrum/means.cl")))?.kernel("frame_means")?, items))
 }

@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 
-use super::{Appetite, Job, Method, Pass};
+use super::{BatchLimits, Method, MethodSpec, Pass};
 use crate::fft::{Compute, Seating, Shape, Tile, pass_twiddles, tile_twiddles};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel};
@@ -14,18 +14,18 @@ const SHORTEST_COLUMN: usize = 16;
 const WAVES: usize = 2;
 
 /// The tiles of a column and of a row. Short columns let a work-group read many neighbours at once.
-pub(super) fn plan(job: &Job<'_>) -> Option<[Tile; 2]> {
-    let target = &job.compute.target;
+pub(super) fn plan(spec: &MethodSpec<'_>) -> Option<[Tile; 2]> {
+    let target = &spec.compute.target;
     let tiles = |rows: usize| {
         let to_neighbouring_bins = Seating { across_in: false, across_out: true };
-        let row = Tile::whole(job.size / rows, to_neighbouring_bins, target)?;
+        let row = Tile::whole(spec.size / rows, to_neighbouring_bins, target)?;
         Some([Tile::whole(rows, Seating::ACROSS, target)?, row])
     };
-    let mut heights = (SHORTEST_COLUMN..=job.size.isqrt()).filter(|&rows| job.size.is_multiple_of(rows));
+    let mut heights = (SHORTEST_COLUMN..=spec.size.isqrt()).filter(|&rows| spec.size.is_multiple_of(rows));
     (target.shape == Shape::Groups).then(|| heights.find_map(tiles))?
 }
 
-struct Half {
+struct SplitPass {
     kernel: Kernel,
     twiddles: Buffer<Complex32>,
     /// Work-groups across one frame, and the work-items of each.
@@ -33,50 +33,50 @@ struct Half {
     group_size: usize,
 }
 
-impl Half {
+impl SplitPass {
     fn grid(&self, height: usize) -> Grid {
         Grid::covering([self.groups * self.group_size, height], [self.group_size, 1])
     }
 }
 
 pub(super) struct Split {
-    appetite: Appetite,
-    columns: Half,
-    rows: Half,
+    batch_limits: BatchLimits,
+    columns: SplitPass,
+    rows: SplitPass,
     turns: Buffer<Complex32>,
     tables: Buffer<Complex32>,
 }
 
 impl Split {
-    pub fn new(job: &Job<'_>, [column, row]: [Tile; 2]) -> Result<Self> {
-        let (compute, target) = (job.compute, &job.compute.target);
-        let kept_rows = if job.format.complex { column.length } else { column.length / 2 + 1 };
-        let half = |tile: &Tile, lines: usize, file, name| -> Result<Half> {
-            let source = job.specialise(compute.tile_source(tile))?;
+    pub fn new(spec: &MethodSpec<'_>, [column, row]: [Tile; 2]) -> Result<Self> {
+        let (compute, target) = (spec.compute, &spec.compute.target);
+        let kept_rows = if spec.format.complex { column.length } else { column.length / 2 + 1 };
+        let half = |tile: &Tile, lines: usize, file, name| -> Result<SplitPass> {
+            let source = spec.specialise(compute.tile_source(tile))?;
             let source = source.define("KEPT_ROWS", kept_rows).define("ROW_LENGTH", row.length).file(file);
-            Ok(Half {
+            Ok(SplitPass {
                 kernel: compute.build(&source)?.kernel(name)?,
                 twiddles: compute.table(&tile_twiddles(tile))?,
                 groups: lines.div_ceil(tile.lines),
                 group_size: tile.group_size(Shape::Groups),
             })
         };
-        let rows = half(&row, kept_rows, kernel_file!("analyzer/rows_groups.cl"), "analyse_rows")?;
+        let rows = half(&row, kept_rows, kernel_file!("spectrum/rows_groups.cl"), "analyse_rows")?;
         let runs = (WAVES * target.limits.compute_units / rows.groups).max(1);
-        let appetite = job.appetite(target.scratch_points(), runs, 1);
+        let batch_limits = spec.batch_limits(target.scratch_points(), runs, 1);
         Ok(Self {
-            appetite,
-            columns: half(&column, row.length, kernel_file!("analyzer/columns_groups.cl"), "transform_columns")?,
+            batch_limits,
+            columns: half(&column, row.length, kernel_file!("spectrum/columns_groups.cl"), "transform_columns")?,
             rows,
             turns: compute.table(&pass_twiddles(column.length, row.length).collect::<Vec<_>>())?,
-            tables: compute.buffer(appetite.most_frames * kept_rows * row.length)?,
+            tables: compute.buffer(batch_limits.most_frames * kept_rows * row.length)?,
         })
     }
 }
 
 impl Method for Split {
-    fn appetite(&self) -> Appetite {
-        self.appetite
+    fn batch_limits(&self) -> BatchLimits {
+        self.batch_limits
     }
 
     fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {

@@ -2,14 +2,14 @@
 
 use num_complex::Complex32;
 
-use super::{Appetite, Job, Method, Pass};
+use super::{BatchLimits, Method, MethodSpec, Pass};
 use crate::fft::{Compute, Direction, Fft, Layout, RealFft, Shape};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel, View};
 use crate::kernel_file;
 
 pub(super) struct Staged {
-    appetite: Appetite,
+    batch_limits: BatchLimits,
     window_frames: Kernel,
     detect: Kernel,
     point_count: usize,
@@ -24,24 +24,24 @@ enum Transform {
 }
 
 impl Staged {
-    pub fn new(job: &Job<'_>) -> Result<Self> {
-        let (&Job { compute, size, bins, .. }, point_count) = (job, job.points());
+    pub fn new(spec: &MethodSpec<'_>) -> Result<Self> {
+        let (&MethodSpec { compute, size, bins, .. }, point_count) = (spec, spec.points());
         let busy_bins = match compute.target.shape {
             Shape::Groups => compute.target.limits.compute_units * 2048,
             Shape::Lanes => 16384,
         };
         // These spectra pass through global memory several times, so fewer go at once.
-        let appetite = job.appetite(compute.target.points_per_launch() / 8, busy_bins.div_ceil(bins), 1);
-        let most_frames = appetite.most_frames;
-        let source = job.specialise(compute.source())?.define("POINT_COUNT", point_count);
-        let program = compute.build(&source.file(kernel_file!("analyzer/staged.cl")))?;
+        let batch_limits = spec.batch_limits(compute.target.points_per_launch() / 8, busy_bins.div_ceil(bins), 1);
+        let most_frames = batch_limits.most_frames;
+        let source = spec.specialise(compute.source())?.define("POINT_COUNT", point_count);
+        let program = compute.build(&source.file(kernel_file!("spectrum/staged.cl")))?;
         let transform = if point_count < size {
             Transform::Real(RealFft::new(compute, size, most_frames)?, compute.buffer(bins * most_frames)?)
         } else {
             Transform::InPlace(Fft::new(compute, size, most_frames, Layout::Rows)?)
         };
         Ok(Self {
-            appetite,
+            batch_limits,
             window_frames: program.kernel("window_frames")?,
             detect: program.kernel("detect")?,
             point_count,
@@ -64,8 +64,8 @@ impl Staged {
 }
 
 impl Method for Staged {
-    fn appetite(&self) -> Appetite {
-        self.appetite
+    fn batch_limits(&self) -> BatchLimits {
+        self.batch_limits
     }
 
     fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {

@@ -58,7 +58,7 @@ fn analyses(kernels: impl Strategy<Value = (usize, bool, Extra)>) -> impl Strate
             detector,
             track_minimum: extra == Extra::Minimum,
             keep_powers: extra == Extra::Trigger,
-            picture: Some(Picture { band: None, scale: Scale::Linear, timing, persistence }),
+            picture: Some(PictureSettings { band: None, scale: Scale::Linear, timing, persistence }),
             ..Settings::default()
         };
         // The square makes input shorter than a frame common.

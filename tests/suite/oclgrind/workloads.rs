@@ -119,7 +119,7 @@ pub fn with_everything(fft_size: usize, band: Option<Band>) -> Settings {
         framing: Framing { fft_size, remove_dc: true, ..Framing::default() },
         track_minimum: true,
         keep_powers: true,
-        picture: Some(Picture { band, scale: Scale::Linear, timing, persistence: true }),
+        picture: Some(PictureSettings { band, scale: Scale::Linear, timing, persistence: true }),
         ..Settings::default()
     }
 }
@@ -167,7 +167,7 @@ fn powers_of_two(compute: &Compute) {
 
 /// A histogram has 256 cells for each column, which the simulator is slow to fade.
 fn without_persistence(settings: Settings) -> Settings {
-    Settings { picture: settings.picture.map(|picture| Picture { persistence: false, ..picture }), ..settings }
+    Settings { picture: settings.picture.map(|picture| PictureSettings { persistence: false, ..picture }), ..settings }
 }
 
 /// The fused and the staged method, and in groups the split one at an odd size.
@@ -194,7 +194,10 @@ fn pictures(_: &Compute) {
     let signal = Signal { format: SampleFormat::complex(Encoding::F32), rate: 1.0, center: 0.0 };
     let timed = |frames_per_row| {
         let timing = Timing { frames_per_row, slots: 5 };
-        Settings { picture: Some(Picture { band: None, scale: Scale::Linear, timing, persistence: true }), ..plain(16) }
+        Settings {
+            picture: Some(PictureSettings { band: None, scale: Scale::Linear, timing, persistence: true }),
+            ..plain(16)
+        }
     };
     let mut samples = scene(4, 8 * 600 + 3);
     samples.iter_mut().step_by(7).for_each(|sample| sample.im = f32::NAN);

@@ -28,11 +28,11 @@ in_both_shapes!(
 const RATE: f64 = 48e3;
 const WIDTH: usize = 400;
 
-fn picture(scale: Scale, band: Option<Band>, frames_per_row: u64) -> Picture {
-    Picture { band, scale, timing: Timing { frames_per_row, slots: 512 }, persistence: true }
+fn picture(scale: Scale, band: Option<Band>, frames_per_row: u64) -> PictureSettings {
+    PictureSettings { band, scale, timing: Timing { frames_per_row, slots: 512 }, persistence: true }
 }
 
-fn settings(fft_size: usize, detector: Detector, picture: Picture) -> Settings {
+fn settings(fft_size: usize, detector: Detector, picture: PictureSettings) -> Settings {
     let framing = Framing { fft_size, ..Framing::default() };
     Settings { framing, detector, picture: Some(picture), ..Settings::default() }
 }

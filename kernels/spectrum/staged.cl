@@ -19,7 +19,7 @@ kernel void window_frames(Batch batch, global const uchar *samples, global const
     points[frame * POINT_COUNT + n] = point;
 }
 
-// Complex spectra are turned so that the lowest frequency comes first.
+// Complex spectra are rotated so that the lowest frequency comes first.
 INLINE uint source_bin(uint bin) { return COMPONENTS == 2 ? (bin + (FFT_SIZE + 1) / 2) % FFT_SIZE : bin; }
 
 INLINE float power_of_bin(global const float2 *spectrum, uint bin) {

@@ -20,7 +20,7 @@ typedef struct {
     Record line;
 } Results;
 
-// Reading by columns hides from the processor what comes next, so each read asks for some of the next frame.
+// Reading by columns defeats the processor's prefetcher, so each read prefetches some of the next frame.
 INLINE void prefetch_points(Frame frame, size_t point) {
 #if defined(__x86_64__) || defined(__aarch64__)
     const size_t sample_bytes = STRIDE * STORED_BYTES, point_bytes = 2 / COMPONENTS * sample_bytes;
@@ -66,7 +66,7 @@ INLINE void transform_columns(Frame frame, size_t column, global const float *ro
     }
 }
 
-// Complex spectra are turned so that the lowest frequency comes first.
+// Complex spectra are rotated so that the lowest frequency comes first.
 INLINE size_t display_bin(size_t row, size_t k) { return row + (k ^ WIDTH / 2) * HEIGHT; }
 
 // Real input leaves its packed spectrum, as all the real parts and then all the imaginary ones.

@@ -12,17 +12,17 @@ use crate::gpu::opencl::Buffer;
 const MOST_CELLS: usize = 1 << 22;
 
 #[derive(Clone)]
-pub(super) struct WholeRows {
+pub(super) struct FullRows {
     /// A ring of `slots` rows.
     pub cells: Buffer<f32>,
     pub slots: usize,
-    /// They make each bin a column.
+    /// Column edges that give each bin a column of its own.
     pub edges: Buffer<u32>,
     spans: Buffer<Span>,
     resampler: Resampler,
 }
 
-impl WholeRows {
+impl FullRows {
     pub fn new(compute: &Compute, columns: &Columns, resampler: &Resampler) -> Result<Self> {
         let bins = columns.bins().count();
         let slots = (MOST_CELLS / bins).max(1);

@@ -6,7 +6,7 @@ INLINE void fetch_frame(raw_point *raw, global const uchar *samples, Batch batch
     EACH_INPUT(i) raw[i] = fetch_point(samples, start, input_point(i));
 }
 
-// Complex spectra are turned so that the lowest frequency comes first.
+// Complex spectra are rotated so that the lowest frequency comes first.
 INLINE uint display_bin(uint i) {
     if (REAL_INPUT) return output_bin(i);
     // With an even radix half a turn is a whole number of legs, and the offset stays a constant.

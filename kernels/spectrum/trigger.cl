@@ -2,7 +2,7 @@
 
 // A work-item takes one piece: 64 bins of one frame. The host joins hits that meet at its ends.
 #define PIECE 64
-// The mask over the hold level, which is what `hold` holds. Hits reach down to that level.
+// The ratio of the mask to the hold level, which is given in `hold`. Hits reach down to the hold level.
 #define MASK 4.0f
 // A stretch is cut in two at a valley that is three bins wide, and this far under the peaks on both sides.
 #define VALLEY 100.0f

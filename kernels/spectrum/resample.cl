@@ -111,7 +111,7 @@ kernel void row_floors(Floors of, global const float *restrict waterfall, global
     float quietest[QUIETEST];
     UNROLL for (uint rank = 0; rank < QUIETEST; rank++) quietest[rank] = FLT_MAX;
     for (uint probe = 0; probe < PROBES; probe++) {
-        // Steps of the golden ratio cannot keep time with a comb of harmonics.
+        // Steps of the golden ratio never line up with a comb of harmonics.
         float power = line[mul_hi(probe * 2654435769u, of.width)];
         UNROLL for (uint rank = 0; rank < QUIETEST; rank++) {
             float kept = quietest[rank];
