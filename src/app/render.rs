@@ -55,15 +55,15 @@ pub fn render(
         ..job.settings
     };
 
-    let (mut stream, notes) = analyse_to_end(&compute, source, settings, Some(LIKELY_RANGE), &progress)?;
-    let offset = job.look.levels.offset(stream.analyzer.noise_bandwidth());
-    let range = job.range.map_or_else(|| stream.analyzer.fitting_range(), |range| Ok(range.shifted(-offset)))?;
-    if source.kind.can_seek() && !stream.analyzer.covers(range) {
+    let (mut analyzer, notes) = analyse_to_end(&compute, source, settings, Some(LIKELY_RANGE), &progress)?;
+    let offset = job.look.levels.offset(analyzer.noise_bandwidth());
+    let range = job.range.map_or_else(|| analyzer.fitting_range(), |range| Ok(range.shifted(-offset)))?;
+    if source.kind.can_seek() && !analyzer.covers(range) {
         // The levels were far from the usual, so persistence missed them the first time.
         source.seek(0);
-        stream = analyse_to_end(&compute, source, settings, Some(range), &progress)?.0;
+        analyzer = analyse_to_end(&compute, source, settings, Some(range), &progress)?.0;
     }
-    let snapshot = stream.analyzer.snapshot_with(None, width, Placing::ByOffset)?;
+    let snapshot = analyzer.snapshot_with(None, width, Placing::ByOffset)?;
     compute.queue.finish()?;
 
     let mut view = SpectrumView::new(&stage.gui.gl)?;

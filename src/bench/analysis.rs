@@ -20,7 +20,7 @@ pub(super) fn run(compute: &Compute, fft_size: usize, persistence: bool) -> Resu
     let samples = samples / PATTERN_SAMPLES * PATTERN_SAMPLES;
     let signal = Signal { format: SampleFormat::complex(Encoding::I16), rate: 1.0, center: 0.0 };
     let (input, pattern) =
-        (compute.queue.zeros(Analyzer::buffer_bytes(&signal, samples))?, compute.table(&test_signal(PATTERN_SAMPLES))?);
+        (compute.queue.zeros(signal.buffer_bytes(samples))?, compute.table(&test_signal(PATTERN_SAMPLES))?);
     for copy in 0..samples / PATTERN_SAMPLES {
         compute.queue.copy(&pattern, 0..pattern.len(), &input, copy * pattern.len())?;
     }

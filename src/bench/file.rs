@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Write;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{check_tone, test_signal};
 use crate::dsp::sample::{Encoding, SampleFormat};
@@ -20,6 +20,7 @@ const REPEATS: usize = 7;
 /// Samples a second from the first block on, which leaves out start-up.
 pub(super) fn run(compute: &Compute) -> Result<Vec<f64>> {
     let copies = if compute.target.is_cpu { 64 } else { 512 };
+    let samples = copies * PATTERN_SAMPLES as u64;
     let folder = ScratchFolder::new_in(&std::env::temp_dir(), "wavefall-bench")?;
     let path = folder.path().join("samples");
     let (mut file, pattern) = (File::create_new(&path)?, test_signal(PATTERN_SAMPLES));
@@ -30,10 +31,11 @@ pub(super) fn run(compute: &Compute) -> Result<Vec<f64>> {
     let once = || {
         let (mut source, first) = (Source::open(path.as_os_str(), &options)?, Cell::new(None));
         let note_first = |samples| first.set(first.get().or(Some((Instant::now(), samples))));
-        let (stream, _) = analyse_to_end(compute, &mut source, settings, None, note_first)?;
+        let (analyzer, _) = analyse_to_end(compute, &mut source, settings, None, note_first)?;
         let (started, before) = first.get().context("no block was read")?;
-        let rate = (stream.samples() - before) as f64 / started.elapsed().as_secs_f64();
-        check_tone(&stream.analyzer).map(|()| rate)
+        let rate = (samples - before) as f64 / started.elapsed().as_secs_f64();
+        ensure!(analyzer.frames() == settings.framing.frames_in(samples), "the analysis skipped samples");
+        check_tone(&analyzer).map(|()| rate)
     };
     once()?;
     (0..REPEATS).map(|_| once()).collect()

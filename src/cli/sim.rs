@@ -110,8 +110,8 @@ fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[Pa
     }
     if let (Some(output), Some(Probe { mut stream, .. })) = (&csv, probe) {
         stream.finish()?;
-        let levels = stream.analyzer.read_trace(Trace::Average)?.into_iter().map(decibels);
-        let (bins, columns) = (stream.analyzer.bins(), [("level", levels.collect())]);
+        let levels = stream.consumer.read_trace(Trace::Average)?.into_iter().map(decibels);
+        let (bins, columns) = (stream.consumer.bins(), [("level", levels.collect())]);
         staged.push(output.stage(|mut file| Ok(write_spectra(&mut file, &bins, true, Levels::default(), &columns)?))?);
     }
     staged.into_iter().try_for_each(Staged::commit)

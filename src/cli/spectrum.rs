@@ -55,11 +55,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         octaves => {
             let settings = arguments.analysis.settings();
             let settings = Settings { is_density: settings.is_density || octaves.is_some(), ..settings };
-            let (stream, notes) = arguments.device.analyse(&mut source, |compute, source| {
+            let (analyzer, notes) = arguments.device.analyse(&mut source, |compute, source| {
                 analyse_to_end(compute, source, settings, None, progress_bar(source.info.samples, "samples"))
             })?;
             warn(notes);
-            let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(levels.weighting);
+            let readings = Readings::of(&analyzer, &[trace], None)?.weighted(levels.weighting);
             let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
             match octaves {
                 Some(octaves) => print_bands(levels, sums_of_bins(&spectrum, octaves)),

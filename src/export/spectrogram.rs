@@ -42,12 +42,11 @@ pub fn export_spectrogram(
     let settings = Settings { picture, all_channels: false, ..usual };
     let stopper = source.stopper();
     let watch = |done| _ = job.reach(done, length).inspect_err(|_| stopper.stop());
-    let (stream, _) = analyse_to_end(compute, &mut source, settings, None, watch)?;
+    let (analyzer, _) = analyse_to_end(compute, &mut source, settings, None, watch)?;
     job.reach(length, length)?;
     require_all_read(&source)?;
 
-    let (spectrogram, levels, bandwidth) =
-        (stream.analyzer.read_spectrogram()?, controls.levels, stream.analyzer.noise_bandwidth());
+    let (spectrogram, levels, bandwidth) = (analyzer.read_spectrogram()?, controls.levels, analyzer.noise_bandwidth());
     let (all, timeline, chapter) = (&spectrogram.frequencies, spectrogram.timeline, source.chapter());
     let shown = all.partition_point(|&at| at < clip.band.low)..all.partition_point(|&at| at <= clip.band.high);
     let frequencies = &all[shown.clone()];

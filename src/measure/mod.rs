@@ -21,9 +21,9 @@ use crate::dsp::measure::{CLEAN_WINDOW, Distortion, Line, Peak, Spectrum, ToneSh
 use crate::dsp::window::Window;
 use crate::fft::Compute;
 use crate::source::Source;
-use crate::spectrum::whole::{feed_to_end, new_stream};
-use crate::spectrum::{FFT_SIZES, Framing, Readings, Settings, StreamAnalyzer, Trace};
-use crate::stream::Signal;
+use crate::spectrum::whole::{feed_with_notes, new_stream};
+use crate::spectrum::{Analyzer, FFT_SIZES, Framing, Readings, Settings, Trace};
+use crate::stream::{DeviceStream, Signal};
 
 /// A band, and the occupied part of it, should span this many bins of a survey.
 const FEWEST_BINS: f64 = 64.0;
@@ -177,7 +177,7 @@ pub fn measure(
     let Finding { tone, line, .. } = finding;
     let framed = |samples: Range<u64>| -> Result<Figures> {
         let stream = analyse(compute, &mut search.open(samples)?, options, options.fft_size, progress)?.0;
-        read_trace(&stream, options, band, |spectrum| {
+        read_trace(&stream.consumer, options, band, |spectrum| {
             let (_, line, _) = tone.as_ref()?;
             match line.swept {
                 Some(swept) => Some(spectrum.swept_line(swept, line.peak.frequency)),
@@ -236,14 +236,15 @@ fn measure_trace(
     let longest = source.info.samples.filter(|_| source.kind.can_seek() && options.fft_size.is_none()).unwrap_or(0);
     loop {
         let (stream, notes) = analyse(compute, source, options, Some(size), progress)?;
-        let figures =
-            read_trace(&stream, options, band, |spectrum| spectrum.highest_line(band).filter(|line| line.is_tone))?;
+        let figures = read_trace(&stream.consumer, options, band, |spectrum| {
+            spectrum.highest_line(band).filter(|line| line.is_tone)
+        })?;
         size *= LONGER;
         if figures.absence == Some(TOO_NEAR_DC) && size as u64 <= longest && FFT_SIZES.contains(&size) {
             source.seek(0);
             continue;
         }
-        let readings = Readings::of(&stream.analyzer, &[options.trace], None)?.weighted(options.weighting);
+        let readings = Readings::of(&stream.consumer, &[options.trace], None)?.weighted(options.weighting);
         let powers = readings.spectrum(options.trace).context("there is no spectrum to measure")?.distribution();
         return Ok(Measurement {
             figures,
@@ -263,7 +264,7 @@ fn analyse(
     options: &MeasureOptions,
     fft_size: Option<usize>,
     progress: OnProgress<'_>,
-) -> Result<(StreamAnalyzer, Vec<String>)> {
+) -> Result<(DeviceStream<Analyzer>, Vec<String>)> {
     let framing = Framing {
         fft_size: fft_size.unwrap_or(Framing::default().fft_size),
         window: options.window.unwrap_or(CLEAN_WINDOW),
@@ -273,17 +274,17 @@ fn analyse(
     let settings = Settings { framing, track_minimum: options.trace == Trace::Min, ..Settings::default() };
     let mut stream = new_stream(compute, source, settings, u64::MAX)?;
     stream.count_clipping()?;
-    let notes = feed_to_end(&mut stream, source, &mut |stream: &mut StreamAnalyzer| progress(stream.samples()))?;
+    let notes = feed_with_notes(&mut stream, source, &mut |_: &mut Analyzer, samples| progress(samples))?;
     Ok((stream, notes))
 }
 
 fn read_trace(
-    stream: &StreamAnalyzer,
+    analyzer: &Analyzer,
     options: &MeasureOptions,
     band: Band,
     tone: impl Fn(&Spectrum<'_>) -> Option<Line>,
 ) -> Result<Figures> {
-    let readings = Readings::of(&stream.analyzer, &[options.trace], None)?.weighted(options.weighting);
+    let readings = Readings::of(analyzer, &[options.trace], None)?.weighted(options.weighting);
     let spectrum = readings.spectrum(options.trace).context("there is no spectrum to measure")?;
     let tone = tone(&spectrum);
     let tone = tone.as_ref().map(|line| (line, spectrum.distortion(band, line, None)));

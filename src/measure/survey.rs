@@ -14,9 +14,9 @@ use crate::dsp::sample::SampleFormat;
 use crate::dsp::window::Window;
 use crate::fft::Compute;
 use crate::source::Source;
-use crate::spectrum::whole::{Observer, feed_to_end, new_stream};
-use crate::spectrum::{FFT_SIZES, Framing, Settings, StreamAnalyzer, Trace};
-use crate::stream::Signal;
+use crate::spectrum::whole::{feed_with_notes, new_stream};
+use crate::spectrum::{Analyzer, FFT_SIZES, Framing, Settings, Trace};
+use crate::stream::{Monitor, Signal};
 
 /// The usual size, and the largest that a processor transforms at nearly full speed.
 pub(super) const SURVEY_SIZE: usize = 1 << 16;
@@ -74,7 +74,7 @@ impl Survey {
         let history = CoarseSpectrogram::new(expected);
         let mut stream = new_stream(compute, source, Settings { framing, ..Settings::default() }, history.row_length)?;
         stream.count_clipping()?;
-        stream.covers_the_rest = false;
+        stream.consumer.takes_whole_frames_only = true;
         let signal = Signal::of(&source.info);
         let mut surveyor = Surveyor {
             format: signal.format,
@@ -91,7 +91,7 @@ impl Survey {
             best: None,
             longest: 0,
         };
-        let notes = feed_to_end(&mut stream, source, &mut surveyor)?;
+        let notes = feed_with_notes(&mut stream, source, &mut surveyor)?;
         let Surveyor { energies, best, longest, history, .. } = surveyor;
         let (powers, spectrum) = energies.into_powers(stream.samples());
         Ok(Self {
@@ -130,18 +130,18 @@ impl Surveyor<'_> {
     }
 
     /// Takes the frames that the device has averaged since the last row.
-    fn end_row(&mut self, stream: &mut StreamAnalyzer) -> Result<()> {
-        let (hop, frames) = (self.hop() as u64, stream.analyzer.frames());
+    fn end_row(&mut self, analyzer: &mut Analyzer) -> Result<()> {
+        let (hop, frames) = (self.hop() as u64, analyzer.frames());
         // A frame stands for the hop at its middle.
         let place = |frame: u64| self.samples.start + (frame - self.frames[0]) * hop + hop / 2;
         let samples = place(self.frames[1])..place(frames);
         if samples.is_empty() {
             return Ok(());
         }
-        let noise_bins = stream.analyzer.noise_bandwidth() / self.energies.bins.spacing();
-        let powers = Distribution { bins: self.energies.bins, values: stream.analyzer.read_trace(Trace::Average)? };
+        let noise_bins = analyzer.noise_bandwidth() / self.energies.bins.spacing();
+        let powers = Distribution { bins: self.energies.bins, values: analyzer.read_trace(Trace::Average)? };
         let row = powers.scaled((samples.end - samples.start) as f64 / noise_bins).weighted(self.energies.weighting);
-        stream.analyzer.reset_average()?;
+        analyzer.reset_average()?;
         self.frames[1] = frames;
         self.history.push(samples, &row);
         self.framed.get_or_insert_with(|| Distribution::empty(row.bins)).add(&row);
@@ -164,7 +164,7 @@ impl Surveyor<'_> {
     }
 }
 
-impl Observer for Surveyor<'_> {
+impl Monitor<Analyzer> for Surveyor<'_> {
     fn take_samples(&mut self, first: u64, bytes: &[u8]) {
         let stride = self.format.stride_bytes();
         if self.samples.is_empty() {
@@ -179,21 +179,21 @@ impl Observer for Surveyor<'_> {
         (self.tap)(Some(bytes));
     }
 
-    fn after_block(&mut self, stream: &mut StreamAnalyzer) -> Result<()> {
+    fn after_block(&mut self, analyzer: &mut Analyzer, samples: u64) -> Result<()> {
         // Blocks end a little short of whole rows.
-        if (stream.analyzer.frames() - self.frames[1] + 2) * self.hop() as u64 >= self.history.row_length {
-            self.end_row(stream)?;
+        if (analyzer.frames() - self.frames[1] + 2) * self.hop() as u64 >= self.history.row_length {
+            self.end_row(analyzer)?;
         }
-        (self.progress)(stream.samples())
+        (self.progress)(samples)
     }
 
-    fn end_stretch(&mut self, stream: &mut StreamAnalyzer) -> Result<()> {
+    fn end_stretch(&mut self, analyzer: &mut Analyzer) -> Result<()> {
         let length = self.samples.end - self.samples.start;
         if length == 0 {
             return Ok(());
         }
         (self.tap)(None);
-        self.end_row(stream)?;
+        self.end_row(analyzer)?;
         let band = self.energies.bands.first().copied().unwrap_or(self.energies.bins.span());
         let summit = self.add_ends(length).band_peak(band, length);
         let history = std::mem::replace(&mut self.history, CoarseSpectrogram::new(self.expected));

@@ -14,8 +14,8 @@ use crate::dsp::mask::Mask;
 use crate::fft::Compute;
 use crate::settings::Controls;
 use crate::source::{Info, Kind, Seam, Source};
-use crate::spectrum::{Analyzer, History, Settings, StreamAnalyzer};
-use crate::stream::Counts;
+use crate::spectrum::{Analyzer, History, Settings};
+use crate::stream::{Counts, DeviceStream, Discontinuity};
 
 const LARGEST_BLOCK_BYTES: usize = 128 << 20;
 /// Blocks may grow to this size when playback is not paced.
@@ -43,7 +43,7 @@ pub(super) struct Player<'a> {
     pub pace: Pace,
     pub source: &'a mut Source,
     pub controls: Controls,
-    pub stream: StreamAnalyzer,
+    pub stream: DeviceStream<Analyzer>,
     pub counts: &'a mut Counts,
     /// The old samples that are being analysed again, if any, and when that began.
     pub review: Option<(Range<u64>, Instant)>,
@@ -85,7 +85,7 @@ impl<'a> Player<'a> {
     ) -> Result<Self> {
         let (info, origin) = (&source.info, source.position() as i64);
         Ok(Self {
-            stream: StreamAnalyzer::new(
+            stream: Analyzer::stream(
                 &compute,
                 controls.signal(info),
                 controls.settings(info),
@@ -113,7 +113,7 @@ impl<'a> Player<'a> {
     }
 
     pub fn analyzer(&self) -> &Analyzer {
-        &self.stream.analyzer
+        &self.stream.consumer
     }
 
     fn settings(&self, controls: &Controls, info: &Info) -> Settings {
@@ -121,16 +121,15 @@ impl<'a> Player<'a> {
         if self.is_exploring { Settings { averaging_time: None, persistence_time: None, ..settings } } else { settings }
     }
 
-    fn new_stream(&self, controls: &Controls, info: &Info, origin: u64) -> Result<StreamAnalyzer> {
+    fn new_stream(&self, controls: &Controls, info: &Info, origin: u64) -> Result<DeviceStream<Analyzer>> {
         let (signal, settings) = (controls.signal(info), self.settings(controls, info));
-        let mut stream =
-            StreamAnalyzer::new(&self.compute, signal, settings, block_room(info, self.pace), origin as i64)?;
-        stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&self.mask, self.grouping))?;
+        let mut stream = Analyzer::stream(&self.compute, signal, settings, block_room(info, self.pace), origin as i64)?;
+        stream.consumer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&self.mask, self.grouping))?;
         Ok(stream)
     }
 
     /// Returns the stream that it replaces, finished.
-    fn replace_stream(&mut self, stream: StreamAnalyzer) -> Result<StreamAnalyzer> {
+    fn replace_stream(&mut self, stream: DeviceStream<Analyzer>) -> Result<DeviceStream<Analyzer>> {
         self.finish()?;
         self.search_start = self.source.position();
         Ok(std::mem::replace(&mut self.stream, stream))
@@ -158,11 +157,11 @@ impl<'a> Player<'a> {
             return self.reanalyse(controls);
         }
         if is_in_place {
-            self.stream.analyzer.adjust(settings)?;
+            self.stream.consumer.adjust(settings)?;
         } else {
             let old =
                 self.replace_stream(self.new_stream(&controls, info, self.source.position()).context(Unbuilt)?)?;
-            self.stream.analyzer.inherit(&old.analyzer)?;
+            self.stream.consumer.inherit(&old.consumer)?;
         }
         self.controls = controls;
         Ok(())
@@ -204,7 +203,7 @@ impl<'a> Player<'a> {
     /// Leaves the chosen stretch, so that old spectra fade again.
     pub fn stop_exploring(&mut self) -> Result<()> {
         if self.review.is_none() && std::mem::take(&mut self.is_exploring) {
-            self.stream.analyzer.adjust(self.controls.settings(&self.source.info))?;
+            self.stream.consumer.adjust(self.controls.settings(&self.source.info))?;
         }
         Ok(())
     }
@@ -222,10 +221,10 @@ impl<'a> Player<'a> {
         self.start_over(controls, start, keep)?;
         self.older_end = (end < start).then_some(end);
         if let Some(history) = self.history.as_ref().filter(|_| start == self.source.first()) {
-            self.stream.analyzer.recall(history, self.older_end)?;
+            self.stream.consumer.recall(history, self.older_end)?;
         }
         self.review = (start < end).then(|| (start..end, Instant::now()));
-        self.stream.analyzer.traces_are_frozen = keep == Keep::All && self.review.is_some();
+        self.stream.consumer.traces_are_frozen = keep == Keep::All && self.review.is_some();
         Ok(())
     }
 
@@ -241,13 +240,14 @@ impl<'a> Player<'a> {
         let keep = if signal == *self.analyzer().signal() { keep } else { Keep::Nothing };
         if self.can_adjust(&controls)? {
             self.finish()?;
-            self.stream.analyzer.move_center(signal.center)?;
-            self.stream.restart(settings, sample)?;
+            self.stream.consumer.move_center(signal.center)?;
+            self.stream.consumer.restart(settings, sample)?;
+            self.stream.resume_at(sample, Discontinuity::Gap)?;
         } else {
             let old = self.replace_stream(self.new_stream(&controls, &info, sample).context(Unbuilt)?)?;
-            self.stream.analyzer.inherit_traces(&old.analyzer)?;
+            self.stream.consumer.inherit_traces(&old.consumer)?;
         }
-        let analyzer = &mut self.stream.analyzer;
+        let analyzer = &mut self.stream.consumer;
         analyzer.traces_are_frozen = false;
         match keep {
             Keep::Nothing => analyzer.reset_traces()?,
@@ -263,7 +263,7 @@ impl<'a> Player<'a> {
 
     /// Sets the trigger's mask and grouping, and ends the bursts in progress.
     pub fn watch(&mut self, mask: Mask, grouping: Grouping) -> Result<()> {
-        self.stream.analyzer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
+        self.stream.consumer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
         self.collect_bursts(true);
         (self.mask, self.grouping, self.search_start) = (mask, grouping, self.source.position());
         Ok(())
@@ -277,7 +277,7 @@ impl<'a> Player<'a> {
 
     /// `stops` says that the search goes no further.
     fn collect_bursts(&mut self, stops: bool) {
-        let Some(trigger) = &mut self.stream.analyzer.trigger else { return };
+        let Some(trigger) = &mut self.stream.consumer.trigger else { return };
         let (ended, source) = (trigger.bursts.take_ended(), &self.source);
         if source.kind.can_seek() {
             let end = if stops && !source.has_ended() { source.position() } else { u64::MAX };
@@ -297,7 +297,7 @@ impl<'a> Player<'a> {
     }
 
     fn count_analysed(&mut self) {
-        let waiting = (self.stream.samples() - self.stream.samples_analysed()).min(self.counts.samples_waiting);
+        let waiting = self.analyzer().samples_waiting().min(self.counts.samples_waiting);
         self.counts.samples_analysed += self.counts.samples_waiting - waiting;
         self.counts.samples_waiting = waiting;
     }
@@ -348,32 +348,26 @@ impl<'a> Player<'a> {
             .take_if(|(samples, _)| self.source.position() >= samples.end || self.source.has_ended())
             .is_some()
         {
-            self.stream.analyzer.traces_are_frozen = false;
+            self.stream.consumer.traces_are_frozen = false;
         }
         Ok(samples)
     }
 
     fn cross(&mut self) -> Result<()> {
         let before = self.source.position();
-        let Some(crossing) = self.source.cross().filter(|crossing| crossing.seam != Seam::Smooth) else {
-            return Ok(());
-        };
-        let (position, signal) = (self.source.position(), self.controls.signal(&self.source.info));
-        if crossing.dropped > 0 {
-            self.counts.samples_in += crossing.dropped;
-            self.drops.push_back(before..position);
-            self.drops.drain(..self.drops.len().saturating_sub(MOST_DROPS_KEPT));
-        }
-        if signal.rate != self.analyzer().signal().rate {
-            // Old rows would be wrong on both axes, so they go too.
-            self.replace_stream(self.new_stream(&self.controls, &self.source.info, position)?)?;
-            return Ok(());
-        }
-        self.stream.resume_at(position)?;
-        if crossing.seam == Seam::Retune {
-            self.stream.analyzer.retune(signal.center)?;
-        }
+        let crossed = self.stream.cross(self.source, |_, boundary| {
+            if boundary.dropped > 0 {
+                self.counts.samples_in += boundary.dropped;
+                self.drops.push_back(before..boundary.origin);
+                self.drops.drain(..self.drops.len().saturating_sub(MOST_DROPS_KEPT));
+            }
+            anyhow::Ok(())
+        })?;
         self.count_analysed();
+        if let Some(Discontinuity::NewRate { .. }) = crossed {
+            // The size of a block and of a row both follow from the rate.
+            self.replace_stream(self.new_stream(&self.controls, &self.source.info, self.source.position())?)?;
+        }
         Ok(())
     }
 }

@@ -79,7 +79,7 @@ pub(super) fn run(player: &mut Player<'_>, inbox: &Receiver<Command>, report: &d
     };
     let end = worker.work(inbox);
     // A live source cannot find them again, so those that a failure has cut short are kept too.
-    worker.player.stream.analyzer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
+    worker.player.stream.consumer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
     worker.note_hits(worker.player.review.is_none());
     worker.watch.is_wanted = true;
     worker.offer_hits();
@@ -194,7 +194,7 @@ impl Worker<'_, '_> {
                 Command::ResetTraces if can_seek && self.activity() != Activity::Playing => {
                     top = top.or(Some(self.player.goal().saturating_sub(controls.framing.fft_size as u64)));
                 }
-                Command::ResetTraces => self.player.stream.analyzer.reset_traces()?,
+                Command::ResetTraces => self.player.stream.consumer.reset_traces()?,
                 Command::Restart if can_seek => {
                     self.player.replay(false)?;
                     self.pacer.restart();
@@ -288,14 +288,14 @@ impl Worker<'_, '_> {
 
     fn cover_range(&mut self) -> Result<()> {
         let range = self.range_in_dbfs();
-        if self.player.stream.analyzer.cover(range)?
+        if self.player.stream.consumer.cover(range)?
             && self.activity() != Activity::Playing
             && self.player.source.kind.can_seek()
             // Levels that are set just as a stretch begins have missed nothing of it.
             && self.player.review.as_ref().is_none_or(|(samples, _)| samples.start < self.player.source.position())
         {
             self.player.reanalyse(self.player.controls)?;
-            self.player.stream.analyzer.cover(range)?;
+            self.player.stream.consumer.cover(range)?;
         }
         Ok(())
     }

@@ -7,15 +7,15 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
-use crate::spectrum::{Framing, PictureSettings, Settings, StreamAnalyzer, Timing};
-use crate::stream::Signal;
+use crate::spectrum::{Analyzer, Framing, PictureSettings, Settings, Timing};
+use crate::stream::{DeviceStream, Signal};
 
 /// Roughly the bins across the band that a window shows.
 const BINS_SHOWN: f64 = 64.0;
 const ROWS_SHOWN: usize = 200;
 
 pub struct Probe {
-    pub stream: StreamAnalyzer,
+    pub stream: DeviceStream<Analyzer>,
     /// The zeros that came before the first step.
     lead_in: u64,
 }
@@ -28,7 +28,7 @@ impl Probe {
     /// Keeps only traces.
     pub fn headless(compute: &Compute, dt: f64, framing: Framing) -> Result<Self> {
         let settings = Settings { framing, ..Settings::default() };
-        Ok(Self { stream: StreamAnalyzer::new(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, 0)?, lead_in: 0 })
+        Ok(Self { stream: Analyzer::stream(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, 0)?, lead_in: 0 })
     }
 
     /// Also keeps a waterfall of the frequencies up to `band`. `step` is the number of the next step.
@@ -46,7 +46,7 @@ impl Probe {
         });
         let settings = Settings { framing, averaging_time: frame_time, picture, ..Settings::default() };
         let mut stream =
-            StreamAnalyzer::new(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, step as i64 - fft_size as i64)?;
+            Analyzer::stream(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, step as i64 - fft_size as i64)?;
         // Silence before the start gives a spectrum from the first steps on.
         stream.feed_from_device(&compute.queue.zeros::<f32>(fft_size)?.cast(), fft_size)?;
         Ok(Self { stream, lead_in: fft_size as u64 })
@@ -58,12 +58,12 @@ impl Probe {
 
     /// The samples that the waterfall's height stands for.
     pub(super) fn span(&self) -> f64 {
-        (ROWS_SHOWN * self.stream.analyzer.settings().framing.hop()) as f64
+        (ROWS_SHOWN * self.stream.consumer.settings().framing.hop()) as f64
     }
 
     /// Analyses the last samples, and says how many steps were fed.
     pub(super) fn finish(&mut self) -> Result<u64> {
         self.stream.finish()?;
-        Ok(self.stream.samples_analysed() - self.lead_in)
+        Ok(self.stream.samples() - self.lead_in)
     }
 }

@@ -305,7 +305,7 @@ impl SimLoop<'_> {
         is_review: bool,
     ) -> Result<Option<(Snapshot, ProbeView)>> {
         let Some(probe) = &mut self.probe else { return Ok(None) };
-        let (span, analyzer) = (probe.span(), &mut probe.stream.analyzer);
+        let (span, analyzer) = (probe.span(), &mut probe.stream.consumer);
         if is_review {
             // A simulation has no noise, so there is no floor to find.
             let high = analyzer.fitting_range()?.high.max(-40.0);

@@ -1,9 +1,9 @@
 //! Samples on the device to traces, a waterfall and a persistence histogram, all on the device.
 //!
-//! `docs/levels.md` defines every number. `StreamAnalyzer` feeds an `Analyzer` from the host.
+//! `docs/levels.md` defines every number. An `Analyzer` is usually fed as the consumer of a `DeviceStream`.
 
 mod batch;
-mod decode;
+mod consumer;
 mod full_rows;
 mod history;
 mod partials;
@@ -18,8 +18,6 @@ mod row_settings;
 mod settings;
 mod snapshot;
 mod spectra;
-mod stream;
-mod tally;
 mod traces;
 mod trigger;
 mod waterfall;
@@ -31,13 +29,13 @@ pub use readings::Readings;
 pub use row_settings::RowSettings;
 pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, PictureSettings, Settings};
 pub use snapshot::{LINES, Legend, Placing, Snapshot, Spectrogram};
-pub use stream::StreamAnalyzer;
 pub use traces::Trace;
 pub use trigger::Trigger;
 pub use waterfall::{Timeline, Timing};
 pub use whole::{analyse_to_end, detect_to_end, sample_notes};
 
 use self::batch::Batch;
+use self::consumer::FramePosition;
 use self::partials::Partials;
 use self::persistence::Persistence;
 use self::plots::Plots;
@@ -50,9 +48,6 @@ use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
 use crate::gpu::{Error, Result};
 use crate::stream::Signal;
-
-/// Kernels read whole vectors, and so a little past the last sample.
-const SLACK_SAMPLES: usize = 32;
 
 pub struct Analyzer {
     compute: Compute,
@@ -67,12 +62,15 @@ pub struct Analyzer {
     /// The analysers of the other channels, which keep only traces.
     overlaid: Vec<Analyzer>,
     frames: u64,
+    position: FramePosition,
     /// The number in the source of the sample at the start of the buffer being analysed.
     buffer_origin: i64,
     /// The FFT size, or less while an input shorter than a frame is padded.
     window_length: usize,
     /// Set while samples that the traces already hold are analysed again, to redraw the plots.
     pub traces_are_frozen: bool,
+    /// Leaves the samples after a stretch's last whole frame to the caller, so that each frame counts once.
+    pub takes_whole_frames_only: bool,
 }
 
 /// Whether frames count in the average, or only where leaving them out could hide a signal.
@@ -131,15 +129,12 @@ impl Analyzer {
             spectra,
             partials,
             frames: 0,
+            position: FramePosition::default(),
             buffer_origin: origin,
             window_length: settings.framing.fft_size,
             traces_are_frozen: false,
+            takes_whole_frames_only: false,
         })
-    }
-
-    /// How long a buffer must be to hold `samples` for `analyse`.
-    pub fn buffer_bytes(signal: &Signal, samples: usize) -> usize {
-        (samples + SLACK_SAMPLES) * signal.format.stride_bytes()
     }
 
     /// Analyses `frames` frames of `samples`, the first of which starts at `first_sample`.
@@ -157,7 +152,7 @@ impl Analyzer {
     ) -> Result<()> {
         let Framing { fft_size, .. } = self.settings.framing;
         let hop = self.settings.framing.hop();
-        let needed = Self::buffer_bytes(&self.signal, first_sample + frames.saturating_sub(1) * hop + fft_size);
+        let needed = self.signal.buffer_bytes(first_sample + frames.saturating_sub(1) * hop + fft_size);
         Error::check_limit("the analyser's input", "bytes that a kernel can index", needed as u64, u32::MAX.into())?;
         if frames > 0 && needed > samples.len() {
             return Err(Error::OutOfBounds(format!(
@@ -251,8 +246,10 @@ impl Analyzer {
         Ok(true)
     }
 
-    /// Empties the plots, for samples from `origin` on. `settings` must pass `can_adjust`.
-    fn restart(&mut self, settings: Settings, origin: i64) -> Result<()> {
+    /// Empties the plots for samples from `origin` on, and keeps the traces. `settings` must pass `can_adjust`.
+    /// The stream must be finished before, and resumed at `origin` after.
+    pub fn restart(&mut self, settings: Settings, origin: u64) -> Result<()> {
+        self.begin_stretch()?;
         if let (Some(plots), Some(picture)) = (&mut self.plots, &settings.picture) {
             plots.waterfall.restart(picture.timing, settings.framing.hop(), origin as f64 + settings.framing.lead())?;
         }

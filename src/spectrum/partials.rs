@@ -1,4 +1,4 @@
-//! The partial results of a launch, and merging them until one work-item can finish the spec.
+//! The partial results of a launch, and merging them until one work-item can finish the job.
 
 use super::Settings;
 use crate::fft::Compute;

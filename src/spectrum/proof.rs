@@ -15,7 +15,7 @@ impl Analyzer {
         let (format, framing) = (self.signal.format, self.settings.framing);
         let frames = proof_lines(framing.fft_size).max(2).min(block_samples / framing.hop() + 1);
         let samples = (frames - 1) * framing.hop() + framing.fft_size;
-        let bytes = noise(&format, Self::buffer_bytes(&self.signal, samples));
+        let bytes = noise(&format, self.signal.buffer_bytes(samples));
         self.settings.averaging_time = None;
         // These few frames must also pass through the kernel that merges many.
         self.partials.fan_in = 2;

@@ -4,6 +4,9 @@ use crate::dsp::axis::Bins;
 use crate::dsp::sample::SampleFormat;
 use crate::source::Info;
 
+/// Kernels read whole vectors, and so a little past the last sample.
+const SLACK_SAMPLES: usize = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Signal {
     pub format: SampleFormat,
@@ -17,6 +20,11 @@ impl Signal {
     pub fn of(info: &Info) -> Self {
         let center = info.rate.and(info.center).unwrap_or(0.0);
         Self { format: info.delivered_format(), rate: info.rate.unwrap_or(1.0), center }
+    }
+
+    /// The size of a buffer from which kernels may read `samples`.
+    pub fn buffer_bytes(&self, samples: usize) -> usize {
+        (samples + SLACK_SAMPLES) * self.format.stride_bytes()
     }
 
     pub fn bins(&self, fft_size: usize) -> Bins {

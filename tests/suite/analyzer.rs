@@ -1,5 +1,6 @@
 //! The analyser's traces, rows and histogram against double precision.
 
+mod consumers;
 mod properties;
 
 use num_complex::{Complex32, Complex64};
@@ -10,7 +11,7 @@ use wavefall::dsp::window::Window;
 use wavefall::fft::{Compute, Shape};
 use wavefall::gpu::Error;
 use wavefall::spectrum::*;
-use wavefall::stream::Signal;
+use wavefall::stream::{Consumer, DeviceStream, Signal};
 
 use crate::reference::{self, assert_levels_match};
 use crate::support::{in_both_shapes, noise, scene, tone, widen};
@@ -52,7 +53,12 @@ fn exact(samples: &[Complex32], complex: bool) -> Vec<Complex64> {
     widen(samples).into_iter().map(|z| if complex { z } else { z.re.into() }).collect()
 }
 
-fn feed(stream: &mut StreamAnalyzer, samples: &[Complex32], complex: bool, mut block: impl FnMut() -> usize) {
+fn feed(
+    stream: &mut DeviceStream<impl Consumer>,
+    samples: &[Complex32],
+    complex: bool,
+    mut block: impl FnMut() -> usize,
+) {
     let parts = 1 + usize::from(complex);
     let values: Vec<f32> = samples.iter().flat_map(|z| [z.re, z.im].into_iter().take(parts)).collect();
     let mut bytes: &[u8] = bytemuck::cast_slice(&values);
@@ -66,15 +72,15 @@ fn feed(stream: &mut StreamAnalyzer, samples: &[Complex32], complex: bool, mut b
     }
 }
 
-fn analyse(compute: &Compute, samples: &[Complex32], complex: bool, settings: Settings) -> StreamAnalyzer {
-    let mut stream = StreamAnalyzer::new(compute, signal(complex), settings, 1 << 18, 0).unwrap();
+fn analyse(compute: &Compute, samples: &[Complex32], complex: bool, settings: Settings) -> DeviceStream<Analyzer> {
+    let mut stream = Analyzer::stream(compute, signal(complex), settings, 1 << 18, 0).unwrap();
     feed(&mut stream, samples, complex, || 1 << 18);
     stream.finish().unwrap();
     stream
 }
 
-fn trace(stream: &StreamAnalyzer, trace: Trace) -> Vec<f64> {
-    stream.analyzer.read_trace(trace).unwrap()
+fn trace(stream: &DeviceStream<Analyzer>, trace: Trace) -> Vec<f64> {
+    stream.consumer.read_trace(trace).unwrap()
 }
 
 fn check_welch(compute: &Compute, samples: &[Complex32], complex: bool, settings: Settings) {
@@ -130,7 +136,7 @@ fn any_split_of_the_stream_gives_the_same_traces(compute: &Compute) {
     for (overlap, complex) in [(0.0, true), (33.3, false), (99.0, true)] {
         let mut settings = Settings { track_minimum: true, ..sized(256) };
         settings.framing.overlap = overlap;
-        let mut stream = StreamAnalyzer::new(compute, signal(complex), settings, 1000, 0).unwrap();
+        let mut stream = Analyzer::stream(compute, signal(complex), settings, 1000, 0).unwrap();
         let mut random = fastrand::Rng::with_seed(4);
         feed(
             &mut stream,
@@ -142,7 +148,7 @@ fn any_split_of_the_stream_gives_the_same_traces(compute: &Compute) {
 
         let exact = exact(&samples, complex);
         let mut spectra = reference::spectra(&exact, complex, &settings.framing);
-        assert_eq!(stream.analyzer.frames(), spectra.len() as u64);
+        assert_eq!(stream.consumer.frames(), spectra.len() as u64);
         assert_levels_match(&trace(&stream, Trace::Average), &reference::average(&spectra), "average");
         assert_levels_match(&trace(&stream, Trace::Min), &reference::fold(&spectra, f64::min), "minimum");
         spectra.extend(reference::spectra(&exact[exact.len() - 256..], complex, &settings.framing));
@@ -177,12 +183,12 @@ fn twenty_million_frames_stay_exact(compute: &Compute) {
     let block = scene(5, 16 * 1000);
     let mut settings = sized(16);
     settings.framing.overlap = 0.0;
-    let mut stream = StreamAnalyzer::new(compute, signal(true), settings, block.len(), 0).unwrap();
+    let mut stream = Analyzer::stream(compute, signal(true), settings, block.len(), 0).unwrap();
     let on_device = compute.table(&block).unwrap().cast();
     for _ in 0..20_000 {
         stream.feed_from_device(&on_device, block.len()).unwrap();
     }
-    assert_eq!(stream.analyzer.frames(), 20_000_000);
+    assert_eq!(stream.consumer.frames(), 20_000_000);
     let expected = reference::average(&reference::spectra(&widen(&block), true, &settings.framing));
     for (actual, expected) in trace(&stream, Trace::Average).iter().zip(expected) {
         // A plain float sum of these blocks is off by 0.001 dB.
@@ -195,7 +201,7 @@ fn short_input_is_windowed_at_its_own_length(compute: &Compute) {
         check_welch(compute, &scene(6, length), complex, sized(256));
     }
     let timeline = analyse(compute, &scene(6, 40), true, with_picture(sized(256), 9))
-        .analyzer
+        .consumer
         .snapshot(None, 256)
         .unwrap()
         .legend
@@ -222,7 +228,7 @@ fn swapped_i_and_q_are_put_back(compute: &Compute) {
     for size in [16, 16384] {
         let mut settings = sized(size);
         settings.framing.remove_dc = true;
-        let mut stream = StreamAnalyzer::new(compute, Signal { format, ..signal(true) }, settings, 1 << 18, 0).unwrap();
+        let mut stream = Analyzer::stream(compute, Signal { format, ..signal(true) }, settings, 1 << 18, 0).unwrap();
         stream.feed_from_device(&stored, samples.len()).unwrap();
         let expected = reference::average(&reference::spectra(&samples, true, &settings.framing));
         assert_levels_match(&trace(&stream, Trace::Average), &expected, &format!("size {size}"));
@@ -232,7 +238,7 @@ fn swapped_i_and_q_are_put_back(compute: &Compute) {
 fn kept_powers_are_each_frames_spectrum(compute: &Compute) {
     for (size, complex, frames) in [(32, false, 37), (16384, true, 3)] {
         let (samples, settings) = (scene(12, size / 2 * (frames + 1)), Settings { keep_powers: true, ..sized(size) });
-        let kept = compute.queue.read_all(analyse(compute, &samples, complex, settings).analyzer.latest_powers());
+        let kept = compute.queue.read_all(analyse(compute, &samples, complex, settings).consumer.latest_powers());
         let kept: Vec<f64> = kept.unwrap().into_iter().map(f64::from).collect();
         for (frame, expected) in
             reference::spectra(&exact(&samples, complex), complex, &settings.framing).iter().enumerate()
@@ -278,12 +284,12 @@ fn rows_and_persistence_match_the_spectra(compute: &Compute) {
     ] {
         let samples = scene(9, size / 2 * (frames + 1));
         let settings = with_picture(Settings { detector, ..sized(size) }, frames_per_row as u64);
-        let mut stream = StreamAnalyzer::new(compute, signal(true), settings, 200_000, 0).unwrap();
+        let mut stream = Analyzer::stream(compute, signal(true), settings, 200_000, 0).unwrap();
         let mut random = fastrand::Rng::with_seed(10);
         let mut snapshot = None;
         for part in samples.chunks(samples.len() / 3) {
             feed(&mut stream, part, true, || random.usize(1..200_000));
-            snapshot = Some(stream.analyzer.snapshot(snapshot, width).unwrap());
+            snapshot = Some(stream.consumer.snapshot(snapshot, width).unwrap());
         }
         let snapshot = snapshot.unwrap();
         let to_columns = |powers: &Vec<f64>| {
@@ -326,13 +332,13 @@ fn averages_forget_in_seconds(compute: &Compute) {
     for rate in [50_000.0, 400_000.0] {
         let settings =
             Settings { averaging_time: Some(0.5), persistence_time: Some(1.0), ..with_picture(sized(256), 10) };
-        let mut stream = StreamAnalyzer::new(compute, Signal { rate, ..signal(true) }, settings, 1 << 18, 0).unwrap();
+        let mut stream = Analyzer::stream(compute, Signal { rate, ..signal(true) }, settings, 1 << 18, 0).unwrap();
         feed(&mut stream, &tone(0.25, 1.0, 6 * rate as usize), true, || rate as usize / 50);
         feed(&mut stream, &noise(1, rate as usize).iter().map(|z| z * 1e-3).collect::<Vec<_>>(), true, || {
             rate as usize / 50
         });
         assert!((trace(&stream, Trace::Average)[192] / (-2.0_f64).exp() - 1.0).abs() < 0.02);
-        let shares = compute.queue.read_all(&stream.analyzer.snapshot(None, 256).unwrap().persistence).unwrap();
+        let shares = compute.queue.read_all(&stream.consumer.snapshot(None, 256).unwrap().persistence).unwrap();
         let at_full_scale: f32 = (LEVELS - 22..LEVELS).map(|level| shares[level * 256 + 192]).sum();
         assert!((at_full_scale / (-1.0_f32).exp() - 1.0).abs() < 0.02, "{at_full_scale}");
     }
@@ -349,7 +355,7 @@ fn history_outlives_a_change_of_span_and_size(compute: &Compute) {
         let middle = timeline.sample_at((timeline.oldest_row + loudest as u64) as f64 + 0.5);
         assert!((middle - 2200.0).abs() < 1.5 * timeline.samples_per_row, "{middle}");
     };
-    let mut old = analyse(compute, &samples, true, with_picture(sized(256), 1)).analyzer;
+    let mut old = analyse(compute, &samples, true, with_picture(sized(256), 1)).consumer;
     check(&old);
     assert!(old.adjust(with_picture(sized(256), 7)).unwrap());
     check(&old);

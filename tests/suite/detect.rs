@@ -14,7 +14,7 @@ use wavefall::dsp::level::decibels;
 use wavefall::dsp::mask::Mask;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
 use wavefall::fft::Compute;
-use wavefall::spectrum::{Framing, Settings, StreamAnalyzer};
+use wavefall::spectrum::{Analyzer, Framing, Settings};
 use wavefall::stream::Signal;
 
 use crate::program::Desk;
@@ -36,8 +36,8 @@ fn bursts_in(compute: &Compute, samples: &[Complex32], mask: &Mask) -> Vec<Burst
     let signal = Signal { format: SampleFormat::complex(Encoding::I16), rate: FFT as f64, center: 0.0 };
     let settings =
         Settings { framing: Framing { fft_size: FFT, ..Framing::default() }, keep_powers: true, ..Settings::default() };
-    let mut stream = StreamAnalyzer::new(compute, signal, settings, 1 << 19, 0).unwrap();
-    stream.analyzer.trigger.as_mut().unwrap().set_mask(mask).unwrap();
+    let mut stream = Analyzer::stream(compute, signal, settings, 1 << 19, 0).unwrap();
+    stream.consumer.trigger.as_mut().unwrap().set_mask(mask).unwrap();
     let (bytes, mut random, mut bursts) = (as_ci16(samples), fastrand::Rng::with_seed(3), Vec::new());
     let mut rest = bytes.as_slice();
     while !rest.is_empty() {
@@ -50,7 +50,7 @@ fn bursts_in(compute: &Compute, samples: &[Complex32], mask: &Mask) -> Vec<Burst
         stream.feed(fill).unwrap();
     }
     stream.finish().unwrap();
-    bursts.extend(stream.analyzer.trigger.as_mut().unwrap().bursts.take_ended());
+    bursts.extend(stream.consumer.trigger.as_mut().unwrap().bursts.take_ended());
     bursts.sort_by(Burst::order);
     bursts
 }

@@ -98,8 +98,8 @@ impl Answering<Vec<Peak>> {
             let settings = Settings { framing, track_minimum: trace == Trace::Min, ..Settings::default() };
             let stopper = source.stopper();
             let watch = |done| _ = progress(done).inspect_err(|_| stopper.stop());
-            let (stream, _) = analyse_to_end(compute, source, settings, None, watch)?;
-            let readings = Readings::of(&stream.analyzer, &[trace], None)?.weighted(weighting);
+            let (analyzer, _) = analyse_to_end(compute, source, settings, None, watch)?;
+            let readings = Readings::of(&analyzer, &[trace], None)?.weighted(weighting);
             let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
             Ok(spectrum.peaks(band.unwrap_or(readings.bins.span()), PEAKS_LISTED))
         })

@@ -42,7 +42,7 @@ pub fn tones(session: &mut Session, shape: Shape) -> Outcome {
         let sum: Complex64 = (0..SIZE).map(tone).sum();
         Complex32::new(sum.re as f32, sum.im as f32)
     };
-    let room = Analyzer::buffer_bytes(&signal, count) / size_of::<Complex32>();
+    let room = signal.buffer_bytes(count) / size_of::<Complex32>();
     let samples = compute.table(&(0..room).map(sample).collect::<Vec<_>>())?;
 
     let mut analyzer = Analyzer::new(&compute, signal, Settings { framing, ..Settings::default() }, count, 0)?;

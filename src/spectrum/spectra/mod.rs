@@ -11,7 +11,6 @@ use num_complex::Complex32;
 use self::window::WindowTable;
 use super::Settings;
 use super::batch::{Batch, BatchLimits};
-use super::decode::with_decoder;
 use super::partials::{pitch_for, with_batch};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::window::Window;
@@ -19,7 +18,7 @@ use crate::fft::{Compute, Shape};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel, Launch, ProgramSource};
 use crate::kernel_file;
-use crate::stream::Signal;
+use crate::stream::{Signal, with_decoder};
 
 /// Bounds the partial results of a launch whose rows are single frames.
 const MOST_ROW_BINS: usize = 1 << 23;

@@ -8,7 +8,7 @@ use wavefall::dsp::mask::Mask;
 use wavefall::dsp::sample::SampleFormat;
 use wavefall::fft::Compute;
 use wavefall::spectrum::*;
-use wavefall::stream::Signal;
+use wavefall::stream::{DeviceStream, Signal};
 
 use super::{feed, signal, sized};
 use crate::property::{for_all, sizes};
@@ -75,10 +75,10 @@ impl Analysis {
     }
 
     /// Feeds blocks of the given lengths, over and over.
-    fn in_blocks(&self, compute: &Compute, blocks: &[usize]) -> StreamAnalyzer {
+    fn in_blocks(&self, compute: &Compute, blocks: &[usize]) -> DeviceStream<Analyzer> {
         let longest = *blocks.iter().max().unwrap();
-        let mut stream = StreamAnalyzer::new(compute, signal(self.complex), self.settings, longest, 0).unwrap();
-        self.arm(&mut stream.analyzer);
+        let mut stream = Analyzer::stream(compute, signal(self.complex), self.settings, longest, 0).unwrap();
+        self.arm(&mut stream.consumer);
         let mut blocks = blocks.iter().cycle();
         feed(&mut stream, &scene(self.seed, self.samples), self.complex, || *blocks.next().unwrap());
         stream
@@ -138,8 +138,11 @@ fn any_split_of_a_stream_gives_the_same_results(compute: &Compute) {
         blocks.push(last);
         let mut streams = [&blocks[..], &[analysis.samples]].map(|blocks| analysis.in_blocks(compute, blocks));
         streams.iter_mut().for_each(|stream| stream.finish().unwrap());
-        assert_eq!(streams.each_ref().map(StreamAnalyzer::samples_analysed), [analysis.samples as u64; 2]);
-        assert_same_results(compute, streams.each_mut().map(|stream| &mut stream.analyzer));
+        assert_eq!(
+            streams.each_ref().map(|stream| stream.samples() - stream.consumer.samples_waiting()),
+            [analysis.samples as u64; 2]
+        );
+        assert_same_results(compute, streams.each_mut().map(|stream| &mut stream.consumer));
     });
 }
 
@@ -152,7 +155,7 @@ fn a_device_view_gives_what_host_blocks_do(compute: &Compute) {
         let format = SampleFormat { channel, channels, ..signal(complex).format };
         let (signal, parts) = (Signal { format, ..signal(complex) }, format.components());
         let length = offset + samples.max(settings.framing.fft_size);
-        let mut values = vec![f32::NAN; Analyzer::buffer_bytes(&signal, length) / 4];
+        let mut values = vec![f32::NAN; signal.buffer_bytes(length) / 4];
         for (stored, z) in values.chunks_mut(channels * parts).skip(offset).zip(scene(seed, samples)) {
             stored[channel * parts..][..parts].copy_from_slice(&[z.re, z.im][..parts]);
         }
@@ -161,7 +164,7 @@ fn a_device_view_gives_what_host_blocks_do(compute: &Compute) {
         analysis.arm(&mut on_device);
         let frames = settings.framing.frames_in(samples as u64) as usize;
         on_device.analyse(&compute.table(&values).unwrap().cast(), offset, frames).unwrap();
-        let mut from_host = analysis.in_blocks(compute, &[1 + samples / 3]).analyzer;
+        let mut from_host = analysis.in_blocks(compute, &[1 + samples / 3]).consumer;
 
         // A burst's place counts from the start of the buffer.
         let from_view_start = |burst: Burst| Burst {

@@ -145,7 +145,7 @@ fn analyse(compute: &Compute, format: SampleFormat, settings: Settings, frames: 
     let (signal, framing) = (Signal { format, rate: 1.0, center: 0.0 }, settings.framing);
     let samples = framing.fft_size + (frames - 1) * framing.hop();
     let (mut bytes, exact) = encode(format, samples);
-    bytes.resize(Analyzer::buffer_bytes(&signal, samples), 0);
+    bytes.resize(signal.buffer_bytes(samples), 0);
     let mut analyzer = Analyzer::new(compute, signal, settings, samples - framing.fft_size, 0).unwrap();
     analyzer.trigger.iter_mut().for_each(|trigger| trigger.set_mask(&Mask::level(-50.0, None)).unwrap());
     analyzer.analyse(&compute.table(&bytes).unwrap(), 0, frames).unwrap();
@@ -202,21 +202,21 @@ fn pictures(_: &Compute) {
     let mut samples = scene(4, 8 * 600 + 3);
     samples.iter_mut().step_by(7).for_each(|sample| sample.im = f32::NAN);
     samples[8 * 600 + 1].re = -1.0;
-    let mut stream = StreamAnalyzer::new(&compute, signal, timed(550), samples.len(), 0).unwrap();
+    let mut stream = Analyzer::stream(&compute, signal, timed(550), samples.len(), 0).unwrap();
     stream.count_clipping().unwrap();
     stream.feed_from_device(&compute.table(&samples).unwrap().cast(), samples.len()).unwrap();
     stream.finish().unwrap();
     assert_eq!(stream.bad_samples().unwrap(), samples.len().div_ceil(7) as u64);
     assert_eq!(stream.clipped_samples().unwrap(), 1);
-    assert!(stream.analyzer.adjust(timed(200)).unwrap());
+    assert!(stream.consumer.adjust(timed(200)).unwrap());
     // The rows are then folded from beyond their ends.
-    stream.analyzer.retune(0.3).unwrap();
+    stream.consumer.retune(0.3).unwrap();
 
     let compute = tiny(&compute);
-    let (painter, snapshot) = (Painter::new(&compute).unwrap(), stream.analyzer.snapshot(None, 21).unwrap());
-    stream.analyzer.fitting_range().unwrap();
+    let (painter, snapshot) = (Painter::new(&compute).unwrap(), stream.consumer.snapshot(None, 21).unwrap());
+    stream.consumer.fitting_range().unwrap();
     // With several bins to a pixel, the average looks at those around them.
-    stream.analyzer.snapshot(None, 5).unwrap();
+    stream.consumer.snapshot(None, 5).unwrap();
     SpectrumView::new(interop.gl()).unwrap().paint(&interop, &painter, &snapshot).unwrap();
 }
 

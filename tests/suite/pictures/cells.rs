@@ -11,7 +11,7 @@ use wavefall::dsp::sample::{Encoding, SampleFormat};
 use wavefall::dsp::spans::Centers;
 use wavefall::fft::Compute;
 use wavefall::spectrum::*;
-use wavefall::stream::Signal;
+use wavefall::stream::{DeviceStream, Discontinuity, Signal};
 
 use crate::support::{in_both_shapes, noise, tone};
 
@@ -37,19 +37,19 @@ fn settings(fft_size: usize, detector: Detector, picture: PictureSettings) -> Se
     Settings { framing, detector, picture: Some(picture), ..Settings::default() }
 }
 
-fn start(compute: &Compute, settings: Settings, origin: i64) -> StreamAnalyzer {
+fn start(compute: &Compute, settings: Settings, origin: i64) -> DeviceStream<Analyzer> {
     let signal = Signal { format: SampleFormat::complex(Encoding::F32), rate: RATE, center: 0.0 };
-    StreamAnalyzer::new(compute, signal, settings, 100_000, origin).unwrap()
+    Analyzer::stream(compute, signal, settings, 100_000, origin).unwrap()
 }
 
-fn feed(compute: &Compute, stream: &mut StreamAnalyzer, samples: &[Complex32]) {
+fn feed(compute: &Compute, stream: &mut DeviceStream<Analyzer>, samples: &[Complex32]) {
     stream.feed_from_device(&compute.table(samples).unwrap().cast(), samples.len()).unwrap();
 }
 
 fn analyse(compute: &Compute, settings: Settings, samples: &[Complex32]) -> Analyzer {
     let mut stream = start(compute, settings, 0);
     feed(compute, &mut stream, samples);
-    stream.analyzer
+    stream.consumer
 }
 
 /// Adds noise whose mean is `level` in each bin of a Hann window.
@@ -147,11 +147,10 @@ fn old_rows_follow_a_retune_and_come_back(compute: &Compute) {
         let (timed, length) = (|frames| picture(Scale::Linear, None, frames), 11 * fft_size / 2);
         let mut stream = start(compute, settings(fft_size, Detector::Peak, timed(4)), 0);
         feed(compute, &mut stream, &tone(0.25, 1.0, length));
-        let before = stream.analyzer.snapshot(None, WIDTH).unwrap();
-        stream.resume_at(length as u64).unwrap();
-        stream.analyzer.retune(18e3).unwrap();
+        let before = stream.consumer.snapshot(None, WIDTH).unwrap();
+        stream.resume_at(length as u64, Discontinuity::Retune { center: 18e3 }).unwrap();
         feed(compute, &mut stream, &tone(-0.125, 1.0, length));
-        let analyzer = &mut stream.analyzer;
+        let analyzer = &mut stream.consumer;
 
         let moved = rows(compute, &analyzer.snapshot(Some(before), WIDTH).unwrap());
         for row in [0, 1, 3, 4] {
@@ -178,10 +177,10 @@ fn old_rows_follow_a_retune_and_come_back(compute: &Compute) {
 fn a_row_after_a_gap_averages_only_its_own_spectra(compute: &Compute) {
     let mut stream = start(compute, settings(256, Detector::Average, picture(Scale::Linear, None, 10)), 0);
     for origin in [0, 128 * 38] {
-        stream.resume_at(origin).unwrap();
+        stream.resume_at(origin, Discontinuity::Gap).unwrap();
         feed(compute, &mut stream, &tone(0.25, 1.0, 128 * 14));
     }
-    let rows = rows(compute, &stream.analyzer.snapshot(None, WIDTH).unwrap());
+    let rows = rows(compute, &stream.consumer.snapshot(None, WIDTH).unwrap());
     assert_eq!(rows.iter().map(|row| highest(row).1.round()).collect::<Vec<_>>(), [0.0, 0.0, -300.0, 0.0, 0.0, 0.0]);
 }
 
@@ -193,7 +192,7 @@ fn history_is_magnified_and_never_smeared(compute: &Compute) {
     let old = analyse(compute, settings(16384, Detector::Peak, picture(Scale::Linear, kept, 4)), &samples);
     let history = old.history().unwrap();
 
-    let mut new = start(compute, settings(16384, Detector::Peak, picture(Scale::Linear, None, 1)), 1 << 30).analyzer;
+    let mut new = start(compute, settings(16384, Detector::Peak, picture(Scale::Linear, None, 1)), 1 << 30).consumer;
     new.recall(&history, Some(4096 + 8192 * 18)).unwrap();
     let snapshot = new.snapshot(None, WIDTH).unwrap();
     let (rows, timeline) = (rows(compute, &snapshot), snapshot.legend.timeline);
@@ -210,10 +209,10 @@ fn old_rows_keep_their_own_detector_and_bandwidth(compute: &Compute) {
     samples[2048 * 4..2048 * 6].copy_from_slice(&tone(0.25, 1.0, 4096));
     let old = analyse(compute, settings(4096, Detector::Peak, picture(Scale::Linear, None, 1)), &samples);
     let mut new = start(compute, settings(256, Detector::Average, picture(Scale::Linear, None, 128)), 2048 * 17);
-    new.analyzer.inherit(&old).unwrap();
+    new.consumer.inherit(&old).unwrap();
     feed(compute, &mut new, &tone(0.25, 0.1, 128 * 129));
 
-    let snapshot = new.analyzer.snapshot(None, WIDTH).unwrap();
+    let snapshot = new.consumer.snapshot(None, WIDTH).unwrap();
     let levels: Vec<_> = rows(compute, &snapshot).iter().map(|row| highest(row).1).collect();
     let ([(older, made_with)], timeline) = (&snapshot.older_rows[..], snapshot.legend.timeline) else { panic!() };
     assert_eq!((older.clone(), made_with.detector), (timeline.oldest_row..timeline.end_row - 1, Detector::Peak));
@@ -223,6 +222,6 @@ fn old_rows_keep_their_own_detector_and_bandwidth(compute: &Compute) {
     // With several columns to a pixel, too.
     let mut stream = start(compute, settings(4096, Detector::Peak, picture(Scale::Linear, None, 1)), 0);
     feed(compute, &mut stream, &samples);
-    assert!(stream.analyzer.adjust(settings(4096, Detector::Average, picture(Scale::Linear, None, 1))).unwrap());
-    assert!(highest(&rows(compute, &stream.analyzer.snapshot(None, WIDTH).unwrap())[4]).1.abs() < 0.01);
+    assert!(stream.consumer.adjust(settings(4096, Detector::Average, picture(Scale::Linear, None, 1))).unwrap());
+    assert!(highest(&rows(compute, &stream.consumer.snapshot(None, WIDTH).unwrap())[4]).1.abs() < 0.01);
 }

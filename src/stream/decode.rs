@@ -5,7 +5,8 @@ use crate::gpu::opencl::ProgramSource;
 use crate::gpu::{Error, Result};
 use crate::kernel_file;
 
-pub(super) fn with_decoder(source: ProgramSource, format: &SampleFormat) -> Result<ProgramSource> {
+/// Adds the functions that read samples of `format`. Fails for 64-bit floats.
+pub fn with_decoder(source: ProgramSource, format: &SampleFormat) -> Result<ProgramSource> {
     let (stored, coding) = match format.encoding {
         Encoding::U8 => ("uchar", "INTEGER"),
         Encoding::I8 => ("char", "INTEGER"),

@@ -10,14 +10,14 @@ use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel};
 use crate::kernel_file;
 
-pub(super) struct Tally {
+pub(super) struct SampleCounter {
     compute: Compute,
     kernel: Kernel,
     samples_per_item: usize,
     count: Buffer<u64>,
 }
 
-impl Tally {
+impl SampleCounter {
     /// AverageWeights float samples that are NaN, infinite or absurd, and zeroes them.
     pub fn of_bad(compute: &Compute, format: &SampleFormat) -> Result<Self> {
         let source = with_decoder(compute.scalar_source(), format)?.file(kernel_file!("stream/scrub.cl"));

@@ -1,0 +1,74 @@
+//! Feeding a whole source as fast as the device allows, as commands and exports do.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::{Consumer, DeviceStream, Discontinuity};
+use crate::source::Source;
+
+/// A read of a silent source returns after this long, so that a request to stop is noticed.
+const READ_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// The host's part in [`DeviceStream::feed_to_end`]. A closure is a monitor with only `after_block`.
+pub trait Monitor<C> {
+    /// Prepares the consumer for sample `next`, and returns the most samples that the next block may have.
+    fn make_room(&mut self, _consumer: &mut C, _next: u64) -> Result<u64> {
+        Ok(u64::MAX)
+    }
+
+    /// Is given each block before it is uploaded. `first` is the number of its first sample.
+    fn take_samples(&mut self, _first: u64, _bytes: &[u8]) {}
+
+    /// Is called after each block, and once more when the stream is finished, with the count of samples so far.
+    fn after_block(&mut self, consumer: &mut C, samples: u64) -> Result<()>;
+
+    /// Is called at each gap or retune and at the end, before the consumer is told.
+    fn end_stretch(&mut self, _consumer: &mut C) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<C, F: FnMut(&mut C, u64) -> Result<()>> Monitor<C> for F {
+    fn after_block(&mut self, consumer: &mut C, samples: u64) -> Result<()> {
+        self(consumer, samples)
+    }
+}
+
+impl<C: Consumer> DeviceStream<C> {
+    /// Feeds the rest of `source`, finishes the stream, and returns how many samples were dropped.
+    /// Fails if there are no samples, or if the rate changes, as one result cannot hold two rates.
+    pub fn feed_to_end(&mut self, source: &mut Source, monitor: &mut impl Monitor<C>) -> Result<u64> {
+        let (stride, name, old_rate, mut dropped) = (self.format.stride_bytes(), source.name.clone(), self.rate, 0);
+        while !source.has_ended() {
+            self.cross(source, |consumer, boundary| {
+                if let Discontinuity::NewRate { rate, .. } = boundary.discontinuity {
+                    bail!("{name} changed from {old_rate} to {rate} samples a second, and no result may mix two rates");
+                }
+                dropped += boundary.dropped;
+                monitor.make_room(consumer, boundary.origin)?;
+                monitor.end_stretch(consumer)
+            })?;
+            let room = monitor.make_room(&mut self.consumer, source.position())?;
+            self.feed(|block| {
+                let bytes = room.min((block.len() / stride) as u64) as usize * stride;
+                let (first, count) = (source.position(), source.read(&mut block[..bytes], Some(READ_TIMEOUT))?);
+                monitor.take_samples(first, &block[..count * stride]);
+                anyhow::Ok(count)
+            })?;
+            let samples = self.samples();
+            monitor.after_block(&mut self.consumer, samples)?;
+        }
+        let samples = self.samples();
+        if samples == 0 {
+            match source.handle.remote.as_ref().and_then(|remote| remote.status().fault) {
+                Some(fault) => bail!("no samples came from {fault}"),
+                None => bail!("{name} gave no samples. Check what sends them, and --start"),
+            }
+        }
+        monitor.end_stretch(&mut self.consumer)?;
+        self.finish()?;
+        monitor.after_block(&mut self.consumer, samples)?;
+        Ok(dropped)
+    }
+}
