@@ -3,7 +3,6 @@
 #![deny(unsafe_code)]
 #![doc(hidden)]
 
-pub mod app;
 pub mod audio;
 pub mod bench;
 pub mod cli;
@@ -16,7 +15,9 @@ pub mod gpu;
 pub mod measure;
 pub mod playback;
 pub mod render;
+pub mod screen;
 pub mod settings;
+pub mod sim_viewer;
 pub mod sims;
 pub mod source;
 pub mod spectrum;
@@ -24,4 +25,6 @@ pub mod stream;
 #[cfg(test)]
 mod testing;
 pub mod threads;
-pub mod ui;
+pub mod viewer;
+pub mod widgets;
+pub mod window;

@@ -5,14 +5,12 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use wavefall::app::Preferences;
 use wavefall::doctor::Options;
 use wavefall::doctor::report::Report;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
-use wavefall::render::Look;
-use wavefall::settings::Controls;
-use wavefall::source::{Gain, Handle, Kind, Source};
-use wavefall::spectrum::{FFT_SIZES, Framing};
+use wavefall::settings::Preferences;
+use wavefall::source::{Gain, Kind, Source};
+use wavefall::spectrum::FFT_SIZES;
 use wavefall_fuzz::Scratch;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -35,15 +33,14 @@ fn baseline(path: &Path) {
 fn settings(path: &Path) {
     let sound = Source::looping("demo", vec![0; 2], SampleFormat::real(Encoding::I16), 8000.0).unwrap().handle;
     let mut preferences = Preferences::load_from(path.into());
-    let before = recall(&mut preferences, &sound);
-    assert!(FFT_SIZES.contains(&before.0.framing.fft_size) && before.0.framing.hop() > 0);
-    assert!(preferences.recent().iter().all(|spec| preferences.wish_for(spec).is_some()));
+    let before = preferences.recall(&sound);
+    assert!(FFT_SIZES.contains(&before.controls.framing.fft_size) && before.controls.framing.hop() > 0);
+    assert!(preferences.recent().iter().all(|spec| preferences.request_for(spec).is_some()));
 
     let mut now = before;
-    now.0.framing.remove_dc ^= true;
-    now.0.levels.calibration = "3 dBm".parse().unwrap();
-    now.1.persistence ^= true;
-    now.1.levels = now.0.levels;
+    now.controls.framing.remove_dc ^= true;
+    now.controls.axis.levels.calibration = "3 dBm".parse().unwrap();
+    now.style.persistence ^= true;
     preferences.remember(&sound, Gain::Unknown, &before, &now);
     let mut radio = sound.clone();
     radio.kind = Kind::Live;
@@ -52,13 +49,6 @@ fn settings(path: &Path) {
 
     let mut reloaded = Preferences::load_from(path.into());
     assert_eq!(reloaded.notices(), [""; 0], "saving spoilt the file");
-    assert_eq!(recall(&mut reloaded, &sound), now);
+    assert_eq!(reloaded.recall(&sound), now);
     assert_eq!(reloaded.recent().first(), Some(&"demo"));
-}
-
-fn recall(preferences: &mut Preferences, source: &Handle) -> (Controls, Look) {
-    let framing = preferences.framing(Framing::default(), &|_| false);
-    let (mut controls, mut look) = (Controls::suited_to(&source.info, framing), Look::default());
-    preferences.recall(source, &mut controls, &mut look, &|_| false);
-    (controls, look)
 }

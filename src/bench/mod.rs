@@ -12,9 +12,9 @@ use anyhow::{Result, ensure};
 use num_complex::Complex64;
 use serde::Serialize;
 
-use crate::app::Stage;
 use crate::dsp::level::decibels;
 use crate::fft::Compute;
+use crate::screen::Stage;
 use crate::sims::BUILT_IN;
 use crate::spectrum::{Analyzer, Trace};
 

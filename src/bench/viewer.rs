@@ -8,15 +8,17 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::test_signal;
-use crate::app::{AnalyzerScreen, Chrome, Gui, Screen, Stage};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 use crate::gpu::opencl::{DeviceKind, PixelFormat};
 use crate::gpu::opengl::{Framebuffer, Texture};
-use crate::render::{Look, Painter};
-use crate::settings::Controls;
+use crate::playback::{Controls, Tempo};
+use crate::render::{Painter, Style};
+use crate::screen::{Chrome, Gui, Screen, Stage};
+use crate::settings::ViewerSettings;
 use crate::source::Source;
 use crate::spectrum::Framing;
+use crate::viewer::Viewer;
 
 const SIZE: [usize; 2] = [1440, 900];
 const PERIODS: usize = 5;
@@ -34,21 +36,24 @@ pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
     // The stated rate sets only the size of a block and of a row.
     let rate = if stage.devices.interop.context().device().kind == DeviceKind::Cpu { 50e6 } else { 1e9 };
     let source = Source::looping("bench", test_signal(1 << 24), SampleFormat::complex(Encoding::I16), rate)?;
-    let controls = Controls::suited_to(&source.info, Framing::default());
-    let mut screen = AnalyzerScreen::start(&stage.devices, source, controls, Look::default(), false, Arc::new(|| ()))?;
+    let settings =
+        ViewerSettings { controls: Controls::suited_to(&source.info, Framing::default()), style: Style::default() };
+    let mut screen = Viewer::start(&stage.devices, source, settings, Tempo::FlatOut, Arc::new(|| ()))?;
     let painter = Painter::new(&Compute::new(stage.devices.interop.context())?)?;
     let target = Texture::new(&stage.gui.gl, PixelFormat::Rgba8, SIZE)?;
     let interval = Duration::from_secs_f64(1.0 / stage.devices.frames_per_second());
 
     let mut due = Instant::now();
-    let mut frame = |screen: &mut AnalyzerScreen| -> Result<()> {
+    let mut frame = |screen: &mut Viewer| -> Result<()> {
         // Paced as the window is, so that a sleep's overshoot does not add up.
         let now = Instant::now();
         due = (due + interval).clamp(now, now + interval);
         screen.paint(&stage.devices, &painter)?;
         let devices = &stage.devices;
         stage.gui.lay_out(Gui::offscreen_input(SIZE), |ui| {
-            screen.lay_out(ui, &mut Chrome { devices, frames_per_second: 0.0, menus: &mut |_| (), notice: None })
+            screen.lay_out(ui, &mut Chrome { devices, frames_per_second: 0.0, menus: &mut |_| (), notice: None })?;
+            screen.carry_out(ui.ctx());
+            Ok(())
         })?;
         Framebuffer::draw_to(&target, || stage.gui.draw(SIZE, || screen.draw(SIZE[1])))?;
         thread::sleep(due.saturating_duration_since(Instant::now()));

@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::options::DeviceArguments;
 use super::{interrupt, print, warn};
-use crate::app::Stage;
 use crate::bench::{self, Measurement};
 use crate::dsp::units::rate_text;
 use crate::gpu::interop::InteropChoice;
+use crate::screen::Stage;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::options::{DeviceArguments, WindowArguments};
-use crate::app::{Opening, Preferences, run_window};
 use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::npy::stage_array;
 use crate::formats::output::{Output, Staged};
 use crate::formats::picture::PictureFile;
 use crate::formats::raster::picture_type;
+use crate::settings::Preferences;
 use crate::sims::thread::start_run;
 use crate::sims::{Model, Recipe};
+use crate::window::{Opening, run_window};
 
 const WINDOW_OPTIONS: [&str; 3] = ["frames", "screenshot", "stats"];
 

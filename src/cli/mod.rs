@@ -92,7 +92,10 @@ pub fn main() -> ExitCode {
         _ if let Err(refusal) = calibration::require_fixed_gain(&matches) => Err(refusal.into()),
         None if let Some(outcome) = generate::run(&arguments.generate, definition) => outcome,
         _ if let Err(error) = screen_drivers(arguments.command.as_ref()).map(|kept| screened = kept) => Err(error),
-        None => view::run(&arguments.view, &|name| matches.value_source(name) == Some(ValueSource::CommandLine)),
+        None => {
+            let is_typed = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+            view::run(&arguments.view, &matches.ids().map(|id| id.as_str()).filter(is_typed).collect::<Vec<_>>())
+        }
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),

@@ -6,7 +6,6 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use super::{Usage, interrupt, warn};
-use crate::app::{StageOptions, WindowOptions};
 use crate::doctor::drivers_left_out;
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, FrequencyAxis, Scale};
@@ -19,10 +18,12 @@ use crate::gpu::interop::InteropChoice;
 use crate::gpu::platform::BindingChoice;
 use crate::gpu::{Choice, DeviceFilter, retire_device};
 use crate::measure::MeasureOptions;
-use crate::render::{Colormap, Look};
+use crate::render::{Colormap, Look, Style};
+use crate::screen::StageOptions;
 use crate::source::{Info, Source};
-use crate::spectrum::{Detector, FFT_SIZES, Framing, Settings, Trace};
+use crate::spectrum::{Detector, FFT_SIZES, Framing, Settings, Trace, TraceSettings};
 use crate::stream::Signal;
+use crate::window::WindowOptions;
 
 /// How far a rounded edge of `--band` may lie outside the signal, as a share of the signal's width.
 const EDGE_ROUNDING: f64 = 1e-5;
@@ -64,8 +65,8 @@ impl AnalysisArguments {
             overlap: self.overlap,
             remove_dc: self.remove_dc,
         };
-        let (is_density, track_minimum) = (self.unit == Unit::DbfsPerHz, self.trace == Trace::Min);
-        Settings { framing, is_density, track_minimum, ..Settings::default() }
+        let traces = TraceSettings { track_minimum: self.trace == Trace::Min, ..TraceSettings::default() };
+        Settings { framing, traces, is_density: self.unit == Unit::DbfsPerHz, ..Settings::default() }
     }
 
     pub fn measure_options(&self, band: Option<Band>) -> MeasureOptions {
@@ -132,11 +133,17 @@ pub struct PictureArguments {
     pub scale: Scale,
     /// How spectra fold into a row, and bins into a pixel
     #[arg(long, value_enum, default_value_t)]
-    pub detector: Detector,
+    detector: Detector,
 }
 
 impl PictureArguments {
-    /// Also checks that the band and the scale suit the source.
+    /// Those of `analysis`, with the detector.
+    pub fn settings(&self, analysis: &AnalysisArguments) -> Settings {
+        let settings = analysis.settings();
+        Settings { traces: TraceSettings { detector: self.detector, ..settings.traces }, ..settings }
+    }
+
+    /// Fails unless the band and the scale suit the source.
     pub fn look(&self, source: &Source, analysis: &AnalysisArguments, live_trace: bool) -> Result<Look> {
         let info = &source.info;
         check_band(info, self.band)?;
@@ -151,8 +158,11 @@ impl PictureArguments {
         Ok(Look {
             range: self.range.unwrap_or(LevelRange::INITIAL),
             levels: analysis.levels(source)?,
-            colormap: self.colormap,
-            traces: [live_trace, true, true, analysis.trace == Trace::Min],
+            style: Style {
+                colormap: self.colormap,
+                traces: [live_trace, true, true, analysis.trace == Trace::Min],
+                ..Style::default()
+            },
             ..Look::default()
         })
     }

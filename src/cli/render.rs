@@ -9,11 +9,11 @@ use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments};
 use super::progress::progress_bar;
 use super::warn;
-use crate::app::{RenderJob, Stage, render};
 use crate::formats::file_type::PICTURES;
 use crate::formats::output::Output;
 use crate::formats::raster::Raster;
-use crate::spectrum::Settings;
+use crate::screen::Stage;
+use crate::viewer::{RenderJob, render};
 
 /// Room for the axes and something between them.
 const SMALLEST: [usize; 2] = [160, 120];
@@ -49,7 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let job = RenderJob {
         size: *size,
-        settings: Settings { detector: picture.detector, ..analysis.settings() },
+        settings: picture.settings(analysis),
         band: picture.band,
         scale: picture.scale,
         range: picture.range,

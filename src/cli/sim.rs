@@ -8,17 +8,18 @@ use image::ColorType;
 use super::Usage;
 use super::options::{DeviceArguments, WindowArguments, parse_fft_size};
 use super::progress::progress_bar;
-use crate::app::{Opening, Preferences, run_window};
 use crate::dsp::level::{Levels, decibels};
 use crate::formats::csv::write_spectra;
 use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::npy::stage_array;
 use crate::formats::output::{Output, Staged};
 use crate::formats::raster::picture_type;
+use crate::settings::Preferences;
 use crate::sims::thread::start_run;
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Probe, Recipe};
 use crate::spectrum::{Framing, Trace};
+use crate::window::{Opening, run_window};
 
 /// How often a headless run is checked for having blown up.
 const STEPS_BETWEEN_CHECKS: u64 = 200;

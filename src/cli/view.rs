@@ -3,18 +3,25 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
+use clap::{Args, Command};
 
 use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments, WindowArguments};
-use crate::app::{NoDisplay, Opening, Preferences, Wish, run_window};
 use crate::dsp::units::parse_seconds;
-use crate::settings::Controls;
+use crate::playback::LevelAxis;
+use crate::settings::ViewerSettings;
+use crate::settings::{OpenRequest, Preferences};
 use crate::source::{InputOptions, Kind, UnknownType};
+use crate::spectrum::TraceSettings;
 use crate::stream::Signal;
+use crate::window::{NoDisplay, Opening, run_window};
 
-/// An answer to the window's question opens the source afresh, and these options would be lost.
-const LOST_BY_AN_ANSWER: &str = "frames record channel swap_iq fft window overlap trace unit calibration weighting \
-                                 remove_dc range band colormap scale detector span";
+/// Whether one of the `typed` options would be lost if the source were opened afresh, as it is after the window's question.
+fn is_lost_by_an_answer(typed: &[&str]) -> bool {
+    let of_view = PictureArguments::augment_args(AnalysisArguments::augment_args(Command::default()));
+    let others = ["frames", "record", "channel", "swap_iq", "span"];
+    of_view.get_arguments().map(|option| option.get_id().as_str()).chain(others).any(|name| typed.contains(&name))
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,15 +45,15 @@ pub struct Arguments {
     from_desktop: bool,
 }
 
-/// `is_given` says whether an option was typed, and so wins over what is remembered.
-pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()> {
+/// The options that were `typed` win over what is remembered.
+pub fn run(arguments: &Arguments, typed: &[&str]) -> Result<()> {
     let Arguments { analysis, picture, .. } = arguments;
     let input = InputOptions { is_for_window: true, ..arguments.input.options() };
-    let may_ask = !LOST_BY_AN_ANSWER.split(' ').any(is_given);
+    let may_ask = !is_lost_by_an_answer(typed);
     let mut source = match arguments.input.open_with(&arguments.source, &input) {
         Err(error) if error.is::<UnknownType>() && arguments.source != "-" && may_ask => {
             let options = arguments.window.options(&arguments.device, &[arguments.source.clone().into()])?;
-            let question = Opening::Question(Wish { spec: arguments.source.clone(), options: input });
+            let question = Opening::Question(OpenRequest { spec: arguments.source.clone(), options: input });
             // With no window in which to ask, what is missing is the better message.
             return run_window(options, Preferences::load(), question)
                 .map_err(|other| if other.is::<NoDisplay>() { error } else { other });
@@ -58,25 +65,22 @@ pub fn run(arguments: &Arguments, is_given: &dyn Fn(&str) -> bool) -> Result<()>
         opened => opened?,
     };
     let options = arguments.window.options(&arguments.device, &source.handle.inputs())?;
-    let mut look = picture.look(&source, analysis, true)?;
+    let look = picture.look(&source, analysis, true)?;
     source.handle.start();
     source.choose_channel();
     super::warn(source.warnings());
-    let (mut preferences, settings, info) = (Preferences::load(), analysis.settings(), &source.info);
-    let suited = Controls::suited_to(info, preferences.framing(settings.framing, is_given));
-    let mut controls = Controls {
-        detector: picture.detector,
-        span: arguments.span.unwrap_or(suited.span),
-        zoom: picture.band.map(|band| band.shifted(-Signal::of(info).center)),
-        scale: picture.scale,
-        track_minimum: settings.track_minimum,
-        levels: look.levels,
-        range: picture.range,
-        ..suited
-    };
-    preferences.recall(&source.handle, &mut controls, &mut look, is_given);
+    let (mut preferences, given, info) = (Preferences::load(), picture.settings(analysis), &source.info);
+    let settings = preferences.recall_under(&source.handle, typed, |ViewerSettings { controls, style }| {
+        *style = look.style;
+        controls.framing = given.framing;
+        controls.traces = TraceSettings { averaging_time: controls.traces.averaging_time, ..given.traces };
+        controls.picture.span = arguments.span.unwrap_or(controls.picture.span);
+        controls.picture.zoom = picture.band.map(|band| band.shifted(-Signal::of(info).center));
+        controls.picture.scale = picture.scale;
+        controls.axis = LevelAxis { levels: look.levels, range: picture.range };
+    });
     let lacks_rate = info.rate.is_none() && source.kind != Kind::Pipe;
-    let analyzer = Box::new((source, controls, look));
+    let analyzer = Box::new((source, settings));
     run_window(
         options,
         preferences,

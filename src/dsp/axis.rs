@@ -38,7 +38,7 @@ impl Bins {
 }
 
 /// In hertz, with `low < high`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Band {
     pub low: f64,
     pub high: f64,

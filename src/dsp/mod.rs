@@ -13,6 +13,7 @@ pub mod mask;
 pub mod measure;
 pub mod sample;
 pub mod spans;
+pub mod stored;
 pub mod units;
 pub mod window;
 pub mod zoom;

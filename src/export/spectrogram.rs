@@ -7,11 +7,12 @@ use serde_json::json;
 
 use super::Clip;
 use super::sigmf::require_all_read;
+use crate::dsp::level::Levels;
 use crate::fft::Compute;
 use crate::formats::npy::stage_values;
 use crate::formats::output::{Output, Staged};
-use crate::settings::Controls;
-use crate::spectrum::{PictureSettings, Settings, Timing, analyse_to_end};
+use crate::source::Info;
+use crate::spectrum::{PictureSettings, Settings, Timing, TraceSettings, analyse_to_end};
 use crate::threads::JobProgress;
 
 /// A spectrogram has a row for each frame until there are twice this many, and beyond that merges frames.
@@ -27,7 +28,8 @@ pub fn axes_path(array: &Path) -> PathBuf {
 pub fn export_spectrogram(
     compute: &Compute,
     clip: &Clip,
-    controls: &Controls,
+    settings_for: impl FnOnce(&Info) -> Settings,
+    levels: Levels,
     path: &Path,
     job: &JobProgress,
 ) -> Result<()> {
@@ -36,17 +38,17 @@ pub fn export_spectrogram(
     let mut source = clip.handle.excerpt(clip.samples.clone())?;
     ensure!(!source.handle.has_mixed_centers(), "the view crosses a retune. Zoom in on one side of it");
     source.info.format = clip.format;
-    let (length, usual) = (source.info.samples.unwrap_or(0), controls.settings(&source.info));
-    let timing = Timing::fitting(controls.framing.frames_in(length), SPECTROGRAM_ROWS);
+    let (length, usual) = (source.info.samples.unwrap_or(0), settings_for(&source.info));
+    let timing = Timing::fitting(usual.framing.frames_in(length), SPECTROGRAM_ROWS);
     let picture = usual.picture.map(|picture| PictureSettings { timing, ..picture });
-    let settings = Settings { picture, all_channels: false, ..usual };
+    let settings = Settings { picture, traces: TraceSettings { all_channels: false, ..usual.traces }, ..usual };
     let stopper = source.stopper();
     let watch = |done| _ = job.reach(done, length).inspect_err(|_| stopper.stop());
     let (analyzer, _) = analyse_to_end(compute, &mut source, settings, None, watch)?;
     job.reach(length, length)?;
     require_all_read(&source)?;
 
-    let (spectrogram, levels, bandwidth) = (analyzer.read_spectrogram()?, controls.levels, analyzer.noise_bandwidth());
+    let (spectrogram, bandwidth) = (analyzer.read_spectrogram()?, analyzer.noise_bandwidth());
     let (all, timeline, chapter) = (&spectrogram.frequencies, spectrogram.timeline, source.chapter());
     let shown = all.partition_point(|&at| at < clip.band.low)..all.partition_point(|&at| at <= clip.band.high);
     let frequencies = &all[shown.clone()];

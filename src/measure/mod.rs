@@ -22,7 +22,7 @@ use crate::dsp::window::Window;
 use crate::fft::Compute;
 use crate::source::Source;
 use crate::spectrum::whole::{feed_with_notes, new_stream};
-use crate::spectrum::{Analyzer, FFT_SIZES, Framing, Readings, Settings, Trace};
+use crate::spectrum::{Analyzer, FFT_SIZES, Framing, Readings, Settings, Trace, TraceSettings};
 use crate::stream::{DeviceStream, Signal};
 
 /// A band, and the occupied part of it, should span this many bins of a survey.
@@ -271,7 +271,8 @@ fn analyse(
         overlap: options.overlap,
         remove_dc: options.remove_dc,
     };
-    let settings = Settings { framing, track_minimum: options.trace == Trace::Min, ..Settings::default() };
+    let traces = TraceSettings { track_minimum: options.trace == Trace::Min, ..TraceSettings::default() };
+    let settings = Settings { framing, traces, ..Settings::default() };
     let mut stream = new_stream(compute, source, settings, u64::MAX)?;
     stream.count_clipping()?;
     let notes = feed_with_notes(&mut stream, source, &mut |_: &mut Analyzer, samples| progress(samples))?;

@@ -7,14 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::parts::{joining_reach, may_be_cut};
-use super::{Pace, Tempo};
+use super::{Controls, Pace, Tempo};
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::decode::is_clipped;
 use crate::dsp::mask::Mask;
 use crate::fft::Compute;
-use crate::settings::Controls;
 use crate::source::{Info, Kind, Seam, Source};
-use crate::spectrum::{Analyzer, History, Settings};
+use crate::spectrum::{Analyzer, History, Settings, TraceSettings};
 use crate::stream::{Counts, DeviceStream, Discontinuity};
 
 const LARGEST_BLOCK_BYTES: usize = 128 << 20;
@@ -118,7 +117,8 @@ impl<'a> Player<'a> {
 
     fn settings(&self, controls: &Controls, info: &Info) -> Settings {
         let settings = controls.settings(info);
-        if self.is_exploring { Settings { averaging_time: None, persistence_time: None, ..settings } } else { settings }
+        let traces = TraceSettings { averaging_time: None, ..settings.traces };
+        if self.is_exploring { Settings { traces, persistence_time: None, ..settings } } else { settings }
     }
 
     fn new_stream(&self, controls: &Controls, info: &Info, origin: u64) -> Result<DeviceStream<Analyzer>> {
@@ -149,7 +149,8 @@ impl<'a> Player<'a> {
             (Settings { picture: None, ..settings }, settings.picture.map(|picture| picture.timing))
         };
         let needs_no_samples = is_in_place && without_axis(settings) == without_axis(old);
-        let wants_detail = controls.span < self.controls.span || (!is_in_place && controls.zoom != self.controls.zoom);
+        let wants_detail = controls.picture.span < self.controls.picture.span
+            || (!is_in_place && controls.picture.zoom != self.controls.picture.zoom);
         if self.source.kind.can_seek()
             && !needs_no_samples
             && (is_still || (self.source.kind == Kind::File && wants_detail))
@@ -169,17 +170,10 @@ impl<'a> Player<'a> {
 
     /// Analyses the samples on screen again.
     pub fn reanalyse(&mut self, controls: Controls) -> Result<()> {
-        let of_traces = |controls: &Controls| {
-            (
-                controls.framing,
-                controls.detector,
-                controls.averaging_time,
-                controls.track_minimum,
-                controls.all_channels,
-            )
-        };
         let traces_are_whole = self.review.is_none() || self.analyzer().traces_are_frozen;
-        let keep = match traces_are_whole && of_traces(&controls) == of_traces(&self.controls) {
+        let keep = match traces_are_whole
+            && (controls.framing, controls.traces) == (self.controls.framing, self.controls.traces)
+        {
             _ if self.is_exploring => Keep::Nothing,
             true => Keep::All,
             false => Keep::Holds,
@@ -304,7 +298,7 @@ impl<'a> Player<'a> {
 
     fn block_wanted(&self) -> u64 {
         let room = block_room(&self.source.info, self.pace) as u64;
-        let speed = if self.source.kind.can_seek() { self.controls.speed } else { 1.0 };
+        let speed = if self.source.kind.can_seek() { self.controls.speed.factor } else { 1.0 };
         let usual = ((self.source.info.playback_rate() * speed / self.pace.blocks_per_second) as u64).clamp(1, room);
         match self.review.as_ref().map(|(samples, _)| samples.end.saturating_sub(self.source.position())) {
             Some(left) if self.is_exploring => left.min(room),

@@ -1,4 +1,4 @@
-//! The analysis thread's loop: take commands, read a block when one is due, and offer what was asked for.
+//! The analysis thread's loop: follow the request, read a block when one is due, and fill in the reply.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::civil::DateTime;
 
+use super::controls::LevelAxis;
+use super::hits::HitCollector;
+use super::mailbox::{Contents, Device, Mailbox, Past, Progress, Request, TriggerRequest};
 use super::pacer::Pacer;
 use super::player::{Player, Unbuilt};
-use super::watch::Watch;
-use super::{Activity, Command, Progress, Report};
+use super::transport::{Activity, Target};
 use crate::dsp::level::LevelRange;
+use crate::export::bursts::SharedSaveStatus;
 use crate::gpu;
 use crate::gpu::opencl::{Fence, Queue};
-use crate::settings::Controls;
 use crate::source::live::time_before_now;
 use crate::source::{Info, Kind};
 use crate::spectrum::{Readings, Snapshot, Trace, sample_notes};
@@ -27,12 +29,32 @@ const CATCH_UP: Duration = Duration::from_millis(500);
 /// A pipe shows clock time only while its samples keep this close to the clock.
 const CLOCK_TOLERANCE_SECONDS: f64 = 2.0;
 
-struct Worker<'a, 'source> {
+/// The thread's end of its link with the window. It outlives a device that fails.
+pub(super) struct Connection<'a> {
+    pub mailbox: Mailbox,
+    /// It rings when the window has changed the mailbox, and closes when the thread is to end.
+    pub doorbell: &'a Receiver<()>,
+    pub notify: &'a dyn Fn(()),
+    pub save_status: SharedSaveStatus,
+    /// The last request that was acted on.
+    pub served: Request,
+    /// For the first analysis to show before the source's first sample.
+    pub past: Option<Past>,
+}
+
+impl Connection<'_> {
+    /// Changes the mailbox, and wakes the window.
+    pub fn post(&self, change: impl FnOnce(&mut Contents)) {
+        change(&mut self.mailbox.open());
+        (self.notify)(());
+    }
+}
+
+struct AnalysisLoop<'a, 'source, 'thread> {
     player: &'a mut Player<'source>,
+    connection: &'a mut Connection<'thread>,
     queue: Queue,
     pacer: Pacer,
-    report: &'a dyn Fn(Report),
-    paused: bool,
     automatic_range: Option<LevelRange>,
     last_survey: Option<Instant>,
     notes: Vec<String>,
@@ -40,15 +62,17 @@ struct Worker<'a, 'source> {
     arrival: Option<(Instant, u64, DateTime)>,
     /// That time, if the latest block kept to the clock. A pipe that has stopped keeps the times that it had.
     pipe_start: Option<DateTime>,
-    request: Option<(Option<Box<Snapshot>>, usize)>,
-    in_flight: Option<(Fence, Report)>,
+    /// Set while a picture may be made, to the buffers of the last if there are any.
+    spare: Option<Option<Box<Snapshot>>>,
+    /// A picture that the device has yet to finish.
+    in_flight: Option<(Fence, Box<Snapshot>, Progress)>,
+    /// Whether a new picture would differ from the last.
     has_news: bool,
-    /// The trace that is being followed, and whether it has been asked for since it was last sent.
-    followed: Option<(Trace, bool)>,
     /// `None` while the last readings still hold.
     readings_due: Option<Instant>,
+    /// The earliest time for the next readings, and the last ones.
     last_readings: Option<(Instant, Readings)>,
-    watch: Watch,
+    hits: HitCollector,
 }
 
 /// Why the analysis ended, if not by failing.
@@ -57,56 +81,65 @@ pub(super) enum End {
     Suspended,
 }
 
-pub(super) fn run(player: &mut Player<'_>, inbox: &Receiver<Command>, report: &dyn Fn(Report)) -> Result<End> {
-    let mut worker = Worker {
+pub(super) fn run(player: &mut Player<'_>, connection: &mut Connection<'_>) -> Result<End> {
+    let automatic_range;
+    (player.history, automatic_range) = connection.past.take().unzip();
+    // A new analyser knows nothing of the mask or the place that the last one was given.
+    let served = &mut connection.served;
+    (served.controls, served.seek, served.trigger) = (player.controls, None, TriggerRequest::default());
+    let mut analysis = AnalysisLoop {
         queue: player.compute.queue.clone(),
         pacer: Pacer::new(player.pace.tempo),
         player,
-        report,
-        paused: false,
-        automatic_range: None,
+        connection,
+        automatic_range: automatic_range.flatten(),
         last_survey: None,
         notes: Vec::new(),
         arrival: None,
         pipe_start: None,
-        request: None,
+        spare: None,
         in_flight: None,
         has_news: true,
-        followed: None,
-        readings_due: None,
+        readings_due: Some(Instant::now()),
         last_readings: None,
-        watch: Watch::default(),
+        hits: HitCollector::default(),
     };
-    let end = worker.work(inbox);
-    // A live source cannot find them again, so those that a failure has cut short are kept too.
-    worker.player.stream.consumer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
-    worker.note_hits(worker.player.review.is_none());
-    worker.watch.is_wanted = true;
-    worker.offer_hits();
+    let end = analysis.work();
+    // A live source's bursts cannot be found again, so those that a failure has cut short are kept too.
+    analysis.player.stream.consumer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
+    analysis.note_hits(analysis.player.review.is_none());
+    analysis.post_hits();
     end
 }
 
-impl Worker<'_, '_> {
-    fn work(&mut self, inbox: &Receiver<Command>) -> Result<End> {
+impl AnalysisLoop<'_, '_, '_> {
+    fn work(&mut self) -> Result<End> {
         self.cover_range()?;
+        let mut is_closing = false;
         loop {
-            self.deliver(!self.time_until_block().is_zero() || !self.player.is_behind)?;
-            let first = match inbox.recv_timeout(self.time_until_block()) {
-                Ok(command) => Some(command),
-                Err(RecvTimeoutError::Timeout) => None,
-                Err(RecvTimeoutError::Disconnected) => break,
-            };
-            let commands: Vec<_> = first.into_iter().chain(inbox.try_iter()).collect();
-            if commands.iter().any(|command| matches!(command, Command::Suspend)) {
+            self.connection.doorbell.try_iter().for_each(drop);
+            let mut contents = self.connection.mailbox.open();
+            if matches!(contents.device, Device::Recalled) {
                 return Ok(End::Suspended);
             }
-            self.obey(commands)?;
+            let request = (contents.request != self.connection.served).then(|| contents.request.clone());
+            self.spare = self.spare.take().or(contents.spare.take());
+            drop(contents);
+            request.map_or(Ok(()), |request| self.serve(request))?;
+            if is_closing {
+                break;
+            }
             if self.time_until_block().is_zero() {
                 self.read_block()?;
             }
             self.offer_picture()?;
             self.offer_readings()?;
-            self.offer_hits();
+            if self.connection.mailbox.open().hits.is_empty() {
+                self.post_hits();
+            }
+            self.deliver(!self.time_until_block().is_zero() || !self.player.is_behind)?;
+            is_closing =
+                self.connection.doorbell.recv_timeout(self.time_until_block()) == Err(RecvTimeoutError::Disconnected);
         }
         self.catch_up()?;
         self.player.finish()?;
@@ -124,14 +157,16 @@ impl Worker<'_, '_> {
         Ok(())
     }
 
-    fn offer_hits(&mut self) {
-        self.watch.take_report().map(Report::Hits).into_iter().for_each(self.report);
+    fn post_hits(&mut self) {
+        if let Some(hits) = self.hits.take_report() {
+            self.connection.post(|contents| contents.hits.push(hits));
+        }
     }
 
     fn activity(&self) -> Activity {
         let Player { review, source, controls, .. } = &*self.player;
-        let goes_round = controls.is_looping && source.kind.can_seek() && source.position() > source.first();
-        match (review, source.has_ended() && !goes_round, self.paused) {
+        let goes_round = controls.speed.is_looping && source.kind.can_seek() && source.position() > source.first();
+        match (review, source.has_ended() && !goes_round, self.connection.served.is_paused) {
             (Some(_), ..) => Activity::Reanalysing,
             (_, true, _) => Activity::Ended,
             (_, _, true) => Activity::Paused,
@@ -153,71 +188,60 @@ impl Worker<'_, '_> {
         self.readings_due.get_or_insert(earliest);
     }
 
-    fn obey(&mut self, commands: Vec<Command>) -> Result<()> {
-        // Only the last of a drag's many settings is worth building.
-        let (mut controls, mut top, mut mask) = (self.player.controls, None, None);
-        let can_seek = self.player.source.kind.can_seek();
-        for command in commands {
-            match command {
-                Command::Apply(wanted) => controls = wanted,
-                Command::Seek(wanted) => top = Some(wanted).filter(|_| can_seek),
-                Command::KeepPast(keeper) => _ = keeper.send((self.player.analyzer().history()?, self.automatic_range)),
-                Command::Recall(past) => {
-                    if let Ok((history, range)) = past.recv() {
-                        (self.player.history, self.automatic_range) = (Some(history), range);
-                    }
-                }
-                Command::Watch(wanted, grouping) => mask = Some((wanted, grouping)),
-                Command::Want { previous, width } => {
-                    self.has_news |= previous.as_ref().is_none_or(|previous| previous.width != width);
-                    self.request = Some((previous, width));
-                    continue;
-                }
-                Command::Follow(trace) => {
-                    if self.followed.replace((trace, true)).is_none_or(|(before, _)| before != trace) {
-                        self.readings_due = Some(Instant::now());
-                    }
-                    continue;
-                }
-                Command::WantHits => {
-                    self.watch.is_wanted = true;
-                    continue;
-                }
-                Command::Save(saving, tally) => self.watch.set_saving(&self.player.source.handle, saving, tally),
-                Command::ReadAll => self.send_readings(&Trace::ALL)?,
-                Command::Resize(width) => self.request.iter_mut().for_each(|request| request.1 = width),
-                Command::Pause(paused) => {
-                    self.paused = paused;
-                    self.pacer.restart();
-                }
-                // With no more samples coming, the traces would stay empty.
-                Command::ResetTraces if can_seek && self.activity() != Activity::Playing => {
-                    top = top.or(Some(self.player.goal().saturating_sub(controls.framing.fft_size as u64)));
-                }
-                Command::ResetTraces => self.player.stream.consumer.reset_traces()?,
-                Command::Restart if can_seek => {
-                    self.player.replay(false)?;
-                    self.pacer.restart();
-                    top = None;
-                }
-                Command::Restart | Command::Suspend | Command::Resume(_) => {}
-            }
+    /// Acts on whatever differs from the request before.
+    fn serve(&mut self, request: Request) -> Result<()> {
+        let old = std::mem::replace(&mut self.connection.served, request.clone());
+        if (Request { trace: request.trace, width: request.width, ..old.clone() }) != request {
             self.note_change();
         }
+        if request.trace != old.trace {
+            self.readings_due = Some(Instant::now());
+        }
+        if request.is_paused != old.is_paused {
+            self.pacer.restart();
+        }
+        if request.waterfall_copies != old.waterfall_copies {
+            let past = (self.player.analyzer().history()?, self.automatic_range);
+            self.connection.post(|contents| contents.reply.waterfall = Some((request.waterfall_copies, past)));
+        }
+        if request.full_readings != old.full_readings {
+            self.post_readings(&Trace::ALL)?;
+        }
+        let TriggerRequest { searches, mask, grouping, saving } = request.trigger;
+        if saving != old.trigger.saving {
+            self.hits.set_saving(&self.player.source.handle, saving, self.connection.save_status.clone());
+        }
 
+        // Controls that were refused are not tried again.
+        let controls = if request.controls == old.controls { self.player.controls } else { request.controls };
+        let (can_seek, mut top) = (self.player.source.kind.can_seek(), None);
+        match request.seek.filter(|_| can_seek && request.seek != old.seek).map(|seek| seek.to) {
+            Some(Target::Top(wanted)) => top = Some(wanted),
+            Some(Target::Start) => {
+                self.player.replay(false)?;
+                self.pacer.restart();
+            }
+            None => {}
+        }
         let is_still = self.activity() != Activity::Playing;
-        let searches_again = mask.is_some() && is_still && can_seek;
-        if let Some((mask, grouping)) = mask {
+        if request.resets != old.resets && can_seek && is_still {
+            // With no more samples coming, the traces would stay empty.
+            top = top.or(Some(self.player.goal().saturating_sub(controls.framing.fft_size as u64)));
+        } else if request.resets != old.resets {
+            self.player.stream.consumer.reset_traces()?;
+        }
+        let has_new_mask = searches != old.trigger.searches;
+        if has_new_mask {
             self.player.watch(mask, grouping)?;
             self.note_hits(!is_still);
             // A file's bursts are found again with the new mask, and a stream's cannot be.
             if can_seek {
-                self.watch.forget();
+                self.hits.forget();
             }
         }
         let outcome = match top {
             Some(top) => self.player.explore(controls, top),
-            None if searches_again => self.player.reanalyse(controls),
+            None if has_new_mask && is_still && can_seek => self.player.reanalyse(controls),
             None if controls != self.player.controls => self.player.apply(controls, is_still),
             None => return Ok(()),
         };
@@ -229,7 +253,10 @@ impl Worker<'_, '_> {
             {
                 return Err(error);
             }
-            Err(error) => (self.report)(Report::Refused { reason: format!("{error:#}"), kept: self.player.controls }),
+            Err(error) => {
+                let refusal = (format!("{error:#}"), self.player.controls);
+                self.connection.post(|contents| contents.reply.refusal = Some(refusal));
+            }
             Ok(()) => {}
         }
         self.note_hits(!is_still);
@@ -251,7 +278,7 @@ impl Worker<'_, '_> {
         self.has_news |= self.player.counts.samples_in > counted;
         let Player { source, controls, .. } = &mut *self.player;
         if was_playing {
-            self.pacer.advance(source, controls.speed, samples, started.elapsed());
+            self.pacer.advance(source, controls.speed.factor, samples, started.elapsed());
         }
         if samples > 0 && source.kind == Kind::Pipe {
             let so_far = source.position();
@@ -276,12 +303,12 @@ impl Worker<'_, '_> {
         let analyzer = self.player.analyzer();
         let growing = analyzer.trigger.as_ref().map_or(Vec::new(), |trigger| trigger.bursts.growing());
         let view = analyzer.signal().format;
-        self.watch.note(self.player.take_bursts(), growing, view, is_playing);
-        self.watch.note_parts(std::mem::take(&mut self.player.parts));
+        self.hits.note(self.player.take_bursts(), growing, view, is_playing);
+        self.hits.note_parts(std::mem::take(&mut self.player.parts));
     }
 
     fn range_in_dbfs(&self) -> LevelRange {
-        let Controls { levels, range, .. } = self.player.controls;
+        let LevelAxis { levels, range } = self.player.controls.axis;
         let offset = levels.offset(self.player.analyzer().noise_bandwidth());
         range.map(|range| range.shifted(-offset)).or(self.automatic_range).unwrap_or(LevelRange::INITIAL)
     }
@@ -320,17 +347,19 @@ impl Worker<'_, '_> {
     }
 
     fn offer_picture(&mut self) -> Result<()> {
-        if self.request.is_none() || !self.has_news {
+        let Some(spare) = &self.spare else { return Ok(()) };
+        let width = self.connection.served.width;
+        if !self.has_news && spare.as_ref().is_some_and(|previous| previous.width == width) {
             return Ok(());
         }
         if !self.is_in_brief_review() && self.last_survey.is_none_or(|time| time.elapsed() >= SURVEY_INTERVAL) {
             self.survey()?;
         }
         let is_ready = !self.is_in_brief_review();
-        let Some((previous, width)) = self.request.take_if(|_| is_ready) else { return Ok(()) };
+        let Some(previous) = self.spare.take_if(|_| is_ready) else { return Ok(()) };
         self.has_news = false;
         let Player { source, review, counts, drops, clipped_at, .. } = &*self.player;
-        let (previous, placing) = (previous.map(|previous| *previous), self.player.controls.placing);
+        let (previous, placing) = (previous.map(|previous| *previous), self.player.controls.picture.placing);
         let snapshot = Box::new(self.player.analyzer().snapshot_with(previous, width, placing)?);
         let share = |samples: &std::ops::Range<u64>| {
             (source.position() - samples.start) as f64 / (samples.end - samples.start) as f64
@@ -347,29 +376,30 @@ impl Worker<'_, '_> {
             clipped_at: *clipped_at,
             notes: [source.warnings(), &self.notes].concat(),
         };
-        self.in_flight = Some((self.queue.fence()?, Report::Picture(snapshot, Box::new(progress))));
+        self.in_flight = Some((self.queue.fence()?, snapshot, progress));
         Ok(())
     }
 
     fn offer_readings(&mut self) -> Result<()> {
         // Nothing will wake a still analysis later, so it does not wait.
         let is_still = self.time_until_block() == Duration::MAX;
-        if let Some((trace, true)) = self.followed
+        if let Some(trace) = self.connection.served.trace
             && self.readings_due.is_some_and(|due| is_still || due <= Instant::now())
             && !self.is_in_brief_review()
+            && self.connection.mailbox.open().reply.readings.is_none()
         {
-            (self.followed, self.readings_due) = (Some((trace, false)), None);
-            self.send_readings(&[trace, Trace::Average])?;
+            self.readings_due = None;
+            self.post_readings(&[trace, Trace::Average])?;
         }
         Ok(())
     }
 
-    fn send_readings(&mut self, traces: &[Trace]) -> Result<()> {
+    fn post_readings(&mut self, traces: &[Trace]) -> Result<()> {
         let started = Instant::now();
         let readings = Readings::of(self.player.analyzer(), traces, self.last_readings.as_ref().map(|(_, last)| last))?;
         // Millions of bins are read less often, so that they never take much from the analysis.
         self.last_readings = Some((Instant::now() + READINGS_INTERVAL.max(10 * started.elapsed()), readings.clone()));
-        (self.report)(Report::Readings(readings));
+        self.connection.post(|contents| contents.reply.readings = Some(readings));
         Ok(())
     }
 
@@ -381,12 +411,12 @@ impl Worker<'_, '_> {
 
     /// Sends the picture once the device has finished it. Waits for that only when there is nothing to read.
     fn deliver(&mut self, may_wait: bool) -> Result<()> {
-        if let Some((fence, _)) = &self.in_flight
+        if let Some((fence, ..)) = &self.in_flight
             && (may_wait || fence.is_complete()?)
-            && let Some((fence, picture)) = self.in_flight.take()
+            && let Some((fence, snapshot, progress)) = self.in_flight.take()
         {
             fence.wait()?;
-            (self.report)(picture);
+            self.connection.post(|contents| contents.reply.picture = Some((snapshot, progress)));
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! What changes a picture without changing its analysis.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::Colormap;
 use crate::dsp::level::{LevelRange, Levels};
 use crate::spectrum::{MOST_OVERLAID, Trace};
@@ -38,35 +40,66 @@ impl TraceStyle {
     }
 }
 
+/// The user's choices of how a picture is drawn. A change invalidates nothing, as shaders apply them.
+///
+/// A field whose serde name is `table.key` is remembered under that key of `settings.toml`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Style {
+    #[serde(rename = "display.colormap", with = "crate::dsp::stored::by_name")]
+    pub colormap: Colormap,
+    /// Which are drawn, indexed by `Trace`.
+    #[serde(rename = "display.traces", serialize_with = "write_traces", deserialize_with = "read_traces")]
+    pub traces: [bool; 4],
+    #[serde(rename = "display.persistence")]
+    pub persistence: bool,
+    /// The spectrum's share of the height.
+    #[serde(rename = "display.split", serialize_with = "write_split", deserialize_with = "read_split")]
+    pub split: f32,
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        let traces = Trace::ALL.map(|trace| trace != Trace::Min);
+        Self { colormap: Colormap::default(), traces, persistence: true, split: 0.42 }
+    }
+}
+
+fn name_of(trace: Trace) -> String {
+    format!("{trace:?}").to_lowercase()
+}
+
+fn write_traces<S: Serializer>(shown: &[bool; 4], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(Trace::ALL.into_iter().filter(|&trace| shown[trace as usize]).map(name_of))
+}
+
+/// Names that a later release has added are passed over.
+fn read_traces<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[bool; 4], D::Error> {
+    Vec::<String>::deserialize(deserializer).map(|names| Trace::ALL.map(|trace| names.contains(&name_of(trace))))
+}
+
+fn write_split<S: Serializer>(split: &f32, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64((f64::from(*split) * 1000.0).round() / 1000.0)
+}
+
+fn read_split<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f32, D::Error> {
+    f64::deserialize(deserializer).map(|split| split.clamp(0.1, 0.9) as f32)
+}
+
+/// All that the shaders need to draw one frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Look {
-    /// In `levels`.
+    pub style: Style,
+    /// In the unit of `levels`.
     pub range: LevelRange,
     pub levels: Levels,
-    pub colormap: Colormap,
-    /// By `Trace`.
-    pub traces: [bool; 4],
-    pub persistence: bool,
     /// The samples that the waterfall's height stands for. `None` fits all of its rows.
     pub span: Option<f64>,
     /// The sample at its top edge. `None` follows the newest.
     pub top: Option<f64>,
-    /// The spectrum's share of the height.
-    pub split: f32,
 }
 
 impl Default for Look {
     fn default() -> Self {
-        let traces = Trace::ALL.map(|trace| trace != Trace::Min);
-        Self {
-            range: LevelRange::INITIAL,
-            levels: Levels::default(),
-            colormap: Colormap::default(),
-            traces,
-            persistence: true,
-            span: None,
-            top: None,
-            split: 0.42,
-        }
+        Self { style: Style::default(), range: LevelRange::INITIAL, levels: Levels::default(), span: None, top: None }
     }
 }

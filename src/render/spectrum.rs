@@ -115,7 +115,7 @@ impl SpectrumView {
     }
 
     pub fn draw_waterfall_alone(&mut self, look: &Look, pane: Viewport) -> Result<()> {
-        self.palette.set(look.colormap)?;
+        self.palette.set(look.style.colormap)?;
         let Some(textures) = &self.textures else { return Ok(()) };
         self.weights.set(look.levels.weighting, &textures.legend.axis, textures.rows.size()[0])?;
         let Legend { detector, noise_bandwidth, timeline, .. } = textures.legend;
@@ -128,7 +128,7 @@ impl SpectrumView {
 
     fn draw_spectrum(&self, textures: &SnapshotTextures, look: &Look, range: LevelRange, panes: &Panes) -> Result<()> {
         let (pane, width) = (panes.spectrum, textures.traces.size()[0]);
-        let level_window = match textures.legend.persistence_range.filter(|_| look.persistence) {
+        let level_window = match textures.legend.persistence_range.filter(|_| look.style.persistence) {
             Some(levels) => {
                 [(range.low - levels.low) / levels.width(), range.width() / levels.width()].map(|part| part as f32)
             }
@@ -149,7 +149,7 @@ impl SpectrumView {
         let shown = |traces: &[Trace]| -> Vec<_> {
             traces
                 .iter()
-                .filter(|&&trace| look.traces[trace as usize])
+                .filter(|&&trace| look.style.traces[trace as usize])
                 .map(|&trace| (trace as usize, TraceStyle::of(trace)))
                 .collect()
         };

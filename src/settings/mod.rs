@@ -1,104 +1,150 @@
-//! The viewer's controls that bear on the analysis.
+//! What the window remembers. Only what is changed in the window is saved, and no headless command reads it.
 
-use crate::dsp::axis::{Band, Scale};
-use crate::dsp::level::{LevelRange, Levels, Unit};
-use crate::dsp::sample::SampleFormat;
-use crate::source::Info;
-use crate::spectrum::{Detector, Framing, PictureSettings, Placing, Settings, Timing};
-use crate::stream::Signal;
+mod calibration;
+mod recent;
+mod remembered;
+mod store;
 
-/// About one for each pixel of a tall waterfall.
-const ROWS_IN_SPAN: usize = 1024;
-const DEFAULT_SPAN_SECONDS: f64 = 10.0;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-/// Times are in seconds of playback at normal speed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Controls {
-    /// From 0.
-    pub channel: usize,
-    pub all_channels: bool,
-    pub swap_iq: bool,
-    pub framing: Framing,
-    pub detector: Detector,
-    /// `None` never forgets.
-    pub averaging_time: Option<f64>,
-    pub persistence_time: Option<f64>,
-    pub span: f64,
-    /// From the centre, so that it follows a retune.
-    pub zoom: Option<Band>,
-    pub scale: Scale,
-    pub placing: Placing,
-    pub track_minimum: bool,
-    pub has_trigger: bool,
-    pub levels: Levels,
-    /// In `levels`. `None` is automatic.
-    pub range: Option<LevelRange>,
-    /// Of a file.
-    pub speed: f64,
-    pub is_looping: bool,
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+use toml_edit::ser::ValueSerializer;
+use toml_edit::{Item, value};
+
+pub use self::recent::OpenRequest;
+pub use self::remembered::ViewerSettings;
+use self::store::Store;
+use crate::playback::Controls;
+use crate::render::Style;
+use crate::source::{Gain, Handle, Kind};
+use crate::spectrum::{Framing, Trace};
+
+/// This table's keys apply only to sound.
+const SOUND: &str = "sound";
+/// A drag changes a value in every frame, and is saved once it has been still for this long.
+const QUIET: Duration = Duration::from_millis(400);
+
+pub struct Preferences {
+    store: Store,
+    changed_at: Instant,
 }
 
-impl Controls {
-    /// A short recording fills the waterfall, and a slow one still averages several spectra.
-    pub fn suited_to(info: &Info, framing: Framing) -> Self {
-        let rate = info.playback_rate();
-        let frames = |count: f64| count * framing.hop() as f64 / rate;
-        let fitting = |least: f64| [0.5, 1.0, 2.0, 5.0, 10.0].into_iter().find(|&seconds| seconds >= least);
-        let span = DEFAULT_SPAN_SECONDS.max(frames(200.0));
-        Self {
-            channel: info.format.channel,
-            all_channels: false,
-            swap_iq: info.format.swap_iq,
-            framing,
-            detector: Detector::Peak,
-            averaging_time: fitting(frames(10.0)),
-            persistence_time: fitting(frames(40.0)),
-            span: info.samples.map_or(span, |samples| span.min(samples as f64 / rate)),
-            zoom: None,
-            scale: Scale::Linear,
-            placing: Placing::ByFrequency,
-            track_minimum: false,
-            has_trigger: false,
-            levels: Levels::default(),
-            range: None,
-            speed: 1.0,
-            is_looping: false,
+/// A source's name in the file, which is the same wherever the viewer is started from.
+fn identity(handle: &Handle) -> Option<String> {
+    let absolute = (handle.kind == Kind::File).then(|| std::path::absolute(&handle.spec).ok()).flatten();
+    absolute.as_deref().map_or(handle.spec.to_str(), Path::to_str).map(Into::into)
+}
+
+impl Preferences {
+    /// Opens the user's own file. Any trouble with it is in `notices`.
+    pub fn load() -> Self {
+        Self { store: Store::usual(), changed_at: Instant::now() }
+    }
+
+    pub fn load_from(path: PathBuf) -> Self {
+        Self { store: Store::open(Some(path)), changed_at: Instant::now() }
+    }
+
+    pub fn notices(&self) -> &[String] {
+        &self.store.notices
+    }
+
+    /// What is stored under that key. A value that `parse` refuses gives a notice.
+    fn read<T>(&mut self, table: &str, key: &str, parse: impl FnOnce(&Item) -> Option<T>) -> Option<T> {
+        let item = self.store.get(Some(table), key)?;
+        let (parsed, text) = (parse(item), item.to_string());
+        let notice = format!("the setting {table}.{key} = {} makes no sense, and is passed over", text.trim());
+        if parsed.is_none() && !self.store.notices.contains(&notice) {
+            self.store.notices.push(notice);
+        }
+        parsed
+    }
+
+    /// The settings with which a source opens when no option is given.
+    pub fn recall(&mut self, handle: &Handle) -> ViewerSettings {
+        self.recall_under(handle, &[], |_| ())
+    }
+
+    /// The settings with which a source opens. `options` changes the defaults as the command line says. What is stored
+    /// then wins, except over the options that were `typed`.
+    pub fn recall_under(
+        &mut self,
+        handle: &Handle,
+        typed: &[&str],
+        options: impl Fn(&mut ViewerSettings),
+    ) -> ViewerSettings {
+        // A range that was typed is in the unit that was typed with it.
+        let is_typed = |key: &str| match key {
+            "traces" => typed.contains(&"trace"),
+            "unit" | "calibration" if typed.contains(&"range") => true,
+            key => typed.contains(&key),
+        };
+        let mut settings_for = |framing| {
+            let mut settings =
+                ViewerSettings { controls: Controls::suited_to(&handle.info, framing), style: Style::default() };
+            options(&mut settings);
+            for entry in settings.entries() {
+                if !is_typed(&entry.key) && (entry.table != SOUND || handle.info.is_audio()) {
+                    let parse = |item: &Item| {
+                        settings
+                            .with(&entry, Deserialize::deserialize(item.as_value()?.clone().into_deserializer()).ok()?)
+                    };
+                    settings = self.read(&entry.table, &entry.key, parse).unwrap_or(settings);
+                }
+            }
+            settings
+        };
+        // The default times depend on the framing, which is known only after the first pass.
+        let framing = settings_for(Framing::default()).controls.framing;
+        let ViewerSettings { mut controls, style } = settings_for(framing);
+        controls.traces.track_minimum = style.traces[Trace::Min as usize];
+        // Any calibration may be chosen in the window.
+        controls.axis.levels.is_real = !handle.info.format.complex;
+        self.bind_calibration(handle);
+        if !is_typed("calibration")
+            && let Some(calibration) = self.calibration(handle, handle.chapters.at(0).gain)
+        {
+            controls.axis.levels.calibration = calibration;
+        }
+        ViewerSettings { controls, style }
+    }
+
+    /// Notes what differs between `before` and `now`. `gain` is the one at which the calibration was made.
+    pub fn remember(&mut self, handle: &Handle, gain: Gain, before: &ViewerSettings, now: &ViewerSettings) {
+        if before == now {
+            return;
+        }
+        for (old, new) in before.entries().into_iter().zip(now.entries()) {
+            if old.value != new.value
+                && (new.table != SOUND || handle.info.is_audio())
+                && let Ok(stored) = new.value.serialize(ValueSerializer::new())
+            {
+                self.set(&new.table, &new.key, value(stored));
+            }
+        }
+        let [old, new] = [before, now].map(|settings| settings.controls.axis.levels.calibration);
+        if new != old {
+            self.set_calibration(handle, gain, new);
         }
     }
 
-    pub fn span_samples(&self, info: &Info) -> f64 {
-        self.span * info.playback_rate()
+    fn set(&mut self, table: &str, key: &str, item: Item) {
+        self.store.set((Some(table.into()), key.into()), item);
+        self.changed_at = Instant::now();
     }
 
-    /// `format` with the chosen channel and order.
-    pub fn pick(&self, format: SampleFormat) -> SampleFormat {
-        SampleFormat { channel: self.channel, swap_iq: self.swap_iq, ..format }
-    }
-
-    pub fn signal(&self, info: &Info) -> Signal {
-        let signal = Signal::of(info);
-        Signal { format: self.pick(signal.format), ..signal }
-    }
-
-    /// In absolute hertz. A zoom that a new rate has left outside is none.
-    pub fn band(&self, info: &Info) -> Option<Band> {
-        let bins = Signal::of(info).bins(self.framing.fft_size);
-        self.zoom.and_then(|zoom| zoom.shifted(bins.center).overlap(bins.span()))
-    }
-
-    pub fn settings(&self, info: &Info) -> Settings {
-        let signal_time = |seconds: f64| seconds * info.playback_rate() / info.rate.unwrap_or(1.0);
-        let timing = Timing::fitting(self.span_samples(info) as u64 / self.framing.hop() as u64, ROWS_IN_SPAN);
-        Settings {
-            framing: self.framing,
-            detector: self.detector,
-            averaging_time: self.averaging_time.map(signal_time),
-            persistence_time: self.persistence_time.map(signal_time),
-            is_density: self.levels.unit == Unit::DbfsPerHz,
-            track_minimum: self.track_minimum,
-            keep_powers: self.has_trigger,
-            all_channels: self.all_channels,
-            picture: Some(PictureSettings { band: self.band(info), scale: self.scale, timing, persistence: true }),
+    /// Saves if nothing has changed for a while. Says how soon it should be called again.
+    pub fn save_when_quiet(&mut self) -> Option<Duration> {
+        if self.changed_at.elapsed() >= QUIET {
+            self.store.save();
         }
+        (!self.store.is_saved()).then_some(QUIET)
+    }
+
+    /// A failure becomes one of the `notices`.
+    pub fn save(&mut self) {
+        self.store.save();
     }
 }

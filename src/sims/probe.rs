@@ -7,7 +7,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
-use crate::spectrum::{Analyzer, Framing, PictureSettings, Settings, Timing};
+use crate::spectrum::{Analyzer, Framing, PictureSettings, Settings, Timing, TraceSettings};
 use crate::stream::{DeviceStream, Signal};
 
 /// Roughly the bins across the band that a window shows.
@@ -44,7 +44,8 @@ impl Probe {
             timing,
             persistence: false,
         });
-        let settings = Settings { framing, averaging_time: frame_time, picture, ..Settings::default() };
+        let traces = TraceSettings { averaging_time: frame_time, ..TraceSettings::default() };
+        let settings = Settings { framing, traces, picture, ..Settings::default() };
         let mut stream =
             Analyzer::stream(compute, signal(dt), settings, MOST_STEPS_AT_ONCE, step as i64 - fft_size as i64)?;
         // Silence before the start gives a spectrum from the first steps on.

@@ -27,7 +27,7 @@ pub use history::History;
 pub use persistence::LEVELS;
 pub use readings::Readings;
 pub use row_settings::RowSettings;
-pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, PictureSettings, Settings};
+pub use settings::{Detector, FFT_SIZES, Framing, MOST_OVERLAID, PictureSettings, Settings, TraceSettings};
 pub use snapshot::{LINES, Legend, Placing, Snapshot, Spectrogram};
 pub use traces::Trace;
 pub use trigger::Trigger;
@@ -200,7 +200,7 @@ impl Analyzer {
                 frame_window: self.frame_window(),
                 // A stretch shorter than a frame has no other frame to count by.
                 is_for_maximum_only: role != FrameRole::Regular && self.window_length == self.settings.framing.fft_size,
-                keep: keep(self.settings.averaging_time),
+                keep: keep(self.settings.traces.averaging_time),
             };
             self.traces.update(&self.partials, &new_frames, &self.settings)?;
         }
@@ -221,10 +221,7 @@ impl Analyzer {
 
     /// Whether `settings` need the same kernels and columns, so that `adjust` can apply them.
     pub fn can_adjust(&self, settings: &Settings) -> Result<bool> {
-        let fixed = |settings: &Settings| {
-            (settings.framing, settings.track_minimum, settings.keep_powers, settings.all_channels)
-        };
-        Ok(fixed(settings) == fixed(&self.settings)
+        Ok(settings.compiled_part() == self.settings.compiled_part()
             && match (&self.plots, &settings.picture) {
                 (Some(plots), Some(picture)) => plots.can_show(&self.bins(), picture)?,
                 (plots, picture) => plots.is_none() && picture.is_none(),
@@ -286,7 +283,7 @@ impl Analyzer {
 
     /// The settings with which rows are made now.
     fn row_settings(&self) -> RowSettings {
-        let Settings { framing, detector, .. } = self.settings;
+        let (framing, detector) = (self.settings.framing, self.settings.traces.detector);
         RowSettings { framing, detector, noise_bandwidth: self.spectra.noise_bandwidth() * self.signal.rate }
     }
 

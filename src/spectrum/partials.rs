@@ -15,11 +15,11 @@ pub(super) fn pitch_for(bins: usize) -> usize {
 
 /// The floats in one partial result.
 pub(super) fn run_floats(settings: &Settings, bins: usize) -> usize {
-    pitch_for(bins) * (2 + usize::from(settings.track_minimum))
+    pitch_for(bins) * (2 + usize::from(settings.traces.track_minimum))
 }
 
 pub(super) fn with_batch(source: ProgramSource, settings: &Settings) -> ProgramSource {
-    source.file(kernel_file!("spectrum/batch.cl")).flag("TRACK_MINIMUM", settings.track_minimum)
+    source.file(kernel_file!("spectrum/batch.cl")).flag("TRACK_MINIMUM", settings.traces.track_minimum)
 }
 
 pub(super) struct Partials {

@@ -16,7 +16,7 @@ impl Analyzer {
         let frames = proof_lines(framing.fft_size).max(2).min(block_samples / framing.hop() + 1);
         let samples = (frames - 1) * framing.hop() + framing.fft_size;
         let bytes = noise(&format, self.signal.buffer_bytes(samples));
-        self.settings.averaging_time = None;
+        self.settings.traces.averaging_time = None;
         // These few frames must also pass through the kernel that merges many.
         self.partials.fan_in = 2;
         self.analyse(&self.compute.table(&bytes)?, 0, frames)?;
@@ -28,7 +28,7 @@ impl Analyzer {
         };
         let average: Vec<_> = fold(|a, b| a + b).iter().map(|sum| sum / frames as f64).collect();
         let typical = average.iter().sum::<f64>() / average.len() as f64;
-        let minimum = self.settings.track_minimum.then(|| (Trace::Min, fold(f64::min)));
+        let minimum = self.settings.traces.track_minimum.then(|| (Trace::Min, fold(f64::min)));
         for (trace, expected) in [(Trace::Average, average), (Trace::Max, fold(f64::max))].into_iter().chain(minimum) {
             let errors = self.read_trace(trace)?.into_iter().zip(expected).map(|(a, b)| a.sqrt() - b.sqrt());
             if !is_rounding(errors, typical) {

@@ -45,7 +45,7 @@ impl Analyzer {
         floors.retain(|&floor| floor > 0.0);
 
         let bins = if columns.are_warped() { 1.0 } else { columns.mean_bins() };
-        let fifth = lowest_fifth(self.settings.detector, waterfall.timing().frames_per_row as f64 * bins);
+        let fifth = lowest_fifth(self.settings.traces.detector, waterfall.timing().frames_per_row as f64 * bins);
         // The very quietest may be the end of a fade.
         Ok(quantile(floors, 0.05).map(|floor| floor / fifth * SCATTER))
     }

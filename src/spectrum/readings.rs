@@ -32,7 +32,7 @@ impl Readings {
         let shape = earlier.filter(|earlier| (earlier.framing, earlier.window_length) == (framing, window_length));
         let mut traces = [const { None }; 4];
         for trace in Trace::ALL.into_iter().filter(|trace| wanted.contains(trace) && analyzer.has_spectra()) {
-            if trace != Trace::Min || analyzer.settings().track_minimum {
+            if trace != Trace::Min || analyzer.settings().traces.track_minimum {
                 traces[trace as usize] = Some(analyzer.read_trace(trace)?.into());
             }
         }

@@ -1,6 +1,10 @@
-//! An analyser's settings.
+//! An analyser's settings, grouped by what a change of them invalidates.
+//!
+//! The window remembers a field whose serde name is `table.key` under that key of `settings.toml`.
 
 use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
 
 use super::Timing;
 use crate::dsp::axis::{Band, Scale};
@@ -14,13 +18,17 @@ pub const FFT_SIZES: RangeInclusive<usize> = 16..=LARGEST_LENGTH;
 /// The most channels that can be shown beside the analysed one.
 pub const MOST_OVERLAID: usize = 7;
 
-/// How the stream is cut into frames. Spectra of different framings cannot be averaged together.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How the stream is cut into frames. A change needs new kernels, and spectra of different framings cannot be averaged.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Framing {
+    #[serde(rename = "analysis.fft")]
     pub fft_size: usize,
+    #[serde(rename = "analysis.window", with = "crate::dsp::stored::as_text")]
     pub window: Window,
     /// In percent, below 100.
+    #[serde(rename = "analysis.overlap")]
     pub overlap: f64,
+    #[serde(rename = "analysis.remove_dc")]
     pub remove_dc: bool,
 }
 
@@ -31,6 +39,10 @@ impl Default for Framing {
 }
 
 impl Framing {
+    pub fn is_valid(&self) -> bool {
+        FFT_SIZES.contains(&self.fft_size) && (0.0..100.0).contains(&self.overlap)
+    }
+
     pub fn hop(&self) -> usize {
         self.fft_size.saturating_sub((self.fft_size as f64 * self.overlap / 100.0) as usize).max(1)
     }
@@ -69,36 +81,53 @@ pub struct PictureSettings {
     pub persistence: bool,
 }
 
+/// How spectra become traces. After a change the holds stay, and a still view's average is made again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TraceSettings {
+    #[serde(rename = "analysis.detector", with = "crate::dsp::stored::by_name")]
+    pub detector: Detector,
+    /// The average's time constant, in seconds. With `None`, old spectra never fade.
+    pub averaging_time: Option<f64>,
+    /// The minimum costs registers, so it is kept only when asked for.
+    pub track_minimum: bool,
+    /// Also keeps the traces of the other channels.
+    pub all_channels: bool,
+}
+
+/// Times are in seconds of signal.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Settings {
     pub framing: Framing,
-    pub detector: Detector,
-    /// The average's time constant, in seconds of signal. With `None`, old spectra never fade.
-    pub averaging_time: Option<f64>,
-    /// The same for persistence.
+    pub traces: TraceSettings,
+    /// The time constant of persistence. With `None`, it never fades.
     pub persistence_time: Option<f64>,
     /// The traces will be read per hertz, which changes how a stretch shorter than a frame is scaled.
     pub is_density: bool,
-    /// The minimum costs registers, so it is kept only when asked for.
-    pub track_minimum: bool,
     /// Also keeps every power of the latest launch, which makes launches shorter.
     pub keep_powers: bool,
-    /// Also keeps the traces of the other channels.
-    pub all_channels: bool,
     /// `None` keeps only traces.
     pub picture: Option<PictureSettings>,
 }
 
 impl Settings {
+    /// What the kernels are built for. Any other field can change in place.
+    pub(super) fn compiled_part(&self) -> impl PartialEq + use<> {
+        // Every field is named, so that a new one does not compile until it is put on one side or the other.
+        let Self { framing, traces, keep_powers, persistence_time: _, is_density: _, picture: _ } = *self;
+        let TraceSettings { track_minimum, all_channels, detector: _, averaging_time: _ } = traces;
+        (framing, keep_powers, track_minimum, all_channels)
+    }
+
     pub(super) fn traces_only(&self) -> Self {
-        Self { track_minimum: false, keep_powers: false, all_channels: false, picture: None, ..*self }
+        let traces = TraceSettings { track_minimum: false, all_channels: false, ..self.traces };
+        Self { traces, keep_powers: false, picture: None, ..*self }
     }
 
     /// The channels that are analysed beside `signal`'s own.
     pub fn overlaid(&self, signal: &Signal) -> impl Iterator<Item = Signal> + use<> {
         let signal = *signal;
         let others = (0..signal.format.channels).filter(move |&channel| channel != signal.format.channel);
-        let count = if self.all_channels { MOST_OVERLAID } else { 0 };
+        let count = if self.traces.all_channels { MOST_OVERLAID } else { 0 };
         others.take(count).map(move |channel| Signal { format: SampleFormat { channel, ..signal.format }, ..signal })
     }
 }

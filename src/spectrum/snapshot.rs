@@ -44,7 +44,7 @@ pub struct Legend {
 }
 
 /// Where rows go that were taken at another centre frequency.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Placing {
     /// At their true frequencies. What they do not cover is blank.
     #[default]
@@ -83,7 +83,7 @@ impl Analyzer {
     pub fn snapshot_with(&self, previous: Option<Snapshot>, width: usize, placing: Placing) -> Result<Snapshot> {
         let plots = self.plots()?;
         let Plots { axis, resampler, waterfall, persistence } = plots;
-        let (timeline, detector) = (waterfall.timeline(), self.settings.detector);
+        let (timeline, detector) = (waterfall.timeline(), self.settings.traces.detector);
         let legend = Legend {
             axis: *axis,
             timeline,

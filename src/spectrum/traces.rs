@@ -138,7 +138,7 @@ impl Traces {
             pitch: self.pitch as u32,
             runs: runs as u32,
             frames,
-            peak_detector: u32::from(settings.detector == Detector::Peak),
+            peak_detector: u32::from(settings.traces.detector == Detector::Peak),
             hold_only: u32::from(is_for_maximum_only),
             keep,
             weight: weight as f32,

@@ -134,7 +134,8 @@ fn a_processor_with_the_other_vector_width_matches_welch() {
 fn any_split_of_the_stream_gives_the_same_traces(compute: &Compute) {
     let samples = scene(3, 30_011);
     for (overlap, complex) in [(0.0, true), (33.3, false), (99.0, true)] {
-        let mut settings = Settings { track_minimum: true, ..sized(256) };
+        let mut settings =
+            Settings { traces: TraceSettings { track_minimum: true, ..TraceSettings::default() }, ..sized(256) };
         settings.framing.overlap = overlap;
         let mut stream = Analyzer::stream(compute, signal(complex), settings, 1000, 0).unwrap();
         let mut random = fastrand::Rng::with_seed(4);
@@ -283,7 +284,10 @@ fn rows_and_persistence_match_the_spectra(compute: &Compute) {
         (16384, 8192, 9, 2, Detector::Peak),
     ] {
         let samples = scene(9, size / 2 * (frames + 1));
-        let settings = with_picture(Settings { detector, ..sized(size) }, frames_per_row as u64);
+        let settings = with_picture(
+            Settings { traces: TraceSettings { detector, ..TraceSettings::default() }, ..sized(size) },
+            frames_per_row as u64,
+        );
         let mut stream = Analyzer::stream(compute, signal(true), settings, 200_000, 0).unwrap();
         let mut random = fastrand::Rng::with_seed(10);
         let mut snapshot = None;
@@ -330,8 +334,11 @@ fn rows_and_persistence_match_the_spectra(compute: &Compute) {
 
 fn averages_forget_in_seconds(compute: &Compute) {
     for rate in [50_000.0, 400_000.0] {
-        let settings =
-            Settings { averaging_time: Some(0.5), persistence_time: Some(1.0), ..with_picture(sized(256), 10) };
+        let settings = Settings {
+            traces: TraceSettings { averaging_time: Some(0.5), ..TraceSettings::default() },
+            persistence_time: Some(1.0),
+            ..with_picture(sized(256), 10)
+        };
         let mut stream = Analyzer::stream(compute, Signal { rate, ..signal(true) }, settings, 1 << 18, 0).unwrap();
         feed(&mut stream, &tone(0.25, 1.0, 6 * rate as usize), true, || rate as usize / 50);
         feed(&mut stream, &noise(1, rate as usize).iter().map(|z| z * 1e-3).collect::<Vec<_>>(), true, || {

@@ -1,17 +1,17 @@
 //! The analysis thread, driven as the viewer drives it.
 
 use std::io::Write;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use serde_json::json;
 use wavefall::dsp::level::decibels;
 use wavefall::dsp::mask::Mask;
 use wavefall::fft::{Compute, Shape};
-use wavefall::playback::*;
-use wavefall::settings::Controls;
+use wavefall::playback::{Controls, *};
 use wavefall::source::{InputOptions, Source};
 use wavefall::spectrum::{Framing, Snapshot, Trace};
 use wavefall::stream::Counts;
+use wavefall::threads::Waker;
 
 use crate::files::wav;
 use crate::live::serve;
@@ -22,11 +22,10 @@ use crate::support::{compute, tone};
 
 const WIDTH: usize = 256;
 
-struct Rig {
-    engine: Engine,
+pub struct Rig {
+    pub link: AnalysisLink,
     woken: mpsc::Receiver<()>,
     compute: Compute,
-    controls: Controls,
 }
 
 impl Rig {
@@ -35,26 +34,37 @@ impl Rig {
     }
 
     fn at(tempo: Tempo, source: Source) -> Self {
-        let (compute, (wake, woken)) = (compute(Shape::Lanes), mpsc::channel());
         let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
-        let pace = Pace { blocks_per_second: 30.0, tempo };
-        let engine =
-            start_engine(Compute::new(compute.context()).unwrap(), source, controls, pace, move || _ = wake.send(()));
-        Self { engine, woken, compute, controls }
+        Self::start(tempo, source, Request::new(controls))
     }
 
-    fn picture_when(&mut self, ready: impl Fn(&Snapshot, &Progress) -> bool) -> (Box<Snapshot>, Progress) {
-        let mut previous = None;
+    pub fn start(tempo: Tempo, source: Source, request: Request) -> Self {
+        let (compute, (wake, woken)) = (compute(Shape::Lanes), mpsc::channel());
+        let (own, pace) = (Compute::new(compute.context()).unwrap(), Pace { blocks_per_second: 30.0, tempo });
+        let wake: Waker = Arc::new(move || _ = wake.send(()));
+        Self { link: AnalysisLink::start(own, source, request, pace, None, &wake), woken, compute }
+    }
+
+    fn controls(&mut self) -> &mut Controls {
+        &mut self.link.request.controls
+    }
+
+    pub fn seek(&mut self, to: Target) {
+        let number = self.link.request.seek.map_or(0, |last| last.number + 1);
+        self.link.request.seek = Some(Seek { number, to });
+    }
+
+    pub fn picture_when(&mut self, ready: impl Fn(&Snapshot, &Progress) -> bool) -> (Box<Snapshot>, Progress) {
         loop {
-            self.engine.send(Command::Want { previous, width: WIDTH });
+            self.link.send(Some(WIDTH));
             self.woken.recv_timeout(std::time::Duration::from_secs(120)).expect("a picture");
-            let Some(Report::Picture(snapshot, progress)) = self.engine.poll().unwrap() else {
-                panic!("the engine failed")
-            };
-            if ready(&snapshot, &progress) {
-                return (snapshot, *progress);
+            let Reply { picture, refusal, .. } = self.link.take().unwrap();
+            assert_eq!(refusal, None);
+            match picture {
+                Some((snapshot, progress)) if ready(&snapshot, &progress) => return (snapshot, progress),
+                Some((snapshot, _)) => self.link.recycle(snapshot),
+                None => {}
             }
-            previous = Some(snapshot);
         }
     }
 
@@ -76,13 +86,12 @@ fn a_finished_file_is_analysed_again_for_a_new_setting() {
     assert!((rig.level(&hann, Trace::Average, 192) + 1.42).abs() < 0.01);
     assert_eq!(progress.counts, Counts { samples_in: 100_003, samples_analysed: 100_003, ..Counts::default() });
 
-    rig.controls.framing.window = "flat-top".parse().unwrap();
-    rig.engine.send(Command::Apply(rig.controls));
+    rig.controls().framing.window = "flat-top".parse().unwrap();
     let (flat, _) =
         rig.picture_when(|snapshot, progress| progress.activity == Activity::Ended && snapshot.legend != hann.legend);
     assert!(rig.level(&flat, Trace::Average, 192).abs() < 0.02);
     assert_eq!(flat.legend.timeline.rows(), hann.legend.timeline.rows());
-    assert_eq!(rig.engine.stop().unwrap(), progress.counts);
+    assert_eq!(rig.link.stop().unwrap(), progress.counts);
 }
 
 #[test]
@@ -94,9 +103,8 @@ fn max_hold_keeps_an_early_burst_when_only_the_last_span_is_analysed_again() {
             .unwrap(),
     );
     rig.picture_when(|_, progress| progress.activity == Activity::Ended);
-    for (span, averaging_time) in [(0.5, rig.controls.averaging_time), (0.2, None)] {
-        rig.controls = Controls { span, averaging_time, ..rig.controls };
-        rig.engine.send(Command::Apply(rig.controls));
+    for (span, averaging_time) in [(0.5, rig.controls().traces.averaging_time), (0.2, None)] {
+        (rig.controls().picture.span, rig.controls().traces.averaging_time) = (span, averaging_time);
         let (snapshot, _) = rig.picture_when(|_, progress| progress.activity == Activity::Ended);
         assert!(snapshot.legend.timeline.sample_at(snapshot.legend.timeline.oldest_row as f64) > 200_000.0);
         assert!(rig.level(&snapshot, Trace::Max, 192).abs() < 0.01);
@@ -108,16 +116,15 @@ fn changes_in_play_and_an_absent_display_lose_no_sample() {
     let mut rig = Rig::new(Source::open("demo".as_ref(), &InputOptions::default()).unwrap());
     let mut position = 0;
     for (fft_size, span) in [(256, 1.0), (4096, 1.0), (4096, 3600.0), (256, 0.1)] {
-        (rig.controls.framing.fft_size, rig.controls.span) = (fft_size, span);
-        rig.engine.send(Command::Apply(rig.controls));
+        (rig.controls().framing.fft_size, rig.controls().picture.span) = (fft_size, span);
         let (snapshot, progress) = rig.picture_when(|_, progress| progress.position > position + 500_000);
         assert!((snapshot.legend.noise_bandwidth - 1.5 * 2.4e6 / fft_size as f64).abs() < 1e-6);
         assert_eq!(progress.counts.samples_in, progress.position);
         position = progress.position;
     }
-    rig.engine.send(Command::Pause(true));
+    rig.link.request.is_paused = true;
     let (_, paused) = rig.picture_when(|_, progress| progress.activity == Activity::Paused);
-    let counts = rig.engine.stop().unwrap();
+    let counts = rig.link.stop().unwrap();
     assert_eq!((counts.samples_in, counts.samples_analysed), (paused.position, paused.position));
 }
 
@@ -138,10 +145,9 @@ fn a_seek_shows_that_stretch_alone_and_a_retune_clears_the_holds() {
     let (ended, _) = rig.picture_when(|_, progress| progress.activity == Activity::Ended);
     assert_eq!((holds(&rig, &ended), ended.legend.axis.band.middle()), ([-60.0, -60.0, -12.0], 2e6));
 
-    rig.controls.span = 0.01;
-    for command in [Command::Pause(true), Command::Apply(rig.controls), Command::Seek(150_000)] {
-        rig.engine.send(command);
-    }
+    rig.controls().picture.span = 0.01;
+    rig.link.request.is_paused = true;
+    rig.seek(Target::Top(150_000));
     let (near, _) = rig.picture_when(|_, progress| progress.activity == Activity::Paused && progress.is_explored);
     assert_eq!((holds(&rig, &near), near.legend.axis.band.middle()), ([-60.0, -6.0, -60.0], 1e6));
     let timeline = near.legend.timeline;
@@ -150,10 +156,8 @@ fn a_seek_shows_that_stretch_alone_and_a_retune_clears_the_holds() {
             && (150_000.0..150_300.0).contains(&timeline.sample_at(timeline.end_row as f64))
     );
 
-    rig.controls.is_looping = true;
-    for command in [Command::Apply(rig.controls), Command::Pause(false)] {
-        rig.engine.send(command);
-    }
+    rig.controls().speed.is_looping = true;
+    rig.link.request.is_paused = false;
     rig.picture_when(|_, progress| progress.counts.samples_in > 1_000_000);
 }
 
@@ -165,10 +169,9 @@ fn other_channels_are_overlaid_and_only_the_chosen_one_lights_clip() {
     desk.write("x.wav", wav(1, 2, 16, 16_000, bytemuck::cast_slice(&frames)));
     let mut rig = Rig::at(Tempo::RealTime, open(desk.path("x.wav"), InputOptions::default()));
     for (channel, levels) in [(0, [-6.0, 0.0]), (1, [0.0, -6.0])] {
-        rig.controls = Controls { channel, all_channels: true, ..rig.controls };
-        rig.engine.send(Command::Apply(rig.controls));
+        (rig.controls().input.channel, rig.controls().traces.all_channels) = (channel, true);
         let played = rig.picture_when(|snapshot, _| snapshot.legend.overlaid == 1).1.counts.samples_in;
-        rig.engine.send(Command::Restart);
+        rig.seek(Target::Start);
         let (snapshot, progress) = rig.picture_when(|_, progress| {
             progress.activity == Activity::Ended && progress.counts.samples_in >= played + 8000
         });
@@ -189,14 +192,13 @@ fn close_live(samples: usize, overlap: f64) -> Counts {
     });
     let source = open(format!("tcp://{address}"), InputOptions { is_for_window: true, ..raw("ci16", 1e6) });
     let (handle, mut rig) = (source.handle.clone(), Rig::at(Tempo::RealTime, source));
-    rig.controls.framing.overlap = overlap;
-    rig.engine.send(Command::Apply(rig.controls));
-    rig.engine.send(Command::Pause(true));
+    rig.controls().framing.overlap = overlap;
+    rig.link.request.is_paused = true;
     rig.picture_when(|_, progress| progress.activity == Activity::Paused);
     handle.start();
     go.send(()).unwrap();
     wait_for("the samples", || (handle.extent().end == samples as u64).then_some(()));
-    rig.engine.stop().unwrap()
+    rig.link.stop().unwrap()
 }
 
 #[test]
@@ -212,11 +214,9 @@ fn bursts_that_nobody_has_asked_for_are_told_before_the_device_goes() {
     desk.write("x.ci16", [vec![0; 40_000], ci16_tone(0.25, 0.5, 2000), vec![0; 40_000]].concat());
     let mut rig = Rig::new(open(desk.path("x.ci16"), raw("ci16", 1e6)));
     rig.picture_when(|_, progress| progress.activity == Activity::Ended);
-    rig.controls.has_trigger = true;
-    rig.engine.send(Command::Apply(rig.controls));
-    rig.engine.send(Command::Watch(Mask::level(-20.0, None), Default::default()));
+    rig.controls().has_trigger = true;
+    rig.link.request.trigger = TriggerRequest { searches: 1, mask: Mask::level(-20.0, None), ..Default::default() };
     rig.picture_when(|_, progress| progress.activity == Activity::Ended);
-    rig.engine.send(Command::Suspend);
-    let Report::Hits(hits) = wait_for("a report", || rig.engine.poll().unwrap()) else { panic!("they were lost") };
-    assert_eq!(hits.new.len() + hits.found_again.len(), 1);
+    wait_for("the device", || rig.link.suspend().then_some(()));
+    assert_eq!(rig.link.take_hits().iter().map(|hits| hits.new.len() + hits.found_again.len()).sum::<usize>(), 1);
 }

@@ -2,9 +2,9 @@
 
 use std::fs::File;
 
-use wavefall::app::Preferences;
 use wavefall::doctor::report::Report;
 use wavefall::formats::picture::PictureFile;
+use wavefall::settings::Preferences;
 use wavefall::sims::user::Script;
 
 use crate::arrays::npy_header;

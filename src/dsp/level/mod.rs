@@ -26,13 +26,16 @@ pub enum Unit {
 }
 
 /// All that turns a power into the level that is shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Levels {
+    #[serde(rename = "display.unit", with = "super::stored::by_name")]
     pub unit: Unit,
+    #[serde(skip)]
     pub calibration: Calibration,
     /// Whether the samples are real. Only a linear calibration needs to know.
     pub is_real: bool,
     /// The weighting depends on frequency, so callers apply it to their powers. Here it only affects the label.
+    #[serde(rename = "sound.weighting", with = "super::stored::by_name")]
     pub weighting: Weighting,
 }
 
@@ -73,7 +76,7 @@ impl Levels {
 }
 
 /// In decibels, with `low < high`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct LevelRange {
     pub low: f64,
     pub high: f64,

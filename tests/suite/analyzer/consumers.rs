@@ -11,7 +11,7 @@ use wavefall::fft::{Compute, Shape};
 use wavefall::gpu::Result;
 use wavefall::source::live::Tuning;
 use wavefall::source::{InputOptions, Seam};
-use wavefall::spectrum::{Analyzer, Framing, Settings, Timeline, Trace, analyse_to_end};
+use wavefall::spectrum::{Analyzer, Framing, Settings, Timeline, Trace, TraceSettings, analyse_to_end};
 use wavefall::stream::{Consumer, DeviceBlock, DeviceStream, Discontinuity, Needs, Signal};
 
 use super::{feed, signal, sized, with_picture};
@@ -128,7 +128,10 @@ fn each_of_two_consumers_gives_what_it_gives_alone(compute: &Compute) {
 
 fn a_new_rate_starts_the_analysis_afresh(compute: &Compute) {
     let (old, new) = (signal(true), Signal { rate: 2500.0, center: -40.0, ..signal(true) });
-    let (settings, origin) = (Settings { averaging_time: Some(0.5), ..framings()[0] }, STRETCHES[4].1.start);
+    let (settings, origin) = (
+        Settings { traces: TraceSettings { averaging_time: Some(0.5), ..framings()[0].traces }, ..framings()[0] },
+        STRETCHES[4].1.start,
+    );
     let changed = run(compute, old, &STRETCHES, analyzer(compute, old, settings, 0));
     let fresh = run(compute, new, &STRETCHES[4..], analyzer(compute, new, settings, origin as i64));
     assert_eq!((changed.bins(), changed.noise_bandwidth()), (fresh.bins(), fresh.noise_bandwidth()));

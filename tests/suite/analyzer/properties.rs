@@ -55,8 +55,7 @@ fn analyses(kernels: impl Strategy<Value = (usize, bool, Extra)>) -> impl Strate
         let (timing, persistence) = (Timing { frames_per_row, slots }, extra == Extra::Persistence);
         let settings = Settings {
             framing: Framing { overlap, remove_dc: extra == Extra::DcRemoval, ..sized(size).framing },
-            detector,
-            track_minimum: extra == Extra::Minimum,
+            traces: TraceSettings { detector, track_minimum: extra == Extra::Minimum, ..TraceSettings::default() },
             keep_powers: extra == Extra::Trigger,
             picture: Some(PictureSettings { band: None, scale: Scale::Linear, timing, persistence }),
             ..Settings::default()
@@ -114,7 +113,7 @@ fn assert_same_results(compute: &Compute, mut both: [&mut Analyzer; 2]) {
 
     let [a, b] = both.each_ref().map(|analyzer| analyzer.read_spectrogram().unwrap());
     assert_eq!(a.timeline, b.timeline);
-    let tolerance = if settings.detector == Detector::Peak { 0.0 } else { SUM_TOLERANCE };
+    let tolerance = if settings.traces.detector == Detector::Peak { 0.0 } else { SUM_TOLERANCE };
     assert_close("the waterfall", &a.powers, &b.powers, tolerance);
 
     if settings.picture.is_some_and(|picture| picture.persistence) {

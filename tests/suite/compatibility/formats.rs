@@ -4,12 +4,10 @@ use std::fs;
 
 use num_complex::Complex64;
 use serde_json::Value;
-use wavefall::app::Preferences;
 use wavefall::doctor::report::Report;
 use wavefall::dsp::window::Window;
 use wavefall::formats::raw::format_name;
-use wavefall::render::Look;
-use wavefall::settings::Controls;
+use wavefall::settings::{Preferences, ViewerSettings};
 use wavefall::source::live::Branch;
 use wavefall::source::{Gain, InputOptions, Seam};
 use wavefall::spectrum::{Detector, Framing};
@@ -27,25 +25,32 @@ fn settings_open_whole_and_an_option_wins_over_them() {
     fs::copy(kept("settings-v1.toml"), desk.path("settings.toml")).unwrap();
     let mut preferences = Preferences::load_from(desk.path("settings.toml"));
     let stored = Framing { fft_size: 1024, window: Window::Kaiser(20.0), overlap: 75.0, remove_dc: true };
-    assert_eq!(preferences.framing(Framing::default(), &|name| name == "fft"), Framing { fft_size: 4096, ..stored });
-    assert_eq!(preferences.framing(Framing::default(), &|_| false), stored);
+    let demo = open("demo", InputOptions::default()).handle;
+    let under_option = preferences.recall_under(&demo, &["fft"], |settings| settings.controls.framing.fft_size = 512);
+    assert_eq!(under_option.controls.framing, Framing { fft_size: 512, ..stored });
+    assert_eq!(preferences.recall(&demo).controls.framing, stored);
 
     let mut recalled = |complex| {
         let source = open("demo", InputOptions { complex, center: Some(0.0), ..Default::default() });
-        let (mut controls, mut look) = (Controls::suited_to(&source.info, stored), Look::default());
-        preferences.recall(&source.handle, &mut controls, &mut look, &|_| false);
+        let ViewerSettings { controls, style } = preferences.recall(&source.handle);
         assert_eq!(
-            (controls.detector, look.traces, look.persistence, look.split),
+            (controls.traces.detector, style.traces, style.persistence, style.split),
             (Detector::Average, [false, true, false, true], false, 0.25)
         );
-        let levels = look.levels;
-        format!("{:?} {:?} {} {}", look.colormap, controls.scale, levels.label(), levels.calibration.full_scale)
+        let levels = controls.axis.levels;
+        format!(
+            "{:?} {:?} {} {}",
+            style.colormap,
+            controls.picture.scale,
+            levels.label(),
+            levels.calibration.full_scale
+        )
     };
     assert_eq!(recalled(None), "Viridis Linear dBm/Hz -12.5");
     assert_eq!(recalled(Some(false)), "Viridis Log dBm(A)/Hz -12.5");
 
     let [file, radio] =
-        ["/data/capture.bin", "rtl_tcp://radio.invalid"].map(|spec| preferences.wish_for(spec).unwrap().options);
+        ["/data/capture.bin", "rtl_tcp://radio.invalid"].map(|spec| preferences.request_for(spec).unwrap().options);
     assert_eq!((format_name(&file.format.unwrap()), file.rate, file.center), ("cu8".into(), Some(2e6), Some(1090e6)));
     assert_eq!((radio.complex, radio.gain, radio.ppm), (Some(true), Some(28.0), -1.5));
     assert_eq!(preferences.notices(), [""; 0]);
@@ -57,7 +62,7 @@ fn settings_with_a_radios_front_end_and_linear_calibrations_open_whole() {
     fs::copy(kept("settings-radios-v1.toml"), desk.path("settings.toml")).unwrap();
     let mut preferences = Preferences::load_from(desk.path("settings.toml"));
     let [logger, dongle, radio] = ["/data/logger.bin", "rtl_tcp://radio.invalid", "soapy:driver=lime"]
-        .map(|spec| preferences.wish_for(spec).unwrap().options);
+        .map(|spec| preferences.request_for(spec).unwrap().options);
     assert_eq!((logger.channels, logger.rate), (Some(3), Some(6400.0)));
     assert_eq!((dongle.direct_sampling, dongle.center), (Some(Branch::Q), Some(7.1e6)));
     assert_eq!((radio.offset, radio.antenna, radio.bandwidth, radio.channel), (-9750e6, Some("LNAW"), Some(1.5e6), 1));
@@ -66,9 +71,8 @@ fn settings_with_a_radios_front_end_and_linear_calibrations_open_whole() {
     // What a full-scale tone reads: a real one's RMS is 3 dB under its peak.
     for (complex, expected) in [(true, "19.83 dB re 1 m/s2 rms"), (false, "16.82 dB re 1 m/s2 rms")] {
         let source = open("demo", InputOptions { complex: Some(complex), ..Default::default() });
-        let (mut controls, mut look) = (Controls::suited_to(&source.info, Framing::default()), Look::default());
-        preferences.recall(&source.handle, &mut controls, &mut look, &|_| false);
-        assert_eq!(format!("{:.2} {}", look.levels.level(1.0, 1.0), look.levels.label()), expected);
+        let levels = preferences.recall(&source.handle).controls.axis.levels;
+        assert_eq!(format!("{:.2} {}", levels.level(1.0, 1.0), levels.label()), expected);
     }
     let mut handle = open("demo", InputOptions::default()).handle;
     for (spec, gain, expected) in [

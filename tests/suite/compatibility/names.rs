@@ -9,7 +9,7 @@ use wavefall::doctor::report::Report;
 use wavefall::dsp::axis::Band;
 use wavefall::export::{Clip, export_spectrogram};
 use wavefall::fft::Shape;
-use wavefall::settings::Controls;
+use wavefall::playback::Controls;
 use wavefall::sims::{BUILT_IN, Model, Range, Recipe};
 use wavefall::source::InputOptions;
 use wavefall::source::live::Address;
@@ -189,8 +189,15 @@ fn json_keys_and_their_types() {
         let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
         let band = Band { low: -0.5, high: 0.5 };
         let clip = Clip { format: source.info.format, handle: source.handle.clone(), samples: 0..1024, band };
-        export_spectrogram(&compute(Shape::Lanes), &clip, &controls, &desk.path("a.npy"), &JobProgress::default())
-            .unwrap();
+        export_spectrogram(
+            &compute(Shape::Lanes),
+            &clip,
+            |info| controls.settings(info),
+            controls.axis.levels,
+            &desk.path("a.npy"),
+            &JobProgress::default(),
+        )
+        .unwrap();
         names.add_json("a spectrogram's axes", "", &desk.json("a.npy.json"));
     }
 

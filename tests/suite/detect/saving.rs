@@ -5,17 +5,16 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 use wavefall::dsp::mask::Mask;
-use wavefall::export::bursts::{Saving, SharedSaveStatus};
-use wavefall::fft::{Compute, Shape};
-use wavefall::playback::*;
-use wavefall::settings::Controls;
+use wavefall::export::bursts::Saving;
+use wavefall::playback::{Controls, *};
 use wavefall::source::InputOptions;
 use wavefall::spectrum::Framing;
 
 use super::{FFT, add_burst};
-use crate::program::{Desk, wait_for};
+use crate::engine::Rig;
+use crate::program::Desk;
 use crate::sources::{as_ci16, open, raw};
-use crate::support::{compute, noise};
+use crate::support::noise;
 
 /// Two presses of a remote, each of 20 pulses, at 25.6 kS/s and 4 kHz up.
 fn two_presses(desk: &Desk) -> Vec<u8> {
@@ -29,30 +28,18 @@ fn two_presses(desk: &Desk) -> Vec<u8> {
 
 /// Plays the file twice with `margin` seconds around each burst, and returns the count of bursts saved.
 fn play(desk: &Desk, options: InputOptions, margin: f64) -> u64 {
-    let (source, tally) = (open(desk.path("x.ci16"), options), SharedSaveStatus::default());
+    let source = open(desk.path("x.ci16"), options);
     let framing = Framing { fft_size: FFT, overlap: 0.0, ..Framing::default() };
     let controls = Controls { has_trigger: true, ..Controls::suited_to(&source.info, framing) };
-    let (compute, pace) = (compute(Shape::Lanes), Pace { blocks_per_second: 30.0, tempo: Tempo::FlatOut });
-    let mut engine = start_engine(Compute::new(compute.context()).unwrap(), source, controls, pace, || ());
-    let saving = Saving { folder: desk.path("bursts"), before: margin, after: margin };
-    engine.send(Command::Save(Some(saving), tally.clone()));
-    engine.send(Command::Watch(Mask::level(-30.0, None), Default::default()));
+    let saving = Some(Saving { folder: desk.path("bursts"), before: margin, after: margin });
+    let trigger = TriggerRequest { searches: 1, mask: Mask::level(-30.0, None), saving, ..Default::default() };
+    let mut rig = Rig::start(Tempo::FlatOut, source, Request { trigger, ..Request::new(controls) });
     for _ in 0..2 {
-        engine.send(Command::Restart);
-        let mut previous = None;
-        loop {
-            engine.send(Command::Want { previous, width: 64 });
-            let Report::Picture(snapshot, progress) = wait_for("a picture", || engine.poll().unwrap()) else {
-                panic!("the engine failed")
-            };
-            if progress.activity == Activity::Ended {
-                break;
-            }
-            previous = Some(snapshot);
-        }
+        rig.seek(Target::Start);
+        rig.picture_when(|_, progress| progress.activity == Activity::Ended);
     }
-    engine.stop().unwrap();
-    let tally = tally.lock();
+    rig.link.stop().unwrap();
+    let tally = rig.link.save_status.lock();
     assert_eq!(tally.fault, None);
     tally.saved
 }

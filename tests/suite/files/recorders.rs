@@ -3,7 +3,7 @@
 use serde_json::json;
 use wavefall::dsp::decode::decode;
 use wavefall::source::InputOptions;
-use wavefall::ui::Units;
+use wavefall::widgets::Units;
 
 use super::wav;
 use crate::program::Desk;

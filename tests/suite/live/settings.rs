@@ -3,12 +3,9 @@
 use std::sync::Barrier;
 use std::thread;
 
-use wavefall::app::Preferences;
-use wavefall::render::Look;
-use wavefall::settings::Controls;
+use wavefall::settings::{Preferences, ViewerSettings};
 use wavefall::source::live::Branch;
 use wavefall::source::{Gain, Handle, InputOptions};
-use wavefall::spectrum::Framing;
 
 use super::serve;
 use crate::program::Desk;
@@ -20,17 +17,16 @@ fn radio(address: &str, gain: Option<f64>) -> Handle {
 }
 
 /// Opens the source as a window does, with settings of its own.
-fn window(desk: &Desk, handle: &Handle) -> (Preferences, (Controls, Look)) {
+fn window(desk: &Desk, handle: &Handle) -> (Preferences, ViewerSettings) {
     let mut preferences = Preferences::load_from(desk.path("settings.toml"));
-    let (mut controls, mut look) = (Controls::suited_to(&handle.info, Framing::default()), Look::default());
-    preferences.recall(handle, &mut controls, &mut look, &|_| false);
+    let settings = preferences.recall(handle);
     preferences.note_source(handle);
     preferences.save();
-    (preferences, (controls, look))
+    (preferences, settings)
 }
 
 fn calibration_at(desk: &Desk, address: &str, gain: Option<f64>) -> String {
-    window(desk, &radio(address, gain)).1.0.levels.calibration.to_string()
+    window(desk, &radio(address, gain)).1.controls.axis.levels.calibration.to_string()
 }
 
 #[test]
@@ -40,7 +36,7 @@ fn a_calibration_comes_back_only_at_its_own_gain() {
         let handle = radio(&address, Some(gain));
         let (mut preferences, before) = window(&desk, &handle);
         let mut now = before;
-        now.0.levels.calibration = calibration.parse().unwrap();
+        now.controls.axis.levels.calibration = calibration.parse().unwrap();
         preferences.remember(&handle, Gain::Fixed(gain), &before, &now);
         preferences.save();
     }
@@ -54,7 +50,7 @@ fn a_recent_radio_keeps_its_path_and_its_converter() {
     let options =
         InputOptions { direct_sampling: Some(Branch::Q), offset: -1e6, is_for_window: true, ..Default::default() };
     window(&desk, &open(&spec, options).handle);
-    let kept = Preferences::load_from(desk.path("settings.toml")).wish_for(&spec).unwrap().options;
+    let kept = Preferences::load_from(desk.path("settings.toml")).request_for(&spec).unwrap().options;
     assert_eq!((kept.direct_sampling, kept.offset, kept.center), (Some(Branch::Q), -1e6, Some(8.1e6)));
 }
 
@@ -93,9 +89,10 @@ fn windows_that_save_at_once_keep_each_others_settings_and_recent_sources() {
     thread::scope(|scope| {
         for handle in &handles {
             scope.spawn(|| {
-                let before = (Controls::suited_to(&handle.info, Framing::default()), Look::default());
-                let (mut preferences, mut now) = (load(), before);
-                now.0.levels.calibration = "3 dBm".parse().unwrap();
+                let mut preferences = load();
+                let before = preferences.recall(handle);
+                let mut now = before;
+                now.controls.axis.levels.calibration = "3 dBm".parse().unwrap();
                 preferences.remember(handle, Gain::Unknown, &before, &now);
                 preferences.note_source(handle);
                 start.wait();

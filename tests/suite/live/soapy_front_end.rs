@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use wavefall::app::Preferences;
+use wavefall::settings::Preferences;
 use wavefall::source::live::{StageGains, Tuning};
 use wavefall::source::{Gain, InputOptions};
 
@@ -69,7 +69,8 @@ fn retune_and_remember() {
     preferences.note_source(&source.handle);
     preferences.save();
     drop(source);
-    let again = open(RADIO, Preferences::load_from(desk.path("settings.toml")).wish_for(RADIO).unwrap().options).handle;
+    let again =
+        open(RADIO, Preferences::load_from(desk.path("settings.toml")).request_for(RADIO).unwrap().options).handle;
     assert_eq!((again.chapters.at(0).gain, again.remote.unwrap().status().radio.unwrap().tuning), (whole, tuning));
 }
 

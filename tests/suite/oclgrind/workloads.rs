@@ -117,7 +117,7 @@ pub fn with_everything(fft_size: usize, band: Option<Band>) -> Settings {
     let timing = Timing { frames_per_row: 3, slots: 5 };
     Settings {
         framing: Framing { fft_size, remove_dc: true, ..Framing::default() },
-        track_minimum: true,
+        traces: TraceSettings { track_minimum: true, ..TraceSettings::default() },
         keep_powers: true,
         picture: Some(PictureSettings { band, scale: Scale::Linear, timing, persistence: true }),
         ..Settings::default()

@@ -34,7 +34,12 @@ fn picture(scale: Scale, band: Option<Band>, frames_per_row: u64) -> PictureSett
 
 fn settings(fft_size: usize, detector: Detector, picture: PictureSettings) -> Settings {
     let framing = Framing { fft_size, ..Framing::default() };
-    Settings { framing, detector, picture: Some(picture), ..Settings::default() }
+    Settings {
+        framing,
+        traces: TraceSettings { detector, ..TraceSettings::default() },
+        picture: Some(picture),
+        ..Settings::default()
+    }
 }
 
 fn start(compute: &Compute, settings: Settings, origin: i64) -> DeviceStream<Analyzer> {

@@ -1,0 +1,133 @@
+//! The viewer's settings that the analysis thread needs, grouped by what a change of them invalidates.
+//!
+//! A field whose serde name is `table.key` is remembered under that key of `settings.toml`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::dsp::axis::{Band, Scale};
+use crate::dsp::level::{LevelRange, Levels, Unit};
+use crate::dsp::sample::SampleFormat;
+use crate::source::Info;
+use crate::spectrum::{Framing, PictureSettings, Placing, Settings, Timing, TraceSettings};
+use crate::stream::Signal;
+
+/// About one for each pixel of a tall waterfall.
+const ROWS_IN_SPAN: usize = 1024;
+const DEFAULT_SPAN_SECONDS: f64 = 10.0;
+
+/// Times are in seconds of playback at normal speed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Controls {
+    /// A change gives other samples, so everything starts afresh.
+    pub input: Input,
+    /// A change gives other spectra, so the traces start afresh. Old rows stay.
+    pub framing: Framing,
+    /// A change keeps the holds. A still view's average is made again.
+    pub traces: TraceSettings,
+    /// A change keeps the traces. A still view's rows and persistence are made again.
+    pub picture: PictureControls,
+    /// A change keeps the traces. A still view is searched again.
+    pub has_trigger: bool,
+    /// A change only relabels the picture.
+    pub axis: LevelAxis,
+    /// A change invalidates nothing. Live sources and pipes ignore it.
+    pub speed: Speed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    /// Counted from 0.
+    pub channel: usize,
+    pub swap_iq: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PictureControls {
+    /// The time that the waterfall shows.
+    pub span: f64,
+    /// The band on view, in hertz from the centre, so that it follows a retune. `None` shows all.
+    pub zoom: Option<Band>,
+    #[serde(rename = "sound.scale", with = "crate::dsp::stored::by_name")]
+    pub scale: Scale,
+    pub placing: Placing,
+    /// The time in which persistence fades by a factor of e. `None` never fades.
+    pub persistence_time: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LevelAxis {
+    pub levels: Levels,
+    /// In the unit of `levels`. `None` is automatic.
+    pub range: Option<LevelRange>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Speed {
+    /// As a multiple of real time.
+    pub factor: f64,
+    pub is_looping: bool,
+}
+
+impl Controls {
+    /// The defaults for a source: a short recording fills the waterfall, and a slow one still averages several spectra.
+    pub fn suited_to(info: &Info, framing: Framing) -> Self {
+        let rate = info.playback_rate();
+        let frames = |count: f64| count * framing.hop() as f64 / rate;
+        let fitting = |least: f64| [0.5, 1.0, 2.0, 5.0, 10.0].into_iter().find(|&seconds| seconds >= least);
+        let span = DEFAULT_SPAN_SECONDS.max(frames(200.0));
+        Self {
+            input: Input { channel: info.format.channel, swap_iq: info.format.swap_iq },
+            framing,
+            traces: TraceSettings { averaging_time: fitting(frames(10.0)), ..TraceSettings::default() },
+            picture: PictureControls {
+                span: info.samples.map_or(span, |samples| span.min(samples as f64 / rate)),
+                zoom: None,
+                scale: Scale::Linear,
+                placing: Placing::ByFrequency,
+                persistence_time: fitting(frames(40.0)),
+            },
+            has_trigger: false,
+            axis: LevelAxis::default(),
+            speed: Speed { factor: 1.0, is_looping: false },
+        }
+    }
+
+    pub fn span_samples(&self, info: &Info) -> f64 {
+        self.picture.span * info.playback_rate()
+    }
+
+    /// `format` with the chosen channel and order of I and Q.
+    pub fn pick(&self, format: SampleFormat) -> SampleFormat {
+        SampleFormat { channel: self.input.channel, swap_iq: self.input.swap_iq, ..format }
+    }
+
+    pub fn signal(&self, info: &Info) -> Signal {
+        let signal = Signal::of(info);
+        Signal { format: self.pick(signal.format), ..signal }
+    }
+
+    /// The zoom in absolute hertz. It is `None` also if a new rate has left it outside the signal.
+    pub fn band(&self, info: &Info) -> Option<Band> {
+        let bins = Signal::of(info).bins(self.framing.fft_size);
+        self.picture.zoom.and_then(|zoom| zoom.shifted(bins.center).overlap(bins.span()))
+    }
+
+    /// What an analyser of that source is given.
+    pub fn settings(&self, info: &Info) -> Settings {
+        let signal_time = |seconds: f64| seconds * info.playback_rate() / info.rate.unwrap_or(1.0);
+        let timing = Timing::fitting(self.span_samples(info) as u64 / self.framing.hop() as u64, ROWS_IN_SPAN);
+        Settings {
+            framing: self.framing,
+            traces: TraceSettings { averaging_time: self.traces.averaging_time.map(signal_time), ..self.traces },
+            persistence_time: self.picture.persistence_time.map(signal_time),
+            is_density: self.axis.levels.unit == Unit::DbfsPerHz,
+            keep_powers: self.has_trigger,
+            picture: Some(PictureSettings {
+                band: self.band(info),
+                scale: self.picture.scale,
+                timing,
+                persistence: true,
+            }),
+        }
+    }
+}

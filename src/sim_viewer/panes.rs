@@ -1,0 +1,124 @@
+//! Where a simulation's pictures go, their captions, and the mouse on them.
+
+use egui::emath::GuiRounding;
+use egui::{
+    Align2, Color32, CursorIcon, FontId, Painter, PointerButton, Pos2, Rect, Sense, Stroke as Line, Ui, Vec2, pos2,
+    vec2,
+};
+
+pub use super::chart::energy_spectrum;
+use crate::sims::{Pane, Phase, Stroke};
+use crate::widgets::{axes, theme};
+
+const GAP: f32 = 14.0;
+const CAPTION: f32 = 22.0;
+const PROBE_RADIUS: f32 = 7.0;
+
+pub struct SimLayout {
+    pub panes: Vec<(Pane, Rect)>,
+    /// For the probe's spectrum, or the energy spectrum.
+    pub chart: Option<Rect>,
+}
+
+impl SimLayout {
+    /// The first pane is large. The rest, and the chart, share a column beside it.
+    pub fn new(area: Rect, size: [usize; 2], panes: &[Pane], has_chart: bool, pixels_per_point: f32) -> Self {
+        let (area, shape) = (area.shrink(GAP), vec2(size[0] as f32, size[1] as f32));
+        let fit = |room: Rect| {
+            let room = room.with_min_y(room.top() + CAPTION);
+            let extent = (shape * (room.size() / shape).min_elem()).max(Vec2::splat(2.0));
+            Align2::CENTER_TOP.align_size_within_rect(extent, room).round_to_pixels(pixels_per_point)
+        };
+        let beside = panes.len() - 1 + usize::from(has_chart);
+        if beside == 0 {
+            return Self { panes: vec![(panes[0], fit(area))], chart: None };
+        }
+        let width = fit(area.with_max_x(area.left() + 0.66 * area.width())).width().max(0.4 * area.width());
+        let mut column = area.with_min_x(area.left() + width + GAP);
+        let mut placed = vec![(panes[0], fit(area.with_max_x(area.left() + width)))];
+        for &pane in &panes[1..] {
+            let share = if has_chart { 0.42 } else { 1.0 / (panes.len() - placed.len()) as f32 };
+            let rect = fit(column.with_max_y(column.top() + share * column.height() - GAP / 2.0));
+            column.min.y = rect.bottom() + GAP / 2.0;
+            placed.push((pane, rect));
+        }
+        // No taller than the large pane, unless that would squeeze it.
+        let bottom = placed[0].1.bottom().max(column.top() + 300.0).min(column.bottom());
+        Self { panes: placed, chart: has_chart.then(|| column.with_max_y(bottom)) }
+    }
+
+    pub fn rect_of(&self, pane: Pane) -> Option<Rect> {
+        self.panes.iter().find(|(other, _)| *other == pane).map(|(_, rect)| *rect)
+    }
+}
+
+/// Writes `title` above `pane`, and `detail` at the other end if there is room.
+pub fn caption(painter: &Painter, pane: Rect, title: &str, detail: &str) {
+    let font = FontId::proportional(12.5);
+    let written = painter.text(pane.left_top() - vec2(0.0, 5.0), Align2::LEFT_BOTTOM, title, font.clone(), theme::TEXT);
+    if written.width() + detail.len() as f32 * 6.5 < pane.width() {
+        painter.text(pane.right_top() - vec2(0.0, 5.0), Align2::RIGHT_BOTTOM, detail, font, theme::DIM);
+    }
+}
+
+pub fn frame(painter: &Painter, pane: Rect, title: &str, detail: &str) {
+    caption(painter, pane, title, detail);
+    axes::outline(painter, pane);
+}
+
+/// Returns the room under the caption.
+pub fn chart_caption(painter: &Painter, chart: Rect, title: &str, detail: &str) -> Rect {
+    let room = chart.with_min_y(chart.top() + CAPTION + 4.0);
+    caption(painter, room, title, detail);
+    room
+}
+
+/// Draws the probe at `place` in `pane`, and lets it be dragged. Call it after `follow_mouse`, to lie on top.
+pub fn probe_handle(ui: &Ui, pane: Rect, place: &mut [f64; 2]) {
+    let centre = pane.lerp_inside(vec2(place[0] as f32, place[1] as f32));
+    let area = Rect::from_center_size(centre, Vec2::splat(3.0 * PROBE_RADIUS));
+    let response = ui.interact(area, ui.scope_id().with("probe"), Sense::drag()).on_hover_cursor(CursorIcon::Grab);
+    if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.dragged()) {
+        *place = place_in(pane, pointer).map(f64::from);
+    }
+    let painter = ui.painter_at(pane);
+    painter.circle_stroke(centre, PROBE_RADIUS, Line::new(4.0, Color32::from_black_alpha(160)));
+    painter.circle_stroke(centre, PROBE_RADIUS, Line::new(1.8, theme::WARNING));
+    painter.circle_filled(centre, 1.5, theme::WARNING);
+}
+
+fn place_in(pane: Rect, pointer: Pos2) -> [f32; 2] {
+    pos2((pointer.x - pane.left()) / pane.width(), (pointer.y - pane.top()) / pane.height())
+        .clamp(Pos2::ZERO, pos2(1.0, 1.0))
+        .into()
+}
+
+/// What the mouse did on `pane` in this frame. `last` remembers a drag from one frame to the next.
+pub fn follow_mouse(ui: &Ui, pane: Rect, tool: usize, last: &mut Option<Stroke>) -> Vec<Stroke> {
+    let response = ui
+        .interact(pane, ui.scope_id().with("drawing"), Sense::click_and_drag())
+        .on_hover_cursor(CursorIcon::Crosshair);
+    let is_down = response.is_pointer_button_down_on();
+    let place = response.interact_pointer_pos().map(|pointer| place_in(pane, pointer));
+    let mut strokes = Vec::new();
+    // A quick click is down and up within one frame.
+    if let (None, Some(place)) =
+        (&last, place.filter(|_| is_down || response.clicked() || response.secondary_clicked()))
+    {
+        let secondary =
+            response.secondary_clicked() || ui.input(|input| input.pointer.button_down(PointerButton::Secondary));
+        let origin = ui.input(|input| input.pointer.press_origin()).map_or(place, |pointer| place_in(pane, pointer));
+        strokes.push(*last.insert(Stroke { tool, secondary, phase: Phase::Pressed, origin, from: origin, to: origin }));
+    }
+    if let Some(stroke) = last {
+        if let Some(to) = place.filter(|&to| to != stroke.to) {
+            *stroke = Stroke { phase: Phase::Moved, from: stroke.to, to, ..*stroke };
+            strokes.push(*stroke);
+        }
+        if !is_down {
+            strokes.push(Stroke { phase: Phase::Released, from: stroke.to, ..*stroke });
+            *last = None;
+        }
+    }
+    strokes
+}

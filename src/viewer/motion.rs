@@ -1,0 +1,153 @@
+//! Moving the view in frequency and in time.
+
+use std::ops::Range;
+
+use anyhow::anyhow;
+
+use super::session::Session;
+use crate::dsp::axis::{Band, FrequencyAxis};
+use crate::dsp::zoom::{moved, moved_band};
+use crate::formats::sigmf::Annotation;
+use crate::playback::Controls;
+use crate::source::{Kind, Seam};
+
+const FEWEST_BINS: f64 = 8.0;
+const FEWEST_FRAMES: f64 = 4.0;
+/// The longest span of a stream that is still running, in seconds.
+const LONGEST_SPAN: f64 = 43_200.0;
+
+/// Makes the band on view `factor` times as wide, and shifts it. `about` and `shift` are shares of the width.
+pub fn move_band(session: &mut Session, about: f64, factor: f64, shift: f64) {
+    let info = session.info();
+    let bins = session.playback.controls.signal(info).bins(session.playback.controls.framing.fft_size);
+    if let Ok(whole) = FrequencyAxis::new(&bins, None, session.playback.controls.picture.scale) {
+        let band = moved_band(
+            &whole,
+            session.playback.controls.band(info),
+            about,
+            factor,
+            shift,
+            FEWEST_BINS * bins.spacing(),
+        );
+        session.playback.controls.picture.zoom = band.map(|band| band.shifted(-bins.center));
+    }
+}
+
+/// The samples that the user has asked to see, which the picture may not show yet.
+fn wanted_samples(session: &Session) -> Range<f64> {
+    let top = session.transport().top().unwrap_or(session.plots.shown.end);
+    top - session.playback.controls.span_samples(session.info())..top
+}
+
+/// The same for the time on view. `about` and `shift` are shares of the height, from the bottom.
+pub fn move_time(session: &mut Session, about: f64, factor: f64, shift: f64) {
+    let (least, rate) =
+        (FEWEST_FRAMES * session.playback.controls.framing.hop() as f64, session.info().playback_rate());
+    if shift == 0.0 && session.kind() != Kind::File && !session.transport().is_still() {
+        // What is still arriving stays at the top.
+        session.playback.controls.picture.span =
+            (session.playback.controls.picture.span * factor).min(LONGEST_SPAN).max(least / rate);
+        return;
+    }
+    session.playback.pause();
+    let (extent, view) = (session.playback.viewable(), wanted_samples(session));
+    // A view that reaches before the start may stay there, but goes no further.
+    let start = if shift != 0.0 || factor < 1.0 { view.start.min(extent.start as f64) } else { extent.start as f64 };
+    let end = (extent.end as f64).max(start + (view.end - view.start).min(least));
+    let next = moved(&view, about, factor, shift, least, &(start..end));
+    let fall = center_at(session, view.end) - center_at(session, next.end);
+    hold_band(session, fall);
+    show_samples(session, next);
+}
+
+/// The centre of the axis when `top` is at the waterfall's top edge.
+fn center_at(session: &Session, top: f64) -> f64 {
+    let last = (top as u64 + session.playback.controls.framing.fft_size as u64)
+        .min(session.playback.extent().end)
+        .saturating_sub(1);
+    session.playback.controls.signal(&session.info().during(&session.playback.handle.chapters.at(last))).center
+}
+
+/// Keeps a zoom on its frequencies while the centre falls by `fall`, if they are still within the span.
+fn hold_band(session: &mut Session, fall: f64) {
+    let bins = session.playback.controls.signal(session.info()).bins(session.playback.controls.framing.fft_size);
+    let span = bins.span().shifted(-bins.center);
+    let held = session
+        .playback
+        .controls
+        .picture
+        .zoom
+        .map(|zoom| zoom.shifted(fall))
+        .filter(|zoom| span.contains(zoom.middle()));
+    session.playback.controls.picture.zoom = held.or(session.playback.controls.picture.zoom);
+}
+
+fn show_samples(session: &mut Session, view: Range<f64>) {
+    let (span, length) = ((view.end - view.start) / session.info().playback_rate(), session.length());
+    // Sums in samples come back a hair off, which is no new span.
+    let same = [Some(session.playback.controls.picture.span), length]
+        .into_iter()
+        .flatten()
+        .find(|known| (known - span).abs() <= 1e-9 * span);
+    session.playback.controls.picture.span = same.unwrap_or(span);
+    session.playback.steer(|transport| transport.scroll_to(view.end));
+}
+
+/// Brings `sample` to the middle, and leaves a playing file playing.
+pub fn centre_on(session: &mut Session, sample: f64) {
+    if session.transport().is_still() {
+        session.playback.pause();
+    }
+    let (extent, span) = (session.playback.viewable(), session.playback.controls.span_samples(session.info()));
+    let top = (sample + span / 2.0).max(extent.start as f64 + span).min(extent.end as f64);
+    session.playback.steer(|transport| transport.scroll_to(top));
+}
+
+/// Shows `samples` with `room` times as much around them, and `band` likewise.
+pub fn go_to(session: &mut Session, samples: Option<&Range<u64>>, band: Option<Band>, room: f64) {
+    if let Some(samples) = samples {
+        session.playback.pause();
+        let (extent, least) =
+            (session.playback.viewable(), 8.0 * room * session.playback.controls.framing.hop() as f64);
+        // Past a retune the axis would move on, and leave the band behind.
+        let chapters = session.playback.handle.chapters.during(samples.start..extent.end);
+        let retune = chapters.iter().skip(1).find(|chapter| chapter.seam == Seam::Retune);
+        let frame = session.playback.controls.framing.fft_size as u64;
+        let end = retune.map_or(extent.end, |retune| retune.start.saturating_sub(frame));
+        let view = samples.start as f64..samples.end.min(end).max(samples.start) as f64;
+        let bounds = extent.start as f64..end.max(extent.start + 1) as f64;
+        show_samples(session, moved(&view, 0.5, room, 0.0, least, &bounds));
+    }
+    let chapter = samples.map(|samples| session.playback.handle.chapters.at(samples.start));
+    let info = chapter.map_or(session.info().clone(), |chapter| session.info().during(&chapter));
+    let bins = session.playback.controls.signal(&info).bins(session.playback.controls.framing.fft_size);
+    if let Some(band) = band {
+        let half = (band.width() * room).max(FEWEST_BINS * room * bins.spacing()) / 2.0;
+        let around = Band { low: band.middle() - half, high: band.middle() + half };
+        let shown = around.overlap(bins.span()).filter(|shown| *shown != bins.span());
+        session.playback.controls.picture.zoom = shown.map(|shown| shown.shifted(-bins.center));
+    }
+}
+
+/// Zooms out to everything.
+pub fn fit(session: &mut Session) {
+    session.playback.controls.picture.zoom = None;
+    if session.kind() == Kind::File || session.transport().is_still() {
+        session.playback.pause();
+        let extent = session.playback.viewable();
+        show_samples(session, extent.start as f64..extent.end.max(extent.start + 1) as f64);
+    } else {
+        session.playback.controls.picture.span =
+            Controls::suited_to(session.info(), session.playback.controls.framing).picture.span;
+    }
+}
+
+/// Goes to `place` and selects it, or says that its samples are gone.
+pub fn visit(session: &mut Session, place: &Annotation) {
+    let kept = session.playback.extent();
+    if place.samples.end < kept.start || place.samples.start > kept.end {
+        return session.announce(Err(anyhow!("Those samples are outside what is kept")));
+    }
+    go_to(session, Some(&place.samples), place.band, 6.0);
+    session.select_annotation(place);
+}

@@ -1,0 +1,117 @@
+//! The middle of the screen: the plots, what the tools draw on them, and the mouse on them.
+
+use anyhow::Result;
+use egui::{Pos2, Ui};
+
+use super::gestures::{Grips, Mouse};
+use super::session::Session;
+use super::tools::Tool;
+use crate::playback::Activity;
+use crate::source::Kind;
+use crate::spectrum::{Legend, RowSettings};
+use crate::widgets::describe_analysis;
+use crate::widgets::plot::{Plot, PlotLayout, Reading, placeholder};
+use crate::widgets::rows::name_area;
+
+/// Fails if the texels under the pointer cannot be read back.
+pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mouse: &mut Mouse) -> Result<()> {
+    let mut area = ui.max_rect();
+    tools.iter_mut().for_each(|tool| tool.take_room(ui, &mut area, session));
+    // A bar of notes may come or go during a gesture, and must not move the plot under the pointer.
+    if !mouse.is_down() {
+        session.plots.area = area;
+    }
+    let has_clock = session.info().start_time.is_some() || session.kind() == Kind::Live;
+    let layout = PlotLayout::new(session.plots.area, session.plots.look.style.split, ui.pixels_per_point(), has_clock);
+    session.plots.layout = Some(layout);
+    let Some(legend) = session.legend().copied() else {
+        placeholder(ui, ui.max_rect(), "Compiling kernels…");
+        return Ok(());
+    };
+    name_area(ui, layout.spectrum, "Spectrum");
+    name_area(ui, layout.waterfall, "Waterfall");
+    layout.drag_split(ui, &mut session.plots.look.style.split);
+    session.plots.shown = layout.samples_shown(&legend, &session.plots.look);
+    let chapters = session.playback.handle.chapters.during(session.plots.samples_in_view());
+    // Rows from before a change of rate are gone, and so are their marks.
+    let first = chapters.iter().rposition(|chapter| chapter.rate != session.info().rate).map_or(0, |last| last + 1);
+    let (look, units, channel) = (session.plots.look, session.units(), session.playback.controls.input.channel);
+    let plot = Plot { layout: &layout, legend: &legend, look: &look, units, chapters: &chapters[first..], channel };
+
+    let mut grips = Grips::default();
+    tools.iter().for_each(|tool| tool.add_grips(&mut grips, &plot, session));
+    for gesture in mouse.follow(ui, &layout, &grips) {
+        tools.iter_mut().any(|tool| tool.follow_gesture(gesture, &plot, session));
+        ui.ctx().request_repaint();
+    }
+    session.plots.is_held = mouse.is_down();
+    decorate(ui, &plot, session);
+    tools.iter_mut().for_each(|tool| tool.show_underlay(ui, &plot, session));
+    tools.iter_mut().for_each(|tool| tool.show_overlay(ui, &plot, session));
+    let pointer = Mouse::hover(ui, &layout).filter(|_| !session.files.jobs.is_taking_picture());
+    pointer.map_or(Ok(()), |pointer| readout(ui, &plot, pointer, session))
+}
+
+/// Draws the axes, the caption, and the source's own marks.
+fn decorate(ui: &Ui, plot: &Plot<'_>, session: &Session) {
+    let painter = ui.painter();
+    // With no traces, the caption can only be of the rows.
+    let of_rows = session.plots.view.older_settings_at(&plot.row_window(), 0).filter(|_| !plot.legend.has_spectra);
+    let (framing, legend) =
+        (of_rows.map_or(session.playback.controls.framing, |of| of.framing), legend_of(plot, of_rows));
+    Plot { legend: &legend, ..*plot }
+        .decorate(painter, &describe_analysis(&framing, legend.noise_bandwidth, &plot.units));
+    plot.mark_older_rows(painter, session.plots.view.older_rows());
+    if !plot.legend.has_spectra && session.transport().activity() == Activity::Playing {
+        placeholder(ui, plot.layout.spectrum, "Waiting for samples…");
+    } else if !plot.legend.has_spectra
+        && session.plots.shown.start < session.playback.extent().start as f64
+        && session.transport().is_paused()
+    {
+        placeholder(ui, plot.layout.spectrum, "Only the waterfall is kept from this time");
+    }
+    plot.mark_seams(painter, session.playback.progress.as_ref().map_or(&[], |progress| &progress.drops));
+    session
+        .annotations
+        .as_ref()
+        .inspect(|annotations| plot.mark_annotations(painter, annotations.during(session.plots.samples_in_view())));
+}
+
+fn readout(ui: &Ui, plot: &Plot<'_>, pointer: Pos2, session: &Session) -> Result<()> {
+    let (layout, is_audio) = (plot.layout, session.info().is_audio());
+    let (reading, annotation) = if layout.spectrum.contains(pointer) {
+        (session.plots.view.traces_at(layout.fraction_at(pointer.x))?.map(Reading::Traces), None)
+    } else {
+        let power = session.plots.view.waterfall_at(
+            &plot.row_window(),
+            layout.fraction_at(pointer.x),
+            layout.depth_at(pointer.y) as usize,
+        )?;
+        (power.map(Reading::Waterfall), session.annotation_at(plot, pointer))
+    };
+    let (mut look, mut legend) = (*plot.look, *plot.legend);
+    if layout.waterfall.contains(pointer) {
+        look.levels = session.levels_at(plot.sample_at(pointer.y) as u64);
+        legend = legend_of(
+            plot,
+            session.plots.view.older_settings_at(&plot.row_window(), layout.depth_at(pointer.y) as usize),
+        );
+    }
+    Plot { look: &look, legend: &legend, ..*plot }.show_readout(
+        ui.painter(),
+        pointer,
+        reading,
+        is_audio,
+        annotation.map(|annotation| annotation.label.as_str()),
+    );
+    Ok(())
+}
+
+/// The plot's legend as it holds for rows that `older` settings made.
+fn legend_of(plot: &Plot<'_>, older: Option<RowSettings>) -> Legend {
+    older.map_or(*plot.legend, |RowSettings { detector, noise_bandwidth, .. }| Legend {
+        detector,
+        noise_bandwidth,
+        ..*plot.legend
+    })
+}

@@ -1,0 +1,102 @@
+//! Exports of what is on view: the picture, the traces and the spectrogram.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use egui::Key;
+
+use super::{Registration, Tool};
+use crate::dsp::level::Levels;
+use crate::export::export_spectrogram;
+use crate::formats::csv::write_spectra;
+use crate::formats::output::Output;
+use crate::screen::ScreenRequest;
+use crate::spectrum::{Readings, Trace};
+use crate::viewer::files::{FileKind, Format, Work};
+use crate::viewer::session::Session;
+
+pub const TOOL: Registration = Registration {
+    start: |_| Box::new(ExportTool),
+    keys: &[["Window", "Ctrl+P, T, G, E, B", "Export view, traces, spectrogram, selection, events"]],
+};
+
+const PICTURE: FileKind = FileKind {
+    menu: Some(("The view, as PNG…", Key::P)),
+    title: "Export the view",
+    explanation: "The plots as they are on screen.",
+    suffix: "",
+    format: Format::Picture,
+};
+const TRACES: FileKind = FileKind {
+    menu: Some(("Traces, as CSV…", Key::T)),
+    title: "Export the traces",
+    explanation: "Every bin of each trace that is shown.",
+    suffix: "_traces",
+    format: Format::Csv,
+};
+const SPECTROGRAM: FileKind = FileKind {
+    menu: Some(("Spectrogram, as .npy…", Key::G)),
+    title: "Export the spectrogram",
+    explanation: "The levels on view, a row for each time. The axes go beside it, as JSON.",
+    suffix: "",
+    format: Format::Npy,
+};
+/// The dialog takes this many frames to leave the picture.
+const PICTURE_DELAY: u8 = 3;
+
+struct ExportTool;
+
+impl Tool for ExportTool {
+    fn file_kinds(&self) -> &'static [FileKind] {
+        &[PICTURE, TRACES, SPECTROGRAM]
+    }
+
+    fn begin_file(&mut self, kind: &FileKind, path: PathBuf, session: &mut Session) -> Result<()> {
+        if *kind == PICTURE {
+            session.files.jobs.waiting_picture = Some((path, PICTURE_DELAY));
+        } else if *kind == TRACES {
+            session.playback.read_all_traces();
+            session.files.jobs.waiting_traces = Some(path);
+        } else {
+            let band = session.legend().context("there is no picture yet")?.axis.band;
+            let (compute, clip) = (session.playback.compute()?, session.clip(session.plots.samples_in_view(), band));
+            let controls = session.playback.controls;
+            session.files.jobs.export(Work::OnDevice, path, move |path, job| {
+                export_spectrogram(&compute, &clip, |info| controls.settings(info), controls.axis.levels, path, job)
+            });
+        }
+        Ok(())
+    }
+
+    fn act(&mut self, session: &mut Session) {
+        if let Some(readings) = session.playback.readings().1.filter(|readings| readings.is_complete).cloned()
+            && let Some(path) = session.files.jobs.waiting_traces.take()
+        {
+            let (levels, shown) = (session.playback.controls.axis.levels, session.plots.look.style.traces);
+            let has_rate = session.info().rate.is_some();
+            let write = move |path: &Path, _: &_| write_traces(readings, levels, shown, has_rate, path);
+            session.files.jobs.export(Work::OnHost, path, write);
+        }
+        if let Some((path, frames)) = session.files.jobs.waiting_picture.take() {
+            session.repaint_within(Duration::ZERO);
+            match frames {
+                ..=1 => session.request = Some(ScreenRequest::Picture { path, area: session.plots.area }),
+                _ => session.files.jobs.waiting_picture = Some((path, frames - 1)),
+            }
+        }
+    }
+}
+
+/// The average comes first, as in `wavefall spectrum`, even if it is not `shown`.
+fn write_traces(readings: Readings, levels: Levels, shown: [bool; 4], has_rate: bool, path: &Path) -> Result<()> {
+    let readings = readings.weighted(levels.weighting);
+    let traces = [(Trace::Average, "average"), (Trace::Max, "max"), (Trace::Min, "min"), (Trace::Live, "live")];
+    let wanted = traces.into_iter().filter(|&(trace, _)| trace == Trace::Average || shown[trace as usize]);
+    let level = |&power: &f64| levels.level(power, readings.noise_bandwidth);
+    let columns: Vec<_> = wanted
+        .filter_map(|(trace, name)| Some((name, readings.spectrum(trace)?.powers.iter().map(level).collect())))
+        .collect();
+    ensure!(!columns.is_empty(), "there are no spectra yet");
+    Output::new(path, &[])?.write(|mut file| Ok(write_spectra(&mut file, &readings.bins, has_rate, levels, &columns)?))
+}

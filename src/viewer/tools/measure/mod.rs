@@ -1,0 +1,348 @@
+//! The Measure tool: markers, cursors and the reference on the latest readings, and the figures and band bars.
+
+mod calibration;
+mod figures;
+mod overlay;
+mod page;
+
+use egui::{Key, Painter, Rect, Ui};
+
+use self::figures::{Answering, PEAKS_LISTED, Question, Run};
+use self::overlay::Cursors;
+use self::page::{Action, Choices, Facts, Numbers};
+use super::{Registration, Tool};
+use crate::dsp::audio::Weighting;
+use crate::dsp::axis::{Band, FrequencyAxis};
+use crate::dsp::level::{Calibration, Datum, Levels};
+use crate::dsp::measure::{Peak, Spectrum};
+use crate::measure::{BandPower, MeasureOptions, Measurement};
+use crate::render;
+use crate::screen::Devices;
+use crate::source::Gain;
+use crate::spectrum::{Detector, Framing, Readings, Trace};
+use crate::viewer::gestures::{Gesture, Grip, Grips};
+use crate::viewer::period::{Period, Scope};
+use crate::viewer::session::Session;
+use crate::widgets::bars;
+use crate::widgets::plot::{Plot, PlotLayout};
+
+pub const TOOL: Registration = Registration {
+    start: |_| Box::new(MeasureTool::new()),
+    keys: &[
+        [PAGE, "Click on the spectrum", "Place a marker"],
+        [PAGE, "P, N", "Marker to the highest peak, to the next"],
+        [PAGE, "M, D, Delete", "Add a marker, delta, clear them"],
+        [PAGE, "F, T", "Frequency cursors, time cursors"],
+        [PAGE, "R", "Reset the traces"],
+    ],
+};
+
+const PAGE: &str = "Measure";
+const FREQUENCY_CURSOR: &str = "frequency cursor";
+const TIME_CURSOR: &str = "time cursor";
+/// How far from a click, in points, a marker looks for a peak.
+const SNAP: f32 = 7.0;
+const MOST_MARKERS: usize = 6;
+/// How far down Next can go.
+const PEAKS_SEARCHED: usize = 200;
+
+struct Reference {
+    readings: Readings,
+    trace: Trace,
+    /// The gain that it was taken at, and the latest calibration of that gain. They are set when it is drawn.
+    calibration: Option<(Gain, Calibration)>,
+    /// Its powers as they were last folded to the plot.
+    pixels: Option<((FrequencyAxis, Detector), Vec<f64>)>,
+}
+
+struct MeasureTool {
+    choices: Choices,
+    cursors: Cursors,
+    /// The rate at which the time cursors were placed.
+    rate: Option<f64>,
+    figures: Answering<Measurement>,
+    bands: Answering<Vec<BandPower>>,
+    /// The trace is of other times than a selection's, so that has its own.
+    selected_peaks: Answering<Vec<Peak>>,
+    /// The latest readings under the weighting, with the number and the weighting that they were made from.
+    weighted: Option<((u64, Weighting), Readings)>,
+    /// The frequency of each marker.
+    markers: Vec<f64>,
+    marker_readings: Vec<Option<Peak>>,
+    /// The highest peaks, and the trace and the band that they are of.
+    peaks: Option<((Trace, Band), Vec<Peak>)>,
+    reference: Option<Reference>,
+    /// Actions that wait for readings.
+    pending: Vec<Action>,
+}
+
+impl MeasureTool {
+    fn new() -> Self {
+        Self {
+            choices: Choices { trace: Trace::Average, active_marker: 0, is_delta: false },
+            cursors: Cursors::default(),
+            rate: None,
+            weighted: None,
+            markers: Vec::new(),
+            marker_readings: Vec::new(),
+            peaks: None,
+            figures: Answering::figures(),
+            bands: Answering::bands(),
+            selected_peaks: Answering::peaks(),
+            reference: None,
+            pending: Vec::new(),
+        }
+    }
+
+    /// Carries out the pending actions, and reads the markers and the peaks.
+    fn update(&mut self, session: &Session) {
+        let Some(axis) = session.legend().map(|legend| legend.axis) else { return };
+        let band = session.selection.as_ref().map_or(axis.band, |selection| selection.band);
+        let ((number, plain), weighting) =
+            (session.playback.readings(), session.playback.controls.axis.levels.weighting);
+        if self.weighted.as_ref().is_none_or(|(of, _)| *of != (number, weighting)) {
+            (self.weighted, self.peaks) =
+                (plain.map(|plain| ((number, weighting), plain.clone().weighted(weighting))), None);
+        }
+        let (readings, samples) = (self.weighted.as_ref().map(|(_, readings)| readings.clone()), &session.plots.shown);
+        let spectrum = readings.as_ref().and_then(|readings| readings.spectrum(self.choices.trace));
+        for action in std::mem::take(&mut self.pending) {
+            let thirds = |at: &dyn Fn(f64) -> f64| [at(1.0 / 3.0), at(2.0 / 3.0)];
+            match (action, &spectrum) {
+                (Action::ClearMarkers, _) => {
+                    (self.markers, self.pending, self.choices.active_marker) = (Vec::new(), Vec::new(), 0)
+                }
+                (Action::ClearReference, _) => self.reference = None,
+                (Action::ToggleFrequencyCursors, _) => {
+                    self.cursors.frequency =
+                        self.cursors.frequency.xor(Some(thirds(&|share| axis.frequency_at(share))));
+                }
+                (Action::ToggleTimeCursors, _) => {
+                    self.cursors.time = self
+                        .cursors
+                        .time
+                        .xor(Some(thirds(&|share| samples.start + share * (samples.end - samples.start))));
+                }
+                (_, None) => self.pending.push(action),
+                (Action::StoreReference, _) => {
+                    self.reference = plain.cloned().map(|readings| Reference {
+                        readings,
+                        trace: self.choices.trace,
+                        calibration: None,
+                        pixels: None,
+                    });
+                }
+                (_, Some(spectrum)) => self.move_marker(action, spectrum, band),
+            }
+        }
+
+        self.marker_readings = self.markers.iter().map(|&frequency| spectrum.as_ref()?.reading_at(frequency)).collect();
+        let of = (self.choices.trace, band);
+        self.peaks.take_if(|(found_of, _)| *found_of != of);
+        if let Some(spectrum) = spectrum.filter(|_| session.page == PAGE) {
+            self.peaks.get_or_insert_with(|| (of, spectrum.peaks(band, PEAKS_LISTED)));
+        }
+    }
+
+    fn move_marker(&mut self, action: Action, spectrum: &Spectrum<'_>, band: Band) {
+        let is_at = |peak: &Peak, frequency: f64| (peak.frequency - frequency).abs() <= spectrum.bins.spacing();
+        let here = self.markers.get(self.choices.active_marker).and_then(|&frequency| spectrum.reading_at(frequency));
+        let mut peaks =
+            spectrum.peaks(band, if matches!(action, Action::Mark(_)) { 0 } else { PEAKS_SEARCHED }).into_iter();
+        let found = match (action, here) {
+            (Action::Mark(near), _) => spectrum.strongest(near).or_else(|| spectrum.reading_at(near.middle())),
+            (Action::AddMarker, _) => peaks
+                .find(|peak| !self.markers.iter().any(|&marked| is_at(peak, marked)))
+                .or_else(|| spectrum.reading_at(band.middle())),
+            (Action::NextPeak, Some(here)) => {
+                peaks.find(|peak| peak.power < here.power && !is_at(peak, here.frequency))
+            }
+            _ => spectrum.strongest(band),
+        };
+        let Some(found) = found else { return };
+        if self.markers.is_empty() || (action == Action::AddMarker && self.markers.len() < MOST_MARKERS) {
+            self.choices.active_marker = self.markers.len();
+            self.markers.push(found.frequency);
+        }
+        self.markers[self.choices.active_marker] = found.frequency;
+    }
+
+    /// Keeps the figures, the selection's peaks and the band bars up to date.
+    fn follow_figures(&mut self, session: &mut Session) {
+        let (Period { samples, scope }, info) = (Period::measured(session), session.info());
+        let run = (scope == Scope::Newest).then(|| Run {
+            jumps: session.transport().jumps(),
+            tuning: (info.center, info.rate, session.shown_gain()),
+        });
+        let (weighting, remove_dc) =
+            (session.playback.controls.axis.levels.weighting, session.playback.controls.framing.remove_dc);
+        let options = MeasureOptions { weighting, remove_dc, ..MeasureOptions::default() };
+        let whole = Question { samples, run, format: session.format(), options, octaves: None };
+        let whole = Some(whole).filter(|whole| !whole.samples.is_empty() && session.legend().is_some());
+        let band = session.selection.as_ref().map(|selection| selection.band).or(session.playback.controls.band(info));
+        let of_figures = whole.clone().filter(|_| session.page == PAGE);
+        let of_figures = of_figures.map(|whole| Question { options: MeasureOptions { band, ..options }, ..whole });
+        let Framing { fft_size, window, overlap, .. } = session.playback.controls.framing;
+        // The live trace is only the last few spectra, which say nothing of a stretch of time.
+        let trace = Some(self.choices.trace).filter(|&trace| trace != Trace::Live).unwrap_or(Trace::Average);
+        let framed = MeasureOptions { band, fft_size: Some(fft_size), window: Some(window), overlap, trace, ..options };
+        let of_peaks = of_figures.clone().filter(|_| scope == Scope::Selection);
+        let of_peaks = of_peaks.map(|whole| Question { options: framed, ..whole });
+        let octaves = session.plots.octaves.filter(|_| info.is_audio());
+        let of_bands = whole.filter(|_| octaves.is_some()).map(|whole| Question { octaves, ..whole });
+        let Session { playback, selection, wake, .. } = &*session;
+        let clip = selection.as_ref().and_then(|selection| selection.clip.as_ref());
+        let handle = clip.map_or(playback.shown_handle(), |clip| &clip.handle);
+        let waits = [
+            self.figures.follow(of_figures, handle, playback, wake),
+            self.selected_peaks.follow(of_peaks, handle, playback, wake),
+            self.bands.follow(of_bands, handle, playback, wake),
+        ];
+        waits.into_iter().flatten().for_each(|wait| session.repaint_within(wait));
+    }
+
+    fn draw_all(&mut self, painter: &Painter, plot: &Plot<'_>, numbers: Numbers, gain: Gain) {
+        if let Some(Ok(bands)) = self.bands.answer() {
+            overlay::draw_bands(
+                plot,
+                painter,
+                &bands.iter().map(|found| (found.band, found.power)).collect::<Vec<_>>(),
+            );
+        }
+        if let Some(Reference { readings, trace, calibration, pixels }) = &mut self.reference
+            && let Some(spectrum) = readings.spectrum(*trace)
+        {
+            let shown = numbers.levels.calibration;
+            let (_, own) = *calibration.insert(calibration.filter(|(of, _)| *of != gain).unwrap_or((gain, shown)));
+            // From another gain, it has a place on a calibrated axis only by a calibration of its own.
+            let own =
+                if shown.datum == Datum::FullScale { Some(shown) } else { (own.datum == shown.datum).then_some(own) };
+            if let Some(calibration) = own {
+                let levels = Levels { calibration, ..numbers.levels };
+                overlay::draw_reference(plot, painter, *trace, &spectrum, readings.noise_bandwidth, levels, pixels);
+            }
+        }
+        overlay::draw_cursors(plot, painter, &self.cursors);
+        for (index, reading) in
+            self.marker_readings.iter().enumerate().filter_map(|(index, reading)| Some((index, (*reading)?)))
+        {
+            let origin = self.marker_readings[0].filter(|_| self.choices.is_delta && index > 0);
+            let unit = if origin.is_some() { String::new() } else { format!(" {}", numbers.levels.label()) };
+            let text =
+                (index == self.choices.active_marker).then(|| numbers.marker(reading, origin).join("   ") + &unit);
+            overlay::draw_marker(plot, painter, index + 1, reading, text);
+        }
+    }
+}
+
+fn numbers(session: &Session) -> Numbers {
+    let (noise_bandwidth, bin_spacing) =
+        session.legend().map_or((1.0, 1.0), |legend| (legend.noise_bandwidth, legend.bins.spacing()));
+    Numbers { units: session.units(), levels: session.playback.controls.axis.levels, noise_bandwidth, bin_spacing }
+}
+
+impl Tool for MeasureTool {
+    fn page(&self) -> Option<&'static str> {
+        Some(PAGE)
+    }
+
+    fn prepare(&mut self, session: &mut Session, _devices: &Devices, _painter: &render::Painter) {
+        // The rows that the time cursors stood on have gone with the old rate.
+        if std::mem::replace(&mut self.rate, session.info().rate) != self.rate {
+            self.cursors.time = None;
+        }
+        self.update(session);
+        self.follow_figures(session);
+    }
+
+    fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
+        let (period, numbers, gain) = (Period::measured(session), numbers(session), session.shown_gain());
+        let (units, levels) = (session.units_at(period.samples.start), session.levels_at(period.samples.start));
+        let (words, are_peaks_selected) = (period.in_words(&units), period.scope == Scope::Selection);
+        let peaks = match are_peaks_selected {
+            true => self.selected_peaks.answer().and_then(Result::ok),
+            false => self.peaks.as_ref().map(|(_, peaks)| peaks),
+        };
+        let facts = Facts {
+            markers: &self.marker_readings,
+            measurement: words.as_ref().map_or_else(|&reason| Some(Err(reason)), |_| self.figures.answer()),
+            peaks: peaks.map_or(&[], Vec::as_slice),
+            are_peaks_selected,
+            is_of_selection: session.selection.is_some(),
+            measured_numbers: Numbers { units, levels, ..numbers },
+            period: words.unwrap_or_default(),
+            has_cursors: [self.cursors.frequency.is_some(), self.cursors.time.is_some()],
+            has_reference: self.reference.is_some(),
+            numbers,
+        };
+        self.pending.extend(page::show(ui, &mut self.choices, &mut session.playback.controls, &facts, gain));
+    }
+
+    fn show_bars(&mut self, ui: &mut Ui, session: &mut Session) {
+        self.choices.is_delta ^= bars::shortcut(ui, Key::D);
+        let keys = [
+            (Key::P, Action::HighestPeak),
+            (Key::N, Action::NextPeak),
+            (Key::M, Action::AddMarker),
+            (Key::Delete, Action::ClearMarkers),
+            (Key::F, Action::ToggleFrequencyCursors),
+            (Key::T, Action::ToggleTimeCursors),
+        ];
+        self.pending.extend(keys.into_iter().filter(|(key, _)| bars::shortcut(ui, *key)).map(|(_, action)| action));
+        if bars::shortcut(ui, Key::R) {
+            session.playback.reset_traces();
+        }
+    }
+
+    fn add_grips(&self, grips: &mut Grips, plot: &Plot<'_>, _session: &Session) {
+        let PlotLayout { spectrum, waterfall, .. } = *plot.layout;
+        for (index, x) in self.cursors.frequency.into_iter().flatten().map(|at| plot.x_of(at)).enumerate() {
+            grips.lines.push((
+                Grip(FREQUENCY_CURSOR, index),
+                Rect::from_x_y_ranges(x..=x, spectrum.top()..=waterfall.bottom()),
+            ));
+        }
+        for (index, y) in self.cursors.time.into_iter().flatten().map(|at| plot.y_of(at)).enumerate() {
+            grips.lines.push((Grip(TIME_CURSOR, index), Rect::from_x_y_ranges(waterfall.x_range(), y..=y)));
+        }
+    }
+
+    fn follow_gesture(&mut self, gesture: Gesture, plot: &Plot<'_>, _session: &mut Session) -> bool {
+        match gesture {
+            Gesture::Move(Grip(FREQUENCY_CURSOR, index), to) => {
+                self.cursors.frequency.iter_mut().for_each(|pair| pair[index] = plot.frequency_at(to.x));
+            }
+            Gesture::Move(Grip(TIME_CURSOR, index), to) => {
+                self.cursors.time.iter_mut().for_each(|pair| pair[index] = plot.sample_at(to.y));
+            }
+            Gesture::Click(at) | Gesture::DoubleClick(at) if plot.layout.spectrum.contains(at) => {
+                let [low, high] = [at.x - SNAP, at.x + SNAP].map(|x| plot.frequency_at(x));
+                self.pending.push(Action::Mark(Band { low, high }));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn show_overlay(&mut self, ui: &Ui, plot: &Plot<'_>, session: &mut Session) {
+        self.update(session);
+        self.draw_all(ui.painter(), plot, numbers(session), session.calibrations.gain);
+    }
+
+    fn act(&mut self, session: &mut Session) {
+        // A still view keeps its readings, which must then follow it, or they would come back as those of another view.
+        let is_still = session.transport().is_still();
+        let keeps_readings = is_still && session.playback.readings().1.is_some();
+        let is_reading = !self.markers.is_empty() || !self.pending.is_empty() || session.page == PAGE || keeps_readings;
+        session.playback.followed = is_reading.then_some(self.choices.trace);
+        if !is_reading && !is_still {
+            session.playback.forget_readings();
+        }
+        // This frame's input may have changed what is to be measured, and no other frame need follow.
+        self.follow_figures(session);
+    }
+
+    fn wind_down(&mut self) -> bool {
+        self.figures.wind_down() & self.bands.wind_down() & self.selected_peaks.wind_down()
+    }
+}

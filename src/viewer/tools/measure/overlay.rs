@@ -1,0 +1,118 @@
+//! What the Measure tool draws on the plots: markers, cursors, the reference and the band bars.
+
+use egui::{Align2, Painter, Rect, Shape, Stroke, pos2, vec2};
+
+use crate::dsp::axis::{Band, FrequencyAxis};
+use crate::dsp::level::{Levels, Unit};
+use crate::dsp::measure::{Peak, Spectrum};
+use crate::dsp::spans::Centers;
+use crate::dsp::units::{duration_text, with_prefix};
+use crate::spectrum::{Detector, Trace};
+use crate::widgets::plot::{Plot, tag};
+use crate::widgets::theme::{self, GOOD, TEXT};
+
+/// Pairs of lines, to read the distance between.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cursors {
+    /// In absolute hertz.
+    pub frequency: Option<[f64; 2]>,
+    /// In samples.
+    pub time: Option<[f64; 2]>,
+}
+
+/// `reading` is already weighted.
+pub fn draw_marker(plot: &Plot<'_>, painter: &Painter, number: usize, reading: Peak, text: Option<String>) {
+    let (pane, painter) = (plot.layout.spectrum, &plot.on_spectrum(painter));
+    let level = plot.look.levels.level(reading.power, plot.legend.noise_bandwidth);
+    let tip =
+        pos2(plot.x_of(reading.frequency), plot.y_of_level(level).min(pane.bottom()).max(pane.top() + 12.0) - 2.0);
+    if !pane.x_range().contains(tip.x) {
+        return;
+    }
+    let colour = if text.is_some() { GOOD } else { TEXT };
+    let corners = vec![tip, tip + vec2(-5.0, -9.0), tip + vec2(5.0, -9.0)];
+    painter.add(Shape::convex_polygon(corners, colour, Stroke::new(1.0, theme::BACKGROUND)));
+    let text = text.map_or(number.to_string(), |text| format!("{number}   {text}"));
+    let has_room = pane.right() - tip.x > 7.0 * text.len() as f32;
+    let (side, anchor) = if has_room { (8.0, Align2::LEFT_CENTER) } else { (-8.0, Align2::RIGHT_CENTER) };
+    tag(painter, tip + vec2(side, -2.0), anchor, text, colour);
+}
+
+pub fn draw_cursors(plot: &Plot<'_>, painter: &Painter, cursors: &Cursors) {
+    let (spectrum, waterfall, stroke) = (plot.layout.spectrum, plot.layout.waterfall, Stroke::new(1.0, theme::CURSOR));
+    if let Some(pair) = cursors.frequency {
+        let [left, right] = [pair[0].min(pair[1]), pair[0].max(pair[1])].map(|frequency| plot.x_of(frequency));
+        for (pane, x) in [spectrum, waterfall].into_iter().flat_map(|pane| [(pane, left), (pane, right)]) {
+            painter.with_clip_rect(pane).add(Shape::dashed_line(
+                &[pos2(x, pane.top()), pos2(x, pane.bottom())],
+                stroke,
+                6.0,
+                3.0,
+            ));
+        }
+        let text = format!(
+            "Δf {}",
+            plot.units.frequency((pair[1] - pair[0]).abs(), plot.resolution_at(left.max(spectrum.left())))
+        );
+        let place = pos2(spectrum.x_range().clamp(f32::midpoint(left, right)), spectrum.bottom() - 4.0);
+        tag(&plot.on_spectrum(painter), place, Align2::CENTER_BOTTOM, text, theme::CURSOR);
+    }
+    if let Some(pair) = cursors.time {
+        let (painter, rows) = (&painter.with_clip_rect(waterfall), pair.map(|sample| plot.y_of(sample)));
+        for y in rows {
+            painter.add(Shape::dashed_line(&[pos2(waterfall.left(), y), pos2(waterfall.right(), y)], stroke, 6.0, 3.0));
+        }
+        let samples = (pair[1] - pair[0]).abs();
+        let text = match plot.units.rate.filter(|_| samples > 0.0) {
+            Some(rate) => {
+                format!("Δt {}    1/Δt {}", duration_text(samples / rate), with_prefix(rate / samples, "Hz", 4))
+            }
+            None => format!("Δt {samples:.0} samples"),
+        };
+        let place = pos2(
+            waterfall.left() + 6.0,
+            f32::midpoint(rows[0], rows[1]).min(waterfall.bottom() - 10.0).max(waterfall.top() + 10.0),
+        );
+        tag(painter, place, Align2::LEFT_CENTER, text, theme::CURSOR);
+    }
+}
+
+/// A stored `trace`, folded as the live one is. It may have other bins, and its powers are not yet weighted.
+pub fn draw_reference(
+    plot: &Plot<'_>,
+    painter: &Painter,
+    trace: Trace,
+    reference: &Spectrum<'_>,
+    noise_bandwidth: f64,
+    levels: Levels,
+    cache: &mut Option<((FrequencyAxis, Detector), Vec<f64>)>,
+) {
+    let (pane, axis) = (plot.layout.spectrum, plot.legend.axis);
+    let width = plot.layout.panes(0).spectrum.size[0];
+    let fold = |span| trace.fold(plot.legend.detector, axis.scale).of(reference.powers, span);
+    let folding = (axis, plot.legend.detector);
+    cache.take_if(|(of, powers)| *of != folding || powers.len() != width);
+    let (_, powers) = cache
+        .get_or_insert_with(|| (folding, reference.bins.pixel_spans(&axis, width).into_iter().map(fold).collect()));
+    let points = powers.iter().enumerate().filter_map(|(column, power)| {
+        let x = pane.left() + (column as f32 + 0.5) / plot.layout.pixels_per_point;
+        let frequency = Some(plot.frequency_at(x)).filter(|&frequency| reference.bins.span().contains(frequency))?;
+        Some(pos2(x, plot.y_of_level(levels.level(power * levels.weighting.gain(frequency), noise_bandwidth))))
+    });
+    plot.on_spectrum(painter).line(points.collect(), Stroke::new(1.0, theme::REFERENCE));
+}
+
+/// Each band's whole power, which is never per hertz.
+pub fn draw_bands(plot: &Plot<'_>, painter: &Painter, bands: &[(Band, f64)]) {
+    let (pane, painter) = (plot.layout.spectrum, plot.on_spectrum(painter));
+    for &(band, power) in bands {
+        let top = plot.y_of_level(plot.look.levels.total().level(power, 1.0));
+        let bar = Rect::from_x_y_ranges(plot.x_range(band).shrink(0.5), top..=pane.bottom().max(top));
+        painter.rect_filled(bar, 0.0, theme::BANDS.gamma_multiply(0.2));
+        painter.hline(bar.x_range(), top, Stroke::new(2.0, theme::BANDS));
+    }
+    if plot.look.levels.unit == Unit::DbfsPerHz && !bands.is_empty() {
+        let text = format!("Bands in {}", plot.look.levels.total().label());
+        tag(&painter, pane.left_top() + vec2(4.0, 4.0), Align2::LEFT_TOP, text, theme::BANDS);
+    }
+}

@@ -1,0 +1,247 @@
+//! The Measure page: markers, figures, peaks, cursors and the reference.
+
+use egui::{Grid, RichText, Ui};
+
+use super::calibration;
+use crate::dsp::axis::Band;
+use crate::dsp::level::{Levels, decibels};
+use crate::dsp::measure::Peak;
+use crate::measure::{Measurement, NO_FULL_SCALE};
+use crate::playback::Controls;
+use crate::render::TraceStyle;
+use crate::source::Gain;
+use crate::spectrum::Trace;
+use crate::widgets::rows::{choice, heading, hint, row, section};
+use crate::widgets::{Units, theme};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    HighestPeak,
+    NextPeak,
+    AddMarker,
+    ClearMarkers,
+    /// Moves the active marker to the strongest peak there.
+    Mark(Band),
+    ToggleFrequencyCursors,
+    ToggleTimeCursors,
+    StoreReference,
+    ClearReference,
+}
+
+/// What the user has set.
+pub struct Choices {
+    pub trace: Trace,
+    pub active_marker: usize,
+    /// Markers read against the first.
+    pub is_delta: bool,
+}
+
+/// What has been measured.
+pub struct Facts<'a> {
+    pub markers: &'a [Option<Peak>],
+    /// `None` while it is being made.
+    pub measurement: Option<Result<&'a Measurement, &'a str>>,
+    pub peaks: &'a [Peak],
+    /// The peaks are of the selected time, and not of the trace that is drawn.
+    pub are_peaks_selected: bool,
+    pub is_of_selection: bool,
+    /// For the measured samples, which may be from before the gain or the rate was changed.
+    pub measured_numbers: Numbers,
+    /// The time that the figures cover, in words.
+    pub period: String,
+    /// Frequency, then time.
+    pub has_cursors: [bool; 2],
+    pub has_reference: bool,
+    pub numbers: Numbers,
+}
+
+/// Puts readings into words.
+#[derive(Clone, Copy)]
+pub struct Numbers {
+    pub units: Units,
+    pub levels: Levels,
+    pub noise_bandwidth: f64,
+    pub bin_spacing: f64,
+}
+
+impl Numbers {
+    fn frequency(&self, value: f64) -> String {
+        self.units.frequency(value, self.bin_spacing / 100.0)
+    }
+
+    fn total(&self, power: f64) -> String {
+        match self.levels.rms(power) {
+            Some((rms, quantity)) => format!("{} rms{}", quantity.text(rms), self.levels.weighting.suffix()),
+            None => format!("{:.2} {}", self.levels.total().level(power, 1.0), self.levels.total().label()),
+        }
+    }
+
+    /// The frequency and the level of a marker, or how far they lie from `origin`'s.
+    pub fn marker(&self, reading: Peak, origin: Option<Peak>) -> [String; 2] {
+        match origin {
+            Some(origin) => [
+                format!("Δ {}", self.frequency(reading.frequency - origin.frequency)),
+                format!("{:+.2} dB", decibels(reading.power) - decibels(origin.power)),
+            ],
+            None => [
+                self.frequency(reading.frequency),
+                format!("{:.2}", self.levels.level(reading.power, self.noise_bandwidth)),
+            ],
+        }
+    }
+}
+
+fn mono(text: impl Into<String>) -> RichText {
+    RichText::new(text).monospace().size(11.5)
+}
+
+pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: &Facts<'_>, gain: Gain) -> Vec<Action> {
+    let mut actions = Vec::new();
+    markers(ui, choices, facts, &mut actions);
+    figures(ui, facts);
+
+    section(ui, "Tools", |ui| {
+        choice(
+            ui,
+            "Trace",
+            "The one that markers and the list of peaks read",
+            &mut choices.trace,
+            Trace::ALL,
+            |&trace| TraceStyle::of(trace).name.into(),
+        );
+        controls.traces.track_minimum |= choices.trace == Trace::Min;
+        row(ui, "Cursors", "Pairs of lines to drag (F, T)", |ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            let toggles = [("frequency", Action::ToggleFrequencyCursors), ("time", Action::ToggleTimeCursors)];
+            for ((text, action), is_on) in toggles.into_iter().zip(facts.has_cursors) {
+                actions.extend(ui.add(egui::Button::new(text).selected(is_on)).clicked().then_some(action));
+            }
+        });
+        row(ui, "Reference", "Keeps the measured trace on screen, to compare with", |ui| {
+            actions.extend(ui.button("Store").clicked().then_some(Action::StoreReference));
+            actions.extend(
+                ui.add_enabled(facts.has_reference, egui::Button::new("Clear"))
+                    .clicked()
+                    .then_some(Action::ClearReference),
+            );
+        });
+        calibration::rows(ui, &mut controls.axis.levels.calibration, gain);
+    });
+
+    // Last, as its length keeps changing.
+    let (title, numbers) = match facts.are_peaks_selected {
+        true => (
+            "Peaks in the selection",
+            Numbers { levels: facts.measured_numbers.levels.total(), ..facts.measured_numbers },
+        ),
+        false => ("Peaks of the trace", facts.numbers),
+    };
+    heading(ui, title);
+    ui.scope(|ui| {
+        (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y, ui.spacing_mut().button_padding.y) =
+            (0.0, 17.0, 0.0);
+        for &peak in facts.peaks {
+            let ([frequency, level], half) = (numbers.marker(peak, None), numbers.bin_spacing);
+            if ui
+                .selectable_label(false, mono(format!("{frequency:<19}{level:>8}")))
+                .on_hover_text("Click to mark it")
+                .clicked()
+            {
+                actions.push(Action::Mark(Band { low: peak.frequency - half, high: peak.frequency + half }));
+            }
+        }
+    });
+    actions
+}
+
+fn markers(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>, actions: &mut Vec<Action>) {
+    heading(ui, "Markers");
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 4.0;
+        for (text, help, action) in [
+            ("Peak", "To the highest peak in view (P)", Action::HighestPeak),
+            ("Next", "To the next lower peak (N)", Action::NextPeak),
+            ("Add", "Another marker (M)", Action::AddMarker),
+            ("Clear", "Removes them all (Delete)", Action::ClearMarkers),
+        ] {
+            actions.extend(ui.button(text).on_hover_text(help).clicked().then_some(action));
+        }
+    });
+    if facts.markers.is_empty() {
+        hint(ui, "Or click the spectrum.");
+    }
+    for (index, reading) in facts.markers.iter().enumerate() {
+        let origin = facts.markers[0].filter(|_| choices.is_delta && index > 0);
+        let [frequency, level] =
+            reading.map_or(["outside".into(), String::new()], |reading| facts.numbers.marker(reading, origin));
+        ui.selectable_value(
+            &mut choices.active_marker,
+            index,
+            mono(format!("{} {frequency:<16}{level:>10}", index + 1)),
+        );
+    }
+    if facts.markers.len() > 1 {
+        ui.checkbox(&mut choices.is_delta, "Delta from marker 1 (D)");
+    }
+}
+
+fn figures(ui: &mut Ui, facts: &Facts<'_>) {
+    heading(ui, if facts.is_of_selection { "In the selection" } else { "In the band on view" });
+    let measured = facts.measurement.and_then(Result::ok);
+    match facts.measurement {
+        None => hint(ui, "Measuring…"),
+        Some(Ok(_)) => hint(ui, &facts.period),
+        Some(Err(fault)) => {
+            _ = ui.label(RichText::new(format!("No figures: {fault}")).size(12.0).color(theme::WARNING))
+        }
+    }
+    let figures = measured.map(|measured| &measured.figures);
+    let bin_spacing = figures.map_or(1.0, |figures| figures.resolution.noise_bandwidth);
+    let numbers = Numbers { bin_spacing, ..facts.measured_numbers };
+    let (peak, distortion) = figures.map(|figures| (figures.peak, figures.distortion)).unwrap_or_default();
+    let ratio = |value: Option<f64>| value.map(|value| format!("{value:.2} dB"));
+    let tone = measured.and_then(|measured| measured.tone_samples.as_ref());
+    const CLIPPED: &str = "Clipped";
+    let rows = [
+        ("Peak", "Interpolated between bins", peak.map(|peak| numbers.frequency(peak.frequency))),
+        ("Level", "Of that peak", peak.map(|peak| numbers.total(peak.power))),
+        ("Power", "The mean of everything in the band", measured.map(|measured| numbers.total(measured.channel_power))),
+        (
+            "99% width",
+            "The occupied bandwidth",
+            measured.and_then(|measured| measured.occupied).map(|band| numbers.frequency(band.width())),
+        ),
+        (
+            CLIPPED,
+            "Samples that reach full scale",
+            measured.and_then(|measured| Some(measured.clipped_samples?.to_string())),
+        ),
+        (
+            "Steady for",
+            "The stretch of the tone from which its figures come",
+            tone.map(|samples| numbers.units.length(samples.end - samples.start)),
+        ),
+        ("THD", "Harmonics 2 to 6, with their aliases", ratio(distortion.thd)),
+        ("SNR", "Without DC and the harmonics", ratio(distortion.snr)),
+        ("SINAD", "With the harmonics", ratio(distortion.sinad)),
+        ("SFDR", "Down to the largest spur", ratio(distortion.sfdr)),
+    ];
+    let lines = rows.iter().map(|(name, _, value)| format!("{name}\t{}\n", value.as_deref().unwrap_or("-")));
+    let text: String = lines.collect();
+    // A dash says why it is one.
+    let absence = figures.and_then(|figures| figures.absence).unwrap_or("not measured");
+    Grid::new("figures").num_columns(2).min_col_width(70.0).min_row_height(15.0).spacing([8.0, 2.0]).show(ui, |ui| {
+        for (name, help, value) in rows {
+            ui.label(RichText::new(name).color(theme::DIM)).on_hover_text(help);
+            match value {
+                Some(value) => ui.add(egui::Label::new(RichText::new(value).monospace()).selectable(true)),
+                None if name == CLIPPED && measured.is_some() => ui.monospace("-").on_hover_text(NO_FULL_SCALE),
+                None => ui.monospace("-").on_hover_text(absence),
+            };
+            ui.end_row();
+        }
+    });
+    if ui.add_enabled(measured.is_some(), egui::Button::new("Copy")).on_hover_text("The figures, as text").clicked() {
+        ui.ctx().copy_text(text);
+    }
+}

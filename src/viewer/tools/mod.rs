@@ -1,0 +1,119 @@
+//! The viewer's tools. Each is a folder with its state, its page, what it draws on the plots, and its keys.
+
+mod export;
+mod measure;
+mod navigation;
+mod overview;
+mod selection;
+mod source;
+mod transport;
+pub mod trigger;
+mod view;
+
+use std::any::Any;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use egui::{Rect, Ui};
+
+use super::files::{FileKind, JobId};
+use super::gestures::{Gesture, Grips};
+use super::session::Session;
+use crate::render::Painter;
+use crate::screen::Devices;
+use crate::widgets::plot::Plot;
+
+/// Every hook is called in this order, which is also the order of the pages, the bottom panels and the Export menu.
+const TOOLS: &[Registration] = &[
+    navigation::TOOL,
+    transport::TOOL,
+    source::TOOL,
+    view::TOOL,
+    export::TOOL,
+    selection::TOOL,
+    measure::TOOL,
+    trigger::TOOL,
+    overview::TOOL,
+];
+
+/// A row of Help > Keys: its heading, the keys, and what they do.
+pub type KeyHelp = [&'static str; 3];
+
+pub struct Registration {
+    start: fn(&Session) -> Box<dyn Tool>,
+    keys: &'static [KeyHelp],
+}
+
+pub fn start_tools(session: &Session) -> Vec<Box<dyn Tool>> {
+    TOOLS.iter().map(|tool| (tool.start)(session)).collect()
+}
+
+pub fn keys_of_tools() -> impl Iterator<Item = KeyHelp> {
+    TOOLS.iter().flat_map(|tool| tool.keys).copied()
+}
+
+/// A tool implements only the hooks that it needs. A frame calls them in the order in which they stand here, from
+/// `receive` to `draw`. Tools do not know of each other: what two of them need is in the `Session`.
+pub trait Tool: Any {
+    /// The title of its page in the side panel, if it has one.
+    fn page(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The files that it can write. Those with a menu entry appear under Export.
+    fn file_kinds(&self) -> &'static [FileKind] {
+        &[]
+    }
+
+    /// Takes in what must not be lost. It is also called while the screen is hidden or suspended.
+    fn receive(&mut self, _session: &mut Session) {}
+
+    /// Gets ready for the layout: takes results from other threads, and paints any textures of its own.
+    fn prepare(&mut self, _session: &mut Session, _devices: &Devices, _painter: &Painter) {}
+
+    /// Fills its page, while that is open.
+    fn show_page(&mut self, _ui: &mut Ui, _session: &mut Session) {}
+
+    /// Reads its keys, and shows any panel under the plots.
+    fn show_bars(&mut self, _ui: &mut Ui, _session: &mut Session) {}
+
+    /// Takes room of its own out of the plots' `area`.
+    fn take_room(&mut self, _ui: &Ui, _area: &mut Rect, _session: &Session) {}
+
+    /// Adds what the mouse can take hold of.
+    fn add_grips(&self, _grips: &mut Grips, _plot: &Plot<'_>, _session: &Session) {}
+
+    /// Returns true to keep the gesture from the tools that follow.
+    fn follow_gesture(&mut self, _gesture: Gesture, _plot: &Plot<'_>, _session: &mut Session) -> bool {
+        false
+    }
+
+    /// Draws on the plots, beneath every tool's `show_overlay`.
+    fn show_underlay(&mut self, _ui: &Ui, _plot: &Plot<'_>, _session: &Session) {}
+
+    fn show_overlay(&mut self, _ui: &Ui, _plot: &Plot<'_>, _session: &mut Session) {}
+
+    /// Starts writing one of its `file_kinds`, now that the user has named it. An error goes back to the dialog.
+    fn begin_file(&mut self, _kind: &FileKind, _path: PathBuf, _session: &mut Session) -> Result<()> {
+        Ok(())
+    }
+
+    /// Some tool's job in `Session::files` has ended.
+    fn note_ended_job(&mut self, _job: JobId, _has_succeeded: bool, _session: &mut Session) {}
+
+    /// After the layout, starts work, plays sound, and says what it wants of the analysis.
+    fn act(&mut self, _session: &mut Session) {}
+
+    /// Draws its textures, on a target that is `height` pixels high.
+    fn draw(&mut self, _height: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// Another tab has taken the window, so frames stop.
+    fn hide(&mut self) {}
+
+    /// The screen is closing or the device has failed. Gives up all that is on the device, and says whether that is done.
+    fn wind_down(&mut self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,188 @@
+//! The bar under the plots: playing, listening and recording.
+
+mod listener;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use egui::{Align, Button, Color32, ComboBox, Key, Label, Layout, Margin, Panel, RichText, Ui, vec2};
+
+use self::listener::{Cue, Listener};
+use super::{Registration, Tool};
+use crate::dsp::units::{significant, with_prefix};
+use crate::playback::{Activity, HIGHEST_CLIP_CHECK_RATE, Speed, Transport};
+use crate::source::Kind;
+use crate::viewer::files::{FileKind, Format, ask_where};
+use crate::viewer::motion::fit;
+use crate::viewer::session::Session;
+use crate::widgets::{Units, bars, theme};
+
+pub const TOOL: Registration = Registration {
+    start: |_| Box::new(TransportBar::default()),
+    keys: &[
+        ["Play", "Space", "Pause or go on"],
+        ["Play", "Home", "Replay a file"],
+        ["Play", "L, S", "Loop, listen"],
+        ["Play", "Ctrl+R", "Record"],
+    ],
+};
+
+const RECORDING: FileKind = FileKind {
+    menu: None,
+    title: "Record",
+    explanation: "Every sample from now on, bit for bit, as SigMF.",
+    suffix: "",
+    format: Format::Recording,
+};
+const SPEEDS: [f64; 11] = [0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 100.0];
+/// How long the clipping light stays on, in seconds of signal.
+const CLIP_HOLD: f64 = 1.5;
+
+#[derive(Default)]
+struct TransportBar {
+    is_listening: bool,
+    /// It exists only while there is something to hear.
+    listener: Option<Listener>,
+    stops_recording: bool,
+}
+
+impl Tool for TransportBar {
+    fn file_kinds(&self) -> &'static [FileKind] {
+        &[RECORDING]
+    }
+
+    fn show_bars(&mut self, ui: &mut Ui, session: &mut Session) {
+        Panel::bottom("transport").frame(theme::bar_frame().inner_margin(Margin::symmetric(12, 4))).show(ui, |ui| {
+            ui.horizontal(|ui| {
+                play_button(ui, session);
+                if session.kind() == Kind::File {
+                    file_buttons(ui, session);
+                }
+                if Listener::suits(session.kind(), session.info()) {
+                    toggle(ui, "Listen", "Plays the channel's sound (S)", Key::S, &mut self.is_listening);
+                }
+                if !session.kind().can_seek() {
+                    self.record_button(ui, session);
+                }
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| right_side(ui, session));
+            });
+        });
+    }
+
+    fn begin_file(&mut self, _kind: &FileKind, path: PathBuf, session: &mut Session) -> Result<()> {
+        session.playback.handle.record(&path)?;
+        session.announce(Ok(format!("Recording to {}", path.display())));
+        Ok(())
+    }
+
+    fn act(&mut self, session: &mut Session) {
+        let playback = &session.playback;
+        if std::mem::take(&mut self.stops_recording) {
+            let news = format!("Recorded {}", playback.handle.recording().path.display());
+            playback.handle.stop_recording();
+            session.announce(Ok(news));
+        } else if !self.is_listening || playback.transport().is_still() {
+            self.listener = None;
+        } else if let Some(progress) =
+            playback.progress.as_ref().filter(|progress| progress.activity == Activity::Playing)
+        {
+            let cue =
+                Cue { position: progress.position, speed: playback.controls.speed.factor, format: session.format() };
+            if let Err(error) =
+                self.listener.get_or_insert_with(|| Listener::start(playback.handle.clone())).follow(cue)
+            {
+                self.is_listening = false;
+                session.announce(Err(error));
+            }
+        }
+    }
+
+    fn hide(&mut self) {
+        self.listener = None;
+    }
+
+    fn wind_down(&mut self) -> bool {
+        self.hide();
+        true
+    }
+}
+
+impl TransportBar {
+    fn record_button(&mut self, ui: &mut Ui, session: &mut Session) {
+        let recording = session.playback.handle.recording();
+        let (text, fill) = match recording.is_running {
+            true => (format!("Stop  {}", with_prefix(recording.bytes as f64, "B", 3)), Color32::from_rgb(150, 36, 44)),
+            false => ("Record…".into(), theme::CONTROL),
+        };
+        let button = ui.add(Button::new(text).fill(fill).min_size(vec2(104.0, 22.0)));
+        let is_pressed = button.on_hover_text("To SigMF, bit for bit (Ctrl+R)").clicked() || bars::command(ui, Key::R);
+        self.stops_recording = is_pressed && recording.is_running;
+        if is_pressed && !recording.is_running {
+            ask_where(session, &RECORDING);
+        }
+    }
+}
+
+fn toggle(ui: &mut Ui, text: &str, hint: &str, key: Key, value: &mut bool) {
+    *value ^= ui.add(Button::new(text).selected(*value)).on_hover_text(hint).clicked() || bars::shortcut(ui, key);
+}
+
+fn play_button(ui: &mut Ui, session: &mut Session) {
+    let (label, change): (_, Option<fn(&mut Transport)>) = match session.transport().activity() {
+        Activity::Ended if session.kind().can_seek() => ("Play", Some(Transport::replay)),
+        Activity::Ended => ("Pause", None),
+        _ if session.transport().is_paused() => ("Resume", Some(Transport::resume)),
+        _ => ("Pause", Some(Transport::pause)),
+    };
+    let is_pressed = bars::button(ui, label, "Space", change.is_some()) || bars::shortcut(ui, Key::Space);
+    change.filter(|_| is_pressed).inspect(|change| session.playback.steer(change));
+}
+
+fn file_buttons(ui: &mut Ui, session: &mut Session) {
+    if ui.button("Replay").on_hover_text("From the start (Home)").clicked() || bars::shortcut(ui, Key::Home) {
+        session.playback.steer(Transport::replay);
+    }
+    let Speed { factor, is_looping } = &mut session.playback.controls.speed;
+    toggle(ui, "Loop", "Starts again at the end (L)", Key::L, is_looping);
+    let text = |speed: f64| format!("{}×", significant(speed, 3));
+    let speeds = ComboBox::from_id_salt("speed").width(64.0).selected_text(text(*factor));
+    let list = speeds.show_ui(ui, |ui| SPEEDS.map(|speed| ui.selectable_value(factor, speed, text(speed))));
+    list.response.accessible_name("Playback speed").on_hover_text("Playback speed");
+}
+
+fn right_side(ui: &mut Ui, session: &mut Session) {
+    let (info, progress) = (session.info(), session.playback.progress.as_ref());
+    if info.playback_rate() <= HIGHEST_CLIP_CHECK_RATE && !info.provenance.is_unbounded {
+        let age = progress.and_then(|progress| Some(progress.position.abs_diff(progress.clipped_at?)));
+        let is_clipping = age.is_some_and(|age| age as f64 <= CLIP_HOLD * info.playback_rate());
+        let (ink, fill) = if is_clipping { (Color32::WHITE, theme::CLIP) } else { (theme::LINE, theme::PANEL) };
+        ui.label(RichText::new(" CLIP ").monospace().color(ink).background_color(fill))
+            .accessible_name(if is_clipping { "Clipping" } else { "Not clipping" })
+            .on_hover_text("Lights when samples reach full scale");
+    }
+    if ui.button("Fit").on_hover_text("Zooms out to everything (0)").clicked() {
+        fit(session);
+    }
+    if session.files.jobs.percent().is_some_and(|percent| ui.button(format!("Cancel export ({percent}%)")).clicked()) {
+        session.files.jobs.cancel();
+    }
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        ui.add(Label::new(RichText::new(position(session)).monospace().color(theme::DIM)).truncate());
+    });
+}
+
+fn position(session: &Session) -> String {
+    let (units, extent, transport) =
+        (Units { start_time: None, ..session.units() }, session.playback.extent(), session.transport());
+    match session.kind() {
+        Kind::File => {
+            // The last row ends a little short of the last sample.
+            let (is_at_end, length) =
+                (transport.activity() == Activity::Ended && transport.top().is_none(), extent.end as f64);
+            let sample = if is_at_end { length } else { session.plots.shown.end.min(length) };
+            units.position(sample, length, session.playback.controls.span_samples(session.info()))
+        }
+        _ if transport.is_frozen() => format!("the last {} are kept", units.length(extent.end - extent.start)),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,27 @@
+//! The trigger's mask on the spectrum.
+
+use egui::{Painter, Rect, Stroke, pos2};
+
+use crate::dsp::mask::Mask;
+use crate::widgets::plot::Plot;
+use crate::widgets::theme;
+
+/// Shades what would set the trigger off.
+pub fn draw_mask(plot: &Plot<'_>, painter: &Painter, mask: &Mask) {
+    let (pane, painter) = (plot.layout.spectrum, plot.on_spectrum(painter));
+    let point = |step: usize| {
+        let x = pane.left() + 2.0 * step as f32;
+        let frequency = plot.frequency_at(x);
+        Some(pos2(x, plot.y_of_level(mask.level_at(frequency)? + plot.offset_at(frequency))))
+    };
+    let points: Vec<_> = (0..=pane.width() as usize / 2).filter_map(point).collect();
+    let mut shade = egui::Mesh::default();
+    for point in &points {
+        shade.add_colored_rect(
+            Rect::from_x_y_ranges(point.x - 1.0..=point.x + 1.0, pane.top()..=point.y.max(pane.top())),
+            theme::HIT.gamma_multiply(0.1),
+        );
+    }
+    painter.add(shade);
+    painter.line(points, Stroke::new(1.3, theme::HIT));
+}

@@ -1,0 +1,167 @@
+//! The View page: how samples are analysed and shown.
+
+use egui::{Checkbox, DragValue, RichText, Ui};
+
+use super::{Registration, Tool};
+use crate::dsp::audio::{Octaves, Weighting};
+use crate::dsp::axis::Scale;
+use crate::dsp::level::{LevelRange, Levels, Unit};
+use crate::dsp::units::duration_text;
+use crate::dsp::window::Window;
+use crate::playback::Controls;
+use crate::render::{Look, TraceStyle};
+use crate::spectrum::{FFT_SIZES, Trace};
+use crate::viewer::session::{Plots, Session};
+use crate::widgets::rows::{CONTROL_WIDTH, choice, heading, named_choice, row, section};
+use crate::widgets::theme;
+
+const SPANS: [f64; 16] =
+    [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900.0, 1800.0, 3600.0, 14400.0, 43200.0];
+const DECAY_TIMES: [f64; 9] = [0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 60.0];
+
+pub const TOOL: Registration = Registration { start: |_| Box::new(ViewPage), keys: &[] };
+
+struct ViewPage;
+
+impl Tool for ViewPage {
+    fn page(&self) -> Option<&'static str> {
+        Some("View")
+    }
+
+    fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
+        let (length, is_audio) = (session.length(), session.info().is_audio());
+        let (controls, Plots { look, octaves, .. }) = (&mut session.playback.controls, &mut session.plots);
+        section(ui, "Analysis", |ui| analysis(ui, controls));
+        section(ui, "Time", |ui| times(ui, controls, length));
+        section(ui, "Display", |ui| display(ui, controls, look, is_audio));
+        if is_audio {
+            section(ui, "Sound", |ui| sound(ui, controls, octaves));
+        }
+        if traces(ui, controls, look) {
+            session.playback.reset_traces();
+        }
+    }
+}
+
+/// Says whether the traces should start afresh.
+fn traces(ui: &mut Ui, controls: &mut Controls, look: &mut Look) -> bool {
+    heading(ui, "Traces");
+    ui.columns(2, |columns| {
+        for (index, trace) in Trace::ALL.into_iter().enumerate() {
+            let style = TraceStyle::of(trace);
+            columns[index % 2]
+                .checkbox(&mut look.style.traces[index], RichText::new(style.name).color(theme::rgb(style.colour)));
+        }
+        columns[0].checkbox(&mut look.style.persistence, RichText::new("Persistence").color(theme::ACCENT));
+        controls.traces.track_minimum |= look.style.traces[Trace::Min as usize];
+        columns[1].button("Reset").on_hover_text("Clears the average, the holds and persistence (R)").clicked()
+    })
+}
+
+fn sound(ui: &mut Ui, controls: &mut Controls, octaves: &mut Option<Octaves>) {
+    named_choice(ui, "Scale", "Of the frequency axis", &mut controls.picture.scale);
+    let (help, weightings) =
+        ("A follows the ear at low levels, and C at high ones", [Weighting::None, Weighting::A, Weighting::C]);
+    choice(ui, "Weighting", help, &mut controls.axis.levels.weighting, weightings, |weighting| {
+        format!("{weighting:?}").replace("None", "none")
+    });
+    let before = *octaves;
+    choice(
+        ui,
+        "Bands",
+        "The whole power in each band",
+        octaves,
+        [None, Some(Octaves::Octave), Some(Octaves::Third)],
+        |octaves| {
+            octaves.map_or("none", |octaves| if octaves == Octaves::Octave { "octave" } else { "third-octave" }).into()
+        },
+    );
+    if before.is_none() && octaves.is_some() && controls.picture.scale == Scale::Linear {
+        controls.picture.scale = Scale::Log;
+    }
+}
+
+fn analysis(ui: &mut Ui, controls: &mut Controls) {
+    let framing = &mut controls.framing;
+    let sizes = (FFT_SIZES.start().ilog2()..=FFT_SIZES.end().ilog2()).map(|bits| 1 << bits);
+    choice(
+        ui,
+        "FFT size",
+        "Larger resolves finer in frequency, and coarser in time",
+        &mut framing.fft_size,
+        sizes,
+        usize::to_string,
+    );
+    let windows = Window::NAMED.into_iter().chain([Window::Kaiser(9.0), Window::Kaiser(20.0)]);
+    choice(
+        ui,
+        "Window",
+        "flat-top reads levels best; blackman-harris and kaiser leak least",
+        &mut framing.window,
+        windows,
+        Window::to_string,
+    );
+    let overlaps = [0.0, 25.0, 50.0, 75.0, 87.5, 93.75];
+    choice(ui, "Overlap", "More catches shorter bursts at full level", &mut framing.overlap, overlaps, |percent| {
+        format!("{percent}%")
+    });
+    named_choice(ui, "Detector", "How spectra fold into a row, and bins into a pixel", &mut controls.traces.detector);
+    row(ui, "Remove DC", "Subtracts each frame's mean", |ui| ui.add(Checkbox::without_text(&mut framing.remove_dc)));
+}
+
+/// `length` is the source's, in seconds of playback.
+fn times(ui: &mut Ui, controls: &mut Controls, length: Option<f64>) {
+    let spans = SPANS.into_iter().filter(|&span| length.is_none_or(|length| span < length)).chain(length);
+    choice(ui, "Span", "The time that the waterfall shows", &mut controls.picture.span, spans, |&span| {
+        if Some(span) == length { format!("all {}", duration_text(span)) } else { duration_text(span) }
+    });
+    for (label, value) in
+        [("Averaging", &mut controls.traces.averaging_time), ("Persistence", &mut controls.picture.persistence_time)]
+    {
+        let times = DECAY_TIMES.into_iter().map(Some).chain([None]);
+        choice(ui, label, "The time in which old spectra fade to a third", value, times, |time| {
+            time.map_or("for ever".into(), duration_text)
+        });
+    }
+}
+
+fn display(ui: &mut Ui, controls: &mut Controls, look: &mut Look, is_audio: bool) {
+    let mut automatic = controls.axis.range.is_none();
+    if row(ui, "Range", "Follows the noise floor and the strongest signal", |ui| {
+        ui.checkbox(&mut automatic, "automatic")
+    })
+    .changed()
+    {
+        controls.axis.range = (!automatic).then_some(look.range);
+    }
+    let LevelRange { mut low, mut high } = look.range;
+    let mut edge = |label, value: &mut f64, limits| {
+        let drag = DragValue::new(value)
+            .range(limits)
+            .clamp_existing_to_range(false)
+            .speed(0.25)
+            .max_decimals(0)
+            .suffix(" dB");
+        row(ui, label, "Drag, or click and type", |ui| {
+            ui.add_sized([CONTROL_WIDTH, 22.0], drag.update_while_editing(false))
+        })
+        .changed()
+    };
+    if edge("Top", &mut high, low + 1.0..=LevelRange::LIMIT) | edge("Bottom", &mut low, -LevelRange::LIMIT..=high - 1.0)
+    {
+        controls.axis.range = Some(LevelRange { low, high });
+    }
+    let (units, levels) = ([Unit::Dbfs, Unit::DbfsPerHz], controls.axis.levels);
+    choice(
+        ui,
+        "Unit",
+        "Per hertz, noise reads the same at every FFT size",
+        &mut controls.axis.levels.unit,
+        units,
+        |&unit| Levels { unit, ..levels }.label(),
+    );
+    named_choice(ui, "Colour map", "For the waterfall", &mut look.style.colormap);
+    if !is_audio && controls.picture.scale != Scale::Linear {
+        named_choice(ui, "Scale", "Of the frequency axis", &mut controls.picture.scale);
+    }
+}

@@ -1,0 +1,13 @@
+//! The egui parts that screens share. Plots are drawn underneath them, and show through.
+
+pub mod axes;
+pub mod bars;
+pub mod dialog;
+pub mod file_dialog;
+pub mod labels;
+pub mod plot;
+pub mod rows;
+pub mod theme;
+pub mod ticks;
+
+pub use labels::{Units, describe_analysis, describe_source};

@@ -1,0 +1,139 @@
+//! What is drawn on the waterfall: gaps, retunes, annotations and bursts.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use egui::{Align2, Color32, FontId, Painter, Pos2, Rangef, Rect, Stroke, StrokeKind, pos2, vec2};
+
+use super::Plot;
+use super::readout::one_line;
+use crate::dsp::axis::Band;
+use crate::dsp::units::duration_text;
+use crate::formats::sigmf::Annotation;
+use crate::source::Seam;
+use crate::spectrum::RowSettings;
+use crate::widgets::labels::{center_text, describe_analysis, describe_detector};
+use crate::widgets::theme::{self, ACCENT, DIM, TEXT, WARNING};
+
+/// More boxes than this would only paint the waterfall over.
+const MOST_BOXES: usize = 2000;
+const MOST_LABELS: usize = 40;
+const LABEL_HEIGHT: f32 = 15.0;
+
+/// Text on a dark ground, so that it reads over any colour. Returns where it went.
+pub fn tag(painter: &Painter, at: Pos2, anchor: Align2, text: String, colour: Color32) -> Rect {
+    let galley = painter.layout_no_wrap(text, FontId::proportional(12.0), colour);
+    let area = anchor.anchor_size(at, galley.size() + vec2(8.0, 2.0));
+    let area = area.translate(vec2((painter.clip_rect().right() - area.right()).min(0.0), 0.0));
+    painter.rect_filled(area, 2.0, theme::BACKGROUND.gamma_multiply(0.85));
+    painter.galley(area.min + vec2(4.0, 1.0), galley, colour);
+    area
+}
+
+impl Plot<'_> {
+    /// `drops` are samples that came and were not analysed.
+    pub fn mark_seams(&self, painter: &Painter, drops: &[Range<u64>]) {
+        let (pane, painter) = (self.layout.waterfall, &painter.with_clip_rect(self.layout.waterfall));
+        let hole = |samples: Range<u64>, text: Option<&str>, colour: Color32| {
+            let rows = Rangef::new(self.y_of(samples.end as f64), self.y_of(samples.start as f64));
+            painter.rect_filled(Rect::from_x_y_ranges(pane.x_range(), rows), 0.0, Color32::from_rgb(34, 36, 44));
+            painter.hline(pane.x_range(), rows.min, Stroke::new(1.0, colour));
+            let length = self.units.rate.map(|rate| duration_text((samples.end - samples.start) as f64 / rate));
+            if let Some(text) = text.filter(|_| pane.y_range().contains(rows.min)) {
+                let text =
+                    length.filter(|_| !samples.is_empty()).map_or(text.into(), |length| format!("{text}, {length}"));
+                tag(painter, pos2(pane.right() - 4.0, rows.min + 2.0), Align2::RIGHT_TOP, text, colour);
+            }
+        };
+        let is_retuned = self.chapters.iter().any(|chapter| self.center_offset(chapter.start as f64) != 0.0);
+        let mut free_above = pane.bottom() + LABEL_HEIGHT;
+        for (index, chapter) in self.chapters.iter().enumerate() {
+            let y = self.y_of(chapter.start as f64);
+            let has_room = free_above - y >= LABEL_HEIGHT;
+            if index > 0 && (free_above - y >= 2.0 || chapter.gap > 0) {
+                let (text, colour) = match chapter.seam {
+                    Seam::Smooth => ("time jumps", DIM),
+                    Seam::Gap => ("gap", WARNING),
+                    Seam::Retune => ("retuned", ACCENT),
+                };
+                hole(chapter.start - chapter.gap..chapter.start, has_room.then_some(text), colour);
+                free_above = y;
+            }
+            let top = self.chapters.get(index + 1).map_or(pane.top(), |next| self.y_of((next.start - next.gap) as f64));
+            if is_retuned && y.min(pane.bottom()) - top >= LABEL_HEIGHT {
+                let text =
+                    chapter.center.map_or("centre unknown".into(), |center| format!("centre {}", center_text(center)));
+                tag(painter, pos2(pane.left() + 4.0, top.max(pane.top()) + 2.0), Align2::LEFT_TOP, text, ACCENT);
+            }
+        }
+        let mut labelled = f32::INFINITY;
+        for drop in drops.iter().filter(|drop| drop.end as f64 >= self.samples_shown().start) {
+            let has_room = labelled - self.y_of(drop.end as f64) >= LABEL_HEIGHT;
+            labelled = if has_room { self.y_of(drop.end as f64) } else { labelled };
+            hole(drop.clone(), has_room.then_some("dropped"), WARNING);
+        }
+    }
+
+    /// Names the settings of each run of rows that the caption does not describe. `runs` are oldest first.
+    pub fn mark_older_rows(&self, painter: &Painter, runs: &[(Range<u64>, RowSettings)]) {
+        let (pane, painter) = (self.layout.waterfall, &painter.with_clip_rect(self.layout.waterfall));
+        for (rows, RowSettings { framing, detector, noise_bandwidth }) in runs {
+            let [top, bottom] = [rows.end, rows.start].map(|row| self.y_of(self.legend.timeline.sample_at(row as f64)));
+            if top > pane.top() {
+                painter.hline(pane.x_range(), top, Stroke::new(1.0, DIM));
+            }
+            if bottom.min(pane.bottom()) - top.max(pane.top()) >= LABEL_HEIGHT {
+                let analysis = describe_analysis(framing, *noise_bandwidth, &self.units);
+                let text = format!("{analysis}  ·  {}", describe_detector(*detector));
+                tag(painter, pos2(pane.center().x, top.max(pane.top()) + 2.0), Align2::CENTER_TOP, text, TEXT);
+            }
+        }
+    }
+
+    /// Where a stretch of time and an absolute band lie. It is never too small to see.
+    pub fn box_of(&self, samples: &Range<u64>, band: Option<Band>) -> Rect {
+        let band = band.filter(|_| self.units.rate.is_some() || band.is_some_and(|band| band.high.abs() <= 1.0));
+        let columns = band.map_or(self.layout.waterfall.x_range(), |band| {
+            self.x_range(band.shifted(-self.retuned_by(samples.start as f64)))
+        });
+        let area = Rect::from_x_y_ranges(columns, self.y_of(samples.end as f64)..=self.y_of(samples.start as f64));
+        Rect::from_center_size(area.center(), area.size().max(vec2(3.0, 3.0)))
+    }
+
+    /// Draws the outlines of `boxes`, and those of their labels that fit. Where there are too many,
+    /// those that fall together are drawn once.
+    pub fn mark_boxes<'a>(&self, painter: &Painter, boxes: impl Iterator<Item = (Rect, &'a str)>, colour: Color32) {
+        let (pane, painter) = (self.layout.waterfall, &painter.with_clip_rect(self.layout.waterfall));
+        let mut boxes: Vec<_> = boxes.filter(|(area, _)| area.intersects(pane)).collect();
+        if boxes.len() > MOST_BOXES {
+            // Keeping the earliest of each group would line them up in rows that are not there.
+            fastrand::Rng::with_seed(0).shuffle(&mut boxes);
+        }
+        let mut grain = 2.0;
+        while boxes.len() > MOST_BOXES {
+            let mut seen = HashSet::new();
+            boxes.retain(|(area, _)| {
+                seen.insert([area.min.x, area.min.y, area.max.x, area.max.y].map(|edge| (edge / grain) as i32))
+            });
+            grain *= 2.0;
+        }
+        // Faint when crowded, so that the signal still shows.
+        let stroke = Stroke::new(1.0, colour.gamma_multiply(if boxes.len() > 200 { 0.45 } else { 1.0 }));
+        boxes.iter().for_each(|(area, _)| _ = painter.rect_stroke(*area, 0.0, stroke, StrokeKind::Outside));
+        let mut taken: Vec<Rect> = Vec::new();
+        for (area, label) in boxes.iter().filter(|(_, label)| !label.is_empty() && boxes.len() <= 5 * MOST_LABELS) {
+            let corner = pos2(area.left().max(pane.left()), (area.top() - LABEL_HEIGHT - 2.0).max(pane.top()));
+            let text = one_line(label, 32);
+            let room = Rect::from_min_size(corner, vec2(7.0 * text.chars().count() as f32, LABEL_HEIGHT));
+            if taken.len() < MOST_LABELS && !taken.iter().any(|other| other.intersects(room)) {
+                taken.push(tag(painter, corner, Align2::LEFT_TOP, text, colour));
+            }
+        }
+    }
+
+    pub fn mark_annotations<'a>(&self, painter: &Painter, annotations: impl Iterator<Item = &'a Annotation>) {
+        let boxes = annotations
+            .map(|annotation| (self.box_of(&annotation.samples, annotation.band), annotation.label.as_str()));
+        self.mark_boxes(painter, boxes, theme::LABEL);
+    }
+}

@@ -1,0 +1,114 @@
+//! The few shapes from which the side panels are made.
+
+use clap::ValueEnum;
+use egui::text::CCursorRange;
+use egui::{
+    Button, ComboBox, Grid, Key, Margin, Panel, Rect, RichText, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo,
+};
+
+use super::theme;
+
+pub const CONTROL_WIDTH: f32 = 132.0;
+
+pub fn side_panel(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
+    side_panel_under(ui, |_| (), contents);
+}
+
+/// `header` stays while `contents` scroll.
+pub fn side_panel_under(ui: &mut Ui, header: impl FnOnce(&mut Ui), contents: impl FnOnce(&mut Ui)) {
+    let frame = theme::bar_frame().inner_margin(Margin::symmetric(14, 4));
+    Panel::right("controls").resizable(false).exact_size(248.0).frame(frame).show(ui, |ui| {
+        header(ui);
+        ScrollArea::vertical().auto_shrink(false).show(ui, contents);
+    });
+}
+
+pub fn hint(ui: &mut Ui, text: &str) {
+    ui.label(RichText::new(text).size(12.0).color(theme::DIM));
+}
+
+/// A field that shows `shown`, and gives a value once one has been typed and left.
+pub fn typed(ui: &mut Ui, name: &str, shown: &str, parse: impl Fn(&str) -> Result<f64, String>) -> Option<f64> {
+    let id = ui.scope_id().with(name);
+    let mut text = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(|| shown.into());
+    let colour = if parse(&text).is_ok() { theme::TEXT } else { theme::WARNING };
+    let mut field =
+        TextEdit::singleline(&mut text).id(id).text_color(colour).desired_width(CONTROL_WIDTH - 8.0).show(ui);
+    if field.response.gained_focus() {
+        field.state.cursor.set_char_range(Some(CCursorRange::select_all(&field.galley)));
+        field.state.store(ui.ctx(), id);
+    }
+    let is_given = field.response.lost_focus() && text != shown && !ui.input(|input| input.key_pressed(Key::Escape));
+    let value = is_given.then(|| parse(&text).ok()).flatten();
+    if field.response.has_focus() {
+        ui.data_mut(|data| data.insert_temp(id, text));
+    }
+    value
+}
+
+/// Any number of lines, of which only those in sight are made. Returns the one that was clicked.
+pub fn list(ui: &mut Ui, count: usize, line: impl Fn(usize) -> String) -> Option<usize> {
+    const LINE_HEIGHT: f32 = 18.0;
+    let shown = ui.scope(|ui| {
+        (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (0.0, LINE_HEIGHT);
+        ui.spacing_mut().button_padding = egui::vec2(2.0, 0.0);
+        let area = ScrollArea::vertical().id_salt("list").min_scrolled_height(160.0).auto_shrink([false, true]);
+        let entry = |ui: &mut Ui, index: usize| {
+            let text = RichText::new(line(index)).monospace().size(11.0);
+            ui.add(Button::selectable(false, text).truncate()).clicked()
+        };
+        area.show_rows(ui, LINE_HEIGHT, count, |ui, lines| {
+            lines.filter(|&index| entry(ui, index)).fold(None, |_, index| Some(index))
+        })
+        .inner
+    });
+    shown.inner
+}
+
+pub fn heading(ui: &mut Ui, title: &str) {
+    ui.add_space(10.0);
+    ui.label(RichText::new(title.to_uppercase()).size(11.0).extra_letter_spacing(1.2).color(theme::ACCENT));
+}
+
+/// A heading over rows of labelled controls.
+pub fn section(ui: &mut Ui, title: &str, rows: impl FnOnce(&mut Ui)) {
+    heading(ui, title);
+    Grid::new(title).num_columns(2).min_col_width(80.0).spacing([8.0, 6.0]).show(ui, rows);
+}
+
+pub fn row<R>(ui: &mut Ui, label: &str, hint: &str, control: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.label(RichText::new(label).color(theme::DIM)).on_hover_text(hint);
+    let result = ui.horizontal(control).inner;
+    ui.end_row();
+    result
+}
+
+/// A row with a list to choose from. The present value need not be in the list.
+pub fn choice<T: PartialEq + Clone>(
+    ui: &mut Ui,
+    label: &str,
+    hint: &str,
+    value: &mut T,
+    options: impl IntoIterator<Item = T>,
+    text: impl Fn(&T) -> String,
+) {
+    row(ui, label, hint, |ui| {
+        ComboBox::from_id_salt(label).width(CONTROL_WIDTH).truncate().selected_text(text(value)).show_ui(ui, |ui| {
+            for option in options {
+                ui.selectable_value(value, option.clone(), text(&option));
+            }
+        })
+    });
+}
+
+/// A choice among the values of a command-line option, under the same names.
+pub fn named_choice<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, hint: &str, value: &mut T) {
+    let name = |value: &T| value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+    choice(ui, label, hint, value, T::value_variants().iter().cloned(), name);
+}
+
+/// Gives something that is only painted a name, by which screen readers and tests find it.
+pub fn name_area(ui: &Ui, area: Rect, name: &str) {
+    let response = ui.interact(area, ui.scope_id().with(name), Sense::hover());
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, name));
+}
