@@ -14,6 +14,7 @@ pub mod formats;
 pub mod gpu;
 pub mod measure;
 pub mod playback;
+pub mod process;
 pub mod render;
 pub mod screen;
 pub mod settings;

@@ -10,57 +10,58 @@ use anyhow::Result;
 
 use crate::formats::scratch;
 
-/// `timeout` and a closing terminal send one signal twice, which is no second request.
-const ECHO: Duration = Duration::from_millis(200);
+/// `timeout` and a closing terminal send one signal twice, which counts as one request.
+const DUPLICATE_WITHIN: Duration = Duration::from_millis(200);
 
-type Ending = Box<dyn FnOnce() + Send>;
+type Stop = Box<dyn FnOnce() + Send>;
 
-struct Plan {
+struct State {
     is_watching: bool,
-    ending: Option<Ending>,
-    /// Whether the caller should learn of the signal, as a shell's loop must if it is to stop.
+    stop: Option<Stop>,
+    /// Whether the process should then die of the signal, which is what stops a shell's loop.
     passes_on: bool,
     caught: Option<(i32, Instant)>,
 }
 
 /// A signal belongs to the whole process, so this does too.
-fn plan() -> MutexGuard<'static, Plan> {
-    static PLAN: Mutex<Plan> = Mutex::new(Plan { is_watching: false, ending: None, passes_on: false, caught: None });
-    PLAN.lock().unwrap_or_else(PoisonError::into_inner)
+fn state() -> MutexGuard<'static, State> {
+    static STATE: Mutex<State> = Mutex::new(State { is_watching: false, stop: None, passes_on: false, caught: None });
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// From now on, an interrupt removes the scratch folders.
 ///
 /// Call it before any thread is started.
 pub fn watch() -> Result<()> {
-    if std::mem::replace(&mut plan().is_watching, true) { Ok(()) } else { system::listen(answer) }
+    if std::mem::replace(&mut state().is_watching, true) { Ok(()) } else { system::listen(handle) }
 }
 
-/// The command then finishes with what it has, and succeeds.
-pub fn end_input_by(stop: Ending) {
-    plan().ending = Some(stop);
+/// The first interrupt calls `stop`. The command then finishes with what it has, and succeeds.
+pub fn end_input_by(stop: Stop) {
+    state().stop = Some(stop);
 }
 
-pub fn wind_down_by(close: Ending) {
-    plan().passes_on = true;
+/// The first interrupt calls `close`. The process then dies of that signal in `pass_on`.
+pub fn wind_down_by(close: Stop) {
+    state().passes_on = true;
     end_input_by(close);
 }
 
-/// Once the work has ended in good order, lets the signal that ended it take its course.
+/// Dies of the signal that was caught after `wind_down_by`, if there was one.
 pub fn pass_on() {
-    let plan = plan();
-    plan.caught.filter(|_| plan.passes_on).inspect(|&(signal, _)| system::die_of(signal));
+    let state = state();
+    state.caught.filter(|_| state.passes_on).inspect(|&(signal, _)| system::die_of(signal));
 }
 
-fn answer(signal: i32, was_ignored: bool) {
-    let mut plan = plan();
-    let is_echo = plan.caught.is_some_and(|(_, time)| time.elapsed() < ECHO);
+fn handle(signal: i32, was_ignored: bool) {
+    let mut state = state();
+    let is_duplicate = state.caught.is_some_and(|(_, time)| time.elapsed() < DUPLICATE_WITHIN);
     // A script's background job starts with Ctrl+C ignored, and heeds it only to end in good order.
-    if is_echo || (was_ignored && plan.ending.is_none() && plan.caught.is_none()) {
+    if is_duplicate || (was_ignored && state.stop.is_none() && state.caught.is_none()) {
         return;
     }
-    plan.caught = Some((signal, Instant::now()));
-    match plan.ending.take() {
+    state.caught = Some((signal, Instant::now()));
+    match state.stop.take() {
         Some(end) => end(),
         None => {
             scratch::remove_all();
@@ -72,29 +73,24 @@ fn answer(signal: i32, was_ignored: bool) {
 #[cfg(unix)]
 mod system {
     use nix::sys::signal::SigSet;
-    use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM};
+    use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGTERM};
+
+    use crate::process::is_ignored;
 
     /// The signals are blocked and waited for, and so reach no handler. LLVM, which several drivers
     /// use, has one that deletes the files of a compile that is under way.
-    pub fn listen(answer: fn(i32, bool)) -> anyhow::Result<()> {
-        let ignored = ignored_signals();
-        let was_ignored = move |signal: Signal| ignored.map(|bits| bits >> (signal as i32 - 1) & 1 == 1);
-        // Under `nohup` it must stay ignored. Where the system does not tell, it is left alone.
-        let hang_up = (was_ignored(SIGHUP) == Some(false)).then_some(SIGHUP);
+    pub fn listen(handle: fn(i32, bool)) -> anyhow::Result<()> {
+        let ignored: SigSet = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_ignored(signal as i32)).collect();
+        // Under `nohup` it must stay ignored.
+        let hang_up = (!ignored.contains(SIGHUP)).then_some(SIGHUP);
         let signals: SigSet = [SIGINT, SIGTERM].into_iter().chain(hang_up).collect();
         signals.thread_block()?;
         std::thread::spawn(move || {
             while let Ok(signal) = signals.wait() {
-                answer(signal as i32, was_ignored(signal) == Some(true));
+                handle(signal as i32, ignored.contains(signal));
             }
         });
         Ok(())
-    }
-
-    /// A bit for each, from signal 1.
-    fn ignored_signals() -> Option<u64> {
-        let status = std::fs::read_to_string("/proc/self/status").ok()?;
-        u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
     }
 
     pub fn die_of(signal: i32) {
@@ -107,8 +103,8 @@ mod system {
 mod system {
     const SIGINT: i32 = 2;
 
-    pub fn listen(answer: fn(i32, bool)) -> anyhow::Result<()> {
-        Ok(ctrlc::set_handler(move || answer(SIGINT, false))?)
+    pub fn listen(handle: fn(i32, bool)) -> anyhow::Result<()> {
+        Ok(ctrlc::set_handler(move || handle(SIGINT, false))?)
     }
 
     pub fn die_of(signal: i32) {

@@ -1,83 +1,47 @@
-//! A worker in a child process, which may crash, exit or hang without harming this one.
+//! The parent's side of a worker process, which may crash, exit or hang without harming this one.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{self, ExitStatus, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::io;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::patience::Patience;
 use super::report::{Death, DeathKind};
 use super::worker::{MISTAKE_MARK, REPLY_MARK, Request};
-use crate::gpu::platform::children::{GRACE, kill, own_command};
-use crate::gpu::platform::process::processor_time;
+use crate::process::{Capture, Ending, Supervisor, TimeLimit, own_command};
 
-const LONGEST_LINE: u64 = 1 << 20;
-/// Only the end of a flood is kept.
+/// Only the last of a child's output is kept.
 const KEPT_BYTES: usize = 8 << 10;
-const POLL: Duration = Duration::from_millis(20);
 
-pub struct Child {
-    process: process::Child,
-    lines: Receiver<String>,
+pub struct WorkerProcess<'a> {
+    supervisor: Supervisor,
+    limit: TimeLimit,
+    interrupt: &'a AtomicBool,
     output: String,
-    has_made_mistake: bool,
-    interrupt: Arc<AtomicBool>,
+    /// Whether the worker has reached a deliberate mistake.
+    pub has_made_mistake: bool,
 }
 
-/// Why there is no reply.
-pub(super) enum Silence {
-    Ended(ExitStatus),
-    /// It was killed, for the reason given.
-    Killed(String),
-}
-
-impl Child {
-    pub fn start(variables: &[(&str, OsString)]) -> io::Result<Self> {
-        // One pipe for both streams keeps a driver's messages in order with the replies.
-        let (reader, writer) = io::pipe()?;
-        let process = own_command()?
-            .args(["doctor", "--worker"])
-            .envs(variables.iter().cloned())
-            .stdin(Stdio::piped())
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()?;
-        let (sender, lines) = mpsc::sync_channel(64);
-        thread::spawn(move || {
-            let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
-            while reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|count| count > 0)
-                && sender.send(String::from_utf8_lossy(&line).into_owned()).is_ok()
-            {
-                line.clear();
-            }
-        });
-        Ok(Self { process, lines, output: String::new(), has_made_mistake: false, interrupt: Arc::default() })
+impl<'a> WorkerProcess<'a> {
+    /// Each request has `limit`, or longer while the worker is busy. Setting `interrupt` kills the worker.
+    pub fn start(variables: &[(&str, OsString)], limit: Duration, interrupt: &'a AtomicBool) -> io::Result<Self> {
+        let (mut command, limit) = (own_command()?, TimeLimit::UnlessBusy(limit));
+        command.args(["doctor", "--worker"]).envs(variables.iter().cloned());
+        let supervisor = Supervisor::start(command, Capture::StdoutAndStderr, limit)?;
+        Ok(Self { supervisor, limit, interrupt, output: String::new(), has_made_mistake: false })
     }
 
-    /// Once `interrupt` is set, a wait for an answer ends with the process killed.
-    pub fn interrupted_by(mut self, interrupt: &Arc<AtomicBool>) -> Self {
-        self.interrupt = Arc::clone(interrupt);
-        self
-    }
-
-    /// A process that is busy, as when it compiles, is given longer than `limit`. After a `Death` it is gone.
-    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<T, Death> {
-        self.send(request);
-        self.listen(limit).map_err(death)
+    /// Sends a request and waits for its reply. After a `Death` the worker is gone.
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Death> {
+        self.exchange(request).map_err(Death::from)
     }
 
     /// Lets the process end by itself, as drivers also crash in their exit handlers.
-    pub fn finish(&mut self, limit: Duration) -> Result<(), Death> {
-        self.send(&Request::Exit);
-        match self.listen::<()>(limit) {
-            Err(Silence::Ended(status)) if status.success() => Ok(()),
-            ending => ending.map_err(death),
+    pub fn finish(&mut self) -> Result<(), Death> {
+        match self.exchange(&Request::Exit) {
+            Err(Ending::Exited(status)) if status.success() => Ok(()),
+            other => other.map_err(Death::from),
         }
     }
 
@@ -86,53 +50,21 @@ impl Child {
         std::mem::take(&mut self.output).trim().to_owned()
     }
 
-    fn send(&mut self, request: &Request) {
-        if let (Some(input), Ok(line)) = (&mut self.process.stdin, serde_json::to_string(request)) {
-            // If the process is dead, listening finds out how.
-            let _ = input.write_all(format!("{line}\n").as_bytes());
-        }
-    }
-
-    fn listen<T: DeserializeOwned>(&mut self, limit: Duration) -> Result<T, Silence> {
-        let (started, mut patience) = (Instant::now(), Patience::new(limit));
-        let silence = loop {
-            match self.lines.recv_timeout(POLL) {
-                Ok(line) => {
-                    let (printed, reply) = line.split_once(REPLY_MARK).unwrap_or((&line, ""));
-                    self.keep(printed);
-                    match serde_json::from_str(reply) {
-                        Ok(reply) => return Ok(reply),
-                        Err(_) => self.keep(reply),
-                    }
-                }
-                Err(quiet) => {
-                    // A process that the driver started can hold the pipe open after the worker's end.
-                    if let Ok(Some(status)) = self.process.try_wait() {
-                        break Silence::Ended(status);
-                    }
-                    if quiet == RecvTimeoutError::Disconnected {
-                        thread::sleep(POLL / 10);
-                    }
+    fn exchange<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Ending> {
+        self.supervisor.send(&serde_json::to_string(request).unwrap_or_default());
+        self.supervisor.restart_clock(self.limit);
+        loop {
+            let line = self.supervisor.next_line(self.interrupt)?;
+            let (printed, reply) = line.split_once(REPLY_MARK).unwrap_or((&line, ""));
+            self.keep(printed);
+            // A reply from a worker that has ended would leave its death to be blamed on the next check.
+            if !self.supervisor.has_ended() {
+                match serde_json::from_str(reply) {
+                    Ok(reply) => return Ok(reply),
+                    Err(_) => self.keep(reply),
                 }
             }
-            if self.interrupt.load(Ordering::Relaxed) {
-                break Silence::Killed("was interrupted".into());
-            }
-            if let Some(hang) = patience.verdict(started.elapsed(), || processor_time(&self.process)) {
-                break self.process.try_wait().ok().flatten().map_or(Silence::Killed(hang), Silence::Ended);
-            }
-        };
-        kill(&mut self.process);
-        let ended = Instant::now();
-        while let Some(line) = GRACE.checked_sub(ended.elapsed()).and_then(|left| self.lines.recv_timeout(left).ok()) {
-            self.keep(line.split_once(REPLY_MARK).map_or(&line, |(printed, _)| printed));
         }
-        Err(silence)
-    }
-
-    /// Whether the worker has reached a deliberate mistake.
-    pub fn has_made_mistake(&self) -> bool {
-        self.has_made_mistake
     }
 
     fn keep(&mut self, line: &str) {
@@ -144,27 +76,23 @@ impl Child {
     }
 }
 
-impl Drop for Child {
-    fn drop(&mut self) {
-        kill(&mut self.process);
+impl From<Ending> for Death {
+    fn from(ending: Ending) -> Self {
+        let killed = |description| Self { kind: DeathKind::Hang, signal: None, exit_code: None, description };
+        let status = match ending {
+            Ending::Exited(status) => status,
+            Ending::Hung(description) => return killed(description),
+            Ending::Cancelled => return killed("was interrupted".into()),
+        };
+        #[cfg(unix)]
+        let signal = std::os::unix::process::ExitStatusExt::signal(&status);
+        #[cfg(not(unix))]
+        let signal = None;
+        // Windows reports an exception as a negative status.
+        let (kind, description) = match status.code() {
+            Some(code) if code >= 0 => (DeathKind::Exit, format!("ended the process with status {code}")),
+            _ => (DeathKind::Crash, format!("crashed with {}", status.to_string().replace(':', ""))),
+        };
+        Self { kind, signal, exit_code: status.code(), description }
     }
-}
-
-pub(super) fn death(silence: Silence) -> Death {
-    let status = match silence {
-        Silence::Ended(status) => status,
-        Silence::Killed(description) => {
-            return Death { kind: DeathKind::Hang, signal: None, exit_code: None, description };
-        }
-    };
-    #[cfg(unix)]
-    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
-    #[cfg(not(unix))]
-    let signal = None;
-    // Windows reports an exception as a negative status.
-    let (kind, description) = match status.code() {
-        Some(code) if code >= 0 => (DeathKind::Exit, format!("ended the process with status {code}")),
-        _ => (DeathKind::Crash, format!("crashed with {}", status.to_string().replace(':', ""))),
-    };
-    Death { kind, signal, exit_code: status.code(), description }
 }

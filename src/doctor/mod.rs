@@ -8,7 +8,6 @@ mod checks;
 mod child;
 mod examiner;
 mod mismatch;
-mod patience;
 mod proof;
 pub mod report;
 mod rig;

@@ -1,13 +1,14 @@
 //! The viewer's proof of sharing: a pixel round trip for each device, in a child process, remembered for each driver.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::child::Child;
+use super::child::WorkerProcess;
 use super::report::Death;
 use super::worker::Request;
 use crate::formats::output::Output;
@@ -125,9 +126,11 @@ fn try_each(gl: &Gl, devices: &[Device], steps: &[Step]) -> Result<Sharing, Stri
 }
 
 /// The outer error says why there is no answer that tells of the driver.
-fn ask(child: &mut Option<Child>, trial: Trial) -> Result<Result<Option<String>, Death>, String> {
-    let mut living = child.take().map_or_else(|| Child::start(&[]), Ok).map_err(|error| error.to_string())?;
-    match living.ask::<Result<Option<String>, String>>(&Request::Prove(trial), time_limit()) {
+fn ask(child: &mut Option<WorkerProcess<'static>>, trial: Trial) -> Result<Result<Option<String>, Death>, String> {
+    static NEVER: AtomicBool = AtomicBool::new(false);
+    let start = || WorkerProcess::start(&[], time_limit(), &NEVER);
+    let mut living = child.take().map_or_else(start, Ok).map_err(|error| error.to_string())?;
+    match living.ask::<Result<Option<String>, String>>(&Request::Prove(trial)) {
         Ok(answer) => {
             *child = Some(living);
             answer.map(Ok)

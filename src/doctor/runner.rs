@@ -21,8 +21,9 @@ use super::screening::sort_out;
 use super::selection::Selection;
 use super::worker::{Checked, Order, Request, Survey};
 use crate::gpu::platform::drivers::Driver;
-use crate::gpu::platform::{Binding, BindingChoice, has_display, set_variables};
+use crate::gpu::platform::{Binding, BindingChoice, has_display};
 use crate::gpu::{DeviceFilter, trace};
+use crate::process::set_variables;
 
 pub struct Options {
     pub device: Option<DeviceFilter>,

@@ -4,27 +4,24 @@
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Read;
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+use std::{env, fs, io};
 
 use anyhow::{Result, bail};
 
-use super::child::{Silence, death};
 use super::proof::time_limit;
 use super::report::Death;
 use crate::formats::scratch::ScratchFolder;
 use crate::gpu::opencl::{Device, user_cache_folder};
-use crate::gpu::platform::children::{die_at_once, exit_at_once, kill, own_command};
 use crate::gpu::platform::drivers::Driver;
-use crate::gpu::platform::{loader_variables, set_variables};
+use crate::gpu::platform::loader_variables;
+use crate::process::{Capture, Ending, Supervisor, TimeLimit, exit_at_once, exit_with_parent, own_command, set_variables};
 
 /// How long a listing that went well is taken for granted. On a GPU, one takes as long as a short command.
 const RECENT: Duration = Duration::from_secs(600);
-const POLL: Duration = Duration::from_millis(2);
 /// The child's status once it has listed the devices. It is not 0, with which a driver may end the process.
 const LISTED: i32 = 86;
 
@@ -40,13 +37,9 @@ pub(super) struct Screening {
     pub has_drivers: bool,
 }
 
-/// The whole life of the child.
+/// The main function of the child process.
 pub fn list_devices() -> ! {
-    // A driver that hangs must not outlive a parent that has gone.
-    thread::spawn(|| {
-        let _ = io::stdin().read(&mut [0]);
-        die_at_once();
-    });
+    exit_with_parent();
     // An error is an answer, which the parent will get for itself.
     let _ = Device::all();
     exit_at_once(LISTED)
@@ -106,17 +99,10 @@ pub(super) fn sort_out(drivers: &[Driver], limit: Duration) -> io::Result<Screen
 fn try_listing(variables: &[(&str, OsString)], limit: Duration) -> Option<Death> {
     let mut command = own_command().ok()?;
     command.arg("listing").envs(variables.iter().cloned());
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
-    let started = Instant::now();
-    while matches!(child.try_wait(), Ok(None)) && started.elapsed() < limit {
-        thread::sleep(POLL);
-    }
-    let status = child.try_wait().ok().flatten();
-    kill(&mut child);
-    match status {
-        Some(status) if status.code() == Some(LISTED) => None,
-        Some(status) => Some(death(Silence::Ended(status))),
-        None => Some(death(Silence::Killed(format!("hung for {} s", limit.as_secs_f64())))),
+    let mut child = Supervisor::start(command, Capture::Nothing, TimeLimit::Fixed(limit)).ok()?;
+    match child.next_line(&AtomicBool::new(false)).err()? {
+        Ending::Exited(status) if status.code() == Some(LISTED) => None,
+        ending => Some(ending.into()),
     }
 }
 

@@ -3,8 +3,6 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::mpsc;
-use std::{process, thread};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -18,6 +16,7 @@ use super::session::{Session, open_gl};
 use crate::gpu::opencl::{Device, ProgramCache};
 use crate::gpu::platform::Binding;
 use crate::gpu::{DeviceFilter, Error, trace};
+use crate::process::exit_with_parent;
 
 /// Drivers print to the same pipe, so a reply is marked.
 pub const REPLY_MARK: &str = "\u{1e}wavefall-reply ";
@@ -80,16 +79,10 @@ pub struct Worker {
     prover: Prover,
 }
 
-/// The whole life of a child process.
+/// The main function of a worker process.
 pub fn serve() -> Result<()> {
-    let (sender, requests) = mpsc::channel();
-    thread::spawn(move || {
-        io::stdin().lines().map_while(Result::ok).for_each(|line| _ = sender.send(line));
-        // The parent is gone, and a check that hangs must not outlive it.
-        process::exit(1);
-    });
     let mut worker = Worker { is_child: true, ..Worker::default() };
-    for line in requests {
+    for line in exit_with_parent() {
         let request = serde_json::from_str(&line).context("the request is not one of the doctor's own")?;
         let Some(reply) = worker.answer(&request)? else { break };
         io::stdout().write_all(format!("{REPLY_MARK}{reply}\n").as_bytes())?;

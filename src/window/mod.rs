@@ -28,7 +28,7 @@ use self::shell::Shell;
 use crate::formats::output::Output;
 use crate::formats::raster::Raster;
 use crate::gpu::interop::{InteropChoice, Path};
-use crate::gpu::opencl::HeapTrimmer;
+use crate::gpu::opencl::DeviceKind;
 use crate::gpu::opengl::open_window;
 use crate::gpu::platform::{self, BindingChoice};
 use crate::screen::meter::{self, Meter};
@@ -114,7 +114,6 @@ struct Running {
     frames: u64,
     frame_meter: Meter,
     opened: Instant,
-    heap: HeapTrimmer,
     /// Frames are never drawn before this, however many are asked for.
     earliest_frame: Instant,
     next_frame: Option<Instant>,
@@ -144,6 +143,7 @@ impl Running {
         let (window, gl) = open_window(event_loop, &attributes, options.stage.gl)?;
         let (devices, gui) = (Devices::open(&gl, &options.stage)?, Gui::new(&gl)?);
         devices.notes.iter().for_each(warn);
+        crate::process::limit_heap(devices.interop.context().device().kind == DeviceKind::Cpu);
         let closer = proxy.clone();
         // The loop is gone once the window has closed.
         let waker: Waker = Arc::new(move || _ = proxy.send_event(Nudge::Draw));
@@ -173,7 +173,6 @@ impl Running {
             frames: 0,
             frame_meter: Meter::default(),
             opened: now,
-            heap: HeapTrimmer::start(),
             earliest_frame: now,
             next_frame: Some(now),
         })
@@ -250,7 +249,6 @@ impl Running {
             self.shell.announce(outcome.map(|()| format!("Saved {}", path.display())));
         }
 
-        self.keeper.devices().inspect(|devices| self.heap.tend(devices.interop.context().device()));
         self.frames += u64::from(has_picture);
         self.frame_meter.record(self.frames);
         self.want_frame_in(delay);

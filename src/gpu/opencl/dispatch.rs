@@ -10,7 +10,7 @@ use cl_sys::{CL_DEVICE_EXTENSIONS, cl_device_id, cl_int, cl_uint};
 
 use super::Device;
 use super::api::query_text;
-use crate::gpu::platform::process::library_at;
+use crate::gpu::platform::library_at;
 
 const GET_DEVICE_INFO: usize = 3;
 /// Version 2 of `cl_khr_icd` puts this in the first entry, and the loader then builds a table of its own.

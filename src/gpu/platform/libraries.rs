@@ -1,6 +1,7 @@
 //! Finding the OpenCL library, and making OpenGL visible to it.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use libloading::Library;
@@ -30,17 +31,6 @@ fn present_lists() -> Variables {
         .collect()
 }
 
-/// Sets variables for drivers that are yet to load. It does nothing unless that is known to be safe.
-pub fn set_variables(variables: &[(&str, OsString)]) {
-    let is_only_thread = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1);
-    if cfg!(windows) || is_only_thread {
-        for (name, value) in variables {
-            // SAFETY: no other thread can be reading the environment, and Windows locks it.
-            unsafe { std::env::set_var(name, value) };
-        }
-    }
-}
-
 pub fn load_opencl() -> Result<Library, libloading::Error> {
     LISTS_AT_LOAD.get_or_init(present_lists);
     expose_gl();
@@ -64,6 +54,38 @@ pub(super) fn expose_gl() {
             }
         });
     }
+}
+
+/// The file of the loaded library that holds this address, with links resolved.
+#[cfg(unix)]
+pub fn library_at(address: usize) -> Option<PathBuf> {
+    // SAFETY: the address is only looked up, and the name that comes back ends in zero.
+    let name = unsafe {
+        let mut found: nix::libc::Dl_info = std::mem::zeroed();
+        let is_found = nix::libc::dladdr(address as _, &mut found) != 0 && !found.dli_fname.is_null();
+        is_found.then(|| std::ffi::CStr::from_ptr(found.dli_fname).to_string_lossy().into_owned())?
+    };
+    Some(std::fs::canonicalize(&name).unwrap_or(name.into()))
+}
+
+/// The file of the loaded library that holds this address.
+#[cfg(windows)]
+pub fn library_at(address: usize) -> Option<PathBuf> {
+    use std::ffi::c_void;
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetModuleHandleExW(flags: u32, address: *const u16, module: &mut *mut c_void) -> i32;
+        fn GetModuleFileNameW(module: *mut c_void, name: *mut u16, room: u32) -> u32;
+    }
+    const FROM_ADDRESS_UNCHANGED_REFCOUNT: u32 = 4 | 2;
+    let (mut module, mut name) = (std::ptr::null_mut(), [0_u16; 1024]);
+    // SAFETY: the address is only looked up, and `name` has the room that is stated.
+    let length = unsafe {
+        (GetModuleHandleExW(FROM_ADDRESS_UNCHANGED_REFCOUNT, address as _, &mut module) != 0)
+            .then(|| GetModuleFileNameW(module, name.as_mut_ptr(), name.len() as u32))?
+    };
+    (length > 0).then(|| String::from_utf16_lossy(&name[..length as usize]).into())
 }
 
 #[cfg(test)]

@@ -1,13 +1,11 @@
 //! What differs between operating systems: library names, and how an OpenGL context is made.
 
-pub mod children;
 mod context;
 pub mod drivers;
 mod handles;
 mod identity;
 mod libraries;
 mod offscreen;
-pub mod process;
 mod window;
 #[cfg(all(unix, not(target_os = "macos")))]
 mod x11;
@@ -15,8 +13,8 @@ mod x11;
 pub(super) use context::NativeContext;
 pub(super) use handles::devices_to_name;
 pub use handles::{Binding, BindingChoice, GlHandles};
-pub(super) use libraries::load_opencl;
-pub use libraries::{loader_variables, set_variables};
+pub use libraries::loader_variables;
+pub(super) use libraries::{library_at, load_opencl};
 pub use offscreen::has_display;
 pub(super) use offscreen::{open_binding, open_offscreen, open_on_desktop};
 pub use window::event_loop;

@@ -1,7 +1,4 @@
 //! When a child that has not answered counts as hung.
-//!
-//! A driver may compile for minutes, in any call and on any thread. So past the time limit a child is given up
-//! only once it is idle. A driver that spins looks the same as one that compiles, and meets a longer limit.
 
 use std::time::Duration;
 
@@ -10,8 +7,16 @@ const BUSY_FACTOR: u32 = 10;
 /// Below this share of one core, a process is only polling. A compiler on a crowded machine gets more.
 const BUSY_SHARE: f64 = 0.03;
 
-pub struct Patience {
-    limit: Duration,
+#[derive(Clone, Copy)]
+pub enum TimeLimit {
+    Fixed(Duration),
+    /// Past this limit a child is killed only once it is idle, as a driver may compile for minutes in any call.
+    /// A driver that spins looks the same as one that compiles, so it meets a limit `BUSY_FACTOR` times as long.
+    UnlessBusy(Duration),
+}
+
+pub(super) struct HangDetector {
+    limit: TimeLimit,
     /// Long enough for the system's coarse clock, and to pass over a pause for the disk.
     window: Duration,
     /// The elapsed time and the processor time at the start of this window.
@@ -20,15 +25,22 @@ pub struct Patience {
     worked: Duration,
 }
 
-impl Patience {
-    pub fn new(limit: Duration) -> Self {
-        let window = (limit / 4).clamp(Duration::from_secs(1), Duration::from_secs(5));
-        Self { limit, window, sample: None, worked: limit.saturating_sub(window) }
+impl From<TimeLimit> for HangDetector {
+    fn from(limit: TimeLimit) -> Self {
+        let (TimeLimit::Fixed(time) | TimeLimit::UnlessBusy(time)) = limit;
+        let window = (time / 4).clamp(Duration::from_secs(1), Duration::from_secs(5));
+        Self { limit, window, sample: None, worked: time.saturating_sub(window) }
     }
+}
 
+impl HangDetector {
     /// Once it is time to give up, says how the driver hung. `processor_time` is asked only near and past the limit.
     pub fn verdict(&mut self, elapsed: Duration, processor_time: impl FnOnce() -> Option<Duration>) -> Option<String> {
-        let next_sample = self.sample.map_or(self.limit.saturating_sub(self.window), |(last, _)| last + self.window);
+        let limit = match self.limit {
+            TimeLimit::Fixed(limit) => return (elapsed >= limit).then(|| format!("hung for {} s", limit.as_secs_f64())),
+            TimeLimit::UnlessBusy(limit) => limit,
+        };
+        let next_sample = self.sample.map_or(limit.saturating_sub(self.window), |(last, _)| last + self.window);
         if elapsed < next_sample {
             return None;
         }
@@ -43,7 +55,7 @@ impl Patience {
             return Some(format!("hung with the processor idle, and was killed after {seconds} s"));
         }
         self.worked += work.min(window);
-        (self.worked >= self.limit.saturating_mul(BUSY_FACTOR)).then(|| {
+        (self.worked >= limit.saturating_mul(BUSY_FACTOR)).then(|| {
             format!("hung with the processor busy, in an endless loop or compile, and was killed after {seconds} s")
         })
     }
@@ -55,9 +67,9 @@ mod tests {
 
     /// With a limit of 30 s. `used` gives the processor's seconds by each second.
     fn verdict(used: impl Fn(f64) -> Option<f64>) -> String {
-        let mut patience = Patience::new(Duration::from_secs(30));
+        let mut detector = HangDetector::from(TimeLimit::UnlessBusy(Duration::from_secs(30)));
         let at = |second: u32| {
-            patience.verdict(Duration::from_secs(second.into()), || used(second.into()).map(Duration::from_secs_f64))
+            detector.verdict(Duration::from_secs(second.into()), || used(second.into()).map(Duration::from_secs_f64))
         };
         (0..1000).find_map(at).unwrap()
     }

@@ -1,0 +1,11 @@
+//! This process and its children, in which a driver can crash or hang without harm.
+
+mod hang;
+mod supervisor;
+mod system;
+
+pub use hang::TimeLimit;
+pub use supervisor::{Capture, Ending, Supervisor, exit_with_parent, own_command};
+#[cfg(unix)]
+pub use system::is_ignored;
+pub use system::{exit_at_once, limit_heap, set_variables};

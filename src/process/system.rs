@@ -1,0 +1,92 @@
+//! The calls to the operating system that the standard library lacks, or marks unsafe.
+
+#![allow(unsafe_code)]
+
+use std::ffi::OsString;
+use std::process::Child;
+use std::time::Duration;
+
+#[cfg(unix)]
+use nix::libc;
+
+/// Sets variables for drivers that are yet to load. On Unix it does nothing if another thread is running.
+pub fn set_variables(variables: &[(&str, OsString)]) {
+    if cfg!(windows) || num_threads::is_single_threaded() == Some(true) {
+        for (name, value) in variables {
+            // SAFETY: no other thread can be reading the environment, and Windows locks it.
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
+}
+
+/// Ends this process. Where the system allows, it skips the exit handlers, in which a driver waits for its kernels.
+pub fn exit_at_once(status: i32) -> ! {
+    #[cfg(unix)]
+    signal_hook::low_level::exit(status);
+    #[cfg(not(unix))]
+    std::process::exit(status);
+}
+
+/// Whether this process ignores `signal`, as it does SIGHUP under `nohup`.
+#[cfg(unix)]
+pub fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only writes the present one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Makes glibc give large blocks back to the system as they are freed. Left alone, it keeps up to 64 MiB in each
+/// thread's arena, so a window that changes sizes would only ever grow.
+///
+/// A driver that runs on the processor takes its buffers from the heap, so `holds_device_buffers` lowers the limit.
+/// Otherwise the limit is above what a frame allocates.
+pub fn limit_heap(holds_device_buffers: bool) {
+    const MOST_KEPT: i32 = 4 << 20;
+    let _largest_block = if holds_device_buffers { 128 << 10 } else { MOST_KEPT };
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it sets two of the allocator's limits, which glibc itself moves while threads run.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, _largest_block);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, MOST_KEPT);
+    }
+}
+
+/// The processor time of a child and of its descendants, as a driver may run its compiler in a process of its own.
+/// Only Linux tells.
+#[cfg(unix)]
+pub(super) fn processor_time(child: &Child) -> Option<Duration> {
+    use std::fs;
+
+    fn ticks(process: u32) -> Option<u64> {
+        let status = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+        // Fields 14 to 17 are user and system time, its own and its ended children's. Field 2 may hold spaces.
+        let times = status.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
+        let own: u64 = times.filter_map(|field| field.parse::<u64>().ok()).sum();
+        let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+        let children: String =
+            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+        Some(own + children.split_whitespace().filter_map(|child| ticks(child.parse().ok()?)).sum::<u64>())
+    }
+
+    // SAFETY: it only returns a number.
+    let ticks_per_second = u64::try_from(unsafe { libc::sysconf(libc::_SC_CLK_TCK) }).ok()?;
+    (ticks(child.id())? * 1000).checked_div(ticks_per_second).map(Duration::from_millis)
+}
+
+/// The processor time of all the threads of a child.
+#[cfg(windows)]
+pub(super) fn processor_time(child: &Child) -> Option<Duration> {
+    use std::os::windows::io::{AsRawHandle, RawHandle};
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetProcessTimes(process: RawHandle, made: &mut u64, ended: &mut u64, kernel: &mut u64, user: &mut u64)
+        -> i32;
+    }
+    let [mut made, mut ended, mut kernel, mut user] = [0; 4];
+    // SAFETY: the handle is open while `child` lives, and each answer is a 64-bit count of 100 ns.
+    let status = unsafe { GetProcessTimes(child.as_raw_handle(), &mut made, &mut ended, &mut kernel, &mut user) };
+    (status != 0).then(|| Duration::from_micros((kernel + user) / 10))
+}
