@@ -2,12 +2,15 @@
 
 use anyhow::Result;
 use indicatif::HumanBytes;
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{print, warn};
 use crate::doctor::{ask_about_sharing, drivers_left_out};
-use crate::gpu::driver_advice;
+use crate::doctor::driver_advice;
+use crate::gpu::interop::InteropChoice;
 use crate::gpu::opencl::{Device, DeviceKind};
 use crate::gpu::opengl::open_offscreen;
 use crate::gpu::platform::BindingChoice;
@@ -20,6 +23,34 @@ pub struct Arguments {
     /// What ties OpenGL to the window system
     #[arg(long, value_enum, default_value_t)]
     gl: BindingChoice,
+}
+
+impl ValueEnum for BindingChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Auto, Self::Glx, Self::Egl]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Auto => "auto",
+            Self::Glx => "glx",
+            Self::Egl => "egl",
+        }))
+    }
+}
+
+impl ValueEnum for InteropChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Auto, Self::Shared, Self::Copy]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Auto => PossibleValue::new("auto").help("Share if the driver can, else copy"),
+            Self::Shared => PossibleValue::new("shared").help("Share, or fail"),
+            Self::Copy => PossibleValue::new("copy").help("Copy pixels through the host"),
+        })
+    }
 }
 
 #[derive(Serialize)]

@@ -85,6 +85,7 @@ pub fn definition() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
+    gpu::set_advice(crate::doctor::error_advice);
     let matches = definition().get_matches();
     let arguments = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let mut screened = None;

@@ -9,6 +9,7 @@ mod child;
 mod examiner;
 mod mismatch;
 mod proof;
+mod remedies;
 pub mod report;
 mod rig;
 mod runner;
@@ -20,6 +21,7 @@ mod texels;
 mod worker;
 
 pub use proof::{ask_about_sharing, prove_sharing};
+pub use remedies::{driver_advice, error_advice};
 pub use runner::{Options, Step, UnmatchedFilter, examine};
 pub use screening::{drivers_left_out, list_devices, screen_drivers};
 pub use selection::Selection;

@@ -8,12 +8,11 @@ use std::sync::{Mutex, PoisonError};
 
 use super::opencl::{Context, Device, DeviceKind, Program, ProgramSource};
 use super::{Error, Result};
-use crate::kernel_file;
 
 /// The devices that have given wrong answers to this process, and to what.
 static RETIRED: Mutex<Vec<(usize, String)>> = Mutex::new(Vec::new());
 
-/// `--device`: a number from `wavefall devices`, or part of a device's or platform's name.
+/// A device's index, or part of a device's or platform's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeviceFilter(String);
 
@@ -126,33 +125,7 @@ pub fn choose_device<T>(
 
 /// Shows that a device can compile, and draws the pattern that proves sharing.
 pub(super) fn trial_program(context: &Context) -> Result<Program> {
-    Program::build(context, &ProgramSource::default().file(kernel_file!("pattern.cl")))
-}
-
-/// When OpenGL runs on a GPU and OpenCL offers none, says which package would mend that.
-pub fn driver_advice(renderer: &str, devices: &[Device]) -> Option<String> {
-    if super::opengl::is_software(renderer) || devices.iter().any(|device| device.kind == DeviceKind::Gpu) {
-        return None;
-    }
-    let remedy = driver_remedy(renderer);
-    Some(format!("OpenGL runs on {renderer}, but OpenCL offers only the processor. To use the GPU, {remedy}"))
-}
-
-/// How to get an OpenCL driver for the GPU that OpenGL calls `renderer`.
-pub fn driver_remedy(renderer: &str) -> &'static str {
-    let name = renderer.to_lowercase();
-    let is = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if cfg!(any(windows, target_os = "macos")) {
-        "install the newest graphics driver from its maker, which includes OpenCL"
-    } else if is(&["nvidia", "geforce", "quadro"]) {
-        "install nvidia-opencl-icd (Ubuntu: the libnvidia-compute package of your driver's version)"
-    } else if is(&["intel"]) {
-        "install intel-opencl-icd"
-    } else if is(&["amd", "radeon"]) {
-        "install mesa-opencl-icd and set RUSTICL_ENABLE=radeonsi, or install ROCm's OpenCL runtime"
-    } else {
-        "install its maker's OpenCL driver, or mesa-opencl-icd with RUSTICL_ENABLE naming its Mesa driver"
-    }
+    Program::build(context, &ProgramSource::default().file(("pattern.cl", include_str!("../../kernels/pattern.cl"))))
 }
 
 #[cfg(test)]
@@ -207,15 +180,5 @@ mod tests {
         assert_eq!(choice.opened, 0);
         assert!(choice.passed_over[0].contains("4090") && choice.passed_over[0].contains("no image support"));
         assert!(choice.passed_over[1].contains("Iris") && choice.passed_over[1].contains("no libclc"));
-    }
-
-    #[test]
-    fn advice_names_the_package_only_when_a_gpu_goes_unused() {
-        let cpu_only = &machine()[..1];
-        assert!(driver_advice("Mesa Intel(R) UHD Graphics 620", cpu_only).unwrap().contains("intel-opencl-icd"));
-        assert!(driver_advice("NVIDIA GeForce GTX 1060", cpu_only).unwrap().contains("nvidia-opencl-icd"));
-        assert!(driver_advice("AMD Radeon RX 580", cpu_only).unwrap().contains("RUSTICL_ENABLE"));
-        assert_eq!(driver_advice("llvmpipe (LLVM 15.0.6, 256 bits)", cpu_only), None);
-        assert_eq!(driver_advice("NVIDIA GeForce RTX 4090", &machine()), None);
     }
 }

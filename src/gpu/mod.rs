@@ -12,5 +12,5 @@ pub mod opengl;
 pub mod platform;
 pub mod trace;
 
-pub use choice::{Choice, DeviceFilter, choose_device, driver_advice, driver_remedy, retire_device};
-pub use error::{Error, Result};
+pub use choice::{Choice, DeviceFilter, choose_device, retire_device};
+pub use error::{Error, Result, set_advice};

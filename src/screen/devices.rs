@@ -7,7 +7,8 @@ use crate::gpu::interop::{Interop, InteropChoice, Path};
 use crate::gpu::opencl::Device;
 use crate::gpu::opengl::{Gl, is_software};
 use crate::gpu::platform::BindingChoice;
-use crate::gpu::{DeviceFilter, driver_advice};
+use crate::doctor::driver_advice;
+use crate::gpu::DeviceFilter;
 use crate::widgets::bars::Status;
 
 #[derive(Clone, Debug, Default)]

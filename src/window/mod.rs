@@ -5,6 +5,7 @@ mod departure;
 mod diagnostics;
 mod file_menu;
 mod help;
+mod identity;
 mod opener;
 mod opening;
 mod outage;
@@ -140,7 +141,7 @@ impl Running {
             ))
             .with_min_inner_size(LogicalSize::new(560.0, 340.0))
             .with_visible(false);
-        let (window, gl) = open_window(event_loop, &attributes, options.stage.gl)?;
+        let (window, gl) = open_window(event_loop, &identity::identified(attributes), options.stage.gl)?;
         let (devices, gui) = (Devices::open(&gl, &options.stage)?, Gui::new(&gl)?);
         devices.notes.iter().for_each(warn);
         crate::process::limit_heap(devices.interop.context().device().kind == DeviceKind::Cpu);

@@ -1,7 +1,7 @@
 //! What to do about a report, in plain words.
 
 use super::{GlInfo, Pairing, Report, Verdict, count};
-use crate::gpu::driver_remedy;
+use crate::doctor::remedies::driver_remedy;
 use crate::gpu::opengl::is_software;
 use crate::gpu::platform::Binding;
 

@@ -14,14 +14,14 @@ use crate::gpu::opengl::Gl;
 use crate::gpu::platform::Binding;
 use crate::gpu::{Choice, DeviceFilter, Error, Result, choose_device};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum InteropChoice {
-    /// Share if the driver can, else copy
+    /// Share if the driver can, and otherwise copy.
     #[default]
     Auto,
-    /// Share, or fail
+    /// Share, or fail.
     Shared,
-    /// Copy pixels through the host
+    /// Copy pixels through the host.
     Copy,
 }
 

@@ -1,4 +1,4 @@
-//! OpenCL status codes by name, each with something to try.
+//! OpenCL status codes by name.
 
 use std::fmt;
 
@@ -9,9 +9,6 @@ pub struct Code(pub cl_int);
 
 /// What the loader answers when no driver is registered with it.
 pub(super) const CL_PLATFORM_NOT_FOUND_KHR: cl_int = -1001;
-
-/// In no specification. NVIDIA's driver then refuses the process any new context.
-const NVIDIA_BAD_ADDRESS: cl_int = -9999;
 
 macro_rules! name_of {
     ($code:expr; $($name:ident)*) => {
@@ -42,21 +39,6 @@ impl Code {
             CL_INVALID_BUFFER_SIZE CL_INVALID_MIP_LEVEL CL_INVALID_GLOBAL_WORK_SIZE
             CL_INVALID_PROPERTY CL_INVALID_IMAGE_DESCRIPTOR CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR
             CL_PLATFORM_NOT_FOUND_KHR
-        }
-    }
-
-    pub fn advice(self) -> &'static str {
-        match self.0 {
-            CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY | CL_INVALID_BUFFER_SIZE => {
-                "Try a smaller size, or close other programs that use the device"
-            }
-            CL_OUT_OF_RESOURCES => "The device ran out of memory or was reset; try a smaller size",
-            NVIDIA_BAD_ADDRESS => {
-                "On NVIDIA, a kernel has read or written out of bounds, and only a restart of Wavefall gets the GPU back"
-            }
-            CL_DEVICE_NOT_AVAILABLE => "Another program may hold the device; close it, or try another `--device`",
-            CL_INVALID_GL_OBJECT | CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR => "Try `--interop copy`, or another `--gl`",
-            _ => "Try a newer driver, or another `--device` from `wavefall devices`",
         }
     }
 }

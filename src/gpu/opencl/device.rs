@@ -35,7 +35,7 @@ pub struct Limits {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Device {
-    /// The position in `wavefall devices`, from 0.
+    /// The position in `Device::all`, from 0.
     pub index: usize,
     pub name: String,
     pub kind: DeviceKind,

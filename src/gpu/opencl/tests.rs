@@ -176,7 +176,7 @@ fn a_failed_event_is_an_error_naming_the_kernel() {
     let queue = queue();
     user_event(&queue)(cl_sys::CL_OUT_OF_RESOURCES);
     assert!(queue.fence().unwrap().wait().is_err());
-    let message = queue.finish().unwrap_err().to_string();
+    let message = queue.finish().unwrap_err().brief();
     assert!(message.contains("kernel slow failed with CL_OUT_OF_RESOURCES (-5)"), "{message}");
     assert_documented(&message);
 }
@@ -208,9 +208,9 @@ fn a_global_offset_works_with_and_without_a_local_size() {
 }
 
 #[test]
-fn errors_name_the_call_the_code_and_a_next_step() {
+fn errors_name_the_call_and_the_code() {
     let message = check("clFoo", -4).unwrap_err().to_string();
-    assert!(message.starts_with("clFoo failed with CL_MEM_OBJECT_ALLOCATION_FAILURE (-4). Try"), "{message}");
+    assert!(message.starts_with("clFoo failed with CL_MEM_OBJECT_ALLOCATION_FAILURE (-4)"), "{message}");
     assert!(check("clFoo", -9999).unwrap_err().to_string().contains("an unknown code (-9999)"));
     assert!(create("clFoo", |_| null::<u8>().cast_mut().cast()).is_err());
 }

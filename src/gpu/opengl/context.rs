@@ -63,10 +63,8 @@ impl Gl {
         // SAFETY: the context is current.
         match unsafe { gl::GetError() } {
             gl::NO_ERROR => Ok(()),
-            gl::OUT_OF_MEMORY => Err(Error::OpenGl(format!("out of memory while {doing}. Try a smaller size"))),
-            code => {
-                Err(Error::OpenGl(format!("error {code:#06x} while {doing}. Try another `--gl`, or a newer driver")))
-            }
+            gl::OUT_OF_MEMORY => Err(Error::GlOutOfMemory { doing: doing.into() }),
+            code => Err(Error::GlCall { doing: doing.into(), code }),
         }
     }
 

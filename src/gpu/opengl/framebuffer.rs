@@ -29,7 +29,7 @@ impl<'a> Framebuffer<'a> {
         let framebuffer = Self { texture, name, previous: previous as GLuint };
         match status {
             gl::FRAMEBUFFER_COMPLETE => Ok(framebuffer),
-            _ => Err(Error::OpenGl(format!("cannot draw off screen (status {status:#06x}). Try a smaller size"))),
+            _ => Err(Error::IncompleteFramebuffer(status)),
         }
     }
 

@@ -177,9 +177,5 @@ pub(super) fn first_that_works<T>(choice: BindingChoice, mut open: impl FnMut(Bi
             Err(reason) => reasons.push(format!("{binding}: {reason}")),
         }
     }
-    Err(Error::OpenGl(format!(
-        "no version 3.3 context could be made ({}). Try another `--gl`, or install a graphics driver \
-         (Debian and Ubuntu: `sudo apt install libgl1 libegl1 libgl1-mesa-dri`)",
-        reasons.join("; ")
-    )))
+    Err(Error::NoGlContext(reasons.join("; ")))
 }

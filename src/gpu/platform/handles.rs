@@ -28,7 +28,7 @@ impl fmt::Display for Binding {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BindingChoice {
     #[default]
     Auto,

@@ -3,7 +3,6 @@
 mod context;
 pub mod drivers;
 mod handles;
-mod identity;
 mod libraries;
 mod offscreen;
 mod window;

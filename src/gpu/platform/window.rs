@@ -11,7 +11,6 @@ use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::window::{Window, WindowAttributes};
 
 use super::context::{Attempt, Drawable, find_config, first_that_works};
-use super::identity::identified;
 use super::{Binding, BindingChoice, NativeContext};
 use crate::gpu::Result;
 
@@ -30,8 +29,7 @@ pub(in crate::gpu) fn open_window(
     attributes: &WindowAttributes,
     choice: BindingChoice,
 ) -> Result<(Arc<Window>, NativeContext)> {
-    let attributes = identified(attributes.clone());
-    first_that_works(choice, |binding| open_with(event_loop, &attributes, binding))
+    first_that_works(choice, |binding| open_with(event_loop, attributes, binding))
 }
 
 fn open_with(

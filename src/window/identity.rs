@@ -13,7 +13,7 @@ pub(super) fn identified(attributes: WindowAttributes) -> WindowAttributes {
 
 /// The picture is `rsvg-convert --width 128 assets/wavefall.svg`.
 fn icon() -> Option<Icon> {
-    let picture = image::load_from_memory(include_bytes!("../../../assets/wavefall.png")).ok()?.into_rgba8();
+    let picture = image::load_from_memory(include_bytes!("../../assets/wavefall.png")).ok()?.into_rgba8();
     let (width, height) = picture.dimensions();
     Icon::from_rgba(picture.into_raw(), width, height).ok()
 }
