@@ -46,8 +46,6 @@ fn main() -> Result<()> {
     compute.queue.run(make_tones.launch(Grid::exact(SIZE)).arg(&values))?;
     let rows = View::packed(&values, ROWS, POINTS)?;
     Fft::new(&compute, POINTS, ROWS, Layout::Rows)?.run(&rows, &rows, Direction::Forward)?;
-    // A frame has a queue of its own, which does not wait for this one.
-    compute.queue.finish()?;
 
     let levels = Levels { full_scale: POINTS as f32, floor_db: -80.0 };
     interop.frame([&texture], |frame, [target]| {

@@ -1,15 +1,15 @@
 //! `wavefall devices`: every OpenCL device, and which one drives OpenGL.
 
 use anyhow::Result;
-use indicatif::HumanBytes;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
+use indicatif::HumanBytes;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{print, warn};
-use crate::doctor::{ask_about_sharing, drivers_left_out};
 use crate::doctor::driver_advice;
+use crate::doctor::{ask_about_sharing, drivers_left_out};
 use crate::gpu::interop::InteropChoice;
 use crate::gpu::opencl::{Device, DeviceKind};
 use crate::gpu::opengl::open_offscreen;

@@ -80,7 +80,8 @@ mod system {
     /// The signals are blocked and waited for, and so reach no handler. LLVM, which several drivers
     /// use, has one that deletes the files of a compile that is under way.
     pub fn listen(handle: fn(i32, bool)) -> anyhow::Result<()> {
-        let ignored: SigSet = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_ignored(signal as i32)).collect();
+        let ignored: SigSet =
+            [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| is_ignored(signal as i32)).collect();
         // Under `nohup` it must stay ignored.
         let hang_up = (!ignored.contains(SIGHUP)).then_some(SIGHUP);
         let signals: SigSet = [SIGINT, SIGTERM].into_iter().chain(hang_up).collect();

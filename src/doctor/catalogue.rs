@@ -5,7 +5,7 @@ use super::checks::{
 };
 use super::session::Session;
 use crate::fft::Shape;
-use crate::gpu::interop::probe::{ObjectKind, Synchrony, TexelFormat};
+use crate::gpu::interop::probe::{ObjectKind, SyncMethod, TexelFormat};
 
 /// Lists the devices. It runs once, before any pairing.
 pub const PLATFORMS: &str = "context/platforms";
@@ -91,11 +91,11 @@ pub fn checks() -> Vec<Check> {
         check("msaa/depth-2d", NeedsSharing, |s| formats::depth(s, ObjectKind::Multisample)),
         check("msaa/depth-array", NeedsSharing, |s| formats::depth(s, ObjectKind::MultisampleArray)),
         check("msaa/image-queries", NeedsSharing, queries::multisample_images),
-        check("sync/finish-to-gl", NeedsSharing, |s| sync::to_gl(s, Synchrony::Finish)),
-        check("sync/finish-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Finish)),
-        check("sync/implicit-to-gl", NeedsSharing, |s| sync::to_gl(s, Synchrony::Implicit)),
-        check("sync/implicit-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Implicit)),
-        check("sync/fence-to-cl", NeedsSharing, |s| sync::to_cl(s, Synchrony::Fence)),
+        check("sync/finish-to-gl", NeedsSharing, |s| sync::to_gl(s, SyncMethod::Finish)),
+        check("sync/finish-to-cl", NeedsSharing, |s| sync::to_cl(s, SyncMethod::Finish)),
+        check("sync/implicit-to-gl", NeedsSharing, |s| sync::to_gl(s, SyncMethod::Implicit)),
+        check("sync/implicit-to-cl", NeedsSharing, |s| sync::to_cl(s, SyncMethod::Implicit)),
+        check("sync/fence-to-cl", NeedsSharing, |s| sync::to_cl(s, SyncMethod::Fence)),
         check("sync/thread-to-gl", NeedsSharing, sync::across_threads_to_gl),
         check("sync/thread-to-cl", NeedsSharing, sync::across_threads_to_cl),
         check("lifetime/resize", NeedsSharing, lifetime::resize),

@@ -24,36 +24,36 @@ const SIGNALS_FROM_OUTSIDE: [i32; 4] = [1, 2, 9, 15];
 
 /// One question about one device, for a child process.
 #[derive(Serialize, Deserialize)]
-pub struct Trial {
+pub struct SharingQuery {
     binding: Binding,
     renderer: String,
     device: usize,
-    step: Step,
+    question: Question,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-enum Step {
+enum Question {
     /// Does its platform name it as the device behind OpenGL?
     Ask,
     /// Do patterns get through?
     Share,
 }
 
-/// The child's side. It keeps its OpenGL context from one trial to the next.
+/// The child's side. It keeps its OpenGL context from one query to the next.
 #[derive(Default)]
-pub struct Prover(Option<Gl>);
+pub struct SharingTester(Option<Gl>);
 
-impl Prover {
+impl SharingTester {
     /// Why the device fails, if it does.
-    pub fn try_device(&mut self, trial: &Trial) -> gpu::Result<Option<String>> {
+    pub fn try_device(&mut self, query: &SharingQuery) -> gpu::Result<Option<String>> {
         let gl = match &mut self.0 {
             Some(gl) => gl,
-            none => none.insert(open_binding(trial.binding, Some(&trial.renderer))?.0),
+            none => none.insert(open_binding(query.binding, Some(&query.renderer))?.0),
         };
-        let device = Device::all()?.into_iter().nth(trial.device).ok_or(gpu::Error::NoDriver)?;
-        let outcome = match trial.step {
-            Step::Ask => drives_gl(gl, &device),
-            Step::Share => Interop::open_shared(gl, &device).map(drop),
+        let device = Device::all()?.into_iter().nth(query.device).ok_or(gpu::Error::NoDriver)?;
+        let outcome = match query.question {
+            Question::Ask => drives_gl(gl, &device),
+            Question::Share => Interop::open_shared(gl, &device).map(drop),
         };
         Ok(outcome.err().map(|error| error.brief()))
     }
@@ -79,7 +79,7 @@ pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Shar
     if let Some(known) = remembered.filter(is_settled) {
         return known;
     }
-    match try_each(gl, devices, &[Step::Ask, Step::Share]) {
+    match try_each(gl, devices, &[Question::Ask, Question::Share]) {
         Ok(sharing) => {
             // A cache that cannot be written only costs time.
             let _ = entry.map(|path| remember(&path, &sharing));
@@ -91,7 +91,7 @@ pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Shar
 
 /// Which devices say that they drive `gl`. Makes no call about sharing in this process.
 pub fn ask_about_sharing(gl: &Gl, devices: &[Device]) -> Sharing {
-    try_each(gl, devices, &[Step::Ask]).unwrap_or_else(|reason| untested(devices, &reason))
+    try_each(gl, devices, &[Question::Ask]).unwrap_or_else(|reason| untested(devices, &reason))
 }
 
 fn untested(devices: &[Device], reason: &str) -> Sharing {
@@ -101,16 +101,16 @@ fn untested(devices: &[Device], reason: &str) -> Sharing {
 }
 
 /// A child that dies is replaced, so that one driver hides no other.
-fn try_each(gl: &Gl, devices: &[Device], steps: &[Step]) -> Result<Sharing, String> {
+fn try_each(gl: &Gl, devices: &[Device], questions: &[Question]) -> Result<Sharing, String> {
     let (mut claims, mut child) = (Vec::new(), None);
     for device in devices {
         let mut claim = None;
-        for &step in steps {
+        for &question in questions {
             let (binding, renderer) = (gl.handles().binding, gl.renderer().to_owned());
-            let answer = ask(&mut child, Trial { binding, renderer, device: device.index, step })?;
-            let (drives_gl, obstacle) = match (step, answer) {
-                (Step::Ask, Ok(Some(_))) => break,
-                (Step::Ask, Err(death)) if is_missing_function(device, &death) => break,
+            let answer = ask(&mut child, SharingQuery { binding, renderer, device: device.index, question })?;
+            let (drives_gl, obstacle) = match (question, answer) {
+                (Question::Ask, Ok(Some(_))) => break,
+                (Question::Ask, Err(death)) if is_missing_function(device, &death) => break,
                 (_, Ok(obstacle)) => (true, obstacle),
                 (_, Err(death)) => {
                     (claim.is_some(), Some(format!("in a test of sharing, the driver {}", death.description)))
@@ -126,13 +126,16 @@ fn try_each(gl: &Gl, devices: &[Device], steps: &[Step]) -> Result<Sharing, Stri
 }
 
 /// The outer error says why there is no answer that tells of the driver.
-fn ask(child: &mut Option<WorkerProcess<'static>>, trial: Trial) -> Result<Result<Option<String>, Death>, String> {
+fn ask(
+    child: &mut Option<WorkerProcess<'static>>,
+    query: SharingQuery,
+) -> Result<Result<Option<String>, Death>, String> {
     static NEVER: AtomicBool = AtomicBool::new(false);
     let start = || WorkerProcess::start(&[], time_limit(), &NEVER);
-    let mut living = child.take().map_or_else(start, Ok).map_err(|error| error.to_string())?;
-    match living.ask::<Result<Option<String>, String>>(&Request::Prove(trial)) {
+    let mut worker = child.take().map_or_else(start, Ok).map_err(|error| error.to_string())?;
+    match worker.ask::<Result<Option<String>, String>>(&Request::Prove(query)) {
         Ok(answer) => {
-            *child = Some(living);
+            *child = Some(worker);
             answer.map(Ok)
         }
         Err(death) if death.signal.is_some_and(|signal| SIGNALS_FROM_OUTSIDE.contains(&signal)) => {

@@ -5,7 +5,7 @@ use super::mismatch::Mismatch;
 use super::texels::Texels;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{
-    Encoding, GlObject, ObjectKind, Probe, SAMPLES, SharedObject, Synchrony, TexelFormat,
+    Encoding, GlObject, ObjectKind, Probe, SAMPLES, SharedObject, SyncMethod, TexelFormat,
 };
 use crate::gpu::opencl::{Buffer, Grid, Kernel, Launch, Program, ProgramSource};
 use crate::kernel_file;
@@ -47,25 +47,25 @@ impl Rig {
             1 => TO_CL.to_owned(),
             samples => format!("{TO_CL}, counting each of the {samples} samples as a layer"),
         };
-        compare(&doing, &sent, self.load(shared, Synchrony::Finish)?, Some(earlier))
+        compare(&doing, &sent, self.load(shared, SyncMethod::Finish)?, Some(earlier))
     }
 
     /// What a kernel's queries say of the image, in the order of `Facts` in `images.cl`.
     pub fn facts(&self, shared: &SharedObject<'_>) -> Result<Vec<u32>> {
         let (family, image) = image_type(shared.object());
         let (kernel, facts) = (self.program(family)?.kernel(&format!("query_{image}"))?, self.probe.queue().zeros(8)?);
-        self.probe.hand_over([shared], Synchrony::Finish, |frame, [image]| {
+        self.probe.hand_over([shared], SyncMethod::Finish, |frame, [image]| {
             frame.run(kernel.launch(Grid::groups(1, 1)).arg(image).arg(&facts))
         })?;
         self.probe.queue().read_all(&facts)
     }
 
     /// What a kernel reads from the object.
-    pub fn load(&self, shared: &SharedObject<'_>, synchrony: Synchrony) -> Result<Texels> {
+    pub fn load(&self, shared: &SharedObject<'_>, method: SyncMethod) -> Result<Texels> {
         let (object, size) = (shared.object(), shared.object().size());
         let kernel = self.kernel_for("load", object)?;
         let numbers = Buffer::<[u32; 4]>::new(self.probe.context(), size.iter().product())?;
-        self.probe.hand_over([shared], synchrony, |frame, [image]| {
+        self.probe.hand_over([shared], method, |frame, [image]| {
             frame.run(launch(&kernel, size, 0).arg(image).arg(&numbers))
         })?;
         let format = if shared.ignores_srgb()? { TexelFormat::RGBA8 } else { object.format() };
@@ -82,19 +82,19 @@ impl Rig {
             let source = self.probe.share(&source)?;
             return self
                 .probe
-                .hand_over([&source, shared], Synchrony::Finish, |frame, [from, to]| from.copy_to(frame, to));
+                .hand_over([&source, shared], SyncMethod::Finish, |frame, [from, to]| from.copy_to(frame, to));
         }
         let kernel = self.kernel_for("store", object)?;
         let numbers = Buffer::from_slice(self.probe.context(), &texels.numbers())?;
-        self.probe.hand_over([shared], Synchrony::Finish, |frame, [image]| {
+        self.probe.hand_over([shared], SyncMethod::Finish, |frame, [image]| {
             frame.run(launch(&kernel, texels.size, 0).arg(image).arg(&numbers))
         })
     }
 
     /// Has a kernel draw the pattern of `seed` in a flat RGBA8 texture.
-    pub fn stamp(&self, shared: &SharedObject<'_>, seed: u32, synchrony: Synchrony) -> Result<()> {
+    pub fn stamp(&self, shared: &SharedObject<'_>, seed: u32, method: SyncMethod) -> Result<()> {
         let (kernel, size) = (self.stamp_kernel()?, shared.object().size());
-        self.probe.hand_over([shared], synchrony, |frame, [image]| frame.run(launch(&kernel, size, seed).arg(image)))
+        self.probe.hand_over([shared], method, |frame, [image]| frame.run(launch(&kernel, size, seed).arg(image)))
     }
 
     pub fn stamp_kernel(&self) -> Result<Kernel> {

@@ -12,14 +12,14 @@ use jiff::Timestamp;
 
 use super::artifacts::CallRecorder;
 use super::catalogue::{self, Check, Role};
-use super::examiner::{Examiner, Heard};
+use super::client::{Response, WorkerClient};
+use super::driver_caches::DriverCaches;
 use super::report::{
     CheckResult, Death, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise, machine,
 };
-use super::scratch::Scratch;
 use super::screening::sort_out;
 use super::selection::Selection;
-use super::worker::{Checked, Order, Request, Survey};
+use super::worker::{CheckRequest, Checked, Request, Survey};
 use crate::gpu::platform::drivers::Driver;
 use crate::gpu::platform::{Binding, BindingChoice, has_display};
 use crate::gpu::{DeviceFilter, trace};
@@ -72,8 +72,8 @@ pub struct Step {
 
 /// Runs the checks. `progress` is told of each as it starts.
 pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Report> {
-    let (date, started, scratch) = (Timestamp::now(), Instant::now(), Scratch::new());
-    let mut runner = Runner { options, variables: scratch.variables(), progress, begun: AtomicUsize::new(0), total: 0 };
+    let (date, started, caches) = (Timestamp::now(), Instant::now(), DriverCaches::new());
+    let mut runner = Runner { options, variables: caches.variables(), progress, begun: AtomicUsize::new(0), total: 0 };
     if options.time_limit.is_none() {
         set_variables(&runner.variables);
         if options.artifacts.is_some() {
@@ -123,8 +123,8 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    fn examiner(&self) -> Examiner<'_> {
-        Examiner::new(self.options.time_limit, &self.variables, &self.options.interrupt)
+    fn client(&self) -> WorkerClient<'_> {
+        WorkerClient::new(self.options.time_limit, &self.variables, &self.options.interrupt)
     }
 
     fn is_interrupted(&self) -> bool {
@@ -139,7 +139,7 @@ impl Runner<'_> {
     fn survey(&self) -> Result<(Survey, CheckResult)> {
         (self.progress)(Step { name: catalogue::PLATFORMS.into(), count: None });
         let (started, filter) = (Instant::now(), self.options.device.as_ref().map(ToString::to_string));
-        let Heard { reply, output } = self.examiner().ask::<Survey>(&Request::Survey { filter })?;
+        let Response { reply, output } = self.client().ask::<Survey>(&Request::Survey { filter })?;
         let (survey, result) = match reply {
             Ok(survey) => {
                 let found = (Verdict::Pass, format!("devices found: {}", survey.devices.len()));
@@ -170,7 +170,7 @@ impl Runner<'_> {
         let is_narrowed = self.options.gl != BindingChoice::Auto;
         for &binding in self.options.gl.candidates().iter().filter(|_| is_narrowed || survey.devices.is_empty()) {
             // A death is left for the pairings to report.
-            match self.examiner().ask::<Result<GlInfo, String>>(&Request::Gl(binding))?.reply {
+            match self.client().ask::<Result<GlInfo, String>>(&Request::Gl(binding))?.reply {
                 Ok(Ok(gl)) => return Ok(Some(gl)),
                 Ok(Err(reason)) if is_narrowed => {
                     let remedy = if has_display() { "" } else { ", or run it under `xvfb-run -a`" };
@@ -219,7 +219,7 @@ impl Runner<'_> {
 
     /// Each selected check once, starting from a new worker.
     fn round(&self, device: &DeviceInfo, binding: Binding) -> Result<Pairing> {
-        let mut examiner = self.examiner();
+        let mut client = self.client();
         let mut pairing = Pairing {
             device: device.clone(),
             binding,
@@ -240,10 +240,10 @@ impl Runner<'_> {
                     CheckResult::new(&name, Verdict::Skipped, "the device has no compiler")
                 }
                 (Role::Misuse, None) => {
-                    examiner.discard();
-                    self.run(&mut examiner, &mut pairing, &name)?
+                    client.discard();
+                    self.run(&mut client, &mut pairing, &name)?
                 }
-                _ => self.run(&mut examiner, &mut pairing, &name)?,
+                _ => self.run(&mut client, &mut pairing, &name)?,
             };
             // The interrupt may be what ended the child.
             if self.is_interrupted() {
@@ -259,16 +259,16 @@ impl Runner<'_> {
         Ok(pairing)
     }
 
-    fn run(&self, examiner: &mut Examiner<'_>, pairing: &mut Pairing, name: &str) -> Result<CheckResult> {
+    fn run(&self, client: &mut WorkerClient<'_>, pairing: &mut Pairing, name: &str) -> Result<CheckResult> {
         let (started, device, binding) = (Instant::now(), pairing.device.index, pairing.binding);
         let artifacts = self.options.artifacts.clone().map(Into::into);
         let recorder = self.options.artifacts.as_deref().map(CallRecorder::new).transpose()?;
         let calls = recorder.as_ref().map(|recorder| recorder.folder().into());
-        let order = Order { name: name.to_owned(), device, binding, shares: pairing.shares, artifacts, calls };
-        let stem = order.file_stem();
-        let Heard { mut reply, mut output } = examiner.ask::<Checked>(&Request::Check(order))?;
+        let wanted = CheckRequest { name: name.to_owned(), device, binding, shares: pairing.shares, artifacts, calls };
+        let stem = wanted.file_stem();
+        let Response { mut reply, mut output } = client.ask::<Checked>(&Request::Check(wanted))?;
         if name == catalogue::EXIT && reply.is_ok() {
-            let ending = examiner.finish();
+            let ending = client.finish();
             (reply, output) = (ending.reply.and(reply), output + &ending.output);
         }
         let result = match reply {
@@ -276,7 +276,7 @@ impl Runner<'_> {
                 pairing.gl = pairing.gl.take().or(gl);
                 result
             }
-            Err(death) => self.judge_death(name, death, &pairing.device, examiner.has_made_mistake),
+            Err(death) => self.judge_death(name, death, &pairing.device, client.has_made_mistake),
         };
         let mut result = result.timed_from(started);
         if result.death.is_none() && self.options.time_limit.is_some_and(|limit| started.elapsed() > limit) {
@@ -288,7 +288,7 @@ impl Runner<'_> {
         }
         // A call that failed may have left the driver in any state. Wrong pixels do not.
         if result.verdict == Verdict::Fail && result.texel.is_none() {
-            examiner.discard();
+            client.discard();
         }
         let gl =
             if matches!(binding, Binding::Glx | Binding::Egl) { format!(" --gl {binding}") } else { String::new() };

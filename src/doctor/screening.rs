@@ -18,7 +18,9 @@ use crate::formats::scratch::ScratchFolder;
 use crate::gpu::opencl::{Device, user_cache_folder};
 use crate::gpu::platform::drivers::Driver;
 use crate::gpu::platform::loader_variables;
-use crate::process::{Capture, Ending, Supervisor, TimeLimit, exit_at_once, exit_with_parent, own_command, set_variables};
+use crate::process::{
+    Capture, Ending, Supervisor, TimeLimit, exit_at_once, exit_with_parent, own_command, set_variables,
+};
 
 /// How long a listing that went well is taken for granted. On a GPU, one takes as long as a short command.
 const RECENT: Duration = Duration::from_secs(600);

@@ -10,7 +10,7 @@ use serde_json::{Value, to_value};
 
 use super::catalogue::{GL, checks};
 use super::checks::{Outcome, Passed, Stop};
-use super::proof::{Prover, Trial};
+use super::proof::{SharingQuery, SharingTester};
 use super::report::{CheckResult, DeviceInfo, GlInfo, Verdict};
 use super::session::{Session, open_gl};
 use crate::gpu::opencl::{Device, ProgramCache};
@@ -30,15 +30,15 @@ pub enum Request {
     /// Answered by a `GlInfo`, or the reason why there is none.
     Gl(Binding),
     /// Answered by a `Checked`.
-    Check(Order),
-    /// Answered by why the device fails the trial, if it does, or the reason why it could not be made.
-    Prove(Trial),
+    Check(CheckRequest),
+    /// Answered by why the device cannot share, if it cannot, or by why the test could not run.
+    Prove(SharingQuery),
     /// Not answered.
     Exit,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct CheckRequest {
     pub name: String,
     pub device: usize,
     pub binding: Binding,
@@ -48,7 +48,7 @@ pub struct Order {
     pub calls: Option<OsString>,
 }
 
-impl Order {
+impl CheckRequest {
     /// How the names of its artifacts begin.
     pub fn file_stem(&self) -> String {
         format!("{}-{}-{}", self.device, self.binding, self.name.replace('/', "-"))
@@ -71,17 +71,17 @@ pub struct Checked {
     pub gl: Option<GlInfo>,
 }
 
-/// One worker serves one pairing.
+/// Answers the requests about one pairing, and keeps its contexts between them.
 #[derive(Default)]
-pub struct Worker {
+pub struct RequestHandler {
     session: Option<Session>,
     is_child: bool,
-    prover: Prover,
+    tester: SharingTester,
 }
 
 /// The main function of a worker process.
 pub fn serve() -> Result<()> {
-    let mut worker = Worker { is_child: true, ..Worker::default() };
+    let mut worker = RequestHandler { is_child: true, ..RequestHandler::default() };
     for line in exit_with_parent() {
         let request = serde_json::from_str(&line).context("the request is not one of the doctor's own")?;
         let Some(reply) = worker.answer(&request)? else { break };
@@ -90,39 +90,39 @@ pub fn serve() -> Result<()> {
     Ok(())
 }
 
-impl Worker {
+impl RequestHandler {
     pub fn answer(&mut self, request: &Request) -> Result<Option<Value>> {
         Ok(Some(match request {
             Request::Survey { filter } => to_value(survey(filter.as_deref()))?,
             Request::Gl(binding) => to_value(open_gl(*binding).map(|(_, info)| info))?,
-            Request::Check(order) => to_value(self.check(order)?)?,
-            Request::Prove(trial) => to_value(self.prover.try_device(trial).map_err(|error| error.brief()))?,
+            Request::Check(wanted) => to_value(self.check(wanted)?)?,
+            Request::Prove(query) => to_value(self.tester.try_device(query).map_err(|error| error.brief()))?,
             Request::Exit => return Ok(None),
         }))
     }
 
-    fn check(&mut self, order: &Order) -> Result<Checked> {
+    fn check(&mut self, wanted: &CheckRequest) -> Result<Checked> {
         ProgramCache::turn_off();
-        if order.calls.is_some() {
+        if wanted.calls.is_some() {
             trace::enable();
         }
-        let check = checks().into_iter().find(|check| check.name == order.name).context("there is no such check")?;
+        let check = checks().into_iter().find(|check| check.name == wanted.name).context("there is no such check")?;
         let session = match &mut self.session {
             Some(session) => session,
             none => {
-                let device = Device::all()?.into_iter().nth(order.device).context("the device is no longer listed")?;
-                none.insert(Session::new(device, order.binding))
+                let device = Device::all()?.into_iter().nth(wanted.device).context("the device is no longer listed")?;
+                none.insert(Session::new(device, wanted.binding))
             }
         };
-        order.calls.iter().for_each(|folder| trace::record_into(Path::new(folder)));
-        (session.shares, session.is_child) = (order.shares, self.is_child);
-        let result = judge(order, (check.run)(session));
-        Ok(Checked { result, gl: (order.name == GL).then(|| session.gl_info()).flatten() })
+        wanted.calls.iter().for_each(|folder| trace::record_into(Path::new(folder)));
+        (session.shares, session.is_child) = (wanted.shares, self.is_child);
+        let result = judge(wanted, (check.run)(session));
+        Ok(Checked { result, gl: (wanted.name == GL).then(|| session.gl_info()).flatten() })
     }
 }
 
-fn judge(order: &Order, outcome: Outcome) -> CheckResult {
-    let result = |verdict, detail| CheckResult::new(&order.name, verdict, detail);
+fn judge(wanted: &CheckRequest, outcome: Outcome) -> CheckResult {
+    let result = |verdict, detail| CheckResult::new(&wanted.name, verdict, detail);
     match outcome {
         Ok(Passed { detail, note, timing }) => CheckResult { note, timing, ..result(Verdict::Pass, detail) },
         Err(Stop::Unsupported(reason)) => result(Verdict::Unsupported, reason),
@@ -130,7 +130,7 @@ fn judge(order: &Order, outcome: Outcome) -> CheckResult {
         Err(Stop::Failed(reason)) => result(Verdict::Fail, reason),
         Err(Stop::Pixels(mismatch)) => {
             let mut failed = result(Verdict::Fail, mismatch.describe());
-            match order.artifacts.as_ref().map(|folder| mismatch.save(Path::new(folder), &order.file_stem())) {
+            match wanted.artifacts.as_ref().map(|folder| mismatch.save(Path::new(folder), &wanted.file_stem())) {
                 Some(Ok(paths)) => failed.artifacts = paths,
                 Some(Err(error)) => failed.note = Some(format!("its pictures were not saved: {error:#}")),
                 None => {}

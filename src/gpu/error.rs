@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use indicatif::HumanBytes;
 
-use super::opencl::{Code, Device};
+use super::opencl::{ArgumentKind, Code, Device};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -48,6 +48,10 @@ pub enum Error {
     OutOfMemory { needed: u64, allowed: u64, scope: &'static str },
     #[error("kernel {kernel} takes {declared} arguments but was given {given}")]
     ArgumentCount { kernel: String, declared: usize, given: usize },
+    #[error("kernel {kernel} takes {declared} as argument {place} but was given {given}")]
+    ArgumentKind { kernel: String, place: usize, declared: ArgumentKind, given: ArgumentKind },
+    #[error("{0}")]
+    Misuse(&'static str),
     #[error("kernel {kernel} needs work-groups of {needed}, but the driver compiled it for {allowed} at most")]
     GroupTooLarge { kernel: String, needed: usize, allowed: usize },
     #[error(

@@ -37,7 +37,9 @@ impl HangDetector {
     /// Once it is time to give up, says how the driver hung. `processor_time` is asked only near and past the limit.
     pub fn verdict(&mut self, elapsed: Duration, processor_time: impl FnOnce() -> Option<Duration>) -> Option<String> {
         let limit = match self.limit {
-            TimeLimit::Fixed(limit) => return (elapsed >= limit).then(|| format!("hung for {} s", limit.as_secs_f64())),
+            TimeLimit::Fixed(limit) => {
+                return (elapsed >= limit).then(|| format!("hung for {} s", limit.as_secs_f64()));
+            }
             TimeLimit::UnlessBusy(limit) => limit,
         };
         let next_sample = self.sample.map_or(limit.saturating_sub(self.window), |(last, _)| last + self.window);

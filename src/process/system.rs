@@ -6,9 +6,6 @@ use std::ffi::OsString;
 use std::process::Child;
 use std::time::Duration;
 
-#[cfg(unix)]
-use nix::libc;
-
 /// Sets variables for drivers that are yet to load. On Unix it does nothing if another thread is running.
 pub fn set_variables(variables: &[(&str, OsString)]) {
     if cfg!(windows) || num_threads::is_single_threaded() == Some(true) {
@@ -82,8 +79,13 @@ pub(super) fn processor_time(child: &Child) -> Option<Duration> {
 
     #[link(name = "kernel32")]
     unsafe extern "system" {
-        fn GetProcessTimes(process: RawHandle, made: &mut u64, ended: &mut u64, kernel: &mut u64, user: &mut u64)
-        -> i32;
+        fn GetProcessTimes(
+            process: RawHandle,
+            made: &mut u64,
+            ended: &mut u64,
+            kernel: &mut u64,
+            user: &mut u64,
+        ) -> i32;
     }
     let [mut made, mut ended, mut kernel, mut user] = [0; 4];
     // SAFETY: the handle is open while `child` lives, and each answer is a 64-bit count of 100 ns.

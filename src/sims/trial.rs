@@ -75,8 +75,8 @@ fn run_child(request: &Request, cancel: &AtomicBool) -> Result<Vec<KernelReport>
     let (mut command, mut limit) = (own_command()?, TIME_TO_COMPILE);
     // NVIDIA's driver says nothing of registers when its own cache has the program.
     command.arg("trial").env("CUDA_CACHE_DISABLE", "1");
-    let mut child =
-        Supervisor::start(command, Capture::Stdout, TimeLimit::Fixed(limit)).context("cannot start the trial process")?;
+    let mut child = Supervisor::start(command, Capture::Stdout, TimeLimit::Fixed(limit))
+        .context("cannot start the trial process")?;
     child.send(&serde_json::to_string(request)?);
     loop {
         match child.next_line(cancel).map(|line| serde_json::from_str(&line).ok()) {
@@ -90,7 +90,10 @@ fn run_child(request: &Request, cancel: &AtomicBool) -> Result<Vec<KernelReport>
             Ok(None) => {}
             Err(Ending::Cancelled) => bail!("the trial was cancelled"),
             Err(Ending::Exited(status)) => {
-                bail!("{} was refused: its trial step crashed ({status}). Look for an index out of bounds", request.name)
+                bail!(
+                    "{} was refused: its trial step crashed ({status}). Look for an index out of bounds",
+                    request.name
+                )
             }
             Err(Ending::Hung(_)) => bail!(
                 "the kernels were refused: their trial hung for {} s. Look for a loop that never ends",

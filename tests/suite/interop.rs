@@ -1,9 +1,11 @@
 //! The mistakes with textures that `gpu/interop` rules out, and its fallbacks.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 
 use wavefall::gpu::Error;
-use wavefall::gpu::interop::{Interop, InteropChoice, Path, SharedTexture};
+use wavefall::gpu::interop::{Acquired, Frame, Interop, InteropChoice, Path, SharedTexture};
 use wavefall::gpu::opencl::{Grid, PixelFormat, Program, ProgramSource};
 use wavefall::gpu::opengl::open_offscreen;
 use wavefall::gpu::platform::BindingChoice;
@@ -80,6 +82,32 @@ fn a_foreign_empty_or_huge_texture_is_refused_before_the_driver_sees_it() {
         assert!(matches!(fill(&shared, &foreign, 0..2, 1.0), Err(Error::WrongContext { .. })));
         assert!(matches!(shared.texture(PixelFormat::R32F, [0, 2]), Err(Error::OutOfBounds(_))));
         assert!(matches!(shared.texture(PixelFormat::R32F, [1 << 20, 2]), Err(Error::Limit { .. })));
+    });
+}
+
+/// A closure that captures the same things does not compile, which `tests/misuse` shows.
+#[test]
+fn a_frame_refuses_opengl_a_nested_frame_and_a_repeated_texture() {
+    thread_local! {
+        static REACHED: RefCell<Option<Rc<(SharedTexture, Interop)>>> = const { RefCell::new(None) };
+    }
+    with_sharing(|| {
+        for choice in [InteropChoice::Shared, InteropChoice::Copy] {
+            let interop = open(choice);
+            let both = Rc::new((interop.texture(PixelFormat::R32F, [1, 1]).unwrap(), interop));
+            let (texture, interop) = &*both;
+            REACHED.set(Some(both.clone()));
+            let misuse = |_: &Frame<'_>, _: &[Acquired<'_>; 1]| {
+                let (texture, interop) = &*REACHED.take().unwrap();
+                let refusal = texture.gl().write_rows(0..1, &[0; 4]).unwrap_err();
+                assert!(include_str!("../../docs/sharing.md").contains(&format!("`{refusal}`")), "{refusal}");
+                interop.frame([texture], |_, _| Ok(()))
+            };
+            assert!(matches!(interop.frame([texture], misuse), Err(Error::Misuse(_))));
+            assert!(matches!(interop.frame([texture, texture], |_, _| Ok(())), Err(Error::Misuse(_))));
+            fill(interop, texture, 0..1, 3.0).unwrap();
+            assert_eq!(first_column(texture), [3.0]);
+        }
     });
 }
 

@@ -51,13 +51,21 @@ fn and_one_way_within_the_safe_layer() {
 }
 
 #[test]
-fn only_the_safe_layer_and_one_binding_lift_the_ban_on_unsafe_code() {
+fn only_these_files_lift_the_ban_on_unsafe_code() {
     let mut lifting = files_under(&root().join("src"));
     lifting.retain(|file| fs::read_to_string(file).unwrap().contains("unsafe_code"));
     lifting.sort();
     assert_eq!(
         lifting,
-        ["gpu/mod.rs", "lib.rs", "source/live/soapy/binding.rs"].map(|name| root().join("src").join(name))
+        [
+            "doctor/checks/compute.rs",
+            "doctor/checks/errors.rs",
+            "gpu/mod.rs",
+            "lib.rs",
+            "process/system.rs",
+            "source/live/soapy/binding.rs"
+        ]
+        .map(|name| root().join("src").join(name))
     );
     assert!(fs::read_to_string(root().join("src/lib.rs")).unwrap().contains("#![deny(unsafe_code)]"));
 }

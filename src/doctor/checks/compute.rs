@@ -66,12 +66,14 @@ pub fn misaligned_sub_buffer(session: &mut Session) -> Outcome {
 }
 
 /// The inner error is the driver's refusal to make the sub-buffer, or to run a kernel on it.
+#[allow(unsafe_code)]
 fn use_sub_buffer(compute: &Compute, origin_bytes: usize) -> Result<Result<()>, Stop> {
     let start = origin_bytes / size_of::<u32>();
     let (inside, kernel) = (start..start + ITEMS, small_program(compute)?.kernel("add_place")?);
     let before = |index: usize| 1000 * index as u32;
     let parent = Buffer::from_slice(compute.context(), &(0..inside.end + ITEMS).map(before).collect::<Vec<_>>())?;
-    let ran = probe::sub_buffer(&parent, inside.clone()).and_then(|part| {
+    // SAFETY: one queue uses both. The process is a worker, or the user has accepted its loss with `--in-process`.
+    let ran = unsafe { probe::sub_buffer(&parent, inside.clone()) }.and_then(|part| {
         compute.queue.run(kernel.launch(Grid::exact([ITEMS, 1])).arg(&part))?;
         compute.queue.finish()
     });

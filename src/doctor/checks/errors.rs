@@ -1,11 +1,13 @@
 //! What the driver answers to common mistakes. Drivers differ, so any answer passes, and a death is a warning.
 
+#![allow(unsafe_code)]
+
 use super::{Outcome, Stop, passed};
 use crate::doctor::rig::{launch, prime};
 use crate::doctor::session::Session;
 use crate::doctor::worker::MISTAKE_MARK;
 use crate::gpu::Result;
-use crate::gpu::interop::probe::{GlObject, ObjectKind, Probe, TexelFormat};
+use crate::gpu::interop::probe::{Access, GlObject, ObjectKind, SharedObject, TexelFormat};
 
 const SIZE: [usize; 3] = [64, 64, 1];
 
@@ -31,7 +33,8 @@ pub fn incomplete_texture(session: &mut Session) -> Outcome {
         let rig = session.rig()?;
         let texture = rig.object(ObjectKind::Incomplete, TexelFormat::RGBA8, SIZE)?;
         announce();
-        Ok(rig.probe.share(&texture).map(drop))
+        // SAFETY: the process is a worker of its own, or the user has accepted its loss with `--in-process`.
+        Ok(unsafe { SharedObject::new(rig.probe.queue(), Access::ReadWrite, &texture) }.map(drop))
     })
 }
 
@@ -40,7 +43,8 @@ pub fn unshared_context(session: &mut Session) -> Outcome {
         let texture = GlObject::new(&session.gl()?, ObjectKind::Texture2d, TexelFormat::RGBA8, SIZE)?;
         let queue = &session.compute()?.queue;
         announce();
-        Ok(Probe::share_into(queue, &texture).map(drop))
+        // SAFETY: the process is a worker of its own, or the user has accepted its loss with `--in-process`.
+        Ok(unsafe { SharedObject::new(queue, Access::ReadWrite, &texture) }.map(drop))
     })
 }
 
@@ -51,6 +55,7 @@ pub fn unacquired_texture(session: &mut Session) -> Outcome {
         prime(&texture)?;
         let (kernel, shared) = (rig.stamp_kernel()?, rig.probe.share(&texture)?);
         announce();
-        Ok(rig.probe.run_unacquired(&shared, |image| launch(&kernel, SIZE, 1).arg(image)))
+        // SAFETY: the process is a worker of its own, or the user has accepted its loss with `--in-process`.
+        Ok(unsafe { rig.probe.run_unacquired(&shared, |image| launch(&kernel, SIZE, 1).arg(image)) })
     })
 }

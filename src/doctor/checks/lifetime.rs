@@ -6,7 +6,7 @@ use super::{Outcome, Stop, passed, pixels};
 use crate::doctor::rig::{Rig, prime};
 use crate::doctor::session::Session;
 use crate::gpu::Result;
-use crate::gpu::interop::probe::{Probe, Synchrony};
+use crate::gpu::interop::probe::{Probe, SyncMethod};
 use crate::gpu::opengl::Gl;
 
 /// A driver that remembers a texture by its name shows the old storage here.
@@ -34,7 +34,7 @@ pub fn leaks(session: &mut Session) -> Outcome {
             let mut texture = rig.flat_texture([1, 1])?;
             for size in SIZES {
                 texture.resize(size)?;
-                rig.stamp(&rig.probe.share(&texture)?, 1, Synchrony::Finish)?;
+                rig.stamp(&rig.probe.share(&texture)?, 1, SyncMethod::Finish)?;
             }
         }
         Ok(usage(rig.probe.gl()))
@@ -77,7 +77,7 @@ pub fn contexts(session: &mut Session) -> Outcome {
     prime(&texture)?;
     for _ in 0..CONTEXTS {
         let other = Probe::open(rig.probe.gl(), &device)?;
-        other.hand_over([&other.share(&texture)?], Synchrony::Finish, |_, _| Ok(()))?;
+        other.hand_over([&other.share(&texture)?], SyncMethod::Finish, |_, _| Ok(()))?;
     }
     pixels::exchange(rig, &texture, true)?;
     passed(format!("a texture outlived {CONTEXTS} shared contexts"))

@@ -34,7 +34,7 @@ pub fn passed(detail: impl Into<String>) -> Outcome {
     Ok(Passed { detail: detail.into(), ..Passed::default() })
 }
 
-/// Every way for a check not to pass, short of dying.
+/// Every outcome of a check but a pass or the death of its process.
 pub enum Stop {
     Unsupported(String),
     Skipped(String),

@@ -18,8 +18,8 @@ pub fn both_paths(session: &mut Session, size: [usize; 2]) -> Outcome {
     pixels::check_fits(session, size)?;
     let rig = session.rig()?;
     let stamp = rig.stamp_kernel()?;
-    let hand_over_ms = time(rig.probe.viewer_path(Path::Shared), &stamp, size, 1)?;
-    let copy_ms = time(rig.probe.viewer_path(Path::Copy { reason: String::new() }), &stamp, size, 2)?;
+    let hand_over_ms = time(rig.probe.as_interop(Path::Shared), &stamp, size, 1)?;
+    let copy_ms = time(rig.probe.as_interop(Path::Copy { reason: String::new() }), &stamp, size, 2)?;
     let detail = format!("hand-over {hand_over_ms:.2} ms, copy {copy_ms:.2} ms");
     Ok(Passed { detail, note: None, timing: Some(Timing { hand_over_ms, copy_ms }) })
 }

@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::ptr::{null, null_mut};
+use std::ptr::{self, null, null_mut};
 
 use cl_sys::{cl_event, cl_mem};
 
 use super::{Interop, Path, SharedTexture};
-use crate::gpu::Result;
 use crate::gpu::opencl::api::check;
-use crate::gpu::opencl::{Arg, Launch, Queue, Value};
+use crate::gpu::opencl::{Arg, ArgumentKind, Launch, MemoryArgument, Queue};
+use crate::gpu::{Error, Result};
 
 /// Runs launches while textures are acquired.
 pub struct Frame<'scope> {
@@ -30,34 +30,6 @@ impl<'scope> Frame<'scope> {
 /// interop.frame([texture], |frame, [target]| frame.run(kernel.launch(grid).arg(target)));
 /// # }
 /// ```
-///
-/// A texture that is not acquired is refused:
-///
-/// ```compile_fail,E0277
-/// # use wavefall::gpu::{interop::*, opencl::*};
-/// # fn draw(interop: &Interop, texture: &SharedTexture, kernel: &Kernel, grid: Grid) {
-/// interop.frame([], |frame, []| frame.run(kernel.launch(grid).arg(texture)));
-/// # }
-/// ```
-///
-/// So is a launch that would outlive the release:
-///
-/// ```compile_fail,E0521
-/// # use wavefall::gpu::{interop::*, opencl::*};
-/// # fn draw(interop: &Interop, texture: &SharedTexture, kernel: &Kernel, grid: Grid) {
-/// let mut later = None;
-/// interop.frame([texture], |_, [target]| Ok(later = Some(kernel.launch(grid).arg(target))));
-/// # }
-/// ```
-///
-/// And one on a queue that did not acquire:
-///
-/// ```compile_fail,E0521
-/// # use wavefall::gpu::{interop::*, opencl::*};
-/// # fn draw(interop: &Interop, texture: &SharedTexture, kernel: &Kernel, grid: Grid, other: &Queue) {
-/// interop.frame([texture], |_, [target]| other.run(kernel.launch(grid).arg(target)));
-/// # }
-/// ```
 pub struct Acquired<'scope> {
     texture: &'scope SharedTexture,
     written_rows: RefCell<Option<Vec<Range<usize>>>>,
@@ -75,39 +47,50 @@ impl Acquired<'_> {
 }
 
 impl<'scope> Arg<'scope> for Acquired<'scope> {
-    fn value(&self) -> Value {
-        Value(self.texture.image.memory.clone())
+    fn value(&self) -> MemoryArgument {
+        MemoryArgument(self.texture.image.memory.clone(), ArgumentKind::Image)
     }
 }
 
 impl Interop {
     /// Hands `textures` to OpenCL, lets `paint` run kernels on them, and hands them back
     /// whatever happens. A hand-over costs the same at any size, so pass all textures at once.
+    ///
+    /// `paint` runs on this thread. It must be `Send` because nothing of OpenGL is: it then cannot capture a texture
+    /// to write, or this `Interop` for a nested frame. If it reaches one through a thread-local, the call fails.
     pub fn frame<const N: usize>(
         &self,
         textures: [&SharedTexture; N],
-        paint: impl for<'scope> FnOnce(&Frame<'scope>, &[Acquired<'scope>; N]) -> Result<()>,
+        paint: impl for<'scope> FnOnce(&Frame<'scope>, &[Acquired<'scope>; N]) -> Result<()> + Send,
     ) -> Result<()> {
-        for texture in textures {
+        let is_shared = self.path == Path::Shared;
+        for (index, &texture) in textures.iter().enumerate() {
             self.context().check_owns("a texture", &texture.image.memory.context)?;
+            if texture.is_shared != is_shared {
+                return Err(Error::Misuse("a texture was made for the other path"));
+            }
+            if textures[..index].iter().any(|&earlier| ptr::eq(earlier, texture)) {
+                return Err(Error::Misuse("a frame was given one texture twice"));
+            }
         }
         let frame = Frame { queue: &self.queue };
         let acquired = textures.map(|texture| Acquired { texture, written_rows: RefCell::default() });
-        if self.path == Path::Shared {
+        if is_shared {
             self.gl().finish()?;
+            let _lock = self.gl().lock()?;
             let objects = textures.map(|texture| texture.image.memory.raw()).to_vec();
-            let mut hold = Hold::acquire(&self.queue, objects, None)?;
+            let mut acquisition = Acquisition::acquire(&self.queue, objects, None)?;
             let painted = paint(&frame, &acquired);
-            painted.and(hold.release())
+            painted.and(acquisition.release())
         } else {
-            paint(&frame, &acquired)?;
+            self.gl().lock().and_then(|_lock| paint(&frame, &acquired))?;
             self.queue.finish()?;
             acquired.into_iter().try_for_each(|target| self.copy_to_gl(target))
         }
     }
 
     fn copy_to_gl(&self, target: Acquired<'_>) -> Result<()> {
-        let SharedTexture { image, texture } = target.texture;
+        let SharedTexture { image, texture, .. } = target.texture;
         let every_row = 0..image.size[1];
         let mut pixels = Vec::new();
         for rows in target.written_rows.into_inner().unwrap_or_else(|| vec![every_row]) {
@@ -121,12 +104,12 @@ impl Interop {
 }
 
 /// Acquired objects. Dropping it releases them, so that not even a panic skips the release.
-pub(super) struct Hold<'a> {
+pub(super) struct Acquisition<'a> {
     queue: &'a Queue,
     objects: Vec<cl_mem>,
 }
 
-impl<'a> Hold<'a> {
+impl<'a> Acquisition<'a> {
     pub(super) fn acquire(queue: &'a Queue, objects: Vec<cl_mem>, after: Option<cl_event>) -> Result<Self> {
         if !objects.is_empty() {
             let acquire = queue.context().api().clEnqueueAcquireGLObjects;
@@ -157,7 +140,7 @@ impl<'a> Hold<'a> {
     }
 }
 
-impl Drop for Hold<'_> {
+impl Drop for Acquisition<'_> {
     fn drop(&mut self) {
         let _ = self.release();
     }

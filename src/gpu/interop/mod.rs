@@ -35,16 +35,16 @@ impl fmt::Display for Path {
 pub struct Interop {
     queue: Queue,
     path: Path,
-    link: Link,
+    contexts: Contexts,
 }
 
 /// Keeps the OpenGL context alive for as long as the OpenCL context made from it.
-struct Link {
+struct Contexts {
     context: Context,
     gl: Gl,
 }
 
-impl Drop for Link {
+impl Drop for Contexts {
     fn drop(&mut self) {
         // Something still holds the OpenCL context, so it is safer to leak OpenGL's.
         if !self.context.is_last_owner() {
@@ -53,17 +53,13 @@ impl Drop for Link {
     }
 }
 
-/// The fields drop in order: OpenCL's image before the texture under it. Only `Interop` makes one:
-///
-/// ```compile_fail,E0451
-/// # use wavefall::gpu::{interop::*, opencl::Image, opengl::Texture};
-/// # fn share(image: Image, texture: Texture) {
-/// SharedTexture { image, texture };
-/// # }
-/// ```
+/// A texture that kernels can write, from `Interop::texture`.
+/// The fields drop in order: OpenCL's image before the texture under it.
 pub struct SharedTexture {
     image: Image,
     texture: Texture,
+    /// Whether the two are the same memory.
+    is_shared: bool,
 }
 
 impl SharedTexture {
@@ -79,11 +75,11 @@ impl SharedTexture {
 
 impl Interop {
     pub fn context(&self) -> &Context {
-        &self.link.context
+        &self.contexts.context
     }
 
     pub fn gl(&self) -> &Gl {
-        &self.link.gl
+        &self.contexts.gl
     }
 
     pub fn path(&self) -> &Path {
@@ -95,12 +91,13 @@ impl Interop {
         self.context().readback_bytes() + self.gl().readback_bytes()
     }
 
+    /// Its texels are arbitrary until written. Fails if `size` is empty, or past a limit of OpenCL's or OpenGL's.
     pub fn texture(&self, format: PixelFormat, size: [usize; 2]) -> Result<SharedTexture> {
         let context = self.context();
         Image::check_size(context, size)?;
         let texture = Texture::new(self.gl(), format, size)?;
         if self.path != Path::Shared {
-            return Ok(SharedTexture { image: Image::new(context, format, size)?, texture });
+            return Ok(SharedTexture { image: Image::new(context, format, size)?, texture, is_shared: false });
         }
         self.gl().finish()?;
         // Write-only would let a driver discard the texels that a frame leaves alone.
@@ -111,6 +108,6 @@ impl Interop {
                 (context.api().clCreateFromGLTexture)(context.raw(), access, gl::TEXTURE_2D, 0, texture.name(), status)
             })
         }?;
-        Ok(SharedTexture { image: Image { memory, format, size }, texture })
+        Ok(SharedTexture { image: Image { memory, format, size }, texture, is_shared: true })
     }
 }

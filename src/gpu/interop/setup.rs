@@ -6,7 +6,7 @@ use std::ffi::c_void;
 
 use cl_sys::{CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, cl_context, cl_context_properties, cl_int, cl_uint};
 
-use super::{Interop, Link, Path, SharedTexture};
+use super::{Contexts, Interop, Path, SharedTexture};
 use crate::gpu::choice::{candidates, trial_program};
 use crate::gpu::opencl::api::{Api, query};
 use crate::gpu::opencl::{Context, Device, DeviceKind, Grid, PixelFormat, Queue};
@@ -110,12 +110,12 @@ impl Interop {
     }
 
     fn assemble(gl: &Gl, context: Context, path: Path) -> Result<Self> {
-        Ok(Self { queue: Queue::new(&context)?, path, link: Link { context, gl: gl.clone() } })
+        Ok(Self { queue: Queue::new(&context)?, path, contexts: Contexts { context, gl: gl.clone() } })
     }
 
     pub(super) fn open_unproven(gl: &Gl, device: &Device) -> Result<Self> {
         gl.finish()?;
-        // SAFETY: the list ends in zero, and `Link` keeps the GL context alive for the CL context.
+        // SAFETY: the list ends in zero, and `Contexts` keeps the GL context alive for the CL context.
         let context = unsafe { Context::with_properties(device, &gl.handles().properties(device.platform_id)) }?;
         Self::assemble(gl, context, Path::Shared)
     }

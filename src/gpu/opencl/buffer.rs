@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
 use cl_sys::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, cl_mem, cl_mem_flags};
@@ -12,12 +12,15 @@ use cl_sys::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, cl_mem, cl_mem_flags};
 use super::Context;
 use super::api::{Handle, create};
 use super::context::Reservation;
+use super::event::Event;
 use crate::gpu::{Error, Result};
 
 /// A buffer or an image. The fields drop in order: the memory before its context.
 pub struct Memory {
     handle: Handle,
     _reservation: Option<Reservation>,
+    /// The latest command that uses it. A queue lets go of a command only once that has ended.
+    pub(super) last_command: Mutex<Weak<Event>>,
     pub(in crate::gpu) context: Context,
 }
 
@@ -44,7 +47,12 @@ impl Memory {
         let raw = create(call, make)?;
         // SAFETY: the caller hands over a new reference to a memory object.
         let handle = unsafe { Handle::new(raw, context.api().clReleaseMemObject) };
-        Ok(Arc::new(Self { handle, _reservation: reservation, context: context.clone() }))
+        Ok(Arc::new(Self {
+            handle,
+            _reservation: reservation,
+            last_command: Mutex::default(),
+            context: context.clone(),
+        }))
     }
 
     pub(in crate::gpu) fn raw(&self) -> cl_mem {

@@ -2,6 +2,9 @@
 //!
 //! An entry is named after its source, options and device. It holds a checksum of the binary and
 //! the driver's version, so a damaged or stale entry never reaches the driver and is rebuilt.
+//!
+//! OpenCL does not describe the arguments of a program that is loaded as a binary. So a line of JSON with their kinds
+//! comes before the binary.
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
@@ -50,16 +53,20 @@ impl ProgramCache {
 
     pub fn build(&self, context: &Context, source: &ProgramSource) -> Result<Program> {
         let device = context.device();
-        let key = digest([&device.platform, &device.name, &source.options, &source.text].map(String::as_bytes));
-        if let Some(binary) = self.read(&key, device) {
-            // SAFETY: the checksum shows that this version of this driver produced these bytes.
-            if let Ok(program) = unsafe { Program::from_binary(context, source, &binary) } {
-                return Ok(program);
-            }
+        let key = digest([&device.platform, &device.name, &source.build_options(), &source.text].map(String::as_bytes));
+        if let Some(entry) = self.read(&key, device)
+            && let Some(end) = entry.iter().position(|&byte| byte == b'\n')
+            && let Ok(signatures) = serde_json::from_slice(&entry[..end])
+            // SAFETY: the checksum shows that this version of this driver produced these bytes and signatures.
+            && let Ok(program) = unsafe { Program::from_binary(context, source, &entry[end + 1..], signatures) }
+        {
+            return Ok(program);
         }
         let program = Program::compile(context, source)?;
-        if let Some(binary) = program.binary().ok().filter(|binary| !binary.is_empty()) {
-            self.write(&key, device, &binary);
+        if let Some(binary) = program.binary().ok().filter(|binary| !binary.is_empty())
+            && let Some(signatures) = program.signatures().ok().and_then(|found| serde_json::to_vec(&found).ok())
+        {
+            self.write(&key, device, &[signatures, binary].join(&b'\n'));
         }
         Ok(program)
     }

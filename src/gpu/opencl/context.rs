@@ -9,6 +9,7 @@ use std::{fmt, ptr};
 use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
 
 use super::api::{Api, Handle, create};
+use super::program::Built;
 use super::{Device, ProgramSource, ProofSubject};
 use crate::gpu::{Error, Result, platform};
 
@@ -19,7 +20,7 @@ thread_local! {
     static COUNTS_READBACK: Cell<bool> = const { Cell::new(true) };
 }
 
-/// What `proof` reads back on this thread is part of no picture, and is left out of `Context::readback_bytes`.
+/// Runs `proof`, and leaves what it reads back on this thread out of `Context::readback_bytes`.
 pub fn without_counting_readback<T>(proof: impl FnOnce() -> T) -> T {
     let before = COUNTS_READBACK.replace(false);
     let outcome = proof();
@@ -32,7 +33,7 @@ pub struct Context(Arc<Inner>);
 
 /// The fields drop in order: the programs before their context.
 struct Inner {
-    programs: Mutex<VecDeque<(ProgramSource, Arc<Handle>)>>,
+    programs: Mutex<VecDeque<(ProgramSource, Arc<Built>)>>,
     handle: Handle,
     api: &'static Api,
     device: Device,
@@ -121,6 +122,7 @@ impl Context {
         &self.0.verdicts
     }
 
+    /// Fails if `bytes` more would pass the device's limits.
     /// Drivers allocate at first use, and would then fail far from the cause, or fill the host's memory.
     pub(super) fn reserve(&self, bytes: u64) -> Result<Reservation> {
         let limits = &self.device().limits;
@@ -143,8 +145,8 @@ impl Context {
     pub(super) fn program(
         &self,
         source: &ProgramSource,
-        build: impl FnOnce() -> Result<Arc<Handle>>,
-    ) -> Result<Arc<Handle>> {
+        build: impl FnOnce() -> Result<Arc<Built>>,
+    ) -> Result<Arc<Built>> {
         // The lock is not held while building, so that one thread's compile does not hold up another.
         let programs = || self.0.programs.lock().unwrap_or_else(PoisonError::into_inner);
         let take = |programs: &mut VecDeque<(ProgramSource, _)>| {

@@ -1,6 +1,7 @@
 //! Waiting for commands, and noticing those that failed.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int};
 
@@ -11,8 +12,12 @@ use crate::gpu::Result;
 pub(super) struct Event {
     pub(super) handle: Handle,
     pub(super) context: Context,
-    /// The call or kernel to blame.
+    /// The call or kernel that an error names.
     pub(super) command: Arc<str>,
+    /// The address of its queue's handle.
+    pub(super) queue: usize,
+    /// Whether `is_complete` has seen it succeed.
+    pub(super) has_succeeded: AtomicBool,
 }
 
 impl Event {
@@ -23,7 +28,13 @@ impl Event {
             (self.context.api().clGetEventInfo)(self.handle.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS, size, out, used)
         })?;
         check(&self.command, status.min(0))?;
+        self.has_succeeded.fetch_or(status == CL_COMPLETE, Ordering::Release);
         Ok(status == CL_COMPLETE)
+    }
+
+    /// Waits unless the command is on `queue`, which is in order, or is known to have succeeded.
+    pub(super) fn wait_from(&self, queue: usize) -> Result<()> {
+        if self.queue == queue || self.has_succeeded.load(Ordering::Acquire) { Ok(()) } else { self.wait() }
     }
 
     pub(super) fn wait(&self) -> Result<()> {

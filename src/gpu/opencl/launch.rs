@@ -11,7 +11,7 @@ use bytemuck::Pod;
 use cl_sys::cl_mem;
 
 use super::api::check;
-use super::{Buffer, Image, Kernel, Memory, Queue};
+use super::{ArgumentKind, Buffer, Image, Kernel, Memory, Queue};
 use crate::gpu::{Error, Result};
 
 /// The work-items of a launch, in two dimensions.
@@ -56,33 +56,34 @@ impl Grid {
 
 /// An argument as the driver takes it. Only `gpu` can make one.
 #[derive(Clone)]
-pub struct Value(pub(in crate::gpu) Arc<Memory>);
+pub struct MemoryArgument(pub(in crate::gpu) Arc<Memory>, pub(in crate::gpu) ArgumentKind);
 
 /// Device memory that a kernel may use for as long as `'scope`.
 pub trait Arg<'scope> {
-    fn value(&self) -> Value;
+    fn value(&self) -> MemoryArgument;
 }
 
 impl<T> Arg<'_> for Buffer<T> {
-    fn value(&self) -> Value {
-        Value(self.memory.clone())
+    fn value(&self) -> MemoryArgument {
+        MemoryArgument(self.memory.clone(), ArgumentKind::Buffer)
     }
 }
 
 impl Arg<'_> for Image {
-    fn value(&self) -> Value {
-        Value(self.memory.clone())
+    fn value(&self) -> MemoryArgument {
+        MemoryArgument(self.memory.clone(), ArgumentKind::Image)
     }
 }
 
-/// A kernel takes its scalars first, as one struct, and then its buffers and images.
+/// A kernel takes its scalars first, as one struct, and then its buffers and images. Running it fails if they
+/// differ in number or kind from those that it declares, or belong to another context.
 #[derive(Clone)]
 #[must_use = "a launch does nothing until it is run"]
 pub struct Launch<'scope> {
     kernel: Kernel,
     grid: Grid,
     scalars: Vec<u8>,
-    memory: Vec<Value>,
+    memory: Vec<MemoryArgument>,
     scope: PhantomData<&'scope ()>,
 }
 
@@ -106,16 +107,15 @@ impl<'scope> Launch<'scope> {
     fn validate(&self, queue: &Queue) -> Result<()> {
         let (context, kernel) = (queue.context(), &self.kernel.0);
         context.check_owns("a kernel", kernel.program.context())?;
-        for Value(memory) in &self.memory {
+        for MemoryArgument(memory, _) in &self.memory {
             context.check_owns("a kernel's argument", &memory.context)?;
         }
         let bytes = self.scalars.len() + self.memory.len() * size_of::<cl_mem>();
         let allowed = context.device().limits.argument_bytes;
         Error::check_limit(&kernel.label, "bytes of arguments", bytes as u64, allowed as u64)?;
-        let given = usize::from(!self.scalars.is_empty()) + self.memory.len();
-        if given != kernel.argument_count {
-            return Err(Error::ArgumentCount { kernel: kernel.name.clone(), declared: kernel.argument_count, given });
-        }
+        let scalars = (!self.scalars.is_empty()).then_some(ArgumentKind::Value);
+        self.kernel
+            .check_arguments(scalars.into_iter().chain(self.memory.iter().map(|&MemoryArgument(_, kind)| kind)))?;
         let [width, height] = self.grid.group.unwrap_or([1, 1]);
         let allowed = context.device().limits.work_group_size;
         Error::check_limit(&kernel.label, "work-group size", (width * height) as u64, allowed as u64)
@@ -129,7 +129,7 @@ impl<'scope> Launch<'scope> {
         }
         let (api, kernel) = (queue.context().api(), &self.kernel.0);
         let handle = kernel.handle.lock().unwrap_or_else(PoisonError::into_inner);
-        let addresses: Vec<usize> = self.memory.iter().map(|Value(memory)| memory.raw() as usize).collect();
+        let addresses: Vec<usize> = self.memory.iter().map(|MemoryArgument(memory, _)| memory.raw() as usize).collect();
         let scalars = Some(self.scalars.as_slice()).filter(|bytes| !bytes.is_empty());
         for (index, bytes) in scalars.into_iter().chain(addresses.iter().map(bytemuck::bytes_of)).enumerate() {
             // SAFETY: the lock is held, the driver copies `bytes`, and `self` keeps the memory alive.
@@ -141,21 +141,26 @@ impl<'scope> Launch<'scope> {
         }
         let group = self.grid.group_within(kernel.largest_group);
         let group = group.as_ref().map_or(null(), |group| group.as_ptr());
-        // SAFETY: every argument is set and alive, and once enqueued the driver keeps them so.
+        // SAFETY: every argument is set, of the right kind and alive, and once enqueued the driver keeps them so.
+        // That the kernel stays inside them is not checked: see the documentation of `gpu`.
         unsafe {
-            queue.enqueue(kernel.label.clone(), |api, queue, event| {
-                (api.clEnqueueNDRangeKernel)(
-                    queue,
-                    handle.raw(),
-                    2,
-                    offset.as_ptr(),
-                    items.as_ptr(),
-                    group,
-                    0,
-                    null(),
-                    event,
-                )
-            })
+            queue.enqueue(
+                kernel.label.clone(),
+                self.memory.iter().map(|MemoryArgument(memory, _)| &**memory),
+                |api, queue, event| {
+                    (api.clEnqueueNDRangeKernel)(
+                        queue,
+                        handle.raw(),
+                        2,
+                        offset.as_ptr(),
+                        items.as_ptr(),
+                        group,
+                        0,
+                        null(),
+                        event,
+                    )
+                },
+            )
         }
         .map(drop)
     }

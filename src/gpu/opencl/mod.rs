@@ -1,4 +1,4 @@
-//! OpenCL 1.2, loaded at run time, behind owners that know their context.
+//! OpenCL 1.2, loaded at run time, behind types that know their context.
 
 pub(super) mod api;
 mod arguments;
@@ -21,7 +21,7 @@ mod upload;
 mod verdicts;
 mod view;
 
-pub use arguments::Argument;
+pub use arguments::{Argument, ArgumentKind};
 pub use buffer::Buffer;
 pub(super) use buffer::Memory;
 pub use cache::{ProgramCache, user_cache_folder};
@@ -31,7 +31,7 @@ pub use device::{Device, DeviceKind, Limits};
 pub use dispatch::DispatchTable;
 pub use event::Fence;
 pub use image::{Image, PixelFormat};
-pub(super) use launch::Value;
+pub(super) use launch::MemoryArgument;
 pub use launch::{Arg, Grid, Launch};
 pub use program::{Kernel, KernelResources, Program, ProgramSource};
 pub use queue::Queue;

@@ -1,4 +1,4 @@
-//! Corners of OpenCL that the rest of the program stays out of, opened for the doctor to test.
+//! Parts of OpenCL that only a test of the driver uses.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -9,8 +9,8 @@ use cl_sys::*;
 
 use super::api::{Handle, check, query, query_text};
 use super::device::list;
-use super::{Buffer, Context, Kernel, Memory, Program, Queue};
-use crate::gpu::{Error, Result};
+use super::{ArgumentKind, Buffer, Context, Kernel, Memory, Program, Queue};
+use crate::gpu::Result;
 
 /// The bytes on whose multiples a sub-buffer must start.
 pub fn sub_buffer_alignment(context: &Context) -> Result<usize> {
@@ -30,8 +30,12 @@ pub(in crate::gpu) fn platform_devices(context: &Context) -> Result<Vec<usize>> 
     Ok(ids.into_iter().map(|id| id as usize).collect())
 }
 
-/// The range is checked, and its alignment is left to the driver.
-pub fn sub_buffer(parent: &Buffer<u32>, range: Range<usize>) -> Result<Buffer<u32>> {
+/// A buffer that is a part of `parent`. Fails if `range` is out of bounds, or if the driver refuses it.
+///
+/// # Safety
+/// The part and its parent are used on one queue, as nothing else orders their commands. Unless the range starts at
+/// a multiple of `sub_buffer_alignment`, the caller accepts that the driver may crash or corrupt this process.
+pub unsafe fn sub_buffer(parent: &Buffer<u32>, range: Range<usize>) -> Result<Buffer<u32>> {
     let context = &parent.memory.context;
     let bytes = parent.byte_range(context, range.start, range.len())?;
     let region = cl_buffer_region { origin: bytes.start, size: bytes.len() };
@@ -50,7 +54,7 @@ pub fn create_every_kernel(program: &Program) -> Result<Vec<String>> {
     let api = program.context().api();
     // SAFETY: the program is built, and `list` passes room for `room` handles.
     let kernels = list("clCreateKernelsInProgram", |room, kernels, count| unsafe {
-        (api.clCreateKernelsInProgram)(program.handle.raw(), room, kernels, count)
+        (api.clCreateKernelsInProgram)(program.built.handle.raw(), room, kernels, count)
     })?;
     // SAFETY: each is a new reference to a kernel.
     let kernels: Vec<_> = kernels.into_iter().map(|raw| unsafe { Handle::new(raw, api.clReleaseKernel) }).collect();
@@ -65,13 +69,10 @@ pub fn create_every_kernel(program: &Program) -> Result<Vec<String>> {
 
 /// Runs one work-item of a kernel that takes `target`, then each of `values` as an argument of its own.
 pub fn run_with_values(queue: &Queue, kernel: &Kernel, target: &Buffer<u64>, values: &[&[u64]]) -> Result<()> {
+    kernel.check_arguments([ArgumentKind::Buffer].into_iter().chain(values.iter().map(|_| ArgumentKind::Value)))?;
     let (context, kernel) = (queue.context(), &kernel.0);
     context.check_owns("a kernel", kernel.program.context())?;
     context.check_owns("a buffer", &target.memory.context)?;
-    let (declared, given) = (kernel.argument_count, 1 + values.len());
-    if declared != given {
-        return Err(Error::ArgumentCount { kernel: kernel.name.clone(), declared, given });
-    }
     let handle = kernel.handle.lock().unwrap_or_else(PoisonError::into_inner);
     let address = target.memory.raw() as usize;
     let arguments =
@@ -83,7 +84,7 @@ pub fn run_with_values(queue: &Queue, kernel: &Kernel, target: &Buffer<u64>, val
     }
     // SAFETY: every argument is set and alive, and once enqueued the driver keeps them so.
     unsafe {
-        queue.enqueue(kernel.label.clone(), |api, queue, event| {
+        queue.enqueue(kernel.label.clone(), [&*target.memory], |api, queue, event| {
             (api.clEnqueueNDRangeKernel)(queue, handle.raw(), 1, null(), &1, &1, 0, null(), event)
         })
     }

@@ -1,5 +1,6 @@
 //! Compiling OpenCL C, and the kernels that come of it.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -13,7 +14,7 @@ use cl_sys::*;
 use regex_lite::{Captures, Regex};
 
 use super::api::{Handle, check, create, query, query_text};
-use super::{Context, ProgramCache};
+use super::{ArgumentKind, Context, ProgramCache};
 use crate::gpu::{Error, Result};
 
 /// Files to compile as one program, and the defines that specialise it.
@@ -42,7 +43,7 @@ impl ProgramSource {
         self
     }
 
-    /// Rewrites the places in a compiler's log. NVIDIA's compiler ignores `#line`, so that will not do.
+    /// The error for a compiler's log, with each place given by file and line. NVIDIA's compiler ignores `#line`.
     pub fn error(&self, log: &str) -> Error {
         let place = Regex::new(r"(?:<kernel>|<source>|<stdin>|input\.cl|\S*[/\\][^\s:]*\.cl|\b\d+):(\d+):(\d+)");
         let relabel = |found: &Captures<'_>| {
@@ -56,8 +57,8 @@ impl ProgramSource {
         }
     }
 
-    fn build_options(&self) -> String {
-        format!("-cl-std=CL1.2{}", self.options)
+    pub(super) fn build_options(&self) -> String {
+        format!("-cl-std=CL1.2{} -cl-kernel-arg-info", self.options)
     }
 
     /// Saves the program for another compiler. The notes come last, so that line numbers stay true.
@@ -85,9 +86,19 @@ impl ProgramSource {
     }
 }
 
+/// The kinds of each kernel's arguments, by the kernel's name.
+pub(super) type Signatures = BTreeMap<String, Vec<ArgumentKind>>;
+
+/// A program apart from its context, which can therefore keep it without a cycle.
+pub(super) struct Built {
+    pub handle: Handle,
+    /// Those of a program that was loaded as a binary. For one compiled from source, the driver is asked.
+    signatures: Option<Signatures>,
+}
+
 #[derive(Clone)]
 pub struct Program {
-    pub(super) handle: Arc<Handle>,
+    pub(super) built: Arc<Built>,
     context: Context,
 }
 
@@ -98,7 +109,7 @@ impl Program {
             Some(cache) => cache.build(context, source),
             None => Self::compile(context, source),
         };
-        Ok(Self { handle: context.program(source, || Ok(build()?.handle))?, context: context.clone() })
+        Ok(Self { built: context.program(source, || Ok(build()?.built))?, context: context.clone() })
     }
 
     /// Builds from source, whatever is cached.
@@ -109,31 +120,37 @@ impl Program {
             let raw = create("clCreateProgramWithSource", |status| {
                 (context.api().clCreateProgramWithSource)(context.raw(), 1, &text, &length, status)
             })?;
-            Self::adopt(context, raw)
+            Self::adopt(context, raw, None)
         };
         program.link(source)
     }
 
     /// # Safety
     /// `binary` is exactly what this driver produced. Some drivers crash on anything else.
-    pub(super) unsafe fn from_binary(context: &Context, source: &ProgramSource, binary: &[u8]) -> Result<Self> {
+    /// `signatures` are those of the program that it came from.
+    pub(super) unsafe fn from_binary(
+        context: &Context,
+        source: &ProgramSource,
+        binary: &[u8],
+        signatures: Signatures,
+    ) -> Result<Self> {
         let (load, device) = (context.api().clCreateProgramWithBinary, context.device().raw());
         // SAFETY: the caller vouches for the binary, which the driver copies; the reference is new.
         let program = unsafe {
             let raw = create("clCreateProgramWithBinary", |status| {
                 load(context.raw(), 1, &device, &binary.len(), &binary.as_ptr(), null_mut(), status)
             })?;
-            Self::adopt(context, raw)
+            Self::adopt(context, raw, Some(signatures))
         };
         program.link(source)
     }
 
     /// # Safety
     /// The caller owns a reference to `raw`, a program of `context`.
-    unsafe fn adopt(context: &Context, raw: cl_program) -> Self {
+    unsafe fn adopt(context: &Context, raw: cl_program, signatures: Option<Signatures>) -> Self {
         // SAFETY: passed on from the caller.
-        let handle = Arc::new(unsafe { Handle::new(raw, context.api().clReleaseProgram) });
-        Self { handle, context: context.clone() }
+        let handle = unsafe { Handle::new(raw, context.api().clReleaseProgram) };
+        Self { built: Arc::new(Built { handle, signatures }), context: context.clone() }
     }
 
     fn link(self, source: &ProgramSource) -> Result<Self> {
@@ -144,7 +161,7 @@ impl Program {
         let options = c_string(&source.build_options());
         let (build, device) = (self.context.api().clBuildProgram, self.context.device().raw());
         // SAFETY: the program and the options outlive the call, which blocks as it has no callback.
-        match unsafe { build(self.handle.raw(), 1, &device, options.as_ptr(), None, null_mut()) } {
+        match unsafe { build(self.built.handle.raw(), 1, &device, options.as_ptr(), None, null_mut()) } {
             CL_BUILD_PROGRAM_FAILURE => Err(source.error(&self.log()?)),
             status => check("clBuildProgram", status).map(|()| self),
         }
@@ -154,12 +171,12 @@ impl Program {
         let (get, device) = (self.context.api().clGetProgramBuildInfo, self.context.device().raw());
         // SAFETY: the program is alive, and `query_text` passes `size` writable bytes.
         query_text("clGetProgramBuildInfo", |size, out, used| unsafe {
-            get(self.handle.raw(), device, CL_PROGRAM_BUILD_LOG, size, out, used)
+            get(self.built.handle.raw(), device, CL_PROGRAM_BUILD_LOG, size, out, used)
         })
     }
 
     pub(super) fn binary(&self) -> Result<Vec<u8>> {
-        let (get, raw) = (self.context.api().clGetProgramInfo, self.handle.raw());
+        let (get, raw) = (self.context.api().clGetProgramInfo, self.built.handle.raw());
         // SAFETY: there is one device, so one size and one pointer, which has room for that size.
         unsafe {
             let size = query("clGetProgramInfo", |size, out, used| get(raw, CL_PROGRAM_BINARY_SIZES, size, out, used))?;
@@ -170,9 +187,9 @@ impl Program {
         }
     }
 
-    /// In no particular order.
+    /// The names are in no particular order.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let (get, raw) = (self.context.api().clGetProgramInfo, self.handle.raw());
+        let (get, raw) = (self.context.api().clGetProgramInfo, self.built.handle.raw());
         // SAFETY: the program is built, and `query_text` passes `size` writable bytes.
         let names = query_text("clGetProgramInfo", |size, out, used| unsafe {
             get(raw, CL_PROGRAM_KERNEL_NAMES, size, out, used)
@@ -180,19 +197,35 @@ impl Program {
         Ok(names.split(';').filter(|name| !name.is_empty()).map(Into::into).collect())
     }
 
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+    pub(super) fn signatures(&self) -> Result<Signatures> {
+        let signature = |name: String| self.create_kernel(&name).map(|(_, kinds)| (name, kinds));
+        self.kernel_names()?.into_iter().map(signature).collect()
+    }
+
+    fn create_kernel(&self, name: &str) -> Result<(Handle, Vec<ArgumentKind>)> {
         let (api, c_name) = (self.context.api(), c_string(name));
         // SAFETY: the program is built, the name ends in zero, and the reference is new.
         let handle = unsafe {
             let raw = create(&format!("clCreateKernel for {name}"), |status| {
-                (api.clCreateKernel)(self.handle.raw(), c_name.as_ptr(), status)
+                (api.clCreateKernel)(self.built.handle.raw(), c_name.as_ptr(), status)
             })?;
             Handle::new(raw, api.clReleaseKernel)
         };
+        if let Some(kinds) = self.built.signatures.as_ref().and_then(|signatures| signatures.get(name)) {
+            return Ok((handle, kinds.clone()));
+        }
         // SAFETY: the kernel is alive, and `query` passes `size` writable bytes.
-        let argument_count: cl_uint = query("clGetKernelInfo", |size, out, used| unsafe {
+        let count: cl_uint = query("clGetKernelInfo", |size, out, used| unsafe {
             (api.clGetKernelInfo)(handle.raw(), CL_KERNEL_NUM_ARGS, size, out, used)
         })?;
+        let kinds =
+            (0..count).map(|index| ArgumentKind::query(&self.context, &handle, index)).collect::<Result<_>>()?;
+        Ok((handle, kinds))
+    }
+
+    /// Fails if there is no such kernel, or if it requires a larger work-group than the driver compiled it for.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let (handle, argument_kinds) = self.create_kernel(name)?;
         let largest_group = self.work_group_info(&handle, CL_KERNEL_WORK_GROUP_SIZE)?;
         let required: [usize; 3] = self.work_group_info(&handle, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?;
         let needed = required.iter().product();
@@ -204,7 +237,7 @@ impl Program {
             program: self.clone(),
             name: name.to_owned(),
             label: format!("kernel {name}").into(),
-            argument_count: argument_count as usize,
+            argument_kinds,
             largest_group,
         })))
     }
@@ -232,8 +265,8 @@ pub(super) struct KernelInner {
     pub(super) program: Program,
     pub(super) name: String,
     pub(super) label: Arc<str>,
-    pub(super) argument_count: usize,
-    /// Below the device's own limit, if the kernel takes many registers.
+    pub(super) argument_kinds: Vec<ArgumentKind>,
+    /// It is below the device's own limit, if the kernel takes many registers.
     pub(super) largest_group: usize,
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::ptr::{null, null_mut};
+use std::ptr::{self, null, null_mut};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
@@ -10,13 +11,17 @@ use cl_sys::{CL_TRUE, cl_command_queue, cl_event, cl_int};
 
 use super::api::{Api, Handle, check, create};
 use super::event::Event;
-use super::{Buffer, Context, Fence, Image, Launch};
+use super::{Buffer, Context, Fence, Image, Launch, Memory};
 use crate::gpu::Result;
 
 /// Past this many unfinished commands, adding one waits for the oldest.
 const MOST_IN_FLIGHT: usize = 256;
 
 /// A clone is another reference to the same queue.
+///
+/// OpenCL does not order one queue's commands against another's. So a command on memory that another queue is still
+/// using blocks its caller until that use has ended, and fails if that use failed. It never blocks after the other
+/// queue's `finish`, or a wait for its `Fence`.
 #[derive(Clone)]
 pub struct Queue(Arc<Inner>);
 
@@ -69,7 +74,7 @@ impl Queue {
         let (memory, pattern) = (buffer.memory.raw(), (&raw const value).cast());
         // SAFETY: the range is in bounds, and the driver copies the pattern before it returns.
         unsafe {
-            self.enqueue("clEnqueueFillBuffer", |api, queue, event| {
+            self.enqueue("clEnqueueFillBuffer", [&*buffer.memory], |api, queue, event| {
                 (api.clEnqueueFillBuffer)(
                     queue,
                     memory,
@@ -92,10 +97,11 @@ impl Queue {
         if source.is_empty() {
             return Ok(());
         }
-        let (from, to) = (from.memory.raw(), to.memory.raw());
+        let used = [&*from.memory, &*to.memory];
+        let [from, to] = used.map(Memory::raw);
         // SAFETY: both ranges are in bounds, and the driver keeps both buffers until it is done.
         unsafe {
-            self.enqueue("clEnqueueCopyBuffer", |api, queue, event| {
+            self.enqueue("clEnqueueCopyBuffer", used, |api, queue, event| {
                 (api.clEnqueueCopyBuffer)(queue, from, to, source.start, target.start, source.len(), 0, null(), event)
             })
         }
@@ -111,7 +117,7 @@ impl Queue {
         let (memory, host) = (buffer.memory.raw(), values.as_ptr().cast());
         // SAFETY: the range is in bounds, and a blocking write is done with the slice on return.
         unsafe {
-            self.enqueue("clEnqueueWriteBuffer", |api, queue, event| {
+            self.enqueue("clEnqueueWriteBuffer", [&*buffer.memory], |api, queue, event| {
                 (api.clEnqueueWriteBuffer)(queue, memory, CL_TRUE, bytes.start, bytes.len(), host, 0, null(), event)
             })
         }
@@ -126,7 +132,7 @@ impl Queue {
             let (memory, host) = (buffer.memory.raw(), values.as_mut_ptr().cast());
             // SAFETY: `values` is as long as the range, and a blocking read has filled it on return.
             unsafe {
-                self.enqueue("clEnqueueReadBuffer", |api, queue, event| {
+                self.enqueue("clEnqueueReadBuffer", [&*buffer.memory], |api, queue, event| {
                     (api.clEnqueueReadBuffer)(queue, memory, CL_TRUE, bytes.start, bytes.len(), host, 0, null(), event)
                 })
             }?;
@@ -148,7 +154,7 @@ impl Queue {
         let (memory, host) = (image.memory.raw(), pixels.as_mut_ptr().cast());
         // SAFETY: `pixels` holds the packed region, and a blocking read has filled it on return.
         unsafe {
-            self.enqueue("clEnqueueReadImage", |api, queue, event| {
+            self.enqueue("clEnqueueReadImage", [&*image.memory], |api, queue, event| {
                 (api.clEnqueueReadImage)(
                     queue,
                     memory,
@@ -174,12 +180,13 @@ impl Queue {
         check("clFlush", unsafe { (self.context().api().clFlush)(self.0.handle.raw()) })
     }
 
-    /// A way to wait for everything so far.
+    /// Flushes, and returns a fence that completes with every command so far.
     pub fn fence(&self) -> Result<Fence> {
         self.flush()?;
         Ok(Fence(self.unchecked().iter().cloned().collect()))
     }
 
+    /// Waits for every command, and fails if any of them did.
     pub fn finish(&self) -> Result<()> {
         let commands = Fence(self.unchecked().drain(..).collect());
         // SAFETY: the queue is alive.
@@ -188,13 +195,47 @@ impl Queue {
         check("clFinish", status)
     }
 
-    /// Adds the command that `submit` enqueues. It fails only if that command was not enqueued.
+    /// Adds the command that `submit` enqueues, after other queues' commands on the memory that it `uses`.
+    /// It fails only if the command was not enqueued.
     ///
     /// # Safety
     /// On success `submit` has stored a new event through its last argument.
-    pub(super) unsafe fn enqueue(
+    pub(super) unsafe fn enqueue<'a>(
         &self,
         command: impl Into<Arc<str>>,
+        uses: impl IntoIterator<Item = &'a Memory, IntoIter: Clone>,
+        submit: impl FnOnce(&Api, cl_command_queue, *mut cl_event) -> cl_int,
+    ) -> Result<Arc<Event>> {
+        // SAFETY: passed on from the caller.
+        self.after_other_queues(uses.into_iter(), 0, || unsafe { self.submit(command.into(), submit) })
+    }
+
+    /// Locks each of `uses` whose address is over `above`, and holds the locks until `submit` has made its command.
+    /// They are taken in order of address, so that two threads cannot deadlock and a repeated argument is locked once.
+    fn after_other_queues<'a>(
+        &self,
+        uses: impl Iterator<Item = &'a Memory> + Clone,
+        above: usize,
+        submit: impl FnOnce() -> Result<Arc<Event>>,
+    ) -> Result<Arc<Event>> {
+        let address = |memory: &&Memory| ptr::from_ref::<Memory>(memory).addr();
+        let Some(memory) = uses.clone().filter(|memory| address(memory) > above).min_by_key(address) else {
+            return submit();
+        };
+        let mut last = memory.last_command.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(earlier) = last.upgrade() {
+            earlier.wait_from(self.raw().addr())?;
+        }
+        let event = self.after_other_queues(uses, address(&memory), submit)?;
+        *last = Arc::downgrade(&event);
+        Ok(event)
+    }
+
+    /// # Safety
+    /// As for `enqueue`.
+    unsafe fn submit(
+        &self,
+        command: Arc<str>,
         submit: impl FnOnce(&Api, cl_command_queue, *mut cl_event) -> cl_int,
     ) -> Result<Arc<Event>> {
         let mut unchecked = self.unchecked();
@@ -202,11 +243,12 @@ impl Queue {
             // Half at once, so that a full queue does not sleep at every command.
             Fence(unchecked.drain(..MOST_IN_FLIGHT / 2).collect()).wait()?;
         }
-        let (api, command, mut raw) = (self.context().api(), command.into(), null_mut());
+        let (api, mut raw) = (self.context().api(), null_mut());
         check(&command, submit(api, self.0.handle.raw(), &mut raw))?;
         // SAFETY: the caller's command made this event for us.
         let handle = unsafe { Handle::new(raw, api.clReleaseEvent) };
-        let event = Arc::new(Event { handle, context: self.context().clone(), command });
+        let (context, queue) = (self.context().clone(), self.raw().addr());
+        let event = Arc::new(Event { handle, context, command, queue, has_succeeded: AtomicBool::new(false) });
         unchecked.push_back(event.clone());
         Ok(event)
     }

@@ -12,7 +12,11 @@ use crate::testing::context;
 const ADD: &str = "
     typedef struct { uint amount; } Add;
     kernel void add(Add add, global uint *values) { values[get_global_id(0)] += add.amount; }
-    kernel void sum(global const uint *a, global uint *b) { b[get_global_id(0)] += a[get_global_id(0)]; }";
+    kernel void sum(global const uint *a, global uint *b) { b[get_global_id(0)] += a[get_global_id(0)]; }
+    typedef global uint *Words;
+    kernel void kinds(ulong number, Words words, constant uint *table, write_only image2d_t image) {}
+    kernel void pair(global uint *a, global uint *b) {}
+    kernel void scratch(local uint *values) {}";
 
 fn source() -> ProgramSource {
     ProgramSource::default().file(("add.cl", ADD))
@@ -37,7 +41,7 @@ fn user_event(queue: &Queue) -> impl FnOnce(i32) + use<> {
     // SAFETY: the new event is stored through the pointer, as `enqueue` requires.
     let event = unsafe {
         let raw = create("user event", |status| (context.api().clCreateUserEvent)(context.raw(), status)).unwrap();
-        queue.enqueue("kernel slow", |_, _, event| {
+        queue.enqueue("kernel slow", [], |_, _, event| {
             *event = raw;
             0
         })
@@ -55,8 +59,9 @@ fn stall(queue: &Queue) -> impl FnOnce(i32) + use<> {
     let gate = queue.fence().unwrap().0.pop().unwrap();
     // SAFETY: the wait list holds one live event, and the marker stores its own.
     unsafe {
-        queue
-            .enqueue("gate", |api, queue, event| (api.clEnqueueMarkerWithWaitList)(queue, 1, &gate.handle.raw(), event))
+        queue.enqueue("gate", [], |api, queue, event| {
+            (api.clEnqueueMarkerWithWaitList)(queue, 1, &gate.handle.raw(), event)
+        })
     }
     .unwrap();
     release
@@ -198,6 +203,62 @@ fn too_many_argument_bytes_or_the_wrong_count_is_a_named_error() {
 }
 
 #[test]
+fn an_argument_of_the_wrong_kind_is_refused_from_source_and_from_the_cache() {
+    let (queue, folder) = (queue(), tempfile::tempdir().unwrap());
+    let buffer = queue.zeros::<u32>(1).unwrap();
+    let image = Image::new(queue.context(), PixelFormat::R32F, [1, 1]).unwrap();
+    for _ in ["source", "cache"] {
+        let program = ProgramCache::at(folder.path()).build(queue.context(), &source()).unwrap();
+        let launch = |name| program.kernel(name).unwrap().launch(Grid::exact([1, 1]));
+        let refusal = |launch| queue.run(launch).unwrap_err().to_string();
+        let kinds = launch("kinds").scalars(0_u64).arg(&buffer);
+        queue.run(kinds.clone().arg(&buffer).arg(&image)).unwrap();
+        assert!(refusal(kinds.clone().arg(&buffer).arg(&buffer)).contains("an image as argument 4"));
+        assert!(refusal(kinds.arg(&image).arg(&image)).contains("a buffer as argument 3 but was given an image"));
+        assert!(refusal(launch("add").arg(&buffer).arg(&buffer)).contains("a value as argument 1"));
+        assert!(refusal(launch("scratch").arg(&buffer)).contains("local memory"));
+        assert_documented(&refusal(launch("sum").scalars(8_usize).arg(&buffer)));
+    }
+}
+
+#[test]
+fn a_command_follows_another_queues_use_of_its_buffer() {
+    let first = queue();
+    let (second, values) = (Queue::new(first.context()).unwrap(), first.zeros::<u32>(2).unwrap());
+    first.finish().unwrap();
+    let release = stall(&first);
+    first.fill(&values, 0..2, 7).unwrap();
+    let (sender, answer) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(|| sender.send(second.read_all(&values).unwrap()));
+        // An unordered read would now return the zeros.
+        let early = answer.recv_timeout(std::time::Duration::from_millis(200));
+        release(0);
+        assert_eq!(early.or_else(|_| answer.recv()).unwrap(), [7, 7]);
+    });
+}
+
+#[test]
+fn two_queues_that_share_buffers_neither_deadlock_nor_lose_an_update() {
+    let (context, rounds) = (context(), 100);
+    let [a, b] = [(); 2].map(|()| Buffer::from_slice(&context, &[0_u32]).unwrap());
+    thread::scope(|scope| {
+        for (first, second) in [(&a, &b), (&b, &a)] {
+            let (queue, a) = (Queue::new(&context).unwrap(), &a);
+            let [add, pair] = ["add", "pair"].map(|name| kernel(&context, name).launch(Grid::exact([1, 1])));
+            scope.spawn(move || {
+                for _ in 0..rounds {
+                    queue.run(add.clone().scalars(1_u32).arg(a)).unwrap();
+                    queue.run(pair.clone().arg(first).arg(second)).unwrap();
+                    queue.run(pair.clone().arg(first).arg(first)).unwrap();
+                }
+            });
+        }
+    });
+    assert_eq!(Queue::new(&context).unwrap().read_all(&a).unwrap(), [2 * rounds]);
+}
+
+#[test]
 fn a_global_offset_works_with_and_without_a_local_size() {
     let queue = queue();
     for grid in [Grid::exact([4, 1]), Grid::covering([3, 1], [2, 1])] {
@@ -274,9 +335,9 @@ fn the_cache_is_used_and_damaged_or_stale_entries_are_rebuilt() {
 #[test]
 fn a_context_builds_each_program_once_and_tells_them_apart() {
     let (context, other) = (context(), context());
-    let build = |context, source: &ProgramSource| Program::build(context, source).unwrap().handle;
+    let build = |context, source: &ProgramSource| Program::build(context, source).unwrap().built;
     let first = build(&context, &source());
-    assert_eq!(build(&context, &source()).raw(), first.raw());
-    assert_ne!(build(&context, &source().flag("UNUSED", true)).raw(), first.raw());
-    assert_ne!(build(&other, &source()).raw(), first.raw());
+    assert_eq!(build(&context, &source()).handle.raw(), first.handle.raw());
+    assert_ne!(build(&context, &source().flag("UNUSED", true)).handle.raw(), first.handle.raw());
+    assert_ne!(build(&other, &source()).handle.raw(), first.handle.raw());
 }

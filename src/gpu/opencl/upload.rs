@@ -30,15 +30,7 @@ impl Uploader {
     }
 
     /// Lets `fill` write a block and say how many bytes it used, then starts sending those to
-    /// `target` at `start`. Returns that count. The block cannot be kept:
-    ///
-    /// ```compile_fail,E0521
-    /// # use wavefall::gpu::{Error, opencl::*};
-    /// # fn send(uploader: &mut Uploader, target: &Buffer<u8>) {
-    /// let mut kept = None;
-    /// uploader.upload(target, 0, |block| Ok::<_, Error>(kept.insert(block).len()));
-    /// # }
-    /// ```
+    /// `target` at `start`. Returns that count.
     pub fn upload<E: From<Error>>(
         &mut self,
         target: &Buffer<u8>,
@@ -57,7 +49,7 @@ impl Uploader {
             let (memory, host) = (target.memory.raw(), block.host.cast());
             // SAFETY: the range is in bounds, and the block waits for this event before reuse or drop.
             block.write = Some(unsafe {
-                self.queue.enqueue("clEnqueueWriteBuffer", |api, queue, event| {
+                self.queue.enqueue("clEnqueueWriteBuffer", [&*target.memory], |api, queue, event| {
                     (api.clEnqueueWriteBuffer)(queue, memory, CL_FALSE, start, used, host, 0, null(), event)
                 })
             }?);

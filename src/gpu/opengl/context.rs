@@ -23,6 +23,15 @@ struct Inner {
     version: String,
     largest_texture: usize,
     readback_bytes: Cell<u64>,
+    is_locked: Cell<bool>,
+}
+
+pub(in crate::gpu) struct GlLock<'a>(&'a Cell<bool>);
+
+impl Drop for GlLock<'_> {
+    fn drop(&mut self) {
+        self.0.set(false);
+    }
 }
 
 impl Gl {
@@ -44,13 +53,26 @@ impl Gl {
             version: text(gl::VERSION).unwrap_or_default(),
             largest_texture: largest_texture as usize,
             readback_bytes: Cell::new(0),
+            is_locked: Cell::new(false),
         });
         CURRENT.set(Rc::downgrade(&inner));
         Self(inner)
     }
 
-    /// Every OpenGL call comes after this.
+    /// Refuses every call on this context until the result is dropped. Fails if it is locked already.
+    pub(in crate::gpu) fn lock(&self) -> Result<GlLock<'_>> {
+        self.check_unlocked()?;
+        self.0.is_locked.set(true);
+        Ok(GlLock(&self.0.is_locked))
+    }
+
+    fn check_unlocked(&self) -> Result<()> {
+        if self.0.is_locked.get() { Err(Error::Misuse("OpenGL cannot be used inside a frame")) } else { Ok(()) }
+    }
+
+    /// Makes the context current. Every OpenGL call comes after this.
     pub(in crate::gpu) fn bind(&self) -> Result<&NativeContext> {
+        self.check_unlocked()?;
         if CURRENT.with_borrow(Weak::as_ptr) != Rc::as_ptr(&self.0) {
             self.0.native.make_current().map_err(|error| Error::OpenGl(format!("the context is lost: {error}")))?;
             CURRENT.set(Rc::downgrade(&self.0));
@@ -122,7 +144,7 @@ impl Gl {
         Ok(())
     }
 
-    /// Where the driver tells, which NVIDIA's and Mesa's for Radeon do. Other programs change it too.
+    /// Only some drivers report it, such as NVIDIA's and Mesa's for Radeon. Other programs change it too.
     pub fn free_video_bytes(&self) -> Option<u64> {
         const GPU_MEMORY_INFO_CURRENT_AVAILABLE_VIDMEM_NVX: u32 = 0x9049;
         self.bind().ok()?;

@@ -2,14 +2,19 @@
 
 mod context;
 mod framebuffer;
+// `tests/misuse` compiles this layer again, and leaves out what needs egui or winit to save time.
+#[cfg(not(trybuild))]
 mod gui_painter;
+#[cfg(not(trybuild))]
 mod open;
 mod shader;
 mod texture;
 
 pub use context::{Gl, is_software};
 pub use framebuffer::Framebuffer;
+#[cfg(not(trybuild))]
 pub use gui_painter::GuiPainter;
+#[cfg(not(trybuild))]
 pub use open::{open_binding, open_offscreen, open_window};
 pub use shader::{Blend, Shader, Uniform, Viewport};
 pub use texture::Texture;

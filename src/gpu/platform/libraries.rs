@@ -61,8 +61,8 @@ pub(super) fn expose_gl() {
 pub fn library_at(address: usize) -> Option<PathBuf> {
     // SAFETY: the address is only looked up, and the name that comes back ends in zero.
     let name = unsafe {
-        let mut found: nix::libc::Dl_info = std::mem::zeroed();
-        let is_found = nix::libc::dladdr(address as _, &mut found) != 0 && !found.dli_fname.is_null();
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(address as _, &mut found) != 0 && !found.dli_fname.is_null();
         is_found.then(|| std::ffi::CStr::from_ptr(found.dli_fname).to_string_lossy().into_owned())?
     };
     Some(std::fs::canonicalize(&name).unwrap_or(name.into()))

@@ -50,8 +50,7 @@ impl Compiled {
             .file(("the param lines", &format!("#define WAVEFALL_PARAMETERS{fields}")))
             .file(kernel_file!("sims/complex.cl"))
             .file(kernel_file!("sims/user.cl"))
-            .file((&script.file_name(), &script.code))
-            .option("-cl-kernel-arg-info");
+            .file((&script.file_name(), &script.code));
         if compute.context().device().claims("cl_nv_compiler_options") {
             source = source.option("-cl-nv-verbose");
         }

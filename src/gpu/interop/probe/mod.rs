@@ -1,6 +1,7 @@
-//! The whole of sharing, for the doctor: every format, object and way to synchronise, and deliberate misuse.
+//! Every format, object and way to synchronise that sharing has, for a test of the driver.
 //!
-//! Nothing here is proven first, so a driver may crash under it. It belongs in a process that can be lost.
+//! Nothing here is proven first, so a driver may crash under it. It belongs in a child process.
+//! The calls that break OpenCL's rules on purpose are `unsafe`.
 
 mod fence;
 mod format;
@@ -20,19 +21,19 @@ pub use format::{Encoding, TexelFormat};
 pub use info::{Answer, GlDevices};
 pub use kind::{ObjectKind, SAMPLES};
 pub use object::GlObject;
-pub use paint::Painter;
+pub use paint::CopyShader;
 
 use self::fence::FenceEvent;
-use super::frame::Hold;
+use super::frame::Acquisition;
 use super::{Frame, Interop, Path};
 use crate::gpu::opencl::api::{Handle, check};
-use crate::gpu::opencl::{Arg, Context, Device, Launch, Memory, Queue, Value};
+use crate::gpu::opencl::{Arg, ArgumentKind, Context, Device, Launch, Memory, MemoryArgument, Queue};
 use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
 
 /// What keeps the two sides of a hand-over in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Synchrony {
+pub enum SyncMethod {
     /// `glFinish` before, and `clFinish` after.
     Finish,
     /// Neither, as `cl_khr_gl_event` allows.
@@ -62,15 +63,16 @@ pub struct SharedObject<'a> {
 }
 
 /// A shared object while it is acquired.
-pub struct Held<'scope> {
+pub struct AcquiredObject<'scope> {
     memory: Arc<Memory>,
+    kind: ArgumentKind,
     size: [usize; 3],
     scope: PhantomData<&'scope ()>,
 }
 
-impl<'scope> Arg<'scope> for Held<'scope> {
-    fn value(&self) -> Value {
-        Value(self.memory.clone())
+impl<'scope> Arg<'scope> for AcquiredObject<'scope> {
+    fn value(&self) -> MemoryArgument {
+        MemoryArgument(self.memory.clone(), self.kind)
     }
 }
 
@@ -91,8 +93,8 @@ impl Probe {
         &self.0.queue
     }
 
-    /// The viewer's own code on this context. Its textures must not outlive the borrow.
-    pub fn viewer_path(&mut self, path: Path) -> &Interop {
+    /// This context as an `Interop` that takes `path`.
+    pub fn as_interop(&mut self, path: Path) -> &Interop {
         self.0.path = path;
         &self.0
     }
@@ -101,65 +103,73 @@ impl Probe {
         self.share_for(Access::ReadWrite, object)
     }
 
+    /// Fails if the object is incomplete or of another OpenGL context, or if the driver refuses it.
     pub fn share_for<'a>(&self, access: Access, object: &'a GlObject) -> Result<SharedObject<'a>> {
-        SharedObject::new(self.queue(), access, object)
-    }
-
-    /// A mistake, unless `queue` is in a probe's context.
-    pub fn share_into<'a>(queue: &Queue, object: &'a GlObject) -> Result<SharedObject<'a>> {
-        SharedObject::new(queue, Access::ReadWrite, object)
+        if object.kind() == ObjectKind::Incomplete || object.gl.handles().context != self.gl().handles().context {
+            return Err(Error::Misuse("only a complete object of the probe's own OpenGL context can be shared"));
+        }
+        // SAFETY: the queue's context was made from the object's, and the object is complete.
+        unsafe { SharedObject::new(self.queue(), access, object) }
     }
 
     /// Acquires `objects`, lets `work` run kernels on them, and releases them whatever happens.
+    /// Any method but `Finish` fails unless the device claims `cl_khr_gl_event`.
     pub fn hand_over<const N: usize>(
         &self,
         objects: [&SharedObject<'_>; N],
-        synchrony: Synchrony,
-        work: impl for<'scope> FnOnce(&Frame<'scope>, &[Held<'scope>; N]) -> Result<()> + Send,
+        method: SyncMethod,
+        work: impl for<'scope> FnOnce(&Frame<'scope>, &[AcquiredObject<'scope>; N]) -> Result<()> + Send,
     ) -> Result<()> {
         for shared in objects {
             self.context().check_owns("a shared object", &shared.memory.context)?;
         }
-        let fence = match synchrony {
-            Synchrony::Finish => self.gl().finish().map(|()| None),
-            Synchrony::Implicit => self.gl().bind().map(|_| None),
-            Synchrony::Fence | Synchrony::FenceAcrossThreads => FenceEvent::new(self.gl(), self.context()).map(Some),
+        if method != SyncMethod::Finish && !self.context().device().claims("cl_khr_gl_event") {
+            return Err(Error::Misuse("without cl_khr_gl_event, only glFinish and clFinish order a hand-over"));
+        }
+        let fence = match method {
+            SyncMethod::Finish => self.gl().finish().map(|()| None),
+            SyncMethod::Implicit => self.gl().bind().map(|_| None),
+            SyncMethod::Fence | SyncMethod::FenceAcrossThreads => FenceEvent::new(self.gl(), self.context()).map(Some),
         }?;
-        let (queue, held, event) =
-            (self.queue(), objects.map(SharedObject::held), fence.as_ref().map(FenceEvent::event));
+        let (queue, acquired, event) =
+            (self.queue(), objects.map(SharedObject::acquired), fence.as_ref().map(FenceEvent::event));
+        let _lock = self.gl().lock()?;
         let enqueue = || {
-            let raw = held.iter().map(|held| held.memory.raw()).collect();
-            let mut hold = Hold::acquire(queue, raw, event.map(Handle::raw))?;
-            let worked = work(&Frame { queue }, &held);
-            worked.and(hold.release_without_waiting())
+            let raw = acquired.iter().map(|acquired| acquired.memory.raw()).collect();
+            let mut acquisition = Acquisition::acquire(queue, raw, event.map(Handle::raw))?;
+            let worked = work(&Frame { queue }, &acquired);
+            worked.and(acquisition.release_without_waiting())
         };
-        let enqueued = match synchrony {
-            Synchrony::Implicit => return enqueue(),
-            Synchrony::Finish | Synchrony::Fence => enqueue(),
-            Synchrony::FenceAcrossThreads => {
+        let enqueued = match method {
+            SyncMethod::Implicit => return enqueue(),
+            SyncMethod::Finish | SyncMethod::Fence => enqueue(),
+            SyncMethod::FenceAcrossThreads => {
                 thread::scope(|scope| scope.spawn(enqueue).join()).unwrap_or_else(|panic| panic::resume_unwind(panic))
             }
         };
         enqueued.and(queue.finish())
     }
 
-    /// A mistake: runs a kernel on an object that OpenGL still holds, on a queue that is then thrown away.
-    pub fn run_unacquired(
+    /// Runs a kernel on an object that OpenGL still holds, on a queue that is then thrown away.
+    ///
+    /// # Safety
+    /// OpenCL leaves the result undefined. The caller accepts that the driver may crash, hang or corrupt this process.
+    pub unsafe fn run_unacquired(
         &self,
         shared: &SharedObject<'_>,
-        launch: impl for<'scope> FnOnce(&Held<'scope>) -> Launch<'scope>,
+        launch: impl for<'scope> FnOnce(&AcquiredObject<'scope>) -> Launch<'scope>,
     ) -> Result<()> {
         let queue = Queue::new(self.context())?;
-        launch(&shared.held()).enqueue(&queue)?;
+        launch(&shared.acquired()).enqueue(&queue)?;
         queue.finish()
     }
 }
 
-impl Held<'_> {
+impl AcquiredObject<'_> {
     /// Copies a whole image with no kernel, for those that kernels cannot write.
     pub fn copy_to(&self, frame: &Frame<'_>, target: &Self) -> Result<()> {
-        if self.size != target.size {
-            return Err(Error::OutOfBounds("images of different sizes cannot be copied".into()));
+        if self.size != target.size || [self.kind, target.kind] != [ArgumentKind::Image; 2] {
+            return Err(Error::OutOfBounds("only images of one size can be copied".into()));
         }
         let (copy, origin) = (frame.queue.context().api().clEnqueueCopyImage, [0; 3]);
         let (from, to, origin) = (self.memory.raw(), target.memory.raw(), origin.as_ptr());
@@ -171,7 +181,12 @@ impl Held<'_> {
 }
 
 impl<'a> SharedObject<'a> {
-    fn new(queue: &Queue, access: Access, object: &'a GlObject) -> Result<Self> {
+    /// Shares `object` into the context of `queue`, with no check. `Probe::share` is the safe way.
+    ///
+    /// # Safety
+    /// The object is complete, and that context was made from its OpenGL context. Otherwise the driver should refuse,
+    /// but the caller accepts that it may crash, hang or corrupt this process.
+    pub unsafe fn new(queue: &Queue, access: Access, object: &'a GlObject) -> Result<Self> {
         object.gl.finish()?;
         let (context, name, (target, level)) = (queue.context(), object.name, object.kind().part());
         let (api, raw) = (context.api(), context.raw());
@@ -180,7 +195,7 @@ impl<'a> SharedObject<'a> {
             Access::ReadOnly => CL_MEM_READ_ONLY,
             Access::WriteOnly => CL_MEM_WRITE_ONLY,
         };
-        // SAFETY: the object exists and outlives the memory. The specification has drivers refuse the rest.
+        // SAFETY: the object exists and outlives the memory, and the caller vouches for the rest.
         let memory = unsafe {
             match object.kind() {
                 ObjectKind::VertexBuffer => Memory::create(context, "clCreateFromGLBuffer", |status| {
@@ -201,8 +216,10 @@ impl<'a> SharedObject<'a> {
         self.object
     }
 
-    fn held<'scope>(&self) -> Held<'scope> {
-        Held { memory: self.memory.clone(), size: self.object.size(), scope: PhantomData }
+    fn acquired<'scope>(&self) -> AcquiredObject<'scope> {
+        let is_buffer = self.object.kind() == ObjectKind::VertexBuffer;
+        let kind = if is_buffer { ArgumentKind::Buffer } else { ArgumentKind::Image };
+        AcquiredObject { memory: self.memory.clone(), kind, size: self.object.size(), scope: PhantomData }
     }
 }
 

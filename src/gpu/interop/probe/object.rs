@@ -5,7 +5,7 @@ use std::ptr::null;
 use gl::types::GLuint;
 
 use super::paint::blit;
-use super::{Encoding, ObjectKind, Painter, SAMPLES, TexelFormat};
+use super::{CopyShader, Encoding, ObjectKind, SAMPLES, TexelFormat};
 use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
 
@@ -155,7 +155,7 @@ impl GlObject {
             staged.write(texels)?;
             return match self.kind {
                 ObjectKind::Renderbuffer => blit(&staged, self),
-                _ => Painter::new(&self.gl, self.format)?.draw(&staged, self),
+                _ => CopyShader::new(&self.gl, self.format)?.draw(&staged, self),
             };
         }
         let stencilled = self.format.has_stencil().then(|| with_stencil(texels));

@@ -9,9 +9,9 @@ use crate::gpu::opengl::{Blend, Gl, Shader, Uniform, Viewport};
 const CORNERS: &str = "void main() { gl_Position = vec4(2 * (gl_VertexID & 1) - 1, (gl_VertexID & 2) - 1, 0, 1); }";
 
 /// A shader that copies texels of one format unchanged.
-pub struct Painter(Shader);
+pub struct CopyShader(Shader);
 
-impl Painter {
+impl CopyShader {
     pub fn new(gl: &Gl, format: TexelFormat) -> Result<Self> {
         let prefix = match format.encoding {
             Encoding::Signed => "i",

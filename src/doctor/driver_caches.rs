@@ -6,9 +6,9 @@ use crate::formats::scratch::ScratchFolder;
 
 /// A folder that starts empty and lasts for one run. PoCL cannot compile without one, and NVIDIA's
 /// driver would spend a second and a half on every context.
-pub struct Scratch(Option<ScratchFolder>);
+pub struct DriverCaches(Option<ScratchFolder>);
 
-impl Scratch {
+impl DriverCaches {
     pub fn new() -> Self {
         let parents = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
         Self(parents.iter().find_map(|parent| ScratchFolder::new_in(parent, "wavefall-doctor").ok()))
