@@ -12,7 +12,7 @@ pub const PLATFORMS: &str = "context/platforms";
 pub const GL: &str = "context/gl";
 pub const DEVICE: &str = "context/device";
 pub const SHARED: &str = "context/shared";
-/// Ends the worker, whose exit is the result.
+/// The check that ends the worker, and judges how it exits.
 pub const EXIT: &str = "lifetime/exit";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum Role {
     /// Decides whether the pairing shares, and so runs whatever is selected.
     Gate,
     NeedsSharing,
-    /// Needs sharing, and has a new worker, so that one mistake cannot colour the answer to the next.
+    /// Needs sharing, and has a new worker, so that one mistake cannot affect the next.
     Misuse,
     NeedsCompiler,
     Independent,

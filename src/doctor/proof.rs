@@ -59,13 +59,13 @@ impl SharingTester {
     }
 }
 
-/// How long a driver may keep silent.
+/// How long a driver may take to answer.
 pub(super) fn time_limit() -> Duration {
     let chosen = env::var("WAVEFALL_PROOF_TIMEOUT").ok();
     chosen.and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok()).unwrap_or(TIME_LIMIT)
 }
 
-/// Makes no call about sharing in this process.
+/// Finds which devices share with `gl`, from the cache or else in a child process.
 pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Sharing {
     if choice == InteropChoice::Copy {
         return Sharing::default();

@@ -84,7 +84,8 @@ mod tests {
     #[test]
     fn advice_names_the_package_only_when_a_gpu_goes_unused() {
         let real = crate::testing::context().device().clone();
-        let devices = [DeviceKind::Cpu, DeviceKind::Gpu].map(|kind| Device { kind, ..real.clone() });
+        let mut devices = [real.clone(), real];
+        (devices[0].kind, devices[1].kind) = (DeviceKind::Cpu, DeviceKind::Gpu);
         let cpu_only = &devices[..1];
         assert!(driver_advice("Mesa Intel(R) UHD Graphics 620", cpu_only).unwrap().contains("intel-opencl-icd"));
         assert!(driver_advice("NVIDIA GeForce GTX 1060", cpu_only).unwrap().contains("nvidia-opencl-icd"));

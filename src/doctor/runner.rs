@@ -29,7 +29,7 @@ pub struct Options {
     pub device: Option<DeviceFilter>,
     pub gl: BindingChoice,
     pub selection: Selection,
-    /// For each check. With none, checks run in this process.
+    /// The time limit of each check. With none, checks run in this process.
     pub time_limit: Option<Duration>,
     pub repeat: u32,
     /// Whether a warning is a failure.
@@ -154,7 +154,7 @@ impl Runner<'_> {
         Ok((survey, with_evidence(result.timed_from(started), output, "")))
     }
 
-    /// Returns OpenGL's renderer if it had to ask, which it also does when no pairing will.
+    /// Fails if `--device` or `--gl` matches nothing. Describes OpenGL if `--gl` is given or there is no device.
     fn check_filters(&self, survey: &Survey, platforms: &CheckResult) -> Result<Option<GlInfo>> {
         if self.is_interrupted() {
             return Ok(None);
@@ -183,7 +183,7 @@ impl Runner<'_> {
         Ok(None)
     }
 
-    /// Processors are examined beside GPUs. GPUs take turns, as two platforms may drive the same one.
+    /// Processors are examined at the same time as GPUs. GPUs take turns, as two platforms may drive the same one.
     fn pair_all(&self, devices: &[&DeviceInfo]) -> Result<Vec<Pairing>> {
         let in_turn = |devices: &[&DeviceInfo]| -> Result<Vec<Pairing>> {
             let bindings = self.options.gl.candidates();
@@ -217,7 +217,7 @@ impl Runner<'_> {
         Ok(pairing)
     }
 
-    /// Each selected check once, starting from a new worker.
+    /// Runs each selected check once, starting with a new worker.
     fn round(&self, device: &DeviceInfo, binding: Binding) -> Result<Pairing> {
         let mut client = self.client();
         let mut pairing = Pairing {
@@ -312,6 +312,7 @@ impl Runner<'_> {
     }
 }
 
+/// Adds what the worker printed, and a command that repeats a failure.
 /// `place` is the options that narrow a run to the check's pairing.
 fn with_evidence(result: CheckResult, stderr: String, place: &str) -> CheckResult {
     let rerun = (result.verdict >= Verdict::Warning).then(|| {

@@ -31,9 +31,9 @@ static LEFT_OUT: OnceLock<Vec<String>> = OnceLock::new();
 
 /// The drivers that can be listed together.
 pub(super) struct Screening {
-    /// For each of the others, what it did.
+    /// What each of the other drivers did when it was listed.
     pub left_out: Vec<String>,
-    /// They make the loader leave those out, for as long as `folder` exists.
+    /// These variables make the loader leave those drivers out, for as long as `folder` exists.
     pub variables: Vec<(&'static str, OsString)>,
     pub folder: ScratchFolder,
     pub has_drivers: bool,

@@ -31,13 +31,13 @@ impl Texels {
         Self { format, size, bytes }
     }
 
-    /// From what OpenGL has read, each depth taken to its nearest code.
+    /// Takes the bytes that OpenGL has read, and rounds each depth to its nearest code.
     pub fn from_bytes(format: TexelFormat, size: [usize; 3], bytes: Vec<u8>) -> Self {
         let read = Self { format, size, bytes };
         if format.is_depth() { Self::from_numbers(format, size, &read.numbers()) } else { read }
     }
 
-    /// From what a kernel has read, each number taken to its nearest code.
+    /// Takes the numbers that a kernel has read, and rounds each to its nearest code.
     pub fn from_numbers(format: TexelFormat, size: [usize; 3], numbers: &[[u32; 4]]) -> Self {
         let mut bytes = Vec::with_capacity(numbers.len() * format.bytes());
         for texel in numbers {

@@ -65,8 +65,8 @@ impl Choice<Context> {
     }
 }
 
-/// If `error` is a device's wrong answer and `filter` leaves another to try, the device is passed over from now on.
-/// Says whether it is.
+/// If `error` is a device's wrong answer and `filter` leaves another to try, skips the device from now on.
+/// Returns whether it did so.
 pub fn retire_device(error: &Error, filter: Option<&DeviceFilter>) -> bool {
     let Error::WrongResults { device: wrong, work } = error else { return false };
     let devices = Device::all().unwrap_or_default();

@@ -3,12 +3,11 @@
 use anyhow::Result;
 
 use crate::doctor;
+use crate::gpu::DeviceFilter;
 use crate::gpu::interop::{Interop, InteropChoice, Path};
 use crate::gpu::opencl::Device;
 use crate::gpu::opengl::{Gl, is_software};
 use crate::gpu::platform::BindingChoice;
-use crate::doctor::driver_advice;
-use crate::gpu::DeviceFilter;
 use crate::widgets::bars::Status;
 
 #[derive(Clone, Debug, Default)]
@@ -31,7 +30,7 @@ impl Devices {
         let sharing = doctor::prove_sharing(gl, &all, options.interop);
         let choice = Interop::open_knowing(gl, options.device.as_ref(), options.interop, &sharing)?;
         let mut notes = [doctor::drivers_left_out(), &choice.passed_over].concat();
-        notes.extend(driver_advice(gl.renderer(), &all));
+        notes.extend(doctor::driver_advice(gl.renderer(), &all));
         if let (Path::Copy { .. }, Some(obstacle)) =
             (choice.opened.path(), sharing.obstacle(&all, options.device.as_ref()))
         {

@@ -12,15 +12,15 @@ use crate::fft::Shape;
 use crate::spectrum::{Analyzer, Framing, Settings, Trace};
 use crate::stream::Signal;
 
-/// The shortest frame that takes the method of everyday sizes in both shapes.
+/// The shortest frame that both kernel shapes analyse with the same kernels as everyday sizes.
 const SIZE: usize = 256;
 const FRAMES: usize = 5;
 /// Every fourth bin has a tone, so that their windows do not overlap.
 const SPACING: usize = 4;
-/// In amplitude, of full scale. Single precision gives about 1e-7.
+/// The largest error in amplitude, as a fraction of full scale. Single precision gives about 1e-7.
 const TOLERANCE: f64 = 1e-5;
 
-/// Of the tone on `bin`, if there is one. No two are alike, so a bin in the wrong place shows.
+/// The amplitude of the tone on `bin`, if it has one. No two are alike, so a bin in the wrong place shows.
 fn amplitude(bin: usize) -> f64 {
     if bin % SPACING == 1 { (bin + 16) as f64 / 512.0 } else { 0.0 }
 }

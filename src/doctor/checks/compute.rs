@@ -140,7 +140,7 @@ pub fn fft(session: &mut Session) -> Outcome {
     const LENGTH: usize = 1024;
     const TONES: [(usize, f64); 3] = [(1, 0.25), (123, 1.0), (900, 0.01)];
     const IMPULSE_AT: usize = 5;
-    /// Of the strongest bin. Single precision gives about 1e-7.
+    /// The largest error, as a fraction of the strongest bin. Single precision gives about 1e-7.
     const TOLERANCE: f64 = 1e-5;
     let turn = |steps: usize| Complex64::from_polar(1.0, TAU * (steps % LENGTH) as f64 / LENGTH as f64);
     let sample = |n: usize| {

@@ -44,7 +44,7 @@ pub fn shared(session: &mut Session) -> Outcome {
     passed("a shared context and a first texture were made")
 }
 
-/// Success with nothing to show for it is no refusal.
+/// `CL_SUCCESS` with no result is a failure, and not a refusal.
 fn does_not_share(error: Error) -> Stop {
     match error {
         Error::NoAnswer { .. } => Stop::Failed(error.brief()),

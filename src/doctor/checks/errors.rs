@@ -11,7 +11,7 @@ use crate::gpu::interop::probe::{Access, GlObject, ObjectKind, SharedObject, Tex
 
 const SIZE: [usize; 3] = [64, 64, 1];
 
-/// `commit` sets the mistake up, calls its second argument, and makes it.
+/// `commit` prepares the mistake, calls its second argument, and then makes the mistake.
 /// Only a death after that call is put down to the mistake. An error before it is for other checks to report.
 fn record(session: &mut Session, commit: impl FnOnce(&mut Session, &dyn Fn()) -> Result<Result<()>, Stop>) -> Outcome {
     let is_child = session.is_child;

@@ -28,7 +28,7 @@ pub fn is_required(kind: ObjectKind, format: TexelFormat) -> bool {
     }
 }
 
-/// The formats that every two-dimensional texture must have.
+/// Tries `kind` in the formats that every two-dimensional texture must have.
 pub fn colour(session: &mut Session, kind: ObjectKind) -> Outcome {
     each(session, kind, &TexelFormat::all().filter(|format| format.is_required()).collect::<Vec<_>>())
 }
@@ -37,7 +37,7 @@ pub fn depth(session: &mut Session, kind: ObjectKind) -> Outcome {
     each(session, kind, &DEPTHS)
 }
 
-/// Unsupported only if every format is. A cube map's faces take turns.
+/// Tries each format, and is unsupported only if all are. On a cube map, each format uses the next face.
 pub fn each(session: &mut Session, kind: ObjectKind, formats: &[TexelFormat]) -> Outcome {
     let (mut right, mut refused, mut reason) = (Vec::new(), Vec::new(), String::new());
     for (index, &format) in formats.iter().enumerate() {

@@ -83,7 +83,7 @@ pub fn contexts(session: &mut Session) -> Outcome {
     passed(format!("a texture outlived {CONTEXTS} shared contexts"))
 }
 
-/// Leaves the driver something to tear down, even in a new worker.
+/// Opens a context, so that even a new worker gives the driver something to tear down at exit.
 pub fn load_driver(session: &mut Session) -> Outcome {
     let opened = if session.shares { session.rig().map(drop) } else { session.compute().map(drop) };
     opened.map_err(|_| Stop::Skipped("no context can be made".into()))?;

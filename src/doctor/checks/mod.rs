@@ -64,7 +64,7 @@ impl Stop {
         }
     }
 
-    /// For an error in asking for something optional. Running out of memory is no refusal.
+    /// Judges an error from asking for something optional. Running out of memory is a failure, and not a refusal.
     fn refusal(error: Error) -> Self {
         const EXHAUSTED: [i32; 3] = [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY];
         match error {

@@ -1,4 +1,4 @@
-//! The small patterns of OpenCL C on which the analysis rests, one to a kernel, so that a wrong compiler is placed.
+//! The small patterns of OpenCL C that the analysis uses, one to a kernel, so that a failure names the pattern.
 
 use bytemuck::Pod;
 

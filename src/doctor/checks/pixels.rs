@@ -6,7 +6,7 @@ use crate::doctor::session::Session;
 use crate::gpu::Error;
 use crate::gpu::interop::probe::{Access, GlObject, ObjectKind, SharedObject, TexelFormat};
 
-/// Odd both ways, and larger than a tile.
+/// Both sides are odd, and larger than a driver's tile.
 pub const ODD_SIZE: [usize; 3] = [131, 67, 1];
 
 pub fn format(session: &mut Session, format: TexelFormat) -> Outcome {
@@ -26,7 +26,7 @@ pub fn check_fits(session: &Session, size: [usize; 2]) -> Result<(), Error> {
     Error::check_limit("this check", "image height", size[1] as u64, tallest as u64)
 }
 
-/// The other checks ask for both reading and writing.
+/// Shares a texture as write-only and as read-only. The other checks ask for both at once.
 pub fn access_flags(session: &mut Session) -> Outcome {
     let rig = session.rig()?;
     let texture = rig.object(ObjectKind::Texture2d, TexelFormat::RGBA8, ODD_SIZE)?;

@@ -39,7 +39,7 @@ pub fn gl_devices(session: &mut Session) -> Outcome {
     passed(format!("{QUERY} lists this device, of {}", listed.len()))
 }
 
-/// Only OpenCL 3.0 promises their order.
+/// The context must give back its properties, in any order. Only OpenCL 3.0 promises their order.
 pub fn properties(session: &mut Session) -> Outcome {
     let [given, kept] = session.rig()?.probe.properties()?;
     let pairs = |list: &[usize]| list.chunks(2).map(<[usize]>::to_vec).collect::<BTreeSet<_>>();
@@ -122,7 +122,7 @@ fn judge(source: &str, shared: &SharedObject<'_>, answers: Vec<Answer>) -> Resul
     }
 }
 
-/// Puts `ask` to each kind of object in each format.
+/// Calls `ask` on each kind of object in each format.
 fn question(
     session: &mut Session,
     kinds: &[ObjectKind],

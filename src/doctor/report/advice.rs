@@ -69,7 +69,7 @@ fn about_warnings(report: &Report) -> Option<String> {
     })
 }
 
-/// For a pairing that is worse than the same device under another binding.
+/// Advises on a pairing that is worse than the same device under another binding.
 fn about_binding(report: &Report, pairing: &Pairing) -> Option<String> {
     let is_sound = |pairing: &Pairing| pairing.shares && count(&pairing.checks, Verdict::Fail) == 0;
     let better = report.pairings.iter().find(|other| other.device.index == pairing.device.index && is_sound(other))?;
@@ -148,7 +148,7 @@ mod tests {
     use super::*;
     use crate::doctor::report::{CheckResult, DeviceInfo};
 
-    /// For one device that does not share under EGL.
+    /// The advice for one device that does not share under EGL.
     fn advice(kind: &str, name: &str, renderer: &str) -> String {
         let device = DeviceInfo { kind: kind.into(), name: name.into(), ..DeviceInfo::default() };
         let gl = Some(GlInfo { renderer: renderer.into(), ..GlInfo::default() });

@@ -14,7 +14,7 @@ use crate::doctor::Options;
 use crate::formats::bounded::read_up_to;
 use crate::formats::input::open_input;
 
-/// Hundreds of devices' worth.
+/// The largest baseline that is read, which has room for hundreds of devices.
 const LARGEST_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl Report {
         read().with_context(|| format!("cannot read {} as a report from `wavefall doctor --json`", path.display()))
     }
 
-    /// What `options` left out of this run has not vanished.
+    /// Lists the changes since `old`. A check that `options` left out of this run does not count as missing.
     pub fn compare_with(&mut self, old: &Self, options: &Options) {
         let matches = Matches::between(old, self);
         let is_same = |before: &Pairing, now: &Pairing| {

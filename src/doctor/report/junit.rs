@@ -45,7 +45,7 @@ impl Report {
         writeln!(writer.get_mut())
     }
 
-    /// A run that was cut short must not look green.
+    /// The cases that belong to no pairing. An interrupted run gets a failure, so that it does not look like a pass.
     fn machine_cases(&self) -> Vec<CheckResult> {
         let cut_short = || CheckResult::new("interrupted", Verdict::Fail, "the run was interrupted before its end");
         [self.platforms.clone()].into_iter().chain(self.interrupted.then(cut_short)).collect()

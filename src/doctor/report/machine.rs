@@ -22,7 +22,7 @@ pub struct DeviceInfo {
     pub opencl_version: String,
     pub compiler: bool,
     pub vendor: Option<String>,
-    /// In hexadecimal, as are the PCI IDs: `0x10de`.
+    /// It is in hexadecimal, as the PCI IDs are: `0x10de`.
     pub vendor_id: Option<String>,
     pub pci: Option<Pci>,
     /// The driver's file.
@@ -49,7 +49,7 @@ pub struct Pci {
 pub struct GlInfo {
     pub renderer: String,
     pub version: String,
-    /// EGL on a device, with no display.
+    /// Whether it is EGL on a device, with no display.
     pub headless: bool,
     pub vendor: Option<String>,
     #[serde(default)]

@@ -9,7 +9,7 @@ use super::{DeviceInfo, Report};
 /// Each device of the old report that is still there, with its match. None is matched twice.
 pub struct Matches<'a>(Vec<(&'a DeviceInfo, &'a DeviceInfo)>);
 
-/// From the surest to the least sure. Devices that a rule cannot tell apart are taken in order.
+/// The rules for a match, the surest first. Devices that a rule cannot tell apart are taken in order.
 const RULES: [fn(&DeviceInfo, &DeviceInfo) -> bool; 4] = [
     |old, new| is_in_same_slot(old, new) && old.name == new.name,
     is_listed_alike,
@@ -53,7 +53,7 @@ fn devices_in(report: &Report) -> Vec<&DeviceInfo> {
     devices
 }
 
-/// Within one report, this is the same device.
+/// Whether two entries of one report are the same device.
 fn is_listed_alike(a: &DeviceInfo, b: &DeviceInfo) -> bool {
     (&a.platform, &a.name, a.twin) == (&b.platform, &b.name, b.twin)
 }

@@ -42,7 +42,7 @@ pub struct Report {
     pub empty_platforms: Vec<String>,
     pub pairings: Vec<Pairing>,
     pub advice: Vec<String>,
-    /// Since the baseline, if there was one.
+    /// What has changed since the baseline, if there was one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changes: Option<Vec<Change>>,
 }
@@ -61,7 +61,7 @@ pub struct Pairing {
     pub unfinished: Option<String>,
 }
 
-/// From best to worst.
+/// The variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
@@ -212,7 +212,7 @@ impl CheckResult {
         Self { seconds: started.elapsed().as_millis() as f64 / 1e3, ..self }
     }
 
-    /// Counts another run, and keeps the worse. Of equals it keeps the later, whose pictures are on disk.
+    /// Counts another run, and keeps the worse result. In a tie it keeps the later, whose pictures are on disk.
     pub(super) fn absorb(&mut self, again: Self) {
         let totals = (self.runs + again.runs, self.failures + again.failures, self.seconds + again.seconds);
         if again.verdict >= self.verdict {

@@ -71,7 +71,7 @@ impl Page {
         self.text.push_str(&format!("{:indent$}{style}{label}{style:#}{rest}\n", ""));
     }
 
-    /// A line of those that are known.
+    /// Writes the facts that are known on one line.
     fn facts(&mut self, indent: usize, facts: [Option<String>; 3]) {
         let known: Vec<_> = facts.into_iter().flatten().collect();
         if !known.is_empty() {

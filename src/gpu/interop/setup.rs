@@ -62,7 +62,7 @@ impl Sharing {
 }
 
 impl Interop {
-    /// Trusts the drivers not to crash or hang.
+    /// Opens the best device for `gl`. It asks the drivers in this process, so one that crashes or hangs does so here.
     pub fn open(gl: &Gl, filter: Option<&DeviceFilter>, choice: InteropChoice) -> Result<Choice<Self>> {
         let devices = Device::all()?;
         let claimants = devices.iter().filter(|device| drives_gl(gl, device).is_ok());
@@ -70,7 +70,7 @@ impl Interop {
         Self::open_knowing(gl, filter, choice, &Sharing(claims.collect()))
     }
 
-    /// Makes no call about sharing unless `sharing` has a claim with no obstacle.
+    /// Opens the best device for `gl`. It makes no call about sharing unless `sharing` has a claim with no obstacle.
     pub fn open_knowing(
         gl: &Gl,
         filter: Option<&DeviceFilter>,
@@ -79,7 +79,7 @@ impl Interop {
     ) -> Result<Choice<Self>> {
         let devices = Device::all()?;
         let shares = sharing.among(&devices, filter).find(|claim| claim.obstacle.is_none()).map(|claim| claim.device);
-        // A processor that draws and cannot share has nothing over another driver for the same processor.
+        // A software renderer that cannot share is no better than another driver for the same processor.
         let is_behind_gl = |device: &&Device| {
             let is_named = sharing.of(device).is_some_and(|claim| claim.drives_gl);
             device.kind != DeviceKind::Cpu && (is_named || gl.renderer().contains(&device.name))

@@ -109,7 +109,7 @@ impl Context {
         }
     }
 
-    /// The first fault of the driver's that has been worked round, for the user.
+    /// A note for the user on the first driver fault that was worked round.
     pub fn caution(&self) -> Option<&String> {
         self.0.caution.get()
     }

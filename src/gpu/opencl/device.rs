@@ -11,7 +11,7 @@ use super::api::{Api, check, query, query_text};
 use super::code::CL_PLATFORM_NOT_FOUND_KHR;
 use crate::gpu::{Error, Result};
 
-/// In order of preference.
+/// The variants are in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceKind {

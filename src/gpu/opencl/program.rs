@@ -92,7 +92,7 @@ pub(super) type Signatures = BTreeMap<String, Vec<ArgumentKind>>;
 /// A program apart from its context, which can therefore keep it without a cycle.
 pub(super) struct Built {
     pub handle: Handle,
-    /// Those of a program that was loaded as a binary. For one compiled from source, the driver is asked.
+    /// They are stored for a program that was loaded as a binary. For one compiled from source, the driver is asked.
     signatures: Option<Signatures>,
 }
 

@@ -14,7 +14,7 @@ use super::event::Event;
 use super::{Buffer, Queue};
 use crate::gpu::{Error, Result};
 
-/// One being filled, one on the bus, one being analysed. This also bounds the work in flight.
+/// One block is being filled, one is on the bus and one is being analysed. This also bounds the work in flight.
 pub(super) const BLOCKS: usize = 3;
 
 pub struct Uploader {

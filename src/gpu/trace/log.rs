@@ -90,7 +90,7 @@ impl Log {
         }
     }
 
-    /// For when another thread, or the driver itself, makes a call before the last has returned.
+    /// Ends the line of a call that has not returned, as another thread or the driver itself has made a new one.
     fn close_line(&mut self) {
         if self.open_line.take().is_some() {
             self.write(" unfinished\n");

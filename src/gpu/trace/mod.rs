@@ -18,7 +18,7 @@ pub use log::Recording;
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 
-/// It acts only if neither OpenCL nor OpenGL has been loaded yet.
+/// Turns tracing on. It has an effect only if neither OpenCL nor OpenGL has been loaded yet.
 pub fn enable() {
     IS_ENABLED.store(true, Ordering::Relaxed);
 }

@@ -1,6 +1,6 @@
 //! How each OpenCL call is traced.
 //!
-//! The unsafe methods of `Raw` here have the terms that `shim` gives.
+//! The unsafe methods of `Raw` here have the safety conditions that `shim.rs` states.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::Ordering;

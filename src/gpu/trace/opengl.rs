@@ -1,6 +1,6 @@
 //! How each OpenGL call is traced.
 //!
-//! The unsafe methods of `Raw` here have the terms that `shim` gives.
+//! The unsafe methods of `Raw` here have the safety conditions that `shim.rs` states.
 
 use std::ffi::c_void;
 use std::sync::atomic::Ordering;

@@ -19,7 +19,7 @@ pub enum Raw {
     Pointer(usize),
 }
 
-/// What can cross into a driver.
+/// A type that a driver's function takes or returns.
 pub trait Word: Copy {
     fn raw(self) -> Raw;
 }

@@ -11,7 +11,7 @@ pub enum Encoding {
     Float,
     Signed,
     Unsigned,
-    /// A fraction of 2^32 with this many bits, few enough that no lawful rounding changes them.
+    /// A fraction of 2^32 with this many bits, few enough that no permitted rounding changes them.
     Depth(u8),
 }
 

@@ -1,4 +1,4 @@
-//! What a driver says of a shared context and of shared objects, beside the truth.
+//! What a driver says of a shared context and of shared objects, and what it should say.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -10,7 +10,7 @@ use super::{Encoding, ObjectKind, Probe, SharedObject};
 use crate::gpu::opencl::api::{check, query};
 use crate::gpu::{Error, Result};
 
-/// One thing that a driver says of a shared object, beside the truth.
+/// One thing that a driver says of a shared object, and what it should say.
 pub struct Answer {
     pub question: &'static str,
     pub given: u32,
@@ -19,9 +19,9 @@ pub struct Answer {
 
 /// Devices by their handles.
 pub struct GlDevices {
-    /// Those that `CL_DEVICES_FOR_GL_CONTEXT_KHR` lists.
+    /// The devices that `CL_DEVICES_FOR_GL_CONTEXT_KHR` lists.
     pub listed: Vec<usize>,
-    /// Those that the platform has.
+    /// The devices that the platform has.
     pub existing: Vec<usize>,
     /// The one that shares.
     pub own: usize,
