@@ -1,4 +1,4 @@
-//! Measures peaks, the power in a band, and a tone's distortion. `crate::measure` supplies the samples.
+//! Measures peaks, the power in a band, and a tone's distortion. `src/measure` supplies the samples.
 
 mod beats;
 mod correction;
