@@ -192,8 +192,9 @@ impl Viewer {
         self.session.files.jobs.cancel();
     }
 
-    fn wind_down_tools(&mut self) -> bool {
-        self.tools.iter_mut().map(|tool| tool.wind_down()).filter(|is_done| !is_done).count() == 0
+    /// Calls `release` on every tool, and says whether they are all done.
+    fn release_tools(&mut self, release: fn(&mut dyn Tool) -> bool) -> bool {
+        self.tools.iter_mut().map(|tool| release(tool.as_mut())).filter(|is_done| !is_done).count() == 0
     }
 }
 
@@ -268,7 +269,9 @@ impl Screen for Viewer {
 
     fn suspend(&mut self) -> bool {
         self.session.plots.view.free_textures();
-        let is_done = self.session.playback.suspend() & self.wind_down_tools() & self.session.files.jobs.suspend();
+        let is_done = self.session.playback.suspend()
+            & self.release_tools(|tool| tool.suspend())
+            & self.session.files.jobs.suspend();
         self.each_tool(|tool, session| tool.receive(session));
         is_done
     }
@@ -293,7 +296,9 @@ impl Screen for Viewer {
     }
 
     fn wind_down(&mut self) -> bool {
-        self.session.playback.wind_down() & self.wind_down_tools() & self.session.files.jobs.are_idle()
+        self.session.playback.wind_down()
+            & self.release_tools(|tool| tool.wind_down())
+            & self.session.files.jobs.are_idle()
     }
 
     fn finish_exports(&mut self) -> Result<()> {

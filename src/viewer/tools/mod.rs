@@ -112,8 +112,13 @@ pub trait Tool: Any {
     /// Another tab has taken the window, so frames stop.
     fn hide(&mut self) {}
 
-    /// The screen is closing or the device has failed. Gives up all that is on the device, and says whether that is done.
+    /// The screen is closing, though it may still be drawn. Gives up its work, and says whether that has ended.
     fn wind_down(&mut self) -> bool {
         true
+    }
+
+    /// The device has failed. Lets go of all that is on it, textures too, and says whether that is done.
+    fn suspend(&mut self) -> bool {
+        self.wind_down()
     }
 }

@@ -82,6 +82,10 @@ impl Tool for OverviewTool {
     }
 
     fn wind_down(&mut self) -> bool {
+        self.overview.as_mut().is_none_or(Overview::wind_down)
+    }
+
+    fn suspend(&mut self) -> bool {
         self.overview.take_if(Overview::wind_down);
         self.overview.is_none()
     }
