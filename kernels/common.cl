@@ -27,11 +27,18 @@ typedef float real;
 #define load_aligned(pointer) (*(global const real *)(pointer))
 #define store_aligned(value, pointer) (*(global real *)(pointer) = (value))
 
+// Workaround: Mesa 25.0's rusticl miscompiles copies of small structs, and not of vectors. NVIDIA's
+// compiler keeps the structs, with which its FFTs are up to 8% faster.
+#ifdef cl_nv_pragma_unroll
+#define SMALL_STRUCTS 1
+#else
+#define SMALL_STRUCTS 0
+#endif
+
 // One complex number in each lane.
-#if LANES > 1
+#if LANES > 1 || SMALL_STRUCTS
 typedef struct { real re, im; } cplx;
 #else
-// Workaround: Mesa 25.0's rusticl miscompiles copies of small structs, and not of vectors.
 typedef float2 cplx;
 #define re x
 #define im y

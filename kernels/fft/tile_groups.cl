@@ -9,8 +9,12 @@
 #define PADDED(point) ((point) + (point) / 16)
 #define TILE_POINTS (LINES * LINE_PITCH)
 
-// A work-item's transform, and its place among those that share it. A vector for the same reason as `cplx`.
+// A work-item's transform, and its place among those that share it.
+#if SMALL_STRUCTS
+typedef struct { uint x, y; } Seat;
+#else
 typedef uint2 Seat;
+#endif
 #define LINE x
 #define ITEM y
 

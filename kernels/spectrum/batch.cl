@@ -32,7 +32,7 @@ INLINE uint frame_start(Batch batch, uint frame) { return batch.first_sample + f
 #if LANES > 1
 typedef struct { real x, y, z; } Partial;
 #else
-// A vector for the same reason as `cplx`.
+// A vector, as Mesa 25.0 miscompiles small structs.
 typedef float3 Partial;
 #endif
 #define peak_of(partial) (partial).x

@@ -66,7 +66,7 @@ INLINE float2 decode_point(raw_point raw) {
     return SWAP_IQ ? point.yx : point;
 }
 #else
-// A vector for the same reason as `cplx`.
+// A vector, as Mesa 25.0 miscompiles small structs.
 typedef VECTOR(RAW_VALUE, 2) raw_point;
 INLINE raw_point fetch_point(global const uchar *samples, uint sample, uint point) {
     raw_point raw = {fetch(samples, place(sample, 2 * point)), fetch(samples, place(sample, 2 * point + 1))};
