@@ -17,7 +17,7 @@ use crate::spectrum::{Framing, Settings, analyse_to_end};
 const PATTERN_SAMPLES: usize = 1 << 20;
 const REPEATS: usize = 7;
 
-/// Samples a second from the first block on, which leaves out start-up.
+/// Samples a second from the first block until the device has finished, which leaves out making and freeing buffers.
 pub(super) fn run(compute: &Compute) -> Result<Vec<f64>> {
     let copies = if compute.target.is_cpu { 64 } else { 512 };
     let samples = copies * PATTERN_SAMPLES as u64;
@@ -29,11 +29,15 @@ pub(super) fn run(compute: &Compute) -> Result<Vec<f64>> {
     let settings = Settings { framing: Framing { overlap: 0.0, ..Framing::default() }, ..Settings::default() };
 
     let once = || {
-        let (mut source, first) = (Source::open(path.as_os_str(), &options)?, Cell::new(None));
-        let note_first = |samples| first.set(first.get().or(Some((Instant::now(), samples))));
-        let (analyzer, _) = analyse_to_end(compute, &mut source, settings, None, note_first)?;
+        let (mut source, first, last) =
+            (Source::open(path.as_os_str(), &options)?, Cell::new(None), Cell::new(Instant::now()));
+        let note_time = |samples| {
+            last.set(Instant::now());
+            first.set(first.get().or(Some((last.get(), samples))));
+        };
+        let (analyzer, _) = analyse_to_end(compute, &mut source, settings, None, note_time)?;
         let (started, before) = first.get().context("no block was read")?;
-        let rate = (samples - before) as f64 / started.elapsed().as_secs_f64();
+        let rate = (samples - before) as f64 / (last.get() - started).as_secs_f64();
         ensure!(analyzer.frames() == settings.framing.frames_in(samples), "the analysis skipped samples");
         check_tone(&analyzer).map(|()| rate)
     };
