@@ -14,6 +14,7 @@ use crate::gpu::interop::InteropChoice;
 use crate::gpu::opencl::{Device, DeviceKind};
 use crate::gpu::opengl::open_offscreen;
 use crate::gpu::platform::BindingChoice;
+use crate::gpu::platform::drivers::Driver;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -61,8 +62,9 @@ struct Row<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    warn(drivers_left_out());
-    let devices = Device::all()?;
+    let devices = Device::all();
+    warn(drivers_left_out().iter().chain(&Driver::load_errors()));
+    let devices = devices?;
     let gl = open_offscreen(arguments.gl).inspect_err(|error| warn([error])).ok();
     let sharing = gl.as_ref().map(|gl| ask_about_sharing(gl, &devices)).unwrap_or_default();
     warn(sharing.0.iter().filter_map(|claim| Some(format!("device {}: {}", claim.device, claim.obstacle.as_ref()?))));

@@ -88,6 +88,9 @@ pub fn main() -> ExitCode {
     gpu::set_advice(crate::doctor::error_advice);
     let matches = definition().get_matches();
     let arguments = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // How a child ends is evidence for its parent.
+    let is_watched = matches!(arguments.command, Some(Command::Doctor(_) | Command::Trial | Command::Listing));
+    let _guard = (!is_watched).then(crate::process::ExitGuard::start);
     let mut screened = None;
     let outcome = match arguments.command {
         _ if let Err(refusal) = calibration::require_fixed_gain(&matches) => Err(refusal.into()),

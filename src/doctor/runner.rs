@@ -15,7 +15,7 @@ use super::catalogue::{self, Check, Role};
 use super::client::{Response, WorkerClient};
 use super::driver_caches::DriverCaches;
 use super::report::{
-    CheckResult, Death, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise, machine,
+    CheckResult, Death, DeathKind, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise, machine,
 };
 use super::screening::sort_out;
 use super::selection::Selection;
@@ -73,7 +73,14 @@ pub struct Step {
 /// Runs the checks. `progress` is told of each as it starts.
 pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Report> {
     let (date, started, caches) = (Timestamp::now(), Instant::now(), DriverCaches::new());
-    let mut runner = Runner { options, variables: caches.variables(), progress, begun: AtomicUsize::new(0), total: 0 };
+    let mut runner = Runner {
+        options,
+        variables: caches.variables(),
+        progress,
+        begun: AtomicUsize::new(0),
+        total: 0,
+        has_left_out_drivers: false,
+    };
     if options.time_limit.is_none() {
         set_variables(&runner.variables);
         if options.artifacts.is_some() {
@@ -87,8 +94,12 @@ pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Re
     if let Some(screening) = screening.as_ref().filter(|screening| screening.has_drivers) {
         runner.variables.extend(screening.variables.iter().cloned());
         survey = runner.survey()?.0;
-        platforms.detail = [platforms.detail].iter().chain(&screening.left_out).cloned().collect::<Vec<_>>().join(": ");
+        runner.has_left_out_drivers = true;
     }
+    if let Some(screening) = screening.as_ref().filter(|screening| !screening.left_out.is_empty()) {
+        platforms.detail = screening.left_out.join("; ");
+    }
+    survey.load_errors.drain(..).for_each(|error| platforms.add_note(error));
     let gl = runner.check_filters(&survey, &platforms)?;
     let devices: Vec<_> = survey.devices.iter().filter(|device| survey.selected.contains(&device.index)).collect();
     let rounds = devices.len() * options.gl.candidates().len() * options.repeat as usize;
@@ -120,6 +131,7 @@ struct Runner<'a> {
     /// The checks that have been started or skipped, of `total`.
     begun: AtomicUsize,
     total: usize,
+    has_left_out_drivers: bool,
 }
 
 impl Runner<'_> {
@@ -151,7 +163,7 @@ impl Runner<'_> {
             }
             Err(death) => (Survey::default(), CheckResult::died(catalogue::PLATFORMS, death)),
         };
-        Ok((survey, with_evidence(result.timed_from(started), output, "")))
+        Ok((survey, with_evidence(result.timed_from(started), output, " --in-process")))
     }
 
     /// Fails if `--device` or `--gl` matches nothing. Describes OpenGL if `--gl` is given or there is no device.
@@ -292,12 +304,14 @@ impl Runner<'_> {
         }
         let gl =
             if matches!(binding, Binding::Glx | Binding::Egl) { format!(" --gl {binding}") } else { String::new() };
-        Ok(with_evidence(result, output, &format!(" --device {device}{gl}")))
+        // A single process would load the drivers that were left out.
+        let mode = if self.has_left_out_drivers { "" } else { " --in-process" };
+        Ok(with_evidence(result, output, &format!("{mode} --device {device}{gl}")))
     }
 
     fn judge_death(&self, name: &str, death: Death, device: &DeviceInfo, has_made_mistake: bool) -> CheckResult {
         // Some drivers share without saying so, and so all are asked. The loader then jumps to whatever entry is there.
-        if name == catalogue::DEVICE && !device.claims_sharing() {
+        if name == catalogue::DEVICE && !device.claims_sharing() && death.kind != DeathKind::Hang {
             let detail = format!(
                 "the driver neither lists sharing nor answers clGetGLContextInfoKHR, as is its right (the call {})",
                 death.description
@@ -319,7 +333,7 @@ fn with_evidence(result: CheckResult, stderr: String, place: &str) -> CheckResul
         let program = std::env::args_os().next().unwrap_or_default();
         let program =
             shlex::try_quote(&program.to_string_lossy()).map_or("wavefall".into(), |quoted| quoted.into_owned());
-        format!("{program} doctor --in-process{place} --only {}", result.name)
+        format!("{program} doctor{place} --only {}", result.name)
     });
     CheckResult { stderr, rerun, ..result }
 }

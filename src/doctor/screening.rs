@@ -4,7 +4,7 @@
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -111,6 +111,10 @@ fn try_listing(variables: &[(&str, OsString)], limit: Duration) -> Option<Death>
 fn stamp_path(drivers: &[Driver]) -> Option<PathBuf> {
     let mut hasher = DefaultHasher::new();
     drivers.iter().for_each(|driver| driver.to_string().hash(&mut hasher));
+    // A library that is named without a folder is found through the linker's cache, which each installation rewrites.
+    for file in drivers.iter().map(Driver::library).chain([Path::new("/etc/ld.so.cache")]) {
+        fs::metadata(file).and_then(|facts| facts.modified()).ok().hash(&mut hasher);
+    }
     loader_variables().for_each(|variable| variable.hash(&mut hasher));
     Some(user_cache_folder()?.join("listed").join(format!("{:016x}", hasher.finish())))
 }

@@ -15,6 +15,7 @@ use super::report::{CheckResult, DeviceInfo, GlInfo, Verdict};
 use super::session::{Session, open_gl};
 use crate::gpu::opencl::{Device, ProgramCache};
 use crate::gpu::platform::Binding;
+use crate::gpu::platform::drivers::Driver;
 use crate::gpu::{DeviceFilter, Error, trace};
 use crate::process::exit_with_parent;
 
@@ -61,6 +62,7 @@ pub struct Survey {
     /// The indices that the filter leaves.
     pub selected: Vec<usize>,
     pub empty_platforms: Vec<String>,
+    pub load_errors: Vec<String>,
     /// Why there is no device.
     pub absence: Option<(Verdict, String)>,
 }
@@ -156,5 +158,5 @@ fn survey(filter: Option<&str>) -> Survey {
     let mut empty_platforms = Device::platform_names().unwrap_or_default();
     empty_platforms.retain(|name| devices.iter().all(|device| device.platform != *name));
     let devices = devices.iter().map(|device| DeviceInfo::of(device, &devices)).collect();
-    Survey { devices, selected, empty_platforms, absence }
+    Survey { devices, selected, empty_platforms, load_errors: Driver::load_errors(), absence }
 }

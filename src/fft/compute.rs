@@ -71,9 +71,10 @@ impl Compute {
     }
 
     pub fn build(&self, source: &ProgramSource) -> Result<Program> {
-        self.built.iter().for_each(|built| built.note(source));
         // PoCL prints a count of warnings to standard error, and ours are about branches that defines turn off.
-        Program::build(self.context(), &source.clone().option("-w"))
+        let source = source.clone().option("-w");
+        self.built.iter().for_each(|built| built.note(&source));
+        Program::build(self.context(), &source)
     }
 
     /// The start of a program whose work-items handle one element each.

@@ -8,7 +8,7 @@ use num_complex::{Complex32, Complex64};
 
 use super::{Compute, Direction, Fft, Layout};
 use crate::dsp::fourier::{transform, widen};
-use crate::gpu::opencl::{View, without_counting_readback};
+use crate::gpu::opencl::{ProgramCache, View, without_counting_readback};
 use crate::gpu::{Error, Result};
 
 /// A proof transforms about this many points, or one line if that is longer.
@@ -33,7 +33,7 @@ impl Compute {
         if !self.needs_proof {
             return self.clone().build_to_fit(build);
         }
-        let (context, mut wrong) = (self.context(), None);
+        let (context, mut wrong, mut suspects) = (self.context(), None, Vec::new());
         for shape in [self.target.shape].into_iter().chain(self.other_shape) {
             let mut compute = Self { other_shape: None, ..self.clone() };
             compute.target.shape = shape;
@@ -42,7 +42,7 @@ impl Compute {
                 built => Some(built?),
             };
             let sources = compute.built.take().map(|built| built.sources()).unwrap_or_default();
-            let subject = context.proof_subject(work, &sources);
+            let subject = context.proof_subject(work, &sources)?;
             let trusted = match (built, context.verdict(&subject)) {
                 (Some(built), Some(true)) => Some(built),
                 (Some(built), None) => {
@@ -72,6 +72,11 @@ impl Compute {
                 }
                 (None, _) => wrong = Some(subject),
             }
+            suspects.extend(sources);
+        }
+        // The driver may be mended without a change of its version.
+        if let Some(cache) = ProgramCache::for_user() {
+            suspects.iter().for_each(|source| cache.discard(context.device(), source));
         }
         Err(Error::WrongResults { device: Box::new(context.device().clone()), work: work.to_owned() })
     }

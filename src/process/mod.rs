@@ -8,4 +8,4 @@ pub use hang::TimeLimit;
 pub use supervisor::{Capture, Ending, Supervisor, exit_with_parent, own_command};
 #[cfg(unix)]
 pub use system::is_ignored;
-pub use system::{exit_at_once, limit_heap, set_variables};
+pub use system::{ExitGuard, exit_at_once, limit_heap, set_variables};

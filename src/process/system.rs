@@ -4,6 +4,7 @@
 
 use std::ffi::OsString;
 use std::process::Child;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// Sets variables for drivers that are yet to load. On Unix it does nothing if another thread is running.
@@ -22,6 +23,37 @@ pub fn exit_at_once(status: i32) -> ! {
     signal_hook::low_level::exit(status);
     #[cfg(not(unix))]
     std::process::exit(status);
+}
+
+/// While it lives, a library that calls `exit` gives status 1 and a message, whatever status it asked for.
+pub struct ExitGuard(());
+
+static IS_GUARDED: AtomicBool = AtomicBool::new(false);
+
+impl ExitGuard {
+    pub fn start() -> Self {
+        #[cfg(unix)]
+        {
+            extern "C" fn on_exit() {
+                if IS_GUARDED.load(Ordering::Relaxed) {
+                    let text = b"error: a driver or library ended the program. `wavefall doctor` may say which\n";
+                    // SAFETY: the text is that long. Rust's own stream needs thread-local state, which may have gone.
+                    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+                    exit_at_once(1);
+                }
+            }
+            // SAFETY: the function lives as long as the process.
+            unsafe { libc::atexit(on_exit) };
+        }
+        IS_GUARDED.store(true, Ordering::Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for ExitGuard {
+    fn drop(&mut self) {
+        IS_GUARDED.store(false, Ordering::Relaxed);
+    }
 }
 
 /// Whether this process ignores `signal`, as it does SIGHUP under `nohup`.

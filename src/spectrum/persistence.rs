@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::partials::pitch_for;
 use crate::dsp::level::LevelRange;
 use crate::dsp::spans::{Centers, Columns};
-use crate::fft::{Compute, Shape};
+use crate::fft::{Compute, Shape, is_rounding};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel};
 use crate::kernel_file;
@@ -122,6 +122,13 @@ impl Persistence {
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
         (self.range, self.weight) = (old.range, old.weight);
         self.compute.queue.copy(&old.histogram, 0..old.histogram.len(), &self.histogram, 0)
+    }
+
+    /// Whether each of the first `columns` has counted every spectrum once.
+    pub fn counts_every_spectrum(&self, columns: usize) -> Result<bool> {
+        let cells = self.compute.queue.read_all(&self.histogram)?;
+        let total = |column: usize| cells[column..].iter().step_by(self.pitch).copied().map(f64::from).sum::<f64>();
+        Ok(is_rounding((0..columns).map(|column| total(column) - self.weight), self.weight.powi(2)))
     }
 
     pub fn reset(&mut self) -> Result<()> {

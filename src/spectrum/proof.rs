@@ -2,10 +2,12 @@
 
 use num_complex::Complex64;
 
+use super::plots::Plots;
 use super::{Analyzer, Trace};
 use crate::dsp::decode::decode;
 use crate::dsp::fourier::{bin_powers, transform, widen};
 use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::dsp::spans::Centers;
 use crate::fft::{is_rounding, proof_lines};
 use crate::gpu::Result;
 
@@ -34,6 +36,11 @@ impl Analyzer {
             if !is_rounding(errors, typical) {
                 return Ok(false);
             }
+        }
+        if let Some(Plots { persistence: Some(persistence), waterfall, .. }) = &self.plots
+            && !persistence.counts_every_spectrum(waterfall.columns.count())?
+        {
+            return Ok(false);
         }
         if !self.settings.keep_powers {
             return Ok(true);

@@ -10,7 +10,7 @@ use std::ffi::{CStr, c_void};
 
 pub(super) use handles::devices_to_name;
 pub use handles::{Binding, GlHandles};
-pub(super) use libraries::{library_at, load_opencl};
+pub(super) use libraries::{library_at, load_opencl, with_output_diverted};
 
 pub enum NativeContext {}
 

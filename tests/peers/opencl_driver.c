@@ -2,7 +2,7 @@
  * It lists one GPU and runs nothing.
  *
  * STAND_IN_EXTENSIONS is the device's list of extensions.
- * STAND_IN_LISTING makes clGetDeviceIDs "crash" or "hang".
+ * STAND_IN_LISTING makes clGetDeviceIDs "crash", "hang" or "print".
  * STAND_IN_SHARING says what clGetGLContextInfoKHR does. If it is unset, that entry is null.
  *   "empty" succeeds with an answer of no bytes, "spin" and "sleep" never return,
  *   and "device" names the device, for which clCreateContext then returns null with CL_SUCCESS. */
@@ -43,6 +43,7 @@ static int platform_info(void *id, unsigned name, size_t room, void *out, size_t
 static int device_ids(void *id, uint64_t type, unsigned room, void **ids, unsigned *count) {
     if (!strcmp(setting("STAND_IN_LISTING"), "crash")) abort();
     while (!strcmp(setting("STAND_IN_LISTING"), "hang")) pause();
+    if (!strcmp(setting("STAND_IN_LISTING"), "print")) puts("Stand-in, release 1");
     if (!(type & TYPE_GPU)) return DEVICE_NOT_FOUND;
     if (ids) *ids = &device;
     if (count) *count = 1;

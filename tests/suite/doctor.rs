@@ -152,6 +152,9 @@ fn with_no_driver_it_is_3_and_says_what_to_install() {
     let vendors = desk.path("");
     let desk = desk.env("OCL_ICD_VENDORS", vendors).env("OCL_ICD_FILENAMES", "");
     let summary = printed(&desk.run("doctor"), 3);
-    assert!(summary.contains("No OpenCL driver is installed") && summary.contains("pocl-opencl-icd"), "{summary}");
+    assert!(
+        summary.contains("No working OpenCL driver is installed") && summary.contains("pocl-opencl-icd"),
+        "{summary}"
+    );
     desk.run("doctor --device 0").fails(2, &["--device 0 matches none"]);
 }

@@ -127,3 +127,39 @@ fn emulated_each_device_that_claims_the_context_is_tried() {
     desk.run("--frames 1 --interop shared --stats stats.json").text();
     assert_eq!(desk.json("stats.json")["device"], names(&listing)[1]);
 }
+
+#[test]
+fn emulated_a_verdict_holds_only_for_the_binaries_that_earned_it() {
+    let desk = miscompiling("");
+    assert_eq!(desk.run(SPECTRUM).peak(), PEAK);
+    // Verdicts are a few dozen bytes, and stay.
+    let entries = fs::read_dir(desk.path("cache/programs")).unwrap().flatten();
+    entries
+        .filter(|entry| entry.metadata().unwrap().len() > 100)
+        .for_each(|entry| fs::remove_file(entry.path()).unwrap());
+    let desk = desk.env("WAVEFALL_LAYER_FAULT", "wrong-swap");
+    desk.run(SPECTRUM).fails(1, &["computes wrong results"]);
+    assert_eq!(desk.env("WAVEFALL_LAYER_FAULT", "").run(SPECTRUM).peak(), PEAK, "the driver has been mended");
+}
+
+#[test]
+fn emulated_persistence_that_loses_counts_is_a_wrong_result() {
+    let desk = miscompiling("lost-atomics").env("WAVEFALL_KERNEL_SHAPE", "groups");
+    desk.run("render x.cf32 --rate 16 --fft 16 --interop copy -o x.png").fails(1, &["computes wrong results"]);
+}
+
+#[test]
+fn emulated_a_driver_that_exits_is_no_success() {
+    miscompiling("exit:clBuildProgram").run(SPECTRUM).fails(1, &["ended the program"]);
+}
+
+#[test]
+fn a_banner_stays_out_of_the_result_and_a_missing_library_is_named() {
+    let desk = stand_in("").env("STAND_IN_LISTING", "print");
+    desk.write("vendors/gone.icd", "libgone.so\n");
+    let listed = desk.run("devices --json");
+    assert_eq!(names(&listed.json()), ["Stand-in GPU"]);
+    assert!(["release 1", "gone.icd) cannot be loaded"].iter().all(|text| listed.errors().contains(text)));
+    let report = desk.run("doctor --gl egl --only context").0.stdout;
+    assert!(String::from_utf8_lossy(&report).contains("gone.icd"));
+}

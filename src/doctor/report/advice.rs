@@ -20,6 +20,7 @@ pub fn advise(report: &Report, gl: Option<&GlInfo>, has_display: bool) -> Vec<St
     if !report.shares() && report.platforms.verdict != Verdict::Fail {
         advice.extend(about_no_sharing(report, renderer));
     }
+    advice.extend(report.platforms.note.iter().map(|note| format!("Reinstall or remove this driver: {note}.")));
     advice.extend(report.empty_platforms.iter().map(|platform| {
         let is_rusticl = platform.to_lowercase().contains("rusticl");
         let remedy = if is_rusticl { " Set RUSTICL_ENABLE to your Mesa driver, such as radeonsi or iris." } else { "" };
@@ -41,8 +42,8 @@ pub fn advise(report: &Report, gl: Option<&GlInfo>, has_display: bool) -> Vec<St
 fn about_failures(report: &Report) -> Option<String> {
     if report.platforms.verdict == Verdict::Fail {
         return Some(
-            "An OpenCL driver fails before it lists its devices. To find which, name one file from \
-             /etc/OpenCL/vendors at a time in OCL_ICD_VENDORS. Then reinstall or remove that driver."
+            "An OpenCL driver fails before it lists its devices. Reinstall or remove it. If it is not named above, \
+             put one file from /etc/OpenCL/vendors at a time in OCL_ICD_VENDORS."
                 .into(),
         );
     }
@@ -91,7 +92,7 @@ fn about_no_sharing(report: &Report, renderer: Option<&str>) -> Option<String> {
     if report.devices.is_empty() {
         let remedy = hardware.map_or("install your GPU's OpenCL driver", driver_remedy);
         return Some(format!(
-            "No OpenCL driver is installed. To share, {remedy}. To run on the processor, install PoCL \
+            "No working OpenCL driver is installed. To share, {remedy}. To run on the processor, install PoCL \
              (Debian and Ubuntu: `sudo apt install pocl-opencl-icd`)."
         ));
     }
@@ -107,7 +108,7 @@ fn about_no_sharing(report: &Report, renderer: Option<&str>) -> Option<String> {
     };
     Some(match (gpus.first(), gpus.iter().find(is_behind_gl), hardware) {
         (None, ..) if has_gpu => "No GPU was examined, and processors do not share. Leave out `--device`.".into(),
-        (None, _, None) => format!("OpenCL and OpenGL both run on the processor, where no driver shares. {COPYING}"),
+        (None, _, None) => format!("OpenCL and OpenGL both run on the processor, where few drivers share. {COPYING}"),
         (None, _, Some(_)) => format!(
             "OpenGL runs on {renderer}, but OpenCL offers only the processor. To share, {}. {COPYING}",
             driver_remedy(renderer)

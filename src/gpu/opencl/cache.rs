@@ -52,23 +52,29 @@ impl ProgramCache {
     }
 
     pub fn build(&self, context: &Context, source: &ProgramSource) -> Result<Program> {
-        let device = context.device();
-        let key = digest([&device.platform, &device.name, &source.build_options(), &source.text].map(String::as_bytes));
+        let (device, key) = (context.device(), key_of(context.device(), source));
         if let Some(entry) = self.read(&key, device)
             && let Some(end) = entry.iter().position(|&byte| byte == b'\n')
             && let Ok(signatures) = serde_json::from_slice(&entry[..end])
             // SAFETY: the checksum shows that this version of this driver produced these bytes and signatures.
             && let Ok(program) = unsafe { Program::from_binary(context, source, &entry[end + 1..], signatures) }
         {
+            program.built.binary_digest.get_or_init(|| digest([&entry[end + 1..]]));
             return Ok(program);
         }
         let program = Program::compile(context, source)?;
         if let Some(binary) = program.binary().ok().filter(|binary| !binary.is_empty())
             && let Some(signatures) = program.signatures().ok().and_then(|found| serde_json::to_vec(&found).ok())
         {
+            program.built.binary_digest.get_or_init(|| digest([&binary[..]]));
             self.write(&key, device, &[signatures, binary].join(&b'\n'));
         }
         Ok(program)
+    }
+
+    /// The next process to want this program compiles it again.
+    pub fn discard(&self, device: &Device, source: &ProgramSource) {
+        let _ = fs::remove_file(self.path(&key_of(device, source)));
     }
 
     /// `None` unless this version of the driver wrote the entry, and it is whole.
@@ -113,6 +119,10 @@ impl ProgramCache {
         }
         Ok(())
     }
+}
+
+fn key_of(device: &Device, source: &ProgramSource) -> Digest {
+    digest([&device.platform, &device.name, &source.build_options(), &source.text].map(String::as_bytes))
 }
 
 /// The user may have pointed the cache at a folder that holds other things.

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::api::{Api, check, query, query_text};
 use super::code::CL_PLATFORM_NOT_FOUND_KHR;
+use crate::gpu::platform::with_output_diverted;
 use crate::gpu::{Error, Result};
 
 /// The variants are in order of preference.
@@ -59,9 +60,16 @@ impl Device {
     pub fn all() -> Result<Vec<Self>> {
         let api = Api::get()?;
         // Workaround: PoCL finds no device for a second thread while the first is still starting it.
-        static LISTING: std::sync::Mutex<()> = std::sync::Mutex::new(());
-        let _alone = LISTING.lock();
+        static LISTING: std::sync::Mutex<bool> = std::sync::Mutex::new(false);
+        let mut has_loaded = LISTING.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        if std::mem::replace(&mut *has_loaded, true) {
+            Self::list_all(api)
+        } else {
+            with_output_diverted(|| Self::list_all(api))
+        }
+    }
 
+    fn list_all(api: &'static Api) -> Result<Vec<Self>> {
         // SAFETY: `list` passes room for `room` handles.
         let platforms =
             list("clGetPlatformIDs", |room, ids, count| unsafe { (api.clGetPlatformIDs)(room, ids, count) })?;

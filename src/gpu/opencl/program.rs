@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{env, fs, io};
 
 use bytemuck::Pod;
@@ -14,6 +14,7 @@ use cl_sys::*;
 use regex_lite::{Captures, Regex};
 
 use super::api::{Handle, check, create, query, query_text};
+use super::cache::Digest;
 use super::{ArgumentKind, Context, ProgramCache};
 use crate::gpu::{Error, Result};
 
@@ -94,6 +95,8 @@ pub(super) struct Built {
     pub handle: Handle,
     /// They are stored for a program that was loaded as a binary. For one compiled from source, the driver is asked.
     signatures: Option<Signatures>,
+    /// Set if the program is in the cache on disk.
+    pub binary_digest: OnceLock<Digest>,
 }
 
 #[derive(Clone)]
@@ -150,7 +153,7 @@ impl Program {
     unsafe fn adopt(context: &Context, raw: cl_program, signatures: Option<Signatures>) -> Self {
         // SAFETY: passed on from the caller.
         let handle = unsafe { Handle::new(raw, context.api().clReleaseProgram) };
-        Self { built: Arc::new(Built { handle, signatures }), context: context.clone() }
+        Self { built: Arc::new(Built { handle, signatures, binary_digest: OnceLock::new() }), context: context.clone() }
     }
 
     fn link(self, source: &ProgramSource) -> Result<Self> {

@@ -36,6 +36,23 @@ impl Driver {
         named.chain(registered).collect()
     }
 
+    pub fn library(&self) -> &Path {
+        match self {
+            Self::Registered { library, .. } => Path::new(library),
+            Self::Named(library) => library,
+        }
+    }
+
+    /// Why each driver that the loader has passed over in silence cannot be loaded. Call it after listing the devices.
+    pub fn load_errors() -> Vec<String> {
+        let error_of = |driver: Self| {
+            // SAFETY: the loader has already tried this library, so it runs no code that has not run before.
+            let error = unsafe { libloading::Library::new(driver.library()) }.map(std::mem::forget).err()?;
+            Some(format!("the OpenCL driver {driver} cannot be loaded: {error}"))
+        };
+        Self::installed().into_iter().filter_map(error_of).collect()
+    }
+
     /// The variables with which the loader loads only `drivers`. `folder` is empty, and must outlive their use.
     pub fn only(drivers: &[Self], folder: &Path) -> io::Result<Vec<(&'static str, OsString)>> {
         let mut libraries = Vec::new();

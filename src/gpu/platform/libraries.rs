@@ -40,6 +40,23 @@ pub fn load_opencl() -> Result<Library, libloading::Error> {
     open(&names[0]).or_else(|error| names[1..].iter().find_map(|name| open(name).ok()).ok_or(error))
 }
 
+/// Runs `load` with standard output going to standard error. Some drivers print a banner, which would spoil a result.
+pub fn with_output_diverted<T>(load: impl FnOnce() -> T) -> T {
+    #[cfg(unix)]
+    if let Ok(output) = std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned() {
+        // SAFETY: both descriptors are open, and standard output stays open throughout. A null stream flushes them all.
+        let divert = |to: i32| unsafe {
+            libc::fflush(std::ptr::null_mut());
+            libc::dup2(to, libc::STDOUT_FILENO);
+        };
+        divert(libc::STDERR_FILENO);
+        let loaded = load();
+        divert(std::os::fd::AsRawFd::as_raw_fd(&output));
+        return loaded;
+    }
+    load()
+}
+
 /// Intel's, AMD's and Mesa's OpenCL drivers look for OpenGL's symbols in the process, but glutin
 /// loads them privately. The libraries then stay loaded, as the `gl` crate keeps pointers into them.
 pub(super) fn expose_gl() {

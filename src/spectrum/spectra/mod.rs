@@ -187,7 +187,7 @@ impl Spectra {
 
 /// The kernel, and its work-items for each frame.
 fn means_kernel(compute: &Compute, format: &SampleFormat, size: usize) -> Result<(Kernel, usize)> {
-    // Workaround: llvmpipe ends a work-item's loops after 65,535 rounds in all.
+    // Some releases of llvmpipe end a work-item's loops after 65,535 rounds in all, so no work-item gets that many.
     let wanted = if size > 1 << 20 { 256 } else { 64 };
     let items = match compute.target.shape {
         Shape::Groups => 1 << compute.target.limits.work_group_size.min(wanted).ilog2(),
