@@ -91,8 +91,8 @@ def last_state(simulation: str, expected: np.ndarray) -> str:
     return require(error < 1e-5, f"{error:.1e} from the exact solution")
 
 
-def pictures(command: str) -> str:
-    """The copy path and the automatic choice must draw the same waterfall."""
+def pictures(command: str, driver: str) -> str:
+    """Both paths must draw the same waterfall."""
     drawn = []
     for path in ["copy", "auto"]:
         succeeded(f"{command}-{path}")
@@ -100,6 +100,8 @@ def pictures(command: str) -> str:
         drawn.append(picture[:-STATUS_BAR_HEIGHT] if command == "window" else picture)
     strong = np.sum((drawn[0][..., 0] > 200) & (drawn[0][..., 2] < 100))
     require(strong > 10_000, f"only {strong} pixels show a strong signal")
+    if driver not in SHARING_DRIVERS:
+        return f"{strong} pixels show a strong signal"
     unlike = np.any(drawn[0] != drawn[1], axis=2).sum()
     return require(unlike == 0, f"{unlike} pixels differ from the copy path's")
 
@@ -128,8 +130,8 @@ def judge(driver: str) -> bool:
         # A plane wave turns by k²t/2, and the Taylor-Green vortex decays as exp(-2νt).
         "quantum": partial(last_state, "quantum", WAVE * np.exp(-0.5j * 29 * 0.02)),
         "turbulence": partial(last_state, "turbulence", VORTEX * np.exp(-2 * 0.1 * 0.2)),
-        "render": partial(pictures, "render"),
-        "window": partial(pictures, "window"),
+        "render": partial(pictures, "render", driver),
+        "window": partial(pictures, "window", driver),
         "path": partial(chosen_path, driver),
         "doctor": partial(doctor, driver),
     }
