@@ -21,6 +21,7 @@ use crate::sims::thread::{self, Command, FrameOptions, ProbeView, Report, SimThr
 use crate::sims::{Description, Pane, Recipe, Setup, Stroke, Values};
 use crate::stream::Counts;
 use crate::threads::Waker;
+use crate::widgets::names::name_area;
 use crate::widgets::plot::{Plot, PlotLayout, placeholder, viewport};
 use crate::widgets::{Units, bars};
 
@@ -177,10 +178,12 @@ impl SimViewer {
                 (Pane::Spectrum, false) => ("Spectrum", format!("±{reach} cycles a pixel")),
             };
             panes::frame(ui.painter(), rect, title, &detail);
+            name_area(ui, rect, title);
         }
         if let (Some(chart), Some(points)) = (layout.chart, &status.energy_spectrum) {
             let room = panes::chart_caption(ui.painter(), chart, "Energy spectrum", "E against k");
             panes::energy_spectrum(ui.painter(), room, points);
+            name_area(ui, room, "Energy spectrum");
         }
         self.probe_plot = layout.chart.zip(self.probe_view).and_then(|(chart, view)| self.probe_chart(ui, chart, view));
 
@@ -210,6 +213,8 @@ impl SimViewer {
         let look = Look { range: view.range, span: Some(view.span), style, ..Look::default() };
         Plot { layout: &layout, legend, look: &look, units, chapters: &[], channel: 0 }
             .decorate(ui.painter(), &format!("Probe  ·  FFT {}", view.framing.fft_size));
+        name_area(ui, layout.spectrum, "Spectrum at the probe");
+        name_area(ui, layout.waterfall, "Waterfall at the probe");
         Some((layout, look))
     }
 }

@@ -133,6 +133,7 @@ fn open_field(ui: &mut Ui, path: &mut String) -> Option<PathBuf> {
     heading(ui, "Open");
     let field = ui
         .add(TextEdit::singleline(path).hint_text("a picture or a .cl file"))
+        .accessible_name("File to open")
         .on_hover_text("Type a path and press Enter, or drop a file on the window");
     (field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) && !path.trim().is_empty())
         .then(|| path.trim().into())

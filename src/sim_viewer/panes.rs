@@ -2,8 +2,8 @@
 
 use egui::emath::GuiRounding;
 use egui::{
-    Align2, Color32, CursorIcon, FontId, Painter, PointerButton, Pos2, Rect, Sense, Stroke as Line, Ui, Vec2, pos2,
-    vec2,
+    Align2, Color32, CursorIcon, FontId, Painter, PointerButton, Pos2, Rect, Role, Sense, Stroke as Line, Ui, Vec2,
+    WidgetInfo, pos2, vec2,
 };
 
 pub use super::chart::energy_spectrum;
@@ -78,6 +78,7 @@ pub fn probe_handle(ui: &Ui, pane: Rect, place: &mut [f64; 2]) {
     let centre = pane.lerp_inside(vec2(place[0] as f32, place[1] as f32));
     let area = Rect::from_center_size(centre, Vec2::splat(3.0 * PROBE_RADIUS));
     let response = ui.interact(area, ui.scope_id().with("probe"), Sense::drag()).on_hover_cursor(CursorIcon::Grab);
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Probe"));
     if let Some(pointer) = response.interact_pointer_pos().filter(|_| response.dragged()) {
         *place = place_in(pane, pointer).map(f64::from);
     }
@@ -98,6 +99,7 @@ pub fn follow_mouse(ui: &Ui, pane: Rect, tool: usize, last: &mut Option<Stroke>)
     let response = ui
         .interact(pane, ui.scope_id().with("drawing"), Sense::click_and_drag())
         .on_hover_cursor(CursorIcon::Crosshair);
+    response.widget_info(|| WidgetInfo::labeled(Role::Canvas, true, "Drawing area"));
     let is_down = response.is_pointer_button_down_on();
     let place = response.interact_pointer_pos().map(|pointer| place_in(pane, pointer));
     let mut strokes = Vec::new();

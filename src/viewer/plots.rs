@@ -10,8 +10,8 @@ use crate::playback::Activity;
 use crate::source::Kind;
 use crate::spectrum::{Legend, RowSettings};
 use crate::widgets::describe_analysis;
+use crate::widgets::names::name_area;
 use crate::widgets::plot::{Plot, PlotLayout, Reading, placeholder};
-use crate::widgets::rows::name_area;
 
 /// Fails if the texels under the pointer cannot be read back.
 pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mouse: &mut Mouse) -> Result<()> {

@@ -1,10 +1,11 @@
 //! The bars along the top and the bottom of the window.
 
 use egui::{
-    Align, Align2, Button, Color32, Event, FontId, Id, Key, Label, Layout, Panel, Rect, RichText, ScrollArea, Sense,
-    Stroke, StrokeKind, Ui, vec2,
+    Align, Align2, Button, Color32, Event, FontId, Id, Key, Label, Layout, Panel, Rect, RichText, Role, ScrollArea,
+    Sense, Stroke, StrokeKind, Ui, vec2,
 };
 
+use super::names::read_out;
 use super::theme::{self, DIM, GOOD, TEXT, WARNING};
 use crate::gpu::interop::Path;
 
@@ -32,7 +33,8 @@ pub fn top_bar(ui: &mut Ui, menus: &mut dyn FnMut(&mut Ui), name: &str, details:
 /// Tabs, or a list where the window is too narrow for them.
 pub fn tabs(ui: &mut Ui, names: &[&str], chosen: &mut usize) {
     if ui.available_width() < 900.0 {
-        egui::ComboBox::from_id_salt("tabs").show_index(ui, chosen, names.len(), |index| names[index]);
+        let list = egui::ComboBox::from_id_salt("tabs").show_index(ui, chosen, names.len(), |index| names[index]);
+        list.accessible_name("Tab");
         return;
     }
     ui.scope(|ui| {
@@ -89,6 +91,7 @@ pub fn toast(ui: &Ui, area: Rect, text: &str, is_fault: bool) {
     let place = Align2::CENTER_TOP.anchor_size(area.center_top() + vec2(0.0, 44.0), galley.size());
     ui.painter().rect(place.expand2(vec2(12.0, 7.0)), 5.0, theme::PANEL, Stroke::new(1.0, colour), StrokeKind::Inside);
     ui.painter().galley(place.min, galley, colour);
+    read_out(ui, place, if is_fault { Role::Alert } else { Role::Status }, text);
 }
 
 pub struct Status<'a> {

@@ -1,5 +1,6 @@
 //! Questions that stop the window until they are answered. Each can be answered from the keyboard.
 
+use egui::accesskit::Live;
 use egui::text::{CCursor, CCursorRange};
 use egui::{Id, Key, Modal, RichText, TextEdit, Ui};
 
@@ -16,7 +17,8 @@ pub enum Answer<T> {
 pub fn dialog<T>(ui: &Ui, title: &str, contents: impl FnOnce(&mut Ui) -> Answer<T>) -> Answer<T> {
     let width = (ui.ctx().content_rect().width() - 60.0).min(540.0);
     let frame = egui::Frame::popup(ui.style()).inner_margin(16);
-    let shown = Modal::new(Id::unique(title)).frame(frame).show(ui.ctx(), |ui| {
+    let id = Id::unique(title);
+    let shown = Modal::new(id).area(Modal::default_area(id).accessible_name(title)).frame(frame).show(ui.ctx(), |ui| {
         ui.set_width(width);
         ui.label(RichText::new(title).size(16.0).color(theme::ACCENT));
         ui.add_space(4.0);
@@ -46,5 +48,9 @@ pub fn is_entered(ui: &Ui, field: &egui::Response) -> bool {
 }
 
 pub fn fault(ui: &mut Ui, text: Option<&str>) {
-    text.map(|text| ui.label(RichText::new(text).color(theme::WARNING)));
+    if let Some(text) = text {
+        // The keyboard stays in the field, so a screen reader would not come upon it.
+        let label = ui.label(RichText::new(text).color(theme::WARNING));
+        ui.ctx().accesskit_node_builder(label.id, |node| node.set_live(Live::Polite));
+    }
 }

@@ -5,6 +5,7 @@ pub mod bars;
 pub mod dialog;
 pub mod file_dialog;
 pub mod labels;
+pub mod names;
 pub mod plot;
 pub mod rows;
 pub mod theme;

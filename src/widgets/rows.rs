@@ -2,10 +2,9 @@
 
 use clap::ValueEnum;
 use egui::text::CCursorRange;
-use egui::{
-    Button, ComboBox, Grid, Key, Margin, Panel, Rect, RichText, Role, ScrollArea, Sense, TextEdit, Ui, WidgetInfo,
-};
+use egui::{Button, ComboBox, Grid, Key, Margin, Panel, RichText, ScrollArea, TextEdit, Ui};
 
+use super::names::name_controls_after;
 use super::theme;
 
 pub const CONTROL_WIDTH: f32 = 132.0;
@@ -76,9 +75,20 @@ pub fn section(ui: &mut Ui, title: &str, rows: impl FnOnce(&mut Ui)) {
     Grid::new(title).num_columns(2).min_col_width(80.0).spacing([8.0, 6.0]).show(ui, rows);
 }
 
+/// The controls are named after `label`.
 pub fn row<R>(ui: &mut Ui, label: &str, hint: &str, control: impl FnOnce(&mut Ui) -> R) -> R {
-    ui.label(RichText::new(label).color(theme::DIM)).on_hover_text(hint);
+    named_row(ui, label, label, hint, control)
+}
+
+/// A row that shows no label, as it belongs to the one above. A control with text of its own needs no `name`.
+pub fn unlabelled_row<R>(ui: &mut Ui, name: &str, control: impl FnOnce(&mut Ui) -> R) -> R {
+    named_row(ui, "", name, "", control)
+}
+
+fn named_row<R>(ui: &mut Ui, label: &str, name: &str, hint: &str, control: impl FnOnce(&mut Ui) -> R) -> R {
+    let label = ui.label(RichText::new(label).color(theme::DIM)).on_hover_text(hint);
     let result = ui.horizontal(control).inner;
+    name_controls_after(ui, label.id, name, hint);
     ui.end_row();
     result
 }
@@ -105,10 +115,4 @@ pub fn choice<T: PartialEq + Clone>(
 pub fn named_choice<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, hint: &str, value: &mut T) {
     let name = |value: &T| value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
     choice(ui, label, hint, value, T::value_variants().iter().cloned(), name);
-}
-
-/// Gives something that is only painted a name, by which screen readers and tests find it.
-pub fn name_area(ui: &Ui, area: Rect, name: &str) {
-    let response = ui.interact(area, ui.scope_id().with(name), Sense::hover());
-    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, name));
 }

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use egui_winit::accesskit_winit::{self, WindowEvent as ReaderEvent};
 use serde_json::json;
 use winit::application::ApplicationHandler;
 use winit::dpi::LogicalSize;
@@ -25,7 +26,7 @@ use winit::window::{Fullscreen, Window, WindowId};
 use self::departure::Departure;
 pub use self::opening::Opening;
 use self::outage::DeviceKeeper;
-use self::shell::Shell;
+pub use self::shell::Shell;
 use crate::formats::output::Output;
 use crate::formats::raster::Raster;
 use crate::gpu::interop::{InteropChoice, Path};
@@ -61,6 +62,13 @@ pub struct NoDisplay;
 enum Nudge {
     Draw,
     Close,
+    ScreenReader(ReaderEvent),
+}
+
+impl From<accesskit_winit::Event> for Nudge {
+    fn from(event: accesskit_winit::Event) -> Self {
+        Self::ScreenReader(event.window_event)
+    }
 }
 
 /// Shows `first`, and whatever the user switches to, until the window is closed.
@@ -145,14 +153,14 @@ impl Running {
         let (devices, gui) = (Devices::open(&gl, &options.stage)?, Gui::new(&gl)?);
         devices.notes.iter().for_each(warn);
         crate::process::limit_heap(devices.interop.context().device().kind == DeviceKind::Cpu);
-        let closer = proxy.clone();
+        let (closer, for_readers) = (proxy.clone(), proxy.clone());
         // The loop is gone once the window has closed.
         let waker: Waker = Arc::new(move || _ = proxy.send_event(Nudge::Draw));
         (options.on_interrupt)(Box::new(move || _ = closer.send_event(Nudge::Close)));
         let keeper = DeviceKeeper::new(devices, options.stage.clone(), options.frames.is_none());
         let shell = Shell::open(keeper.devices().context("there is no device")?, preferences, first, waker)?;
         let scale = Some(window.scale_factor() as f32);
-        let input = egui_winit::State::new(
+        let mut input = egui_winit::State::new(
             gui.egui.clone(),
             egui::ViewportId::ROOT,
             event_loop,
@@ -160,6 +168,8 @@ impl Running {
             None,
             Some(gl.largest_texture()),
         );
+        // AccessKit insists on a window that has not been shown yet.
+        input.init_accesskit(event_loop, &window, for_readers);
         window.set_visible(true);
         let now = Instant::now();
         Ok(Self {
@@ -182,6 +192,16 @@ impl Running {
     fn want_frame_in(&mut self, delay: Duration) {
         let wanted = Instant::now().checked_add(delay).map(|time| time.max(self.earliest_frame));
         self.next_frame = [self.next_frame, wanted].into_iter().flatten().min();
+    }
+
+    /// The tree of widgets is built only while a screen reader wants it.
+    fn answer_screen_reader(&mut self, event: ReaderEvent) {
+        match event {
+            ReaderEvent::InitialTreeRequested => self.gui.egui.enable_accesskit(),
+            ReaderEvent::ActionRequested(request) => self.input.on_accesskit_action_request(request),
+            ReaderEvent::AccessibilityDeactivated => self.gui.egui.disable_accesskit(),
+        }
+        self.want_frame_in(Duration::ZERO);
     }
 
     /// Notices a failure and mends it, whether or not the window is being drawn.
@@ -231,6 +251,7 @@ impl Running {
         let frames_per_second = self.frame_meter.per_second();
         let input = self.input.take_egui_input(&self.window);
         let (requests, delay) = self.gui.lay_out(input, |ui| {
+            ui.ctx().accesskit_node_builder(egui::accesskit_root_id(), |window| window.set_label(&*self.title));
             match self.keeper.devices() {
                 Some(devices) => self.shell.lay_out(ui, devices, frames_per_second)?,
                 None => self.keeper.show_outage(ui, &mut self.shell),
@@ -337,6 +358,7 @@ impl ApplicationHandler<Nudge> for App {
         match (&mut self.running, nudge) {
             (Some(running), Nudge::Draw) => running.want_frame_in(Duration::ZERO),
             (Some(running), Nudge::Close) => running.shell.depart(Departure::interrupt()),
+            (Some(running), Nudge::ScreenReader(event)) => running.answer_screen_reader(event),
             (None, _) => {}
         }
     }

@@ -35,7 +35,8 @@ pub(super) struct WindowRequests {
     pub picture: Option<(PathBuf, Rect)>,
 }
 
-pub(super) struct Shell {
+/// All that the window shows. It needs no window itself: a frame is `paint`, `lay_out`, `show_departure` and `draw`.
+pub struct Shell {
     screens: [Option<Box<dyn Screen>>; TABS.len()],
     tab: usize,
     /// A screen that is starting, and takes over its tab once it has a picture.
@@ -56,7 +57,7 @@ pub(super) struct Shell {
     departure: Option<Departure>,
     /// The user has quit, and so has had the choice of saving the events.
     has_quit: bool,
-    pub requests: WindowRequests,
+    pub(super) requests: WindowRequests,
     /// The counts of screens that have been replaced.
     past_counts: Counts,
     /// The first loss of samples or files that any source has had.
@@ -177,7 +178,7 @@ impl Shell {
         self.departure.get_or_insert_with(|| Departure::new(Goal::Quit));
     }
 
-    pub fn depart(&mut self, departure: Departure) {
+    pub(super) fn depart(&mut self, departure: Departure) {
         self.departure = Some(departure);
     }
 

@@ -21,7 +21,8 @@ impl SaveAs {
     pub fn show(&mut self, ui: &Ui) -> Answer<()> {
         dialog(ui, self.title, |ui| {
             hint(ui, self.explanation);
-            let path = field(ui, &mut self.path, "a file name", f32::INFINITY, &mut self.takes_focus);
+            let path = field(ui, &mut self.path, "a file name", f32::INFINITY, &mut self.takes_focus)
+                .accessible_name("File name");
             if path.changed() {
                 (self.objection, self.may_replace) = (None, false);
             }

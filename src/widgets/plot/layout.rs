@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use egui::emath::GuiRounding;
-use egui::{CursorIcon, Rect, Sense, Ui, vec2};
+use egui::{CursorIcon, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 
 use crate::gpu::opengl::Viewport;
 use crate::render::{Look, Panes, RowWindow};
@@ -78,6 +78,7 @@ impl PlotLayout {
         let response = ui
             .interact(self.between(), ui.scope_id().with("split"), Sense::drag())
             .on_hover_cursor(CursorIcon::ResizeVertical);
+        response.widget_info(|| WidgetInfo::labeled(Role::Splitter, true, "Height of the spectrum"));
         *split =
             (*split + response.drag_delta().y / (self.spectrum.height() + self.waterfall.height())).clamp(0.1, 0.9);
     }

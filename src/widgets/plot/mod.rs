@@ -6,13 +6,14 @@ mod readout;
 
 use std::ops::Range;
 
-use egui::{Align2, FontId, Painter, Rangef, Rect, Stroke, Ui, pos2, vec2};
+use egui::{Align2, FontId, Painter, Rangef, Rect, Role, Stroke, Ui, pos2, vec2};
 
 pub use layout::{PlotLayout, viewport};
 pub use marks::tag;
 pub use readout::{Reading, one_line};
 
 use super::labels::describe_detector;
+use super::names::read_out;
 use super::theme::{self, DIM, TEXT};
 use super::{Units, axes};
 use crate::dsp::axis::Band;
@@ -192,5 +193,6 @@ impl Plot<'_> {
 
 /// Stands in for a picture that is not there yet.
 pub fn placeholder(ui: &Ui, area: Rect, text: &str) {
-    ui.painter().text(area.center(), Align2::CENTER_CENTER, text, FontId::proportional(16.0), DIM);
+    let place = ui.painter().text(area.center(), Align2::CENTER_CENTER, text, FontId::proportional(16.0), DIM);
+    read_out(ui, place, Role::Status, text);
 }

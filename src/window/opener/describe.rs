@@ -7,7 +7,7 @@ use crate::formats::raw::{format_name, parse_format};
 use crate::source::{Info, InputOptions};
 use crate::widgets::bars;
 use crate::widgets::dialog::{Answer, dialog, fault, field, is_entered};
-use crate::widgets::rows::{hint, row};
+use crate::widgets::rows::{hint, row, unlabelled_row};
 
 const TYPES: [(&str, &str); 9] = [
     ("cu8", "RTL-SDR"),
@@ -86,7 +86,7 @@ impl Description {
             });
             is_done |= is_entered(ui, &response);
         }
-        row(ui, "", "", |ui| {
+        unlabelled_row(ui, "Common types", |ui| {
             ComboBox::from_id_salt("types").width(228.0).selected_text("Common types").show_ui(ui, |ui| {
                 for (name, users) in TYPES {
                     ui.selectable_value(&mut self.texts[0], name.into(), format!("{name}: {users}"));
@@ -94,7 +94,7 @@ impl Description {
             })
         });
         if let Some(is_iq) = &mut self.is_iq {
-            row(ui, "", "", |ui| ui.checkbox(is_iq, "Pairs of channels are I and Q"));
+            unlabelled_row(ui, "", |ui| ui.checkbox(is_iq, "Pairs of channels are I and Q"));
         }
         is_done
     }

@@ -19,7 +19,8 @@ impl Picker {
     pub fn show(&mut self, ui: &Ui) -> Answer<String> {
         let room = ui.ctx().content_rect().height() - 190.0;
         dialog(ui, "Open a source", |ui| {
-            let spec = field(ui, &mut self.spec, "a path or an address", f32::INFINITY, &mut self.takes_focus);
+            let spec = field(ui, &mut self.spec, "a path or an address", f32::INFINITY, &mut self.takes_focus)
+                .accessible_name("Path or address");
             fault(ui, self.objection.as_deref());
             let is_named = !self.spec.trim().is_empty();
             let buttons = |ui: &mut Ui| {

@@ -7,7 +7,7 @@ use egui::{Checkbox, DragValue, Slider, Ui};
 use crate::dsp::units::{parse_frequency, parse_rate, significant, with_prefix};
 use crate::source::live::{Branch, FrontEnd, Radio, Stage, StageGains, Tuning, parse_offset};
 use crate::widgets::labels::center_text;
-use crate::widgets::rows::{CONTROL_WIDTH, choice, hint, row, section, typed};
+use crate::widgets::rows::{CONTROL_WIDTH, choice, hint, row, section, typed, unlabelled_row};
 use crate::widgets::ticks::round_step;
 
 /// People think of a radio's frequencies in MHz.
@@ -32,6 +32,7 @@ pub fn show(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
                 let step = round_step(f64::abs(share) * tuning.rate * 0.9).copysign(share);
                 if ui
                     .add_sized([30.0, 22.0], egui::Button::new(text))
+                    .accessible_name(with_prefix(step, "Hz", 3))
                     .on_hover_text(with_prefix(step, "Hz", 3))
                     .clicked()
                 {
@@ -42,7 +43,7 @@ pub fn show(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
         choice(ui, "Rate", "The width of the band", &mut tuning.rate, radio.rates.iter().copied(), |&rate| {
             with_prefix(rate, "S/s", 7)
         });
-        row(ui, "", "", |ui| {
+        unlabelled_row(ui, "Exact rate", |ui| {
             tuning.rate = typed(ui, "rate", &significant(tuning.rate, 12), parse_rate).unwrap_or(tuning.rate)
         });
 
@@ -51,7 +52,7 @@ pub fn show(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
             ui.add_enabled(has_tuner, Checkbox::new(&mut is_automatic, "automatic"))
         });
         let mut gain = tuning.gain.unwrap_or(f64::midpoint(*radio.gains.start(), *radio.gains.end()).round());
-        row(ui, "", "", |ui| gain_slider(ui, &mut gain, radio.gains.clone(), !is_automatic && has_tuner));
+        unlabelled_row(ui, "Gain", |ui| gain_slider(ui, &mut gain, radio.gains.clone(), !is_automatic && has_tuner));
         let gain = (!is_automatic).then_some(gain);
         if gain != tuning.gain {
             // The radio shares it out among its amplifiers.

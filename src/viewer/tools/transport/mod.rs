@@ -5,7 +5,7 @@ mod listener;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use egui::{Align, Button, Color32, ComboBox, Key, Label, Layout, Margin, Panel, RichText, Ui, vec2};
+use egui::{Align, Button, Color32, ComboBox, Key, Label, Layout, Margin, Panel, RichText, Role, Ui, WidgetInfo, vec2};
 
 use self::listener::{Cue, Listener};
 use super::{Registration, Tool};
@@ -157,8 +157,10 @@ fn right_side(ui: &mut Ui, session: &mut Session) {
         let is_clipping = age.is_some_and(|age| age as f64 <= CLIP_HOLD * info.playback_rate());
         let (ink, fill) = if is_clipping { (Color32::WHITE, theme::CLIP) } else { (theme::LINE, theme::PANEL) };
         ui.label(RichText::new(" CLIP ").monospace().color(ink).background_color(fill))
-            .accessible_name(if is_clipping { "Clipping" } else { "Not clipping" })
-            .on_hover_text("Lights when samples reach full scale");
+            .on_hover_text("Lights when samples reach full scale")
+            .widget_info(|| {
+                WidgetInfo::labeled(Role::Label, true, if is_clipping { "Clipping" } else { "Not clipping" })
+            });
     }
     if ui.button("Fit").on_hover_text("Zooms out to everything (0)").clicked() {
         fit(session);

@@ -65,7 +65,8 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
                 .range(-LevelRange::LIMIT..=LevelRange::LIMIT)
                 .speed(0.25)
                 .max_decimals(1);
-            ui.add_sized([CONTROL_WIDTH, 22.0], level.suffix(" dBFS").update_while_editing(false));
+            ui.add_sized([CONTROL_WIDTH, 22.0], level.suffix(" dBFS").update_while_editing(false))
+                .accessible_name("Trigger level");
             hint(ui, "Or drag the line on the spectrum.");
         }
         Mode::Mask => {
