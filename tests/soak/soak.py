@@ -21,9 +21,12 @@ from pathlib import Path
 from viewer import Viewer, becomes_true, wait_for, xdotool
 
 ACTIONS_IN_A_ROUND = 20
-# Each list of the View page: its height in the window, its usual entry, and the entries to try.
-LISTS = {"size": (111, 8, [4, 6, 8, 10, 12]), "window": (139, 1, range(6)), "overlap": (167, 2, range(4))}
-LIST_PITCH = 28
+# Each list of the View page: its usual entry, and the entries to try.
+LISTS = {
+    "FFT size": ("4096", ["256", "1024", "4096", "16384", "65536"]),
+    "Window": ("hann", ["rect", "hann", "hamming", "blackman", "blackman-harris", "flat-top"]),
+    "Overlap": ("50%", ["0%", "25%", "50%", "75%"]),
+}
 TABS = {"2": "ripple", "3": "quantum", "4": "turbulence", "5": "", "6": "coral.cl"}
 TROUBLES = ["reset", "watchdog", "no-memory", "no-acquire", "memory-over:0"]
 # These depend on the moment or on what was last used, and the program bounds them.
@@ -39,20 +42,16 @@ class Soak:
         self.actions += [self.explore, self.change_trigger, self.export, *[self.fail] * has_troubles]
         self.done: Counter[str] = Counter()
 
-    def show_page(self, from_right: int) -> None:
+    def click(self, *names: str) -> None:
+        """Goes to the analyser first. A miss is counted, as the device may be away."""
         self.viewer.press("Escape", "1")
-        self.viewer.click(from_right, 54)
-
-    def choose(self, name: str, entry: int) -> None:
-        top = LISTS[name][0]
-        self.viewer.click(80, top)
-        self.viewer.click(80, top + LIST_PITCH * (entry + 1))
+        self.done["missed clicks"] += not all(map(self.viewer.click, names))
 
     def open(self, source: str) -> None:
         def has_opened() -> bool:
             # A busy window can miss the start of the typing.
             self.viewer.press("Escape")
-            self.viewer.answer("ctrl+l", source)
+            self.viewer.answer("ctrl+l", "Path or address", source)
             return becomes_true(lambda: self.viewer.title().startswith(source), seconds=30)
 
         wait_for(source, has_opened)
@@ -64,9 +63,8 @@ class Soak:
         self.open(self.dice.choice(self.sources))
 
     def change_framing(self) -> None:
-        self.show_page(158)
-        name = self.dice.choice(["size", *LISTS])
-        self.choose(name, self.dice.choice(LISTS[name][2]))
+        name = self.dice.choice(["FFT size", *LISTS])
+        self.click("View", name, self.dice.choice(LISTS[name][1]))
 
     def change_tab(self) -> None:
         self.viewer.press(self.dice.choice(list(TABS)), *self.dice.sample(["space", "space", "r", "s"], 2))
@@ -76,12 +74,12 @@ class Soak:
         self.viewer.press("1", *self.dice.choices(keys, k=5))
 
     def change_trigger(self) -> None:
-        self.show_page(42)
-        self.viewer.click(self.dice.choice([215, 160]), 108)
+        self.click("Trigger", self.dice.choice(["Off", "Level"]))
 
     def export(self) -> None:
         self.viewer.press("1")
-        self.viewer.answer(self.dice.choice(["ctrl+p", "ctrl+t", "ctrl+g"]), f"export{self.done['export']}")
+        key = self.dice.choice(["ctrl+p", "ctrl+t", "ctrl+g"])
+        self.viewer.answer(key, "File name", f"export{self.done['export']}")
         self.viewer.press("Escape")
 
     def fail(self, how: str | None = None) -> None:
@@ -104,9 +102,8 @@ class Soak:
             self.viewer.press(key)
             self.viewer.wait_for_title(title)
         self.open("demo")
-        self.show_page(158)
-        for name, (_, usual, _) in LISTS.items():
-            self.choose(name, usual)
+        for name, (usual, _) in LISTS.items():
+            self.click("View", name, usual)
         # Afresh, and with time for what is leaving to go.
         self.open("demo")
         xdotool("mousemove", 0, 0, "sleep", 4)
@@ -191,6 +188,7 @@ def main() -> None:
                 print(json.dumps(rounds[-1]), flush=True)
         finally:
             viewer.process.terminate()
+            viewer.reader.close()
         faults = growth(rounds) + ["the viewer did not close cleanly"] * (viewer.process.wait() != -signal.SIGTERM)
     print(f"{len(rounds)} rounds: {dict(soak.done)}")
     sys.exit("\n".join(faults) or None)

@@ -1,4 +1,4 @@
-"""A running viewer, driven with xdotool, and what it holds."""
+"""A running viewer, driven with xdotool and a screen reader, and what it holds."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+
+from screen_reader import ScreenReader
 
 PATIENCE_SECONDS = 120
 
@@ -31,8 +33,10 @@ def xdotool(*words: object) -> str:
 class Viewer:
     def __init__(self, program: Path, arguments: list[str], folder: Path, layer: Path | None) -> None:
         self.folder, self.has_layer = folder, layer is not None
+        self.reader = ScreenReader(folder)
+        wait_for("the accessibility bus", self.reader.connect)
         variables = {"WAVEFALL_CONFIG_DIR": folder, "WAVEFALL_SOAPY_LIBRARY": "none", "ALSA_CONFIG_PATH": os.devnull}
-        variables |= {"PULSE_SERVER": f"unix:{folder}/none", "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
+        variables |= {"PULSE_SERVER": f"unix:{folder}/none", "DBUS_SESSION_BUS_ADDRESS": self.reader.address}
         # PoCL's compiler stays in memory from its first use. With empty caches, that is before the first round.
         variables |= {"WAVEFALL_CACHE_DIR": folder / "cache", "POCL_CACHE_DIR": folder / "cache"}
         if layer:
@@ -53,22 +57,29 @@ class Viewer:
         wait_for(f"the title {start}", lambda: self.title().startswith(start))
 
     def resize(self, width: int, height: int) -> None:
-        self.width = width
         xdotool("windowsize", self.window, width, height, "sleep", 0.5)
 
     def press(self, *keys: str) -> None:
         for key in keys:
             xdotool("windowfocus", self.window, "key", key, "sleep", 0.3)
 
-    def click(self, from_right: int, y: int) -> None:
-        x = self.width - from_right
-        xdotool("mousemove", "--window", self.window, x, y, "sleep", 0.3, "click", 1, "sleep", 0.3)
+    def has(self, name: str) -> bool:
+        """Waits a little, as what the soak asks for at random may never come."""
+        return becomes_true(lambda: self.reader.middle_of(name), seconds=10)
 
-    def answer(self, key: str, text: str) -> None:
-        """Opens a dialog, and types into it."""
+    def click(self, name: str) -> bool:
+        """Says whether it was there."""
+        middle = self.has(name) and self.reader.middle_of(name)
+        if middle:
+            xdotool("mousemove", *middle, "sleep", 0.3, "click", 1, "sleep", 0.3)
+        return bool(middle)
+
+    def answer(self, key: str, field: str, text: str) -> None:
+        """Opens a dialog, and types into its field."""
         self.press(key)
-        xdotool("sleep", 0.7, "type", text)
-        self.press("Return")
+        if self.has(field):
+            xdotool("type", text)
+            self.press("Return")
 
     def holdings(self) -> dict[str, int]:
         """Taken while a picture is moving, as the layer counts at an acquire."""
