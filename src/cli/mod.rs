@@ -25,11 +25,13 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::parser::ValueSource;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::stdout::{ReaderGone, print};
 use crate::formats::scratch;
 use crate::gpu;
+use crate::settings::Preferences;
+use crate::window::{Opening, WindowOptions, run_window};
 
 /// A live spectrum viewer whose OpenCL kernels write straight into OpenGL textures
 #[derive(Parser)]
@@ -84,6 +86,16 @@ pub fn definition() -> clap::Command {
     CommandLine::command()
 }
 
+/// Opens the source that the command line names, and hands it to `show`, which is the window or a test.
+pub fn view_with(
+    matches: &ArgMatches,
+    show: impl FnOnce(WindowOptions, Preferences, Opening) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let is_typed = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+    let typed: Vec<_> = matches.ids().map(|id| id.as_str()).filter(is_typed).collect();
+    view::run(&view::Arguments::from_arg_matches(matches)?, &typed, show)
+}
+
 pub fn main() -> ExitCode {
     gpu::set_advice(crate::doctor::error_advice);
     let matches = definition().get_matches();
@@ -96,10 +108,7 @@ pub fn main() -> ExitCode {
         _ if let Err(refusal) = calibration::require_fixed_gain(&matches) => Err(refusal.into()),
         None if let Some(outcome) = generate::run(&arguments.generate, definition) => outcome,
         _ if let Err(error) = screen_drivers(arguments.command.as_ref()).map(|kept| screened = kept) => Err(error),
-        None => {
-            let is_typed = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
-            view::run(&arguments.view, &matches.ids().map(|id| id.as_str()).filter(is_typed).collect::<Vec<_>>())
-        }
+        None => view_with(&matches, run_window),
         Some(Command::Info(arguments)) => info::run(&arguments),
         Some(Command::Spectrum(arguments)) => spectrum::run(&arguments),
         Some(Command::Render(arguments)) => render::run(&arguments),

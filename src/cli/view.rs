@@ -14,7 +14,7 @@ use crate::settings::{OpenRequest, Preferences};
 use crate::source::{InputOptions, Kind, UnknownType};
 use crate::spectrum::TraceSettings;
 use crate::stream::Signal;
-use crate::window::{NoDisplay, Opening, run_window};
+use crate::window::{NoDisplay, Opening, WindowOptions};
 
 /// Whether one of the `typed` options would be lost if the source were opened afresh, as it is after the window's question.
 fn is_lost_by_an_answer(typed: &[&str]) -> bool {
@@ -46,7 +46,11 @@ pub struct Arguments {
 }
 
 /// The options that were `typed` win over what is remembered.
-pub fn run(arguments: &Arguments, typed: &[&str]) -> Result<()> {
+pub fn run(
+    arguments: &Arguments,
+    typed: &[&str],
+    run_window: impl FnOnce(WindowOptions, Preferences, Opening) -> Result<()>,
+) -> Result<()> {
     let Arguments { analysis, picture, .. } = arguments;
     let input = InputOptions { is_for_window: true, ..arguments.input.options() };
     let may_ask = !is_lost_by_an_answer(typed);

@@ -238,13 +238,11 @@ fn managed_an_export_that_fails_as_the_window_closes_sets_the_exit_status() {
     let mut session = Session::start(desk, "demo --fft 256 --duration 0.2");
     session.wait_until("a picture", |picture| hot_pixels(picture) > 100);
     session.act("windowactivate --sync W key ctrl+g");
-    session.wait_for_dialog(true);
-    // The second Return agrees to replace them.
-    session.act("type a.npy");
-    session.act("key Return sleep 1 key Return");
-    session.wait_for_dialog(false);
+    session.fill_in("File name", "a.npy");
+    session.click("Replace");
+    session.wait_for_dialog(None);
     session.act("key alt+F4");
-    session.wait_for_dialog(true);
+    session.wait_for_dialog(Some("Finishing"));
     assert!(read(&session.desk, "a.npy").starts_with(b"\x93NUMPY"));
     assert_eq!(session.viewer.ending().code(), Some(1));
 }

@@ -200,7 +200,9 @@ fn emulated_managed_a_file_comes_back_as_it_was_and_may_shrink() {
     assert_eq!(session.export("ctrl+t", "traces.csv"), before);
 
     File::options().write(true).open(session.desk.path("x.ci16")).unwrap().set_len(8000).unwrap();
-    session.act("key 0 sleep 0.5 key Home");
+    session.click("Fit");
+    session.wait_until_still();
+    session.click("Replay");
     wait_for("only the first tone to be left", || {
         let rows = crate::program::parse_table::<4>(&session.export("ctrl+t", "traces.csv"));
         let max_at = |frequency: f64| rows.iter().find(|row| row[0] == frequency).unwrap()[2];

@@ -14,7 +14,8 @@ use serde_json::Value;
 
 /// A scratch folder in which the program runs, by default with no display.
 pub struct Desk {
-    folder: tempfile::TempDir,
+    folder: PathBuf,
+    _scratch: Option<tempfile::TempDir>,
     environment: Vec<(String, String)>,
     server: Option<Running>,
 }
@@ -46,7 +47,13 @@ pub fn has_real_sharing() -> bool {
 
 impl Desk {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), environment: Vec::new(), server: None }
+        let scratch = tempfile::tempdir().unwrap();
+        Self { folder: scratch.path().into(), _scratch: Some(scratch), environment: Vec::new(), server: None }
+    }
+
+    /// The desk that was given to `run_in_own_process`, as that process sees it.
+    pub fn current() -> Self {
+        Self { folder: env::current_dir().unwrap(), _scratch: None, environment: Vec::new(), server: None }
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -111,7 +118,7 @@ impl Desk {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.folder.join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -130,7 +137,7 @@ impl Desk {
         let mut command = Command::new(program);
         command.envs(wavefall::gpu::platform::loader_variables());
         command
-            .current_dir(self.folder.path())
+            .current_dir(&self.folder)
             .env("WAVEFALL_CONFIG_DIR", self.path("config"))
             // Otherwise PoCL compiles each kernel once to be saved, and again for its launch.
             .env("POCL_WORK_GROUP_SPECIALIZATION", "0")
@@ -161,7 +168,7 @@ impl Desk {
     }
 
     pub fn names(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.folder.path()).unwrap();
+        let entries = fs::read_dir(&self.folder).unwrap();
         let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
@@ -190,6 +197,20 @@ impl Desk {
             Ran(child.wait_with_output().unwrap())
         })
     }
+}
+
+const OWN_PROCESS: &str = "WAVEFALL_TEST_IS_OWN_PROCESS";
+
+/// Runs the calling test again in the desk's folder and with its environment, which no thread can have to itself.
+pub fn run_in_own_process(desk: &Desk) {
+    let mut again = desk.tool(env::current_exe().unwrap());
+    let ran = Ran(again.args(["--exact", thread::current().name().unwrap()]).env(OWN_PROCESS, "1").output().unwrap());
+    let said = String::from_utf8_lossy(&ran.0.stdout);
+    assert!(ran.0.status.success() && said.contains(" 1 passed"), "{said}{}", ran.errors());
+}
+
+pub fn is_own_process() -> bool {
+    env::var_os(OWN_PROCESS).is_some()
 }
 
 /// For `run_after`. A limit on file size fails a write as a full disk does. It leaves room for the compiler.

@@ -1,17 +1,21 @@
-//! A running viewer under a window manager, with a keyboard and a mouse.
+//! A running viewer under a window manager, with a keyboard, a mouse and a screen reader.
 
 use std::fs;
 use std::process::Stdio;
 
+use egui::{Rect, vec2};
 use image::RgbImage;
 
 use crate::program::{Desk, Running, wait_for};
+use crate::screen_reader::{ScreenReader, Widget};
 use crate::window::above_status;
 
+/// The fields drop in order, and the display goes with the desk.
 pub struct Session {
-    pub desk: Desk,
     pub viewer: Running,
+    reader: ScreenReader,
     _manager: Running,
+    pub desk: Desk,
     window: String,
 }
 
@@ -23,12 +27,13 @@ impl Session {
         wait_for("the window manager", || {
             desk.tool("xdotool").arg("get_desktop").output().unwrap().status.success().then_some(())
         });
-        let viewer = Running(desk.command(arguments).spawn().unwrap());
+        let reader = ScreenReader::start(&desk);
+        let viewer = Running(desk.command(arguments).env("DBUS_SESSION_BUS_ADDRESS", &reader.address).spawn().unwrap());
         let find =
             || desk.tool("xdotool").args(["search", "--onlyvisible", "--name", "Wavefall"]).output().unwrap().stdout;
         let window =
             wait_for("the window", || String::from_utf8(find()).ok().filter(|id| !id.is_empty())).trim().to_owned();
-        Self { desk, viewer, _manager: manager, window }
+        Self { desk, viewer, reader, _manager: manager, window }
     }
 
     /// Runs xdotool, with `W` standing for the window.
@@ -67,18 +72,35 @@ impl Session {
         self.window.parse().unwrap()
     }
 
-    pub fn click(&self, x: u32, y: u32) {
-        self.act(&format!("windowactivate --sync W mousemove --window W {x} {y} sleep 0.25 click 1 sleep 0.25"));
+    /// Waits until `ready` makes something of a widget that is so named.
+    #[track_caller]
+    fn with_widget<T>(&self, name: &str, ready: impl Fn(&Widget) -> Option<T>) -> T {
+        wait_for(name, || self.reader.widgets()?.iter().filter(|widget| widget.name == name).find_map(&ready))
     }
 
-    /// `held` is a key to hold down meanwhile, or empty.
-    pub fn drag(&self, [x, y]: [u32; 2], [to_x, to_y]: [u32; 2], held: &str) {
-        let [down, up] =
-            ["keydown", "keyup"].map(|verb| if held.is_empty() { "sleep 0".into() } else { format!("{verb} {held}") });
-        self.act(&format!(
-            "windowactivate --sync W mousemove --window W {x} {y} sleep 0.2 {down} mousedown 1 sleep 0.2"
-        ));
-        self.act(&format!("mousemove --window W {to_x} {to_y} sleep 0.2 mouseup 1 {up} sleep 0.3"));
+    /// Waits for a widget, and says where on the screen it is.
+    #[track_caller]
+    pub fn find(&self, name: &str) -> Rect {
+        self.with_widget(name, |widget| self.reader.area_of(widget))
+    }
+
+    /// Waits for a name that has `part` in it, and returns all of it.
+    #[track_caller]
+    pub fn read(&self, part: &str) -> String {
+        wait_for(part, || self.reader.widgets()?.into_iter().find(|widget| widget.name.contains(part))).name
+    }
+
+    /// As a screen reader does it, with no mouse.
+    #[track_caller]
+    pub fn click(&self, name: &str) {
+        self.with_widget(name, |widget| self.reader.activate(widget).then_some(()));
+    }
+
+    /// Moves the mouse these shares of the way across `name` and down it.
+    #[track_caller]
+    pub fn point_at(&self, name: &str, across: f32, down: f32) {
+        let at = self.find(name).lerp_inside(vec2(across, down)).round();
+        self.act(&format!("windowactivate --sync W mousemove {} {}", at.x, at.y));
     }
 
     pub fn wait_for_title(&self, start: &str) {
@@ -86,19 +108,28 @@ impl Session {
         wait_for(start, || title().starts_with(start.as_bytes()).then_some(()));
     }
 
-    /// A dialog dims the top bar, and takes the keyboard a frame later.
-    pub fn wait_for_dialog(&self, is_open: bool) {
-        self.wait_until("a dialog to open or close", |picture| (picture[(2, 2)].0 != [19, 23, 32]) == is_open);
-        self.act(if is_open { "sleep 0.3" } else { "sleep 0" });
+    #[track_caller]
+    pub fn wait_for_dialog(&self, title: Option<&str>) {
+        wait_for(title.unwrap_or("the dialog to close"), || {
+            let dialog = self.reader.widgets()?.into_iter().find(|widget| widget.is_dialog);
+            (dialog.map(|dialog| dialog.name).as_deref() == title).then_some(())
+        });
     }
 
-    /// Opens a dialog with `key`, types `text` and presses Enter.
-    pub fn answer(&self, key: &str, text: &str) {
-        self.act(&format!("windowactivate --sync W key {key}"));
-        self.wait_for_dialog(true);
+    /// Types `text` and Enter, once a dialog has given the keyboard to `field`.
+    #[track_caller]
+    pub fn fill_in(&self, field: &str, text: &str) {
+        self.act("windowactivate --sync W");
+        self.with_widget(field, |widget| widget.has_focus.then_some(()));
         self.act(&format!("type {text}"));
         self.act("key Return");
-        self.wait_for_dialog(false);
+    }
+
+    /// Opens an export's dialog with `key`, and names the file.
+    pub fn answer(&self, key: &str, name: &str) {
+        self.act(&format!("windowactivate --sync W key {key}"));
+        self.fill_in("File name", name);
+        self.wait_for_dialog(None);
     }
 
     pub fn read_when_written(&self, name: &str) -> String {

@@ -2,15 +2,18 @@
 
 use std::f64::consts::PI;
 
+use egui::Modifiers;
 use num_complex::Complex64;
 use wavefall::fft::Shape;
+use wavefall::settings::Preferences;
 use wavefall::sims::{BUILT_IN, Model, Phase, Recipe, Run, Stroke};
+use wavefall::window::Opening;
 
 use crate::arrays::{npy, npy_header, on_square, read_npy, wavenumber};
 use crate::program::{Desk, has_real_sharing};
 use crate::reference::{fft2, inverse_fft2, relative_rms};
-use crate::session::Session;
 use crate::support::{compute, noise, widen};
+use crate::tabs::{Tabs, alone};
 use crate::window::hot_pixels;
 
 const SIDE: usize = 64;
@@ -334,26 +337,43 @@ fn each_shows_in_a_shared_window_with_no_pixel_read_back() {
 }
 
 #[test]
-fn managed_stepping_drawing_and_switching_tabs_all_work() {
-    let session =
-        Session::start(Desk::new().with_display(), &format!("sim turbulence --size {SIDE} --stats stats.json"));
-    session.wait_until("the flow", |picture| hot_pixels(picture) > 2000);
-    session.act("mousemove 0 0 windowactivate --sync W key space key r");
-    let start = session.wait_until_still();
-    session.act("key s");
-    session.wait_until("one step", |picture| *picture != start);
-    session.act("key r");
-    session.wait_until("the start again", |picture| *picture == start);
-    session.act("mousemove --window W 100 200 sleep 0.2 mousedown 1 sleep 0.2 mousemove --window W 160 230 sleep 0.2 mouseup 1 sleep 0.2 mousemove 0 0");
-    session.wait_until("the stirring", |picture| *picture != start);
-    let stirred = session.wait_until_still();
+fn stepping_drawing_and_switching_tabs_all_work() {
+    alone(|_| {
+        let turbulence = BUILT_IN.iter().find(|kind| kind.name == "turbulence").unwrap();
+        let recipe = Recipe { size: Some([SIDE; 2]), ..Recipe::of(Model::BuiltIn(turbulence)) };
+        let mut tabs = Tabs::open(Preferences::load(), Opening::Simulation { recipe, probe_fft: None });
+        let flow_at = |tabs: &mut Tabs, step: &str| {
+            tabs.find(step);
+            tabs.look("Vorticity")
+        };
+        tabs.look_until("Vorticity", "the flow", |picture| hot_pixels(picture) > 2000);
+        tabs.wait("two steps", |tabs| (!tabs.has("step 0") && !tabs.has("step 1")).then_some(()));
+        tabs.press("Space r");
+        let start = flow_at(&mut tabs, "step 0");
+        tabs.press("s");
+        assert!(flow_at(&mut tabs, "step 1") != start);
+        tabs.click("Reset");
+        assert!(flow_at(&mut tabs, "step 0") == start);
+        let [from, to] = [0.2, 0.4].map(|share| tabs.place("Drawing area", share, share));
+        tabs.drag(from, to, Modifiers::NONE);
+        tabs.look_until("Vorticity", "the stirring", |picture| *picture != start);
+        // The step comes after every stroke, so the picture then stays.
+        tabs.click("Step");
+        let stirred = flow_at(&mut tabs, "step 1");
 
-    session.act("key 1");
-    session.wait_until("the analyser", |picture| {
-        picture.pixels().zip(stirred.pixels()).filter(|(a, b)| a != b).count() > 100_000
+        tabs.press("1");
+        tabs.wait_for_signal();
+        tabs.press("4");
+        assert!(flow_at(&mut tabs, "step 1") == stirred);
+
+        tabs.enter("drag", "0.25");
+        assert_eq!(tabs.value("drag"), "0.25");
+        let large = tabs.find("Vorticity").width();
+        tabs.click("in the large pane");
+        tabs.wait("the panes to swap", |tabs| (tabs.find("Vorticity").width() < large).then_some(()));
+        tabs.enter("File to open", "missing.cl");
+        tabs.read("missing.cl");
+        let counts = tabs.close();
+        assert!(counts.steps > 0 && counts.samples_in > 0, "{counts:?}");
     });
-    session.act("key 4");
-    session.wait_until("the flow as it was left", |picture| *picture == stirred);
-    let stats = session.close().json("stats.json");
-    assert!(stats["steps"].as_u64().unwrap() > 0 && stats["samples_in"].as_u64().unwrap() > 0, "{stats}");
 }

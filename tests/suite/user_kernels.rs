@@ -143,7 +143,8 @@ fn managed_saving_reloads_and_a_bad_save_leaves_the_last_good_version_running() 
         session.desk.write("my.cl", version(counting, next));
         session.wait_until("the next version", |picture| filled(shown)(picture) && !has_notice(picture));
     }
-    session.act("mousemove --window W 100 200 sleep 0.2 click 1");
+    session.point_at("Drawing area", 0.2, 0.3);
+    session.act("click 1");
     session.wait_until("the click", filled([255; 3]));
     assert!(has_real_sharing() || !session.close().hand_overs().is_empty());
 }

@@ -90,8 +90,9 @@ fn managed_pausing_resizing_and_minimising_all_work() {
     session.wait_until("the waterfall", |picture| hot_pixels(picture) > 10_000);
 
     session.act("windowactivate --sync W key space");
+    session.find("Resume");
     let paused = session.wait_until_still();
-    session.act("mousemove --window W 300 400");
+    session.point_at("Waterfall", 0.5, 0.5);
     session.wait_until("the readout", |picture| *picture != paused);
     session.act("mousemove 0 0 windowsize W 701 503");
     session.wait_until("a smaller waterfall", |picture| picture.width() == 701 && hot_pixels(picture) > 5000);
@@ -112,10 +113,10 @@ fn managed_pausing_resizing_and_minimising_all_work() {
 #[test]
 fn managed_diagnostics_shows_the_doctors_report_and_copies_it() {
     let session = Session::start(Desk::new().with_display(), CLIP);
-    session.wait_until("the waterfall", |picture| hot_pixels(picture) > 10_000);
+    session.find("ended");
     session.act("windowactivate --sync W key F2");
+    session.click("Copy");
     let copied = wait_for("the report on the clipboard", || {
-        session.act("mousemove --window W 66 100 sleep 0.3 click 1 sleep 0.3");
         let clipboard = session.desk.tool("xclip").args(["-o", "-selection", "clipboard"]).output().unwrap().stdout;
         String::from_utf8(clipboard).ok().filter(|text| !text.is_empty())
     });

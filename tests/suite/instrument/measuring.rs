@@ -1,17 +1,16 @@
 //! The Measure page, read through its Copy button.
 
+use egui::Modifiers;
 use num_complex::Complex32;
 
-use crate::program::{Desk, wait_for};
-use crate::session::Session;
 use crate::support::{noise, tone};
+use crate::tabs::{Tabs, alone};
 
 /// Clicks Copy until the figures have a line that `is_awaited`.
-fn copied(session: &Session, is_awaited: impl Fn(&str) -> bool) -> String {
-    wait_for("the figures on the clipboard", || {
-        session.click(710, 390);
-        let clipboard = session.desk.tool("xclip").args(["-o", "-selection", "clipboard"]).output().unwrap().stdout;
-        String::from_utf8(clipboard).ok().filter(|text| text.lines().any(&is_awaited))
+fn copied(tabs: &mut Tabs, is_awaited: impl Fn(&str) -> bool) -> String {
+    tabs.wait("the figures on the clipboard", |tabs| {
+        tabs.click("Copy");
+        Some(std::mem::take(&mut tabs.copied)).filter(|text| text.lines().any(&is_awaited))
     })
 }
 
@@ -21,30 +20,34 @@ fn number(figures: &str, name: &str) -> f64 {
 }
 
 #[test]
-fn managed_the_page_gives_what_the_command_gives_for_the_view_and_for_a_box() {
-    // 3 s, with a tone in the last half.
-    let mut samples: Vec<Complex32> = noise(2, 300_000).into_iter().map(|noise| noise * 1e-5).collect();
-    samples[150_000..].iter_mut().zip(tone(0.1234, 0.5, 150_000)).for_each(|(sum, tone)| *sum += tone);
-    let desk = Desk::new().with_sharing();
-    desk.write("x.cf32", bytemuck::cast_slice(&samples));
-    let of_command = desk.run("measure x.cf32 --rate 100k --json").json();
-    let session = Session::start(desk, "x.cf32 --rate 100k --fft 256");
-    session.wait_until("the picture", |picture| crate::window::hot_pixels(picture) > 100);
-    session.wait_until_still();
-    session.click(815, 54);
+fn the_page_gives_what_the_command_gives_for_the_view_and_for_a_box() {
+    alone(|desk| {
+        // 3 s, with a tone in the last half.
+        let mut samples: Vec<Complex32> = noise(2, 300_000).into_iter().map(|noise| noise * 1e-5).collect();
+        samples[150_000..].iter_mut().zip(tone(0.1234, 0.5, 150_000)).for_each(|(sum, tone)| *sum += tone);
+        desk.write("x.cf32", bytemuck::cast_slice(&samples));
+        let of_command = desk.run("measure x.cf32 --rate 100k --json").json();
+        let mut tabs = Tabs::start("x.cf32 --rate 100k --fft 256");
+        tabs.find("ended");
+        tabs.click("Measure");
 
-    let whole = copied(&session, |line| line.starts_with("Power\t") && line.contains("9.03"));
-    for (name, key) in [("Level", "peak_dbfs"), ("Power", "channel_power_dbfs"), ("SNR", "snr_db"), ("SFDR", "sfdr_db")]
-    {
-        assert!((number(&whole, name) - of_command[key].as_f64().unwrap()).abs() <= 0.005, "{whole} {of_command}");
-    }
-    assert!(number(&whole, "SNR") > 101.0);
+        let whole = copied(&mut tabs, |line| line.starts_with("Power\t") && line.contains("9.03"));
+        for (name, key) in
+            [("Level", "peak_dbfs"), ("Power", "channel_power_dbfs"), ("SNR", "snr_db"), ("SFDR", "sfdr_db")]
+        {
+            assert!((number(&whole, name) - of_command[key].as_f64().unwrap()).abs() <= 0.005, "{whole} {of_command}");
+        }
+        assert!(number(&whole, "SNR") > 101.0);
 
-    // The same band, before the tone and during it.
-    session.drag([300, 520], [420, 560], "shift");
-    assert!(number(&copied(&session, |line| line == "SNR\t-"), "Power") < -110.0);
-    session.act("key Escape");
-    session.wait_until_still();
-    session.drag([300, 320], [420, 380], "shift");
-    assert!(number(&copied(&session, |line| line.starts_with("Power\t") && line.contains("6.02")), "SNR") > 105.0);
+        // The same band, before the tone and during it.
+        let select = |tabs: &mut Tabs, top, bottom| {
+            let [from, to] = [(0.5, top), (0.75, bottom)].map(|(across, down)| tabs.place("Waterfall", across, down));
+            tabs.drag(from, to, Modifiers::SHIFT);
+        };
+        select(&mut tabs, 0.8, 0.95);
+        assert!(number(&copied(&mut tabs, |line| line == "SNR\t-"), "Power") < -110.0);
+        tabs.press("Escape");
+        select(&mut tabs, 0.1, 0.3);
+        assert!(number(&copied(&mut tabs, |line| line.starts_with("Power\t") && line.contains("6.02")), "SNR") > 105.0);
+    });
 }

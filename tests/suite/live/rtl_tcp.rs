@@ -4,15 +4,15 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use egui::Modifiers;
 use serde_json::json;
 use wavefall::source::live::{Branch, Tuning};
 use wavefall::source::{Gain, InputOptions, Seam};
 
 use super::{next_seam, repeat, serve};
 use crate::program::{Desk, parse_table, wait_for};
-use crate::session::Session;
 use crate::sources::{open, take};
-use crate::window::hot_pixels;
+use crate::tabs::{Tabs, alone};
 
 /// A quarter of the rate above the centre, with an amplitude of 63.5 codes.
 const TONE: [u8; 8] = [191, 128, 127, 191, 64, 127, 128, 64];
@@ -206,47 +206,53 @@ fn a_retune_starts_a_new_capture_and_a_new_rate_a_new_recording() {
 }
 
 #[test]
-fn managed_the_radio_is_tuned_by_typing_dragging_and_clicking() {
-    let (address, heard) = server();
-    let session = Session::start(Desk::new().with_display(), &format!("{address} --rate 250k --fft 256 --span 2"));
-    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
-    heard.take(4);
-    let tuned = || {
-        let [[1, bytes @ ..]] = heard.take(1)[..] else { panic!("more than a frequency was sent") };
-        f64::from(u32::from_be_bytes(bytes))
-    };
-    session.click(840, 108);
-    session.act("type 433.92");
-    session.act("key Return");
-    assert_eq!(tuned(), 433.92e6);
+fn the_radio_is_tuned_by_typing_dragging_and_clicking() {
+    alone(|_| {
+        let (address, heard) = server();
+        let mut tabs = Tabs::start(&format!("{address} --rate 250k --fft 256 --span 2"));
+        tabs.wait_for_signal();
+        heard.take(4);
+        let tuned = || {
+            let [[1, bytes @ ..]] = heard.take(1)[..] else { panic!("more than a frequency was sent") };
+            f64::from(u32::from_be_bytes(bytes))
+        };
+        // A gesture is read against the axis, which must first have followed.
+        let wait_for_axis = |tabs: &mut Tabs, center: f64| {
+            tabs.wait("the axis to follow", |tabs| {
+                let rows = tabs.export("ctrl+t", "traces.csv");
+                (rows.lines().nth(129)?.starts_with(&format!("{center}.000,"))).then_some(())
+            })
+        };
+        tabs.enter("Frequency", "433.92");
+        assert_eq!(tuned(), 433.92e6);
+        wait_for_axis(&mut tabs, 433.92e6);
 
-    // The plot is 504 wide, from x = 108.
-    session.drag([400, 150], [300, 150], "");
-    let dragged = tuned();
-    assert!((dragged - (433.92e6 + 100.0 / 504.0 * 250e3)).abs() < 600.0, "{dragged}");
-    // The axis has followed, or these would be off by the drag.
-    wait_for("the axis to follow", || {
-        let rows = session.export("ctrl+t", "traces.csv");
-        (rows.lines().nth(129)?.starts_with(&format!("{dragged}.000,"))).then_some(())
+        let [from, to] = [0.6, 0.4].map(|across| tabs.place("Spectrum", across, 0.5));
+        tabs.drag(from, to, Modifiers::NONE);
+        let dragged = tuned();
+        assert!((dragged - (433.92e6 + 0.2 * 250e3)).abs() < 600.0, "{dragged}");
+        wait_for_axis(&mut tabs, dragged);
+        let tone = tabs.place("Spectrum", 0.75, 0.5);
+        tabs.click_at(tone, 2);
+        let clicked = tuned();
+        assert!((clicked - (dragged + 62_500.0)).abs() < 600.0);
+        wait_for_axis(&mut tabs, clicked);
+
+        // The trigger finds the tone. A new rate ends that event, and leaves its time and frequency as they were.
+        let events_when = |tabs: &mut Tabs, is_awaited: &dyn Fn(&[[f64; 5]]) -> bool| {
+            let export = |tabs: &mut Tabs| parse_table(&tabs.export("ctrl+b", "events.csv").replace(",\"\"", ""));
+            tabs.wait("the events", |tabs| Some(export(tabs)).filter(|events| is_awaited(events)))
+        };
+        tabs.click("Trigger");
+        tabs.click("Level");
+        tabs.read("GOING ON");
+        tabs.click("Source");
+        let [start, end, low, high, _] = events_when(&mut tabs, &|events| !events.is_empty())[0];
+        tabs.enter("Exact rate", "1M");
+        let after = events_when(&mut tabs, &|events| events.iter().any(|event| event[2] > high + 1e5));
+        assert_eq!([after[0][0], after[0][2], after[0][3]], [start, low, high]);
+        assert!(after[0][1] >= end && after[after.len() - 1][0] > after[0][1], "{after:?}");
     });
-    session.act("mousemove --window W 486 150 click --repeat 2 --delay 20 1");
-    assert!((tuned() - (dragged + 62_500.0)).abs() < 600.0);
-
-    // The trigger finds the tone. A new rate ends that event, and leaves its time and frequency as they were.
-    let events_when = |is_awaited: &dyn Fn(&[[f64; 5]]) -> bool| {
-        let export = || parse_table(&session.export("ctrl+b", "events.csv").replace(",\"\"", ""));
-        wait_for("the events", || Some(export()).filter(|events| is_awaited(events)))
-    };
-    for (x, y) in [(878, 54), (760, 108), (710, 54)] {
-        session.click(x, y);
-    }
-    let [start, end, low, high, _] = events_when(&|events| !events.is_empty())[0];
-    session.click(840, 192);
-    session.act("type 1M");
-    session.act("key Return");
-    let after = events_when(&|events| events.iter().any(|event| event[2] > high + 1e5));
-    assert_eq!([after[0][0], after[0][2], after[0][3]], [start, low, high]);
-    assert!(after[0][1] >= end && after[after.len() - 1][0] > after[0][1], "{after:?}");
 }
 
 #[test]
@@ -272,42 +278,40 @@ fn a_buffer_from_before_a_retune_is_left_out_however_late_it_comes() {
 }
 
 #[test]
-fn managed_levels_are_in_dbm_only_at_the_gain_of_their_calibration() {
-    let (address, heard) = server();
-    let arguments = format!("{address} --rate 250k --fft 256 --span 2 --gain 25 --calibration=-30dBm");
-    let session = Session::start(Desk::new().with_display(), &arguments);
-    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
-    heard.take(5);
-    let wait_for_unit = |unit: &str| {
-        wait_for(unit, || session.export("ctrl+t", "traces.csv").lines().next()?.contains(unit).then_some(()));
-    };
-    wait_for_unit("_dbm");
-    // The box for automatic gain. Without it the gain is the middle of its range.
-    session.click(790, 220);
-    assert_eq!(heard.take(1), [[3, 0, 0, 0, 0]]);
-    wait_for_unit("_dbfs");
-    session.click(790, 220);
-    assert_eq!(heard.take(2)[1], [4, 0, 0, 0, 250]);
-    wait_for_unit("_dbm");
+fn levels_are_in_dbm_only_at_the_gain_of_their_calibration() {
+    alone(|_| {
+        let (address, heard) = server();
+        let arguments = format!("{address} --rate 250k --fft 256 --span 2 --gain 25 --calibration=-30dBm");
+        let mut tabs = Tabs::start(&arguments);
+        tabs.wait_for_signal();
+        heard.take(5);
+        let wait_for_unit = |tabs: &mut Tabs, unit: &str| {
+            tabs.wait(unit, |tabs| tabs.export("ctrl+t", "traces.csv").lines().next()?.contains(unit).then_some(()));
+        };
+        wait_for_unit(&mut tabs, "_dbm");
+        tabs.click("Gain: automatic");
+        assert_eq!(heard.take(1), [[3, 0, 0, 0, 0]]);
+        wait_for_unit(&mut tabs, "_dbfs");
+        // The gain is then the middle of its range.
+        tabs.click("Gain: automatic");
+        assert_eq!(heard.take(2)[1], [4, 0, 0, 0, 250]);
+        wait_for_unit(&mut tabs, "_dbm");
+    });
 }
 
 #[test]
-fn managed_the_source_page_has_direct_sampling_and_the_offset() {
-    let (address, heard) = server();
-    let session = Session::start(Desk::new().with_display(), &format!("{address} --rate 250k --fft 256 --span 2"));
-    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
-    heard.take(4);
-    // Bare numbers are in MHz, and 125 is more than the radio's 100, so the centre moves to 7.1.
-    session.click(840, 335);
-    session.act("type 125");
-    session.act("key Return");
-    assert_eq!(heard.take(1), [frequency(132_100_000)]);
-    session.click(840, 335);
-    session.act("type 0");
-    session.act("key Return");
-    // The list of paths, and the last in it.
-    session.click(840, 363);
-    session.click(820, 447);
-    let commands = heard.take(4);
-    assert_eq!([commands[0], commands[2]], [[9, 0, 0, 0, 2], frequency(7_100_000)]);
+fn the_source_page_has_direct_sampling_and_the_offset() {
+    alone(|_| {
+        let (address, heard) = server();
+        let mut tabs = Tabs::start(&format!("{address} --rate 250k --fft 256 --span 2"));
+        tabs.wait_for_signal();
+        heard.take(4);
+        // Bare numbers are in MHz, and 125 is more than the radio's 100, so the centre moves to 7.1.
+        tabs.enter("Offset", "125");
+        assert_eq!(heard.take(1), [frequency(132_100_000)]);
+        tabs.enter("Offset", "0");
+        tabs.choose("Sampling", "direct, Q");
+        let commands = heard.take(4);
+        assert_eq!([commands[0], commands[2]], [[9, 0, 0, 0, 2], frequency(7_100_000)]);
+    });
 }

@@ -1,15 +1,13 @@
 //! `soapy:`, through the real library and the module in `tests/peers/`.
 
-use std::{env, fs, thread};
+use std::fs;
 
 use wavefall::source::live::Tuning;
 use wavefall::source::{Gain, InputOptions, Seam, Source};
 
 use super::next_seam;
-use crate::program::{Desk, Ran};
+use crate::program::{Desk, is_own_process, run_in_own_process};
 use crate::sources::{open, take};
-
-const OWN_PROCESS: &str = "WAVEFALL_TEST_IS_OWN_PROCESS";
 
 /// SoapySDR finds only what is put in its folder `modules`, and so no real radio.
 pub fn desk_for_modules() -> Desk {
@@ -30,18 +28,6 @@ pub fn desk_with_test_radio() -> Desk {
     let desk = desk_for_modules();
     compile(&desk, "soapy_module.cpp", "modules/libtestradio.so");
     desk
-}
-
-/// Runs the calling test again with the desk's environment, from which SoapySDR learns where its modules are.
-pub fn run_in_own_process(desk: &Desk) {
-    let mut again = desk.tool(env::current_exe().unwrap());
-    let ran = Ran(again.args(["--exact", thread::current().name().unwrap()]).env(OWN_PROCESS, "1").output().unwrap());
-    let said = String::from_utf8_lossy(&ran.0.stdout);
-    assert!(ran.0.status.success() && said.contains(" 1 passed"), "{said}{}", ran.errors());
-}
-
-pub fn is_own_process() -> bool {
-    env::var_os(OWN_PROCESS).is_some()
 }
 
 #[test]

@@ -7,11 +7,10 @@ use wavefall::source::live::{StageGains, Tuning};
 use wavefall::source::{Gain, InputOptions};
 
 use super::next_seam;
-use super::soapy::{desk_with_test_radio, is_own_process, run_in_own_process};
-use crate::program::{Desk, wait_for};
-use crate::session::Session;
+use super::soapy::desk_with_test_radio;
+use crate::program::{Desk, is_own_process, run_in_own_process, wait_for};
 use crate::sources::{open, take};
-use crate::window::hot_pixels;
+use crate::tabs::{Tabs, alone_at};
 
 const RADIO: &str = "soapy:driver=testradio,like=twin,scale=2048";
 
@@ -104,23 +103,22 @@ fn retune_while_unplugged() {
 }
 
 #[test]
-fn managed_the_source_page_has_a_row_for_each_part() {
-    let arguments = format!("{RADIO},log=told --rate 1M --fft 256 --span 2 --gain 30");
-    let session = Session::start(desk_with_test_radio().with_display(), &arguments);
-    session.wait_until("the tone", |picture| hot_pixels(picture) > 100);
-    let wait_until_told = |line: &str| {
-        wait_for(line, || fs::read_to_string(session.desk.path("told")).ok().filter(|told| told.contains(line)));
-    };
-    // Each list, and a choice in it.
-    for (row, choice, line) in
-        [(363, 419, "channel 1.0"), (391, 447, "antenna B of 1.0"), (419, 503, "bandwidth 1500000")]
-    {
-        session.click(840, row);
-        session.click(820, choice);
-        wait_until_told(line);
-    }
-    session.click(872, 447);
-    session.act("type 5");
-    session.act("key Return");
-    wait_until_told("LNA 5.0\nVGA 10.0");
+fn the_source_page_has_a_row_for_each_part() {
+    alone_at(desk_with_test_radio, |_| {
+        let mut tabs = Tabs::start(&format!("{RADIO},log=told --rate 1M --fft 256 --span 2 --gain 30"));
+        tabs.wait_for_signal();
+        let wait_until_told = |tabs: &mut Tabs, line: &str| {
+            tabs.wait(line, |_| fs::read_to_string("told").ok().filter(|told| told.contains(line)));
+        };
+        for (list, option, line) in [
+            ("Channel", "2", "channel 1.0"),
+            ("Antenna", "B", "antenna B of 1.0"),
+            ("Bandwidth", "1.5 MHz", "bandwidth 1500000"),
+        ] {
+            tabs.choose(list, option);
+            wait_until_told(&mut tabs, line);
+        }
+        tabs.enter("LNA", "5");
+        wait_until_told(&mut tabs, "LNA 5.0\nVGA 10.0");
+    });
 }

@@ -6,7 +6,8 @@ use wavefall::source::live::Tuning;
 use wavefall::source::{InputOptions, Seam};
 
 use super::next_seam;
-use super::soapy::{compile, desk_for_modules, is_own_process, run_in_own_process};
+use super::soapy::{compile, desk_for_modules};
+use crate::program::{is_own_process, run_in_own_process};
 use crate::sources::{open, take};
 
 const RADIO: &str = "soapy:driver=rtlsdr,serial=standin";
