@@ -23,7 +23,7 @@ pub fn options_from(bits: u8) -> InputOptions {
     }
 }
 
-/// Reads on, across seams, to the end or for a while. `None` is a failed read.
+/// Reads on, across transitions, to the end or for a while. `None` is a failed read.
 pub fn read_some(source: &mut Source) -> Option<Vec<u8>> {
     let format = source.info.delivered_format();
     let stride = format.stride_bytes();
@@ -44,13 +44,13 @@ pub fn check_recording(source: &mut Source, stored_bytes: Option<usize>) -> Opti
     let (format, extent) = (source.info.format, source.handle.extent());
     assert!(format.channel < format.channels && format.channels <= MOST_CHANNELS);
     assert_eq!(source.info.samples, Some(extent.end - extent.start));
-    let chapters = source.handle.chapters.during(0..u64::MAX);
-    assert!(chapters.is_sorted_by(|a, b| a.start < b.start));
-    for chapter in chapters {
-        assert!(chapter.rate.is_none_or(|rate| RATES.contains(&rate)), "{chapter:?}");
-        let (rate, center) = (chapter.rate.unwrap_or(1.0), chapter.center.unwrap_or(0.0));
+    let segments = source.handle.segments.during(0..u64::MAX);
+    assert!(segments.is_sorted_by(|a, b| a.start < b.start));
+    for segment in segments {
+        assert!(segment.rate.is_none_or(|rate| RATES.contains(&rate)), "{segment:?}");
+        let (rate, center) = (segment.rate.unwrap_or(1.0), segment.center.unwrap_or(0.0));
         let span = Bins { fft_size: 16, complex: format.complex, rate, center }.span();
-        assert!(span.width().is_finite(), "{chapter:?}");
+        assert!(span.width().is_finite(), "{segment:?}");
     }
     let _ = source.handle.require_one_center();
 

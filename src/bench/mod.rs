@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::dsp::level::decibels;
 use crate::fft::Compute;
-use crate::screen::Stage;
+use crate::screen::Offscreen;
 use crate::sims::BUILT_IN;
 use crate::spectrum::{Analyzer, Trace};
 
@@ -68,14 +68,14 @@ pub const ALL: &[Benchmark] = &[
 ];
 
 #[derive(Serialize)]
-pub struct Measurement {
+pub struct BenchResult {
     pub name: &'static str,
     pub unit: &'static str,
     pub median: f64,
     pub lowest: f64,
     pub highest: f64,
     #[serde(flatten)]
-    pub viewer: Option<viewer::Figures>,
+    pub viewer: Option<viewer::ViewerFigures>,
 }
 
 impl Benchmark {
@@ -83,9 +83,9 @@ impl Benchmark {
         matches!(self.work, Work::Viewer)
     }
 
-    /// `None` if it needs a stage and there is none.
-    pub fn run(&self, compute: &Compute, stage: Option<&mut Stage>) -> Result<Option<Measurement>> {
-        let (mut rates, unit, viewer) = match (&self.work, stage) {
+    /// `None` if it needs a offscreen and there is none.
+    pub fn run(&self, compute: &Compute, offscreen: Option<&mut Offscreen>) -> Result<Option<BenchResult>> {
+        let (mut rates, unit, viewer) = match (&self.work, offscreen) {
             (&Work::Analysis { fft_size, persistence }, _) => {
                 (analysis::run(compute, fft_size, persistence)?, "S/s", None)
             }
@@ -93,11 +93,13 @@ impl Benchmark {
             (&Work::Fft2d(side), _) => (fft::planes(compute, side)?, "S/s", None),
             (&Work::Simulation(index), _) => (simulation::run(compute, &BUILT_IN[index])?, "steps/s", None),
             (Work::File, _) => (file::run(compute)?, "S/s", None),
-            (Work::Viewer, Some(stage)) => viewer::run(stage).map(|(rates, figures)| (rates, "S/s", Some(figures)))?,
+            (Work::Viewer, Some(offscreen)) => {
+                viewer::run(offscreen).map(|(rates, figures)| (rates, "S/s", Some(figures)))?
+            }
             (Work::Viewer, None) => return Ok(None),
         };
         rates.sort_by(f64::total_cmp);
-        Ok(Some(Measurement {
+        Ok(Some(BenchResult {
             name: self.name,
             unit,
             median: rates[rates.len() / 2],

@@ -14,7 +14,7 @@ use crate::gpu::opencl::{DeviceKind, PixelFormat};
 use crate::gpu::opengl::{Framebuffer, Texture};
 use crate::playback::{Controls, Tempo};
 use crate::render::{Painter, Style};
-use crate::screen::{Chrome, Gui, Screen, Stage};
+use crate::screen::{Chrome, Gui, Offscreen, Screen};
 use crate::settings::ViewerSettings;
 use crate::source::Source;
 use crate::spectrum::Framing;
@@ -25,37 +25,37 @@ const PERIODS: usize = 5;
 const PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
-pub struct Figures {
+pub struct ViewerFigures {
     pub frames_per_second: f64,
     pub samples_dropped: u64,
     pub interop: String,
 }
 
 /// Samples analysed a second, in each of several periods.
-pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
+pub(super) fn run(offscreen: &mut Offscreen) -> Result<(Vec<f64>, ViewerFigures)> {
     // The stated rate sets only the size of a block and of a row.
-    let rate = if stage.devices.interop.context().device().kind == DeviceKind::Cpu { 50e6 } else { 1e9 };
+    let rate = if offscreen.devices.interop.context().device().kind == DeviceKind::Cpu { 50e6 } else { 1e9 };
     let source = Source::looping("bench", test_signal(1 << 24), SampleFormat::complex(Encoding::I16), rate)?;
     let settings =
         ViewerSettings { controls: Controls::suited_to(&source.info, Framing::default()), style: Style::default() };
-    let mut screen = Viewer::start(&stage.devices, source, settings, Tempo::FlatOut, Arc::new(|| ()))?;
-    let painter = Painter::new(&Compute::new(stage.devices.interop.context())?)?;
-    let target = Texture::new(&stage.gui.gl, PixelFormat::Rgba8, SIZE)?;
-    let interval = Duration::from_secs_f64(1.0 / stage.devices.frames_per_second());
+    let mut screen = Viewer::start(&offscreen.devices, source, settings, Tempo::FlatOut, Arc::new(|| ()))?;
+    let painter = Painter::new(&Compute::new(offscreen.devices.interop.context())?)?;
+    let target = Texture::new(&offscreen.gui.gl, PixelFormat::Rgba8, SIZE)?;
+    let interval = Duration::from_secs_f64(1.0 / offscreen.devices.frames_per_second());
 
     let mut due = Instant::now();
     let mut frame = |screen: &mut Viewer| -> Result<()> {
         // Paced as the window is, so that a sleep's overshoot does not add up.
         let now = Instant::now();
         due = (due + interval).clamp(now, now + interval);
-        screen.paint(&stage.devices, &painter)?;
-        let devices = &stage.devices;
-        stage.gui.lay_out(Gui::offscreen_input(SIZE), |ui| {
+        screen.paint(&offscreen.devices, &painter)?;
+        let devices = &offscreen.devices;
+        offscreen.gui.lay_out(Gui::offscreen_input(SIZE), |ui| {
             screen.lay_out(ui, &mut Chrome { devices, frames_per_second: 0.0, menus: &mut |_| (), notice: None })?;
             screen.carry_out(ui.ctx());
             Ok(())
         })?;
-        Framebuffer::draw_to(&target, || stage.gui.draw(SIZE, || screen.draw(SIZE[1])))?;
+        Framebuffer::draw_to(&target, || offscreen.gui.draw(SIZE, || screen.draw(SIZE[1])))?;
         thread::sleep(due.saturating_duration_since(Instant::now()));
         Ok(())
     };
@@ -76,10 +76,10 @@ pub(super) fn run(stage: &mut Stage) -> Result<(Vec<f64>, Figures)> {
     ensure!(counts.samples_waiting == 0, "the viewer left samples unanalysed");
     Ok((
         rates,
-        Figures {
+        ViewerFigures {
             frames_per_second,
             samples_dropped: counts.samples_dropped(),
-            interop: stage.devices.interop.path().to_string(),
+            interop: offscreen.devices.interop.path().to_string(),
         },
     ))
 }

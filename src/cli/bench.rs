@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::options::DeviceArguments;
 use super::{interrupt, print, warn};
-use crate::bench::{self, Measurement};
+use crate::bench::{self, BenchResult};
 use crate::dsp::units::rate_text;
 use crate::gpu::interop::InteropChoice;
-use crate::screen::Stage;
+use crate::screen::Offscreen;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,18 +30,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return Err(super::Usage(format!("--only {} matches none of: {}", arguments.only, names.join(", "))).into());
     }
     interrupt::watch()?;
-    let mut stage = None;
+    let mut offscreen = None;
     if chosen.iter().any(|benchmark| benchmark.needs_gl()) {
-        let options = arguments.device.stage();
+        let options = arguments.device.options();
         let is_needed = options.interop == InteropChoice::Shared || chosen.iter().all(|benchmark| benchmark.needs_gl());
-        match Stage::offscreen(&options) {
-            Ok(opened) => stage = Some(opened),
+        match Offscreen::open(&options) {
+            Ok(opened) => offscreen = Some(opened),
             Err(error) if is_needed => return Err(error),
             Err(error) => warn([format!("the viewer cannot be timed: {error:#}")]),
         }
     }
-    let compute = match &stage {
-        Some(stage) => crate::fft::Compute::new(stage.devices.interop.context())?,
+    let compute = match &offscreen {
+        Some(offscreen) => crate::fft::Compute::new(offscreen.devices.interop.context())?,
         None => arguments.device.compute()?,
     };
     let device = compute.context().device();
@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let compute = &crate::fft::Compute::in_shape(compute.context(), compute.target.shape)?;
     let mut results = Vec::new();
     for benchmark in chosen {
-        let Some(result) = benchmark.run(compute, stage.as_mut())? else { continue };
+        let Some(result) = benchmark.run(compute, offscreen.as_mut())? else { continue };
         if !arguments.json {
             print(describe(&result))?;
         }
@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn describe(result: &Measurement) -> String {
+fn describe(result: &BenchResult) -> String {
     let [median, lowest, highest] =
         [result.median, result.lowest, result.highest].map(|rate| rate_text(rate, result.unit));
     let viewer = result.viewer.as_ref().map(|viewer| {

@@ -15,7 +15,7 @@ use crate::dsp::bursts::Grouping;
 use crate::dsp::level::{LevelRange, Levels, decibels};
 use crate::dsp::mask::Mask;
 use crate::dsp::units::parse_seconds;
-use crate::formats::csv::{Event, write_events};
+use crate::formats::csv::{EventRow, write_events};
 use crate::formats::file_type::FileType;
 use crate::formats::sigmf::{Annotation, META, with_ending};
 use crate::source::Source;
@@ -83,8 +83,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         });
         source.handle.annotate(&meta, annotations)
     });
-    let events = bursts.iter().map(|burst| Event {
-        times: source.handle.chapters.at(burst.samples.start).seconds_of(&burst.samples),
+    let events = bursts.iter().map(|burst| EventRow {
+        times: source.handle.segments.at(burst.samples.start).seconds_of(&burst.samples),
         band: Some(burst.band),
         peak: Some(decibels(burst.peak_power.into())),
         label: "",
@@ -103,9 +103,9 @@ fn checked_meta(path: &Path, source: &Source) -> Result<PathBuf> {
 
 /// Refuses a band with a part that the recording covers at none of its centres.
 fn check_band_of_any_capture(source: &Source, band: Band) -> Result<()> {
-    let chapters = source.handle.chapters.during(source.handle.extent());
+    let segments = source.handle.segments.during(source.handle.extent());
     let mut spans: Vec<_> =
-        chapters.iter().map(|chapter| Signal::of(&source.info.during(chapter)).bins(2).span()).collect();
+        segments.iter().map(|segment| Signal::of(&source.info.during(segment)).bins(2).span()).collect();
     spans.sort_by(|a, b| a.low.total_cmp(&b.low));
     let reached = spans.iter().fold(band.low, |reached, span| if span.contains(reached) { span.high } else { reached });
     ensure!(

@@ -127,8 +127,8 @@ impl InputArguments {
         let mut source = self.open_with(spec, &InputOptions { duration, ..self.options() })?;
         warn(source.take_warnings());
         if !source.kind.can_seek() {
-            let stopper = source.stopper();
-            interrupt::end_input_by(Box::new(move || stopper.stop()));
+            let stop_signal = source.stop_signal();
+            interrupt::end_input_by(Box::new(move || stop_signal.stop()));
         }
         Ok(source)
     }

@@ -53,7 +53,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     warn(notes);
     warn(absence);
     warn(clipped_samples.is_none().then_some(NO_FULL_SCALE));
-    let seconds = |sample: u64| source.chapter().seconds_to(sample as f64);
+    let seconds = |sample: u64| source.segment().seconds_to(sample as f64);
     // Adding zero turns a rounded -0.0 into 0.0.
     let rounded = |level: f64| (level * 1e4).round() / 1e4 + 0.0;
     let mut facts = vec![

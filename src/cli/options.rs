@@ -19,7 +19,7 @@ use crate::gpu::platform::BindingChoice;
 use crate::gpu::{Choice, DeviceFilter, retire_device};
 use crate::measure::MeasureOptions;
 use crate::render::{Colormap, Look, Style};
-use crate::screen::StageOptions;
+use crate::screen::DeviceOptions;
 use crate::source::{Info, Source};
 use crate::spectrum::{Detector, FFT_SIZES, Framing, Settings, Trace, TraceSettings};
 use crate::stream::Signal;
@@ -183,8 +183,8 @@ pub struct DeviceArguments {
 }
 
 impl DeviceArguments {
-    pub fn stage(&self) -> StageOptions {
-        StageOptions { device: self.device.clone(), interop: self.interop, gl: self.gl }
+    pub fn options(&self) -> DeviceOptions {
+        DeviceOptions { device: self.device.clone(), interop: self.interop, gl: self.gl }
     }
 
     /// For work that draws nothing, and so needs no OpenGL.
@@ -254,7 +254,7 @@ impl WindowArguments {
         let [screenshot, stats] =
             Output::each([(&self.screenshot, PICTURES), (&self.stats, &[FileType::Json])], inputs)?;
         Ok(WindowOptions {
-            stage: device.stage(),
+            device: device.options(),
             frames: self.frames,
             screenshot,
             stats,

@@ -12,7 +12,7 @@ use super::warn;
 use crate::formats::file_type::PICTURES;
 use crate::formats::output::Output;
 use crate::formats::raster::Raster;
-use crate::screen::Stage;
+use crate::screen::Offscreen;
 use crate::viewer::{RenderJob, render};
 
 /// Room for the axes and something between them.
@@ -58,11 +58,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     source.handle.start();
     // Only the first analysis can give a wrong answer, and that before it reads a sample.
     let (pixels, notes) = loop {
-        let mut stage = Stage::offscreen(&arguments.device.stage())?;
-        warn(&stage.devices.notes);
+        let mut offscreen = Offscreen::open(&arguments.device.options())?;
+        warn(&offscreen.devices.notes);
         let progress = progress_bar(source.info.samples, "samples");
-        let outcome = render(&mut stage, &mut source, &job, progress);
-        warn(stage.devices.interop.context().caution());
+        let outcome = render(&mut offscreen, &mut source, &job, progress);
+        warn(offscreen.devices.interop.context().caution());
         if !arguments.device.gives_way(&outcome) {
             break outcome?;
         }

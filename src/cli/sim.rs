@@ -17,7 +17,7 @@ use crate::formats::raster::picture_type;
 use crate::settings::Preferences;
 use crate::sims::thread::start_run;
 use crate::sims::user::Script;
-use crate::sims::{BUILT_IN, Model, Probe, Recipe};
+use crate::sims::{BUILT_IN, Model, ProbeAnalysis, Recipe};
 use crate::spectrum::{Framing, Trace};
 use crate::window::{Opening, run_window};
 
@@ -89,7 +89,7 @@ fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[Pa
         let setup = recipe.resolve(Some(&compute.target))?;
         picture.as_ref().map(|output| picture_type(output, setup.size, ColorType::Rgb8)).transpose()?;
         let run = start_run(compute, &setup)?;
-        let probe = csv.as_ref().map(|_| Probe::headless(compute, run.values()["dt"], framing)).transpose()?;
+        let probe = csv.as_ref().map(|_| ProbeAnalysis::headless(compute, run.values()["dt"], framing)).transpose()?;
         Ok((run, probe))
     })?;
 
@@ -109,7 +109,7 @@ fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[Pa
     if let Some(output) = &picture {
         staged.push(run.read_raster()?.stage(output)?);
     }
-    if let (Some(output), Some(Probe { mut stream, .. })) = (&csv, probe) {
+    if let (Some(output), Some(ProbeAnalysis { mut stream, .. })) = (&csv, probe) {
         stream.finish()?;
         let levels = stream.consumer.read_trace(Trace::Average)?.into_iter().map(decibels);
         let (bins, columns) = (stream.consumer.bins(), [("level", levels.collect())]);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{print, warn};
-use crate::source::live::{Offer, offers};
+use crate::source::live::{AttachedSource, offers};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,7 +17,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let [sound, radios] =
         offers().map(|found| found.inspect_err(|error| warn([format!("{error:#}")])).unwrap_or_default());
     if arguments.json {
-        let list = |offers: &[Offer]| {
+        let list = |offers: &[AttachedSource]| {
             offers.iter().map(|offer| json!({"source": offer.spec, "name": offer.label})).collect::<Vec<_>>()
         };
         return print(format_args!("{:#}", json!({"sound": list(&sound), "radios": list(&radios)})));

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::report::{CheckResult, Verdict};
 use crate::formats::output::Output;
 use crate::formats::scratch::ScratchFolder;
-use crate::gpu::trace::Recording;
+use crate::gpu::trace::CallRecording;
 
 /// The worker writes to a hidden folder among the artifacts, which goes when this is dropped.
 pub struct CallRecorder {
@@ -36,7 +36,7 @@ impl CallRecorder {
     }
 
     fn write(&self, stem: &str, result: &mut CheckResult) -> Result<()> {
-        let recording = Recording::read(self.folder())?;
+        let recording = CallRecording::read(self.folder())?;
         if let Some(function) = recording.unfinished_call() {
             result.add_note(format!("{function} did not return"));
         }

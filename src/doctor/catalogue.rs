@@ -3,7 +3,7 @@
 use super::checks::{
     Outcome, analysis, compute, context, errors, formats, lifetime, objects, patterns, pixels, queries, sync, timing,
 };
-use super::session::Session;
+use super::session::CheckContext;
 use crate::fft::Shape;
 use crate::gpu::interop::probe::{ObjectKind, SyncMethod, TexelFormat};
 
@@ -29,10 +29,10 @@ pub enum Role {
 pub struct Check {
     pub name: String,
     pub role: Role,
-    pub run: Box<dyn Fn(&mut Session) -> Outcome>,
+    pub run: Box<dyn Fn(&mut CheckContext) -> Outcome>,
 }
 
-fn check(name: &str, role: Role, run: impl Fn(&mut Session) -> Outcome + 'static) -> Check {
+fn check(name: &str, role: Role, run: impl Fn(&mut CheckContext) -> Outcome + 'static) -> Check {
     Check { name: name.to_owned(), role, run: Box::new(run) }
 }
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 
 use super::report::{Death, DeathKind};
-use super::worker::{MISTAKE_MARK, REPLY_MARK, Request};
-use crate::process::{Capture, Ending, Supervisor, TimeLimit, own_command};
+use super::worker::{MISTAKE_MARK, REPLY_MARK, WorkerRequest};
+use crate::process::{Ending, OutputCapture, Supervisor, TimeLimit, own_command};
 
 /// Only the last of a child's output is kept.
 const KEPT_BYTES: usize = 8 << 10;
@@ -28,18 +28,18 @@ impl<'a> WorkerProcess<'a> {
     pub fn start(variables: &[(&str, OsString)], limit: Duration, interrupt: &'a AtomicBool) -> io::Result<Self> {
         let (mut command, limit) = (own_command()?, TimeLimit::UnlessBusy(limit));
         command.args(["doctor", "--worker"]).envs(variables.iter().cloned());
-        let supervisor = Supervisor::start(command, Capture::StdoutAndStderr, limit)?;
+        let supervisor = Supervisor::start(command, OutputCapture::StdoutAndStderr, limit)?;
         Ok(Self { supervisor, limit, interrupt, output: String::new(), has_made_mistake: false })
     }
 
     /// Sends a request and waits for its reply. After a `Death` the worker is gone.
-    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Death> {
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &WorkerRequest) -> Result<T, Death> {
         self.exchange(request).map_err(Death::from)
     }
 
     /// Lets the process end by itself, as drivers also crash in their exit handlers.
     pub fn finish(&mut self) -> Result<(), Death> {
-        match self.exchange(&Request::Exit) {
+        match self.exchange(&WorkerRequest::Exit) {
             Err(Ending::Exited(status)) if status.success() => Ok(()),
             other => other.map_err(Death::from),
         }
@@ -50,7 +50,7 @@ impl<'a> WorkerProcess<'a> {
         std::mem::take(&mut self.output).trim().to_owned()
     }
 
-    fn exchange<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Ending> {
+    fn exchange<T: DeserializeOwned>(&mut self, request: &WorkerRequest) -> Result<T, Ending> {
         self.supervisor.send(&serde_json::to_string(request).unwrap_or_default());
         self.supervisor.restart_clock(self.limit);
         loop {

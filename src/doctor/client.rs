@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::child::WorkerProcess;
 use super::report::Death;
-use super::worker::{Request, RequestHandler};
+use super::worker::{RequestHandler, WorkerRequest};
 
 pub struct WorkerClient<'a> {
     /// With no time limit, the worker is in this process, where a debugger can see it.
@@ -34,7 +34,7 @@ impl<'a> WorkerClient<'a> {
     }
 
     /// An error here is the doctor's own, and not a driver's.
-    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<Response<T>> {
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &WorkerRequest) -> Result<Response<T>> {
         let Some(limit) = self.limit else {
             let reply = serde_json::from_value(self.worker.answer(request)?.unwrap_or_default())?;
             return Ok(Response { reply: Ok(reply), output: String::new() });

@@ -24,7 +24,7 @@ pub use proof::{ask_about_sharing, prove_sharing};
 pub use remedies::{driver_advice, error_advice};
 pub use runner::{Options, Step, UnmatchedFilter, examine};
 pub use screening::{drivers_left_out, list_devices, screen_drivers};
-pub use selection::Selection;
+pub use selection::CheckFilter;
 pub use worker::serve;
 
 /// The summary that `wavefall doctor` prints, without colour. It blocks for some seconds, and is safe on any thread.

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::child::WorkerProcess;
 use super::report::Death;
-use super::worker::Request;
+use super::worker::WorkerRequest;
 use crate::formats::output::Output;
 use crate::gpu;
 use crate::gpu::interop::{Claim, Interop, InteropChoice, Sharing, drives_gl};
@@ -133,7 +133,7 @@ fn ask(
     static NEVER: AtomicBool = AtomicBool::new(false);
     let start = || WorkerProcess::start(&[], time_limit(), &NEVER);
     let mut worker = child.take().map_or_else(start, Ok).map_err(|error| error.to_string())?;
-    match worker.ask::<Result<Option<String>, String>>(&Request::Prove(query)) {
+    match worker.ask::<Result<Option<String>, String>>(&WorkerRequest::Prove(query)) {
         Ok(answer) => {
             *child = Some(worker);
             answer.map(Ok)

@@ -5,7 +5,7 @@ use super::mismatch::Mismatch;
 use super::texels::Texels;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{
-    Encoding, GlObject, ObjectKind, Probe, SAMPLES, SharedObject, SyncMethod, TexelFormat,
+    GlObject, ObjectKind, Probe, SAMPLES, SharedObject, SyncMethod, TexelEncoding, TexelFormat,
 };
 use crate::gpu::opencl::{Buffer, Grid, Kernel, Launch, Program, ProgramSource};
 use crate::kernel_file;
@@ -74,7 +74,7 @@ impl Rig {
 
     fn store(&self, shared: &SharedObject<'_>, texels: &Texels) -> Result<()> {
         let object = shared.object();
-        let is_read_only = object.format().encoding == Encoding::Srgb
+        let is_read_only = object.format().encoding == TexelEncoding::Srgb
             || (object.kind() == ObjectKind::Texture3d && !self.writes_volumes());
         if is_read_only {
             let source = self.object(object.kind(), object.format(), object.size())?;
@@ -105,9 +105,9 @@ impl Rig {
         let (family, image) = image_type(object);
         let numbers = match object.format().encoding {
             _ if object.kind() == ObjectKind::VertexBuffer => "bytes",
-            Encoding::Depth(_) => "one",
-            Encoding::Signed => "signed",
-            Encoding::Unsigned => "unsigned",
+            TexelEncoding::Depth(_) => "one",
+            TexelEncoding::Signed => "signed",
+            TexelEncoding::Unsigned => "unsigned",
             _ => "float",
         };
         self.program(family)?.kernel(&format!("{verb}_{numbers}_{image}"))

@@ -18,8 +18,8 @@ use super::report::{
     CheckResult, Death, DeathKind, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise, machine,
 };
 use super::screening::sort_out;
-use super::selection::Selection;
-use super::worker::{CheckRequest, Checked, Request, Survey};
+use super::selection::CheckFilter;
+use super::worker::{CheckRequest, Checked, DeviceSurvey, WorkerRequest};
 use crate::gpu::platform::drivers::Driver;
 use crate::gpu::platform::{Binding, BindingChoice, has_display};
 use crate::gpu::{DeviceFilter, trace};
@@ -28,7 +28,7 @@ use crate::process::set_variables;
 pub struct Options {
     pub device: Option<DeviceFilter>,
     pub gl: BindingChoice,
-    pub selection: Selection,
+    pub selection: CheckFilter,
     /// The time limit of each check. With none, checks run in this process.
     pub time_limit: Option<Duration>,
     pub repeat: u32,
@@ -49,7 +49,7 @@ impl Default for Options {
         Self {
             device: None,
             gl: BindingChoice::Auto,
-            selection: Selection::default(),
+            selection: CheckFilter::default(),
             time_limit: Some(Self::TIME_LIMIT),
             repeat: 1,
             strict: false,
@@ -148,10 +148,10 @@ impl Runner<'_> {
         catalogue::checks().into_iter().filter(is_wanted)
     }
 
-    fn survey(&self) -> Result<(Survey, CheckResult)> {
+    fn survey(&self) -> Result<(DeviceSurvey, CheckResult)> {
         (self.progress)(Step { name: catalogue::PLATFORMS.into(), count: None });
         let (started, filter) = (Instant::now(), self.options.device.as_ref().map(ToString::to_string));
-        let Response { reply, output } = self.client().ask::<Survey>(&Request::Survey { filter })?;
+        let Response { reply, output } = self.client().ask::<DeviceSurvey>(&WorkerRequest::Survey { filter })?;
         let (survey, result) = match reply {
             Ok(survey) => {
                 let found = (Verdict::Pass, format!("devices found: {}", survey.devices.len()));
@@ -159,15 +159,15 @@ impl Runner<'_> {
                 (survey, CheckResult::new(catalogue::PLATFORMS, verdict, detail))
             }
             Err(_) if self.is_interrupted() => {
-                (Survey::default(), CheckResult::new(catalogue::PLATFORMS, Verdict::Skipped, "interrupted"))
+                (DeviceSurvey::default(), CheckResult::new(catalogue::PLATFORMS, Verdict::Skipped, "interrupted"))
             }
-            Err(death) => (Survey::default(), CheckResult::died(catalogue::PLATFORMS, death)),
+            Err(death) => (DeviceSurvey::default(), CheckResult::died(catalogue::PLATFORMS, death)),
         };
         Ok((survey, with_evidence(result.timed_from(started), output, " --in-process")))
     }
 
     /// Fails if `--device` or `--gl` matches nothing. Describes OpenGL if `--gl` is given or there is no device.
-    fn check_filters(&self, survey: &Survey, platforms: &CheckResult) -> Result<Option<GlInfo>> {
+    fn check_filters(&self, survey: &DeviceSurvey, platforms: &CheckResult) -> Result<Option<GlInfo>> {
         if self.is_interrupted() {
             return Ok(None);
         }
@@ -182,7 +182,7 @@ impl Runner<'_> {
         let is_narrowed = self.options.gl != BindingChoice::Auto;
         for &binding in self.options.gl.candidates().iter().filter(|_| is_narrowed || survey.devices.is_empty()) {
             // A death is left for the pairings to report.
-            match self.client().ask::<Result<GlInfo, String>>(&Request::Gl(binding))?.reply {
+            match self.client().ask::<Result<GlInfo, String>>(&WorkerRequest::Gl(binding))?.reply {
                 Ok(Ok(gl)) => return Ok(Some(gl)),
                 Ok(Err(reason)) if is_narrowed => {
                     let remedy = if has_display() { "" } else { ", or run it under `xvfb-run -a`" };
@@ -278,7 +278,7 @@ impl Runner<'_> {
         let calls = recorder.as_ref().map(|recorder| recorder.folder().into());
         let wanted = CheckRequest { name: name.to_owned(), device, binding, shares: pairing.shares, artifacts, calls };
         let stem = wanted.file_stem();
-        let Response { mut reply, mut output } = client.ask::<Checked>(&Request::Check(wanted))?;
+        let Response { mut reply, mut output } = client.ask::<Checked>(&WorkerRequest::Check(wanted))?;
         if name == catalogue::EXIT && reply.is_ok() {
             let ending = client.finish();
             (reply, output) = (ending.reply.and(reply), output + &ending.output);

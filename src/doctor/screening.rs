@@ -19,7 +19,7 @@ use crate::gpu::opencl::{Device, user_cache_folder};
 use crate::gpu::platform::drivers::Driver;
 use crate::gpu::platform::loader_variables;
 use crate::process::{
-    Capture, Ending, Supervisor, TimeLimit, exit_at_once, exit_with_parent, own_command, set_variables,
+    Ending, OutputCapture, Supervisor, TimeLimit, exit_at_once, exit_with_parent, own_command, set_variables,
 };
 
 /// How long a listing that went well is taken for granted. On a GPU, one takes as long as a short command.
@@ -101,7 +101,7 @@ pub(super) fn sort_out(drivers: &[Driver], limit: Duration) -> io::Result<Screen
 fn try_listing(variables: &[(&str, OsString)], limit: Duration) -> Option<Death> {
     let mut command = own_command().ok()?;
     command.arg("listing").envs(variables.iter().cloned());
-    let mut child = Supervisor::start(command, Capture::Nothing, TimeLimit::Fixed(limit)).ok()?;
+    let mut child = Supervisor::start(command, OutputCapture::Nothing, TimeLimit::Fixed(limit)).ok()?;
     match child.next_line(&AtomicBool::new(false)).err()? {
         Ending::Exited(status) if status.code() == Some(LISTED) => None,
         ending => Some(ending.into()),

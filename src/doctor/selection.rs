@@ -10,12 +10,12 @@ pub struct UnknownCheck(String);
 
 /// `--only` and `--skip`.
 #[derive(Clone, Debug, Default)]
-pub struct Selection {
+pub struct CheckFilter {
     only: Vec<Regex>,
     skip: Vec<Regex>,
 }
 
-impl Selection {
+impl CheckFilter {
     /// A pattern is a whole name or either half of one, in which `*` stands for anything.
     pub fn new(only: &[String], skip: &[String]) -> Result<Self, UnknownCheck> {
         let compile = |option: &str, pattern: &String| {

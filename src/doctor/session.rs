@@ -11,7 +11,7 @@ use crate::gpu::opengl::open_binding;
 use crate::gpu::platform::Binding;
 
 /// The fields drop in order: OpenCL before OpenGL.
-pub struct Session {
+pub struct CheckContext {
     pub device: Device,
     pub binding: Binding,
     /// Whether the first checks found sharing, perhaps in a process that has since ended.
@@ -23,7 +23,7 @@ pub struct Session {
     gl: Option<(Gl, GlInfo)>,
 }
 
-impl Session {
+impl CheckContext {
     pub fn new(device: Device, binding: Binding) -> Self {
         Self { device, binding, shares: false, is_child: false, rig: None, compute: None, gl: None }
     }

@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::gpu::interop::probe::{Encoding, TexelFormat};
+use crate::gpu::interop::probe::{TexelEncoding, TexelFormat};
 
 /// Packed texels. Layers follow one another, as further rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,9 +103,9 @@ fn noise(index: u32, seed: u32) -> u32 {
 /// a depth's lowest bits.
 fn portable(format: TexelFormat, code: u32) -> u32 {
     match format.encoding {
-        Encoding::Depth(bits) => code & u32::MAX << (32 - bits),
-        Encoding::Snorm if code == 1 << (format.channel_bytes * 8 - 1) => code + 1,
-        Encoding::Float => {
+        TexelEncoding::Depth(bits) => code & u32::MAX << (32 - bits),
+        TexelEncoding::Snorm if code == 1 << (format.channel_bytes * 8 - 1) => code + 1,
+        TexelEncoding::Float => {
             let (shift, all_ones) = if format.channel_bytes == 2 { (10, 0x1F) } else { (23, 0xFF) };
             if [0, all_ones].contains(&(code >> shift & all_ones)) { code ^ 1 << shift } else { code }
         }
@@ -122,11 +122,13 @@ fn decode(format: TexelFormat, code: u32) -> u32 {
     let unused = 32 - format.channel_bytes * 8;
     let signed = (code << unused) as i32 >> unused;
     match format.encoding {
-        Encoding::Unorm | Encoding::Srgb | Encoding::Depth(_) => (code as f32 / largest(format) as f32).to_bits(),
-        Encoding::Snorm => (signed as f32 / (largest(format) / 2) as f32).to_bits(),
-        Encoding::Float if format.channel_bytes == 2 => f16::from_bits(code as u16).to_f32().to_bits(),
-        Encoding::Signed => signed as u32,
-        Encoding::Float | Encoding::Unsigned => code,
+        TexelEncoding::Unorm | TexelEncoding::Srgb | TexelEncoding::Depth(_) => {
+            (code as f32 / largest(format) as f32).to_bits()
+        }
+        TexelEncoding::Snorm => (signed as f32 / (largest(format) / 2) as f32).to_bits(),
+        TexelEncoding::Float if format.channel_bytes == 2 => f16::from_bits(code as u16).to_f32().to_bits(),
+        TexelEncoding::Signed => signed as u32,
+        TexelEncoding::Float | TexelEncoding::Unsigned => code,
     }
 }
 
@@ -135,20 +137,20 @@ fn encode(format: TexelFormat, channel: usize, number: u32) -> u32 {
     let nearest = |value: f32, scale: u32| (value * scale as f32 + 0.5_f32.copysign(value)) as i32;
     let signed = |value: i32| value.clamp(-((most / 2) as i32) - 1, (most / 2) as i32) as u32;
     match format.encoding {
-        Encoding::Srgb if channel < 3 => {
+        TexelEncoding::Srgb if channel < 3 => {
             let curved = if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 };
             nearest(curved, most).clamp(0, most as i32) as u32
         }
-        Encoding::Unorm | Encoding::Srgb => nearest(value, most).clamp(0, most as i32) as u32,
+        TexelEncoding::Unorm | TexelEncoding::Srgb => nearest(value, most).clamp(0, most as i32) as u32,
         // What is out of range must not pass for the first or the last code.
-        Encoding::Depth(_) if !(0.0..=1.0).contains(&value) => most,
-        Encoding::Depth(bits) => ((nearest(value, 1 << bits) as u64) << (32 - bits)).min(most.into()) as u32,
-        Encoding::Snorm => signed(nearest(value, most / 2)),
-        Encoding::Float if format.channel_bytes == 2 => f16::from_f32(value).to_bits().into(),
-        Encoding::Float => number,
+        TexelEncoding::Depth(_) if !(0.0..=1.0).contains(&value) => most,
+        TexelEncoding::Depth(bits) => ((nearest(value, 1 << bits) as u64) << (32 - bits)).min(most.into()) as u32,
+        TexelEncoding::Snorm => signed(nearest(value, most / 2)),
+        TexelEncoding::Float if format.channel_bytes == 2 => f16::from_f32(value).to_bits().into(),
+        TexelEncoding::Float => number,
         // Cutting off the high bits would hide a missing or a stray sign extension.
-        Encoding::Signed => signed(number as i32),
-        Encoding::Unsigned => number.min(most),
+        TexelEncoding::Signed => signed(number as i32),
+        TexelEncoding::Unsigned => number.min(most),
     }
 }
 
@@ -162,7 +164,7 @@ mod tests {
 
     #[test]
     fn every_pattern_survives_the_kernels_numbers_and_changes_with_the_seed() {
-        let colours = TexelFormat::all().filter(|format| format.encoding != Encoding::Srgb);
+        let colours = TexelFormat::all().filter(|format| format.encoding != TexelEncoding::Srgb);
         for format in colours.chain(TexelFormat::DEPTHS).chain(TexelFormat::DEPTH_STENCILS) {
             let [first, second] = [1, 2].map(|seed| Texels::pattern(format, [67, 35, 2], seed));
             assert!(Texels::from_numbers(format, first.size, &first.numbers()) == first, "{}", format.name());

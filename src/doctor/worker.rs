@@ -12,7 +12,7 @@ use super::catalogue::{GL, checks};
 use super::checks::{Outcome, Passed, Stop};
 use super::proof::{SharingQuery, SharingTester};
 use super::report::{CheckResult, DeviceInfo, GlInfo, Verdict};
-use super::session::{Session, open_gl};
+use super::session::{CheckContext, open_gl};
 use crate::gpu::opencl::{Device, ProgramCache};
 use crate::gpu::platform::Binding;
 use crate::gpu::platform::drivers::Driver;
@@ -25,8 +25,8 @@ pub const REPLY_MARK: &str = "\u{1e}wavefall-reply ";
 pub const MISTAKE_MARK: &str = "\u{1e}wavefall-mistake";
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
-    /// Answered by a `Survey`.
+pub enum WorkerRequest {
+    /// Answered by a `DeviceSurvey`.
     Survey { filter: Option<String> },
     /// Answered by a `GlInfo`, or the reason why there is none.
     Gl(Binding),
@@ -57,7 +57,7 @@ impl CheckRequest {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Survey {
+pub struct DeviceSurvey {
     pub devices: Vec<DeviceInfo>,
     /// The indices that the filter leaves.
     pub selected: Vec<usize>,
@@ -76,7 +76,7 @@ pub struct Checked {
 /// Answers the requests about one pairing, and keeps its contexts between them.
 #[derive(Default)]
 pub struct RequestHandler {
-    session: Option<Session>,
+    session: Option<CheckContext>,
     is_child: bool,
     tester: SharingTester,
 }
@@ -93,13 +93,13 @@ pub fn serve() -> Result<()> {
 }
 
 impl RequestHandler {
-    pub fn answer(&mut self, request: &Request) -> Result<Option<Value>> {
+    pub fn answer(&mut self, request: &WorkerRequest) -> Result<Option<Value>> {
         Ok(Some(match request {
-            Request::Survey { filter } => to_value(survey(filter.as_deref()))?,
-            Request::Gl(binding) => to_value(open_gl(*binding).map(|(_, info)| info))?,
-            Request::Check(wanted) => to_value(self.check(wanted)?)?,
-            Request::Prove(query) => to_value(self.tester.try_device(query).map_err(|error| error.brief()))?,
-            Request::Exit => return Ok(None),
+            WorkerRequest::Survey { filter } => to_value(survey(filter.as_deref()))?,
+            WorkerRequest::Gl(binding) => to_value(open_gl(*binding).map(|(_, info)| info))?,
+            WorkerRequest::Check(wanted) => to_value(self.check(wanted)?)?,
+            WorkerRequest::Prove(query) => to_value(self.tester.try_device(query).map_err(|error| error.brief()))?,
+            WorkerRequest::Exit => return Ok(None),
         }))
     }
 
@@ -113,7 +113,7 @@ impl RequestHandler {
             Some(session) => session,
             none => {
                 let device = Device::all()?.into_iter().nth(wanted.device).context("the device is no longer listed")?;
-                none.insert(Session::new(device, wanted.binding))
+                none.insert(CheckContext::new(device, wanted.binding))
             }
         };
         wanted.calls.iter().for_each(|folder| trace::record_into(Path::new(folder)));
@@ -142,7 +142,7 @@ fn judge(wanted: &CheckRequest, outcome: Outcome) -> CheckResult {
     }
 }
 
-fn survey(filter: Option<&str>) -> Survey {
+fn survey(filter: Option<&str>) -> DeviceSurvey {
     let (devices, absence) = match Device::all() {
         Ok(devices) => (devices, None),
         Err(Error::NoDriver) => (Vec::new(), Some((Verdict::Unsupported, "no OpenCL driver offers a device".into()))),
@@ -158,5 +158,5 @@ fn survey(filter: Option<&str>) -> Survey {
     let mut empty_platforms = Device::platform_names().unwrap_or_default();
     empty_platforms.retain(|name| devices.iter().all(|device| device.platform != *name));
     let devices = devices.iter().map(|device| DeviceInfo::of(device, &devices)).collect();
-    Survey { devices, selected, empty_platforms, load_errors: Driver::load_errors(), absence }
+    DeviceSurvey { devices, selected, empty_platforms, load_errors: Driver::load_errors(), absence }
 }

@@ -11,7 +11,7 @@ use crate::dsp::decode::decode;
 use crate::dsp::filter::{Downconverter, instantaneous_frequency};
 use crate::dsp::level::decibels;
 use crate::dsp::sample::SampleFormat;
-use crate::source::{Handle, Info, Seam};
+use crate::source::{Handle, Info, Transition};
 use crate::stream::Signal;
 use crate::threads::JobProgress;
 
@@ -45,12 +45,12 @@ impl Baseband {
         let kept = clip.handle.extent();
         clip.samples = clip.samples.start.max(kept.start)..clip.samples.end.min(kept.end);
         ensure!(!clip.samples.is_empty(), "{} has no samples there any more", clip.handle.name);
-        let chapters = clip.handle.chapters.during(clip.samples.clone());
+        let segments = clip.handle.segments.during(clip.samples.clone());
         ensure!(
-            chapters[1..].iter().all(|chapter| chapter.seam == Seam::Smooth),
+            segments[1..].iter().all(|segment| segment.transition == Transition::Smooth),
             "it crosses a gap or a retune. Select on one side"
         );
-        let info = clip.handle.info.during(&chapters[0]);
+        let info = clip.handle.info.during(&segments[0]);
         let bins = Signal::of(&info).bins(2);
         clip.band = clip.band.overlap(bins.span()).context("it lies outside the signal")?;
         let [low, high] = [clip.band.low, clip.band.high].map(|edge| (edge - bins.center) / bins.rate);
@@ -74,13 +74,16 @@ impl Baseband {
     /// unbroken, and takes zeros beyond that.
     pub fn run(mut self, job: &JobProgress, mut take: impl FnMut(&[Complex32]) -> Result<()>) -> Result<()> {
         let (Clip { handle, format, samples, .. }, margin) = (&self.clip, self.converter.margin as u64);
-        let chapters = handle.chapters.during(samples.start.saturating_sub(margin)..samples.start + 1);
-        let seam = chapters.iter().rfind(|chapter| chapter.seam != Seam::Smooth).map_or(0, |chapter| chapter.start);
-        let mut source = handle.excerpt(samples.start.saturating_sub(margin).max(seam)..samples.end + margin)?;
+        let segments = handle.segments.during(samples.start.saturating_sub(margin)..samples.start + 1);
+        let transition = segments
+            .iter()
+            .rfind(|segment| segment.transition != Transition::Smooth)
+            .map_or(0, |segment| segment.start);
+        let mut source = handle.excerpt(samples.start.saturating_sub(margin).max(transition)..samples.end + margin)?;
         let (mut output, mut block) = (Vec::new(), vec![0; BLOCK_BYTES.max(format.stride_bytes())]);
         self.converter.feed(repeat_n(Complex32::ZERO, (source.first() + margin - samples.start) as usize), &mut output);
         let mut reached = source.first();
-        while !source.has_ended() && source.cross().is_none_or(|crossing| crossing.seam == Seam::Smooth) {
+        while !source.has_ended() && source.cross().is_none_or(|crossing| crossing.transition == Transition::Smooth) {
             let count = source.read_stored(&mut block, None)?;
             self.converter.feed(decode(&block[..count * format.stride_bytes()], format), &mut output);
             take(&output)?;

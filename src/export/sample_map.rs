@@ -32,10 +32,10 @@ impl SampleMap {
     }
 
     /// Adds `count` samples. They get a capture of their own unless they continue the last one.
-    pub fn add(&mut self, capture: Capture, count: u64, is_seam: bool) {
+    pub fn add(&mut self, capture: Capture, count: u64, is_transition: bool) {
         let carries_on = self.captures.last().is_some_and(|last| last.center == capture.center)
             && capture.stream_index == Some(self.in_source().end);
-        if count > 0 && (is_seam || !carries_on) {
+        if count > 0 && (is_transition || !carries_on) {
             self.captures.push(Capture { start: self.count, ..capture });
         }
         self.count += count;

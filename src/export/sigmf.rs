@@ -36,7 +36,7 @@ pub fn export_band(clip: Clip, label: &str, path: &Path, job: &JobProgress) -> R
     let rate = info.rate.map(|rate| rate / baseband.factor() as f64);
     let mut document = Document::new(&SampleFormat::complex(Encoding::F32), rate);
     document.set_global("core:description", format!("Samples {} to {} of {}", samples.start, samples.end, handle.name));
-    let time = handle.chapters.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
+    let time = handle.segments.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
     document.add_capture(&Capture { center: rate.map(|_| band.middle()), time, ..Capture::default() });
     document.annotate([Annotation { samples: 0..baseband.count(), band: rate.map(|_| *band), label: label.into() }])?;
     let data = data.stage(|file| {
@@ -61,9 +61,9 @@ pub(super) fn copy_samples(
         source.cross();
         let (start, count) = (source.position(), source.read_stored(&mut block, None)?);
         file.write_all(&Document::stored(&stored, &block[..count * stored.stride_bytes()]))?;
-        let time = source.chapter().time_of(start).filter(|_| source.info.is_utc);
+        let time = source.segment().time_of(start).filter(|_| source.info.is_utc);
         let capture = Capture { center: source.info.center, time, stream_index: Some(start), ..Capture::default() };
-        held.add(capture, count as u64, source.chapter().start == start);
+        held.add(capture, count as u64, source.segment().start == start);
         job.reach(source.position() - source.first(), source.info.samples.unwrap_or(0))?;
     }
     require_all_read(source)

@@ -42,14 +42,14 @@ pub fn export_spectrogram(
     let timing = Timing::fitting(usual.framing.frames_in(length), SPECTROGRAM_ROWS);
     let picture = usual.picture.map(|picture| PictureSettings { timing, ..picture });
     let settings = Settings { picture, traces: TraceSettings { all_channels: false, ..usual.traces }, ..usual };
-    let stopper = source.stopper();
-    let watch = |done| _ = job.reach(done, length).inspect_err(|_| stopper.stop());
+    let stop_signal = source.stop_signal();
+    let watch = |done| _ = job.reach(done, length).inspect_err(|_| stop_signal.stop());
     let (analyzer, _) = analyse_to_end(compute, &mut source, settings, None, watch)?;
     job.reach(length, length)?;
     require_all_read(&source)?;
 
     let (spectrogram, bandwidth) = (analyzer.read_spectrogram()?, analyzer.noise_bandwidth());
-    let (all, timeline, chapter) = (&spectrogram.frequencies, spectrogram.timeline, source.chapter());
+    let (all, timeline, segment) = (&spectrogram.frequencies, spectrogram.timeline, source.segment());
     let shown = all.partition_point(|&at| at < clip.band.low)..all.partition_point(|&at| at <= clip.band.high);
     let frequencies = &all[shown.clone()];
     let gains: Vec<_> = frequencies.iter().map(|&frequency| levels.weighting.gain(frequency)).collect();
@@ -57,7 +57,7 @@ pub fn export_spectrogram(
     let values = cells.map(|(&power, gain)| levels.level(f64::from(power) * gain, bandwidth) as f32);
     let array = stage_values(&array, [frequencies.len(), timeline.rows() as usize], values)?;
     let times: Vec<_> = (timeline.oldest_row..timeline.end_row)
-        .map(|row| chapter.seconds_to(timeline.sample_at(row as f64 + 0.5)))
+        .map(|row| segment.seconds_to(timeline.sample_at(row as f64 + 0.5)))
         .collect();
     let [time, frequency] = if source.info.rate.is_some() {
         ["time_s", "frequency_hz"]

@@ -62,7 +62,7 @@ pub fn write_bands(
 }
 
 /// A burst or an annotation.
-pub struct Event<'a> {
+pub struct EventRow<'a> {
     /// Its start and end, in seconds from the source's first sample, or in samples if the rate is unknown.
     pub times: Range<f64>,
     pub band: Option<Band>,
@@ -77,7 +77,7 @@ pub fn write_events<'a>(
     bins: &Bins,
     rate_is_known: bool,
     with_labels: bool,
-    events: impl Iterator<Item = Event<'a>>,
+    events: impl Iterator<Item = EventRow<'a>>,
 ) -> io::Result<()> {
     let (time, frequency) = (if rate_is_known { "s" } else { "samples" }, frequency_unit(rate_is_known));
     writeln!(
@@ -87,7 +87,7 @@ pub fn write_events<'a>(
     )?;
     let (time_decimals, decimals) =
         (if rate_is_known { decimals_for(0.1 / bins.rate).max(9) } else { 0 }, frequency_decimals(bins));
-    for Event { times: Range { start, end }, band, peak, label } in events {
+    for EventRow { times: Range { start, end }, band, peak, label } in events {
         let band = band.map_or(",".into(), |Band { low, high }| format!("{low:.decimals$},{high:.decimals$}"));
         let label = if with_labels { format!(",{}", text_cell(label)) } else { String::new() };
         writeln!(

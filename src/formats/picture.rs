@@ -22,18 +22,18 @@ pub struct ImageData {
     /// The values that are shown as black and as white.
     pub tones: [f32; 2],
     /// It is `None` for an array.
-    pub storage: Option<Storage>,
+    pub storage: Option<ImageStorage>,
 }
 
 /// A file's pixel format, alpha and colour profile, which a result must keep.
-pub struct Storage {
+pub struct ImageStorage {
     color: ColorType,
     /// The alpha values, from 0 to 65,535 at either depth. It is empty if the picture has none.
     pub alpha: Vec<u16>,
     profile: Option<Vec<u8>>,
 }
 
-impl Storage {
+impl ImageStorage {
     /// The largest value that it can hold.
     pub fn full_scale(&self) -> f32 {
         if self.is_deep() { 65535.0 } else { 255.0 }
@@ -149,7 +149,7 @@ fn from_image(image: DynamicImage, profile: Option<Vec<u8>>) -> ImageData {
     // A CMYK file is decoded to RGB, which its profile does not describe. A profile's header names its colour space.
     let space: &[u8] = if color.has_color() { b"RGB " } else { b"GRAY" };
     let profile = profile.filter(|profile| profile.get(16..20) == Some(space));
-    let mut storage = Storage { color, alpha: Vec::new(), profile };
+    let mut storage = ImageStorage { color, alpha: Vec::new(), profile };
     let (channels, wide) =
         if color.has_color() { (4, image.into_rgba16().into_raw()) } else { (2, image.into_luma_alpha16().into_raw()) };
     let pixels = || wide.chunks_exact(channels);

@@ -36,13 +36,13 @@ pub struct Wav {
     pub data_bytes: Option<u64>,
     /// The pieces of the samples, if they come in many chunks.
     pub pieces: Vec<Piece>,
-    pub radio: Option<Radio>,
+    pub radio: Option<RadioChunk>,
     pub warning: Option<String>,
 }
 
 /// What a radio program wrote in the `auxi` chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Radio {
+pub struct RadioChunk {
     pub center: Option<f64>,
     pub start: Option<DateTime>,
 }
@@ -178,7 +178,7 @@ fn read_blocks(reader: &mut (impl Read + Seek), format: Wav, first: [u64; 2], le
     }
     let warning =
         (position.abs_diff(length) > 8).then(|| "it is cut short or damaged; reading the samples before that".into());
-    Ok(Wav { data_start, data_bytes: Some(bytes), pieces, radio: Some(Radio::default()), warning, ..format })
+    Ok(Wav { data_start, data_bytes: Some(bytes), pieces, radio: Some(RadioChunk::default()), warning, ..format })
 }
 
 /// Reads a Wave64 header. It has WAV's chunks, with names of 16 bytes, and sizes of 8 that include those 24.
@@ -308,19 +308,19 @@ fn read_guano(text: &str) -> [Option<f64>; 2] {
     ["TE", "Samplerate"].map(|wanted| pairs.clone().find(|(key, _)| key.trim() == wanted)?.1.trim().parse().ok())
 }
 
-fn read_radio(bytes: &[u8]) -> Radio {
+fn read_radio(bytes: &[u8]) -> RadioChunk {
     let positive = |center: &f64| CENTERS.contains(center) && *center > 0.0;
     // SDR Console writes UTF-16 XML where others write numbers.
     if bytes.starts_with(b"<\0?\0") {
         let text: String = bytes.iter().step_by(2).map(|&byte| char::from(byte)).collect();
         let center = text.split_once("RadioCenterFreq=\"").and_then(|(_, rest)| rest.split('"').next()?.parse().ok());
-        return Radio { center: center.filter(positive), start: None };
+        return RadioChunk { center: center.filter(positive), start: None };
     }
     let fields = Fields { bytes, big_endian: false };
     let [year, month, day, hour, minute, second, millisecond] = [0, 2, 6, 8, 10, 12, 14].map(|at| fields.number(at, 2));
     let start =
         format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{millisecond:03}").parse().ok();
-    Radio { center: Some(fields.number(32, 4) as f64).filter(positive), start }
+    RadioChunk { center: Some(fields.number(32, 4) as f64).filter(positive), start }
 }
 
 #[cfg(test)]
@@ -354,7 +354,7 @@ mod tests {
         assert_eq!((wav.format.encoding, wav.format.channels), (Encoding::I16, 2));
         assert_eq!(
             wav.radio,
-            Some(Radio { center: Some(7.1e6), start: Some(jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0)) })
+            Some(RadioChunk { center: Some(7.1e6), start: Some(jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0)) })
         );
     }
 

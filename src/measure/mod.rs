@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 pub use octaves::{BandPower, octave_powers};
 
-use self::search::{Finding, Search};
+use self::search::{Finding, ToneSearch};
 use self::survey::{SURVEY_SIZE, Survey};
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::Band;
@@ -153,7 +153,7 @@ pub fn measure(
     let mut survey = take_survey(source, widest_bin)?;
     source.handle.require_one_center()?;
     let search =
-        Search { compute, handle: source.handle.frozen(), format: source.info.format, band, options, progress };
+        ToneSearch { compute, handle: source.handle.frozen(), format: source.info.format, band, options, progress };
     let (all, notes) = (source.first()..source.position(), std::mem::take(&mut survey.notes));
     let is_kept = search.handle.extent().start <= all.start;
     let finding = search.find(&survey)?;

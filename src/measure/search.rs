@@ -23,7 +23,7 @@ const QUICK: u64 = LONGEST / 4;
 const FAINTEST: f64 = 1.15;
 const BLOCK_BYTES: usize = 1 << 20;
 
-pub(super) struct Search<'a> {
+pub(super) struct ToneSearch<'a> {
     pub compute: &'a Compute,
     pub handle: Handle,
     /// The source's format, with the chosen channel.
@@ -51,7 +51,7 @@ fn within(samples: Range<u64>, limits: &Range<u64>) -> Range<u64> {
     samples.start.max(limits.start)..samples.end.min(limits.end)
 }
 
-impl Search<'_> {
+impl ToneSearch<'_> {
     pub fn open(&self, samples: Range<u64>) -> Result<Source> {
         let mut source = self.handle.excerpt(samples)?;
         (source.info.format, source.handle.options.is_channel_fixed) = (self.format, true);
@@ -200,7 +200,7 @@ impl Search<'_> {
     }
 
     fn excerpt<'a>(&self, samples: &'a [Complex32]) -> Excerpt<'a> {
-        let info = self.handle.info.during(&self.handle.chapters.at(self.handle.extent().start));
+        let info = self.handle.info.during(&self.handle.segments.at(self.handle.extent().start));
         let MeasureOptions { weighting, remove_dc, .. } = *self.options;
         Excerpt {
             samples,

@@ -19,7 +19,7 @@ const DEFAULT_SPAN_SECONDS: f64 = 10.0;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Controls {
     /// A change gives other samples, so everything starts afresh.
-    pub input: Input,
+    pub input: InputChoice,
     /// A change gives other spectra, so the traces start afresh. Old rows stay.
     pub framing: Framing,
     /// A change keeps the holds. A still view's average is made again.
@@ -35,7 +35,7 @@ pub struct Controls {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Input {
+pub struct InputChoice {
     /// Counted from 0.
     pub channel: usize,
     pub swap_iq: bool,
@@ -76,7 +76,7 @@ impl Controls {
         let fitting = |least: f64| [0.5, 1.0, 2.0, 5.0, 10.0].into_iter().find(|&seconds| seconds >= least);
         let span = DEFAULT_SPAN_SECONDS.max(frames(200.0));
         Self {
-            input: Input { channel: info.format.channel, swap_iq: info.format.swap_iq },
+            input: InputChoice { channel: info.format.channel, swap_iq: info.format.swap_iq },
             framing,
             traces: TraceSettings { averaging_time: fitting(frames(10.0)), ..TraceSettings::default() },
             picture: PictureControls {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::hits::Hits;
-use super::mailbox::{Device, Mailbox, Past, Reply, Request};
+use super::mailbox::{AnalysisRequest, DeviceCustody, Mailbox, Past, Reply};
 use super::pacer::Pace;
 use super::source_owner;
 use super::thread::Connection;
@@ -17,7 +17,7 @@ use crate::threads::{Service, Waker};
 /// The thread never waits for the window.
 pub struct AnalysisLink {
     /// What `send` will ask for.
-    pub request: Request,
+    pub request: AnalysisRequest,
     /// What has become of the bursts that were to be saved.
     pub save_status: SharedSaveStatus,
     mailbox: Mailbox,
@@ -35,14 +35,15 @@ impl AnalysisLink {
     pub fn start(
         compute: Compute,
         source: Source,
-        request: Request,
+        request: AnalysisRequest,
         pace: Pace,
         past: Option<Past>,
         wake: &Waker,
     ) -> Self {
         let (mailbox, save_status, wake) =
             (Mailbox::new(compute, request.clone()), SharedSaveStatus::default(), wake.clone());
-        let (shared, shared_status, served) = (mailbox.clone(), save_status.clone(), Request::new(request.controls));
+        let (shared, shared_status, served) =
+            (mailbox.clone(), save_status.clone(), AnalysisRequest::new(request.controls));
         let thread = Service::start(
             move || wake(),
             move |doorbell, notify, _| {
@@ -110,9 +111,11 @@ impl AnalysisLink {
     /// Has the thread let go of the device, and keep its source. Says whether both sides have let go.
     pub fn suspend(&mut self) -> bool {
         let mut contents = self.mailbox.open();
-        let is_released = matches!(contents.device, Device::Released | Device::Offered(_));
-        let device =
-            std::mem::replace(&mut contents.device, if is_released { Device::Released } else { Device::Recalled });
+        let is_released = matches!(contents.device, DeviceCustody::Released | DeviceCustody::Offered(_));
+        let device = std::mem::replace(
+            &mut contents.device,
+            if is_released { DeviceCustody::Released } else { DeviceCustody::Recalled },
+        );
         // A failure has been told already, and any other follows from it.
         contents.failure = None;
         let on_device = (device, contents.spare.take(), std::mem::take(&mut contents.reply), self.spent.take());
@@ -126,7 +129,7 @@ impl AnalysisLink {
     /// After `suspend`, analyses afresh from the source's next sample.
     pub fn revive(&mut self, compute: Compute) {
         self.send(None);
-        self.mailbox.open().device = Device::Offered(Box::new(compute));
+        self.mailbox.open().device = DeviceCustody::Offered(Box::new(compute));
         self.thread.send(());
     }
 

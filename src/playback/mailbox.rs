@@ -1,6 +1,6 @@
 //! All that passes between the window and an analysis thread.
 //!
-//! The window leaves one `Request`, which replaces the one before. The thread compares it with the last that it saw, acts
+//! The window leaves one `AnalysisRequest`, which replaces the one before. The thread compares it with the last that it saw, acts
 //! on the difference, and fills each part of the `Reply` that the window has emptied. So nothing queues up on either side.
 
 use std::ops::Range;
@@ -20,7 +20,7 @@ use crate::stream::Counts;
 
 /// All that the window wants. What is to be done once is a count, which the window raises.
 #[derive(Clone, PartialEq)]
-pub struct Request {
+pub struct AnalysisRequest {
     pub controls: Controls,
     pub is_paused: bool,
     /// A source that cannot seek ignores it.
@@ -38,7 +38,7 @@ pub struct Request {
     pub waterfall_copies: u64,
 }
 
-impl Request {
+impl AnalysisRequest {
     /// Plays with `controls`, and asks for nothing.
     pub fn new(controls: Controls) -> Self {
         Self {
@@ -76,7 +76,7 @@ pub struct Reply {
     pub readings: Option<Readings>,
     /// Why new controls could not be had, and those that stay.
     pub refusal: Option<(String, Controls)>,
-    /// With the value of `Request::waterfall_copies` that it answers.
+    /// With the value of `AnalysisRequest::waterfall_copies` that it answers.
     pub waterfall: Option<(u64, Past)>,
 }
 
@@ -103,7 +103,7 @@ pub struct Progress {
 }
 
 /// Who holds the device.
-pub(super) enum Device {
+pub(super) enum DeviceCustody {
     /// The window has left it for the thread to take.
     Offered(Box<Compute>),
     InUse,
@@ -112,9 +112,9 @@ pub(super) enum Device {
     Released,
 }
 
-pub(super) struct Contents {
-    pub request: Request,
-    pub device: Device,
+pub(super) struct MailboxContents {
+    pub request: AnalysisRequest,
+    pub device: DeviceCustody,
     /// Lets the thread make one picture, in the buffers of the last if they are here. Only one may travel at a time, as
     /// each holds just the rows that the window's textures lack.
     pub spare: Option<Option<Box<Snapshot>>>,
@@ -126,16 +126,23 @@ pub(super) struct Contents {
 
 /// Clones share one set of contents.
 #[derive(Clone)]
-pub(super) struct Mailbox(Arc<Mutex<Contents>>);
+pub(super) struct Mailbox(Arc<Mutex<MailboxContents>>);
 
 impl Mailbox {
-    pub fn new(compute: Compute, request: Request) -> Self {
-        let (device, reply) = (Device::Offered(Box::new(compute)), Reply::default());
-        Self(Arc::new(Mutex::new(Contents { request, device, spare: None, reply, hits: Vec::new(), failure: None })))
+    pub fn new(compute: Compute, request: AnalysisRequest) -> Self {
+        let (device, reply) = (DeviceCustody::Offered(Box::new(compute)), Reply::default());
+        Self(Arc::new(Mutex::new(MailboxContents {
+            request,
+            device,
+            spare: None,
+            reply,
+            hits: Vec::new(),
+            failure: None,
+        })))
     }
 
     /// Neither side calls the device while it holds this.
-    pub fn open(&self) -> MutexGuard<'_, Contents> {
+    pub fn open(&self) -> MutexGuard<'_, MailboxContents> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

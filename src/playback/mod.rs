@@ -18,15 +18,15 @@ use std::ops::Range;
 
 use anyhow::{Context as _, Result};
 
-pub use self::controls::{Controls, Input, LevelAxis, PictureControls, Speed};
+pub use self::controls::{Controls, InputChoice, LevelAxis, PictureControls, Speed};
 pub use self::hits::{Hits, MOST_EVENTS};
 pub use self::link::AnalysisLink;
 use self::mailbox::Past;
-pub use self::mailbox::{Progress, Reply, Request, TriggerRequest};
+pub use self::mailbox::{AnalysisRequest, Progress, Reply, TriggerRequest};
 pub use self::pacer::{Pace, Tempo};
-pub use self::parts::{Findings, Parts, Search};
+pub use self::parts::{BurstSearch, Findings, Parts};
 pub use self::player::HIGHEST_CLIP_CHECK_RATE;
-pub use self::transport::{Activity, Seek, Target, Transport};
+pub use self::transport::{Activity, Seek, SeekTarget, Transport};
 use crate::export::bursts::SharedSaveStatus;
 use crate::fft::Compute;
 use crate::gpu::opencl::Context;
@@ -90,7 +90,14 @@ impl Playback {
             readings: (0, None),
             sent: controls,
             context: Some(context.clone()),
-            main: AnalysisLink::start(Compute::new(context)?, source, Request::new(controls), pace, None, &wake),
+            main: AnalysisLink::start(
+                Compute::new(context)?,
+                source,
+                AnalysisRequest::new(controls),
+                pace,
+                None,
+                &wake,
+            ),
             pace,
             wake,
             frozen: None,
@@ -231,11 +238,11 @@ impl Playback {
         {
             return Ok(());
         }
-        let (compute, shown) = (self.compute()?, Seek { number: 0, to: Target::Top(self.position().unwrap_or(0)) });
+        let (compute, shown) = (self.compute()?, Seek { number: 0, to: SeekTarget::Top(self.position().unwrap_or(0)) });
         if let Some(frozen) = self.frozen.as_mut().filter(|frozen| !frozen.handle.extent().is_empty()) {
             let source = frozen.handle.excerpt(frozen.handle.extent())?;
             let seek = self.transport.seek().or(Some(shown));
-            let request = Request { is_paused: true, seek, ..Request::new(self.controls) };
+            let request = AnalysisRequest { is_paused: true, seek, ..AnalysisRequest::new(self.controls) };
             let past = frozen.past.take();
             frozen.review = Some(AnalysisLink::start(compute, source, request, self.pace, past, &self.wake));
         }

@@ -27,7 +27,7 @@ pub(super) fn may_be_cut(burst: &Burst, searched: &Range<u64>, all: &Range<u64>,
 
 /// All that decides which bursts are found.
 #[derive(Clone, PartialEq)]
-pub struct Search {
+pub struct BurstSearch {
     pub mask: Mask,
     pub grouping: Grouping,
     pub framing: Framing,
@@ -43,7 +43,7 @@ pub struct Findings {
     bursts: Vec<(Burst, bool)>,
 }
 
-impl Search {
+impl BurstSearch {
     /// Searches three times the length of `part`, or more if the grouping needs it, within `all`.
     pub fn around(
         &self,
@@ -52,18 +52,18 @@ impl Search {
         part: Burst,
         job: &JobProgress,
     ) -> Result<Findings> {
-        let info = handle.info.during(&handle.chapters.at(part.samples.start));
+        let info = handle.info.during(&handle.segments.at(part.samples.start));
         let (reach, hop) = (joining_reach(&self.framing, self.grouping, &info), self.framing.hop() as u64);
         let margin = (part.samples.end - part.samples.start).max(reach.saturating_mul(2));
         let wanted = part.samples.start.saturating_sub(margin).max(all.start);
         // On the same grid of frames as in play, so that the burst has the same ends.
-        let grid = handle.chapters.at(wanted).start.max(all.start).min(wanted);
+        let grid = handle.segments.at(wanted).start.max(all.start).min(wanted);
         let searched = grid + (wanted - grid) / hop * hop..part.samples.end.saturating_add(margin).min(all.end);
 
         let mut source = handle.excerpt(searched.clone())?;
         (source.info.format, source.handle.options.is_channel_fixed) = (self.format, true);
-        let (stopper, length) = (source.stopper(), searched.end - searched.start);
-        let watch = |done| _ = job.reach(done, length).inspect_err(|_| stopper.stop());
+        let (stop_signal, length) = (source.stop_signal(), searched.end - searched.start);
+        let watch = |done| _ = job.reach(done, length).inspect_err(|_| stop_signal.stop());
         let settings = Settings { framing: self.framing, ..Settings::default() };
         let (bursts, _) = detect_to_end(compute, &mut source, settings, &self.mask, self.grouping, watch)?;
         job.reach(length, length)?;

@@ -1,4 +1,4 @@
-//! A source and its analyser: playing, crossing seams, and going over a stretch again.
+//! A source and its analyser: playing, crossing transitions, and going over a stretch again.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::decode::is_clipped;
 use crate::dsp::mask::Mask;
 use crate::fft::Compute;
-use crate::source::{Info, Kind, Seam, Source};
+use crate::source::{Info, Kind, Source, Transition};
 use crate::spectrum::{Analyzer, History, Settings, TraceSettings};
 use crate::stream::{Counts, DeviceStream, Discontinuity};
 
@@ -205,14 +205,14 @@ impl<'a> Player<'a> {
     fn review_until(&mut self, controls: Controls, end: u64, mut keep: Keep) -> Result<()> {
         let on_screen = controls.span_samples(&self.source.info) as u64 + 2 * controls.framing.fft_size as u64;
         let wanted = self.source.nearest(end.saturating_sub(on_screen));
-        let chapters = self.source.handle.chapters.during(wanted..end);
+        let segments = self.source.handle.segments.during(wanted..end);
         // On the same grid of frames as in play, so that the same samples give the same spectra.
-        let (grid, hop) = (self.source.nearest(chapters[0].start).min(wanted), controls.framing.hop() as u64);
+        let (grid, hop) = (self.source.nearest(segments[0].start).min(wanted), controls.framing.hop() as u64);
         let start = grid + (wanted - grid) / hop * hop;
-        if chapters[1..].iter().any(|chapter| chapter.seam == Seam::Retune) {
+        if segments[1..].iter().any(|segment| segment.transition == Transition::Retune) {
             keep = Keep::Nothing;
         }
-        self.start_over(controls, start, keep)?;
+        keep = self.start_over(controls, start, keep)?;
         self.older_end = (end < start).then_some(end);
         if let Some(history) = self.history.as_ref().filter(|_| start == self.source.first()) {
             self.stream.consumer.recall(history, self.older_end)?;
@@ -225,11 +225,12 @@ impl<'a> Player<'a> {
     /// Plays from the start. A loop keeps the traces.
     pub fn replay(&mut self, is_loop: bool) -> Result<()> {
         (self.review, self.is_exploring) = (None, false);
-        self.start_over(self.controls, self.source.first(), if is_loop { Keep::All } else { Keep::Nothing })
+        self.start_over(self.controls, self.source.first(), if is_loop { Keep::All } else { Keep::Nothing }).map(drop)
     }
 
-    fn start_over(&mut self, controls: Controls, sample: u64, keep: Keep) -> Result<()> {
-        let info = self.source.info.during(&self.source.handle.chapters.at(sample));
+    /// Returns what was kept, which is nothing if the signal has changed.
+    fn start_over(&mut self, controls: Controls, sample: u64, keep: Keep) -> Result<Keep> {
+        let info = self.source.info.during(&self.source.handle.segments.at(sample));
         let (signal, settings) = (controls.signal(&info), self.settings(&controls, &info));
         let keep = if signal == *self.analyzer().signal() { keep } else { Keep::Nothing };
         if self.can_adjust(&controls)? {
@@ -252,7 +253,7 @@ impl<'a> Player<'a> {
         self.controls = controls;
         self.source.seek(sample);
         self.search_start = sample;
-        Ok(())
+        Ok(keep)
     }
 
     /// Sets the trigger's mask and grouping, and ends the bursts in progress.

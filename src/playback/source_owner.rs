@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
 
-use super::mailbox::Device;
+use super::mailbox::DeviceCustody;
 use super::pacer::Pace;
 use super::player::Player;
 use super::thread::{self, Connection, End};
@@ -40,7 +40,7 @@ pub(super) fn run(mut source: Source, pace: Pace, mut connection: Connection<'_>
     }
     counts.samples_in += source.close_unread();
     // What is on its way down a pipe belongs in its recording.
-    source.stopper().stop();
+    source.stop_signal().stop();
     let mut block = vec![0; BLOCK_BYTES];
     while is_recorded_pipe(&source) {
         source.read_or_end(&mut block, Some(READ_TIMEOUT));
@@ -63,10 +63,10 @@ fn wait_for_device(
     let (mut block, mut is_closing) = (Vec::new(), false);
     loop {
         let mut contents = connection.mailbox.open();
-        match std::mem::replace(&mut contents.device, Device::InUse) {
-            Device::Offered(compute) => return Ok(Some(*compute)),
-            Device::Recalled => {
-                (contents.device, untended) = (Device::Released, None);
+        match std::mem::replace(&mut contents.device, DeviceCustody::InUse) {
+            DeviceCustody::Offered(compute) => return Ok(Some(*compute)),
+            DeviceCustody::Recalled => {
+                (contents.device, untended) = (DeviceCustody::Released, None);
                 (connection.notify)(());
             }
             other => contents.device = other,

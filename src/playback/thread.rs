@@ -8,10 +8,10 @@ use jiff::civil::DateTime;
 
 use super::controls::LevelAxis;
 use super::hits::HitCollector;
-use super::mailbox::{Contents, Device, Mailbox, Past, Progress, Request, TriggerRequest};
+use super::mailbox::{AnalysisRequest, DeviceCustody, Mailbox, MailboxContents, Past, Progress, TriggerRequest};
 use super::pacer::Pacer;
 use super::player::{Player, Unbuilt};
-use super::transport::{Activity, Target};
+use super::transport::{Activity, SeekTarget};
 use crate::dsp::level::LevelRange;
 use crate::export::bursts::SharedSaveStatus;
 use crate::gpu;
@@ -37,14 +37,14 @@ pub(super) struct Connection<'a> {
     pub notify: &'a dyn Fn(()),
     pub save_status: SharedSaveStatus,
     /// The last request that was acted on.
-    pub served: Request,
+    pub served: AnalysisRequest,
     /// For the first analysis to show before the source's first sample.
     pub past: Option<Past>,
 }
 
 impl Connection<'_> {
     /// Changes the mailbox, and wakes the window.
-    pub fn post(&self, change: impl FnOnce(&mut Contents)) {
+    pub fn post(&self, change: impl FnOnce(&mut MailboxContents)) {
         change(&mut self.mailbox.open());
         (self.notify)(());
     }
@@ -119,7 +119,7 @@ impl AnalysisLoop<'_, '_, '_> {
         loop {
             self.connection.doorbell.try_iter().for_each(drop);
             let mut contents = self.connection.mailbox.open();
-            if matches!(contents.device, Device::Recalled) {
+            if matches!(contents.device, DeviceCustody::Recalled) {
                 return Ok(End::Suspended);
             }
             let request = (contents.request != self.connection.served).then(|| contents.request.clone());
@@ -151,7 +151,7 @@ impl AnalysisLoop<'_, '_, '_> {
     fn catch_up(&mut self) -> Result<()> {
         let started = Instant::now();
         while self.player.source.kind == Kind::Live && !self.player.source.has_ended() && started.elapsed() < CATCH_UP {
-            self.player.source.stopper().stop();
+            self.player.source.stop_signal().stop();
             self.read_block()?;
         }
         Ok(())
@@ -189,9 +189,9 @@ impl AnalysisLoop<'_, '_, '_> {
     }
 
     /// Acts on whatever differs from the request before.
-    fn serve(&mut self, request: Request) -> Result<()> {
+    fn serve(&mut self, request: AnalysisRequest) -> Result<()> {
         let old = std::mem::replace(&mut self.connection.served, request.clone());
-        if (Request { trace: request.trace, width: request.width, ..old.clone() }) != request {
+        if (AnalysisRequest { trace: request.trace, width: request.width, ..old.clone() }) != request {
             self.note_change();
         }
         if request.trace != old.trace {
@@ -216,8 +216,8 @@ impl AnalysisLoop<'_, '_, '_> {
         let controls = if request.controls == old.controls { self.player.controls } else { request.controls };
         let (can_seek, mut top) = (self.player.source.kind.can_seek(), None);
         match request.seek.filter(|_| can_seek && request.seek != old.seek).map(|seek| seek.to) {
-            Some(Target::Top(wanted)) => top = Some(wanted),
-            Some(Target::Start) => {
+            Some(SeekTarget::Top(wanted)) => top = Some(wanted),
+            Some(SeekTarget::Start) => {
                 self.player.replay(false)?;
                 self.pacer.restart();
             }

@@ -12,7 +12,7 @@ pub enum Activity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum SeekTarget {
     /// The first sample, with empty traces.
     Start,
     /// The span whose newest sample is this one.
@@ -23,7 +23,7 @@ pub enum Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seek {
     pub number: u64,
-    pub to: Target,
+    pub to: SeekTarget,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,7 +69,7 @@ impl Transport {
     /// Plays a file from its start.
     pub fn replay(&mut self) {
         self.resume();
-        self.seek = self.can_seek.then_some(Seek { number: self.jumps, to: Target::Start });
+        self.seek = self.can_seek.then_some(Seek { number: self.jumps, to: SeekTarget::Start });
     }
 
     /// Puts `top` at the waterfall's top edge, unless it is there already.
@@ -83,7 +83,7 @@ impl Transport {
     pub fn seek_to(&mut self, top: f64) {
         self.review();
         self.jumps += 1;
-        self.seek = Some(Seek { number: self.jumps, to: Target::Top(top.max(0.0) as u64) });
+        self.seek = Some(Seek { number: self.jumps, to: SeekTarget::Top(top.max(0.0) as u64) });
         if self.is_paused() {
             self.state = State::Paused { top: Some(top) };
         }
@@ -173,7 +173,7 @@ mod tests {
         let mut file = Transport::new(true);
         file.scroll_to(500.0);
         let first = file.seek().unwrap();
-        assert_eq!((file.is_paused(), file.top(), first.to), (false, None, Target::Top(500)));
+        assert_eq!((file.is_paused(), file.top(), first.to), (false, None, SeekTarget::Top(500)));
         file.pause();
         file.scroll_to(500.0);
         let second = file.seek().unwrap();
@@ -197,7 +197,7 @@ mod tests {
             file.replay();
             file.seek().unwrap()
         });
-        assert!(moves[0] != moves[1] && moves[1].to == Target::Start && !file.is_paused());
+        assert!(moves[0] != moves[1] && moves[1].to == SeekTarget::Start && !file.is_paused());
     }
 
     #[test]
@@ -216,7 +216,7 @@ mod tests {
         let mut stream = Transport::new(false);
         stream.scroll_to(-3.0);
         assert_eq!((stream.is_frozen(), stream.top()), (true, Some(-3.0)));
-        assert_eq!(stream.seek().unwrap().to, Target::Top(0));
+        assert_eq!(stream.seek().unwrap().to, SeekTarget::Top(0));
         stream.resume();
         assert_eq!((stream.seek(), stream.top(), stream.jumps()), (None, None, 2));
         assert!(!stream.take_need_of_review());

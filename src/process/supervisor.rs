@@ -44,7 +44,7 @@ pub fn exit_with_parent() -> Receiver<String> {
 
 /// Which of the child's output is read. The rest is discarded.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Capture {
+pub enum OutputCapture {
     /// The supervisor then starts no thread.
     Nothing,
     Stdout,
@@ -72,12 +72,12 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    pub fn start(mut command: Command, capture: Capture, limit: TimeLimit) -> io::Result<Self> {
+    pub fn start(mut command: Command, capture: OutputCapture, limit: TimeLimit) -> io::Result<Self> {
         let (sender, lines) = mpsc::sync_channel(64);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        if capture != Capture::Nothing {
+        if capture != OutputCapture::Nothing {
             let (reader, writer) = io::pipe()?;
-            if capture == Capture::StdoutAndStderr {
+            if capture == OutputCapture::StdoutAndStderr {
                 command.stderr(writer.try_clone()?);
             }
             command.stdout(writer);

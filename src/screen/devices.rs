@@ -8,10 +8,10 @@ use crate::gpu::interop::{Interop, InteropChoice, Path};
 use crate::gpu::opencl::Device;
 use crate::gpu::opengl::{Gl, is_software};
 use crate::gpu::platform::BindingChoice;
-use crate::widgets::bars::Status;
+use crate::widgets::bars::StatusBar;
 
 #[derive(Clone, Debug, Default)]
-pub struct StageOptions {
+pub struct DeviceOptions {
     pub device: Option<DeviceFilter>,
     pub interop: InteropChoice,
     pub gl: BindingChoice,
@@ -25,7 +25,7 @@ pub struct Devices {
 
 impl Devices {
     /// Runs this program again, as a child process, to prove sharing.
-    pub fn open(gl: &Gl, options: &StageOptions) -> Result<Self> {
+    pub fn open(gl: &Gl, options: &DeviceOptions) -> Result<Self> {
         let all = Device::all()?;
         let sharing = doctor::prove_sharing(gl, &all, options.interop);
         let choice = Interop::open_knowing(gl, options.device.as_ref(), options.interop, &sharing)?;
@@ -48,8 +48,8 @@ impl Devices {
         &'a self,
         figures: Vec<(String, bool)>,
         notes: impl IntoIterator<Item = &'a String>,
-    ) -> Status<'a> {
-        Status {
+    ) -> StatusBar<'a> {
+        StatusBar {
             device: &self.interop.context().device().name,
             path: self.interop.path(),
             binding: self.interop.gl().handles().binding.to_string(),

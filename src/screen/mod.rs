@@ -3,7 +3,7 @@
 mod devices;
 mod gui;
 pub mod meter;
-mod stage;
+mod offscreen;
 
 use std::any::Any;
 use std::fmt::Display;
@@ -13,9 +13,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use egui::{Rect, Ui};
 
-pub use self::devices::{Devices, StageOptions};
+pub use self::devices::{DeviceOptions, Devices};
 pub use self::gui::Gui;
-pub use self::stage::Stage;
+pub use self::offscreen::Offscreen;
 use crate::render::Painter;
 use crate::settings::{OpenRequest, Preferences};
 use crate::source::{Handle, Info};

@@ -37,7 +37,7 @@ impl Preferences {
     /// A radio's calibration that names no gain belongs to the gain at which the radio was left. That is settled
     /// once, before another is noted.
     pub(super) fn bind_calibration(&mut self, handle: &Handle) {
-        let Some(source) = identity(handle).filter(|_| handle.chapters.at(0).gain != Gain::Unknown) else { return };
+        let Some(source) = identity(handle).filter(|_| handle.segments.at(0).gain != Gain::Unknown) else { return };
         let Some(all) = self.store.get(None, CALIBRATION).and_then(Item::as_table_like) else { return };
         let is_bound = all.iter().any(|(key, _)| key.strip_prefix(&source).is_some_and(|end| end.starts_with(" at ")));
         let unbound = all.get(&source).and_then(parse).filter(|stored| !is_bound && *stored != Calibration::default());

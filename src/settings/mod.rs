@@ -104,7 +104,7 @@ impl Preferences {
         controls.axis.levels.is_real = !handle.info.format.complex;
         self.bind_calibration(handle);
         if !is_typed("calibration")
-            && let Some(calibration) = self.calibration(handle, handle.chapters.at(0).gain)
+            && let Some(calibration) = self.calibration(handle, handle.segments.at(0).gain)
         {
             controls.axis.levels.calibration = calibration;
         }

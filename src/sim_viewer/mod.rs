@@ -17,7 +17,7 @@ use crate::render::{CanvasView, Look, Painter, SpectrumView, Style};
 use crate::screen::meter::Meter;
 use crate::screen::{Chrome, Devices, Screen, ScreenRequest};
 use crate::settings::Preferences;
-use crate::sims::thread::{self, Command, FrameOptions, ProbeView, Report, SimThread, Status};
+use crate::sims::thread::{self, FrameOptions, ProbeView, SimCommand, SimReport, SimStatus, SimThread};
 use crate::sims::{Description, Pane, Recipe, Setup, Stroke, Values};
 use crate::stream::Counts;
 use crate::threads::Waker;
@@ -49,7 +49,7 @@ pub struct SimViewer {
     choices: Choices,
     options: FrameOptions,
     paused: bool,
-    status: Option<Status>,
+    status: Option<SimStatus>,
     probe_view: Option<ProbeView>,
     steps: Meter,
     last_stroke: Option<Stroke>,
@@ -99,12 +99,12 @@ impl SimViewer {
         self.thread = Some(thread::start(compute, setup, self.probe_fft, frames_per_second, move || wake()));
         self.options.panes.clear();
         self.send_options();
-        self.send(Command::Pause(self.paused));
-        self.send(Command::NextFrame(None));
+        self.send(SimCommand::Pause(self.paused));
+        self.send(SimCommand::NextFrame(None));
         Ok(())
     }
 
-    fn send(&self, command: Command) {
+    fn send(&self, command: SimCommand) {
         if let Some(thread) = &self.thread {
             thread.send(command);
         }
@@ -126,7 +126,7 @@ impl SimViewer {
         let options = FrameOptions { panes: self.panes(), probe_width };
         if options != self.options {
             self.options = options.clone();
-            self.send(Command::Show(options));
+            self.send(SimCommand::Show(options));
         }
     }
 
@@ -138,7 +138,7 @@ impl SimViewer {
                 || bars::shortcut(ui, Key::Space);
             if bars::button(ui, "Step", "Pause, and take one step (S)", true) || bars::shortcut(ui, Key::S) {
                 self.paused = true;
-                self.send(Command::Step);
+                self.send(SimCommand::Step);
             }
         }
         if self.paused != was_paused {
@@ -146,7 +146,7 @@ impl SimViewer {
         }
         if bars::button(ui, if has_steps { "Reset" } else { "Clear notches" }, "R", true) || bars::shortcut(ui, Key::R)
         {
-            self.send(Command::Reset);
+            self.send(SimCommand::Reset);
         }
     }
 
@@ -189,7 +189,7 @@ impl SimViewer {
 
         if let Some(pane) = layout.rect_of(self.description.drawn_on) {
             for stroke in panes::follow_mouse(ui, pane, self.choices.tool, &mut self.last_stroke) {
-                self.send(Command::Stroke(stroke));
+                self.send(SimCommand::Stroke(stroke));
             }
             if self.probe_view.is_some() {
                 let mut place = [self.values["probe_x"], self.values["probe_y"]];
@@ -211,7 +211,7 @@ impl SimViewer {
         );
         let style = Style { traces: [true, true, false, false], ..Style::default() };
         let look = Look { range: view.range, span: Some(view.span), style, ..Look::default() };
-        Plot { layout: &layout, legend, look: &look, units, chapters: &[], channel: 0 }
+        Plot { layout: &layout, legend, look: &look, units, segments: &[], channel: 0 }
             .decorate(ui.painter(), &format!("Probe  ·  FFT {}", view.framing.fft_size));
         name_area(ui, layout.spectrum, "Spectrum at the probe");
         name_area(ui, layout.waterfall, "Waterfall at the probe");
@@ -226,8 +226,8 @@ impl Screen for SimViewer {
         }
         while let Some(report) = self.thread.as_mut().map_or(Ok(None), SimThread::poll)? {
             match report {
-                Report::Reloaded(description, values) => (self.description, self.values) = (*description, values),
-                Report::Frame(picture) => {
+                SimReport::Reloaded(description, values) => (self.description, self.values) = (*description, values),
+                SimReport::Frame(picture) => {
                     let probe = picture.probe.as_ref().map(|(snapshot, _)| (&mut self.probe, snapshot));
                     self.canvas.paint(
                         &devices.interop,
@@ -239,7 +239,7 @@ impl Screen for SimViewer {
                     self.steps.record(picture.status.total_steps);
                     (self.status, self.probe_view) =
                         (Some(picture.status.clone()), picture.probe.as_ref().map(|probe| probe.1));
-                    self.send(Command::NextFrame(Some(picture)));
+                    self.send(SimCommand::NextFrame(Some(picture)));
                     // One hand-over is enough for a frame.
                     break;
                 }
@@ -263,7 +263,7 @@ impl Screen for SimViewer {
 
     fn act(&mut self, _egui: &egui::Context, _preferences: &mut Preferences) -> Option<ScreenRequest> {
         if std::mem::take(&mut self.has_new_values) {
-            self.send(Command::Set(self.values.clone()));
+            self.send(SimCommand::Set(self.values.clone()));
         }
         self.send_options();
         self.wanted_file.take().map(ScreenRequest::Open)
@@ -280,7 +280,7 @@ impl Screen for SimViewer {
     /// Unlike a signal, a simulation can wait, and leave the device to whatever is shown.
     fn set_hidden(&mut self, is_hidden: bool) {
         self.steps.clear();
-        self.send(Command::Pause(is_hidden || self.paused));
+        self.send(SimCommand::Pause(is_hidden || self.paused));
     }
 
     fn suspend(&mut self) -> bool {

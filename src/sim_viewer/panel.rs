@@ -6,7 +6,7 @@ use egui::{DragValue, Key, RichText, Slider, SliderClamping, TextEdit, Ui};
 
 use crate::dsp::units::{duration_text, significant};
 use crate::sims::user::KernelReport;
-use crate::sims::{Description, Parameter, Range, Values};
+use crate::sims::{Description, Parameter, ParameterRange, Values};
 use crate::widgets::rows::{choice, heading, row, section, side_panel};
 use crate::widgets::theme;
 
@@ -75,12 +75,12 @@ fn presets(ui: &mut Ui, facts: &Facts<'_>, values: &mut Values) {
 
 fn control(ui: &mut Ui, parameter: &Parameter, value: &mut f64) {
     match parameter.range {
-        Range::Choice(names) => {
+        ParameterRange::Choice(names) => {
             let mut index = *value as usize;
             choice(ui, &parameter.key, parameter.help, &mut index, 0..names.len(), |&index| names[index].into());
             *value = index as f64;
         }
-        Range::Number { slider: [low, high], logarithmic, allowed: [least, most] } => {
+        ParameterRange::Number { slider: [low, high], logarithmic, allowed: [least, most] } => {
             row(ui, &parameter.key, parameter.help, |ui| {
                 ui.spacing_mut().slider_width = 68.0;
                 ui.spacing_mut().item_spacing.x = 4.0;

@@ -5,7 +5,7 @@ use std::ops::Index;
 use super::Pane;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Range {
+pub enum ParameterRange {
     /// `slider` gives the slider's ends. `--set` accepts anything within `allowed`, which may be wider.
     Number { slider: [f64; 2], logarithmic: bool, allowed: [f64; 2] },
     /// One of these names. The value is the name's index.
@@ -17,7 +17,7 @@ pub struct Parameter {
     pub key: String,
     pub help: &'static str,
     pub default: f64,
-    pub range: Range,
+    pub range: ParameterRange,
 }
 
 /// Every value is passed to kernels as a 32-bit float, so it must stay below this.
@@ -30,13 +30,13 @@ impl Parameter {
             key: key.into(),
             help,
             default,
-            range: Range::Number { slider, logarithmic: false, allowed: [0.0, LARGEST] },
+            range: ParameterRange::Number { slider, logarithmic: false, allowed: [0.0, LARGEST] },
         }
     }
 
     /// A number above zero, whose slider runs a factor of `reach` each way.
     pub(super) fn scale(key: &str, default: f64, reach: f64, help: &'static str) -> Self {
-        let range = Range::Number {
+        let range = ParameterRange::Number {
             slider: [default / reach, default * reach],
             logarithmic: true,
             allowed: [1.0 / LARGEST, LARGEST],
@@ -45,12 +45,12 @@ impl Parameter {
     }
 
     pub(super) fn choice(key: &str, names: &'static [&'static str], help: &'static str) -> Self {
-        Self { key: key.into(), help, default: 0.0, range: Range::Choice(names) }
+        Self { key: key.into(), help, default: 0.0, range: ParameterRange::Choice(names) }
     }
 
     /// Sets the limits of what `--set` accepts.
     pub(super) fn allowing(mut self, limits: [f64; 2]) -> Self {
-        if let Range::Number { allowed, .. } = &mut self.range {
+        if let ParameterRange::Number { allowed, .. } = &mut self.range {
             *allowed = limits.map(|limit| limit.clamp(-LARGEST, LARGEST));
         }
         self
@@ -63,11 +63,11 @@ impl Parameter {
 
     fn parse(&self, text: &str) -> Result<f64, String> {
         match &self.range {
-            Range::Choice(names) => {
+            ParameterRange::Choice(names) => {
                 let index = names.iter().position(|name| name.eq_ignore_ascii_case(text));
                 index.map(|index| index as f64).ok_or_else(|| format!("{} is one of {}", self.key, names.join(", ")))
             }
-            Range::Number { allowed: [least, most], .. } => {
+            ParameterRange::Number { allowed: [least, most], .. } => {
                 let number = text.parse().ok().filter(|number| (least..=most).contains(&number));
                 number.ok_or_else(|| match (*least, *most) {
                     (least, most) if most < LARGEST => format!("{} is a number from {least} to {most}", self.key),

@@ -5,9 +5,9 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::grid::{GridProgram, PlaneFft};
-use super::{Description, FieldLevel, OwnSpectrum, Pane, Parameter, Phase, Range, Simulation, Stroke, Values};
+use super::{Description, FieldLevel, OwnSpectrum, Pane, Parameter, ParameterRange, Phase, Simulation, Stroke, Values};
 use crate::fft::{Compute, Direction};
-use crate::formats::picture::{ImageData, Planes, Storage};
+use crate::formats::picture::{ImageData, ImageStorage, Planes};
 use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -18,7 +18,7 @@ const HIGHEST_FREQUENCY: f64 = 0.71;
 
 pub(super) fn describe(is_test_card: bool) -> Description {
     let frequency = |key, default, help| Parameter {
-        range: Range::Number { slider: [0.002, HIGHEST_FREQUENCY], logarithmic: true, allowed: [0.0, 1.0] },
+        range: ParameterRange::Number { slider: [0.002, HIGHEST_FREQUENCY], logarithmic: true, allowed: [0.0, 1.0] },
         ..Parameter::number(key, default, [0.0; 2], help)
     };
     Description {
@@ -72,7 +72,7 @@ struct FilteredImage {
     fft: PlaneFft,
     values: Values,
     tones: Tones,
-    storage: Option<Storage>,
+    storage: Option<ImageStorage>,
     /// Alpha is shown but never filtered.
     alpha: Buffer<u16>,
     /// A colour picture has two planes. The gains are real and even, so two real channels can share a plane.

@@ -21,9 +21,9 @@ pub mod trial;
 mod turbulence;
 pub mod user;
 
-pub use controls::{Description, Parameter, Range, Values};
+pub use controls::{Description, Parameter, ParameterRange, Values};
 pub use pane::{Pane, Phase, Stroke};
-pub use probe::Probe;
+pub use probe::ProbeAnalysis;
 pub use recipe::{BUILT_IN, BadSetting, Model, Recipe, Setup};
 pub use run::{BlowUp, Canvas, Run};
 pub use simulation::{BuiltIn, FieldLevel, MOST_STEPS_AT_ONCE, OwnSpectrum, Simulation};

@@ -14,7 +14,7 @@ use crate::stream::{DeviceStream, Signal};
 const BINS_SHOWN: f64 = 64.0;
 const ROWS_SHOWN: usize = 200;
 
-pub struct Probe {
+pub struct ProbeAnalysis {
     pub stream: DeviceStream<Analyzer>,
     /// The zeros that came before the first step.
     lead_in: u64,
@@ -24,7 +24,7 @@ fn signal(dt: f64) -> Signal {
     Signal { format: SampleFormat::real(Encoding::F32), rate: 1.0 / dt, center: 0.0 }
 }
 
-impl Probe {
+impl ProbeAnalysis {
     /// Keeps only traces.
     pub fn headless(compute: &Compute, dt: f64, framing: Framing) -> Result<Self> {
         let settings = Settings { framing, ..Settings::default() };

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::reload::{POLL_INTERVAL, Reloader};
 use super::user::KernelReport;
-use super::{BlowUp, Canvas, Description, Pane, Probe, Run, Setup, Stroke, Values, trial};
+use super::{BlowUp, Canvas, Description, Pane, ProbeAnalysis, Run, Setup, Stroke, Values, trial};
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
 use crate::spectrum::{Framing, Snapshot};
@@ -18,7 +18,7 @@ use crate::threads::Service;
 /// How often a user's kernels are timed, and the probe's range is reviewed.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
 
-pub enum Command {
+pub enum SimCommand {
     Set(Values),
     Pause(bool),
     Step,
@@ -41,7 +41,7 @@ pub struct FrameOptions {
 pub struct SimFrame {
     pub canvas: Canvas,
     pub probe: Option<(Snapshot, ProbeView)>,
-    pub status: Status,
+    pub status: SimStatus,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,7 @@ pub struct ProbeView {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Status {
+pub struct SimStatus {
     /// The steps and the simulated time since the last reset.
     pub steps: u64,
     pub time: f64,
@@ -68,13 +68,13 @@ pub struct Status {
     pub refusal: Option<String>,
 }
 
-pub enum Report {
+pub enum SimReport {
     Frame(Box<SimFrame>),
     /// A new version of a user's file has taken over.
     Reloaded(Box<Description>, Values),
 }
 
-pub type SimThread = Service<Command, Report, Counts>;
+pub type SimThread = Service<SimCommand, SimReport, Counts>;
 
 /// Builds and resets a run. A user's kernels must first pass a trial in a child process.
 pub fn start_run(compute: &Compute, setup: &Setup) -> Result<Run> {
@@ -120,7 +120,7 @@ pub fn start(
             options: None,
             request: None,
             has_changed: true,
-            status: Status::default(),
+            status: SimStatus::default(),
             counts: Counts::default(),
         };
         sim_loop.serve(inbox)
@@ -130,8 +130,8 @@ pub fn start(
 struct SimLoop<'a> {
     run: Run,
     reloader: Option<Reloader>,
-    report: &'a dyn Fn(Report),
-    probe: Option<Probe>,
+    report: &'a dyn Fn(SimReport),
+    probe: Option<ProbeAnalysis>,
     probe_fft: Option<usize>,
     probe_range: LevelRange,
     tick: Duration,
@@ -145,12 +145,12 @@ struct SimLoop<'a> {
     /// Set while the window waits for a frame. It holds the last frame, if that was handed back.
     request: Option<Option<Box<SimFrame>>>,
     has_changed: bool,
-    status: Status,
+    status: SimStatus,
     counts: Counts,
 }
 
 impl SimLoop<'_> {
-    fn serve(mut self, inbox: &Receiver<Command>) -> Result<Counts> {
+    fn serve(mut self, inbox: &Receiver<SimCommand>) -> Result<Counts> {
         self.restart_probe()?;
         loop {
             let idle = if self.reloader.is_some() { POLL_INTERVAL } else { Duration::MAX };
@@ -174,13 +174,13 @@ impl SimLoop<'_> {
         !self.paused && self.status.blow_up.is_none() && self.run.description.has_steps()
     }
 
-    fn apply(&mut self, command: Command) -> Result<()> {
+    fn apply(&mut self, command: SimCommand) -> Result<()> {
         match command {
-            Command::NextFrame(previous) => {
+            SimCommand::NextFrame(previous) => {
                 self.request = Some(previous);
                 return Ok(());
             }
-            Command::Set(values) => {
+            SimCommand::Set(values) => {
                 let of_probe =
                     |values: &Values| (values.preset, values.get("dt").copied(), values.get("probe_band").copied());
                 let (before, after) = (of_probe(self.run.values()), of_probe(&values));
@@ -190,15 +190,15 @@ impl SimLoop<'_> {
                     self.restart_probe()?;
                 }
             }
-            Command::Pause(paused) => self.paused = paused,
-            Command::Step => self.advance(1)?,
-            Command::Reset => {
+            SimCommand::Pause(paused) => self.paused = paused,
+            SimCommand::Step => self.advance(1)?,
+            SimCommand::Reset => {
                 self.run.reset()?;
                 self.status.blow_up = None;
                 self.restart_probe()?;
             }
-            Command::Stroke(stroke) => self.run.stroke(&stroke)?,
-            Command::Show(options) => self.options = Some(options),
+            SimCommand::Stroke(stroke) => self.run.stroke(&stroke)?,
+            SimCommand::Show(options) => self.options = Some(options),
         }
         self.has_changed = true;
         Ok(())
@@ -236,7 +236,8 @@ impl SimLoop<'_> {
     fn restart_probe(&mut self) -> Result<()> {
         self.finish_probe()?;
         let (run, values) = (&self.run, self.run.values());
-        let live = |_| Probe::live(&run.compute, values["dt"], values["probe_band"], self.probe_fft, run.clock().0);
+        let live =
+            |_| ProbeAnalysis::live(&run.compute, values["dt"], values["probe_band"], self.probe_fft, run.clock().0);
         self.probe = run.simulation.probe().map(live).transpose()?;
         Ok(())
     }
@@ -258,7 +259,7 @@ impl SimLoop<'_> {
                 if self.status.blow_up.take().is_some() {
                     self.run.reset()?;
                 }
-                (self.report)(Report::Reloaded(Box::new(version.description), values));
+                (self.report)(SimReport::Reloaded(Box::new(version.description), values));
             }
             Some(Err(error)) => {
                 self.status.refusal = Some(format!("{error:#}\nThe last good version is still running."))
@@ -294,7 +295,7 @@ impl SimLoop<'_> {
         self.status.energy_spectrum = self.run.simulation.energy_spectrum()?;
         // This waits for the queue, and so for the probe's snapshot too.
         let canvas = self.run.draw(&options.panes, canvas)?;
-        (self.report)(Report::Frame(Box::new(SimFrame { canvas, probe, status: self.status.clone() })));
+        (self.report)(SimReport::Frame(Box::new(SimFrame { canvas, probe, status: self.status.clone() })));
         Ok(())
     }
 

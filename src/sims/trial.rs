@@ -15,7 +15,7 @@ use crate::dsp::units::duration_text;
 use crate::fft::Compute;
 use crate::gpu::Choice;
 use crate::gpu::opencl::Device;
-use crate::process::{Capture, Ending, Supervisor, TimeLimit, exit_with_parent, own_command};
+use crate::process::{Ending, OutputCapture, Supervisor, TimeLimit, exit_with_parent, own_command};
 
 /// Display drivers reset a GPU that is busy for about two seconds, and it stutters long before.
 const LONGEST_KERNEL_SECONDS: f64 = 0.5;
@@ -75,7 +75,7 @@ fn run_child(request: &Request, cancel: &AtomicBool) -> Result<Vec<KernelReport>
     let (mut command, mut limit) = (own_command()?, TIME_TO_COMPILE);
     // NVIDIA's driver says nothing of registers when its own cache has the program.
     command.arg("trial").env("CUDA_CACHE_DISABLE", "1");
-    let mut child = Supervisor::start(command, Capture::Stdout, TimeLimit::Fixed(limit))
+    let mut child = Supervisor::start(command, OutputCapture::Stdout, TimeLimit::Fixed(limit))
         .context("cannot start the trial process")?;
     child.send(&serde_json::to_string(request)?);
     loop {

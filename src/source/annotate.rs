@@ -78,7 +78,7 @@ impl Handle {
     }
 
     fn coordinates(&self) -> Coordinates {
-        Coordinates::shown(&self.info, &self.chapters)
+        Coordinates::shown(&self.info, &self.segments)
     }
 
     fn template(&self) -> Option<&Template> {
@@ -206,9 +206,9 @@ impl Handle {
 
     fn stream_document(&self) -> Document {
         let mut document = Document::new(&self.info.format, self.info.rate);
-        for chapter in self.chapters.during(0..u64::MAX) {
-            let time = chapter.time.filter(|_| self.info.is_utc);
-            document.add_capture(&Capture { start: chapter.start, center: chapter.center, time, ..Capture::default() });
+        for segment in self.segments.during(0..u64::MAX) {
+            let time = segment.time.filter(|_| self.info.is_utc);
+            document.add_capture(&Capture { start: segment.start, center: segment.center, time, ..Capture::default() });
         }
         document
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 /// Sample data as bytes, from sample 0.
 pub(super) trait Bytes: Send {
     /// Fills `buffer` with whole samples of `stride` bytes, from byte `offset`. It gives less only at the end, or when a
-    /// stream reaches a seam or `timeout` runs out.
+    /// stream reaches a transition or `timeout` runs out.
     fn read(&mut self, offset: u64, buffer: &mut [u8], stride: usize, timeout: Option<Duration>) -> io::Result<Filled>;
 
     /// Takes any new warning about what has been read.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Chapters, Info};
+use super::{Info, Segments};
 use crate::dsp::axis::Band;
 use crate::dsp::sample::SampleFormat;
 use crate::formats::sigmf::{Annotation, Document, Meta};
@@ -29,8 +29,8 @@ impl Coordinates {
         Self { format: format.unwrap_or(meta.format), rate, centers }
     }
 
-    pub fn shown(info: &Info, chapters: &Chapters) -> Self {
-        let centers = chapters.during(0..u64::MAX).iter().map(|chapter| (chapter.start, chapter.center)).collect();
+    pub fn shown(info: &Info, segments: &Segments) -> Self {
+        let centers = segments.during(0..u64::MAX).iter().map(|segment| (segment.start, segment.center)).collect();
         Self { format: Document::holder_of(&info.format), rate: info.rate, centers }
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Chapters, Info, InputOptions};
+use super::{Info, InputOptions, Segments};
 use crate::dsp::units::duration_text;
 
 const MOST_LISTED: usize = 8;
@@ -31,12 +31,12 @@ impl Cut {
 /// Returns the rate of the part that `--start` and `--duration` select, with options that would select it if all
 /// `total` samples had that rate. It fails if the part has several rates.
 pub(super) fn within_one_rate(
-    chapters: &Chapters,
+    segments: &Segments,
     total: u64,
     options: &InputOptions,
 ) -> Result<(Option<f64>, InputOptions)> {
-    let mut parts = chapters.during(0..total);
-    parts.dedup_by_key(|chapter| chapter.rate);
+    let mut parts = segments.during(0..total);
+    parts.dedup_by_key(|segment| segment.rate);
     if let [only] = parts[..] {
         return Ok((only.rate, *options));
     }

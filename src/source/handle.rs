@@ -11,9 +11,9 @@ use super::bytes::Bytes;
 use super::live::Remote;
 use super::recorder::{Recorder, Recording};
 use super::ring::RingBuffer;
-use super::{Annotations, BadOption, Chapters, Info, InputOptions, Kind, Seam};
+use super::{Annotations, BadOption, Info, InputOptions, Kind, Segments, Transition};
 use crate::dsp::sample::CENTERS;
-use crate::formats::recording::Unit;
+use crate::formats::recording::ColumnUnit;
 use crate::formats::sigmf::{DATA, with_ending};
 
 /// The end given to an endless source. It is beyond any sample that will be played, and far from overflow.
@@ -21,13 +21,13 @@ const ENDLESS: u64 = 1 << 52;
 
 /// Where a source's samples can be read from.
 #[derive(Clone)]
-pub(super) enum Store {
+pub(super) enum SampleStore {
     /// Holds a function that opens a new reader.
     Seekable(Arc<dyn Fn() -> Result<Box<dyn Bytes>> + Send + Sync>),
     Ring(RingBuffer),
 }
 
-impl Store {
+impl SampleStore {
     pub fn reader(&self) -> Result<Box<dyn Bytes>> {
         match self {
             Self::Seekable(open) => open(),
@@ -40,9 +40,9 @@ impl Store {
 pub struct Handle {
     pub name: String,
     pub kind: Kind,
-    /// The description of the first sample. `chapters` has any later changes.
+    /// The description of the first sample. `segments` has any later changes.
     pub info: Info,
-    pub chapters: Chapters,
+    pub segments: Segments,
     /// The SOURCE argument as the user gave it.
     pub spec: OsString,
     pub options: InputOptions,
@@ -51,10 +51,10 @@ pub struct Handle {
     /// `None` unless the source is a file.
     pub annotations: Option<Annotations>,
     /// The unit of each channel's values. Only tables state units.
-    pub units: Arc<[Option<Unit>]>,
+    pub units: Arc<[Option<ColumnUnit>]>,
     /// `None` unless the source is live.
     pub remote: Option<Remote>,
-    pub(super) store: Store,
+    pub(super) store: SampleStore,
     pub(super) first: u64,
     pub(super) end: Option<u64>,
     pub(super) recording: Arc<Mutex<Recording>>,
@@ -65,8 +65,8 @@ pub struct Handle {
 impl Handle {
     pub(super) fn ring(&self) -> Option<&RingBuffer> {
         match &self.store {
-            Store::Ring(ring) => Some(ring),
-            Store::Seekable(_) => None,
+            SampleStore::Ring(ring) => Some(ring),
+            SampleStore::Seekable(_) => None,
         }
     }
 
@@ -85,8 +85,8 @@ impl Handle {
         let Some(kept) = self.ring().filter(|_| !self.kind.can_seek()).map(RingBuffer::extent) else {
             return self.first..self.end.unwrap_or(ENDLESS);
         };
-        let chapters = self.chapters.during(kept.clone());
-        let change = chapters.windows(2).rfind(|pair| pair[0].rate != pair[1].rate);
+        let segments = self.segments.during(kept.clone());
+        let change = segments.windows(2).rfind(|pair| pair[0].rate != pair[1].rate);
         change.map_or(kept.start, |pair| pair[1].start)..kept.end
     }
 
@@ -99,12 +99,12 @@ impl Handle {
     /// handle is just cloned.
     pub fn frozen(&self) -> Self {
         let Some(ring) = self.ring().map(RingBuffer::frozen) else { return self.clone() };
-        Self { chapters: self.chapters.frozen(ring.extent()), store: Store::Ring(ring), ..self.clone() }
+        Self { segments: self.segments.frozen(ring.extent()), store: SampleStore::Ring(ring), ..self.clone() }
     }
 
     /// Whether a retune lies among the samples.
     pub fn has_mixed_centers(&self) -> bool {
-        self.chapters.during(self.extent()).iter().skip(1).any(|chapter| chapter.seam == Seam::Retune)
+        self.segments.during(self.extent()).iter().skip(1).any(|segment| segment.transition == Transition::Retune)
     }
 
     /// Fails if the source was retuned, for results that have one frequency axis. The error lists the stretches.
@@ -114,24 +114,24 @@ impl Handle {
             return Ok(());
         }
         let extent = self.extent();
-        let mut chapters = self.chapters.during(extent.clone());
-        chapters.dedup_by(|later, _| later.seam != Seam::Retune);
-        let fault = format!("{} has {} stretches at different centre frequencies", self.name, chapters.len());
+        let mut segments = self.segments.during(extent.clone());
+        segments.dedup_by(|later, _| later.transition != Transition::Retune);
+        let fault = format!("{} has {} stretches at different centre frequencies", self.name, segments.len());
         let rate = self
             .info
             .rate
             .with_context(|| format!("{fault}. Give --rate, then pick one with --start and --duration"))?;
-        let ends = chapters.iter().skip(1).map(|next| next.start).chain([extent.end]);
-        let lines = chapters.iter().zip(ends).take(MOST_LISTED).map(|(chapter, end)| {
-            let start = chapter.start.max(extent.start);
-            let center = chapter.center.map_or("centre unknown".into(), |center| format!("at {center} Hz"));
+        let ends = segments.iter().skip(1).map(|next| next.start).chain([extent.end]);
+        let lines = segments.iter().zip(ends).take(MOST_LISTED).map(|(segment, end)| {
+            let start = segment.start.max(extent.start);
+            let center = segment.center.map_or("centre unknown".into(), |center| format!("at {center} Hz"));
             format!(
                 "\n  --start {} --duration {}  ({center})",
-                chapter.seconds_to(start as f64),
+                segment.seconds_to(start as f64),
                 (end - start) as f64 / rate
             )
         });
-        let more = if chapters.len() > MOST_LISTED { "\n  and so on" } else { "" };
+        let more = if segments.len() > MOST_LISTED { "\n  and so on" } else { "" };
         bail!("{fault}, and no average may cross a retune. Pick one:{}{more}", lines.collect::<String>())
     }
 
@@ -151,11 +151,11 @@ impl Handle {
     pub fn record(&self, path: &Path) -> Result<()> {
         let ring = self.ring().ok_or_else(|| BadOption("only a live source or a pipe can be recorded".into()))?;
         self.finish_recording();
-        let chapter = self.chapters.at(u64::MAX);
-        let is_storable = chapter.center.is_none_or(|center| CENTERS.contains(&center));
+        let segment = self.segments.at(u64::MAX);
+        let is_storable = segment.center.is_none_or(|center| CENTERS.contains(&center));
         ensure!(is_storable, "cannot record: a recording's centre frequency is limited to ±{:e} Hz", CENTERS.end());
-        let recorder = Recorder::start(path, self.info.format, chapter.rate, self.recording.clone());
-        ring.start_recorder(recorder.context("cannot record")?, &chapter);
+        let recorder = Recorder::start(path, self.info.format, segment.rate, self.recording.clone());
+        ring.start_recorder(recorder.context("cannot record")?, &segment);
         Ok(())
     }
 

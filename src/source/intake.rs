@@ -10,7 +10,7 @@ use super::bytes::{Bytes, Filled};
 use super::cut::Cut;
 use super::pipe::Pipe;
 use super::ring::RingBuffer;
-use super::{Chapter, Stopper};
+use super::{Segment, StopSignal};
 
 const BLOCK_BYTES: usize = 1 << 18;
 /// Once this much is unread the writer waits. Nothing is dropped.
@@ -41,9 +41,9 @@ fn lock(report: &Mutex<Report>) -> MutexGuard<'_, Report> {
 }
 
 impl Intake {
-    pub fn start(pipe: Pipe, ring: RingBuffer, chapter: Chapter, cut: Cut, stopper: Stopper) -> Self {
+    pub fn start(pipe: Pipe, ring: RingBuffer, segment: Segment, cut: Cut, stop_signal: StopSignal) -> Self {
         let intake = Self { ring: ring.clone(), report: Arc::default() };
-        let mut run = PipeThread { pipe, ring, chapter, stopper, report: intake.report.clone() };
+        let mut run = PipeThread { pipe, ring, segment, stop_signal, report: intake.report.clone() };
         thread::spawn(move || {
             let ending = run.take(cut);
             lock(&run.report).ending = Some(ending);
@@ -72,8 +72,8 @@ impl Bytes for Intake {
 struct PipeThread {
     pipe: Pipe,
     ring: RingBuffer,
-    chapter: Chapter,
-    stopper: Stopper,
+    segment: Segment,
+    stop_signal: StopSignal,
     report: Arc<Mutex<Report>>,
 }
 
@@ -83,7 +83,7 @@ impl PipeThread {
         let (stride, end) = (self.ring.stride(), count.map_or(u64::MAX, |count| first + count));
         let (mut block, mut position, mut stopped_at) = (vec![0; BLOCK_BYTES.max(stride)], first, None);
         while position < end && !self.ring.is_closed() {
-            if self.stopper.is_stopped() && stopped_at.get_or_insert_with(Instant::now).elapsed() > DRAINING {
+            if self.stop_signal.is_stopped() && stopped_at.get_or_insert_with(Instant::now).elapsed() > DRAINING {
                 break;
             }
             let slack = stopped_at.map_or(0, |_| BYTES_IN_TRANSIT);
@@ -97,7 +97,7 @@ impl PipeThread {
                 lock(&self.report).warning = Some(warning);
             }
             let samples = filled.bytes / stride;
-            self.ring.append(position, &buffer[..samples * stride], &self.chapter);
+            self.ring.append(position, &buffer[..samples * stride], &self.segment);
             position += samples as u64;
             if filled.ended {
                 return Ok(filled.bytes % stride);

@@ -1,4 +1,4 @@
-//! Interned strings, so that options, tunings and chapters can hold text and still be `Copy`.
+//! Interned strings, so that options, tunings and segments can hold text and still be `Copy`.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};

@@ -2,12 +2,11 @@
 //! Nothing here knows of an OpenCL device.
 //!
 //! `open` makes a `Source` and its `Handle` from a file's reader or from a `live` link. Those in turn rest on the
-//! options, the descriptions, the chapters and the ring buffer, which know nothing of them.
+//! options, the descriptions, the segments and the ring buffer, which know nothing of them.
 
 mod annotate;
 mod annotations;
 mod bytes;
-mod chapters;
 mod coordinates;
 mod cut;
 mod decoded;
@@ -27,15 +26,16 @@ mod pipe;
 mod reader;
 mod recorder;
 mod ring;
+mod segments;
 mod stages;
-mod stopper;
+mod stop_signal;
 mod stored;
 
 pub use annotations::Annotations;
-pub use chapters::{Chapter, Chapters, Gain, Seam};
 pub use handle::Handle;
 pub use info::{Info, Kind, Provenance};
 pub use options::{BadOption, InputOptions, UnknownType};
 pub use reader::{Crossing, Source};
 pub use recorder::Recording;
-pub use stopper::Stopper;
+pub use segments::{Gain, Segment, Segments, Transition};
+pub use stop_signal::StopSignal;

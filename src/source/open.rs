@@ -16,7 +16,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::cut::{Cut, within_one_rate};
 use super::demo::Demo;
 use super::describe::describe;
-use super::handle::Store;
+use super::handle::SampleStore;
 use super::intake::Intake;
 use super::live::{self, Feeder};
 use super::memory::Loop;
@@ -24,7 +24,7 @@ use super::pipe::Pipe;
 use super::reader::partial_sample_warning;
 use super::ring::RingBuffer;
 use super::stored::Stored;
-use super::{Chapter, Chapters, Handle, Info, InputOptions, Kind, Provenance, Source};
+use super::{Handle, Info, InputOptions, Kind, Provenance, Segment, Segments, Source};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
 use crate::formats::names::{NameFacts, read_name, stem_of, unclear_words};
@@ -69,7 +69,7 @@ impl Source {
             is_utc: false,
             provenance: Provenance::default(),
         };
-        let store = Store::Seekable(Arc::new(move || Ok(Box::new(Loop(bytes.clone())))));
+        let store = SampleStore::Seekable(Arc::new(move || Ok(Box::new(Loop(bytes.clone())))));
         Self::assemble(name.into(), Kind::Generated, info, store, None, &InputOptions::default())
     }
 
@@ -81,7 +81,7 @@ impl Source {
         let facts = NameFacts { rate: Some(Demo::RATE), center: Some(Demo::CENTER), ..NameFacts::default() };
         let mut info = describe(options, Stated::default(), Some(Demo::FORMAT), facts)?;
         info.rate = info.rate.or(facts.rate);
-        let store = Store::Seekable(Arc::new(|| Ok(Box::new(Demo::new()))));
+        let store = SampleStore::Seekable(Arc::new(|| Ok(Box::new(Demo::new()))));
         Self::assemble("demo".into(), Kind::Generated, info, store, None, options)
     }
 
@@ -115,10 +115,10 @@ impl Source {
         let (store, bytes) = stored.store(info.format.stride_bytes() as u64);
         let total = bytes / info.format.stride_bytes() as u64;
         let captures = &stored.captures[..stored.captures.partition_point(|capture| capture.start < total)];
-        let chapters = Chapters::of_captures(&info, captures, options.center.or(facts.center));
-        let (rate, cut) = within_one_rate(&chapters, total, options)?;
+        let segments = Segments::of_captures(&info, captures, options.center.or(facts.center));
+        let (rate, cut) = within_one_rate(&segments, total, options)?;
         let mut source = Self::assemble(name, Kind::File, Info { rate, ..info }, store, Some(bytes), &cut)?;
-        (source.handle.chapters, source.handle.options) = (chapters, *options);
+        (source.handle.segments, source.handle.options) = (segments, *options);
         let words = unclear_words(&stem_of(&stored.path));
         if info.format.complex && info.rate.zip(info.center).is_none() && !words.is_empty() {
             stored.warnings.push(format!(
@@ -164,9 +164,9 @@ impl Source {
         let cut = Cut::new(&info, options)?;
         let ring = RingBuffer::new(info.format.stride_bytes(), RING_BYTES, cut.first);
         ring.reserve(cut.first..cut.first);
-        let (store, bytes) = (Store::Ring(ring.clone()), wav.and_then(|wav| wav.data_bytes));
+        let (store, bytes) = (SampleStore::Ring(ring.clone()), wav.and_then(|wav| wav.data_bytes));
         let mut source = Self::assemble(name, Kind::Pipe, info, store, bytes, options)?;
-        source.bytes = Box::new(Intake::start(pipe, ring.clone(), *source.chapter(), cut, source.stopper()));
+        source.bytes = Box::new(Intake::start(pipe, ring.clone(), *source.segment(), cut, source.stop_signal()));
         // The header's length may have wrapped, so the pipe itself says where the samples end.
         (source.feeder, source.end) = (Some(Feeder::by_intake(ring)), cut.count.map(|count| cut.first + count));
         source.handle.files.extend(path.map(Path::to_owned));
@@ -185,12 +185,12 @@ impl Source {
         }
         let cut = Cut::new(&info, options)?;
         let ring = RingBuffer::new(info.format.stride_bytes(), RING_BYTES, cut.first);
-        let store = Store::Ring(ring.clone());
+        let store = SampleStore::Ring(ring.clone());
         let mut source = Self::assemble(endpoint.name.clone(), Kind::Live, info, store, None, options)?;
         source.warnings.extend(endpoint.warning.clone());
         // Gaps take up sample numbers, so only the feeder can count out --duration.
         (source.end, source.handle.end) = (None, None);
-        let (feeder, remote) = Feeder::by_link(endpoint, ring, source.handle.chapters.clone(), cut, options);
+        let (feeder, remote) = Feeder::by_link(endpoint, ring, source.handle.segments.clone(), cut, options);
         (source.feeder, source.handle.remote) = (Some(feeder), Some(remote));
         Ok(source)
     }
@@ -199,7 +199,7 @@ impl Source {
         name: String,
         kind: Kind,
         mut info: Info,
-        store: Store,
+        store: SampleStore,
         data_bytes: Option<u64>,
         options: &InputOptions,
     ) -> Result<Self> {
@@ -231,7 +231,7 @@ impl Source {
             spec: name.clone().into(),
             name,
             kind,
-            chapters: Chapters::single(Chapter::opening(&info)),
+            segments: Segments::single(Segment::opening(&info)),
             info,
             options: *options,
             files: Vec::new(),

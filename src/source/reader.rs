@@ -8,12 +8,12 @@ use anyhow::{Context, Result, bail};
 use super::bytes::Bytes;
 use super::live::Feeder;
 use super::ring::RingBuffer;
-use super::{Chapter, Handle, Info, Kind, Seam, Stopper};
+use super::{Handle, Info, Kind, Segment, StopSignal, Transition};
 
 /// What lay between the last sample read and the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crossing {
-    pub seam: Seam,
+    pub transition: Transition,
     /// Samples that were lost on the way, or that arrived and were gone before they could be read.
     pub dropped: u64,
 }
@@ -27,11 +27,11 @@ pub struct Source {
     pub handle: Handle,
     pub(super) bytes: Box<dyn Bytes>,
     pub(super) feeder: Option<Feeder>,
-    chapter: Chapter,
+    segment: Segment,
     first: u64,
     pub(super) end: Option<u64>,
     position: u64,
-    stopper: Stopper,
+    stop_signal: StopSignal,
     /// Whether a stream keeps its samples after they are read.
     keeps_past: bool,
     /// Holds 64-bit floats before they are narrowed.
@@ -41,18 +41,18 @@ pub struct Source {
 
 impl Source {
     pub(super) fn new(handle: Handle, bytes: Box<dyn Bytes>) -> Self {
-        let chapter = handle.chapters.at(handle.first);
+        let segment = handle.segments.at(handle.first);
         Self {
             name: handle.name.clone(),
             kind: handle.kind,
-            info: handle.info.during(&chapter),
+            info: handle.info.during(&segment),
             bytes,
             feeder: None,
-            chapter,
+            segment,
             first: handle.first,
             end: handle.end,
             position: handle.first,
-            stopper: Stopper::default(),
+            stop_signal: StopSignal::default(),
             keeps_past: handle.options.is_for_window,
             wide: Vec::new(),
             warnings: Vec::new(),
@@ -87,15 +87,15 @@ impl Source {
         })
     }
 
-    /// Fills `buffer` with whole samples, and returns how many. It stops at a seam, until `cross` is
+    /// Fills `buffer` with whole samples, and returns how many. It stops at a transition, until `cross` is
     /// called. With `timeout`, a stream returns after that long with whatever has arrived.
     pub fn read_stored(&mut self, buffer: &mut [u8], timeout: Option<Duration>) -> Result<usize> {
-        if self.stopper.is_stopped() {
+        if self.stop_signal.is_stopped() {
             self.apply_stop();
         }
         let stride = self.info.format.stride_bytes();
-        let seam = self.handle.chapters.after(&self.chapter).map(|next| next.start - next.gap);
-        let left = [self.end, seam].into_iter().flatten().min().unwrap_or(u64::MAX).saturating_sub(self.position);
+        let transition = self.handle.segments.after(&self.segment).map(|next| next.start - next.gap);
+        let left = [self.end, transition].into_iter().flatten().min().unwrap_or(u64::MAX).saturating_sub(self.position);
         let buffer_bytes = left.min((buffer.len() / stride) as u64) as usize * stride;
         let filled = self
             .bytes
@@ -104,8 +104,8 @@ impl Source {
         let samples = filled.bytes / stride;
         if self.kind == Kind::Live && self.position == self.first && samples > 0 {
             // Only now is it known when the stream began.
-            self.chapter = self.handle.chapters.at(self.first);
-            self.info = self.info.during(&self.chapter);
+            self.segment = self.handle.segments.at(self.first);
+            self.info = self.info.during(&self.segment);
         }
         self.position += samples as u64;
         if let Some(ring) = self.handle.ring().filter(|_| !self.kind.can_seek() && !self.keeps_past) {
@@ -130,7 +130,7 @@ impl Source {
         Ok(samples)
     }
 
-    /// Steps over a seam, if the next sample lies beyond one. `info` then describes that sample.
+    /// Steps over a transition, if the next sample lies beyond one. `info` then describes that sample.
     pub fn cross(&mut self) -> Option<Crossing> {
         if self.has_ended() {
             return None;
@@ -138,23 +138,26 @@ impl Source {
         let overtaken =
             self.handle.ring().filter(|_| self.kind == Kind::Live).and_then(|ring| ring.catch_up(self.position));
         let from = self.position;
-        let mut crossing = overtaken.map(|newest| Crossing { seam: Seam::Gap, dropped: newest - from });
+        let mut crossing = overtaken.map(|newest| Crossing { transition: Transition::Gap, dropped: newest - from });
         self.position = overtaken.unwrap_or(from);
         while let Some(next) =
-            self.handle.chapters.after(&self.chapter).filter(|next| next.start - next.gap <= self.position)
+            self.handle.segments.after(&self.segment).filter(|next| next.start - next.gap <= self.position)
         {
-            let so_far = crossing.unwrap_or(Crossing { seam: Seam::Smooth, dropped: 0 });
+            let so_far = crossing.unwrap_or(Crossing { transition: Transition::Smooth, dropped: 0 });
             // Time in which nothing arrived is no loss in itself.
-            crossing =
-                Some(Crossing { seam: so_far.seam.max(next.seam), dropped: so_far.dropped.saturating_sub(next.gap) });
+            crossing = Some(Crossing {
+                transition: so_far.transition.max(next.transition),
+                dropped: so_far.dropped.saturating_sub(next.gap),
+            });
             self.position = self.position.max(next.start).min(self.end.unwrap_or(u64::MAX));
-            (self.chapter, self.info) = (next, self.info.during(&next));
+            (self.segment, self.info) = (next, self.info.during(&next));
         }
         match self.handle.ring().map_or(0, |ring| ring.take_losses(self.position)) {
             0 => crossing,
             lost => {
-                let Crossing { seam, dropped } = crossing.unwrap_or(Crossing { seam: Seam::Gap, dropped: 0 });
-                Some(Crossing { seam, dropped: dropped + lost })
+                let Crossing { transition, dropped } =
+                    crossing.unwrap_or(Crossing { transition: Transition::Gap, dropped: 0 });
+                Some(Crossing { transition, dropped: dropped + lost })
             }
         }
     }
@@ -164,14 +167,14 @@ impl Source {
         self.keeps_past = true;
     }
 
-    pub fn stopper(&self) -> Stopper {
-        self.stopper.clone()
+    pub fn stop_signal(&self) -> StopSignal {
+        self.stop_signal.clone()
     }
 
     fn apply_stop(&mut self) {
         match self.kind {
             Kind::Live => self.handle.ring().into_iter().for_each(RingBuffer::close),
-            // The intake thread watches the stopper itself.
+            // The intake thread watches the stop_signal itself.
             Kind::Pipe => {}
             Kind::File | Kind::Generated => self.end = Some(self.position),
         }
@@ -205,9 +208,9 @@ impl Source {
         self.position
     }
 
-    /// The chapter of the next sample.
-    pub fn chapter(&self) -> &Chapter {
-        &self.chapter
+    /// The segment of the next sample.
+    pub fn segment(&self) -> &Segment {
+        &self.segment
     }
 
     /// Clamps `sample` between `--start` and the end.
@@ -221,8 +224,8 @@ impl Source {
             self.position = self.nearest(sample);
             // At the end, another rate may begin.
             let last = self.end.map_or(u64::MAX, |end| end.saturating_sub(1));
-            self.chapter = self.handle.chapters.at(self.position.min(last));
-            self.info = self.info.during(&self.chapter);
+            self.segment = self.handle.segments.at(self.position.min(last));
+            self.info = self.info.during(&self.segment);
         }
     }
 

@@ -14,8 +14,8 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, ensure};
 use jiff::civil::DateTime;
 
-use super::Chapter;
-use super::chapters::time_before_now;
+use super::Segment;
+use super::segments::time_before_now;
 use crate::dsp::sample::SampleFormat;
 use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
@@ -38,7 +38,7 @@ pub struct Recording {
 struct Piece {
     start: u64,
     bytes: Vec<u8>,
-    chapter: Chapter,
+    segment: Segment,
     time: DateTime,
 }
 
@@ -73,11 +73,11 @@ impl Recorder {
                     // Waiting pieces share one metadata update, or a stream full of gaps would fall ever further
                     // behind.
                     let waiting: Vec<_> = [first].into_iter().chain(inbox.try_iter()).collect();
-                    for pieces in waiting.chunk_by(|a, b| a.chapter.rate == b.chapter.rate) {
-                        if pieces[0].chapter.rate != files.rate {
+                    for pieces in waiting.chunk_by(|a, b| a.segment.rate == b.segment.rate) {
+                        if pieces[0].segment.rate != files.rate {
                             // A SigMF recording has one rate.
                             files.data.sync_all()?;
-                            files = Files::create(free_name(&first_name), format, pieces[0].chapter.rate)?;
+                            files = Files::create(free_name(&first_name), format, pieces[0].segment.rate)?;
                             update(&shared_state, |state| state.path = files.meta.clone());
                         }
                         files.describe(pieces)?;
@@ -121,18 +121,18 @@ impl Recorder {
     }
 
     /// Like `take`, but drops the samples if the disk is behind. It is for a source that cannot wait.
-    pub fn offer(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
+    pub fn offer(&self, start: u64, bytes: &[u8], segment: &Segment) {
         if self.is_behind() {
             let fault = || "the disk is too slow, so the recording has gaps".into();
             return update(&self.state, |state| _ = state.fault.get_or_insert_with(fault));
         }
-        self.take(start, bytes, chapter);
+        self.take(start, bytes, segment);
     }
 
-    pub fn take(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
+    pub fn take(&self, start: u64, bytes: &[u8], segment: &Segment) {
         let Some(pieces) = &self.pieces else { return };
-        let time = time_before_now((bytes.len() / self.stride) as u64, chapter.rate);
-        let piece = Piece { start, bytes: bytes.to_vec(), chapter: *chapter, time };
+        let time = time_before_now((bytes.len() / self.stride) as u64, segment.rate);
+        let piece = Piece { start, bytes: bytes.to_vec(), segment: *segment, time };
         self.backlog.fetch_add(bytes.len(), Ordering::Relaxed);
         // A writer that has failed has already said so.
         let _ = pieces.send(piece);
@@ -208,10 +208,10 @@ impl Files {
     fn describe(&mut self, pieces: &[Piece]) -> Result<()> {
         let known = self.captures.len();
         for piece in pieces {
-            if self.expected != Some(piece.start) || piece.start == piece.chapter.start {
+            if self.expected != Some(piece.start) || piece.start == piece.segment.start {
                 self.captures.push(Capture {
                     start: self.samples,
-                    center: piece.chapter.center,
+                    center: piece.segment.center,
                     time: Some(piece.time),
                     stream_index: Some(piece.start),
                     ..Capture::default()

@@ -7,10 +7,10 @@ use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::Chapter;
+use super::Segment;
 use super::bytes::{Bytes, Filled};
-use super::chapters::FEWEST_KEPT;
 use super::recorder::Recorder;
+use super::segments::FEWEST_KEPT;
 
 /// Small arrivals are gathered into blocks of up to this size. Only whole blocks are dropped.
 const BLOCK_BYTES: usize = 1 << 18;
@@ -18,8 +18,8 @@ const BLOCK_BYTES: usize = 1 << 18;
 #[derive(Clone)]
 struct Block {
     start: u64,
-    /// Whether a seam lies just before it.
-    opens_chapter: bool,
+    /// Whether a transition lies just before it.
+    opens_segment: bool,
     bytes: Vec<u8>,
 }
 
@@ -82,27 +82,27 @@ impl RingBuffer {
     }
 
     /// Adds whole samples, the first of which is number `start`. A recorder gets them before any can be dropped.
-    pub fn append(&self, start: u64, bytes: &[u8], chapter: &Chapter) {
+    pub fn append(&self, start: u64, bytes: &[u8], segment: &Segment) {
         let mut state = self.state();
         if bytes.is_empty() || state.is_closed {
             return;
         }
         match &state.recorder {
             // A pipe has already waited for the disk.
-            Some(recorder) if state.reserved.is_some() => recorder.take(start, bytes, chapter),
-            Some(recorder) => recorder.offer(start, bytes, chapter),
+            Some(recorder) if state.reserved.is_some() => recorder.take(start, bytes, segment),
+            Some(recorder) => recorder.offer(start, bytes, segment),
             None => {}
         }
-        let opens_chapter = start == chapter.start;
+        let opens_segment = start == segment.start;
         state.end = start + (bytes.len() / self.stride) as u64;
         match state
             .blocks
             .back_mut()
-            .filter(|last| !opens_chapter && last.bytes.len() + bytes.len() <= last.bytes.capacity())
+            .filter(|last| !opens_segment && last.bytes.len() + bytes.len() <= last.bytes.capacity())
         {
             Some(last) => Arc::make_mut(last).bytes.extend_from_slice(bytes),
             None => {
-                let mut block = Block { start, opens_chapter, bytes: Vec::new() };
+                let mut block = Block { start, opens_segment, bytes: Vec::new() };
                 block.bytes.reserve_exact(if bytes.len() < BLOCK_BYTES / 8 { BLOCK_BYTES } else { bytes.len() });
                 block.bytes.extend_from_slice(bytes);
                 state.blocks.push_back(Arc::new(block));
@@ -110,7 +110,7 @@ impl RingBuffer {
         }
         state.bytes += bytes.len();
         let reserved_bytes = state.end.saturating_sub(state.first_unread()) as usize * self.stride;
-        // Each chapter opens a block, and no block may outlive its chapter.
+        // Each segment opens a block, and no block may outlive its segment.
         while (state.bytes > self.capacity + reserved_bytes || state.blocks.len() >= FEWEST_KEPT)
             && state.blocks.get(1).is_some_and(|second| second.start <= state.first_unread())
             && let Some(oldest) = state.blocks.pop_front()
@@ -234,14 +234,14 @@ impl RingBuffer {
         Self { shared: Arc::new((Mutex::new(copy), Condvar::new())), ..*self }
     }
 
-    /// Attaches a recorder. For a pipe, it first gets the samples of `chapter` that are neither read nor recorded.
-    pub fn start_recorder(&self, recorder: Recorder, chapter: &Chapter) {
+    /// Attaches a recorder. For a pipe, it first gets the samples of `segment` that are neither read nor recorded.
+    pub fn start_recorder(&self, recorder: Recorder, segment: &Segment) {
         let mut state = self.state();
         for block in &state.blocks {
             let start = state.first_unread().max(state.recorded_until).max(block.start);
             let unread =
                 block.bytes.get((start - block.start) as usize * self.stride..).filter(|rest| !rest.is_empty());
-            unread.inspect(|unread| recorder.take(start, unread, chapter));
+            unread.inspect(|unread| recorder.take(start, unread, segment));
         }
         state.recorder = Some(recorder);
     }
@@ -275,7 +275,7 @@ impl RingBuffer {
 }
 
 impl Bytes for RingBuffer {
-    /// Stops short at a seam, and gives nothing where samples have been dropped.
+    /// Stops short at a transition, and gives nothing where samples have been dropped.
     fn read(&mut self, offset: u64, buffer: &mut [u8], stride: usize, timeout: Option<Duration>) -> io::Result<Filled> {
         self.mark_in_use();
         let first = offset / stride as u64;
@@ -297,7 +297,7 @@ impl Bytes for RingBuffer {
             let skipped = (first + (bytes / stride) as u64).checked_sub(block.start);
             let rest =
                 skipped.and_then(|skipped| block.bytes.get(usize::try_from(skipped).ok()?.checked_mul(stride)?..));
-            let Some(mut rest) = rest.filter(|_| bytes == 0 || !block.opens_chapter) else { break };
+            let Some(mut rest) = rest.filter(|_| bytes == 0 || !block.opens_segment) else { break };
             bytes += io::Read::read(&mut rest, &mut buffer[bytes..])?;
         }
         Ok(Filled { bytes, ended })
@@ -307,12 +307,12 @@ impl Bytes for RingBuffer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::{Gain, Seam};
+    use crate::source::{Gain, Transition};
 
-    const CHAPTER: Chapter = Chapter {
+    const SEGMENT: Segment = Segment {
         start: 0,
         gap: 0,
-        seam: Seam::Smooth,
+        transition: Transition::Smooth,
         center: None,
         rate: None,
         gain: Gain::Unknown,
@@ -324,7 +324,7 @@ mod tests {
     fn what_a_pipe_has_read_ahead_is_kept_beside_a_whole_past() {
         let (ring, block) = (RingBuffer::new(1, 2 * BLOCK_BYTES, 0), BLOCK_BYTES as u64);
         ring.reserve(3 * block..3 * block);
-        (0..9).for_each(|index| ring.append(index * block, &[0; BLOCK_BYTES], &CHAPTER));
+        (0..9).for_each(|index| ring.append(index * block, &[0; BLOCK_BYTES], &SEGMENT));
         assert_eq!((ring.extent(), ring.count_from(3 * block)), (block..3 * block, 6 * block));
     }
 }

@@ -13,11 +13,11 @@ use super::coordinates::Coordinates;
 use super::decoded::Decoded;
 use super::extents::Extents;
 use super::file::FileBytes;
-use super::handle::Store;
-use super::{Annotations, Chapters, Info};
+use super::handle::SampleStore;
+use super::{Annotations, Info, Segments};
 use crate::formats::compressed::Decoder;
 use crate::formats::names::{NameFacts, read_name, stem_of};
-use crate::formats::recording::{Contents, Piece, Stated, Storage, Unit};
+use crate::formats::recording::{ColumnUnit, Contents, Piece, Stated, Storage};
 use crate::formats::sigmf::{self, Annotation, Capture, Document};
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub(super) struct Stored {
     annotations: Option<(Coordinates, Vec<Annotation>)>,
     /// The metadata that holds the annotations, or where it would go.
     pub meta_path: PathBuf,
-    pub units: Vec<Option<Unit>>,
+    pub units: Vec<Option<ColumnUnit>>,
     pub rate_doubt: Option<&'static str>,
     pub warnings: Vec<String>,
 }
@@ -75,18 +75,18 @@ impl Stored {
     }
 
     /// How to read the samples, and how many bytes of them there are.
-    pub fn store(&self, stride: u64) -> (Store, u64) {
+    pub fn store(&self, stride: u64) -> (SampleStore, u64) {
         let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
         let (pieces, bytes) = match &self.storage {
             &Storage::Compressed(survey) => {
                 let open =
                     move || -> Result<Box<dyn Bytes>> { Ok(Box::new(Decoded::new(Decoder::open(&path, survey)?))) };
-                return (Store::Seekable(Arc::new(open)), length);
+                return (SampleStore::Seekable(Arc::new(open)), length);
             }
             Storage::Converted(file) => {
                 let file = file.clone();
                 return (
-                    Store::Seekable(Arc::new(move || Ok(Box::new(FileBytes { file: file.clone(), data_start })))),
+                    SampleStore::Seekable(Arc::new(move || Ok(Box::new(FileBytes { file: file.clone(), data_start })))),
                     length,
                 );
             }
@@ -99,7 +99,7 @@ impl Stored {
                 pieces: pieces.clone(),
             }))
         };
-        (Store::Seekable(Arc::new(open)), bytes)
+        (SampleStore::Seekable(Arc::new(open)), bytes)
     }
 
     /// Returns the pieces between the captures' headers, and how many bytes of samples they hold.
@@ -123,7 +123,7 @@ impl Stored {
     pub fn into_annotations(self, info: &Info) -> Annotations {
         let is_archive = sigmf::is_archive(&self.path);
         let given_center = info.center.filter(|_| info.center != self.stated.center);
-        let shown = Coordinates::shown(info, &Chapters::of_captures(info, &self.captures, given_center));
+        let shown = Coordinates::shown(info, &Segments::of_captures(info, &self.captures, given_center));
         let (named, header) = (self.named(info), Some(self.stated).filter(|_| !self.is_sigmf).unwrap_or_default());
         let template = Template {
             own: [header.rate.or(named.rate), header.center.or(named.center)],

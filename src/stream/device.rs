@@ -6,7 +6,7 @@ use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 use crate::gpu::opencl::{Buffer, Uploader};
 use crate::gpu::{Error, Result};
-use crate::source::{Seam, Source};
+use crate::source::{Source, Transition};
 
 /// Puts each block on the device once, zeroes its bad floats, and gives it to `consumer`, which may be several.
 pub struct DeviceStream<C> {
@@ -94,11 +94,11 @@ impl<C: Consumer> DeviceStream<C> {
     ) -> Result<Option<Discontinuity>, E> {
         let Some(crossing) = source.cross() else { return Ok(None) };
         let (Signal { rate, center, .. }, origin) = (Signal::of(&source.info), source.position());
-        let discontinuity = match crossing.seam {
-            Seam::Smooth => return Ok(None),
+        let discontinuity = match crossing.transition {
+            Transition::Smooth => return Ok(None),
             _ if rate != self.rate => Discontinuity::NewRate { rate, center },
-            Seam::Retune => Discontinuity::Retune { center },
-            Seam::Gap => Discontinuity::Gap,
+            Transition::Retune => Discontinuity::Retune { center },
+            Transition::Gap => Discontinuity::Gap,
         };
         before(&mut self.consumer, Boundary { discontinuity, origin, dropped: crossing.dropped })?;
         self.resume_at(origin, discontinuity)?;

@@ -20,7 +20,7 @@ pub struct Calibrations {
 pub fn shown_gain(playback: &Playback) -> Gain {
     // The analysis of a paused stream cannot go back as far as its rows do.
     let older_top = playback.transport().top().map(|top| top as u64).filter(|&top| top < playback.extent().start);
-    playback.handle.chapters.at(older_top.or(playback.position()).unwrap_or(0)).gain
+    playback.handle.segments.at(older_top.or(playback.position()).unwrap_or(0)).gain
 }
 
 impl Calibrations {

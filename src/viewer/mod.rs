@@ -19,7 +19,7 @@ use egui::{CentralPanel, Ui};
 
 use self::gestures::Mouse;
 use self::session::Session;
-use self::status::Status;
+use self::status::StatusFigures;
 pub use self::still::{RenderJob, render};
 use self::tools::trigger::TriggerTool;
 pub use self::tools::{KeyHelp, keys_of_tools};
@@ -39,7 +39,7 @@ pub struct Viewer {
     session: Session,
     tools: Vec<Box<dyn Tool>>,
     mouse: Mouse,
-    status: Status,
+    status: StatusFigures,
     /// The settings as they were when they were last remembered.
     remembered: ViewerSettings,
     /// The controls as they were before this frame's input.
@@ -64,7 +64,7 @@ impl Viewer {
             tools: start_tools(&session),
             session,
             mouse: Mouse::default(),
-            status: Status::default(),
+            status: StatusFigures::default(),
             remembered: settings,
             laid_out_with: settings.controls,
         })
@@ -287,7 +287,7 @@ impl Screen for Viewer {
     }
 
     fn revive(&mut self, devices: &Devices) -> Result<()> {
-        (self.session.refusal, self.status) = (None, Status::default());
+        (self.session.refusal, self.status) = (None, StatusFigures::default());
         self.session.playback.revive(devices.interop.context())
     }
 

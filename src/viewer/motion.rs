@@ -9,7 +9,7 @@ use crate::dsp::axis::{Band, FrequencyAxis};
 use crate::dsp::zoom::{moved, moved_band};
 use crate::formats::sigmf::Annotation;
 use crate::playback::Controls;
-use crate::source::{Kind, Seam};
+use crate::source::{Kind, Transition};
 
 const FEWEST_BINS: f64 = 8.0;
 const FEWEST_FRAMES: f64 = 4.0;
@@ -65,7 +65,7 @@ fn center_at(session: &Session, top: f64) -> f64 {
     let last = (top as u64 + session.playback.controls.framing.fft_size as u64)
         .min(session.playback.extent().end)
         .saturating_sub(1);
-    session.playback.controls.signal(&session.info().during(&session.playback.handle.chapters.at(last))).center
+    session.playback.controls.signal(&session.info().during(&session.playback.handle.segments.at(last))).center
 }
 
 /// Keeps a zoom on its frequencies while the centre falls by `fall`, if they are still within the span.
@@ -110,16 +110,16 @@ pub fn go_to(session: &mut Session, samples: Option<&Range<u64>>, band: Option<B
         let (extent, least) =
             (session.playback.viewable(), 8.0 * room * session.playback.controls.framing.hop() as f64);
         // Past a retune the axis would move on, and leave the band behind.
-        let chapters = session.playback.handle.chapters.during(samples.start..extent.end);
-        let retune = chapters.iter().skip(1).find(|chapter| chapter.seam == Seam::Retune);
+        let segments = session.playback.handle.segments.during(samples.start..extent.end);
+        let retune = segments.iter().skip(1).find(|segment| segment.transition == Transition::Retune);
         let frame = session.playback.controls.framing.fft_size as u64;
         let end = retune.map_or(extent.end, |retune| retune.start.saturating_sub(frame));
         let view = samples.start as f64..samples.end.min(end).max(samples.start) as f64;
         let bounds = extent.start as f64..end.max(extent.start + 1) as f64;
         show_samples(session, moved(&view, 0.5, room, 0.0, least, &bounds));
     }
-    let chapter = samples.map(|samples| session.playback.handle.chapters.at(samples.start));
-    let info = chapter.map_or(session.info().clone(), |chapter| session.info().during(&chapter));
+    let segment = samples.map(|samples| session.playback.handle.segments.at(samples.start));
+    let info = segment.map_or(session.info().clone(), |segment| session.info().during(&segment));
     let bins = session.playback.controls.signal(&info).bins(session.playback.controls.framing.fft_size);
     if let Some(band) = band {
         let half = (band.width() * room).max(FEWEST_BINS * room * bins.spacing()) / 2.0;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::session::Session;
-use crate::source::Seam;
+use crate::source::Transition;
 use crate::widgets::Units;
 
 /// The seconds of a moving picture that are measured, at least. The lowest third-octave band needs 1.8.
@@ -40,11 +40,11 @@ impl Period {
         let retune = session
             .playback
             .handle
-            .chapters
+            .segments
             .during(start..end)
             .into_iter()
-            .rfind(|chapter| chapter.seam == Seam::Retune);
-        let start = retune.map_or(start, |chapter| chapter.start.max(start));
+            .rfind(|segment| segment.transition == Transition::Retune);
+        let start = retune.map_or(start, |segment| segment.start.max(start));
         Period { samples: start..end.max(start), scope: Scope::Newest }
     }
 

@@ -32,11 +32,11 @@ pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mou
     name_area(ui, layout.waterfall, "Waterfall");
     layout.drag_split(ui, &mut session.plots.look.style.split);
     session.plots.shown = layout.samples_shown(&legend, &session.plots.look);
-    let chapters = session.playback.handle.chapters.during(session.plots.samples_in_view());
+    let segments = session.playback.handle.segments.during(session.plots.samples_in_view());
     // Rows from before a change of rate are gone, and so are their marks.
-    let first = chapters.iter().rposition(|chapter| chapter.rate != session.info().rate).map_or(0, |last| last + 1);
+    let first = segments.iter().rposition(|segment| segment.rate != session.info().rate).map_or(0, |last| last + 1);
     let (look, units, channel) = (session.plots.look, session.units(), session.playback.controls.input.channel);
-    let plot = Plot { layout: &layout, legend: &legend, look: &look, units, chapters: &chapters[first..], channel };
+    let plot = Plot { layout: &layout, legend: &legend, look: &look, units, segments: &segments[first..], channel };
 
     let mut grips = Grips::default();
     tools.iter().for_each(|tool| tool.add_grips(&mut grips, &plot, session));
@@ -70,7 +70,7 @@ fn decorate(ui: &Ui, plot: &Plot<'_>, session: &Session) {
     {
         placeholder(ui, plot.layout.spectrum, "Only the waterfall is kept from this time");
     }
-    plot.mark_seams(painter, session.playback.progress.as_ref().map_or(&[], |progress| &progress.drops));
+    plot.mark_transitions(painter, session.playback.progress.as_ref().map_or(&[], |progress| &progress.drops));
     session
         .annotations
         .as_ref()

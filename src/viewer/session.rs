@@ -19,7 +19,7 @@ use crate::playback::{Activity, Playback, Transport};
 use crate::render::{Look, SpectrumView, Style};
 use crate::screen::ScreenRequest;
 use crate::source::live::Tuning;
-use crate::source::{Annotations, Chapter, Gain, Info, Kind};
+use crate::source::{Annotations, Gain, Info, Kind, Segment};
 use crate::spectrum::Legend;
 use crate::threads::Waker;
 use crate::widgets::plot::{Plot, PlotLayout};
@@ -31,7 +31,7 @@ const TOAST: Duration = Duration::from_secs(4);
 
 pub struct Session {
     pub playback: Playback,
-    pub plots: Plots,
+    pub plots: PlotState,
     /// The title of the page that is open.
     pub page: &'static str,
     pub selection: Option<Selection>,
@@ -50,7 +50,7 @@ pub struct Session {
 }
 
 /// The spectrum and the waterfall, as they were last laid out.
-pub struct Plots {
+pub struct PlotState {
     pub view: SpectrumView,
     /// Only its style is the user's to change. The rest follows the controls and the transport.
     pub look: Look,
@@ -65,7 +65,7 @@ pub struct Plots {
     pub is_held: bool,
 }
 
-impl Plots {
+impl PlotState {
     /// Of a pane, in pixels.
     pub fn width(&self) -> Option<usize> {
         self.layout.map(|layout| layout.panes(0).waterfall.size[0])
@@ -95,7 +95,7 @@ impl Session {
         let (handle, levels) = (&playback.handle, playback.controls.axis.levels);
         let is_radio = handle.remote.as_ref().is_some_and(|remote| remote.status().radio.is_some());
         Ok(Self {
-            plots: Plots {
+            plots: PlotState {
                 view: SpectrumView::new(gl)?,
                 look: Look { style, levels, ..Look::default() },
                 octaves: None,
@@ -107,7 +107,7 @@ impl Session {
             page: if is_radio { "Source" } else { "View" },
             selection: None,
             annotations: handle.annotations.clone(),
-            calibrations: Calibrations::new(handle.chapters.at(0).gain),
+            calibrations: Calibrations::new(handle.segments.at(0).gain),
             files: Files::new(handle, wake.clone()),
             refusal: None,
             request: None,
@@ -152,18 +152,18 @@ impl Session {
         // What is open of a file has one rate, and its end may be where the next begins.
         let position = self.playback.position().filter(|_| !self.kind().can_seek());
         let sample = position.unwrap_or_else(|| self.playback.handle.extent().start);
-        let time_offset = self.playback.handle.chapters.at(sample).time_offset;
+        let time_offset = self.playback.handle.segments.at(sample).time_offset;
         Units { rate: self.info().rate, start_time: self.info().start_time, time_offset }
     }
 
     /// The units at which `sample` was taken, which may not be the picture's.
     pub fn units_at(&self, sample: u64) -> Units {
-        Units::of_chapter(&self.playback.handle.chapters.at(sample), self.kind(), self.info())
+        Units::of_segment(&self.playback.handle.segments.at(sample), self.kind(), self.info())
     }
 
     /// The levels of `sample`, which may be from before the gain was changed.
     pub fn levels_at(&self, sample: u64) -> Levels {
-        self.calibrations.levels_at(self.playback.handle.chapters.at(sample).gain, self.plots.look.levels)
+        self.calibrations.levels_at(self.playback.handle.segments.at(sample).gain, self.plots.look.levels)
     }
 
     pub fn shown_gain(&self) -> Gain {
@@ -178,7 +178,7 @@ impl Session {
     /// Whether `samples` have a place on the time axis. Those of an earlier rate have none, as their rows are gone.
     pub fn has_place(&self, samples: &Range<u64>) -> bool {
         let clock_at = |sample| {
-            let Chapter { rate, time_offset, .. } = self.playback.handle.chapters.at(sample);
+            let Segment { rate, time_offset, .. } = self.playback.handle.segments.at(sample);
             (rate, time_offset)
         };
         clock_at(samples.start) == clock_at(self.playback.position().unwrap_or(0))
@@ -230,7 +230,7 @@ impl Session {
     /// Selects as much of `annotation` as the source has.
     pub fn select_annotation(&mut self, annotation: &Annotation) {
         let Range { start, end } = annotation.samples;
-        let info = self.info().during(&self.playback.handle.chapters.at(start));
+        let info = self.info().during(&self.playback.handle.segments.at(start));
         let whole = self.playback.controls.signal(&info).bins(2).span();
         let band = annotation.band.and_then(|band| band.overlap(whole)).unwrap_or(whole);
         self.select(band, Some(start..end.min(self.playback.extent().end).max(start)), &annotation.label);

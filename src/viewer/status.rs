@@ -9,11 +9,11 @@ use crate::screen::Chrome;
 use crate::screen::meter::Meter;
 
 #[derive(Default)]
-pub struct Status {
+pub struct StatusFigures {
     samples: Meter,
 }
 
-impl Status {
+impl StatusFigures {
     pub fn note_frame(&mut self, playback: &Playback, has_new_picture: bool) {
         match playback.transport().activity() {
             Activity::Playing if has_new_picture => self.samples.record(playback.counts.samples_in),

@@ -7,7 +7,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
 use crate::render::{Look, Painter, SpectrumView};
-use crate::screen::{Gui, Stage};
+use crate::screen::{Gui, Offscreen};
 use crate::source::{Info, Kind, Source};
 use crate::spectrum::{PictureSettings, Placing, Settings, Timing, analyse_to_end};
 use crate::widgets::plot::{Plot, PlotLayout};
@@ -30,14 +30,14 @@ pub struct RenderJob {
 
 /// Returns RGBA rows from the top, and notes for the user. `progress` is told the samples so far.
 pub fn render(
-    stage: &mut Stage,
+    offscreen: &mut Offscreen,
     source: &mut Source,
     job: &RenderJob,
     progress: impl Fn(u64),
 ) -> Result<(Vec<u8>, Vec<String>)> {
-    stage.gui.gl.check_size(job.size)?;
-    let compute = Compute::new(stage.devices.interop.context())?;
-    let mut units = Units { start_time: source.info.start_time, ..Units::during(source.chapter()) };
+    offscreen.gui.gl.check_size(job.size)?;
+    let compute = Compute::new(offscreen.devices.interop.context())?;
+    let mut units = Units { start_time: source.info.start_time, ..Units::during(source.segment()) };
     let layout = PlotLayout::new(
         Rect::from_min_size(Pos2::ZERO, vec2(job.size[0] as f32, job.size[1] as f32)),
         SPLIT,
@@ -47,7 +47,7 @@ pub fn render(
     let panes = layout.panes(job.size[1]);
 
     let [width, height] = panes.waterfall.size;
-    let rows = height.min(stage.gui.gl.largest_texture().min(compute.target.limits.image_size[1]) / 2 - 1);
+    let rows = height.min(offscreen.gui.gl.largest_texture().min(compute.target.limits.image_size[1]) / 2 - 1);
     let timing =
         Timing::fitting(source.info.samples.map_or(0, |samples| job.settings.framing.frames_in(samples)), rows);
     let settings = Settings {
@@ -66,8 +66,8 @@ pub fn render(
     let snapshot = analyzer.snapshot_with(None, width, Placing::ByOffset)?;
     compute.queue.finish()?;
 
-    let mut view = SpectrumView::new(&stage.gui.gl)?;
-    view.paint(&stage.devices.interop, &Painter::new(&compute)?, &snapshot)?;
+    let mut view = SpectrumView::new(&offscreen.gui.gl)?;
+    view.paint(&offscreen.devices.interop, &Painter::new(&compute)?, &snapshot)?;
     let look = Look { range: range.shifted(offset), span: None, ..job.look };
     let analysis = describe_analysis(&settings.framing, snapshot.legend.noise_bandwidth, &units);
     let (mut legend, mut info, handle) = (snapshot.legend, source.handle.info.clone(), &source.handle);
@@ -82,23 +82,23 @@ pub fn render(
             format!("{}  ·  {described}  ·  {analysis}  ·  offsets from each centre; traces of the last", source.name);
     }
     let whole = source.first()..source.position();
-    let chapters = handle.chapters.during(whole.clone());
-    stage.gui.lay_out(Gui::offscreen_input(job.size), |ui| {
+    let segments = handle.segments.during(whole.clone());
+    offscreen.gui.lay_out(Gui::offscreen_input(job.size), |ui| {
         let plot = Plot {
             layout: &layout,
             legend: &legend,
             look: &look,
             units,
-            chapters: &chapters,
+            segments: &segments,
             channel: source.info.format.channel,
         };
         plot.decorate(ui.painter(), &caption);
-        plot.mark_seams(ui.painter(), &[]);
+        plot.mark_transitions(ui.painter(), &[]);
         plot.mark_annotations(
             ui.painter(),
             handle.annotations.iter().flat_map(|annotations| annotations.during(whole.clone())),
         );
         Ok(())
     })?;
-    Ok((stage.gui.capture(job.size, || Ok(view.draw(&look, &panes)?))?, notes))
+    Ok((offscreen.gui.capture(job.size, || Ok(view.draw(&look, &panes)?))?, notes))
 }

@@ -94,7 +94,7 @@ pub fn toast(ui: &Ui, area: Rect, text: &str, is_fault: bool) {
     read_out(ui, place, if is_fault { Role::Alert } else { Role::Status }, text);
 }
 
-pub struct Status<'a> {
+pub struct StatusBar<'a> {
     pub device: &'a str,
     pub path: &'a Path,
     pub binding: String,
@@ -103,7 +103,7 @@ pub struct Status<'a> {
     pub notes: Vec<&'a str>,
 }
 
-pub fn status_bar(ui: &mut Ui, status: &Status<'_>) {
+pub fn status_bar(ui: &mut Ui, status: &StatusBar<'_>) {
     let small = |text: &str, colour| RichText::new(text).size(12.5).color(colour);
     Panel::bottom("status").frame(theme::bar_frame().inner_margin(egui::Margin::symmetric(12, 2))).show(ui, |ui| {
         ui.horizontal(|ui| {

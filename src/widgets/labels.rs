@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 use super::ticks::{clock_step, multiples, round_step};
 use crate::dsp::units::{decimals_for, duration_text, prefix_for, significant, with_prefix};
 use crate::formats::raw::format_name;
-use crate::source::{Chapter, Info, Kind};
+use crate::source::{Info, Kind, Segment};
 use crate::spectrum::{Detector, Framing};
 
 #[derive(Clone, Copy, Debug)]
@@ -20,10 +20,10 @@ pub struct Units {
 }
 
 impl Units {
-    /// The rate and the clock of `chapter`. A pipe's clock is known only to the analysis, and so comes from `shown`.
-    pub fn of_chapter(chapter: &Chapter, kind: Kind, shown: &Info) -> Self {
-        let start_time = if kind == Kind::Pipe { shown.start_time } else { chapter.origin_time() };
-        Self { start_time, ..Self::during(chapter) }
+    /// The rate and the clock of `segment`. A pipe's clock is known only to the analysis, and so comes from `shown`.
+    pub fn of_segment(segment: &Segment, kind: Kind, shown: &Info) -> Self {
+        let start_time = if kind == Kind::Pipe { shown.start_time } else { segment.origin_time() };
+        Self { start_time, ..Self::during(segment) }
     }
 
     /// For samples that all have one rate, and no clock.
@@ -31,8 +31,8 @@ impl Units {
         Self { rate, start_time: None, time_offset: 0.0 }
     }
 
-    pub fn during(chapter: &Chapter) -> Self {
-        Self { rate: chapter.rate, start_time: chapter.origin_time(), time_offset: chapter.time_offset }
+    pub fn during(segment: &Segment) -> Self {
+        Self { rate: segment.rate, start_time: segment.origin_time(), time_offset: segment.time_offset }
     }
 
     /// The unit for frequencies up to `largest`, and what it divides by.

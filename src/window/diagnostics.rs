@@ -5,7 +5,7 @@ use std::thread;
 
 use egui::Ui;
 
-use super::help::{self, Answer};
+use super::help::{self, DiagnosticsAction};
 use crate::doctor;
 use crate::threads::Waker;
 
@@ -37,9 +37,9 @@ impl Diagnostics {
         }
         if self.is_open {
             match help::diagnostics(ui, self.report.as_deref()) {
-                Answer::Stay => {}
-                Answer::Close => self.is_open = false,
-                Answer::RunAgain => {
+                DiagnosticsAction::Stay => {}
+                DiagnosticsAction::Close => self.is_open = false,
+                DiagnosticsAction::RunAgain => {
                     self.report = None;
                     self.open(wake);
                 }

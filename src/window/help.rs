@@ -58,15 +58,15 @@ pub fn keys(ui: &Ui, is_open: &mut bool) {
     *is_open &= !bars::shortcut(ui, Key::Escape);
 }
 
-pub enum Answer {
+pub enum DiagnosticsAction {
     Stay,
     Close,
     RunAgain,
 }
 
 /// `report` is `None` while the checks run.
-pub fn diagnostics(ui: &Ui, report: Option<&str>) -> Answer {
-    let (mut is_open, mut answer, screen) = (true, Answer::Stay, ui.ctx().content_rect());
+pub fn diagnostics(ui: &Ui, report: Option<&str>) -> DiagnosticsAction {
+    let (mut is_open, mut answer, screen) = (true, DiagnosticsAction::Stay, ui.ctx().content_rect());
     let window =
         Window::new("Diagnostics").collapsible(false).anchor(Align2::LEFT_TOP, [24.0, 48.0]).open(&mut is_open);
     window.fixed_size((screen.size() - egui::vec2(72.0, 140.0)).min(egui::vec2(900.0, 560.0))).show(ui.ctx(), |ui| {
@@ -79,10 +79,10 @@ pub fn diagnostics(ui: &Ui, report: Option<&str>) -> Answer {
                 ui.ctx().copy_text(report.to_owned());
             }
             if bars::button(ui, "Run again", "The same as `wavefall doctor`", true) {
-                answer = Answer::RunAgain;
+                answer = DiagnosticsAction::RunAgain;
             }
         });
         ScrollArea::vertical().show(ui, |ui| ui.add(Label::new(RichText::new(report).monospace()).selectable(true)));
     });
-    if is_open && !bars::shortcut(ui, Key::Escape) { answer } else { Answer::Close }
+    if is_open && !bars::shortcut(ui, Key::Escape) { answer } else { DiagnosticsAction::Close }
 }

@@ -34,7 +34,7 @@ use crate::gpu::opencl::DeviceKind;
 use crate::gpu::opengl::open_window;
 use crate::gpu::platform::{self, BindingChoice};
 use crate::screen::meter::{self, Meter};
-use crate::screen::{Devices, Gui, Stage, StageOptions, warn};
+use crate::screen::{DeviceOptions, Devices, Gui, Offscreen, warn};
 use crate::settings::Preferences;
 use crate::threads::Waker;
 
@@ -42,7 +42,7 @@ const PRODUCT: &str = "Wavefall";
 const OUTAGE_FRAMES_PER_SECOND: f64 = 30.0;
 
 pub struct WindowOptions {
-    pub stage: StageOptions,
+    pub device: DeviceOptions,
     /// Exit after this many frames that show a picture.
     pub frames: Option<u64>,
     pub screenshot: Option<Output>,
@@ -74,7 +74,7 @@ impl From<accesskit_winit::Event> for Nudge {
 /// Shows `first`, and whatever the user switches to, until the window is closed.
 pub fn run_window(options: WindowOptions, preferences: Preferences, first: Opening) -> Result<()> {
     preferences.notices().iter().for_each(warn);
-    let event_loop = platform::event_loop(prefers_x11(&options.stage)).map_err(|_| NoDisplay)?;
+    let event_loop = platform::event_loop(prefers_x11(&options.device)).map_err(|_| NoDisplay)?;
     let proxy = event_loop.create_proxy();
     let mut app = App { options, first: Some((preferences, first)), proxy, running: None, outcome: Ok(()) };
     event_loop.run_app(&mut app).context("the connection to the display was lost")?;
@@ -82,12 +82,12 @@ pub fn run_window(options: WindowOptions, preferences: Preferences, first: Openi
 }
 
 /// On Wayland, NVIDIA's driver shares only through XWayland.
-fn prefers_x11(options: &StageOptions) -> bool {
+fn prefers_x11(options: &DeviceOptions) -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let shares = |gl| {
-        let stage =
-            Stage::offscreen(&StageOptions { gl, interop: InteropChoice::Auto, device: options.device.clone() });
-        stage.is_ok_and(|stage| *stage.devices.interop.path() == Path::Shared)
+        let offscreen =
+            Offscreen::open(&DeviceOptions { gl, interop: InteropChoice::Auto, device: options.device.clone() });
+        offscreen.is_ok_and(|offscreen| *offscreen.devices.interop.path() == Path::Shared)
     };
     match options.gl {
         BindingChoice::Glx => true,
@@ -149,15 +149,15 @@ impl Running {
             ))
             .with_min_inner_size(LogicalSize::new(560.0, 340.0))
             .with_visible(false);
-        let (window, gl) = open_window(event_loop, &identity::identified(attributes), options.stage.gl)?;
-        let (devices, gui) = (Devices::open(&gl, &options.stage)?, Gui::new(&gl)?);
+        let (window, gl) = open_window(event_loop, &identity::identified(attributes), options.device.gl)?;
+        let (devices, gui) = (Devices::open(&gl, &options.device)?, Gui::new(&gl)?);
         devices.notes.iter().for_each(warn);
         crate::process::limit_heap(devices.interop.context().device().kind == DeviceKind::Cpu);
         let (closer, for_readers) = (proxy.clone(), proxy.clone());
         // The loop is gone once the window has closed.
         let waker: Waker = Arc::new(move || _ = proxy.send_event(Nudge::Draw));
         (options.on_interrupt)(Box::new(move || _ = closer.send_event(Nudge::Close)));
-        let keeper = DeviceKeeper::new(devices, options.stage.clone(), options.frames.is_none());
+        let keeper = DeviceKeeper::new(devices, options.device.clone(), options.frames.is_none());
         let shell = Shell::open(keeper.devices().context("there is no device")?, preferences, first, waker)?;
         let scale = Some(window.scale_factor() as f32);
         let mut input = egui_winit::State::new(

@@ -11,7 +11,7 @@ use std::f64::consts::TAU;
 use std::path::PathBuf;
 
 use num_complex::Complex64;
-use wavefall::formats::compressed::{Decoder, Survey};
+use wavefall::formats::compressed::{Decoder, FileSurvey};
 use wavefall::source::InputOptions;
 
 use crate::program::Desk;
@@ -44,7 +44,7 @@ fn position(bytes: &[u8], mark: &[u8]) -> usize {
 
 /// A file of given contents, opened by the decoder itself.
 struct Opened {
-    survey: Survey,
+    survey: FileSurvey,
     decoder: Decoder,
     _desk: Desk,
 }

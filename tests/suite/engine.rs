@@ -35,10 +35,10 @@ impl Rig {
 
     fn at(tempo: Tempo, source: Source) -> Self {
         let controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
-        Self::start(tempo, source, Request::new(controls))
+        Self::start(tempo, source, AnalysisRequest::new(controls))
     }
 
-    pub fn start(tempo: Tempo, source: Source, request: Request) -> Self {
+    pub fn start(tempo: Tempo, source: Source, request: AnalysisRequest) -> Self {
         let (compute, (wake, woken)) = (compute(Shape::Lanes), mpsc::channel());
         let (own, pace) = (Compute::new(compute.context()).unwrap(), Pace { blocks_per_second: 30.0, tempo });
         let wake: Waker = Arc::new(move || _ = wake.send(()));
@@ -49,7 +49,7 @@ impl Rig {
         &mut self.link.request.controls
     }
 
-    pub fn seek(&mut self, to: Target) {
+    pub fn seek(&mut self, to: SeekTarget) {
         let number = self.link.request.seek.map_or(0, |last| last.number + 1);
         self.link.request.seek = Some(Seek { number, to });
     }
@@ -92,6 +92,17 @@ fn a_finished_file_is_analysed_again_for_a_new_setting() {
     assert!(rig.level(&flat, Trace::Average, 192).abs() < 0.02);
     assert_eq!(flat.legend.timeline.rows(), hann.legend.timeline.rows());
     assert_eq!(rig.link.stop().unwrap(), progress.counts);
+}
+
+#[test]
+fn a_finished_file_gets_new_traces_when_i_and_q_are_swapped() {
+    let desk = Desk::new();
+    desk.write("x.ci16", ci16_tone(0.25, 0.5, 20_000));
+    let mut rig = Rig::new(open(desk.path("x.ci16"), raw("ci16", 1e5)));
+    rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+    rig.controls().input.swap_iq = true;
+    let (swapped, _) = rig.picture_when(|_, progress| progress.activity == Activity::Ended);
+    assert!(swapped.legend.has_spectra && (rig.level(&swapped, Trace::Average, 64) + 6.02).abs() < 0.01);
 }
 
 #[test]
@@ -147,7 +158,7 @@ fn a_seek_shows_that_stretch_alone_and_a_retune_clears_the_holds() {
 
     rig.controls().picture.span = 0.01;
     rig.link.request.is_paused = true;
-    rig.seek(Target::Top(150_000));
+    rig.seek(SeekTarget::Top(150_000));
     let (near, _) = rig.picture_when(|_, progress| progress.activity == Activity::Paused && progress.is_explored);
     assert_eq!((holds(&rig, &near), near.legend.axis.band.middle()), ([-60.0, -6.0, -60.0], 1e6));
     let timeline = near.legend.timeline;
@@ -171,7 +182,7 @@ fn other_channels_are_overlaid_and_only_the_chosen_one_lights_clip() {
     for (channel, levels) in [(0, [-6.0, 0.0]), (1, [0.0, -6.0])] {
         (rig.controls().input.channel, rig.controls().traces.all_channels) = (channel, true);
         let played = rig.picture_when(|snapshot, _| snapshot.legend.overlaid == 1).1.counts.samples_in;
-        rig.seek(Target::Start);
+        rig.seek(SeekTarget::Start);
         let (snapshot, progress) = rig.picture_when(|_, progress| {
             progress.activity == Activity::Ended && progress.counts.samples_in >= played + 8000
         });

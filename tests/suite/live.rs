@@ -37,10 +37,10 @@ pub fn repeat(client: &mut TcpStream, bytes: &[u8]) -> std::io::Result<()> {
     }
 }
 
-/// Reads on to the next seam and crosses it. Returns what lay before it too.
-pub fn next_seam(source: &mut Source) -> (Vec<u8>, Crossing) {
+/// Reads on to the next transition and crosses it. Returns what lay before it too.
+pub fn next_transition(source: &mut Source) -> (Vec<u8>, Crossing) {
     let (mut before, mut room) = (Vec::new(), vec![0; 1 << 20]);
-    let crossing = wait_for("a seam", || {
+    let crossing = wait_for("a transition", || {
         let samples = source.read_stored(&mut room, Some(std::time::Duration::ZERO)).unwrap();
         before.extend(&room[..samples * source.info.format.stride_bytes()]);
         source.cross()

@@ -7,7 +7,7 @@ use std::io::{Seek, SeekFrom, Write};
 
 use serde_json::{Value, json};
 use wavefall::formats::raw::format_name;
-use wavefall::source::{InputOptions, Seam};
+use wavefall::source::{InputOptions, Transition};
 
 use crate::program::Desk;
 use crate::sources::{ci16_tone, open, pattern, take};
@@ -122,7 +122,7 @@ fn nothing_crosses_a_retune() {
     assert_eq!(desk.run("spectrum x --fft 32 --start 0 --duration 0.7").peak(), (1_000_250.0, -6.021));
     assert_eq!(desk.run("spectrum x --fft 32 --start 0.7 --duration 1.301").peak(), (1_999_875.0, -12.041));
     assert_eq!(desk.run("spectrum x --fft 32 --start 0.7 --swap-iq").peak(), (2_000_125.0, -12.041));
-    // A frame across the seam would splatter into every bin.
+    // A frame across the transition would splatter into every bin.
     assert_eq!(
         desk.run("detect x --fft 256 --above=-70").table(),
         [[0.0, 0.7, 1_000_244.141, 1_000_255.859, -6.021], [0.7, 2.001, 1_999_869.141, 1_999_880.859, -12.041]]
@@ -130,7 +130,7 @@ fn nothing_crosses_a_retune() {
 
     let mut source = open(desk.path("x"), InputOptions { start: Some(0.5), ..Default::default() });
     assert_eq!((source.info.start_time, take(&mut source, 200).len()), (None, 800));
-    assert_eq!((source.cross().unwrap().seam, source.info.center), (Seam::Retune, Some(2e6)));
+    assert_eq!((source.cross().unwrap().transition, source.info.center), (Transition::Retune, Some(2e6)));
 }
 
 #[test]

@@ -16,7 +16,7 @@ pub fn raw(format: &str, rate: f64) -> InputOptions {
     InputOptions { format: wavefall::formats::raw::parse_format(format).ok(), rate: Some(rate), ..Default::default() }
 }
 
-/// The stored bytes of the next `count` samples, or of all up to the end. It crosses no seam.
+/// The stored bytes of the next `count` samples, or of all up to the end. It crosses no transition.
 pub fn take(source: &mut Source, count: usize) -> Vec<u8> {
     let stride = source.info.format.stride_bytes();
     let (mut bytes, mut filled) = (vec![0; count * stride], 0);

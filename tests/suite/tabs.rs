@@ -12,7 +12,7 @@ use image::{DynamicImage, RgbImage, RgbaImage};
 use wavefall::cli;
 use wavefall::gpu::interop::InteropChoice;
 use wavefall::gpu::opengl::{Framebuffer, open_offscreen};
-use wavefall::screen::{Devices, StageOptions};
+use wavefall::screen::{DeviceOptions, Devices};
 use wavefall::settings::Preferences;
 use wavefall::stream::Counts;
 use wavefall::widgets::theme;
@@ -63,7 +63,7 @@ impl Tabs {
     pub fn open(preferences: Preferences, first: Opening) -> Self {
         assert!(is_own_process(), "call this from within `alone`");
         // A proof of sharing would run the test program as if it were the viewer.
-        let options = StageOptions { interop: InteropChoice::Copy, ..Default::default() };
+        let options = DeviceOptions { interop: InteropChoice::Copy, ..Default::default() };
         let devices = Devices::open(&open_offscreen(options.gl).unwrap(), &options).unwrap();
         let is_woken = Arc::new(AtomicBool::new(true));
         let flag = is_woken.clone();

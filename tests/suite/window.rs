@@ -124,3 +124,14 @@ fn managed_diagnostics_shows_the_doctors_report_and_copies_it() {
     let without_figures = |text: &str| text.trim().replace(|c: char| c.is_ascii_digit(), "");
     assert_eq!(without_figures(&copied), without_figures(&printed));
 }
+
+#[test]
+fn the_last_screenshot_has_a_files_overview() {
+    let desk = Desk::new().with_display();
+    desk.write("x.ci16", crate::sources::ci16_tone(0.25, 0.5, 20_000));
+    desk.run("x.ci16 --rate 1M --fft 256 --frames 60 --screenshot x.png").text();
+    // The tone is one line in the waterfall, and another in the overview. The colour bar lies between them.
+    let picture = desk.picture("x.png");
+    let is_hot = |x| picture[(x, picture.height() * 2 / 3)][0] > 220;
+    assert_eq!((1..picture.width()).filter(|&x| is_hot(x) && !is_hot(x - 1)).count(), 2);
+}

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use num_complex::{Complex32, Complex64};
 
 use super::{Outcome, Stop, passed};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::dsp::window::Window;
 use crate::fft::Shape;
@@ -25,7 +25,7 @@ fn amplitude(bin: usize) -> f64 {
     if bin % SPACING == 1 { (bin + 16) as f64 / 512.0 } else { 0.0 }
 }
 
-pub fn tones(session: &mut Session, shape: Shape) -> Outcome {
+pub fn tones(session: &mut CheckContext, shape: Shape) -> Outcome {
     let mut compute = session.compute()?.clone();
     if !compute.target.can_compile(shape) {
         return Err(Stop::Skipped(format!(

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use num_complex::{Complex32, Complex64};
 
 use super::{Outcome, Stop, passed};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::fft::{Compute, Direction, Fft, Layout};
 use crate::gpu::opencl::{Buffer, Grid, Program, ProgramSource, Uploader, View, probe};
 use crate::gpu::{Error, Result};
@@ -32,7 +32,7 @@ pub(super) fn expect<T: PartialEq + Debug>(
 }
 
 /// More writes than the uploader has blocks, so an event that completes early lets one be overwritten.
-pub fn non_blocking_write(session: &mut Session) -> Outcome {
+pub fn non_blocking_write(session: &mut CheckContext) -> Outcome {
     const BLOCK: usize = 1 << 20;
     const WRITES: usize = 8;
     let queue = &session.compute()?.queue;
@@ -48,7 +48,7 @@ pub fn non_blocking_write(session: &mut Session) -> Outcome {
     passed(format!("{WRITES} writes of 1 MiB from pinned memory"))
 }
 
-pub fn aligned_sub_buffer(session: &mut Session) -> Outcome {
+pub fn aligned_sub_buffer(session: &mut CheckContext) -> Outcome {
     let compute = session.compute()?;
     let origin = probe::sub_buffer_alignment(compute.context())?;
     use_sub_buffer(compute, origin)??;
@@ -56,7 +56,7 @@ pub fn aligned_sub_buffer(session: &mut Session) -> Outcome {
 }
 
 /// The driver should refuse. If it does not, the sub-buffer must be where it was asked for.
-pub fn misaligned_sub_buffer(session: &mut Session) -> Outcome {
+pub fn misaligned_sub_buffer(session: &mut CheckContext) -> Outcome {
     let compute = session.compute()?;
     let origin = probe::sub_buffer_alignment(compute.context())? + size_of::<u32>();
     match use_sub_buffer(compute, origin)? {
@@ -84,7 +84,7 @@ fn use_sub_buffer(compute: &Compute, origin_bytes: usize) -> Result<Result<()>, 
     Ok(ran)
 }
 
-pub fn global_offset(session: &mut Session) -> Outcome {
+pub fn global_offset(session: &mut CheckContext) -> Outcome {
     const OFFSET: usize = 37;
     let compute = session.compute()?;
     let (kernel, values) = (small_program(compute)?.kernel("record_offset")?, compute.queue.zeros::<u32>(2 * ITEMS)?);
@@ -95,7 +95,7 @@ pub fn global_offset(session: &mut Session) -> Outcome {
 }
 
 /// A pointer, then scalars, then one struct that takes whatever room is left.
-pub fn largest_arguments(session: &mut Session) -> Outcome {
+pub fn largest_arguments(session: &mut CheckContext) -> Outcome {
     /// NVIDIA has room for 4,094, and takes seven seconds to compile them.
     const MOST_SCALARS: usize = 510;
     const MOST_BYTES: usize = 1 << 20;
@@ -121,7 +121,7 @@ pub fn largest_arguments(session: &mut Session) -> Outcome {
     passed(format!("{} arguments in {bytes} of the {limit} bytes allowed", arguments.len() + 1))
 }
 
-pub fn kernel_names(session: &mut Session) -> Outcome {
+pub fn kernel_names(session: &mut CheckContext) -> Outcome {
     let program = small_program(session.compute()?)?;
     for (call, mut names) in [
         ("clGetProgramInfo", program.kernel_names()?),
@@ -136,7 +136,7 @@ pub fn kernel_names(session: &mut Session) -> Outcome {
 }
 
 /// Tones on bin centres and one impulse, whose spectrum is known in closed form and is nowhere zero.
-pub fn fft(session: &mut Session) -> Outcome {
+pub fn fft(session: &mut CheckContext) -> Outcome {
     const LENGTH: usize = 1024;
     const TONES: [(usize, f64); 3] = [(1, 0.25), (123, 1.0), (900, 0.01)];
     const IMPULSE_AT: usize = 5;

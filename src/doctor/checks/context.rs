@@ -1,7 +1,7 @@
 //! Whether a pairing shares at all, and what its driver claims.
 
 use super::{Outcome, Passed, Stop, passed};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::gpu::Error;
 use crate::gpu::interop::drives_gl;
 use crate::gpu::interop::probe::{CREATE_EVENT_FROM_FENCE, Probe};
@@ -11,7 +11,7 @@ use crate::gpu::platform::loader_variables;
 const SHARING: &str = "cl_khr_gl_sharing";
 pub const EVENTS: &str = "cl_khr_gl_event";
 
-pub fn gl(session: &mut Session) -> Outcome {
+pub fn gl(session: &mut CheckContext) -> Outcome {
     match session.gl() {
         Ok(gl) => passed(format!("{}, {}", gl.renderer(), gl.version())),
         Err(Stop::Failed(reason)) => Err(Stop::Skipped(reason)),
@@ -19,7 +19,7 @@ pub fn gl(session: &mut Session) -> Outcome {
     }
 }
 
-pub fn device(session: &mut Session) -> Outcome {
+pub fn device(session: &mut CheckContext) -> Outcome {
     // The loader's stub would jump to the null entry. A child can afford to try, and a layer may answer in its place.
     let has_layers = loader_variables().any(|(name, value)| name == "OPENCL_LAYERS" && !value.is_empty());
     let is_null = || DispatchTable::of(&session.device).is_some_and(|table| table.lacks("clGetGLContextInfoKHR"));
@@ -33,7 +33,7 @@ pub fn device(session: &mut Session) -> Outcome {
     passed("this device is behind the OpenGL context")
 }
 
-pub fn shared(session: &mut Session) -> Outcome {
+pub fn shared(session: &mut CheckContext) -> Outcome {
     if !session.device.images || !session.device.compiler {
         return Err(Stop::Unsupported("the device lacks images or a compiler".into()));
     }
@@ -54,7 +54,7 @@ fn does_not_share(error: Error) -> Stop {
 
 /// A claim without its function is a failure. A claim that does not hold for this context is not:
 /// OpenGL may be on another GPU.
-pub fn extensions(session: &mut Session) -> Outcome {
+pub fn extensions(session: &mut CheckContext) -> Outcome {
     let device = &session.device;
     for (extension, function) in [(SHARING, c"clGetGLContextInfoKHR"), (EVENTS, CREATE_EVENT_FROM_FENCE)] {
         if device.claims(extension) && !device.has_entry_point(function) {

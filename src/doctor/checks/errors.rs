@@ -4,7 +4,7 @@
 
 use super::{Outcome, Stop, passed};
 use crate::doctor::rig::{launch, prime};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::doctor::worker::MISTAKE_MARK;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{Access, GlObject, ObjectKind, SharedObject, TexelFormat};
@@ -13,7 +13,10 @@ const SIZE: [usize; 3] = [64, 64, 1];
 
 /// `commit` prepares the mistake, calls its second argument, and then makes the mistake.
 /// Only a death after that call is put down to the mistake. An error before it is for other checks to report.
-fn record(session: &mut Session, commit: impl FnOnce(&mut Session, &dyn Fn()) -> Result<Result<()>, Stop>) -> Outcome {
+fn record(
+    session: &mut CheckContext,
+    commit: impl FnOnce(&mut CheckContext, &dyn Fn()) -> Result<Result<()>, Stop>,
+) -> Outcome {
     let is_child = session.is_child;
     let announce = || {
         if is_child {
@@ -28,7 +31,7 @@ fn record(session: &mut Session, commit: impl FnOnce(&mut Session, &dyn Fn()) ->
     }
 }
 
-pub fn incomplete_texture(session: &mut Session) -> Outcome {
+pub fn incomplete_texture(session: &mut CheckContext) -> Outcome {
     record(session, |session, announce| {
         let rig = session.rig()?;
         let texture = rig.object(ObjectKind::Incomplete, TexelFormat::RGBA8, SIZE)?;
@@ -38,7 +41,7 @@ pub fn incomplete_texture(session: &mut Session) -> Outcome {
     })
 }
 
-pub fn unshared_context(session: &mut Session) -> Outcome {
+pub fn unshared_context(session: &mut CheckContext) -> Outcome {
     record(session, |session, announce| {
         let texture = GlObject::new(&session.gl()?, ObjectKind::Texture2d, TexelFormat::RGBA8, SIZE)?;
         let queue = &session.compute()?.queue;
@@ -48,7 +51,7 @@ pub fn unshared_context(session: &mut Session) -> Outcome {
     })
 }
 
-pub fn unacquired_texture(session: &mut Session) -> Outcome {
+pub fn unacquired_texture(session: &mut CheckContext) -> Outcome {
     record(session, |session, announce| {
         let rig = session.rig()?;
         let texture = rig.object(ObjectKind::Texture2d, TexelFormat::RGBA8, SIZE)?;

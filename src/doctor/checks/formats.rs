@@ -2,7 +2,7 @@
 
 use super::objects::make;
 use super::{Outcome, Stop, passed, pixels};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::gpu::interop::probe::{Access, ObjectKind, TexelFormat};
 
 pub const DEPTHS: [TexelFormat; 4] = {
@@ -11,7 +11,7 @@ pub const DEPTHS: [TexelFormat; 4] = {
 };
 
 /// Stops unless the device claims the extension that brings such objects, if one does.
-pub fn check_claimed(session: &Session, kind: ObjectKind, format: TexelFormat) -> Result<(), Stop> {
+pub fn check_claimed(session: &CheckContext, kind: ObjectKind, format: TexelFormat) -> Result<(), Stop> {
     let extensions = [(kind.is_multisample(), "cl_khr_gl_msaa_sharing"), (format.is_depth(), "cl_khr_gl_depth_images")];
     match extensions.into_iter().find(|&(is_needed, name)| is_needed && !session.device.claims(name)) {
         Some((_, name)) => Err(Stop::Unsupported(format!("{name} is not claimed"))),
@@ -29,16 +29,16 @@ pub fn is_required(kind: ObjectKind, format: TexelFormat) -> bool {
 }
 
 /// Tries `kind` in the formats that every two-dimensional texture must have.
-pub fn colour(session: &mut Session, kind: ObjectKind) -> Outcome {
+pub fn colour(session: &mut CheckContext, kind: ObjectKind) -> Outcome {
     each(session, kind, &TexelFormat::all().filter(|format| format.is_required()).collect::<Vec<_>>())
 }
 
-pub fn depth(session: &mut Session, kind: ObjectKind) -> Outcome {
+pub fn depth(session: &mut CheckContext, kind: ObjectKind) -> Outcome {
     each(session, kind, &DEPTHS)
 }
 
 /// Tries each format, and is unsupported only if all are. On a cube map, each format uses the next face.
-pub fn each(session: &mut Session, kind: ObjectKind, formats: &[TexelFormat]) -> Outcome {
+pub fn each(session: &mut CheckContext, kind: ObjectKind, formats: &[TexelFormat]) -> Outcome {
     let (mut right, mut refused, mut reason) = (Vec::new(), Vec::new(), String::new());
     for (index, &format) in formats.iter().enumerate() {
         check_claimed(session, kind, format)?;

@@ -4,13 +4,13 @@ use indicatif::HumanBytes;
 
 use super::{Outcome, Stop, passed, pixels};
 use crate::doctor::rig::{Rig, prime};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{Probe, SyncMethod};
 use crate::gpu::opengl::Gl;
 
 /// A driver that remembers a texture by its name shows the old storage here.
-pub fn resize(session: &mut Session) -> Outcome {
+pub fn resize(session: &mut CheckContext) -> Outcome {
     const SIZES: [[usize; 2]; 6] = [[64, 64], [320, 200], [33, 301], [320, 200], [7, 5], [512, 257]];
     let rig = session.rig()?;
     let mut texture = rig.flat_texture(SIZES[0])?;
@@ -22,7 +22,7 @@ pub fn resize(session: &mut Session) -> Outcome {
 }
 
 /// Pools and caches grow and then stop. A leak grows in every round.
-pub fn leaks(session: &mut Session) -> Outcome {
+pub fn leaks(session: &mut CheckContext) -> Outcome {
     const ROUNDS: usize = 4;
     const TEXTURES: u64 = 12;
     /// Each is a mebibyte.
@@ -69,7 +69,7 @@ fn usage(gl: &Gl) -> [Option<i64>; 3] {
 }
 
 /// Destroying one shared context must harm neither OpenGL's texture nor another context.
-pub fn contexts(session: &mut Session) -> Outcome {
+pub fn contexts(session: &mut CheckContext) -> Outcome {
     const CONTEXTS: usize = 2;
     let device = session.device.clone();
     let rig: &Rig = session.rig()?;
@@ -84,7 +84,7 @@ pub fn contexts(session: &mut Session) -> Outcome {
 }
 
 /// Opens a context, so that even a new worker gives the driver something to tear down at exit.
-pub fn load_driver(session: &mut Session) -> Outcome {
+pub fn load_driver(session: &mut CheckContext) -> Outcome {
     let opened = if session.shares { session.rig().map(drop) } else { session.compute().map(drop) };
     opened.map_err(|_| Stop::Skipped("no context can be made".into()))?;
     passed("the process ended cleanly")

@@ -16,7 +16,7 @@ pub mod timing;
 use cl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
 
 use super::mismatch::Mismatch;
-use super::report::Timing;
+use super::report::HandOverTiming;
 use crate::gpu::Error;
 use crate::gpu::opencl::Code;
 
@@ -27,7 +27,7 @@ pub struct Passed {
     pub detail: String,
     /// Something odd but harmless, which the summary shows.
     pub note: Option<String>,
-    pub timing: Option<Timing>,
+    pub timing: Option<HandOverTiming>,
 }
 
 pub fn passed(detail: impl Into<String>) -> Outcome {

@@ -3,7 +3,7 @@
 use super::pixels::{self, ODD_SIZE};
 use super::{Outcome, passed};
 use crate::doctor::rig::Rig;
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{GlObject, ObjectKind, SAMPLES, TexelFormat};
 
@@ -27,12 +27,12 @@ pub fn make(rig: &Rig, kind: ObjectKind, format: TexelFormat) -> Result<GlObject
     rig.object(kind, format, size)
 }
 
-pub fn exchange(session: &mut Session, kind: ObjectKind) -> Outcome {
+pub fn exchange(session: &mut CheckContext, kind: ObjectKind) -> Outcome {
     let rig = session.rig()?;
     pixels::exchange(rig, &make(rig, kind, TexelFormat::RGBA8)?, kind == ObjectKind::Texture2d)
 }
 
-pub fn cube(session: &mut Session) -> Outcome {
+pub fn cube(session: &mut CheckContext) -> Outcome {
     (0..6).try_for_each(|face| exchange(session, ObjectKind::CubeFace(face)).map(drop))?;
     passed("six faces each way")
 }

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::compute::expect;
 use super::{Outcome, Stop, passed};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::gpu::opencl::{Grid, ProgramSource};
 use crate::kernel_file;
 
@@ -18,7 +18,7 @@ fn patterns() -> ProgramSource {
 
 /// Runs `ITEMS` work-items of a kernel from `input` to `count` zeros. Returns those, and the size of a group.
 fn run<In: Pod, Out: Pod>(
-    session: &mut Session,
+    session: &mut CheckContext,
     (source, name): (ProgramSource, &str),
     input: &[In],
     count: usize,
@@ -36,7 +36,7 @@ fn counting(count: usize) -> Vec<f32> {
 }
 
 /// Each work-item transposes 4 x 4 structs of two floats, or of two vectors of `lanes` floats.
-pub fn struct_swap(session: &mut Session, lanes: usize) -> Outcome {
+pub fn struct_swap(session: &mut CheckContext, lanes: usize) -> Outcome {
     let floats = 2 * lanes;
     let source = ProgramSource::default().file(kernel_file!("doctor/swaps.cl")).define("LANES", lanes);
     let input = counting(ITEMS * 16 * floats);
@@ -50,7 +50,7 @@ pub fn struct_swap(session: &mut Session, lanes: usize) -> Outcome {
     passed(pattern)
 }
 
-pub fn vector_shuffle(session: &mut Session) -> Outcome {
+pub fn vector_shuffle(session: &mut CheckContext) -> Outcome {
     let input = counting(ITEMS * 64);
     let (output, _) = run::<_, f32>(session, (patterns(), "shuffle_vectors"), &input, input.len())?;
     expect("after transposing float8 rows by .even and .odd and reversing them, float", &output, |index| {
@@ -60,7 +60,7 @@ pub fn vector_shuffle(session: &mut Session) -> Outcome {
     passed("float8 rows transposed by .even and .odd, and reversed")
 }
 
-pub fn local_barrier(session: &mut Session) -> Outcome {
+pub fn local_barrier(session: &mut CheckContext) -> Outcome {
     const ROUNDS: usize = 3;
     let (output, group) = run::<_, f32>(session, (patterns(), "trade_locally"), &counting(ITEMS), ITEMS)?;
     expect("after trades through local memory between barriers, float", &output, |index| {
@@ -70,7 +70,7 @@ pub fn local_barrier(session: &mut Session) -> Outcome {
     passed(format!("{ROUNDS} trades through local memory, in groups of {group}"))
 }
 
-pub fn atomics(session: &mut Session) -> Outcome {
+pub fn atomics(session: &mut CheckContext) -> Outcome {
     const BINS: usize = 4;
     let input: Vec<_> = (0..ITEMS as u32).map(|index| index * index / 3 + 1).collect();
     let (output, _) = run::<_, u32>(session, (patterns(), "count_atomically"), &input, BINS + 1 + ITEMS)?;
@@ -83,7 +83,7 @@ pub fn atomics(session: &mut Session) -> Outcome {
 }
 
 /// A compiler that reorders sums, as it may only under fast-math options, finds every error to be zero.
-pub fn two_float_sum(session: &mut Session) -> Outcome {
+pub fn two_float_sum(session: &mut CheckContext) -> Outcome {
     let input: Vec<_> = (0..ITEMS).map(|index| [1e6 + index as f32, 1.0 / (index + 3) as f32]).collect();
     let (output, _) = run::<_, [f32; 2]>(session, (patterns(), "add_exactly"), &input, ITEMS)?;
     expect("the sum and rounding error of pair", &output, |index| {
@@ -93,7 +93,7 @@ pub fn two_float_sum(session: &mut Session) -> Outcome {
     passed("the rounding error of each sum is recovered exactly")
 }
 
-pub fn saturation(session: &mut Session) -> Outcome {
+pub fn saturation(session: &mut CheckContext) -> Outcome {
     let mut input: Vec<_> = (0..ITEMS).map(|index| index as f32 * 5.25 - 200.0).collect();
     input[..4].copy_from_slice(&[f32::NEG_INFINITY, f32::INFINITY, f32::NAN, 1e20]);
     let (output, _) = run::<_, u8>(session, (patterns(), "saturate_bytes"), &input, ITEMS)?;

@@ -2,32 +2,32 @@
 
 use super::{Outcome, Passed, Stop, passed};
 use crate::doctor::rig::{Rig, prime};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::gpu::Error;
 use crate::gpu::interop::probe::{Access, GlObject, ObjectKind, SharedObject, TexelFormat};
 
 /// Both sides are odd, and larger than a driver's tile.
 pub const ODD_SIZE: [usize; 3] = [131, 67, 1];
 
-pub fn format(session: &mut Session, format: TexelFormat) -> Outcome {
+pub fn format(session: &mut CheckContext, format: TexelFormat) -> Outcome {
     let rig = session.rig()?;
     exchange(rig, &rig.object(ObjectKind::Texture2d, format, ODD_SIZE)?, format.is_required())
 }
 
-pub fn size(session: &mut Session, size: [usize; 2]) -> Outcome {
+pub fn size(session: &mut CheckContext, size: [usize; 2]) -> Outcome {
     check_fits(session, size)?;
     let rig = session.rig()?;
     exchange(rig, &rig.flat_texture(size)?, true)
 }
 
-pub fn check_fits(session: &Session, size: [usize; 2]) -> Result<(), Error> {
+pub fn check_fits(session: &CheckContext, size: [usize; 2]) -> Result<(), Error> {
     let [widest, tallest] = session.device.limits.image_size;
     Error::check_limit("this check", "image width", size[0] as u64, widest as u64)?;
     Error::check_limit("this check", "image height", size[1] as u64, tallest as u64)
 }
 
 /// Shares a texture as write-only and as read-only. The other checks ask for both at once.
-pub fn access_flags(session: &mut Session) -> Outcome {
+pub fn access_flags(session: &mut CheckContext) -> Outcome {
     let rig = session.rig()?;
     let texture = rig.object(ObjectKind::Texture2d, TexelFormat::RGBA8, ODD_SIZE)?;
     let earlier = prime(&texture)?;

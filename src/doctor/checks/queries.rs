@@ -6,8 +6,8 @@ use super::formats::{DEPTHS, check_claimed, is_required};
 use super::objects::{MIP_LEVEL, make};
 use super::{Outcome, Stop, passed, pixels};
 use crate::doctor::rig::{Rig, prime};
-use crate::doctor::session::Session;
-use crate::gpu::interop::probe::{Answer, GlDevices, ObjectKind, SharedObject, TexelFormat};
+use crate::doctor::session::CheckContext;
+use crate::gpu::interop::probe::{GlDevices, ObjectKind, QueryAnswer, SharedObject, TexelFormat};
 use crate::gpu::platform::Binding;
 
 const TEXTURES: [ObjectKind; 9] = [
@@ -22,7 +22,7 @@ const TEXTURES: [ObjectKind; 9] = [
     ObjectKind::BufferTexture,
 ];
 
-pub fn gl_devices(session: &mut Session) -> Outcome {
+pub fn gl_devices(session: &mut CheckContext) -> Outcome {
     const QUERY: &str = "CL_DEVICES_FOR_GL_CONTEXT_KHR";
     if session.binding == Binding::Cgl {
         return Err(Stop::Unsupported(format!("Apple's sharing has no {QUERY}")));
@@ -40,7 +40,7 @@ pub fn gl_devices(session: &mut Session) -> Outcome {
 }
 
 /// The context must give back its properties, in any order. Only OpenCL 3.0 promises their order.
-pub fn properties(session: &mut Session) -> Outcome {
+pub fn properties(session: &mut CheckContext) -> Outcome {
     let [given, kept] = session.rig()?.probe.properties()?;
     let pairs = |list: &[usize]| list.chunks(2).map(<[usize]>::to_vec).collect::<BTreeSet<_>>();
     if pairs(&given) != pairs(&kept) {
@@ -49,29 +49,29 @@ pub fn properties(session: &mut Session) -> Outcome {
     passed(format!("the context gives back its {} properties", given.len() / 2))
 }
 
-pub fn object_info(session: &mut Session) -> Outcome {
+pub fn object_info(session: &mut CheckContext) -> Outcome {
     let kinds = [&TEXTURES[..], &[ObjectKind::Renderbuffer, ObjectKind::VertexBuffer]].concat();
     question(session, &kinds, &[TexelFormat::RGBA8], |_, shared| {
         judge("clGetGLObjectInfo", shared, shared.object_info()?)
     })
 }
 
-pub fn texture_info(session: &mut Session) -> Outcome {
+pub fn texture_info(session: &mut CheckContext) -> Outcome {
     question(session, &TEXTURES, &[TexelFormat::RGBA8], |_, shared| {
         judge("clGetGLTextureInfo", shared, shared.texture_info()?)
     })
 }
 
-pub fn colour_images(session: &mut Session) -> Outcome {
+pub fn colour_images(session: &mut CheckContext) -> Outcome {
     let kinds = [&TEXTURES[..], &[ObjectKind::Renderbuffer]].concat();
     question(session, &kinds, &[TexelFormat::RGBA8], image_queries)
 }
 
-pub fn depth_images(session: &mut Session) -> Outcome {
+pub fn depth_images(session: &mut CheckContext) -> Outcome {
     question(session, &[ObjectKind::Texture2d, ObjectKind::Array], &DEPTHS, every_query)
 }
 
-pub fn multisample_images(session: &mut Session) -> Outcome {
+pub fn multisample_images(session: &mut CheckContext) -> Outcome {
     let formats = [&[TexelFormat::RGBA8], &DEPTHS[..]].concat();
     question(session, &[ObjectKind::Multisample, ObjectKind::MultisampleArray], &formats, every_query)
 }
@@ -103,18 +103,19 @@ fn image_queries(rig: &Rig, shared: &SharedObject<'_>) -> Result<(), Stop> {
         (true, "get_image_channel_order", order),
         (true, "get_image_channel_data_type", channel_type),
     ];
-    let answer =
-        |((is_asked, question, right), given): ((bool, _, _), _)| is_asked.then_some(Answer { question, given, right });
+    let answer = |((is_asked, question, right), given): ((bool, _, _), _)| {
+        is_asked.then_some(QueryAnswer { question, given, right })
+    };
     judge("a kernel", shared, truths.into_iter().zip(rig.facts(shared)?).filter_map(answer).collect())
 }
 
-fn judge(source: &str, shared: &SharedObject<'_>, answers: Vec<Answer>) -> Result<(), Stop> {
+fn judge(source: &str, shared: &SharedObject<'_>, answers: Vec<QueryAnswer>) -> Result<(), Stop> {
     let (kind, format) = (shared.object().kind(), shared.object().format().name());
     // Sizes and names are small, and the specification gives its constants in hexadecimal.
     let shown = |number: u32| if number < 0x800 { number.to_string() } else { format!("{number:#x}") };
     match answers.into_iter().find(|answer| answer.given != answer.right) {
         None => Ok(()),
-        Some(Answer { question, given, right }) => Err(Stop::Failed(format!(
+        Some(QueryAnswer { question, given, right }) => Err(Stop::Failed(format!(
             "{source} gives the {question} of a {kind:?} in {format} as {}, not {}",
             shown(given),
             shown(right)
@@ -124,7 +125,7 @@ fn judge(source: &str, shared: &SharedObject<'_>, answers: Vec<Answer>) -> Resul
 
 /// Calls `ask` on each kind of object in each format.
 fn question(
-    session: &mut Session,
+    session: &mut CheckContext,
     kinds: &[ObjectKind],
     formats: &[TexelFormat],
     ask: impl Fn(&Rig, &SharedObject<'_>) -> Result<(), Stop>,

@@ -3,7 +3,7 @@
 use super::context::EVENTS;
 use super::{Outcome, Stop, passed};
 use crate::doctor::rig::{Rig, TO_CL, TO_GL, compare, prime, read};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::doctor::texels::Texels;
 use crate::gpu::Result;
 use crate::gpu::interop::probe::{
@@ -12,14 +12,14 @@ use crate::gpu::interop::probe::{
 
 const SIZE: [usize; 2] = [192, 128];
 
-pub fn to_gl(session: &mut Session, method: SyncMethod) -> Outcome {
+pub fn to_gl(session: &mut CheckContext, method: SyncMethod) -> Outcome {
     run_frames(session, method, TO_GL, |rig, shared, _, frame| {
         rig.stamp(shared, frame, method)?;
         Ok(read(shared.object())?)
     })
 }
 
-pub fn to_cl(session: &mut Session, method: SyncMethod) -> Outcome {
+pub fn to_cl(session: &mut CheckContext, method: SyncMethod) -> Outcome {
     run_frames(session, method, TO_CL, |rig, shared, pattern, _| {
         shared.object().write(&pattern.bytes)?;
         Ok(rig.load(shared, method)?)
@@ -27,7 +27,7 @@ pub fn to_cl(session: &mut Session, method: SyncMethod) -> Outcome {
 }
 
 /// OpenGL draws each frame, and a fence alone holds back the thread that reads it.
-pub fn across_threads_to_cl(session: &mut Session) -> Outcome {
+pub fn across_threads_to_cl(session: &mut CheckContext) -> Outcome {
     let (shader, source) = drawing_aids(session)?;
     run_frames(session, SyncMethod::FenceAcrossThreads, TO_CL, |rig, shared, pattern, _| {
         source.write(&pattern.bytes)?;
@@ -37,7 +37,7 @@ pub fn across_threads_to_cl(session: &mut Session) -> Outcome {
 }
 
 /// OpenGL draws from each frame, and a fence alone holds back the thread that overwrites it.
-pub fn across_threads_to_gl(session: &mut Session) -> Outcome {
+pub fn across_threads_to_gl(session: &mut CheckContext) -> Outcome {
     let (shader, drawn) = drawing_aids(session)?;
     run_frames(session, SyncMethod::FenceAcrossThreads, TO_GL, |rig, shared, pattern, frame| {
         shader.draw(shared.object(), &drawn)?;
@@ -49,14 +49,14 @@ pub fn across_threads_to_gl(session: &mut Session) -> Outcome {
 }
 
 /// A shader, and a texture that is not shared.
-fn drawing_aids(session: &mut Session) -> Result<(CopyShader, GlObject), Stop> {
+fn drawing_aids(session: &mut CheckContext) -> Result<(CopyShader, GlObject), Stop> {
     let rig = session.rig()?;
     Ok((CopyShader::new(rig.probe.gl(), TexelFormat::RGBA8)?, rig.flat_texture(SIZE)?))
 }
 
 /// `send` takes a frame's pattern across, and returns what arrived.
 fn run_frames(
-    session: &mut Session,
+    session: &mut CheckContext,
     method: SyncMethod,
     direction: &str,
     send: impl Fn(&Rig, &SharedObject<'_>, &Texels, u32) -> Result<Texels, Stop>,

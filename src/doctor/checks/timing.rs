@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::{Outcome, Passed, Stop, pixels};
-use crate::doctor::report::Timing;
+use crate::doctor::report::HandOverTiming;
 use crate::doctor::rig::{compare, launch};
-use crate::doctor::session::Session;
+use crate::doctor::session::CheckContext;
 use crate::doctor::texels::Texels;
 use crate::gpu::interop::probe::TexelFormat;
 use crate::gpu::interop::{Interop, Path};
@@ -14,14 +14,14 @@ use crate::gpu::opencl::{Kernel, PixelFormat};
 const FRAMES: std::ops::RangeInclusive<usize> = 3..=25;
 const ENOUGH: Duration = Duration::from_millis(100);
 
-pub fn both_paths(session: &mut Session, size: [usize; 2]) -> Outcome {
+pub fn both_paths(session: &mut CheckContext, size: [usize; 2]) -> Outcome {
     pixels::check_fits(session, size)?;
     let rig = session.rig()?;
     let stamp = rig.stamp_kernel()?;
     let hand_over_ms = time(rig.probe.as_interop(Path::Shared), &stamp, size, 1)?;
     let copy_ms = time(rig.probe.as_interop(Path::Copy { reason: String::new() }), &stamp, size, 2)?;
     let detail = format!("hand-over {hand_over_ms:.2} ms, copy {copy_ms:.2} ms");
-    Ok(Passed { detail, note: None, timing: Some(Timing { hand_over_ms, copy_ms }) })
+    Ok(Passed { detail, note: None, timing: Some(HandOverTiming { hand_over_ms, copy_ms }) })
 }
 
 /// The median milliseconds of a frame, until OpenGL has it.

@@ -84,7 +84,7 @@ pub struct CheckResult {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub timing: Option<Timing>,
+    pub timing: Option<HandOverTiming>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub texel: Option<WrongTexel>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -98,7 +98,7 @@ pub struct CheckResult {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Timing {
+pub struct HandOverTiming {
     pub hand_over_ms: f64,
     pub copy_ms: f64,
 }

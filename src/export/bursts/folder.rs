@@ -87,9 +87,9 @@ impl Folder {
     }
 
     fn free_name(&self, handle: &Handle, SaveRequest { burst, .. }: &SaveRequest) -> PathBuf {
-        let chapter = handle.chapters.at(burst.samples.start);
-        let when = chapter.time_of(burst.samples.start).map_or_else(
-            || format!("{:.6}s", burst.samples.start as f64 / handle.info.during(&chapter).playback_rate()),
+        let segment = handle.segments.at(burst.samples.start);
+        let when = segment.time_of(burst.samples.start).map_or_else(
+            || format!("{:.6}s", burst.samples.start as f64 / handle.info.during(&segment).playback_rate()),
             |time| time.strftime("%Y%m%d_%H%M%S%.6f").to_string(),
         );
         let name = format!("{}_{when}_at_{}", self.stem, significant(burst.core.middle(), 10));
@@ -106,7 +106,7 @@ fn describe(handle: &Handle, file: &Path) -> Option<String> {
     let (found, info) = (file.metadata().ok()?, &handle.info);
     let changed = jiff::Timestamp::try_from(found.modified().ok()?).ok()?;
     let tuning =
-        info.rate.map(|rate| format!(" at {rate} S/s around {} Hz", handle.chapters.at(0).center.unwrap_or(0.0)));
+        info.rate.map(|rate| format!(" at {rate} S/s around {} Hz", handle.segments.at(0).center.unwrap_or(0.0)));
     Some(format!(
         "Bursts from {} ({} bytes, last changed {changed}), read as {}{}",
         file.file_name()?.display(),

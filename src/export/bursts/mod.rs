@@ -76,8 +76,8 @@ impl Saver {
         let handle = self.handle.with_view(view);
         for burst in bursts {
             let Range { start, end } = burst.samples;
-            let chapter = handle.chapters.at(start);
-            let rate = handle.info.during(&chapter).playback_rate();
+            let segment = handle.segments.at(start);
+            let rate = handle.info.during(&segment).playback_rate();
             let [band, core] = [burst.band, burst.core].map(|band| {
                 let shown = Annotation { samples: start..end, band: Some(band), label: String::new() };
                 handle.unswapped(shown).band.unwrap_or(band)
@@ -86,7 +86,7 @@ impl Saver {
                 burst: Burst { band, core, ..burst.clone() },
                 channel: view.channel,
                 samples: start.saturating_sub((saving.before * rate) as u64)..end + (saving.after * rate) as u64,
-                rate: chapter.rate,
+                rate: segment.rate,
                 folder: saving.folder.clone(),
             };
             // The thread listens for as long as there is a sender.

@@ -6,22 +6,22 @@ use symphonia::core::codecs::audio::AudioCodecParameters;
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
-use super::excerpt::Excerpt;
-use super::frame::{self, Format, Frame};
+use super::excerpt::FileExcerpt;
+use super::frame::{self, CodecFrame, FrameFormat};
 use super::runs::Index;
 use super::stream::{Length, Packets, Timed};
-use super::{CONVERT, Survey, codecs};
+use super::{CONVERT, FileSurvey, codecs};
 
 pub(super) struct Bare {
-    file: Excerpt,
+    file: FileExcerpt,
     index: Index,
     /// The next frame: its run, and the bytes and samples before it in that run.
     next: (usize, u64, i64),
 }
 
 impl Bare {
-    pub fn new(file: Excerpt, index: Index) -> Result<(Self, AudioCodecParameters, Survey)> {
-        let Format { codec, rate, channels, samples } = index.format;
+    pub fn new(file: FileExcerpt, index: Index) -> Result<(Self, AudioCodecParameters, FileSurvey)> {
+        let FrameFormat { codec, rate, channels, samples } = index.format;
         ensure!(samples <= 1152, "it is AAC with several blocks in a frame, which Wavefall does not read. {CONVERT}");
         let mut parameters = AudioCodecParameters::new();
         parameters.for_codec(codec).with_sample_rate(rate);
@@ -45,7 +45,7 @@ impl Packets for Bare {
         let Some(run) = self.index.runs.get(number) else { return Ok(None) };
         let offset = run.bytes.start + bytes_before;
         // These fail only if the file has changed since it was scanned.
-        let Some(frame) = Frame::parse(self.file.at(offset, frame::HEADER_BYTES)?) else { return Ok(None) };
+        let Some(frame) = CodecFrame::parse(self.file.at(offset, frame::HEADER_BYTES)?) else { return Ok(None) };
         let Some(data) = self.file.at(offset, frame.bytes as usize)?.get(frame.prefix_bytes..) else { return Ok(None) };
 
         let samples = self.index.format.samples as i64;

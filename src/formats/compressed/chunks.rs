@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::excerpt::{Excerpt, big_endian, little_endian};
+use super::excerpt::{FileExcerpt, big_endian, little_endian};
 use super::{Kind, codecs};
 
 /// The samples are looked for among at most this many chunks.
@@ -31,10 +31,10 @@ pub(super) struct Gap {
 }
 
 /// Patches the sizes of a file that was cut, or whose writer never filled them in. `kind` is AIFF, CAF or WAV.
-pub(super) fn repair(file: &mut Excerpt, kind: Kind) -> Result<Header> {
+pub(super) fn repair(file: &mut FileExcerpt, kind: Kind) -> Result<Header> {
     let (mut offset, size_bytes, alignment) = if kind == Kind::Caf { (8, 8, 1) } else { (12, 4, 2) };
     let number = if kind == Kind::Wav { little_endian } else { big_endian };
-    let patch = |file: &mut Excerpt, offset: u64, size: u64| match kind {
+    let patch = |file: &mut FileExcerpt, offset: u64, size: u64| match kind {
         Kind::Wav => file.patch(offset, &size.to_le_bytes()[..4]),
         _ => file.patch(offset, &size.to_be_bytes()[8 - size_bytes..]),
     };
@@ -95,7 +95,7 @@ pub(super) fn repair(file: &mut Excerpt, kind: Kind) -> Result<Header> {
 
 /// libsndfile pads a CAF's table of packets with up to three zeros, which symphonia takes for the next chunk. They
 /// become leading zeros of the last number. Each byte of a number but its last has the top bit set.
-fn fill_table(file: &mut Excerpt, table: Range<u64>) -> io::Result<()> {
+fn fill_table(file: &mut FileExcerpt, table: Range<u64>) -> io::Result<()> {
     let start = table.start.max(table.end - 8);
     let tail = file.at(start, (table.end - start) as usize)?;
     let Some(last) = tail.iter().rposition(|&byte| byte != 0) else { return Ok(()) };

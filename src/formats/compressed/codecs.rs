@@ -7,7 +7,7 @@ use symphonia::core::errors::Error;
 
 use super::layer2::Layer2;
 use super::opus::Opus;
-use super::{CONVERT, Survey};
+use super::{CONVERT, FileSurvey};
 use crate::formats::contained::contained;
 
 /// Calls symphonia or a decoder, and turns a panic into a decoding error.
@@ -80,7 +80,7 @@ pub(super) fn name_of_mark(mark: &[u8]) -> String {
 }
 
 /// The survey of a stream that is not yet measured. `stated_bits` is the depth that its header gives.
-pub(super) fn survey(codec: AudioCodecId, rate: u32, channels: usize, stated_bits: Option<u32>) -> Survey {
+pub(super) fn survey(codec: AudioCodecId, rate: u32, channels: usize, stated_bits: Option<u32>) -> FileSurvey {
     let pcm = |width: u32| ("pcm", Some(stated_bits.filter(|bits| (1..width).contains(bits)).unwrap_or(width)));
     let (codec, bits) = match codec {
         CODEC_ID_FLAC => ("flac", stated_bits),
@@ -100,7 +100,7 @@ pub(super) fn survey(codec: AudioCodecId, rate: u32, channels: usize, stated_bit
         CODEC_ID_PCM_F64LE | CODEC_ID_PCM_F64BE => pcm(64),
         _ => pcm(32),
     };
-    Survey { rate, channels, samples: 0, codec, bits, is_cut: false, only_span_from: None }
+    FileSurvey { rate, channels, samples: 0, codec, bits, is_cut: false, only_span_from: None }
 }
 
 /// The bit depth that a decoder's parameters give.

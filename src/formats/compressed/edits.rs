@@ -6,7 +6,7 @@ use std::io;
 use anyhow::{Result, ensure};
 
 use super::boxes::{Body, after_dates, children, find, sound_track};
-use super::excerpt::Excerpt;
+use super::excerpt::FileExcerpt;
 use super::{CONVERT, MOST_SAMPLES};
 
 const MOST_EDITS: u64 = 4096;
@@ -23,7 +23,7 @@ pub(super) struct Edit {
 
 /// Reads the edits of a stream of `samples` samples. A file with none gets one that plays it whole. `pre_skip` is the
 /// priming that the codec's header states. It fails on lists that change the speed or are too long.
-pub(super) fn of(file: &mut Excerpt, rate: u32, samples: u64, pre_skip: Option<u64>) -> Result<Vec<Edit>> {
+pub(super) fn of(file: &mut FileExcerpt, rate: u32, samples: u64, pre_skip: Option<u64>) -> Result<Vec<Edit>> {
     let mut edits = Vec::new();
     if let Some((movie, track)) = sound_track(file)? {
         edits = listed(file, &movie, &track, rate, samples)?;
@@ -39,12 +39,12 @@ pub(super) fn of(file: &mut Excerpt, rate: u32, samples: u64, pre_skip: Option<u
 }
 
 /// The number of the track whose edits [`of`] gives.
-pub(super) fn track_id(file: &mut Excerpt) -> io::Result<Option<u32>> {
+pub(super) fn track_id(file: &mut FileExcerpt) -> io::Result<Option<u32>> {
     let Some((_, track)) = sound_track(file)? else { return Ok(None) };
     Ok(after_dates(file, &track, &[b"tkhd"])?.map(|id| id as u32))
 }
 
-fn listed(file: &mut Excerpt, movie: &Body, track: &Body, rate: u32, samples: u64) -> Result<Vec<Edit>> {
+fn listed(file: &mut FileExcerpt, movie: &Body, track: &Body, rate: u32, samples: u64) -> Result<Vec<Edit>> {
     let (Some(list), Some(movie_scale @ 1..), Some(track_scale @ 1..)) = (
         find(file, track, &[b"edts", b"elst"])?,
         after_dates(file, movie, &[b"mvhd"])?,
@@ -88,7 +88,7 @@ fn listed(file: &mut Excerpt, movie: &Body, track: &Body, rate: u32, samples: u6
 }
 
 /// The priming and the true length in an iTunSMPB note, whose words are hexadecimal numbers.
-fn itunes_note(file: &mut Excerpt, movie: &Body) -> io::Result<Option<(u64, u64)>> {
+fn itunes_note(file: &mut FileExcerpt, movie: &Body) -> io::Result<Option<(u64, u64)>> {
     let Some(meta) = find(file, movie, &[b"udta", b"meta"])? else { return Ok(None) };
     // A version and flags come before this box's children.
     let Some(items) = find(file, &(meta.start + 4..meta.end), &[b"ilst"])? else { return Ok(None) };

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use symphonia::core::io::MediaSource;
 
-/// The fewest bytes that [`Excerpt::at`] reads at once.
+/// The fewest bytes that [`FileExcerpt::at`] reads at once.
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Offsets count from the excerpt's start. Clones share the open file, so they must stay on one thread together.
 #[derive(Clone)]
-pub(super) struct Excerpt {
+pub(super) struct FileExcerpt {
     file: Arc<File>,
     bytes: Range<u64>,
     position: u64,
@@ -26,7 +26,7 @@ pub(super) struct Excerpt {
     pub is_seekable: bool,
 }
 
-impl Excerpt {
+impl FileExcerpt {
     pub fn open(path: &Path, bytes: Range<u64>) -> io::Result<Self> {
         let (file, buffer, patches) = (Arc::new(File::open(path)?), Vec::new(), BTreeMap::new());
         Ok(Self { file, bytes, position: 0, buffer, buffer_start: 0, patches, is_seekable: true })
@@ -106,7 +106,7 @@ pub(super) fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-impl Read for Excerpt {
+impl Read for FileExcerpt {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.len().saturating_sub(self.position);
         if left == 0 {
@@ -123,7 +123,7 @@ impl Read for Excerpt {
     }
 }
 
-impl Seek for Excerpt {
+impl Seek for FileExcerpt {
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
         self.position = match target {
             SeekFrom::Start(offset) => offset,
@@ -134,7 +134,7 @@ impl Seek for Excerpt {
     }
 }
 
-impl MediaSource for Excerpt {
+impl MediaSource for FileExcerpt {
     fn is_seekable(&self) -> bool {
         self.is_seekable
     }

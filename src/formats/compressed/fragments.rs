@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::boxes::{self, Body, after_dates, children, find, sound_track};
 use super::chunks::{Gap, Header};
 use super::codecs;
-use super::excerpt::Excerpt;
+use super::excerpt::FileExcerpt;
 use super::stream::MOST_GAP_SECONDS;
 
 /// After this many damaged stretches, the file counts as cut short.
@@ -17,7 +17,7 @@ const MOST_HOLES: usize = 1024;
 const FRAGMENT_MARK: &[u8] = b"moof\0\0\0\x10mfhd";
 
 /// Ends the file where it was cut, and turns each damaged stretch into a `free` box. It fails if the index is lost.
-pub(super) fn repair(file: &mut Excerpt) -> Result<Header> {
+pub(super) fn repair(file: &mut FileExcerpt) -> Result<Header> {
     let Some((movie, track)) = sound_track(file)? else {
         let has_index = find(file, &(0..file.len()), &[b"moov"])?.is_some();
         ensure!(has_index, "it is an MP4 that was cut or never finished, and has lost the index to its sound");
@@ -74,7 +74,7 @@ pub(super) fn repair(file: &mut Excerpt) -> Result<Header> {
 }
 
 /// Whether a fragment's boxes fill it, and its samples follow.
-fn is_whole(file: &mut Excerpt, fragment: &Body) -> io::Result<bool> {
+fn is_whole(file: &mut FileExcerpt, fragment: &Body) -> io::Result<bool> {
     let Some((_, samples)) = boxes::at(file, fragment.end)? else { return Ok(false) };
     let mut is_whole = boxes::is_filled(file, fragment)? && !has_lost_bytes(file, &samples)?;
     for track in children(file, fragment, b"traf")? {
@@ -84,14 +84,14 @@ fn is_whole(file: &mut Excerpt, fragment: &Body) -> io::Result<bool> {
 }
 
 /// Whether the next fragment starts within what these samples should fill.
-fn has_lost_bytes(file: &mut Excerpt, samples: &Body) -> io::Result<bool> {
+fn has_lost_bytes(file: &mut FileExcerpt, samples: &Body) -> io::Result<bool> {
     let is_followed =
         samples.end == file.len() || boxes::at(file, samples.end)?.is_some_and(|(_, next)| next.end <= file.len());
     Ok(!is_followed && file.find(samples.start, FRAGMENT_MARK)?.is_some_and(|next| next < samples.end))
 }
 
 /// Corrects a fragment's absolute offsets to its samples, which are wrong once earlier bytes have been lost.
-fn relocate(file: &mut Excerpt, fragment: &Body) -> io::Result<()> {
+fn relocate(file: &mut FileExcerpt, fragment: &Body) -> io::Result<()> {
     let Some((_, samples)) = boxes::at(file, fragment.end)? else { return Ok(()) };
     let (mut bases, mut first) = (Vec::new(), u64::MAX);
     for track in children(file, fragment, b"traf")? {
@@ -111,7 +111,7 @@ fn relocate(file: &mut Excerpt, fragment: &Body) -> io::Result<()> {
     Ok(())
 }
 
-fn next_fragment(file: &mut Excerpt, mut offset: u64) -> io::Result<Option<u64>> {
+fn next_fragment(file: &mut FileExcerpt, mut offset: u64) -> io::Result<Option<u64>> {
     while let Some(name) = file.find(offset + 4, FRAGMENT_MARK)? {
         if let Some((_, body)) = boxes::at(file, name - 4)?
             && body.end <= file.len()
@@ -137,7 +137,7 @@ struct Clock {
 }
 
 impl Clock {
-    fn new(file: &mut Excerpt, movie: &Body, track: &Body) -> io::Result<Self> {
+    fn new(file: &mut FileExcerpt, movie: &Body, track: &Body) -> io::Result<Self> {
         let id = after_dates(file, track, &[b"tkhd"])?.unwrap_or(0);
         let ticks_per_second = after_dates(file, track, &[b"mdia", b"mdhd"])?.unwrap_or(0);
         let (mut default_duration, mut counted) = (0, 0u64);
@@ -158,7 +158,7 @@ impl Clock {
     }
 
     /// Counts a fragment, and returns the ticks missing before it, or `None` if they cannot be known.
-    fn add(&mut self, file: &mut Excerpt, fragment: &Body, is_after_hole: bool) -> io::Result<Option<Gap>> {
+    fn add(&mut self, file: &mut FileExcerpt, fragment: &Body, is_after_hole: bool) -> io::Result<Option<Gap>> {
         self.is_after_hole |= is_after_hole;
         let (before, most_gap) = (self.counted, MOST_GAP_SECONDS as u64 * self.ticks_per_second);
         for track in children(file, fragment, b"traf")? {
@@ -185,7 +185,7 @@ impl Clock {
     }
 
     /// Sums the durations of a fragment's samples. In `tfhd` and `trun` boxes, flags say which fields are present.
-    fn duration(&self, file: &mut Excerpt, track: &Body, header: &Body) -> io::Result<u64> {
+    fn duration(&self, file: &mut FileExcerpt, track: &Body, header: &Body) -> io::Result<u64> {
         let flags = file.number(header.start + 1, 3)?;
         let default_at = header.start + 8 + 8 * (flags & 1) + 4 * (flags >> 1 & 1);
         let default = if flags & 8 == 0 { self.default_duration } else { file.number(default_at, 4)? };

@@ -22,7 +22,7 @@ pub(super) const HEADER_BYTES: usize = 7;
 
 /// What all frames of a stream have in common.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Format {
+pub(super) struct FrameFormat {
     pub codec: AudioCodecId,
     pub rate: u32,
     /// It is 0 if the header does not say.
@@ -32,22 +32,22 @@ pub(super) struct Format {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
-    pub format: Format,
+pub(super) struct CodecFrame {
+    pub format: FrameFormat,
     /// Its size, including the header.
     pub bytes: u64,
     /// How many bytes at the start are not for the decoder.
     pub prefix_bytes: usize,
 }
 
-impl Frame {
+impl CodecFrame {
     /// The frame that `start` begins. MPEG's free bit rate, which gives no length, is not read.
     pub fn parse(start: &[u8]) -> Option<Self> {
         let header = big_endian(start.get(..HEADER_BYTES).filter(|header| header[0] == 0xff)?);
         let field = |first: usize, bits: usize| (header >> (8 * HEADER_BYTES - first - bits)) as usize % (1 << bits);
         if field(0, 12) == 0xfff && field(13, 2) == 0 {
             let (rate, samples) = (*AAC_RATES.get(field(18, 4))?, 1024 * (field(54, 2) as u64 + 1));
-            let format = Format { codec: CODEC_ID_AAC, rate, channels: field(23, 3), samples };
+            let format = FrameFormat { codec: CODEC_ID_AAC, rate, channels: field(23, 3), samples };
             let (bytes, prefix_bytes) = (field(30, 13), if field(15, 1) == 1 { 7 } else { 9 });
             return (bytes > prefix_bytes).then_some(Self { format, bytes: bytes as u64, prefix_bytes });
         }
@@ -65,7 +65,7 @@ impl Frame {
             _ => (CODEC_ID_MP3, if is_mpeg1 { 1152 } else { 576 }, 1),
         };
         let slots = samples * bit_rate / (8 * slot_bytes * u64::from(rate)) + field(22, 1) as u64;
-        let format = Format { codec, rate, channels: if field(24, 2) == 3 { 1 } else { 2 }, samples };
+        let format = FrameFormat { codec, rate, channels: if field(24, 2) == 3 { 1 } else { 2 }, samples };
         Some(Self { format, bytes: slots * slot_bytes, prefix_bytes: 0 })
     }
 }
@@ -84,7 +84,7 @@ pub(super) struct Summary {
 
 impl Summary {
     /// Reads a whole frame as a Xing, Info or VBRI header.
-    pub fn parse(format: Format, frame: &[u8]) -> Option<Self> {
+    pub fn parse(format: FrameFormat, frame: &[u8]) -> Option<Self> {
         if format.codec != CODEC_ID_MP3 {
             return None;
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::excerpt::Excerpt;
+use super::excerpt::FileExcerpt;
 use super::{CONVERT, Kind, boxes, tags};
 
 const MOST_PARTS: usize = 10_000;
@@ -18,7 +18,7 @@ const PROBE_BYTES: u64 = 128 << 10;
 const MOST_TAG_BYTES: u64 = 4 << 20;
 
 /// Finds the bytes of each joined part, reading the file at most twice. A file with no joins is one part.
-pub(super) fn parts(file: &mut Excerpt) -> Result<Vec<Range<u64>>> {
+pub(super) fn parts(file: &mut FileExcerpt) -> Result<Vec<Range<u64>>> {
     let first = tags::skip_leading(file)?;
     let mut starts = vec![0];
     match Kind::of(file.at(first, 12)?) {
@@ -69,7 +69,7 @@ pub(super) fn parts(file: &mut Excerpt) -> Result<Vec<Range<u64>>> {
 }
 
 /// Whether the sizes in the AIFF, CAF or MP4 file at `first` lead to the end, which saves a search for other parts.
-fn ends_as_stated(file: &mut Excerpt, first: u64, kind: Kind) -> io::Result<bool> {
+fn ends_as_stated(file: &mut FileExcerpt, first: u64, kind: Kind) -> io::Result<bool> {
     let mut offset = first + if kind == Kind::Caf { 8 } else { 0 };
     // One byte may be padding.
     while offset < file.len() - 1 {
@@ -88,7 +88,7 @@ fn ends_as_stated(file: &mut Excerpt, first: u64, kind: Kind) -> io::Result<bool
     Ok(offset <= file.len())
 }
 
-fn find_all(file: &mut Excerpt, mut from: u64, mark: &[u8]) -> Result<Vec<u64>> {
+fn find_all(file: &mut FileExcerpt, mut from: u64, mark: &[u8]) -> Result<Vec<u64>> {
     let mut found = Vec::new();
     while let Some(offset) = file.find(from, mark)? {
         found.push(offset);
@@ -99,7 +99,7 @@ fn find_all(file: &mut Excerpt, mut from: u64, mark: &[u8]) -> Result<Vec<u64>> 
 }
 
 /// Where the tag that ends with `range` starts, or else the range's end.
-fn tag_before(file: &mut Excerpt, range: Range<u64>) -> io::Result<u64> {
+fn tag_before(file: &mut FileExcerpt, range: Range<u64>) -> io::Result<u64> {
     let start = range.start.max(range.end.saturating_sub(MOST_TAG_BYTES));
     let bytes = file.at(start, (range.end - start) as usize)?;
     let is_tag = |&at: &usize| bytes[at] == b'I' && tags::length(&bytes[at..]) == Some((bytes.len() - at) as u64);
@@ -107,7 +107,7 @@ fn tag_before(file: &mut Excerpt, range: Range<u64>) -> io::Result<u64> {
 }
 
 /// Whether frames throughout the file count up to the length that the header at `first` gives.
-fn is_one_flac(file: &mut Excerpt, first: u64) -> io::Result<bool> {
+fn is_one_flac(file: &mut FileExcerpt, first: u64) -> io::Result<bool> {
     let block = file.number(first + 10, 2)?;
     let samples = file.number(first + 21, 5)? % (1 << 36);
     let mut reached = 0;

@@ -11,7 +11,7 @@ use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, Finaliz
 use symphonia::core::errors::Result;
 use symphonia::core::packet::PacketRef;
 
-use super::frame::Frame;
+use super::frame::CodecFrame;
 
 /// The length of a frame at 384 kbit/s and 32 kHz, which is the longest.
 const LONGEST_BYTES: usize = 1728;
@@ -31,7 +31,7 @@ impl Layer2 {
 
 impl AudioDecoder for Layer2 {
     fn decode_ref(&mut self, packet: &PacketRef<'_>) -> Result<GenericAudioBufferRef<'_>> {
-        let frame = Frame::parse(packet.data).filter(|frame| frame.bytes == packet.data.len() as u64);
+        let frame = CodecFrame::parse(packet.data).filter(|frame| frame.bytes == packet.data.len() as u64);
         let Some(format) = frame.map(|frame| frame.format) else { return self.inner.decode_ref(packet) };
         let (is_mpeg1, bit_rate_index) = (format.rate >= 32_000, packet.data[2] >> 4);
         let mut rewritten = *packet;

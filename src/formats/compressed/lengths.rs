@@ -8,7 +8,7 @@ use symphonia::core::packet::Packet;
 
 use super::codecs::{self, guarded};
 use super::excerpt::big_endian;
-use super::frame::Frame;
+use super::frame::CodecFrame;
 use super::opus;
 use super::reader::Reader;
 
@@ -35,7 +35,7 @@ impl Lengths {
     fn shape(&self, data: &[u8]) -> Option<u64> {
         match self.name {
             "aac" => Some(0),
-            "mp1" | "mp2" | "mp3" => Frame::parse(data).map(|frame| frame.format.samples),
+            "mp1" | "mp2" | "mp3" => CodecFrame::parse(data).map(|frame| frame.format.samples),
             // The mode, which chooses the size of the block, is within these bits.
             "vorbis" => data.first().map(|&byte| u64::from(byte & 0x7f)),
             // A flag marks the frames that are shorter than usual.

@@ -30,7 +30,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use self::excerpt::Excerpt;
+use self::excerpt::FileExcerpt;
 use self::stream::Stream;
 
 pub const EXTENSIONS: [&str; 19] = [
@@ -82,7 +82,7 @@ impl Kind {
 
 /// A file's format and length, as found by [`Decoder::survey`].
 #[derive(Clone, Copy, Debug)]
-pub struct Survey {
+pub struct FileSurvey {
     pub rate: u32,
     pub channels: usize,
     /// How many samples each channel has.
@@ -97,7 +97,7 @@ pub struct Survey {
     only_span_from: Option<u64>,
 }
 
-impl Survey {
+impl FileSurvey {
     /// Fails if `next` cannot follow this sound as one recording.
     fn check_join(&self, next: &Self) -> Result<()> {
         let (rates, channels) = ((self.rate, next.rate), (self.channels, next.channels));
@@ -131,14 +131,14 @@ pub struct Decoder {
 impl Decoder {
     /// Finds the format and the true length. Where no header can be trusted for that, packets are counted, though
     /// not decoded. Fails if the codec is not read, or if the rate or the channels change along the way.
-    pub fn survey(path: &Path) -> Result<Survey> {
+    pub fn survey(path: &Path) -> Result<FileSurvey> {
         Ok(lay_out(path)?.0)
     }
 
     /// Opens the file that `survey` was made of.
-    pub fn open(path: &Path, survey: Survey) -> Result<Self> {
+    pub fn open(path: &Path, survey: FileSurvey) -> Result<Self> {
         let spans = match survey.only_span_from {
-            from @ Some(_) => vec![Span { samples: 0..survey.samples, bytes: Excerpt::whole(path)?.bytes(), from }],
+            from @ Some(_) => vec![Span { samples: 0..survey.samples, bytes: FileExcerpt::whole(path)?.bytes(), from }],
             None => lay_out(path)?.1,
         };
         Ok(Self { path: path.into(), channels: survey.channels, spans, stream: None, was_damaged: false })
@@ -177,9 +177,9 @@ impl Decoder {
 }
 
 /// Surveys every stream in the file, and places their spans, none of which is empty.
-fn lay_out(path: &Path) -> Result<(Survey, Vec<Span>)> {
-    let parts = joins::parts(&mut Excerpt::whole(path)?)?;
-    let (mut whole, mut spans, mut end) = (None::<Survey>, Vec::new(), 0);
+fn lay_out(path: &Path) -> Result<(FileSurvey, Vec<Span>)> {
+    let parts = joins::parts(&mut FileExcerpt::whole(path)?)?;
+    let (mut whole, mut spans, mut end) = (None::<FileSurvey>, Vec::new(), 0);
     for bytes in &parts {
         let stream = match (Stream::open(path, bytes.clone()), &mut whole) {
             (Err(_), Some(whole)) if bytes.end - bytes.start < STUB_BYTES => {
@@ -194,7 +194,7 @@ fn lay_out(path: &Path) -> Result<(Survey, Vec<Span>)> {
         whole.check_join(&part)?;
         whole.is_cut |= part.is_cut;
         whole.bits = whole.bits.max(part.bits);
-        for edit in edits::of(&mut Excerpt::open(path, bytes.clone())?, part.rate, part.samples, pre_skip)? {
+        for edit in edits::of(&mut FileExcerpt::open(path, bytes.clone())?, part.rate, part.samples, pre_skip)? {
             let samples = end..(end + edit.samples).min(MOST_SAMPLES);
             end = samples.end;
             spans.extend((!samples.is_empty()).then(|| Span { samples, bytes: bytes.clone(), from: edit.from }));
@@ -202,5 +202,5 @@ fn lay_out(path: &Path) -> Result<(Survey, Vec<Span>)> {
     }
     let whole = whole.filter(|_| end > 0).context("it holds no samples that can be decoded")?;
     let only_span_from = spans[0].from.filter(|_| parts.len() == 1 && spans.len() == 1);
-    Ok((Survey { samples: end, only_span_from, ..whole }, spans))
+    Ok((FileSurvey { samples: end, only_span_from, ..whole }, spans))
 }

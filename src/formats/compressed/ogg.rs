@@ -7,12 +7,12 @@ use anyhow::Result;
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
-use super::excerpt::Excerpt;
+use super::excerpt::FileExcerpt;
 use super::lengths::Lengths;
 use super::pages::{self, Page};
 use super::reader::Reader;
 use super::stream::{Length, MARK_SAMPLES, MOST_GAP_SECONDS, Packets, Timed};
-use super::{MOST_SAMPLES, Survey, opus};
+use super::{FileSurvey, MOST_SAMPLES, opus};
 
 /// A longer packet is dropped. Only tags with cover art come near it.
 const MOST_PACKET_BYTES: usize = 16 << 20;
@@ -38,9 +38,9 @@ struct Count {
 }
 
 pub(super) struct Ogg {
-    file: Excerpt,
+    file: FileExcerpt,
     serial: u32,
-    survey: Survey,
+    survey: FileSurvey,
     pre_skip: i64,
     lengths: Lengths,
     count: Count,
@@ -51,7 +51,7 @@ pub(super) struct Ogg {
 }
 
 impl Ogg {
-    pub fn new(file: Excerpt, reader: &Reader) -> Result<Self> {
+    pub fn new(file: FileExcerpt, reader: &Reader) -> Result<Self> {
         Ok(Self {
             file,
             serial: reader.track.id,

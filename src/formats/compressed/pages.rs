@@ -5,7 +5,7 @@ use std::io;
 use symphonia::core::checksum::Crc32;
 use symphonia::core::io::Monitor;
 
-use super::excerpt::{Excerpt, little_endian};
+use super::excerpt::{FileExcerpt, little_endian};
 
 const MARK: &[u8] = b"OggS";
 const HEADER_BYTES: usize = 27;
@@ -29,7 +29,7 @@ pub(super) struct Page {
 }
 
 /// The first whole page from `offset` on.
-pub(super) fn next(file: &mut Excerpt, mut offset: u64) -> io::Result<Option<Page>> {
+pub(super) fn next(file: &mut FileExcerpt, mut offset: u64) -> io::Result<Option<Page>> {
     for _ in 0..MOST_DAMAGED {
         let Some(start) = file.find(offset, MARK)? else { break };
         if let Some(page) = whole_at(file, start)? {
@@ -41,7 +41,7 @@ pub(super) fn next(file: &mut Excerpt, mut offset: u64) -> io::Result<Option<Pag
 }
 
 /// Hides the damaged pages that come before the first sound, as symphonia would refuse the file for them.
-pub(super) fn repair(file: &mut Excerpt) -> io::Result<()> {
+pub(super) fn repair(file: &mut FileExcerpt) -> io::Result<()> {
     // It would also look for the last page, and fail if the end is damaged.
     file.is_seekable = false;
     let (mut offset, mut damaged) = (0, 0);
@@ -60,7 +60,7 @@ pub(super) fn repair(file: &mut Excerpt) -> io::Result<()> {
     Ok(())
 }
 
-fn whole_at(file: &mut Excerpt, start: u64) -> io::Result<Option<Page>> {
+fn whole_at(file: &mut FileExcerpt, start: u64) -> io::Result<Option<Page>> {
     let count = file.number(start + HEADER_BYTES as u64 - 1, 1)? as usize;
     let segments = file.at(start + HEADER_BYTES as u64, count)?.to_vec();
     let length = HEADER_BYTES + count + segments.iter().map(|&size| usize::from(size)).sum::<usize>();

@@ -14,19 +14,19 @@ use symphonia::core::units::Timestamp;
 
 use super::chunks::{self, Header};
 use super::codecs::{self, guarded};
-use super::excerpt::Excerpt;
-use super::{CONVERT, Kind, MOST_SAMPLES, Survey, edits, fragments, opus, pages};
+use super::excerpt::FileExcerpt;
+use super::{CONVERT, FileSurvey, Kind, MOST_SAMPLES, edits, fragments, opus, pages};
 
 /// If symphonia cannot identify a codec, its name is looked for in this many bytes at the start.
 const NAME_BYTES: usize = 8192;
 
 pub(super) struct Reader {
-    pub file: Excerpt,
+    pub file: FileExcerpt,
     format: Box<dyn FormatReader>,
     pub header: Header,
     pub track: Track,
     pub parameters: AudioCodecParameters,
-    pub survey: Survey,
+    pub survey: FileSurvey,
     /// Whether the packets ended in the middle of the file's structure.
     pub is_cut: bool,
 }
@@ -34,7 +34,7 @@ pub(super) struct Reader {
 impl Reader {
     /// Opens the sound track. It decodes one packet, as only that gives the rate and the channels reliably, and then
     /// rewinds.
-    pub fn open(mut file: Excerpt, kind: Option<Kind>) -> Result<Self> {
+    pub fn open(mut file: FileExcerpt, kind: Option<Kind>) -> Result<Self> {
         let header = match kind {
             Some(kind @ (Kind::Aiff | Kind::Caf | Kind::Wav)) => chunks::repair(&mut file, kind)?,
             Some(Kind::Mp4) => fragments::repair(&mut file)?,
@@ -134,7 +134,7 @@ impl Reader {
     }
 }
 
-fn probe(file: &Excerpt) -> Result<Box<dyn FormatReader>, Error> {
+fn probe(file: &FileExcerpt) -> Result<Box<dyn FormatReader>, Error> {
     let stream = MediaSourceStream::new(Box::new(file.clone()), Default::default());
     guarded(|| symphonia::default::get_probe().probe(&Hint::new(), stream, Default::default(), Default::default()))
 }

@@ -2,15 +2,15 @@
 //!
 //! Frames carry no timestamps, so the time that damage has taken is worked out from the bytes that it covers.
 //! That is exact at a constant bit rate, and for one hole in an MP3 whose encoder counted its frames.
-//! The file is read once, and each [`Run`] of frames takes a few words of memory.
+//! The file is read once, and each [`FrameRun`] of frames takes a few words of memory.
 
 use std::io;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::excerpt::Excerpt;
-use super::frame::{self, Format, Frame, Summary};
+use super::excerpt::FileExcerpt;
+use super::frame::{self, CodecFrame, FrameFormat, Summary};
 use super::{CONVERT, codecs, tags};
 
 /// A seek passes over at most this many frames.
@@ -24,7 +24,7 @@ const LEAST_FRAME_BYTES: u64 = 24;
 
 /// Frames that follow each other with nothing between.
 #[derive(Clone, Default)]
-pub(super) struct Run {
+pub(super) struct FrameRun {
     pub bytes: Range<u64>,
     frames: u64,
     /// Set if a broken frame comes before it: the bytes between that frame's end and this run.
@@ -38,8 +38,8 @@ pub(super) struct Run {
 }
 
 pub(super) struct Index {
-    pub format: Format,
-    pub runs: Vec<Run>,
+    pub format: FrameFormat,
+    pub runs: Vec<FrameRun>,
     pub samples: u64,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Index {
 struct Part {
     offset: u64,
     summary: Option<Summary>,
-    runs: Vec<Run>,
+    runs: Vec<FrameRun>,
     /// How many frame headers were seen, including those of broken frames.
     frames: u64,
 }
@@ -56,7 +56,7 @@ struct Part {
 impl Index {
     /// Indexes the frames. It returns `None` if none start within [`MOST_LEADING_BYTES`], and fails if the format
     /// changes.
-    pub fn scan(file: &mut Excerpt) -> Result<Option<Self>> {
+    pub fn scan(file: &mut FileExcerpt) -> Result<Option<Self>> {
         let mut offset = search(file, 0..MOST_LEADING_BYTES.min(file.len()), None)?;
         let Some(format) = confirmed(file, offset, None)? else { return Ok(None) };
         let mut index = Self { format, runs: Vec::new(), samples: 0 };
@@ -67,7 +67,7 @@ impl Index {
                 offset += length;
                 continue;
             }
-            let Some(frame) = Frame::parse(start).filter(|frame| frame.format == format) else {
+            let Some(frame) = CodecFrame::parse(start).filter(|frame| frame.format == format) else {
                 if let Some(next) = confirmed(file, offset, None)? {
                     check_join(format, next)?;
                 }
@@ -82,7 +82,7 @@ impl Index {
             }
             let follower = file.at(end, tags::HEADER_BYTES)?;
             let is_followed =
-                Frame::parse(follower).is_some_and(|next| next.format == format) || tag_length(follower).is_some();
+                CodecFrame::parse(follower).is_some_and(|next| next.format == format) || tag_length(follower).is_some();
             // The search starts inside this frame, whose own length may be what is wrong.
             let next = if is_followed { end } else { search(file, offset + 1..file.len(), Some(format))? };
             // Stray bytes before a tag or at the end of a file stand for no sound.
@@ -125,7 +125,7 @@ impl Index {
         };
         let kept = first..end.max(first);
         self.samples = kept.end as u64;
-        self.runs.extend(part.runs.into_iter().map(|run| Run { kept: kept.clone(), ..run }));
+        self.runs.extend(part.runs.into_iter().map(|run| FrameRun { kept: kept.clone(), ..run }));
     }
 }
 
@@ -136,13 +136,13 @@ impl Part {
             Some(run) if run.bytes.end == bytes.start && run.frames < RUN_FRAMES => {
                 (run.bytes.end, run.frames) = (bytes.end, run.frames + 1);
             }
-            _ => self.runs.push(Run { bytes, frames: 1, hole, ..Run::default() }),
+            _ => self.runs.push(FrameRun { bytes, frames: 1, hole, ..FrameRun::default() }),
         }
     }
 
     /// How many frames are missing before each run.
     fn lost_frames(&self) -> Vec<u64> {
-        let estimate = |(index, run): (usize, &Run)| {
+        let estimate = |(index, run): (usize, &FrameRun)| {
             let near = &self.runs[index.saturating_sub(2)..self.runs.len().min(index + 2)];
             let bytes: u64 = near.iter().map(|run| run.bytes.end - run.bytes.start).sum();
             let frames: u64 = near.iter().map(|run| run.frames).sum();
@@ -179,7 +179,7 @@ impl Part {
 }
 
 /// Fails if `next` cannot follow `format` as one recording.
-fn check_join(format: Format, next: Format) -> Result<()> {
+fn check_join(format: FrameFormat, next: FrameFormat) -> Result<()> {
     let [first, second] = [format, next].map(|format| codecs::survey(format.codec, format.rate, format.channels, None));
     first.check_join(&second)?;
     ensure!(format == next, "it joins streams of different codecs, {} and {}. {CONVERT}", first.codec, second.codec);
@@ -190,17 +190,17 @@ fn tag_length(start: &[u8]) -> Option<u64> {
     tags::length(start).or(tags::id3v1_length(start))
 }
 
-fn summary_at(file: &mut Excerpt, offset: u64) -> io::Result<Option<Summary>> {
-    let Some(frame) = Frame::parse(file.at(offset, frame::HEADER_BYTES)?) else { return Ok(None) };
+fn summary_at(file: &mut FileExcerpt, offset: u64) -> io::Result<Option<Summary>> {
+    let Some(frame) = CodecFrame::parse(file.at(offset, frame::HEADER_BYTES)?) else { return Ok(None) };
     Ok(Summary::parse(frame.format, file.at(offset, frame.bytes as usize)?))
 }
 
-fn is_sound(file: &mut Excerpt, offset: u64) -> io::Result<bool> {
-    Ok(Frame::parse(file.at(offset, frame::HEADER_BYTES)?).is_some() && summary_at(file, offset)?.is_none())
+fn is_sound(file: &mut FileExcerpt, offset: u64) -> io::Result<bool> {
+    Ok(CodecFrame::parse(file.at(offset, frame::HEADER_BYTES)?).is_some() && summary_at(file, offset)?.is_none())
 }
 
 /// The first offset in `range` at which a tag or a confirmed frame starts, or else the range's end.
-fn search(file: &mut Excerpt, range: Range<u64>, known: Option<Format>) -> io::Result<u64> {
+fn search(file: &mut FileExcerpt, range: Range<u64>, known: Option<FrameFormat>) -> io::Result<u64> {
     for offset in range.clone() {
         let start = file.at(offset, tags::HEADER_BYTES)?;
         let is_found = match start {
@@ -216,11 +216,11 @@ fn search(file: &mut Excerpt, range: Range<u64>, known: Option<Format>) -> io::R
 
 /// The format of the frames at `offset`, if there are enough of them. Before a tag or the end, fewer will do if
 /// they have the `known` format or are the whole file.
-fn confirmed(file: &mut Excerpt, offset: u64, known: Option<Format>) -> io::Result<Option<Format>> {
+fn confirmed(file: &mut FileExcerpt, offset: u64, known: Option<FrameFormat>) -> io::Result<Option<FrameFormat>> {
     let (mut format, mut next, length) = (None, offset, file.len());
     for _ in 0..CONFIRMING_FRAMES {
         let start = file.at(next, tags::HEADER_BYTES)?;
-        match Frame::parse(start) {
+        match CodecFrame::parse(start) {
             Some(frame) if *format.get_or_insert(frame.format) == frame.format => next += frame.bytes,
             _ => {
                 let is_at_end = next == length || tag_length(start).is_some();

@@ -10,12 +10,12 @@ use symphonia::core::packet::Packet;
 use super::bare::Bare;
 use super::codecs::{self, guarded};
 use super::container::Container;
-use super::excerpt::Excerpt;
+use super::excerpt::FileExcerpt;
 use super::matroska::Matroska;
 use super::ogg::Ogg;
 use super::reader::Reader;
 use super::runs::Index;
-use super::{Kind, MOST_SAMPLES, Survey, tags};
+use super::{FileSurvey, Kind, MOST_SAMPLES, tags};
 
 /// A lossy packet depends on those before it, so decoding starts this many samples early.
 const PRE_ROLL: i64 = 32_768;
@@ -69,7 +69,7 @@ pub(super) struct Stream {
     pub parameters: AudioCodecParameters,
     codec: Box<dyn AudioDecoder>,
     /// The stream's format. [`Self::measure`] adds its length.
-    pub survey: Survey,
+    pub survey: FileSurvey,
     /// The last packet, and the number of its first sample.
     decoded: Vec<f32>,
     decoded_start: i64,
@@ -85,7 +85,7 @@ pub(super) struct Stream {
 impl Stream {
     /// Opens the stream that lies in `bytes` of a file.
     pub fn open(path: &Path, bytes: Range<u64>) -> Result<Self> {
-        let mut file = Excerpt::open(path, bytes)?;
+        let mut file = FileExcerpt::open(path, bytes)?;
         let start = tags::skip_leading(&mut file)?;
         file.narrow(start..file.len());
         let kind = Kind::of(file.at(0, 12)?);
@@ -120,7 +120,7 @@ impl Stream {
     }
 
     /// The survey with the stream's length.
-    pub fn measure(mut self) -> Result<Survey> {
+    pub fn measure(mut self) -> Result<FileSurvey> {
         let Length { mut samples, is_cut, may_be_padded } = self.packets.length()?;
         if may_be_padded {
             let tail_start = samples.saturating_sub(MOST_PADDING);
@@ -129,7 +129,7 @@ impl Stream {
                 samples = tail_start + (count / self.survey.channels) as u64;
             }
         }
-        Ok(Survey { samples: samples.min(MOST_SAMPLES), is_cut, ..self.survey })
+        Ok(FileSurvey { samples: samples.min(MOST_SAMPLES), is_cut, ..self.survey })
     }
 
     /// Fills `buffer`, which holds whole samples, from sample `position` on. Returns the number of values.

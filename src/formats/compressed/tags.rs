@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::excerpt::{Excerpt, little_endian};
+use super::excerpt::{FileExcerpt, little_endian};
 
 const ID3V1_BYTES: u64 = 128;
 /// The size of an APE tag's header, and of its footer.
@@ -34,7 +34,7 @@ fn ape(edge: &[u8]) -> Option<(u64, u64)> {
 }
 
 /// Where the tags at the start end.
-pub(super) fn skip_leading(file: &mut Excerpt) -> io::Result<u64> {
+pub(super) fn skip_leading(file: &mut FileExcerpt) -> io::Result<u64> {
     let mut start = 0;
     while let Some(length) = length(file.at(start, HEADER_BYTES)?) {
         start += length;
@@ -43,7 +43,7 @@ pub(super) fn skip_leading(file: &mut Excerpt) -> io::Result<u64> {
 }
 
 /// Leaves out the tags at the end.
-pub(super) fn trim_trailing(file: &mut Excerpt) -> io::Result<()> {
+pub(super) fn trim_trailing(file: &mut FileExcerpt) -> io::Result<()> {
     let mut end = file.len();
     if end >= ID3V1_BYTES {
         end -= id3v1_length(file.at(end - ID3V1_BYTES, 3)?).unwrap_or(0);

@@ -15,12 +15,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use jiff::civil::DateTime;
 
-use super::compressed::{self, Survey};
+use super::compressed::{self, FileSurvey};
 use super::sigmf::{Capture, DATA, META, Meta, is_sigmf};
 use super::{raw, table, wav};
 use crate::dsp::sample::SampleFormat;
 
-pub use super::table::Unit;
+pub use super::table::ColumnUnit;
 
 /// Enough bytes to recognise any format.
 const MAGIC_BYTES: u64 = 64;
@@ -60,7 +60,7 @@ pub enum Storage {
     InPlace,
     /// They are in the file, with a header before each piece.
     InPieces(Arc<[Piece]>),
-    Compressed(Survey),
+    Compressed(FileSurvey),
     /// They were converted into an unnamed temporary file, which is deleted when it is closed.
     Converted(Arc<File>),
 }
@@ -78,7 +78,7 @@ pub struct Contents {
     /// The SigMF metadata, with its path unless it lies in an archive.
     pub metadata: Option<(Meta, Option<PathBuf>)>,
     /// The unit of each channel, where the file names them.
-    pub units: Vec<Option<Unit>>,
+    pub units: Vec<Option<ColumnUnit>>,
     /// Why its column of times gave no rate.
     pub rate_doubt: Option<&'static str>,
     pub warnings: Vec<String>,

@@ -6,7 +6,7 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 use jiff::civil::DateTime;
 
 use super::times::parse_time;
-use super::units::Unit;
+use super::units::ColumnUnit;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Cell {
@@ -68,7 +68,7 @@ impl Dialect {
         for text in self.cells(record) {
             let cell = self.parse(text);
             if let (Cell::Text, Some(Cell::Number(value))) = (cell, cells.last_mut()) {
-                *value *= Unit::named(&String::from_utf8_lossy(text)).map_or(1.0, |unit| unit.scale);
+                *value *= ColumnUnit::named(&String::from_utf8_lossy(text)).map_or(1.0, |unit| unit.scale);
             }
             cells.push(cell);
         }
@@ -77,7 +77,7 @@ impl Dialect {
     pub fn parse(self, cell: &[u8]) -> Cell {
         let text = String::from_utf8_lossy(cell);
         let with_unit = || {
-            let (number, unit) = Unit::ending(text.trim())?;
+            let (number, unit) = ColumnUnit::ending(text.trim())?;
             let Cell::Number(value) = self.parse_bare(number) else { return None };
             Some(Cell::Number(value * unit.scale))
         };

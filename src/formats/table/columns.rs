@@ -7,7 +7,7 @@ use super::cells::{Cell, Dialect};
 use super::headings::{Heading, rate_in, unit_since_1970};
 use super::rows::Row;
 use super::times::{MINUTES_A_DAY, elapsed_since, since_1970};
-use super::units::Unit;
+use super::units::ColumnUnit;
 use crate::dsp::sample::MOST_CHANNELS;
 
 const INDEX_NAMES: [&str; 5] = ["sequence", "index", "n", "no", "nr"];
@@ -25,16 +25,16 @@ pub(super) struct Times {
 }
 
 /// A column of samples.
-pub(super) struct Signal {
+pub(super) struct SampleColumn {
     pub column: usize,
-    pub unit: Option<Unit>,
+    pub unit: Option<ColumnUnit>,
     /// The factor from the heading's unit to its base. A unit in the cells is applied as they are parsed.
     pub scale: f64,
 }
 
-pub(super) struct Columns {
+pub(super) struct TableColumns {
     pub times: Option<Times>,
-    pub signals: Vec<Signal>,
+    pub signals: Vec<SampleColumn>,
     /// The numbers in each signal's cell: two if they are complex.
     pub parts: usize,
     /// Whether two columns are named as I and Q.
@@ -54,7 +54,7 @@ pub(super) struct Head<'a> {
 }
 
 impl Head<'_> {
-    pub fn columns(&self) -> Result<Columns> {
+    pub fn columns(&self) -> Result<TableColumns> {
         let (body, pattern) = (self.body, &self.usual.cells);
         let mut columns: Vec<_> = (0..pattern.len()).filter(|&column| pattern[column].is_read()).collect();
         ensure!(
@@ -105,7 +105,7 @@ impl Head<'_> {
         let is_iq =
             matches!(columns[..], [i, q] if is_named(i, ["i", "re", "real"]) && is_named(q, ["q", "im", "imag"]));
         let signals = columns.into_iter().map(|column| self.signal(column)).collect();
-        Ok(Columns { times, signals, parts: 1 + usize::from(is_complex), is_iq })
+        Ok(TableColumns { times, signals, parts: 1 + usize::from(is_complex), is_iq })
     }
 
     /// What is written above a column, the nearest first.
@@ -128,15 +128,15 @@ impl Head<'_> {
         if nearest.mentions_time() { nearest } else { Heading::new(&texts.join(" ")) }
     }
 
-    fn signal(&self, column: usize) -> Signal {
+    fn signal(&self, column: usize) -> SampleColumn {
         let own = self.usual.unit_of(column);
         // Where spaces separate cells, they split a heading's words too, which then stand over other columns.
         let is_aligned = self.dialect.separator != b' '
             || (self.titles.last())
                 .is_some_and(|row| row.texts.iter().filter(|text| *text != "#").count() == self.usual.texts.len());
-        let above = self.texts_above(column).into_iter().find_map(Unit::in_heading);
+        let above = self.texts_above(column).into_iter().find_map(ColumnUnit::in_heading);
         let above = above.filter(|_| own.is_none() && is_aligned);
-        Signal { column, unit: own.or(above), scale: above.map_or(1.0, |unit| unit.scale) }
+        SampleColumn { column, unit: own.or(above), scale: above.map_or(1.0, |unit| unit.scale) }
     }
 
     fn times(&self, column: usize, heading: &Heading, first: Vec<f64>, are_whole: bool) -> Times {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::NO_ROWS;
 use super::cells::{Dialect, is_grouped};
-use super::units::Unit;
+use super::units::ColumnUnit;
 
 /// Judges by the lines that hold samples, as titles may hold any punctuation. It fails if commas are ambiguous.
 pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
@@ -16,7 +16,7 @@ pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
     ensure!(!lines.is_empty() && !head.contains('\0'), NO_ROWS);
     let rows = &lines[lines.len() / 2..(lines.len() * 3 / 4).max(lines.len() / 2 + 1)];
     let most = |test: &dyn Fn(&str) -> bool| 2 * rows.iter().filter(|row| test(row)).count() > rows.len();
-    let follows_unit = |row: &str| row.split_once(',').is_some_and(|(cell, _)| Unit::ending(cell).is_some());
+    let follows_unit = |row: &str| row.split_once(',').is_some_and(|(cell, _)| ColumnUnit::ending(cell).is_some());
     let has_separating_comma = most(&|row| {
         row.contains(", ") || row.contains("\",") || (row.contains(',') && row.contains('.')) || follows_unit(row)
     });
@@ -24,7 +24,7 @@ pub(super) fn dialect_of(head: &str) -> Result<Dialect> {
     let has_space_in_a_cell =
         |row: &str| row.contains(" + ") || row.contains(" - ") || (row.contains(':') && row.contains(','));
     // As in `442 mV`.
-    let is_one_quantity = |row: &str| Unit::ending(row.trim()).is_some_and(|(number, _)| !number.contains(' '));
+    let is_one_quantity = |row: &str| ColumnUnit::ending(row.trim()).is_some_and(|(number, _)| !number.contains(' '));
     let separator = match [b'\t', b';', b'|'].into_iter().find(|&mark| most(&|row| row.contains(char::from(mark)))) {
         Some(mark) => mark,
         None if has_separating_comma => b',',
@@ -41,7 +41,7 @@ fn grouping_in(rows: &str, dialect: Dialect) -> Result<Option<char>> {
     let (mut decimals, mut doubtful) = (Vec::new(), None);
     for record in dialect.reader(rows.as_bytes()).into_byte_records().flatten() {
         let texts = dialect.cells(&record).filter_map(|cell| str::from_utf8(cell).ok());
-        let texts = texts.map(|text| Unit::ending(text).map_or(text, |(number, _)| number));
+        let texts = texts.map(|text| ColumnUnit::ending(text).map_or(text, |(number, _)| number));
         for text in texts.filter(|text| text.chars().all(|c| c.is_ascii_digit() || "+-.,eE".contains(c))) {
             let Some(mark) = text.chars().rfind(|c| ".,".contains(*c)) else { continue };
             if is_grouped(text, mark) {

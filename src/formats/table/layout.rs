@@ -6,24 +6,24 @@ use anyhow::{Context, Result, bail};
 
 use super::NO_ROWS;
 use super::cells::{Cell, Dialect};
-use super::columns::{Columns, Head};
+use super::columns::{Head, TableColumns};
 use super::dialect::dialect_of;
 use super::headings::{check_title, rate_in, rate_of};
 use super::rows::Row;
 use crate::dsp::sample::RATES;
 
-pub(super) struct Layout {
+pub(super) struct TableLayout {
     pub dialect: Dialect,
     /// The records before this one are titles.
     pub first_row: u64,
     /// A row of samples.
     pattern: Vec<Cell>,
-    pub columns: Columns,
+    pub columns: TableColumns,
     /// The rate that the titles state.
     pub rate: Option<f64>,
 }
 
-impl Layout {
+impl TableLayout {
     /// Finds the layout of `head`. `is_partial` says that more text follows it.
     pub fn of(head: &[u8], is_partial: bool) -> Result<Self> {
         let whole = head.iter().rposition(|byte| b"\r\n".contains(byte)).filter(|_| is_partial).unwrap_or(head.len());

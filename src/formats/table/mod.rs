@@ -22,15 +22,15 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use self::cells::Cell;
 use self::clock::Clock;
-use self::columns::Columns;
-use self::layout::Layout;
+use self::columns::TableColumns;
+use self::layout::TableLayout;
 use self::times::elapsed_since;
 use super::recording::{Contents, NO_COPY, Stated, Storage};
 use crate::dsp::decode::LARGEST_VALUE;
 use crate::dsp::sample::{Encoding, SampleFormat};
 
 pub(super) use timed::without_times;
-pub use units::Unit;
+pub use units::ColumnUnit;
 
 /// The layout is detected from this much text, which must hold the title lines and some rows.
 const HEAD_BYTES: u64 = 1 << 20;
@@ -43,9 +43,9 @@ const OVER_RANGE: f64 = 9e37;
 pub(super) fn read(_: &Path, file: File) -> Result<Contents> {
     let (mut text, mut head) = (DecodeReaderBytes::new(file), Vec::new());
     text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-    let layout = Layout::of(&head, head.len() as u64 == HEAD_BYTES)?;
+    let layout = TableLayout::of(&head, head.len() as u64 == HEAD_BYTES)?;
     let mut rows = layout.dialect.reader(ShortLines { text: Cursor::new(head).chain(text), line_bytes: 0 });
-    let Columns { times, signals, parts, is_iq } = &layout.columns;
+    let TableColumns { times, signals, parts, is_iq } = &layout.columns;
     let mut clock = times.as_ref().map(|times| (Clock::new(&times.first), elapsed_since(times.origin), times.column));
     let mut copy = BufWriter::with_capacity(1 << 16, tempfile::tempfile().context(NO_COPY)?);
 

@@ -3,7 +3,7 @@
 use csv::ByteRecord;
 
 use super::cells::{Cell, Dialect};
-use super::units::Unit;
+use super::units::ColumnUnit;
 
 /// A record, as text and as values.
 pub(super) struct Row {
@@ -43,7 +43,7 @@ impl Row {
     pub fn has_word(&self) -> bool {
         let is_word = |column: usize| {
             let text = &self.texts[column];
-            let is_unit = column > 0 && self.cells[column - 1].is_value() && Unit::named(text).is_some();
+            let is_unit = column > 0 && self.cells[column - 1].is_value() && ColumnUnit::named(text).is_some();
             // A spreadsheet's errors are such as #DIV/0!.
             let is_error = text.starts_with('#') && text.ends_with(['!', '?']);
             !is_unit && !is_error && !["nan", "na", "n/a", "#n/a", "null"].contains(&text.to_lowercase().as_str())
@@ -52,9 +52,9 @@ impl Row {
     }
 
     /// The unit in the cell, or in a cell of its own after it.
-    pub fn unit_of(&self, column: usize) -> Option<Unit> {
-        let own = Unit::ending(&self.texts[column]).map(|(_, unit)| unit);
-        own.or_else(|| Unit::named(self.texts.get(column + 1)?))
+    pub fn unit_of(&self, column: usize) -> Option<ColumnUnit> {
+        let own = ColumnUnit::ending(&self.texts[column]).map(|(_, unit)| unit);
+        own.or_else(|| ColumnUnit::named(self.texts.get(column + 1)?))
     }
 
     /// Whether this first row is pandas' heading for columns with no names: 0, 1, 2 and so on, perhaps after an empty

@@ -31,14 +31,14 @@ const OTHERS: [(&str, &str, f64); 22] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Unit {
+pub struct ColumnUnit {
     /// The unit without a prefix, such as `V`. Samples are converted to it.
     pub base: &'static str,
     /// What the written numbers are multiplied by: 0.001 for `mV`.
     pub scale: f64,
 }
 
-impl Unit {
+impl ColumnUnit {
     pub(super) fn named(name: &str) -> Option<Self> {
         if let Some(root) = name.strip_suffix("^2").or(name.strip_suffix('²')).filter(|root| root.ends_with("/s")) {
             return Self::named(&format!("{root}2"));
@@ -83,7 +83,7 @@ mod tests {
 
     #[test]
     fn only_a_unit_in_a_heading_scales_its_column() {
-        let scale = |heading| Unit::in_heading(heading).map(|unit| unit.scale);
+        let scale = |heading| ColumnUnit::in_heading(heading).map(|unit| unit.scale);
         for heading in [
             "mV",
             "CH1 (mV)",

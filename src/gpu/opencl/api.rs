@@ -162,17 +162,17 @@ pub fn query_text(call: &str, get: impl Fn(usize, *mut c_void, *mut usize) -> cl
 }
 
 /// One reference to an OpenCL object, given up on drop.
-pub struct Handle {
+pub struct ObjectReference {
     raw: *mut c_void,
     release: unsafe extern "system" fn(*mut c_void) -> cl_int,
 }
 
 // SAFETY: OpenCL calls are thread-safe but for `clSetKernelArg`, which `Kernel` puts behind a lock.
-unsafe impl Send for Handle {}
+unsafe impl Send for ObjectReference {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Handle {}
+unsafe impl Sync for ObjectReference {}
 
-impl Handle {
+impl ObjectReference {
     /// # Safety
     /// The caller owns a reference to `raw`, and `release` is the call for its kind of object.
     pub unsafe fn new(raw: *mut c_void, release: unsafe extern "system" fn(*mut c_void) -> cl_int) -> Self {
@@ -184,7 +184,7 @@ impl Handle {
     }
 }
 
-impl Drop for Handle {
+impl Drop for ObjectReference {
     fn drop(&mut self) {
         // SAFETY: `new` took over this reference, and nothing else releases it.
         unsafe { (self.release)(self.raw) };

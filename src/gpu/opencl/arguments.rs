@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 
 use cl_sys::*;
 
-use super::api::{Handle, query, query_text};
+use super::api::{ObjectReference, query, query_text};
 use super::{Code, Context, Kernel};
 use crate::gpu::{Error, Result};
 
@@ -26,7 +26,7 @@ pub enum ArgumentKind {
 
 impl ArgumentKind {
     /// `kernel` is of a program that `context` compiled from source. OpenCL describes no other kernel's arguments.
-    pub(super) fn query(context: &Context, kernel: &Handle, index: cl_uint) -> Result<Self> {
+    pub(super) fn query(context: &Context, kernel: &ObjectReference, index: cl_uint) -> Result<Self> {
         let get = context.api().clGetKernelArgInfo;
         // SAFETY: the kernel is alive, and `query` and `query_text` pass `size` writable bytes.
         let fact = |name| move |size, out, used| unsafe { get(kernel.raw(), index, name, size, out, used) };

@@ -10,14 +10,14 @@ use bytemuck::Pod;
 use cl_sys::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, cl_mem, cl_mem_flags};
 
 use super::Context;
-use super::api::{Handle, create};
+use super::api::{ObjectReference, create};
 use super::context::Reservation;
 use super::event::Event;
 use crate::gpu::{Error, Result};
 
 /// A buffer or an image. The fields drop in order: the memory before its context.
 pub struct Memory {
-    handle: Handle,
+    handle: ObjectReference,
     _reservation: Option<Reservation>,
     /// The latest command that uses it. A queue lets go of a command only once that has ended.
     pub(super) last_command: Mutex<Weak<Event>>,
@@ -46,7 +46,7 @@ impl Memory {
     ) -> Result<Arc<Self>> {
         let raw = create(call, make)?;
         // SAFETY: the caller hands over a new reference to a memory object.
-        let handle = unsafe { Handle::new(raw, context.api().clReleaseMemObject) };
+        let handle = unsafe { ObjectReference::new(raw, context.api().clReleaseMemObject) };
         Ok(Arc::new(Self {
             handle,
             _reservation: reservation,

@@ -8,7 +8,7 @@ use std::{fmt, ptr};
 
 use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
 
-use super::api::{Api, Handle, create};
+use super::api::{Api, ObjectReference, create};
 use super::program::Built;
 use super::{Device, ProgramSource, ProofSubject};
 use crate::gpu::{Error, Result, platform};
@@ -34,7 +34,7 @@ pub struct Context(Arc<Inner>);
 /// The fields drop in order: the programs before their context.
 struct Inner {
     programs: Mutex<VecDeque<(ProgramSource, Arc<Built>)>>,
-    handle: Handle,
+    handle: ObjectReference,
     api: &'static Api,
     device: Device,
     number: u64,
@@ -79,7 +79,7 @@ impl Context {
             let raw = create("clCreateContext", |status| {
                 (api.clCreateContext)(properties.as_ptr(), named.len() as _, list, None, ptr::null_mut(), status)
             })?;
-            Handle::new(raw, api.clReleaseContext)
+            ObjectReference::new(raw, api.clReleaseContext)
         };
         Ok(Self(Arc::new(Inner {
             programs: Mutex::default(),

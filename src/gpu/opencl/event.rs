@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, cl_int};
 
 use super::Context;
-use super::api::{Handle, check, query};
+use super::api::{ObjectReference, check, query};
 use crate::gpu::Result;
 
 pub(super) struct Event {
-    pub(super) handle: Handle,
+    pub(super) handle: ObjectReference,
     pub(super) context: Context,
     /// The call or kernel that an error names.
     pub(super) command: Arc<str>,

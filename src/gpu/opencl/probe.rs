@@ -7,7 +7,7 @@ use std::sync::PoisonError;
 
 use cl_sys::*;
 
-use super::api::{Handle, check, query, query_text};
+use super::api::{ObjectReference, check, query, query_text};
 use super::device::list;
 use super::{ArgumentKind, Buffer, Context, Kernel, Memory, Program, Queue};
 use crate::gpu::Result;
@@ -57,8 +57,9 @@ pub fn create_every_kernel(program: &Program) -> Result<Vec<String>> {
         (api.clCreateKernelsInProgram)(program.built.handle.raw(), room, kernels, count)
     })?;
     // SAFETY: each is a new reference to a kernel.
-    let kernels: Vec<_> = kernels.into_iter().map(|raw| unsafe { Handle::new(raw, api.clReleaseKernel) }).collect();
-    let name = |kernel: &Handle| {
+    let kernels: Vec<_> =
+        kernels.into_iter().map(|raw| unsafe { ObjectReference::new(raw, api.clReleaseKernel) }).collect();
+    let name = |kernel: &ObjectReference| {
         // SAFETY: the kernel is alive, and `query_text` passes `size` writable bytes.
         query_text("clGetKernelInfo", |size, out, used| unsafe {
             (api.clGetKernelInfo)(kernel.raw(), CL_KERNEL_FUNCTION_NAME, size, out, used)

@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use cl_sys::*;
 use regex_lite::{Captures, Regex};
 
-use super::api::{Handle, check, create, query, query_text};
+use super::api::{ObjectReference, check, create, query, query_text};
 use super::cache::Digest;
 use super::{ArgumentKind, Context, ProgramCache};
 use crate::gpu::{Error, Result};
@@ -92,7 +92,7 @@ pub(super) type Signatures = BTreeMap<String, Vec<ArgumentKind>>;
 
 /// A program apart from its context, which can therefore keep it without a cycle.
 pub(super) struct Built {
-    pub handle: Handle,
+    pub handle: ObjectReference,
     /// They are stored for a program that was loaded as a binary. For one compiled from source, the driver is asked.
     signatures: Option<Signatures>,
     /// Set if the program is in the cache on disk.
@@ -152,7 +152,7 @@ impl Program {
     /// The caller owns a reference to `raw`, a program of `context`.
     unsafe fn adopt(context: &Context, raw: cl_program, signatures: Option<Signatures>) -> Self {
         // SAFETY: passed on from the caller.
-        let handle = unsafe { Handle::new(raw, context.api().clReleaseProgram) };
+        let handle = unsafe { ObjectReference::new(raw, context.api().clReleaseProgram) };
         Self { built: Arc::new(Built { handle, signatures, binary_digest: OnceLock::new() }), context: context.clone() }
     }
 
@@ -205,14 +205,14 @@ impl Program {
         self.kernel_names()?.into_iter().map(signature).collect()
     }
 
-    fn create_kernel(&self, name: &str) -> Result<(Handle, Vec<ArgumentKind>)> {
+    fn create_kernel(&self, name: &str) -> Result<(ObjectReference, Vec<ArgumentKind>)> {
         let (api, c_name) = (self.context.api(), c_string(name));
         // SAFETY: the program is built, the name ends in zero, and the reference is new.
         let handle = unsafe {
             let raw = create(&format!("clCreateKernel for {name}"), |status| {
                 (api.clCreateKernel)(self.built.handle.raw(), c_name.as_ptr(), status)
             })?;
-            Handle::new(raw, api.clReleaseKernel)
+            ObjectReference::new(raw, api.clReleaseKernel)
         };
         if let Some(kinds) = self.built.signatures.as_ref().and_then(|signatures| signatures.get(name)) {
             return Ok((handle, kinds.clone()));
@@ -245,7 +245,7 @@ impl Program {
         })))
     }
 
-    fn work_group_info<T: Pod>(&self, kernel: &Handle, name: cl_uint) -> Result<T> {
+    fn work_group_info<T: Pod>(&self, kernel: &ObjectReference, name: cl_uint) -> Result<T> {
         let (get, device) = (self.context.api().clGetKernelWorkGroupInfo, self.context.device().raw());
         // SAFETY: the kernel is alive, and `query` passes `size` writable bytes.
         query("clGetKernelWorkGroupInfo", |size, out, used| unsafe { get(kernel.raw(), device, name, size, out, used) })
@@ -264,7 +264,7 @@ fn c_string(text: &str) -> CString {
 pub struct Kernel(pub(super) Arc<KernelInner>);
 
 pub(super) struct KernelInner {
-    pub(super) handle: Mutex<Handle>,
+    pub(super) handle: Mutex<ObjectReference>,
     pub(super) program: Program,
     pub(super) name: String,
     pub(super) label: Arc<str>,

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytemuck::Pod;
 use cl_sys::{CL_TRUE, cl_command_queue, cl_event, cl_int};
 
-use super::api::{Api, Handle, check, create};
+use super::api::{Api, ObjectReference, check, create};
 use super::event::Event;
 use super::{Buffer, Context, Fence, Image, Launch, Memory};
 use crate::gpu::Result;
@@ -27,7 +27,7 @@ pub struct Queue(Arc<Inner>);
 
 struct Inner {
     unchecked: Mutex<VecDeque<Arc<Event>>>,
-    handle: Handle,
+    handle: ObjectReference,
     context: Context,
 }
 
@@ -39,7 +39,7 @@ impl Queue {
             let raw = create("clCreateCommandQueue", |status| {
                 (api.clCreateCommandQueue)(context.raw(), context.device().raw(), 0, status)
             })?;
-            Handle::new(raw, api.clReleaseCommandQueue)
+            ObjectReference::new(raw, api.clReleaseCommandQueue)
         };
         Ok(Self(Arc::new(Inner { unchecked: Mutex::default(), handle, context: context.clone() })))
     }
@@ -246,7 +246,7 @@ impl Queue {
         let (api, mut raw) = (self.context().api(), null_mut());
         check(&command, submit(api, self.0.handle.raw(), &mut raw))?;
         // SAFETY: the caller's command made this event for us.
-        let handle = unsafe { Handle::new(raw, api.clReleaseEvent) };
+        let handle = unsafe { ObjectReference::new(raw, api.clReleaseEvent) };
         let (context, queue) = (self.context().clone(), self.raw().addr());
         let event = Arc::new(Event { handle, context, command, queue, has_succeeded: AtomicBool::new(false) });
         unchecked.push_back(event.clone());

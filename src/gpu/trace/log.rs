@@ -115,13 +115,13 @@ impl Log {
 
 /// What was recorded in one folder.
 #[derive(Default)]
-pub struct Recording {
+pub struct CallRecording {
     pub calls: String,
     /// The file name and text of each program that the calls name.
     pub sources: Vec<(String, String)>,
 }
 
-impl Recording {
+impl CallRecording {
     pub fn read(folder: &Path) -> io::Result<Self> {
         let (mut recording, mut parts) = (Self::default(), Vec::new());
         for entry in fs::read_dir(folder)? {
@@ -168,7 +168,7 @@ mod tests {
             log.end(call, "0");
         }
         log.begin("clFinish(queue=0x1)".into());
-        let flood = Recording::read(first.path()).unwrap();
+        let flood = CallRecording::read(first.path()).unwrap();
         assert!((2 * PART_BYTES..3 * PART_BYTES + 2000).contains(&flood.calls.len()), "{}", flood.calls.len());
         assert!(flood.calls.starts_with("1 clCreateContext() = 0\n") && flood.calls.contains("left out"));
         assert!(flood.calls.ends_with("f() = 0\n5002 clFinish(queue=0x1) = did not return\n"));
@@ -178,7 +178,7 @@ mod tests {
         let [outer, inner] = ["a()", "b()"].map(|text| log.begin(text.into()));
         log.end(inner, "2");
         log.end(outer, "1");
-        let nested = Recording::read(second.path()).unwrap();
+        let nested = CallRecording::read(second.path()).unwrap();
         let lines: Vec<_> = nested.calls.lines().filter(|line| !line.starts_with('#')).collect();
         assert_eq!(lines, ["1 clCreateContext() = 0", "5003 a() unfinished", "5004 b() = 2", "5003 resumed = 1"]);
         assert_eq!(nested.unfinished_call(), None);

@@ -13,8 +13,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use log::CallRecording;
 use log::Log;
-pub use log::Recording;
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 

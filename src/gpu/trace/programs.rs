@@ -9,11 +9,11 @@ use super::shim::Raw;
 /// Both maps are by handle.
 pub struct Programs {
     made: usize,
-    programs: BTreeMap<usize, Source>,
+    programs: BTreeMap<usize, TracedProgram>,
     kernels: BTreeMap<usize, (String, Raw)>,
 }
 
-struct Source {
+struct TracedProgram {
     file: String,
     text: String,
 }
@@ -29,7 +29,7 @@ impl Programs {
     pub fn add(&mut self, program: Raw, text: String) -> String {
         self.made += 1;
         let file = format!("program-{}.cl", self.made);
-        self.programs.insert(program.number(), Source { file: file.clone(), text });
+        self.programs.insert(program.number(), TracedProgram { file: file.clone(), text });
         file
     }
 

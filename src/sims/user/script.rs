@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::formats::bounded::read_up_to;
 use crate::formats::input::open_input;
-use crate::sims::{Description, Pane, Parameter, Range};
+use crate::sims::{Description, Pane, Parameter, ParameterRange};
 
 pub(super) const MOST_PARAMETERS: usize = 32;
 const MOST_EXTRA_PLANES: usize = 16;
@@ -128,7 +128,8 @@ impl Script {
         ensure!(least < most && (least..=most).contains(&default), "MIN must be below MAX, with DEFAULT between them");
         ensure!(least.abs().max(most.abs()) <= LARGEST_VALUE, "MIN and MAX must be within ±{LARGEST_VALUE:e}");
         ensure!(!logarithmic || least > 0.0, "a log slider needs a MIN above 0");
-        let range = Range::Number { slider: [least, most], logarithmic, allowed: [-LARGEST_VALUE, LARGEST_VALUE] };
+        let range =
+            ParameterRange::Number { slider: [least, most], logarithmic, allowed: [-LARGEST_VALUE, LARGEST_VALUE] };
         self.parameters.push(Parameter { key, help: "From a `param` line of the file", default, range });
         Ok(())
     }

@@ -13,7 +13,7 @@ use super::settling::Settling;
 use super::{Remote, Tuning, time_before_now};
 use crate::source::cut::Cut;
 use crate::source::ring::RingBuffer;
-use crate::source::{Chapter, Chapters, InputOptions, Seam};
+use crate::source::{InputOptions, Segment, Segments, Transition};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 /// A command has nobody watching it, so after this long with no samples it ends with what it has.
@@ -44,27 +44,27 @@ impl Feeder {
     pub fn by_link(
         endpoint: Endpoint,
         ring: RingBuffer,
-        chapters: Chapters,
+        segments: Segments,
         cut: Cut,
         options: &InputOptions,
     ) -> (Self, Remote) {
         let (remote, (alive, thread)) = (Remote::default(), mpsc::channel());
         remote.state().radio = endpoint.radio.clone();
         if let Some(radio) = &endpoint.radio {
-            chapters.push(Chapter { gain: radio.tuning.whole_gain(), ..chapters.at(0) });
+            segments.push(Segment { gain: radio.tuning.whole_gain(), ..segments.at(0) });
         }
         let run = LinkThread {
-            chapter: chapters.at(0),
+            segment: segments.at(0),
             endpoint,
             ring: ring.clone(),
-            chapters,
+            segments,
             remote: remote.clone(),
             options: *options,
             position: cut.first,
             to_skip: cut.first,
             to_take: cut.count.unwrap_or(u64::MAX),
             pending: Vec::new(),
-            next_seam: Some(NextSeam::default()),
+            next_transition: Some(NextSeam::default()),
             last_taken: None,
             received_at: Instant::now(),
             deliveries: 0,
@@ -92,7 +92,7 @@ impl Drop for Feeder {
 
 /// What is known of the break that the next sample will come after.
 struct NextSeam {
-    seam: Seam,
+    transition: Transition,
     /// Samples that are known to be lost.
     lost: u64,
     /// Whether an unknown number is missing too, so that the gap must be measured by the clock.
@@ -103,15 +103,15 @@ struct NextSeam {
 
 impl Default for NextSeam {
     fn default() -> Self {
-        Self { seam: Seam::Smooth, lost: 0, is_timed: false, is_loss: false }
+        Self { transition: Transition::Smooth, lost: 0, is_timed: false, is_loss: false }
     }
 }
 
 struct LinkThread {
     endpoint: Endpoint,
     ring: RingBuffer,
-    chapters: Chapters,
-    chapter: Chapter,
+    segments: Segments,
+    segment: Segment,
     remote: Remote,
     options: InputOptions,
     position: u64,
@@ -119,7 +119,7 @@ struct LinkThread {
     to_take: u64,
     /// Between reads, the start of a sample whose rest is still to come.
     pending: Vec<u8>,
-    next_seam: Option<NextSeam>,
+    next_transition: Option<NextSeam>,
     last_taken: Option<Instant>,
     received_at: Instant,
     deliveries: u64,
@@ -201,7 +201,7 @@ impl LinkThread {
 
     /// Whether no sample has been taken since the tuning changed.
     fn is_retuning(&self) -> bool {
-        self.next_seam.as_ref().is_some_and(|next| next.seam == Seam::Retune)
+        self.next_transition.as_ref().is_some_and(|next| next.transition == Transition::Retune)
     }
 
     fn note_break(&mut self, flow: Flow) {
@@ -209,8 +209,8 @@ impl LinkThread {
         if self.last_taken.is_none() || self.is_retuning() {
             return;
         }
-        let next = self.next_seam.get_or_insert_default();
-        next.seam = Seam::Gap;
+        let next = self.next_transition.get_or_insert_default();
+        next.transition = Transition::Gap;
         if let Flow::AfterLossOf { bytes } = flow {
             let lost = (bytes / self.ring.stride() as u64).min(LONGEST_GAP);
             next.lost += lost;
@@ -239,16 +239,16 @@ impl LinkThread {
     }
 
     fn adopt(&mut self, wanted: Tuning, tuning: Tuning, refusal: Option<String>) {
-        self.mark(Seam::Retune);
+        self.mark(Transition::Retune);
         self.endpoint.radio.iter_mut().for_each(|radio| radio.tuning = tuning);
         let mut status = self.remote.state();
         (status.radio, status.refusal) = (self.endpoint.radio.clone(), refusal);
         status.wanted.take_if(|latest| *latest == wanted);
     }
 
-    fn mark(&mut self, seam: Seam) {
-        let next = self.next_seam.get_or_insert_default();
-        (next.seam, next.is_timed) = (next.seam.max(seam), true);
+    fn mark(&mut self, transition: Transition) {
+        let next = self.next_transition.get_or_insert_default();
+        (next.transition, next.is_timed) = (next.transition.max(transition), true);
     }
 
     /// Moves the whole samples of `pending` to the ring buffer, except the first `stale`.
@@ -259,11 +259,11 @@ impl LinkThread {
         self.to_skip -= unwanted - stale;
         let count = (arrived - unwanted).min(self.to_take);
         if count > 0 {
-            if let Some(next) = self.next_seam.take() {
-                self.open_chapter(&next, count);
+            if let Some(next) = self.next_transition.take() {
+                self.open_segment(&next, count);
             }
             let bytes = &self.pending[unwanted as usize * stride..][..count as usize * stride];
-            self.ring.append(self.position, bytes, &self.chapter);
+            self.ring.append(self.position, bytes, &self.segment);
             (self.position, self.to_take, self.last_taken) =
                 (self.position + count, self.to_take - count, Some(Instant::now()));
         }
@@ -273,34 +273,35 @@ impl LinkThread {
         }
     }
 
-    /// Starts the chapter that follows a break. `count` samples of it have just arrived.
-    fn open_chapter(&mut self, next: &NextSeam, count: u64) {
-        let NextSeam { seam, lost, is_timed, is_loss } = *next;
+    /// Starts the segment that follows a break. `count` samples of it have just arrived.
+    fn open_segment(&mut self, next: &NextSeam, count: u64) {
+        let NextSeam { transition, lost, is_timed, is_loss } = *next;
         let tuning = self.endpoint.radio.as_ref().map(|radio| radio.tuning);
-        let center = tuning.map(|tuning| tuning.center).or(self.chapter.center);
-        let rate = tuning.map(|tuning| tuning.rate).or(self.chapter.rate);
-        let gain = tuning.map_or(self.chapter.gain, |tuning| tuning.whole_gain());
+        let center = tuning.map(|tuning| tuning.center).or(self.segment.center);
+        let rate = tuning.map(|tuning| tuning.rate).or(self.segment.rate);
+        let gain = tuning.map_or(self.segment.gain, |tuning| tuning.whole_gain());
         // Sample numbers jump by the number missed, so that a sample's number still gives its time.
         let missed = |since: Instant| {
             let by_clock = (since.elapsed().as_secs_f64() * rate.unwrap_or(0.0)).min(1e15) as u64;
             if is_timed { by_clock.saturating_sub(count).max(lost) } else { lost }
         };
-        // Even before the first sample, a retune needs a seam for the reader to notice.
-        let gap = self.last_taken.map_or((seam == Seam::Retune).into(), |since| missed(since).max(1));
-        if is_loss && seam == Seam::Gap {
+        // Even before the first sample, a retune needs a transition for the reader to notice.
+        let gap = self.last_taken.map_or((transition == Transition::Retune).into(), |since| missed(since).max(1));
+        if is_loss && transition == Transition::Gap {
             self.ring.add_loss(gap - lost);
         }
-        let seam = if self.last_taken.is_none() && seam == Seam::Gap { Seam::Smooth } else { seam };
+        let transition =
+            if self.last_taken.is_none() && transition == Transition::Gap { Transition::Smooth } else { transition };
         let (time, time_offset) =
-            (Some(time_before_now(count, rate)), self.chapter.time_offset_after(self.position, rate));
+            (Some(time_before_now(count, rate)), self.segment.time_offset_after(self.position, rate));
         self.position += gap;
-        self.chapter = Chapter { start: self.position, gap, seam, center, rate, gain, time, time_offset };
-        self.chapters.push(self.chapter);
+        self.segment = Segment { start: self.position, gap, transition, center, rate, gain, time, time_offset };
+        self.segments.push(self.segment);
     }
 
     fn lose(&mut self, error: &anyhow::Error) {
         self.pending.clear();
-        self.mark(Seam::Gap);
+        self.mark(Transition::Gap);
         let fault = format!("{}: {error:#}", self.endpoint.name);
         if !std::mem::replace(&mut self.is_lost, true) {
             self.warn(&format!("{fault}. Trying again"));

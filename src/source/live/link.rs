@@ -84,7 +84,7 @@ impl Endpoint {
 
 /// A sound card or a radio that is attached to this machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Offer {
+pub struct AttachedSource {
     /// The SOURCE that opens it.
     pub spec: String,
     pub label: String,

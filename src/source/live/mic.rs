@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::Offer;
+use super::AttachedSource;
 use super::flow::{Flow, POLL};
 use super::link::{Endpoint, Link};
 use crate::audio::{self, Input, InputStream, RateTooLow};
@@ -33,7 +33,7 @@ pub(super) fn endpoint(name: &str, options: &InputOptions) -> Result<Endpoint> {
     Ok(Endpoint { link: Some(Box::new(stream)), ..endpoint })
 }
 
-pub(super) fn offers() -> Result<Vec<Offer>> {
+pub(super) fn offers() -> Result<Vec<AttachedSource>> {
     let spec = |name: Option<String>| name.map_or("mic".into(), |name| format!("mic:{name}"));
-    Ok(audio::list_inputs()?.into_iter().map(|(name, label)| Offer { spec: spec(name), label }).collect())
+    Ok(audio::list_inputs()?.into_iter().map(|(name, label)| AttachedSource { spec: spec(name), label }).collect())
 }

@@ -20,14 +20,14 @@ mod zmq;
 pub mod zmtp;
 
 pub(super) use feeder::Feeder;
-pub use link::Offer;
+pub use link::AttachedSource;
 pub use net::Peer;
-pub use remote::{FrontEnd, Radio, Remote, Stage, Status};
+pub use remote::{FrontEnd, GainStage, LiveStatus, Radio, Remote};
 pub(super) use schemes::check_radio_options;
 pub use schemes::{Address, address_forms, example_addresses, offers};
 pub use tuning::{MOST_OFFSET, Tuning, parse_offset};
 
-pub use super::chapters::time_before_now;
 pub use super::intern::intern;
 pub use super::options::Branch;
+pub use super::segments::time_before_now;
 pub use super::stages::{MOST_GAIN, StageGains};

@@ -79,11 +79,11 @@ pub(super) fn header_of(first: &[&[u8]]) -> Option<usize> {
 
 /// Finds losses from the counts of numbered datagrams.
 #[derive(Default)]
-pub(super) struct Counts {
+pub(super) struct PacketCounts {
     next: Option<u64>,
 }
 
-impl Counts {
+impl PacketCounts {
     /// Says how this datagram follows the last. `None` means that it is late, and was already counted as lost.
     pub fn follow(&mut self, count: u64, payload: usize, is_after_pause: bool) -> Option<Flow> {
         let next = self.next.unwrap_or(count);

@@ -23,21 +23,21 @@ pub struct FrontEnd {
     pub antennas: Vec<&'static str>,
     /// The antenna that the radio starts with.
     pub usual_antenna: &'static str,
-    pub stages: Vec<Stage>,
+    pub stages: Vec<GainStage>,
     /// Some bandwidths that its filter supports, in hertz.
     pub bandwidths: Vec<f64>,
 }
 
 /// One amplifier, with its gain and range in dB.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stage {
+pub struct GainStage {
     pub name: &'static str,
     pub gain: f64,
     pub range: RangeInclusive<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Status {
+pub struct LiveStatus {
     /// Why nothing is arriving, while the connection is being retried.
     pub fault: Option<String>,
     /// Why the radio refused the last tuning.
@@ -49,14 +49,14 @@ pub struct Status {
 
 /// Shares a live source's status between its feeder and other threads.
 #[derive(Clone, Default)]
-pub struct Remote(Arc<Mutex<Status>>);
+pub struct Remote(Arc<Mutex<LiveStatus>>);
 
 impl Remote {
-    pub(super) fn state(&self) -> MutexGuard<'_, Status> {
+    pub(super) fn state(&self) -> MutexGuard<'_, LiveStatus> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> LiveStatus {
         self.state().clone()
     }
 

@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::link::Endpoint;
-use super::{Offer, mic, net, rtl_tcp, soapy, udp, zmq};
+use super::{AttachedSource, mic, net, rtl_tcp, soapy, udp, zmq};
 use crate::source::{BadOption, InputOptions};
 
 /// Which radio options a source takes. Each variant includes those of the one before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Controls {
+enum RadioOptions {
     Absent,
     Plain,
     /// It also has antennas, amplifiers and filters to choose from.
@@ -22,46 +22,46 @@ struct Scheme {
     form: &'static str,
     /// For a source that cannot be searched for: an address to start from, and what it is.
     example: Option<(&'static str, &'static str)>,
-    controls: Controls,
+    controls: RadioOptions,
     /// Makes the endpoint from what follows the colon and any slashes.
     endpoint: fn(&str, &InputOptions) -> Result<Endpoint>,
 }
 
 static SCHEMES: &[Scheme] = &[
-    Scheme { names: &["mic"], form: "[:NAME]", example: None, controls: Controls::Absent, endpoint: mic::endpoint },
+    Scheme { names: &["mic"], form: "[:NAME]", example: None, controls: RadioOptions::Absent, endpoint: mic::endpoint },
     Scheme {
         names: &["rtl_tcp", "rtltcp"],
         form: "://HOST[:PORT]",
         example: Some(("rtl_tcp://127.0.0.1:1234", "An RTL-SDR behind rtl_tcp")),
-        controls: Controls::Plain,
+        controls: RadioOptions::Plain,
         endpoint: rtl_tcp::endpoint,
     },
     Scheme {
         names: &["soapy"],
         form: ":ARGS",
         example: None,
-        controls: Controls::WithFrontEnd,
+        controls: RadioOptions::WithFrontEnd,
         endpoint: soapy::endpoint,
     },
     Scheme {
         names: &["zmq"],
         form: "://HOST:PORT",
         example: Some(("zmq://127.0.0.1:5555", "GNU Radio's ZMQ PUB Sink")),
-        controls: Controls::Absent,
+        controls: RadioOptions::Absent,
         endpoint: zmq::endpoint,
     },
     Scheme {
         names: &["tcp"],
         form: "://HOST:PORT",
         example: Some(("tcp://127.0.0.1:2000", "Raw samples from a server")),
-        controls: Controls::Absent,
+        controls: RadioOptions::Absent,
         endpoint: net::endpoint,
     },
     Scheme {
         names: &["udp"],
         form: "://HOST:PORT",
         example: Some(("udp://127.0.0.1:2000", "Raw samples sent to this address")),
-        controls: Controls::Absent,
+        controls: RadioOptions::Absent,
         endpoint: udp::endpoint,
     },
 ];
@@ -90,7 +90,7 @@ pub fn example_addresses() -> impl Iterator<Item = (&'static str, &'static str)>
 }
 
 /// Lists the sound cards and the radios, or says why each kind cannot be listed. It may take seconds.
-pub fn offers() -> [Result<Vec<Offer>>; 2] {
+pub fn offers() -> [Result<Vec<AttachedSource>>; 2] {
     [mic::offers(), soapy::offers()]
 }
 
@@ -111,7 +111,7 @@ impl Address {
     }
 
     pub fn is_radio(&self) -> bool {
-        self.scheme.controls != Controls::Absent
+        self.scheme.controls != RadioOptions::Absent
     }
 
     pub(in crate::source) fn endpoint(&self, options: &InputOptions) -> Result<Endpoint> {
@@ -124,16 +124,16 @@ pub(in crate::source) fn check_radio_options(
     address: Option<&Address>,
     options: &InputOptions,
 ) -> Result<(), BadOption> {
-    let controls = address.map_or(Controls::Absent, |address| address.scheme.controls);
+    let controls = address.map_or(RadioOptions::Absent, |address| address.scheme.controls);
     let uses = [
-        ("--gain by name", !options.stages.is_empty(), Controls::WithFrontEnd),
-        ("--gain", options.gain.is_some(), Controls::Plain),
-        ("--ppm", options.ppm != 0.0, Controls::Plain),
-        ("--bias-tee", options.bias_tee, Controls::Plain),
-        ("--direct-sampling", options.direct_sampling.is_some(), Controls::Plain),
-        ("--offset", options.offset != 0.0, Controls::Plain),
-        ("--antenna", options.antenna.is_some(), Controls::WithFrontEnd),
-        ("--bandwidth", options.bandwidth.is_some(), Controls::WithFrontEnd),
+        ("--gain by name", !options.stages.is_empty(), RadioOptions::WithFrontEnd),
+        ("--gain", options.gain.is_some(), RadioOptions::Plain),
+        ("--ppm", options.ppm != 0.0, RadioOptions::Plain),
+        ("--bias-tee", options.bias_tee, RadioOptions::Plain),
+        ("--direct-sampling", options.direct_sampling.is_some(), RadioOptions::Plain),
+        ("--offset", options.offset != 0.0, RadioOptions::Plain),
+        ("--antenna", options.antenna.is_some(), RadioOptions::WithFrontEnd),
+        ("--bandwidth", options.bandwidth.is_some(), RadioOptions::WithFrontEnd),
     ];
     let Some((option, _, needed)) = uses.into_iter().find(|&(_, is_given, needed)| is_given && controls < needed)
     else {

@@ -11,7 +11,7 @@ use socket2::{Domain, Socket, Type};
 use super::flow::{Flow, POLL};
 use super::link::{Endpoint, Link};
 use super::net::{Peer, has_timed_out};
-use super::packets::{Counts, count_in, format_of, header_of, require_whole};
+use super::packets::{PacketCounts, count_in, format_of, header_of, require_whole};
 use crate::dsp::sample::SampleFormat;
 use crate::formats::recording::Stated;
 use crate::source::InputOptions;
@@ -44,7 +44,7 @@ struct UdpLink {
     /// Bytes before the samples, and whether that is settled for this sender.
     header: usize,
     knows_header: bool,
-    counts: Counts,
+    counts: PacketCounts,
     /// Bytes of samples in the last datagram, and so in any that was lost.
     payload: usize,
 }
@@ -83,7 +83,7 @@ impl UdpLink {
             waiting: VecDeque::new(),
             header: 0,
             knows_header: false,
-            counts: Counts::default(),
+            counts: PacketCounts::default(),
             payload: 0,
         }
     }

@@ -6,12 +6,12 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::energies::Energies;
+use super::energies::ChannelEnergies;
 use crate::dsp::level::decibels;
 use crate::dsp::sample::SampleFormat;
 use crate::formats::compressed::has_compressed_name;
 use crate::source::bytes::Bytes;
-use crate::source::handle::Store;
+use crate::source::handle::SampleStore;
 use crate::source::ring::RingBuffer;
 use crate::source::{InputOptions, Kind, Source};
 
@@ -41,12 +41,13 @@ impl Source {
         if is_channel_fixed || format.channel > 0 || format.channels == 1 || self.kind == Kind::Generated {
             return;
         }
-        let (started, stopper, is_live) = (Instant::now(), self.stopper(), self.kind == Kind::Live);
+        let (started, stop_signal, is_live) = (Instant::now(), self.stop_signal(), self.kind == Kind::Live);
         // A pipe that is told to stop still gives what is on its way, and then ends.
-        let must_stop = || (is_for_window && started.elapsed() > WINDOW_TIMEOUT) || (is_live && stopper.is_stopped());
+        let must_stop =
+            || (is_for_window && started.elapsed() > WINDOW_TIMEOUT) || (is_live && stop_signal.is_stopped());
         let powers = match &self.handle.store {
-            Store::Ring(ring) => peek_at_stream(ring.clone(), format, self.first(), self.kind, &must_stop),
-            Store::Seekable(open) => open().map_or(Vec::new(), |mut bytes| {
+            SampleStore::Ring(ring) => peek_at_stream(ring.clone(), format, self.first(), self.kind, &must_stop),
+            SampleStore::Seekable(open) => open().map_or(Vec::new(), |mut bytes| {
                 let is_compressed = self.handle.files.first().is_some_and(|path| has_compressed_name(path));
                 let samples = self.handle.extent();
                 Search { bytes: &mut *bytes, format, samples, is_compressed, must_stop: &must_stop }.powers()
@@ -77,14 +78,14 @@ fn buffer_for(bytes: usize, format: &SampleFormat) -> Vec<u8> {
 
 /// Short pieces from which the power of the whole is estimated.
 struct Probes {
-    energies: Energies,
+    energies: ChannelEnergies,
     /// The most that one piece has added to the first channel.
     largest: f64,
 }
 
 impl Probes {
     fn new(format: SampleFormat) -> Self {
-        Self { energies: Energies::new(format), largest: 0.0 }
+        Self { energies: ChannelEnergies::new(format), largest: 0.0 }
     }
 
     fn add(&mut self, bytes: &[u8]) {
@@ -115,7 +116,7 @@ impl Search<'_> {
     /// Each channel's mean power, or nothing once it is plain that the first will do.
     fn powers(mut self) -> Vec<f64> {
         let total = self.samples.end - self.samples.start;
-        let (mut in_order, mut probed) = (Energies::new(self.format), Energies::new(self.format));
+        let (mut in_order, mut probed) = (ChannelEnergies::new(self.format), ChannelEnergies::new(self.format));
         // Seeking is slow in compressed files, and the start of ordinary music is enough.
         if self.is_compressed && self.read_on(&mut in_order, (total / 64).min(16 * JUMP_SAMPLES)) {
             return Vec::new();
@@ -152,7 +153,7 @@ impl Search<'_> {
     }
 
     /// Reads in order until `energies` has `wanted` samples. Says whether nothing unread could outdo the first channel.
-    fn read_on(&mut self, energies: &mut Energies, wanted: u64) -> bool {
+    fn read_on(&mut self, energies: &mut ChannelEnergies, wanted: u64) -> bool {
         let (total, stride) = (self.samples.end - self.samples.start, self.format.stride_bytes() as u64);
         let mut buffer = buffer_for(if self.is_compressed { PROBE_BYTES } else { BLOCK_BYTES }, &self.format);
         // Floats may lie far beyond full scale, so a minimum is always read where reading is fast.

@@ -11,7 +11,7 @@ const LARGEST_VALID: f32 = 1e9;
 const BATCH_VALUES: usize = 4096;
 
 /// Each channel's sum of squares about its mean, with full scale at 1.
-pub(super) struct Energies {
+pub(super) struct ChannelEnergies {
     format: SampleFormat,
     pub samples: u64,
     /// The first sample, repeated for each lane. It is subtracted first, so that a large offset cannot swamp the sums.
@@ -21,7 +21,7 @@ pub(super) struct Energies {
     values: Vec<f32>,
 }
 
-impl Energies {
+impl ChannelEnergies {
     pub fn new(format: SampleFormat) -> Self {
         let lanes = FEWEST_LANES.next_multiple_of(format.channels * format.components());
         let zeros = vec![0.0; lanes];
@@ -120,7 +120,7 @@ mod tests {
                     let store = if big_endian { f32::to_be_bytes } else { f32::to_le_bytes };
                     bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = store(random.f32()));
                 }
-                let mut energies = Energies::new(format);
+                let mut energies = ChannelEnergies::new(format);
                 bytes.chunks(1999 * format.stride_bytes()).for_each(|piece| energies.add(piece));
                 for channel in 0..channels {
                     let samples: Vec<_> = decode(&bytes, &SampleFormat { channel, ..format }).collect();

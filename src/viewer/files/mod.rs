@@ -35,11 +35,11 @@ pub struct FileKind {
     pub explanation: &'static str,
     /// What a suggested name has after the source's.
     pub suffix: &'static str,
-    pub format: Format,
+    pub format: FileFormat,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub enum FileFormat {
     Picture,
     Csv,
     /// An array, with its axes in JSON beside it.
@@ -50,7 +50,7 @@ pub enum Format {
     Recording,
 }
 
-impl Format {
+impl FileFormat {
     fn extension(self) -> &'static str {
         match self {
             Self::Picture => "png",
@@ -97,7 +97,7 @@ impl Files {
 pub fn export_menu(ui: &mut Ui, session: &mut Session, tools: &[Box<dyn Tool>]) {
     let entries = || tools.iter().flat_map(|tool| tool.file_kinds()).filter_map(|kind| Some((kind, kind.menu?)));
     let menu = ui.menu_button("Export", |ui| {
-        let is_enabled = |kind: &FileKind| kind.format != Format::Selection || session.selection.is_some();
+        let is_enabled = |kind: &FileKind| kind.format != FileFormat::Selection || session.selection.is_some();
         entries().filter(|&(kind, (text, key))| bars::menu_item(ui, text, key, is_enabled(kind))).last()
     });
     if let Some((kind, _)) = menu.inner.flatten().or_else(|| entries().find(|(_, (_, key))| bars::command(ui, *key))) {
@@ -107,7 +107,7 @@ pub fn export_menu(ui: &mut Ui, session: &mut Session, tools: &[Box<dyn Tool>]) 
 
 /// Opens the dialog that names a file of this kind.
 pub fn ask_where(session: &mut Session, kind: &'static FileKind) {
-    if kind.format == Format::Selection && session.selection.is_none() {
+    if kind.format == FileFormat::Selection && session.selection.is_none() {
         return session.announce(Err(anyhow!("Nothing is selected. Shift-drag on the waterfall first")));
     }
     let (FileKind { title, explanation, .. }, path) = (kind, free_name(session, kind).display().to_string());
@@ -168,7 +168,7 @@ pub fn begin_chosen(session: &mut Session, tools: &mut [Box<dyn Tool>]) {
 fn begin(session: &mut Session, tools: &mut [Box<dyn Tool>], kind: &FileKind, dialog: &mut SaveAs) -> Result<()> {
     let files = kind.format.files(&session.files.folder.join(expand_home(dialog.path.trim())))?;
     files.iter().try_for_each(|file| Output::new(file, &session.playback.handle.inputs()).map(drop))?;
-    let must_ask = !dialog.may_replace && kind.format != Format::Recording;
+    let must_ask = !dialog.may_replace && kind.format != FileFormat::Recording;
     if let Some(taken) = files.iter().find(|file| must_ask && file.exists()) {
         dialog.may_replace = true;
         bail!("{} is already there.", taken.display());

@@ -10,7 +10,7 @@ use super::readout::one_line;
 use crate::dsp::axis::Band;
 use crate::dsp::units::duration_text;
 use crate::formats::sigmf::Annotation;
-use crate::source::Seam;
+use crate::source::Transition;
 use crate::spectrum::RowSettings;
 use crate::widgets::labels::{center_text, describe_analysis, describe_detector};
 use crate::widgets::theme::{self, ACCENT, DIM, TEXT, WARNING};
@@ -32,7 +32,7 @@ pub fn tag(painter: &Painter, at: Pos2, anchor: Align2, text: String, colour: Co
 
 impl Plot<'_> {
     /// `drops` are samples that came and were not analysed.
-    pub fn mark_seams(&self, painter: &Painter, drops: &[Range<u64>]) {
+    pub fn mark_transitions(&self, painter: &Painter, drops: &[Range<u64>]) {
         let (pane, painter) = (self.layout.waterfall, &painter.with_clip_rect(self.layout.waterfall));
         let hole = |samples: Range<u64>, text: Option<&str>, colour: Color32| {
             let rows = Rangef::new(self.y_of(samples.end as f64), self.y_of(samples.start as f64));
@@ -45,24 +45,24 @@ impl Plot<'_> {
                 tag(painter, pos2(pane.right() - 4.0, rows.min + 2.0), Align2::RIGHT_TOP, text, colour);
             }
         };
-        let is_retuned = self.chapters.iter().any(|chapter| self.center_offset(chapter.start as f64) != 0.0);
+        let is_retuned = self.segments.iter().any(|segment| self.center_offset(segment.start as f64) != 0.0);
         let mut free_above = pane.bottom() + LABEL_HEIGHT;
-        for (index, chapter) in self.chapters.iter().enumerate() {
-            let y = self.y_of(chapter.start as f64);
+        for (index, segment) in self.segments.iter().enumerate() {
+            let y = self.y_of(segment.start as f64);
             let has_room = free_above - y >= LABEL_HEIGHT;
-            if index > 0 && (free_above - y >= 2.0 || chapter.gap > 0) {
-                let (text, colour) = match chapter.seam {
-                    Seam::Smooth => ("time jumps", DIM),
-                    Seam::Gap => ("gap", WARNING),
-                    Seam::Retune => ("retuned", ACCENT),
+            if index > 0 && (free_above - y >= 2.0 || segment.gap > 0) {
+                let (text, colour) = match segment.transition {
+                    Transition::Smooth => ("time jumps", DIM),
+                    Transition::Gap => ("gap", WARNING),
+                    Transition::Retune => ("retuned", ACCENT),
                 };
-                hole(chapter.start - chapter.gap..chapter.start, has_room.then_some(text), colour);
+                hole(segment.start - segment.gap..segment.start, has_room.then_some(text), colour);
                 free_above = y;
             }
-            let top = self.chapters.get(index + 1).map_or(pane.top(), |next| self.y_of((next.start - next.gap) as f64));
+            let top = self.segments.get(index + 1).map_or(pane.top(), |next| self.y_of((next.start - next.gap) as f64));
             if is_retuned && y.min(pane.bottom()) - top >= LABEL_HEIGHT {
                 let text =
-                    chapter.center.map_or("centre unknown".into(), |center| format!("centre {}", center_text(center)));
+                    segment.center.map_or("centre unknown".into(), |center| format!("centre {}", center_text(center)));
                 tag(painter, pos2(pane.left() + 4.0, top.max(pane.top()) + 2.0), Align2::LEFT_TOP, text, ACCENT);
             }
         }

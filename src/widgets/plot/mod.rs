@@ -18,7 +18,7 @@ use super::theme::{self, DIM, TEXT};
 use super::{Units, axes};
 use crate::dsp::axis::Band;
 use crate::render::{Look, RowWindow, TraceStyle};
-use crate::source::Chapter;
+use crate::source::Segment;
 use crate::spectrum::{Legend, MOST_OVERLAID, Placing, Trace};
 
 /// Clocks that agree this well, in seconds, share one run of ticks.
@@ -30,7 +30,7 @@ pub struct Plot<'a> {
     pub look: &'a Look,
     pub units: Units,
     /// Those in view. With none, `units` holds throughout.
-    pub chapters: &'a [Chapter],
+    pub segments: &'a [Segment],
     /// The analysed channel, from 0.
     pub channel: usize,
 }
@@ -90,12 +90,12 @@ impl Plot<'_> {
     fn time_axis(&self, painter: &Painter) {
         let (pane, shown) = (self.layout.waterfall, self.samples_shown());
         let mut clocks = vec![(shown.start, self.units_at(shown.start))];
-        for chapter in self.chapters.iter().skip(1) {
-            let (units, before) = (self.units_at(chapter.start as f64), clocks[clocks.len() - 1].1);
+        for segment in self.segments.iter().skip(1) {
+            let (units, before) = (self.units_at(segment.start as f64), clocks[clocks.len() - 1].1);
             let step =
                 units.start_time.zip(before.start_time).map(|(now, before)| now.duration_since(before).as_secs_f64());
             if step.map_or(units.start_time != before.start_time, |step| step.abs() > CLOCK_TOLERANCE) {
-                clocks.push((chapter.start as f64, units));
+                clocks.push((segment.start as f64, units));
             }
         }
         let (gap, mut lowest_free) = (44.0 * (shown.end - shown.start) / f64::from(pane.height()), f32::INFINITY);
@@ -110,14 +110,14 @@ impl Plot<'_> {
         }
     }
 
-    fn chapter_at(&self, sample: f64) -> Option<&Chapter> {
-        self.chapters.get(self.chapters.partition_point(|chapter| chapter.start as f64 <= sample).saturating_sub(1))
+    fn segment_at(&self, sample: f64) -> Option<&Segment> {
+        self.segments.get(self.segments.partition_point(|segment| segment.start as f64 <= sample).saturating_sub(1))
     }
 
     pub fn units_at(&self, sample: f64) -> Units {
-        let has_clocks = self.chapters.iter().take(2).any(|chapter| chapter.time.is_some()) || self.chapters.len() > 1;
-        let chapter = self.chapter_at(sample).filter(|_| has_clocks);
-        chapter.map_or(self.units, |chapter| Units { start_time: chapter.origin_time(), ..self.units })
+        let has_clocks = self.segments.iter().take(2).any(|segment| segment.time.is_some()) || self.segments.len() > 1;
+        let segment = self.segment_at(sample).filter(|_| has_clocks);
+        segment.map_or(self.units, |segment| Units { start_time: segment.origin_time(), ..self.units })
     }
 
     /// What a frequency on the axis gains in the row of `sample`, which may be from before a retune.
@@ -127,8 +127,8 @@ impl Plot<'_> {
 
     /// How far the centre at `sample` lay above that of the axis.
     fn center_offset(&self, sample: f64) -> f64 {
-        let center = |chapter: &Chapter| chapter.rate.and(chapter.center).unwrap_or(0.0);
-        self.chapter_at(sample).map_or(0.0, |chapter| center(chapter) - self.legend.bins.center)
+        let center = |segment: &Segment| segment.rate.and(segment.center).unwrap_or(0.0);
+        self.segment_at(sample).map_or(0.0, |segment| center(segment) - self.legend.bins.center)
     }
 
     /// A painter that draws only inside the spectrum.

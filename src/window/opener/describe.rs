@@ -21,7 +21,7 @@ const TYPES: [(&str, &str); 9] = [
     ("rf64", "real doubles"),
 ];
 
-pub struct Description {
+pub struct DescribeDialog {
     name: String,
     options: InputOptions,
     /// The type, the rate and the centre as they were known, and as they stand in the fields.
@@ -33,7 +33,7 @@ pub struct Description {
     pub objection: Option<String>,
 }
 
-impl Description {
+impl DescribeDialog {
     /// `info` is what has been found out so far.
     pub fn new(name: String, options: InputOptions, info: Option<&Info>) -> Self {
         let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use egui::Ui;
 
-use self::describe::Description;
+use self::describe::DescribeDialog;
 use self::picker::Picker;
-use crate::source::live::{Offer, offers};
+use crate::source::live::{AttachedSource, offers};
 use crate::source::{Info, InputOptions, Kind, Source, UnknownType};
 use crate::threads::{Background, Waker};
 use crate::widgets::dialog::Answer;
@@ -22,7 +22,7 @@ use crate::widgets::file_dialog::{NO_DIALOG, SystemDialog, expand_home};
 pub(super) enum Asker {
     Nobody,
     Picker,
-    Description(Box<Description>),
+    Description(Box<DescribeDialog>),
 }
 
 pub(super) enum Outcome {
@@ -33,8 +33,8 @@ pub(super) enum Outcome {
 }
 
 enum Dialog {
-    Picker(Picker, Background<[Result<Vec<Offer>>; 2]>),
-    Description(Box<Description>, OsString),
+    Picker(Picker, Background<[Result<Vec<AttachedSource>>; 2]>),
+    Description(Box<DescribeDialog>, OsString),
 }
 
 pub(super) struct Opener {
@@ -59,7 +59,7 @@ impl Opener {
     }
 
     pub fn describe(&mut self, wanted: OpenRequest, info: Option<&Info>) {
-        let description = Description::new(wanted.spec.display().to_string(), wanted.options, info);
+        let description = DescribeDialog::new(wanted.spec.display().to_string(), wanted.options, info);
         self.dialog = Some(Dialog::Description(Box::new(description), wanted.spec));
     }
 

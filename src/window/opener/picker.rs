@@ -2,7 +2,7 @@
 
 use egui::{RichText, ScrollArea, Ui};
 
-use crate::source::live::{Offer, example_addresses};
+use crate::source::live::{AttachedSource, example_addresses};
 use crate::widgets::dialog::{Answer, dialog, fault, field, is_entered};
 use crate::widgets::rows::{heading, hint};
 use crate::widgets::{bars, theme};
@@ -10,7 +10,7 @@ use crate::widgets::{bars, theme};
 pub struct Picker {
     pub spec: String,
     /// The sound cards and the radios, once they have been looked for.
-    pub offers: Option<[Result<Vec<Offer>, String>; 2]>,
+    pub offers: Option<[Result<Vec<AttachedSource>, String>; 2]>,
     pub objection: Option<String>,
     pub takes_focus: bool,
 }

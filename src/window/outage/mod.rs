@@ -14,7 +14,7 @@ use super::shell::Shell;
 use crate::gpu;
 use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::opengl::Gl;
-use crate::screen::{Devices, StageOptions, warn};
+use crate::screen::{DeviceOptions, Devices, warn};
 use crate::source::Handle;
 
 /// Before each try, in seconds. The last repeats.
@@ -41,9 +41,9 @@ pub(super) struct DeviceKeeper {
     /// In an outage they stay until everything has let go of them.
     devices: Option<Devices>,
     outage: Option<Outage>,
-    options: StageOptions,
+    options: DeviceOptions,
     /// They insist on the device and the path that the window began with.
-    same_again: StageOptions,
+    same_again: DeviceOptions,
     is_attended: bool,
     has_cautioned: bool,
     tries: usize,
@@ -54,8 +54,8 @@ pub(super) struct DeviceKeeper {
 }
 
 impl DeviceKeeper {
-    pub fn new(devices: Devices, options: StageOptions, is_attended: bool) -> Self {
-        let same_again = StageOptions {
+    pub fn new(devices: Devices, options: DeviceOptions, is_attended: bool) -> Self {
+        let same_again = DeviceOptions {
             device: devices.interop.context().device().index.to_string().parse().ok(),
             interop: if *devices.interop.path() == Path::Shared { InteropChoice::Shared } else { options.interop },
             gl: options.gl,

@@ -10,7 +10,7 @@ use wavefall::dsp::mask::Mask;
 use wavefall::fft::{Compute, Shape};
 use wavefall::gpu::Result;
 use wavefall::source::live::Tuning;
-use wavefall::source::{InputOptions, Seam};
+use wavefall::source::{InputOptions, Transition};
 use wavefall::spectrum::{Analyzer, Framing, Settings, Timeline, Trace, TraceSettings, analyse_to_end};
 use wavefall::stream::{Consumer, DeviceBlock, DeviceStream, Discontinuity, Needs, Signal};
 
@@ -147,7 +147,7 @@ fn a_command_follows_a_live_retune_and_refuses_a_new_rate() {
             repeat(&mut client, &[200; 50_000])
         });
         let mut source = open(format!("rtl_tcp://{address}"), InputOptions::default());
-        let (handle, stopper) = (source.handle.clone(), source.stopper());
+        let (handle, stop_signal) = (source.handle.clone(), source.stop_signal());
         let remote = handle.remote.as_ref().unwrap();
         let (wanted, step) = (change(remote.status().radio.unwrap().tuning), Cell::new(0));
         // The radio is tuned after the first samples, and stopped once it has sent some at the new tuning.
@@ -156,7 +156,9 @@ fn a_command_follows_a_live_retune_and_refuses_a_new_rate() {
                 remote.tune(wanted);
                 step.set(1);
             }
-            1 if handle.chapters.at(handle.extent().end.saturating_sub(1)).seam == Seam::Retune => stopper.stop(),
+            1 if handle.segments.at(handle.extent().end.saturating_sub(1)).transition == Transition::Retune => {
+                stop_signal.stop()
+            }
             _ => {}
         };
         analyse_to_end(&compute, &mut source, sized(256), None, steer).map(|(analyzer, _)| *analyzer.signal())

@@ -9,7 +9,7 @@ use wavefall::dsp::window::Window;
 use wavefall::formats::raw::format_name;
 use wavefall::settings::{Preferences, ViewerSettings};
 use wavefall::source::live::Branch;
-use wavefall::source::{Gain, InputOptions, Seam};
+use wavefall::source::{Gain, InputOptions, Transition};
 use wavefall::spectrum::{Detector, Framing};
 
 use super::kept;
@@ -92,13 +92,13 @@ fn a_recording_opens_whole() {
     let mut source = open(kept("recording-v1"), InputOptions::default());
     assert_eq!((format_name(&source.info.format), source.info.rate), ("cu8".into(), Some(250e3)));
     assert_eq!((source.info.samples, source.info.is_utc), (Some(6), true));
-    for (seam, center, time, bytes) in [
+    for (transition, center, time, bytes) in [
         (None, 100e6, "2026-12-25T12:21:49.620216", b"abcd"),
-        (Some(Seam::Gap), 100e6, "2026-12-25T12:21:56.178726", b"efgh"),
-        (Some(Seam::Retune), 101e6, "2026-12-25T12:22:10.031892", b"ijkl"),
+        (Some(Transition::Gap), 100e6, "2026-12-25T12:21:56.178726", b"efgh"),
+        (Some(Transition::Retune), 101e6, "2026-12-25T12:22:10.031892", b"ijkl"),
     ] {
-        assert_eq!(source.cross().map(|crossing| crossing.seam), seam);
-        assert_eq!((source.info.center, source.chapter().time), (Some(center), Some(time.parse().unwrap())));
+        assert_eq!(source.cross().map(|crossing| crossing.transition), transition);
+        assert_eq!((source.info.center, source.segment().time), (Some(center), Some(time.parse().unwrap())));
         assert_eq!(take(&mut source, 2), bytes);
     }
     assert!(source.has_ended() && source.take_warnings().is_empty());

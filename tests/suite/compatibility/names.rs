@@ -10,7 +10,7 @@ use wavefall::dsp::axis::Band;
 use wavefall::export::{Clip, export_spectrogram};
 use wavefall::fft::Shape;
 use wavefall::playback::Controls;
-use wavefall::sims::{BUILT_IN, Model, Range, Recipe};
+use wavefall::sims::{BUILT_IN, Model, ParameterRange, Recipe};
 use wavefall::source::InputOptions;
 use wavefall::source::live::Address;
 use wavefall::spectrum::Framing;
@@ -143,7 +143,7 @@ fn checks_benchmarks_simulations_and_variables() {
         let heading = format!("sim {} --set", kind.name);
         names.add(&heading, description.presets.iter().map(|preset| format!("preset={}", preset.name)));
         for parameter in &description.parameters {
-            let choices = if let Range::Choice(choices) = parameter.range { choices } else { &[""] };
+            let choices = if let ParameterRange::Choice(choices) = parameter.range { choices } else { &[""] };
             names.add(&heading, choices.iter().map(|choice| format!("{}={choice}", parameter.key)));
         }
     }

@@ -33,9 +33,9 @@ fn play(desk: &Desk, options: InputOptions, margin: f64) -> u64 {
     let controls = Controls { has_trigger: true, ..Controls::suited_to(&source.info, framing) };
     let saving = Some(Saving { folder: desk.path("bursts"), before: margin, after: margin });
     let trigger = TriggerRequest { searches: 1, mask: Mask::level(-30.0, None), saving, ..Default::default() };
-    let mut rig = Rig::start(Tempo::FlatOut, source, Request { trigger, ..Request::new(controls) });
+    let mut rig = Rig::start(Tempo::FlatOut, source, AnalysisRequest { trigger, ..AnalysisRequest::new(controls) });
     for _ in 0..2 {
-        rig.seek(Target::Start);
+        rig.seek(SeekTarget::Start);
         rig.picture_when(|_, progress| progress.activity == Activity::Ended);
     }
     rig.link.stop().unwrap();

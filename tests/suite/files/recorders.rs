@@ -130,7 +130,7 @@ fn after_a_change_of_rate_times_count_the_earlier_samples_at_their_own() {
     assert_eq!(desk.run("info x --start 1 --json").json()["start_time"], "2024-03-01T00:00:00");
 
     let source = open(desk.path("x"), InputOptions { start: Some(0.5), ..InputOptions::default() });
-    let units = Units::during(source.chapter());
+    let units = Units::during(source.segment());
     assert_eq!(units.moment(2 * SAMPLES as u64), "00:00:02.500");
     assert_eq!(Units { start_time: None, ..units }.moment(2 * SAMPLES as u64), "2.500 s");
 }

@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 use wavefall::dsp::decode::decode;
-use wavefall::source::{InputOptions, Seam, Source};
+use wavefall::source::{InputOptions, Source, Transition};
 
 use crate::arrays::{npy, npy_header};
 use crate::program::Desk;
@@ -87,8 +87,8 @@ fn rounded_times_give_the_true_rate_and_a_jump_is_a_gap() {
     }
     let text = table("t,z\n", |row, z| format!("{:.3},{z}", (row + row / 400 * 70) as f64 / 1e3));
     let source = opened("a.csv", text).unwrap();
-    let chapter = source.handle.chapters.at(599);
-    assert_eq!((source.info.rate, chapter.start, chapter.seam), (Some(1e3), 400, Seam::Gap));
+    let segment = source.handle.segments.at(599);
+    assert_eq!((source.info.rate, segment.start, segment.transition), (Some(1e3), 400, Transition::Gap));
     // Whole numbers may be seconds, milliseconds or ticks.
     assert_eq!(opened("a.csv", table("time,z\n", |row, z| format!("{},{z}", 10 * row))).unwrap().info.rate, None);
 }
@@ -126,8 +126,8 @@ fn an_arrays_first_column_is_time_if_it_rises() {
         assert_eq!((source.info.rate, source.info.format.channels), (Some(200.0), 1));
         assert_values(&mut source);
     }
-    let chapter = array(false, |row| (row + row / 400 * 70) as f64 / 1e3).handle.chapters.at(599);
-    assert_eq!((chapter.start, chapter.seam), (400, Seam::Gap));
+    let segment = array(false, |row| (row + row / 400 * 70) as f64 / 1e3).handle.segments.at(599);
+    assert_eq!((segment.start, segment.transition), (400, Transition::Gap));
     let slow = array(false, |row| (row as f64 / 300.0).sin()).info;
     assert_eq!((slow.rate, slow.format.channels), (None, 2));
 }

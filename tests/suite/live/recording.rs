@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 
 use wavefall::source::{InputOptions, Source};
 
-use super::{next_seam, repeat, serve};
+use super::{next_transition, repeat, serve};
 use crate::program::{DISK_OF_8_MIB, Desk, Running, wait_for};
 use crate::sigmf::annotations::note;
 use crate::sources::{open, pattern, raw, take};
@@ -86,7 +86,7 @@ fn a_pipe_is_recorded_as_it_arrives_however_little_is_analysed() {
     assert_eq!(check(&desk), sent.len());
 
     // Ctrl+C ends the input, and takes nothing from what has come.
-    source.stopper().stop();
+    source.stop_signal().stop();
     assert!(take(&mut source, sent.len()) == sent);
 }
 
@@ -129,7 +129,7 @@ fn a_running_recorder_keeps_what_others_add() {
     let recorded = || open(desk.path("x"), InputOptions::default()).handle;
     recorded().annotate(&desk.path("x.sigmf-meta"), [note(5, 1.0, 2.0)]).unwrap();
     go_on.send(()).unwrap();
-    next_seam(&mut source);
+    next_transition(&mut source);
     take(&mut source, 100);
     drop(source);
     assert_eq!(desk.json("x.sigmf-meta")["captures"][1]["core:sample_start"], 100);

@@ -7,9 +7,9 @@ use std::thread;
 use egui::Modifiers;
 use serde_json::json;
 use wavefall::source::live::{Branch, Tuning};
-use wavefall::source::{Gain, InputOptions, Seam};
+use wavefall::source::{Gain, InputOptions, Transition};
 
-use super::{next_seam, repeat, serve};
+use super::{next_transition, repeat, serve};
 use crate::program::{Desk, parse_table, wait_for};
 use crate::sources::{open, take};
 use crate::tabs::{Tabs, alone};
@@ -134,8 +134,8 @@ fn a_change_of_path_sets_the_tuner_again_and_is_another_gain() {
     let (remote, at_first) = (source.handle.remote.clone().unwrap(), heard.take(5));
     let direct = remote.status().radio.unwrap().tuning.with_direct_sampling(Some(Branch::Q));
     remote.tune(direct);
-    next_seam(&mut source);
-    assert_eq!((heard.take(5)[0], source.chapter().gain), ([9, 0, 0, 0, 2], Gain::Described("direct sampling of Q")));
+    next_transition(&mut source);
+    assert_eq!((heard.take(5)[0], source.segment().gain), ([9, 0, 0, 0, 2], Gain::Described("direct sampling of Q")));
     remote.tune(direct.with_direct_sampling(None));
     assert_eq!(heard.take(5), at_first);
 }
@@ -180,10 +180,10 @@ fn a_retune_starts_a_new_capture_and_a_new_rate_a_new_recording() {
     heard.take(4);
 
     remote.tune(tuning);
-    let (before, crossing) = next_seam(&mut source);
+    let (before, crossing) = next_transition(&mut source);
     assert_eq!(
-        (crossing.seam, source.info.center, heard.take(1)),
-        (Seam::Retune, Some(101e6), vec![[1, 0x06, 0x05, 0x23, 0x40]])
+        (crossing.transition, source.info.center, heard.take(1)),
+        (Transition::Retune, Some(101e6), vec![[1, 0x06, 0x05, 0x23, 0x40]])
     );
     bytes.extend(before);
     let first_capture = bytes.len() / 2;
@@ -191,12 +191,15 @@ fn a_retune_starts_a_new_capture_and_a_new_rate_a_new_recording() {
     assert!(wait_for("the refusal", || remote.status().refusal).contains("225,001"));
     remote.tune(Tuning { rate: 250e3, ..tuning });
     while source.info.rate != Some(250e3) {
-        bytes.extend(next_seam(&mut source).0);
+        bytes.extend(next_transition(&mut source).0);
     }
     // Time runs on through the gap, although the samples are now counted at another rate.
-    let (new, old) = (*source.chapter(), source.handle.chapters.at(source.position() - 1));
-    let seam = (new.start - new.gap) as f64;
-    assert!((new.seconds_to(seam) - seam / 2.048e6).abs() < 1e-9 && old.seconds_to(seam) == seam / 2.048e6);
+    let (new, old) = (*source.segment(), source.handle.segments.at(source.position() - 1));
+    let transition = (new.start - new.gap) as f64;
+    assert!(
+        (new.seconds_to(transition) - transition / 2.048e6).abs() < 1e-9
+            && old.seconds_to(transition) == transition / 2.048e6
+    );
     drop(source);
 
     assert_eq!(std::fs::read(desk.path("x.sigmf-data")).unwrap(), bytes);
@@ -271,9 +274,9 @@ fn a_buffer_from_before_a_retune_is_left_out_however_late_it_comes() {
     take(&mut source, 1);
     let remote = source.handle.remote.clone().unwrap();
     remote.tune(Tuning { center: 101e6, ..remote.status().radio.unwrap().tuning });
-    assert_eq!((next_seam(&mut source).1.seam, take(&mut source, 2)), (Seam::Retune, vec![2; 4]));
+    assert_eq!((next_transition(&mut source).1.transition, take(&mut source, 2)), (Transition::Retune, vec![2; 4]));
 
-    let after = source.handle.excerpt(source.chapter().start..source.position()).unwrap().handle;
+    let after = source.handle.excerpt(source.segment().start..source.position()).unwrap().handle;
     assert!(source.handle.has_mixed_centers() && !after.has_mixed_centers());
 }
 

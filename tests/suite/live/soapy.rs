@@ -3,9 +3,9 @@
 use std::fs;
 
 use wavefall::source::live::Tuning;
-use wavefall::source::{Gain, InputOptions, Seam, Source};
+use wavefall::source::{Gain, InputOptions, Source, Transition};
 
-use super::next_seam;
+use super::next_transition;
 use crate::program::{Desk, is_own_process, run_in_own_process};
 use crate::sources::{open, take};
 
@@ -113,12 +113,12 @@ fn retune_radios_with_quirks() {
     let is_heard_after = |source: &mut Source, change: fn(Tuning) -> Tuning| {
         let remote = source.handle.remote.clone().unwrap();
         remote.tune(change(remote.status().radio.unwrap().tuning));
-        next_seam(source).1.seam == Seam::Retune && take(source, 1) != [0; 4]
+        next_transition(source).1.transition == Transition::Retune && take(source, 1) != [0; 4]
     };
     let mut hackrf = open_like("hackrf", InputOptions { bias_tee: true, ..Default::default() });
     assert!(is_heard_after(&mut hackrf, |old| Tuning { rate: 1e6, ..old }), "the bias tee is off");
     let mut bladerf = open_like("bladerf", InputOptions::default());
     assert!(is_heard_after(&mut bladerf, |old| Tuning { center: 100.1e6, ..old }), "a stale buffer got through");
     let sdrplay = open_like("sdrplay", InputOptions { gain: Some(10.0), ..Default::default() });
-    assert_eq!(sdrplay.chapter().gain, Gain::Fixed(10.0));
+    assert_eq!(sdrplay.segment().gain, Gain::Fixed(10.0));
 }

@@ -6,7 +6,7 @@ use wavefall::settings::Preferences;
 use wavefall::source::live::{StageGains, Tuning};
 use wavefall::source::{Gain, InputOptions};
 
-use super::next_seam;
+use super::next_transition;
 use super::soapy::desk_with_test_radio;
 use crate::program::{Desk, is_own_process, run_in_own_process, wait_for};
 use crate::sources::{open, take};
@@ -46,8 +46,8 @@ fn retune_and_remember() {
     let remote = source.handle.remote.clone().unwrap();
     let mut gain_after = |change: fn(Tuning) -> Tuning| {
         remote.tune(change(remote.status().radio.unwrap().tuning));
-        next_seam(&mut source);
-        source.chapter().gain
+        next_transition(&mut source);
+        source.segment().gain
     };
     assert_eq!(gain_after(|old| Tuning { antenna: Some("b"), ..old }), Gain::Described("30 dB, antenna B"));
     assert_eq!(gain_after(|old| Tuning { antenna: Some("A"), ..old }), Gain::Fixed(30.0));
@@ -70,7 +70,7 @@ fn retune_and_remember() {
     drop(source);
     let again =
         open(RADIO, Preferences::load_from(desk.path("settings.toml")).request_for(RADIO).unwrap().options).handle;
-    assert_eq!((again.chapters.at(0).gain, again.remote.unwrap().status().radio.unwrap().tuning), (whole, tuning));
+    assert_eq!((again.segments.at(0).gain, again.remote.unwrap().status().radio.unwrap().tuning), (whole, tuning));
 }
 
 fn retune_while_unplugged() {
@@ -94,7 +94,7 @@ fn retune_while_unplugged() {
     wait_for("the request to be taken", || remote.status().wanted.is_none().then_some(()));
     fs::write("again", "").unwrap();
     fs::remove_file("gone").unwrap();
-    next_seam(&mut source);
+    next_transition(&mut source);
     // The centre is the one on which the synthesiser landed.
     assert_eq!(source.info.center, Some(51e6));
     let told = "antenna B of 1.0\nrate 2000000.0\nbandwidth 1000000.0\nppm 2.0\nfrequency 101000000.0\nautomatic 0.0\n\

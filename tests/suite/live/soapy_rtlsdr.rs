@@ -3,9 +3,9 @@
 use std::fs;
 
 use wavefall::source::live::Tuning;
-use wavefall::source::{InputOptions, Seam};
+use wavefall::source::{InputOptions, Transition};
 
-use super::next_seam;
+use super::next_transition;
 use super::soapy::{compile, desk_for_modules};
 use crate::program::{is_own_process, run_in_own_process};
 use crate::sources::{open, take};
@@ -68,5 +68,5 @@ fn retune_at_a_low_rate() {
     assert_eq!(take(&mut source, 1)[0], 100);
     let remote = source.handle.remote.clone().unwrap();
     remote.tune(Tuning { center: 101e6, ..remote.status().radio.unwrap().tuning });
-    assert_eq!((next_seam(&mut source).1.seam, take(&mut source, 1)[0]), (Seam::Retune, 101));
+    assert_eq!((next_transition(&mut source).1.transition, take(&mut source, 1)[0]), (Transition::Retune, 101));
 }

@@ -8,9 +8,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use wavefall::source::{InputOptions, Seam};
+use wavefall::source::{InputOptions, Transition};
 
-use super::{next_seam, repeat, serve};
+use super::{next_transition, repeat, serve};
 use crate::program::{Desk, Ran, Running, wait_for};
 use crate::sources::{ci16_tone, open, pattern, raw, take};
 
@@ -30,9 +30,9 @@ fn a_lost_connection_is_a_gap_and_never_swaps_i_and_q() {
         Ok(())
     });
     let mut source = open(format!("tcp://{address}"), raw("ci16", 1e3));
-    let (first, crossing) = next_seam(&mut source);
-    assert_eq!((first, crossing.seam, crossing.dropped), (pattern(0, 403)[..400].to_vec(), Seam::Gap, 0));
-    assert!(source.chapter().gap > 0 && source.position() == 100 + source.chapter().gap);
+    let (first, crossing) = next_transition(&mut source);
+    assert_eq!((first, crossing.transition, crossing.dropped), (pattern(0, 403)[..400].to_vec(), Transition::Gap, 0));
+    assert!(source.segment().gap > 0 && source.position() == 100 + source.segment().gap);
     assert_eq!(take(&mut source, 100), pattern(1, 400));
     assert_eq!(source.handle.remote.as_ref().unwrap().status().fault, None);
     drop(go_on);
@@ -75,8 +75,8 @@ fn a_reader_that_falls_behind_loses_whole_blocks_and_is_told_how_many() {
     let kept = source.handle.extent();
     assert!(kept.end == SAMPLES && (250 << 20..=256 << 20).contains(&(8 * (kept.end - kept.start))), "{kept:?}");
 
-    let (before, crossing) = next_seam(&mut source);
-    assert_eq!((before.len(), crossing.seam, crossing.dropped), (0, Seam::Gap, source.position()));
+    let (before, crossing) = next_transition(&mut source);
+    assert_eq!((before.len(), crossing.transition, crossing.dropped), (0, Transition::Gap, source.position()));
     let rest = take(&mut source, 1 << 20);
     assert_eq!(crossing.dropped + rest.len() as u64 / 8, SAMPLES);
     assert_eq!(rest[..8], (crossing.dropped >> 17).to_le_bytes());
@@ -157,9 +157,9 @@ fn datagrams_that_the_system_drops_are_a_gap() {
         scope.spawn(|| {
             wait_for("the gap", || sender.send_to(b"next", target).ok().filter(|_| is_over.load(Ordering::Relaxed)))
         });
-        let (rest, crossing) = next_seam(&mut source);
+        let (rest, crossing) = next_transition(&mut source);
         is_over.store(true, Ordering::Relaxed);
-        assert!(crossing.seam == Seam::Gap && [before, rest].concat().iter().all(|&byte| byte == 1));
+        assert!(crossing.transition == Transition::Gap && [before, rest].concat().iter().all(|&byte| byte == 1));
     });
     assert_eq!(take(&mut source, 1), b"next");
 }

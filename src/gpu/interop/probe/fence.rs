@@ -6,7 +6,7 @@ use cl_sys::{cl_context, cl_event, cl_int};
 use gl::types::GLsync;
 
 use crate::gpu::opencl::Context;
-use crate::gpu::opencl::api::{Handle, create};
+use crate::gpu::opencl::api::{ObjectReference, create};
 use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
 
@@ -14,7 +14,7 @@ pub const CREATE_EVENT_FROM_FENCE: &CStr = c"clCreateEventFromGLsyncKHR";
 
 /// The fields drop in order: the event before the fence under it.
 pub(super) struct FenceEvent {
-    event: Handle,
+    event: ObjectReference,
     _fence: GlFence,
 }
 
@@ -35,11 +35,11 @@ impl FenceEvent {
             gl.check("making a fence")?;
             let create_event = std::mem::transmute::<*mut c_void, CreateEvent>(address);
             let raw = create("clCreateEventFromGLsyncKHR", |status| create_event(context.raw(), fence.0, status))?;
-            Ok(Self { event: Handle::new(raw, context.api().clReleaseEvent), _fence: fence })
+            Ok(Self { event: ObjectReference::new(raw, context.api().clReleaseEvent), _fence: fence })
         }
     }
 
-    pub(super) fn event(&self) -> &Handle {
+    pub(super) fn event(&self) -> &ObjectReference {
         &self.event
     }
 }

@@ -6,12 +6,12 @@ use std::ptr::null_mut;
 use bytemuck::Pod;
 use cl_sys::*;
 
-use super::{Encoding, ObjectKind, Probe, SharedObject};
+use super::{ObjectKind, Probe, SharedObject, TexelEncoding};
 use crate::gpu::opencl::api::{check, query};
 use crate::gpu::{Error, Result};
 
 /// One thing that a driver says of a shared object, and what it should say.
-pub struct Answer {
+pub struct QueryAnswer {
     pub question: &'static str,
     pub given: u32,
     pub right: u32,
@@ -86,12 +86,12 @@ impl SharedObject<'_> {
 
     /// Whether the driver presents an sRGB texture as plain bytes, which kernels read undecoded.
     pub fn ignores_srgb(&self) -> Result<bool> {
-        Ok(self.object.format().encoding == Encoding::Srgb
+        Ok(self.object.format().encoding == TexelEncoding::Srgb
             && matches!(self.image_format()?, [CL_RGBA | CL_BGRA, CL_UNORM_INT8]))
     }
 
     /// What `clGetImageInfo` says of each side that the image has.
-    pub fn image_info(&self) -> Result<Vec<Answer>> {
+    pub fn image_info(&self) -> Result<Vec<QueryAnswer>> {
         let (kind, [width, height, planes]) = (self.object.kind(), self.object.size());
         let is_volume = kind == ObjectKind::Texture3d;
         let sides = [
@@ -101,29 +101,29 @@ impl SharedObject<'_> {
             (kind.has_layers() && !is_volume, "array size", CL_IMAGE_ARRAY_SIZE, planes / kind.samples()),
         ];
         let ask = |(_, question, name, right): (_, _, _, usize)| {
-            Ok(Answer { question, given: self.ask_image::<usize>(name)? as u32, right: right as u32 })
+            Ok(QueryAnswer { question, given: self.ask_image::<usize>(name)? as u32, right: right as u32 })
         };
         sides.into_iter().filter(|side| side.0).map(ask).collect()
     }
 
     /// What `clGetGLObjectInfo` says.
-    pub fn object_info(&self) -> Result<Vec<Answer>> {
+    pub fn object_info(&self) -> Result<Vec<QueryAnswer>> {
         let (get, mut given, mut name) = (self.memory.context.api().clGetGLObjectInfo, 0, 0);
         // SAFETY: the memory is alive, and each answer is one integer.
         check("clGetGLObjectInfo", unsafe { get(self.memory.raw(), &mut given, &mut name) })?;
-        let kind = self.object.kind().object_type().map(|right| Answer { question: "type", given, right });
-        Ok(kind.into_iter().chain([Answer { question: "name", given: name, right: self.object.name }]).collect())
+        let kind = self.object.kind().object_type().map(|right| QueryAnswer { question: "type", given, right });
+        Ok(kind.into_iter().chain([QueryAnswer { question: "name", given: name, right: self.object.name }]).collect())
     }
 
     /// What `clGetGLTextureInfo` says.
-    pub fn texture_info(&self) -> Result<Vec<Answer>> {
+    pub fn texture_info(&self) -> Result<Vec<QueryAnswer>> {
         let (get, kind) = (self.memory.context.api().clGetGLTextureInfo, self.object.kind());
         let ask = |(question, name, right)| {
             // SAFETY: the memory is alive, and `query` passes `size` writable bytes.
             let given = query("clGetGLTextureInfo", |size, out, used| unsafe {
                 get(self.memory.raw(), name, size, out, used)
             })?;
-            Ok(Answer { question, given, right })
+            Ok(QueryAnswer { question, given, right })
         };
         let (target, level) = kind.part();
         let samples = kind.is_multisample().then_some(("samples", CL_GL_NUM_SAMPLES, kind.samples() as u32));

@@ -17,8 +17,8 @@ use std::{panic, thread};
 
 use cl_sys::*;
 pub use fence::CREATE_EVENT_FROM_FENCE;
-pub use format::{Encoding, TexelFormat};
-pub use info::{Answer, GlDevices};
+pub use format::{TexelEncoding, TexelFormat};
+pub use info::{GlDevices, QueryAnswer};
 pub use kind::{ObjectKind, SAMPLES};
 pub use object::GlObject;
 pub use paint::CopyShader;
@@ -26,7 +26,7 @@ pub use paint::CopyShader;
 use self::fence::FenceEvent;
 use super::frame::Acquisition;
 use super::{Frame, Interop, Path};
-use crate::gpu::opencl::api::{Handle, check};
+use crate::gpu::opencl::api::{ObjectReference, check};
 use crate::gpu::opencl::{Arg, ArgumentKind, Context, Device, Launch, Memory, MemoryArgument, Queue};
 use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
@@ -136,7 +136,7 @@ impl Probe {
         let _lock = self.gl().lock()?;
         let enqueue = || {
             let raw = acquired.iter().map(|acquired| acquired.memory.raw()).collect();
-            let mut acquisition = Acquisition::acquire(queue, raw, event.map(Handle::raw))?;
+            let mut acquisition = Acquisition::acquire(queue, raw, event.map(ObjectReference::raw))?;
             let worked = work(&Frame { queue }, &acquired);
             worked.and(acquisition.release_without_waiting())
         };

@@ -5,7 +5,7 @@ use std::ptr::null;
 use gl::types::GLuint;
 
 use super::paint::blit;
-use super::{CopyShader, Encoding, ObjectKind, SAMPLES, TexelFormat};
+use super::{CopyShader, ObjectKind, SAMPLES, TexelEncoding, TexelFormat};
 use crate::gpu::opengl::Gl;
 use crate::gpu::{Error, Result};
 
@@ -91,8 +91,8 @@ impl GlObject {
 
     fn most_samples(&self) -> Result<u64> {
         let limit = match self.format.encoding {
-            Encoding::Depth(_) => gl::MAX_DEPTH_TEXTURE_SAMPLES,
-            Encoding::Signed | Encoding::Unsigned => gl::MAX_INTEGER_SAMPLES,
+            TexelEncoding::Depth(_) => gl::MAX_DEPTH_TEXTURE_SAMPLES,
+            TexelEncoding::Signed | TexelEncoding::Unsigned => gl::MAX_INTEGER_SAMPLES,
             _ => gl::MAX_COLOR_TEXTURE_SAMPLES,
         };
         let mut most = 0;

@@ -2,7 +2,7 @@
 
 use gl::types::{GLenum, GLuint};
 
-use super::{Encoding, GlObject, ObjectKind, TexelFormat};
+use super::{GlObject, ObjectKind, TexelEncoding, TexelFormat};
 use crate::gpu::Result;
 use crate::gpu::opengl::{Blend, Gl, Shader, Uniform, Viewport};
 
@@ -14,8 +14,8 @@ pub struct CopyShader(Shader);
 impl CopyShader {
     pub fn new(gl: &Gl, format: TexelFormat) -> Result<Self> {
         let prefix = match format.encoding {
-            Encoding::Signed => "i",
-            Encoding::Unsigned => "u",
+            TexelEncoding::Signed => "i",
+            TexelEncoding::Unsigned => "u",
             _ => "",
         };
         let keep = if format.is_depth() { "gl_FragDepth = texel.x" } else { "colour = texel" };

@@ -11,7 +11,7 @@ use std::{env, slice};
 use anyhow::{Context, Result, anyhow, ensure};
 use libloading::Library;
 
-pub use self::device::{Device, Read};
+pub use self::device::{Read, SoapyDevice};
 
 const NAMES: &[&str] = if cfg!(windows) {
     &["SoapySDR.dll"]

@@ -2,9 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::binding::Device;
+use super::binding::SoapyDevice;
 use crate::source::BadOption;
-use crate::source::live::{FrontEnd, Stage, intern};
+use crate::source::live::{FrontEnd, GainStage, intern};
 
 const USUAL_RATES: [f64; 14] =
     [250e3, 500e3, 1e6, 1.024e6, 2e6, 2.048e6, 2.4e6, 3.2e6, 5e6, 8e6, 10e6, 20e6, 40e6, 56e6];
@@ -25,7 +25,7 @@ pub(super) fn usual_rates_in(ranges: &[RangeInclusive<f64>]) -> Vec<f64> {
 }
 
 /// What the device's present channel offers. The antenna that it has now is taken as its usual one.
-pub(super) fn survey(device: &Device) -> FrontEnd {
+pub(super) fn survey(device: &SoapyDevice) -> FrontEnd {
     let ranges = device.bandwidths();
     let mut bandwidths: Vec<_> = if ranges.iter().all(|range| range.start() == range.end()) {
         ranges.iter().map(|range| *range.start()).collect()
@@ -51,10 +51,10 @@ pub(super) fn find(what: &str, wanted: &str, names: &[&str]) -> Result<usize, Ba
 }
 
 /// The amplifiers as they are set now, without any for which the module reports invalid values.
-pub(super) fn stages(device: &Device) -> Vec<Stage> {
+pub(super) fn stages(device: &SoapyDevice) -> Vec<GainStage> {
     let stage = |name: &String| {
         let (gain, range) = device.stage_gain(name).ok()?;
-        (gain.is_finite() && !range.is_empty()).then(|| Stage { name: intern(name), gain, range })
+        (gain.is_finite() && !range.is_empty()).then(|| GainStage { name: intern(name), gain, range })
     };
     device.gain_stages().iter().filter_map(stage).collect()
 }

@@ -6,7 +6,7 @@ use super::capabilities::{find, stages};
 use super::quirks::are_reductions;
 use super::state::SoapyLink;
 use crate::source::BadOption;
-use crate::source::live::{Stage, StageGains, Tuning};
+use crate::source::live::{GainStage, StageGains, Tuning};
 
 /// An RTL-SDR's main amplifier. Its overall gain would go to an E4000's six IF stages first, and leave this one low.
 const TUNER: &str = "TUNER";
@@ -54,7 +54,7 @@ impl SoapyLink {
         let names: Vec<_> = before.iter().map(|stage| stage.name).collect();
         let mut changes = Vec::new();
         for (name, gain) in wanted.iter() {
-            let Stage { name, range, gain: present } = &before[find("gain", name, &names)?];
+            let GainStage { name, range, gain: present } = &before[find("gain", name, &names)?];
             if range.contains(&gain) {
                 changes.push((*name, gain));
             // Some amplifiers start outside their own range, and may stay there.

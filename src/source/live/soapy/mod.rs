@@ -12,20 +12,20 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use self::binding::{Device, Read, Soapy};
+use self::binding::{Read, Soapy, SoapyDevice};
 use self::capabilities::{nearest_in, usual_rates_in};
 use self::state::SoapyLink;
 use super::flow::{Flow, POLL};
 use super::link::{Endpoint, Link};
 use super::tuning::EverRequested;
-use super::{Offer, Radio, Tuning};
+use super::{AttachedSource, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::recording::Stated;
 use crate::source::{BadOption, InputOptions};
 
-fn open(arguments: &str) -> Result<Device> {
+fn open(arguments: &str) -> Result<SoapyDevice> {
     let soapy = Soapy::get()?;
-    Device::open(soapy, arguments).map_err(|said| {
+    SoapyDevice::open(soapy, arguments).map_err(|said| {
         anyhow!(advice::explain(arguments, &said.to_string(), &soapy.modules(), &advice::plugged_radios()))
     })
 }
@@ -134,7 +134,7 @@ pub(super) fn endpoint(arguments: &str, options: &InputOptions) -> Result<Endpoi
     })
 }
 
-pub(super) fn offers() -> Result<Vec<Offer>> {
+pub(super) fn offers() -> Result<Vec<AttachedSource>> {
     let soapy = Soapy::get()?;
     let offer = |radio: Vec<(String, String)>| {
         let value = |key: &str| radio.iter().find(|(other, _)| other == key).map(|(_, value)| value.clone());
@@ -143,7 +143,7 @@ pub(super) fn offers() -> Result<Vec<Offer>> {
         let naming = ["driver", "serial", "remote", "uri"].into_iter();
         let pairs: Vec<_> =
             naming.filter_map(|key| Some(format!("{key}={}", value(key).filter(|text| !text.is_empty())?))).collect();
-        Some(Offer { spec: format!("soapy:{}", pairs.join(",")), label: value("label").unwrap_or(driver) })
+        Some(AttachedSource { spec: format!("soapy:{}", pairs.join(",")), label: value("label").unwrap_or(driver) })
     };
     let offers: Vec<_> = soapy.radios().into_iter().filter_map(offer).collect();
     if offers.is_empty()

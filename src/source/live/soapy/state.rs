@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 
-use super::binding::Device;
+use super::binding::SoapyDevice;
 use super::capabilities::{RATE_TOLERANCE, nearest_in, survey};
 use super::quirks::Quirks;
 use crate::dsp::sample::{Encoding, RATES};
@@ -17,7 +17,7 @@ use crate::source::live::{Branch, FrontEnd, Tuning};
 const READ_WORDS: usize = 1 << 15;
 
 pub(super) struct SoapyLink {
-    pub device: Device,
+    pub device: SoapyDevice,
     pub quirks: Quirks,
     /// The tuner chip, if the radio is an RTL-SDR with one that we know.
     pub tuner: Option<&'static Tuner>,
@@ -38,7 +38,7 @@ pub(super) struct SoapyLink {
 }
 
 /// Picks the radio's native type if its full scale is the type's, and otherwise floats, whose full scale is always 1.
-fn choose_format(device: &Device, quirks: Quirks) -> (&'static str, Encoding) {
+fn choose_format(device: &SoapyDevice, quirks: Quirks) -> (&'static str, Encoding) {
     let (native, full_scale) = device.native_format();
     let bytes = if quirks.has_offset_bytes { Encoding::U8 } else { Encoding::I8 };
     let own = [("CS8", bytes), ("CU8", Encoding::U8), ("CS16", Encoding::I16)];
@@ -48,7 +48,7 @@ fn choose_format(device: &Device, quirks: Quirks) -> (&'static str, Encoding) {
 }
 
 impl SoapyLink {
-    pub fn new(device: Device, ever_requested: EverRequested) -> Self {
+    pub fn new(device: SoapyDevice, ever_requested: EverRequested) -> Self {
         let quirks = Quirks::of(&device.driver());
         let (format, encoding) = choose_format(&device, quirks);
         Self {

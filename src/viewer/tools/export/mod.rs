@@ -13,7 +13,7 @@ use crate::formats::csv::write_spectra;
 use crate::formats::output::Output;
 use crate::screen::ScreenRequest;
 use crate::spectrum::{Readings, Trace};
-use crate::viewer::files::{FileKind, Format, Work};
+use crate::viewer::files::{FileFormat, FileKind, Work};
 use crate::viewer::session::Session;
 
 pub const TOOL: Registration = Registration {
@@ -26,21 +26,21 @@ const PICTURE: FileKind = FileKind {
     title: "Export the view",
     explanation: "The plots as they are on screen.",
     suffix: "",
-    format: Format::Picture,
+    format: FileFormat::Picture,
 };
 const TRACES: FileKind = FileKind {
     menu: Some(("Traces, as CSV…", Key::T)),
     title: "Export the traces",
     explanation: "Every bin of each trace that is shown.",
     suffix: "_traces",
-    format: Format::Csv,
+    format: FileFormat::Csv,
 };
 const SPECTROGRAM: FileKind = FileKind {
     menu: Some(("Spectrogram, as .npy…", Key::G)),
     title: "Export the spectrogram",
     explanation: "The levels on view, a row for each time. The axes go beside it, as JSON.",
     suffix: "",
-    format: Format::Npy,
+    format: FileFormat::Npy,
 };
 /// The dialog takes this many frames to leave the picture.
 const PICTURE_DELAY: u8 = 3;

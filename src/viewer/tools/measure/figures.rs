@@ -23,7 +23,7 @@ pub const PEAKS_LISTED: usize = 8;
 
 /// Samples that follow on from each other, with no seek, pause or retune among them.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Run {
+pub struct NewestRun {
     pub jumps: u64,
     /// The centre, the rate and the gain.
     pub tuning: (Option<f64>, Option<f64>, Gain),
@@ -34,7 +34,7 @@ pub struct Run {
 pub struct Question {
     pub samples: Range<u64>,
     /// Set if the samples are the newest. Within one run, the last answer serves until there is another.
-    pub run: Option<Run>,
+    pub run: Option<NewestRun>,
     /// The source's format, with the chosen channel.
     pub format: SampleFormat,
     pub options: MeasureOptions,
@@ -98,8 +98,8 @@ impl Answering<Vec<Peak>> {
             let framing = Framing { fft_size, window, overlap, remove_dc };
             let traces = TraceSettings { track_minimum: trace == Trace::Min, ..TraceSettings::default() };
             let settings = Settings { framing, traces, ..Settings::default() };
-            let stopper = source.stopper();
-            let watch = |done| _ = progress(done).inspect_err(|_| stopper.stop());
+            let stop_signal = source.stop_signal();
+            let watch = |done| _ = progress(done).inspect_err(|_| stop_signal.stop());
             let (analyzer, _) = analyse_to_end(compute, source, settings, None, watch)?;
             let readings = Readings::of(&analyzer, &[trace], None)?.weighted(weighting);
             let spectrum = readings.spectrum(trace).context("there is no spectrum")?;
@@ -197,7 +197,7 @@ mod tests {
 
     fn newest(samples: Range<u64>, jumps: u64) -> Question {
         let (run, format) =
-            (Some(Run { jumps, tuning: (None, None, Gain::Unknown) }), SampleFormat::complex(Encoding::I8));
+            (Some(NewestRun { jumps, tuning: (None, None, Gain::Unknown) }), SampleFormat::complex(Encoding::I8));
         Question { samples, run, format, options: MeasureOptions::default(), octaves: None }
     }
 

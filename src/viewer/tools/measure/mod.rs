@@ -7,7 +7,7 @@ mod page;
 
 use egui::{Key, Painter, Rect, Ui};
 
-use self::figures::{Answering, PEAKS_LISTED, Question, Run};
+use self::figures::{Answering, NewestRun, PEAKS_LISTED, Question};
 use self::overlay::Cursors;
 use self::page::{Action, Choices, Facts, Numbers};
 use super::{Registration, Tool};
@@ -170,7 +170,7 @@ impl MeasureTool {
     /// Keeps the figures, the selection's peaks and the band bars up to date.
     fn follow_figures(&mut self, session: &mut Session) {
         let (Period { samples, scope }, info) = (Period::measured(session), session.info());
-        let run = (scope == Scope::Newest).then(|| Run {
+        let run = (scope == Scope::Newest).then(|| NewestRun {
             jumps: session.transport().jumps(),
             tuning: (info.center, info.rate, session.shown_gain()),
         });

@@ -9,7 +9,7 @@ use egui::{Rect, Ui};
 
 use super::{Registration, Tool};
 use crate::dsp::level::LevelRange;
-use crate::playback::{Activity, AnalysisLink, Controls, Input, Pace, Request, Tempo};
+use crate::playback::{Activity, AnalysisLink, AnalysisRequest, Controls, InputChoice, Pace, Tempo};
 use crate::render::{Look, Painter, SpectrumView};
 use crate::screen::Devices;
 use crate::source::Kind;
@@ -96,7 +96,7 @@ struct Overview {
     link: Option<AnalysisLink>,
     view: SpectrumView,
     look: Look,
-    input: Input,
+    input: InputChoice,
     /// The share that is filled in.
     done: f64,
     first: u64,
@@ -119,7 +119,7 @@ impl Overview {
         let (compute, source) = (session.playback.compute()?, handle.excerpt(whole.clone())?);
         Ok(Self {
             view: SpectrumView::new(devices.interop.gl())?,
-            link: Some(AnalysisLink::start(compute, source, Request::new(controls), pace, None, &session.wake)),
+            link: Some(AnalysisLink::start(compute, source, AnalysisRequest::new(controls), pace, None, &session.wake)),
             look: Look { span: Some(length), top: Some(whole.end as f64), ..Look::default() },
             input: shown.input,
             done: 0.0,

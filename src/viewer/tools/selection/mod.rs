@@ -15,7 +15,7 @@ use crate::dsp::sample::SampleFormat;
 use crate::export::{Detail, export_band};
 use crate::formats::sigmf::Annotation;
 use crate::threads::{Background, JobProgress};
-use crate::viewer::files::{FileKind, Format, JobId, Work, ask_where};
+use crate::viewer::files::{FileFormat, FileKind, JobId, Work, ask_where};
 use crate::viewer::gestures::Gesture;
 use crate::viewer::motion::go_to;
 use crate::viewer::period::{Period, Scope};
@@ -34,7 +34,7 @@ const CUT: FileKind = FileKind {
     title: "Export the selection",
     explanation: "Shifted to 0 Hz, filtered and decimated to its band, as cf32.",
     suffix: "_cut",
-    format: Format::Selection,
+    format: FileFormat::Selection,
 };
 /// A drag that comes this near to the waterfall's top or bottom, in points, has reached it.
 const EDGE: f32 = 1.0;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use egui::{Checkbox, DragValue, Slider, Ui};
 
 use crate::dsp::units::{parse_frequency, parse_rate, significant, with_prefix};
-use crate::source::live::{Branch, FrontEnd, Radio, Stage, StageGains, Tuning, parse_offset};
+use crate::source::live::{Branch, FrontEnd, GainStage, Radio, StageGains, Tuning, parse_offset};
 use crate::widgets::labels::center_text;
 use crate::widgets::rows::{CONTROL_WIDTH, choice, hint, row, section, typed, unlabelled_row};
 use crate::widgets::ticks::round_step;
@@ -117,11 +117,11 @@ fn front_end_rows(ui: &mut Ui, front_end: &FrontEnd, tuning: &mut Tuning) {
     }
     for stage in front_end.stages.iter().filter(|_| front_end.stages.len() > 1) {
         let gains = tuning.stages;
-        let gain_of = |stage: &Stage| gains.get(stage.name).unwrap_or(stage.gain);
+        let gain_of = |stage: &GainStage| gains.get(stage.name).unwrap_or(stage.gain);
         let (mut gain, is_fixed) = (gain_of(stage), tuning.gain.is_some());
         let help = "One amplifier's part of the gain. It can be set once the gain is not automatic";
         if row(ui, stage.name, help, |ui| gain_slider(ui, &mut gain, stage.range.clone(), is_fixed)) {
-            let new_gain = |other: &Stage| if other.name == stage.name { gain } else { gain_of(other) };
+            let new_gain = |other: &GainStage| if other.name == stage.name { gain } else { gain_of(other) };
             tuning.stages = StageGains::of(front_end.stages.iter().map(|other| (other.name, new_gain(other))));
         }
     }

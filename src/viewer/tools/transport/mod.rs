@@ -12,7 +12,7 @@ use super::{Registration, Tool};
 use crate::dsp::units::{significant, with_prefix};
 use crate::playback::{Activity, HIGHEST_CLIP_CHECK_RATE, Speed, Transport};
 use crate::source::Kind;
-use crate::viewer::files::{FileKind, Format, ask_where};
+use crate::viewer::files::{FileFormat, FileKind, ask_where};
 use crate::viewer::motion::fit;
 use crate::viewer::session::Session;
 use crate::widgets::{Units, bars, theme};
@@ -32,7 +32,7 @@ const RECORDING: FileKind = FileKind {
     title: "Record",
     explanation: "Every sample from now on, bit for bit, as SigMF.",
     suffix: "",
-    format: Format::Recording,
+    format: FileFormat::Recording,
 };
 const SPEEDS: [f64; 11] = [0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 100.0];
 /// How long the clipping light stays on, in seconds of signal.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::dsp::bursts::Burst;
-use crate::playback::{Findings, Parts, Playback, Search};
+use crate::playback::{BurstSearch, Findings, Parts, Playback};
 use crate::threads::{Background, JobProgress, Waker};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ impl Drop for Running {
 
 impl Completion {
     /// Call it every frame. It returns the bursts that are now whole.
-    pub fn follow(&mut self, search: &Search, playback: &Playback, wake: &Waker) -> Vec<Burst> {
+    pub fn follow(&mut self, search: &BurstSearch, playback: &Playback, wake: &Waker) -> Vec<Burst> {
         let mut whole = Vec::new();
         if let Some(running) = &self.running {
             match running.findings.take() {

@@ -8,10 +8,10 @@ use anyhow::Result;
 use crate::dsp::axis::Bins;
 use crate::dsp::bursts::{Burst, add_once};
 use crate::dsp::level::decibels;
-use crate::formats::csv::{Event, write_events};
+use crate::formats::csv::{EventRow, write_events};
 use crate::formats::output::Output;
 use crate::playback::MOST_EVENTS;
-use crate::source::{Annotations, Chapter, Chapters};
+use crate::source::{Annotations, Segment, Segments};
 
 #[derive(Clone, Default)]
 pub(super) struct EventList {
@@ -19,24 +19,24 @@ pub(super) struct EventList {
     pub bursts: Vec<Burst>,
     /// How many there was no room for.
     pub dropped: usize,
-    /// The chapters that hold a burst, by their start. Only they turn its samples into times, and a stream forgets its old ones.
-    chapters: BTreeMap<u64, Chapter>,
+    /// The segments that hold a burst, by their start. Only they turn its samples into times, and a stream forgets its old ones.
+    segments: BTreeMap<u64, Segment>,
 }
 
 impl EventList {
     /// Takes no notice of the list's limit. Returns how many were new.
-    pub fn add_all(&mut self, bursts: Vec<Burst>, chapters: &Chapters) -> usize {
-        let holding = bursts.iter().map(|burst| chapters.at(burst.samples.start));
-        self.chapters.extend(holding.map(|chapter| (chapter.start, chapter)));
+    pub fn add_all(&mut self, bursts: Vec<Burst>, segments: &Segments) -> usize {
+        let holding = bursts.iter().map(|burst| segments.at(burst.samples.start));
+        self.segments.extend(holding.map(|segment| (segment.start, segment)));
         add_once(&mut self.bursts, bursts)
     }
 
     /// The oldest leave a list that is full. Returns how many were new.
-    pub fn add(&mut self, bursts: Vec<Burst>, chapters: &Chapters) -> usize {
-        let added = self.add_all(bursts, chapters);
+    pub fn add(&mut self, bursts: Vec<Burst>, segments: &Segments) -> usize {
+        let added = self.add_all(bursts, segments);
         self.dropped += self.bursts.drain(..self.bursts.len().saturating_sub(MOST_EVENTS)).len();
-        if let Some(oldest) = self.bursts.first().and_then(|oldest| self.chapter_of(oldest)) {
-            self.chapters = self.chapters.split_off(&oldest.start);
+        if let Some(oldest) = self.bursts.first().and_then(|oldest| self.segment_of(oldest)) {
+            self.segments = self.segments.split_off(&oldest.start);
         }
         added
     }
@@ -45,23 +45,23 @@ impl EventList {
     pub fn write(
         &self,
         annotations: Option<&Annotations>,
-        chapters: &Chapters,
+        segments: &Segments,
         bins: &Bins,
         has_rate: bool,
         path: &Path,
     ) -> Result<()> {
-        let bursts = self.bursts.iter().map(|burst| Event {
+        let bursts = self.bursts.iter().map(|burst| EventRow {
             times: self
-                .chapter_of(burst)
-                .unwrap_or_else(|| chapters.at(burst.samples.start))
+                .segment_of(burst)
+                .unwrap_or_else(|| segments.at(burst.samples.start))
                 .seconds_of(&burst.samples),
             band: Some(burst.band),
             peak: Some(decibels(burst.peak_power.into())),
             label: "",
         });
         let labelled =
-            annotations.into_iter().flat_map(|annotations| annotations.during(0..u64::MAX)).map(|note| Event {
-                times: chapters.at(note.samples.start).seconds_of(&note.samples),
+            annotations.into_iter().flat_map(|annotations| annotations.during(0..u64::MAX)).map(|note| EventRow {
+                times: segments.at(note.samples.start).seconds_of(&note.samples),
                 band: note.band,
                 peak: None,
                 label: &note.label,
@@ -71,8 +71,8 @@ impl EventList {
         Output::new(path, &[])?.write(|mut file| Ok(write_events(&mut file, bins, has_rate, true, events.into_iter())?))
     }
 
-    /// The chapter that holds `burst`, which must be in the list.
-    pub fn chapter_of(&self, burst: &Burst) -> Option<Chapter> {
-        self.chapters.range(..=burst.samples.start).next_back().map(|(_, chapter)| *chapter)
+    /// The segment that holds `burst`, which must be in the list.
+    pub fn segment_of(&self, burst: &Burst) -> Option<Segment> {
+        self.segments.range(..=burst.samples.start).next_back().map(|(_, segment)| *segment)
     }
 }

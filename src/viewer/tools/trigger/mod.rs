@@ -19,11 +19,11 @@ use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::mask::Mask;
 use crate::export::bursts::{SaveStatus, Saving};
 use crate::formats::sigmf::Annotation;
-use crate::playback::{Activity, Hits, Search};
+use crate::playback::{Activity, BurstSearch, Hits};
 use crate::render::Painter;
 use crate::screen::{Devices, tell};
 use crate::source::Kind;
-use crate::viewer::files::{FileKind, Format, JobId, Work, free_name};
+use crate::viewer::files::{FileFormat, FileKind, JobId, Work, free_name};
 use crate::viewer::gestures::{Gesture, Grip, Grips};
 use crate::viewer::motion::{centre_on, visit};
 use crate::viewer::session::Session;
@@ -38,7 +38,7 @@ pub const EVENTS: FileKind = FileKind {
     title: "Export the events",
     explanation: "The trigger's bursts and the annotations.",
     suffix: "_events",
-    format: Format::Csv,
+    format: FileFormat::Csv,
 };
 const PAGE: &str = "Trigger";
 const LEVEL: Grip = Grip("trigger level", 0);
@@ -50,7 +50,7 @@ pub struct TriggerTool {
     /// New choices wait until the user has let go of the mouse.
     is_pointer_down: bool,
     /// What the events were found with.
-    search: Option<Search>,
+    search: Option<BurstSearch>,
     events: EventList,
     /// Bursts that are going on where the analysis stands.
     growing: Vec<Burst>,
@@ -128,7 +128,7 @@ impl TriggerTool {
     }
 
     fn list(&mut self, bursts: Vec<Burst>, session: &Session) {
-        let added = self.events.add(bursts, &session.playback.handle.chapters);
+        let added = self.events.add(bursts, &session.playback.handle.segments);
         self.listed += if session.playback.trigger.saving.is_some() { 0 } else { added as u64 };
     }
 
@@ -177,11 +177,11 @@ impl TriggerTool {
     pub fn save_events(&mut self, path: PathBuf, session: &mut Session) {
         let (controls, info) = (&session.playback.controls, session.info());
         let (bins, has_rate) = (controls.signal(info).bins(controls.framing.fft_size), info.rate.is_some());
-        let (chapters, annotations) = (session.playback.handle.chapters.clone(), session.annotations.clone());
+        let (segments, annotations) = (session.playback.handle.segments.clone(), session.annotations.clone());
         let mut all = self.events.clone();
-        all.add_all(self.unfinished().cloned().collect(), &chapters);
+        all.add_all(self.unfinished().cloned().collect(), &segments);
         let job = session.files.jobs.export(Work::OnHost, path, move |path, _| {
-            all.write(annotations.as_ref(), &chapters, &bins, has_rate, path)
+            all.write(annotations.as_ref(), &segments, &bins, has_rate, path)
         });
         self.writing.push((job, self.version(session)));
         self.has_writing_failed = false;
@@ -268,10 +268,10 @@ impl Tool for TriggerTool {
 
     fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
         let (units, was_off) = (session.units(), self.choices.mode == Mode::Off);
-        let of_chapter = |chapter| Units::of_chapter(&chapter, session.kind(), session.info());
+        let of_segment = |segment| Units::of_segment(&segment, session.kind(), session.info());
         let facts = Facts {
             events: &self.events.bursts,
-            units_of: &|burst| self.events.chapter_of(burst).map_or(units, of_chapter),
+            units_of: &|burst| self.events.segment_of(burst).map_or(units, of_segment),
             growing: self.unfinished().count(),
             save_status: self.save_status(session),
             framing: session.playback.controls.framing,
@@ -360,7 +360,7 @@ impl Tool for TriggerTool {
         }
         let controls = &session.playback.controls;
         let (framing, format) = (controls.framing, controls.pick(session.playback.handle.info.format));
-        let wanted = self.mask().map(|mask| Search { mask, grouping, framing, format });
+        let wanted = self.mask().map(|mask| BurstSearch { mask, grouping, framing, format });
         if let Some(wanted) = wanted.filter(|wanted| Some(wanted) != self.search.as_ref()) {
             if can_seek {
                 self.clear(session);

@@ -11,7 +11,7 @@ use crate::dsp::window::Window;
 use crate::playback::Controls;
 use crate::render::{Look, TraceStyle};
 use crate::spectrum::{FFT_SIZES, Trace};
-use crate::viewer::session::{Plots, Session};
+use crate::viewer::session::{PlotState, Session};
 use crate::widgets::rows::{CONTROL_WIDTH, choice, heading, named_choice, row, section};
 use crate::widgets::theme;
 
@@ -30,7 +30,7 @@ impl Tool for ViewPage {
 
     fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
         let (length, is_audio) = (session.length(), session.info().is_audio());
-        let (controls, Plots { look, octaves, .. }) = (&mut session.playback.controls, &mut session.plots);
+        let (controls, PlotState { look, octaves, .. }) = (&mut session.playback.controls, &mut session.plots);
         section(ui, "Analysis", |ui| analysis(ui, controls));
         section(ui, "Time", |ui| times(ui, controls, length));
         section(ui, "Display", |ui| display(ui, controls, look, is_audio));

@@ -25,7 +25,7 @@ fn open_devices() -> MutexGuard<'static, Vec<usize>> {
 }
 
 /// An open radio. Its stream, if any, is active.
-pub struct Device {
+pub struct SoapyDevice {
     soapy: &'static Soapy,
     handle: NonNull<c_void>,
     /// Always a channel that the device has, as modules use it as an index unchecked.
@@ -34,15 +34,15 @@ pub struct Device {
     stream: Option<(NonNull<c_void>, usize)>,
 }
 
-// SAFETY: a SoapySDR device belongs to no thread, and `open` makes only one `Device` of each.
-unsafe impl Send for Device {}
+// SAFETY: a SoapySDR device belongs to no thread, and `open` makes only one `SoapyDevice` of each.
+unsafe impl Send for SoapyDevice {}
 
 pub enum Read {
     Bytes(usize),
     Overflow,
 }
 
-impl Device {
+impl SoapyDevice {
     pub fn open(soapy: &'static Soapy, arguments: &str) -> Result<Self> {
         let arguments = CString::new(arguments)?;
         // SAFETY: the string outlives the call.
@@ -335,7 +335,7 @@ impl Device {
     }
 }
 
-impl Drop for Device {
+impl Drop for SoapyDevice {
     fn drop(&mut self) {
         self.stop();
         open_devices().retain(|&address| address != self.handle.addr().get());

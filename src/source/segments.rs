@@ -1,4 +1,4 @@
-//! Chapters: the stretches of a source that have no gap and no retune within them.
+//! Segments: the stretches of a source that have no gap and no retune within them.
 
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
@@ -15,12 +15,12 @@ const CLOCK_TOLERANCE: f64 = 0.05;
 /// A capture that starts this many seconds later than expected follows a gap. Some writers round times to whole
 /// seconds.
 const LONGEST_SLIP: f64 = 1.0;
-/// At twice this many chapters, a stream forgets the older half.
+/// At twice this many segments, a stream forgets the older half.
 pub(super) const FEWEST_KEPT: usize = 50_000;
 
-/// How a chapter joins the one before it. Each variant includes the effects of the earlier ones.
+/// How a segment joins the one before it. Each variant includes the effects of the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Seam {
+pub enum Transition {
     /// The samples are continuous, and only their time is corrected.
     Smooth,
     /// Samples are missing, so no FFT frame may span it.
@@ -51,11 +51,11 @@ impl Gain {
 
 /// A stretch of a source with no gap and no retune in it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Chapter {
+pub struct Segment {
     pub start: u64,
     /// How many sample numbers were skipped just before `start`, for the time in which nothing arrived.
     pub gap: u64,
-    pub seam: Seam,
+    pub transition: Transition,
     pub center: Option<f64>,
     pub rate: Option<f64>,
     pub gain: Gain,
@@ -65,12 +65,12 @@ pub struct Chapter {
     pub time_offset: f64,
 }
 
-impl Chapter {
+impl Segment {
     pub(super) fn opening(info: &Info) -> Self {
         Self {
             start: 0,
             gap: 0,
-            seam: Seam::Smooth,
+            transition: Transition::Smooth,
             center: info.center,
             rate: info.rate,
             gain: Gain::Unknown,
@@ -79,7 +79,7 @@ impl Chapter {
         }
     }
 
-    /// The seconds from the source's first sample to `sample` of this chapter. With no rate, the result is in samples.
+    /// The seconds from the source's first sample to `sample` of this segment. With no rate, the result is in samples.
     pub fn seconds_to(&self, sample: f64) -> f64 {
         sample / self.rate.unwrap_or(1.0) + self.time_offset
     }
@@ -89,17 +89,17 @@ impl Chapter {
         self.seconds_to(samples.start as f64)..self.seconds_to(samples.end as f64)
     }
 
-    /// The `time_offset` of a chapter that counts at `rate` from sample `end` of this one.
+    /// The `time_offset` of a segment that counts at `rate` from sample `end` of this one.
     pub(super) fn time_offset_after(&self, end: u64, rate: Option<f64>) -> f64 {
         self.time_offset + (end as f64 / self.rate.unwrap_or(1.0) - end as f64 / rate.unwrap_or(1.0))
     }
 
-    /// The time from which `seconds_to` counts, by this chapter's clock.
+    /// The time from which `seconds_to` counts, by this segment's clock.
     pub fn origin_time(&self) -> Option<DateTime> {
         self.time_of(0)?.checked_sub(SignedDuration::try_from_secs_f64(self.time_offset).ok()?).ok()
     }
 
-    /// When `sample` was taken, by this chapter's clock.
+    /// When `sample` was taken, by this segment's clock.
     pub fn time_of(&self, sample: u64) -> Option<DateTime> {
         if sample == self.start {
             return self.time;
@@ -110,9 +110,9 @@ impl Chapter {
 }
 
 impl Info {
-    /// Returns a copy with the rate, the centre and the clock of `chapter`.
-    pub fn during(&self, chapter: &Chapter) -> Self {
-        Self { rate: chapter.rate, center: chapter.center, start_time: chapter.origin_time(), ..*self }
+    /// Returns a copy with the rate, the centre and the clock of `segment`.
+    pub fn during(&self, segment: &Segment) -> Self {
+        Self { rate: segment.rate, center: segment.center, start_time: segment.origin_time(), ..*self }
     }
 }
 
@@ -122,22 +122,22 @@ pub fn time_before_now(samples: u64, rate: Option<f64>) -> DateTime {
     TimeZone::UTC.to_datetime(Timestamp::now().checked_sub(age).unwrap_or_else(|_| Timestamp::now()))
 }
 
-/// A source's chapters in order, of which there is at least one. Clones share one list, which a live source adds to.
+/// A source's segments in order, of which there is at least one. Clones share one list, which a live source adds to.
 #[derive(Clone, Debug)]
-pub struct Chapters(Arc<RwLock<Vec<Chapter>>>);
+pub struct Segments(Arc<RwLock<Vec<Segment>>>);
 
-impl Chapters {
-    pub(super) fn single(chapter: Chapter) -> Self {
-        Self(Arc::new(RwLock::new(vec![chapter])))
+impl Segments {
+    pub(super) fn single(segment: Segment) -> Self {
+        Self(Arc::new(RwLock::new(vec![segment])))
     }
 
-    /// Starts a chapter at each capture that changes something. `center` replaces the first capture's centre, and the
+    /// Starts a segment at each capture that changes something. `center` replaces the first capture's centre, and the
     /// others shift with it.
     pub(super) fn of_captures(info: &Info, captures: &[Capture], center: Option<f64>) -> Self {
-        let (mut chapters, first_center) =
-            (vec![Chapter::opening(info)], captures.iter().find_map(|capture| capture.center));
+        let (mut segments, first_center) =
+            (vec![Segment::opening(info)], captures.iter().find_map(|capture| capture.center));
         for (before, capture) in captures.iter().zip(captures.iter().skip(1)) {
-            let last = chapters[chapters.len() - 1];
+            let last = segments[segments.len() - 1];
             let slip = |(from, to): (DateTime, DateTime), rate: f64| {
                 to.duration_since(from).as_secs_f64() - (capture.start - before.start) as f64 / rate
             };
@@ -152,24 +152,24 @@ impl Chapters {
             let ratio =
                 capture.rate.zip(captures[0].rate).map(|(own, first)| (own, info.rate.unwrap_or(first) / first));
             let rate = ratio.map(|(own, ratio)| own * ratio).or(last.rate);
-            let seam = if center != last.center || rate != last.rate {
-                Seam::Retune
+            let transition = if center != last.center || rate != last.rate {
+                Transition::Retune
             } else if has_jumped {
-                Seam::Gap
+                Transition::Gap
             } else {
-                Seam::Smooth
+                Transition::Smooth
             };
             let keeps_time = match (last.time_of(capture.start), capture.time) {
                 (Some(expected), Some(time)) => time.duration_since(expected).as_secs_f64().abs() < CLOCK_TOLERANCE,
                 (expected, time) => expected == time || info.rate.is_none(),
             };
-            if seam != Seam::Smooth || !keeps_time {
-                let empty = chapters.pop_if(|last| last.start == capture.start);
-                let seam = empty.map_or(seam, |empty| seam.max(empty.seam));
-                chapters.push(Chapter {
+            if transition != Transition::Smooth || !keeps_time {
+                let empty = segments.pop_if(|last| last.start == capture.start);
+                let transition = empty.map_or(transition, |empty| transition.max(empty.transition));
+                segments.push(Segment {
                     start: capture.start,
                     gap: 0,
-                    seam,
+                    transition,
                     center,
                     rate,
                     gain: Gain::Unknown,
@@ -178,44 +178,44 @@ impl Chapters {
                 });
             }
         }
-        Self(Arc::new(RwLock::new(chapters)))
+        Self(Arc::new(RwLock::new(segments)))
     }
 
-    fn list(&self) -> RwLockReadGuard<'_, Vec<Chapter>> {
+    fn list(&self) -> RwLockReadGuard<'_, Vec<Segment>> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn push(&self, chapter: Chapter) {
+    pub(super) fn push(&self, segment: Segment) {
         let mut list = self.0.write().unwrap_or_else(PoisonError::into_inner);
         if list.len() >= 2 * FEWEST_KEPT {
             list.drain(..FEWEST_KEPT);
         }
-        // The first real chapter replaces the placeholder.
-        list.pop_if(|last| last.start == chapter.start);
-        list.push(chapter);
+        // The first real segment replaces the placeholder.
+        list.pop_if(|last| last.start == segment.start);
+        list.push(segment);
     }
 
-    /// Copies the chapters of `samples` into a separate list, from which a stream cannot drop them.
+    /// Copies the segments of `samples` into a separate list, from which a stream cannot drop them.
     pub(super) fn frozen(&self, samples: Range<u64>) -> Self {
         Self(Arc::new(RwLock::new(self.during(samples))))
     }
 
-    /// The last chapter that starts at or before `sample`.
-    pub fn at(&self, sample: u64) -> Chapter {
+    /// The last segment that starts at or before `sample`.
+    pub fn at(&self, sample: u64) -> Segment {
         let list = self.list();
-        list[list.partition_point(|chapter| chapter.start <= sample).saturating_sub(1)]
+        list[list.partition_point(|segment| segment.start <= sample).saturating_sub(1)]
     }
 
-    pub fn after(&self, chapter: &Chapter) -> Option<Chapter> {
+    pub fn after(&self, segment: &Segment) -> Option<Segment> {
         let list = self.list();
-        list.get(list.partition_point(|other| other.start <= chapter.start)).copied()
+        list.get(list.partition_point(|other| other.start <= segment.start)).copied()
     }
 
-    /// The chapters that hold any of `samples`. There is always at least one.
-    pub fn during(&self, samples: Range<u64>) -> Vec<Chapter> {
+    /// The segments that hold any of `samples`. There is always at least one.
+    pub fn during(&self, samples: Range<u64>) -> Vec<Segment> {
         let list = self.list();
-        let first = list.partition_point(|chapter| chapter.start <= samples.start).saturating_sub(1);
-        list[first..list.partition_point(|chapter| chapter.start < samples.end).max(first + 1)].to_vec()
+        let first = list.partition_point(|segment| segment.start <= samples.start).saturating_sub(1);
+        list[first..list.partition_point(|segment| segment.start < samples.end).max(first + 1)].to_vec()
     }
 }
 
@@ -225,7 +225,7 @@ mod tests {
     use crate::dsp::sample::{Encoding, SampleFormat};
 
     #[test]
-    fn only_a_change_opens_a_chapter() {
+    fn only_a_change_opens_a_segment() {
         let time = |second| Some(jiff::civil::datetime(2024, 1, 2, 3, 4, second, 0));
         let capture = |start, center, time, index| Capture {
             start,
@@ -251,17 +251,20 @@ mod tests {
             is_utc: true,
             provenance: Default::default(),
         };
-        let seams = |center| {
-            let chapters = Chapters::of_captures(&info, &captures, center).during(0..u64::MAX);
-            chapters.iter().map(|chapter| (chapter.start, chapter.seam)).collect::<Vec<_>>()
+        let transitions = |center| {
+            let segments = Segments::of_captures(&info, &captures, center).during(0..u64::MAX);
+            segments.iter().map(|segment| (segment.start, segment.transition)).collect::<Vec<_>>()
         };
-        assert_eq!(seams(None), [(0, Seam::Smooth), (200, Seam::Smooth), (300, Seam::Gap), (400, Seam::Retune)]);
-        assert_eq!(seams(Some(5.0))[3], (400, Seam::Smooth));
+        assert_eq!(
+            transitions(None),
+            [(0, Transition::Smooth), (200, Transition::Smooth), (300, Transition::Gap), (400, Transition::Retune)]
+        );
+        assert_eq!(transitions(Some(5.0))[3], (400, Transition::Smooth));
 
         let by_time = |second| {
             let captures = [captures[0], Capture { time: time(second), stream_index: None, ..captures[1] }];
-            Chapters::of_captures(&info, &captures, None).at(100).seam
+            Segments::of_captures(&info, &captures, None).at(100).transition
         };
-        assert_eq!([1, 2, 3].map(by_time), [Seam::Smooth, Seam::Smooth, Seam::Gap]);
+        assert_eq!([1, 2, 3].map(by_time), [Transition::Smooth, Transition::Smooth, Transition::Gap]);
     }
 }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Tells a source, from any thread, to take in nothing more. What has already arrived is still read.
 #[derive(Clone, Default)]
-pub struct Stopper(Arc<AtomicBool>);
+pub struct StopSignal(Arc<AtomicBool>);
 
-impl Stopper {
+impl StopSignal {
     pub fn stop(&self) {
         self.0.store(true, Ordering::Relaxed);
     }

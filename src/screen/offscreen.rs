@@ -2,16 +2,16 @@
 
 use anyhow::Result;
 
-use super::{Devices, Gui, StageOptions};
+use super::{DeviceOptions, Devices, Gui};
 use crate::gpu::opengl::open_offscreen;
 
-pub struct Stage {
+pub struct Offscreen {
     pub devices: Devices,
     pub gui: Gui,
 }
 
-impl Stage {
-    pub fn offscreen(options: &StageOptions) -> Result<Self> {
+impl Offscreen {
+    pub fn open(options: &DeviceOptions) -> Result<Self> {
         let gl = open_offscreen(options.gl)?;
         Ok(Self { devices: Devices::open(&gl, options)?, gui: Gui::new(&gl)? })
     }
