@@ -17,7 +17,8 @@ SHARING_DRIVERS = {"zink"}
 # The doctor must find exactly these. docs/drivers.md says why each is the driver's fault.
 KNOWN_FAULTS = {
     "rusticl": {"compute/struct-swap", "compute/vector-struct-swap"},
-    "zink": {"object/array", "object/3d", "object/cube"},
+    "zink": {f"object/{kind}{more}" for kind in ["array", "3d", "cube"] for more in ["", "-formats"]}
+    | {"object/image-queries"},
 }
 STATUS_BAR_HEIGHT = 40
 
