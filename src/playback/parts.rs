@@ -82,7 +82,14 @@ impl Findings {
                 && part.samples.start < burst.samples.end
                 && burst.core.overlap(part.core).is_some()
         };
-        if same.is_empty() { self.bursts.iter().filter(touches).collect() } else { same }
+        let holders: Vec<_> = if same.is_empty() { self.bursts.iter().filter(touches).collect() } else { same };
+        // A carrier that drifts is strongest at another frequency in each stretch of it.
+        let may_have_drifted = |(burst, _): &&(Burst, bool)| {
+            Burst { core: part.core, ..burst.clone() }.is_same(part) && burst.band.contains(part.core.middle())
+        };
+        let distance = |(burst, _): &&(Burst, bool)| (burst.core.middle() - part.core.middle()).abs();
+        let nearest = self.bursts.iter().filter(may_have_drifted).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        if holders.is_empty() { Vec::from_iter(nearest) } else { holders }
     }
 }
 

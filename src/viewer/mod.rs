@@ -22,7 +22,7 @@ use self::session::Session;
 use self::status::StatusFigures;
 pub use self::still::{RenderJob, render};
 use self::tools::trigger::TriggerTool;
-pub use self::tools::{KeyHelp, keys_of_tools};
+pub use self::tools::{KeyHelp, export_keys, keys_of_tools};
 use self::tools::{Tool, start_tools};
 use crate::playback::{Controls, Pace, Playback, Tempo};
 use crate::render::Painter;
@@ -219,7 +219,7 @@ impl Screen for Viewer {
         self.laid_out_with = session.playback.controls;
         let name = session.playback.handle.name.clone();
         let described = describe_source(&Info { format: session.format(), ..*session.info() });
-        bars::top_bar(ui, chrome.menus, &name, &described, |ui| files::export_menu(ui, session, &self.tools));
+        bars::top_bar(ui, chrome.menus, &name, &described, |ui| files::export_menu(ui, session));
         self.status.show(ui, chrome, session);
         session.update_look();
         self.side_panel(ui);

@@ -55,12 +55,17 @@ pub fn menu_item(ui: &mut Ui, text: &str, key: Key, is_enabled: bool) -> bool {
 }
 
 fn is_pressed(ui: &Ui, wanted: Key, with_command: bool) -> bool {
+    if cfg!(debug_assertions) && wanted != Key::Escape {
+        let (id, pass) = (Id::unique(("shortcut", wanted, with_command)), ui.ctx().cumulative_pass_nr());
+        let last = ui.data_mut(|data| data.get_temp_mut_or_default::<Option<u64>>(id).replace(pass));
+        assert_ne!(last, Some(pass), "two shortcuts use the key {wanted:?}");
+    }
     let is_in_dialog = ui.ctx().memory(|memory| memory.top_modal_layer().is_some());
     let is_it = |event: &Event| matches!(event, Event::Key { key, pressed: true, modifiers, .. } if *key == wanted && modifiers.command == with_command);
     !is_in_dialog && ui.input(|input| input.events.iter().any(is_it))
 }
 
-/// Whether `key` was pressed, and not as typing in a field.
+/// Whether `key` was pressed, and not as typing in a field. A debug build panics if a frame asks about one key twice.
 pub fn shortcut(ui: &Ui, key: Key) -> bool {
     !is_typing(ui) && is_pressed(ui, key, false)
 }

@@ -2,13 +2,13 @@
 
 use egui::{Align2, Button, Event, Grid, Key, Label, RichText, ScrollArea, Ui, Window};
 
-use crate::viewer::{KeyHelp, keys_of_tools};
+use crate::viewer::{KeyHelp, export_keys, keys_of_tools};
 use crate::widgets::rows::heading;
 use crate::widgets::{bars, theme};
 
 /// The order of the list's headings. One that only a tool names comes after them.
 const HEADINGS: [&str; 4] = ["Explore", "Play", "Measure", "Window"];
-const FILE_KEYS: [KeyHelp; 1] = [["Window", "Ctrl+O, Ctrl+L", "Open a file, choose a source"]];
+const FILE_KEYS: KeyHelp = ["Window", "Ctrl+O, Ctrl+L", "Open a file, choose a source"];
 const WINDOW_KEYS: [KeyHelp; 3] = [
     ["Window", "Ctrl+Q", "Quit"],
     ["Window", "1 to 6", "Analyser, simulations, image, your kernels"],
@@ -38,7 +38,9 @@ pub fn keys(ui: &Ui, is_open: &mut bool) {
     let window = Window::new("Keys").collapsible(false).resizable(false).anchor(Align2::CENTER_CENTER, [0.0; 2]);
     window.default_height(ui.ctx().content_rect().height() - 100.0).open(is_open).show(ui.ctx(), |ui| {
         ScrollArea::vertical().show(ui, |ui| {
-            let mut all: Vec<_> = FILE_KEYS.into_iter().chain(keys_of_tools()).chain(WINDOW_KEYS).collect();
+            let [keys, effect] = export_keys();
+            let mut all = vec![FILE_KEYS, ["Window", &keys, &effect]];
+            all.append(&mut keys_of_tools().chain(WINDOW_KEYS).collect());
             all.sort_by_key(|&[title, ..]| {
                 (HEADINGS.iter().position(|&known| known == title).unwrap_or(usize::MAX), title)
             });

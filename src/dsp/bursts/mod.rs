@@ -64,11 +64,12 @@ impl Burst {
         let (short, long) = if length(self) < length(other) { (self, other) } else { (other, self) };
         let shared =
             short.samples.end.min(long.samples.end).saturating_sub(short.samples.start.max(long.samples.start));
-        // The test of width keeps a wide click from matching a carrier that it passes over.
+        // The test of width keeps a wide click from matching a carrier that it passes over. Two of about one length
+        // need none, as a coarser FFT makes any burst wider.
         2 * shared > length(short)
             && (0.1..10.0).contains(&(short.peak_power / long.peak_power))
             && short.core.overlap(long.core).is_some()
-            && short.core.width() < 4.0 * long.core.width()
+            && (short.core.width() < 4.0 * long.core.width() || 4 * shared > 3 * length(long))
     }
 }
 

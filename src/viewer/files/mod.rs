@@ -13,7 +13,7 @@ use self::dialog::SaveAs;
 use self::jobs::Jobs;
 pub use self::jobs::{JobId, Work};
 use super::session::Session;
-use super::tools::Tool;
+use super::tools::{Tool, files_of_tools};
 use crate::export::axes_path;
 use crate::formats::file_type::{FileType, PICTURES};
 use crate::formats::output::Output;
@@ -30,7 +30,7 @@ use crate::widgets::file_dialog::{NO_DIALOG, SystemDialog, expand_home};
 pub struct FileKind {
     /// Its entry in the Export menu, with the key that does the same under Ctrl.
     pub menu: Option<(&'static str, Key)>,
-    /// The dialog's title, and the line under it.
+    /// The dialog's title, whose last word names the file in Help > Keys, and the line under it.
     pub title: &'static str,
     pub explanation: &'static str,
     /// What a suggested name has after the source's.
@@ -94,8 +94,8 @@ impl Files {
 }
 
 /// Shows the Export menu, and reads its keys.
-pub fn export_menu(ui: &mut Ui, session: &mut Session, tools: &[Box<dyn Tool>]) {
-    let entries = || tools.iter().flat_map(|tool| tool.file_kinds()).filter_map(|kind| Some((kind, kind.menu?)));
+pub fn export_menu(ui: &mut Ui, session: &mut Session) {
+    let entries = || files_of_tools().filter_map(|(_, kind)| Some((kind, kind.menu?)));
     let menu = ui.menu_button("Export", |ui| {
         let is_enabled = |kind: &FileKind| kind.format != FileFormat::Selection || session.selection.is_some();
         entries().filter(|&(kind, (text, key))| bars::menu_item(ui, text, key, is_enabled(kind))).last()
@@ -175,6 +175,6 @@ fn begin(session: &mut Session, tools: &mut [Box<dyn Tool>], kind: &FileKind, di
     }
     ensure!(session.legend().is_some(), "there is no picture yet");
     session.files.folder = files[0].parent().map_or_else(PathBuf::new, Path::to_owned);
-    let tool = tools.iter_mut().find(|tool| tool.file_kinds().contains(kind));
+    let tool = files_of_tools().find(|(_, other)| *other == kind).map(|(place, _)| &mut tools[place]);
     tool.map_or(Ok(()), |tool| tool.begin_file(kind, files[0].clone(), session))
 }

@@ -36,16 +36,30 @@ const TOOLS: &[Registration] = &[
     overview::TOOL,
 ];
 
-/// A row of Help > Keys: its heading, the keys, and what they do.
+/// A row of Help > Keys: its heading, the keys, and what they do. A new heading comes last in the list.
 pub type KeyHelp = [&'static str; 3];
 
 pub struct Registration {
     start: fn(&Session) -> Box<dyn Tool>,
     keys: &'static [KeyHelp],
+    /// The files that it can write. Those with a menu entry appear under Export, and in Help > Keys.
+    files: &'static [FileKind],
 }
 
 pub fn start_tools(session: &Session) -> Vec<Box<dyn Tool>> {
     TOOLS.iter().map(|tool| (tool.start)(session)).collect()
+}
+
+/// Each with its tool's place in the list.
+pub fn files_of_tools() -> impl Iterator<Item = (usize, &'static FileKind)> {
+    TOOLS.iter().enumerate().flat_map(|(place, tool)| tool.files.iter().map(move |kind| (place, kind)))
+}
+
+/// The keys of the Export menu, and what they export, for Help > Keys.
+pub fn export_keys() -> [String; 2] {
+    let entries = files_of_tools().filter_map(|(_, kind)| Some((kind.menu?.1.name(), kind.title.rsplit(' ').next()?)));
+    let (keys, nouns): (Vec<_>, Vec<_>) = entries.unzip();
+    [format!("Ctrl+{}", keys.join(", ")), format!("Export {}", nouns.join(", "))]
 }
 
 pub fn keys_of_tools() -> impl Iterator<Item = KeyHelp> {
@@ -60,11 +74,6 @@ pub trait Tool: Any {
         None
     }
 
-    /// The files that it can write. Those with a menu entry appear under Export.
-    fn file_kinds(&self) -> &'static [FileKind] {
-        &[]
-    }
-
     /// Takes in what must not be lost. It is also called while the screen is hidden or suspended.
     fn receive(&mut self, _session: &mut Session) {}
 
@@ -74,7 +83,7 @@ pub trait Tool: Any {
     /// Fills its page, while that is open.
     fn show_page(&mut self, _ui: &mut Ui, _session: &mut Session) {}
 
-    /// Reads its keys, and shows any panel under the plots.
+    /// Reads its keys with `bars::shortcut`, and shows any panel under the plots.
     fn show_bars(&mut self, _ui: &mut Ui, _session: &mut Session) {}
 
     /// Takes room of its own out of the plots' `area`.
@@ -91,9 +100,10 @@ pub trait Tool: Any {
     /// Draws on the plots, beneath every tool's `show_overlay`.
     fn show_underlay(&mut self, _ui: &Ui, _plot: &Plot<'_>, _session: &Session) {}
 
+    /// Draws on the plots, and reads keys that need the pointer's place, which `Mouse::hover` gives.
     fn show_overlay(&mut self, _ui: &Ui, _plot: &Plot<'_>, _session: &mut Session) {}
 
-    /// Starts writing one of its `file_kinds`, now that the user has named it. An error goes back to the dialog.
+    /// Starts writing one of its registered files, now that the user has named it. An error goes back to the dialog.
     fn begin_file(&mut self, _kind: &FileKind, _path: PathBuf, _session: &mut Session) -> Result<()> {
         Ok(())
     }

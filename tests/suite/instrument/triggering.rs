@@ -183,3 +183,35 @@ fn a_second_selection_is_where_it_was_drawn() {
         assert!(start.abs_diff(50_000) < 1500 && count.abs_diff(5000) < 2000, "{count} from {start}");
     });
 }
+
+#[test]
+fn a_drifting_carrier_is_one_event_and_does_not_pull_a_resumed_file_back() {
+    alone(|desk| {
+        // 3 s at 100 kS/s, in which the carrier rises by 6 kHz and fades by 2 dB.
+        let carrier = (0..300_000).map(f64::from).map(|n| {
+            Complex32::from_polar(
+                (0.5 - n / 3e6) as f32,
+                (std::f64::consts::TAU * (1e-7 * n * n - 0.25 * n).fract()) as f32,
+            )
+        });
+        let samples: Vec<_> =
+            noise(1, 300_000).into_iter().zip(carrier).map(|(noise, tone)| noise * 0.01 + tone).collect();
+        desk.write("x.ci16", as_ci16(&samples));
+        let mut tabs = Tabs::start("x.ci16 --rate 100k --fft 256 --range=-100:0 --span 0.5");
+        tabs.find("ended");
+        let place = tabs.place("Overview", 0.5, 0.4);
+        tabs.click_at(place, 1);
+        tabs.find("paused");
+        tabs.click("Trigger");
+        tabs.click("Level");
+        tabs.click("Pause: the view");
+        tabs.find("EVENTS (1)");
+        tabs.click("Resume");
+        tabs.find("ended");
+        tabs.find("EVENTS (1)");
+        let [[start, end, ..]] = parse_table::<5>(&tabs.export("ctrl+b", "events.csv").replace(",\"\"", ""))[..] else {
+            panic!("it is listed more than once")
+        };
+        assert!(start < 0.01 && end > 2.99, "{start} to {end}");
+    });
+}

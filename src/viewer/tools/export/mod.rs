@@ -16,10 +16,8 @@ use crate::spectrum::{Readings, Trace};
 use crate::viewer::files::{FileFormat, FileKind, Work};
 use crate::viewer::session::Session;
 
-pub const TOOL: Registration = Registration {
-    start: |_| Box::new(ExportTool),
-    keys: &[["Window", "Ctrl+P, T, G, E, B", "Export view, traces, spectrogram, selection, events"]],
-};
+pub const TOOL: Registration =
+    Registration { start: |_| Box::new(ExportTool), keys: &[], files: &[PICTURE, TRACES, SPECTROGRAM] };
 
 const PICTURE: FileKind = FileKind {
     menu: Some(("The view, as PNG…", Key::P)),
@@ -48,10 +46,6 @@ const PICTURE_DELAY: u8 = 3;
 struct ExportTool;
 
 impl Tool for ExportTool {
-    fn file_kinds(&self) -> &'static [FileKind] {
-        &[PICTURE, TRACES, SPECTROGRAM]
-    }
-
     fn begin_file(&mut self, kind: &FileKind, path: PathBuf, session: &mut Session) -> Result<()> {
         if *kind == PICTURE {
             session.files.jobs.waiting_picture = Some((path, PICTURE_DELAY));

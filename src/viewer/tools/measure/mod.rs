@@ -35,6 +35,7 @@ pub const TOOL: Registration = Registration {
         [PAGE, "F, T", "Frequency cursors, time cursors"],
         [PAGE, "R", "Reset the traces"],
     ],
+    files: &[],
 };
 
 const PAGE: &str = "Measure";

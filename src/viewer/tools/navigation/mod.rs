@@ -20,6 +20,7 @@ pub const TOOL: Registration = Registration {
         ["Explore", "+, -, 0", "Zoom in, out, and out to everything"],
         ["Explore", "Double-click", "Tune a radio there"],
     ],
+    files: &[],
 };
 
 /// In points. A shorter drag is a slip, and must not cost the traces.
@@ -66,8 +67,8 @@ impl Navigation {
 impl Tool for Navigation {
     fn show_bars(&mut self, ui: &mut Ui, session: &mut Session) {
         let is_pressed = |key| bars::shortcut(ui, key);
-        for (keys, factor) in [([Key::Plus, Key::Equals], KEY_ZOOM), ([Key::Minus; 2], 1.0 / KEY_ZOOM)] {
-            if keys.into_iter().any(is_pressed) {
+        for (key, factor) in [(Key::Plus, KEY_ZOOM), (Key::Equals, KEY_ZOOM), (Key::Minus, 1.0 / KEY_ZOOM)] {
+            if is_pressed(key) {
                 move_band(session, 0.5, factor, 0.0);
                 move_time(session, 0.5, factor, 0.0);
             }

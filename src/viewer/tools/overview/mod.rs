@@ -18,7 +18,7 @@ use crate::viewer::motion::centre_on;
 use crate::viewer::session::Session;
 use crate::widgets::plot::{Plot, viewport};
 
-pub const TOOL: Registration = Registration { start: |_| Box::new(OverviewTool::default()), keys: &[] };
+pub const TOOL: Registration = Registration { start: |_| Box::new(OverviewTool::default()), keys: &[], files: &[] };
 
 const INTERVAL: Duration = Duration::from_millis(200);
 /// A longer transform would only cost memory: the strip is a few dozen pixels wide.

@@ -27,6 +27,7 @@ use crate::widgets::theme::ACCENT;
 pub const TOOL: Registration = Registration {
     start: |_| Box::new(SelectionTool::default()),
     keys: &[["Explore", "Shift-drag", "Select. Z zooms to it, Escape clears it"]],
+    files: &[CUT],
 };
 
 const CUT: FileKind = FileKind {
@@ -64,10 +65,6 @@ impl Drop for Study {
 }
 
 impl Tool for SelectionTool {
-    fn file_kinds(&self) -> &'static [FileKind] {
-        &[CUT]
-    }
-
     fn show_bars(&mut self, ui: &mut Ui, session: &mut Session) {
         if self.hold_still(ui, session) {
             return;

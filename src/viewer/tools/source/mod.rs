@@ -17,7 +17,8 @@ use crate::widgets::plot::one_line;
 use crate::widgets::rows::{choice, heading, hint, list, row, section};
 use crate::widgets::{Units, bars};
 
-pub const TOOL: Registration = Registration { start: |_| Box::new(SourcePage { new_tuning: None }), keys: &[] };
+pub const TOOL: Registration =
+    Registration { start: |_| Box::new(SourcePage { new_tuning: None }), keys: &[], files: &[] };
 
 struct SourcePage {
     new_tuning: Option<Tuning>,

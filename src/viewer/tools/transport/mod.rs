@@ -25,6 +25,7 @@ pub const TOOL: Registration = Registration {
         ["Play", "L, S", "Loop, listen"],
         ["Play", "Ctrl+R", "Record"],
     ],
+    files: &[RECORDING],
 };
 
 const RECORDING: FileKind = FileKind {
@@ -47,10 +48,6 @@ struct TransportBar {
 }
 
 impl Tool for TransportBar {
-    fn file_kinds(&self) -> &'static [FileKind] {
-        &[RECORDING]
-    }
-
     fn show_bars(&mut self, ui: &mut Ui, session: &mut Session) {
         Panel::bottom("transport").frame(theme::bar_frame().inner_margin(Margin::symmetric(12, 4))).show(ui, |ui| {
             ui.horizontal(|ui| {

@@ -31,7 +31,8 @@ use crate::widgets::file_dialog::expand_home;
 use crate::widgets::plot::Plot;
 use crate::widgets::{Units, theme};
 
-pub const TOOL: Registration = Registration { start: |session| Box::new(TriggerTool::new(session)), keys: &[] };
+pub const TOOL: Registration =
+    Registration { start: |session| Box::new(TriggerTool::new(session)), keys: &[], files: &[EVENTS] };
 
 pub const EVENTS: FileKind = FileKind {
     menu: Some(("Events and annotations, as CSV…", Key::B)),
@@ -54,7 +55,9 @@ pub struct TriggerTool {
     events: EventList,
     /// Bursts that are going on where the analysis stands.
     growing: Vec<Burst>,
-    /// If not, they lie where the search of a still view ends.
+    /// The same, and kept after `growing` has gone to be completed. They have had their pause.
+    begun: Vec<Burst>,
+    /// If not, the growing bursts lie where the search of a still view ends.
     is_growing_in_play: bool,
     completion: Completion,
     /// The count of saved bursts when the list was last emptied.
@@ -86,6 +89,7 @@ impl TriggerTool {
             search: None,
             events: EventList::default(),
             growing: Vec::new(),
+            begun: Vec::new(),
             is_growing_in_play: true,
             completion: Completion::default(),
             earlier_status: SaveStatus::default(),
@@ -106,9 +110,8 @@ impl TriggerTool {
 
     /// Returns the samples of a burst that should pause the view.
     fn take(&mut self, hits: Hits, session: &Session) -> Option<Range<u64>> {
-        // One that was already going on has had its pause.
         let is_known = |burst: &Burst| {
-            let begun = &self.growing[..self.growing.partition_point(|known| known.samples.start < burst.samples.end)];
+            let begun = &self.begun[..self.begun.partition_point(|known| known.samples.start < burst.samples.end)];
             begun
                 .iter()
                 .any(|known| burst.samples.start <= known.samples.start && known.band.overlap(burst.band).is_some())
@@ -124,6 +127,7 @@ impl TriggerTool {
         self.events.dropped += hits.dropped;
         (self.growing, self.is_growing_in_play) = (hits.growing, hits.is_playing);
         self.growing.sort_by(Burst::order);
+        self.begun.clone_from(&self.growing);
         first
     }
 
@@ -229,10 +233,6 @@ fn place_of(burst: &Burst) -> Annotation {
 impl Tool for TriggerTool {
     fn page(&self) -> Option<&'static str> {
         Some(PAGE)
-    }
-
-    fn file_kinds(&self) -> &'static [FileKind] {
-        &[EVENTS]
     }
 
     fn receive(&mut self, session: &mut Session) {
@@ -355,7 +355,7 @@ impl Tool for TriggerTool {
         }
         session.playback.controls.has_trigger = mode != Mode::Off;
         if mode == Mode::Off {
-            self.growing.clear();
+            (self.growing, self.begun) = Default::default();
             self.completion.clear();
         }
         let controls = &session.playback.controls;
@@ -368,7 +368,7 @@ impl Tool for TriggerTool {
             self.completion.clear();
             let request = &mut session.playback.trigger;
             (request.searches, request.mask, request.grouping) = (request.searches + 1, wanted.mask.clone(), grouping);
-            (self.search, self.growing) = (Some(wanted), Vec::new());
+            (self.search, self.growing, self.begun) = (Some(wanted), Vec::new(), Vec::new());
         }
     }
 

@@ -19,7 +19,7 @@ const SPANS: [f64; 16] =
     [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900.0, 1800.0, 3600.0, 14400.0, 43200.0];
 const DECAY_TIMES: [f64; 9] = [0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 60.0];
 
-pub const TOOL: Registration = Registration { start: |_| Box::new(ViewPage), keys: &[] };
+pub const TOOL: Registration = Registration { start: |_| Box::new(ViewPage), keys: &[], files: &[] };
 
 struct ViewPage;
 
