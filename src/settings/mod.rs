@@ -54,7 +54,10 @@ impl Preferences {
     /// What is stored under that key. A value that `parse` refuses gives a notice.
     fn read<T>(&mut self, table: &str, key: &str, parse: impl FnOnce(&Item) -> Option<T>) -> Option<T> {
         let item = self.store.get(Some(table), key)?;
-        let (parsed, text) = (parse(item), item.to_string());
+        // The line's comment is no part of the value.
+        let text =
+            item.as_value().map_or_else(|| item.to_string(), |value| value.clone().decorated("", "").to_string());
+        let parsed = parse(item);
         let notice = format!("the setting {table}.{key} = {} makes no sense, and is passed over", text.trim());
         if parsed.is_none() && !self.store.notices.contains(&notice) {
             self.store.notices.push(notice);

@@ -88,6 +88,16 @@ fn settings_with_a_radios_front_end_and_linear_calibrations_open_whole() {
 }
 
 #[test]
+fn a_bad_setting_is_named_without_its_comment_and_the_others_hold() {
+    let desk = Desk::new();
+    fs::write(desk.path("settings.toml"), "[analysis]\nfft = 512\nwindow = \"hamm\" # the usual\n").unwrap();
+    let mut preferences = Preferences::load_from(desk.path("settings.toml"));
+    let settings = preferences.recall(&open("demo", InputOptions::default()).handle);
+    assert_eq!(settings.controls.framing.fft_size, 512);
+    assert_eq!(preferences.notices(), [r#"the setting analysis.window = "hamm" makes no sense, and is passed over"#]);
+}
+
+#[test]
 fn a_recording_opens_whole() {
     let mut source = open(kept("recording-v1"), InputOptions::default());
     assert_eq!((format_name(&source.info.format), source.info.rate), ("cu8".into(), Some(250e3)));
