@@ -142,6 +142,16 @@ impl Session {
         self.read_when_written(name)
     }
 
+    /// Closes the window as its button would, and waits for the dialog that this opens.
+    #[track_caller]
+    pub fn ask_to_close(&self, title: &str) {
+        wait_for(title, || {
+            // A window manager that has only just started can miss the key.
+            self.act("windowactivate --sync W key alt+F4 sleep 1");
+            self.reader.widgets()?.into_iter().find(|widget| widget.is_dialog && widget.name == title)
+        });
+    }
+
     pub fn close(mut self) -> Desk {
         self.act("windowactivate --sync W key alt+F4");
         let status = wait_for("the viewer to exit", || {

@@ -40,8 +40,8 @@ mod tests {
     #[test]
     fn a_coarser_search_finds_the_same_burst_but_a_click_is_not_the_carrier_under_it() {
         let wide = |samples| Burst { core: Band { low: -8.0, high: 8.0 }, ..burst(samples, 0.0) };
-        let mut list = vec![burst(100..200, 0.0)];
-        assert_eq!([105..195, 150..155].map(|samples| add_once(&mut list, vec![wide(samples)])), [0, 1]);
+        let added = |samples| add_once(&mut vec![burst(100..200, 0.0)], vec![wide(samples)]);
+        assert_eq!([105..195, 150..155].map(added), [0, 1]);
     }
 
     #[test]

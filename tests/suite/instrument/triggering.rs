@@ -91,7 +91,7 @@ fn a_drawn_mask_pauses_the_view_and_saves_what_came_before_while_capture_goes_on
 
 /// A file of one burst. The trigger's first level lists it and the carrier.
 const ONE_BURST: &str = "x.ci16 --rate 100k --fft 256 --range=-100:0";
-const QUESTION: Option<&str> = Some("Save the events?");
+const QUESTION: &str = "Save the events?";
 
 #[test]
 fn unsaved_events_are_asked_about_before_they_go() {
@@ -111,7 +111,7 @@ fn unsaved_events_are_asked_about_before_they_go() {
         tabs.enter("Gap", "2ms");
         tabs.find("EVENTS (2)");
         tabs.press("ctrl+q");
-        tabs.wait_for_dialog(QUESTION);
+        tabs.wait_for_dialog(Some(QUESTION));
         tabs.press("Escape");
         tabs.wait_for_dialog(None);
         tabs.press("ctrl+q");
@@ -135,8 +135,7 @@ fn managed_the_close_button_asks_but_ctrl_c_saves_the_events_and_gives_up_a_long
     session.click("Trigger");
     session.click("Level");
     session.find("EVENTS (2)");
-    session.act("windowactivate --sync W key alt+F4");
-    session.wait_for_dialog(QUESTION);
+    session.ask_to_close(QUESTION);
     session.act("key Escape");
     session.wait_for_dialog(None);
     session.viewer.signal("INT");
