@@ -5,6 +5,7 @@ pub mod axis;
 pub mod bursts;
 pub mod continuation;
 pub mod decode;
+pub mod demod;
 pub mod filter;
 pub mod fold;
 pub mod fourier;

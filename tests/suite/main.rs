@@ -2,6 +2,7 @@
 
 mod analyzer;
 mod arrays;
+mod broadcast;
 mod commands;
 mod compatibility;
 mod compressed;

@@ -1,0 +1,3 @@
+//! Turning a channel into sound.
+
+pub mod broadcast;
