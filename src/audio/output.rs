@@ -11,26 +11,26 @@ use cpal::{BufferSize, ErrorKind, FromSample, SampleFormat, SizedSample, StreamC
 const BUFFERS_PER_SECOND: u32 = 30;
 
 #[derive(Default)]
-struct Queue {
+struct OutputQueue {
     samples: VecDeque<f32>,
     fault: Option<String>,
 }
 
 /// The default sound output, with a queue of samples to play.
 pub struct Speaker {
-    queue: Arc<Mutex<Queue>>,
+    queue: Arc<Mutex<OutputQueue>>,
     rate: f64,
     _stream: cpal::Stream,
 }
 
-fn lock(queue: &Mutex<Queue>) -> MutexGuard<'_, Queue> {
+fn lock(queue: &Mutex<OutputQueue>) -> MutexGuard<'_, OutputQueue> {
     queue.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn start<T: SizedSample + FromSample<f32>>(
     device: &cpal::Device,
     config: StreamConfig,
-    queue: &Arc<Mutex<Queue>>,
+    queue: &Arc<Mutex<OutputQueue>>,
 ) -> Result<cpal::Stream, cpal::Error> {
     let (samples, faults) = (queue.clone(), queue.clone());
     let fill = move |buffer: &mut [T], _: &_| {

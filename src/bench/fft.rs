@@ -11,7 +11,7 @@ use crate::gpu::opencl::{Buffer, View};
 
 /// Samples a second through transforms of `length` points.
 pub(super) fn lines(compute: &Compute, length: usize) -> Result<Vec<f64>> {
-    let work = Work::new(compute, [length, 1])?;
+    let work = FftWorkload::new(compute, [length, 1])?;
     let fft = Fft::new(compute, length, work.count, Layout::Rows)?;
     let (from, to) = (View::packed(&work.input, work.count, length)?, View::packed(&work.output, work.count, length)?);
     work.time(compute, || Ok(fft.run(&from, &to, Direction::Forward)?))
@@ -19,7 +19,7 @@ pub(super) fn lines(compute: &Compute, length: usize) -> Result<Vec<f64>> {
 
 /// Samples a second through square two-dimensional transforms.
 pub(super) fn planes(compute: &Compute, side: usize) -> Result<Vec<f64>> {
-    let work = Work::new(compute, [side; 2])?;
+    let work = FftWorkload::new(compute, [side; 2])?;
     let fft = Fft2d::new(compute, [side; 2])?;
     let plane = |buffer, index| View::packed(buffer, work.count * side, side)?.slice_lines(index * side, side);
     work.time(compute, || {
@@ -30,14 +30,14 @@ pub(super) fn planes(compute: &Compute, side: usize) -> Result<Vec<f64>> {
 }
 
 /// Far more transforms than any cache holds.
-struct Work {
+struct FftWorkload {
     size: [usize; 2],
     count: usize,
     input: Buffer<Complex32>,
     output: Buffer<Complex32>,
 }
 
-impl Work {
+impl FftWorkload {
     fn new(compute: &Compute, size: [usize; 2]) -> Result<Self> {
         let (target, points) = (&compute.target, size[0] * size[1]);
         let affordable = target.limits.allocation_bytes.min(target.limits.global_memory_bytes / 4) as usize / 8;

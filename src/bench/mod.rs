@@ -22,10 +22,10 @@ const REPEATS: usize = 15;
 
 pub struct Benchmark {
     pub name: &'static str,
-    work: Work,
+    work: Workload,
 }
 
-enum Work {
+enum Workload {
     /// ci16 on the device to rows and traces.
     Analysis { fft_size: usize, persistence: bool },
     /// Complex transforms of this length.
@@ -41,30 +41,30 @@ enum Work {
 }
 
 pub const ALL: &[Benchmark] = &[
-    Benchmark { name: "analysis/256", work: Work::Analysis { fft_size: 256, persistence: false } },
-    Benchmark { name: "analysis/512", work: Work::Analysis { fft_size: 512, persistence: false } },
-    Benchmark { name: "analysis/1024", work: Work::Analysis { fft_size: 1024, persistence: false } },
-    Benchmark { name: "analysis/2048", work: Work::Analysis { fft_size: 2048, persistence: false } },
-    Benchmark { name: "analysis/4096", work: Work::Analysis { fft_size: 4096, persistence: false } },
-    Benchmark { name: "analysis/16384", work: Work::Analysis { fft_size: 16384, persistence: false } },
-    Benchmark { name: "analysis/65536", work: Work::Analysis { fft_size: 65536, persistence: false } },
-    Benchmark { name: "analysis/1048576", work: Work::Analysis { fft_size: 1048576, persistence: false } },
-    Benchmark { name: "persistence/1024", work: Work::Analysis { fft_size: 1024, persistence: true } },
-    Benchmark { name: "persistence/4096", work: Work::Analysis { fft_size: 4096, persistence: true } },
-    Benchmark { name: "fft/256", work: Work::Fft(256) },
-    Benchmark { name: "fft/1024", work: Work::Fft(1024) },
-    Benchmark { name: "fft/4096", work: Work::Fft(4096) },
-    Benchmark { name: "fft/16384", work: Work::Fft(16384) },
-    Benchmark { name: "fft/65536", work: Work::Fft(65536) },
-    Benchmark { name: "fft/1048576", work: Work::Fft(1048576) },
-    Benchmark { name: "fft/1000", work: Work::Fft(1000) },
-    Benchmark { name: "fft/1009", work: Work::Fft(1009) },
-    Benchmark { name: "fft/2048x2048", work: Work::Fft2d(2048) },
-    Benchmark { name: "sim/ripple", work: Work::Simulation(0) },
-    Benchmark { name: "sim/quantum", work: Work::Simulation(1) },
-    Benchmark { name: "sim/turbulence", work: Work::Simulation(2) },
-    Benchmark { name: "file", work: Work::File },
-    Benchmark { name: "viewer", work: Work::Viewer },
+    Benchmark { name: "analysis/256", work: Workload::Analysis { fft_size: 256, persistence: false } },
+    Benchmark { name: "analysis/512", work: Workload::Analysis { fft_size: 512, persistence: false } },
+    Benchmark { name: "analysis/1024", work: Workload::Analysis { fft_size: 1024, persistence: false } },
+    Benchmark { name: "analysis/2048", work: Workload::Analysis { fft_size: 2048, persistence: false } },
+    Benchmark { name: "analysis/4096", work: Workload::Analysis { fft_size: 4096, persistence: false } },
+    Benchmark { name: "analysis/16384", work: Workload::Analysis { fft_size: 16384, persistence: false } },
+    Benchmark { name: "analysis/65536", work: Workload::Analysis { fft_size: 65536, persistence: false } },
+    Benchmark { name: "analysis/1048576", work: Workload::Analysis { fft_size: 1048576, persistence: false } },
+    Benchmark { name: "persistence/1024", work: Workload::Analysis { fft_size: 1024, persistence: true } },
+    Benchmark { name: "persistence/4096", work: Workload::Analysis { fft_size: 4096, persistence: true } },
+    Benchmark { name: "fft/256", work: Workload::Fft(256) },
+    Benchmark { name: "fft/1024", work: Workload::Fft(1024) },
+    Benchmark { name: "fft/4096", work: Workload::Fft(4096) },
+    Benchmark { name: "fft/16384", work: Workload::Fft(16384) },
+    Benchmark { name: "fft/65536", work: Workload::Fft(65536) },
+    Benchmark { name: "fft/1048576", work: Workload::Fft(1048576) },
+    Benchmark { name: "fft/1000", work: Workload::Fft(1000) },
+    Benchmark { name: "fft/1009", work: Workload::Fft(1009) },
+    Benchmark { name: "fft/2048x2048", work: Workload::Fft2d(2048) },
+    Benchmark { name: "sim/ripple", work: Workload::Simulation(0) },
+    Benchmark { name: "sim/quantum", work: Workload::Simulation(1) },
+    Benchmark { name: "sim/turbulence", work: Workload::Simulation(2) },
+    Benchmark { name: "file", work: Workload::File },
+    Benchmark { name: "viewer", work: Workload::Viewer },
 ];
 
 #[derive(Serialize)]
@@ -80,23 +80,23 @@ pub struct BenchResult {
 
 impl Benchmark {
     pub fn needs_gl(&self) -> bool {
-        matches!(self.work, Work::Viewer)
+        matches!(self.work, Workload::Viewer)
     }
 
-    /// `None` if it needs a offscreen and there is none.
+    /// `None` if it needs an off-screen context and there is none.
     pub fn run(&self, compute: &Compute, offscreen: Option<&mut Offscreen>) -> Result<Option<BenchResult>> {
         let (mut rates, unit, viewer) = match (&self.work, offscreen) {
-            (&Work::Analysis { fft_size, persistence }, _) => {
+            (&Workload::Analysis { fft_size, persistence }, _) => {
                 (analysis::run(compute, fft_size, persistence)?, "S/s", None)
             }
-            (&Work::Fft(length), _) => (fft::lines(compute, length)?, "S/s", None),
-            (&Work::Fft2d(side), _) => (fft::planes(compute, side)?, "S/s", None),
-            (&Work::Simulation(index), _) => (simulation::run(compute, &BUILT_IN[index])?, "steps/s", None),
-            (Work::File, _) => (file::run(compute)?, "S/s", None),
-            (Work::Viewer, Some(offscreen)) => {
+            (&Workload::Fft(length), _) => (fft::lines(compute, length)?, "S/s", None),
+            (&Workload::Fft2d(side), _) => (fft::planes(compute, side)?, "S/s", None),
+            (&Workload::Simulation(index), _) => (simulation::run(compute, &BUILT_IN[index])?, "steps/s", None),
+            (Workload::File, _) => (file::run(compute)?, "S/s", None),
+            (Workload::Viewer, Some(offscreen)) => {
                 viewer::run(offscreen).map(|(rates, figures)| (rates, "S/s", Some(figures)))?
             }
-            (Work::Viewer, None) => return Ok(None),
+            (Workload::Viewer, None) => return Ok(None),
         };
         rates.sort_by(f64::total_cmp);
         Ok(Some(BenchResult {

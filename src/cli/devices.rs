@@ -55,7 +55,7 @@ impl ValueEnum for InteropChoice {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct DeviceRow<'a> {
     #[serde(flatten)]
     device: &'a Device,
     drives_gl: bool,
@@ -69,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let sharing = gl.as_ref().map(|gl| ask_about_sharing(gl, &devices)).unwrap_or_default();
     warn(sharing.0.iter().filter_map(|claim| Some(format!("device {}: {}", claim.device, claim.obstacle.as_ref()?))));
     warn(gl.as_ref().and_then(|gl| driver_advice(gl.renderer(), &devices)));
-    let row = |device| Row { device, drives_gl: sharing.of(device).is_some_and(|claim| claim.drives_gl) };
+    let row = |device| DeviceRow { device, drives_gl: sharing.of(device).is_some_and(|claim| claim.drives_gl) };
     let rows: Vec<_> = devices.iter().map(row).collect();
 
     if arguments.json {
@@ -90,7 +90,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn describe(Row { device, drives_gl }: &Row<'_>) -> String {
+fn describe(DeviceRow { device, drives_gl }: &DeviceRow<'_>) -> String {
     let limits = &device.limits;
     let kind = match device.kind {
         DeviceKind::Gpu => "GPU",

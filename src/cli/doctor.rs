@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use self::progress::Progress;
+use self::progress::ProgressLine;
 use super::stdout::{ReaderGone, print, write_result};
 use super::{Usage, interrupt};
 use crate::doctor::report::Report;
@@ -104,7 +104,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         let flag = Arc::clone(&options.interrupt);
         interrupt::wind_down_by(Box::new(move || flag.store(true, Ordering::Relaxed)));
     }
-    let progress = Progress::new();
+    let progress = ProgressLine::new();
     let examined = doctor::examine(&options, &|step| progress.show(step));
     drop(progress);
     let mut report =

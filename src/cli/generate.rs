@@ -45,7 +45,7 @@ fn completions(shell: Shell, definition: &Command) -> String {
     clap_complete::generate(shell, &mut offered, "wavefall", &mut script);
     let mut script = String::from_utf8_lossy(&script).into_owned();
     match shell {
-        // AttachedSource files as well as commands, and the viewer's options after a file.
+        // Offer files as well as commands, and the viewer's options after a file.
         Shell::Zsh => {
             if let Some(end_of_commands) = script.rfind("        esac\n") {
                 script.insert_str(end_of_commands, "(*)\n_wavefall && ret=0\n;;\n");

@@ -23,7 +23,7 @@ pub struct Arguments {
     file: PathBuf,
     /// low:F, high:F or band:LO:HI, in cycles a pixel
     #[arg(long, value_parser = parse_filter)]
-    filter: Option<Filter>,
+    filter: Option<FilterArguments>,
     /// Write the filtered picture here, with no window: PNG, JPEG, or .npy for an array's values
     #[arg(short, long, value_name = "F.png", conflicts_with_all = WINDOW_OPTIONS)]
     output: Option<PathBuf>,
@@ -38,7 +38,7 @@ pub struct Arguments {
 
 /// `--filter` as settings of the image simulation.
 #[derive(Clone)]
-struct Filter(Vec<(String, String)>);
+struct FilterArguments(Vec<(String, String)>);
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let settings = arguments.filter.clone().map(|filter| filter.0).unwrap_or_default();
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     staged.into_iter().try_for_each(Staged::commit)
 }
 
-fn parse_filter(text: &str) -> Result<Filter, String> {
+fn parse_filter(text: &str) -> Result<FilterArguments, String> {
     let parts: Vec<_> = text.split(':').collect();
     let edges: Option<Vec<f64>> =
         parts[1..].iter().map(|edge| edge.parse().ok().filter(|edge| (0.0..=1.0).contains(edge))).collect();
@@ -88,7 +88,7 @@ fn parse_filter(text: &str) -> Result<Filter, String> {
     };
     let settings =
         ["filter", "cutoff", "upper"].into_iter().zip(parts).map(|(key, value)| (key.into(), value.into())).collect();
-    is_valid.then_some(Filter(settings)).ok_or(
+    is_valid.then_some(FilterArguments(settings)).ok_or(
         "expected low:F, high:F or band:LO:HI with LO below HI, in cycles a pixel from 0 to 1, as in low:0.1".into(),
     )
 }

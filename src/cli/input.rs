@@ -13,7 +13,7 @@ use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
 use crate::formats::raw::parse_format;
 use crate::formats::recording::readable_formats;
 use crate::source::live::{Branch, MOST_GAIN, StageGains, address_forms, intern, parse_offset};
-use crate::source::{InputOptions, Source};
+use crate::source::{InputOptions, RadioSettings, Source};
 
 pub fn source_help() -> String {
     format!("A recording, - for standard input, demo, {}", address_forms())
@@ -65,7 +65,7 @@ pub struct InputArguments {
     pub record: Option<PathBuf>,
     /// In dB, or auto. For soapy:, also by amplifier, as in LNA=16,VGA=20
     #[arg(long, value_name = "DB", default_value = "auto", value_parser = parse_gain, allow_hyphen_values = true, help_heading = "Radio")]
-    gain: Gain,
+    gain: GainArgument,
     /// The crystal's error, in parts a million
     #[arg(long, value_parser = |text: &str| parse_bounded(text, "ppm", 1000.0), allow_hyphen_values = true, help_heading = "Radio")]
     ppm: Option<f64>,
@@ -99,14 +99,16 @@ impl InputArguments {
             start: self.start,
             duration: self.duration,
             swap_iq: self.swap_iq,
-            gain: self.gain.0,
-            ppm: self.ppm.unwrap_or(0.0),
-            bias_tee: self.bias_tee,
-            direct_sampling: self.direct_sampling,
-            offset: self.offset.unwrap_or(0.0),
-            stages: self.gain.1,
-            antenna: self.antenna.as_deref().map(intern),
-            bandwidth: self.bandwidth,
+            radio: RadioSettings {
+                gain: self.gain.0,
+                ppm: self.ppm.unwrap_or(0.0),
+                bias_tee: self.bias_tee,
+                direct_sampling: self.direct_sampling,
+                offset: self.offset.unwrap_or(0.0),
+                stages: self.gain.1,
+                antenna: self.antenna.as_deref().map(intern),
+                bandwidth: self.bandwidth,
+            },
             is_for_window: false,
             warn: Some(|text| warn([text])),
         }
@@ -141,15 +143,15 @@ fn parse_bounded(text: &str, unit: &str, limit: f64) -> Result<f64, String> {
 
 /// The overall gain, or those of named amplifiers. With neither, it is automatic.
 #[derive(Clone, Copy)]
-struct Gain(Option<f64>, StageGains);
+struct GainArgument(Option<f64>, StageGains);
 
-fn parse_gain(text: &str) -> Result<Gain, String> {
+fn parse_gain(text: &str) -> Result<GainArgument, String> {
     if text.eq_ignore_ascii_case("auto") {
-        Ok(Gain(None, StageGains::default()))
+        Ok(GainArgument(None, StageGains::default()))
     } else if text.contains('=') {
-        text.parse().map(|stages| Gain(None, stages))
+        text.parse().map(|stages| GainArgument(None, stages))
     } else {
-        parse_bounded(text, "dB", MOST_GAIN).map(|gain| Gain(Some(gain), StageGains::default()))
+        parse_bounded(text, "dB", MOST_GAIN).map(|gain| GainArgument(Some(gain), StageGains::default()))
     }
 }
 

@@ -13,19 +13,20 @@ use crate::formats::scratch;
 /// `timeout` and a closing terminal send one signal twice, which counts as one request.
 const DUPLICATE_WITHIN: Duration = Duration::from_millis(200);
 
-type Stop = Box<dyn FnOnce() + Send>;
+type EndInput = Box<dyn FnOnce() + Send>;
 
-struct State {
+struct InterruptState {
     is_watching: bool,
-    stop: Option<Stop>,
+    stop: Option<EndInput>,
     /// Whether the process should then die of the signal, which is what stops a shell's loop.
     passes_on: bool,
     caught: Option<(i32, Instant)>,
 }
 
 /// A signal belongs to the whole process, so this does too.
-fn state() -> MutexGuard<'static, State> {
-    static STATE: Mutex<State> = Mutex::new(State { is_watching: false, stop: None, passes_on: false, caught: None });
+fn state() -> MutexGuard<'static, InterruptState> {
+    static STATE: Mutex<InterruptState> =
+        Mutex::new(InterruptState { is_watching: false, stop: None, passes_on: false, caught: None });
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -37,12 +38,12 @@ pub fn watch() -> Result<()> {
 }
 
 /// The first interrupt calls `stop`. The command then finishes with what it has, and succeeds.
-pub fn end_input_by(stop: Stop) {
+pub fn end_input_by(stop: EndInput) {
     state().stop = Some(stop);
 }
 
 /// The first interrupt calls `close`. The process then dies of that signal in `pass_on`.
-pub fn wind_down_by(close: Stop) {
+pub fn wind_down_by(close: EndInput) {
     state().passes_on = true;
     end_input_by(close);
 }

@@ -28,11 +28,11 @@ pub struct SharingQuery {
     binding: Binding,
     renderer: String,
     device: usize,
-    question: Question,
+    question: ProofQuestion,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-enum Question {
+enum ProofQuestion {
     /// Does its platform name it as the device behind OpenGL?
     Ask,
     /// Do patterns get through?
@@ -52,8 +52,8 @@ impl SharingTester {
         };
         let device = Device::all()?.into_iter().nth(query.device).ok_or(gpu::Error::NoDriver)?;
         let outcome = match query.question {
-            Question::Ask => drives_gl(gl, &device),
-            Question::Share => Interop::open_shared(gl, &device).map(drop),
+            ProofQuestion::Ask => drives_gl(gl, &device),
+            ProofQuestion::Share => Interop::open_shared(gl, &device).map(drop),
         };
         Ok(outcome.err().map(|error| error.brief()))
     }
@@ -79,7 +79,7 @@ pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Shar
     if let Some(known) = remembered.filter(is_settled) {
         return known;
     }
-    match try_each(gl, devices, &[Question::Ask, Question::Share]) {
+    match try_each(gl, devices, &[ProofQuestion::Ask, ProofQuestion::Share]) {
         Ok(sharing) => {
             // A cache that cannot be written only costs time.
             let _ = entry.map(|path| remember(&path, &sharing));
@@ -91,7 +91,7 @@ pub fn prove_sharing(gl: &Gl, devices: &[Device], choice: InteropChoice) -> Shar
 
 /// Which devices say that they drive `gl`. Makes no call about sharing in this process.
 pub fn ask_about_sharing(gl: &Gl, devices: &[Device]) -> Sharing {
-    try_each(gl, devices, &[Question::Ask]).unwrap_or_else(|reason| untested(devices, &reason))
+    try_each(gl, devices, &[ProofQuestion::Ask]).unwrap_or_else(|reason| untested(devices, &reason))
 }
 
 fn untested(devices: &[Device], reason: &str) -> Sharing {
@@ -101,7 +101,7 @@ fn untested(devices: &[Device], reason: &str) -> Sharing {
 }
 
 /// A child that dies is replaced, so that one driver hides no other.
-fn try_each(gl: &Gl, devices: &[Device], questions: &[Question]) -> Result<Sharing, String> {
+fn try_each(gl: &Gl, devices: &[Device], questions: &[ProofQuestion]) -> Result<Sharing, String> {
     let (mut claims, mut child) = (Vec::new(), None);
     for device in devices {
         let mut claim = None;
@@ -109,8 +109,8 @@ fn try_each(gl: &Gl, devices: &[Device], questions: &[Question]) -> Result<Shari
             let (binding, renderer) = (gl.handles().binding, gl.renderer().to_owned());
             let answer = ask(&mut child, SharingQuery { binding, renderer, device: device.index, question })?;
             let (drives_gl, obstacle) = match (question, answer) {
-                (Question::Ask, Ok(Some(_))) => break,
-                (Question::Ask, Err(death)) if is_missing_function(device, &death) => break,
+                (ProofQuestion::Ask, Ok(Some(_))) => break,
+                (ProofQuestion::Ask, Err(death)) if is_missing_function(device, &death) => break,
                 (_, Ok(obstacle)) => (true, obstacle),
                 (_, Err(death)) => {
                     (claim.is_some(), Some(format!("in a test of sharing, the driver {}", death.description)))

@@ -64,14 +64,14 @@ impl Default for Options {
 pub struct UnmatchedFilter(String);
 
 /// A check that is starting.
-pub struct Step {
+pub struct CheckStart {
     pub name: String,
     /// Its number from 1, and how many there are, once the devices are listed.
     pub count: Option<[usize; 2]>,
 }
 
 /// Runs the checks. `progress` is told of each as it starts.
-pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Report> {
+pub fn examine(options: &Options, progress: &(dyn Fn(CheckStart) + Sync)) -> Result<Report> {
     let (date, started, caches) = (Timestamp::now(), Instant::now(), DriverCaches::new());
     let mut runner = Runner {
         options,
@@ -127,7 +127,7 @@ pub fn examine(options: &Options, progress: &(dyn Fn(Step) + Sync)) -> Result<Re
 struct Runner<'a> {
     options: &'a Options,
     variables: Vec<(&'static str, OsString)>,
-    progress: &'a (dyn Fn(Step) + Sync),
+    progress: &'a (dyn Fn(CheckStart) + Sync),
     /// The checks that have been started or skipped, of `total`.
     begun: AtomicUsize,
     total: usize,
@@ -149,7 +149,7 @@ impl Runner<'_> {
     }
 
     fn survey(&self) -> Result<(DeviceSurvey, CheckResult)> {
-        (self.progress)(Step { name: catalogue::PLATFORMS.into(), count: None });
+        (self.progress)(CheckStart { name: catalogue::PLATFORMS.into(), count: None });
         let (started, filter) = (Instant::now(), self.options.device.as_ref().map(ToString::to_string));
         let Response { reply, output } = self.client().ask::<DeviceSurvey>(&WorkerRequest::Survey { filter })?;
         let (survey, result) = match reply {
@@ -243,7 +243,7 @@ impl Runner<'_> {
         };
         for Check { name, role, .. } in self.wanted_checks() {
             let count = Some([self.begun.fetch_add(1, Ordering::Relaxed) + 1, self.total]);
-            (self.progress)(Step { name: format!("{name}, on {}", pairing.title()), count });
+            (self.progress)(CheckStart { name: format!("{name}, on {}", pairing.title()), count });
             let result = match (role, &pairing.obstacle) {
                 (Role::Gate | Role::NeedsSharing | Role::Misuse, Some(obstacle)) => {
                     CheckResult::new(&name, Verdict::Skipped, obstacle)

@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::civil::DateTime;
 
-use super::recording::Piece;
+use super::recording::DataPiece;
 use crate::dsp::sample::{CENTERS, Encoding, RATES, SampleFormat};
 
 /// Enough bytes for `is_wav`.
@@ -35,7 +35,7 @@ pub struct Wav {
     /// The size of the samples, or `None` for a stream that does not state it.
     pub data_bytes: Option<u64>,
     /// The pieces of the samples, if they come in many chunks.
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<DataPiece>,
     pub radio: Option<RadioChunk>,
     pub warning: Option<String>,
 }
@@ -166,7 +166,7 @@ fn read_blocks(reader: &mut (impl Read + Seek), format: Wav, first: [u64; 2], le
         ensure!(chunks < 2 * MOST_BLOCKS, "it has more than the limit of {MOST_BLOCKS} blocks");
         ensure!(!head.starts_with(b"RIFF"), JOINED);
         if head.starts_with(b"data") {
-            pieces.push(Piece { offset: bytes, skipped: position - data_start - bytes });
+            pieces.push(DataPiece { offset: bytes, skipped: position - data_start - bytes });
             bytes += size.min(length - position);
         }
         reader.seek_relative((size + size % 2) as i64)?;

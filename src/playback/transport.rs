@@ -27,7 +27,7 @@ pub struct Seek {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum State {
+enum TransportState {
     Playing,
     /// `top` is the sample at the waterfall's top edge, once the user has moved it.
     Paused {
@@ -37,7 +37,7 @@ enum State {
 
 pub struct Transport {
     can_seek: bool,
-    state: State,
+    state: TransportState,
     seek: Option<Seek>,
     jumps: u64,
     /// Of the picture on screen.
@@ -49,19 +49,19 @@ pub struct Transport {
 
 impl Transport {
     pub fn new(can_seek: bool) -> Self {
-        let (state, reported) = (State::Playing, Activity::Playing);
+        let (state, reported) = (TransportState::Playing, Activity::Playing);
         Self { can_seek, state, seek: None, jumps: 0, reported, has_run_out: false, needs_review: false }
     }
 
     pub fn pause(&mut self) {
-        if self.state == State::Playing {
-            self.state = State::Paused { top: None };
+        if self.state == TransportState::Playing {
+            self.state = TransportState::Paused { top: None };
         }
     }
 
     /// A file goes on from where it is, and a stream from its newest sample.
     pub fn resume(&mut self) {
-        (self.state, self.needs_review) = (State::Playing, false);
+        (self.state, self.needs_review) = (TransportState::Playing, false);
         self.jumps += 1;
         self.seek.take_if(|_| !self.can_seek);
     }
@@ -85,7 +85,7 @@ impl Transport {
         self.jumps += 1;
         self.seek = Some(Seek { number: self.jumps, to: SeekTarget::Top(top.max(0.0) as u64) });
         if self.is_paused() {
-            self.state = State::Paused { top: Some(top) };
+            self.state = TransportState::Paused { top: Some(top) };
         }
     }
 
@@ -119,7 +119,7 @@ impl Transport {
     }
 
     pub fn is_paused(&self) -> bool {
-        self.state != State::Playing
+        self.state != TransportState::Playing
     }
 
     /// Whether a stream is paused. It is still captured and analysed, but the view shows a copy.
@@ -148,8 +148,8 @@ impl Transport {
     /// The sample at the waterfall's top edge. `None` follows the newest row.
     pub fn top(&self) -> Option<f64> {
         match self.state {
-            State::Playing => None,
-            State::Paused { top } => top,
+            TransportState::Playing => None,
+            TransportState::Paused { top } => top,
         }
     }
 

@@ -42,7 +42,7 @@ impl Preferences {
         let is_bound = all.iter().any(|(key, _)| key.strip_prefix(&source).is_some_and(|end| end.starts_with(" at ")));
         let unbound = all.get(&source).and_then(parse).filter(|stored| !is_bound && *stored != Calibration::default());
         let Some(calibration) = unbound else { return };
-        let gain = Gain::of_radio(self.request_for(&source).and_then(|request| request.options.gain));
+        let gain = Gain::of_radio(self.request_for(&source).and_then(|request| request.options.radio.gain));
         self.set_calibration(handle, gain, calibration);
         self.store.notices.push(match gain {
             Gain::Fixed(gain) => format!("the calibration of {calibration} holds at {gain} dB, the gain last used"),

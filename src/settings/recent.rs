@@ -9,7 +9,7 @@ use super::{Preferences, identity};
 use crate::dsp::sample::{MOST_CHANNELS, RATES};
 use crate::formats::raw::{format_name, parse_format};
 use crate::source::live::{Branch, MOST_OFFSET, intern};
-use crate::source::{Handle, InputOptions, Kind};
+use crate::source::{Handle, InputOptions, Kind, RadioSettings};
 
 const RECENT: &str = "recent";
 const MOST_RECENT: usize = 10;
@@ -59,13 +59,20 @@ impl Preferences {
             rate: entry.get("rate").and_then(number).filter(|rate| RATES.contains(rate)),
             center: entry.get("center").and_then(number),
             complex: entry.get("iq").and_then(Item::as_bool),
-            gain: entry.get("gain").and_then(number),
-            ppm: entry.get("ppm").and_then(number).unwrap_or(0.0),
-            direct_sampling: entry.get("direct_sampling").and_then(|item| Branch::named(item.as_str()?)),
-            offset: entry.get("offset").and_then(number).filter(|offset| offset.abs() <= MOST_OFFSET).unwrap_or(0.0),
-            stages: entry.get("gain_stages").and_then(|item| item.as_str()?.parse().ok()).unwrap_or_default(),
-            antenna: entry.get("antenna").and_then(Item::as_str).map(intern),
-            bandwidth: entry.get("bandwidth").and_then(number).filter(|&hertz| hertz > 0.0),
+            radio: RadioSettings {
+                gain: entry.get("gain").and_then(number),
+                ppm: entry.get("ppm").and_then(number).unwrap_or(0.0),
+                direct_sampling: entry.get("direct_sampling").and_then(|item| Branch::named(item.as_str()?)),
+                offset: entry
+                    .get("offset")
+                    .and_then(number)
+                    .filter(|offset| offset.abs() <= MOST_OFFSET)
+                    .unwrap_or(0.0),
+                stages: entry.get("gain_stages").and_then(|item| item.as_str()?.parse().ok()).unwrap_or_default(),
+                antenna: entry.get("antenna").and_then(Item::as_str).map(intern),
+                bandwidth: entry.get("bandwidth").and_then(number).filter(|&hertz| hertz > 0.0),
+                bias_tee: false,
+            },
             channel: entry
                 .get("channel")
                 .and_then(|item| usize::try_from(item.as_integer()?).ok()?.checked_sub(1))
@@ -98,13 +105,13 @@ fn with_first(list: Option<&Item>, spec: &str, options: &InputOptions) -> Item {
         ("rate", options.rate.map(value)),
         ("center", options.center.map(value)),
         ("iq", options.complex.map(value)),
-        ("gain", options.gain.map(value)),
-        ("ppm", Some(options.ppm).filter(|&ppm| ppm != 0.0).map(value)),
-        ("direct_sampling", options.direct_sampling.map(|branch| value(branch.name()))),
-        ("offset", Some(options.offset).filter(|&offset| offset != 0.0).map(value)),
-        ("gain_stages", (!options.stages.is_empty()).then(|| value(options.stages.to_string()))),
-        ("antenna", options.antenna.map(value)),
-        ("bandwidth", options.bandwidth.map(value)),
+        ("gain", options.radio.gain.map(value)),
+        ("ppm", Some(options.radio.ppm).filter(|&ppm| ppm != 0.0).map(value)),
+        ("direct_sampling", options.radio.direct_sampling.map(|branch| value(branch.name()))),
+        ("offset", Some(options.radio.offset).filter(|&offset| offset != 0.0).map(value)),
+        ("gain_stages", (!options.radio.stages.is_empty()).then(|| value(options.radio.stages.to_string()))),
+        ("antenna", options.radio.antenna.map(value)),
+        ("bandwidth", options.radio.bandwidth.map(value)),
         ("channel", (options.channel > 0).then(|| value(options.channel as i64 + 1))),
     ] {
         match fact {

@@ -20,13 +20,13 @@ const LARGEST_BYTES: u64 = 1 << 20;
 pub(super) type Place = (Option<String>, String);
 
 /// Makes a key's new item from its old one. It is done again at the save, to what is in the file by then.
-type Change = Box<dyn Fn(Option<&Item>) -> Item + Send>;
+type ItemEdit = Box<dyn Fn(Option<&Item>) -> Item + Send>;
 
 pub(super) struct Store {
     /// `None` where there is no home, or the file must be left alone.
     path: Option<PathBuf>,
     document: DocumentMut,
-    unsaved: Vec<(Place, Change)>,
+    unsaved: Vec<(Place, ItemEdit)>,
     pub notices: Vec<String>,
 }
 
@@ -116,12 +116,12 @@ impl Store {
         self.change(place, Box::new(move |_| item.clone()));
     }
 
-    pub fn change(&mut self, place: Place, change: Change) {
+    pub fn change(&mut self, place: Place, change: ItemEdit) {
         self.apply(&place, &change);
         self.unsaved.push((place, change));
     }
 
-    fn apply(&mut self, place: &Place, change: &Change) {
+    fn apply(&mut self, place: &Place, change: &ItemEdit) {
         let item = change(self.get(place.0.as_deref(), &place.1));
         put(&mut self.document, place, item);
     }
@@ -139,7 +139,7 @@ impl Store {
         }
     }
 
-    fn merge(&mut self, path: &Path, changes: &[(Place, Change)]) -> Result<()> {
+    fn merge(&mut self, path: &Path, changes: &[(Place, ItemEdit)]) -> Result<()> {
         path.parent()
             .map_or(Ok(()), fs::create_dir_all)
             .with_context(|| format!("cannot make the folder of {}", path.display()))?;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use egui::{CentralPanel, Key, Rect, Ui};
 
-use self::panel::{Choices, Facts};
+use self::panel::{SimChoices, SimFacts};
 use self::panes::SimLayout;
 use crate::dsp::units::{rate_text, significant};
 use crate::fft::{Compute, Target};
@@ -46,7 +46,7 @@ pub struct SimViewer {
     description: Description,
     values: Values,
     has_new_values: bool,
-    choices: Choices,
+    choices: SimChoices,
     options: FrameOptions,
     paused: bool,
     status: Option<SimStatus>,
@@ -72,7 +72,7 @@ impl SimViewer {
             description: setup.description.clone(),
             values: setup.values.clone(),
             has_new_values: false,
-            choices: Choices { tool: 0, shows_spectrum: true, spectrum_is_large: false, path: String::new() },
+            choices: SimChoices { tool: 0, shows_spectrum: true, spectrum_is_large: false, path: String::new() },
             options: FrameOptions { panes: Vec::new(), probe_width: FIRST_PROBE_WIDTH },
             thread: None,
             setup,
@@ -254,7 +254,7 @@ impl Screen for SimViewer {
         let notes = self.status.iter().flat_map(|status| status.blow_up.iter().chain(&status.refusal));
         chrome.status_bar(ui, self.figures(), notes);
         let kernels = self.status.as_ref().map_or(&[][..], |status| &status.kernels);
-        let facts = Facts { description: &self.description, kernels, has_init: self.has_init };
+        let facts = SimFacts { description: &self.description, kernels, has_init: self.has_init };
         self.wanted_file = panel::show(ui, &facts, &mut self.values, &mut self.choices);
         CentralPanel::no_frame().show(ui, |ui| self.pictures(ui));
         self.has_new_values |= self.values != before;

@@ -12,7 +12,7 @@ use crate::widgets::theme;
 
 /// What the panel changes, besides the values.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Choices {
+pub struct SimChoices {
     pub tool: usize,
     pub shows_spectrum: bool,
     /// Whether the spectrum takes the large pane.
@@ -21,7 +21,7 @@ pub struct Choices {
     pub path: String,
 }
 
-pub struct Facts<'a> {
+pub struct SimFacts<'a> {
     pub description: &'a Description,
     pub kernels: &'a [KernelReport],
     /// The run started from `--init`, and can go back to it.
@@ -29,7 +29,7 @@ pub struct Facts<'a> {
 }
 
 /// Returns a file that the user wants opened.
-pub fn show(ui: &mut Ui, facts: &Facts<'_>, values: &mut Values, choices: &mut Choices) -> Option<PathBuf> {
+pub fn show(ui: &mut Ui, facts: &SimFacts<'_>, values: &mut Values, choices: &mut SimChoices) -> Option<PathBuf> {
     let (description, mut opened) = (facts.description, None);
     side_panel(ui, |ui| {
         section(ui, if description.has_steps() { "Model" } else { "Filter" }, |ui| {
@@ -59,7 +59,7 @@ pub fn show(ui: &mut Ui, facts: &Facts<'_>, values: &mut Values, choices: &mut C
     opened
 }
 
-fn presets(ui: &mut Ui, facts: &Facts<'_>, values: &mut Values) {
+fn presets(ui: &mut Ui, facts: &SimFacts<'_>, values: &mut Values) {
     let (presets, mut preset) = (&facts.description.presets, values.preset);
     if presets.is_empty() {
         return;

@@ -60,7 +60,7 @@ fn describe(side: usize) -> Description {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Step {
+struct RippleStep {
     courant_squared: f32,
     drive: f32,
     probe_cell: i32,
@@ -141,7 +141,7 @@ impl Simulation for Ripple {
         for slot in 0..count {
             // The sources fade in, as a sudden start would splash at every frequency.
             let strength = self.values["amplitude"] * (self.cycles / 2.0).min(1.0) * TAU * frequency;
-            let step = Step {
+            let step = RippleStep {
                 courant_squared: (dt * side).powi(2) as f32,
                 drive: (dt * dt * strength * (TAU * self.cycles).sin()) as f32,
                 probe_cell: row * side as i32 + column,

@@ -36,7 +36,7 @@ struct Request {
 
 /// The lines that the child prints.
 #[derive(Serialize, Deserialize)]
-enum Message {
+enum TrialMessage {
     /// It is about to run the next kernels.
     Progress,
     Passed(Vec<KernelReport>),
@@ -80,12 +80,12 @@ fn run_child(request: &Request, cancel: &AtomicBool) -> Result<Vec<KernelReport>
     child.send(&serde_json::to_string(request)?);
     loop {
         match child.next_line(cancel).map(|line| serde_json::from_str(&line).ok()) {
-            Ok(Some(Message::Progress)) => {
+            Ok(Some(TrialMessage::Progress)) => {
                 limit = TIME_TO_STEP;
                 child.restart_clock(TimeLimit::Fixed(limit));
             }
-            Ok(Some(Message::Passed(reports))) => return Ok(reports),
-            Ok(Some(Message::Failed(reason))) => bail!(reason.replace('\n', "\n  ")),
+            Ok(Some(TrialMessage::Passed(reports))) => return Ok(reports),
+            Ok(Some(TrialMessage::Failed(reason))) => bail!(reason.replace('\n', "\n  ")),
             // Other lines come from a kernel's printf.
             Ok(None) => {}
             Err(Ending::Cancelled) => bail!("the trial was cancelled"),
@@ -106,15 +106,16 @@ fn run_child(request: &Request, cancel: &AtomicBool) -> Result<Vec<KernelReport>
 /// The main function of the child process.
 pub fn serve() -> Result<()> {
     let request: Request = serde_json::from_str(&exit_with_parent().recv()?)?;
-    let verdict = take_steps(request).map_or_else(|error| Message::Failed(format!("{error:#}")), Message::Passed);
+    let verdict =
+        take_steps(request).map_or_else(|error| TrialMessage::Failed(format!("{error:#}")), TrialMessage::Passed);
     send(&verdict)
 }
 
-fn send(message: &Message) -> Result<()> {
+fn send(message: &TrialMessage) -> Result<()> {
     Ok(writeln!(io::stdout(), "\n{}", serde_json::to_string(message)?)?)
 }
 
-enum Action {
+enum TrialAction {
     Reset,
     Step,
     LiveStep,
@@ -145,22 +146,22 @@ fn take_steps(request: Request) -> Result<Vec<KernelReport>> {
     // The first round is for drivers that compile at a first launch. Kernels often branch on the step
     // or on the mouse, so the second round takes the first two steps and then the live one, with a click.
     let rounds = [
-        (false, &[Action::Reset, Action::Step, Action::Draw][..]),
-        (true, &[Action::Reset, Action::Step, Action::Step, Action::LiveStep, Action::Draw]),
+        (false, &[TrialAction::Reset, TrialAction::Step, TrialAction::Draw][..]),
+        (true, &[TrialAction::Reset, TrialAction::Step, TrialAction::Step, TrialAction::LiveStep, TrialAction::Draw]),
     ];
     for (is_timed, act) in rounds.into_iter().flat_map(|(is_timed, acts)| acts.iter().map(move |act| (is_timed, act))) {
-        send(&Message::Progress)?;
+        send(&TrialMessage::Progress)?;
         let user = run.simulation.as_user().context("a trial is of a user's file")?;
         user.is_timing = is_timed;
         user.watched = if is_timed { BTreeSet::new() } else { doubtful.clone() };
         let outcome = match act {
-            Action::Reset => run.reset(),
-            Action::Step => run.advance(1, |_, _| Ok(())),
-            Action::LiveStep => {
+            TrialAction::Reset => run.reset(),
+            TrialAction::Step => run.advance(1, |_, _| Ok(())),
+            TrialAction::LiveStep => {
                 user.skip_ahead_to(request.clock);
                 run.stroke(&click).and_then(|()| run.advance(1, |_, _| Ok(())))
             }
-            Action::Draw => run.draw(&[Pane::Field], None).map(drop),
+            TrialAction::Draw => run.draw(&[Pane::Field], None).map(drop),
         };
         outcome.and_then(|()| Ok(compute.queue.finish()?)).map_err(failed)?;
         let latest = run.simulation.as_user().map(|user| user.reports().clone()).unwrap_or_default();

@@ -68,7 +68,7 @@ fn describe(side: usize) -> Description {
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-struct Stage {
+struct RungeKuttaStage {
     number: i32,
     dt: f32,
     clock: f32,
@@ -165,7 +165,7 @@ impl Simulation for Turbulence {
                 program.run("advect", |launch| launch.arg(velocity).arg(gradient))?;
                 self.fft.run(velocity, velocity, Direction::Forward)?;
                 let clock = ((self.time + lead * dt) % STIR_PERIOD) as f32;
-                let stage = Stage {
+                let stage = RungeKuttaStage {
                     number,
                     dt: dt as f32,
                     clock,

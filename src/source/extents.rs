@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::bytes::{Bytes, Filled};
 use super::file::FileBytes;
-use crate::formats::recording::Piece;
+use crate::formats::recording::DataPiece;
 
 pub(super) struct Extents {
     pub file: FileBytes,
     /// Sorted by offset.
-    pub pieces: Arc<[Piece]>,
+    pub pieces: Arc<[DataPiece]>,
 }
 
 impl Bytes for Extents {

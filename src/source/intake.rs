@@ -26,17 +26,17 @@ const POLL: Duration = Duration::from_millis(50);
 /// The reading end of that thread.
 pub(super) struct Intake {
     ring: RingBuffer,
-    report: Arc<Mutex<Report>>,
+    report: Arc<Mutex<IntakeReport>>,
 }
 
 #[derive(Default)]
-struct Report {
+struct IntakeReport {
     warning: Option<&'static str>,
     /// Set at the end of the pipe: its error, or how many bytes followed the last whole sample.
     ending: Option<io::Result<usize>>,
 }
 
-fn lock(report: &Mutex<Report>) -> MutexGuard<'_, Report> {
+fn lock(report: &Mutex<IntakeReport>) -> MutexGuard<'_, IntakeReport> {
     report.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -74,7 +74,7 @@ struct PipeThread {
     ring: RingBuffer,
     segment: Segment,
     stop_signal: StopSignal,
-    report: Arc<Mutex<Report>>,
+    report: Arc<Mutex<IntakeReport>>,
 }
 
 impl PipeThread {

@@ -34,7 +34,7 @@ mod stored;
 pub use annotations::Annotations;
 pub use handle::Handle;
 pub use info::{Info, Kind, Provenance};
-pub use options::{BadOption, InputOptions, UnknownType};
+pub use options::{BadOption, InputOptions, RadioSettings, UnknownType};
 pub use reader::{Crossing, Source};
 pub use recorder::Recording;
 pub use segments::{Gain, Segment, Segments, Transition};

@@ -41,7 +41,7 @@ impl Source {
     /// `BadOption` or an `UnknownType` if the options are to blame.
     pub fn open(spec: &OsStr, options: &InputOptions) -> Result<Self> {
         let address = spec.to_str().and_then(live::Address::parse);
-        live::check_radio_options(address.as_ref(), options)?;
+        live::check_radio_options(address.as_ref(), &options.radio)?;
         let cannot_open = || format!("cannot open {}", spec.display());
         let mut source = match (spec.to_str(), address) {
             (Some("demo"), _) => Self::demo(options).context("cannot open the demo"),

@@ -20,22 +20,29 @@ pub struct InputOptions {
     pub swap_iq: bool,
     pub start: Option<f64>,
     pub duration: Option<f64>,
-    /// A radio's gain in dB. `None` is automatic.
-    pub gain: Option<f64>,
-    pub ppm: f64,
-    pub bias_tee: bool,
-    pub direct_sampling: Option<Branch>,
-    /// The hertz that a converter in front of a radio adds.
-    pub offset: f64,
-    /// The gains of single amplifiers. If there are any, `gain` is ignored.
-    pub stages: StageGains,
-    pub antenna: Option<&'static str>,
-    /// The width of a radio's analogue filter, in hertz.
-    pub bandwidth: Option<f64>,
+    pub radio: RadioSettings,
     /// Whether a window shows the source. A stream then opens without waiting, keeps its past, and is retried for ever.
     pub is_for_window: bool,
     /// Called with each of a live source's faults as it happens.
     pub warn: Option<fn(&str)>,
+}
+
+/// What a radio is set to, besides its centre, rate and channel.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct RadioSettings {
+    /// The overall gain in dB. `None` is automatic.
+    pub gain: Option<f64>,
+    pub ppm: f64,
+    pub bias_tee: bool,
+    pub direct_sampling: Option<Branch>,
+    /// The hertz that a converter in front of the radio adds.
+    pub offset: f64,
+    /// The gains of single amplifiers. If there are any, `gain` is only their result.
+    pub stages: StageGains,
+    /// `None` is the antenna that the radio starts with.
+    pub antenna: Option<&'static str>,
+    /// The width of the analogue filter, in hertz. `None` picks one that suits the rate.
+    pub bandwidth: Option<f64>,
 }
 
 #[derive(Debug, thiserror::Error)]

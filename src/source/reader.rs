@@ -174,7 +174,7 @@ impl Source {
     fn apply_stop(&mut self) {
         match self.kind {
             Kind::Live => self.handle.ring().into_iter().for_each(RingBuffer::close),
-            // The intake thread watches the stop_signal itself.
+            // The intake thread watches the stop signal itself.
             Kind::Pipe => {}
             Kind::File | Kind::Generated => self.end = Some(self.position),
         }

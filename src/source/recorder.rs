@@ -35,7 +35,7 @@ pub struct Recording {
     pub fault: Option<String>,
 }
 
-struct Piece {
+struct RecordedPiece {
     start: u64,
     bytes: Vec<u8>,
     segment: Segment,
@@ -44,7 +44,7 @@ struct Piece {
 
 /// Dropping it waits until everything is on disk.
 pub(super) struct Recorder {
-    pieces: Option<Sender<Piece>>,
+    pieces: Option<Sender<RecordedPiece>>,
     backlog: Arc<AtomicUsize>,
     is_discarded: Arc<AtomicBool>,
     stride: usize,
@@ -58,11 +58,11 @@ fn update(state: &Mutex<Recording>, change: impl FnOnce(&mut Recording)) {
 
 impl Recorder {
     pub fn start(path: &Path, format: SampleFormat, rate: Option<f64>, state: Arc<Mutex<Recording>>) -> Result<Self> {
-        let mut files = Files::create(with_ending(path, META), format, rate)?;
+        let mut files = RecordingFiles::create(with_ending(path, META), format, rate)?;
         update(&state, |state| {
             *state = Recording { path: files.meta.clone(), is_running: true, ..Recording::default() }
         });
-        let ((pieces, inbox), backlog) = (mpsc::channel::<Piece>(), Arc::new(AtomicUsize::new(0)));
+        let ((pieces, inbox), backlog) = (mpsc::channel::<RecordedPiece>(), Arc::new(AtomicUsize::new(0)));
         let (shared_backlog, shared_state, first_name) =
             (backlog.clone(), state.clone(), files.meta.with_extension(""));
         let is_discarded = Arc::new(AtomicBool::new(false));
@@ -77,7 +77,7 @@ impl Recorder {
                         if pieces[0].segment.rate != files.rate {
                             // A SigMF recording has one rate.
                             files.data.sync_all()?;
-                            files = Files::create(free_name(&first_name), format, pieces[0].segment.rate)?;
+                            files = RecordingFiles::create(free_name(&first_name), format, pieces[0].segment.rate)?;
                             update(&shared_state, |state| state.path = files.meta.clone());
                         }
                         files.describe(pieces)?;
@@ -132,7 +132,7 @@ impl Recorder {
     pub fn take(&self, start: u64, bytes: &[u8], segment: &Segment) {
         let Some(pieces) = &self.pieces else { return };
         let time = time_before_now((bytes.len() / self.stride) as u64, segment.rate);
-        let piece = Piece { start, bytes: bytes.to_vec(), segment: *segment, time };
+        let piece = RecordedPiece { start, bytes: bytes.to_vec(), segment: *segment, time };
         self.backlog.fetch_add(bytes.len(), Ordering::Relaxed);
         // A writer that has failed has already said so.
         let _ = pieces.send(piece);
@@ -170,7 +170,7 @@ fn free_name(stem: &Path) -> PathBuf {
     (2..).map(numbered).find(is_free).unwrap_or_else(|| numbered(2))
 }
 
-struct Files {
+struct RecordingFiles {
     meta: PathBuf,
     output: Output,
     /// The metadata as it was last written.
@@ -186,7 +186,7 @@ struct Files {
     expected: Option<u64>,
 }
 
-impl Files {
+impl RecordingFiles {
     fn create(meta: PathBuf, format: SampleFormat, rate: Option<f64>) -> Result<Self> {
         let (output, data) = (Output::new(&meta, &[])?, with_ending(&meta, DATA));
         let _lock = WriteLock::on(&meta)?;
@@ -205,7 +205,7 @@ impl Files {
     }
 
     /// Puts on disk the captures that begin among `pieces`, which must be written next.
-    fn describe(&mut self, pieces: &[Piece]) -> Result<()> {
+    fn describe(&mut self, pieces: &[RecordedPiece]) -> Result<()> {
         let known = self.captures.len();
         for piece in pieces {
             if self.expected != Some(piece.start) || piece.start == piece.segment.start {
@@ -253,7 +253,7 @@ fn remove_recording(meta: &Path) {
     let _ = [meta, &with_ending(meta, DATA)].map(fs::remove_file);
 }
 
-impl Drop for Files {
+impl Drop for RecordingFiles {
     /// An empty recording is of no use, and would stand in the way of the next try.
     fn drop(&mut self) {
         if self.data.metadata().is_ok_and(|data| data.len() == 0) {

@@ -24,7 +24,7 @@ struct Block {
 }
 
 #[derive(Default)]
-struct State {
+struct RingState {
     blocks: VecDeque<Arc<Block>>,
     bytes: usize,
     /// One past the newest sample.
@@ -46,7 +46,7 @@ struct State {
     recorded_until: u64,
 }
 
-impl State {
+impl RingState {
     fn first_unread(&self) -> u64 {
         self.reserved.as_ref().map_or(self.end, |reserved| reserved.start)
     }
@@ -62,7 +62,7 @@ impl State {
 /// Clones share one buffer.
 #[derive(Clone)]
 pub(super) struct RingBuffer {
-    shared: Arc<(Mutex<State>, Condvar)>,
+    shared: Arc<(Mutex<RingState>, Condvar)>,
     stride: usize,
     capacity: usize,
 }
@@ -71,13 +71,13 @@ impl RingBuffer {
     /// `capacity` is in bytes. `first` is the number of the first sample to come.
     pub fn new(stride: usize, capacity: usize, first: u64) -> Self {
         Self {
-            shared: Arc::new((Mutex::new(State { end: first, ..State::default() }), Condvar::new())),
+            shared: Arc::new((Mutex::new(RingState { end: first, ..RingState::default() }), Condvar::new())),
             stride,
             capacity,
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, RingState> {
         self.shared.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -157,7 +157,7 @@ impl RingBuffer {
     /// Waits for a pipe's reader and the disk to catch up, and returns false on a timeout. `most_ahead` gives the bytes
     /// allowed beyond those reserved, and is told whether a recording is running.
     pub fn wait_for_room(&self, most_ahead: impl Fn(bool) -> usize, timeout: Duration) -> bool {
-        let is_full = |state: &mut State| {
+        let is_full = |state: &mut RingState| {
             let ahead = state.reserved.as_ref().map_or(0, |reserved| state.end.saturating_sub(reserved.end));
             let recorder = state.recorder.as_ref().filter(|recorder| recorder.is_taking());
             ahead as usize * self.stride >= most_ahead(recorder.is_some()) || recorder.is_some_and(Recorder::is_behind)
@@ -229,8 +229,12 @@ impl RingBuffer {
     /// A closed copy that shares the blocks, and so never loses any.
     pub fn frozen(&self) -> Self {
         let state = self.state();
-        let copy =
-            State { blocks: state.blocks.clone(), end: state.first_unread(), is_closed: true, ..State::default() };
+        let copy = RingState {
+            blocks: state.blocks.clone(),
+            end: state.first_unread(),
+            is_closed: true,
+            ..RingState::default()
+        };
         Self { shared: Arc::new((Mutex::new(copy), Condvar::new())), ..*self }
     }
 
@@ -280,7 +284,7 @@ impl Bytes for RingBuffer {
         self.mark_in_use();
         let first = offset / stride as u64;
         let end = first + (buffer.len() / stride) as u64;
-        let is_short = |state: &mut State| state.end < end && !state.is_closed;
+        let is_short = |state: &mut RingState| state.end < end && !state.is_closed;
         let waited = self.shared.1.wait_timeout_while(self.state(), timeout.unwrap_or(Duration::MAX), is_short);
         let state = waited.unwrap_or_else(PoisonError::into_inner).0;
         let ended = state.is_closed && state.end <= first && state.losses.is_empty() && !buffer.is_empty();

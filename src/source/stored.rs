@@ -17,7 +17,7 @@ use super::handle::SampleStore;
 use super::{Annotations, Info, Segments};
 use crate::formats::compressed::Decoder;
 use crate::formats::names::{NameFacts, read_name, stem_of};
-use crate::formats::recording::{ColumnUnit, Contents, Piece, Stated, Storage};
+use crate::formats::recording::{ColumnUnit, Contents, DataPiece, Stated, Storage};
 use crate::formats::sigmf::{self, Annotation, Capture, Document};
 
 #[derive(Default)]
@@ -103,7 +103,7 @@ impl Stored {
     }
 
     /// Returns the pieces between the captures' headers, and how many bytes of samples they hold.
-    fn between_headers(&self, stride: u64) -> (Arc<[Piece]>, u64) {
+    fn between_headers(&self, stride: u64) -> (Arc<[DataPiece]>, u64) {
         let length = self.data.end - self.data.start;
         let (mut pieces, mut skipped, mut bytes) = (Vec::new(), 0, length);
         for capture in self.captures.iter().filter(|capture| capture.header_bytes > 0) {
@@ -114,7 +114,7 @@ impl Stored {
             }
             skipped += capture.header_bytes;
             bytes = length.saturating_sub(skipped).max(offset);
-            pieces.push(Piece { offset, skipped });
+            pieces.push(DataPiece { offset, skipped });
         }
         (pieces.into(), bytes)
     }

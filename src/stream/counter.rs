@@ -18,13 +18,13 @@ pub(super) struct SampleCounter {
 }
 
 impl SampleCounter {
-    /// AverageWeights float samples that are NaN, infinite or absurd, and zeroes them.
+    /// Counts float samples that are NaN, infinite or absurd, and zeroes them.
     pub fn of_bad(compute: &Compute, format: &SampleFormat) -> Result<Self> {
         let source = with_decoder(compute.scalar_source(), format)?.file(kernel_file!("stream/scrub.cl"));
         Self::new(compute, compute.build(&source)?.kernel("scrub")?, 16 / format.components())
     }
 
-    /// AverageWeights samples that reach full scale.
+    /// Counts samples that reach full scale.
     pub fn of_clipped(compute: &Compute, format: &SampleFormat) -> Result<Self> {
         let span = if compute.target.shape == Shape::Lanes { 64 } else { 4 };
         let source = with_decoder(compute.scalar_source(), format)?

@@ -106,12 +106,12 @@ struct App {
     options: WindowOptions,
     first: Option<(Preferences, Opening)>,
     proxy: EventLoopProxy<Nudge>,
-    running: Option<Running>,
+    running: Option<OpenWindow>,
     outcome: Result<()>,
 }
 
 /// The fields drop in order: the screens' textures and threads, the contexts, the window.
-struct Running {
+struct OpenWindow {
     shell: Shell,
     keeper: DeviceKeeper,
     gui: Gui,
@@ -128,7 +128,7 @@ struct Running {
     next_frame: Option<Instant>,
 }
 
-impl Running {
+impl OpenWindow {
     fn open(
         event_loop: &ActiveEventLoop,
         options: &WindowOptions,
@@ -347,7 +347,7 @@ impl App {
 
 impl ApplicationHandler<Nudge> for App {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        match self.first.take().map(|first| Running::open(event_loop, &self.options, first, self.proxy.clone())) {
+        match self.first.take().map(|first| OpenWindow::open(event_loop, &self.options, first, self.proxy.clone())) {
             Some(Ok(running)) => self.running = Some(running),
             Some(Err(error)) => self.exit(event_loop, Err(error)),
             None => {}

@@ -11,7 +11,7 @@ use super::departure::{Departure, Goal};
 use super::diagnostics::Diagnostics;
 use super::file_menu::{self, FileChoice};
 use super::help::{self, Topic};
-use super::opener::{Asker, Opener, Outcome};
+use super::opener::{Asker, OpenOutcome, Opener};
 use super::opening::{ANALYZER, KERNEL, Opening, TABS, ends_in};
 use crate::fft::Compute;
 use crate::playback::Tempo;
@@ -241,12 +241,12 @@ impl Shell {
         }
         let Some(outcome) = self.opener.show(ui) else { return };
         match outcome {
-            Outcome::Requested(wanted, asker) => self.request_source(devices, *wanted, asker),
-            Outcome::Opened(source) => {
+            OpenOutcome::Requested(wanted, asker) => self.request_source(devices, *wanted, asker),
+            OpenOutcome::Opened(source) => {
                 let opening = Opening::analyzer(*source, &mut self.preferences);
                 self.begin(devices, Ok(opening));
             }
-            Outcome::Failed(reason) => self.notice = Some(reason),
+            OpenOutcome::Failed(reason) => self.notice = Some(reason),
         }
         ui.ctx().request_repaint();
     }

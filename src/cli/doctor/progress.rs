@@ -8,27 +8,27 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::doctor::Step;
+use crate::doctor::CheckStart;
 
 const TICK: Duration = Duration::from_millis(200);
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Dropping it clears the line.
-pub struct Progress {
+pub struct ProgressLine {
     bar: ProgressBar,
     /// The thread that shows it starts with the first step, as the doctor must first set its drivers' variables.
     /// It ends when this is dropped.
     thread: OnceLock<Sender<()>>,
 }
 
-impl Progress {
+impl ProgressLine {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}{wide_msg}");
         let bar = ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
         Self { bar, thread: OnceLock::new() }
     }
 
-    pub fn show(&self, step: Step) {
+    pub fn show(&self, step: CheckStart) {
         self.bar.set_prefix(step.count.map_or(String::new(), |[number, total]| format!("check {number} of {total}: ")));
         self.bar.set_message(step.name.replace(char::is_control, " "));
         self.thread.get_or_init(|| {
@@ -48,7 +48,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressLine {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -15,14 +15,14 @@ const PLAIN: Style = Style::new();
 /// The lines of a child's output, and of changes, that a summary shows.
 const BRIEF_LINES: usize = 12;
 
-struct Page {
+struct ReportText {
     text: String,
     is_verbose: bool,
 }
 
 impl Report {
     pub fn text(&self, is_verbose: bool) -> String {
-        let mut page = Page { text: String::new(), is_verbose };
+        let mut page = ReportText { text: String::new(), is_verbose };
         page.line(
             0,
             BOLD,
@@ -65,7 +65,7 @@ impl Report {
     }
 }
 
-impl Page {
+impl ReportText {
     fn line(&mut self, indent: usize, style: Style, label: impl Display, rest: impl Display) {
         let [label, rest] = [label.to_string(), rest.to_string()].map(|text| printable(&text));
         self.text.push_str(&format!("{:indent$}{style}{label}{style:#}{rest}\n", ""));

@@ -12,19 +12,19 @@ const COLUMNS: usize = 4096;
 const FEWEST_ROWS: usize = 64;
 const SHORTEST_ROW: u64 = 1 << 19;
 
-struct Row {
+struct SpectrogramRow {
     samples: Range<u64>,
     energies: Distribution,
 }
 
-impl Row {
+impl SpectrogramRow {
     fn power_in(&self, band: Band) -> f64 {
         self.energies.sum_in(band) / (self.samples.end - self.samples.start) as f64
     }
 }
 
 pub struct CoarseSpectrogram {
-    rows: Vec<Row>,
+    rows: Vec<SpectrogramRow>,
     /// The samples that the next row should cover.
     pub row_length: u64,
     /// The spacing of the bins that its rows were made from.
@@ -46,7 +46,7 @@ impl CoarseSpectrogram {
         let mut energies = Distribution::empty(Bins { fft_size, ..spectrum.bins });
         energies.add(spectrum);
         self.resolution = spectrum.bins.spacing();
-        self.rows.push(Row { samples, energies });
+        self.rows.push(SpectrogramRow { samples, energies });
         if self.rows.len() == 2 * FEWEST_ROWS {
             let mut rows = std::mem::take(&mut self.rows).into_iter();
             while let Some((mut first, second)) = rows.next().zip(rows.next()) {
@@ -63,8 +63,8 @@ impl CoarseSpectrogram {
     pub fn steady_stretches(&self, frequency: f64) -> Vec<Range<u64>> {
         let Some(column) = self.rows.first().map(|row| row.energies.bins.spacing()) else { return Vec::new() };
         let between = |from: f64, to: f64| Band { low: frequency + from * column, high: frequency + to * column };
-        let tone = |row: &Row| row.power_in(between(-2.5, 2.5));
-        let beside = |row: &Row| row.power_in(between(-64.5, -4.5)) + row.power_in(between(4.5, 64.5));
+        let tone = |row: &SpectrogramRow| row.power_in(between(-2.5, 2.5));
+        let beside = |row: &SpectrogramRow| row.power_in(between(-64.5, -4.5)) + row.power_in(between(4.5, 64.5));
         let noise = quantile(self.rows.iter().map(beside), 0.5) * 5.0 / 120.0;
         let amplitudes: Vec<_> = self.rows.iter().map(|row| (tone(row) - noise).max(0.0).sqrt()).collect();
         let Some(run) = steadiest_run(&amplitudes, 0.07 * noise.sqrt()) else { return Vec::new() };

@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use super::Kind;
+use super::ContainerKind;
 use super::excerpt::FileExcerpt;
 
 /// Of the boxes in one box, only this many are looked at.
@@ -14,7 +14,7 @@ pub(super) type Body = Range<u64>;
 
 /// The movie and its first sound track, if the file is an MP4.
 pub(super) fn sound_track(file: &mut FileExcerpt) -> io::Result<Option<(Body, Body)>> {
-    if Kind::of(file.at(0, 12)?) != Some(Kind::Mp4) {
+    if ContainerKind::of(file.at(0, 12)?) != Some(ContainerKind::Mp4) {
         return Ok(None);
     }
     let Some(movie) = find(file, &(0..file.len()), &[b"moov"])? else { return Ok(None) };

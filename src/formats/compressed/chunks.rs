@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::excerpt::{FileExcerpt, big_endian, little_endian};
-use super::{Kind, codecs};
+use super::{ContainerKind, codecs};
 
 /// The samples are looked for among at most this many chunks.
 const MOST_CHUNKS: usize = 1024;
@@ -31,11 +31,11 @@ pub(super) struct Gap {
 }
 
 /// Patches the sizes of a file that was cut, or whose writer never filled them in. `kind` is AIFF, CAF or WAV.
-pub(super) fn repair(file: &mut FileExcerpt, kind: Kind) -> Result<Header> {
-    let (mut offset, size_bytes, alignment) = if kind == Kind::Caf { (8, 8, 1) } else { (12, 4, 2) };
-    let number = if kind == Kind::Wav { little_endian } else { big_endian };
+pub(super) fn repair(file: &mut FileExcerpt, kind: ContainerKind) -> Result<Header> {
+    let (mut offset, size_bytes, alignment) = if kind == ContainerKind::Caf { (8, 8, 1) } else { (12, 4, 2) };
+    let number = if kind == ContainerKind::Wav { little_endian } else { big_endian };
     let patch = |file: &mut FileExcerpt, offset: u64, size: u64| match kind {
-        Kind::Wav => file.patch(offset, &size.to_le_bytes()[..4]),
+        ContainerKind::Wav => file.patch(offset, &size.to_le_bytes()[..4]),
         _ => file.patch(offset, &size.to_be_bytes()[8 - size_bytes..]),
     };
     let unknown_size = u64::MAX >> (64 - 8 * size_bytes);
@@ -56,11 +56,11 @@ pub(super) fn repair(file: &mut FileExcerpt, kind: Kind) -> Result<Header> {
             b"COMM" if size >= 22 => header.codec = fields.get(18..22).map(codecs::name_of_mark),
             b"fmt " => header.codec = fields.get(..2).map(|tag| format!("WAV format {:#06x}", number(tag))),
             b"fact" => header.samples = fields.get(..4).map(number),
-            b"pakt" if kind == Kind::Caf && (25..=left).contains(&size) => {
+            b"pakt" if kind == ContainerKind::Caf && (25..=left).contains(&size) => {
                 fill_table(file, body + 24..body + size)?;
                 lacks_table = false;
             }
-            b"data" if kind == Kind::Caf && (1..=left).contains(&size) => has_samples = true,
+            b"data" if kind == ContainerKind::Caf && (1..=left).contains(&size) => has_samples = true,
             b"SSND" | b"data" => {
                 let is_unknown = size == 0 || size == unknown_size;
                 header.is_cut = !is_unknown && size > left;
@@ -77,7 +77,7 @@ pub(super) fn repair(file: &mut FileExcerpt, kind: Kind) -> Result<Header> {
                 } else {
                     break;
                 }
-                if kind != Kind::Caf {
+                if kind != ContainerKind::Caf {
                     patch(file, 4, (end - 8).min(unknown_size));
                 }
                 break;

@@ -5,20 +5,20 @@ use symphonia::core::packet::Packet;
 
 use super::reader::Reader;
 use super::stream::{Length, Packets, Timed};
-use super::{Kind, MOST_SAMPLES};
+use super::{ContainerKind, MOST_SAMPLES};
 
 pub(super) struct Container {
     reader: Reader,
-    kind: Option<Kind>,
+    kind: Option<ContainerKind>,
     /// The timestamp of sample 0.
     origin: i64,
 }
 
 impl Container {
-    pub fn new(mut reader: Reader, kind: Option<Kind>) -> Result<Self> {
+    pub fn new(mut reader: Reader, kind: Option<ContainerKind>) -> Result<Self> {
         let mut origin = 0;
         // These may have been taken from the middle of a broadcast, whose count they keep.
-        if matches!(kind, Some(Kind::Flac) | None) {
+        if matches!(kind, Some(ContainerKind::Flac) | None) {
             while let Some(packet) = reader.next()? {
                 origin = first_tick(&packet);
                 if packet.dur.get() > 0 {
@@ -69,21 +69,21 @@ impl Packets for Container {
             return self.reader.rewind();
         }
         // Symphonia's WAV reader takes a timestamp for a number of blocks, which in ADPCM hold many samples each.
-        let unit = if self.kind == Some(Kind::Wav) { self.block_samples() as f64 } else { self.reader.tick() };
+        let unit = if self.kind == Some(ContainerKind::Wav) { self.block_samples() as f64 } else { self.reader.tick() };
         self.reader.seek(self.origin.saturating_add_unsigned(self.without_gaps((sample as f64 / unit) as u64)))
     }
 
     fn length(&mut self) -> Result<Length> {
         let Reader { header, track, survey, .. } = &self.reader;
         // A table of packets goes on past a cut.
-        let has_table = self.kind == Some(Kind::Mp4) || matches!(survey.codec, "aac" | "alac");
+        let has_table = self.kind == Some(ContainerKind::Mp4) || matches!(survey.codec, "aac" | "alac");
         let is_trusted = self.kind.is_some() && !header.is_fragmented && !(header.is_cut && has_table);
         if let Some(ticks) =
             track.duration.map(|ticks| ticks.get()).or(track.num_frames).filter(|&ticks| ticks > 0 && is_trusted)
         {
             let stated = self.reader.in_samples(ticks.min(MOST_SAMPLES) as i64) as u64;
             let unpadded = header.samples.filter(|&count| count <= stated && stated - count < self.block_samples());
-            let may_be_padded = self.kind == Some(Kind::Caf);
+            let may_be_padded = self.kind == Some(ContainerKind::Caf);
             return Ok(Length { samples: unpadded.unwrap_or(stated), is_cut: header.is_cut, may_be_padded });
         }
         let mut end = 0;

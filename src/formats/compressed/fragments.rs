@@ -29,7 +29,7 @@ pub(super) fn repair(file: &mut FileExcerpt) -> Result<Header> {
     };
     let is_fragmented = find(file, &movie, &[b"mvex"])?.is_some();
     let mut header = Header { codec, is_fragmented, ..Header::default() };
-    let mut clock = Clock::new(file, &movie, &track)?;
+    let mut clock = FragmentClock::new(file, &movie, &track)?;
     let (mut offset, mut holes, mut is_after_hole) = (movie.end, 0, false);
     while offset < file.len() {
         match boxes::at(file, offset)? {
@@ -125,7 +125,7 @@ fn next_fragment(file: &mut FileExcerpt, mut offset: u64) -> io::Result<Option<u
 }
 
 /// Compares the times that the sound's fragments state with the sum of their durations, in the track's ticks.
-struct Clock {
+struct FragmentClock {
     track: u64,
     ticks_per_second: u64,
     default_duration: u64,
@@ -136,7 +136,7 @@ struct Clock {
     is_after_hole: bool,
 }
 
-impl Clock {
+impl FragmentClock {
     fn new(file: &mut FileExcerpt, movie: &Body, track: &Body) -> io::Result<Self> {
         let id = after_dates(file, track, &[b"tkhd"])?.unwrap_or(0);
         let ticks_per_second = after_dates(file, track, &[b"mdia", b"mdhd"])?.unwrap_or(0);

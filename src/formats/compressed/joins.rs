@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::excerpt::FileExcerpt;
-use super::{CONVERT, Kind, boxes, tags};
+use super::{CONVERT, ContainerKind, boxes, tags};
 
 const MOST_PARTS: usize = 10_000;
 /// A FLAC file larger than this is searched only if frames from [`PROBES`] places in it are out of order.
@@ -21,8 +21,8 @@ const MOST_TAG_BYTES: u64 = 4 << 20;
 pub(super) fn parts(file: &mut FileExcerpt) -> Result<Vec<Range<u64>>> {
     let first = tags::skip_leading(file)?;
     let mut starts = vec![0];
-    match Kind::of(file.at(first, 12)?) {
-        Some(Kind::Flac) if file.len() <= ALWAYS_SEARCHED_BYTES || !is_one_flac(file, first)? => {
+    match ContainerKind::of(file.at(first, 12)?) {
+        Some(ContainerKind::Flac) if file.len() <= ALWAYS_SEARCHED_BYTES || !is_one_flac(file, first)? => {
             let mut previous = first;
             for mark in find_all(file, first + 1, b"fLaC")? {
                 // The first block is always a STREAMINFO, of type 0 and 34 bytes.
@@ -32,7 +32,7 @@ pub(super) fn parts(file: &mut FileExcerpt) -> Result<Vec<Range<u64>>> {
                 }
             }
         }
-        Some(Kind::Ogg) => {
+        Some(ContainerKind::Ogg) => {
             // The first pages of streams that play together follow each other directly.
             let mut group_end = first;
             for page in find_all(file, first, b"OggS\0\x02")? {
@@ -42,19 +42,21 @@ pub(super) fn parts(file: &mut FileExcerpt) -> Result<Vec<Range<u64>>> {
                 group_end = page + 27 + segments + body;
             }
         }
-        Some(Kind::Matroska) => {
+        Some(ContainerKind::Matroska) => {
             for header in find_all(file, first + 1, b"\x1a\x45\xdf\xa3")? {
                 // Four bytes may match by chance, but not with a DocType element after them.
                 let is_type = |name: &[u8]| matches!(name, b"\x42\x82\x84webm" | b"\x42\x82\x88matr");
                 starts.extend(file.at(header, 64)?.windows(7).any(is_type).then_some(header));
             }
         }
-        Some(kind @ (Kind::Aiff | Kind::Caf)) if !ends_as_stated(file, first, kind)? => {
-            for start in find_all(file, first + 1, if kind == Kind::Aiff { b"FORM" } else { b"caff\0\x01\0\0desc" })? {
-                starts.extend((Kind::of(file.at(start, 12)?) == Some(kind)).then_some(start));
+        Some(kind @ (ContainerKind::Aiff | ContainerKind::Caf)) if !ends_as_stated(file, first, kind)? => {
+            for start in
+                find_all(file, first + 1, if kind == ContainerKind::Aiff { b"FORM" } else { b"caff\0\x01\0\0desc" })?
+            {
+                starts.extend((ContainerKind::of(file.at(start, 12)?) == Some(kind)).then_some(start));
             }
         }
-        Some(Kind::Mp4) if !ends_as_stated(file, first, Kind::Mp4)? => {
+        Some(ContainerKind::Mp4) if !ends_as_stated(file, first, ContainerKind::Mp4)? => {
             for start in find_all(file, first + 12, b"ftyp")?.into_iter().map(|name| name - 4) {
                 // Four bytes may match by chance, but not as a small box with another after it.
                 if let Some((_, body)) = boxes::at(file, start)?.filter(|(_, body)| body.end - start <= 256) {
@@ -69,16 +71,16 @@ pub(super) fn parts(file: &mut FileExcerpt) -> Result<Vec<Range<u64>>> {
 }
 
 /// Whether the sizes in the AIFF, CAF or MP4 file at `first` lead to the end, which saves a search for other parts.
-fn ends_as_stated(file: &mut FileExcerpt, first: u64, kind: Kind) -> io::Result<bool> {
-    let mut offset = first + if kind == Kind::Caf { 8 } else { 0 };
+fn ends_as_stated(file: &mut FileExcerpt, first: u64, kind: ContainerKind) -> io::Result<bool> {
+    let mut offset = first + if kind == ContainerKind::Caf { 8 } else { 0 };
     // One byte may be padding.
     while offset < file.len() - 1 {
         offset = match kind {
-            Kind::Aiff if offset == first => offset + 8 + file.number(offset + 4, 4)?,
-            Kind::Caf if file.at(offset, 4)?.iter().all(u8::is_ascii_alphanumeric) => {
+            ContainerKind::Aiff if offset == first => offset + 8 + file.number(offset + 4, 4)?,
+            ContainerKind::Caf if file.at(offset, 4)?.iter().all(u8::is_ascii_alphanumeric) => {
                 (offset + 12).saturating_add(file.number(offset + 4, 8)?)
             }
-            Kind::Mp4 => match boxes::at(file, offset)? {
+            ContainerKind::Mp4 => match boxes::at(file, offset)? {
                 Some((name, body)) if (&name != b"ftyp" || offset == first) && file.number(offset, 4)? > 0 => body.end,
                 _ => return Ok(false),
             },

@@ -13,7 +13,7 @@ const TAIL_BYTES: u64 = 1 << 20;
 
 /// The state of the sample count between two packets.
 #[derive(Clone, Copy, Default)]
-struct Count {
+struct PacketCount {
     /// The first sample of the next packet.
     position: i64,
     /// The timestamp of the last packet, and the samples that it gives by itself.
@@ -24,16 +24,16 @@ struct Count {
 
 pub(super) struct Matroska {
     reader: Reader,
-    count: Count,
+    count: PacketCount,
     /// Where counting can resume: the count just after a packet that is the first with its timestamp.
-    marks: Vec<Count>,
+    marks: Vec<PacketCount>,
     lengths: Lengths,
 }
 
 impl Matroska {
     pub fn new(reader: Reader) -> Result<Self> {
         let lengths = Lengths::new(&reader)?;
-        Ok(Self { reader, count: Count::default(), marks: Vec::new(), lengths })
+        Ok(Self { reader, count: PacketCount::default(), marks: Vec::new(), lengths })
     }
 
     /// The samples that the last block says to discard (RFC 9559, 5.1.3.5.7), which symphonia does not pass on.
@@ -56,7 +56,7 @@ impl Matroska {
     }
 
     /// Goes to just after the marked packet, and says whether it was found.
-    fn resume(&mut self, mark: Count) -> Result<bool> {
+    fn resume(&mut self, mark: PacketCount) -> Result<bool> {
         let Some((ticks, _)) = mark.last else { return Ok(false) };
         // Symphonia's reader would give the packets that it has queued even after a seek.
         self.reader.rewind()?;
@@ -74,7 +74,7 @@ impl Matroska {
 impl Packets for Matroska {
     fn next(&mut self) -> Result<Option<Timed>> {
         let Some(packet) = self.reader.next()? else { return Ok(None) };
-        let Count { mut position, last, mut origin } = self.count;
+        let PacketCount { mut position, last, mut origin } = self.count;
         let (own, length) = self.lengths.after(last.map(|(_, own)| own), &packet);
         let (ticks, tick) = (packet.pts.get(), self.reader.tick().ceil().min(1e9) as i64);
         let stated = self.reader.in_samples(ticks);
@@ -104,7 +104,7 @@ impl Packets for Matroska {
             }
             None => {}
         }
-        self.count = Count { position: position + length as i64, last: Some((ticks, own)), origin };
+        self.count = PacketCount { position: position + length as i64, last: Some((ticks, own)), origin };
         let marked = self.marks.last().map_or(0, |mark| mark.position);
         if position >= marked + MARK_SAMPLES && last.is_some_and(|(last_ticks, _)| last_ticks < ticks) {
             self.marks.push(self.count);
@@ -118,7 +118,7 @@ impl Packets for Matroska {
             return Ok(());
         }
         if !mark.map_or(Ok(false), |mark| self.resume(mark))? {
-            self.count = Count::default();
+            self.count = PacketCount::default();
             self.reader.rewind()?;
         }
         Ok(())

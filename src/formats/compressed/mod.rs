@@ -50,12 +50,12 @@ pub fn has_compressed_name(path: &Path) -> bool {
 /// Whether a file's first 12 bytes or more show a format that is read here. Bare MPEG audio and AAC are not recognised
 /// by their frames, which raw samples can resemble.
 pub fn starts_compressed(start: &[u8]) -> bool {
-    start.starts_with(b"ID3") || Kind::of(start).is_some_and(|kind| kind != Kind::Wav)
+    start.starts_with(b"ID3") || ContainerKind::of(start).is_some_and(|kind| kind != ContainerKind::Wav)
 }
 
 /// The containers, which unlike bare streams have a header.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ContainerKind {
     Aiff,
     Caf,
     Flac,
@@ -65,7 +65,7 @@ enum Kind {
     Wav,
 }
 
-impl Kind {
+impl ContainerKind {
     fn of(start: &[u8]) -> Option<Self> {
         Some(match (start.get(..4)?, start.get(4..8)?, start.get(8..12)?) {
             (b"FORM", _, b"AIFF" | b"AIFC") => Self::Aiff,
@@ -108,7 +108,7 @@ impl FileSurvey {
 }
 
 /// A stretch of the recording that is read from one stream in order.
-struct Span {
+struct StreamSpan {
     /// Its place in the recording.
     samples: Range<u64>,
     /// Where the stream lies in the file.
@@ -121,7 +121,7 @@ struct Span {
 pub struct Decoder {
     path: PathBuf,
     channels: usize,
-    spans: Vec<Span>,
+    spans: Vec<StreamSpan>,
     /// The stream that was last read, and where it starts in the file.
     stream: Option<(u64, Stream)>,
     /// Whether some packet was missing or could not be decoded, and was read as silence.
@@ -138,7 +138,9 @@ impl Decoder {
     /// Opens the file that `survey` was made of.
     pub fn open(path: &Path, survey: FileSurvey) -> Result<Self> {
         let spans = match survey.only_span_from {
-            from @ Some(_) => vec![Span { samples: 0..survey.samples, bytes: FileExcerpt::whole(path)?.bytes(), from }],
+            from @ Some(_) => {
+                vec![StreamSpan { samples: 0..survey.samples, bytes: FileExcerpt::whole(path)?.bytes(), from }]
+            }
             None => lay_out(path)?.1,
         };
         Ok(Self { path: path.into(), channels: survey.channels, spans, stream: None, was_damaged: false })
@@ -177,7 +179,7 @@ impl Decoder {
 }
 
 /// Surveys every stream in the file, and places their spans, none of which is empty.
-fn lay_out(path: &Path) -> Result<(FileSurvey, Vec<Span>)> {
+fn lay_out(path: &Path) -> Result<(FileSurvey, Vec<StreamSpan>)> {
     let parts = joins::parts(&mut FileExcerpt::whole(path)?)?;
     let (mut whole, mut spans, mut end) = (None::<FileSurvey>, Vec::new(), 0);
     for bytes in &parts {
@@ -197,7 +199,7 @@ fn lay_out(path: &Path) -> Result<(FileSurvey, Vec<Span>)> {
         for edit in edits::of(&mut FileExcerpt::open(path, bytes.clone())?, part.rate, part.samples, pre_skip)? {
             let samples = end..(end + edit.samples).min(MOST_SAMPLES);
             end = samples.end;
-            spans.extend((!samples.is_empty()).then(|| Span { samples, bytes: bytes.clone(), from: edit.from }));
+            spans.extend((!samples.is_empty()).then(|| StreamSpan { samples, bytes: bytes.clone(), from: edit.from }));
         }
     }
     let whole = whole.filter(|_| end > 0).context("it holds no samples that can be decoded")?;

@@ -19,7 +19,7 @@ const MOST_PACKET_BYTES: usize = 16 << 20;
 
 /// The state of the reading between two pages.
 #[derive(Clone, Default)]
-struct Count {
+struct PageCount {
     offset: u64,
     /// The number that the next page should have.
     sequence: u32,
@@ -43,11 +43,11 @@ pub(super) struct Ogg {
     survey: FileSurvey,
     pre_skip: i64,
     lengths: Lengths,
-    count: Count,
+    count: PageCount,
     /// The rest of the last page.
     queue: VecDeque<Timed>,
     /// Where counting can resume.
-    marks: Vec<Count>,
+    marks: Vec<PageCount>,
 }
 
 impl Ogg {
@@ -58,7 +58,7 @@ impl Ogg {
             survey: reader.survey,
             pre_skip: opus::pre_skip(&reader.parameters).unwrap_or(0) as i64,
             lengths: Lengths::new(reader)?,
-            count: Count::default(),
+            count: PageCount::default(),
             queue: VecDeque::new(),
             marks: Vec::new(),
         })
@@ -157,7 +157,7 @@ impl Packets for Ogg {
 
     fn length(&mut self) -> Result<Length> {
         while self.next()?.is_some() {}
-        let Count { position, padding, .. } = self.count;
+        let PageCount { position, padding, .. } = self.count;
         let samples = (position - padding.unwrap_or(0)).max(0) as u64;
         Ok(Length { samples, is_cut: padding.is_none(), may_be_padded: false })
     }

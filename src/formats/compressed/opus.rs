@@ -30,7 +30,7 @@ const ORDERS: [&[usize]; 8] = [
 ];
 
 /// The identification header (RFC 7845, 5.1).
-struct Head<'a> {
+struct OpusHead<'a> {
     channels: usize,
     pre_skip: u16,
     /// The output gain, in 256ths of a decibel.
@@ -40,7 +40,7 @@ struct Head<'a> {
     mapping: &'a [u8],
 }
 
-impl<'a> Head<'a> {
+impl<'a> OpusHead<'a> {
     fn of(parameters: &'a AudioCodecParameters) -> Option<Self> {
         let fields = parameters.extra_data.as_ref().filter(|_| parameters.codec == CODEC_ID_OPUS)?;
         let (&[version, channels, a, b, .., c, d, family], mapping) =
@@ -54,7 +54,7 @@ impl<'a> Head<'a> {
 
 /// The encoder's delay in samples, if the codec is Opus.
 pub(super) fn pre_skip(parameters: &AudioCodecParameters) -> Option<u64> {
-    Head::of(parameters).map(|head| head.pre_skip.into())
+    OpusHead::of(parameters).map(|head| head.pre_skip.into())
 }
 
 pub(super) fn packet_samples(packet: &[u8]) -> Option<u64> {
@@ -70,8 +70,8 @@ pub(super) struct Opus {
 
 impl Opus {
     pub fn new(parameters: AudioCodecParameters) -> anyhow::Result<Self> {
-        let Head { channels, gain, family, mapping, .. } =
-            Head::of(&parameters).ok_or_else(|| codecs::refusal("Opus without its header"))?;
+        let OpusHead { channels, gain, family, mapping, .. } =
+            OpusHead::of(&parameters).ok_or_else(|| codecs::refusal("Opus without its header"))?;
         let mut inner =
             OpusMSDecoder::new(RATE as i32, channels, family).map_err(|_| codecs::refusal(OTHER_MAPPING))?;
         let layout = inner.layout();

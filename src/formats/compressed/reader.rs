@@ -15,7 +15,7 @@ use symphonia::core::units::Timestamp;
 use super::chunks::{self, Header};
 use super::codecs::{self, guarded};
 use super::excerpt::FileExcerpt;
-use super::{CONVERT, FileSurvey, Kind, MOST_SAMPLES, edits, fragments, opus, pages};
+use super::{CONVERT, ContainerKind, FileSurvey, MOST_SAMPLES, edits, fragments, opus, pages};
 
 /// If symphonia cannot identify a codec, its name is looked for in this many bytes at the start.
 const NAME_BYTES: usize = 8192;
@@ -34,26 +34,28 @@ pub(super) struct Reader {
 impl Reader {
     /// Opens the sound track. It decodes one packet, as only that gives the rate and the channels reliably, and then
     /// rewinds.
-    pub fn open(mut file: FileExcerpt, kind: Option<Kind>) -> Result<Self> {
+    pub fn open(mut file: FileExcerpt, kind: Option<ContainerKind>) -> Result<Self> {
         let header = match kind {
-            Some(kind @ (Kind::Aiff | Kind::Caf | Kind::Wav)) => chunks::repair(&mut file, kind)?,
-            Some(Kind::Mp4) => fragments::repair(&mut file)?,
+            Some(kind @ (ContainerKind::Aiff | ContainerKind::Caf | ContainerKind::Wav)) => {
+                chunks::repair(&mut file, kind)?
+            }
+            Some(ContainerKind::Mp4) => fragments::repair(&mut file)?,
             _ => Header { codec: codec_named_in(file.at(0, NAME_BYTES)?), ..Header::default() },
         };
-        if kind == Some(Kind::Ogg) {
+        if kind == Some(ContainerKind::Ogg) {
             pages::repair(&mut file)?;
         }
         let mut format = probe(&file);
-        if format.is_err() && kind == Some(Kind::Matroska) {
+        if format.is_err() && kind == Some(ContainerKind::Matroska) {
             // A cut file has lost the index at its end.
             file.is_seekable = false;
             format = probe(&file);
         }
         let format = format.map_err(|error| match (&error, &header.codec) {
-            (Error::Unsupported(_), Some(codec)) if kind != Some(Kind::Matroska) => {
+            (Error::Unsupported(_), Some(codec)) if kind != Some(ContainerKind::Matroska) => {
                 anyhow!("it holds {codec} in a form that Wavefall does not read ({error}). {CONVERT}")
             }
-            (_, Some(codec)) if kind == Some(Kind::Ogg) => codecs::refusal(codec),
+            (_, Some(codec)) if kind == Some(ContainerKind::Ogg) => codecs::refusal(codec),
             _ => anyhow!("it is damaged, or no sound file of a kind that Wavefall reads ({error}). {CONVERT}"),
         })?;
         let track = match edits::track_id(&mut file)? {
@@ -70,7 +72,7 @@ impl Reader {
         };
 
         // CAF has its own ways to state a delay and a mapping.
-        ensure!(kind != Some(Kind::Caf) || parameters.codec != CODEC_ID_OPUS, codecs::refusal("Opus in CAF"));
+        ensure!(kind != Some(ContainerKind::Caf) || parameters.codec != CODEC_ID_OPUS, codecs::refusal("Opus in CAF"));
         let mut codec = codecs::decoder(&parameters)?;
         let survey = codecs::survey(parameters.codec, 0, 0, codecs::stated_bits(codec.codec_params()));
         let mut reader = Self { file, format, header, track, parameters, survey, is_cut: false };

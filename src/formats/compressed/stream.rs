@@ -15,7 +15,7 @@ use super::matroska::Matroska;
 use super::ogg::Ogg;
 use super::reader::Reader;
 use super::runs::Index;
-use super::{FileSurvey, Kind, MOST_SAMPLES, tags};
+use super::{ContainerKind, FileSurvey, MOST_SAMPLES, tags};
 
 /// A lossy packet depends on those before it, so decoding starts this many samples early.
 const PRE_ROLL: i64 = 32_768;
@@ -88,8 +88,8 @@ impl Stream {
         let mut file = FileExcerpt::open(path, bytes)?;
         let start = tags::skip_leading(&mut file)?;
         file.narrow(start..file.len());
-        let kind = Kind::of(file.at(0, 12)?);
-        if matches!(kind, Some(Kind::Flac) | None) {
+        let kind = ContainerKind::of(file.at(0, 12)?);
+        if matches!(kind, Some(ContainerKind::Flac) | None) {
             tags::trim_trailing(&mut file)?;
         }
         let index = if kind.is_none() { Index::scan(&mut file)? } else { None };
@@ -100,8 +100,8 @@ impl Stream {
             let reader = Reader::open(file.clone(), kind)?;
             let (parameters, survey) = (reader.parameters.clone(), reader.survey);
             match kind {
-                Some(Kind::Matroska) => (Box::new(Matroska::new(reader)?), parameters, survey),
-                Some(Kind::Ogg) => (Box::new(Ogg::new(file, &reader)?), parameters, survey),
+                Some(ContainerKind::Matroska) => (Box::new(Matroska::new(reader)?), parameters, survey),
+                Some(ContainerKind::Ogg) => (Box::new(Ogg::new(file, &reader)?), parameters, survey),
                 _ => (Box::new(Container::new(reader, kind)?), parameters, survey),
             }
         };

@@ -1,6 +1,6 @@
 //! Reads the names that people make up. Only what is unambiguous is taken.
 
-use super::words::Word;
+use super::words::NameWord;
 use crate::dsp::units::parse_frequency;
 
 const CENTER_LABELS: [&str; 7] = ["f", "fc", "cf", "freq", "frequency", "center", "centre"];
@@ -23,7 +23,7 @@ const USUAL_RATES: [u16; 20] =
     [48, 96, 100, 192, 200, 240, 250, 256, 500, 512, 960, 1000, 1024, 1920, 2000, 2048, 2400, 2560, 2880, 3200];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
+enum Interpretation {
     /// Its label or its unit says that it is this, or a `Rate`, or some `Other` quantity.
     Center,
     Rate,
@@ -41,7 +41,7 @@ struct Number<'a> {
     word: &'a str,
     place: usize,
     value: f64,
-    reading: Reading,
+    reading: Interpretation,
 }
 
 fn is_label(word: &str) -> bool {
@@ -53,21 +53,27 @@ fn is_digits(word: &str) -> bool {
 }
 
 /// Classifies a number with no unit, under the label `named`. `None` means that it is probably a counter or a date.
-fn plain_reading(named: &str, text: &str, value: f64) -> Option<Reading> {
+fn plain_reading(named: &str, text: &str, value: f64) -> Option<Interpretation> {
     let is_date = text.len() == 8 && text.starts_with("20") && !text.ends_with("00");
     let has_exponent = text.contains('e') && (1e3..1e12).contains(&value);
     match () {
         () if is_date || OTHER_LABELS.contains(&named) => None,
-        () if RATE_LABELS.contains(&named) && (has_exponent || value >= LOWEST_PLAIN_RATE) => Some(Reading::Rate),
-        () if CENTER_LABELS.contains(&named) && (has_exponent || value >= LOWEST_PLAIN_CENTER) => Some(Reading::Center),
+        () if RATE_LABELS.contains(&named) && (has_exponent || value >= LOWEST_PLAIN_RATE) => {
+            Some(Interpretation::Rate)
+        }
+        () if CENTER_LABELS.contains(&named) && (has_exponent || value >= LOWEST_PLAIN_CENTER) => {
+            Some(Interpretation::Center)
+        }
         // A lone f numbers files too.
-        () if is_label(named) && named != "f" => Some(Reading::Unclear),
-        () => (has_exponent || ((1e6..1e11).contains(&value) && text.ends_with("000"))).then_some(Reading::Unclear),
+        () if is_label(named) && named != "f" => Some(Interpretation::Unclear),
+        () => {
+            (has_exponent || ((1e6..1e11).contains(&value) && text.ends_with("000"))).then_some(Interpretation::Unclear)
+        }
     }
 }
 
 /// Classifies the word at `place`, if it is a number. `labels_follow` says that labels come after their numbers.
-fn number(words: &[Word], place: usize, labels_follow: bool) -> Option<Number<'_>> {
+fn number(words: &[NameWord], place: usize, labels_follow: bool) -> Option<Number<'_>> {
     let at = |offset: isize| {
         let word = place.checked_add_signed(offset).and_then(|at| words.get(at));
         word.map_or(String::new(), |word| word.text.to_lowercase())
@@ -76,7 +82,7 @@ fn number(words: &[Word], place: usize, labels_follow: bool) -> Option<Number<'_
     let (label, text) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
     let found = |value, reading| Some(Number { word: &words[place].text, place, value, reading });
     let Some(value) = parse_frequency(text).ok().filter(|&value| value > 0.0) else {
-        return found(0.0, Reading::Unclear).filter(|_| text.ends_with("hz") || text.ends_with("sps"));
+        return found(0.0, Interpretation::Unclear).filter(|_| text.ends_with("hz") || text.ends_with("sps"));
     };
     let beside = if labels_follow { &after } else { &before };
     let named = if label.is_empty() { beside } else { label.trim_end_matches('=') };
@@ -99,23 +105,23 @@ fn number(words: &[Word], place: usize, labels_follow: bool) -> Option<Number<'_
         });
     let counts_other_things = ["symbol", "baud", "bit", "data"].contains(&at(-2).as_str()) || after == "samples";
     let reading = match () {
-        () if label.is_empty() && (may_be_two || (may_be_head && !text.contains('.'))) => Reading::Unclear,
+        () if label.is_empty() && (may_be_two || (may_be_head && !text.contains('.'))) => Interpretation::Unclear,
         // 4sps is samples a symbol.
         () if counts_other_things && !text.ends_with("sps") || (text.ends_with("sps") && value < 100.0) => {
-            Reading::Other
+            Interpretation::Other
         }
-        () if text.ends_with("sps") || RATE_LABELS.contains(&named) => Reading::Rate,
-        () if CENTER_LABELS.contains(&named) => Reading::Center,
-        () if OTHER_LABELS.contains(&named) || !label.is_empty() => Reading::Other,
-        () if text.ends_with("hz") => Reading::Hertz,
-        () if text.ends_with(['m', 'g']) => Reading::Mega,
-        () => Reading::Kilo,
+        () if text.ends_with("sps") || RATE_LABELS.contains(&named) => Interpretation::Rate,
+        () if CENTER_LABELS.contains(&named) => Interpretation::Center,
+        () if OTHER_LABELS.contains(&named) || !label.is_empty() => Interpretation::Other,
+        () if text.ends_with("hz") => Interpretation::Hertz,
+        () if text.ends_with(['m', 'g']) => Interpretation::Mega,
+        () => Interpretation::Kilo,
     };
     found(value, reading)
 }
 
 /// Returns the centre and the rate, and the numbers that were left out as ambiguous.
-pub(super) fn read(words: &[Word]) -> ([Option<f64>; 2], Vec<String>) {
+pub(super) fn read(words: &[NameWord]) -> ([Option<f64>; 2], Vec<String>) {
     let numbers = |labels_follow| (0..words.len()).filter_map(move |place| number(words, place, labels_follow));
     let is_labelled = |place: Option<usize>| {
         place.and_then(|place| words.get(place)).is_some_and(|word| is_label(&word.text.to_lowercase()))
@@ -123,21 +129,22 @@ pub(super) fn read(words: &[Word]) -> ([Option<f64>; 2], Vec<String>) {
     let labels_follow = is_labelled(numbers(false).next_back().map(|last| last.place + 1))
         && !is_labelled(numbers(false).next().and_then(|first| first.place.checked_sub(1)));
     let numbers: Vec<_> = numbers(labels_follow).collect();
-    let of = |readings: &'static [Reading]| numbers.iter().filter(move |number| readings.contains(&number.reading));
+    let of =
+        |readings: &'static [Interpretation]| numbers.iter().filter(move |number| readings.contains(&number.reading));
     let only = |mut found: Vec<f64>| {
         found.dedup();
         (found.len() == 1).then(|| found[0])
     };
-    let sure = |readings: &'static [Reading]| only(of(readings).map(|number| number.value).collect());
-    let (mut center, mut rate) = (sure(&[Reading::Center]), sure(&[Reading::Rate]));
+    let sure = |readings: &'static [Interpretation]| only(of(readings).map(|number| number.value).collect());
+    let (mut center, mut rate) = (sure(&[Interpretation::Center]), sure(&[Interpretation::Rate]));
 
     // As rtl_433 reads names, a bare M is the centre and a bare k the rate.
     let is_rate = |number: &&Number<'_>| USUAL_RATES.iter().any(|&usual| f64::from(usual) * 1e3 == number.value);
     // It may be something else, such as a band in metres, or 4G.
     let may_be_other = |number: &Number<'_>| number.word.ends_with(['m', 'g', 'G']) && !number.word.contains('.');
     let is_center = |number: &&Number<'_>| {
-        let mut rates = of(&[Reading::Kilo]).filter(is_rate).chain(of(&[Reading::Rate]));
-        if number.reading == Reading::Hertz {
+        let mut rates = of(&[Interpretation::Kilo]).filter(is_rate).chain(of(&[Interpretation::Rate]));
+        if number.reading == Interpretation::Hertz {
             let is_width = number.value <= WIDEST_CHANNEL
                 || is_rate(number)
                 || USUAL_WIDTHS.iter().any(|width| (width * 1e6).round() == number.value);
@@ -147,11 +154,12 @@ pub(super) fn read(words: &[Word]) -> ([Option<f64>; 2], Vec<String>) {
             rate.place == number.place + 1 || (rate.place + 1 == number.place && !may_be_other(number))
         };
         rates.any(|rate| {
-            is_beside(rate) && number.value > rate.value * if rate.reading == Reading::Kilo { 1.0 } else { 10.0 }
+            is_beside(rate) && number.value > rate.value * if rate.reading == Interpretation::Kilo { 1.0 } else { 10.0 }
         }) || (number.value > LOWEST_BARE_CENTER && !NO_CENTERS.contains(&number.value) && !may_be_other(number))
     };
     let is_band = |number: &&Number<'_>| may_be_other(number) && !is_center(number);
-    let candidates: Vec<_> = of(&[Reading::Hertz, Reading::Mega]).filter(|number| !is_band(number)).collect();
+    let candidates: Vec<_> =
+        of(&[Interpretation::Hertz, Interpretation::Mega]).filter(|number| !is_band(number)).collect();
     if candidates.iter().all(is_center) {
         center = center.or(only(candidates.iter().map(|number| number.value).collect()));
     }
@@ -159,13 +167,18 @@ pub(super) fn read(words: &[Word]) -> ([Option<f64>; 2], Vec<String>) {
         // An RTL-SDR takes no lower rate.
         center.is_some()
             && number.value > 225e3
-            && candidates.iter().any(|center| center.reading == Reading::Mega && center.place + 1 == number.place)
+            && candidates
+                .iter()
+                .any(|center| center.reading == Interpretation::Mega && center.place + 1 == number.place)
     };
     rate = rate.or(only(
-        of(&[Reading::Kilo]).filter(|number| is_rate(number) || is_paired(number)).map(|number| number.value).collect(),
+        of(&[Interpretation::Kilo])
+            .filter(|number| is_rate(number) || is_paired(number))
+            .map(|number| number.value)
+            .collect(),
     ));
 
     let is_left =
-        |number: &&Number<'_>| number.reading != Reading::Other && ![center, rate].contains(&Some(number.value));
+        |number: &&Number<'_>| number.reading != Interpretation::Other && ![center, rate].contains(&Some(number.value));
     ([center, rate], numbers.iter().filter(is_left).map(|number| number.word.into()).collect())
 }

@@ -89,11 +89,11 @@ impl Document {
     /// Parses what it says about the samples, without the annotations.
     pub fn description(&self) -> Result<Meta> {
         #[derive(Serialize)]
-        struct Head<'a> {
+        struct DocumentHead<'a> {
             global: &'a IndexMap<String, Text>,
             captures: &'a [Text],
         }
-        Meta::parse(&serde_json::to_string(&Head { global: &self.global, captures: &self.captures })?)
+        Meta::parse(&serde_json::to_string(&DocumentHead { global: &self.global, captures: &self.captures })?)
     }
 
     /// Whether Wavefall wrote it, and nobody has annotated it since.

@@ -60,7 +60,7 @@ pub struct Annotation {
 }
 
 #[derive(Deserialize)]
-struct Stored {
+struct StoredMeta {
     global: Global,
     captures: Option<List<StoredCapture>>,
     annotations: Option<List<Lenient>>,
@@ -82,9 +82,9 @@ struct Global {
     #[serde(rename = "core:sample_rate")]
     rate: Option<Real>,
     #[serde(rename = "core:num_channels")]
-    channels: Option<Index>,
+    channels: Option<WholeNumber>,
     #[serde(rename = "core:offset")]
-    offset: Option<Index>,
+    offset: Option<WholeNumber>,
     #[serde(rename = "core:dataset")]
     dataset: Option<String>,
     #[serde(rename = "core:metadata_only")]
@@ -92,7 +92,7 @@ struct Global {
     #[serde(rename = "wavefall:source")]
     source: Option<String>,
     #[serde(rename = "core:trailing_bytes")]
-    trailing_bytes: Option<Index>,
+    trailing_bytes: Option<WholeNumber>,
     #[serde(rename = "sdrangel:version")]
     sdrangel: Option<IgnoredAny>,
 }
@@ -100,15 +100,15 @@ struct Global {
 #[derive(Deserialize)]
 struct StoredCapture {
     #[serde(rename = "core:sample_start")]
-    start: Option<Index>,
+    start: Option<WholeNumber>,
     #[serde(rename = "core:frequency")]
     center: Option<Real>,
     #[serde(rename = "core:datetime")]
     time: Option<String>,
     #[serde(rename = "core:header_bytes")]
-    header_bytes: Option<Index>,
+    header_bytes: Option<WholeNumber>,
     #[serde(rename = "core:global_index")]
-    stream_index: Option<Index>,
+    stream_index: Option<WholeNumber>,
     #[serde(rename = "sdrangel:sample_rate")]
     rate: Option<Real>,
 }
@@ -116,9 +116,9 @@ struct StoredCapture {
 #[derive(Deserialize)]
 struct StoredAnnotation {
     #[serde(rename = "core:sample_start")]
-    start: Option<Index>,
+    start: Option<WholeNumber>,
     #[serde(rename = "core:sample_count")]
-    count: Option<Index>,
+    count: Option<WholeNumber>,
     #[serde(rename = "core:freq_lower_edge")]
     low: Option<Real>,
     #[serde(rename = "core:freq_upper_edge")]
@@ -162,9 +162,9 @@ impl TryFrom<Written> for Real {
 /// A count, which MATLAB and NumPy users often write as `1e6` or `1000.0`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Written")]
-struct Index(u64);
+struct WholeNumber(u64);
 
-impl TryFrom<Written> for Index {
+impl TryFrom<Written> for WholeNumber {
     type Error = String;
 
     fn try_from(written: Written) -> Result<Self, String> {
@@ -175,7 +175,7 @@ impl TryFrom<Written> for Index {
     }
 }
 
-fn or_zero(index: Option<Index>) -> u64 {
+fn or_zero(index: Option<WholeNumber>) -> u64 {
     index.map_or(0, |index| index.0)
 }
 
@@ -223,7 +223,7 @@ impl Meta {
     }
 
     pub(super) fn parse(text: &str) -> Result<Self> {
-        let Stored { global, captures, annotations } = parse_json(text)?;
+        let StoredMeta { global, captures, annotations } = parse_json(text)?;
         let (captures, annotations) =
             (captures.map_or(Vec::new(), |list| list.0), annotations.map_or(Vec::new(), |list| list.0));
         let format = parse_format(global.datatype.trim())

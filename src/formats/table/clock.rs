@@ -10,13 +10,13 @@ const MOST_GAPS: usize = 100_000;
 
 /// The time from one row to the next, in the column's unit.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct TimeStep {
     time: f64,
     /// Its relative uncertainty, which comes from the rounding of the times.
     uncertainty: f64,
 }
 
-impl Step {
+impl TimeStep {
     /// The roundest rate that agrees with it. `unit` is in seconds.
     pub fn rate(self, unit: f64) -> Option<f64> {
         let rate = 1.0 / (self.time * unit);
@@ -86,7 +86,7 @@ impl Clock {
     }
 
     /// Returns the step, if there are enough rows, and a capture for each stretch. It fails if the times are uneven.
-    pub fn finish(self) -> Result<(Option<Step>, Vec<Capture>)> {
+    pub fn finish(self) -> Result<(Option<TimeStep>, Vec<Capture>)> {
         let [across, both, ahead] = self.sums;
         if !(self.usual > 0.0 && across > 0.0) {
             return Ok((None, self.captures));
@@ -104,6 +104,6 @@ impl Clock {
              Resample it, or take the time column out and give --rate"
         );
         let uncertainty = (scatter * (self.rows as f64 / across).sqrt()).min(4.0 * scatter / across.sqrt()).max(1e-12);
-        Ok((Some(Step { time: self.usual * (1.0 + both / across), uncertainty }), self.captures))
+        Ok((Some(TimeStep { time: self.usual * (1.0 + both / across), uncertainty }), self.captures))
     }
 }

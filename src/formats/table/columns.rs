@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 
 use super::cells::{Cell, Dialect};
 use super::headings::{Heading, rate_in, unit_since_1970};
-use super::rows::Row;
+use super::rows::TableRow;
 use super::times::{MINUTES_A_DAY, elapsed_since, since_1970};
 use super::units::ColumnUnit;
 use crate::dsp::sample::MOST_CHANNELS;
@@ -42,18 +42,18 @@ pub(super) struct TableColumns {
 }
 
 /// A table's first rows.
-pub(super) struct Head<'a> {
+pub(super) struct TableHead<'a> {
     pub dialect: Dialect,
-    pub titles: &'a [&'a Row],
-    pub body: &'a [&'a Row],
+    pub titles: &'a [&'a TableRow],
+    pub body: &'a [&'a TableRow],
     /// A row of samples with nothing missing.
-    pub usual: &'a Row,
+    pub usual: &'a TableRow,
     pub has_stated_rate: bool,
     /// Whether the heading only numbers the columns, after one for an index.
     pub has_bare_index: bool,
 }
 
-impl Head<'_> {
+impl TableHead<'_> {
     pub fn columns(&self) -> Result<TableColumns> {
         let (body, pattern) = (self.body, &self.usual.cells);
         let mut columns: Vec<_> = (0..pattern.len()).filter(|&column| pattern[column].is_read()).collect();
@@ -112,7 +112,7 @@ impl Head<'_> {
     fn texts_above(&self, column: usize) -> Vec<&str> {
         let rows = self.titles.iter().rev().take(2).filter(|row| row.texts.len() + 1 >= self.usual.cells.len());
         // NumPy starts its heading with #, which is a cell of its own where spaces separate cells.
-        let shift = |row: &Row| usize::from(self.dialect.separator == b' ' && row.texts[0] == "#");
+        let shift = |row: &TableRow| usize::from(self.dialect.separator == b' ' && row.texts[0] == "#");
         // A title that states a number is no heading.
         let rows = rows.filter(|row| {
             rate_in(&row.texts.join(" ")).is_none()
@@ -159,7 +159,7 @@ impl Head<'_> {
 
     /// The seconds in the last field of `12:34`, if anything shows whether it counts minutes or seconds.
     fn short_clock_unit(&self, column: usize, heading: &Heading) -> Option<f64> {
-        let count = |row: &&Row| match row.cells[column] {
+        let count = |row: &&TableRow| match row.cells[column] {
             Cell::Clock { count, is_short: true } => Some(count),
             _ => None,
         };
@@ -179,11 +179,11 @@ impl Head<'_> {
     }
 
     fn check_labels(&self, times: usize) -> Result<()> {
-        let has_other_label = |pair: &[&Row]| {
+        let has_other_label = |pair: &[&TableRow]| {
             let mut labels = (0..self.usual.cells.len()).filter(|&at| self.usual.cells[at] == Cell::Text);
             labels.any(|at| pair[0].texts.get(at) != pair[1].texts.get(at))
         };
-        let is_shared = |pair: &&[&Row]| pair[0].cells[times] == pair[1].cells[times] && has_other_label(pair);
+        let is_shared = |pair: &&[&TableRow]| pair[0].cells[times] == pair[1].cells[times] && has_other_label(pair);
         ensure!(
             3 * self.body.windows(2).filter(is_shared).count() < self.body.len(),
             "rows with one time have different labels. Give each signal a column of its own"

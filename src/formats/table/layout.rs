@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail};
 
 use super::NO_ROWS;
 use super::cells::{Cell, Dialect};
-use super::columns::{Head, TableColumns};
+use super::columns::{TableColumns, TableHead};
 use super::dialect::dialect_of;
 use super::headings::{check_title, rate_in, rate_of};
-use super::rows::Row;
+use super::rows::TableRow;
 use crate::dsp::sample::RATES;
 
 pub(super) struct TableLayout {
@@ -30,18 +30,18 @@ impl TableLayout {
         let head = &head[..whole];
         let dialect = dialect_of(&String::from_utf8_lossy(head))?;
         let records = dialect.reader(head).into_byte_records().flatten();
-        let rows: Vec<_> = records.map(|record| Row::new(&record, dialect)).collect();
-        let is_numeric = |row: &&Row| {
+        let rows: Vec<_> = records.map(|record| TableRow::new(&record, dialect)).collect();
+        let is_numeric = |row: &&TableRow| {
             row.cells.iter().any(|cell| cell.is_read()) || row.texts.iter().any(|text| has_odd_unit(text, dialect))
         };
         let numeric: Vec<_> = rows.iter().filter(is_numeric).collect();
         // Titles come first and a footer last, so those between are samples. The fullest has nothing missing.
-        let fullness = |row: &&&Row| row.cells.iter().filter(|cell| cell.is_read()).count();
+        let fullness = |row: &&&TableRow| row.cells.iter().filter(|cell| cell.is_read()).count();
         let usual = numeric[numeric.len() * 3 / 4..].iter().take(5).max_by_key(fullness).context(NO_ROWS)?;
         if let Some(text) = usual.texts.iter().find(|text| has_odd_unit(text, dialect)) {
             bail!("the unit in a cell such as {text:?} is not known, or has two readings. Move it to the heading");
         }
-        let fits = |row: &Row| fits(&usual.cells, &row.cells);
+        let fits = |row: &TableRow| fits(&usual.cells, &row.cells);
 
         // A title may hold numbers too, but is followed by text.
         let (places, filled): (Vec<_>, Vec<_>) =
@@ -61,7 +61,7 @@ impl TableLayout {
         let rate = stated_rate(&titles, dialect).filter(|rate| RATES.contains(rate));
         let has_bare_index = is_numbered && filled[0].cells[0] == Cell::Empty;
         let head =
-            Head { dialect, titles: &titles, body: &body, usual, has_stated_rate: rate.is_some(), has_bare_index };
+            TableHead { dialect, titles: &titles, body: &body, usual, has_stated_rate: rate.is_some(), has_bare_index };
         let (columns, pattern) = (head.columns()?, usual.cells.clone());
         Ok(Self { dialect, first_row: places[first] as u64, pattern, columns, rate })
     }
@@ -87,8 +87,9 @@ fn has_odd_unit(text: &str, dialect: Dialect) -> bool {
 }
 
 /// Reads the rate from a title, or from Rigol's `Increment` with its value under it.
-fn stated_rate(titles: &[&Row], dialect: Dialect) -> Option<f64> {
-    let under = |pair: &[&Row]| pair[1].cells.get(pair[0].texts.iter().position(|text| text == "Increment")?).copied();
+fn stated_rate(titles: &[&TableRow], dialect: Dialect) -> Option<f64> {
+    let under =
+        |pair: &[&TableRow]| pair[1].cells.get(pair[0].texts.iter().position(|text| text == "Increment")?).copied();
     let separator = char::from(dialect.separator).to_string();
     match titles.windows(2).find_map(under) {
         Some(Cell::Number(step)) => Some(rate_of(step)),

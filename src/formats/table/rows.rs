@@ -6,12 +6,12 @@ use super::cells::{Cell, Dialect};
 use super::units::ColumnUnit;
 
 /// A record, as text and as values.
-pub(super) struct Row {
+pub(super) struct TableRow {
     pub texts: Vec<String>,
     pub cells: Vec<Cell>,
 }
 
-impl Row {
+impl TableRow {
     pub fn new(record: &ByteRecord, dialect: Dialect) -> Self {
         let mut cells = Vec::new();
         dialect.parse_row(record, &mut cells);

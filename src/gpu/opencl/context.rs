@@ -29,10 +29,10 @@ pub fn without_counting_readback<T>(proof: impl FnOnce() -> T) -> T {
 }
 
 #[derive(Clone)]
-pub struct Context(Arc<Inner>);
+pub struct Context(Arc<ComputeState>);
 
 /// The fields drop in order: the programs before their context.
-struct Inner {
+struct ComputeState {
     programs: Mutex<VecDeque<(ProgramSource, Arc<Built>)>>,
     handle: ObjectReference,
     api: &'static Api,
@@ -81,7 +81,7 @@ impl Context {
             })?;
             ObjectReference::new(raw, api.clReleaseContext)
         };
-        Ok(Self(Arc::new(Inner {
+        Ok(Self(Arc::new(ComputeState {
             programs: Mutex::default(),
             handle,
             api,

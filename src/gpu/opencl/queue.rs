@@ -23,9 +23,9 @@ const MOST_IN_FLIGHT: usize = 256;
 /// using blocks its caller until that use has ended, and fails if that use failed. It never blocks after the other
 /// queue's `finish`, or a wait for its `Fence`.
 #[derive(Clone)]
-pub struct Queue(Arc<Inner>);
+pub struct Queue(Arc<QueueState>);
 
-struct Inner {
+struct QueueState {
     unchecked: Mutex<VecDeque<Arc<Event>>>,
     handle: ObjectReference,
     context: Context,
@@ -41,7 +41,7 @@ impl Queue {
             })?;
             ObjectReference::new(raw, api.clReleaseCommandQueue)
         };
-        Ok(Self(Arc::new(Inner { unchecked: Mutex::default(), handle, context: context.clone() })))
+        Ok(Self(Arc::new(QueueState { unchecked: Mutex::default(), handle, context: context.clone() })))
     }
 
     pub fn context(&self) -> &Context {
@@ -262,7 +262,7 @@ impl Queue {
     }
 }
 
-impl Drop for Inner {
+impl Drop for QueueState {
     fn drop(&mut self) {
         // Workaround: PoCL crashes if the process exits while its threads still compile or run.
         // SAFETY: the queue is alive until its handle drops, after this.

@@ -9,14 +9,14 @@ use crate::gpu::platform::{GlHandles, NativeContext};
 use crate::gpu::{Error, Result, trace};
 
 thread_local! {
-    static CURRENT: RefCell<Weak<Inner>> = const { RefCell::new(Weak::new()) };
+    static CURRENT: RefCell<Weak<GlState>> = const { RefCell::new(Weak::new()) };
 }
 
 /// A clone is another reference to the same context. It cannot leave its thread.
 #[derive(Clone)]
-pub struct Gl(Rc<Inner>);
+pub struct Gl(Rc<GlState>);
 
-struct Inner {
+struct GlState {
     native: NativeContext,
     handles: GlHandles,
     renderer: String,
@@ -46,7 +46,7 @@ impl Gl {
         let mut largest_texture = 0;
         // SAFETY: a context is current, and the answer is one integer.
         unsafe { gl::GetIntegerv(gl::MAX_TEXTURE_SIZE, &mut largest_texture) };
-        let inner = Rc::new(Inner {
+        let inner = Rc::new(GlState {
             handles: native.handles(),
             native,
             renderer: text(gl::RENDERER).unwrap_or_default(),

@@ -18,7 +18,7 @@ const TAKEN_NAMES: [&str; 10] =
     ["width", "height", "step", "time", "mouse_x", "mouse_y", "mouse_dx", "mouse_dy", "mouse_button", "speed"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Pass {
+pub(super) enum ScriptPass {
     Kernel(String),
     Forward,
     Inverse,
@@ -32,8 +32,8 @@ pub struct Script {
     /// The text with the `#pragma wavefall` lines blanked, so that the compiler's line numbers match the file's.
     pub code: String,
     pub(super) parameters: Vec<Parameter>,
-    pub(super) init: Vec<Pass>,
-    pub(super) step: Vec<Pass>,
+    pub(super) init: Vec<ScriptPass>,
+    pub(super) step: Vec<ScriptPass>,
     pub(super) show: Option<String>,
     pub(super) extra_planes: usize,
     is_real: bool,
@@ -87,7 +87,7 @@ impl Script {
         self.init
             .iter()
             .chain(&self.step)
-            .filter_map(|pass| if let Pass::Kernel(name) = pass { Some(name) } else { None })
+            .filter_map(|pass| if let ScriptPass::Kernel(name) = pass { Some(name) } else { None })
     }
 
     fn apply_directive(&mut self, words: &[&str]) -> Result<()> {
@@ -158,12 +158,12 @@ fn identifier(text: &str) -> Result<String> {
     Ok(text.into())
 }
 
-fn parse_passes(words: &[&str]) -> Result<Vec<Pass>> {
+fn parse_passes(words: &[&str]) -> Result<Vec<ScriptPass>> {
     ensure!(!words.is_empty(), "name at least one kernel, `fft` or `ifft`");
     let pass = |word: &&str| match *word {
-        "fft" => Ok(Pass::Forward),
-        "ifft" => Ok(Pass::Inverse),
-        kernel => identifier(kernel).map(Pass::Kernel),
+        "fft" => Ok(ScriptPass::Forward),
+        "ifft" => Ok(ScriptPass::Inverse),
+        kernel => identifier(kernel).map(ScriptPass::Kernel),
     };
     words.iter().map(pass).collect()
 }
@@ -191,7 +191,7 @@ mod tests {
     fn directives_are_read_and_blanked_but_not_from_comments() {
         let text = "#pragma wavefall step fft a // note\r\n/*\n#pragma wavefall real\n*/\n # pragma wavefall step ifft /* open\n*/ int x;";
         let script = parse(text).unwrap();
-        assert_eq!(script.step, [Pass::Forward, Pass::Kernel("a".into()), Pass::Inverse]);
+        assert_eq!(script.step, [ScriptPass::Forward, ScriptPass::Kernel("a".into()), ScriptPass::Inverse]);
         assert!(!script.is_real);
         let lines: Vec<_> = script.code.lines().map(str::trim).collect();
         assert_eq!(lines, ["// note", "/*", "#pragma wavefall real", "*/", "/* open", "*/ int x;"]);

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
-use super::script::{MOST_PARAMETERS, Pass};
+use super::script::{MOST_PARAMETERS, ScriptPass};
 use super::signature::Signature;
 use super::{KernelReport, Script};
 use crate::fft::{Compute, Direction};
@@ -84,7 +84,7 @@ impl Compiled {
             reports: kernels.iter().map(report).collect::<Result<_>>()?,
             kernels,
             fft: passes()
-                .any(|pass| !matches!(pass, Pass::Kernel(_)))
+                .any(|pass| !matches!(pass, ScriptPass::Kernel(_)))
                 .then(|| PlaneFft::new(compute, size))
                 .transpose()?,
             extra: compute.queue.zeros(script.extra_planes * size[0] * size[1])?,
@@ -178,11 +178,11 @@ impl UserSimulation {
         &mut self.program.reports
     }
 
-    fn run_passes(&mut self, passes: &[Pass]) -> Result<()> {
+    fn run_passes(&mut self, passes: &[ScriptPass]) -> Result<()> {
         for pass in passes {
             let [state, next] = self.states.clone();
             match (pass, &self.program.fft) {
-                (Pass::Kernel(name), _) => {
+                (ScriptPass::Kernel(name), _) => {
                     if self.watched.contains(name) {
                         self.run_watched(name)?;
                     } else {
@@ -193,7 +193,7 @@ impl UserSimulation {
                     self.states.swap(0, 1);
                 }
                 (_, fft) => {
-                    let direction = if *pass == Pass::Forward { Direction::Forward } else { Direction::Inverse };
+                    let direction = if *pass == ScriptPass::Forward { Direction::Forward } else { Direction::Inverse };
                     fft.as_ref().context("a program with an FFT pass has a plan")?.run(&state, &state, direction)?;
                 }
             }

@@ -15,7 +15,7 @@ use super::tuning::EverRequested;
 use super::{FrontEnd, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::recording::Stated;
-use crate::source::{BadOption, InputOptions};
+use crate::source::{BadOption, InputOptions, RadioSettings};
 
 const PORT: u16 = 1234;
 const GREETING_BYTES: usize = 12;
@@ -44,8 +44,9 @@ struct RtlLink {
 
 /// Rounds `wanted` to the protocol's integers. It fails if the rate or the centre is out of range.
 fn nearest(wanted: &Tuning) -> Result<Tuning, BadOption> {
-    let center = wanted.center_at_radio().round() - wanted.offset;
-    let tuning = Tuning { center, rate: wanted.rate.round(), ppm: wanted.ppm.round(), ..*wanted };
+    let center = wanted.center_at_radio().round() - wanted.settings.offset;
+    let settings = RadioSettings { ppm: wanted.settings.ppm.round(), ..wanted.settings };
+    let tuning = Tuning { center, rate: wanted.rate.round(), settings, ..*wanted };
     if !VALID_RATES.iter().any(|rates| rates.contains(&tuning.rate)) {
         return Err(BadOption("an RTL-SDR's --rate is from 225,001 to 300,000 or from 900,001 to 3,200,000".into()));
     }
@@ -65,26 +66,27 @@ impl Link for RtlLink {
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
         let new = nearest(wanted)?;
         self.tuner.map(|tuner| tuner.check_center(&new).and(tuner.check_gain(&new))).transpose()?;
-        let step = new.gain.map(tenths).map(|gain| self.tuner.map_or(gain, |tuner| tuner.step_for(gain)));
+        let step = new.settings.gain.map(tenths).map(|gain| self.tuner.map_or(gain, |tuner| tuner.step_for(gain)));
         // The server keeps the last client's direct sampling mode, so a new link sets its own. A dongle with no known
         // tuner is left alone, as librtlsdr has it sample directly from the start.
-        let is_path_named = self.tuner.is_some() || new.direct_sampling.is_some();
-        let sends_path = self.applied.map_or(is_path_named, |old| old.direct_sampling != new.direct_sampling);
+        let is_path_named = self.tuner.is_some() || new.settings.direct_sampling.is_some();
+        let sends_path =
+            self.applied.map_or(is_path_named, |old| old.settings.direct_sampling != new.settings.direct_sampling);
         // A change of path resets the tuner, which loses its filter, its frequency and its gain.
         let held = self.applied.filter(|_| !sends_path);
         let has_changed = |of: fn(&Tuning) -> Option<f64>| held.is_none_or(|old| of(&old) != of(&new));
         let [sends_ppm, sends_bias] = self.ever_requested.to_send(self.applied.as_ref(), &new);
         let commands = [
-            (DIRECT_SAMPLING, sends_path.then_some(new.direct_sampling.map_or(0, |branch| branch as u32))),
+            (DIRECT_SAMPLING, sends_path.then_some(new.settings.direct_sampling.map_or(0, |branch| branch as u32))),
             (RATE, has_changed(|tuning| Some(tuning.rate)).then_some(new.rate as u32)),
-            (PPM, sends_ppm.then_some((new.ppm as i32).cast_unsigned())),
+            (PPM, sends_ppm.then_some((new.settings.ppm as i32).cast_unsigned())),
             (
                 FREQUENCY,
                 has_changed(|tuning| Some(tuning.center_at_radio())).then_some(new.center_at_radio().round() as u32),
             ),
-            (MANUAL_GAIN, has_changed(|tuning| tuning.gain).then_some(new.gain.is_some().into())),
-            (GAIN, step.filter(|_| has_changed(|tuning| tuning.gain)).map(i32::cast_unsigned)),
-            (BIAS_TEE, sends_bias.then_some(new.bias_tee.into())),
+            (MANUAL_GAIN, has_changed(|tuning| tuning.settings.gain).then_some(new.settings.gain.is_some().into())),
+            (GAIN, step.filter(|_| has_changed(|tuning| tuning.settings.gain)).map(i32::cast_unsigned)),
+            (BIAS_TEE, sends_bias.then_some(new.settings.bias_tee.into())),
         ];
         let bytes =
             commands.into_iter().filter_map(|(code, value)| Some([&[code][..], &value?.to_be_bytes()].concat()));

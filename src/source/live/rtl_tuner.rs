@@ -55,7 +55,7 @@ impl Tuner {
     }
 
     pub fn check_center(&self, tuning: &Tuning) -> Result<(), BadOption> {
-        let Some(reach) = tuning.missed_bands(self.bands).filter(|_| tuning.direct_sampling.is_none()) else {
+        let Some(reach) = tuning.missed_bands(self.bands).filter(|_| tuning.settings.direct_sampling.is_none()) else {
             return Ok(());
         };
         let advice = if tuning.could_sample_directly() { format!(". {DIRECT_ADVICE}") } else { String::new() };
@@ -63,7 +63,7 @@ impl Tuner {
     }
 
     pub fn check_gain(&self, tuning: &Tuning) -> Result<(), BadOption> {
-        if tuning.gain.is_some_and(|gain| !self.gains.contains(&tenths(gain))) {
+        if tuning.settings.gain.is_some_and(|gain| !self.gains.contains(&tenths(gain))) {
             let (least, most) = self.gains().into_inner();
             return Err(BadOption(format!("the radio's {} tuner takes a --gain from {least} to {most} dB", self.name)));
         }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::link::Endpoint;
 use super::{AttachedSource, mic, net, rtl_tcp, soapy, udp, zmq};
-use crate::source::{BadOption, InputOptions};
+use crate::source::{BadOption, InputOptions, RadioSettings};
 
 /// Which radio options a source takes. Each variant includes those of the one before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,18 +122,18 @@ impl Address {
 /// Refuses a radio option that the source lacks. With no `address`, the source is not live and lacks them all.
 pub(in crate::source) fn check_radio_options(
     address: Option<&Address>,
-    options: &InputOptions,
+    radio: &RadioSettings,
 ) -> Result<(), BadOption> {
     let controls = address.map_or(RadioOptions::Absent, |address| address.scheme.controls);
     let uses = [
-        ("--gain by name", !options.stages.is_empty(), RadioOptions::WithFrontEnd),
-        ("--gain", options.gain.is_some(), RadioOptions::Plain),
-        ("--ppm", options.ppm != 0.0, RadioOptions::Plain),
-        ("--bias-tee", options.bias_tee, RadioOptions::Plain),
-        ("--direct-sampling", options.direct_sampling.is_some(), RadioOptions::Plain),
-        ("--offset", options.offset != 0.0, RadioOptions::Plain),
-        ("--antenna", options.antenna.is_some(), RadioOptions::WithFrontEnd),
-        ("--bandwidth", options.bandwidth.is_some(), RadioOptions::WithFrontEnd),
+        ("--gain by name", !radio.stages.is_empty(), RadioOptions::WithFrontEnd),
+        ("--gain", radio.gain.is_some(), RadioOptions::Plain),
+        ("--ppm", radio.ppm != 0.0, RadioOptions::Plain),
+        ("--bias-tee", radio.bias_tee, RadioOptions::Plain),
+        ("--direct-sampling", radio.direct_sampling.is_some(), RadioOptions::Plain),
+        ("--offset", radio.offset != 0.0, RadioOptions::Plain),
+        ("--antenna", radio.antenna.is_some(), RadioOptions::WithFrontEnd),
+        ("--bandwidth", radio.bandwidth.is_some(), RadioOptions::WithFrontEnd),
     ];
     let Some((option, _, needed)) = uses.into_iter().find(|&(_, is_given, needed)| is_given && controls < needed)
     else {
@@ -161,9 +161,9 @@ mod tests {
 
     #[test]
     fn a_plain_tuner_takes_only_its_own_options() {
-        let (address, plain) = (Address::parse("rtl_tcp://pi"), InputOptions { offset: 1.0, ..Default::default() });
+        let (address, plain) = (Address::parse("rtl_tcp://pi"), RadioSettings { offset: 1.0, ..Default::default() });
         assert!(check_radio_options(address.as_ref(), &plain).is_ok());
-        let refusal = check_radio_options(address.as_ref(), &InputOptions { antenna: Some("A"), ..plain });
+        let refusal = check_radio_options(address.as_ref(), &RadioSettings { antenna: Some("A"), ..plain });
         assert_eq!(refusal.unwrap_err().0, "--antenna applies only to soapy:");
     }
 }

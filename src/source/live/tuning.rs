@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{Branch, StageGains, intern};
+use super::{Branch, intern};
 use crate::dsp::units::{parse_frequency, with_prefix};
-use crate::source::{BadOption, Gain, InputOptions};
+use crate::source::{BadOption, Gain, InputOptions, RadioSettings};
 
 /// The default centre, in the FM band, where any antenna finds a signal.
 const FM_BAND: f64 = 100e6;
@@ -22,19 +22,7 @@ pub struct Tuning {
     /// The centre frequency at the antenna, before any converter.
     pub center: f64,
     pub rate: f64,
-    /// The overall gain in dB. `None` is automatic.
-    pub gain: Option<f64>,
-    pub ppm: f64,
-    pub bias_tee: bool,
-    pub direct_sampling: Option<Branch>,
-    /// The hertz that a converter in front of the radio adds.
-    pub offset: f64,
-    /// The gains of single amplifiers. If there are any, `gain` is only their result.
-    pub stages: StageGains,
-    /// `None` is the antenna that the radio starts with.
-    pub antenna: Option<&'static str>,
-    /// The width of the analogue filter, in hertz. `None` picks one that suits the rate.
-    pub bandwidth: Option<f64>,
+    pub settings: RadioSettings,
     /// Which of the radio's receivers to use, counted from 0.
     pub channel: usize,
 }
@@ -55,16 +43,9 @@ fn usual_center(direct_sampling: Option<Branch>, offset: f64) -> f64 {
 impl Tuning {
     pub(super) fn asked_by(options: &InputOptions) -> Self {
         Self {
-            center: options.center.unwrap_or_else(|| usual_center(options.direct_sampling, options.offset)),
+            center: options.center.unwrap_or_else(|| usual_center(options.radio.direct_sampling, options.radio.offset)),
             rate: options.rate.unwrap_or(2.048e6),
-            gain: options.gain,
-            ppm: options.ppm,
-            bias_tee: options.bias_tee,
-            direct_sampling: options.direct_sampling,
-            offset: options.offset,
-            stages: options.stages,
-            antenna: options.antenna,
-            bandwidth: options.bandwidth,
+            settings: options.radio,
             channel: 0,
         }
     }
@@ -74,14 +55,7 @@ impl Tuning {
         InputOptions {
             center: Some(self.center),
             rate: Some(self.rate),
-            gain: self.gain,
-            ppm: self.ppm,
-            bias_tee: self.bias_tee,
-            direct_sampling: self.direct_sampling,
-            offset: self.offset,
-            stages: self.stages,
-            antenna: self.antenna,
-            bandwidth: self.bandwidth,
+            radio: self.settings,
             channel: self.channel,
             ..*others
         }
@@ -89,28 +63,28 @@ impl Tuning {
 
     /// The frequency that the radio itself is tuned to.
     pub(super) fn center_at_radio(&self) -> f64 {
-        self.center + self.offset
+        self.center + self.settings.offset
     }
 
     /// Switches direct sampling. The two paths share hardly any frequencies, so an unreachable centre becomes the
     /// default.
     pub fn with_direct_sampling(self, direct_sampling: Option<Branch>) -> Self {
         let is_in_reach = DIRECT_BAND.contains(&self.center_at_radio()) == direct_sampling.is_some();
-        let center = if is_in_reach { self.center } else { usual_center(direct_sampling, self.offset) };
-        Self { center, direct_sampling, ..self }
+        let center = if is_in_reach { self.center } else { usual_center(direct_sampling, self.settings.offset) };
+        Self { center, settings: RadioSettings { direct_sampling, ..self.settings }, ..self }
     }
 
     /// Changes the offset and moves the centre so that the radio stays tuned as it is, unless the centre would be
     /// negative.
     pub fn with_offset(self, offset: f64) -> Self {
         let renamed = self.center_at_radio() - offset;
-        let center = if renamed > 0.0 { renamed } else { usual_center(self.direct_sampling, offset) };
-        Self { center, offset, ..self }
+        let center = if renamed > 0.0 { renamed } else { usual_center(self.settings.direct_sampling, offset) };
+        Self { center, settings: RadioSettings { offset, ..self.settings }, ..self }
     }
 
     /// Fails if direct sampling is on and cannot reach the centre.
     pub(super) fn check_direct_band(&self) -> Result<(), BadOption> {
-        if self.direct_sampling.is_some() && !DIRECT_BAND.contains(&self.center_at_radio()) {
+        if self.settings.direct_sampling.is_some() && !DIRECT_BAND.contains(&self.center_at_radio()) {
             return Err(BadOption(format!(
                 "--direct-sampling takes a --center from 0 to 28.8 MHz{}",
                 self.offset_note()
@@ -132,12 +106,12 @@ impl Tuning {
 
     /// Whether direct sampling is off, and would reach the centre.
     pub(super) fn could_sample_directly(&self) -> bool {
-        self.direct_sampling.is_none() && DIRECT_BAND.contains(&self.center_at_radio())
+        self.settings.direct_sampling.is_none() && DIRECT_BAND.contains(&self.center_at_radio())
     }
 
     /// A sentence to add when a centre is refused, as the radio's limits do not include the converter's offset.
     pub(super) fn offset_note(&self) -> String {
-        if self.offset == 0.0 {
+        if self.settings.offset == 0.0 {
             return String::new();
         }
         format!(". With the --offset, it was asked for {}", with_prefix(self.center_at_radio(), "Hz", 7))
@@ -145,19 +119,22 @@ impl Tuning {
 
     /// Describes the whole path from the antenna to the samples, as a calibration depends on all of it.
     pub(super) fn whole_gain(&self) -> Gain {
-        let plain = Gain::of_radio(self.gain);
-        let amplifier = match (self.direct_sampling, plain) {
+        let plain = Gain::of_radio(self.settings.gain);
+        let amplifier = match (self.settings.direct_sampling, plain) {
             (Some(branch), _) => format!("direct sampling of {}", branch.name().to_uppercase()),
-            (None, _) if !self.stages.is_empty() => self.stages.to_string(),
+            (None, _) if !self.settings.stages.is_empty() => self.settings.stages.to_string(),
             (None, Gain::Fixed(gain)) => format!("{gain} dB"),
             (None, _) => return plain,
         };
         let path = [
             (self.channel > 0).then(|| format!("channel {}", self.channel + 1)),
-            self.antenna.map(|name| format!("antenna {name}")),
-            (self.offset != 0.0).then(|| "converter".to_owned()),
+            self.settings.antenna.map(|name| format!("antenna {name}")),
+            (self.settings.offset != 0.0).then(|| "converter".to_owned()),
         ];
-        if path.iter().all(Option::is_none) && self.direct_sampling.is_none() && self.stages.is_empty() {
+        if path.iter().all(Option::is_none)
+            && self.settings.direct_sampling.is_none()
+            && self.settings.stages.is_empty()
+        {
             return plain;
         }
         let parts: Vec<_> = [amplifier].into_iter().chain(path.into_iter().flatten()).collect();
@@ -173,9 +150,11 @@ pub(super) struct EverRequested(Arc<[AtomicBool; 2]>);
 impl EverRequested {
     /// Whether each of the two must be sent, on a link that was last given `applied`.
     pub fn to_send(&self, applied: Option<&Tuning>, wanted: &Tuning) -> [bool; 2] {
-        let is_asked = [wanted.ppm != 0.0, wanted.bias_tee];
+        let is_asked = [wanted.settings.ppm != 0.0, wanted.settings.bias_tee];
         let ever = [0, 1].map(|index| self.0[index].fetch_or(is_asked[index], Ordering::Relaxed) || is_asked[index]);
-        applied.map_or(ever, |old| [old.ppm != wanted.ppm, old.bias_tee != wanted.bias_tee])
+        applied.map_or(ever, |old| {
+            [old.settings.ppm != wanted.settings.ppm, old.settings.bias_tee != wanted.settings.bias_tee]
+        })
     }
 }
 
@@ -186,7 +165,7 @@ mod tests {
     #[test]
     fn a_bias_tee_that_was_switched_off_between_links_is_switched_off_on_the_next() {
         let (ever_requested, off) = (EverRequested::default(), Tuning::asked_by(&InputOptions::default()));
-        let on = Tuning { bias_tee: true, ..off };
+        let on = Tuning { settings: RadioSettings { bias_tee: true, ..off.settings }, ..off };
         assert_eq!(ever_requested.to_send(None, &off), [false, false]);
         assert_eq!(ever_requested.to_send(Some(&off), &on), [false, true]);
         assert_eq!(ever_requested.to_send(Some(&on), &on), [false, false]);

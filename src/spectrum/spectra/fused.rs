@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 
-use super::{BatchLimits, Method, MethodSpec, Pass};
+use super::{BatchLimits, MethodSpec, Pass, SpectrumMethod};
 use crate::fft::{Compute, Seating, Shape, Tile, real_turns, tile_twiddles};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel};
@@ -37,7 +37,7 @@ impl Fused {
     }
 }
 
-impl Method for Fused {
+impl SpectrumMethod for Fused {
     fn batch_limits(&self) -> BatchLimits {
         self.batch_limits
     }

@@ -28,7 +28,7 @@ pub(super) struct Spectra {
     compute: Compute,
     format: SampleFormat,
     batch_limits: BatchLimits,
-    method: Box<dyn Method>,
+    method: Box<dyn SpectrumMethod>,
     window: WindowTable,
     frame_means: Option<(Kernel, usize)>,
     means: Buffer<Complex32>,
@@ -37,7 +37,7 @@ pub(super) struct Spectra {
 }
 
 /// The kernels that take frames from samples to partial results.
-trait Method: Send {
+trait SpectrumMethod: Send {
     fn batch_limits(&self) -> BatchLimits;
     fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()>;
 }
@@ -85,7 +85,7 @@ impl MethodSpec<'_> {
             .flag("PERSISTENCE", self.settings.picture.is_some_and(|picture| picture.persistence)))
     }
 
-    fn best_method(&self) -> Result<Box<dyn Method>> {
+    fn best_method(&self) -> Result<Box<dyn SpectrumMethod>> {
         Ok(if table::suits(self) {
             Box::new(table::Table::new(self)?)
         } else if let Some(tile) = fused::plan(self) {
@@ -93,7 +93,7 @@ impl MethodSpec<'_> {
         } else if let Some(tiles) = split::plan(self) {
             Box::new(split::Split::new(self, tiles)?)
         } else {
-            Box::new(staged::Staged::new(self)?)
+            Box::new(staged::StagedSpectra::new(self)?)
         })
     }
 }

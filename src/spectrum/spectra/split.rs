@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 
-use super::{BatchLimits, Method, MethodSpec, Pass};
+use super::{BatchLimits, MethodSpec, Pass, SpectrumMethod};
 use crate::fft::{Compute, Seating, Shape, Tile, pass_twiddles, tile_twiddles};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel};
@@ -74,7 +74,7 @@ impl Split {
     }
 }
 
-impl Method for Split {
+impl SpectrumMethod for Split {
     fn batch_limits(&self) -> BatchLimits {
         self.batch_limits
     }

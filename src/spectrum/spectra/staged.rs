@@ -2,13 +2,13 @@
 
 use num_complex::Complex32;
 
-use super::{BatchLimits, Method, MethodSpec, Pass};
+use super::{BatchLimits, MethodSpec, Pass, SpectrumMethod};
 use crate::fft::{Compute, Direction, Fft, Layout, RealFft, Shape};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel, View};
 use crate::kernel_file;
 
-pub(super) struct Staged {
+pub(super) struct StagedSpectra {
     batch_limits: BatchLimits,
     window_frames: Kernel,
     detect: Kernel,
@@ -23,7 +23,7 @@ enum Transform {
     Real(RealFft, Buffer<Complex32>),
 }
 
-impl Staged {
+impl StagedSpectra {
     pub fn new(spec: &MethodSpec<'_>) -> Result<Self> {
         let (&MethodSpec { compute, size, bins, .. }, point_count) = (spec, spec.points());
         let busy_bins = match compute.target.shape {
@@ -63,7 +63,7 @@ impl Staged {
     }
 }
 
-impl Method for Staged {
+impl SpectrumMethod for StagedSpectra {
     fn batch_limits(&self) -> BatchLimits {
         self.batch_limits
     }

@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 
-use super::{BatchLimits, Method, MethodSpec, Pass};
+use super::{BatchLimits, MethodSpec, Pass, SpectrumMethod};
 use crate::fft::{Compute, Shape, pass_twiddles, real_turns, roots};
 use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Grid, Kernel};
@@ -67,7 +67,7 @@ fn in_lanes(values: &[Complex32]) -> impl Iterator<Item = f32> {
     values.iter().map(|z| z.re).chain(values.iter().map(|z| z.im))
 }
 
-impl Method for Table {
+impl SpectrumMethod for Table {
     fn batch_limits(&self) -> BatchLimits {
         self.batch_limits
     }

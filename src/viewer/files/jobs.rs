@@ -11,7 +11,7 @@ use crate::threads::{Background, JobProgress, Waker};
 pub struct JobId(u64);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Work {
+pub enum JobKind {
     OnHost,
     OnDevice,
     /// Its device has failed, and may never let go of it.
@@ -22,7 +22,7 @@ pub enum Work {
 
 struct Job {
     id: JobId,
-    work: Work,
+    work: JobKind,
     progress: JobProgress,
     outcome: Background<Result<String>>,
 }
@@ -56,7 +56,7 @@ impl Jobs {
     }
 
     /// Starts `job`, which returns what to tell the user.
-    pub fn start(&mut self, work: Work, job: impl FnOnce(&JobProgress) -> Result<String> + Send + 'static) -> JobId {
+    pub fn start(&mut self, work: JobKind, job: impl FnOnce(&JobProgress) -> Result<String> + Send + 'static) -> JobId {
         self.started += 1;
         let (id, progress) = (JobId(self.started), JobProgress::default());
         let watched = progress.clone();
@@ -72,7 +72,7 @@ impl Jobs {
     /// Starts a job that writes `path`.
     pub fn export(
         &mut self,
-        work: Work,
+        work: JobKind,
         path: PathBuf,
         write: impl FnOnce(&Path, &JobProgress) -> Result<()> + Send + 'static,
     ) -> JobId {
@@ -104,7 +104,7 @@ impl Jobs {
 
     /// How far the slowest export has got, if any is running.
     pub fn percent(&self) -> Option<u32> {
-        self.running.iter().filter(|job| job.work != Work::Annotation).map(|job| job.progress.percent()).min()
+        self.running.iter().filter(|job| job.work != JobKind::Annotation).map(|job| job.progress.percent()).min()
     }
 
     pub fn cancel(&self) {
@@ -114,11 +114,11 @@ impl Jobs {
     /// Gives up those that need the device. Says whether they have let go of it.
     pub fn suspend(&mut self) -> bool {
         self.was_cut_off |= self.waiting_traces.take().is_some() | self.waiting_picture.take().is_some();
-        let on_device = self.running.iter_mut().filter(|job| matches!(job.work, Work::OnDevice | Work::CutOff));
+        let on_device = self.running.iter_mut().filter(|job| matches!(job.work, JobKind::OnDevice | JobKind::CutOff));
         let mut is_done = true;
         for job in on_device.filter(|job| !job.outcome.is_finished()) {
             job.progress.cancel();
-            (job.work, is_done) = (Work::CutOff, false);
+            (job.work, is_done) = (JobKind::CutOff, false);
         }
         is_done
     }
@@ -129,7 +129,7 @@ impl Jobs {
 
     /// Like `are_idle`, but it does not wait for a device that has failed.
     pub fn are_written(&self) -> bool {
-        self.running.iter().all(|job| job.outcome.is_finished() || job.work == Work::CutOff)
+        self.running.iter().all(|job| job.outcome.is_finished() || job.work == JobKind::CutOff)
     }
 
     /// Waits for every job, and fails if the user has yet to hear of one that wrote nothing.

@@ -11,7 +11,7 @@ use egui::{Key, Ui};
 
 use self::dialog::SaveAs;
 use self::jobs::Jobs;
-pub use self::jobs::{JobId, Work};
+pub use self::jobs::{JobId, JobKind};
 use super::session::Session;
 use super::tools::{Tool, files_of_tools};
 use crate::export::axes_path;

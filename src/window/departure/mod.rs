@@ -24,7 +24,7 @@ pub(super) enum Goal {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Step {
+enum DepartureStep {
     Asking,
     SavingEvents,
     Finishing,
@@ -37,29 +37,29 @@ pub(super) struct Departure {
     pub goal: Goal,
     /// Whether the user gets to say what becomes of unsaved events.
     pub asks: bool,
-    step: Step,
+    step: DepartureStep,
     since: Instant,
 }
 
 impl Departure {
     pub fn new(goal: Goal) -> Self {
-        Self { goal, asks: true, step: Step::Asking, since: Instant::now() }
+        Self { goal, asks: true, step: DepartureStep::Asking, since: Instant::now() }
     }
 
     /// Quits with no question, once the exports are written.
     pub fn unattended() -> Self {
-        Self { asks: false, step: Step::Finishing, ..Self::new(Goal::Quit) }
+        Self { asks: false, step: DepartureStep::Finishing, ..Self::new(Goal::Quit) }
     }
 
     pub fn interrupt() -> Self {
-        Self { asks: false, step: Step::Interrupted, ..Self::new(Goal::Quit) }
+        Self { asks: false, step: DepartureStep::Interrupted, ..Self::new(Goal::Quit) }
     }
 
     pub fn is_abandoned(&self) -> bool {
-        self.step == Step::Abandoned
+        self.step == DepartureStep::Abandoned
     }
 
-    fn go_to(&mut self, step: Step) {
+    fn go_to(&mut self, step: DepartureStep) {
         (self.step, self.since) = (step, Instant::now());
     }
 
@@ -71,20 +71,20 @@ impl Departure {
     ) -> bool {
         let unsaved = current.as_mut().map_or(0, |screen| screen.unsaved_events());
         match (self.step, &mut current) {
-            (Step::Asking, _) if unsaved > 0 => return false,
-            (Step::SavingEvents, Some(screen)) => match screen.have_events_been_saved() {
-                Some(true) => self.step = Step::Finishing,
-                Some(false) => self.go_to(Step::Abandoned),
+            (DepartureStep::Asking, _) if unsaved > 0 => return false,
+            (DepartureStep::SavingEvents, Some(screen)) => match screen.have_events_been_saved() {
+                Some(true) => self.step = DepartureStep::Finishing,
+                Some(false) => self.go_to(DepartureStep::Abandoned),
                 None => return false,
             },
-            (Step::Asking | Step::SavingEvents, _) => self.go_to(Step::Finishing),
+            (DepartureStep::Asking | DepartureStep::SavingEvents, _) => self.go_to(DepartureStep::Finishing),
             _ => {}
         }
         // The exports of a source that is replaced go on behind the next one.
         if self.is_abandoned() || matches!(self.goal, Goal::Open(..)) {
             return !self.is_abandoned();
         }
-        let is_overdue = self.step == Step::Interrupted && self.since.elapsed() >= GRACE;
+        let is_overdue = self.step == DepartureStep::Interrupted && self.since.elapsed() >= GRACE;
         let busy = current.into_iter().chain(leaving).map(|screen| screen.prepare_to_close(is_overdue));
         busy.filter(|is_ready| !is_ready).count() == 0
     }
@@ -98,28 +98,28 @@ impl Departure {
         ui.ctx().request_repaint_after(POLL);
         let unsaved = current.as_mut().map_or(0, |screen| screen.unsaved_events());
         match (self.step, current) {
-            (Step::Asking, Some(screen)) if unsaved > 0 => {
+            (DepartureStep::Asking, Some(screen)) if unsaved > 0 => {
                 let verb = if matches!(self.goal, Goal::Quit) { "quit" } else { "open" };
                 match unsaved_events(ui, unsaved, &screen.events_path(), verb) {
                     Answer::Given(true) => {
                         screen.save_events();
-                        self.go_to(Step::SavingEvents);
+                        self.go_to(DepartureStep::SavingEvents);
                     }
                     Answer::Given(false) => {
                         screen.give_up_events();
-                        self.go_to(Step::Finishing);
+                        self.go_to(DepartureStep::Finishing);
                     }
-                    Answer::Cancelled => self.go_to(Step::Abandoned),
+                    Answer::Cancelled => self.go_to(DepartureStep::Abandoned),
                     Answer::Pending | Answer::Browse => {}
                 }
             }
-            (Step::Finishing, current) if self.since.elapsed() >= UNNOTICED => {
+            (DepartureStep::Finishing, current) if self.since.elapsed() >= UNNOTICED => {
                 let mut screens: Vec<_> = current.into_iter().chain(leaving).collect();
                 match still_writing(ui, screens.iter().filter_map(|screen| screen.export_percent()).min()) {
                     Answer::Given(()) => screens.iter().for_each(|screen| screen.cancel_exports()),
                     Answer::Cancelled => {
                         screens.iter_mut().for_each(|screen| screen.stay_open());
-                        self.go_to(Step::Abandoned);
+                        self.go_to(DepartureStep::Abandoned);
                     }
                     Answer::Pending | Answer::Browse => {}
                 }

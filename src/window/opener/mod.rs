@@ -25,7 +25,7 @@ pub(super) enum Asker {
     Description(Box<DescribeDialog>),
 }
 
-pub(super) enum Outcome {
+pub(super) enum OpenOutcome {
     /// To be passed to `open`, once nothing stands in its way.
     Requested(Box<OpenRequest>, Asker),
     Opened(Box<Source>),
@@ -83,11 +83,13 @@ impl Opener {
         self.opening.as_ref().map(|(wanted, ..)| wanted.spec.display().to_string())
     }
 
-    pub fn show(&mut self, ui: &Ui) -> Option<Outcome> {
+    pub fn show(&mut self, ui: &Ui) -> Option<OpenOutcome> {
         if let Some(chosen) = self.browsing.as_ref().and_then(SystemDialog::take) {
             self.browsing = None;
             match chosen {
-                Ok(path) => return path.map(|path| Outcome::Requested(OpenRequest::of(path).into(), Asker::Nobody)),
+                Ok(path) => {
+                    return path.map(|path| OpenOutcome::Requested(OpenRequest::of(path).into(), Asker::Nobody));
+                }
                 Err(()) => self.pick(String::new(), Some(NO_DIALOG.into())),
             }
         }
@@ -100,31 +102,31 @@ impl Opener {
         self.ask(ui)
     }
 
-    fn judge(&mut self, wanted: OpenRequest, asker: Asker, opened: Result<Source>) -> Option<Outcome> {
+    fn judge(&mut self, wanted: OpenRequest, asker: Asker, opened: Result<Source>) -> Option<OpenOutcome> {
         match (opened, asker) {
             (Ok(source), Asker::Nobody | Asker::Picker) if source.info.rate.is_none() && source.kind != Kind::Pipe => {
                 self.describe(wanted, Some(&source.info));
             }
-            (Ok(source), _) => return Some(Outcome::Opened(Box::new(source))),
+            (Ok(source), _) => return Some(OpenOutcome::Opened(Box::new(source))),
             (Err(error), Asker::Description(mut description)) => {
                 description.objection = Some(format!("{error:#}"));
                 self.dialog = Some(Dialog::Description(description, wanted.spec));
             }
             (Err(error), _) if error.is::<UnknownType>() => self.describe(wanted, None),
             (Err(error), Asker::Picker) => self.pick(wanted.spec.display().to_string(), Some(format!("{error:#}"))),
-            (Err(error), Asker::Nobody) => return Some(Outcome::Failed(format!("{error:#}"))),
+            (Err(error), Asker::Nobody) => return Some(OpenOutcome::Failed(format!("{error:#}"))),
         }
         None
     }
 
-    fn ask(&mut self, ui: &Ui) -> Option<Outcome> {
+    fn ask(&mut self, ui: &Ui) -> Option<OpenOutcome> {
         match self.dialog.take()? {
             Dialog::Picker(mut picker, search) => {
                 let found = search.take().map(|lists| lists.map(|list| list.map_err(|error| format!("{error:#}"))));
                 picker.offers = picker.offers.or(found);
                 match picker.show(ui) {
                     Answer::Given(spec) => {
-                        return Some(Outcome::Requested(OpenRequest::of(expand_home(&spec)).into(), Asker::Picker));
+                        return Some(OpenOutcome::Requested(OpenRequest::of(expand_home(&spec)).into(), Asker::Picker));
                     }
                     Answer::Cancelled => return None,
                     Answer::Browse => self
@@ -135,7 +137,7 @@ impl Opener {
             }
             Dialog::Description(mut description, spec) => match description.show(ui) {
                 Answer::Given(options) => {
-                    return Some(Outcome::Requested(
+                    return Some(OpenOutcome::Requested(
                         OpenRequest { spec, options }.into(),
                         Asker::Description(description),
                     ));

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result, ensure};
 use egui::Ui;
 
-use self::panel::{Action, Facts};
+use self::panel::{OutageAction, OutageFacts};
 use super::shell::Shell;
 use crate::gpu;
 use crate::gpu::interop::{InteropChoice, Path};
@@ -166,15 +166,15 @@ impl DeviceKeeper {
 
     pub fn show_outage(&mut self, ui: &mut Ui, shell: &mut Shell) {
         let Some(Outage { cause, next_try, .. }) = &mut self.outage else { return };
-        let facts = Facts {
+        let facts = OutageFacts {
             reason: &format!("{cause:#}"),
             recording: shell.source().map(Handle::recording),
             next_try: next_try.saturating_duration_since(Instant::now()),
         };
         match panel::show(ui, &facts) {
-            Some(Action::TryNow) => *next_try = Instant::now(),
-            Some(Action::StopRecording) => shell.source().into_iter().for_each(Handle::stop_recording),
-            Some(Action::Quit) => shell.quit(),
+            Some(OutageAction::TryNow) => *next_try = Instant::now(),
+            Some(OutageAction::StopRecording) => shell.source().into_iter().for_each(Handle::stop_recording),
+            Some(OutageAction::Quit) => shell.quit(),
             None => {}
         }
     }

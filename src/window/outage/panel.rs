@@ -8,20 +8,20 @@ use crate::dsp::units::with_prefix;
 use crate::source::Recording;
 use crate::widgets::{bars, theme};
 
-pub enum Action {
+pub enum OutageAction {
     TryNow,
     StopRecording,
     Quit,
 }
 
-pub struct Facts<'a> {
+pub struct OutageFacts<'a> {
     pub reason: &'a str,
     pub recording: Option<Recording>,
     pub next_try: Duration,
 }
 
-pub fn show(ui: &mut Ui, facts: &Facts<'_>) -> Option<Action> {
-    let mut action = bars::command(ui, Key::Q).then_some(Action::Quit);
+pub fn show(ui: &mut Ui, facts: &OutageFacts<'_>) -> Option<OutageAction> {
+    let mut action = bars::command(ui, Key::Q).then_some(OutageAction::Quit);
     let margin = ((ui.available_width() - 620.0) / 2.0).max(20.0);
     CentralPanel::no_frame().show(ui, |ui| {
         let place = ui.max_rect().shrink2(egui::vec2(margin, 0.0)).with_min_y(0.25 * ui.max_rect().height());
@@ -45,13 +45,13 @@ pub fn show(ui: &mut Ui, facts: &Facts<'_>) -> Option<Action> {
             ui.horizontal(|ui| {
                 let is_recording = facts.recording.as_ref().is_some_and(|recording| recording.is_running);
                 if bars::button(ui, "Try now", "Space", true) || bars::shortcut(ui, Key::Space) {
-                    action = Some(Action::TryNow);
+                    action = Some(OutageAction::TryNow);
                 }
                 if is_recording && bars::button(ui, "Stop recording", "What has been recorded is kept", true) {
-                    action = Some(Action::StopRecording);
+                    action = Some(OutageAction::StopRecording);
                 }
                 if bars::button(ui, "Quit", "Ctrl+Q", true) {
-                    action = Some(Action::Quit);
+                    action = Some(OutageAction::Quit);
                 }
             });
         });

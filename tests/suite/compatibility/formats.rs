@@ -52,7 +52,7 @@ fn settings_open_whole_and_an_option_wins_over_them() {
     let [file, radio] =
         ["/data/capture.bin", "rtl_tcp://radio.invalid"].map(|spec| preferences.request_for(spec).unwrap().options);
     assert_eq!((format_name(&file.format.unwrap()), file.rate, file.center), ("cu8".into(), Some(2e6), Some(1090e6)));
-    assert_eq!((radio.complex, radio.gain, radio.ppm), (Some(true), Some(28.0), -1.5));
+    assert_eq!((radio.complex, radio.radio.gain, radio.radio.ppm), (Some(true), Some(28.0), -1.5));
     assert_eq!(preferences.notices(), [""; 0]);
 }
 
@@ -64,9 +64,12 @@ fn settings_with_a_radios_front_end_and_linear_calibrations_open_whole() {
     let [logger, dongle, radio] = ["/data/logger.bin", "rtl_tcp://radio.invalid", "soapy:driver=lime"]
         .map(|spec| preferences.request_for(spec).unwrap().options);
     assert_eq!((logger.channels, logger.rate), (Some(3), Some(6400.0)));
-    assert_eq!((dongle.direct_sampling, dongle.center), (Some(Branch::Q), Some(7.1e6)));
-    assert_eq!((radio.offset, radio.antenna, radio.bandwidth, radio.channel), (-9750e6, Some("LNAW"), Some(1.5e6), 1));
-    assert_eq!(radio.stages.iter().collect::<Vec<_>>(), [("TIA", 9.0), ("LNA", 20.0), ("PGA", -3.5)]);
+    assert_eq!((dongle.radio.direct_sampling, dongle.center), (Some(Branch::Q), Some(7.1e6)));
+    assert_eq!(
+        (radio.radio.offset, radio.radio.antenna, radio.radio.bandwidth, radio.channel),
+        (-9750e6, Some("LNAW"), Some(1.5e6), 1)
+    );
+    assert_eq!(radio.radio.stages.iter().collect::<Vec<_>>(), [("TIA", 9.0), ("LNA", 20.0), ("PGA", -3.5)]);
 
     // What a full-scale tone reads: a real one's RMS is 3 dB under its peak.
     for (complex, expected) in [(true, "19.83 dB re 1 m/s2 rms"), (false, "16.82 dB re 1 m/s2 rms")] {

@@ -7,7 +7,7 @@ use std::thread;
 use egui::Modifiers;
 use serde_json::json;
 use wavefall::source::live::{Branch, Tuning};
-use wavefall::source::{Gain, InputOptions, Transition};
+use wavefall::source::{Gain, InputOptions, RadioSettings, Transition};
 
 use super::{next_transition, repeat, serve};
 use crate::program::{Desk, parse_table, wait_for};
@@ -128,7 +128,12 @@ fn direct_sampling_reaches_short_waves_and_nothing_else() {
 #[test]
 fn a_change_of_path_sets_the_tuner_again_and_is_another_gain() {
     let (address, heard) = server();
-    let options = InputOptions { rate: Some(250e3), gain: Some(20.0), is_for_window: true, ..Default::default() };
+    let options = InputOptions {
+        radio: RadioSettings { gain: Some(20.0), ..Default::default() },
+        rate: Some(250e3),
+        is_for_window: true,
+        ..Default::default()
+    };
     let mut source = open(address, options);
     take(&mut source, 1);
     let (remote, at_first) = (source.handle.remote.clone().unwrap(), heard.take(5));

@@ -5,7 +5,7 @@ use std::thread;
 
 use wavefall::settings::{Preferences, ViewerSettings};
 use wavefall::source::live::Branch;
-use wavefall::source::{Gain, Handle, InputOptions};
+use wavefall::source::{Gain, Handle, InputOptions, RadioSettings};
 
 use super::serve;
 use crate::program::Desk;
@@ -13,7 +13,11 @@ use crate::sources::{open, raw};
 
 /// A radio that is never started.
 fn radio(address: &str, gain: Option<f64>) -> Handle {
-    open(format!("rtl_tcp://{address}"), InputOptions { gain, is_for_window: true, ..Default::default() }).handle
+    open(
+        format!("rtl_tcp://{address}"),
+        InputOptions { radio: RadioSettings { gain, ..Default::default() }, is_for_window: true, ..Default::default() },
+    )
+    .handle
 }
 
 /// Opens the source as a window does, with settings of its own.
@@ -47,11 +51,14 @@ fn a_calibration_comes_back_only_at_its_own_gain() {
 #[test]
 fn a_recent_radio_keeps_its_path_and_its_converter() {
     let (desk, spec) = (Desk::new(), format!("rtl_tcp://{}", serve(|_, _| Ok(()))));
-    let options =
-        InputOptions { direct_sampling: Some(Branch::Q), offset: -1e6, is_for_window: true, ..Default::default() };
+    let options = InputOptions {
+        radio: RadioSettings { direct_sampling: Some(Branch::Q), offset: -1e6, ..Default::default() },
+        is_for_window: true,
+        ..Default::default()
+    };
     window(&desk, &open(&spec, options).handle);
     let kept = Preferences::load_from(desk.path("settings.toml")).request_for(&spec).unwrap().options;
-    assert_eq!((kept.direct_sampling, kept.offset, kept.center), (Some(Branch::Q), -1e6, Some(8.1e6)));
+    assert_eq!((kept.radio.direct_sampling, kept.radio.offset, kept.center), (Some(Branch::Q), -1e6, Some(8.1e6)));
 }
 
 #[test]

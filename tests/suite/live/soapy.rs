@@ -3,7 +3,7 @@
 use std::fs;
 
 use wavefall::source::live::Tuning;
-use wavefall::source::{Gain, InputOptions, Source, Transition};
+use wavefall::source::{Gain, InputOptions, RadioSettings, Source, Transition};
 
 use super::next_transition;
 use crate::program::{Desk, is_own_process, run_in_own_process};
@@ -115,10 +115,16 @@ fn retune_radios_with_quirks() {
         remote.tune(change(remote.status().radio.unwrap().tuning));
         next_transition(source).1.transition == Transition::Retune && take(source, 1) != [0; 4]
     };
-    let mut hackrf = open_like("hackrf", InputOptions { bias_tee: true, ..Default::default() });
+    let mut hackrf = open_like(
+        "hackrf",
+        InputOptions { radio: RadioSettings { bias_tee: true, ..Default::default() }, ..Default::default() },
+    );
     assert!(is_heard_after(&mut hackrf, |old| Tuning { rate: 1e6, ..old }), "the bias tee is off");
     let mut bladerf = open_like("bladerf", InputOptions::default());
     assert!(is_heard_after(&mut bladerf, |old| Tuning { center: 100.1e6, ..old }), "a stale buffer got through");
-    let sdrplay = open_like("sdrplay", InputOptions { gain: Some(10.0), ..Default::default() });
+    let sdrplay = open_like(
+        "sdrplay",
+        InputOptions { radio: RadioSettings { gain: Some(10.0), ..Default::default() }, ..Default::default() },
+    );
     assert_eq!(sdrplay.segment().gain, Gain::Fixed(10.0));
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use wavefall::settings::Preferences;
 use wavefall::source::live::{StageGains, Tuning};
-use wavefall::source::{Gain, InputOptions};
+use wavefall::source::{Gain, InputOptions, RadioSettings};
 
 use super::next_transition;
 use super::soapy::desk_with_test_radio;
@@ -41,7 +41,14 @@ fn each_part_is_chosen_by_name_and_has_its_own_calibration() {
 }
 
 fn retune_and_remember() {
-    let mut source = open(RADIO, InputOptions { gain: Some(30.0), is_for_window: true, ..Default::default() });
+    let mut source = open(
+        RADIO,
+        InputOptions {
+            radio: RadioSettings { gain: Some(30.0), ..Default::default() },
+            is_for_window: true,
+            ..Default::default()
+        },
+    );
     take(&mut source, 1);
     let remote = source.handle.remote.clone().unwrap();
     let mut gain_after = |change: fn(Tuning) -> Tuning| {
@@ -49,18 +56,41 @@ fn retune_and_remember() {
         next_transition(&mut source);
         source.segment().gain
     };
-    assert_eq!(gain_after(|old| Tuning { antenna: Some("b"), ..old }), Gain::Described("30 dB, antenna B"));
-    assert_eq!(gain_after(|old| Tuning { antenna: Some("A"), ..old }), Gain::Fixed(30.0));
+    assert_eq!(
+        gain_after(|old| Tuning { settings: RadioSettings { antenna: Some("b"), ..old.settings }, ..old }),
+        Gain::Described("30 dB, antenna B")
+    );
+    assert_eq!(
+        gain_after(|old| Tuning { settings: RadioSettings { antenna: Some("A"), ..old.settings }, ..old }),
+        Gain::Fixed(30.0)
+    );
     // The sum is the same each time, but not the amplifiers.
-    let named = gain_after(|old| Tuning { stages: "LNA=10,VGA=20".parse().unwrap(), ..old });
+    let named = gain_after(|old| Tuning {
+        settings: RadioSettings { stages: "LNA=10,VGA=20".parse().unwrap(), ..old.settings },
+        ..old
+    });
     assert_eq!(named, Gain::Described("LNA=10,VGA=20"));
-    assert_eq!(gain_after(|old| Tuning { stages: StageGains::default(), ..old }), Gain::Fixed(30.0));
+    assert_eq!(
+        gain_after(|old| Tuning { settings: RadioSettings { stages: StageGains::default(), ..old.settings }, ..old }),
+        Gain::Fixed(30.0)
+    );
     assert_eq!(remote.status().radio.unwrap().front_end.stages[0].gain, 20.0);
-    assert_eq!(gain_after(|old| Tuning { channel: 1, antenna: Some("C"), ..old }), Gain::Fixed(30.0));
+    assert_eq!(
+        gain_after(|old| Tuning { settings: RadioSettings { antenna: Some("C"), ..old.settings }, channel: 1, ..old }),
+        Gain::Fixed(30.0)
+    );
     assert!(remote.status().refusal.unwrap().contains("A, B"));
     let whole = Gain::Described("LNA=5,VGA=10, channel 2, antenna B");
-    let change =
-        |old| Tuning { channel: 1, antenna: Some("B"), stages: "LNA=5".parse().unwrap(), bandwidth: Some(1e6), ..old };
+    let change = |old: Tuning| Tuning {
+        settings: RadioSettings {
+            antenna: Some("B"),
+            stages: "LNA=5".parse().unwrap(),
+            bandwidth: Some(1e6),
+            ..old.settings
+        },
+        channel: 1,
+        ..old
+    };
     assert_eq!(gain_after(change), whole);
 
     let (desk, tuning) = (Desk::new(), remote.status().radio.unwrap().tuning);
@@ -75,13 +105,16 @@ fn retune_and_remember() {
 
 fn retune_while_unplugged() {
     let options = InputOptions {
+        radio: RadioSettings {
+            antenna: Some("B"),
+            stages: "LNA=5".parse().unwrap(),
+            bandwidth: Some(1e6),
+            ppm: 2.0,
+            bias_tee: true,
+            offset: 50e6,
+            ..Default::default()
+        },
         channel: 1,
-        antenna: Some("B"),
-        stages: "LNA=5".parse().unwrap(),
-        bandwidth: Some(1e6),
-        ppm: 2.0,
-        bias_tee: true,
-        offset: 50e6,
         is_for_window: true,
         ..Default::default()
     };

@@ -46,13 +46,13 @@ struct ArgInfo {
     options: [*mut *mut c_char; 2],
 }
 
-type Handle = *mut c_void;
-type Get<T> = unsafe extern "C" fn(Handle, c_int, usize) -> T;
-type Key = unsafe extern "C" fn(Handle) -> *mut c_char;
-type Names = unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut *mut c_char;
-type Ranges = unsafe extern "C" fn(Handle, c_int, usize, *mut usize) -> *mut Range;
-type GetNamed<T> = unsafe extern "C" fn(Handle, c_int, usize, *const c_char) -> T;
-type Set<T> = unsafe extern "C" fn(Handle, c_int, usize, T) -> c_int;
+type DevicePointer = *mut c_void;
+type Get<T> = unsafe extern "C" fn(DevicePointer, c_int, usize) -> T;
+type Key = unsafe extern "C" fn(DevicePointer) -> *mut c_char;
+type Names = unsafe extern "C" fn(DevicePointer, c_int, usize, *mut usize) -> *mut *mut c_char;
+type Ranges = unsafe extern "C" fn(DevicePointer, c_int, usize, *mut usize) -> *mut Range;
+type GetNamed<T> = unsafe extern "C" fn(DevicePointer, c_int, usize, *const c_char) -> T;
+type Set<T> = unsafe extern "C" fn(DevicePointer, c_int, usize, T) -> c_int;
 
 macro_rules! functions {
     ($($field:ident = $symbol:literal: $kind:ty;)*) => {
@@ -81,22 +81,22 @@ functions! {
     code_name = "SoapySDR_errToStr": unsafe extern "C" fn(c_int) -> *const c_char;
     last_error = "SoapySDRDevice_lastError": unsafe extern "C" fn() -> *const c_char;
     enumerate = "SoapySDRDevice_enumerateStrArgs": unsafe extern "C" fn(*const c_char, *mut usize) -> *mut Kwargs;
-    make = "SoapySDRDevice_makeStrArgs": unsafe extern "C" fn(*const c_char) -> Handle;
-    unmake = "SoapySDRDevice_unmake": unsafe extern "C" fn(Handle) -> c_int;
+    make = "SoapySDRDevice_makeStrArgs": unsafe extern "C" fn(*const c_char) -> DevicePointer;
+    unmake = "SoapySDRDevice_unmake": unsafe extern "C" fn(DevicePointer) -> c_int;
     driver = "SoapySDRDevice_getDriverKey": Key;
     hardware = "SoapySDRDevice_getHardwareKey": Key;
-    native_format = "SoapySDRDevice_getNativeStreamFormat": unsafe extern "C" fn(Handle, c_int, usize, *mut f64) -> *mut c_char;
-    setup = "SoapySDRDevice_setupStream": unsafe extern "C" fn(Handle, c_int, *const c_char, *const usize, usize, *const Kwargs) -> Handle;
-    close = "SoapySDRDevice_closeStream": unsafe extern "C" fn(Handle, Handle) -> c_int;
-    buffer_size = "SoapySDRDevice_getStreamMTU": unsafe extern "C" fn(Handle, Handle) -> usize;
-    activate = "SoapySDRDevice_activateStream": unsafe extern "C" fn(Handle, Handle, c_int, c_longlong, usize) -> c_int;
-    deactivate = "SoapySDRDevice_deactivateStream": unsafe extern "C" fn(Handle, Handle, c_int, c_longlong) -> c_int;
-    read = "SoapySDRDevice_readStream": unsafe extern "C" fn(Handle, Handle, *const *mut c_void, usize, *mut c_int, *mut c_longlong, c_long) -> c_int;
-    set_frequency = "SoapySDRDevice_setFrequency": unsafe extern "C" fn(Handle, c_int, usize, f64, *const Kwargs) -> c_int;
+    native_format = "SoapySDRDevice_getNativeStreamFormat": unsafe extern "C" fn(DevicePointer, c_int, usize, *mut f64) -> *mut c_char;
+    setup = "SoapySDRDevice_setupStream": unsafe extern "C" fn(DevicePointer, c_int, *const c_char, *const usize, usize, *const Kwargs) -> DevicePointer;
+    close = "SoapySDRDevice_closeStream": unsafe extern "C" fn(DevicePointer, DevicePointer) -> c_int;
+    buffer_size = "SoapySDRDevice_getStreamMTU": unsafe extern "C" fn(DevicePointer, DevicePointer) -> usize;
+    activate = "SoapySDRDevice_activateStream": unsafe extern "C" fn(DevicePointer, DevicePointer, c_int, c_longlong, usize) -> c_int;
+    deactivate = "SoapySDRDevice_deactivateStream": unsafe extern "C" fn(DevicePointer, DevicePointer, c_int, c_longlong) -> c_int;
+    read = "SoapySDRDevice_readStream": unsafe extern "C" fn(DevicePointer, DevicePointer, *const *mut c_void, usize, *mut c_int, *mut c_longlong, c_long) -> c_int;
+    set_frequency = "SoapySDRDevice_setFrequency": unsafe extern "C" fn(DevicePointer, c_int, usize, f64, *const Kwargs) -> c_int;
     frequency = "SoapySDRDevice_getFrequency": Get<f64>;
     frequency_ranges = "SoapySDRDevice_getFrequencyRange": Ranges;
     frequency_parts = "SoapySDRDevice_listFrequencies": Names;
-    frequency_part = "SoapySDRDevice_getFrequencyComponent": unsafe extern "C" fn(Handle, c_int, usize, *const c_char) -> f64;
+    frequency_part = "SoapySDRDevice_getFrequencyComponent": unsafe extern "C" fn(DevicePointer, c_int, usize, *const c_char) -> f64;
     set_rate = "SoapySDRDevice_setSampleRate": Set<f64>;
     rate = "SoapySDRDevice_getSampleRate": Get<f64>;
     rate_ranges = "SoapySDRDevice_getSampleRateRange": Ranges;
@@ -108,18 +108,18 @@ functions! {
     gain = "SoapySDRDevice_getGain": Get<f64>;
     gain_stages = "SoapySDRDevice_listGains": Names;
     gain_range = "SoapySDRDevice_getGainRange": Get<Range>;
-    set_stage_gain = "SoapySDRDevice_setGainElement": unsafe extern "C" fn(Handle, c_int, usize, *const c_char, f64) -> c_int;
+    set_stage_gain = "SoapySDRDevice_setGainElement": unsafe extern "C" fn(DevicePointer, c_int, usize, *const c_char, f64) -> c_int;
     stage_gain = "SoapySDRDevice_getGainElement": GetNamed<f64>;
     stage_range = "SoapySDRDevice_getGainElementRange": GetNamed<Range>;
-    channels = "SoapySDRDevice_getNumChannels": unsafe extern "C" fn(Handle, c_int) -> usize;
+    channels = "SoapySDRDevice_getNumChannels": unsafe extern "C" fn(DevicePointer, c_int) -> usize;
     antennas = "SoapySDRDevice_listAntennas": Names;
     set_antenna = "SoapySDRDevice_setAntenna": Set<*const c_char>;
     antenna = "SoapySDRDevice_getAntenna": Get<*mut c_char>;
     set_bandwidth = "SoapySDRDevice_setBandwidth": Set<f64>;
     bandwidth = "SoapySDRDevice_getBandwidth": Get<f64>;
     bandwidth_ranges = "SoapySDRDevice_getBandwidthRange": Ranges;
-    settings = "SoapySDRDevice_getSettingInfo": unsafe extern "C" fn(Handle, *mut usize) -> *mut ArgInfo;
-    write_setting = "SoapySDRDevice_writeSetting": unsafe extern "C" fn(Handle, *const c_char, *const c_char) -> c_int;
+    settings = "SoapySDRDevice_getSettingInfo": unsafe extern "C" fn(DevicePointer, *mut usize) -> *mut ArgInfo;
+    write_setting = "SoapySDRDevice_writeSetting": unsafe extern "C" fn(DevicePointer, *const c_char, *const c_char) -> c_int;
 }
 
 /// # Safety

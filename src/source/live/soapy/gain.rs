@@ -18,17 +18,17 @@ impl SoapyLink {
         let (least, most) = self.gains.clone().into_inner();
         let is_backwards = are_reductions(&self.device.gain_stages());
         let mirror = |gain: f64| if is_backwards { least + most - gain } else { gain };
-        let (is_fixed, chosen) = if wanted.stages.is_empty() {
-            let has_automatic = self.device.set_automatic_gain(wanted.gain.is_none())?;
+        let (is_fixed, chosen) = if wanted.settings.stages.is_empty() {
+            let has_automatic = self.device.set_automatic_gain(wanted.settings.gain.is_none())?;
             // A HackRF ignores a gain above its highest. A module that states no range is sent any.
-            match wanted.gain.map(|gain| if least < most { gain.clamp(least, most) } else { gain }) {
+            match wanted.settings.gain.map(|gain| if least < most { gain.clamp(least, most) } else { gain }) {
                 Some(gain) if self.tuner.is_some() => self.set_stage(TUNER, gain)?,
                 Some(gain) => self.device.set_gain(mirror(gain))?,
                 None => {}
             }
-            (wanted.gain.is_some() || !has_automatic, wanted.stages)
+            (wanted.settings.gain.is_some() || !has_automatic, wanted.settings.stages)
         } else {
-            (true, self.set_stages(wanted.stages)?)
+            (true, self.set_stages(wanted.settings.stages)?)
         };
         self.front_end.stages = stages(&self.device);
         let gain = if self.tuner.is_some() { self.device.stage_gain(TUNER)?.0 } else { mirror(self.device.gain()) };
@@ -37,7 +37,8 @@ impl SoapyLink {
 
     /// A warning if the overall gain that was asked for lay outside the radio's range.
     pub(super) fn gain_warning(&self, wanted: &Tuning, got: &Tuning) -> Option<String> {
-        let (asked, chosen) = wanted.gain.zip(got.gain).filter(|_| wanted.stages.is_empty())?;
+        let (asked, chosen) =
+            wanted.settings.gain.zip(got.settings.gain).filter(|_| wanted.settings.stages.is_empty())?;
         let (least, most) = self.gains.clone().into_inner();
         (!self.gains.contains(&asked) && asked != chosen)
             .then(|| format!("the radio's gain is from {least} to {most} dB, so it is set to {chosen} and not {asked}"))

@@ -21,7 +21,7 @@ use super::tuning::EverRequested;
 use super::{AttachedSource, Radio, Tuning};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::formats::recording::Stated;
-use crate::source::{BadOption, InputOptions};
+use crate::source::{BadOption, InputOptions, RadioSettings};
 
 fn open(arguments: &str) -> Result<SoapyDevice> {
     let soapy = Soapy::get()?;
@@ -52,15 +52,15 @@ impl Link for SoapyLink {
     }
 
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
-        let wanted =
-            &Tuning { ppm: if self.quirks.has_whole_ppm { wanted.ppm.round() } else { wanted.ppm }, ..*wanted };
+        let ppm = if self.quirks.has_whole_ppm { wanted.settings.ppm.round() } else { wanted.settings.ppm };
+        let wanted = &Tuning { settings: RadioSettings { ppm, ..wanted.settings }, ..*wanted };
         // After a refusal part-way, everything is set again.
         let applied = self.applied.take();
         // The same goes for a change of path, which resets an RTL-SDR's tuner and may change what gains a radio has.
         let changes = [
             self.set_channel(wanted.channel)?,
-            self.set_antenna(wanted.antenna)?,
-            self.set_direct_sampling(wanted.direct_sampling)?,
+            self.set_antenna(wanted.settings.antenna)?,
+            self.set_direct_sampling(wanted.settings.direct_sampling)?,
         ];
         let applied = applied.filter(|_| !changes.contains(&true));
         self.check_center(wanted)?;
@@ -69,15 +69,16 @@ impl Link for SoapyLink {
         let kept_rate = kept(applied, wanted, |tuning| tuning.rate);
         let rate = kept_rate.map_or_else(|| self.set_rate(wanted.rate), Ok)?;
         // Many modules choose a filter anew with each rate.
-        let bandwidth = kept_rate.and(kept(applied, wanted, |tuning| tuning.bandwidth));
-        let bandwidth = bandwidth.map_or_else(|| self.set_bandwidth(wanted.bandwidth, rate), Ok)?;
+        let bandwidth = kept_rate.and(kept(applied, wanted, |tuning| tuning.settings.bandwidth));
+        let bandwidth = bandwidth.map_or_else(|| self.set_bandwidth(wanted.settings.bandwidth, rate), Ok)?;
         let center = self.set_center(wanted, sends_ppm)?;
-        let kept_gain = kept(applied, wanted, |tuning| (tuning.gain, tuning.stages));
+        let kept_gain = kept(applied, wanted, |tuning| (tuning.settings.gain, tuning.settings.stages));
         let (gain, stages) = kept_gain.map_or_else(|| self.set_gain(wanted), Ok)?;
         if sends_bias {
-            self.set_bias_tee(wanted.bias_tee)?;
+            self.set_bias_tee(wanted.settings.bias_tee)?;
         }
-        let got = Tuning { center, rate, gain, stages, bandwidth, antenna: self.antenna, ..*wanted };
+        let settings = RadioSettings { gain, stages, bandwidth, antenna: self.antenna, ..wanted.settings };
+        let got = Tuning { center, rate, settings, ..*wanted };
         Ok(self.applied.insert((*wanted, got)).1)
     }
 

@@ -93,9 +93,9 @@ impl SoapyLink {
 
     /// Tunes, and returns the true centre. If the driver cannot correct its crystal, the frequency is offset instead.
     pub fn set_center(&self, wanted: &Tuning, has_new_ppm: bool) -> Result<f64> {
-        let error = if self.device.can_correct() { 1.0 } else { 1.0 + wanted.ppm * 1e-6 };
+        let error = if self.device.can_correct() { 1.0 } else { 1.0 + wanted.settings.ppm * 1e-6 };
         if self.device.can_correct() && has_new_ppm {
-            self.device.set_correction(wanted.ppm)?;
+            self.device.set_correction(wanted.settings.ppm)?;
         }
         let center = match self.device.set_frequency(wanted.center_at_radio() / error) {
             Err(fault) if self.quirks.can_sample_directly && wanted.could_sample_directly() => {
@@ -111,7 +111,7 @@ impl SoapyLink {
             let (center, note) = (with_prefix(center, "Hz", 7), wanted.offset_note());
             return Err(BadOption(format!("the radio cannot reach that --center. It tuned to {center}{note}")).into());
         }
-        Ok(((center - wanted.offset) * 1e3).round() / 1e3)
+        Ok(((center - wanted.settings.offset) * 1e3).round() / 1e3)
     }
 
     /// Refuses an unreachable centre for the radios that would not report one.
@@ -146,7 +146,7 @@ impl SoapyLink {
     pub fn start(&mut self) -> Result<()> {
         self.device.start(self.format)?;
         // A HackRF drops its bias tee whenever its stream stops.
-        if self.applied.is_some_and(|(_, tuning)| tuning.bias_tee) {
+        if self.applied.is_some_and(|(_, tuning)| tuning.settings.bias_tee) {
             self.set_bias_tee(true)?;
         }
         Ok(())

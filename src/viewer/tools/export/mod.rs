@@ -13,7 +13,7 @@ use crate::formats::csv::write_spectra;
 use crate::formats::output::Output;
 use crate::screen::ScreenRequest;
 use crate::spectrum::{Readings, Trace};
-use crate::viewer::files::{FileFormat, FileKind, Work};
+use crate::viewer::files::{FileFormat, FileKind, JobKind};
 use crate::viewer::session::Session;
 
 pub const TOOL: Registration =
@@ -56,7 +56,7 @@ impl Tool for ExportTool {
             let band = session.legend().context("there is no picture yet")?.axis.band;
             let (compute, clip) = (session.playback.compute()?, session.clip(session.plots.samples_in_view(), band));
             let controls = session.playback.controls;
-            session.files.jobs.export(Work::OnDevice, path, move |path, job| {
+            session.files.jobs.export(JobKind::OnDevice, path, move |path, job| {
                 export_spectrogram(&compute, &clip, |info| controls.settings(info), controls.axis.levels, path, job)
             });
         }
@@ -70,7 +70,7 @@ impl Tool for ExportTool {
             let (levels, shown) = (session.playback.controls.axis.levels, session.plots.look.style.traces);
             let has_rate = session.info().rate.is_some();
             let write = move |path: &Path, _: &_| write_traces(readings, levels, shown, has_rate, path);
-            session.files.jobs.export(Work::OnHost, path, write);
+            session.files.jobs.export(JobKind::OnHost, path, write);
         }
         if let Some((path, frames)) = session.files.jobs.waiting_picture.take() {
             session.repaint_within(Duration::ZERO);

@@ -49,26 +49,26 @@ impl Question {
     }
 }
 
-type Work<T> = fn(&Compute, &mut Source, &Question, OnProgress<'_>) -> Result<T>;
+type MeasureJob<T> = fn(&Compute, &mut Source, &Question, OnProgress<'_>) -> Result<T>;
 
 /// Keeps the answer to a question up to date, off the window's thread.
 pub struct Answering<T> {
-    work: Work<T>,
+    work: MeasureJob<T>,
     wanted: Option<Question>,
-    running: Option<Running<T>>,
+    running: Option<RunningMeasurement<T>>,
     answer: Option<(Question, Result<T, String>)>,
     rests_until: Instant,
     followed_at: Instant,
 }
 
-struct Running<T> {
+struct RunningMeasurement<T> {
     question: Question,
     progress: JobProgress,
     started: Instant,
     outcome: Background<Result<T>>,
 }
 
-impl<T> Drop for Running<T> {
+impl<T> Drop for RunningMeasurement<T> {
     fn drop(&mut self) {
         self.progress.cancel();
     }
@@ -109,7 +109,7 @@ impl Answering<Vec<Peak>> {
 }
 
 impl<T: Send + 'static> Answering<T> {
-    fn new(work: Work<T>) -> Self {
+    fn new(work: MeasureJob<T>) -> Self {
         Self {
             work,
             wanted: None,
@@ -155,7 +155,7 @@ impl<T: Send + 'static> Answering<T> {
             (source.info.format, source.handle.options.is_channel_fixed) = (asked.format, true);
             work(&compute?, &mut source, &asked, &|done| watched.reach(done, asked.samples.end - asked.samples.start))
         });
-        self.running = Some(Running { question, progress, started: Instant::now(), outcome });
+        self.running = Some(RunningMeasurement { question, progress, started: Instant::now(), outcome });
         None
     }
 

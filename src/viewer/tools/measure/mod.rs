@@ -9,7 +9,7 @@ use egui::{Key, Painter, Rect, Ui};
 
 use self::figures::{Answering, NewestRun, PEAKS_LISTED, Question};
 use self::overlay::Cursors;
-use self::page::{Action, Choices, Facts, Numbers};
+use self::page::{MeasureAction, MeasureChoices, MeasureFacts, Numbers};
 use super::{Registration, Tool};
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, FrequencyAxis};
@@ -57,7 +57,7 @@ struct Reference {
 }
 
 struct MeasureTool {
-    choices: Choices,
+    choices: MeasureChoices,
     cursors: Cursors,
     /// The rate at which the time cursors were placed.
     rate: Option<f64>,
@@ -74,13 +74,13 @@ struct MeasureTool {
     peaks: Option<((Trace, Band), Vec<Peak>)>,
     reference: Option<Reference>,
     /// Actions that wait for readings.
-    pending: Vec<Action>,
+    pending: Vec<MeasureAction>,
 }
 
 impl MeasureTool {
     fn new() -> Self {
         Self {
-            choices: Choices { trace: Trace::Average, active_marker: 0, is_delta: false },
+            choices: MeasureChoices { trace: Trace::Average, active_marker: 0, is_delta: false },
             cursors: Cursors::default(),
             rate: None,
             weighted: None,
@@ -110,22 +110,22 @@ impl MeasureTool {
         for action in std::mem::take(&mut self.pending) {
             let thirds = |at: &dyn Fn(f64) -> f64| [at(1.0 / 3.0), at(2.0 / 3.0)];
             match (action, &spectrum) {
-                (Action::ClearMarkers, _) => {
+                (MeasureAction::ClearMarkers, _) => {
                     (self.markers, self.pending, self.choices.active_marker) = (Vec::new(), Vec::new(), 0)
                 }
-                (Action::ClearReference, _) => self.reference = None,
-                (Action::ToggleFrequencyCursors, _) => {
+                (MeasureAction::ClearReference, _) => self.reference = None,
+                (MeasureAction::ToggleFrequencyCursors, _) => {
                     self.cursors.frequency =
                         self.cursors.frequency.xor(Some(thirds(&|share| axis.frequency_at(share))));
                 }
-                (Action::ToggleTimeCursors, _) => {
+                (MeasureAction::ToggleTimeCursors, _) => {
                     self.cursors.time = self
                         .cursors
                         .time
                         .xor(Some(thirds(&|share| samples.start + share * (samples.end - samples.start))));
                 }
                 (_, None) => self.pending.push(action),
-                (Action::StoreReference, _) => {
+                (MeasureAction::StoreReference, _) => {
                     self.reference = plain.cloned().map(|readings| Reference {
                         readings,
                         trace: self.choices.trace,
@@ -145,23 +145,23 @@ impl MeasureTool {
         }
     }
 
-    fn move_marker(&mut self, action: Action, spectrum: &Spectrum<'_>, band: Band) {
+    fn move_marker(&mut self, action: MeasureAction, spectrum: &Spectrum<'_>, band: Band) {
         let is_at = |peak: &Peak, frequency: f64| (peak.frequency - frequency).abs() <= spectrum.bins.spacing();
         let here = self.markers.get(self.choices.active_marker).and_then(|&frequency| spectrum.reading_at(frequency));
         let mut peaks =
-            spectrum.peaks(band, if matches!(action, Action::Mark(_)) { 0 } else { PEAKS_SEARCHED }).into_iter();
+            spectrum.peaks(band, if matches!(action, MeasureAction::Mark(_)) { 0 } else { PEAKS_SEARCHED }).into_iter();
         let found = match (action, here) {
-            (Action::Mark(near), _) => spectrum.strongest(near).or_else(|| spectrum.reading_at(near.middle())),
-            (Action::AddMarker, _) => peaks
+            (MeasureAction::Mark(near), _) => spectrum.strongest(near).or_else(|| spectrum.reading_at(near.middle())),
+            (MeasureAction::AddMarker, _) => peaks
                 .find(|peak| !self.markers.iter().any(|&marked| is_at(peak, marked)))
                 .or_else(|| spectrum.reading_at(band.middle())),
-            (Action::NextPeak, Some(here)) => {
+            (MeasureAction::NextPeak, Some(here)) => {
                 peaks.find(|peak| peak.power < here.power && !is_at(peak, here.frequency))
             }
             _ => spectrum.strongest(band),
         };
         let Some(found) = found else { return };
-        if self.markers.is_empty() || (action == Action::AddMarker && self.markers.len() < MOST_MARKERS) {
+        if self.markers.is_empty() || (action == MeasureAction::AddMarker && self.markers.len() < MOST_MARKERS) {
             self.choices.active_marker = self.markers.len();
             self.markers.push(found.frequency);
         }
@@ -264,7 +264,7 @@ impl Tool for MeasureTool {
             true => self.selected_peaks.answer().and_then(Result::ok),
             false => self.peaks.as_ref().map(|(_, peaks)| peaks),
         };
-        let facts = Facts {
+        let facts = MeasureFacts {
             markers: &self.marker_readings,
             measurement: words.as_ref().map_or_else(|&reason| Some(Err(reason)), |_| self.figures.answer()),
             peaks: peaks.map_or(&[], Vec::as_slice),
@@ -282,12 +282,12 @@ impl Tool for MeasureTool {
     fn show_bars(&mut self, ui: &mut Ui, session: &mut Session) {
         self.choices.is_delta ^= bars::shortcut(ui, Key::D);
         let keys = [
-            (Key::P, Action::HighestPeak),
-            (Key::N, Action::NextPeak),
-            (Key::M, Action::AddMarker),
-            (Key::Delete, Action::ClearMarkers),
-            (Key::F, Action::ToggleFrequencyCursors),
-            (Key::T, Action::ToggleTimeCursors),
+            (Key::P, MeasureAction::HighestPeak),
+            (Key::N, MeasureAction::NextPeak),
+            (Key::M, MeasureAction::AddMarker),
+            (Key::Delete, MeasureAction::ClearMarkers),
+            (Key::F, MeasureAction::ToggleFrequencyCursors),
+            (Key::T, MeasureAction::ToggleTimeCursors),
         ];
         self.pending.extend(keys.into_iter().filter(|(key, _)| bars::shortcut(ui, *key)).map(|(_, action)| action));
         if bars::shortcut(ui, Key::R) {
@@ -318,7 +318,7 @@ impl Tool for MeasureTool {
             }
             Gesture::Click(at) | Gesture::DoubleClick(at) if plot.layout.spectrum.contains(at) => {
                 let [low, high] = [at.x - SNAP, at.x + SNAP].map(|x| plot.frequency_at(x));
-                self.pending.push(Action::Mark(Band { low, high }));
+                self.pending.push(MeasureAction::Mark(Band { low, high }));
             }
             _ => return false,
         }

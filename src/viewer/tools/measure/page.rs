@@ -15,7 +15,7 @@ use crate::widgets::rows::{choice, heading, hint, row, section};
 use crate::widgets::{Units, theme};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Action {
+pub enum MeasureAction {
     HighestPeak,
     NextPeak,
     AddMarker,
@@ -29,7 +29,7 @@ pub enum Action {
 }
 
 /// What the user has set.
-pub struct Choices {
+pub struct MeasureChoices {
     pub trace: Trace,
     pub active_marker: usize,
     /// Markers read against the first.
@@ -37,7 +37,7 @@ pub struct Choices {
 }
 
 /// What has been measured.
-pub struct Facts<'a> {
+pub struct MeasureFacts<'a> {
     pub markers: &'a [Option<Peak>],
     /// `None` while it is being made.
     pub measurement: Option<Result<&'a Measurement, &'a str>>,
@@ -95,7 +95,13 @@ fn mono(text: impl Into<String>) -> RichText {
     RichText::new(text).monospace().size(11.5)
 }
 
-pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: &Facts<'_>, gain: Gain) -> Vec<Action> {
+pub fn show(
+    ui: &mut Ui,
+    choices: &mut MeasureChoices,
+    controls: &mut Controls,
+    facts: &MeasureFacts<'_>,
+    gain: Gain,
+) -> Vec<MeasureAction> {
     let mut actions = Vec::new();
     markers(ui, choices, facts, &mut actions);
     figures(ui, facts);
@@ -112,17 +118,18 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: 
         controls.traces.track_minimum |= choices.trace == Trace::Min;
         row(ui, "Cursors", "Pairs of lines to drag (F, T)", |ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
-            let toggles = [("frequency", Action::ToggleFrequencyCursors), ("time", Action::ToggleTimeCursors)];
+            let toggles =
+                [("frequency", MeasureAction::ToggleFrequencyCursors), ("time", MeasureAction::ToggleTimeCursors)];
             for ((text, action), is_on) in toggles.into_iter().zip(facts.has_cursors) {
                 actions.extend(ui.add(egui::Button::new(text).selected(is_on)).clicked().then_some(action));
             }
         });
         row(ui, "Reference", "Keeps the measured trace on screen, to compare with", |ui| {
-            actions.extend(ui.button("Store").clicked().then_some(Action::StoreReference));
+            actions.extend(ui.button("Store").clicked().then_some(MeasureAction::StoreReference));
             actions.extend(
                 ui.add_enabled(facts.has_reference, egui::Button::new("Clear"))
                     .clicked()
-                    .then_some(Action::ClearReference),
+                    .then_some(MeasureAction::ClearReference),
             );
         });
         calibration::rows(ui, &mut controls.axis.levels.calibration, gain);
@@ -147,22 +154,22 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, controls: &mut Controls, facts: 
                 .on_hover_text("Click to mark it")
                 .clicked()
             {
-                actions.push(Action::Mark(Band { low: peak.frequency - half, high: peak.frequency + half }));
+                actions.push(MeasureAction::Mark(Band { low: peak.frequency - half, high: peak.frequency + half }));
             }
         }
     });
     actions
 }
 
-fn markers(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>, actions: &mut Vec<Action>) {
+fn markers(ui: &mut Ui, choices: &mut MeasureChoices, facts: &MeasureFacts<'_>, actions: &mut Vec<MeasureAction>) {
     heading(ui, "Markers");
     ui.horizontal(|ui| {
         ui.spacing_mut().item_spacing.x = 4.0;
         for (text, help, action) in [
-            ("Peak", "To the highest peak in view (P)", Action::HighestPeak),
-            ("Next", "To the next lower peak (N)", Action::NextPeak),
-            ("Add", "Another marker (M)", Action::AddMarker),
-            ("Clear", "Removes them all (Delete)", Action::ClearMarkers),
+            ("Peak", "To the highest peak in view (P)", MeasureAction::HighestPeak),
+            ("Next", "To the next lower peak (N)", MeasureAction::NextPeak),
+            ("Add", "Another marker (M)", MeasureAction::AddMarker),
+            ("Clear", "Removes them all (Delete)", MeasureAction::ClearMarkers),
         ] {
             actions.extend(ui.button(text).on_hover_text(help).clicked().then_some(action));
         }
@@ -185,7 +192,7 @@ fn markers(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>, actions: &mut 
     }
 }
 
-fn figures(ui: &mut Ui, facts: &Facts<'_>) {
+fn figures(ui: &mut Ui, facts: &MeasureFacts<'_>) {
     heading(ui, if facts.is_of_selection { "In the selection" } else { "In the band on view" });
     let measured = facts.measurement.and_then(Result::ok);
     match facts.measurement {

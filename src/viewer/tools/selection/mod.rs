@@ -8,14 +8,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use egui::{Key, Pos2, Rect, Stroke, StrokeKind, Ui};
 
-use self::panel::{Action, Facts};
+use self::panel::{SelectionAction, SelectionFacts};
 use super::{Registration, Tool};
 use crate::dsp::axis::{Band, Scale};
 use crate::dsp::sample::SampleFormat;
 use crate::export::{Detail, export_band};
 use crate::formats::sigmf::Annotation;
 use crate::threads::{Background, JobProgress};
-use crate::viewer::files::{FileFormat, FileKind, JobId, Work, ask_where};
+use crate::viewer::files::{FileFormat, FileKind, JobId, JobKind, ask_where};
 use crate::viewer::gestures::Gesture;
 use crate::viewer::motion::go_to;
 use crate::viewer::period::{Period, Scope};
@@ -69,16 +69,16 @@ impl Tool for SelectionTool {
         if self.hold_still(ui, session) {
             return;
         }
-        let keys = [(Key::Escape, Action::Close), (Key::Z, Action::Zoom)];
+        let keys = [(Key::Escape, SelectionAction::Close), (Key::Z, SelectionAction::Zoom)];
         let pressed = keys.into_iter().find_map(|(key, action)| bars::shortcut(ui, key).then_some(action));
         let clicked = self.show_panel(ui, session);
         let Some(Selection { band, samples, .. }) = &session.selection else { return };
         let (band, samples) = (*band, samples.clone());
         match pressed.or(clicked) {
-            Some(Action::Close) => session.selection = None,
-            Some(Action::Zoom) => go_to(session, samples.as_ref(), Some(band), 1.25),
-            Some(Action::Export) => ask_where(session, &CUT),
-            Some(Action::Annotate) => self.wants_annotation = true,
+            Some(SelectionAction::Close) => session.selection = None,
+            Some(SelectionAction::Zoom) => go_to(session, samples.as_ref(), Some(band), 1.25),
+            Some(SelectionAction::Export) => ask_where(session, &CUT),
+            Some(SelectionAction::Annotate) => self.wants_annotation = true,
             None => {}
         }
     }
@@ -116,7 +116,7 @@ impl Tool for SelectionTool {
         let Selection { band, label, clip, .. } = session.selection.as_ref().context("nothing is selected")?;
         let (clip, label) =
             (clip.clone().unwrap_or_else(|| session.clip(session.plots.samples_in_view(), *band)), label.clone());
-        session.files.jobs.export(Work::OnHost, path, move |path, job| export_band(clip, label.trim(), path, job));
+        session.files.jobs.export(JobKind::OnHost, path, move |path, job| export_band(clip, label.trim(), path, job));
         Ok(())
     }
 
@@ -172,7 +172,7 @@ impl SelectionTool {
         self.had_panel != has_panel
     }
 
-    fn show_panel(&mut self, ui: &mut Ui, session: &mut Session) -> Option<Action> {
+    fn show_panel(&mut self, ui: &mut Ui, session: &mut Session) -> Option<SelectionAction> {
         let clip = session.selection.as_ref()?.clip.as_ref()?;
         let (samples, band, units) = (&clip.samples, clip.band, session.units_at(clip.samples.start));
         let mut study = self.study.as_mut().filter(|study| study.of == (samples.clone(), band, session.format()));
@@ -190,7 +190,7 @@ impl SelectionTool {
         let (has_rate, can_annotate) = (units.rate.is_some(), session.annotations.is_some());
         panel::show(
             ui,
-            &Facts { summary, detail, length, has_rate, can_annotate },
+            &SelectionFacts { summary, detail, length, has_rate, can_annotate },
             &mut session.selection.as_mut()?.label,
         )
     }
@@ -206,7 +206,7 @@ impl SelectionTool {
         };
         let (handle, home, saved) =
             (session.playback.handle.with_view(session.format()), annotations.home().to_owned(), annotation.clone());
-        let job = session.files.jobs.start(Work::Annotation, move |_| {
+        let job = session.files.jobs.start(JobKind::Annotation, move |_| {
             handle.annotate(&home, [saved]).context("Not annotated")?;
             Ok(format!("Annotation saved in {}", home.display()))
         });

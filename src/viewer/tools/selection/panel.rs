@@ -16,14 +16,14 @@ use crate::widgets::{axes, theme};
 const DEPTH_DB: f32 = 60.0;
 const SIGNAL_DB: f32 = 15.0;
 
-pub enum Action {
+pub enum SelectionAction {
     Annotate,
     Export,
     Zoom,
     Close,
 }
 
-pub struct Facts<'a> {
+pub struct SelectionFacts<'a> {
     pub summary: String,
     /// The charts' data, or why there is none.
     pub detail: Result<&'a Detail, String>,
@@ -42,7 +42,7 @@ pub fn show_empty(ui: &mut Ui) {
     panel(ui).show(ui, |ui| placeholder(ui, ui.available_rect_before_wrap(), "Selecting…"));
 }
 
-pub fn show(ui: &mut Ui, facts: &Facts<'_>, label: &mut String) -> Option<Action> {
+pub fn show(ui: &mut Ui, facts: &SelectionFacts<'_>, label: &mut String) -> Option<SelectionAction> {
     let shown = panel(ui).show(ui, |ui| {
         let action = ui
             .horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), |ui| header(ui, facts, label)).inner)
@@ -57,7 +57,7 @@ pub fn show(ui: &mut Ui, facts: &Facts<'_>, label: &mut String) -> Option<Action
     shown.inner
 }
 
-fn header(ui: &mut Ui, facts: &Facts<'_>, label: &mut String) -> Option<Action> {
+fn header(ui: &mut Ui, facts: &SelectionFacts<'_>, label: &mut String) -> Option<SelectionAction> {
     let close =
         ui.button("×").accessible_name("Clear the selection").on_hover_text("Clears the selection (Escape)").clicked();
     let zoom = ui.button("Zoom").on_hover_text("Fills the plot with it (Z)").clicked();
@@ -73,10 +73,10 @@ fn header(ui: &mut Ui, facts: &Facts<'_>, label: &mut String) -> Option<Action> 
         ui.add(Label::new(RichText::new(&facts.summary).color(theme::ACCENT)).truncate())
     });
     let actions = [
-        (close, Action::Close),
-        (zoom, Action::Zoom),
-        (export, Action::Export),
-        (annotate || is_entered, Action::Annotate),
+        (close, SelectionAction::Close),
+        (zoom, SelectionAction::Zoom),
+        (export, SelectionAction::Export),
+        (annotate || is_entered, SelectionAction::Annotate),
     ];
     actions.into_iter().find_map(|(is_chosen, action)| is_chosen.then_some(action))
 }
@@ -85,7 +85,7 @@ fn extremes<'a>(columns: impl Iterator<Item = &'a [f32; 2]>) -> [f32; 2] {
     columns.fold([f32::INFINITY, f32::NEG_INFINITY], |[low, high], column| [low.min(column[0]), high.max(column[1])])
 }
 
-fn charts(painter: &Painter, area: Rect, detail: &Detail, facts: &Facts<'_>) {
+fn charts(painter: &Painter, area: Rect, detail: &Detail, facts: &SelectionFacts<'_>) {
     let [quietest, loudest] = extremes(detail.amplitude.iter());
     let is_signal = |column: usize| detail.amplitude[column][0] >= loudest - SIGNAL_DB;
     let any_signal = (0..detail.amplitude.len()).any(is_signal);

@@ -47,23 +47,27 @@ pub fn show(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
             tuning.rate = typed(ui, "rate", &significant(tuning.rate, 12), parse_rate).unwrap_or(tuning.rate)
         });
 
-        let (mut is_automatic, has_tuner) = (tuning.gain.is_none(), tuning.direct_sampling.is_none());
+        let (mut is_automatic, has_tuner) = (tuning.settings.gain.is_none(), tuning.settings.direct_sampling.is_none());
         row(ui, "Gain", "Levels can be compared only at a fixed gain", |ui| {
             ui.add_enabled(has_tuner, Checkbox::new(&mut is_automatic, "automatic"))
         });
-        let mut gain = tuning.gain.unwrap_or(f64::midpoint(*radio.gains.start(), *radio.gains.end()).round());
+        let mut gain = tuning.settings.gain.unwrap_or(f64::midpoint(*radio.gains.start(), *radio.gains.end()).round());
         unlabelled_row(ui, "Gain", |ui| gain_slider(ui, &mut gain, radio.gains.clone(), !is_automatic && has_tuner));
         let gain = (!is_automatic).then_some(gain);
-        if gain != tuning.gain {
+        if gain != tuning.settings.gain {
             // The radio shares it out among its amplifiers.
-            (tuning.gain, tuning.stages) = (gain, StageGains::default());
+            (tuning.settings.gain, tuning.settings.stages) = (gain, StageGains::default());
         }
         row(ui, "Correction", "The crystal's error", |ui| {
-            let ppm = DragValue::new(&mut tuning.ppm).range(-1000.0..=1000.0).speed(0.1).max_decimals(1).suffix(" ppm");
+            let ppm = DragValue::new(&mut tuning.settings.ppm)
+                .range(-1000.0..=1000.0)
+                .speed(0.1)
+                .max_decimals(1)
+                .suffix(" ppm");
             ui.add_sized([CONTROL_WIDTH, 22.0], ppm.update_while_editing(false));
         });
         row(ui, "Bias tee", "Puts power on the antenna's cable", |ui| {
-            ui.add(Checkbox::without_text(&mut tuning.bias_tee))
+            ui.add(Checkbox::without_text(&mut tuning.settings.bias_tee))
         });
         path_rows(ui, radio, tuning);
         front_end_rows(ui, &radio.front_end, tuning);
@@ -76,17 +80,17 @@ fn path_rows(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
     let help = "What a converter adds, as in 125M or -9.75G. Frequency is then the one at the antenna";
     row(ui, "Offset", help, |ui| {
         let in_hertz = |text: &str| parse_offset(&in_megahertz_if_bare(text));
-        if let Some(offset) = typed(ui, "offset", &center_text(tuning.offset), in_hertz) {
+        if let Some(offset) = typed(ui, "offset", &center_text(tuning.settings.offset), in_hertz) {
             *tuning = tuning.with_offset(offset);
         }
     });
     if radio.can_sample_directly {
-        let mut branch = tuning.direct_sampling;
+        let mut branch = tuning.settings.direct_sampling;
         let help = "Direct sampling bypasses the tuner, for 0 to 28.8 MHz. Most dongles that can are wired to Q";
         choice(ui, "Sampling", help, &mut branch, [None, Some(Branch::I), Some(Branch::Q)], |branch| {
             branch.map_or("by the tuner".into(), |branch| format!("direct, {}", branch.name().to_uppercase()))
         });
-        if branch != tuning.direct_sampling {
+        if branch != tuning.settings.direct_sampling {
             *tuning = tuning.with_direct_sampling(branch);
         }
     }
@@ -100,29 +104,34 @@ fn front_end_rows(ui: &mut Ui, front_end: &FrontEnd, tuning: &mut Tuning) {
             (channel + 1).to_string()
         });
         // The new channel may have other antennas.
-        tuning.antenna.take_if(|_| tuning.channel != before);
+        tuning.settings.antenna.take_if(|_| tuning.channel != before);
     }
     if front_end.antennas.len() > 1 {
         let usual = front_end.usual_antenna;
         let antennas = front_end.antennas.iter().map(|&name| (name != usual).then_some(name));
-        choice(ui, "Antenna", "The port to listen on", &mut tuning.antenna, antennas, |name| {
+        choice(ui, "Antenna", "The port to listen on", &mut tuning.settings.antenna, antennas, |name| {
             name.unwrap_or(usual).into()
         });
     }
     if !front_end.bandwidths.is_empty() {
         let bandwidths = [None].into_iter().chain(front_end.bandwidths.iter().copied().map(Some));
-        choice(ui, "Bandwidth", "The width of the analogue filter", &mut tuning.bandwidth, bandwidths, |hertz| {
-            hertz.map_or("to suit the rate".into(), |hertz| with_prefix(hertz, "Hz", 4))
-        });
+        choice(
+            ui,
+            "Bandwidth",
+            "The width of the analogue filter",
+            &mut tuning.settings.bandwidth,
+            bandwidths,
+            |hertz| hertz.map_or("to suit the rate".into(), |hertz| with_prefix(hertz, "Hz", 4)),
+        );
     }
     for stage in front_end.stages.iter().filter(|_| front_end.stages.len() > 1) {
-        let gains = tuning.stages;
+        let gains = tuning.settings.stages;
         let gain_of = |stage: &GainStage| gains.get(stage.name).unwrap_or(stage.gain);
-        let (mut gain, is_fixed) = (gain_of(stage), tuning.gain.is_some());
+        let (mut gain, is_fixed) = (gain_of(stage), tuning.settings.gain.is_some());
         let help = "One amplifier's part of the gain. It can be set once the gain is not automatic";
         if row(ui, stage.name, help, |ui| gain_slider(ui, &mut gain, stage.range.clone(), is_fixed)) {
             let new_gain = |other: &GainStage| if other.name == stage.name { gain } else { gain_of(other) };
-            tuning.stages = StageGains::of(front_end.stages.iter().map(|other| (other.name, new_gain(other))));
+            tuning.settings.stages = StageGains::of(front_end.stages.iter().map(|other| (other.name, new_gain(other))));
         }
     }
 }

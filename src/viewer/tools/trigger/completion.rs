@@ -9,16 +9,16 @@ use crate::threads::{Background, JobProgress, Waker};
 #[derive(Default)]
 pub(super) struct Completion {
     pub parts: Parts,
-    running: Option<Running>,
+    running: Option<RunningCompletion>,
 }
 
-struct Running {
+struct RunningCompletion {
     part: Burst,
     progress: JobProgress,
     findings: Background<Result<Findings>>,
 }
 
-impl Drop for Running {
+impl Drop for RunningCompletion {
     fn drop(&mut self) {
         self.progress.cancel();
     }
@@ -42,7 +42,7 @@ impl Completion {
             let (around, watched) = (part.clone(), progress.clone());
             let findings =
                 Background::start(wake.clone(), move || search.around(&compute?, (&handle, all), around, &watched));
-            Running { part, progress, findings }
+            RunningCompletion { part, progress, findings }
         });
         whole
     }

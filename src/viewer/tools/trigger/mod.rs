@@ -13,7 +13,7 @@ use egui::{Key, Pos2, Rect, Ui};
 
 use self::completion::Completion;
 use self::event_list::EventList;
-use self::page::{Action, Choices, Facts, Mode};
+use self::page::{Mode, TriggerAction, TriggerChoices, TriggerFacts};
 use super::{Registration, Tool};
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::mask::Mask;
@@ -23,7 +23,7 @@ use crate::playback::{Activity, BurstSearch, Hits};
 use crate::render::Painter;
 use crate::screen::{Devices, tell};
 use crate::source::Kind;
-use crate::viewer::files::{FileFormat, FileKind, JobId, Work, free_name};
+use crate::viewer::files::{FileFormat, FileKind, JobId, JobKind, free_name};
 use crate::viewer::gestures::{Gesture, Grip, Grips};
 use crate::viewer::motion::{centre_on, visit};
 use crate::viewer::session::Session;
@@ -47,7 +47,7 @@ const LEVEL: Grip = Grip("trigger level", 0);
 const LEVEL_FREQUENCY: f64 = 1000.0;
 
 pub struct TriggerTool {
-    choices: Choices,
+    choices: TriggerChoices,
     /// New choices wait until the user has let go of the mouse.
     is_pointer_down: bool,
     /// What the events were found with.
@@ -74,7 +74,7 @@ pub struct TriggerTool {
 impl TriggerTool {
     fn new(session: &Session) -> Self {
         Self {
-            choices: Choices {
+            choices: TriggerChoices {
                 mode: Mode::Off,
                 level: 0.0,
                 mask: Mask::default(),
@@ -184,7 +184,7 @@ impl TriggerTool {
         let (segments, annotations) = (session.playback.handle.segments.clone(), session.annotations.clone());
         let mut all = self.events.clone();
         all.add_all(self.unfinished().cloned().collect(), &segments);
-        let job = session.files.jobs.export(Work::OnHost, path, move |path, _| {
+        let job = session.files.jobs.export(JobKind::OnHost, path, move |path, _| {
             all.write(annotations.as_ref(), &segments, &bins, has_rate, path)
         });
         self.writing.push((job, self.version(session)));
@@ -269,7 +269,7 @@ impl Tool for TriggerTool {
     fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
         let (units, was_off) = (session.units(), self.choices.mode == Mode::Off);
         let of_segment = |segment| Units::of_segment(&segment, session.kind(), session.info());
-        let facts = Facts {
+        let facts = TriggerFacts {
             events: &self.events.bursts,
             units_of: &|burst| self.events.segment_of(burst).map_or(units, of_segment),
             growing: self.unfinished().count(),
@@ -279,8 +279,8 @@ impl Tool for TriggerTool {
             units,
         };
         match page::show(ui, &mut self.choices, &facts) {
-            Some(Action::Clear) => self.clear(session),
-            Some(Action::Show(index)) => visit(session, &place_of(&self.events.bursts[index])),
+            Some(TriggerAction::Clear) => self.clear(session),
+            Some(TriggerAction::Show(index)) => visit(session, &place_of(&self.events.bursts[index])),
             None => {}
         }
         if was_off && self.choices.level == 0.0 && self.choices.mode == Mode::Level {
@@ -343,7 +343,7 @@ impl Tool for TriggerTool {
         if self.is_pointer_down {
             return;
         }
-        let (Choices { mode, grouping, saves, before, after, .. }, can_seek) =
+        let (TriggerChoices { mode, grouping, saves, before, after, .. }, can_seek) =
             (&self.choices, session.kind().can_seek());
         let (mode, grouping) = (*mode, *grouping);
         let saving =

@@ -18,7 +18,7 @@ pub enum Mode {
     Mask,
 }
 
-pub struct Choices {
+pub struct TriggerChoices {
     pub mode: Mode,
     /// In dBFS.
     pub level: f64,
@@ -32,7 +32,7 @@ pub struct Choices {
     pub folder: String,
 }
 
-pub struct Facts<'a> {
+pub struct TriggerFacts<'a> {
     /// Oldest first.
     pub events: &'a [Burst],
     /// The rate and the clock at which an event was taken, which may not be those of now.
@@ -46,12 +46,12 @@ pub struct Facts<'a> {
     pub units: Units,
 }
 
-pub enum Action {
+pub enum TriggerAction {
     Show(usize),
     Clear,
 }
 
-pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Action> {
+pub fn show(ui: &mut Ui, choices: &mut TriggerChoices, facts: &TriggerFacts<'_>) -> Option<TriggerAction> {
     heading(ui, "Trigger on");
     ui.horizontal(|ui| {
         for mode in [Mode::Off, Mode::Level, Mode::Mask] {
@@ -140,7 +140,7 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
         ui.label(RichText::new(text).size(12.0).color(theme::WARNING));
     }
     if !facts.events.is_empty() && ui.button("Clear").clicked() {
-        return Some(Action::Clear);
+        return Some(TriggerAction::Clear);
     }
     let newest_first = |line: usize| facts.events.len() - 1 - line;
     let text = |line: usize| {
@@ -153,5 +153,5 @@ pub fn show(ui: &mut Ui, choices: &mut Choices, facts: &Facts<'_>) -> Option<Act
             decibels(event.peak_power.into())
         )
     };
-    list(ui, facts.events.len(), text).map(|line| Action::Show(newest_first(line)))
+    list(ui, facts.events.len(), text).map(|line| TriggerAction::Show(newest_first(line)))
 }
