@@ -5,6 +5,7 @@
 
 pub mod audio;
 pub mod bench;
+pub mod channels;
 pub mod cli;
 pub mod doctor;
 pub mod dsp;

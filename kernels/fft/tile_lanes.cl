@@ -4,6 +4,11 @@
 
 #define TILE_KERNEL kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 
+// A tile that the device's local memory cannot hold is private.
+#ifndef TILE_SPACE
+#define TILE_SPACE local
+#endif
+
 // One spare point in 256 keeps power-of-two strides out of each other's cache sets.
 #define PADDED(point) ((point) + (point) / 256)
 #define TILE_POINTS PADDED(LENGTH)
@@ -16,7 +21,7 @@ INLINE uint input_cell(uint n) {
     return PADDED(cell);
 }
 
-INLINE void pass(local cplx *tile, global const float2 *twiddles, uint radix, uint span) {
+INLINE void pass(TILE_SPACE cplx *tile, global const float2 *twiddles, uint radix, uint span) {
     for (uint start = 0; start < LENGTH; start += span * radix) {
         for (uint k = 0; k < span; k++) {
             cplx v[16];
@@ -33,7 +38,7 @@ INLINE void pass(local cplx *tile, global const float2 *twiddles, uint radix, ui
     }
 }
 
-INLINE void transform(local cplx *tile, global const float2 *twiddles) {
+INLINE void transform(TILE_SPACE cplx *tile, global const float2 *twiddles) {
     pass(tile, twiddles, RADIX0, 1);
 #define PASS(previous, radix, span) pass(tile, twiddles, radix, span)
     EACH_LATER_PASS(PASS);

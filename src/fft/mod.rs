@@ -20,6 +20,7 @@ pub use plan::{LARGEST_LENGTH, Layout, Plan, Shape, Target};
 pub use planar::Fft2d;
 pub use proof::{is_rounding, proof_lines};
 pub use real::RealFft;
+pub use stages::Stages;
 pub use tables::{pass_twiddles, real_turns, roots, tile_twiddles};
 pub use tile::{Seating, Tile};
 

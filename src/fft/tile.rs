@@ -71,7 +71,8 @@ impl Tile {
         depths.into_iter().find(fits).map(|depth| Self::layered(length / depth, depth, seating, target))
     }
 
-    pub(super) fn layered(layer: usize, depth: usize, seating: Seating, target: &Target) -> Self {
+    /// A tile of `depth` layers of `layer` points, whether or not local memory holds one.
+    pub fn layered(layer: usize, depth: usize, seating: Seating, target: &Target) -> Self {
         let radices = fewest_passes(layer, target.points_per_item);
         let mut tile = Self { length: layer * depth, radices, depth, items: 1, lines: target.shape.lanes(), seating };
         if target.shape == Shape::Groups {

@@ -6,10 +6,10 @@ use super::plots::Plots;
 use super::{Analyzer, Trace};
 use crate::dsp::decode::decode;
 use crate::dsp::fourier::{bin_powers, transform, widen};
-use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::dsp::spans::Centers;
 use crate::fft::{is_rounding, proof_lines};
 use crate::gpu::Result;
+use crate::stream::stored_noise;
 
 impl Analyzer {
     /// Whether the device's traces of noise match the host's. `block_samples` is the value given to `new`.
@@ -17,7 +17,7 @@ impl Analyzer {
         let (format, framing) = (self.signal.format, self.settings.framing);
         let frames = proof_lines(framing.fft_size).max(2).min(block_samples / framing.hop() + 1);
         let samples = (frames - 1) * framing.hop() + framing.fft_size;
-        let bytes = noise(&format, self.signal.buffer_bytes(samples));
+        let bytes = stored_noise(&format, self.signal.buffer_bytes(samples));
         self.settings.traces.averaging_time = None;
         // These few frames must also pass through the kernel that merges many.
         self.partials.fan_in = 2;
@@ -60,16 +60,4 @@ impl Analyzer {
         let spectrum = transform(frame().zip(&window).map(|(sample, weight)| (sample - mean) * weight), size);
         bin_powers(&spectrum, format.complex, window.iter().sum::<f64>().powi(-2))
     }
-}
-
-/// `length` bytes of noise. Floats are drawn as numbers, as random bytes would include NaN.
-fn noise(format: &SampleFormat, length: usize) -> Vec<u8> {
-    let (mut bytes, mut random) = (vec![0; length], fastrand::Rng::with_seed(1));
-    if format.encoding == Encoding::F32 {
-        let store = if format.big_endian { f32::to_be_bytes } else { f32::to_le_bytes };
-        bytes.as_chunks_mut().0.fill_with(|| store(random.f32() - 0.5));
-    } else {
-        random.fill(&mut bytes);
-    }
-    bytes
 }

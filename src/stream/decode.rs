@@ -34,3 +34,15 @@ pub fn with_decoder(source: ProgramSource, format: &SampleFormat) -> Result<Prog
         .define("STRIDE", format.channels * format.components())
         .define("FIRST", format.channel * format.components()))
 }
+
+/// `length` bytes of noise, for a proof. Floats are drawn as numbers, as random bytes would include NaN.
+pub fn stored_noise(format: &SampleFormat, length: usize) -> Vec<u8> {
+    let (mut bytes, mut random) = (vec![0; length], fastrand::Rng::with_seed(1));
+    if format.encoding == Encoding::F32 {
+        let store = if format.big_endian { f32::to_be_bytes } else { f32::to_le_bytes };
+        bytes.as_chunks_mut().0.fill_with(|| store(random.f32() - 0.5));
+    } else {
+        random.fill(&mut bytes);
+    }
+    bytes
+}

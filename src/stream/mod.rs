@@ -10,7 +10,7 @@ mod whole;
 
 pub use consumer::{Consumer, DeviceBlock, Discontinuity, Needs};
 pub use counts::Counts;
-pub use decode::with_decoder;
+pub use decode::{stored_noise, with_decoder};
 pub use device::{Boundary, DeviceStream};
 pub use signal::Signal;
 pub use whole::Monitor;

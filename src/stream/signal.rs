@@ -1,5 +1,6 @@
 //! What a consumer must know of the samples that it is given.
 
+use super::Discontinuity;
 use crate::dsp::axis::Bins;
 use crate::dsp::sample::SampleFormat;
 use crate::source::Info;
@@ -20,6 +21,15 @@ impl Signal {
     pub fn of(info: &Info) -> Self {
         let center = info.rate.and(info.center).unwrap_or(0.0);
         Self { format: info.delivered_format(), rate: info.rate.unwrap_or(1.0), center }
+    }
+
+    /// The signal that follows `discontinuity`.
+    pub fn after(self, discontinuity: Discontinuity) -> Self {
+        match discontinuity {
+            Discontinuity::Gap => self,
+            Discontinuity::Retune { center } => Self { center, ..self },
+            Discontinuity::NewRate { rate, center } => Self { rate, center, ..self },
+        }
     }
 
     /// The size of a buffer from which kernels may read `samples`.

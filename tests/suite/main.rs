@@ -3,6 +3,7 @@
 mod analyzer;
 mod arrays;
 mod broadcast;
+mod channels;
 mod commands;
 mod compatibility;
 mod compressed;

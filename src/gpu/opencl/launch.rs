@@ -94,8 +94,9 @@ impl Kernel {
 }
 
 impl<'scope> Launch<'scope> {
+    /// Adds fields to the end of the struct.
     pub fn scalars<T: Pod>(mut self, scalars: T) -> Self {
-        self.scalars = bytemuck::bytes_of(&scalars).to_vec();
+        self.scalars.extend(bytemuck::bytes_of(&scalars));
         self
     }
 
