@@ -1,6 +1,7 @@
 //! The signal screen: a session, its plots, and the tools that work on them.
 
 mod calibration;
+mod dial;
 mod files;
 mod gestures;
 mod motion;

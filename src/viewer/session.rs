@@ -7,6 +7,7 @@ use anyhow::Result;
 use egui::{Pos2, Rect, Ui};
 
 use super::calibration::{Calibrations, shown_gain};
+use super::dial::Dial;
 use super::files::Files;
 use crate::dsp::audio::Octaves;
 use crate::dsp::axis::Band;
@@ -35,6 +36,8 @@ pub struct Session {
     /// The title of the page that is open.
     pub page: &'static str,
     pub selection: Option<Selection>,
+    /// The chosen receiver. The tool that owns the receivers keeps it up to date, and follows what `tune` makes of it.
+    pub dial: Option<Dial>,
     /// Only a file has them.
     pub annotations: Option<Annotations>,
     pub calibrations: Calibrations,
@@ -106,6 +109,7 @@ impl Session {
             },
             page: if is_radio { "Source" } else { "View" },
             selection: None,
+            dial: None,
             annotations: handle.annotations.clone(),
             calibrations: Calibrations::new(handle.segments.at(0).gain),
             files: Files::new(handle, wake.clone()),
