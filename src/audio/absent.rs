@@ -1,10 +1,11 @@
 //! What stands in for sound cards in a build without them.
 
+use std::sync::MutexGuard;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::InputInfo;
+use super::{InputInfo, SoundQueue};
 
 const REASON: &str = "this build has no sound support. Build it with its default features";
 
@@ -36,22 +37,14 @@ impl InputStream {
     }
 }
 
-pub enum Speaker {}
+pub enum Output {}
 
-impl Speaker {
+impl Output {
     pub fn open() -> Result<Self> {
         bail!(REASON)
     }
 
-    pub fn rate(&self) -> f64 {
+    pub fn queue(&self) -> Result<MutexGuard<'_, SoundQueue>> {
         match *self {}
     }
-
-    pub fn waiting(&self) -> Result<usize> {
-        match *self {}
-    }
-
-    pub fn play(&self, _samples: &[f32]) {}
-
-    pub fn clear(&self) {}
 }

@@ -8,13 +8,19 @@ mod host;
 mod input;
 #[cfg(feature = "sound")]
 mod output;
+mod queue;
+mod speaker;
 
 #[cfg(not(feature = "sound"))]
-pub use absent::{Input, InputStream, Speaker, list_inputs};
+use absent::Output;
+#[cfg(not(feature = "sound"))]
+pub use absent::{Input, InputStream, list_inputs};
 #[cfg(feature = "sound")]
 pub use input::{Input, InputStream, list_inputs};
 #[cfg(feature = "sound")]
-pub use output::Speaker;
+use output::Output;
+pub use queue::{Pacing, SoundQueue};
+pub use speaker::Speaker;
 
 use crate::dsp::sample::SampleFormat;
 

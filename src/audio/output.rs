@@ -1,53 +1,59 @@
-//! Playing one channel of sound through the default output.
+//! The default sound output, which takes its frames from a queue.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{BufferSize, ErrorKind, FromSample, SampleFormat, SizedSample, StreamConfig, SupportedBufferSize};
 
-const BUFFERS_PER_SECOND: u32 = 30;
+use super::SoundQueue;
 
-#[derive(Default)]
-struct OutputQueue {
-    samples: VecDeque<f32>,
-    fault: Option<String>,
+/// The sound system holds two buffers, which add to the delay.
+const BUFFERS_PER_SECOND: u32 = 60;
+
+struct Shared {
+    queue: Mutex<SoundQueue>,
+    fault: OnceLock<String>,
 }
 
-/// The default sound output, with a queue of samples to play.
-pub struct Speaker {
-    queue: Arc<Mutex<OutputQueue>>,
-    rate: f64,
+impl Shared {
+    fn queue(&self) -> MutexGuard<'_, SoundQueue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Plays for as long as it exists.
+pub struct Output {
+    shared: Arc<Shared>,
     _stream: cpal::Stream,
-}
-
-fn lock(queue: &Mutex<OutputQueue>) -> MutexGuard<'_, OutputQueue> {
-    queue.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn start<T: SizedSample + FromSample<f32>>(
     device: &cpal::Device,
     config: StreamConfig,
-    queue: &Arc<Mutex<OutputQueue>>,
+    shared: &Arc<Shared>,
 ) -> Result<cpal::Stream, cpal::Error> {
-    let (samples, faults) = (queue.clone(), queue.clone());
+    let (frames, faults, channels) = (shared.clone(), shared.clone(), usize::from(config.channels));
     let fill = move |buffer: &mut [T], _: &_| {
-        let mut queue = lock(&samples);
-        for frame in buffer.chunks_mut(config.channels.into()) {
-            frame.fill(T::from_sample(queue.samples.pop_front().unwrap_or(0.0).clamp(-1.0, 1.0)));
+        let mut queue = frames.queue();
+        let sound = queue.pull(buffer.len() / channels);
+        for (frame, [left, right]) in buffer.chunks_mut(channels).zip(sound) {
+            // Any further channels are silent, as the first two are the front pair.
+            let values = if channels == 1 { [(left + right) / 2.0; 2] } else { [left, right] };
+            frame.fill(T::EQUILIBRIUM);
+            frame.iter_mut().zip(values).for_each(|(sample, value)| *sample = T::from_sample(value.clamp(-1.0, 1.0)));
         }
     };
     let on_fault = move |error: cpal::Error| {
         if !matches!(error.kind(), ErrorKind::Xrun | ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied) {
-            lock(&faults).fault = Some(error.to_string());
+            faults.fault.get_or_init(|| error.to_string());
         }
     };
     device.build_output_stream(config, fill, on_fault, Some(Duration::from_secs(4)))
 }
 
-impl Speaker {
+impl Output {
     /// Starts the default output at its own rate. It fails if there is no usable one.
     pub fn open() -> Result<Self> {
         let device = super::host::usual().default_output_device().context("there is no sound output")?;
@@ -56,33 +62,22 @@ impl Speaker {
         if let SupportedBufferSize::Range { min, max } = *own.buffer_size() {
             config.buffer_size = BufferSize::Fixed((config.sample_rate / BUFFERS_PER_SECOND).min(max).max(min));
         }
-        let queue = Arc::default();
+        let shared =
+            Arc::new(Shared { queue: Mutex::new(SoundQueue::new(config.sample_rate.into())), fault: OnceLock::new() });
         let stream = match own.sample_format() {
-            SampleFormat::I16 => start::<i16>(&device, config, &queue),
-            SampleFormat::I32 => start::<i32>(&device, config, &queue),
-            _ => start::<f32>(&device, config, &queue),
+            SampleFormat::I16 => start::<i16>(&device, config, &shared),
+            SampleFormat::I32 => start::<i32>(&device, config, &shared),
+            _ => start::<f32>(&device, config, &shared),
         }?;
         stream.play()?;
-        Ok(Self { queue, rate: config.sample_rate.into(), _stream: stream })
+        Ok(Self { shared, _stream: stream })
     }
 
-    pub fn rate(&self) -> f64 {
-        self.rate
-    }
-
-    /// How many samples have yet to be played. It fails once the output has failed.
-    pub fn waiting(&self) -> Result<usize> {
-        let queue = lock(&self.queue);
-        queue.fault.as_ref().map_or(Ok(queue.samples.len()), |fault| Err(anyhow!("the sound output failed: {fault}")))
-    }
-
-    /// Queues samples, which are clipped to ±1 and played on every channel.
-    pub fn play(&self, samples: &[f32]) {
-        lock(&self.queue).samples.extend(samples);
-    }
-
-    /// Drops the samples that have not been played.
-    pub fn clear(&self) {
-        lock(&self.queue).samples.clear();
+    /// Fails once the output has failed. The card waits while this is held.
+    pub fn queue(&self) -> Result<MutexGuard<'_, SoundQueue>> {
+        match self.shared.fault.get() {
+            Some(fault) => bail!("the sound output failed: {fault}"),
+            None => Ok(self.shared.queue()),
+        }
     }
 }

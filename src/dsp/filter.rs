@@ -1,4 +1,4 @@
-//! Cutting a band out of a signal, and changing its rate.
+//! Cutting a band out of a signal.
 
 use std::f64::consts::{PI, TAU};
 
@@ -91,40 +91,6 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
-/// A polyphase resampler of real samples, for listening.
-pub struct RateChanger {
-    /// Input samples for each output.
-    ratio: f64,
-    /// The filter at each of `PHASES` places between two input samples.
-    phases: Vec<Vec<f32>>,
-    waiting: Vec<f32>,
-    place: f64,
-}
-
-impl RateChanger {
-    const PHASES: usize = 256;
-
-    pub fn new(ratio: f64) -> Self {
-        let stretch = ratio.max(1.0);
-        let (half, cutoff) = ((24.0 * stretch).ceil() as usize, 0.44 / stretch);
-        let fine = low_pass(half * Self::PHASES, cutoff / Self::PHASES as f64);
-        let phase = |phase: usize| {
-            (1..=2 * half).map(|tap| (fine[tap * Self::PHASES - phase] * Self::PHASES as f64) as f32).collect()
-        };
-        Self { ratio, phases: (0..Self::PHASES).map(phase).collect(), waiting: vec![0.0; half - 1], place: 0.0 }
-    }
-
-    pub fn feed(&mut self, input: impl IntoIterator<Item = f32>, output: &mut Vec<f32>) {
-        self.waiting.extend(input);
-        while let Some(samples) = self.waiting.get(self.place as usize..self.place as usize + self.phases[0].len()) {
-            output.push(dot(samples, &self.phases[(self.place.fract() * Self::PHASES as f64) as usize]));
-            self.place += self.ratio;
-        }
-        self.waiting.drain(..self.place as usize);
-        self.place = self.place.fract();
-    }
-}
-
 /// The frequency between two successive samples, in cycles a sample.
 pub fn instantaneous_frequency(before: Complex32, now: Complex32) -> f32 {
     (now * before.conj()).arg() / (2.0 * PI as f32)
@@ -154,19 +120,6 @@ mod tests {
                     (actual - if passes { expected } else { Complex32::ZERO }).norm() < 3.2e-5,
                     "{frequency}: {actual}"
                 );
-            }
-        }
-    }
-
-    #[test]
-    fn a_tone_keeps_its_pitch_at_another_rate() {
-        for ratio in [44100.0 / 48000.0, 0.25, 4.0] {
-            let (mut changer, mut output) = (RateChanger::new(ratio), Vec::new());
-            let input: Vec<_> = tone(0.01, 0, 4000).map(|z| z.re).collect();
-            input.chunks(333).for_each(|piece| changer.feed(piece.iter().copied(), &mut output));
-            assert!(output.len() as f64 * ratio > 3900.0);
-            for (actual, expected) in output.iter().zip(tone(0.01 * ratio, 0, 99_999)).skip(100) {
-                assert!((actual - expected.re).abs() < 1e-3, "{ratio}");
             }
         }
     }

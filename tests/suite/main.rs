@@ -36,6 +36,7 @@ mod session;
 mod sharing;
 mod sigmf;
 mod simulations;
+mod sound_queue;
 mod sources;
 mod support;
 mod tabs;

@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
-use crate::audio::Speaker;
+use crate::audio::{Pacing, Speaker};
 use crate::dsp::decode::decode;
-use crate::dsp::filter::RateChanger;
 use crate::dsp::sample::SampleFormat;
 use crate::source::{Handle, Info, Kind};
 
@@ -52,31 +51,31 @@ impl Listener {
 }
 
 fn play(handle: &Handle, inbox: &Receiver<Cue>) -> Result<()> {
-    let (speaker, mut source, rate) =
+    let (mut speaker, mut source, rate) =
         (Speaker::open()?, handle.excerpt(handle.extent())?, handle.info.rate.unwrap_or(1.0));
     let Some(mut cue) = inbox.recv().ok().map(|first| inbox.try_iter().last().unwrap_or(first)) else { return Ok(()) };
-    let (mut cued_at, mut changer, mut block, mut sound) = (Instant::now(), None, Vec::new(), Vec::new());
+    let (mut cued_at, mut is_placed, mut block) = (Instant::now(), false, Vec::new());
     loop {
-        let (pace, waiting) = (rate * cue.speed, speaker.waiting()? as f64 / speaker.rate());
+        let (pace, waiting) = (rate * cue.speed, speaker.waiting()?);
         let wanted = source.nearest(cue.position + (cued_at.elapsed().as_secs_f64() * pace) as u64);
         let stray = (source.position() as f64 - wanted as f64) / pace - waiting;
-        if changer.is_none() || stray.abs() > SLACK {
-            source.seek(if changer.is_none() { cue.position } else { wanted });
-            speaker.clear();
-            changer = Some(RateChanger::new(pace / speaker.rate()));
+        if !is_placed || stray.abs() > SLACK {
+            source.seek(if is_placed { wanted } else { cue.position });
+            speaker.end_stretch()?;
+            speaker.set_rate(pace)?;
+            is_placed = true;
         }
-        if let Some(changer) = changer.as_mut().filter(|_| waiting < AHEAD) {
+        if waiting < AHEAD {
             block.resize(((AHEAD - waiting) * pace).ceil() as usize * cue.format.stride_bytes(), 0);
             source.cross();
             let bytes = source.read_stored(&mut block, None)? * cue.format.stride_bytes();
-            sound.clear();
-            changer.feed(decode(&block[..bytes], &cue.format).map(|sample| sample.re), &mut sound);
-            speaker.play(&sound);
+            let sound: Vec<_> = decode(&block[..bytes], &cue.format).map(|sample| [sample.re; 2]).collect();
+            speaker.play(&sound, Pacing::File)?;
         }
         match inbox.recv_timeout(TICK) {
             Ok(next) => {
                 // A loop shorter than the slack would otherwise play only once.
-                changer.take_if(|_| next.speed != cue.speed || next.position < cue.position);
+                is_placed &= next.speed == cue.speed && next.position >= cue.position;
                 if next.position != cue.position {
                     cued_at = Instant::now();
                 }
