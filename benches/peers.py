@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import programs
+import receivers
 import transfers
 import transforms
 from timing import Rate, check, noise_with_tones
@@ -60,6 +61,17 @@ def against_vkfft(wavefall: Wavefall, build: Path) -> Iterator[Comparison]:
             yield Comparison(name, rate, f"{peer.name} batched", peer.rate(*size, one_at_a_time=False))
 
 
+def against_cupy(wavefall: Wavefall, _: Path) -> Iterator[Comparison]:
+    samples = noise_with_tones(GPU_SAMPLES)
+    for name, rate in wavefall.bench(["channels/"]).items():
+        yield Comparison(name, rate, "CuPy", receivers.cupy_bank(samples, int(name.split("/")[1])))
+
+
+def against_gnu_radio(wavefall: Wavefall, _: Path) -> Iterator[Comparison]:
+    ours = wavefall.bench(["channels/16"])["channels/16"]
+    yield Comparison("channels/16", ours, "GNU Radio", receivers.gnu_radio_bank(noise_with_tones(CPU_SAMPLES), 16))
+
+
 def against_the_bus(wavefall: Wavefall, _: Path) -> Iterator[Comparison]:
     ours = wavefall.bench(["file"])["file"]
     yield Comparison("file", ours, "parallel reading", transfers.parallel_reading())
@@ -89,6 +101,8 @@ def against_scipy(wavefall: Wavefall, _: Path) -> Iterator[Comparison]:
 PEERS: dict[str, Callable[[Wavefall, Path], Iterator[Comparison]]] = {
     "cufft": against_cufft,
     "vkfft": against_vkfft,
+    "cupy": against_cupy,
+    "gnuradio": against_gnu_radio,
     "bus": against_the_bus,
     "fftw": against_fftw,
     "sox": against_sox,

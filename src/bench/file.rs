@@ -7,14 +7,13 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{check_tone, test_signal};
+use super::{PATTERN_SAMPLES, check_tone, test_signal};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
 use crate::formats::scratch::ScratchFolder;
 use crate::source::{InputOptions, Source};
 use crate::spectrum::{Framing, Settings, analyse_to_end};
 
-const PATTERN_SAMPLES: usize = 1 << 20;
 const REPEATS: usize = 7;
 
 /// Samples a second from the first block until the device has finished, which leaves out making and freeing buffers.

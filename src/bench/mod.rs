@@ -1,6 +1,7 @@
 //! Benchmarks of the product's own code. Each fails if its result is wrong, and the viewer if it skips samples.
 
 mod analysis;
+mod channels;
 mod fft;
 mod file;
 mod simulation;
@@ -14,11 +15,15 @@ use serde::Serialize;
 
 use crate::dsp::level::decibels;
 use crate::fft::Compute;
+use crate::gpu::opencl::Buffer;
 use crate::screen::Offscreen;
 use crate::sims::BUILT_IN;
 use crate::spectrum::{Analyzer, Trace};
+use crate::stream::Signal;
 
 const REPEATS: usize = 15;
+/// The test signal repeats after this many samples.
+const PATTERN_SAMPLES: usize = 1 << 20;
 
 pub struct Benchmark {
     pub name: &'static str,
@@ -28,6 +33,8 @@ pub struct Benchmark {
 enum Workload {
     /// ci16 on the device to rows and traces.
     Analysis { fft_size: usize, persistence: bool },
+    /// ci16 on the device to this many channels of FM.
+    Channels(usize),
     /// Complex transforms of this length.
     Fft(usize),
     /// Square transforms of this side.
@@ -51,6 +58,8 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "analysis/1048576", work: Workload::Analysis { fft_size: 1048576, persistence: false } },
     Benchmark { name: "persistence/1024", work: Workload::Analysis { fft_size: 1024, persistence: true } },
     Benchmark { name: "persistence/4096", work: Workload::Analysis { fft_size: 4096, persistence: true } },
+    Benchmark { name: "channels/16", work: Workload::Channels(16) },
+    Benchmark { name: "channels/1000", work: Workload::Channels(1000) },
     Benchmark { name: "fft/256", work: Workload::Fft(256) },
     Benchmark { name: "fft/1024", work: Workload::Fft(1024) },
     Benchmark { name: "fft/4096", work: Workload::Fft(4096) },
@@ -89,6 +98,7 @@ impl Benchmark {
             (&Workload::Analysis { fft_size, persistence }, _) => {
                 (analysis::run(compute, fft_size, persistence)?, "S/s", None)
             }
+            (&Workload::Channels(count), _) => (channels::run(compute, count)?, "S/s", None),
             (&Workload::Fft(length), _) => (fft::lines(compute, length)?, "S/s", None),
             (&Workload::Fft2d(side), _) => (fft::planes(compute, side)?, "S/s", None),
             (&Workload::Simulation(index), _) => (simulation::run(compute, &BUILT_IN[index])?, "steps/s", None),
@@ -152,4 +162,13 @@ fn test_samples(count: usize) -> impl Iterator<Item = Complex64> {
 fn test_signal(count: usize) -> Vec<u8> {
     let codes = |z: Complex64| [z.re, z.im].map(|part| ((part * 32768.0).round() as i16).to_le_bytes());
     test_samples(count).flat_map(codes).flatten().collect()
+}
+
+/// The same on the device, repeated until it is far more than any cache holds, and its length in samples.
+fn repeated_signal(compute: &Compute, signal: &Signal) -> Result<(Buffer<u8>, usize)> {
+    let most = compute.target.points_per_launch().max(1 << 25).min(compute.target.limits.allocation_bytes as usize / 8);
+    let (copies, pattern) = (most / PATTERN_SAMPLES, compute.table(&test_signal(PATTERN_SAMPLES))?);
+    let buffer = compute.queue.zeros(signal.buffer_bytes(copies * PATTERN_SAMPLES))?;
+    (0..copies).try_for_each(|copy| compute.queue.copy(&pattern, 0..pattern.len(), &buffer, copy * pattern.len()))?;
+    Ok((buffer, copies * PATTERN_SAMPLES))
 }

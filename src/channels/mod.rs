@@ -10,7 +10,7 @@ mod stage;
 pub use bank::{ChannelBank, ChannelSamples};
 pub use converter::{DownConverter, StretchEnds};
 pub use narrowed::{Narrowed, narrow_signal};
-pub use plan::decimation;
+pub use plan::{REACH, decimation};
 pub use stage::SampleLines;
 
 use crate::dsp::axis::Band;

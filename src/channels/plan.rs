@@ -20,6 +20,9 @@ const MOST_AT_ONCE: u64 = 4096;
 /// A stage with one channel decimates by this, which keeps its frames in one tile.
 const FOR_ONE_CHANNEL: u64 = 8;
 
+/// No output depends on input that is more than this many outputs away, however many stages there are.
+pub const REACH: u64 = 80;
+
 /// The input samples for each output, for a band `width` cycles a sample wide. It is a power of two, and leaves a
 /// rate of 1.25 to 2.5 times the width.
 pub fn decimation(width: f64) -> u64 {

@@ -8,16 +8,13 @@ use num_complex::Complex32;
 
 use crate::dsp::axis::Band;
 use crate::dsp::decode::decode;
-use crate::dsp::filter::{Downconverter, instantaneous_frequency};
-use crate::dsp::level::decibels;
+use crate::dsp::filter::Downconverter;
 use crate::dsp::sample::SampleFormat;
 use crate::source::{Handle, Info, Transition};
 use crate::stream::Signal;
 use crate::threads::JobProgress;
 
 pub(super) const BLOCK_BYTES: usize = 1 << 20;
-/// About the widest that a chart is drawn.
-const MOST_COLUMNS: u64 = 1500;
 
 /// A stretch of time and a band within a source.
 #[derive(Clone)]
@@ -94,44 +91,5 @@ impl Baseband {
         ensure!(reached >= samples.end, "it crosses a gap, or the samples end before it does");
         self.converter.feed(repeat_n(Complex32::ZERO, (samples.end + margin - reached) as usize), &mut output);
         take(&output)
-    }
-}
-
-/// A clip's amplitude, phase and frequency against time. Each column holds its lowest and its highest value.
-pub struct Detail {
-    /// In dBFS.
-    pub amplitude: Vec<[f32; 2]>,
-    /// In degrees, relative to a tone in the middle of the band.
-    pub phase: Vec<[f32; 2]>,
-    /// In hertz from the middle of the band.
-    pub frequency: Vec<[f32; 2]>,
-}
-
-impl Detail {
-    pub fn of(clip: Clip, job: &JobProgress) -> Result<Self> {
-        let mut baseband = Baseband::new(clip)?;
-        // A short clip gets more samples than its band needs, so that its curves are smooth.
-        let length = baseband.clip.samples.end - baseband.clip.samples.start;
-        baseband.converter.factor = baseband.factor().min((length / MOST_COLUMNS).max(1) as usize);
-        let (count, rate) = (baseband.count(), (baseband.info.rate.unwrap_or(1.0) / baseband.factor() as f64) as f32);
-        let columns = count.min(MOST_COLUMNS);
-        let mut lines = [(); 3].map(|()| vec![[f32::INFINITY, f32::NEG_INFINITY]; columns as usize]);
-        let (mut index, mut before) = (0, None);
-        baseband.run(job, |samples| {
-            for &sample in samples {
-                // The first sample has no frequency, and `min` and `max` ignore its NaN.
-                let frequency =
-                    before.replace(sample).map_or(f32::NAN, |before| instantaneous_frequency(before, sample) * rate);
-                for (line, value) in lines.iter_mut().zip([sample.norm_sqr(), sample.arg().to_degrees(), frequency]) {
-                    let [low, high] = &mut line[(index * columns / count) as usize];
-                    (*low, *high) = (low.min(value), high.max(value));
-                }
-                index += 1;
-            }
-            Ok(())
-        })?;
-        let [powers, phase, frequency] = lines;
-        let amplitude = powers.into_iter().map(|column| column.map(|power| decibels(power.into()) as f32)).collect();
-        Ok(Self { amplitude, phase, frequency })
     }
 }

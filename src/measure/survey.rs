@@ -56,7 +56,7 @@ impl Survey {
         options: &MeasureOptions,
         progress: OnProgress<'_>,
     ) -> Result<Self> {
-        Self::with_tap(compute, source, fft_size, bands, options, progress, &mut |_| {})
+        Self::with_tap(compute, source, fft_size, bands, options, progress, &mut |_| Ok(()))
     }
 
     /// `tap` is also given each block of samples, and `None` at the end of each stretch.
@@ -67,7 +67,7 @@ impl Survey {
         bands: Vec<Band>,
         options: &MeasureOptions,
         progress: OnProgress<'_>,
-        tap: &mut dyn FnMut(Option<&[u8]>),
+        tap: &mut dyn FnMut(Option<&[u8]>) -> Result<()>,
     ) -> Result<Self> {
         let framing = Framing { fft_size, window: Window::Complementary, overlap: 50.0, remove_dc: options.remove_dc };
         let expected = source.info.samples.filter(|_| source.kind.can_seek());
@@ -110,7 +110,7 @@ struct Surveyor<'a> {
     energies: Energies,
     expected: Option<u64>,
     progress: OnProgress<'a>,
-    tap: &'a mut dyn FnMut(Option<&[u8]>),
+    tap: &'a mut dyn FnMut(Option<&[u8]>) -> Result<()>,
     /// The present stretch so far, its first half frame, and its last frame.
     samples: Range<u64>,
     head: Vec<u8>,
@@ -165,7 +165,7 @@ impl Surveyor<'_> {
 }
 
 impl Monitor<Analyzer> for Surveyor<'_> {
-    fn take_samples(&mut self, first: u64, bytes: &[u8]) {
+    fn take_samples(&mut self, first: u64, bytes: &[u8]) -> Result<()> {
         let stride = self.format.stride_bytes();
         if self.samples.is_empty() {
             self.samples = first..first;
@@ -176,7 +176,7 @@ impl Monitor<Analyzer> for Surveyor<'_> {
         let newest = &bytes[bytes.len().saturating_sub(tail)..];
         self.tail.drain(..(self.tail.len() + newest.len()).saturating_sub(tail));
         self.tail.extend(newest);
-        (self.tap)(Some(bytes));
+        (self.tap)(Some(bytes))
     }
 
     fn after_block(&mut self, analyzer: &mut Analyzer, samples: u64) -> Result<()> {
@@ -192,7 +192,7 @@ impl Monitor<Analyzer> for Surveyor<'_> {
         if length == 0 {
             return Ok(());
         }
-        (self.tap)(None);
+        (self.tap)(None)?;
         self.end_row(analyzer)?;
         let band = self.energies.bands.first().copied().unwrap_or(self.energies.bins.span());
         let summit = self.add_ends(length).band_peak(band, length);

@@ -73,6 +73,18 @@ impl<C: Consumer> DeviceStream<C> {
         Ok(samples)
     }
 
+    /// Uploads samples that are in the host's memory, in as many blocks as they need.
+    pub fn feed_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        let stride = self.format.stride_bytes();
+        for piece in bytes.chunks(self.block_samples * stride) {
+            self.feed(|block| {
+                block[..piece.len()].copy_from_slice(piece);
+                Ok::<_, Error>(piece.len() / stride)
+            })?;
+        }
+        Ok(())
+    }
+
     /// Takes samples that are already on the device, with no trip through the host.
     pub fn feed_from_device(&mut self, source: &Buffer<u8>, samples: usize) -> Result<()> {
         let stride = self.format.stride_bytes();

@@ -18,7 +18,9 @@ pub trait Monitor<C> {
     }
 
     /// Is given each block before it is uploaded. `first` is the number of its first sample.
-    fn take_samples(&mut self, _first: u64, _bytes: &[u8]) {}
+    fn take_samples(&mut self, _first: u64, _bytes: &[u8]) -> Result<()> {
+        Ok(())
+    }
 
     /// Is called after each block, and once more when the stream is finished, with the count of samples so far.
     fn after_block(&mut self, consumer: &mut C, samples: u64) -> Result<()>;
@@ -53,7 +55,7 @@ impl<C: Consumer> DeviceStream<C> {
             self.feed(|block| {
                 let bytes = room.min((block.len() / stride) as u64) as usize * stride;
                 let (first, count) = (source.position(), source.read(&mut block[..bytes], Some(READ_TIMEOUT))?);
-                monitor.take_samples(first, &block[..count * stride]);
+                monitor.take_samples(first, &block[..count * stride])?;
                 anyhow::Ok(count)
             })?;
             let samples = self.samples();

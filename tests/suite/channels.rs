@@ -6,12 +6,16 @@ use num_complex::{Complex32, Complex64};
 use wavefall::channels::{Channel, ChannelBank, Detector, Narrowed};
 use wavefall::dsp::axis::Band;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
-use wavefall::fft::Compute;
-use wavefall::gpu::{Error, Result};
+use wavefall::export::{Clip, Detail};
+use wavefall::fft::{Compute, Shape};
+use wavefall::gpu::Result;
+use wavefall::source::{InputOptions, Source};
 use wavefall::spectrum::{Analyzer, Framing, Settings, Trace};
 use wavefall::stream::{Consumer, DeviceStream, Discontinuity, Signal};
+use wavefall::threads::JobProgress;
 
-use crate::support::{in_both_shapes, narrow, widen};
+use crate::program::Desk;
+use crate::support::{compute, in_both_shapes, narrow, widen};
 
 in_both_shapes!(
     bands_pass_in_phase_and_nothing_else_does,
@@ -39,13 +43,8 @@ fn channel(middle: i64, width: i64, detector: Detector) -> Channel {
 
 /// Feeds `bytes` in blocks of uneven lengths.
 fn feed<C: Consumer>(stream: &mut DeviceStream<C>, mut bytes: &[u8], stride: usize) {
-    for length in [BLOCK, 1, 777, 0, 20_011].into_iter().cycle() {
-        let Some(piece) = bytes.split_off(..bytes.len().min(length * stride)) else { unreachable!() };
-        let fill = |block: &mut [u8]| {
-            block[..piece.len()].copy_from_slice(piece);
-            Ok::<_, Error>(piece.len() / stride)
-        };
-        stream.feed(fill).unwrap();
+    for length in [BLOCK, 1, 777, 20_011].into_iter().cycle() {
+        stream.feed_bytes(bytes.split_off(..bytes.len().min(length * stride)).unwrap()).unwrap();
         if bytes.is_empty() {
             return;
         }
@@ -195,4 +194,23 @@ fn a_narrow_band_feeds_an_analyser(compute: &Compute) {
     let trace = stream.consumer.stream.consumer.read_trace(Trace::Max).unwrap();
     assert!((trace[512] - 1.0).abs() < 1e-4, "{}", trace[512]);
     assert!(trace.iter().enumerate().all(|(bin, power)| bin.abs_diff(512) < 5 || *power < ALLOWED * ALLOWED));
+}
+
+#[test]
+fn a_selections_charts_follow_its_tone_however_short_it_is() {
+    let desk = Desk::new();
+    let samples: Vec<_> = (0..200_000).map(|n| narrow(tone(104_500, n) * 0.5 + tone(-30_000, n))).collect();
+    desk.write("x.cf32", bytemuck::cast_slice::<_, u8>(&samples));
+    let options = InputOptions { rate: Some(RATE as f64), ..InputOptions::default() };
+    let source = Source::open(desk.path("x.cf32").as_os_str(), &options).unwrap();
+    for length in [40, 7001, 150_000] {
+        let (handle, band) = (source.handle.clone(), Band { low: 95_000.0, high: 105_000.0 });
+        let clip = Clip { handle, format: SIGNAL.format, samples: 20_003..20_003 + length, band };
+        let detail = Detail::of(&compute(Shape::Lanes), clip, &JobProgress::default()).unwrap();
+        assert_eq!(detail.amplitude.len() as u64, length.min(1500));
+        assert!(detail.amplitude.as_flattened().iter().all(|level| (level + 6.0206).abs() < 0.001), "{length}");
+        assert!(detail.frequency[1..].as_flattened().iter().all(|hertz| (hertz - 4500.0).abs() < 1.0), "{length}");
+        let start = tone(104_500, 20_003).arg().to_degrees();
+        assert!(detail.phase[0].iter().any(|&degrees| (f64::from(degrees) - start).abs() < 0.01), "{length}");
+    }
 }

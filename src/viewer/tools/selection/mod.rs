@@ -135,11 +135,12 @@ impl Tool for SelectionTool {
         let mut clip = session.selection.as_mut().and_then(|selection| selection.clip.as_mut());
         clip.iter_mut().for_each(|clip| clip.format = format);
         let wanted = clip.as_ref().map(|clip| (clip.samples.clone(), clip.band, format));
-        if self.study.as_ref().map(|study| &study.of) != wanted.as_ref() {
+        let is_wanted = |study: &Study| Some(&study.of) == wanted.as_ref() && !study.progress.is_cancelled();
+        if !self.study.as_ref().map_or(wanted.is_none(), is_wanted) && self.wind_down() {
             self.study = wanted.zip(clip.cloned()).map(|(of, clip)| {
                 let progress = JobProgress::default();
-                let watched = progress.clone();
-                let coming = Background::detached(session.wake.clone(), move || Detail::of(clip, &watched));
+                let (watched, compute) = (progress.clone(), session.playback.compute());
+                let coming = Background::start(session.wake.clone(), move || Detail::of(&compute?, clip, &watched));
                 Study { of, progress, coming, detail: None }
             });
             (session.wake)();
@@ -148,6 +149,12 @@ impl Tool for SelectionTool {
             let outcome = self.annotate(session);
             session.announce(outcome.map(|()| "Saving the annotation…".into()));
         }
+    }
+
+    fn wind_down(&mut self) -> bool {
+        self.study.as_ref().inspect(|study| study.progress.cancel());
+        self.study.take_if(|study| study.coming.is_finished());
+        self.study.is_none()
     }
 }
 
@@ -175,7 +182,10 @@ impl SelectionTool {
     fn show_panel(&mut self, ui: &mut Ui, session: &mut Session) -> Option<SelectionAction> {
         let clip = session.selection.as_ref()?.clip.as_ref()?;
         let (samples, band, units) = (&clip.samples, clip.band, session.units_at(clip.samples.start));
-        let mut study = self.study.as_mut().filter(|study| study.of == (samples.clone(), band, session.format()));
+        let mut study = self
+            .study
+            .as_mut()
+            .filter(|study| study.of == (samples.clone(), band, session.format()) && !study.progress.is_cancelled());
         study.iter_mut().for_each(|study| study.detail = study.detail.take().or_else(|| study.coming.take()));
         let detail = match study.as_ref().and_then(|study| study.detail.as_ref()) {
             Some(outcome) => outcome.as_ref().map_err(|error| format!("No detail: {error:#}")),
