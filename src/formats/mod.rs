@@ -1,5 +1,6 @@
 //! Reading and writing files. Nothing here knows of an OpenCL device.
 
+pub mod bookmarks;
 pub mod bounded;
 pub mod compressed;
 mod contained;

@@ -1,5 +1,6 @@
 //! What the window remembers. Only what is changed in the window is saved, and no headless command reads it.
 
+mod bookmarks;
 mod calibration;
 mod recent;
 mod remembered;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::ser::ValueSerializer;
 use toml_edit::{Item, value};
 
+pub use self::bookmarks::BookmarkEdit;
 pub use self::recent::OpenRequest;
 pub use self::remembered::ViewerSettings;
 use self::store::Store;

@@ -27,7 +27,7 @@ impl OpenRequest {
     }
 }
 
-fn number(item: &Item) -> Option<f64> {
+pub(super) fn number(item: &Item) -> Option<f64> {
     item.as_float().or(item.as_integer().map(|whole| whole as f64)).filter(|number| number.is_finite())
 }
 

@@ -4,16 +4,16 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use directories::ProjectDirs;
-use toml_edit::{DocumentMut, Item, Table};
+use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use crate::formats::bounded::read_up_to;
 use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
 
 const VERSION: i64 = 1;
-/// A thousand times the usual.
+/// A thousand times the usual, and room for the most bookmarks.
 const LARGEST_BYTES: u64 = 1 << 20;
 
 /// A table's name, or none for the top level, and a key in it.
@@ -28,9 +28,11 @@ pub(super) struct Store {
     document: DocumentMut,
     unsaved: Vec<(Place, ItemEdit)>,
     pub notices: Vec<String>,
+    /// Counts the changes to `document`.
+    pub revision: u64,
 }
 
-fn put(document: &mut DocumentMut, (table, key): &Place, mut item: Item) {
+fn put(document: &mut DocumentMut, (table, key): &Place, item: Item) {
     let root = document.as_table_mut();
     let holder = match table.as_deref() {
         Some(name) if root.get(name).is_some_and(Item::is_table_like) => root[name].as_table_like_mut(),
@@ -40,7 +42,12 @@ fn put(document: &mut DocumentMut, (table, key): &Place, mut item: Item) {
         }
         None => Some(root as _),
     };
-    let Some(holder) = holder else { return };
+    if let Some(holder) = holder {
+        replace(holder, key, item);
+    }
+}
+
+pub(super) fn replace(holder: &mut dyn TableLike, key: &str, mut item: Item) {
     match holder.get_mut(key) {
         Some(old) => {
             // The comment at the end of its line.
@@ -65,7 +72,8 @@ impl Store {
     }
 
     pub fn open(path: Option<PathBuf>) -> Self {
-        let mut store = Self { path, document: DocumentMut::new(), unsaved: Vec::new(), notices: Vec::new() };
+        let mut store =
+            Self { path, document: DocumentMut::new(), unsaved: Vec::new(), notices: Vec::new(), revision: 0 };
         // A damaged file is set aside, which must not befall one that another window has just put in its place.
         let _lock = store.path.as_deref().map(WriteLock::on);
         store.reload();
@@ -124,6 +132,7 @@ impl Store {
     fn apply(&mut self, place: &Place, change: &ItemEdit) {
         let item = change(self.get(place.0.as_deref(), &place.1));
         put(&mut self.document, place, item);
+        self.revision += 1;
     }
 
     pub fn is_saved(&self) -> bool {
@@ -154,7 +163,9 @@ impl Store {
             // Reading it has shown that it must be left alone.
             return Ok(());
         }
-        Output::new(path, &[])?.write(|file| Ok(write!(file, "{}", self.document)?))
+        let text = self.document.to_string();
+        ensure!(text.len() as u64 <= LARGEST_BYTES, "they would be over the limit of {} MiB", LARGEST_BYTES >> 20);
+        Output::new(path, &[])?.write(|file| Ok(file.write_all(text.as_bytes())?))
     }
 }
 

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::session::Session;
 use crate::dsp::axis::Band;
 use crate::dsp::demod::Mode;
+use crate::dsp::units::parse_frequency;
 use crate::source::live::Tuning;
 use crate::widgets::labels::center_text;
 use crate::widgets::ticks::round_step;
@@ -83,6 +84,16 @@ impl Session {
         let [wanted, low, high] = [frequency, reach.low, reach.high].map(center_text);
         ensure!(reach.contains(frequency), "{wanted} is outside this source, which covers {low} to {high}");
         Ok(())
+    }
+
+    /// Also reads the digits as they are shown, with dots, and a decimal comma. People think of a radio's frequencies
+    /// in MHz, so a bare number under 10,000 is in those, unless the source holds that many hertz.
+    pub fn parse_frequency(&self, text: &str) -> Result<f64, String> {
+        let is_grouped = text.matches(['.', ',']).count() > 1;
+        let text = if is_grouped { text.replace(['.', ','], "") } else { text.replace(',', ".") }.replace(' ', "");
+        let is_held = |hertz: f64| self.fixed_band().is_some_and(|band| band.contains(hertz));
+        let is_megahertz = text.parse::<f64>().is_ok_and(|bare| bare.abs() < 1e4 && !is_held(bare));
+        parse_frequency(&if is_megahertz { text + "M" } else { text })
     }
 
     /// Moves the chosen receiver. With none, it tunes a radio there, and gives any other source a receiver.

@@ -16,7 +16,7 @@ use std::any::Any;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use egui::{CentralPanel, Ui};
+use egui::{Button, CentralPanel, Ui};
 
 use self::gestures::Mouse;
 use self::session::Session;
@@ -85,10 +85,19 @@ impl Viewer {
         let mut chosen = shown;
         let tabs = |ui: &mut Ui| {
             ui.add_space(4.0);
-            ui.horizontal_wrapped(|ui| {
-                (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (1.0, 6.0);
-                pages.iter().for_each(|&page| _ = ui.selectable_value(&mut chosen, page, page));
-            });
+            let spacing = ui.spacing().clone();
+            (ui.spacing_mut().button_padding.x, ui.spacing_mut().item_spacing.y) = (2.0, 2.0);
+            let size = egui::vec2((ui.available_width() - 4.0) / 3.0, 22.0);
+            for row in pages.chunks(3) {
+                ui.horizontal(|ui| {
+                    ui.spacing_mut().item_spacing.x = 2.0;
+                    for &page in row {
+                        let tab = Button::selectable(page == shown, page).frame_when_inactive(true);
+                        chosen = if ui.add_sized(size, tab).clicked() { page } else { chosen };
+                    }
+                });
+            }
+            *ui.spacing_mut() = spacing;
         };
         side_panel_under(ui, tabs, |ui| {
             let tool = self.tools.iter_mut().find(|tool| tool.page() == Some(shown));
@@ -242,6 +251,7 @@ impl Screen for Viewer {
         let before = std::mem::replace(&mut self.remembered, now);
         preferences.remember(&playback.handle, calibrations.gain, &before, &now);
         self.follow_gain(Some(preferences));
+        self.each_tool(|tool, session| tool.remember(session, preferences));
         self.session.request.take()
     }
 

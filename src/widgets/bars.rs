@@ -23,25 +23,12 @@ pub fn top_bar(ui: &mut Ui, menus: &mut dyn FnMut(&mut Ui), name: &str, details:
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                     ui.add(Label::new(RichText::new(name).size(15.0).color(TEXT)).truncate());
                     ui.add_space(6.0);
-                    ui.add(Label::new(RichText::new(details).color(DIM)).truncate());
+                    if ui.available_width() > 40.0 {
+                        ui.add(Label::new(RichText::new(details).color(DIM)).truncate());
+                    }
                 });
             });
         });
-    });
-}
-
-/// Tabs, or a list where the window is too narrow for them.
-pub fn tabs(ui: &mut Ui, names: &[&str], chosen: &mut usize) {
-    if ui.available_width() < 900.0 {
-        let list = egui::ComboBox::from_id_salt("tabs").show_index(ui, chosen, names.len(), |index| names[index]);
-        list.accessible_name("Tab");
-        return;
-    }
-    ui.scope(|ui| {
-        ui.spacing_mut().item_spacing.x = 2.0;
-        for (index, name) in names.iter().enumerate() {
-            ui.selectable_value(chosen, index, *name);
-        }
     });
 }
 

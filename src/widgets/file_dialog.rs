@@ -38,6 +38,11 @@ impl SystemDialog {
         })
     }
 
+    /// For a file of any kind.
+    pub fn to_pick(wake: &Waker, title: &'static str) -> Self {
+        Self::start(wake, move || FileDialog::new().set_title(title).pick_file())
+    }
+
     pub fn to_save(wake: &Waker, suggestion: PathBuf) -> Self {
         Self::start(wake, move || {
             let dialog = suggestion.parent().into_iter().fold(FileDialog::new(), FileDialog::set_directory);

@@ -3,6 +3,7 @@
 pub mod axes;
 pub mod bars;
 pub mod dialog;
+pub mod digits;
 pub mod file_dialog;
 pub mod labels;
 pub mod names;

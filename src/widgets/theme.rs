@@ -13,6 +13,7 @@ pub const ACCENT: Color32 = Color32::from_rgb(72, 199, 222);
 pub const GOOD: Color32 = Color32::from_rgb(104, 216, 150);
 pub const WARNING: Color32 = Color32::from_rgb(246, 186, 84);
 pub const LABEL: Color32 = Color32::from_rgb(140, 235, 200);
+pub const BOOKMARK: Color32 = Color32::from_rgb(255, 226, 170);
 pub const HIT: Color32 = Color32::from_rgb(255, 130, 220);
 pub const CURSOR: Color32 = Color32::from_rgb(240, 240, 160);
 pub const REFERENCE: Color32 = Color32::from_rgb(255, 170, 80);

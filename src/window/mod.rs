@@ -10,6 +10,7 @@ mod opener;
 mod opening;
 mod outage;
 mod shell;
+mod simulations_menu;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -13,6 +13,7 @@ use super::file_menu::{self, FileChoice};
 use super::help::{self, Topic};
 use super::opener::{Asker, OpenOutcome, Opener};
 use super::opening::{ANALYZER, KERNEL, Opening, TABS, ends_in};
+use super::simulations_menu;
 use crate::fft::Compute;
 use crate::playback::Tempo;
 use crate::render::Painter;
@@ -24,8 +25,6 @@ use crate::stream::Counts;
 use crate::threads::{Background, Waker};
 use crate::viewer::Viewer;
 use crate::widgets::bars;
-
-const TAB_KEYS: [Key; TABS.len()] = [Key::Num1, Key::Num2, Key::Num3, Key::Num4, Key::Num5, Key::Num6];
 
 /// What only the window itself can do.
 #[derive(Default)]
@@ -336,8 +335,8 @@ impl Shell {
 
     pub fn lay_out(&mut self, ui: &mut Ui, devices: &Devices, frames_per_second: f64) -> Result<()> {
         let shown = self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab);
-        let names = &TABS[..if self.screens[KERNEL].is_some() || shown == KERNEL { TABS.len() } else { KERNEL }];
-        let mut chosen = TAB_KEYS[..names.len()].iter().position(|&key| bars::shortcut(ui, key)).unwrap_or(shown);
+        let count = if self.screens[KERNEL].is_some() || shown == KERNEL { TABS.len() } else { KERNEL };
+        let mut chosen = shown;
         let starting = self.coming.as_ref().map(|(tab, _)| format!("Starting {}…", TABS[*tab]));
         let busy = starting.or(self.opener.busy_with().map(|spec| format!("Opening {spec}…")));
         let of_settings = Some(self.preferences.notices().join(". ")).filter(|notices| !notices.is_empty());
@@ -346,7 +345,7 @@ impl Shell {
         let menus = &mut |ui: &mut Ui| {
             file = file_menu::show(ui, &recent);
             topic = help::menu(ui);
-            bars::tabs(ui, names, &mut chosen);
+            chosen = simulations_menu::show(ui, count, shown);
         };
         let screen = self.screens[self.tab].as_deref_mut().expect("the chosen tab always has a screen");
         screen.lay_out(ui, &mut Chrome { devices, frames_per_second, menus, notice: notice.as_ref() })?;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::program::Desk;
 
-fn kept(name: &str) -> PathBuf {
+pub fn kept(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/suite/kept").join(name)
 }
 

@@ -6,3 +6,4 @@ mod measuring;
 mod opening;
 mod panels;
 mod triggering;
+mod tuning;

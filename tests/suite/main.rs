@@ -2,6 +2,7 @@
 
 mod analyzer;
 mod arrays;
+mod bookmarks;
 mod broadcast;
 mod channels;
 mod commands;

@@ -215,6 +215,35 @@ impl Tabs {
         self.send([Event::PointerGone]);
     }
 
+    /// Leaves the pointer on `name`.
+    #[track_caller]
+    pub fn hover(&mut self, name: &str) {
+        let at = self.find(name).center();
+        self.send([Event::PointerMoved(at)]);
+    }
+
+    /// Turns the wheel over `name`. Up is positive.
+    #[track_caller]
+    pub fn turn(&mut self, name: &str, notches: f32) {
+        let (unit, phase, source) = (MouseWheelUnit::Line, egui::TouchPhase::Move, egui::MouseWheelSource::Wheel);
+        self.hover(name);
+        self.send([Event::MouseWheel { unit, delta: vec2(0.0, notches), phase, source, modifiers: Modifiers::NONE }]);
+        self.send([Event::PointerGone]);
+    }
+
+    /// Gives `name` the keyboard, as a screen reader does.
+    #[track_caller]
+    pub fn focus(&mut self, name: &str) {
+        self.find(name);
+        self.node(name).unwrap().focus();
+        self.send([]);
+    }
+
+    /// Whether a button that stays down is down.
+    pub fn is_chosen(&self, name: &str) -> bool {
+        self.node(name).is_some_and(|node| node.accesskit_node().toggled() == Some(egui::accesskit::Toggled::True))
+    }
+
     /// `keys` are such as "Space" and "ctrl+t", with spaces between them.
     pub fn press(&mut self, keys: &str) {
         for name in keys.split(' ') {

@@ -1,5 +1,6 @@
 //! The viewer's tools. Each is a folder with its state, its page, what it draws on the plots, and its keys.
 
+mod bookmarks;
 mod export;
 mod measure;
 mod navigation;
@@ -8,6 +9,7 @@ mod selection;
 mod source;
 mod transport;
 pub mod trigger;
+mod tuner;
 mod view;
 
 use std::any::Any;
@@ -21,14 +23,17 @@ use super::gestures::{Gesture, Grips};
 use super::session::Session;
 use crate::render::Painter;
 use crate::screen::Devices;
+use crate::settings::Preferences;
 use crate::widgets::plot::Plot;
 
 /// Every hook is called in this order, which is also the order of the pages, the bottom panels and the Export menu.
 const TOOLS: &[Registration] = &[
+    tuner::TOOL,
     navigation::TOOL,
     transport::TOOL,
     source::TOOL,
     view::TOOL,
+    bookmarks::TOOL,
     export::TOOL,
     selection::TOOL,
     measure::TOOL,
@@ -83,7 +88,7 @@ pub trait Tool: Any {
     /// Fills its page, while that is open.
     fn show_page(&mut self, _ui: &mut Ui, _session: &mut Session) {}
 
-    /// Reads its keys with `bars::shortcut`, and shows any panel under the plots.
+    /// Reads its keys with `bars::shortcut`, and shows any panel over or under the plots.
     fn show_bars(&mut self, _ui: &mut Ui, _session: &mut Session) {}
 
     /// Takes room of its own out of the plots' `area`.
@@ -113,6 +118,9 @@ pub trait Tool: Any {
 
     /// After the layout, starts work, plays sound, and says what it wants of the analysis.
     fn act(&mut self, _session: &mut Session) {}
+
+    /// Stores what it keeps with the settings, and reads that back.
+    fn remember(&mut self, _session: &mut Session, _preferences: &mut Preferences) {}
 
     /// Draws its textures, on a target that is `height` pixels high.
     fn draw(&mut self, _height: usize) -> Result<()> {

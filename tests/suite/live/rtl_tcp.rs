@@ -243,7 +243,8 @@ fn the_radio_is_tuned_by_typing_dragging_and_clicking() {
         let tone = tabs.place("Spectrum", 0.75, 0.5);
         tabs.click_at(tone, 2);
         let clicked = tuned();
-        assert!((clicked - (dragged + 62_500.0)).abs() < 600.0);
+        // The tone ends up an eighth of the rate from the centre, clear of the DC spike.
+        assert!((clicked - (dragged + 62_500.0 - 31_250.0)).abs() < 600.0);
         wait_for_axis(&mut tabs, clicked);
 
         // The trigger finds the tone. A new rate ends that event, and leaves its time and frequency as they were.
@@ -260,6 +261,34 @@ fn the_radio_is_tuned_by_typing_dragging_and_clicking() {
         let after = events_when(&mut tabs, &|events| events.iter().any(|event| event[2] > high + 1e5));
         assert_eq!([after[0][0], after[0][2], after[0][3]], [start, low, high]);
         assert!(after[0][1] >= end && after[after.len() - 1][0] > after[0][1], "{after:?}");
+    });
+}
+
+#[test]
+fn a_receiver_moves_the_radio_only_to_stay_in_its_band_and_off_its_dc_spike() {
+    alone(|_| {
+        let (address, heard) = server();
+        let mut tabs = Tabs::start(&format!("{address} --rate 250k --fft 256 --span 2"));
+        tabs.wait_for_signal();
+        heard.take(4);
+        tabs.turn("10 MHz digit", 1.0);
+        assert_eq!(heard.take(1), [frequency(110_000_000)]);
+        // An eighth of the rate away, to the nearest 200 Hz.
+        tabs.click("NFM");
+        assert_eq!((heard.take(1), tabs.value("Frequency")), (vec![frequency(110_031_200)], "110 MHz".into()));
+        // Within the band, onto the spike from below, and out of the band downwards.
+        tabs.turn("10 kHz digit", 2.0);
+        tabs.turn("10 kHz digit", 1.0);
+        assert_eq!(heard.take(1), [frequency(109_998_800)]);
+        tabs.enter("Frequency", "109.89");
+        assert_eq!((heard.take(1), tabs.value("Frequency")), (vec![frequency(109_921_200)], "109.89 MHz".into()));
+        // Broadcast FM does not fit on one side at this rate.
+        tabs.click("WFM");
+        assert_eq!(heard.take(1), [frequency(109_890_000)]);
+
+        tabs.enter("Gain", "25");
+        assert_eq!(heard.take(2), [[3, 0, 0, 0, 1], [4, 0, 0, 0, 250]]);
+        assert!(!tabs.is_chosen("Gain: automatic"));
     });
 }
 

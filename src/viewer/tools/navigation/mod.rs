@@ -3,7 +3,6 @@
 use egui::{Align2, Key, Stroke, Ui, Vec2, pos2};
 
 use super::{Registration, Tool};
-use crate::source::live::Tuning;
 use crate::viewer::gestures::Gesture;
 use crate::viewer::motion::{fit, move_band, move_time};
 use crate::viewer::session::Session;
@@ -18,7 +17,7 @@ pub const TOOL: Registration = Registration {
         ["Explore", "Ctrl+wheel, Shift+wheel", "Only in time, only in frequency"],
         ["Explore", "Drag, arrow keys", "Pan. Sideways, a drag tunes a radio"],
         ["Explore", "+, -, 0", "Zoom in, out, and out to everything"],
-        ["Explore", "Double-click", "Tune a radio there"],
+        ["Explore", "Double-click", "Tune a radio just beside that signal"],
     ],
     files: &[],
 };
@@ -32,12 +31,6 @@ const KEY_SHIFT: f64 = 0.25;
 struct Navigation {
     /// Where a radio that is being dragged will be tuned.
     coming_center: Option<f64>,
-}
-
-fn tune_to(session: &Session, center: f64) {
-    if let Some((remote, tuning)) = session.playback.handle.remote.as_ref().zip(session.tuning()) {
-        remote.tune(Tuning { center: center.max(0.0), ..tuning });
-    }
 }
 
 impl Navigation {
@@ -56,7 +49,7 @@ impl Navigation {
             }
         }
         if let Some(center) = self.coming_center.take_if(|_| is_done) {
-            tune_to(session, center);
+            session.retune(|tuning| tuning.center = center.max(0.0));
         }
         if step.y != 0.0 {
             move_time(session, 0.0, 1.0, f64::from(step.y / layout.waterfall.height()));
@@ -102,7 +95,7 @@ impl Tool for Navigation {
             }
             Gesture::Pan { step, total, is_done } => self.pan(session, layout, [step, total], is_done),
             Gesture::DoubleClick(at) if session.tuning().is_some() => {
-                tune_to(session, session.rounded(plot.frequency_at(at.x)))
+                session.tune_beside(session.rounded(plot.frequency_at(at.x)))
             }
             _ => return false,
         }

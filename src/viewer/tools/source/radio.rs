@@ -21,7 +21,7 @@ fn in_megahertz_if_bare(text: &str) -> String {
 /// Edits `tuning`, within what `radio` offers.
 pub fn show(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
     section(ui, "Radio", |ui| {
-        row(ui, "Frequency", "Type it, as in 433.92M. A bare number under 10,000 is in MHz", |ui| {
+        row(ui, "Centre", "Type it, as in 433.92M. A bare number under 10,000 is in MHz", |ui| {
             let in_hertz = |text: &str| parse_frequency(&in_megahertz_if_bare(text));
             tuning.center = typed(ui, "frequency", &center_text(tuning.center), in_hertz)
                 .map_or(tuning.center, |center| center.max(0.0));
@@ -47,17 +47,6 @@ pub fn show(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
             tuning.rate = typed(ui, "rate", &significant(tuning.rate, 12), parse_rate).unwrap_or(tuning.rate)
         });
 
-        let (mut is_automatic, has_tuner) = (tuning.settings.gain.is_none(), tuning.settings.direct_sampling.is_none());
-        row(ui, "Gain", "Levels can be compared only at a fixed gain", |ui| {
-            ui.add_enabled(has_tuner, Checkbox::new(&mut is_automatic, "automatic"))
-        });
-        let mut gain = tuning.settings.gain.unwrap_or(f64::midpoint(*radio.gains.start(), *radio.gains.end()).round());
-        unlabelled_row(ui, "Gain", |ui| gain_slider(ui, &mut gain, radio.gains.clone(), !is_automatic && has_tuner));
-        let gain = (!is_automatic).then_some(gain);
-        if gain != tuning.settings.gain {
-            // The radio shares it out among its amplifiers.
-            (tuning.settings.gain, tuning.settings.stages) = (gain, StageGains::default());
-        }
         row(ui, "Correction", "The crystal's error", |ui| {
             let ppm = DragValue::new(&mut tuning.settings.ppm)
                 .range(-1000.0..=1000.0)
@@ -77,7 +66,7 @@ pub fn show(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
 
 /// The way from the antenna to the tuner, or round it.
 fn path_rows(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
-    let help = "What a converter adds, as in 125M or -9.75G. Frequency is then the one at the antenna";
+    let help = "What a converter adds, as in 125M or -9.75G. Frequencies are then those at the antenna";
     row(ui, "Offset", help, |ui| {
         let in_hertz = |text: &str| parse_offset(&in_megahertz_if_bare(text));
         if let Some(offset) = typed(ui, "offset", &center_text(tuning.settings.offset), in_hertz) {
