@@ -2,8 +2,8 @@
 
 typedef struct { Stage stage; Input input; } Frames;
 
-TILE_KERNEL void fft_stage(Frames frames, global const uchar *samples, global const float2 *ring, global float2 *to,
-                           global const float2 *restrict twiddles, global const float2 *restrict turns) {
+TILE_KERNEL void first_stage(Frames frames, global const uchar *samples, global const float2 *ring, global float2 *to,
+                             global const float2 *restrict twiddles, global const float2 *restrict turns) {
     local float2 tiles[TILE_POINTS];
     uint parts = frames.stage.parts, number = min(task_number(frames.stage, INPUT_SEAT), frames.stage.end_task - 1);
     uint line = number / parts / frames.input.frames;

@@ -1,6 +1,6 @@
 // One stage of a transform in global memory: a Stockham pass whose radix is a whole tile.
 // A line that fits one tile takes a single stage. A longer one is `parts` tiles in each stage.
-// With OWN_READER, a later file defines `fft_stage`, and reads a first stage's points in its own way.
+// With OWN_READER, a later file defines `first_stage`, which reads its points in its own way.
 
 typedef struct {
     View from, to;

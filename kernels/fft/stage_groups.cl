@@ -4,7 +4,7 @@
 INLINE uint task_number(Stage stage, Seat me) { return stage.first_task + get_group_id(0) * LINES + me.LINE; }
 
 INLINE void transform_and_store(cplx v[DEPTH][POINTS], Stage stage, local float2 *tiles, global float2 *to,
-                                global const float2 *restrict twiddles) {
+                                global const float2 *twiddles) {
     UNROLL for (uint layer = 0; layer < DEPTH; layer++) transform(v[layer], tiles, twiddles);
     // In place, a work-item may overwrite points that another has read.
     barrier(CLK_GLOBAL_MEM_FENCE);

@@ -2,7 +2,7 @@
 
 INLINE uint task_number(Stage stage, uint lane) { return stage.first_task + get_group_id(0) * 16 + lane; }
 
-INLINE void transform_and_store(Stage stage, local cplx *tile, global float2 *to, global const float2 *restrict twiddles) {
+INLINE void transform_and_store(Stage stage, local cplx *tile, global float2 *to, global const float2 *twiddles) {
     transform(tile, twiddles);
     Lanes targets;
     for (uint lane = 0; lane < 16; lane++) targets.first[lane] = task_at(stage, task_number(stage, lane)).to;

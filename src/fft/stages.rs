@@ -44,10 +44,10 @@ pub struct Stages {
 
 impl Stages {
     pub(super) fn new(compute: &Compute, plan: &Plan, most_lines: usize) -> Result<Self> {
-        Self::build(compute, plan, most_lines, Ok)
+        Self::build(compute, plan, most_lines, "fft_stage", Ok)
     }
 
-    /// Stages whose first gets its points from the `fft_stage` kernel that `reader` adds to the program. The caller must
+    /// Stages whose first gets its points from the `first_stage` kernel that `reader` adds to the program. The caller must
     /// prove them.
     pub fn with_reader(
         compute: &Compute,
@@ -55,13 +55,14 @@ impl Stages {
         most_lines: usize,
         reader: impl Fn(ProgramSource) -> Result<ProgramSource>,
     ) -> Result<Self> {
-        Self::build(compute, plan, most_lines, |source| reader(source.define("OWN_READER", 1)))
+        Self::build(compute, plan, most_lines, "first_stage", |source| reader(source.define("OWN_READER", 1)))
     }
 
     fn build(
         compute: &Compute,
         plan: &Plan,
         most_lines: usize,
+        first_kernel: &str,
         finish_first: impl Fn(ProgramSource) -> Result<ProgramSource>,
     ) -> Result<Self> {
         let length = plan.padded_length();
@@ -79,11 +80,11 @@ impl Stages {
                     source.file(kernel_file!("fft/blocks_lanes.cl")).file(kernel_file!("fft/stage_lanes.cl"))
                 }
             };
-            let source = if span == 1 { finish_first(source)? } else { source };
+            let (source, name) = if span == 1 { (finish_first(source)?, first_kernel) } else { (source, "fft_stage") };
             stages.push(Stage {
                 tile: tile.clone(),
                 span,
-                kernel: compute.build(&source)?.kernel("fft_stage")?,
+                kernel: compute.build(&source)?.kernel(name)?,
                 twiddles: compute.table(&tile_twiddles(tile))?,
                 turns: compute.table(&turns)?,
             });

@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use num_complex::Complex64;
+use wavefall::channels::{Channel, ChannelBank, Detector};
 use wavefall::dsp::axis::{Band, Scale};
 use wavefall::dsp::mask::Mask;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
@@ -18,7 +19,7 @@ use wavefall::render::{CanvasView, Painter, SpectrumView};
 use wavefall::sims::user::Script;
 use wavefall::sims::{BUILT_IN, Model, Pane, Phase, Recipe, Run, Stroke};
 use wavefall::spectrum::*;
-use wavefall::stream::Signal;
+use wavefall::stream::{DeviceStream, Signal};
 
 use crate::reference::{self, assert_levels_match, relative_rms};
 use crate::support::{noise, scene, widen};
@@ -26,11 +27,12 @@ use crate::support::{noise, scene, widen};
 type Workload = (&'static str, fn(&Compute));
 
 /// Each has a process of its own, in which no two files may define a kernel of the same name.
-pub const WORKLOADS: [Workload; 12] = [
+pub const WORKLOADS: [Workload; 13] = [
     ("fft", transforms),
     ("powers of two", powers_of_two),
     ("other sizes", other_sizes),
     ("pictures", pictures),
+    ("channels", channels),
     ("ripple", |compute| built_in(compute, "ripple")),
     ("quantum", |compute| built_in(compute, "quantum")),
     ("turbulence", |compute| built_in(compute, "turbulence")),
@@ -178,6 +180,23 @@ fn other_sizes(compute: &Compute) {
     analyse(compute, SampleFormat::complex(Encoding::I16), with_everything(37, None), 7);
     analyse(compute, SampleFormat::real(Encoding::I32), plain(22), 7);
     analyse(&tiny(compute), SampleFormat::real(Encoding::F32), plain(21 * 25), 3);
+}
+
+/// Two stages for one band, and one stage for three with both detectors. Frames straddle the blocks and the ends.
+fn channels(compute: &Compute) {
+    let signal = Signal { format: SampleFormat::complex(Encoding::I16), rate: 1.0, center: 0.0 };
+    let channel =
+        |middle: f64, half: f64, detector| Channel { band: Band { low: middle - half, high: middle + half }, detector };
+    let wide = [(0.1, Detector::Frequency), (0.001, Detector::Baseband), (-0.49, Detector::Frequency)];
+    let mut channels = wide.map(|(middle, detector)| channel(middle, 0.15, detector)).to_vec();
+    channels.push(channel(0.12, 0.02, Detector::Frequency));
+    let bank = ChannelBank::new(compute, signal, &channels, 1301, 5).unwrap();
+    let mut stream = DeviceStream::new(compute, signal, 1301, 5, bank).unwrap();
+    stream.feed_bytes(&encode(signal.format, 2500).0).unwrap();
+    stream.finish().unwrap();
+    let mut found = Vec::new();
+    stream.consumer.drain(|given| found.extend(given.samples.iter().filter(|_| given.channel == 3).map(|z| z.re)));
+    assert!((found[found.len() / 2] - 0.0034 * 16.0).abs() < 0.005, "{found:?}");
 }
 
 fn sharing() -> (Interop, Compute) {
