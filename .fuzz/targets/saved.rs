@@ -1,4 +1,5 @@
-//! What Wavefall saves and reads back: a doctor's report as a baseline, or else the settings.
+//! What Wavefall saves and reads back: a doctor's report as a baseline, or else the settings. Other programs'
+//! bookmarks go through the settings too.
 
 #![no_main]
 
@@ -8,7 +9,8 @@ use std::sync::LazyLock;
 use wavefall::doctor::Options;
 use wavefall::doctor::report::Report;
 use wavefall::dsp::sample::{Encoding, SampleFormat};
-use wavefall::settings::Preferences;
+use wavefall::formats::bookmarks::{Bookmark, import};
+use wavefall::settings::{BookmarkEdit, Preferences};
 use wavefall::source::{Gain, Kind, Source};
 use wavefall::spectrum::FFT_SIZES;
 use wavefall_fuzz::Scratch;
@@ -16,6 +18,7 @@ use wavefall_fuzz::Scratch;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let scratch = Scratch::default();
     let path = scratch.write("saved", bytes);
+    bookmarks(&path);
     if bytes.starts_with(b"{") { baseline(&path) } else { settings(&path) }
 });
 
@@ -28,6 +31,18 @@ fn baseline(path: &Path) {
     assert!(today.text(true).chars().all(|c| !c.is_control() || "\n\t\x1b".contains(c)));
     let again: Report = serde_json::from_str(&serde_json::to_string(&today).unwrap()).unwrap();
     assert_eq!(again.exit_status(), today.exit_status());
+}
+
+fn bookmarks(path: &Path) {
+    let Ok(mut imported) = import(path).map(|imported| imported.bookmarks) else { return };
+    let stored = path.with_extension("toml");
+    let mut preferences = Preferences::load_from(stored.clone());
+    if preferences.edit_bookmarks(BookmarkEdit::Add(imported.clone())).is_ok() {
+        preferences.save();
+        imported.sort_by(Bookmark::order);
+        imported.dedup();
+        assert_eq!(Preferences::load_from(stored).bookmarks(), imported);
+    }
 }
 
 fn settings(path: &Path) {
@@ -45,10 +60,13 @@ fn settings(path: &Path) {
     let mut radio = sound.clone();
     radio.kind = Kind::Live;
     preferences.note_source(&radio);
+    let all = preferences.bookmarks();
+    preferences.edit_bookmarks(BookmarkEdit::Remove(all)).unwrap();
     preferences.save();
 
     let mut reloaded = Preferences::load_from(path.into());
     assert_eq!(reloaded.notices(), [""; 0], "saving spoilt the file");
     assert_eq!(reloaded.recall(&sound), now);
+    assert_eq!(reloaded.bookmarks(), []);
     assert_eq!(reloaded.recent().first(), Some(&"demo"));
 }

@@ -15,7 +15,7 @@ path, name, text = sys.argv[1:]
 graph = gr.top_block()
 
 
-def sine(hertz, amplitude):
+def sine(hertz: float, amplitude: float) -> analog.sig_source_f:
     return analog.sig_source_f(RATE, analog.GR_SIN_WAVE, hertz, amplitude)
 
 

@@ -76,9 +76,9 @@ fn hidpi_scales_everything() {
     let desk = Desk::new().with_display().env("WINIT_X11_SCALE_FACTOR", "1.5");
     desk.run(&format!("{CLIP} --frames 30 --screenshot x.png")).text();
     let picture = desk.picture("x.png");
-    // The side panel is 248 points wide.
-    let backdrop = picture[(1, 60)];
-    let panel_width = (0..picture.width()).rev().take_while(|&x| picture[(x, 60)] != backdrop).count();
+    // The side panel is 248 points wide. This row is just under the bar of the frequency.
+    let backdrop = picture[(1, 120)];
+    let panel_width = (0..picture.width()).rev().take_while(|&x| picture[(x, 120)] != backdrop).count();
     assert!(panel_width.abs_diff(372) <= 3, "{panel_width}");
     assert!(hot_pixels(&picture) > 2000);
 }
