@@ -15,7 +15,7 @@ use self::progress::ProgressLine;
 use super::stdout::{ReaderGone, print, write_result};
 use super::{Usage, interrupt};
 use crate::doctor::report::Report;
-use crate::doctor::{self, CheckFilter, Options, UnmatchedFilter};
+use crate::doctor::{self, CheckFilter, Options};
 use crate::formats::file_type::FileType;
 use crate::formats::output::Output;
 use crate::gpu::DeviceFilter;
@@ -76,7 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.worker {
         return doctor::serve().map(|()| ExitCode::SUCCESS);
     }
-    let selection = CheckFilter::new(&arguments.only, &arguments.skip).map_err(|error| Usage(error.to_string()))?;
+    let selection = CheckFilter::new(&arguments.only, &arguments.skip)?;
     if arguments.list {
         let names = selection.names();
         print(if arguments.json { serde_json::to_string_pretty(&names)? } else { names.join("\n") })?;
@@ -107,8 +107,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let progress = ProgressLine::new();
     let examined = doctor::examine(&options, &|step| progress.show(step));
     drop(progress);
-    let mut report =
-        examined.map_err(|error| if error.is::<UnmatchedFilter>() { usage(error).into() } else { error })?;
+    let mut report = examined?;
     if let Some(baseline) = &baseline {
         report.compare_with(baseline, &options);
     }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{interrupt, warn};
 use crate::dsp::sample::SampleFormat;
@@ -73,7 +72,7 @@ pub struct InputArguments {
     #[arg(long, help_heading = "Radio")]
     bias_tee: bool,
     /// Bypass an RTL-SDR's tuner, for 0 to 28.8 MHz. Most dongles that can are wired to q
-    #[arg(long, value_name = "BRANCH", value_parser = branch_parser(), ignore_case = true, help_heading = "Radio")]
+    #[arg(long, value_name = "BRANCH", ignore_case = true, help_heading = "Radio")]
     direct_sampling: Option<Branch>,
     /// What a converter adds, such as 125M or -9.75G. --center is then the frequency at the antenna
     #[arg(long, value_name = "HZ", value_parser = parse_offset, allow_hyphen_values = true, help_heading = "Radio")]
@@ -153,11 +152,6 @@ fn parse_gain(text: &str) -> Result<GainArgument, String> {
     } else {
         parse_bounded(text, "dB", MOST_GAIN).map(|gain| GainArgument(Some(gain), StageGains::default()))
     }
-}
-
-fn branch_parser() -> impl TypedValueParser<Value = Branch> {
-    PossibleValuesParser::new(Branch::ALL.map(Branch::name))
-        .try_map(|name| Branch::named(&name).ok_or("expected i or q"))
 }
 
 fn parse_bandwidth(text: &str) -> Result<f64, String> {

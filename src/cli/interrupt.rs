@@ -3,10 +3,10 @@
 //!
 //! A command with nothing to finish or remove does not watch, and simply dies.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use crate::formats::scratch;
 
@@ -24,38 +24,35 @@ struct InterruptState {
 }
 
 /// A signal belongs to the whole process, so this does too.
-fn state() -> MutexGuard<'static, InterruptState> {
-    static STATE: Mutex<InterruptState> =
-        Mutex::new(InterruptState { is_watching: false, stop: None, passes_on: false, caught: None });
-    STATE.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static STATE: Mutex<InterruptState> =
+    Mutex::new(InterruptState { is_watching: false, stop: None, passes_on: false, caught: None });
 
 /// From now on, an interrupt removes the scratch folders.
 ///
 /// Call it before any thread is started.
 pub fn watch() -> Result<()> {
-    if std::mem::replace(&mut state().is_watching, true) { Ok(()) } else { system::listen(handle) }
+    if std::mem::replace(&mut STATE.lock().is_watching, true) { Ok(()) } else { system::listen(handle) }
 }
 
 /// The first interrupt calls `stop`. The command then finishes with what it has, and succeeds.
 pub fn end_input_by(stop: EndInput) {
-    state().stop = Some(stop);
+    STATE.lock().stop = Some(stop);
 }
 
 /// The first interrupt calls `close`. The process then dies of that signal in `pass_on`.
 pub fn wind_down_by(close: EndInput) {
-    state().passes_on = true;
+    STATE.lock().passes_on = true;
     end_input_by(close);
 }
 
 /// Dies of the signal that was caught after `wind_down_by`, if there was one.
 pub fn pass_on() {
-    let state = state();
+    let state = STATE.lock();
     state.caught.filter(|_| state.passes_on).inspect(|&(signal, _)| system::die_of(signal));
 }
 
 fn handle(signal: i32, was_ignored: bool) {
-    let mut state = state();
+    let mut state = STATE.lock();
     let is_duplicate = state.caught.is_some_and(|(_, time)| time.elapsed() < DUPLICATE_WITHIN);
     // A script's background job starts with Ctrl+C ignored, and heeds it only to end in good order.
     if is_duplicate || (was_ignored && state.stop.is_none() && state.caught.is_none()) {

@@ -29,6 +29,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::stdout::{ReaderGone, print};
 use crate::formats::scratch;
+use crate::formats::usage::Usage;
 use crate::gpu;
 use crate::settings::Preferences;
 use crate::window::{Opening, WindowOptions, run_window};
@@ -76,11 +77,6 @@ enum Command {
     /// Time the analysis on this machine
     Bench(bench::Arguments),
 }
-
-/// Options that parse but cannot be met. The program exits with 2, as for any other bad usage.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Usage(String);
 
 pub fn definition() -> clap::Command {
     CommandLine::command()
@@ -135,8 +131,6 @@ pub fn main() -> ExitCode {
     let _ = writeln!(io::stderr(), "error: {error:#}");
     let is_usage = error.is::<Usage>()
         || error.is::<crate::source::BadOption>()
-        || error.is::<crate::formats::file_type::WrongFileType>()
-        || error.is::<crate::sims::BadSetting>()
         || matches!(error.downcast_ref(), Some(gpu::Error::NoSuchDevice { .. }));
     ExitCode::from(if is_usage { 2 } else { 1 })
 }

@@ -39,6 +39,7 @@ fn check(name: &str, role: Role, run: impl Fn(&mut CheckContext) -> Outcome + 's
 /// The checks of one pairing.
 pub fn checks() -> Vec<Check> {
     use Role::*;
+    const DEPTHS: [TexelFormat; 4] = TexelFormat::DEPTHS;
     let mut all = vec![
         check(GL, Gate, context::gl),
         check(DEVICE, Gate, context::device),
@@ -77,19 +78,15 @@ pub fn checks() -> Vec<Check> {
         check("object/object-info", NeedsSharing, queries::object_info),
         check("object/texture-info", NeedsSharing, queries::texture_info),
         check("object/image-queries", NeedsSharing, queries::colour_images),
-        check("depth/2d", NeedsSharing, |s| formats::each(s, ObjectKind::Texture2d, &TexelFormat::DEPTHS)),
-        check("depth/array", NeedsSharing, |s| formats::each(s, ObjectKind::Array, &TexelFormat::DEPTHS)),
-        check("depth/stencil-2d", NeedsSharing, |s| {
-            formats::each(s, ObjectKind::Texture2d, &TexelFormat::DEPTH_STENCILS)
-        }),
-        check("depth/stencil-array", NeedsSharing, |s| {
-            formats::each(s, ObjectKind::Array, &TexelFormat::DEPTH_STENCILS)
-        }),
+        check("depth/2d", NeedsSharing, |s| formats::each(s, ObjectKind::Texture2d, &DEPTHS[..2])),
+        check("depth/array", NeedsSharing, |s| formats::each(s, ObjectKind::Array, &DEPTHS[..2])),
+        check("depth/stencil-2d", NeedsSharing, |s| formats::each(s, ObjectKind::Texture2d, &DEPTHS[2..])),
+        check("depth/stencil-array", NeedsSharing, |s| formats::each(s, ObjectKind::Array, &DEPTHS[2..])),
         check("depth/image-queries", NeedsSharing, queries::depth_images),
         check("msaa/2d", NeedsSharing, |s| formats::colour(s, ObjectKind::Multisample)),
         check("msaa/array", NeedsSharing, |s| formats::colour(s, ObjectKind::MultisampleArray)),
-        check("msaa/depth-2d", NeedsSharing, |s| formats::depth(s, ObjectKind::Multisample)),
-        check("msaa/depth-array", NeedsSharing, |s| formats::depth(s, ObjectKind::MultisampleArray)),
+        check("msaa/depth-2d", NeedsSharing, |s| formats::each(s, ObjectKind::Multisample, &DEPTHS)),
+        check("msaa/depth-array", NeedsSharing, |s| formats::each(s, ObjectKind::MultisampleArray, &DEPTHS)),
         check("msaa/image-queries", NeedsSharing, queries::multisample_images),
         check("sync/finish-to-gl", NeedsSharing, |s| sync::to_gl(s, SyncMethod::Finish)),
         check("sync/finish-to-cl", NeedsSharing, |s| sync::to_cl(s, SyncMethod::Finish)),

@@ -22,7 +22,7 @@ mod worker;
 
 pub use proof::{ask_about_sharing, prove_sharing};
 pub use remedies::{driver_advice, error_advice};
-pub use runner::{CheckStart, Options, UnmatchedFilter, examine};
+pub use runner::{CheckStart, Options, examine};
 pub use screening::{drivers_left_out, list_devices, screen_drivers};
 pub use selection::CheckFilter;
 pub use worker::serve;

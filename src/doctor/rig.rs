@@ -18,10 +18,6 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn new(probe: Probe) -> Self {
-        Self { probe }
-    }
-
     pub fn object(&self, kind: ObjectKind, format: TexelFormat, size: [usize; 3]) -> Result<GlObject> {
         GlObject::new(self.probe.gl(), kind, format, size)
     }

@@ -13,13 +13,14 @@ use jiff::Timestamp;
 use super::artifacts::CallRecorder;
 use super::catalogue::{self, Check, Role};
 use super::client::{Response, WorkerClient};
-use super::driver_caches::DriverCaches;
+use super::driver_caches::empty_caches;
 use super::report::{
     CheckResult, Death, DeathKind, DeviceInfo, GlInfo, Pairing, Report, SCHEMA_VERSION, Verdict, advise, machine,
 };
 use super::screening::sort_out;
 use super::selection::CheckFilter;
 use super::worker::{CheckRequest, Checked, DeviceSurvey, WorkerRequest};
+use crate::formats::usage::Usage;
 use crate::gpu::platform::drivers::Driver;
 use crate::gpu::platform::{Binding, BindingChoice, has_display};
 use crate::gpu::{DeviceFilter, trace};
@@ -59,10 +60,6 @@ impl Default for Options {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct UnmatchedFilter(String);
-
 /// A check that is starting.
 pub struct CheckStart {
     pub name: String,
@@ -72,15 +69,9 @@ pub struct CheckStart {
 
 /// Runs the checks. `progress` is told of each as it starts.
 pub fn examine(options: &Options, progress: &(dyn Fn(CheckStart) + Sync)) -> Result<Report> {
-    let (date, started, caches) = (Timestamp::now(), Instant::now(), DriverCaches::new());
-    let mut runner = Runner {
-        options,
-        variables: caches.variables(),
-        progress,
-        begun: AtomicUsize::new(0),
-        total: 0,
-        has_left_out_drivers: false,
-    };
+    let (date, started, (_caches, variables)) = (Timestamp::now(), Instant::now(), empty_caches());
+    let mut runner =
+        Runner { options, variables, progress, begun: AtomicUsize::new(0), total: 0, has_left_out_drivers: false };
     if options.time_limit.is_none() {
         set_variables(&runner.variables);
         if options.artifacts.is_some() {
@@ -117,8 +108,7 @@ pub fn examine(options: &Options, progress: &(dyn Fn(CheckStart) + Sync)) -> Res
         platforms,
         devices: survey.devices,
         empty_platforms: survey.empty_platforms,
-        advice: Vec::new(),
-        changes: None,
+        ..Report::default()
     };
     report.advice = advise(&report, gl.as_ref(), has_display());
     Ok(report)
@@ -177,7 +167,7 @@ impl Runner<'_> {
         {
             let listed: Vec<_> = survey.devices.iter().map(DeviceInfo::to_string).collect();
             let available = if listed.is_empty() { platforms.detail.clone() } else { listed.join("; ") };
-            return Err(UnmatchedFilter(format!("--device {filter} matches none of: {available}")).into());
+            return Err(Usage(format!("--device {filter} matches none of: {available}")).into());
         }
         let is_narrowed = self.options.gl != BindingChoice::Auto;
         for &binding in self.options.gl.candidates().iter().filter(|_| is_narrowed || survey.devices.is_empty()) {
@@ -187,7 +177,7 @@ impl Runner<'_> {
                 Ok(Err(reason)) if is_narrowed => {
                     let remedy = if has_display() { "" } else { ", or run it under `xvfb-run -a`" };
                     let message = format!("--gl {binding} matches nothing here ({reason}). Leave it out{remedy}");
-                    return Err(UnmatchedFilter(message).into());
+                    return Err(Usage(message).into());
                 }
                 _ => {}
             }
@@ -232,15 +222,7 @@ impl Runner<'_> {
     /// Runs each selected check once, starting with a new worker.
     fn round(&self, device: &DeviceInfo, binding: Binding) -> Result<Pairing> {
         let mut client = self.client();
-        let mut pairing = Pairing {
-            device: device.clone(),
-            binding,
-            gl: None,
-            shares: false,
-            obstacle: None,
-            checks: Vec::new(),
-            unfinished: None,
-        };
+        let mut pairing = Pairing::new(device.clone(), binding);
         for Check { name, role, .. } in self.wanted_checks() {
             let count = Some([self.begun.fetch_add(1, Ordering::Relaxed) + 1, self.total]);
             (self.progress)(CheckStart { name: format!("{name}, on {}", pairing.title()), count });

@@ -3,10 +3,7 @@
 use regex_lite::Regex;
 
 use super::catalogue::all_names;
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}. `wavefall doctor --list` names the checks")]
-pub struct UnknownCheck(String);
+use crate::formats::usage::Usage;
 
 /// `--only` and `--skip`.
 #[derive(Clone, Debug, Default)]
@@ -17,20 +14,21 @@ pub struct CheckFilter {
 
 impl CheckFilter {
     /// A pattern is a whole name or either half of one, in which `*` stands for anything.
-    pub fn new(only: &[String], skip: &[String]) -> Result<Self, UnknownCheck> {
+    pub fn new(only: &[String], skip: &[String]) -> Result<Self, Usage> {
+        let refusal = |fault: &str| Usage(format!("{fault}. `wavefall doctor --list` names the checks"));
         let compile = |option: &str, pattern: &String| {
             let body = regex_lite::escape(pattern.trim().trim_end_matches('/')).replace(r"\*", ".*");
             let regex = Regex::new(&format!("(?i)(^|/){body}($|/)")).ok();
             regex
                 .filter(|regex| all_names().any(|name| regex.is_match(&name)))
-                .ok_or_else(|| UnknownCheck(format!("{option} {pattern} matches no check")))
+                .ok_or_else(|| refusal(&format!("{option} {pattern} matches no check")))
         };
         let selection = Self {
             only: only.iter().map(|pattern| compile("--only", pattern)).collect::<Result<_, _>>()?,
             skip: skip.iter().map(|pattern| compile("--skip", pattern)).collect::<Result<_, _>>()?,
         };
         if selection.names().is_empty() {
-            return Err(UnknownCheck("--skip leaves no check to run".into()));
+            return Err(refusal("--skip leaves no check to run"));
         }
         Ok(selection)
     }

@@ -6,8 +6,7 @@ use super::rig::Rig;
 use crate::fft::Compute;
 use crate::gpu::interop::probe::Probe;
 use crate::gpu::opencl::{Context, Device};
-use crate::gpu::opengl::Gl;
-use crate::gpu::opengl::open_binding;
+use crate::gpu::opengl::{Gl, open_binding};
 use crate::gpu::platform::Binding;
 
 /// The fields drop in order: OpenCL before OpenGL.
@@ -18,7 +17,7 @@ pub struct CheckContext {
     pub shares: bool,
     /// Whether this is a child process, which may be lost.
     pub is_child: bool,
-    rig: Option<Rig>,
+    pub rig: Option<Rig>,
     compute: Option<Compute>,
     gl: Option<(Gl, GlInfo)>,
 }
@@ -40,13 +39,9 @@ impl CheckContext {
     pub fn rig(&mut self) -> Result<&mut Rig, Stop> {
         let rig = match self.rig.take() {
             Some(rig) => rig,
-            None => Rig::new(Probe::open(&self.gl()?, &self.device)?),
+            None => Rig { probe: Probe::open(&self.gl()?, &self.device)? },
         };
         Ok(self.rig.insert(rig))
-    }
-
-    pub fn adopt(&mut self, probe: Probe) -> &Rig {
-        self.rig.insert(Rig::new(probe))
     }
 
     /// A context that knows nothing of OpenGL.

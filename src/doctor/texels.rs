@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn every_pattern_survives_the_kernels_numbers_and_changes_with_the_seed() {
         let colours = TexelFormat::all().filter(|format| format.encoding != TexelEncoding::Srgb);
-        for format in colours.chain(TexelFormat::DEPTHS).chain(TexelFormat::DEPTH_STENCILS) {
+        for format in colours.chain(TexelFormat::DEPTHS) {
             let [first, second] = [1, 2].map(|seed| Texels::pattern(format, [67, 35, 2], seed));
             assert!(Texels::from_numbers(format, first.size, &first.numbers()) == first, "{}", format.name());
             assert!((0..first.count()).all(|index| first.texel(index) != second.texel(index)), "{}", format.name());

@@ -1,8 +1,9 @@
 //! A queue together with the kernel shape chosen for its device.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytemuck::Pod;
+use parking_lot::Mutex;
 
 use super::{Shape, Target, Tile};
 use crate::gpu::Result;
@@ -27,14 +28,14 @@ pub(super) struct BuiltSources(Mutex<Vec<ProgramSource>>);
 
 impl BuiltSources {
     pub fn note(&self, source: &ProgramSource) {
-        let mut sources = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sources = self.0.lock();
         if !sources.contains(source) {
             sources.push(source.clone());
         }
     }
 
     pub fn sources(&self) -> Vec<ProgramSource> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.lock().clone()
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::raw::parse_format;
+use super::usage::Usage;
 
 /// Extensions that name no format. Scripts give them to a file that they will rename.
 const NEUTRAL: [&str; 5] = ["tmp", "temp", "part", "new", "out"];
@@ -22,11 +23,6 @@ pub enum FileType {
 
 pub const PICTURES: &[FileType] = &[FileType::Png, FileType::Jpeg];
 
-/// An output's name asks for a type that it cannot have. It is reported as bad usage.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct WrongFileType(pub String);
-
 impl FileType {
     /// Its extensions, with the usual one first.
     fn extensions(self) -> &'static [&'static str] {
@@ -42,7 +38,7 @@ impl FileType {
     }
 
     /// The type in `offered` that `path` asks for, or `None` if its name says nothing. It fails if it asks for another.
-    pub fn named_by(path: &Path, offered: &[Self]) -> Result<Option<Self>, WrongFileType> {
+    pub fn named_by(path: &Path, offered: &[Self]) -> Result<Option<Self>, Usage> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let found = offered.iter().copied().find(|offer| offer.extensions().contains(&extension.as_str()));
         if found.is_some() || !names_a_format(&extension) {
@@ -50,9 +46,7 @@ impl FileType {
         }
         let choices: Vec<_> = offered.iter().map(|offer| format!(".{}", offer.extensions()[0])).collect();
         let (path, choices) = (path.display(), choices.join(" or "));
-        Err(WrongFileType(format!(
-            "cannot write {path}, as this output cannot be .{extension}. End its name in {choices}"
-        )))
+        Err(Usage(format!("cannot write {path}, as this output cannot be .{extension}. End its name in {choices}")))
     }
 }
 

@@ -25,3 +25,8 @@ pub(super) fn existing(path: &Path) -> Option<PathBuf> {
     let found = names.filter(|found| found.to_string_lossy().to_lowercase() == name).min()?;
     Some(path.with_file_name(found)).filter(|path| path.is_file())
 }
+
+/// Whether the name has one of these extensions, in any letter case.
+pub fn ends_in(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}

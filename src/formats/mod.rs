@@ -18,4 +18,5 @@ pub mod recording;
 pub mod scratch;
 pub mod sigmf;
 mod table;
+pub mod usage;
 pub mod wav;

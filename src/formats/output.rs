@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use atomic_write_file::AtomicWriteFile;
 
-use super::file_type::{FileType, WrongFileType};
+use super::file_type::FileType;
+use super::usage::Usage;
 
 /// File systems allow 255 bytes in a name, and the temporary file's name is 8 longer.
 const LONGEST_NAME: usize = 247;
@@ -83,7 +84,7 @@ impl Output {
 
     /// The type in `offered` that its name asks for, or else the first. It fails if its name, or that of the file
     /// behind a link, asks for another.
-    pub fn file_type(&self, offered: &[FileType]) -> Result<FileType, WrongFileType> {
+    pub fn file_type(&self, offered: &[FileType]) -> Result<FileType, Usage> {
         let given = FileType::named_by(&self.name, offered)?;
         let behind = FileType::named_by(&self.path, given.as_ref().map_or(offered, std::slice::from_ref))?;
         Ok(given.or(behind).unwrap_or(offered[0]))

@@ -5,8 +5,9 @@ use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::{ColorType, ImageEncoder};
 
-use super::file_type::{FileType, PICTURES, WrongFileType};
+use super::file_type::{FileType, PICTURES};
 use super::output::{Output, Staged};
+use super::usage::Usage;
 
 /// High enough for text and thin lines.
 const JPEG_QUALITY: u8 = 95;
@@ -57,8 +58,5 @@ pub fn picture_type(output: &Output, size: [usize; 2], color: ColorType) -> Resu
         FileType::Jpeg if size[0].max(size[1]) > LONGEST_JPEG_SIDE => format!("over {LONGEST_JPEG_SIDE} pixels a side"),
         file_type => return Ok(file_type),
     };
-    bail!(WrongFileType(format!(
-        "cannot write {}, as JPEG cannot hold {lost}. End its name in .png",
-        output.name().display()
-    )))
+    bail!(Usage(format!("cannot write {}, as JPEG cannot hold {lost}. End its name in .png", output.name().display())))
 }

@@ -1,22 +1,19 @@
 //! Temporary folders that are also removed when the program ends without unwinding, as on Ctrl+C.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 pub struct ScratchFolder(TempDir);
 
 /// The folders that exist. The list is global, as a signal ends the whole process.
-fn in_use() -> MutexGuard<'static, Vec<PathBuf>> {
-    static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-    FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 impl ScratchFolder {
     pub fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
-        let mut listed = in_use();
+        let mut listed = IN_USE.lock();
         let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
         listed.push(folder.path().into());
         Ok(Self(folder))
@@ -29,12 +26,12 @@ impl ScratchFolder {
 
 impl Drop for ScratchFolder {
     fn drop(&mut self) {
-        in_use().retain(|path| path != self.path());
+        IN_USE.lock().retain(|path| path != self.path());
     }
 }
 
 /// Removes every folder that still exists. Call it just before the process ends.
 pub fn remove_all() {
     // A driver may be adding files meanwhile, which makes a try fail.
-    in_use().iter().for_each(|folder| _ = (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
+    IN_USE.lock().iter().for_each(|folder| _ = (0..5).any(|_| fs::remove_dir_all(folder).is_ok()));
 }

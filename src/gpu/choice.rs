@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::opencl::{Context, Device, DeviceKind, Program, ProgramSource};
 use super::{Error, Result};
@@ -42,12 +43,6 @@ impl FromStr for DeviceFilter {
     }
 }
 
-impl fmt::Display for DeviceFilter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 pub struct Choice<T> {
     pub opened: T,
     /// Better-ranked devices that could not be used, each with its reason.
@@ -73,7 +68,7 @@ pub fn retire_device(error: &Error, filter: Option<&DeviceFilter>) -> bool {
     let has_other =
         candidates(&devices, filter).iter().any(|other| other.index != wrong.index && flaw(other).is_none());
     if has_other {
-        RETIRED.lock().unwrap_or_else(PoisonError::into_inner).push((wrong.index, work.clone()));
+        RETIRED.lock().push((wrong.index, work.clone()));
     }
     has_other
 }
@@ -84,7 +79,7 @@ pub(super) fn candidates<'a>(devices: &'a [Device], filter: Option<&DeviceFilter
 
 /// Why `device` is not worth opening.
 fn flaw(device: &Device) -> Option<String> {
-    let retired = RETIRED.lock().unwrap_or_else(PoisonError::into_inner);
+    let retired = RETIRED.lock();
     match retired.iter().find(|(index, _)| *index == device.index) {
         _ if !device.images => Some("it has no image support".to_owned()),
         _ if !device.compiler => Some("it has no compiler".to_owned()),
@@ -126,6 +121,12 @@ pub fn choose_device<T>(
 /// Shows that a device can compile, and draws the pattern that proves sharing.
 pub(super) fn trial_program(context: &Context) -> Result<Program> {
     Program::build(context, &ProgramSource::default().file(("pattern.cl", include_str!("../../kernels/pattern.cl"))))
+}
+
+impl fmt::Display for DeviceFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
 }
 
 #[cfg(test)]

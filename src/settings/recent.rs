@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::time::Instant;
 
+use clap::ValueEnum;
 use toml_edit::{ArrayOfTables, Item, Table, value};
 
 use super::{Preferences, identity};
@@ -62,7 +63,9 @@ impl Preferences {
             radio: RadioSettings {
                 gain: entry.get("gain").and_then(number),
                 ppm: entry.get("ppm").and_then(number).unwrap_or(0.0),
-                direct_sampling: entry.get("direct_sampling").and_then(|item| Branch::named(item.as_str()?)),
+                direct_sampling: entry
+                    .get("direct_sampling")
+                    .and_then(|item| Branch::from_str(item.as_str()?, true).ok()),
                 offset: entry
                     .get("offset")
                     .and_then(number)
@@ -107,7 +110,7 @@ fn with_first(list: Option<&Item>, spec: &str, options: &InputOptions) -> Item {
         ("iq", options.complex.map(value)),
         ("gain", options.radio.gain.map(value)),
         ("ppm", Some(options.radio.ppm).filter(|&ppm| ppm != 0.0).map(value)),
-        ("direct_sampling", options.radio.direct_sampling.map(|branch| value(branch.name()))),
+        ("direct_sampling", options.radio.direct_sampling.map(|branch| value(branch.to_string().to_lowercase()))),
         ("offset", Some(options.radio.offset).filter(|&offset| offset != 0.0).map(value)),
         ("gain_stages", (!options.radio.stages.is_empty()).then(|| value(options.radio.stages.to_string()))),
         ("antenna", options.radio.antenna.map(value)),

@@ -41,8 +41,7 @@ pub struct SimViewer {
     canvas: CanvasView,
     probe: SpectrumView,
     name: String,
-    size: [usize; 2],
-    has_init: bool,
+
     description: Description,
     values: Values,
     has_new_values: bool,
@@ -67,8 +66,7 @@ impl SimViewer {
             canvas: CanvasView::new(gl)?,
             probe: SpectrumView::new(gl)?,
             name: setup.model.name(),
-            size: setup.size,
-            has_init: setup.init.is_some(),
+
             description: setup.description.clone(),
             values: setup.values.clone(),
             has_new_values: false,
@@ -165,7 +163,7 @@ impl SimViewer {
         let Some(status) = &self.status else { return placeholder(ui, ui.max_rect(), "Compiling kernels…") };
         self.pixels_per_point = ui.pixels_per_point();
         let has_chart = self.probe_view.is_some() || status.energy_spectrum.is_some();
-        let layout = SimLayout::new(ui.max_rect(), self.size, &self.panes(), has_chart, self.pixels_per_point);
+        let layout = SimLayout::new(ui.max_rect(), self.setup.size, &self.panes(), has_chart, self.pixels_per_point);
         for &(pane, rect) in &layout.panes {
             let reach = 0.5 / status.spectrum_zoom;
             let (title, detail) = match (pane, self.description.has_steps()) {
@@ -173,7 +171,7 @@ impl SimViewer {
                 (Pane::Field, false) => (self.description.title, String::new()),
                 (Pane::Original, _) => ("Original", String::new()),
                 (Pane::Spectrum, true) => {
-                    ("2-D spectrum", format!("±{:.0} cycles across", reach * self.size[0] as f64))
+                    ("2-D spectrum", format!("±{:.0} cycles across", reach * self.setup.size[0] as f64))
                 }
                 (Pane::Spectrum, false) => ("Spectrum", format!("±{reach} cycles a pixel")),
             };
@@ -182,7 +180,7 @@ impl SimViewer {
         }
         if let (Some(chart), Some(points)) = (layout.chart, &status.energy_spectrum) {
             let room = panes::chart_caption(ui.painter(), chart, "Energy spectrum", "E against k");
-            panes::energy_spectrum(ui.painter(), room, points);
+            chart::energy_spectrum(ui.painter(), room, points);
             name_area(ui, room, "Energy spectrum");
         }
         self.probe_plot = layout.chart.zip(self.probe_view).and_then(|(chart, view)| self.probe_chart(ui, chart, view));
@@ -249,12 +247,12 @@ impl Screen for SimViewer {
     }
 
     fn lay_out(&mut self, ui: &mut Ui, chrome: &mut Chrome<'_>) -> Result<()> {
-        let (before, details) = (self.values.clone(), format!("{} x {}", self.size[0], self.size[1]));
+        let (before, details) = (self.values.clone(), format!("{} x {}", self.setup.size[0], self.setup.size[1]));
         bars::top_bar(ui, chrome.menus, &self.name.clone(), &details, |ui| self.transport(ui));
         let notes = self.status.iter().flat_map(|status| status.blow_up.iter().chain(&status.refusal));
         chrome.status_bar(ui, self.figures(), notes);
         let kernels = self.status.as_ref().map_or(&[][..], |status| &status.kernels);
-        let facts = SimFacts { description: &self.description, kernels, has_init: self.has_init };
+        let facts = SimFacts { description: &self.description, kernels, has_init: self.setup.init.is_some() };
         self.wanted_file = panel::show(ui, &facts, &mut self.values, &mut self.choices);
         CentralPanel::no_frame().show(ui, |ui| self.pictures(ui));
         self.has_new_values |= self.values != before;

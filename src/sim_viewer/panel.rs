@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use egui::{DragValue, Key, RichText, Slider, SliderClamping, TextEdit, Ui};
+use egui::{DragValue, RichText, Slider, SliderClamping, TextEdit, Ui};
 
 use crate::dsp::units::{duration_text, significant};
 use crate::sims::user::KernelReport;
 use crate::sims::{Description, Parameter, ParameterRange, Values};
+use crate::widgets::dialog::is_entered;
 use crate::widgets::rows::{choice, heading, row, section, side_panel};
 use crate::widgets::theme;
 
@@ -120,7 +121,7 @@ fn kernels(ui: &mut Ui, reports: &[KernelReport]) {
         });
         let mut facts = format!(
             "work-groups up to {}\n{} B local, {} B private",
-            report.work_group_size, report.local_bytes, report.private_bytes
+            report.resources.largest_group, report.resources.local_bytes, report.resources.private_bytes
         );
         if let Some(registers) = report.registers {
             facts += &format!("\n{registers} registers, {} B spilled", report.spill_bytes.unwrap_or(0));
@@ -135,6 +136,5 @@ fn open_field(ui: &mut Ui, path: &mut String) -> Option<PathBuf> {
         .add(TextEdit::singleline(path).hint_text("a picture or a .cl file"))
         .accessible_name("File to open")
         .on_hover_text("Type a path and press Enter, or drop a file on the window");
-    (field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) && !path.trim().is_empty())
-        .then(|| path.trim().into())
+    (is_entered(ui, &field) && !path.trim().is_empty()).then(|| path.trim().into())
 }

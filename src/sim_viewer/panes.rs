@@ -6,7 +6,6 @@ use egui::{
     WidgetInfo, pos2, vec2,
 };
 
-pub use super::chart::energy_spectrum;
 use crate::sims::{Pane, Phase, Stroke};
 use crate::widgets::{axes, theme};
 

@@ -1,6 +1,6 @@
 //! A program whose kernels run one work-item for each cell. Their shared code is in `kernels/sims/grid.cl`.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
@@ -14,7 +14,7 @@ use crate::kernel_file;
 pub(super) struct GridProgram {
     pub compute: Compute,
     pub size: [usize; 2],
-    kernels: HashMap<String, Kernel>,
+    kernels: BTreeMap<String, Kernel>,
 }
 
 #[repr(C)]
@@ -41,12 +41,7 @@ impl GridProgram {
         let program = compute.build(
             &source.define("WIDTH", size[0]).define("HEIGHT", size[1]).define("GROUP_WIDTH", compute.group_width()),
         )?;
-        let kernels = program
-            .kernel_names()?
-            .into_iter()
-            .map(|name| Ok((name.clone(), program.kernel(&name)?)))
-            .collect::<Result<_>>()?;
-        Ok(Self { compute: compute.clone(), size, kernels })
+        Ok(Self { compute: compute.clone(), size, kernels: program.kernels()? })
     }
 
     /// Allocates one zeroed value for each cell.

@@ -24,6 +24,6 @@ pub mod user;
 pub use controls::{Description, Parameter, ParameterRange, Values};
 pub use pane::{Pane, Phase, Stroke};
 pub use probe::ProbeAnalysis;
-pub use recipe::{BUILT_IN, BadSetting, Model, Recipe, Setup};
+pub use recipe::{BUILT_IN, Model, Recipe, Setup};
 pub use run::{BlowUp, Canvas, Run};
 pub use simulation::{BuiltIn, FieldLevel, MOST_STEPS_AT_ONCE, OwnSpectrum, Simulation};

@@ -10,6 +10,7 @@ use super::{BuiltIn, Description, Run, Values, image, quantum, ripple, test_card
 use crate::fft::{Compute, LARGEST_LENGTH, Target};
 use crate::formats::npy::ArrayFile;
 use crate::formats::picture::PictureFile;
+use crate::formats::usage::Usage;
 
 /// Kernels number cells with a signed 32-bit integer, and some number their bytes.
 const MOST_CELLS: u64 = 1 << 28;
@@ -18,11 +19,6 @@ const SMALLEST_BUILT_IN_SIDE: usize = 8;
 const SHARED_BYTES_PER_CELL: u64 = 28;
 
 pub static BUILT_IN: [BuiltIn; 3] = [ripple::RIPPLE, quantum::QUANTUM, turbulence::TURBULENCE];
-
-/// A usage error: an option that cannot be met. A file that cannot be used gives other errors.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct BadSetting(pub String);
 
 #[derive(Clone)]
 pub enum Model {
@@ -67,7 +63,7 @@ impl Recipe {
         Self { model, size: None, init: None, settings: Vec::new() }
     }
 
-    /// Checks the recipe and fills in its defaults, reading only the headers of files. Fails with `BadSetting` for a
+    /// Checks the recipe and fills in its defaults, reading only the headers of files. Fails with `Usage` for a
     /// bad option, and otherwise if a file cannot be used or the grid does not fit. Without a `target`, the checks that
     /// depend on the device are skipped.
     pub fn resolve(&self, target: Option<&Target>) -> Result<Setup> {
@@ -76,7 +72,7 @@ impl Recipe {
             let [columns, rows] = array.size;
             ensure!(
                 array.size == [width, height],
-                BadSetting(format!("--size is {width}x{height}, but --init is {columns}x{rows}. Leave --size out"))
+                Usage(format!("--size is {width}x{height}, but --init is {columns}x{rows}. Leave --size out"))
             );
         }
         let given = init.as_ref().map(|array| array.size).or(self.size);
@@ -92,7 +88,7 @@ impl Recipe {
                     return Err(if init.is_some() {
                         anyhow::anyhow!("--init: {fault}")
                     } else {
-                        BadSetting(format!("--size: {fault}")).into()
+                        Usage(format!("--size: {fault}")).into()
                     });
                 }
                 ([width, height], (kind.describe)(width), kind.bytes_per_cell)
@@ -105,7 +101,7 @@ impl Recipe {
                 (given.or(script.size).unwrap_or([[256, 512][on_gpu]; 2]), script.describe(), script.bytes_per_cell())
             }
         };
-        let values = description.resolve(&self.settings, init.is_some()).map_err(BadSetting)?;
+        let values = description.resolve(&self.settings, init.is_some()).map_err(Usage)?;
         let is_too_complex = init.is_some_and(|array| array.is_complex) && !description.is_complex;
         ensure!(
             !is_too_complex,

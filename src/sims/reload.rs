@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
@@ -13,6 +13,7 @@ use super::user::{Compiled, Script};
 use super::{Description, Model, Run, Setup};
 use crate::fft::Compute;
 use crate::formats::npy::ArrayFile;
+use crate::threads::Background;
 
 /// The file's text is polled and compared, which works however an editor saves and on any file system.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(150);
@@ -22,18 +23,15 @@ pub(super) struct Version {
     pub compiled: Compiled,
 }
 
-/// A new version that is being compiled and tried. Dropping it cancels the trial.
+/// A new version that is being compiled and tried. Dropping it cancels the trial, and waits for its end.
 struct PendingReload {
     cancel: Arc<AtomicBool>,
-    thread: Option<JoinHandle<Result<Version>>>,
+    version: Background<Result<Version>>,
 }
 
 impl Drop for PendingReload {
     fn drop(&mut self) {
         self.cancel.store(true, Ordering::Relaxed);
-        if let Some(thread) = self.thread.take() {
-            let _ = thread.join();
-        }
     }
 }
 
@@ -79,9 +77,8 @@ impl Reloader {
             }
             self.seen = text;
         }
-        let mut finished =
-            self.pending.take_if(|pending| pending.thread.as_ref().is_some_and(JoinHandle::is_finished))?;
-        Some(finished.thread.take()?.join().unwrap_or_else(|_| Err(anyhow!("the reload crashed"))))
+        let finished = self.pending.take_if(|pending| pending.version.is_finished())?;
+        Some(finished.version.take().unwrap_or_else(|| Err(anyhow!("the reload crashed"))))
     }
 
     fn begin(&self, run: &Run, text: String) -> PendingReload {
@@ -90,7 +87,7 @@ impl Reloader {
             (self.path.clone(), self.init.clone(), run.compute.clone(), run.size);
         let (old, values, cancelled) = (run.description.clone(), run.values().clone(), cancel.clone());
         let clock = run.clock();
-        let thread = thread::spawn(move || {
+        let version = Background::start(Arc::new(|| ()), move || {
             // The run has its own copy of `--init`, so a later change to that file is no reason to refuse.
             let init = init.filter(|path| ArrayFile::open(path).is_ok_and(|array| array.size == size));
             let script = Script::parse(&path, text)?;
@@ -102,6 +99,6 @@ impl Reloader {
             compiled.reports = reports;
             Ok(Version { description: setup.description, compiled })
         });
-        PendingReload { cancel, thread: Some(thread) }
+        PendingReload { cancel, version }
     }
 }

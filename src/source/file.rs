@@ -1,13 +1,15 @@
 //! Samples in a regular file, read straight into the caller's block.
 
 use std::fs::File;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{io, thread};
 
+use parking_lot::Mutex;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::bytes::{Bytes, Filled};
+use crate::formats::recording::DataPiece;
 
 /// The bytes that a thread reads at a time. It is small, so that the threads finish a block together.
 const SHARE_BYTES: usize = 256 << 10;
@@ -25,13 +27,25 @@ static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
 pub(super) struct FileBytes {
     pub file: Arc<File>,
     pub data_start: u64,
+    /// Where the samples lie in pieces, with a header before each. Sorted by offset.
+    pub pieces: Arc<[DataPiece]>,
 }
 
 impl Bytes for FileBytes {
     fn read(&mut self, offset: u64, buffer: &mut [u8], _: usize, _: Option<Duration>) -> io::Result<Filled> {
-        let bytes = fill_in_parallel(self.data_start + offset, buffer, |offset, buffer: &mut [u8]| {
-            read_at(&self.file, offset, buffer)
-        })?;
+        let mut bytes = 0;
+        while bytes < buffer.len() {
+            let at = offset + bytes as u64;
+            let next = self.pieces.partition_point(|piece| piece.offset <= at);
+            let start = self.data_start + at + self.pieces[..next].last().map_or(0, |piece| piece.skipped);
+            let left = self.pieces.get(next).map_or(u64::MAX, |piece| piece.offset - at);
+            let end = bytes + left.min((buffer.len() - bytes) as u64) as usize;
+            bytes +=
+                fill_in_parallel(start, &mut buffer[bytes..end], |at, part: &mut [u8]| read_at(&self.file, at, part))?;
+            if bytes < end {
+                break;
+            }
+        }
         Ok(Filled { bytes, ended: bytes < buffer.len() })
     }
 }
@@ -67,7 +81,7 @@ fn fill_in_shares(
 ) -> io::Result<usize> {
     let mut counts: Vec<_> = buffer.chunks(share_bytes).map(|_| Ok(0)).collect();
     let shares = Mutex::new((offset..).step_by(share_bytes).zip(buffer.chunks_mut(share_bytes)).zip(&mut counts));
-    let next_share = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let next_share = || shares.lock().next();
     let work = || {
         while let Some(((offset, share), count)) = next_share() {
             *count = fill(offset, share, read_at);

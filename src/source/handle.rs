@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
 
 use super::bytes::Bytes;
 use super::live::Remote;
@@ -179,6 +180,6 @@ impl Handle {
 
     /// The state of the running recording, or else of the last one.
     pub fn recording(&self) -> Recording {
-        self.recording.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.recording.lock().clone()
     }
 }

@@ -2,9 +2,11 @@
 //! behind the analysis is.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::bytes::{Bytes, Filled};
 use super::cut::Cut;
@@ -36,17 +38,13 @@ struct IntakeReport {
     ending: Option<io::Result<usize>>,
 }
 
-fn lock(report: &Mutex<IntakeReport>) -> MutexGuard<'_, IntakeReport> {
-    report.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Intake {
     pub fn start(pipe: Pipe, ring: RingBuffer, segment: Segment, cut: Cut, stop_signal: StopSignal) -> Self {
         let intake = Self { ring: ring.clone(), report: Arc::default() };
         let mut run = PipeThread { pipe, ring, segment, stop_signal, report: intake.report.clone() };
         thread::spawn(move || {
             let ending = run.take(cut);
-            lock(&run.report).ending = Some(ending);
+            run.report.lock().ending = Some(ending);
             run.ring.close();
         });
         intake
@@ -60,12 +58,12 @@ impl Bytes for Intake {
         let filled = self.ring.read(offset, buffer, stride, timeout)?;
         let next = first + (filled.bytes / stride) as u64;
         self.ring.reserve(next..next);
-        let spare = if filled.ended { lock(&self.report).ending.take().transpose()? } else { None };
+        let spare = if filled.ended { self.report.lock().ending.take().transpose()? } else { None };
         Ok(Filled { bytes: filled.bytes + spare.unwrap_or(0), ..filled })
     }
 
     fn take_warning(&mut self) -> Option<&'static str> {
-        lock(&self.report).warning.take()
+        self.report.lock().warning.take()
     }
 }
 
@@ -94,7 +92,7 @@ impl PipeThread {
             let buffer = &mut block[..(end - position).min((BLOCK_BYTES / stride).max(1) as u64) as usize * stride];
             let filled = Bytes::read(&mut self.pipe, position * stride as u64, buffer, stride, Some(Duration::ZERO))?;
             if let Some(warning) = self.pipe.take_warning() {
-                lock(&self.report).warning = Some(warning);
+                self.report.lock().warning = Some(warning);
             }
             let samples = filled.bytes / stride;
             self.ring.append(position, &buffer[..samples * stride], &self.segment);

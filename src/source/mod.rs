@@ -12,7 +12,7 @@ mod cut;
 mod decoded;
 mod demo;
 mod describe;
-mod extents;
+
 mod file;
 mod handle;
 mod info;

@@ -1,5 +1,7 @@
 //! The options for opening a source, and the errors that blame them.
 
+use std::fmt;
+
 use super::stages::StageGains;
 use crate::dsp::sample::SampleFormat;
 
@@ -50,28 +52,19 @@ pub struct RadioSettings {
 pub struct UnknownType;
 
 /// The input of an RTL-SDR's ADC that is sampled directly, with the tuner left out. The numbers are librtlsdr's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Branch {
     I = 1,
     Q = 2,
-}
-
-impl Branch {
-    pub const ALL: [Self; 2] = [Self::I, Self::Q];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::I => "i",
-            Self::Q => "q",
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|branch| branch.name().eq_ignore_ascii_case(name))
-    }
 }
 
 /// An option that does not fit this source. It is reported as bad usage.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BadOption(pub(super) String);
+
+impl fmt::Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self:?}")
+    }
+}

@@ -6,13 +6,13 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::Receiver;
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::DateTime;
+use parking_lot::Mutex;
 
 use super::Segment;
 use super::segments::time_before_now;
@@ -20,6 +20,7 @@ use crate::dsp::sample::SampleFormat;
 use crate::formats::lock::WriteLock;
 use crate::formats::output::Output;
 use crate::formats::sigmf::{Capture, DATA, Document, META, with_ending};
+use crate::threads::Service;
 
 /// The most bytes that may wait for the disk. Beyond it samples are lost, and the recording marks the gap.
 const BACKLOG_BYTES: usize = 256 << 20;
@@ -44,118 +45,101 @@ struct RecordedPiece {
 
 /// Dropping it waits until everything is on disk.
 pub(super) struct Recorder {
-    pieces: Option<Sender<RecordedPiece>>,
-    backlog: Arc<AtomicUsize>,
-    is_discarded: Arc<AtomicBool>,
+    thread: Service<RecordedPiece, (), ()>,
+    shared: Arc<SharedRecording>,
     stride: usize,
-    state: Arc<Mutex<Recording>>,
-    thread: Option<JoinHandle<()>>,
 }
 
-fn update(state: &Mutex<Recording>, change: impl FnOnce(&mut Recording)) {
-    change(&mut state.lock().unwrap_or_else(PoisonError::into_inner));
+/// What a recorder and its thread both use.
+#[derive(Default)]
+struct SharedRecording {
+    backlog: AtomicUsize,
+    is_discarded: AtomicBool,
+    state: Arc<Mutex<Recording>>,
+}
+
+impl SharedRecording {
+    fn write_all(&self, inbox: &Receiver<RecordedPiece>, files: &mut RecordingFiles) -> Result<()> {
+        let first_name = files.meta.with_extension("");
+        while let Ok(first) = inbox.recv() {
+            // Waiting pieces share one metadata update, or a stream full of gaps would fall ever further behind.
+            let waiting: Vec<_> = [first].into_iter().chain(inbox.try_iter()).collect();
+            for pieces in waiting.chunk_by(|a, b| a.segment.rate == b.segment.rate) {
+                if pieces[0].segment.rate != files.rate {
+                    // A SigMF recording has one rate.
+                    files.data.sync_all()?;
+                    *files = RecordingFiles::create(free_name(&first_name), files.format, pieces[0].segment.rate)?;
+                    self.state.lock().path = files.meta.clone();
+                }
+                files.describe(pieces)?;
+                for piece in pieces {
+                    files.write(&piece.bytes)?;
+                    self.backlog.fetch_sub(piece.bytes.len(), Ordering::Relaxed);
+                    self.state.lock().bytes += piece.bytes.len() as u64;
+                }
+            }
+        }
+        if self.is_discarded.load(Ordering::Relaxed) {
+            files.data.set_len(0)?;
+        }
+        Ok(files.data.sync_all()?)
+    }
 }
 
 impl Recorder {
     pub fn start(path: &Path, format: SampleFormat, rate: Option<f64>, state: Arc<Mutex<Recording>>) -> Result<Self> {
         let mut files = RecordingFiles::create(with_ending(path, META), format, rate)?;
-        update(&state, |state| {
-            *state = Recording { path: files.meta.clone(), is_running: true, ..Recording::default() }
+        *state.lock() = Recording { path: files.meta.clone(), is_running: true, ..Recording::default() };
+        let shared = Arc::new(SharedRecording { state, ..SharedRecording::default() });
+        let writer = shared.clone();
+        let thread = Service::without_reports(move |inbox| {
+            let outcome = writer.write_all(inbox, &mut files);
+            let mut state = writer.state.lock();
+            state.is_running = false;
+            if let Err(error) = outcome {
+                let path = state.path.display();
+                state.fault = Some(format!("recording stopped: {error:#}. What came before is in {path}"));
+            }
         });
-        let ((pieces, inbox), backlog) = (mpsc::channel::<RecordedPiece>(), Arc::new(AtomicUsize::new(0)));
-        let (shared_backlog, shared_state, first_name) =
-            (backlog.clone(), state.clone(), files.meta.with_extension(""));
-        let is_discarded = Arc::new(AtomicBool::new(false));
-        let is_unwanted = is_discarded.clone();
-        let thread = thread::spawn(move || {
-            let mut write_all = || -> Result<()> {
-                while let Ok(first) = inbox.recv() {
-                    // Waiting pieces share one metadata update, or a stream full of gaps would fall ever further
-                    // behind.
-                    let waiting: Vec<_> = [first].into_iter().chain(inbox.try_iter()).collect();
-                    for pieces in waiting.chunk_by(|a, b| a.segment.rate == b.segment.rate) {
-                        if pieces[0].segment.rate != files.rate {
-                            // A SigMF recording has one rate.
-                            files.data.sync_all()?;
-                            files = RecordingFiles::create(free_name(&first_name), format, pieces[0].segment.rate)?;
-                            update(&shared_state, |state| state.path = files.meta.clone());
-                        }
-                        files.describe(pieces)?;
-                        for piece in pieces {
-                            files.write(&piece.bytes)?;
-                            shared_backlog.fetch_sub(piece.bytes.len(), Ordering::Relaxed);
-                            update(&shared_state, |state| state.bytes += piece.bytes.len() as u64);
-                        }
-                    }
-                }
-                if is_unwanted.load(Ordering::Relaxed) {
-                    files.data.set_len(0)?;
-                }
-                Ok(files.data.sync_all()?)
-            };
-            let outcome = write_all();
-            update(&shared_state, |state| {
-                state.is_running = false;
-                if let Err(error) = outcome {
-                    let path = state.path.display();
-                    state.fault = Some(format!("recording stopped: {error:#}. What came before is in {path}"));
-                }
-            });
-        });
-        Ok(Self {
-            pieces: Some(pieces),
-            backlog,
-            is_discarded,
-            stride: format.stride_bytes(),
-            state,
-            thread: Some(thread),
-        })
+        Ok(Self { thread, shared, stride: format.stride_bytes() })
     }
 
     pub fn is_taking(&self) -> bool {
-        self.pieces.is_some() && self.thread.as_ref().is_some_and(|thread| !thread.is_finished())
+        self.thread.is_open() && !self.thread.has_ended()
     }
 
     pub fn is_behind(&self) -> bool {
-        self.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES && self.is_taking()
+        self.shared.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES && self.is_taking()
     }
 
     /// Like `take`, but drops the samples if the disk is behind. It is for a source that cannot wait.
     pub fn offer(&self, start: u64, bytes: &[u8], segment: &Segment) {
         if self.is_behind() {
             let fault = || "the disk is too slow, so the recording has gaps".into();
-            return update(&self.state, |state| _ = state.fault.get_or_insert_with(fault));
+            self.shared.state.lock().fault.get_or_insert_with(fault);
+            return;
         }
         self.take(start, bytes, segment);
     }
 
     pub fn take(&self, start: u64, bytes: &[u8], segment: &Segment) {
-        let Some(pieces) = &self.pieces else { return };
+        if !self.thread.is_open() {
+            return;
+        }
         let time = time_before_now((bytes.len() / self.stride) as u64, segment.rate);
-        let piece = RecordedPiece { start, bytes: bytes.to_vec(), segment: *segment, time };
-        self.backlog.fetch_add(bytes.len(), Ordering::Relaxed);
-        // A writer that has failed has already said so.
-        let _ = pieces.send(piece);
+        self.shared.backlog.fetch_add(bytes.len(), Ordering::Relaxed);
+        self.thread.send(RecordedPiece { start, bytes: bytes.to_vec(), segment: *segment, time });
     }
 
     /// Accepts no more samples, and goes on writing those that it has.
     pub fn stop(&mut self) {
-        self.pieces = None;
+        self.thread.close();
     }
 
     /// Stops, and removes its files, unless it had been stopped already.
     pub fn discard(&mut self) {
-        self.is_discarded.fetch_or(self.pieces.is_some(), Ordering::Relaxed);
+        self.shared.is_discarded.fetch_or(self.thread.is_open(), Ordering::Relaxed);
         self.stop();
-    }
-}
-
-impl Drop for Recorder {
-    fn drop(&mut self) {
-        self.stop();
-        if let Some(thread) = self.thread.take() {
-            let _ = thread.join();
-        }
     }
 }
 

@@ -4,8 +4,10 @@
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Segment;
 use super::bytes::{Bytes, Filled};
@@ -78,7 +80,7 @@ impl RingBuffer {
     }
 
     fn state(&self) -> MutexGuard<'_, RingState> {
-        self.shared.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.0.lock()
     }
 
     /// Adds whole samples, the first of which is number `start`. A recorder gets them before any can be dropped.
@@ -162,7 +164,7 @@ impl RingBuffer {
             let recorder = state.recorder.as_ref().filter(|recorder| recorder.is_taking());
             ahead as usize * self.stride >= most_ahead(recorder.is_some()) || recorder.is_some_and(Recorder::is_behind)
         };
-        !self.shared.1.wait_timeout_while(self.state(), timeout, is_full).is_ok_and(|(_, wait)| wait.timed_out())
+        !self.shared.1.wait_while_for(&mut self.state(), is_full, timeout).timed_out()
     }
 
     pub fn stride(&self) -> usize {
@@ -182,7 +184,7 @@ impl RingBuffer {
     }
 
     pub fn wait_for_start(&self) {
-        drop(self.shared.1.wait_while(self.state(), |state| !state.has_started && !state.is_closed));
+        self.shared.1.wait_while(&mut self.state(), |state| !state.has_started && !state.is_closed);
     }
 
     pub fn close(&self) {
@@ -285,8 +287,8 @@ impl Bytes for RingBuffer {
         let first = offset / stride as u64;
         let end = first + (buffer.len() / stride) as u64;
         let is_short = |state: &mut RingState| state.end < end && !state.is_closed;
-        let waited = self.shared.1.wait_timeout_while(self.state(), timeout.unwrap_or(Duration::MAX), is_short);
-        let state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        let mut state = self.state();
+        self.shared.1.wait_while_for(&mut state, is_short, timeout.unwrap_or(Duration::MAX));
         let ended = state.is_closed && state.end <= first && state.losses.is_empty() && !buffer.is_empty();
         if let Some(reason) = state.failure.as_deref().filter(|_| ended) {
             return Err(io::Error::other(reason));
@@ -311,24 +313,12 @@ impl Bytes for RingBuffer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::{Gain, Transition};
-
-    const SEGMENT: Segment = Segment {
-        start: 0,
-        gap: 0,
-        transition: Transition::Smooth,
-        center: None,
-        rate: None,
-        gain: Gain::Unknown,
-        time: None,
-        time_offset: 0.0,
-    };
 
     #[test]
     fn what_a_pipe_has_read_ahead_is_kept_beside_a_whole_past() {
         let (ring, block) = (RingBuffer::new(1, 2 * BLOCK_BYTES, 0), BLOCK_BYTES as u64);
         ring.reserve(3 * block..3 * block);
-        (0..9).for_each(|index| ring.append(index * block, &[0; BLOCK_BYTES], &SEGMENT));
+        (0..9).for_each(|index| ring.append(index * block, &[0; BLOCK_BYTES], &Segment::default()));
         assert_eq!((ring.extent(), ring.count_from(3 * block)), (block..3 * block, 6 * block));
     }
 }

@@ -1,11 +1,12 @@
 //! Segments: the stretches of a source that have no gap and no retune within them.
 
 use std::ops::Range;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::Arc;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::RwLock;
 
 use super::Info;
 use crate::formats::sigmf::Capture;
@@ -19,9 +20,10 @@ const LONGEST_SLIP: f64 = 1.0;
 pub(super) const FEWEST_KEPT: usize = 50_000;
 
 /// How a segment joins the one before it. Each variant includes the effects of the earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub enum Transition {
     /// The samples are continuous, and only their time is corrected.
+    #[default]
     Smooth,
     /// Samples are missing, so no FFT frame may span it.
     Gap,
@@ -30,9 +32,10 @@ pub enum Transition {
 }
 
 /// A receiver's gain, on which a calibration depends.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Default)]
 pub enum Gain {
     /// The source is no radio, so Wavefall neither sets a gain nor sees one.
+    #[default]
     Unknown,
     Automatic,
     /// In dB.
@@ -50,7 +53,7 @@ impl Gain {
 }
 
 /// A stretch of a source with no gap and no retune in it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Default)]
 pub struct Segment {
     pub start: u64,
     /// How many sample numbers were skipped just before `start`, for the time in which nothing arrived.
@@ -67,16 +70,7 @@ pub struct Segment {
 
 impl Segment {
     pub(super) fn opening(info: &Info) -> Self {
-        Self {
-            start: 0,
-            gap: 0,
-            transition: Transition::Smooth,
-            center: info.center,
-            rate: info.rate,
-            gain: Gain::Unknown,
-            time: info.start_time,
-            time_offset: 0.0,
-        }
+        Self { center: info.center, rate: info.rate, time: info.start_time, ..Self::default() }
     }
 
     /// The seconds from the source's first sample to `sample` of this segment. With no rate, the result is in samples.
@@ -166,27 +160,16 @@ impl Segments {
             if transition != Transition::Smooth || !keeps_time {
                 let empty = segments.pop_if(|last| last.start == capture.start);
                 let transition = empty.map_or(transition, |empty| transition.max(empty.transition));
-                segments.push(Segment {
-                    start: capture.start,
-                    gap: 0,
-                    transition,
-                    center,
-                    rate,
-                    gain: Gain::Unknown,
-                    time: capture.time,
-                    time_offset: last.time_offset_after(capture.start, rate),
-                });
+                let (start, time, time_offset) =
+                    (capture.start, capture.time, last.time_offset_after(capture.start, rate));
+                segments.push(Segment { start, transition, center, rate, time, time_offset, ..Segment::default() });
             }
         }
         Self(Arc::new(RwLock::new(segments)))
     }
 
-    fn list(&self) -> RwLockReadGuard<'_, Vec<Segment>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn push(&self, segment: Segment) {
-        let mut list = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut list = self.0.write();
         if list.len() >= 2 * FEWEST_KEPT {
             list.drain(..FEWEST_KEPT);
         }
@@ -202,18 +185,18 @@ impl Segments {
 
     /// The last segment that starts at or before `sample`.
     pub fn at(&self, sample: u64) -> Segment {
-        let list = self.list();
+        let list = self.0.read();
         list[list.partition_point(|segment| segment.start <= sample).saturating_sub(1)]
     }
 
     pub fn after(&self, segment: &Segment) -> Option<Segment> {
-        let list = self.list();
+        let list = self.0.read();
         list.get(list.partition_point(|other| other.start <= segment.start)).copied()
     }
 
     /// The segments that hold any of `samples`. There is always at least one.
     pub fn during(&self, samples: Range<u64>) -> Vec<Segment> {
-        let list = self.list();
+        let list = self.0.read();
         let first = list.partition_point(|segment| segment.start <= samples.start).saturating_sub(1);
         list[first..list.partition_point(|segment| segment.start < samples.end).max(first + 1)].to_vec()
     }

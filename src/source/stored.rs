@@ -11,7 +11,7 @@ use super::annotations::Template;
 use super::bytes::Bytes;
 use super::coordinates::Coordinates;
 use super::decoded::Decoded;
-use super::extents::Extents;
+
 use super::file::FileBytes;
 use super::handle::SampleStore;
 use super::{Annotations, Info, Segments};
@@ -77,27 +77,19 @@ impl Stored {
     /// How to read the samples, and how many bytes of them there are.
     pub fn store(&self, stride: u64) -> (SampleStore, u64) {
         let (path, data_start, length) = (self.path.clone(), self.data.start, self.data.end - self.data.start);
-        let (pieces, bytes) = match &self.storage {
+        let (copy, (pieces, bytes)) = match &self.storage {
             &Storage::Compressed(survey) => {
                 let open =
                     move || -> Result<Box<dyn Bytes>> { Ok(Box::new(Decoded::new(Decoder::open(&path, survey)?))) };
                 return (SampleStore::Seekable(Arc::new(open)), length);
             }
-            Storage::Converted(file) => {
-                let file = file.clone();
-                return (
-                    SampleStore::Seekable(Arc::new(move || Ok(Box::new(FileBytes { file: file.clone(), data_start })))),
-                    length,
-                );
-            }
-            Storage::InPieces(pieces) => (pieces.clone(), length),
-            Storage::InPlace => self.between_headers(stride),
+            Storage::Converted(copy) => (Some(copy.clone()), (Arc::default(), length)),
+            Storage::InPieces(pieces) => (None, (pieces.clone(), length)),
+            Storage::InPlace => (None, self.between_headers(stride)),
         };
         let open = move || -> Result<Box<dyn Bytes>> {
-            Ok(Box::new(Extents {
-                file: FileBytes { file: File::open(&path)?.into(), data_start },
-                pieces: pieces.clone(),
-            }))
+            let file = copy.clone().map_or_else(|| File::open(&path).map(Arc::new), Ok)?;
+            Ok(Box::new(FileBytes { file, data_start, pieces: pieces.clone() }))
         };
         (SampleStore::Seekable(Arc::new(open)), bytes)
     }

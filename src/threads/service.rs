@@ -36,7 +36,23 @@ impl<Command: Send + 'static, Report: Send + 'static, Outcome: Send + 'static> S
     }
 }
 
+impl<Command: Send + 'static> Service<Command, (), ()> {
+    pub fn without_reports(work: impl FnOnce(&Receiver<Command>) + Send + 'static) -> Self {
+        Self::start(
+            || {},
+            |inbox, _, _| {
+                work(inbox);
+                Ok(())
+            },
+        )
+    }
+}
+
 impl<Command, Report, Outcome> Service<Command, Report, Outcome> {
+    pub fn is_open(&self) -> bool {
+        self.commands.is_some()
+    }
+
     pub fn send(&self, command: Command) {
         if let Some(commands) = &self.commands {
             // A thread that has stopped has already reported that.

@@ -1,38 +1,31 @@
 //! Help > Diagnostics: the doctor's report, in the viewer.
 
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
-
 use egui::Ui;
 
 use super::help::{self, DiagnosticsAction};
 use crate::doctor;
-use crate::threads::Waker;
+use crate::threads::{Background, Waker};
 
 #[derive(Default)]
 pub(super) struct Diagnostics {
     is_open: bool,
     report: Option<String>,
-    coming: Option<Receiver<String>>,
+    coming: Option<Background<String>>,
 }
 
 impl Diagnostics {
     pub fn open(&mut self, wake: &Waker) {
         self.is_open = true;
         if self.report.is_none() && self.coming.is_none() {
-            let ((sender, coming), wake) = (mpsc::channel(), wake.clone());
             // Only its children call a driver, so the window need not wait for this thread at exit.
-            thread::spawn(move || {
-                let _ = sender
-                    .send(doctor::report_text().unwrap_or_else(|error| format!("The doctor could not run: {error:#}")));
-                wake();
-            });
-            self.coming = Some(coming);
+            self.coming = Some(Background::detached(wake.clone(), || {
+                doctor::report_text().unwrap_or_else(|error| format!("The doctor could not run: {error:#}"))
+            }));
         }
     }
 
     pub fn show(&mut self, ui: &Ui, wake: &Waker) {
-        if let Some(report) = self.coming.as_ref().and_then(|coming| coming.try_recv().ok()) {
+        if let Some(report) = self.coming.as_ref().and_then(Background::take) {
             (self.report, self.coming) = (Some(report), None);
         }
         if self.is_open {

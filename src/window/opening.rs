@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::formats::input::ends_in;
 use crate::settings::{OpenRequest, Preferences, ViewerSettings};
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
@@ -65,8 +66,4 @@ impl Opening {
             Model::Image(Some(path.into()))
         }))
     }
-}
-
-pub(super) fn ends_in(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }

@@ -1,6 +1,7 @@
 //! Whether a pairing shares at all, and what its driver claims.
 
 use super::{Outcome, Passed, Stop, passed};
+use crate::doctor::rig::Rig;
 use crate::doctor::session::CheckContext;
 use crate::gpu::Error;
 use crate::gpu::interop::drives_gl;
@@ -38,7 +39,7 @@ pub fn shared(session: &mut CheckContext) -> Outcome {
         return Err(Stop::Unsupported("the device lacks images or a compiler".into()));
     }
     let probe = Probe::open(&session.gl()?, &session.device).map_err(does_not_share)?;
-    let rig = session.adopt(probe);
+    let rig = session.rig.insert(Rig { probe });
     let texture = rig.flat_texture([64, 64])?;
     rig.probe.share(&texture).map_err(does_not_share)?;
     passed("a shared context and a first texture were made")

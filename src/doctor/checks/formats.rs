@@ -5,11 +5,6 @@ use super::{Outcome, Stop, passed, pixels};
 use crate::doctor::session::CheckContext;
 use crate::gpu::interop::probe::{Access, ObjectKind, TexelFormat};
 
-pub const DEPTHS: [TexelFormat; 4] = {
-    let ([short, float], [packed, wide]) = (TexelFormat::DEPTHS, TexelFormat::DEPTH_STENCILS);
-    [short, float, packed, wide]
-};
-
 /// Stops unless the device claims the extension that brings such objects, if one does.
 pub fn check_claimed(session: &CheckContext, kind: ObjectKind, format: TexelFormat) -> Result<(), Stop> {
     let extensions = [(kind.is_multisample(), "cl_khr_gl_msaa_sharing"), (format.is_depth(), "cl_khr_gl_depth_images")];
@@ -31,10 +26,6 @@ pub fn is_required(kind: ObjectKind, format: TexelFormat) -> bool {
 /// Tries `kind` in the formats that every two-dimensional texture must have.
 pub fn colour(session: &mut CheckContext, kind: ObjectKind) -> Outcome {
     each(session, kind, &TexelFormat::all().filter(|format| format.is_required()).collect::<Vec<_>>())
-}
-
-pub fn depth(session: &mut CheckContext, kind: ObjectKind) -> Outcome {
-    each(session, kind, &DEPTHS)
 }
 
 /// Tries each format, and is unsupported only if all are. On a cube map, each format uses the next face.

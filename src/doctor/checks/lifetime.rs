@@ -64,6 +64,7 @@ fn usage(gl: &Gl) -> [Option<i64>; 3] {
     [
         memory_stats::memory_stats().map(|stats| stats.physical_mem as i64),
         gl.free_video_bytes().map(|free| -(free as i64)),
+        // No call counts open files, but Linux lists them.
         std::fs::read_dir("/proc/self/fd").ok().map(|files| files.count() as i64),
     ]
 }

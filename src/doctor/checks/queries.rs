@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::formats::{DEPTHS, check_claimed, is_required};
+use super::formats::{check_claimed, is_required};
 use super::objects::{MIP_LEVEL, make};
 use super::{Outcome, Stop, passed, pixels};
 use crate::doctor::rig::{Rig, prime};
@@ -68,11 +68,11 @@ pub fn colour_images(session: &mut CheckContext) -> Outcome {
 }
 
 pub fn depth_images(session: &mut CheckContext) -> Outcome {
-    question(session, &[ObjectKind::Texture2d, ObjectKind::Array], &DEPTHS, every_query)
+    question(session, &[ObjectKind::Texture2d, ObjectKind::Array], &TexelFormat::DEPTHS, every_query)
 }
 
 pub fn multisample_images(session: &mut CheckContext) -> Outcome {
-    let formats = [&[TexelFormat::RGBA8], &DEPTHS[..]].concat();
+    let formats = [&[TexelFormat::RGBA8], &TexelFormat::DEPTHS[..]].concat();
     question(session, &[ObjectKind::Multisample, ObjectKind::MultisampleArray], &formats, every_query)
 }
 

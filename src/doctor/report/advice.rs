@@ -147,35 +147,17 @@ fn maker(name: &str) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::doctor::report::{CheckResult, DeviceInfo};
+    use crate::doctor::report::DeviceInfo;
 
     /// The advice for one device that does not share under EGL.
     fn advice(kind: &str, name: &str, renderer: &str) -> String {
         let device = DeviceInfo { kind: kind.into(), name: name.into(), ..DeviceInfo::default() };
         let gl = Some(GlInfo { renderer: renderer.into(), ..GlInfo::default() });
         let report = Report {
-            schema_version: 1,
-            wavefall_version: String::new(),
-            system: String::new(),
-            date: None,
-            os: None,
-            kernel: None,
-            seconds: 0.0,
-            interrupted: false,
-            platforms: CheckResult::new("context/platforms", Verdict::Pass, ""),
             devices: vec![device.clone()],
             empty_platforms: vec!["rusticl".into()],
-            pairings: vec![Pairing {
-                device,
-                binding: Binding::Egl,
-                gl,
-                shares: false,
-                obstacle: None,
-                checks: Vec::new(),
-                unfinished: None,
-            }],
-            advice: Vec::new(),
-            changes: None,
+            pairings: vec![Pairing { gl, ..Pairing::new(device, Binding::Egl) }],
+            ..Report::default()
         };
         advise(&report, None, true).join("\n")
     }

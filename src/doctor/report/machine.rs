@@ -99,12 +99,6 @@ impl DeviceInfo {
     }
 }
 
-impl fmt::Display for DeviceInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
-    }
-}
-
 impl Pci {
     /// `cards` has a folder for each address. In a container or a guest, another vendor's card may be at this one.
     fn read(cards: &Path, address: String, vendor_id: Option<&str>) -> Self {
@@ -167,11 +161,12 @@ pub fn operating_system() -> Option<String> {
 }
 
 pub fn kernel() -> Option<String> {
-    match std::env::consts::OS {
-        "linux" => read_line(Path::new("/proc/sys/kernel/osrelease")).map(|release| format!("Linux {release}")),
-        "windows" => output_of("cmd", &["/d", "/c", "ver"]),
-        _ => output_of("uname", &["-sr"]),
-    }
+    #[cfg(unix)]
+    return nix::sys::utsname::uname()
+        .ok()
+        .map(|names| format!("{} {}", names.sysname().display(), names.release().display()));
+    #[cfg(windows)]
+    output_of("cmd", &["/d", "/c", "ver"])
 }
 
 fn read_line(path: &Path) -> Option<String> {
@@ -207,5 +202,11 @@ mod tests {
         let read = |vendor| Pci::read(cards, only_card_of(cards, "0x8086").unwrap(), Some(vendor)).to_string();
         assert_eq!(read("0x8086"), "PCI 0000:00:02.0 [8086:46a6], kernel driver i915");
         assert_eq!(read("0x10de"), "PCI 0000:00:02.0");
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
     }
 }

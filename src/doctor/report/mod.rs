@@ -22,7 +22,7 @@ pub const SCHEMA_VERSION: u32 = 1;
 /// The status that shells give to Ctrl+C.
 const INTERRUPTED: u8 = 130;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, Default)]
 pub struct Report {
     pub schema_version: u32,
     pub wavefall_version: String,
@@ -62,9 +62,10 @@ pub struct Pairing {
 }
 
 /// The variants are ordered from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Default)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
+    #[default]
     Pass,
     Skipped,
     Unsupported,
@@ -73,7 +74,7 @@ pub enum Verdict {
     Fail,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, Default)]
 pub struct CheckResult {
     pub name: String,
     pub verdict: Verdict,
@@ -171,6 +172,10 @@ fn count<'a>(checks: impl IntoIterator<Item = &'a CheckResult>, verdict: Verdict
 }
 
 impl Pairing {
+    pub(super) fn new(device: DeviceInfo, binding: Binding) -> Self {
+        Self { device, binding, gl: None, shares: false, obstacle: None, checks: Vec::new(), unfinished: None }
+    }
+
     pub(super) fn title(&self) -> String {
         format!("{} under {}", self.device.name, self.binding_name())
     }
@@ -182,21 +187,8 @@ impl Pairing {
 
 impl CheckResult {
     pub(super) fn new(name: &str, verdict: Verdict, detail: impl Into<String>) -> Self {
-        Self {
-            name: name.to_owned(),
-            verdict,
-            detail: detail.into(),
-            seconds: 0.0,
-            runs: 1,
-            failures: (verdict == Verdict::Fail).into(),
-            note: None,
-            timing: None,
-            texel: None,
-            artifacts: Vec::new(),
-            death: None,
-            stderr: String::new(),
-            rerun: None,
-        }
+        let failures = (verdict == Verdict::Fail).into();
+        Self { name: name.to_owned(), verdict, detail: detail.into(), runs: 1, failures, ..Self::default() }
     }
 
     pub(super) fn died(name: &str, death: Death) -> Self {

@@ -21,7 +21,7 @@ pub(super) const WIDEST_NULL: f64 = 3.0;
 const MOST_SKIPPED: i64 = 2;
 const FREE: u32 = u32::MAX;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Cluster {
     pub peak_bin: f64,
     pub peak: f32,

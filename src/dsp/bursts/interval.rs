@@ -6,6 +6,12 @@ pub(super) struct Interval {
     pub high: f64,
 }
 
+impl Default for Interval {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 impl Interval {
     pub const EMPTY: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
 

@@ -8,7 +8,7 @@ use crate::dsp::axis::{Band, Bins};
 pub(super) const SPLATTER_RATIO: f32 = 10.0;
 
 /// The main part of a transmission, without its splatter.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct MainPart {
     pub power: f32,
     /// The bins that hold most of its power.
@@ -27,7 +27,7 @@ impl MainPart {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct TrackSet {
     /// These three give the extent of the frames and the bins that were over the threshold.
     pub first_sample: u64,
@@ -45,17 +45,6 @@ pub(super) struct TrackSet {
 }
 
 impl TrackSet {
-    const EMPTY: Self = Self {
-        first_sample: u64::MAX,
-        end_sample: 0,
-        over: Interval::EMPTY,
-        peak: 0.0,
-        max_power: 0.0,
-        main: MainPart { power: 0.0, core: Interval::EMPTY, on: Interval::EMPTY },
-        is_established: false,
-        tones: Interval::EMPTY,
-    };
-
     pub fn with(&self, other: &Self) -> Self {
         Self {
             first_sample: self.first_sample.min(other.first_sample),
@@ -105,7 +94,8 @@ impl TrackSets {
     /// Makes a set with one member, and returns the member. It stays open at least until `release` is called.
     pub fn make_set(&mut self) -> usize {
         let member = self.free.pop().unwrap_or(self.nodes.len());
-        let node = Node { parent: member, holders: 1, rank: 0, steady: Interval::EMPTY, set: TrackSet::EMPTY };
+        let set = TrackSet { first_sample: u64::MAX, ..TrackSet::default() };
+        let node = Node { parent: member, holders: 1, rank: 0, steady: Interval::EMPTY, set };
         match self.nodes.get_mut(member) {
             Some(old) => *old = node,
             None => self.nodes.push(node),

@@ -21,6 +21,7 @@ struct Before {
 }
 
 /// Times are the first samples of frames, and frequencies are in bins.
+#[derive(Default)]
 pub(super) struct Track {
     /// Its node in `TrackSets`.
     pub member: usize,
@@ -78,27 +79,10 @@ impl Track {
             over_at: start,
             active_at: start,
             alone_since: start,
-            tone_frames: 0,
-            constant_frames: 0,
-            before: Before::default(),
-            carrier: None,
-            steady: Interval::EMPTY,
-            link: None,
-            is_cut_off: false,
-            stands_alone: false,
             latest: cluster,
-            power: [0.0; 2],
             first_bin: cluster.peak_bin,
-            peak_bins: Interval::EMPTY,
-            moves: [0; 2],
-            max_power: 0.0,
             main_bin: cluster.peak_bin,
-            margin: 0.0,
-            widest_reach: 0.0,
-            reaches: [(0.0, 0); 2],
-            cores: [0.0; 3],
-            on_time: OnTime::default(),
-            exchange: None,
+            ..Self::default()
         }
     }
 

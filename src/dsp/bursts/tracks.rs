@@ -21,6 +21,7 @@ const MOST_REFERENCES: usize = 64;
 const MOST_BETWEEN: usize = 3;
 const NONE: u32 = u32::MAX;
 
+#[derive(Default)]
 pub(super) struct Tracks {
     pub sets: TrackSets,
     /// Every track. The lists below hold indices into this.
@@ -46,22 +47,7 @@ pub(super) struct Tracks {
 
 impl Tracks {
     pub fn new(bins: usize) -> Self {
-        Self {
-            sets: TrackSets::default(),
-            all: Vec::new(),
-            free: Vec::new(),
-            live: Vec::new(),
-            ended: VecDeque::new(),
-            judged: VecDeque::new(),
-            contacts: VecDeque::new(),
-            fsk: FskJoins::default(),
-            carriers: Vec::new(),
-            spectra: Default::default(),
-            cluster_at: vec![NONE; bins],
-            track_of: Vec::new(),
-            touches: Vec::new(),
-            references: Vec::new(),
-        }
+        Self { cluster_at: vec![NONE; bins], ..Self::default() }
     }
 
     /// Whether a frame without hits would change nothing.

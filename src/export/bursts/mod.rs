@@ -5,16 +5,18 @@ mod recording;
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use self::folder::Folder;
 use crate::dsp::bursts::Burst;
 use crate::dsp::sample::SampleFormat;
 use crate::formats::sigmf::Annotation;
 use crate::source::Handle;
+use crate::threads::Service;
 
 /// Bursts are collected for this long, so that those of one recording are written together.
 const BATCH_INTERVAL: Duration = Duration::from_millis(100);
@@ -38,14 +40,7 @@ pub struct SaveStatus {
 }
 
 /// Clones share one status.
-#[derive(Clone, Default)]
-pub struct SharedSaveStatus(Arc<Mutex<SaveStatus>>);
-
-impl SharedSaveStatus {
-    pub fn lock(&self) -> MutexGuard<'_, SaveStatus> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub type SharedSaveStatus = Arc<Mutex<SaveStatus>>;
 
 /// A burst to be saved.
 struct SaveRequest {
@@ -61,14 +56,13 @@ struct SaveRequest {
 /// Dropping it waits until the queued bursts are saved, with the samples that have arrived so far.
 pub struct Saver {
     handle: Handle,
-    requests: Option<Sender<SaveRequest>>,
-    thread: Option<JoinHandle<()>>,
+    thread: Service<SaveRequest, (), ()>,
 }
 
 impl Saver {
     pub fn start(handle: Handle, status: SharedSaveStatus) -> Self {
-        let ((requests, inbox), read) = (mpsc::channel(), handle.clone());
-        Self { handle, requests: Some(requests), thread: Some(thread::spawn(move || serve(&read, &inbox, &status))) }
+        let read = handle.clone();
+        Self { handle, thread: Service::without_reports(move |inbox| serve(&read, inbox, &status)) }
     }
 
     /// Queues `bursts` for saving, and never waits. `view` gives the channel and the I/Q request they were found in.
@@ -82,24 +76,13 @@ impl Saver {
                 let shown = Annotation { samples: start..end, band: Some(band), label: String::new() };
                 handle.unswapped(shown).band.unwrap_or(band)
             });
-            let request = SaveRequest {
+            self.thread.send(SaveRequest {
                 burst: Burst { band, core, ..burst.clone() },
                 channel: view.channel,
                 samples: start.saturating_sub((saving.before * rate) as u64)..end + (saving.after * rate) as u64,
                 rate: segment.rate,
                 folder: saving.folder.clone(),
-            };
-            // The thread listens for as long as there is a sender.
-            let _ = self.requests.as_ref().map(|requests| requests.send(request));
-        }
-    }
-}
-
-impl Drop for Saver {
-    fn drop(&mut self) {
-        self.requests = None;
-        if let Some(thread) = self.thread.take() {
-            let _ = thread.join();
+            });
         }
     }
 }

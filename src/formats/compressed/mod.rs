@@ -44,7 +44,7 @@ const MOST_SAMPLES: u64 = 1 << 48;
 const STUB_BYTES: u64 = 16 << 10;
 
 pub fn has_compressed_name(path: &Path) -> bool {
-    path.extension().is_some_and(|found| EXTENSIONS.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+    super::input::ends_in(path, &EXTENSIONS)
 }
 
 /// Whether a file's first 12 bytes or more show a format that is read here. Bare MPEG audio and AAC are not recognised

@@ -85,7 +85,7 @@ pub struct Contents {
 }
 
 #[derive(Clone, Copy)]
-enum Opening {
+enum Handling {
     /// It may be several files, so the first function recognises it by its path, and the second opens them.
     ByPath(fn(&Path) -> bool, fn(&Path) -> Result<Contents>),
     /// Its header cannot be samples by chance, so it is read even if the user names a raw type.
@@ -105,40 +105,40 @@ pub struct Format {
     pub extensions: &'static [&'static str],
     /// Whether a file's first bytes are of this format. `None` if it has no header.
     starts: Option<fn(&[u8]) -> bool>,
-    reader: Opening,
+    reader: Handling,
 }
 
-const CONVERT: Opening =
-    Opening::Refused("which Wavefall does not read. Convert it on the way in: `ffmpeg -i FILE -f wav - | wavefall -`");
-const UNPACK: Opening = Opening::Refused("and so is packed. Unpack it first");
-const SAVE_AS_TABLE: Opening = Opening::Refused("which Wavefall does not read. Save its samples as CSV or .npy");
-const NO_SAMPLES: Opening = Opening::Refused("which holds no samples");
-const PICTURE: Opening = Opening::Refused("which is a picture. Open it with `wavefall image`");
+const CONVERT: Handling =
+    Handling::Refused("which Wavefall does not read. Convert it on the way in: `ffmpeg -i FILE -f wav - | wavefall -`");
+const UNPACK: Handling = Handling::Refused("and so is packed. Unpack it first");
+const SAVE_AS_TABLE: Handling = Handling::Refused("which Wavefall does not read. Save its samples as CSV or .npy");
+const NO_SAMPLES: Handling = Handling::Refused("which holds no samples");
+const PICTURE: Handling = Handling::Refused("which is a picture. Open it with `wavefall image`");
 
 const fn format(
     name: &'static str,
     extensions: &'static [&'static str],
     starts: fn(&[u8]) -> bool,
-    reader: Opening,
+    reader: Handling,
 ) -> Format {
     Format { name, extensions, starts: Some(starts), reader }
 }
 
-const fn without_header(name: &'static str, extensions: &'static [&'static str], reader: Opening) -> Format {
+const fn without_header(name: &'static str, extensions: &'static [&'static str], reader: Handling) -> Format {
     Format { name, extensions, starts: None, reader }
 }
 
 #[rustfmt::skip]
 pub const FORMATS: &[Format] = &[
-    without_header("SigMF", &["sigmf", META], Opening::ByPath(is_sigmf, sigmf::read)),
-    format("WAV", &["wav", "rf64", "bwf"], wav::is_wav, Opening::Certain(sound::read_wav)),
-    format("Wave64", &["w64"], wav::is_wave64, Opening::Certain(sound::read_wave64)),
-    format("SDRangel", &["sdriq"], sdriq::starts, Opening::Certain(sdriq::read)),
-    without_header("PortaPack", &[], Opening::ByPath(portapack::is_capture, portapack::read)),
-    format("NumPy", &["npy"], |start| start.starts_with(b"\x93NUMPY"), Opening::Certain(array::read)),
-    format("compressed sound", &compressed::EXTENSIONS, compressed::starts_compressed, Opening::Likely(sound::read_compressed)),
-    without_header("CSV", &["csv", "tsv", "txt", "lvm"], Opening::Text(table::read)),
-    without_header("raw samples", &raw::EXTENSIONS, Opening::Raw),
+    without_header("SigMF", &["sigmf", META], Handling::ByPath(is_sigmf, sigmf::read)),
+    format("WAV", &["wav", "rf64", "bwf"], wav::is_wav, Handling::Certain(sound::read_wav)),
+    format("Wave64", &["w64"], wav::is_wave64, Handling::Certain(sound::read_wave64)),
+    format("SDRangel", &["sdriq"], sdriq::starts, Handling::Certain(sdriq::read)),
+    without_header("PortaPack", &[], Handling::ByPath(portapack::is_capture, portapack::read)),
+    format("NumPy", &["npy"], |start| start.starts_with(b"\x93NUMPY"), Handling::Certain(array::read)),
+    format("compressed sound", &compressed::EXTENSIONS, compressed::starts_compressed, Handling::Likely(sound::read_compressed)),
+    without_header("CSV", &["csv", "tsv", "txt", "lvm"], Handling::Text(table::read)),
+    without_header("raw samples", &raw::EXTENSIONS, Handling::Raw),
     format("WavPack", &["wv"], |start| start.starts_with(b"wvpk"), CONVERT),
     format("Monkey's Audio", &["ape"], |start| start.starts_with(b"MAC "), CONVERT),
     format("True Audio", &["tta"], |start| start.starts_with(b"TTA1"), CONVERT),
@@ -177,13 +177,13 @@ pub const FORMATS: &[Format] = &[
 
 /// The formats that Wavefall can open.
 pub fn readable_formats() -> impl Iterator<Item = &'static Format> {
-    FORMATS.iter().filter(|format| !matches!(format.reader, Opening::Refused(_)))
+    FORMATS.iter().filter(|format| !matches!(format.reader, Handling::Refused(_)))
 }
 
 /// Reads a format that is recognised by its path, which may be only a stem. It returns `None` for any other.
 pub fn read_by_path(path: &Path) -> Option<Result<Contents>> {
     FORMATS.iter().find_map(|format| match format.reader {
-        Opening::ByPath(is_named, read) if is_named(path) => Some(read(path)),
+        Handling::ByPath(is_named, read) if is_named(path) => Some(read(path)),
         _ => None,
     })
 }
@@ -214,25 +214,25 @@ fn read_own(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Conten
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     // An extension such as `.bin` does not rule out text.
     let mut named = FORMATS.iter().filter(|format| format.extensions.contains(&extension.as_str()));
-    let by_name = named.find(|format| !matches!(format.reader, Opening::Raw));
+    let by_name = named.find(|format| !matches!(format.reader, Handling::Raw));
     let by_start = FORMATS.iter().find(|format| format.starts.is_some_and(|starts| starts(&start)));
     // A spreadsheet is a zip file too, and its name says more.
-    let is_refused = |format: &&Format| matches!(format.reader, Opening::Refused(_));
+    let is_refused = |format: &&Format| matches!(format.reader, Handling::Refused(_));
     let by_both = by_name.filter(is_refused).filter(|_| by_start.is_some_and(|format| format.name == "zip"));
     // Text has no header, so a title may look like one, and any extension may hide it.
     let is_text = start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
-    let text = FORMATS.iter().find(|format| matches!(format.reader, Opening::Text(_))).filter(|_| is_text);
+    let text = FORMATS.iter().find(|format| matches!(format.reader, Handling::Text(_))).filter(|_| is_text);
     let by_start = by_start.filter(|_| !is_text || by_name.is_none_or(|format| format.starts.is_some()));
     let Some(format) = by_both.or(by_start).or(by_name).or(text) else { return Ok(None) };
     match format.reader {
-        Opening::Certain(read) if by_start.is_some() => read(path, file).map(Some),
+        Handling::Certain(read) if by_start.is_some() => read(path, file).map(Some),
         _ if is_raw => Ok(None),
-        Opening::Raw | Opening::ByPath(..) => Ok(None),
-        Opening::Certain(_) => bail!(
+        Handling::Raw | Handling::ByPath(..) => Ok(None),
+        Handling::Certain(_) => bail!(
             "it does not start like a {} file. If it holds raw samples, name their type with --format",
             format.name
         ),
-        Opening::Likely(read) | Opening::Text(read) => read(path, file).map(Some),
-        Opening::Refused(advice) => bail!("it is in the {} format, {advice}", format.name),
+        Handling::Likely(read) | Handling::Text(read) => read(path, file).map(Some),
+        Handling::Refused(advice) => bail!("it is in the {} format, {advice}", format.name),
     }
 }

@@ -9,23 +9,19 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use super::{Contents, Stated};
 use crate::dsp::sample::{CENTERS, RATES};
-use crate::formats::input::existing;
+use crate::formats::input::{ends_in, existing};
 
 const EXTENSIONS: [&str; 2] = ["c16", "c8"];
 /// The text has a handful of lines.
 const MOST_TEXT_BYTES: u64 = 1 << 16;
-
-fn is_named(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
-}
 
 /// Finds a capture from either of its files. It returns the path of the samples, and what the text states.
 fn capture_at(path: &Path) -> Option<(PathBuf, Stated)> {
     let beside = |extension: &&str| existing(&path.with_extension(extension));
     let (samples, text) = match () {
         () if !path.is_file() => return None,
-        () if is_named(path, &EXTENSIONS) => (path.into(), beside(&"txt")?),
-        () if is_named(path, &["txt"]) => (EXTENSIONS.iter().find_map(beside)?, path.into()),
+        () if ends_in(path, &EXTENSIONS) => (path.into(), beside(&"txt")?),
+        () if ends_in(path, &["txt"]) => (EXTENSIONS.iter().find_map(beside)?, path.into()),
         () => return None,
     };
     Some((samples, stated_in(&text)?))

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Meta;
 use super::meta::check_length;
 use crate::formats::bounded::SeekableTake;
-use crate::formats::input::{existing, open_input};
+use crate::formats::input::{ends_in, existing, open_input};
 
 pub const META: &str = "sigmf-meta";
 pub const DATA: &str = "sigmf-data";
@@ -30,30 +30,25 @@ pub struct Located {
     pub warning: Option<String>,
 }
 
-fn ends_in(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
-}
-
 fn extended(path: &Path, extension: &str) -> PathBuf {
     PathBuf::from(OsString::from_iter([path.as_os_str(), ".".as_ref(), extension.as_ref()]))
 }
 
 /// The recording's file with `extension`, given either of its files or their stem. A stem may hold dots.
 pub fn with_ending(path: &Path, extension: &str) -> PathBuf {
-    let has_ending = [META, DATA, ARCHIVE].iter().any(|ending| ends_in(path, ending));
-    if has_ending { path.with_extension(extension) } else { extended(path, extension) }
+    if ends_in(path, &[META, DATA, ARCHIVE]) { path.with_extension(extension) } else { extended(path, extension) }
 }
 
 pub fn is_archive(path: &Path) -> bool {
-    ends_in(path, ARCHIVE)
+    ends_in(path, &[ARCHIVE])
 }
 
 /// Whether `path` names a recording that has metadata, or claims to.
 pub fn is_sigmf(path: &Path) -> bool {
     let has_meta = || existing(&with_ending(path, META)).is_some();
-    ends_in(path, META)
+    ends_in(path, &[META])
         || (is_archive(path) && path.is_file())
-        || ((ends_in(path, DATA) || !path.is_file()) && has_meta())
+        || ((ends_in(path, &[DATA]) || !path.is_file()) && has_meta())
 }
 
 /// Finds the SigMF metadata beside a file of another format. It returns its path, and its content if it exists.
@@ -73,7 +68,7 @@ pub fn subject_of(path: &Path, meta: Option<&Meta>) -> Option<PathBuf> {
     if let Some(name) = meta.and_then(|meta| meta.dataset.as_ref()) {
         return Some(dataset_of(path, name));
     }
-    ends_in(path, META).then(|| existing(&with_ending(path, DATA)).or_else(|| file_named_by(path)))?
+    ends_in(path, &[META]).then(|| existing(&with_ending(path, DATA)).or_else(|| file_named_by(path)))?
 }
 
 /// `NAME.EXT`, for metadata that is called `NAME.EXT.sigmf-meta`.
@@ -140,7 +135,7 @@ fn in_archive(path: &Path) -> Result<Located> {
     let is_real = |name: &Path| name.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"._"));
     let mut metas = files
         .iter()
-        .filter(|(name, _)| ends_in(name, META) && is_real(name))
+        .filter(|(name, _)| ends_in(name, &[META]) && is_real(name))
         .filter_map(|(name, at)| Some((name, at.clone()?)));
     let (name, place) = metas.next().context("it holds no .sigmf-meta file")?;
     file.seek(SeekFrom::Start(place.start))?;

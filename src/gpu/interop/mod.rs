@@ -4,10 +4,10 @@ mod frame;
 pub mod probe;
 mod setup;
 
-use std::fmt;
-
 pub use frame::{Acquired, Frame};
 pub use setup::{Claim, InteropChoice, Sharing, drives_gl};
+
+use std::fmt;
 
 use super::Result;
 use super::opencl::{Context, Image, Memory, PixelFormat, Queue};
@@ -19,15 +19,6 @@ pub enum Path {
     Shared,
     /// Kernels write plain images, which are copied through the host.
     Copy { reason: String },
-}
-
-impl fmt::Display for Path {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Shared => "shared",
-            Self::Copy { .. } => "copy",
-        })
-    }
 }
 
 /// An OpenCL context beside an OpenGL one, and the queue on which the GL thread paints.
@@ -108,6 +99,15 @@ impl Interop {
                 (context.api().clCreateFromGLTexture)(context.raw(), access, gl::TEXTURE_2D, 0, texture.name(), status)
             })
         }?;
-        Ok(SharedTexture { image: Image { memory, format, size }, texture, is_shared: true })
+        Ok(SharedTexture { image: Image { memory, size }, texture, is_shared: true })
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Shared => "shared",
+            Self::Copy { .. } => "copy",
+        })
     }
 }

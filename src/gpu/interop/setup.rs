@@ -47,8 +47,7 @@ impl Sharing {
 
     /// The claims of the devices that `filter` leaves.
     fn among(&self, devices: &[Device], filter: Option<&DeviceFilter>) -> impl Iterator<Item = &Claim> {
-        let wanted = candidates(devices, filter);
-        wanted.into_iter().filter_map(|device| self.of(device)).collect::<Vec<_>>().into_iter()
+        candidates(devices, filter).into_iter().filter_map(|device| self.of(device))
     }
 
     /// What went wrong, if a device that `filter` leaves might have shared.
@@ -116,7 +115,7 @@ impl Interop {
     pub(super) fn open_unproven(gl: &Gl, device: &Device) -> Result<Self> {
         gl.finish()?;
         // SAFETY: the list ends in zero, and `Contexts` keeps the GL context alive for the CL context.
-        let context = unsafe { Context::with_properties(device, &gl.handles().properties(device.platform_id)) }?;
+        let context = unsafe { Context::with_properties(device, &gl.handles().properties(device.platform_id.0)) }?;
         Self::assemble(gl, context, Path::Shared)
     }
 
@@ -159,7 +158,7 @@ pub fn drives_gl(gl: &Gl, device: &Device) -> Result<()> {
         _ => ("clGetGLContextInfoKHR", ask_khronos),
     };
     let refusal = match ask(call, gl, device)? {
-        Some(id) if id == device.id => return Ok(()),
+        Some(id) if id == device.id.0 => return Ok(()),
         Some(0) => format!("{call} names no device"),
         Some(_) => format!("{call} names another device"),
         None => format!("the platform has no {call}"),
@@ -167,13 +166,18 @@ pub fn drives_gl(gl: &Gl, device: &Device) -> Result<()> {
     Err(Error::CannotShare(refusal))
 }
 
-fn ask_khronos(call: &str, gl: &Gl, device: &Device) -> Result<Option<usize>> {
-    type GetInfo =
-        unsafe extern "system" fn(*const cl_context_properties, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
-    let Some(address) = device.entry_point(c"clGetGLContextInfoKHR") else { return Ok(None) };
+type GetGlContextInfo =
+    unsafe extern "system" fn(*const cl_context_properties, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+
+/// `clGetGLContextInfoKHR`, if the device's platform has it.
+pub(super) fn gl_context_info(device: &Device) -> Option<GetGlContextInfo> {
     // SAFETY: the function of this name has this signature.
-    let get = unsafe { std::mem::transmute::<*mut c_void, GetInfo>(address) };
-    let properties = gl.handles().properties(device.platform_id);
+    Some(unsafe { std::mem::transmute::<*mut c_void, GetGlContextInfo>(device.entry_point(c"clGetGLContextInfoKHR")?) })
+}
+
+fn ask_khronos(call: &str, gl: &Gl, device: &Device) -> Result<Option<usize>> {
+    let Some(get) = gl_context_info(device) else { return Ok(None) };
+    let properties = gl.handles().properties(device.platform_id.0);
     // SAFETY: the list ends in zero and names a live context, and `query` passes `size` writable bytes.
     query(call, |size, out, used| unsafe {
         get(properties.as_ptr(), CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, size, out, used)
@@ -189,7 +193,7 @@ fn ask_apple(call: &str, gl: &Gl, device: &Device) -> Result<Option<usize>> {
     // SAFETY: the function of this name has this signature.
     let get = unsafe { std::mem::transmute::<*mut c_void, GetInfo>(address) };
     // SAFETY: the list ends in zero, and `gl` outlives the context.
-    let context = unsafe { Context::with_properties(device, &gl.handles().properties(device.platform_id)) }?;
+    let context = unsafe { Context::with_properties(device, &gl.handles().properties(device.platform_id.0)) }?;
     // SAFETY: both contexts are alive, and `query` passes `size` writable bytes.
     query(call, |size, out, used| unsafe {
         get(context.raw(), gl.handles().context, CL_CGL_DEVICE_FOR_CURRENT_VIRTUAL_SCREEN_APPLE, size, out, used)

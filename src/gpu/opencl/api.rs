@@ -150,21 +150,27 @@ pub fn query<T: Pod>(call: &str, get: impl FnOnce(usize, *mut c_void, *mut usize
     Ok(value)
 }
 
-/// Reads a text answer. `get` is given a size and a pointer valid for that many bytes.
-pub fn query_text(call: &str, get: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Result<String> {
-    let mut size = 0;
-    check(call, get(0, ptr::null_mut(), &mut size))?;
-    let mut bytes = vec![0_u8; size];
-    if size > 0 {
-        check(call, get(size, bytes.as_mut_ptr().cast(), ptr::null_mut()))?;
+/// Reads an answer of any length. `get` is given a size and a pointer valid for that many bytes.
+pub fn query_list<T: Pod>(call: &str, get: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Result<Vec<T>> {
+    let mut bytes = 0;
+    check(call, get(0, ptr::null_mut(), &mut bytes))?;
+    let mut items = vec![T::zeroed(); bytes.div_ceil(size_of::<T>())];
+    if bytes > 0 {
+        check(call, get(bytes, items.as_mut_ptr().cast(), ptr::null_mut()))?;
     }
-    Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').trim().to_owned())
+    Ok(items)
 }
+
+pub fn query_text(call: &str, get: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Result<String> {
+    Ok(String::from_utf8_lossy(&query_list(call, get)?).trim_end_matches('\0').trim().to_owned())
+}
+
+type Release = unsafe extern "system" fn(*mut c_void) -> cl_int;
 
 /// One reference to an OpenCL object, given up on drop.
 pub struct ObjectReference {
     raw: *mut c_void,
-    release: unsafe extern "system" fn(*mut c_void) -> cl_int,
+    release: Release,
 }
 
 // SAFETY: OpenCL calls are thread-safe but for `clSetKernelArg`, which `Kernel` puts behind a lock.
@@ -175,8 +181,14 @@ unsafe impl Sync for ObjectReference {}
 impl ObjectReference {
     /// # Safety
     /// The caller owns a reference to `raw`, and `release` is the call for its kind of object.
-    pub unsafe fn new(raw: *mut c_void, release: unsafe extern "system" fn(*mut c_void) -> cl_int) -> Self {
+    pub unsafe fn new(raw: *mut c_void, release: Release) -> Self {
         Self { raw, release }
+    }
+
+    /// # Safety
+    /// `make` returns a new object of the kind that `release` is for, or reports a failure through its argument.
+    pub unsafe fn create(call: &str, release: Release, make: impl FnOnce(*mut cl_int) -> *mut c_void) -> Result<Self> {
+        Ok(Self { raw: create(call, make)?, release })
     }
 
     pub fn raw(&self) -> *mut c_void {

@@ -1,7 +1,6 @@
 //! How a kernel declares its arguments.
 
 use std::fmt;
-use std::sync::PoisonError;
 
 use cl_sys::*;
 
@@ -56,18 +55,6 @@ impl ArgumentKind {
     }
 }
 
-impl fmt::Display for ArgumentKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Value => "a value",
-            Self::Buffer => "a buffer",
-            Self::Image => "an image",
-            Self::Unsupported => "local memory or a sampler",
-            Self::Unreported => "anything",
-        })
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Argument {
     pub name: String,
@@ -97,7 +84,7 @@ impl Kernel {
     /// It may fail unless the program came from `Program::compile`.
     pub fn arguments(&self) -> Result<Vec<Argument>> {
         let get = self.0.program.context().api().clGetKernelArgInfo;
-        let handle = self.0.handle.lock().unwrap_or_else(PoisonError::into_inner);
+        let handle = self.0.handle.lock();
         let kernel = handle.raw();
         let describe = |index: cl_uint| {
             // SAFETY: the kernel is alive, and `query` and `query_text` pass `size` writable bytes.
@@ -113,5 +100,17 @@ impl Kernel {
             })
         };
         (0..self.0.argument_kinds.len() as cl_uint).map(describe).collect()
+    }
+}
+
+impl fmt::Display for ArgumentKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Value => "a value",
+            Self::Buffer => "a buffer",
+            Self::Image => "an image",
+            Self::Unsupported => "local memory or a sampler",
+            Self::Unreported => "anything",
+        })
     }
 }

@@ -4,13 +4,14 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use bytemuck::Pod;
 use cl_sys::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, cl_mem, cl_mem_flags};
+use parking_lot::Mutex;
 
 use super::Context;
-use super::api::{ObjectReference, create};
+use super::api::ObjectReference;
 use super::context::Reservation;
 use super::event::Event;
 use crate::gpu::{Error, Result};
@@ -18,7 +19,8 @@ use crate::gpu::{Error, Result};
 /// A buffer or an image. The fields drop in order: the memory before its context.
 pub struct Memory {
     handle: ObjectReference,
-    _reservation: Option<Reservation>,
+    /// Only a buffer with memory of its own has one.
+    reservation: OnceLock<Reservation>,
     /// The latest command that uses it. A queue lets go of a command only once that has ended.
     pub(super) last_command: Mutex<Weak<Event>>,
     pub(in crate::gpu) context: Context,
@@ -33,23 +35,10 @@ impl Memory {
         make: impl FnOnce(*mut i32) -> cl_mem,
     ) -> Result<Arc<Self>> {
         // SAFETY: passed on from the caller.
-        unsafe { Self::create_within(None, context, call, make) }
-    }
-
-    /// # Safety
-    /// As for `create`.
-    unsafe fn create_within(
-        reservation: Option<Reservation>,
-        context: &Context,
-        call: &str,
-        make: impl FnOnce(*mut i32) -> cl_mem,
-    ) -> Result<Arc<Self>> {
-        let raw = create(call, make)?;
-        // SAFETY: the caller hands over a new reference to a memory object.
-        let handle = unsafe { ObjectReference::new(raw, context.api().clReleaseMemObject) };
+        let handle = unsafe { ObjectReference::create(call, context.api().clReleaseMemObject, make) }?;
         Ok(Arc::new(Self {
             handle,
-            _reservation: reservation,
+            reservation: OnceLock::new(),
             last_command: Mutex::default(),
             context: context.clone(),
         }))
@@ -91,10 +80,11 @@ impl<T: Pod> Buffer<T> {
         let reservation = context.reserve(bytes as u64)?;
         // SAFETY: the context is alive, and the caller vouches for `host`.
         let memory = unsafe {
-            Memory::create_within(Some(reservation), context, "clCreateBuffer", |status| {
+            Memory::create(context, "clCreateBuffer", |status| {
                 (context.api().clCreateBuffer)(context.raw(), CL_MEM_READ_WRITE | flags, bytes, host, status)
             })
         }?;
+        memory.reservation.get_or_init(|| reservation);
         Ok(Self { memory, len, element: PhantomData })
     }
 

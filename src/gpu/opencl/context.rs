@@ -2,13 +2,15 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
+use std::fmt;
+use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::{fmt, ptr};
+use std::sync::{Arc, OnceLock};
 
 use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
+use parking_lot::Mutex;
 
-use super::api::{Api, ObjectReference, create};
+use super::api::{Api, ObjectReference};
 use super::program::Built;
 use super::{Device, ProgramSource, ProofSubject};
 use crate::gpu::{Error, Result, platform};
@@ -59,7 +61,7 @@ impl Drop for Reservation {
 impl Context {
     /// A context that knows nothing of OpenGL.
     pub fn new(device: &Device) -> Result<Self> {
-        let properties = [CL_CONTEXT_PLATFORM as _, device.platform_id as _, 0];
+        let properties = [CL_CONTEXT_PLATFORM as _, device.platform_id.0 as _, 0];
         // SAFETY: the list ends in zero and names only the device's own platform.
         unsafe { Self::with_properties(device, &properties) }
     }
@@ -76,11 +78,10 @@ impl Context {
         let list = named.first().map_or(ptr::null(), ptr::from_ref);
         // SAFETY: the caller vouches for the properties; the new reference goes to the handle.
         let handle = unsafe {
-            let raw = create("clCreateContext", |status| {
+            ObjectReference::create("clCreateContext", api.clReleaseContext, |status| {
                 (api.clCreateContext)(properties.as_ptr(), named.len() as _, list, None, ptr::null_mut(), status)
-            })?;
-            ObjectReference::new(raw, api.clReleaseContext)
-        };
+            })
+        }?;
         Ok(Self(Arc::new(ComputeState {
             programs: Mutex::default(),
             handle,
@@ -148,7 +149,7 @@ impl Context {
         build: impl FnOnce() -> Result<Arc<Built>>,
     ) -> Result<Arc<Built>> {
         // The lock is not held while building, so that one thread's compile does not hold up another.
-        let programs = || self.0.programs.lock().unwrap_or_else(PoisonError::into_inner);
+        let programs = || self.0.programs.lock();
         let take = |programs: &mut VecDeque<(ProgramSource, _)>| {
             programs.remove(programs.iter().position(|(known, _)| known == source)?)
         };

@@ -1,10 +1,12 @@
 //! The devices of every platform, and what each can do.
 
 use std::ffi::{CStr, c_void};
-use std::{fmt, ptr};
+use std::fmt;
+use std::ptr;
 
 use bytemuck::Pod;
 use cl_sys::*;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::api::{Api, check, query, query_text};
@@ -48,43 +50,28 @@ pub struct Device {
     pub compiler: bool,
     pub limits: Limits,
     pub extensions: Vec<String>,
-    /// Root devices and platforms are never freed, so their handles are kept as plain addresses.
+
     #[serde(skip)]
-    pub(in crate::gpu) id: usize,
+    pub(in crate::gpu) id: DeviceId,
     #[serde(skip)]
-    pub(in crate::gpu) platform_id: usize,
+    pub(in crate::gpu) platform_id: Platform,
 }
 
 impl Device {
     /// Lists every device. A platform that fails to answer does not hide the others.
     pub fn all() -> Result<Vec<Self>> {
-        let api = Api::get()?;
+        Api::get()?;
         // Workaround: PoCL finds no device for a second thread while the first is still starting it.
-        static LISTING: std::sync::Mutex<bool> = std::sync::Mutex::new(false);
-        let mut has_loaded = LISTING.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        if std::mem::replace(&mut *has_loaded, true) {
-            Self::list_all(api)
-        } else {
-            with_output_diverted(|| Self::list_all(api))
-        }
+        static LISTING: Mutex<bool> = Mutex::new(false);
+        let mut has_loaded = LISTING.lock();
+        if std::mem::replace(&mut *has_loaded, true) { Self::list_all() } else { with_output_diverted(Self::list_all) }
     }
 
-    fn list_all(api: &'static Api) -> Result<Vec<Self>> {
-        // SAFETY: `list` passes room for `room` handles.
-        let platforms =
-            list("clGetPlatformIDs", |room, ids, count| unsafe { (api.clGetPlatformIDs)(room, ids, count) })?;
-        let mut devices = Vec::new();
-        let mut failure = None;
-        for platform in platforms {
-            // SAFETY: the platform came from the loader, and `list` passes room for `room` handles.
-            let ids = list("clGetDeviceIDs", |room, ids, count| unsafe {
-                (api.clGetDeviceIDs)(platform, CL_DEVICE_TYPE_ALL, room, ids, count)
-            });
-            for id in ids.unwrap_or_else(|error| {
-                failure = Some(error);
-                Vec::new()
-            }) {
-                match Self::describe(api, platform, id, devices.len()) {
+    fn list_all() -> Result<Vec<Self>> {
+        let (mut devices, mut failure) = (Vec::new(), None);
+        for platform in Platform::all()? {
+            for id in platform.devices().map_err(|error| failure = Some(error)).unwrap_or_default() {
+                match Self::describe(platform, id, devices.len()) {
                     Ok(device) => devices.push(device),
                     Err(error) => failure = Some(error),
                 }
@@ -96,53 +83,36 @@ impl Device {
         Ok(devices)
     }
 
-    fn describe(api: &Api, platform: cl_platform_id, id: cl_device_id, index: usize) -> Result<Self> {
-        fn number<T: Pod>(api: &Api, id: cl_device_id, name: cl_uint) -> Result<T> {
-            // SAFETY: the device came from the driver, and `query` passes `size` writable bytes.
-            query("clGetDeviceInfo", |size, out, used| unsafe { (api.clGetDeviceInfo)(id, name, size, out, used) })
-        }
-        let text = |name| {
-            // SAFETY: as in `number`.
-            query_text("clGetDeviceInfo", |size, out, used| unsafe { (api.clGetDeviceInfo)(id, name, size, out, used) })
-        };
-        let platform_text = |name| {
-            // SAFETY: as in `number`, for the platform.
-            query_text("clGetPlatformInfo", |size, out, used| unsafe {
-                (api.clGetPlatformInfo)(platform, name, size, out, used)
-            })
-        };
-        let flag = |name| number::<cl_bool>(api, id, name).map(|value| value != CL_FALSE);
-        let kind = match number::<cl_device_type>(api, id, CL_DEVICE_TYPE)? {
+    fn describe(platform: Platform, id: DeviceId, index: usize) -> Result<Self> {
+        let flag = |name| id.info::<cl_bool>(name).map(|value| value != CL_FALSE);
+        let kind = match id.info::<cl_device_type>(CL_DEVICE_TYPE)? {
             bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
             bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
             _ => DeviceKind::Accelerator,
         };
         Ok(Self {
             index,
-            name: text(CL_DEVICE_NAME)?,
+            name: id.text(CL_DEVICE_NAME)?,
             kind,
-            platform: platform_text(CL_PLATFORM_NAME)?,
-            platform_version: platform_text(CL_PLATFORM_VERSION)?,
-            driver_version: text(CL_DRIVER_VERSION)?,
-            opencl_version: text(CL_DEVICE_VERSION)?,
+            platform: platform.text(CL_PLATFORM_NAME)?,
+            platform_version: platform.text(CL_PLATFORM_VERSION)?,
+            driver_version: id.text(CL_DRIVER_VERSION)?,
+            opencl_version: id.text(CL_DEVICE_VERSION)?,
             images: flag(CL_DEVICE_IMAGE_SUPPORT)?,
             compiler: flag(CL_DEVICE_COMPILER_AVAILABLE)?,
             limits: Limits {
-                compute_units: number::<cl_uint>(api, id, CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
-                work_group_size: number(api, id, CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
-                vector_floats: number::<cl_uint>(api, id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? as usize,
-                local_memory_bytes: number(api, id, CL_DEVICE_LOCAL_MEM_SIZE)?,
-                global_memory_bytes: number(api, id, CL_DEVICE_GLOBAL_MEM_SIZE)?,
-                allocation_bytes: number(api, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
-                argument_bytes: number(api, id, CL_DEVICE_MAX_PARAMETER_SIZE)?,
-                image_size: [
-                    number(api, id, CL_DEVICE_IMAGE2D_MAX_WIDTH)?,
-                    number(api, id, CL_DEVICE_IMAGE2D_MAX_HEIGHT)?,
-                ],
+                compute_units: id.info::<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1) as usize,
+                work_group_size: id.info(CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
+                vector_floats: id.info::<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)? as usize,
+                local_memory_bytes: id.info(CL_DEVICE_LOCAL_MEM_SIZE)?,
+                global_memory_bytes: id.info(CL_DEVICE_GLOBAL_MEM_SIZE)?,
+                allocation_bytes: id.info(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+                argument_bytes: id.info(CL_DEVICE_MAX_PARAMETER_SIZE)?,
+                image_size: [id.info(CL_DEVICE_IMAGE2D_MAX_WIDTH)?, id.info(CL_DEVICE_IMAGE2D_MAX_HEIGHT)?],
             },
-            extensions: text(CL_DEVICE_EXTENSIONS)?.split_whitespace().map(Into::into).collect(),
-            id: id as usize,
-            platform_id: platform as usize,
+            extensions: id.text(CL_DEVICE_EXTENSIONS)?.split_whitespace().map(Into::into).collect(),
+            id,
+            platform_id: platform,
         })
     }
 
@@ -152,24 +122,14 @@ impl Device {
 
     /// Every platform's name, whether or not it has a device.
     pub fn platform_names() -> Result<Vec<String>> {
-        let api = Api::get()?;
-        // SAFETY: `list` passes room for `room` handles.
-        let platforms =
-            list("clGetPlatformIDs", |room, ids, count| unsafe { (api.clGetPlatformIDs)(room, ids, count) })?;
-        let name = |platform| {
-            // SAFETY: the platform came from the loader, and `query_text` passes `size` writable bytes.
-            query_text("clGetPlatformInfo", |size, out, used| unsafe {
-                (api.clGetPlatformInfo)(platform, CL_PLATFORM_NAME, size, out, used)
-            })
-        };
-        platforms.into_iter().map(name).collect()
+        Platform::all()?.into_iter().map(|platform| platform.text(CL_PLATFORM_NAME)).collect()
     }
 
     /// The address of an extension's function on this device's platform.
     pub(in crate::gpu) fn entry_point(&self, name: &CStr) -> Option<*mut c_void> {
         let find = Api::get().ok()?.clGetExtensionFunctionAddressForPlatform;
         // SAFETY: the platform came from the loader, and the name ends in zero.
-        Some(unsafe { find(self.platform_id as _, name.as_ptr()) }).filter(|address| !address.is_null())
+        Some(unsafe { find(self.platform_id.0 as _, name.as_ptr()) }).filter(|address| !address.is_null())
     }
 
     pub fn has_entry_point(&self, name: &CStr) -> bool {
@@ -177,13 +137,51 @@ impl Device {
     }
 
     pub(in crate::gpu) fn raw(&self) -> cl_device_id {
-        self.id as cl_device_id
+        self.id.0 as cl_device_id
     }
 }
 
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
+/// Platforms and root devices are never freed, so their handles are kept as plain addresses.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::gpu) struct Platform(pub usize);
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::gpu) struct DeviceId(pub usize);
+
+impl Platform {
+    fn all() -> Result<Vec<Self>> {
+        let get = Api::get()?.clGetPlatformIDs;
+        // SAFETY: `list` passes room for `room` handles.
+        let ids = list("clGetPlatformIDs", |room, ids, count| unsafe { get(room, ids, count) })?;
+        Ok(ids.into_iter().map(|id| Self(id as usize)).collect())
+    }
+
+    pub fn devices(self) -> Result<Vec<DeviceId>> {
+        let (get, platform) = (Api::get()?.clGetDeviceIDs, self.0 as cl_platform_id);
+        // SAFETY: the platform came from the loader, and `list` passes room for `room` handles.
+        let ids =
+            list("clGetDeviceIDs", |room, ids, count| unsafe { get(platform, CL_DEVICE_TYPE_ALL, room, ids, count) })?;
+        Ok(ids.into_iter().map(|id| DeviceId(id as usize)).collect())
+    }
+
+    pub fn text(self, name: cl_uint) -> Result<String> {
+        let get = Api::get()?.clGetPlatformInfo;
+        // SAFETY: the platform came from the loader, and `query_text` passes `size` writable bytes.
+        query_text("clGetPlatformInfo", |size, out, used| unsafe { get(self.0 as _, name, size, out, used) })
+    }
+}
+
+impl DeviceId {
+    pub fn info<T: Pod>(self, name: cl_uint) -> Result<T> {
+        let get = Api::get()?.clGetDeviceInfo;
+        // SAFETY: the device came from the driver, and `query` passes `size` writable bytes.
+        query("clGetDeviceInfo", |size, out, used| unsafe { get(self.0 as _, name, size, out, used) })
+    }
+
+    pub fn text(self, name: cl_uint) -> Result<String> {
+        let get = Api::get()?.clGetDeviceInfo;
+        // SAFETY: the device came from the driver, and `query_text` passes `size` writable bytes.
+        query_text("clGetDeviceInfo", |size, out, used| unsafe { get(self.0 as _, name, size, out, used) })
     }
 }
 
@@ -201,4 +199,10 @@ pub(super) fn list(
         check(call, get(count, handles.as_mut_ptr(), ptr::null_mut()))?;
     }
     Ok(handles)
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
+    }
 }

@@ -44,7 +44,7 @@ impl<'a> DispatchTable<'a> {
         }
         // SAFETY: under `cl_khr_icd` a platform starts with a pointer to its table, which in 1.2 has these entries.
         let entries = unsafe {
-            let table = (device.platform_id as *const *const [usize; 109]).read();
+            let table = (device.platform_id.0 as *const *const [usize; 109]).read();
             (!table.is_null() && table.cast::<usize>().read() != VERSION_2_TAG).then(|| table.read())?
         };
         Some(Self { entries, device })

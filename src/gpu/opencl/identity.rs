@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use cl_sys::{CL_DEVICE_VENDOR, CL_DEVICE_VENDOR_ID, CL_PLATFORM_EXTENSIONS, cl_uint};
 
 use super::Device;
-use super::api::{Api, query, query_text};
 
 const CL_DEVICE_PCI_BUS_INFO_KHR: cl_uint = 0x410f;
 const CL_DEVICE_PCI_BUS_ID_NV: cl_uint = 0x4008;
@@ -16,63 +15,50 @@ const CL_DEVICE_TOPOLOGY_AMD: cl_uint = 0x4037;
 const CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD: u32 = 1;
 
 /// Domain, bus, device and function. It is shown as Linux names it: `0000:3b:00.0`.
-pub struct PciAddress([u32; 4]);
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct PciAddress(u32, u32, u32, u32);
 
 impl Device {
     pub fn vendor(&self) -> Option<String> {
-        let get = Api::get().ok()?.clGetDeviceInfo;
-        // SAFETY: the device came from the driver, and `query_text` passes `size` writable bytes.
-        query_text("clGetDeviceInfo", |size, out, used| unsafe { get(self.raw(), CL_DEVICE_VENDOR, size, out, used) })
-            .ok()
+        self.id.text(CL_DEVICE_VENDOR).ok()
     }
 
     /// A PCI vendor ID, or above 0xffff one that Khronos gave out.
     pub fn vendor_id(&self) -> Option<u32> {
-        self.optional_info(CL_DEVICE_VENDOR_ID)
+        self.id.info(CL_DEVICE_VENDOR_ID).ok()
     }
 
     pub fn platform_extensions(&self) -> Vec<String> {
-        let list = Api::get().and_then(|api| {
-            // SAFETY: the platform came from the loader, and `query_text` passes `size` writable bytes.
-            query_text("clGetPlatformInfo", |size, out, used| unsafe {
-                (api.clGetPlatformInfo)(self.platform_id as _, CL_PLATFORM_EXTENSIONS, size, out, used)
-            })
-        });
-        list.unwrap_or_default().split_whitespace().map(Into::into).collect()
+        self.platform_id.text(CL_PLATFORM_EXTENSIONS).unwrap_or_default().split_whitespace().map(Into::into).collect()
     }
 
     /// Only what the device lists is asked for.
     pub fn pci_address(&self) -> Option<PciAddress> {
-        let khronos = || self.optional_info(CL_DEVICE_PCI_BUS_INFO_KHR);
+        let khronos = || self.id.info(CL_DEVICE_PCI_BUS_INFO_KHR).ok();
         let nvidia = || {
             // The slot is PCI's `devfn`. Older drivers do not give the domain.
-            let slot: u32 = self.optional_info(CL_DEVICE_PCI_SLOT_ID_NV)?;
-            let domain = self.optional_info(CL_DEVICE_PCI_DOMAIN_ID_NV).unwrap_or(0);
-            Some([domain, self.optional_info(CL_DEVICE_PCI_BUS_ID_NV)?, slot >> 3, slot & 7])
+            let slot: u32 = self.id.info(CL_DEVICE_PCI_SLOT_ID_NV).ok()?;
+            let domain = self.id.info(CL_DEVICE_PCI_DOMAIN_ID_NV).unwrap_or(0);
+            Some(PciAddress(domain, self.id.info(CL_DEVICE_PCI_BUS_ID_NV).ok()?, slot >> 3, slot & 7))
         };
         let amd = || {
-            let [kind, .., last]: [u32; 6] = self.optional_info(CL_DEVICE_TOPOLOGY_AMD)?;
+            let [kind, .., last]: [u32; 6] = self.id.info(CL_DEVICE_TOPOLOGY_AMD).ok()?;
             let [_, bus, device, function] = last.to_ne_bytes().map(u32::from);
-            (kind == CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD).then_some([0, bus, device, function])
+            (kind == CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD).then_some(PciAddress(0, bus, device, function))
         };
-        let ways: [(_, &dyn Fn() -> Option<[u32; 4]>); 3] = [
+        let ways: [(_, &dyn Fn() -> Option<PciAddress>); 3] = [
             ("cl_khr_pci_bus_info", &khronos),
             ("cl_nv_device_attribute_query", &nvidia),
             ("cl_amd_device_attribute_query", &amd),
         ];
-        ways.into_iter().filter(|(extension, _)| self.claims(extension)).find_map(|(_, ask)| ask()).map(PciAddress)
-    }
-
-    fn optional_info<T: Pod>(&self, name: cl_uint) -> Option<T> {
-        let get = Api::get().ok()?.clGetDeviceInfo;
-        // SAFETY: the device came from the driver, and `query` passes `size` writable bytes.
-        query("clGetDeviceInfo", |size, out, used| unsafe { get(self.raw(), name, size, out, used) }).ok()
+        ways.into_iter().filter(|(extension, _)| self.claims(extension)).find_map(|(_, ask)| ask())
     }
 }
 
 impl fmt::Display for PciAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [domain, bus, device, function] = self.0;
+        let Self(domain, bus, device, function) = self;
         write!(f, "{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
     }
 }

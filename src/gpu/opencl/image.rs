@@ -16,17 +16,14 @@ pub enum PixelFormat {
 }
 
 impl PixelFormat {
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::R32F | Self::Rgba8 => 4,
-        }
-    }
+    /// The size of a texel in every format.
+    pub const BYTES: usize = 4;
 }
 
 /// An image that only OpenCL sees.
 pub struct Image {
     pub(in crate::gpu) memory: Arc<Memory>,
-    pub(in crate::gpu) format: PixelFormat,
+
     pub(in crate::gpu) size: [usize; 2],
 }
 
@@ -63,7 +60,7 @@ impl Image {
                 )
             })
         }?;
-        Ok(Self { memory, format, size })
+        Ok(Self { memory, size })
     }
 
     pub(in crate::gpu) fn check_size(context: &Context, size: [usize; 2]) -> Result<()> {

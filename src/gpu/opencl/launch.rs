@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 use std::ptr::null;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use cl_sys::cl_mem;
@@ -129,7 +129,7 @@ impl<'scope> Launch<'scope> {
             return Ok(());
         }
         let (api, kernel) = (queue.context().api(), &self.kernel.0);
-        let handle = kernel.handle.lock().unwrap_or_else(PoisonError::into_inner);
+        let handle = kernel.handle.lock();
         let addresses: Vec<usize> = self.memory.iter().map(|MemoryArgument(memory, _)| memory.raw() as usize).collect();
         let scalars = Some(self.scalars.as_slice()).filter(|bytes| !bytes.is_empty());
         for (index, bytes) in scalars.into_iter().chain(addresses.iter().map(bytemuck::bytes_of)).enumerate() {

@@ -3,31 +3,17 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::null;
-use std::sync::PoisonError;
 
 use cl_sys::*;
 
-use super::api::{ObjectReference, check, query, query_text};
+use super::api::{ObjectReference, check, query_text};
 use super::device::list;
 use super::{ArgumentKind, Buffer, Context, Kernel, Memory, Program, Queue};
 use crate::gpu::Result;
 
 /// The bytes on whose multiples a sub-buffer must start.
 pub fn sub_buffer_alignment(context: &Context) -> Result<usize> {
-    // SAFETY: the device is the context's own, and `query` passes `size` writable bytes.
-    let bits: cl_uint = query("clGetDeviceInfo", |size, out, used| unsafe {
-        (context.api().clGetDeviceInfo)(context.device().raw(), CL_DEVICE_MEM_BASE_ADDR_ALIGN, size, out, used)
-    })?;
-    Ok(bits as usize / 8)
-}
-
-/// The handles of every device of the context's platform.
-pub(in crate::gpu) fn platform_devices(context: &Context) -> Result<Vec<usize>> {
-    let (get, platform) = (context.api().clGetDeviceIDs, context.device().platform_id as cl_platform_id);
-    // SAFETY: the platform came from the loader, and `list` passes room for `room` handles.
-    let ids =
-        list("clGetDeviceIDs", |room, ids, count| unsafe { get(platform, CL_DEVICE_TYPE_ALL, room, ids, count) })?;
-    Ok(ids.into_iter().map(|id| id as usize).collect())
+    Ok(context.device().id.info::<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8)
 }
 
 /// A buffer that is a part of `parent`. Fails if `range` is out of bounds, or if the driver refuses it.
@@ -74,7 +60,7 @@ pub fn run_with_values(queue: &Queue, kernel: &Kernel, target: &Buffer<u64>, val
     let (context, kernel) = (queue.context(), &kernel.0);
     context.check_owns("a kernel", kernel.program.context())?;
     context.check_owns("a buffer", &target.memory.context)?;
-    let handle = kernel.handle.lock().unwrap_or_else(PoisonError::into_inner);
+    let handle = kernel.handle.lock();
     let address = target.memory.raw() as usize;
     let arguments =
         [bytemuck::bytes_of(&address)].into_iter().chain(values.iter().map(|words| bytemuck::cast_slice(words)));

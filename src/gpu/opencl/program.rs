@@ -6,14 +6,15 @@ use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::{env, fs, io};
 
 use bytemuck::Pod;
 use cl_sys::*;
+use parking_lot::Mutex;
 use regex_lite::{Captures, Regex};
 
-use super::api::{ObjectReference, check, create, query, query_text};
+use super::api::{ObjectReference, check, query, query_text};
 use super::cache::Digest;
 use super::{ArgumentKind, Context, ProgramCache};
 use crate::gpu::{Error, Result};
@@ -117,15 +118,14 @@ impl Program {
 
     /// Builds from source, whatever is cached.
     pub fn compile(context: &Context, source: &ProgramSource) -> Result<Self> {
-        let (text, length) = (source.text.as_ptr().cast(), source.text.len());
+        let (api, text, length) = (context.api(), source.text.as_ptr().cast(), source.text.len());
         // SAFETY: the driver copies one string of the stated length; the reference is new.
-        let program = unsafe {
-            let raw = create("clCreateProgramWithSource", |status| {
-                (context.api().clCreateProgramWithSource)(context.raw(), 1, &text, &length, status)
-            })?;
-            Self::adopt(context, raw, None)
-        };
-        program.link(source)
+        let handle = unsafe {
+            ObjectReference::create("clCreateProgramWithSource", api.clReleaseProgram, |status| {
+                (api.clCreateProgramWithSource)(context.raw(), 1, &text, &length, status)
+            })
+        }?;
+        Self::link(context, source, handle, None)
     }
 
     /// # Safety
@@ -139,34 +139,34 @@ impl Program {
     ) -> Result<Self> {
         let (load, device) = (context.api().clCreateProgramWithBinary, context.device().raw());
         // SAFETY: the caller vouches for the binary, which the driver copies; the reference is new.
-        let program = unsafe {
-            let raw = create("clCreateProgramWithBinary", |status| {
+        let handle = unsafe {
+            ObjectReference::create("clCreateProgramWithBinary", context.api().clReleaseProgram, |status| {
                 load(context.raw(), 1, &device, &binary.len(), &binary.as_ptr(), null_mut(), status)
-            })?;
-            Self::adopt(context, raw, Some(signatures))
-        };
-        program.link(source)
+            })
+        }?;
+        Self::link(context, source, handle, Some(signatures))
     }
 
-    /// # Safety
-    /// The caller owns a reference to `raw`, a program of `context`.
-    unsafe fn adopt(context: &Context, raw: cl_program, signatures: Option<Signatures>) -> Self {
-        // SAFETY: passed on from the caller.
-        let handle = unsafe { ObjectReference::new(raw, context.api().clReleaseProgram) };
-        Self { built: Arc::new(Built { handle, signatures, binary_digest: OnceLock::new() }), context: context.clone() }
-    }
-
-    fn link(self, source: &ProgramSource) -> Result<Self> {
+    fn link(
+        context: &Context,
+        source: &ProgramSource,
+        handle: ObjectReference,
+        signatures: Option<Signatures>,
+    ) -> Result<Self> {
         if let Some(folder) = env::var_os("WAVEFALL_DUMP_DIR").filter(|folder| !folder.is_empty()) {
             // An aid to development must not stop a build.
             let _ = source.dump(folder.as_ref());
         }
         let options = c_string(&source.build_options());
-        let (build, device) = (self.context.api().clBuildProgram, self.context.device().raw());
+        let program = Self {
+            built: Arc::new(Built { handle, signatures, binary_digest: OnceLock::new() }),
+            context: context.clone(),
+        };
+        let (build, device) = (context.api().clBuildProgram, context.device().raw());
         // SAFETY: the program and the options outlive the call, which blocks as it has no callback.
-        match unsafe { build(self.built.handle.raw(), 1, &device, options.as_ptr(), None, null_mut()) } {
-            CL_BUILD_PROGRAM_FAILURE => Err(source.error(&self.log()?)),
-            status => check("clBuildProgram", status).map(|()| self),
+        match unsafe { build(program.built.handle.raw(), 1, &device, options.as_ptr(), None, null_mut()) } {
+            CL_BUILD_PROGRAM_FAILURE => Err(source.error(&program.log()?)),
+            status => check("clBuildProgram", status).map(|()| program),
         }
     }
 
@@ -209,11 +209,10 @@ impl Program {
         let (api, c_name) = (self.context.api(), c_string(name));
         // SAFETY: the program is built, the name ends in zero, and the reference is new.
         let handle = unsafe {
-            let raw = create(&format!("clCreateKernel for {name}"), |status| {
+            ObjectReference::create(&format!("clCreateKernel for {name}"), api.clReleaseKernel, |status| {
                 (api.clCreateKernel)(self.built.handle.raw(), c_name.as_ptr(), status)
-            })?;
-            ObjectReference::new(raw, api.clReleaseKernel)
-        };
+            })
+        }?;
         if let Some(kinds) = self.built.signatures.as_ref().and_then(|signatures| signatures.get(name)) {
             return Ok((handle, kinds.clone()));
         }
@@ -245,6 +244,11 @@ impl Program {
         })))
     }
 
+    /// Every kernel, by its name.
+    pub fn kernels(&self) -> Result<BTreeMap<String, Kernel>> {
+        self.kernel_names()?.into_iter().map(|name| self.kernel(&name).map(|kernel| (name, kernel))).collect()
+    }
+
     fn work_group_info<T: Pod>(&self, kernel: &ObjectReference, name: cl_uint) -> Result<T> {
         let (get, device) = (self.context.api().clGetKernelWorkGroupInfo, self.context.device().raw());
         // SAFETY: the kernel is alive, and `query` passes `size` writable bytes.
@@ -274,7 +278,7 @@ pub(super) struct KernelInner {
 }
 
 /// What the driver reports of a compiled kernel.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct KernelResources {
     pub largest_group: usize,
     pub local_bytes: u64,
@@ -283,7 +287,7 @@ pub struct KernelResources {
 
 impl Kernel {
     pub fn resources(&self) -> Result<KernelResources> {
-        let handle = self.0.handle.lock().unwrap_or_else(PoisonError::into_inner);
+        let handle = self.0.handle.lock();
         Ok(KernelResources {
             largest_group: self.0.largest_group,
             local_bytes: self.0.program.work_group_info(&handle, CL_KERNEL_LOCAL_MEM_SIZE)?,

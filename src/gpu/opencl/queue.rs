@@ -3,15 +3,16 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::ptr::{self, null, null_mut};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use cl_sys::{CL_TRUE, cl_command_queue, cl_event, cl_int};
+use parking_lot::Mutex;
 
-use super::api::{Api, ObjectReference, check, create};
+use super::api::{Api, ObjectReference, check};
 use super::event::Event;
-use super::{Buffer, Context, Fence, Image, Launch, Memory};
+use super::{Buffer, Context, Fence, Image, Launch, Memory, PixelFormat};
 use crate::gpu::Result;
 
 /// Past this many unfinished commands, adding one waits for the oldest.
@@ -36,11 +37,10 @@ impl Queue {
         let api = context.api();
         // SAFETY: the device is the context's own; the new reference goes to the handle.
         let handle = unsafe {
-            let raw = create("clCreateCommandQueue", |status| {
+            ObjectReference::create("clCreateCommandQueue", api.clReleaseCommandQueue, |status| {
                 (api.clCreateCommandQueue)(context.raw(), context.device().raw(), 0, status)
-            })?;
-            ObjectReference::new(raw, api.clReleaseCommandQueue)
-        };
+            })
+        }?;
         Ok(Self(Arc::new(QueueState { unchecked: Mutex::default(), handle, context: context.clone() })))
     }
 
@@ -149,7 +149,7 @@ impl Queue {
     /// Reads whole rows of an image into `pixels`, which is resized to hold them.
     pub(in crate::gpu) fn read_rows(&self, image: &Image, rows: Range<usize>, pixels: &mut Vec<u8>) -> Result<()> {
         self.context().check_owns("an image", &image.memory.context)?;
-        pixels.resize(image.size[0] * rows.len() * image.format.bytes(), 0);
+        pixels.resize(image.size[0] * rows.len() * PixelFormat::BYTES, 0);
         let (origin, region) = ([0, rows.start, 0], [image.size[0], rows.len(), 1]);
         let (memory, host) = (image.memory.raw(), pixels.as_mut_ptr().cast());
         // SAFETY: `pixels` holds the packed region, and a blocking read has filled it on return.
@@ -183,12 +183,12 @@ impl Queue {
     /// Flushes, and returns a fence that completes with every command so far.
     pub fn fence(&self) -> Result<Fence> {
         self.flush()?;
-        Ok(Fence(self.unchecked().iter().cloned().collect()))
+        Ok(Fence(self.0.unchecked.lock().iter().cloned().collect()))
     }
 
     /// Waits for every command, and fails if any of them did.
     pub fn finish(&self) -> Result<()> {
-        let commands = Fence(self.unchecked().drain(..).collect());
+        let commands = Fence(self.0.unchecked.lock().drain(..).collect());
         // SAFETY: the queue is alive.
         let status = unsafe { (self.context().api().clFinish)(self.0.handle.raw()) };
         commands.is_complete()?;
@@ -222,7 +222,7 @@ impl Queue {
         let Some(memory) = uses.clone().filter(|memory| address(memory) > above).min_by_key(address) else {
             return submit();
         };
-        let mut last = memory.last_command.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = memory.last_command.lock();
         if let Some(earlier) = last.upgrade() {
             earlier.wait_from(self.raw().addr())?;
         }
@@ -238,7 +238,7 @@ impl Queue {
         command: Arc<str>,
         submit: impl FnOnce(&Api, cl_command_queue, *mut cl_event) -> cl_int,
     ) -> Result<Arc<Event>> {
-        let mut unchecked = self.unchecked();
+        let mut unchecked = self.0.unchecked.lock();
         if unchecked.len() >= MOST_IN_FLIGHT {
             // Half at once, so that a full queue does not sleep at every command.
             Fence(unchecked.drain(..MOST_IN_FLIGHT / 2).collect()).wait()?;
@@ -255,10 +255,6 @@ impl Queue {
 
     pub(in crate::gpu) fn raw(&self) -> cl_command_queue {
         self.0.handle.raw()
-    }
-
-    fn unchecked(&self) -> MutexGuard<'_, VecDeque<Arc<Event>>> {
-        self.0.unchecked.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

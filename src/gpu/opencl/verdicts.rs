@@ -1,7 +1,5 @@
 //! Whether a set of programs has given a known answer on a driver, kept beside the compiled programs.
 
-use std::sync::PoisonError;
-
 use super::cache::{Digest, digest};
 use super::{Context, Program, ProgramCache, ProgramSource};
 use crate::gpu::Result;
@@ -34,12 +32,12 @@ impl Context {
 
     /// Whether the answer was right, if that is known.
     pub fn verdict(&self, subject: &ProofSubject) -> Option<bool> {
-        let recent = self.verdicts().lock().unwrap_or_else(PoisonError::into_inner).get(subject).copied();
+        let recent = self.verdicts().lock().get(subject).copied();
         recent.or_else(|| subject.cache()?.read(&subject.key, self.device()).map(|entry| entry == [1]))
     }
 
     pub fn keep_verdict(&self, subject: &ProofSubject, is_right: bool) {
-        self.verdicts().lock().unwrap_or_else(PoisonError::into_inner).insert(*subject, is_right);
+        self.verdicts().lock().insert(*subject, is_right);
         if let Some(cache) = subject.cache() {
             cache.write(&subject.key, self.device(), &[u8::from(is_right)]);
         }

@@ -61,8 +61,8 @@ impl<'a> Framebuffer<'a> {
             )));
         }
         texture.gl.bind()?;
-        let (_, channels, kind) = gl_format(texture.format());
-        let mut pixels = vec![0; width * height * texture.format().bytes()];
+        let (_, channels, kind) = gl_format(texture.format);
+        let mut pixels = vec![0; width * height * PixelFormat::BYTES];
         // SAFETY: `pixels` holds the region, whose rows are whole words and so need no padding.
         unsafe {
             gl::ReadPixels(x as i32, y as i32, width as i32, height as i32, channels, kind, pixels.as_mut_ptr().cast())

@@ -11,7 +11,7 @@ use crate::gpu::{Error, Result};
 pub struct Texture {
     pub(super) gl: Gl,
     name: GLuint,
-    format: PixelFormat,
+    pub(super) format: PixelFormat,
     size: [usize; 2],
 }
 
@@ -66,17 +66,13 @@ impl Texture {
         self.size
     }
 
-    pub fn format(&self) -> PixelFormat {
-        self.format
-    }
-
     pub(in crate::gpu) fn name(&self) -> GLuint {
         self.name
     }
 
     pub fn write_rows(&self, rows: Range<usize>, pixels: &[u8]) -> Result<()> {
         let width = self.size[0];
-        if rows.end > self.size[1] || pixels.len() != rows.len() * width * self.format.bytes() {
+        if rows.end > self.size[1] || pixels.len() != rows.len() * width * PixelFormat::BYTES {
             return Err(Error::OutOfBounds(format!("{} bytes do not fill rows {rows:?} of a texture", pixels.len())));
         }
         self.gl.bind()?;

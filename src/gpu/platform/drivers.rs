@@ -1,8 +1,9 @@
 //! The drivers that the OpenCL loader would load, and making it load only some of them.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs, io};
+use std::{env, fs, io};
 
 use super::loader_variables;
 

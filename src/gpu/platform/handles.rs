@@ -17,17 +17,6 @@ pub enum Binding {
     Cgl,
 }
 
-impl fmt::Display for Binding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Glx => "glx",
-            Self::Egl => "egl",
-            Self::Wgl => "wgl",
-            Self::Cgl => "cgl",
-        })
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BindingChoice {
     #[default]
@@ -79,6 +68,17 @@ impl GlHandles {
 pub(in crate::gpu) fn devices_to_name<'a, T>(properties: &[cl_context_properties], device: &'a T) -> &'a [T] {
     let has_share_group = properties.iter().step_by(2).any(|&key| key == CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE);
     if has_share_group { &[] } else { std::slice::from_ref(device) }
+}
+
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Glx => "glx",
+            Self::Egl => "egl",
+            Self::Wgl => "wgl",
+            Self::Cgl => "cgl",
+        })
+    }
 }
 
 #[cfg(test)]

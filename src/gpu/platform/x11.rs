@@ -2,9 +2,10 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr::{self, NonNull};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use glutin::display::{Display, DisplayApiPreference};
+use parking_lot::Mutex;
 use raw_window_handle::{RawDisplayHandle, XlibDisplayHandle};
 use x11_dl::xlib;
 
@@ -23,7 +24,7 @@ pub(super) fn display_handle() -> Attempt<RawDisplayHandle> {
 
 pub(super) fn glx_display() -> Attempt<Display> {
     let handle = display_handle()?;
-    let register = |hook: ErrorHook| *GLUTIN_HOOK.lock().unwrap_or_else(PoisonError::into_inner) = Some(hook);
+    let register = |hook: ErrorHook| *GLUTIN_HOOK.lock() = Some(hook);
     // SAFETY: the connection stays open, and `on_error` passes X errors to the registered hook.
     Ok(unsafe { Display::new(handle, DisplayApiPreference::Glx(Box::new(register))) }?)
 }
@@ -47,7 +48,7 @@ fn connect() -> Result<(usize, c_int), String> {
 
 /// Xlib's own handler would end the process. glutin turns the error into a result instead.
 extern "C" fn on_error(connection: *mut xlib::Display, event: *mut xlib::XErrorEvent) -> c_int {
-    if let Some(hook) = GLUTIN_HOOK.lock().unwrap_or_else(PoisonError::into_inner).as_ref() {
+    if let Some(hook) = GLUTIN_HOOK.lock().as_ref() {
         hook(connection.cast(), event.cast());
     }
     0

@@ -15,6 +15,7 @@ const SET_UP: [&str; 4] = ["clCreateContext(", "clCreateCommandQueue(", "clBuild
 const MOST_SET_UP: usize = 24;
 const NO_RETURN: &str = " = did not return\n";
 
+#[derive(Default)]
 pub struct Log {
     folder: Option<PathBuf>,
     file: Option<File>,
@@ -33,19 +34,6 @@ pub struct Call {
 }
 
 impl Log {
-    pub(super) const fn new() -> Self {
-        Self {
-            folder: None,
-            file: None,
-            part: 0,
-            part_bytes: 0,
-            calls: 0,
-            open_line: None,
-            set_up: VecDeque::new(),
-            sources: Vec::new(),
-        }
-    }
-
     pub(super) fn move_to(&mut self, folder: &Path) {
         (self.folder, self.open_line, self.sources) = (Some(folder.into()), None, Vec::new());
         self.open_part(0);
@@ -161,7 +149,7 @@ mod tests {
     #[test]
     fn a_flood_keeps_its_ends_and_the_next_record_its_set_up() {
         let [first, second] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        let mut log = Log::new();
+        let mut log = Log::default();
         log.move_to(first.path());
         for text in ["clCreateContext()".to_owned()].into_iter().chain((0..5000).map(|_| format!("{:>500}", "f()"))) {
             let call = log.begin(text);

@@ -10,11 +10,12 @@ mod programs;
 mod shim;
 
 use std::path::Path;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use log::CallRecording;
 use log::Log;
+use parking_lot::Mutex;
 
 static IS_ENABLED: AtomicBool = AtomicBool::new(false);
 
@@ -27,13 +28,10 @@ fn is_enabled() -> bool {
     IS_ENABLED.load(Ordering::Relaxed)
 }
 
-/// Calls from now on go to this empty folder, from which `Recording::read` takes them.
+/// Calls from now on go to this empty folder, from which `CallRecording::read` takes them.
 pub fn record_into(folder: &Path) {
-    log().move_to(folder);
+    LOG.lock().move_to(folder);
 }
 
 /// Function pointers belong to the whole process, so this does too. It is never held during a call.
-fn log() -> MutexGuard<'static, Log> {
-    static LOG: Mutex<Log> = Mutex::new(Log::new());
-    LOG.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static LOG: LazyLock<Mutex<Log>> = LazyLock::new(Mutex::default);

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use cl_sys::{cl_context, cl_context_properties, cl_event, cl_int, cl_platform_id, cl_uint};
 
-use super::programs::programs;
+use super::programs::PROGRAMS;
 use super::shim::{Raw, Word, constant_name, shim};
 use crate::gpu::opencl::Code;
 use crate::gpu::opencl::api::{Api, BuildCallback, ContextCallback};
@@ -53,7 +53,7 @@ functions! {
     clCreateSubBuffer(buffer, flags: memory_flags(), kind: hex(), region: sizes(2), status) => |_| status.status();
     clReleaseMemObject(memory);
     clCreateProgramWithSource(context, count, strings, lengths, status)
-        => |program| format!("{}, {}", status.status(), programs().add(program, strings.source::<usize>(count, lengths)));
+        => |program| format!("{}, {}", status.status(), PROGRAMS.lock().add(program, strings.source::<usize>(count, lengths)));
     clCreateProgramWithBinary(context, count, devices: handles(count), lengths: sizes(count.number()), binaries,
         statuses, status) => |_| status.status();
     clBuildProgram(program: built_with(options), count, devices: handles(count), options: quoted(), notify, data);
@@ -62,7 +62,7 @@ functions! {
         => |code| value.info(code, size, used);
     clReleaseProgram(program: released());
     clCreateKernel(program: with_source(), name: quoted(), status) => |kernel| {
-        programs().add_kernel(kernel, name.text(None), program);
+        PROGRAMS.lock().add_kernel(kernel, name.text(None), program);
         status.status()
     };
     clCreateKernelsInProgram(program: with_source(), room, kernels, count)
@@ -189,11 +189,11 @@ impl Raw {
     }
 
     fn with_source(self) -> String {
-        programs().show(self)
+        PROGRAMS.lock().show(self)
     }
 
     fn released(self) -> Raw {
-        programs().release(self)
+        PROGRAMS.lock().release(self)
     }
 
     /// Outputs hold nothing after a failure.
@@ -203,7 +203,7 @@ impl Raw {
 
     unsafe fn built_with(self, options: Raw) -> String {
         // SAFETY: passed on from the caller.
-        programs().add_options(self, &unsafe { options.text(None) });
+        PROGRAMS.lock().add_options(self, &unsafe { options.text(None) });
         self.with_source()
     }
 

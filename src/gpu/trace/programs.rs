@@ -1,12 +1,15 @@
 //! The source behind each program and kernel, so that a record holds those that its calls use.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 
-use super::log;
+use parking_lot::Mutex;
+
+use super::LOG;
 use super::shim::Raw;
 
 /// Both maps are by handle.
+#[derive(Default)]
 pub struct Programs {
     made: usize,
     programs: BTreeMap<usize, TracedProgram>,
@@ -18,11 +21,7 @@ struct TracedProgram {
     text: String,
 }
 
-pub fn programs() -> MutexGuard<'static, Programs> {
-    static PROGRAMS: Mutex<Programs> =
-        Mutex::new(Programs { made: 0, programs: BTreeMap::new(), kernels: BTreeMap::new() });
-    PROGRAMS.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub static PROGRAMS: LazyLock<Mutex<Programs>> = LazyLock::new(Mutex::default);
 
 impl Programs {
     /// Returns the name of its file.
@@ -50,7 +49,7 @@ impl Programs {
         let Some(source) = self.programs.get(&kernel.map_or(handle, |(_, program)| *program).number()) else {
             return handle.to_string();
         };
-        log().attach(&source.file, || source.text.clone());
+        LOG.lock().attach(&source.file, || source.text.clone());
         let name = kernel.map_or(String::new(), |(name, _)| format!("{name} in "));
         format!("{handle} ({name}{})", source.file)
     }

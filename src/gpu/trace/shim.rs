@@ -149,7 +149,7 @@ macro_rules! shim {
                 let call = {
                     $(let $parameter = $parameter.raw();)*
                     let shown: &[String] = &[$(format!("{}={}", stringify!($parameter), $parameter $(.$show($($with),*))?)),*];
-                    $crate::gpu::trace::log().begin(format!("{}({})", $name, shown.join(", ")))
+                    $crate::gpu::trace::LOG.lock().begin(format!("{}({})", $name, shown.join(", ")))
                 };
                 let real = REAL.load(std::sync::atomic::Ordering::Relaxed);
                 let answer = std::mem::transmute_copy::<usize, unsafe extern "system" fn($($parameter),*) -> Answer>(&real)(
@@ -162,7 +162,7 @@ macro_rules! shim {
                     let more: String = $after;
                     if more.is_empty() { shown } else { format!("{shown}, {more}") }
                 };)?
-                $crate::gpu::trace::log().end(call, &shown);
+                $crate::gpu::trace::LOG.lock().end(call, &shown);
                 answer
             }
         }

@@ -3,15 +3,14 @@
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::gpu::opencl::KernelResources;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct KernelReport {
     pub name: String,
     /// The wall-clock time, launch included. `None` until the kernel has been timed.
     pub seconds: Option<f64>,
-    /// The largest work-group that the driver would run it in.
-    pub work_group_size: usize,
-    pub local_bytes: u64,
-    pub private_bytes: u64,
+    pub resources: KernelResources,
     /// Only NVIDIA's driver reports registers and spills.
     pub registers: Option<u64>,
     pub spill_bytes: Option<u64>,
@@ -19,11 +18,11 @@ pub struct KernelReport {
 
 impl KernelReport {
     /// Takes registers and spills from what `-cl-nv-verbose` put in the build log.
-    pub fn read_log(&mut self, log: &str) {
-        let section =
-            log.split("Compiling entry function '").find(|section| section.starts_with(&format!("{}'", self.name)));
+    pub fn new(name: &str, resources: KernelResources, log: &str) -> Self {
+        let section = log.split("Compiling entry function '").find(|section| section.starts_with(&format!("{name}'")));
         let number = |pattern: &str| Regex::new(pattern).ok()?.captures(section?)?[1].parse().ok();
-        (self.registers, self.spill_bytes) = (number(r"Used (\d+) registers"), number(r"(\d+) bytes spill stores"));
+        let (registers, spill_bytes) = (number(r"Used (\d+) registers"), number(r"(\d+) bytes spill stores"));
+        Self { name: name.into(), seconds: None, resources, registers, spill_bytes }
     }
 }
 
@@ -41,8 +40,7 @@ mod tests {
             ptxas         .     96 bytes stack frame, 88 bytes spill stores, 92 bytes spill loads\n\
             ptxas info    : Used 255 registers, used 0 barriers";
         let read = |name: &str| {
-            let mut report = KernelReport { name: name.into(), ..KernelReport::default() };
-            report.read_log(log);
+            let report = KernelReport::new(name, KernelResources::default(), log);
             (report.registers, report.spill_bytes)
         };
         assert_eq!(

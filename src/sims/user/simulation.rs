@@ -56,28 +56,14 @@ impl Compiled {
         }
         // Skip the cache: every save would add to it, and its binaries may not describe their arguments.
         let program = Program::compile(compute.context(), &source)?;
-        let kernels = program.kernel_names()?.into_iter().map(|name| Ok((name.clone(), program.kernel(&name)?)));
-        let kernels: BTreeMap<_, _> = kernels.collect::<Result<_>>()?;
+        let kernels = program.kernels()?;
 
         let passes = || script.init.iter().chain(&script.step);
         if let Some(missing) = script.pass_kernels().chain(&script.show).find(|name| !kernels.contains_key(*name)) {
             return Err(anyhow!("{} names a kernel {missing}, but does not define one", script.file_name()));
         }
         let log = program.log()?;
-        let report = |(name, kernel): (&String, &Kernel)| {
-            let resources = kernel.resources()?;
-            let (work_group_size, local_bytes, private_bytes) =
-                (resources.largest_group, resources.local_bytes, resources.private_bytes);
-            let mut report = KernelReport {
-                name: name.clone(),
-                work_group_size,
-                local_bytes,
-                private_bytes,
-                ..KernelReport::default()
-            };
-            report.read_log(&log);
-            Ok(report)
-        };
+        let report = |(name, kernel): (&String, &Kernel)| Ok(KernelReport::new(name, kernel.resources()?, &log));
         Ok(Self {
             script: script.clone(),
             source,

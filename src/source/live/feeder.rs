@@ -91,6 +91,7 @@ impl Drop for Feeder {
 }
 
 /// What is known of the break that the next sample will come after.
+#[derive(Default)]
 struct NextSeam {
     transition: Transition,
     /// Samples that are known to be lost.
@@ -99,12 +100,6 @@ struct NextSeam {
     is_timed: bool,
     /// Whether the time so measured counts as lost samples, and not as a pause.
     is_loss: bool,
-}
-
-impl Default for NextSeam {
-    fn default() -> Self {
-        Self { transition: Transition::Smooth, lost: 0, is_timed: false, is_loss: false }
-    }
 }
 
 struct LinkThread {

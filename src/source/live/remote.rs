@@ -1,7 +1,9 @@
 //! A live source's status, and tuning it from another thread.
 
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Tuning;
 
@@ -53,7 +55,7 @@ pub struct Remote(Arc<Mutex<LiveStatus>>);
 
 impl Remote {
     pub(super) fn state(&self) -> MutexGuard<'_, LiveStatus> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn status(&self) -> LiveStatus {

@@ -121,7 +121,7 @@ impl Tuning {
     pub(super) fn whole_gain(&self) -> Gain {
         let plain = Gain::of_radio(self.settings.gain);
         let amplifier = match (self.settings.direct_sampling, plain) {
-            (Some(branch), _) => format!("direct sampling of {}", branch.name().to_uppercase()),
+            (Some(branch), _) => format!("direct sampling of {branch}"),
             (None, _) if !self.settings.stages.is_empty() => self.settings.stages.to_string(),
             (None, Gain::Fixed(gain)) => format!("{gain} dB"),
             (None, _) => return plain,

@@ -162,7 +162,7 @@ impl Link for UdpLink {
 mod system {
     use std::net::UdpSocket;
     use std::os::fd::AsRawFd;
-    use std::os::unix::fs::MetadataExt;
+
     use std::{fs, io};
 
     use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
@@ -175,10 +175,11 @@ mod system {
         Ok((message.bytes, message.cmsgs()?.find_map(count).unwrap_or(0)))
     }
 
-    /// How many datagrams the system has dropped so far.
+    /// How many datagrams the system has dropped so far. It reads the kernel's table of sockets, as neither nix nor
+    /// socket2 has `SO_MEMINFO`, and procfs leaves that column out.
     pub fn overflows(socket: &UdpSocket) -> Option<u32> {
         const INODE_COLUMN: usize = 9;
-        let inode = fs::metadata(format!("/proc/self/fd/{}", socket.as_raw_fd())).ok()?.ino().to_string();
+        let inode = nix::sys::stat::fstat(socket).ok()?.st_ino.to_string();
         let table = if socket.local_addr().ok()?.is_ipv6() { "/proc/net/udp6" } else { "/proc/net/udp" };
         let sockets = fs::read_to_string(table).ok()?;
         let row = sockets.lines().find(|row| row.split_whitespace().nth(INODE_COLUMN) == Some(&inode))?;

@@ -41,9 +41,13 @@ const FAMILIES: [(TexelEncoding, usize, [GLenum; 3]); 12] = [
 
 impl TexelFormat {
     pub const RGBA8: Self = Self { channels: 4, channel_bytes: 1, encoding: TexelEncoding::Unorm, sized: gl::RGBA8 };
-    pub const DEPTHS: [Self; 2] = [Self::depth(gl::DEPTH_COMPONENT16, 14), Self::depth(gl::DEPTH_COMPONENT32F, 20)];
-    pub const DEPTH_STENCILS: [Self; 2] =
-        [Self::depth(gl::DEPTH24_STENCIL8, 20), Self::depth(gl::DEPTH32F_STENCIL8, 20)];
+    /// The last two have a stencil.
+    pub const DEPTHS: [Self; 4] = [
+        Self::depth(gl::DEPTH_COMPONENT16, 14),
+        Self::depth(gl::DEPTH_COMPONENT32F, 20),
+        Self::depth(gl::DEPTH24_STENCIL8, 20),
+        Self::depth(gl::DEPTH32F_STENCIL8, 20),
+    ];
 
     const fn depth(sized: GLenum, bits: u8) -> Self {
         Self { channels: 1, channel_bytes: 4, encoding: TexelEncoding::Depth(bits), sized }
@@ -94,7 +98,7 @@ impl TexelFormat {
     }
 
     pub fn has_stencil(self) -> bool {
-        Self::DEPTH_STENCILS.contains(&self)
+        Self::DEPTHS[2..].contains(&self)
     }
 
     /// Whether OpenCL 1.2 demands it of every device with images, or the viewer shares it.

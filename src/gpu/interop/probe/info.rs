@@ -1,13 +1,11 @@
 //! What a driver says of a shared context and of shared objects, and what it should say.
 
-use std::ffi::c_void;
-use std::ptr::null_mut;
-
 use bytemuck::Pod;
 use cl_sys::*;
 
 use super::{ObjectKind, Probe, SharedObject, TexelEncoding};
-use crate::gpu::opencl::api::{check, query};
+use crate::gpu::interop::setup::gl_context_info;
+use crate::gpu::opencl::api::{check, query, query_list};
 use crate::gpu::{Error, Result};
 
 /// One thing that a driver says of a shared object, and what it should say.
@@ -27,20 +25,9 @@ pub struct GlDevices {
     pub own: usize,
 }
 
-/// Reads an answer of any length. `get` is given a size and a pointer valid for that many bytes.
-fn query_list(call: &str, get: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Result<Vec<usize>> {
-    let mut bytes = 0;
-    check(call, get(0, null_mut(), &mut bytes))?;
-    let mut words = vec![0_usize; bytes.div_ceil(size_of::<usize>())];
-    if bytes > 0 {
-        check(call, get(bytes, words.as_mut_ptr().cast(), null_mut()))?;
-    }
-    Ok(words)
-}
-
 impl Probe {
     fn given_properties(&self) -> Vec<cl_context_properties> {
-        self.gl().handles().properties(self.context().device().platform_id)
+        self.gl().handles().properties(self.context().device().platform_id.0)
     }
 
     /// The list with which the context was made, and the one that `clGetContextInfo` gives back.
@@ -54,20 +41,16 @@ impl Probe {
     }
 
     pub fn gl_devices(&self) -> Result<GlDevices> {
-        type GetInfo =
-            unsafe extern "system" fn(*const cl_context_properties, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
         let (device, properties) = (self.context().device(), self.given_properties());
-        let address = device.entry_point(c"clGetGLContextInfoKHR");
-        let address = address.ok_or_else(|| Error::CannotShare("the platform has no clGetGLContextInfoKHR".into()))?;
+        let get = gl_context_info(device)
+            .ok_or_else(|| Error::CannotShare("the platform has no clGetGLContextInfoKHR".into()))?;
         self.gl().bind()?;
-        // SAFETY: the function of this name has this signature, the list ends in zero and names a live context,
-        // and `query_list` passes `size` writable bytes.
+        // SAFETY: the list ends in zero and names a live context, and `query_list` passes `size` writable bytes.
         let listed = query_list("clGetGLContextInfoKHR", |size, out, used| unsafe {
-            let get = std::mem::transmute::<*mut c_void, GetInfo>(address);
             get(properties.as_ptr(), CL_DEVICES_FOR_GL_CONTEXT_KHR, size, out, used)
         })?;
-        let existing = crate::gpu::opencl::probe::platform_devices(self.context())?;
-        Ok(GlDevices { listed, existing, own: device.id })
+        let existing = device.platform_id.devices()?.iter().map(|id| id.0).collect();
+        Ok(GlDevices { listed, existing, own: device.id.0 })
     }
 }
 

@@ -162,13 +162,8 @@ impl Soapy {
     /// The paths of the installed modules.
     pub fn modules(&self) -> Vec<String> {
         let mut count = 0;
-        // SAFETY: it returns `count` strings, which are copied before they are freed.
-        unsafe {
-            let mut paths = (self.list_modules)(&raw mut count);
-            let copies = list(paths, count).iter().map(|&path| text(path)).collect();
-            (self.clear_strings)(&raw mut paths, count);
-            copies
-        }
+        // SAFETY: it returns `count` strings that are ours to free.
+        unsafe { self.take_texts((self.list_modules)(&raw mut count), count) }
     }
 
     /// The keys and values of each radio that can be found.
@@ -183,6 +178,28 @@ impl Soapy {
             };
             let copies = list(found, count).iter().map(pairs).collect();
             (self.clear_kwargs)(found, count);
+            copies
+        }
+    }
+
+    /// # Safety
+    /// `pointer` must be null, or a string of the library's that is ours to free.
+    unsafe fn take_text(&self, pointer: *mut c_char) -> String {
+        // SAFETY: as the caller promises, and it is copied before it is freed.
+        unsafe {
+            let copy = text(pointer);
+            (self.free)(pointer.cast());
+            copy
+        }
+    }
+
+    /// # Safety
+    /// `texts` must be null, or `count` strings of the library's that are ours to free.
+    unsafe fn take_texts(&self, mut texts: *mut *mut c_char, count: usize) -> Vec<String> {
+        // SAFETY: as the caller promises, and they are copied before they are freed.
+        unsafe {
+            let copies = list(texts, count).iter().map(|&pointer| text(pointer)).collect();
+            (self.clear_strings)(&raw mut texts, count);
             copies
         }
     }

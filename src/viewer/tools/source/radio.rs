@@ -77,7 +77,7 @@ fn path_rows(ui: &mut Ui, radio: &Radio, tuning: &mut Tuning) {
         let mut branch = tuning.settings.direct_sampling;
         let help = "Direct sampling bypasses the tuner, for 0 to 28.8 MHz. Most dongles that can are wired to Q";
         choice(ui, "Sampling", help, &mut branch, [None, Some(Branch::I), Some(Branch::Q)], |branch| {
-            branch.map_or("by the tuner".into(), |branch| format!("direct, {}", branch.name().to_uppercase()))
+            branch.map_or("by the tuner".into(), |branch| format!("direct, {branch}"))
         });
         if branch != tuning.settings.direct_sampling {
             *tuning = tuning.with_direct_sampling(branch);

@@ -3,10 +3,10 @@
 use std::ffi::{CStr, CString, c_int, c_long, c_void};
 use std::ops::RangeInclusive;
 use std::ptr::NonNull;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
 
 use super::{Get, Key, Kwargs, Names, Ranges, Set, Soapy, list, text};
 
@@ -19,10 +19,7 @@ const OVERFLOW: c_int = -4;
 const CORRECTION: &CStr = c"CORR";
 
 /// The addresses of the open devices. The library returns the same device again for the same arguments.
-fn open_devices() -> MutexGuard<'static, Vec<usize>> {
-    static ADDRESSES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
-    ADDRESSES.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static OPEN_DEVICES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 /// An open radio. Its stream, if any, is active.
 pub struct SoapyDevice {
@@ -47,7 +44,7 @@ impl SoapyDevice {
         let arguments = CString::new(arguments)?;
         // SAFETY: the string outlives the call.
         let handle = NonNull::new(unsafe { (soapy.make)(arguments.as_ptr()) }).ok_or_else(|| soapy.error())?;
-        let mut in_use = open_devices();
+        let mut in_use = OPEN_DEVICES.lock();
         if in_use.contains(&handle.addr().get()) {
             // SAFETY: this gives back only the reference that `make` has just added.
             unsafe { (soapy.unmake)(handle.as_ptr()) };
@@ -70,13 +67,8 @@ impl SoapyDevice {
 
     fn names(&self, function: Names) -> Vec<String> {
         let mut count = 0;
-        // SAFETY: the device is open, and `function` returns `count` strings, which are copied before they are freed.
-        unsafe {
-            let mut names = function(self.handle.as_ptr(), RX, self.channel, &raw mut count);
-            let copies = list(names, count).iter().map(|&name| text(name)).collect();
-            (self.soapy.clear_strings)(&raw mut names, count);
-            copies
-        }
+        // SAFETY: the device is open, and `function` returns `count` strings that are ours to free.
+        unsafe { self.soapy.take_texts(function(self.handle.as_ptr(), RX, self.channel, &raw mut count), count) }
     }
 
     /// The name of its module, as in `RTLSDR`.
@@ -90,24 +82,17 @@ impl SoapyDevice {
     }
 
     fn key(&self, function: Key) -> String {
-        // SAFETY: the device is open, and the name is copied before it is freed.
-        unsafe {
-            let name = function(self.handle.as_ptr());
-            let copy = text(name);
-            (self.soapy.free)(name.cast());
-            copy
-        }
+        // SAFETY: the device is open, and the name is ours to free.
+        unsafe { self.soapy.take_text(function(self.handle.as_ptr())) }
     }
 
     /// The name of its native sample type, and the value that is full scale in it.
     pub fn native_format(&self) -> (String, f64) {
         let mut full_scale = 0.0;
-        // SAFETY: the device is open, and the name is copied before it is freed.
+        // SAFETY: the device is open, and the name is ours to free.
         unsafe {
             let name = (self.soapy.native_format)(self.handle.as_ptr(), RX, self.channel, &raw mut full_scale);
-            let copy = text(name);
-            (self.soapy.free)(name.cast());
-            (copy, full_scale)
+            (self.soapy.take_text(name), full_scale)
         }
     }
 
@@ -133,13 +118,8 @@ impl SoapyDevice {
     }
 
     pub fn antenna(&self) -> String {
-        let name = self.get(self.soapy.antenna);
-        // SAFETY: the name is null or a string that is ours, and is copied before it is freed.
-        unsafe {
-            let copy = text(name);
-            (self.soapy.free)(name.cast());
-            copy
-        }
+        // SAFETY: the name is ours to free.
+        unsafe { self.soapy.take_text(self.get(self.soapy.antenna)) }
     }
 
     pub fn set_antenna(&self, name: &str) -> Result<()> {
@@ -338,7 +318,7 @@ impl SoapyDevice {
 impl Drop for SoapyDevice {
     fn drop(&mut self) {
         self.stop();
-        open_devices().retain(|&address| address != self.handle.addr().get());
+        OPEN_DEVICES.lock().retain(|&address| address != self.handle.addr().get());
         // SAFETY: the device is open, has no stream, and is not used again.
         unsafe { (self.soapy.unmake)(self.handle.as_ptr()) };
     }
