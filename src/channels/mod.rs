@@ -5,12 +5,14 @@ mod converter;
 mod narrowed;
 mod plan;
 mod proof;
+mod receivers;
 mod stage;
 
 pub use bank::{ChannelBank, ChannelSamples};
 pub use converter::{DownConverter, StretchEnds};
 pub use narrowed::{Narrowed, narrow_signal};
 pub use plan::{REACH, decimation};
+pub use receivers::{MOST_RECEIVERS, Receivers};
 pub use stage::SampleLines;
 
 use crate::dsp::axis::Band;

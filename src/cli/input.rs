@@ -124,8 +124,12 @@ impl InputArguments {
 
     /// Opens the source for a command that reads to the end. One Ctrl+C ends a stream, and a second the program.
     pub fn open_finite(&self, spec: &OsStr) -> Result<Source> {
+        self.open_finite_with(spec, self.options())
+    }
+
+    pub fn open_finite_with(&self, spec: &OsStr, options: InputOptions) -> Result<Source> {
         let duration = self.duration.or((spec == "demo").then_some(DEMO_SECONDS));
-        let mut source = self.open_with(spec, &InputOptions { duration, ..self.options() })?;
+        let mut source = self.open_with(spec, &InputOptions { duration, ..options })?;
         warn(source.take_warnings());
         if !source.kind.can_seek() {
             let stop_signal = source.stop_signal();

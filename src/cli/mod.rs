@@ -2,6 +2,7 @@
 
 mod bench;
 mod calibration;
+mod demod;
 mod detect;
 mod devices;
 mod doctor;
@@ -14,6 +15,7 @@ mod interrupt;
 mod measure;
 mod options;
 mod progress;
+mod receivers;
 mod render;
 mod sim;
 mod sources;
@@ -58,6 +60,8 @@ enum Command {
     Measure(measure::Arguments),
     /// List every burst above a level, as CSV
     Detect(detect::Arguments),
+    /// Demodulate a signal, or record every transmission on many channels
+    Demod(demod::Arguments),
     /// List the sound cards and radios
     Sources(sources::Arguments),
     /// Run a simulation: ripple, quantum, turbulence, or a kernel file of your own
@@ -110,6 +114,7 @@ pub fn main() -> ExitCode {
         Some(Command::Render(arguments)) => render::run(&arguments),
         Some(Command::Measure(arguments)) => measure::run(&arguments),
         Some(Command::Detect(arguments)) => detect::run(&arguments),
+        Some(Command::Demod(arguments)) => demod::run(&arguments),
         Some(Command::Sources(arguments)) => sources::run(&arguments),
         Some(Command::Sim(arguments)) => sim::run(&arguments),
         Some(Command::Image(arguments)) => image::run(&arguments),

@@ -19,6 +19,7 @@ pub enum FileType {
     Json,
     Xml,
     SigmfMeta,
+    Wav,
 }
 
 pub const PICTURES: &[FileType] = &[FileType::Png, FileType::Jpeg];
@@ -34,6 +35,7 @@ impl FileType {
             Self::Json => &["json", "txt", "log"],
             Self::Xml => &["xml", "junit", "txt", "log"],
             Self::SigmfMeta => &["sigmf-meta", "json"],
+            Self::Wav => &["wav", "wave"],
         }
     }
 

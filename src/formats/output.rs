@@ -150,7 +150,7 @@ impl Output {
     }
 
     /// Whether it is something that a rename must not replace, such as a pipe.
-    fn is_stream(&self) -> bool {
+    pub fn is_stream(&self) -> bool {
         self.descriptor.is_some() || fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file())
     }
 }

@@ -80,10 +80,8 @@ pub(crate) fn feed_with_notes(
     monitor: &mut impl Monitor<Analyzer>,
 ) -> Result<Vec<String>> {
     let dropped = stream.feed_to_end(source, monitor)?;
-    let share = 100.0 * dropped as f64 / (dropped + stream.samples()) as f64;
-    let why = "they were lost on the way, or came faster than they could be analysed";
-    let loss = (dropped > 0).then(|| format!("{dropped} samples ({share:.1}%) were dropped: {why}"));
-    Ok([source.take_warnings(), sample_notes(stream, source)?, loss.into_iter().collect()].concat())
+    Ok([source.take_warnings(), sample_notes(stream, source)?, stream.loss_note(dropped).into_iter().collect()]
+        .concat())
 }
 
 /// Lengthens the waterfall's rows whenever it is full, so that it keeps the whole source.
@@ -126,12 +124,6 @@ pub fn sample_notes(stream: &DeviceStream<Analyzer>, source: &Source) -> Result<
             }
         });
     }
-    match stream.bad_samples()? {
-        0 => {}
-        1 => notes.push("1 sample was NaN, infinite or beyond 1e9, and counted as zero".into()),
-        count => {
-            notes.push(format!("{count} samples were NaN, infinite or beyond 1e9, and counted as zero. Check --format"))
-        }
-    }
+    notes.extend(stream.bad_sample_note()?);
     Ok(notes)
 }

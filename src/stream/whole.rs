@@ -73,4 +73,21 @@ impl<C: Consumer> DeviceStream<C> {
         monitor.after_block(&mut self.consumer, samples)?;
         Ok(dropped)
     }
+
+    /// Tells the user of the samples that `feed_to_end` dropped, if it dropped any.
+    pub fn loss_note(&self, dropped: u64) -> Option<String> {
+        let share = 100.0 * dropped as f64 / (dropped + self.samples()) as f64;
+        let why = "they were lost on the way, or came faster than they could be analysed";
+        (dropped > 0).then(|| format!("{dropped} samples ({share:.1}%) were dropped: {why}"))
+    }
+
+    pub fn bad_sample_note(&self) -> Result<Option<String>> {
+        Ok(match self.bad_samples()? {
+            0 => None,
+            1 => Some("1 sample was NaN, infinite or beyond 1e9, and counted as zero".into()),
+            count => {
+                Some(format!("{count} samples were NaN, infinite or beyond 1e9, and counted as zero. Check --format"))
+            }
+        })
+    }
 }

@@ -30,6 +30,7 @@ mod outages;
 mod pictures;
 mod program;
 mod property;
+mod receivers;
 mod recordings;
 mod reference;
 mod screen_reader;

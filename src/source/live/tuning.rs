@@ -41,10 +41,13 @@ fn usual_center(direct_sampling: Option<Branch>, offset: f64) -> f64 {
 }
 
 impl Tuning {
+    /// What a radio is asked for when there is no `--rate`.
+    pub const USUAL_RATE: f64 = 2.048e6;
+
     pub(super) fn asked_by(options: &InputOptions) -> Self {
         Self {
             center: options.center.unwrap_or_else(|| usual_center(options.radio.direct_sampling, options.radio.offset)),
-            rate: options.rate.unwrap_or(2.048e6),
+            rate: options.rate.unwrap_or(Self::USUAL_RATE),
             settings: options.radio,
             channel: 0,
         }
