@@ -15,7 +15,9 @@ const TYPING: &str = "typing";
 pub fn top_bar(ui: &mut Ui, menus: &mut dyn FnMut(&mut Ui), name: &str, details: &str, controls: impl FnOnce(&mut Ui)) {
     Panel::top("top").frame(theme::bar_frame()).show(ui, |ui| {
         ui.horizontal(|ui| {
-            ui.label(RichText::new("WAVEFALL").size(14.0).extra_letter_spacing(2.5).color(theme::ACCENT));
+            if ui.available_width() > 700.0 {
+                ui.label(RichText::new("WAVEFALL").size(14.0).extra_letter_spacing(2.5).color(theme::ACCENT));
+            }
             menus(ui);
             ui.separator();
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {

@@ -54,9 +54,6 @@ impl Digits {
         }
         let turned = self.digits(ui, id, area, places);
         if whole.on_hover_text("Turn the wheel over a digit, or click to type").clicked() {
-            let mut state = egui::text_edit::TextEditState::default();
-            state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(text.len()))));
-            state.store(ui.ctx(), id.with("field"));
             ui.data_mut(|data| data.insert_temp(id, text));
             ui.data_mut(|data| data.insert_temp(id.with("field"), true));
         }
@@ -68,8 +65,12 @@ impl Digits {
         let font = FontId::monospace(0.75 * self.font_size);
         let edit = TextEdit::singleline(&mut text).id(id).font(font).align(Align2::LEFT_CENTER);
         let field = ui.place(area, edit).accessible_name(NAME);
+        // It opens with the keyboard and all of its text selected, so that typing replaces it.
         if ui.data_mut(|data| data.remove_temp::<bool>(id)).is_some() {
             field.request_focus();
+            let mut state = TextEdit::load_state(ui.ctx(), id).unwrap_or_default();
+            state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(text.len()))));
+            state.store(ui.ctx(), id);
         }
         if field.has_focus() {
             ui.data_mut(|data| data.insert_temp(text_id, text));

@@ -30,7 +30,10 @@ fn the_digits_turn_and_are_typed_within_a_files_band() {
         assert_eq!(tabs.value("Frequency"), "145.199001 MHz");
 
         for (typed, shown) in [("144.8", "144.8 MHz"), ("145,25", "145.25 MHz"), ("145.012.500", "145.0125 MHz")] {
-            tabs.enter("Frequency", typed);
+            // A click selects all of it.
+            tabs.click("Frequency");
+            tabs.type_text(typed);
+            tabs.press("Enter");
             assert_eq!(tabs.value("Frequency"), shown);
         }
         tabs.enter("Frequency", "433M");
