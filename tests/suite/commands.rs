@@ -73,6 +73,19 @@ fn the_demo_is_the_same_every_time_and_hides_a_signal() {
 }
 
 #[test]
+fn the_demo_has_a_station_with_a_name_and_calls_that_come_and_go() {
+    let desk = Desk::new();
+    let station = desk.run("demod demo --duration 1 --at 99.3M --mode wfm -o x.wav");
+    assert!(station.errors().contains("RDS name: WAVEFALL"), "{}", station.errors());
+    let calls = desk.run("demod demo --duration 2.5 --at 99M:99.075M:25k --mode nfm -o calls").text();
+    let rows: Vec<Vec<f64>> =
+        calls.lines().skip(1).map(|row| row.split(',').take(3).map(|cell| cell.parse().unwrap()).collect()).collect();
+    let expected = [[0.3, 2.26, 99e6], [1.6, 2.5, 99.025e6]];
+    assert_eq!(rows.len(), 2, "{calls}");
+    assert!(rows.concat().iter().zip(expected.as_flattened()).all(|(a, b)| (a - b).abs() < 0.05), "{calls}");
+}
+
+#[test]
 fn a_file_that_cannot_be_read_gets_one_clear_message() {
     let desk = Desk::new();
     desk.write("empty.cu8", b"");

@@ -4,7 +4,6 @@ use std::f64::consts::{PI, TAU};
 
 use num_complex::Complex64;
 
-use super::Demo;
 use super::tune::{PLUCKED, REED, Tune};
 use crate::dsp::demod::broadcast::blocks::group_bits;
 use crate::dsp::demod::broadcast::{BIT_RATE, PILOT_HZ};
@@ -45,12 +44,13 @@ pub struct Broadcast {
 }
 
 impl Broadcast {
-    pub fn new() -> Self {
+    /// `rate` must give the pilot whole cycles in `PILOT_PERIOD`.
+    pub fn new(rate: f64) -> Self {
         let voice = |score, timbre| Tune::new(score, BEAT_SECONDS, timbre);
         let subcarriers = |n: usize| {
             [(1.0, PILOT), (2.0, 1.0), (3.0, RDS)].map(|(harmonic, share)| {
                 let hertz = harmonic * PILOT_HZ;
-                (-share * DEVIATION_HZ / (TAU * hertz) * (TAU * hertz * n as f64 / Demo::RATE).cos()) as f32
+                (-share * DEVIATION_HZ / (TAU * hertz) * (TAU * hertz * n as f64 / rate).cos()) as f32
             })
         };
         Self {

@@ -61,7 +61,7 @@ impl Demo {
         Self {
             circle: (0..1 << SINE_BITS).map(point).map(|z| Complex32::new(z.re as f32, z.im as f32)).collect(),
             data: shaped_qpsk(),
-            broadcast: Broadcast::new(),
+            broadcast: Broadcast::new(Self::RATE),
             stations: stations().into_iter().map(with_carrier).collect(),
             spline: from_fn(|knot| from_fn(|sample| cubic_spline(sample as f32 / FRAME as f32)[knot])),
         }
