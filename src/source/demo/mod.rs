@@ -13,7 +13,7 @@ use std::time::Duration;
 use num_complex::{Complex32, Complex64};
 
 use self::broadcast::Broadcast;
-use self::stations::{Station, stations};
+use self::stations::{DemoStation, stations};
 use super::bytes::{Bytes, Filled};
 use crate::dsp::sample::{Encoding, SampleFormat};
 
@@ -29,14 +29,14 @@ const BROADCAST_OFFSET: f64 = -700e3;
 const RAMP: u64 = 2400;
 const DATA_SAMPLES: usize = 1 << 18;
 
-type Frame = [Complex32; FRAME];
+type DemoFrame = [Complex32; FRAME];
 
 pub(super) struct Demo {
     circle: Vec<Complex32>,
     data: Vec<Complex32>,
     broadcast: Broadcast,
     /// Each with its carrier over one frame, from a phase of 0.
-    stations: Vec<(Station, Frame)>,
+    stations: Vec<(DemoStation, DemoFrame)>,
     /// The weights of four knots, at each sample of a frame.
     spline: [[f32; FRAME]; 4],
 }
@@ -54,7 +54,7 @@ impl Demo {
 
     pub fn new() -> Self {
         let point = |step: u32| Complex64::cis(TAU * f64::from(step) / f64::from(1 << SINE_BITS));
-        let with_carrier = |station: Station| {
+        let with_carrier = |station: DemoStation| {
             let carrier = from_fn(|n| Complex32::cis((TAU * (station.offset / Self::RATE * n as f64).fract()) as f32));
             (station, carrier)
         };
@@ -121,7 +121,7 @@ impl Demo {
     }
 
     /// The frame that starts at sample `first`.
-    fn frame(&self, first: u64, knots: &Knots) -> Frame {
+    fn frame(&self, first: u64, knots: &Knots) -> DemoFrame {
         let mut frame = [Complex32::ZERO; FRAME];
         let [sum, difference, rds] = [0, 1, 2].map(|part| self.interpolate(knots.programme.map(|knot| knot[part])));
         add(&mut frame, first, |n, index| {
@@ -146,7 +146,7 @@ impl Demo {
         frame
     }
 
-    fn add_hopper(&self, frame: &mut Frame, first: u64) {
+    fn add_hopper(&self, frame: &mut DemoFrame, first: u64) {
         const DWELL: u64 = SECOND / 6;
         let step = phase_at(-0.118 + 0.018 * (hash(first / DWELL) % 8) as f64, 1);
         add(frame, first, |n, _| {
@@ -154,7 +154,7 @@ impl Demo {
         });
     }
 
-    fn add_data_bursts(&self, frame: &mut Frame, first: u64) {
+    fn add_data_bursts(&self, frame: &mut DemoFrame, first: u64) {
         const PERIOD: u64 = SECOND / 100;
         const LENGTH: u64 = PERIOD * 11 / 16;
         let start = hash(first / PERIOD) as usize % DATA_SAMPLES;
@@ -166,7 +166,7 @@ impl Demo {
         }
     }
 
-    fn add_chirp(&self, frame: &mut Frame, first: u64) {
+    fn add_chirp(&self, frame: &mut DemoFrame, first: u64) {
         const SWEEP: u64 = SECOND * 5 / 2;
         add(frame, first % SWEEP, |within, _| {
             let phase = phase_at(0.3, within).wrapping_add(phase_at(0.16 / (2 * SWEEP) as f64, within * within));
@@ -176,7 +176,7 @@ impl Demo {
 }
 
 /// `signal` is given each sample's number, counted on from `first`, and its place in the frame.
-fn add(frame: &mut Frame, first: u64, signal: impl Fn(u64, usize) -> Complex32) {
+fn add(frame: &mut DemoFrame, first: u64, signal: impl Fn(u64, usize) -> Complex32) {
     for (index, sample) in frame.iter_mut().enumerate() {
         *sample += signal(first + index as u64, index);
     }

@@ -26,7 +26,7 @@ const DOT_SECONDS: f64 = 1.2 / 18.0;
 /// How long a key takes to rise and fall, which keeps its clicks narrow.
 const KEY_SECONDS: f64 = 0.005;
 
-pub struct Station {
+pub struct DemoStation {
     /// From the demo's centre, in hertz.
     pub offset: f64,
     amplitude: f64,
@@ -49,7 +49,7 @@ enum Modulation {
     Fading,
 }
 
-pub fn stations() -> Vec<Station> {
+pub fn stations() -> Vec<DemoStation> {
     let call = |index: usize, ctcss, first, period| Modulation::Nfm {
         tune: Tune::new(CALLS[index], 0.14, WHISTLE),
         ctcss,
@@ -74,11 +74,11 @@ pub fn stations() -> Vec<Station> {
         (-375e3, 0.008, Modulation::Morse(morse)),
         (125e3, 0.004, Modulation::Fading),
     ]
-    .map(|(offset, amplitude, modulation)| Station { offset, amplitude, modulation })
+    .map(|(offset, amplitude, modulation)| DemoStation { offset, amplitude, modulation })
     .into()
 }
 
-impl Station {
+impl DemoStation {
     pub fn baseband(&self, seconds: f64) -> Complex64 {
         let unit = match &self.modulation {
             Modulation::Nfm { tune, ctcss, first, period } => call(tune, *ctcss, (seconds - first).rem_euclid(*period)),

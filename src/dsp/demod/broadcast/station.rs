@@ -16,8 +16,8 @@ pub struct Station {
     identifier: Option<u16>,
     last_identifier: Option<u16>,
     lost_groups: u32,
-    name: Message,
-    text: Message,
+    name: RdsMessage,
+    text: RdsMessage,
     /// The text's version and its A/B flag. A change of either starts a new text.
     text_kind: u16,
     /// The place of the text's last segment, unless a group has been lost since.
@@ -79,14 +79,14 @@ impl Station {
 
 /// Text that comes two characters at a time, over and over.
 #[derive(Default)]
-struct Message {
+struct RdsMessage {
     /// Each with whether it is confirmed, by a certain group or by coming twice.
     words: [Option<(u16, bool)>; 32],
     /// The last whole message. It stays until the next is whole.
     shown: Option<String>,
 }
 
-impl Message {
+impl RdsMessage {
     fn put(&mut self, place: usize, word: Option<u16>, is_certain: bool, most_words: usize) {
         let Some(word) = word else { return };
         let is_repeat = self.words[place].map(|(held, _)| held == word);
