@@ -4,6 +4,8 @@ uniform sampler2D shares, palette;
 // The texture's row at the bottom of the view, and how much of it the view covers.
 uniform vec2 level_window;
 uniform vec2 texel;
+// Under 1 while there are too few spectra to tell a constant level from a passing one.
+uniform float gain;
 in vec2 place;
 out vec4 colour;
 
@@ -18,5 +20,5 @@ void main() {
     float share = 0.5 * (texture(shares, at + reach).r + texture(shares, at - reach).r);
     // The outermost levels count everything beyond them, so they are not drawn.
     if (abs(at.y - 0.5) > 0.5 - 2.0 * texel.y) share = 0.0;
-    colour = vec4(from_palette(palette, (log2(share + 1e-9) - FAINTEST) / (BRIGHTEST - FAINTEST)), 1.0);
+    colour = vec4(from_palette(palette, (log2(max(share * gain, 1e-9)) - FAINTEST) / (BRIGHTEST - FAINTEST)), 1.0);
 }

@@ -76,6 +76,59 @@ kernel void fold_lines(Fold fold, global const float *restrict from, global cons
     to[(fold.to_first + line) % fold.to_lines * fold.width + x] = value;
 }
 
+#define LEVELS 256
+
+typedef struct { uint pitch, columns, width; float scale, widest; } Join;
+
+// Adds the lines from the hits of `histogram`'s first column to those of its second, for the part `across` of the way.
+// Hits are paired from the lowest up. A line is a step up at its lowest level, and a step down after its highest.
+INLINE void add_lines(Join join, global const float *histogram, float2 across, float scale, global float *steps) {
+    uint left = 0, right = 0;
+    float left_hits = histogram[0], right_hits = histogram[1];
+    while (true) {
+        float hits = fmin(left_hits, right_hits);
+        if (hits > 0.0f) {
+            float2 ends = mix((float2)left, (float2)right, across);
+            float low = fmin(ends.x, ends.y), high = fmax(ends.x, ends.y) + 1.0f, share = hits * scale / (high - low);
+            UNROLL for (uint end = 0; end < 2; end++) {
+                float at = end ? high : low, part = at - floor(at), change = end ? -share : share;
+                uint level = at;
+                if (level < LEVELS) steps[level * join.width] += change * (1.0f - part);
+                if (level + 1 < LEVELS) steps[(level + 1) * join.width] += change * part;
+            }
+        }
+        bool is_left_spent = left_hits <= right_hits;
+        left += is_left_spent, right += !is_left_spent;
+        if (max(left, right) == LEVELS) return;
+        float next = histogram[is_left_spent ? left * join.pitch : right * join.pitch + 1];
+        left_hits = is_left_spent ? next : left_hits - hits;
+        right_hits = is_left_spent ? right_hits - hits : next;
+    }
+}
+
+// Persistence in the pixels that hold few columns. Their own shares would leave a dash at each column's levels, so
+// neighbours are joined by lines, as a trace's bins are. `places` gives each pixel's edges, in columns.
+kernel void join_levels(Join join, global const float *restrict histogram, global const float2 *restrict places,
+                        global float *restrict shares) {
+    uint x = get_global_id(0);
+    if (x >= join.width) return;
+    float2 edges = places[x];
+    if (!(edges.y - edges.x < join.widest && edges.x >= 0.0f && edges.y < join.columns - 1.0f)) return;
+    shares += x;
+    for (uint level = 0; level < LEVELS; level++) shares[level * join.width] = 0.0f;
+    uint first = edges.x, last = edges.y;
+    for (uint column = first; column <= last; column++) {
+        float2 across = clamp(edges - (float)column, 0.0f, 1.0f);
+        float part = first == last ? 1.0f : (across.y - across.x) / (edges.y - edges.x);
+        add_lines(join, histogram + column, across, join.scale * part, shares);
+    }
+    float share = 0.0f;
+    for (uint level = 0; level < LEVELS; level++) {
+        share += shares[level * join.width];
+        shares[level * join.width] = fmax(share, 0.0f);
+    }
+}
+
 // Ages count rows back from the newest.
 typedef struct {
     uint old_columns, old_slots, old_newest_slot;

@@ -59,7 +59,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         band => check_band(&source.info, band)?,
     }
     let meta = arguments.sigmf.as_deref().map(|path| checked_meta(path, &source)).transpose()?;
-    let settings = arguments.analysis.settings();
+    let settings = arguments.analysis.resolved(arguments.analysis.settings(), &source, arguments.band)?;
+    ensure!(settings.zoom.is_none(), Usage("this --rbw needs a longer FFT than `detect` has. Give a wider one".into()));
     let bins = Signal::of(&source.info).bins(settings.framing.fft_size);
     // A band that is narrower than a bin still has one to watch.
     let widened = |band: Band| Band {

@@ -40,11 +40,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     source.handle.require_one_center()?;
     check_band(&source.info, *band)?;
     let levels = analysis.levels(&source)?.total();
+    let options = analysis.measure_options(&source, *band)?;
     source.handle.start();
     let Measurement { figures, channel_power, occupied, tone_samples, clipped_samples, notes } =
         arguments.device.analyse(&mut source, |compute, source| {
             let progress = progress_bar(source.info.samples, "samples");
-            measure(compute, source, &analysis.measure_options(*band), &move |done| {
+            measure(compute, source, &options, &move |done| {
                 progress(done);
                 Ok(())
             })

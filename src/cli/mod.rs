@@ -2,6 +2,7 @@
 
 mod bench;
 mod calibration;
+mod cut;
 mod demod;
 mod detect;
 mod devices;
@@ -62,6 +63,8 @@ enum Command {
     Detect(detect::Arguments),
     /// Demodulate a signal, or record every transmission on many channels
     Demod(demod::Arguments),
+    /// Save one band of a source as a SigMF recording
+    Cut(cut::Arguments),
     /// List the sound cards and radios
     Sources(sources::Arguments),
     /// Run a simulation: ripple, quantum, turbulence, or a kernel file of your own
@@ -115,6 +118,7 @@ pub fn main() -> ExitCode {
         Some(Command::Measure(arguments)) => measure::run(&arguments),
         Some(Command::Detect(arguments)) => detect::run(&arguments),
         Some(Command::Demod(arguments)) => demod::run(&arguments),
+        Some(Command::Cut(arguments)) => cut::run(&arguments),
         Some(Command::Sources(arguments)) => sources::run(&arguments),
         Some(Command::Sim(arguments)) => sim::run(&arguments),
         Some(Command::Image(arguments)) => image::run(&arguments),

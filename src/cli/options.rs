@@ -10,6 +10,8 @@ use crate::doctor::drivers_left_out;
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, FrequencyAxis, Scale};
 use crate::dsp::level::{Calibration, LevelRange, Levels, Unit};
+use crate::dsp::measure::CLEAN_WINDOW;
+use crate::dsp::units::{parse_frequency, significant};
 use crate::dsp::window::Window;
 use crate::fft::Compute;
 use crate::formats::file_type::{FileType, PICTURES};
@@ -18,10 +20,13 @@ use crate::gpu::interop::InteropChoice;
 use crate::gpu::platform::BindingChoice;
 use crate::gpu::{Choice, DeviceFilter, retire_device};
 use crate::measure::MeasureOptions;
+use crate::playback::ResolutionChoice;
 use crate::render::{Colormap, Look, Style};
 use crate::screen::DeviceOptions;
 use crate::source::{Info, Source};
-use crate::spectrum::{Detector, FFT_SIZES, Framing, Settings, Trace, TraceSettings};
+use crate::spectrum::{
+    Detector, FFT_SIZES, Framing, LONGEST_ZOOMED_FRAME, Settings, Trace, TraceSettings, require_length,
+};
 use crate::stream::Signal;
 use crate::window::WindowOptions;
 
@@ -34,6 +39,9 @@ pub struct AnalysisArguments {
     /// Points in each transform, from 16 to 4194304 [default: 4096; for `measure`, what the length allows]
     #[arg(long, value_name = "N", value_parser = parse_fft_size)]
     pub fft: Option<usize>,
+    /// In place of --fft: the noise bandwidth is at most this, and at least half of it
+    #[arg(long, value_name = "HZ", value_parser = parse_rbw, conflicts_with = "fft", allow_hyphen_values = true)]
+    rbw: Option<f64>,
     /// rect, hann, hamming, blackman, blackman-harris, flat-top or kaiser:BETA [default: hann; kaiser:20 for `measure`]
     #[arg(long, value_name = "NAME")]
     pub window: Option<Window>,
@@ -69,9 +77,51 @@ impl AnalysisArguments {
         Settings { framing, traces, is_density: self.unit == Unit::DbfsPerHz, ..Settings::default() }
     }
 
-    pub fn measure_options(&self, band: Option<Band>) -> MeasureOptions {
+    /// `settings` with the frames that `--rbw` calls for, which may cover only `band`. Fails if it cannot be had.
+    pub fn resolved(&self, settings: Settings, source: &Source, band: Option<Band>) -> Result<Settings> {
+        let Some(length) = self.window_length(settings.framing.window, &source.info)? else { return Ok(settings) };
+        let framing = Framing { fft_size: length.next_power_of_two(), ..settings.framing };
+        let settings = Settings { framing, shortest_window: length, ..settings };
+        require_length(source, &settings)?;
+        let settings = settings
+            .suited_to_band(&Signal::of(&source.info), band)
+            .map_err(|error| Usage(format!("{error}. Give a --band that narrow, or a wider --rbw")))?;
+        require_length(source, &settings).map(|()| settings)
+    }
+
+    /// The fewest samples under `window` that give the bandwidth of `--rbw`.
+    fn window_length(&self, window: Window, info: &Info) -> Result<Option<usize>> {
+        let Some(rbw) = self.rbw else { return Ok(None) };
+        let length = window.length_for(rbw / Signal::of(info).rate);
+        let unit = if info.rate.is_some() { "Hz" } else { "cycles a sample, as it has no --rate" };
+        let bandwidth_of =
+            |size: usize| significant(window.length_for(1e-9) * 1e-9 * Signal::of(info).rate / size as f64, 3);
+        ensure!(
+            (*FFT_SIZES.start() as f64 / 2.0 + 1.0..=LONGEST_ZOOMED_FRAME as f64).contains(&length),
+            Usage(format!(
+                "for this source --rbw must be from about {} to {} {unit}",
+                bandwidth_of(LONGEST_ZOOMED_FRAME),
+                bandwidth_of(*FFT_SIZES.start())
+            ))
+        );
+        Ok(Some(length as usize))
+    }
+
+    /// What the window's resolution is to follow.
+    pub fn resolution(&self, info: &Info) -> Result<ResolutionChoice> {
+        self.window_length(self.settings().framing.window, info)?;
+        let unless_chosen = if self.fft.is_some() { ResolutionChoice::Fft } else { ResolutionChoice::Zoom };
+        Ok(self.rbw.map_or(unless_chosen, ResolutionChoice::Bandwidth))
+    }
+
+    /// Fails as `resolved` does.
+    pub fn measure_options(&self, source: &Source, band: Option<Band>) -> Result<MeasureOptions> {
         let Self { fft, window, overlap, trace, weighting, remove_dc, .. } = *self;
-        MeasureOptions { band, weighting, remove_dc, fft_size: fft, window, overlap, trace }
+        let framing = Framing { window: window.unwrap_or(CLEAN_WINDOW), ..self.settings().framing };
+        let settings = self.resolved(Settings { framing, ..Settings::default() }, source, band)?;
+        let fft_size = self.rbw.map(|_| settings.whole_framing().fft_size).or(fft);
+        let shortest_window = settings.shortest_window;
+        Ok(MeasureOptions { band, weighting, remove_dc, fft_size, shortest_window, window, overlap, trace })
     }
 
     pub fn levels(&self, source: &Source) -> Result<Levels> {
@@ -266,6 +316,14 @@ impl WindowArguments {
 pub fn parse_fft_size(text: &str) -> Result<usize, String> {
     let size = text.parse().ok().filter(|size| FFT_SIZES.contains(size));
     size.ok_or_else(|| format!("expected a whole number from {} to {}", FFT_SIZES.start(), FFT_SIZES.end()))
+}
+
+fn parse_rbw(text: &str) -> Result<f64, String> {
+    // Elsewhere a lower-case m is mega, which nobody means here.
+    let millihertz = text.trim().strip_suffix("mHz").map(|digits| parse_frequency(digits).map(|number| number / 1e3));
+    Some(millihertz.unwrap_or_else(|| parse_frequency(text))?)
+        .filter(|&hertz| hertz > 0.0)
+        .ok_or_else(|| "a bandwidth must be above 0".into())
 }
 
 fn parse_overlap(text: &str) -> Result<f64, String> {

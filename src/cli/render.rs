@@ -47,13 +47,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if picture.band.is_some() {
         source.handle.require_one_center()?;
     }
+    let look = picture.look(&source, analysis, false)?;
     let job = RenderJob {
         size: *size,
-        settings: picture.settings(analysis),
+        settings: analysis.resolved(picture.settings(analysis), &source, picture.band)?,
         band: picture.band,
         scale: picture.scale,
         range: picture.range,
-        look: picture.look(&source, analysis, false)?,
+        look,
     };
     source.handle.start();
     // Only the first analysis can give a wrong answer, and that before it reads a sample.

@@ -70,13 +70,14 @@ pub fn run(
     };
     let options = arguments.window.options(&arguments.device, &source.handle.inputs())?;
     let look = picture.look(&source, analysis, true)?;
+    let resolution = analysis.resolution(&source.info)?;
     source.handle.start();
     source.choose_channel();
     super::warn(source.warnings());
     let (mut preferences, given, info) = (Preferences::load(), picture.settings(analysis), &source.info);
     let settings = preferences.recall_under(&source.handle, typed, |ViewerSettings { controls, style }| {
         *style = look.style;
-        controls.framing = given.framing;
+        (controls.framing, controls.resolution) = (given.framing, resolution);
         controls.traces = TraceSettings { averaging_time: controls.traces.averaging_time, ..given.traces };
         controls.picture.span = arguments.span.unwrap_or(controls.picture.span);
         controls.picture.zoom = picture.band.map(|band| band.shifted(-Signal::of(info).center));

@@ -1,5 +1,6 @@
 //! Where bins lie in frequency, and where frequencies lie across a picture.
 
+use std::ops::Range;
 use std::str::FromStr;
 
 use super::units::parse_frequency;
@@ -26,6 +27,12 @@ impl Bins {
     pub fn frequency(&self, bin: usize) -> f64 {
         let below_center = if self.complex { self.fft_size / 2 } else { 0 };
         self.center + (bin as f64 - below_center as f64) * self.rate / self.fft_size as f64
+    }
+
+    /// Some of the bins, at the same frequencies, as if they were all of a narrower signal's.
+    pub fn part(&self, bins: Range<usize>) -> Self {
+        let (fft_size, center) = (bins.len(), self.frequency(bins.start + bins.len() / 2));
+        Self { fft_size, complex: true, rate: self.spacing() * fft_size as f64, center }
     }
 
     /// The whole band that the sample rate covers.

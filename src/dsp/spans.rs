@@ -1,5 +1,7 @@
 //! Folding many bins into few columns or pixels, so that none falls between them.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::axis::{Bins, FrequencyAxis, Scale};
@@ -75,6 +77,8 @@ impl Centers for Bins {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Columns {
     bins: Bins,
+    /// The source's centre frequency. Only a zoom's bins have another.
+    pub tuning: f64,
     /// Column `c` is the bins from `edges[c]` up to `edges[c + 1]`.
     pub edges: Vec<u32>,
     are_warped: bool,
@@ -84,17 +88,23 @@ impl Columns {
     pub const MOST: usize = 8192;
 
     pub fn new(bins: &Bins, axis: &FrequencyAxis) -> Self {
-        if bins.count() <= Self::MOST {
-            return Self { bins: *bins, edges: (0..=bins.count() as u32).collect(), are_warped: false };
+        Self::within(bins, 0..bins.count(), bins.center, axis)
+    }
+
+    /// Columns of only the `valid` bins.
+    pub fn within(bins: &Bins, valid: Range<usize>, tuning: f64, axis: &FrequencyAxis) -> Self {
+        let [first, end] = [valid.start, valid.end].map(|bin| bin as u32);
+        if valid.len() <= Self::MOST {
+            return Self { bins: *bins, tuning, edges: (first..=end).collect(), are_warped: false };
         }
-        let below = |step: usize| bins.count_below(edge(axis, step, Self::MOST));
+        let below = |step: usize| bins.count_below(edge(axis, step, Self::MOST)).clamp(valid.start, valid.end);
         let mut edges: Vec<_> = (0..=Self::MOST).map(|step| below(step) as u32).collect();
-        edges[0] = edges[0].saturating_sub(1);
-        edges[Self::MOST] = (edges[Self::MOST] + 1).min(bins.count() as u32);
+        edges[0] = edges[0].saturating_sub(1).max(first);
+        edges[Self::MOST] = (edges[Self::MOST] + 1).min(end);
         edges.dedup();
         let inner = &edges[1..edges.len() - 1];
         let are_warped = axis.scale != Scale::Linear && inner.windows(2).any(|pair| pair[1] - pair[0] > 1);
-        Self { bins: *bins, edges, are_warped }
+        Self { bins: *bins, tuning, edges, are_warped }
     }
 
     pub fn bins(&self) -> &Bins {
@@ -113,8 +123,8 @@ impl Columns {
         f64::from(inner[inner.len() - 1] - inner[0]) / (inner.len() - 1) as f64
     }
 
-    pub fn retune(&mut self, bins: &Bins) {
-        self.bins = *bins;
+    pub fn retune(&mut self, bins: &Bins, tuning: f64) {
+        (self.bins, self.tuning) = (*bins, tuning);
     }
 
     /// Whether each column is the bin of the same number.
@@ -129,10 +139,22 @@ impl Columns {
         let lowest = if first == 0 { f64::NEG_INFINITY } else { other.boundary(first) };
         let highest = if end as usize == other.bins.count() { f64::INFINITY } else { other.boundary(end) };
         let span = |pair: &[u32]| {
-            let [low, high] = [pair[0], pair[1]].map(|edge| self.boundary(edge) + other.bins.center - self.bins.center);
+            let [low, high] = [pair[0], pair[1]].map(|edge| self.boundary(edge) + other.tuning - self.tuning);
             if high <= lowest || highest <= low { Span::NOWHERE } else { other.span(low, high) }
         };
         self.edges.windows(2).map(span).collect()
+    }
+
+    /// For each of `width` pixels across `axis`, where its two edges lie, in columns from the middle of the first.
+    pub fn pixel_places(&self, axis: &FrequencyAxis, width: usize) -> Vec<[f32; 2]> {
+        let place = |x: usize| {
+            let frequency = axis.frequency_at(x as f64 / width as f64);
+            let after = self.count_below(frequency).max(1).min(self.count() - 1);
+            let [low, high] = [after.saturating_sub(1), after].map(|column| self.center(column));
+            (after as f64 - (high - frequency) / (high - low)) as f32
+        };
+        let places: Vec<_> = (0..=width).map(place).collect();
+        places.windows(2).map(|pair| [pair[0], pair[1]]).collect()
     }
 
     /// The frequency at which bin `edge` begins.

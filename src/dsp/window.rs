@@ -24,6 +24,13 @@ impl Window {
     pub const NAMED: [Self; 6] =
         [Self::Rect, Self::Hann, Self::Hamming, Self::Blackman, Self::BlackmanHarris, Self::FlatTop];
 
+    /// The fewest samples over which the noise bandwidth is at most `bandwidth`, in cycles a sample.
+    pub fn length_for(self, bandwidth: f64) -> f64 {
+        const MODEL_LENGTH: usize = 1024;
+        // Rounding must not double a length that is just enough.
+        (noise_bandwidth(&self.values(MODEL_LENGTH)) * MODEL_LENGTH as f64 / bandwidth * (1.0 - 1e-12)).ceil()
+    }
+
     pub fn values(self, length: usize) -> Vec<f64> {
         // As in SciPy. A lone Hann point would be zero, and could not be normalised.
         if length == 1 {

@@ -1,7 +1,8 @@
 //! Parts of a source as new files. Each appears whole or not at all, but for sound, which plays while it grows.
 
-mod baseband;
+mod band;
 pub mod bursts;
+mod clip;
 mod detail;
 mod sample_map;
 mod sigmf;
@@ -9,9 +10,10 @@ mod spectrogram;
 mod transmissions;
 mod wav;
 
-pub use baseband::Clip;
+pub use band::{export_band, export_stream_band, filter_reach};
+pub use clip::Clip;
 pub use detail::Detail;
-pub use sigmf::{export_band, export_samples};
+pub use sigmf::{check_sigmf_path, export_samples};
 pub use spectrogram::{axes_path, export_spectrogram};
 pub use transmissions::{Recorded, TransmissionFolder};
 pub use wav::{GrowingWav, encode_sound, wav_header};

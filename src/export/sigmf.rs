@@ -1,4 +1,4 @@
-//! Part of a source as a SigMF recording: either its samples as they are stored, or one band of them.
+//! Part of a source as a SigMF recording: its samples as they are stored.
 
 use std::io::Write;
 use std::ops::Range;
@@ -6,46 +6,34 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::baseband::{BLOCK_BYTES, Baseband, Clip};
 use super::sample_map::SampleMap;
-use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::formats::file_type::FileType;
 use crate::formats::output::{Output, Staged};
 use crate::formats::sigmf::{Annotation, Capture, DATA, Document, META, with_ending};
 use crate::source::{Handle, Source};
 use crate::threads::JobProgress;
 
+const BLOCK_BYTES: usize = 1 << 20;
+
 /// The samples' file and the metadata's.
-fn sigmf_outputs(path: &Path, source: &Handle) -> Result<[Output; 2]> {
+pub(super) fn sigmf_outputs(path: &Path, source: &Handle) -> Result<[Output; 2]> {
     Ok([
         Output::new(&with_ending(path, DATA), &source.inputs())?,
         Output::new(&with_ending(path, META), &source.inputs())?,
     ])
 }
 
+/// Fails unless `path` can name a new recording made from `source`.
+pub fn check_sigmf_path(path: &Path, source: &Handle) -> Result<()> {
+    if with_ending(path, DATA) != path {
+        FileType::named_by(path, &[FileType::SigmfMeta])?;
+    }
+    sigmf_outputs(path, source).map(drop)
+}
+
 pub(super) fn require_all_read(source: &Source) -> Result<()> {
     ensure!(!source.is_cut_short(), "{} got shorter while it was open", source.name);
     Ok(())
-}
-
-/// Writes the clip as cf32, shifted to 0 Hz, filtered and decimated, with its levels unchanged. Fails if it crosses a
-/// gap or a retune.
-pub fn export_band(clip: Clip, label: &str, path: &Path, job: &JobProgress) -> Result<()> {
-    let [data, meta] = sigmf_outputs(path, &clip.handle)?;
-    let baseband = Baseband::new(clip)?;
-    let (Clip { handle, samples, band, .. }, info) = (baseband.clip(), &baseband.info);
-    let rate = info.rate.map(|rate| rate / baseband.factor() as f64);
-    let mut document = Document::new(&SampleFormat::complex(Encoding::F32), rate);
-    document.set_global("core:description", format!("Samples {} to {} of {}", samples.start, samples.end, handle.name));
-    let time = handle.segments.at(samples.start).time_of(samples.start).filter(|_| info.is_utc);
-    document.add_capture(&Capture { center: rate.map(|_| band.middle()), time, ..Capture::default() });
-    document.annotate([Annotation { samples: 0..baseband.count(), band: rate.map(|_| *band), label: label.into() }])?;
-    let data = data.stage(|file| {
-        baseband.run(job, |samples| {
-            let values = samples.iter().flat_map(|sample| [sample.re, sample.im]);
-            Ok(file.write_all(&values.flat_map(f32::to_le_bytes).collect::<Vec<_>>())?)
-        })
-    })?;
-    [data, document.stage(&meta)?].into_iter().try_for_each(Staged::commit)
 }
 
 /// Writes the rest of `source` as it is stored, and records that in `held`. A type that SigMF lacks becomes floats.

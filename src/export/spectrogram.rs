@@ -39,7 +39,7 @@ pub fn export_spectrogram(
     ensure!(!source.handle.has_mixed_centers(), "the view crosses a retune. Zoom in on one side of it");
     source.info.format = clip.format;
     let (length, usual) = (source.info.samples.unwrap_or(0), settings_for(&source.info));
-    let timing = Timing::fitting(usual.framing.frames_in(length), SPECTROGRAM_ROWS);
+    let timing = Timing::fitting(usual.whole_framing().frames_in(length), SPECTROGRAM_ROWS);
     let picture = usual.picture.map(|picture| PictureSettings { timing, ..picture });
     let settings = Settings { picture, traces: TraceSettings { all_channels: false, ..usual.traces }, ..usual };
     let stop_signal = source.stop_signal();

@@ -17,13 +17,13 @@ use self::search::{Finding, ToneSearch};
 use self::survey::{SURVEY_SIZE, Survey};
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::Band;
-use crate::dsp::measure::{CLEAN_WINDOW, Distortion, Line, Peak, Spectrum, ToneShape};
+use crate::dsp::measure::{CLEAN_WINDOW, Distortion, Distribution, Line, Peak, Spectrum, ToneShape};
 use crate::dsp::window::Window;
 use crate::fft::Compute;
 use crate::source::Source;
-use crate::spectrum::whole::{feed_with_notes, new_stream};
+use crate::spectrum::whole::{Analysed, analyse_whole};
 use crate::spectrum::{Analyzer, FFT_SIZES, Framing, Readings, Settings, Trace, TraceSettings};
-use crate::stream::{DeviceStream, Signal};
+use crate::stream::Signal;
 
 /// A band, and the occupied part of it, should span this many bins of a survey.
 const FEWEST_BINS: f64 = 64.0;
@@ -45,6 +45,8 @@ pub struct MeasureOptions {
     pub remove_dc: bool,
     /// `None` resolves all that the tone's length allows.
     pub fft_size: Option<usize>,
+    /// As in `Settings`. Above 0, `fft_size` stands for a resolution, and may be beyond any FFT's if there is a band.
+    pub shortest_window: usize,
     pub window: Option<Window>,
     /// In percent. It matters only with `fft_size`, or a trace other than the average.
     pub overlap: f64,
@@ -63,7 +65,7 @@ pub struct Resolution {
 impl Resolution {
     fn of(spectrum: &Spectrum<'_>, window: Window) -> Self {
         let noise_bandwidth = spectrum.shape.noise_bins * spectrum.bins.spacing();
-        Self { fft_size: spectrum.bins.fft_size, noise_bandwidth, window }
+        Self { fft_size: spectrum.whole_bins().fft_size, noise_bandwidth, window }
     }
 }
 
@@ -84,8 +86,8 @@ impl Figures {
     fn new(spectrum: &Spectrum<'_>, window: Window, band: Band, tone: Option<(&Line, Distortion)>) -> Self {
         let (strongest, resolution) = (spectrum.strongest(band), Resolution::of(spectrum, window));
         let is_too_low = |peak: &Peak| {
-            let cycles = (peak.frequency - spectrum.bins.center) / resolution.noise_bandwidth * 2.5;
-            !spectrum.bins.complex && cycles < FEWEST_CYCLES && !(cycles == 0.0 && spectrum.is_tone(*peak))
+            let cycles = (peak.frequency - spectrum.whole_bins().center) / resolution.noise_bandwidth * 2.5;
+            !spectrum.whole_bins().complex && cycles < FEWEST_CYCLES && !(cycles == 0.0 && spectrum.is_tone(*peak))
         };
         let is_near_dc =
             tone.is_some_and(|(line, _)| spectrum.is_near_dc(line)) || strongest.as_ref().is_some_and(is_too_low);
@@ -175,9 +177,37 @@ pub fn measure(
     }
 
     let Finding { tone, line, .. } = finding;
+    let clipped_samples = (!source.info.provenance.is_unbounded).then_some(survey.clipped_samples);
+    if options.shortest_window > 0 {
+        // The tone's own samples may be too few for the resolution, which also tells lines apart that beat as one.
+        let longest = |samples: &Range<u64>| search.handle.segments.longest_stretch(samples.clone());
+        let is_enough = |samples: &Range<u64>| longest(samples) >= (options.shortest_window as f64 * 1.05) as u64;
+        let steady = tone.map(|(samples, line, _)| (samples, line)).filter(|(samples, _)| is_enough(samples));
+        let samples = steady.as_ref().map_or(all.clone(), |(samples, _)| samples.clone());
+        let fine = analyse(compute, &mut search.open(samples.clone())?, options, options.fft_size, progress)?;
+        let figures = read_trace(&fine.analyzer, options, band, |spectrum| match &steady {
+            Some((_, Line { swept: Some(swept), peak, .. })) => Some(spectrum.swept_line(*swept, peak.frequency)),
+            _ => spectrum.highest_line(band).filter(|line| line.is_tone || steady.is_some()),
+        })?;
+        let mut channel_power = survey.powers[0];
+        // No survey has bins as fine as a zoom's, and a band's edges may need those.
+        if is_kept
+            && fine.analyzer.settings().zoom.is_some()
+            && survey.spectrum.edge_leakage(band) > MOST_SPILL * channel_power
+        {
+            let whole =
+                (samples != all).then(|| analyse(compute, &mut search.open(all)?, options, options.fft_size, progress));
+            let powers = powers_of(&whole.transpose()?.as_ref().unwrap_or(&fine).analyzer, options)?;
+            (channel_power, occupied) = (powers.sum_in(band), powers.occupied(band));
+        }
+        let left_out = fine.notes.into_iter().filter(|note| !notes.contains(note));
+        let notes = notes.iter().cloned().chain(left_out).collect();
+        let tone_samples = steady.map(|(samples, _)| samples).filter(|_| figures.fundamental.is_some());
+        return Ok(Measurement { figures, channel_power, occupied, tone_samples, clipped_samples, notes });
+    }
     let framed = |samples: Range<u64>| -> Result<Figures> {
-        let stream = analyse(compute, &mut search.open(samples)?, options, options.fft_size, progress)?.0;
-        read_trace(&stream.consumer, options, band, |spectrum| {
+        let analyzer = analyse(compute, &mut search.open(samples)?, options, options.fft_size, progress)?.analyzer;
+        read_trace(&analyzer, options, band, |spectrum| {
             let (_, line, _) = tone.as_ref()?;
             match line.swept {
                 Some(swept) => Some(spectrum.swept_line(swept, line.peak.frequency)),
@@ -199,7 +229,7 @@ pub fn measure(
         figures,
         channel_power: survey.powers[0],
         occupied,
-        clipped_samples: (!source.info.provenance.is_unbounded).then_some(survey.clipped_samples),
+        clipped_samples,
         notes,
     })
 }
@@ -209,7 +239,7 @@ fn peak_alone(survey: &Survey, options: &MeasureOptions, band: Band, line: Optio
     let bins = survey.spectrum.bins;
     let shape = ToneShape::new(Window::Complementary, bins.fft_size, bins.fft_size);
     let powers = survey.spectrum.clone().scaled(shape.noise_bins).values;
-    let spectrum = Spectrum { bins, shape: &shape, powers: &powers, weighting: options.weighting };
+    let spectrum = Spectrum { bins, whole: None, shape: &shape, powers: &powers, weighting: options.weighting };
     // In real input, what is too slow for the recording or the bins is passed over with DC.
     let slowest = bins.center + FEWEST_CYCLES * bins.spacing().max(bins.rate / survey.longest as f64);
     let clear = if bins.complex { Some(band) } else { band.overlap(Band { low: slowest, ..band }) };
@@ -235,23 +265,21 @@ fn measure_trace(
     let mut size = options.fft_size.unwrap_or(Framing::default().fft_size);
     let longest = source.info.samples.filter(|_| source.kind.can_seek() && options.fft_size.is_none()).unwrap_or(0);
     loop {
-        let (stream, notes) = analyse(compute, source, options, Some(size), progress)?;
-        let figures = read_trace(&stream.consumer, options, band, |spectrum| {
-            spectrum.highest_line(band).filter(|line| line.is_tone)
-        })?;
+        let Analysed { analyzer, notes, clipped_samples } = analyse(compute, source, options, Some(size), progress)?;
+        let figures =
+            read_trace(&analyzer, options, band, |spectrum| spectrum.highest_line(band).filter(|line| line.is_tone))?;
         size *= LONGER;
         if figures.absence == Some(TOO_NEAR_DC) && size as u64 <= longest && FFT_SIZES.contains(&size) {
             source.seek(0);
             continue;
         }
-        let readings = Readings::of(&stream.consumer, &[options.trace], None)?.weighted(options.weighting);
-        let powers = readings.spectrum(options.trace).context("there is no spectrum to measure")?.distribution();
+        let powers = powers_of(&analyzer, options)?;
         return Ok(Measurement {
             figures,
             channel_power: powers.sum_in(band),
             occupied: powers.occupied(band),
             tone_samples: None,
-            clipped_samples: (!source.info.provenance.is_unbounded).then_some(stream.clipped_samples()?),
+            clipped_samples: (!source.info.provenance.is_unbounded).then_some(clipped_samples),
             notes,
         });
     }
@@ -264,7 +292,7 @@ fn analyse(
     options: &MeasureOptions,
     fft_size: Option<usize>,
     progress: OnProgress<'_>,
-) -> Result<(DeviceStream<Analyzer>, Vec<String>)> {
+) -> Result<Analysed> {
     let framing = Framing {
         fft_size: fft_size.unwrap_or(Framing::default().fft_size),
         window: options.window.unwrap_or(CLEAN_WINDOW),
@@ -272,11 +300,14 @@ fn analyse(
         remove_dc: options.remove_dc,
     };
     let traces = TraceSettings { track_minimum: options.trace == Trace::Min, ..TraceSettings::default() };
-    let settings = Settings { framing, traces, ..Settings::default() };
-    let mut stream = new_stream(compute, source, settings, u64::MAX)?;
-    stream.count_clipping()?;
-    let notes = feed_with_notes(&mut stream, source, &mut |_: &mut Analyzer, samples| progress(samples))?;
-    Ok((stream, notes))
+    let settings = Settings { framing, traces, shortest_window: options.shortest_window, ..Settings::default() };
+    let settings = settings.suited_to_band(&Signal::of(&source.info), options.band)?;
+    analyse_whole(compute, source, settings, None, true, progress)
+}
+
+fn powers_of(analyzer: &Analyzer, options: &MeasureOptions) -> Result<Distribution> {
+    let readings = Readings::of(analyzer, &[options.trace], None)?.weighted(options.weighting);
+    Ok(readings.spectrum(options.trace).context("there is no spectrum to measure")?.distribution())
 }
 
 fn read_trace(

@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ResolutionChoice;
 use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::sample::SampleFormat;
@@ -12,7 +13,7 @@ use crate::spectrum::{Framing, PictureSettings, Placing, Settings, Timing, Trace
 use crate::stream::Signal;
 
 /// About one for each pixel of a tall waterfall.
-const ROWS_IN_SPAN: usize = 1024;
+pub(super) const ROWS_IN_SPAN: usize = 1024;
 const DEFAULT_SPAN_SECONDS: f64 = 10.0;
 
 /// Times are in seconds of playback at normal speed.
@@ -22,6 +23,9 @@ pub struct Controls {
     pub input: InputChoice,
     /// A change gives other spectra, so the traces start afresh. Old rows stay.
     pub framing: Framing,
+    /// A change gives a zoomed view other spectra, from the samples that are kept.
+    #[serde(rename = "analysis.rbw")]
+    pub resolution: ResolutionChoice,
     /// A change keeps the holds. A still view's average is made again.
     pub traces: TraceSettings,
     /// A change keeps the traces. A still view's rows and persistence are made again.
@@ -78,6 +82,7 @@ impl Controls {
         Self {
             input: InputChoice { channel: info.format.channel, swap_iq: info.format.swap_iq },
             framing,
+            resolution: ResolutionChoice::default(),
             traces: TraceSettings { averaging_time: fitting(frames(10.0)), ..TraceSettings::default() },
             picture: PictureControls {
                 span: info.samples.map_or(span, |samples| span.min(samples as f64 / rate)),
@@ -128,6 +133,7 @@ impl Controls {
                 timing,
                 persistence: true,
             }),
+            ..Settings::default()
         }
     }
 }

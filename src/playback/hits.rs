@@ -47,6 +47,13 @@ impl HitCollector {
         self.saving = saving;
     }
 
+    /// Saves `bursts`, which were found elsewhere, if any are being saved.
+    pub fn save(&self, bursts: &[Burst], view: SampleFormat) {
+        if let (Some((saver, _)), Some(saving)) = (&self.saver, &self.saving) {
+            saver.offer(bursts, view, saving);
+        }
+    }
+
     pub fn forget(&mut self) {
         self.hits = Hits::default();
     }

@@ -7,6 +7,8 @@ use super::mailbox::{AnalysisRequest, DeviceCustody, Mailbox, Past, Reply};
 use super::pacer::Pace;
 use super::source_owner;
 use super::thread::Connection;
+use crate::dsp::bursts::Burst;
+use crate::dsp::sample::SampleFormat;
 use crate::export::bursts::SharedSaveStatus;
 use crate::fft::Compute;
 use crate::source::Source;
@@ -96,6 +98,12 @@ impl AnalysisLink {
             self.thread.send(());
         }
         hits
+    }
+
+    /// Has `bursts` saved, if the request says to save any. `view` is what they were found in.
+    pub fn save_bursts(&mut self, bursts: Vec<Burst>, view: SampleFormat) {
+        self.mailbox.open().completed.push((bursts, view));
+        self.thread.send(());
     }
 
     /// The next picture will reuse these buffers, and hold only the rows that are newer.

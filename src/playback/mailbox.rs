@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::controls::Controls;
 use super::hits::Hits;
 use super::transport::{Activity, Seek};
-use crate::dsp::bursts::Grouping;
+use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::LevelRange;
 use crate::dsp::mask::Mask;
+use crate::dsp::sample::SampleFormat;
 use crate::export::bursts::Saving;
 use crate::fft::Compute;
 use crate::source::Info;
@@ -89,6 +90,8 @@ pub struct Progress {
     pub position: u64,
     /// The share of the stretch on screen that has been analysed again.
     pub reviewed: f64,
+    /// While a sharper picture of a zoomed view is on its way: the share of it that is done.
+    pub sharpened: Option<f64>,
     /// The traces are of that whole stretch, and of nothing else.
     pub is_explored: bool,
     /// In dBFS.
@@ -118,6 +121,8 @@ pub(super) struct MailboxContents {
     /// Lets the thread make one picture, in the buffers of the last if they are here. Only one may travel at a time, as
     /// each holds just the rows that the window's textures lack.
     pub spare: Option<Option<Box<Snapshot>>>,
+    /// Bursts whose true ends the window has found, with what they were found in. They are to be saved whole.
+    pub completed: Vec<(Vec<Burst>, SampleFormat)>,
     pub reply: Reply,
     /// These two are apart from the reply, as a hidden window takes them too.
     pub hits: Vec<Hits>,
@@ -135,6 +140,7 @@ impl Mailbox {
             request,
             device,
             spare: None,
+            completed: Vec::new(),
             reply,
             hits: Vec::new(),
             failure: None,

@@ -10,9 +10,12 @@ mod mailbox;
 mod pacer;
 mod parts;
 mod player;
+mod resolution;
+mod sharpener;
 mod source_owner;
 mod thread;
 mod transport;
+mod zoom_run;
 
 use std::ops::Range;
 
@@ -26,7 +29,9 @@ pub use self::mailbox::{AnalysisRequest, Progress, Reply, TriggerRequest};
 pub use self::pacer::{Pace, Tempo};
 pub use self::parts::{BurstSearch, Findings, Parts};
 pub use self::player::HIGHEST_CLIP_CHECK_RATE;
+pub use self::resolution::ResolutionChoice;
 pub use self::transport::{Activity, Seek, SeekTarget, Transport};
+use crate::dsp::bursts::Burst;
 use crate::export::bursts::SharedSaveStatus;
 use crate::fft::Compute;
 use crate::gpu::opencl::Context;
@@ -131,6 +136,10 @@ impl Playback {
             self.main.request.waterfall_copies += 1;
             self.main.request.full_readings += 1;
             self.main.send(None);
+            // A picture that was about to be sharpened still is.
+            if self.progress.as_ref().is_some_and(|progress| progress.sharpened.is_some()) {
+                self.transport.note_new_settings();
+            }
         } else if let Some(Frozen { span, review, .. }) = self.frozen.take_if(|_| !self.transport.is_frozen()) {
             self.controls.picture.span = span;
             review.as_ref().inspect(|_| self.main.forget_picture());
@@ -173,6 +182,13 @@ impl Playback {
 
     pub fn saved_bursts(&self) -> &SharedSaveStatus {
         &self.main.save_status
+    }
+
+    /// Saves bursts that `search` has found beyond the view, as the trigger saves those that it finds.
+    pub fn save_bursts(&mut self, bursts: &[Burst], search: &BurstSearch) {
+        if self.trigger.saving.is_some() && !bursts.is_empty() && self.handle.kind.can_seek() {
+            self.main.save_bursts(bursts.to_vec(), search.format);
+        }
     }
 
     fn review(&mut self) -> Option<&mut AnalysisLink> {

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::parts::{joining_reach, may_be_cut};
+use super::sharpener::{Outlook, Sharpener};
 use super::{Controls, Pace, Tempo};
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::decode::is_clipped;
 use crate::dsp::mask::Mask;
 use crate::fft::Compute;
 use crate::source::{Info, Kind, Source, Transition};
-use crate::spectrum::{Analyzer, History, Settings, TraceSettings};
-use crate::stream::{Counts, DeviceStream, Discontinuity};
+use crate::spectrum::{Analysis, Analyzer, History, Settings, Snapshot, TraceSettings};
+use crate::stream::{Counts, DeviceStream, Discontinuity, Signal};
 
 const LARGEST_BLOCK_BYTES: usize = 128 << 20;
 /// Blocks may grow to this size when playback is not paced.
@@ -42,7 +43,8 @@ pub(super) struct Player<'a> {
     pub pace: Pace,
     pub source: &'a mut Source,
     pub controls: Controls,
-    pub stream: DeviceStream<Analyzer>,
+    /// It feeds the analysis of the whole span, and that of a zoomed view.
+    pub stream: DeviceStream<(Analyzer, Sharpener)>,
     pub counts: &'a mut Counts,
     /// The old samples that are being analysed again, if any, and when that began.
     pub review: Option<(Range<u64>, Instant)>,
@@ -74,6 +76,17 @@ fn block_room(info: &Info, pace: Pace) -> usize {
     usual.clamp(UNPACED_BLOCK_BYTES / stride, LARGEST_BLOCK_BYTES / stride).max(1)
 }
 
+fn stream_for(
+    compute: &Compute,
+    signal: Signal,
+    settings: Settings,
+    block_samples: usize,
+    origin: i64,
+) -> Result<DeviceStream<(Analyzer, Sharpener)>> {
+    let consumers = (Analyzer::new(compute, signal, settings, block_samples, origin)?, Sharpener::default());
+    Ok(DeviceStream::new(compute, signal, block_samples, origin, consumers)?)
+}
+
 impl<'a> Player<'a> {
     pub fn new(
         compute: Compute,
@@ -84,7 +97,7 @@ impl<'a> Player<'a> {
     ) -> Result<Self> {
         let (info, origin) = (&source.info, source.position() as i64);
         Ok(Self {
-            stream: Analyzer::stream(
+            stream: stream_for(
                 &compute,
                 controls.signal(info),
                 controls.settings(info),
@@ -111,8 +124,57 @@ impl<'a> Player<'a> {
         })
     }
 
+    /// The analyser of the whole span.
     pub fn analyzer(&self) -> &Analyzer {
-        &self.stream.consumer
+        &self.stream.consumer.0
+    }
+
+    pub fn analyzer_mut(&mut self) -> &mut Analyzer {
+        &mut self.stream.consumer.0
+    }
+
+    pub fn sharpener(&self) -> &Sharpener {
+        &self.stream.consumer.1
+    }
+
+    pub fn sharpener_mut(&mut self) -> &mut Sharpener {
+        &mut self.stream.consumer.1
+    }
+
+    /// The analyser whose picture is on view.
+    pub fn on_view(&self) -> &Analyzer {
+        self.sharpener().on_view().map_or(self.analyzer(), Analysis::analyzer)
+    }
+
+    pub fn snapshot(&self, previous: Option<Snapshot>, width: usize) -> Result<Snapshot> {
+        let placing = self.controls.picture.placing;
+        Ok(match self.sharpener().on_view() {
+            Some(zoomed) => zoomed.snapshot_with(previous, width, placing),
+            None => self.analyzer().snapshot_with(previous, width, placing),
+        }?)
+    }
+
+    pub fn reset_traces(&mut self) -> Result<()> {
+        self.analyzer_mut().reset_traces()?;
+        self.sharpener_mut().reset_traces()
+    }
+
+    /// As `Sharpener::advance`.
+    pub fn sharpen(&mut self) -> Result<bool> {
+        let outlook = Outlook {
+            compute: &self.compute,
+            source: self.source,
+            controls: &self.controls,
+            settings: self.settings(&self.controls, &self.source.info),
+            goal: self.goal(),
+            is_exploring: self.is_exploring,
+            is_reviewing: self.review.is_some(),
+            has_history: self.history.is_some(),
+            block_room: block_room(&self.source.info, self.pace),
+            usual_block: self.usual_block(),
+        };
+        let (wide, sharpener) = &mut self.stream.consumer;
+        sharpener.advance(&outlook, wide)
     }
 
     fn settings(&self, controls: &Controls, info: &Info) -> Settings {
@@ -121,18 +183,19 @@ impl<'a> Player<'a> {
         if self.is_exploring { Settings { traces, persistence_time: None, ..settings } } else { settings }
     }
 
-    fn new_stream(&self, controls: &Controls, info: &Info, origin: u64) -> Result<DeviceStream<Analyzer>> {
+    fn new_stream(&self, controls: &Controls, info: &Info, origin: u64) -> Result<DeviceStream<(Analyzer, Sharpener)>> {
         let (signal, settings) = (controls.signal(info), self.settings(controls, info));
-        let mut stream = Analyzer::stream(&self.compute, signal, settings, block_room(info, self.pace), origin as i64)?;
-        stream.consumer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&self.mask, self.grouping))?;
+        let mut stream = stream_for(&self.compute, signal, settings, block_room(info, self.pace), origin as i64)?;
+        stream.consumer.0.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&self.mask, self.grouping))?;
         Ok(stream)
     }
 
-    /// Returns the stream that it replaces, finished.
-    fn replace_stream(&mut self, stream: DeviceStream<Analyzer>) -> Result<DeviceStream<Analyzer>> {
+    /// Returns the analyser that it replaces, finished. A zoom goes on unbroken.
+    fn replace_stream(&mut self, mut stream: DeviceStream<(Analyzer, Sharpener)>) -> Result<Analyzer> {
+        stream.consumer.1 = std::mem::take(self.sharpener_mut());
         self.finish()?;
         self.search_start = self.source.position();
-        Ok(std::mem::replace(&mut self.stream, stream))
+        Ok(std::mem::replace(&mut self.stream, stream).consumer.0)
     }
 
     fn can_adjust(&self, controls: &Controls) -> Result<bool> {
@@ -158,11 +221,11 @@ impl<'a> Player<'a> {
             return self.reanalyse(controls);
         }
         if is_in_place {
-            self.stream.consumer.adjust(settings)?;
+            self.stream.consumer.0.adjust(settings)?;
         } else {
             let old =
                 self.replace_stream(self.new_stream(&controls, info, self.source.position()).context(Unbuilt)?)?;
-            self.stream.consumer.inherit(&old.consumer)?;
+            self.stream.consumer.0.inherit(&old)?;
         }
         self.controls = controls;
         Ok(())
@@ -197,7 +260,8 @@ impl<'a> Player<'a> {
     /// Leaves the chosen stretch, so that old spectra fade again.
     pub fn stop_exploring(&mut self) -> Result<()> {
         if self.review.is_none() && std::mem::take(&mut self.is_exploring) {
-            self.stream.consumer.adjust(self.controls.settings(&self.source.info))?;
+            self.stream.consumer.0.adjust(self.controls.settings(&self.source.info))?;
+            self.sharpener_mut().outdate(false);
         }
         Ok(())
     }
@@ -215,17 +279,20 @@ impl<'a> Player<'a> {
         keep = self.start_over(controls, start, keep)?;
         self.older_end = (end < start).then_some(end);
         if let Some(history) = self.history.as_ref().filter(|_| start == self.source.first()) {
-            self.stream.consumer.recall(history, self.older_end)?;
+            self.stream.consumer.0.recall(history, self.older_end)?;
         }
         self.review = (start < end).then(|| (start..end, Instant::now()));
-        self.stream.consumer.traces_are_frozen = keep == Keep::All && self.review.is_some();
+        self.stream.consumer.0.traces_are_frozen = keep == Keep::All && self.review.is_some();
         Ok(())
     }
 
     /// Plays from the start. A loop keeps the traces.
     pub fn replay(&mut self, is_loop: bool) -> Result<()> {
         (self.review, self.is_exploring) = (None, false);
-        self.start_over(self.controls, self.source.first(), if is_loop { Keep::All } else { Keep::Nothing }).map(drop)
+        let kept =
+            self.start_over(self.controls, self.source.first(), if is_loop { Keep::All } else { Keep::Nothing })?;
+        self.sharpener_mut().outdate(kept == Keep::All);
+        Ok(())
     }
 
     /// Returns what was kept, which is nothing if the signal has changed.
@@ -233,16 +300,17 @@ impl<'a> Player<'a> {
         let info = self.source.info.during(&self.source.handle.segments.at(sample));
         let (signal, settings) = (controls.signal(&info), self.settings(&controls, &info));
         let keep = if signal == *self.analyzer().signal() { keep } else { Keep::Nothing };
+        self.sharpener_mut().outdate(false);
         if self.can_adjust(&controls)? {
             self.finish()?;
-            self.stream.consumer.move_center(signal.center)?;
-            self.stream.consumer.restart(settings, sample)?;
+            self.stream.consumer.0.move_center(signal.center)?;
+            self.stream.consumer.0.restart(settings, sample)?;
             self.stream.resume_at(sample, Discontinuity::Gap)?;
         } else {
             let old = self.replace_stream(self.new_stream(&controls, &info, sample).context(Unbuilt)?)?;
-            self.stream.consumer.inherit_traces(&old.consumer)?;
+            self.stream.consumer.0.inherit_traces(&old)?;
         }
-        let analyzer = &mut self.stream.consumer;
+        let analyzer = &mut self.stream.consumer.0;
         analyzer.traces_are_frozen = false;
         match keep {
             Keep::Nothing => analyzer.reset_traces()?,
@@ -258,7 +326,7 @@ impl<'a> Player<'a> {
 
     /// Sets the trigger's mask and grouping, and ends the bursts in progress.
     pub fn watch(&mut self, mask: Mask, grouping: Grouping) -> Result<()> {
-        self.stream.consumer.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
+        self.stream.consumer.0.trigger.as_mut().map_or(Ok(()), |trigger| trigger.watch(&mask, grouping))?;
         self.collect_bursts(true);
         (self.mask, self.grouping, self.search_start) = (mask, grouping, self.source.position());
         Ok(())
@@ -272,7 +340,7 @@ impl<'a> Player<'a> {
 
     /// `stops` says that the search goes no further.
     fn collect_bursts(&mut self, stops: bool) {
-        let Some(trigger) = &mut self.stream.consumer.trigger else { return };
+        let Some(trigger) = &mut self.stream.consumer.0.trigger else { return };
         let (ended, source) = (trigger.bursts.take_ended(), &self.source);
         if source.kind.can_seek() {
             let end = if stops && !source.has_ended() { source.position() } else { u64::MAX };
@@ -297,10 +365,15 @@ impl<'a> Player<'a> {
         self.counts.samples_waiting = waiting;
     }
 
-    fn block_wanted(&self) -> u64 {
+    /// The samples that play in the time between two pictures.
+    fn usual_block(&self) -> u64 {
         let room = block_room(&self.source.info, self.pace) as u64;
         let speed = if self.source.kind.can_seek() { self.controls.speed.factor } else { 1.0 };
-        let usual = ((self.source.info.playback_rate() * speed / self.pace.blocks_per_second) as u64).clamp(1, room);
+        ((self.source.info.playback_rate() * speed / self.pace.blocks_per_second) as u64).clamp(1, room)
+    }
+
+    fn block_wanted(&self) -> u64 {
+        let (room, usual) = (block_room(&self.source.info, self.pace) as u64, self.usual_block());
         match self.review.as_ref().map(|(samples, _)| samples.end.saturating_sub(self.source.position())) {
             Some(left) if self.is_exploring => left.min(room),
             // Blocks shrink towards the present, so that recent spectra fade as they would have in play.
@@ -343,7 +416,7 @@ impl<'a> Player<'a> {
             .take_if(|(samples, _)| self.source.position() >= samples.end || self.source.has_ended())
             .is_some()
         {
-            self.stream.consumer.traces_are_frozen = false;
+            self.stream.consumer.0.traces_are_frozen = false;
         }
         Ok(samples)
     }

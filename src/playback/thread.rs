@@ -25,6 +25,9 @@ const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
 const READINGS_INTERVAL: Duration = Duration::from_millis(100);
 /// A stretch that is analysed again this quickly is shown only when it is whole.
 const REVIEW_PATIENCE: Duration = Duration::from_millis(300);
+const SHARPENING_PATIENCE: Duration = Duration::from_secs(3);
+/// The progress towards a sharper picture is shown in this many steps.
+const PROGRESS_STEPS: f64 = 20.0;
 const CATCH_UP: Duration = Duration::from_millis(500);
 /// A pipe shows clock time only while its samples keep this close to the clock.
 const CLOCK_TOLERANCE_SECONDS: f64 = 2.0;
@@ -68,6 +71,8 @@ struct AnalysisLoop<'a, 'source, 'thread> {
     in_flight: Option<(Fence, Box<Snapshot>, Progress)>,
     /// Whether a new picture would differ from the last.
     has_news: bool,
+    /// When the analysis began, until it has made a picture.
+    pictureless_since: Option<Instant>,
     /// `None` while the last readings still hold.
     readings_due: Option<Instant>,
     /// The earliest time for the next readings, and the last ones.
@@ -100,13 +105,14 @@ pub(super) fn run(player: &mut Player<'_>, connection: &mut Connection<'_>) -> R
         spare: None,
         in_flight: None,
         has_news: true,
+        pictureless_since: Some(Instant::now()),
         readings_due: Some(Instant::now()),
         last_readings: None,
         hits: HitCollector::default(),
     };
     let end = analysis.work();
     // A live source's bursts cannot be found again, so those that a failure has cut short are kept too.
-    analysis.player.stream.consumer.trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
+    analysis.player.analyzer_mut().trigger.iter_mut().for_each(|trigger| trigger.bursts.end_all());
     analysis.note_hits(analysis.player.review.is_none());
     analysis.post_hits();
     end
@@ -124,22 +130,25 @@ impl AnalysisLoop<'_, '_, '_> {
             }
             let request = (contents.request != self.connection.served).then(|| contents.request.clone());
             self.spare = self.spare.take().or(contents.spare.take());
+            let completed = std::mem::take(&mut contents.completed);
             drop(contents);
             request.map_or(Ok(()), |request| self.serve(request))?;
+            completed.iter().for_each(|(bursts, view)| self.hits.save(bursts, *view));
             if is_closing {
                 break;
             }
             if self.time_until_block().is_zero() {
                 self.read_block()?;
             }
+            self.sharpen()?;
             self.offer_picture()?;
             self.offer_readings()?;
             if self.connection.mailbox.open().hits.is_empty() {
                 self.post_hits();
             }
             self.deliver(!self.time_until_block().is_zero() || !self.player.is_behind)?;
-            is_closing =
-                self.connection.doorbell.recv_timeout(self.time_until_block()) == Err(RecvTimeoutError::Disconnected);
+            let wait = self.time_until_block().min(self.player.sharpener().due_in.unwrap_or(Duration::MAX));
+            is_closing = self.connection.doorbell.recv_timeout(wait) == Err(RecvTimeoutError::Disconnected);
         }
         self.catch_up()?;
         self.player.finish()?;
@@ -228,7 +237,7 @@ impl AnalysisLoop<'_, '_, '_> {
             // With no more samples coming, the traces would stay empty.
             top = top.or(Some(self.player.goal().saturating_sub(controls.framing.fft_size as u64)));
         } else if request.resets != old.resets {
-            self.player.stream.consumer.reset_traces()?;
+            self.player.reset_traces()?;
         }
         let has_new_mask = searches != old.trigger.searches;
         if has_new_mask {
@@ -299,6 +308,20 @@ impl AnalysisLoop<'_, '_, '_> {
         Ok(())
     }
 
+    fn sharpen(&mut self) -> Result<()> {
+        let steps = |player: &Player<'_>| player.sharpener().progress.map(|share| (share * PROGRESS_STEPS) as u8);
+        let before = steps(self.player);
+        if self.player.sharpen()? {
+            // The noise floor moves with the resolution.
+            let is_still = self.activity() != Activity::Playing;
+            self.automatic_range.take_if(|_| is_still && self.player.on_view().has_spectra());
+            (self.last_survey, self.readings_due) = (None, Some(Instant::now()));
+            self.has_news = true;
+        }
+        self.has_news |= steps(self.player) != before;
+        Ok(())
+    }
+
     fn note_hits(&mut self, is_playing: bool) {
         let analyzer = self.player.analyzer();
         let growing = analyzer.trigger.as_ref().map_or(Vec::new(), |trigger| trigger.bursts.growing());
@@ -309,20 +332,25 @@ impl AnalysisLoop<'_, '_, '_> {
 
     fn range_in_dbfs(&self) -> LevelRange {
         let LevelAxis { levels, range } = self.player.controls.axis;
-        let offset = levels.offset(self.player.analyzer().noise_bandwidth());
+        let offset = levels.offset(self.player.on_view().noise_bandwidth());
         range.map(|range| range.shifted(-offset)).or(self.automatic_range).unwrap_or(LevelRange::INITIAL)
     }
 
     fn cover_range(&mut self) -> Result<()> {
         let range = self.range_in_dbfs();
-        if self.player.stream.consumer.cover(range)?
+        if self.player.sharpener_mut().cover(range)? && self.activity() != Activity::Playing {
+            self.player.sharpener_mut().outdate(false);
+            self.sharpen()?;
+        }
+        if self.player.sharpener().on_view().is_none()
+            && self.player.analyzer_mut().cover(range)?
             && self.activity() != Activity::Playing
             && self.player.source.kind.can_seek()
             // Levels that are set just as a stretch begins have missed nothing of it.
             && self.player.review.as_ref().is_none_or(|(samples, _)| samples.start < self.player.source.position())
         {
             self.player.reanalyse(self.player.controls)?;
-            self.player.stream.consumer.cover(range)?;
+            self.player.analyzer_mut().cover(range)?;
         }
         Ok(())
     }
@@ -330,8 +358,9 @@ impl AnalysisLoop<'_, '_, '_> {
     /// Reads back the few numbers that set the range and the notes.
     fn survey(&mut self) -> Result<()> {
         self.notes = sample_notes(&self.player.stream, self.player.source)?;
-        if self.player.analyzer().has_spectra() {
-            let wanted = self.player.analyzer().fitting_range()?;
+        self.notes.extend(self.player.sharpener().refusal.clone());
+        if self.player.on_view().has_spectra() {
+            let wanted = self.player.on_view().fitting_range()?;
             self.automatic_range = Some(self.automatic_range.map_or(wanted, |shown| shown.following(wanted)));
             self.last_survey = Some(Instant::now());
             // New levels would start a long review over, and they may well change again before its end.
@@ -343,7 +372,10 @@ impl AnalysisLoop<'_, '_, '_> {
     }
 
     fn is_in_brief_review(&self) -> bool {
+        let is_sharpening = self.player.history.is_some() && self.player.sharpener().progress.is_some();
         self.player.review.as_ref().is_some_and(|(_, began)| began.elapsed() < REVIEW_PATIENCE)
+            // A paused stream's sharp picture is still on screen, and must not give way to a coarse one.
+            || self.pictureless_since.is_some_and(|since| is_sharpening && since.elapsed() < SHARPENING_PATIENCE)
     }
 
     fn offer_picture(&mut self) -> Result<()> {
@@ -357,10 +389,9 @@ impl AnalysisLoop<'_, '_, '_> {
         }
         let is_ready = !self.is_in_brief_review();
         let Some(previous) = self.spare.take_if(|_| is_ready) else { return Ok(()) };
-        self.has_news = false;
+        (self.has_news, self.pictureless_since) = (false, None);
         let Player { source, review, counts, drops, clipped_at, .. } = &*self.player;
-        let (previous, placing) = (previous.map(|previous| *previous), self.player.controls.picture.placing);
-        let snapshot = Box::new(self.player.analyzer().snapshot_with(previous, width, placing)?);
+        let snapshot = Box::new(self.player.snapshot(previous.map(|previous| *previous), width)?);
         let share = |samples: &std::ops::Range<u64>| {
             (source.position() - samples.start) as f64 / (samples.end - samples.start) as f64
         };
@@ -369,6 +400,7 @@ impl AnalysisLoop<'_, '_, '_> {
             counts: **counts,
             position: source.position(),
             reviewed: review.as_ref().map_or(1.0, |(samples, _)| share(samples)),
+            sharpened: self.player.sharpener().progress,
             is_explored: self.player.is_exploring,
             automatic_range: self.automatic_range.unwrap_or(LevelRange::INITIAL),
             info: Info { start_time: source.info.start_time.or(self.pipe_start), ..source.info },
@@ -396,7 +428,7 @@ impl AnalysisLoop<'_, '_, '_> {
 
     fn post_readings(&mut self, traces: &[Trace]) -> Result<()> {
         let started = Instant::now();
-        let readings = Readings::of(self.player.analyzer(), traces, self.last_readings.as_ref().map(|(_, last)| last))?;
+        let readings = Readings::of(self.player.on_view(), traces, self.last_readings.as_ref().map(|(_, last)| last))?;
         // Millions of bins are read less often, so that they never take much from the analysis.
         self.last_readings = Some((Instant::now() + READINGS_INTERVAL.max(10 * started.elapsed()), readings.clone()));
         self.connection.post(|contents| contents.reply.readings = Some(readings));

@@ -13,6 +13,9 @@ use crate::gpu::opencl::PixelFormat;
 use crate::gpu::opengl::{Blend, Gl, Shader, Texture, Uniform, Viewport};
 use crate::spectrum::{Detector, LEVELS, LINES, Legend, RowSettings, Snapshot, Trace};
 
+/// With fewer spectra persistence is dimmed, or every one of them would burn white.
+const SPECTRA_FOR_WHITE: f64 = 24.0;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Panes {
     pub spectrum: Viewport,
@@ -139,6 +142,7 @@ impl SpectrumView {
             (c"shares", Uniform::Texture(textures.persistence.gl())),
             (c"palette", Uniform::Texture(&self.phosphor)),
             (c"level_window", Uniform::Vec2(level_window)),
+            (c"gain", Uniform::Float((textures.legend.persistence_spectra / SPECTRA_FOR_WHITE).min(1.0) as f32)),
             (c"texel", Uniform::Vec2([1.0 / width as f32, 1.0 / LEVELS as f32])),
             level_map(range),
             self.weights.texture(),
@@ -215,7 +219,7 @@ impl SpectrumView {
             return Ok(None);
         };
         let texels = textures.traces.gl().read([column_at(textures, fraction), 0], [1, Trace::ALL.len()])?;
-        Ok(Some(bytemuck::pod_read_unaligned(&texels)))
+        Ok(Some(bytemuck::pod_read_unaligned(&texels)).filter(|powers: &[f32; 4]| powers[0] >= 0.0))
     }
 
     /// The power that the waterfall shows `down` pixels below its top, unless it is blank there.

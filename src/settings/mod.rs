@@ -83,6 +83,7 @@ impl Preferences {
         // A range that was typed is in the unit that was typed with it.
         let is_typed = |key: &str| match key {
             "traces" => typed.contains(&"trace"),
+            "rbw" if typed.contains(&"fft") => true,
             "unit" | "calibration" if typed.contains(&"range") => true,
             key => typed.contains(&key),
         };
@@ -99,6 +100,7 @@ impl Preferences {
                     settings = self.read(&entry.table, &entry.key, parse).unwrap_or(settings);
                 }
             }
+            settings.controls.fit_fft_size(&handle.info);
             settings
         };
         // The default times depend on the framing, which is known only after the first pass.

@@ -38,7 +38,7 @@ impl ViewerSettings {
         let mut changed: Self = serde_json::from_value(tree).ok()?;
         // It is stored apart, by source and gain.
         changed.controls.axis.levels.calibration = self.controls.axis.levels.calibration;
-        changed.controls.framing.is_valid().then_some(changed)
+        (changed.controls.framing.is_valid() && changed.controls.resolution.is_valid()).then_some(changed)
     }
 }
 

@@ -17,6 +17,41 @@ pub(super) struct FramePosition {
     waiting: usize,
 }
 
+/// A consumer that has an analyser in it.
+pub trait Analysis: Consumer {
+    fn analyzer(&self) -> &Analyzer;
+    fn analyzer_mut(&mut self) -> &mut Analyzer;
+    fn into_analyzer(self) -> Analyzer;
+}
+
+impl Analysis for Analyzer {
+    fn analyzer(&self) -> &Analyzer {
+        self
+    }
+
+    fn analyzer_mut(&mut self) -> &mut Analyzer {
+        self
+    }
+
+    fn into_analyzer(self) -> Analyzer {
+        self
+    }
+}
+
+impl<A: Analysis, B: Consumer> Analysis for (A, B) {
+    fn analyzer(&self) -> &Analyzer {
+        self.0.analyzer()
+    }
+
+    fn analyzer_mut(&mut self) -> &mut Analyzer {
+        self.0.analyzer_mut()
+    }
+
+    fn into_analyzer(self) -> Analyzer {
+        self.0.into_analyzer()
+    }
+}
+
 impl Consumer for Analyzer {
     fn needs(&self) -> Needs {
         let other_channels = self.overlaid.iter().map(|other| other.signal.format.channel).collect();
@@ -40,7 +75,8 @@ impl Consumer for Analyzer {
 
     fn resume_at(&mut self, end: &DeviceBlock<'_>, origin: u64, discontinuity: Discontinuity) -> Result<()> {
         self.analyse_rest(end)?;
-        let (start, settings) = (origin as f64 + self.settings.framing.lead(), self.row_settings());
+        let (start, settings) =
+            (origin as f64 * self.settings.decimation() as f64 + self.grid().lead, self.row_settings());
         self.plots.as_mut().map_or(Ok(()), |plots| plots.waterfall.skip_to(start, settings))?;
         self.begin_stretch()?;
         match discontinuity {
@@ -51,9 +87,9 @@ impl Consumer for Analyzer {
     }
 
     fn finish(&mut self, end: &DeviceBlock<'_>) -> Result<()> {
-        let (framing, length) = (self.settings.framing, self.position.length);
-        if let Some(plots) = self.plots.as_mut().filter(|_| (1..framing.fft_size).contains(&length)) {
-            plots.waterfall.shorten(framing.lead(), length);
+        let (lead, length) = (self.grid().lead, self.position.length);
+        if let Some(plots) = self.plots.as_mut().filter(|_| (1..self.settings.framing.fft_size).contains(&length)) {
+            plots.waterfall.shorten(lead, length * self.settings.decimation());
         }
         self.analyse_rest(end)
     }
@@ -90,6 +126,10 @@ impl Analyzer {
             return Ok(());
         }
         let is_short = length < framing.fft_size;
+        if is_short && length * self.settings.decimation() < self.settings.shortest_window {
+            self.samples_left_out += (waiting * self.settings.decimation()) as u64;
+            return Ok(());
+        }
         if waiting > 0 {
             self.set_window_length(length)?;
             // A short window has a wider bandwidth, so in the plots it may only add to what whole frames show.
@@ -108,11 +148,11 @@ impl Analyzer {
         self.signal.rate = rate;
         self.overlaid.iter_mut().for_each(|other| other.signal.rate = rate);
         let shift = center - std::mem::replace(&mut self.signal.center, center);
-        let (bins, framing, most_frames) = (self.bins(), self.settings.framing, self.spectra.most_frames());
+        let (grid, bins, most_frames) = (self.grid(), self.bins(), self.spectra.most_frames());
         if let Some(picture) = &mut self.settings.picture {
             picture.band = picture.band.and_then(|band| band.shifted(shift).overlap(bins.span()));
             let plots =
-                Plots::new(&self.compute, (&bins, &framing), picture, &self.partials, most_frames, origin as i64);
+                Plots::new(&self.compute, &grid, picture, &self.partials, most_frames, origin as f64 + grid.lead);
             self.plots = Some(plots?);
         }
         self.trigger.as_mut().map_or(Ok(()), |trigger| trigger.retune(bins))?;

@@ -22,7 +22,10 @@ mod traces;
 mod trigger;
 mod waterfall;
 pub(crate) mod whole;
+mod zoom;
+mod zoomed;
 
+pub use consumer::Analysis;
 pub use history::History;
 pub use persistence::LEVELS;
 pub use readings::Readings;
@@ -32,7 +35,9 @@ pub use snapshot::{LINES, Legend, Placing, Snapshot, Spectrogram};
 pub use traces::Trace;
 pub use trigger::Trigger;
 pub use waterfall::{Timeline, Timing};
-pub use whole::{analyse_to_end, detect_to_end, sample_notes};
+pub use whole::{analyse_to_end, detect_to_end, require_length, sample_notes};
+pub use zoom::{BandTooWide, LONGEST_ZOOMED_FRAME, Zoom};
+pub use zoomed::ZoomedAnalyzer;
 
 use self::batch::Batch;
 use self::consumer::FramePosition;
@@ -41,7 +46,8 @@ use self::persistence::Persistence;
 use self::plots::Plots;
 use self::spectra::Spectra;
 use self::traces::{FrameWindow, NewFrames, Traces};
-use crate::dsp::axis::Bins;
+use self::zoom::FrameGrid;
+use crate::dsp::axis::{Band, Bins};
 use crate::dsp::bursts::Frames;
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
@@ -51,6 +57,7 @@ use crate::stream::Signal;
 
 pub struct Analyzer {
     compute: Compute,
+    /// The source's, even if a zoom gives the analyser other samples.
     signal: Signal,
     settings: Settings,
     spectra: Spectra,
@@ -62,6 +69,7 @@ pub struct Analyzer {
     /// The analysers of the other channels, which keep only traces.
     overlaid: Vec<Analyzer>,
     frames: u64,
+    samples_left_out: u64,
     position: FramePosition,
     /// The number in the source of the sample at the start of the buffer being analysed.
     buffer_origin: i64,
@@ -101,6 +109,7 @@ impl Analyzer {
         )?;
         let others = settings
             .overlaid(&signal)
+            .filter(|_| settings.zoom.is_none())
             .map(|other| Self::new(compute, other, settings.traces_only(), block_samples, origin));
         Ok(Self { overlaid: others.collect::<Result<_>>()?, ..analyzer })
     }
@@ -112,12 +121,13 @@ impl Analyzer {
         block_samples: usize,
         origin: i64,
     ) -> Result<Self> {
-        let bins = signal.bins(settings.framing.fft_size);
-        let spectra = Spectra::new(compute, &signal, &settings, block_samples)?;
+        let grid = FrameGrid::new(&signal, &settings);
+        let (bins, start) = (grid.bins, origin as f64 * settings.decimation() as f64 + grid.lead);
+        let spectra = Spectra::new(compute, &grid.framed, &settings, block_samples)?;
         let partials = Partials::new(compute, &settings, bins.count())?;
-        let plots = settings.picture.map(|picture| {
-            Plots::new(compute, (&bins, &settings.framing), &picture, &partials, spectra.most_frames(), origin)
-        });
+        let plots = settings
+            .picture
+            .map(|picture| Plots::new(compute, &grid, &picture, &partials, spectra.most_frames(), start));
         Ok(Self {
             compute: compute.clone(),
             traces: Traces::new(compute, &partials, bins.count())?,
@@ -129,6 +139,7 @@ impl Analyzer {
             spectra,
             partials,
             frames: 0,
+            samples_left_out: 0,
             position: FramePosition::default(),
             buffer_origin: origin,
             window_length: settings.framing.fft_size,
@@ -152,7 +163,7 @@ impl Analyzer {
     ) -> Result<()> {
         let Framing { fft_size, .. } = self.settings.framing;
         let hop = self.settings.framing.hop();
-        let needed = self.signal.buffer_bytes(first_sample + frames.saturating_sub(1) * hop + fft_size);
+        let needed = self.grid().framed.buffer_bytes(first_sample + frames.saturating_sub(1) * hop + fft_size);
         Error::check_limit("the analyser's input", "bytes that a kernel can index", needed as u64, u32::MAX.into())?;
         if frames > 0 && needed > samples.len() {
             return Err(Error::OutOfBounds(format!(
@@ -174,7 +185,7 @@ impl Analyzer {
     }
 
     fn run(&mut self, role: FrameRole, samples: &Buffer<u8>, batch: &mut Batch) -> Result<()> {
-        let seconds = f64::from(batch.frames) * f64::from(batch.hop) / self.signal.rate;
+        let seconds = f64::from(batch.frames) * f64::from(batch.hop) / self.bins().rate;
         let keep = |time: Option<f64>| {
             time.filter(|_| role == FrameRole::Regular).map_or(1.0, |time| (-seconds / time).exp() as f32)
         };
@@ -223,7 +234,7 @@ impl Analyzer {
     pub fn can_adjust(&self, settings: &Settings) -> Result<bool> {
         Ok(settings.compiled_part() == self.settings.compiled_part()
             && match (&self.plots, &settings.picture) {
-                (Some(plots), Some(picture)) => plots.can_show(&self.bins(), picture)?,
+                (Some(plots), Some(picture)) => plots.can_show(&self.grid(), picture)?,
                 (plots, picture) => plots.is_none() && picture.is_none(),
             })
     }
@@ -233,9 +244,9 @@ impl Analyzer {
         if !self.can_adjust(&settings)? {
             return Ok(false);
         }
-        let bins = self.bins();
+        let grid = self.grid();
         if let (Some(plots), Some(picture)) = (&mut self.plots, &settings.picture) {
-            plots.set_axis(&bins, picture)?;
+            plots.set_axis(&grid, picture)?;
             plots.set_timing(picture)?;
         }
         self.overlaid.iter_mut().for_each(|other| other.settings = settings.traces_only());
@@ -263,15 +274,15 @@ impl Analyzer {
     /// Like `retune`, but leaves the traces as they are.
     pub fn move_center(&mut self, center: f64) -> Result<()> {
         let shift = center - std::mem::replace(&mut self.signal.center, center);
-        let bins = self.bins();
+        let grid = self.grid();
         if shift == 0.0 {
             return Ok(());
         }
         if let (Some(plots), Some(picture)) = (&mut self.plots, &mut self.settings.picture) {
-            plots.retune(&bins, shift);
+            plots.retune(&grid, shift);
             picture.band = picture.band.map(|band| band.shifted(shift));
         }
-        self.trigger.as_mut().map_or(Ok(()), |trigger| trigger.retune(bins))
+        self.trigger.as_mut().map_or(Ok(()), |trigger| trigger.retune(grid.bins))
     }
 
     fn set_window_length(&mut self, length: usize) -> Result<()> {
@@ -283,8 +294,8 @@ impl Analyzer {
 
     /// The settings with which rows are made now.
     fn row_settings(&self) -> RowSettings {
-        let (framing, detector) = (self.settings.framing, self.settings.traces.detector);
-        RowSettings { framing, detector, noise_bandwidth: self.spectra.noise_bandwidth() * self.signal.rate }
+        let (framing, detector) = (self.settings.whole_framing(), self.settings.traces.detector);
+        RowSettings { framing, detector, noise_bandwidth: self.spectra.noise_bandwidth() * self.bins().rate }
     }
 
     fn frame_window(&self) -> FrameWindow {
@@ -300,9 +311,9 @@ impl Analyzer {
         self.overlaid.iter_mut().try_for_each(|other| other.end_stretch(unframed))
     }
 
-    /// The samples under the longest window that the traces have seen.
+    /// The source's samples under the longest window that the traces have seen.
     pub fn window_length(&self) -> usize {
-        self.traces.frame_window().unwrap_or(self.frame_window()).length
+        self.traces.frame_window().unwrap_or(self.frame_window()).length * self.settings.decimation()
     }
 
     pub fn signal(&self) -> &Signal {
@@ -312,9 +323,10 @@ impl Analyzer {
     /// Takes over the waterfall of `old`, and its traces and persistence if the signal and the framing are the same.
     pub fn inherit(&mut self, old: &Self) -> Result<()> {
         self.inherit_traces(old)?;
+        let has_same_spectra = self.has_spectra_like(old);
         let (Some(new), Some(past)) = (&mut self.plots, &old.plots) else { return Ok(()) };
         if let (Some(persistence), Some(earlier)) = (&mut new.persistence, &past.persistence)
-            && (self.signal, self.settings.framing) == (old.signal, old.settings.framing)
+            && has_same_spectra
             && new.waterfall.columns == past.waterfall.columns
         {
             persistence.inherit(earlier)?;
@@ -322,9 +334,24 @@ impl Analyzer {
         new.waterfall.inherit(&past.waterfall, &new.resampler)
     }
 
+    fn has_spectra_like(&self, other: &Self) -> bool {
+        let meaning = |of: &Self| (of.signal, of.settings.framing, of.settings.zoom);
+        meaning(self) == meaning(other)
+    }
+
+    /// Fills the time before the first row from the waterfall of `old`. Says whether that reaches far enough for it.
+    pub fn inherit_rows(&mut self, old: &Self) -> Result<bool> {
+        match (&mut self.plots, &old.plots) {
+            (Some(new), Some(past)) if new.waterfall.follows(&past.waterfall) => {
+                new.waterfall.inherit(&past.waterfall, &new.resampler).map(|()| true)
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// Takes over the traces, unless the signal or the framing differs.
     pub fn inherit_traces(&mut self, old: &Self) -> Result<()> {
-        if (self.signal, self.settings.framing) != (old.signal, old.settings.framing) {
+        if !self.has_spectra_like(old) {
             return Ok(());
         }
         self.traces.inherit(&old.traces)?;
@@ -377,8 +404,23 @@ impl Analyzer {
         &self.settings
     }
 
+    /// The bins of the traces. With a zoom, only those in `band` are true.
     pub fn bins(&self) -> Bins {
-        self.signal.bins(self.settings.framing.fft_size)
+        self.grid().bins
+    }
+
+    /// The frequencies that are analysed.
+    pub fn band(&self) -> Band {
+        self.grid().band()
+    }
+
+    fn grid(&self) -> FrameGrid {
+        FrameGrid::new(&self.signal, &self.settings)
+    }
+
+    /// The source's samples that `Settings::shortest_window` has left out.
+    pub fn samples_left_out(&self) -> u64 {
+        self.samples_left_out
     }
 
     /// The frames in the average so far.
@@ -388,6 +430,6 @@ impl Analyzer {
 
     /// The resolution bandwidth, in hertz.
     pub fn noise_bandwidth(&self) -> f64 {
-        self.traces.frame_window().unwrap_or(self.frame_window()).noise_bandwidth * self.signal.rate
+        self.traces.frame_window().unwrap_or(self.frame_window()).noise_bandwidth * self.bins().rate
     }
 }

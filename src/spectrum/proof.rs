@@ -14,10 +14,10 @@ use crate::stream::stored_noise;
 impl Analyzer {
     /// Whether the device's traces of noise match the host's. `block_samples` is the value given to `new`.
     pub(super) fn gives_known_answer(mut self, block_samples: usize) -> Result<bool> {
-        let (format, framing) = (self.signal.format, self.settings.framing);
+        let (framed, framing) = (self.grid().framed, self.settings.framing);
         let frames = proof_lines(framing.fft_size).max(2).min(block_samples / framing.hop() + 1);
         let samples = (frames - 1) * framing.hop() + framing.fft_size;
-        let bytes = stored_noise(&format, self.signal.buffer_bytes(samples));
+        let bytes = stored_noise(&framed.format, framed.buffer_bytes(samples));
         self.settings.traces.averaging_time = None;
         // These few frames must also pass through the kernel that merges many.
         self.partials.fan_in = 2;
@@ -52,7 +52,7 @@ impl Analyzer {
     }
 
     fn exact_powers(&self, bytes: &[u8], first_sample: usize) -> Vec<f64> {
-        let (format, framing) = (&self.signal.format, self.settings.framing);
+        let (format, framing) = (&self.grid().framed.format, self.settings.framing);
         let size = framing.fft_size;
         let frame = || decode(&bytes[first_sample * format.stride_bytes()..], format).take(size).map(widen);
         let mean = if framing.remove_dc { frame().sum::<Complex64>() / size as f64 } else { Complex64::ZERO };

@@ -20,8 +20,9 @@ impl Analyzer {
     pub fn fitting_range(&self) -> Result<LevelRange> {
         let Plots { axis, resampler, .. } = self.plots()?;
         let slices = self.compute.buffer(2 * SLICES)?;
-        // Zoomed in on a wide signal, the floor is still that of the whole span.
-        let parts = [(Trace::Average, Fold::Mean, self.bins().span()), (Trace::Max, Fold::Highest, axis.band)];
+        let shown = axis.band.overlap(self.band()).unwrap_or(self.band());
+        // Zoomed in on a wide signal, the floor is still that of all that is analysed.
+        let parts = [(Trace::Average, Fold::Mean, self.band()), (Trace::Max, Fold::Highest, shown)];
         for (target, (trace, fold, band)) in parts.into_iter().enumerate() {
             // On a log axis the loud low end would fill most of the slices.
             let spans = self.bins().pixel_spans(&FrequencyAxis { band, scale: Scale::Linear }, SLICES);

@@ -12,6 +12,9 @@ use crate::dsp::measure::{Spectrum, ToneShape};
 #[derive(Clone)]
 pub struct Readings {
     pub bins: Bins,
+    /// With a zoom: the bins of the whole span, of which `bins` are a part.
+    whole: Option<Bins>,
+    /// In the source's own samples, as is the window's length.
     pub framing: Framing,
     pub window_length: usize,
     /// In hertz.
@@ -28,16 +31,27 @@ pub struct Readings {
 impl Readings {
     /// Reads the `wanted` traces from the device. The window's shape is reused from `earlier` if it still applies.
     pub fn of(analyzer: &Analyzer, wanted: &[Trace], earlier: Option<&Self>) -> Result<Self> {
-        let (framing, window_length) = (analyzer.settings().framing, analyzer.window_length());
+        let (framing, window_length) = (analyzer.settings().whole_framing(), analyzer.window_length());
         let shape = earlier.filter(|earlier| (earlier.framing, earlier.window_length) == (framing, window_length));
-        let mut traces = [const { None }; 4];
+        let (grid, mut traces) = (analyzer.grid(), [const { None }; 4]);
+        let whole = grid.is_zoomed().then_some(grid.whole);
+        let bins = if grid.is_zoomed() { grid.bins.part(grid.valid.clone()) } else { grid.bins };
         for trace in Trace::ALL.into_iter().filter(|trace| wanted.contains(trace) && analyzer.has_spectra()) {
             if trace != Trace::Min || analyzer.settings().traces.track_minimum {
-                traces[trace as usize] = Some(analyzer.read_trace(trace)?.into());
+                let powers = &mut analyzer.read_trace(trace)?[grid.valid.clone()];
+                // A zoom doubles every bin of real input, but DC and Nyquist have no mirror image to stand for.
+                for span in whole.filter(|whole| !whole.complex).iter().map(Bins::span) {
+                    for (bin, edge) in [(0, span.low), (bins.count() - 1, span.high)] {
+                        powers[bin] *=
+                            if (bins.frequency(bin) - edge).abs() < bins.spacing() / 2.0 { 0.5 } else { 1.0 };
+                    }
+                }
+                traces[trace as usize] = Some(Arc::from(&*powers));
             }
         }
         Ok(Self {
-            bins: analyzer.bins(),
+            bins,
+            whole,
             is_complete: wanted == Trace::ALL,
             framing,
             window_length,
@@ -61,6 +75,6 @@ impl Readings {
 
     pub fn spectrum(&self, trace: Trace) -> Option<Spectrum<'_>> {
         let powers = self.traces[trace as usize].as_deref()?;
-        Some(Spectrum { bins: self.bins, shape: &self.shape, powers, weighting: self.weighting })
+        Some(Spectrum { bins: self.bins, whole: self.whole, shape: &self.shape, powers, weighting: self.weighting })
     }
 }

@@ -13,6 +13,9 @@ use crate::gpu::Result;
 use crate::gpu::opencl::{Buffer, Kernel};
 use crate::kernel_file;
 
+/// Persistence is drawn as lines in pixels that hold fewer columns than this.
+pub(super) const WIDEST_JOINED: f32 = 2.0;
+
 impl Detector {
     /// How the bins of a spectrum or a row fold into a pixel.
     pub(super) fn fold(self, scale: Scale) -> Fold {
@@ -38,6 +41,7 @@ impl Trace {
 }
 
 /// Lines to fold, and how. They wrap at the end of either buffer.
+#[derive(Clone, Copy)]
 pub(super) struct Lines<'a> {
     pub from: &'a Buffer<f32>,
     pub pitch: usize,
@@ -91,10 +95,19 @@ pub(super) struct InheritScalars {
     pub peak_detector: u32,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct JoinScalars {
+    sizes: [u32; 3],
+    scale: f32,
+    widest: f32,
+}
+
 #[derive(Clone)]
 pub(super) struct Resampler {
     compute: Compute,
     fold_lines: Kernel,
+    join_levels: Kernel,
     inherit_rows: Kernel,
     row_floors: Kernel,
     no_shifts: Buffer<i32>,
@@ -106,6 +119,7 @@ impl Resampler {
         Ok(Self {
             compute: compute.clone(),
             fold_lines: program.kernel("fold_lines")?,
+            join_levels: program.kernel("join_levels")?,
             inherit_rows: program.kernel("inherit_rows")?,
             row_floors: program.kernel("row_floors")?,
             no_shifts: compute.table(&[0])?,
@@ -129,6 +143,14 @@ impl Resampler {
         };
         let launch = self.fold_lines.launch(self.compute.grid(width, lines.count)).scalars(scalars);
         self.compute.queue.run(launch.arg(lines.from).arg(spans).arg(lines.shifts.unwrap_or(&self.no_shifts)).arg(to))
+    }
+
+    /// Draws a persistence histogram's `levels` again in those pixels of `to` that hold few columns.
+    pub fn join_levels(&self, levels: Lines<'_>, places: &Buffer<[f32; 2]>, to: &Buffer<f32>) -> Result<()> {
+        let sizes = [levels.pitch, levels.entries, places.len()].map(|size| size as u32);
+        let launch = self.join_levels.launch(self.compute.grid(places.len(), 1));
+        let launch = launch.scalars(JoinScalars { sizes, scale: levels.scale as f32, widest: WIDEST_JOINED });
+        self.compute.queue.run(launch.arg(levels.from).arg(places).arg(to))
     }
 
     /// Fills a row of `to` for each of `ages`, back from the slot before `end_slot`.

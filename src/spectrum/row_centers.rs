@@ -28,7 +28,7 @@ impl RowCenters {
     /// The offset, in columns, at which the row holds the frequencies that `columns` stand for now.
     /// If its centres differ by more than both a column and `tolerance` hertz, the offset leaves the row blank.
     pub fn shift(self, columns: &Columns, tolerance: f64) -> i32 {
-        let (center, width) = (columns.bins().center, columns.mean_bins() * columns.bins().spacing());
+        let (center, width) = (columns.tuning, columns.mean_bins() * columns.bins().spacing());
         if self == Self::NONE || self == Self::at(center) {
             return 0;
         }

@@ -38,6 +38,11 @@ impl SettingsLog {
         Self(self.0.iter().take(count).copied().collect())
     }
 
+    pub fn followed_by(mut self, later: &Self) -> Self {
+        self.0.extend(&later.0);
+        self
+    }
+
     /// Cuts `rows` into runs of equal settings, oldest first. A row takes the settings at its middle.
     pub fn runs(&self, timeline: &Timeline, rows: Range<u64>) -> Vec<(Range<u64>, RowSettings)> {
         let first_row_from = |sample: f64| {

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::Timing;
+use super::{Timing, Zoom};
 use crate::dsp::axis::{Band, Scale};
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::window::Window;
@@ -107,15 +107,28 @@ pub struct Settings {
     pub keep_powers: bool,
     /// `None` keeps only traces.
     pub picture: Option<PictureSettings>,
+    /// Set by `zoomed`. `framing` then counts the down-converted samples.
+    pub zoom: Option<Zoom>,
+    /// A stretch of fewer of the source's samples is left out, as its bandwidth would be wider than was asked for.
+    pub shortest_window: usize,
 }
 
 impl Settings {
     /// What the kernels are built for. Any other field can change in place.
     pub(super) fn compiled_part(&self) -> impl PartialEq + use<> {
         // Every field is named, so that a new one does not compile until it is put on one side or the other.
-        let Self { framing, traces, keep_powers, persistence_time: _, is_density: _, picture: _ } = *self;
+        let Self {
+            framing,
+            traces,
+            keep_powers,
+            zoom,
+            persistence_time: _,
+            is_density: _,
+            picture: _,
+            shortest_window: _,
+        } = *self;
         let TraceSettings { track_minimum, all_channels, detector: _, averaging_time: _ } = traces;
-        (framing, keep_powers, track_minimum, all_channels)
+        (framing, zoom, keep_powers, track_minimum, all_channels)
     }
 
     pub(super) fn traces_only(&self) -> Self {

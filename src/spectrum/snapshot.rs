@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::persistence::LEVELS;
-use super::resample::Lines;
-use super::{Analyzer, Detector, MOST_OVERLAID, Plots, RowSettings, Timeline, Trace};
+use super::resample::{Lines, WIDEST_JOINED};
+use super::{Analyzer, Detector, Framing, MOST_OVERLAID, Plots, RowSettings, Timeline, Trace};
 use crate::dsp::axis::{Bins, FrequencyAxis, Scale};
 use crate::dsp::fold::Fold;
 use crate::dsp::level::LevelRange;
@@ -37,7 +37,12 @@ pub struct Legend {
     pub persistence_range: Option<LevelRange>,
     pub noise_bandwidth: f64,
     pub has_spectra: bool,
+    /// How many spectra persistence holds, with those that overlap by more than half counted as fewer.
+    pub persistence_spectra: f64,
+    /// Both are of the frames in the source's own samples, even if a zoom gives only a band of their bins.
     pub bins: Bins,
+    pub framing: Framing,
+    pub is_zoomed: bool,
     /// The channels whose lines follow the traces.
     pub overlaid: usize,
     pub placing: Placing,
@@ -70,6 +75,8 @@ pub struct Snapshot {
     waterfall_id: u64,
     bin_spans: Buffer<Span>,
     column_spans: Buffer<Span>,
+    /// As `Columns::pixel_places` gives them, if any pixel holds few columns. Not if each is exactly one.
+    column_places: Option<Buffer<[f32; 2]>>,
 }
 
 impl Analyzer {
@@ -81,7 +88,18 @@ impl Analyzer {
 
     /// Like `snapshot`, with a choice of `placing`.
     pub fn snapshot_with(&self, previous: Option<Snapshot>, width: usize, placing: Placing) -> Result<Snapshot> {
-        let plots = self.plots()?;
+        self.snapshot_over(&Vec::from_iter(&self.overlaid), previous, width, placing)
+    }
+
+    /// Like `snapshot_with`, with the averages of `overlaid` as the other channels'.
+    pub(super) fn snapshot_over(
+        &self,
+        overlaid: &[&Self],
+        previous: Option<Snapshot>,
+        width: usize,
+        placing: Placing,
+    ) -> Result<Snapshot> {
+        let (plots, grid, framing) = (self.plots()?, self.grid(), self.settings.whole_framing());
         let Plots { axis, resampler, waterfall, persistence } = plots;
         let (timeline, detector) = (waterfall.timeline(), self.settings.traces.detector);
         let legend = Legend {
@@ -91,13 +109,23 @@ impl Analyzer {
             persistence_range: persistence.as_ref().map(|persistence| persistence.range),
             noise_bandwidth: self.noise_bandwidth(),
             has_spectra: self.has_spectra(),
-            bins: self.bins(),
-            overlaid: self.overlaid.len(),
+            persistence_spectra: persistence.as_ref().map_or(0.0, |persistence| persistence.weight)
+                * (2.0 * grid.hop as f64 / framing.fft_size as f64).min(1.0),
+            bins: grid.whole,
+            framing,
+            is_zoomed: grid.is_zoomed(),
+            overlaid: overlaid.len(),
             placing,
         };
         let mut older_rows = waterfall.settings.runs(&timeline, timeline.oldest_row..timeline.end_row);
         older_rows.retain(|(_, settings)| !settings.has_same_levels(&self.row_settings()));
         let fits = |old: &Snapshot| (old.width, old.waterfall_id, old.legend.placing) == (width, waterfall.id, placing);
+        // Beyond a zoom's band nothing is known.
+        let is_known = |x: usize| grid.band().contains(axis.frequency_at((x as f64 + 0.5) / width as f64));
+        let known = |spans: Vec<Span>| {
+            let spans = spans.into_iter().enumerate().map(|(x, span)| if is_known(x) { span } else { Span::NOWHERE });
+            self.compute.table(&spans.collect::<Vec<_>>())
+        };
         let snapshot = match previous.filter(fits) {
             // The newest row of the last trip may have been filling still.
             Some(old) => Snapshot {
@@ -115,13 +143,18 @@ impl Analyzer {
                 fresh_rows: timeline.oldest_row..timeline.end_row,
                 older_rows,
                 waterfall_id: waterfall.id,
-                bin_spans: self.compute.table(&self.bins().pixel_spans(axis, width))?,
-                column_spans: self.compute.table(&waterfall.columns.pixel_spans(axis, width))?,
+                bin_spans: known(grid.bins.pixel_spans(axis, width))?,
+                column_spans: known(waterfall.columns.pixel_spans(axis, width))?,
+                column_places: Some(waterfall.columns.pixel_places(axis, width))
+                    .filter(|places| places.iter().any(|[left, right]| right - left < WIDEST_JOINED))
+                    .filter(|_| (width, axis.band) != (waterfall.columns.count(), grid.band()))
+                    .map(|places| self.compute.table(&places))
+                    .transpose()?,
             },
         };
 
         let own = Trace::ALL.map(|trace| (self, trace));
-        let overlaid = self.overlaid.iter().map(|other| (other, Trace::Average));
+        let overlaid = overlaid.iter().map(|&other| (other, Trace::Average));
         for (target, (analyzer, trace)) in own.into_iter().chain(overlaid).enumerate() {
             let line = Lines { target, ..analyzer.trace_line(trace, trace.fold(detector, axis.scale)) };
             resampler.fold(line, &snapshot.bin_spans, &snapshot.traces)?;
@@ -137,6 +170,9 @@ impl Analyzer {
                 ..Lines::of_powers(&persistence.histogram, columns, 0, LEVELS, fold)
             };
             resampler.fold(shares, &snapshot.column_spans, &snapshot.persistence)?;
+            if let Some(places) = &snapshot.column_places {
+                resampler.join_levels(shares, places, &snapshot.persistence)?;
+            }
         }
         for (run, RowSettings { detector, .. }) in waterfall.settings.runs(&timeline, snapshot.fresh_rows.clone()) {
             let shifts = waterfall.shifts(run.clone(), axis.band.width() / width as f64);

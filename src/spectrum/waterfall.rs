@@ -283,7 +283,7 @@ impl Waterfall {
     /// Notes that `batch` goes into the rows from `first` on, and says how many frames that one held.
     fn note_rows(&mut self, first: u64, batch: &Batch) -> u64 {
         let earlier = if self.filling.0 == first { self.filling.1 } else { 0 };
-        let (timeline, here) = (self.timeline(), RowCenters::at(self.columns.bins().center));
+        let (timeline, here) = (self.timeline(), RowCenters::at(self.columns.tuning));
         let last = first + u64::from(batch.rows) - 1;
         for row in first..=last {
             let centers = &mut self.centers[timeline.slot(row)];
@@ -297,7 +297,13 @@ impl Waterfall {
         earlier
     }
 
-    /// Fills the time before the first row from `old`. Call it before any update.
+    /// Whether the rows of `old` reach to within one of the first row here.
+    pub fn follows(&self, old: &Self) -> bool {
+        let slack = old.timeline().samples_per_row.max(self.timeline().samples_per_row);
+        old.timeline().rows() > 0 && old.end() + slack >= self.first_row_start
+    }
+
+    /// Fills the time before the first row from `old`, as far as the ring has room.
     pub fn inherit(&mut self, old: &Self, resampler: &Resampler) -> Result<()> {
         self.inherit_rows(&old.rows(), resampler)
     }
@@ -310,7 +316,8 @@ impl Waterfall {
         // Ages count the old rows back from the newest. Rounding must not bring in a neighbour.
         let age = |row: usize, nudge: f64| first_age + (row as f64 + nudge) * ages_per_row;
         let ages_of = |row| [age(row, 1e-6).floor(), age(row + 1, -1e-6).ceil().min(past.rows() as f64)];
-        let ages = (0..self.timing.slots).map(ages_of).take_while(|[first, end]| first < end);
+        let room = self.timing.slots.saturating_sub(self.frames.div_ceil(self.timing.frames_per_row) as usize);
+        let ages = (0..room).map(ages_of).take_while(|[first, end]| first < end);
         let ages: Vec<_> = ages.map(|pair| pair.map(|age| age as u32)).collect();
         self.inherited_rows = ages.len() as u64;
         if ages.is_empty() {
@@ -320,7 +327,8 @@ impl Waterfall {
             let parts = (first..end).map(|age| old.centers[past.slot(past.end_row - 1 - u64::from(age))]);
             *centers = parts.fold(RowCenters::NONE, RowCenters::joined);
         }
-        self.settings = old.settings.before(self.first_row_start);
+        self.settings = old.settings.before(self.first_row_start).followed_by(&self.settings);
+        self.invalidate_snapshots();
         let (slots, spans) = (self.timing.slots as u64, self.columns.spans_in(&old.columns));
         // Each run folds by its own detector, so that a peak stays a peak and a mean a mean.
         for (rows, RowSettings { detector, .. }) in

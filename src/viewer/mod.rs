@@ -25,7 +25,7 @@ pub use self::still::{RenderJob, render};
 use self::tools::trigger::TriggerTool;
 pub use self::tools::{KeyHelp, export_keys, keys_of_tools};
 use self::tools::{Tool, start_tools};
-use crate::playback::{Controls, Pace, Playback, Tempo};
+use crate::playback::{Controls, Pace, Playback, ResolutionChoice, Tempo};
 use crate::render::Painter;
 use crate::screen::{Chrome, Devices, Screen, ScreenRequest};
 use crate::settings::{Preferences, ViewerSettings};
@@ -111,7 +111,8 @@ impl Viewer {
         files::begin_chosen(&mut self.session, &mut self.tools);
         self.take_ended_jobs();
         self.each_tool(|tool, session| tool.act(session));
-        let session = &mut self.session;
+        let (info, session) = (self.session.info().clone(), &mut self.session);
+        session.playback.controls.fit_fft_size(&info);
         if session.playback.controls != self.laid_out_with {
             session.refusal = None;
             egui.request_repaint();
@@ -247,7 +248,11 @@ impl Screen for Viewer {
     fn act(&mut self, egui: &egui::Context, preferences: &mut Preferences) -> Option<ScreenRequest> {
         self.carry_out(egui);
         let Session { playback, plots, calibrations, .. } = &self.session;
-        let now = ViewerSettings { controls: playback.controls, style: plots.look.style };
+        let mut now = ViewerSettings { controls: playback.controls, style: plots.look.style };
+        if let ResolutionChoice::Bandwidth(_) = now.controls.resolution {
+            // The size follows from the bandwidth, and is no choice of the user's.
+            now.controls.framing.fft_size = self.remembered.controls.framing.fft_size;
+        }
         let before = std::mem::replace(&mut self.remembered, now);
         preferences.remember(&playback.handle, calibrations.gain, &before, &now);
         self.follow_gain(Some(preferences));
@@ -288,10 +293,10 @@ impl Screen for Viewer {
     }
 
     fn ask_for_less(&mut self) -> Option<String> {
-        let (usual, Controls { framing, traces, .. }) =
+        let (usual, Controls { framing, resolution, traces, .. }) =
             (Framing::default().fft_size, &mut self.session.playback.controls);
         if framing.fft_size > usual {
-            framing.fft_size = usual;
+            (framing.fft_size, *resolution) = (usual, ResolutionChoice::default());
             return Some(format!("The FFT size is back at {usual}"));
         }
         std::mem::take(&mut traces.all_channels).then(|| "Only one channel is shown".into())

@@ -11,8 +11,6 @@ use crate::formats::sigmf::Annotation;
 use crate::playback::Controls;
 use crate::source::{Kind, Transition};
 
-const FEWEST_BINS: f64 = 8.0;
-const FEWEST_FRAMES: f64 = 4.0;
 /// The longest span of a stream that is still running, in seconds.
 const LONGEST_SPAN: f64 = 43_200.0;
 
@@ -27,7 +25,7 @@ pub fn move_band(session: &mut Session, about: f64, factor: f64, shift: f64) {
             about,
             factor,
             shift,
-            FEWEST_BINS * bins.spacing(),
+            session.playback.controls.narrowest_view(info),
         );
         session.playback.controls.picture.zoom = band.map(|band| band.shifted(-bins.center));
     }
@@ -41,8 +39,7 @@ fn wanted_samples(session: &Session) -> Range<f64> {
 
 /// The same for the time on view. `about` and `shift` are shares of the height, from the bottom.
 pub fn move_time(session: &mut Session, about: f64, factor: f64, shift: f64) {
-    let (least, rate) =
-        (FEWEST_FRAMES * session.playback.controls.framing.hop() as f64, session.info().playback_rate());
+    let (least, rate) = (session.playback.controls.shortest_span(session.info()), session.info().playback_rate());
     if shift == 0.0 && session.kind() != Kind::File && !session.transport().is_still() {
         // What is still arriving stays at the top.
         session.playback.controls.picture.span =
@@ -122,7 +119,7 @@ pub fn go_to(session: &mut Session, samples: Option<&Range<u64>>, band: Option<B
     let info = segment.map_or(session.info().clone(), |segment| session.info().during(&segment));
     let bins = session.playback.controls.signal(&info).bins(session.playback.controls.framing.fft_size);
     if let Some(band) = band {
-        let half = (band.width() * room).max(FEWEST_BINS * room * bins.spacing()) / 2.0;
+        let half = room * band.width().max(session.playback.controls.narrowest_view(&info)) / 2.0;
         let around = Band { low: band.middle() - half, high: band.middle() + half };
         let shown = around.overlap(bins.span()).filter(|shown| *shown != bins.span());
         session.playback.controls.picture.zoom = shown.map(|shown| shown.shifted(-bins.center));

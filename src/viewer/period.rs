@@ -49,7 +49,9 @@ impl Period {
     }
 
     pub fn on_view(session: &Session) -> Period {
-        let (kept, frame) = (session.playback.extent(), session.playback.controls.framing.fft_size as f64);
+        let (kept, size) = (session.playback.extent(), session.framing().fft_size as f64);
+        // A zoom's frames may be much of the view, and they overlap so far that its rows miss little over half of one.
+        let frame = if session.legend().is_some_and(|legend| legend.is_zoomed) { 0.625 * size } else { size };
         let timeline = session.legend().map(|legend| legend.timeline).filter(|_| !session.kind().can_seek());
         // The oldest row may reach a little before the first sample that it holds.
         let outlives =

@@ -1,7 +1,7 @@
 //! The middle of the screen: the plots, what the tools draw on them, and the mouse on them.
 
 use anyhow::Result;
-use egui::{Pos2, Ui};
+use egui::{Align2, Pos2, Role, Ui, vec2};
 
 use super::gestures::{Grips, Mouse};
 use super::session::Session;
@@ -10,8 +10,9 @@ use crate::playback::Activity;
 use crate::source::Kind;
 use crate::spectrum::{Legend, RowSettings};
 use crate::widgets::describe_analysis;
-use crate::widgets::names::name_area;
-use crate::widgets::plot::{Plot, PlotLayout, Reading, placeholder};
+use crate::widgets::names::{name_area, read_out};
+use crate::widgets::plot::{Plot, PlotLayout, Reading, placeholder, tag};
+use crate::widgets::theme::ACCENT;
 
 /// Fails if the texels under the pointer cannot be read back.
 pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mouse: &mut Mouse) -> Result<()> {
@@ -57,10 +58,14 @@ fn decorate(ui: &Ui, plot: &Plot<'_>, session: &Session) {
     let painter = ui.painter();
     // With no traces, the caption can only be of the rows.
     let of_rows = session.plots.view.older_settings_at(&plot.row_window(), 0).filter(|_| !plot.legend.has_spectra);
-    let (framing, legend) =
-        (of_rows.map_or(session.playback.controls.framing, |of| of.framing), legend_of(plot, of_rows));
-    Plot { legend: &legend, ..*plot }
-        .decorate(painter, &describe_analysis(&framing, legend.noise_bandwidth, &plot.units));
+    let (framing, legend) = (of_rows.map_or(plot.legend.framing, |of| of.framing), legend_of(plot, of_rows));
+    let caption = describe_analysis(&framing, legend.noise_bandwidth, &plot.units);
+    Plot { legend: &legend, ..*plot }.decorate(painter, &caption);
+    name_area(ui, plot.layout.spectrum.with_max_y(plot.layout.spectrum.top()), &caption);
+    if let Some(text) = coming_resolution(session, plot) {
+        let place = plot.layout.spectrum.right_top() + vec2(-6.0, 6.0);
+        read_out(ui, tag(painter, place, Align2::RIGHT_TOP, text.clone(), ACCENT), Role::Status, &text);
+    }
     plot.mark_older_rows(painter, session.plots.view.older_rows());
     if !plot.legend.has_spectra && session.transport().activity() == Activity::Playing {
         placeholder(ui, plot.layout.spectrum, "Waiting for samples…");
@@ -75,6 +80,16 @@ fn decorate(ui: &Ui, plot: &Plot<'_>, session: &Session) {
         .annotations
         .as_ref()
         .inspect(|annotations| plot.mark_annotations(painter, annotations.during(session.plots.samples_in_view())));
+}
+
+/// Says why the picture does not have the resolution that is wanted, if it does not.
+fn coming_resolution(session: &Session, plot: &Plot<'_>) -> Option<String> {
+    let widest = session.playback.controls.widest_resolved(session.info());
+    if let Some(widest) = widest.filter(|&widest| plot.legend.axis.band.width() > widest) {
+        return Some(format!("Zoom in to {} for the chosen resolution", plot.units.frequency(widest, widest / 100.0)));
+    }
+    let share = session.playback.progress.as_ref()?.sharpened.filter(|_| !session.files.jobs.is_taking_picture())?;
+    Some(format!("Sharpening… {:.0}%", 100.0 * share))
 }
 
 fn readout(ui: &Ui, plot: &Plot<'_>, pointer: Pos2, session: &Session) -> Result<()> {

@@ -21,7 +21,7 @@ use crate::render::{Look, SpectrumView, Style};
 use crate::screen::ScreenRequest;
 use crate::source::live::Tuning;
 use crate::source::{Annotations, Gain, Info, Kind, Segment};
-use crate::spectrum::Legend;
+use crate::spectrum::{Framing, Legend};
 use crate::threads::Waker;
 use crate::widgets::plot::{Plot, PlotLayout};
 use crate::widgets::ticks::round_step;
@@ -143,6 +143,12 @@ impl Session {
     /// What the picture on screen shows. `None` until there is one.
     pub fn legend(&self) -> Option<&Legend> {
         self.plots.view.legend()
+    }
+
+    /// The frames of the picture on screen, which a zoom may have made longer than the controls say.
+    pub fn framing(&self) -> Framing {
+        let (framing, zoomed) = (self.playback.controls.framing, self.legend().filter(|legend| legend.is_zoomed));
+        zoomed.map_or(framing, |legend| legend.framing)
     }
 
     /// The source's length in seconds of playback, if it has one.

@@ -49,7 +49,7 @@ pub fn render(
     let [width, height] = panes.waterfall.size;
     let rows = height.min(offscreen.gui.gl.largest_texture().min(compute.target.limits.image_size[1]) / 2 - 1);
     let timing =
-        Timing::fitting(source.info.samples.map_or(0, |samples| job.settings.framing.frames_in(samples)), rows);
+        Timing::fitting(source.info.samples.map_or(0, |samples| job.settings.whole_framing().frames_in(samples)), rows);
     let settings = Settings {
         picture: Some(PictureSettings { band: job.band, scale: job.scale, timing, persistence: true }),
         ..job.settings
@@ -69,7 +69,7 @@ pub fn render(
     let mut view = SpectrumView::new(&offscreen.gui.gl)?;
     view.paint(&offscreen.devices.interop, &Painter::new(&compute)?, &snapshot)?;
     let look = Look { range: range.shifted(offset), span: None, ..job.look };
-    let analysis = describe_analysis(&settings.framing, snapshot.legend.noise_bandwidth, &units);
+    let analysis = describe_analysis(&snapshot.legend.framing, snapshot.legend.noise_bandwidth, &units);
     let (mut legend, mut info, handle) = (snapshot.legend, source.handle.info.clone(), &source.handle);
     (info.start_time, units.start_time) =
         (info.start_time.or(source.info.start_time), units.start_time.or(source.info.start_time));

@@ -20,12 +20,12 @@ use crate::sigmf::meta;
 use crate::sources::{ci16_tone, open, pattern, raw};
 use crate::support::{compute, tone};
 
-const WIDTH: usize = 256;
+pub const WIDTH: usize = 256;
 
 pub struct Rig {
     pub link: AnalysisLink,
     woken: mpsc::Receiver<()>,
-    compute: Compute,
+    pub compute: Compute,
 }
 
 impl Rig {
@@ -45,7 +45,7 @@ impl Rig {
         Self { link: AnalysisLink::start(own, source, request, pace, None, &wake), woken, compute }
     }
 
-    fn controls(&mut self) -> &mut Controls {
+    pub fn controls(&mut self) -> &mut Controls {
         &mut self.link.request.controls
     }
 
@@ -68,7 +68,7 @@ impl Rig {
         }
     }
 
-    fn level(&self, snapshot: &Snapshot, trace: Trace, pixel: usize) -> f64 {
+    pub fn level(&self, snapshot: &Snapshot, trace: Trace, pixel: usize) -> f64 {
         decibels(self.compute.queue.read_all(&snapshot.traces).unwrap()[trace as usize * WIDTH + pixel].into())
     }
 }

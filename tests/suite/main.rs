@@ -45,3 +45,4 @@ mod tabs;
 mod user_kernels;
 mod wayland;
 mod window;
+mod zoom;

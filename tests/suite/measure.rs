@@ -49,6 +49,7 @@ fn measured<T>(samples: &[Complex64], complex: bool, window: Window, read: impl 
     ));
     read(Spectrum {
         bins: Bins { fft_size: FFT, complex, rate: FFT as f64, center: 0.0 },
+        whole: None,
         shape: &ToneShape::new(window, FFT, FFT),
         powers: &powers,
         weighting: Weighting::None,

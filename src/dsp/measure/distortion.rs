@@ -42,7 +42,7 @@ impl Component {
 impl Spectrum<'_> {
     /// Whether `tone` lies so near DC that its lobe overlaps its harmonics'.
     pub fn is_near_dc(&self, tone: &Line) -> bool {
-        (tone.peak.frequency - self.bins.center).abs() < 1.5 * self.shape.reach() as f64 * self.bins.spacing()
+        (tone.peak.frequency - self.whole_bins().center).abs() < 1.5 * self.shape.reach() as f64 * self.bins.spacing()
     }
 
     /// Measures SNR, THD, SINAD and SFDR within `band`. All are `None` for a tone too near DC. `uniform` covers the
@@ -61,7 +61,7 @@ impl Spectrum<'_> {
         fundamental.dedup();
         fundamental.iter().for_each(|&bin| is_noise[bin] = false);
         let mut take = |lobe: RangeInclusive<i64>| {
-            lobe.map(|at| self.fold(at)).filter(|&bin| std::mem::take(&mut is_noise[bin])).collect::<Vec<_>>()
+            lobe.filter_map(|at| self.alias(at)).filter(|&bin| std::mem::take(&mut is_noise[bin])).collect::<Vec<_>>()
         };
         let mut taken = vec![take(dc.start as i64..=dc.end as i64 - 1), fundamental];
         taken.extend(HARMONICS.map(|harmonic| take(self.lobe_of(tone, harmonic))).filter(|bins| !bins.is_empty()));
@@ -113,7 +113,8 @@ impl Spectrum<'_> {
 
     fn lobe_of(&self, tone: &Line, harmonic: u8) -> RangeInclusive<i64> {
         let Band { low, high } = tone.swept.unwrap_or(Band { low: tone.peak.frequency, high: tone.peak.frequency });
-        let times = |frequency: f64| self.bins.center + f64::from(harmonic) * (frequency - self.bins.center);
+        let dc = self.whole_bins().center;
+        let times = |frequency: f64| dc + f64::from(harmonic) * (frequency - dc);
         self.lobe_over(times(low), times(high))
     }
 

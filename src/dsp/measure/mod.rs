@@ -34,6 +34,8 @@ pub const CLEAN_WINDOW: Window = Window::Kaiser(20.0);
 #[derive(Clone, Copy)]
 pub struct Spectrum<'a> {
     pub bins: Bins,
+    /// If `bins` are only a band of the signal's: all of those.
+    pub whole: Option<Bins>,
     pub shape: &'a ToneShape,
     /// The power in each bin, relative to full scale.
     pub powers: &'a [f64],
@@ -52,13 +54,20 @@ impl Spectrum<'_> {
         distribution::bins_in(&self.bins, band)
     }
 
-    fn dc_bin(&self) -> usize {
-        if self.bins.complex { self.bins.fft_size / 2 } else { 0 }
+    /// The bins of the signal's whole span, which say where DC lies and how harmonics alias.
+    pub fn whole_bins(&self) -> Bins {
+        self.whole.unwrap_or(self.bins)
+    }
+
+    fn dc_bin(&self) -> Option<usize> {
+        let position = self.position_of(self.whole_bins().center).round();
+        (0.0..self.powers.len() as f64).contains(&position).then_some(position as usize)
     }
 
     /// Where `frequency` lies, in bins from the first.
     fn position_of(&self, frequency: f64) -> f64 {
-        self.dc_bin() as f64 + (frequency - self.bins.center) / self.bins.spacing()
+        (if self.bins.complex { self.bins.fft_size / 2 } else { 0 }) as f64
+            + (frequency - self.bins.center) / self.bins.spacing()
     }
 
     /// The bin that `position` falls in once it has aliased: IQ wraps around, and real input folds back.
@@ -66,6 +75,14 @@ impl Spectrum<'_> {
         let size = self.bins.fft_size as i64;
         let wrapped = position.rem_euclid(size);
         (if self.bins.complex { wrapped } else { wrapped.min(size - wrapped) }) as usize
+    }
+
+    /// As `fold`, for a position anywhere in the whole span or beyond. `None` if it falls outside these bins.
+    fn alias(&self, position: i64) -> Option<usize> {
+        let Some(whole) = self.whole else { return Some(self.fold(position)) };
+        let first = ((self.bins.frequency(0) - whole.frequency(0)) / whole.spacing()).round() as i64;
+        let bin = Self { bins: whole, ..*self }.fold(first + position);
+        bin.checked_sub(first as usize).filter(|&bin| bin < self.powers.len())
     }
 
     /// Whether `bin` is DC or Nyquist of real input, where a tone meets its mirror image and the power is halved.
@@ -85,7 +102,8 @@ impl Spectrum<'_> {
 
     /// The bins that DC reaches. They end where the slope turns up, so that a low tone is not taken for it.
     fn dc_bins(&self) -> Range<usize> {
-        let (dc, reach) = (self.dc_bin(), self.shape.reach());
+        let Some(dc) = self.dc_bin() else { return 0..0 };
+        let reach = self.shape.reach();
         let is_below = |bin: usize, inner: usize| self.raw_height(bin) < self.raw_height(inner);
         let above = (dc + 1..self.powers.len()).take(reach).take_while(|&bin| is_below(bin, bin - 1));
         let below = (0..dc).rev().take(reach).take_while(|&bin| is_below(bin, bin + 1));

@@ -132,23 +132,24 @@ impl Spectrum<'_> {
     pub fn strongest(&self, band: Band) -> Option<Peak> {
         let (bins, dc) = (self.bins_in(band), self.dc_bins());
         let beside_dc = self.highest(bins.clone().filter(|bin| !dc.contains(bin)));
-        let signal = beside_dc.filter(|(_, peak)| !self.bins.complex && !self.is_only_dc(band, peak));
+        let signal = beside_dc.filter(|(_, peak)| !self.whole_bins().complex && !self.is_only_dc(band, peak));
         signal.or_else(|| self.highest(bins)).map(|(_, peak)| peak)
     }
 
     /// Whether DC stands out in `band`, and the highest of the rest, `other`, is just noise or the transform's error.
     fn is_only_dc(&self, band: Band, other: &Peak) -> bool {
         const ERROR: f64 = 1e-12;
-        let (bins, dc) = (self.bins_in(band), self.powers[self.dc_bin()]);
+        let bins = self.bins_in(band);
+        let Some(dc) = self.dc_bin().filter(|dc| bins.contains(dc)).map(|dc| self.powers[dc]) else { return false };
         let is_noise =
             || noise_floor(self.powers[bins.clone()].to_vec()).is_some_and(|floor| other.power < SPUR * floor);
-        bins.contains(&self.dc_bin()) && dc > SPUR * other.power && (other.power < ERROR * dc || is_noise())
+        dc > SPUR * other.power && (other.power < ERROR * dc || is_noise())
     }
 
     /// Up to `count` peaks in `band`, the highest first.
     pub fn peaks(&self, band: Band, count: usize) -> Vec<Peak> {
         let (mut found, mut valley, mut candidate) = (Vec::new(), 0.0, None::<usize>);
-        let first = if self.bins.complex { 0 } else { self.dc_bins().end };
+        let first = if self.whole_bins().complex { 0 } else { self.dc_bins().end };
         for bin in self.bins_in(band).filter(|&bin| bin >= first) {
             let power = self.raw_height(bin);
             match candidate {

@@ -27,7 +27,7 @@ pub struct Periodogram {
 
 impl Periodogram {
     pub fn spectrum(&self) -> Spectrum<'_> {
-        Spectrum { bins: self.bins, shape: &self.shape, powers: &self.powers, weighting: self.weighting }
+        Spectrum { bins: self.bins, whole: None, shape: &self.shape, powers: &self.powers, weighting: self.weighting }
     }
 }
 

@@ -54,7 +54,7 @@ fn a_burst_is_found_zoomed_to_marked_labelled_and_cut_out() {
 
         // The wheel keeps what is under the pointer where it is, down to single frames.
         let burst = tabs.place("Waterfall", across, down);
-        tabs.zoom(burst, 5);
+        tabs.zoom(burst, 6);
         let [times, frequencies] = tabs.axes_when("near.npy", |times, frequencies| {
             frequencies.len() < 70 && times[times.len() - 1] - times[0] < 12.0
         });
@@ -144,7 +144,7 @@ fn rows_older_than_the_kept_samples_are_magnified() {
         // At its edge, less than a pixel's error would be magnified until the tone lay beside the pointer.
         let [x, y] = bounds(&before).map(|side| (side.start + side.end) / 2);
         let pointer = tabs.find("Waterfall").min + vec2(x as f32, y as f32);
-        tabs.zoom(pointer, 8);
+        tabs.zoom(pointer, 10);
         tabs.find("Only the waterfall is kept from this time");
         let after =
             tabs.look_until("Waterfall", "the tone to grow", |picture| tone_in(picture).len() > 9 * before.len());

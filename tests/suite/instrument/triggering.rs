@@ -105,7 +105,7 @@ fn unsaved_events_are_asked_about_before_they_go() {
         // A new Gap searches only what is on view, and yet both events keep their ends, which lie outside it.
         let whole = tabs.export("ctrl+b", "events.csv");
         let time_axis = tabs.place("Waterfall", 0.0, 0.477) - vec2(28.0, 0.0);
-        tabs.zoom(time_axis, 14);
+        tabs.zoom(time_axis, 18);
         tabs.enter("Gap", "1ms");
         tabs.wait("the whole events", |tabs| (tabs.export("ctrl+b", "events.csv") == whole).then_some(()));
         tabs.enter("Gap", "2ms");

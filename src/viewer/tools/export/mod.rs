@@ -12,6 +12,7 @@ use crate::export::export_spectrogram;
 use crate::formats::csv::write_spectra;
 use crate::formats::output::Output;
 use crate::screen::ScreenRequest;
+use crate::source::Info;
 use crate::spectrum::{Readings, Trace};
 use crate::viewer::files::{FileFormat, FileKind, JobKind};
 use crate::viewer::session::Session;
@@ -53,11 +54,19 @@ impl Tool for ExportTool {
             session.playback.read_all_traces();
             session.files.jobs.waiting_traces = Some(path);
         } else {
-            let band = session.legend().context("there is no picture yet")?.axis.band;
-            let (compute, clip) = (session.playback.compute()?, session.clip(session.plots.samples_in_view(), band));
-            let controls = session.playback.controls;
+            let legend = session.legend().context("there is no picture yet")?;
+            let (controls, shown) = (session.playback.controls, session.plots.samples_in_view());
+            let zoomed = legend.is_zoomed.then_some(legend.framing.fft_size);
+            // A row stands for the middle of a frame, which for a zoom may be much of the view.
+            let reach = zoomed.map_or(0, |size| (size / 2 + size / 32) as u64);
+            let clip = session.clip(shown.start.saturating_sub(reach)..shown.end + reach, legend.axis.band);
+            let settings_for = move |info: &Info| {
+                let wide = controls.settings(info);
+                zoomed.and_then(|size| controls.zoomed_settings(wide, info, size)).unwrap_or(wide)
+            };
+            let compute = session.playback.compute()?;
             session.files.jobs.export(JobKind::OnDevice, path, move |path, job| {
-                export_spectrogram(&compute, &clip, |info| controls.settings(info), controls.axis.levels, path, job)
+                export_spectrogram(&compute, &clip, settings_for, controls.axis.levels, path, job)
             });
         }
         Ok(())

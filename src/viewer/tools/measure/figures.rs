@@ -12,7 +12,8 @@ use crate::fft::Compute;
 use crate::measure::{BandPower, MeasureOptions, Measurement, OnProgress, measure, octave_powers};
 use crate::playback::Playback;
 use crate::source::{Gain, Handle, Source};
-use crate::spectrum::{Framing, Readings, Settings, Trace, TraceSettings, analyse_to_end};
+use crate::spectrum::{FFT_SIZES, Framing, Readings, Settings, Trace, TraceSettings, analyse_to_end};
+use crate::stream::Signal;
 use crate::threads::{Background, JobProgress, Waker};
 
 /// While the samples move on, work is repeated at most this often, and for at most half of the time.
@@ -93,11 +94,14 @@ impl Answering<Vec<Peak>> {
     /// Finds the peaks of the trace that `wavefall spectrum` gives for the same samples.
     pub fn peaks() -> Self {
         Self::new(|compute, source, question, progress| {
-            let MeasureOptions { band, weighting, remove_dc, fft_size, window, overlap, trace } = question.options;
+            let MeasureOptions { band, weighting, remove_dc, fft_size, window, overlap, trace, .. } = question.options;
             let (fft_size, window) = fft_size.zip(window).context("no analysis was chosen")?;
             let framing = Framing { fft_size, window, overlap, remove_dc };
             let traces = TraceSettings { track_minimum: trace == Trace::Min, ..TraceSettings::default() };
             let settings = Settings { framing, traces, ..Settings::default() };
+            // The selection may be far wider than a zoomed view.
+            let longest = Settings { framing: Framing { fft_size: *FFT_SIZES.end(), ..framing }, ..settings };
+            let settings = settings.suited_to_band(&Signal::of(&source.info), band).unwrap_or(longest);
             let stop_signal = source.stop_signal();
             let watch = |done| _ = progress(done).inspect_err(|_| stop_signal.stop());
             let (analyzer, _) = analyse_to_end(compute, source, settings, None, watch)?;

@@ -183,7 +183,7 @@ impl MeasureTool {
         let band = session.selection.as_ref().map(|selection| selection.band).or(session.playback.controls.band(info));
         let of_figures = whole.clone().filter(|_| session.page == PAGE);
         let of_figures = of_figures.map(|whole| Question { options: MeasureOptions { band, ..options }, ..whole });
-        let Framing { fft_size, window, overlap, .. } = session.playback.controls.framing;
+        let Framing { fft_size, window, overlap, .. } = session.framing();
         // The live trace is only the last few spectra, which say nothing of a stretch of time.
         let trace = Some(self.choices.trace).filter(|&trace| trace != Trace::Live).unwrap_or(Trace::Average);
         let framed = MeasureOptions { band, fft_size: Some(fft_size), window: Some(window), overlap, trace, ..options };

@@ -116,7 +116,10 @@ impl Tool for SelectionTool {
         let Selection { band, label, clip, .. } = session.selection.as_ref().context("nothing is selected")?;
         let (clip, label) =
             (clip.clone().unwrap_or_else(|| session.clip(session.plots.samples_in_view(), *band)), label.clone());
-        session.files.jobs.export(JobKind::OnHost, path, move |path, job| export_band(clip, label.trim(), path, job));
+        let (compute, length) = (session.playback.compute()?, clip.samples.end - clip.samples.start);
+        session.files.jobs.export(JobKind::OnDevice, path, move |path, job| {
+            export_band(&compute, &clip, label.trim(), path, &|done| job.reach(done.min(length), length)).map(drop)
+        });
         Ok(())
     }
 

@@ -16,6 +16,7 @@ use self::event_list::EventList;
 use self::page::{Mode, TriggerAction, TriggerChoices, TriggerFacts};
 use super::{Registration, Tool};
 use crate::dsp::bursts::{Burst, Grouping};
+use crate::dsp::level::decibels;
 use crate::dsp::mask::Mask;
 use crate::export::bursts::{SaveStatus, Saving};
 use crate::formats::sigmf::Annotation;
@@ -262,6 +263,7 @@ impl Tool for TriggerTool {
         }
         if let Some(search) = &self.search {
             let whole = self.completion.follow(search, &session.playback, &session.wake);
+            session.playback.save_bursts(&whole, search);
             self.list(whole, session);
         }
     }
@@ -286,7 +288,10 @@ impl Tool for TriggerTool {
         if was_off && self.choices.level == 0.0 && self.choices.mode == Mode::Level {
             // Well clear of the noise, and on screen.
             let range = session.plots.look.range.shifted(-session.offset_of(session.playback.controls.axis.levels));
-            self.choices.level = (range.low + 0.6 * range.width()).round();
+            // The trigger's bins hold more noise than those of a zoom.
+            let rise = decibels(session.framing().fft_size as f64 / session.playback.controls.framing.fft_size as f64);
+            let width = (range.width() - rise).max(range.width().min(40.0));
+            self.choices.level = (range.low + rise + 0.6 * width).round();
         }
     }
 

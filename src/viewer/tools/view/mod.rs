@@ -6,17 +6,18 @@ use super::{Registration, Tool};
 use crate::dsp::audio::{Octaves, Weighting};
 use crate::dsp::axis::Scale;
 use crate::dsp::level::{LevelRange, Levels, Unit};
-use crate::dsp::units::duration_text;
+use crate::dsp::units::{duration_text, with_prefix};
 use crate::dsp::window::Window;
-use crate::playback::Controls;
+use crate::playback::{Controls, ResolutionChoice};
 use crate::render::{Look, TraceStyle};
-use crate::spectrum::{FFT_SIZES, Trace};
+use crate::spectrum::{FFT_SIZES, Framing, Trace};
 use crate::viewer::session::{PlotState, Session};
 use crate::widgets::rows::{CONTROL_WIDTH, choice, heading, named_choice, row, section};
 use crate::widgets::theme;
 
 const SPANS: [f64; 16] =
     [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900.0, 1800.0, 3600.0, 14400.0, 43200.0];
+const BANDWIDTHS: [f64; 13] = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4, 3e4, 1e5];
 const DECAY_TIMES: [f64; 9] = [0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 60.0];
 
 pub const TOOL: Registration = Registration { start: |_| Box::new(ViewPage), keys: &[], files: &[] };
@@ -29,9 +30,9 @@ impl Tool for ViewPage {
     }
 
     fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
-        let (length, is_audio) = (session.length(), session.info().is_audio());
+        let (length, is_audio, rate) = (session.length(), session.info().is_audio(), session.info().rate);
         let (controls, PlotState { look, octaves, .. }) = (&mut session.playback.controls, &mut session.plots);
-        section(ui, "Analysis", |ui| analysis(ui, controls));
+        section(ui, "Analysis", |ui| analysis(ui, controls, rate));
         section(ui, "Time", |ui| times(ui, controls, length));
         section(ui, "Display", |ui| display(ui, controls, look, is_audio));
         if is_audio {
@@ -81,8 +82,18 @@ fn sound(ui: &mut Ui, controls: &mut Controls, octaves: &mut Option<Octaves>) {
     }
 }
 
-fn analysis(ui: &mut Ui, controls: &mut Controls) {
-    let framing = &mut controls.framing;
+fn analysis(ui: &mut Ui, controls: &mut Controls, rate: Option<f64>) {
+    let (framing, resolution) = (&mut controls.framing, &mut controls.resolution);
+    let before = (*resolution, framing.fft_size);
+    let bandwidths = BANDWIDTHS.into_iter().filter(|&hertz| rate.is_some_and(|rate| hertz <= rate / 16.0));
+    let choices =
+        [ResolutionChoice::Zoom, ResolutionChoice::Fft].into_iter().chain(bandwidths.map(ResolutionChoice::Bandwidth));
+    let help = "The widest noise bandwidth that will do. Finer takes longer frames";
+    choice(ui, "Resolution", help, resolution, choices, |choice| match *choice {
+        ResolutionChoice::Zoom => "follows zoom".into(),
+        ResolutionChoice::Fft => "by FFT size".into(),
+        ResolutionChoice::Bandwidth(hertz) => with_prefix(hertz, "Hz", 4),
+    });
     let sizes = (FFT_SIZES.start().ilog2()..=FFT_SIZES.end().ilog2()).map(|bits| 1 << bits);
     choice(
         ui,
@@ -92,6 +103,11 @@ fn analysis(ui: &mut Ui, controls: &mut Controls) {
         sizes,
         usize::to_string,
     );
+    if framing.fft_size != before.1 {
+        *resolution = ResolutionChoice::Fft;
+    } else if *resolution == ResolutionChoice::Zoom && before.0 != ResolutionChoice::Zoom {
+        framing.fft_size = Framing::default().fft_size;
+    }
     let windows = Window::NAMED.into_iter().chain([Window::Kaiser(9.0), Window::Kaiser(20.0)]);
     choice(
         ui,
