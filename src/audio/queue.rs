@@ -10,6 +10,8 @@ use std::iter;
 /// In seconds. The cushion grows by half after each dropout.
 const FIRST_CUSHION: f64 = 0.03;
 const LARGEST_CUSHION: f64 = 0.5;
+/// For its first seconds a program is busy starting, which says nothing of the cushion that it will need.
+const START_UP: f64 = 10.0;
 const FADE: f64 = 0.004;
 /// An error of the margin is worked off over this many seconds, so clocks 200 ppm apart leave 4 ms of it.
 const SETTLING: f64 = 20.0;
@@ -17,8 +19,8 @@ const SETTLING: f64 = 20.0;
 pub(super) const LARGEST_CORRECTION: f64 = 0.002;
 /// How many seconds' least margins are kept.
 const SECONDS_WATCHED: usize = 5;
-/// A live source's margin that exceeds the cushion by this many seconds is skipped, as it would take minutes to go.
-const LARGEST_EXCESS: f64 = 0.1;
+/// A live source's margin that exceeds the cushion by this many seconds is skipped, as it would take long to go.
+const LARGEST_EXCESS: f64 = 0.05;
 /// In seconds: how far beyond the cushion a source that can wait is read ahead.
 const READ_AHEAD: f64 = 0.12;
 /// In seconds. Only a card that has stopped lets this much gather.
@@ -47,6 +49,8 @@ pub struct SoundQueue {
     dropouts: u64,
     /// The frames that the card took last time, or a guess.
     last_pull: usize,
+    /// The seconds that it has taken in all.
+    pulled: f64,
     /// The frames pulled in this second, and their least margin.
     second: (usize, usize),
     /// The least margin of each whole second, the newest last.
@@ -66,6 +70,7 @@ impl SoundQueue {
             has_run_dry: false,
             dropouts: 0,
             last_pull: (rate / 50.0) as usize,
+            pulled: 0.0,
             second: (0, usize::MAX),
             margins: VecDeque::new(),
             correction: 0.0,
@@ -113,7 +118,9 @@ impl SoundQueue {
         self.pacing = pacing;
         if std::mem::take(&mut self.has_run_dry) {
             self.dropouts += 1;
-            self.cushion = (1.5 * self.cushion).min(LARGEST_CUSHION);
+            if self.pulled > START_UP {
+                self.cushion = (1.5 * self.cushion).min(LARGEST_CUSHION);
+            }
         }
         if self.stretch == 0 {
             let lead = self.frames_in(self.cushion) + self.last_pull;
@@ -138,7 +145,7 @@ impl SoundQueue {
 
     /// Takes exactly `count` frames for the card, with silence where there are none.
     pub fn pull(&mut self, count: usize) -> impl Iterator<Item = [f32; 2]> {
-        self.last_pull = count;
+        (self.last_pull, self.pulled) = (count, self.pulled + count as f64 / self.rate);
         // Enough is always kept back to fade out with.
         if self.stretch > 0 && self.frames.len() < count + self.frames_in(FADE) {
             self.end_stretch();

@@ -5,25 +5,30 @@ use std::ffi::OsString;
 use anyhow::Result;
 use clap::{Args, Command};
 
+use super::Usage;
 use super::input::{InputArguments, source_help};
 use super::options::{AnalysisArguments, DeviceArguments, PictureArguments, WindowArguments};
+use super::receivers::{ReceiverArguments, check_reach, input_options};
+use crate::dsp::demod::Squelch;
 use crate::dsp::units::parse_seconds;
-use crate::playback::LevelAxis;
+use crate::playback::{LevelAxis, ReceiverStrip};
 use crate::settings::ViewerSettings;
 use crate::settings::{OpenRequest, Preferences};
 use crate::source::{InputOptions, Kind, UnknownType};
 use crate::spectrum::TraceSettings;
 use crate::stream::Signal;
+use crate::viewer::MOST_STRIPS;
 use crate::window::{NoDisplay, Opening, WindowOptions};
 
 /// Whether one of the `typed` options would be lost if the source were opened afresh, as it is after the window's question.
 fn is_lost_by_an_answer(typed: &[&str]) -> bool {
     let of_view = PictureArguments::augment_args(AnalysisArguments::augment_args(Command::default()));
-    let others = ["frames", "record", "channel", "swap_iq", "span"];
+    let others = ["frames", "record", "channel", "swap_iq", "span", "at"];
     of_view.get_arguments().map(|option| option.get_id().as_str()).chain(others).any(|name| typed.contains(&name))
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("squelch", |option| option.help("auto, off, or a level in dBFS [default: auto]")))]
 pub struct Arguments {
     #[arg(default_value = "demo", help = source_help())]
     source: OsString,
@@ -36,6 +41,8 @@ pub struct Arguments {
     /// The time that the waterfall shows [default: 10 s, or all of a shorter file]
     #[arg(long, value_name = "SECONDS", value_parser = parse_span, help_heading = "Picture")]
     span: Option<f64>,
+    #[command(flatten)]
+    receivers: ReceiverArguments,
     #[command(flatten)]
     device: DeviceArguments,
     #[command(flatten)]
@@ -52,7 +59,12 @@ pub fn run(
     run_window: impl FnOnce(WindowOptions, Preferences, Opening) -> Result<()>,
 ) -> Result<()> {
     let Arguments { analysis, picture, .. } = arguments;
+    let (ranges, channels) = (arguments.receivers.ranges(Squelch::Auto)?, arguments.receivers.channels(Squelch::Auto)?);
+    if ranges.len() > MOST_STRIPS {
+        return Err(Usage(format!("the window takes --at up to {MOST_STRIPS} times. LO:HI:STEP gives a range")).into());
+    }
     let input = InputOptions { is_for_window: true, ..arguments.input.options() };
+    let input = input_options(&arguments.source, input, &channels);
     let may_ask = !is_lost_by_an_answer(typed);
     let mut source = match arguments.input.open_with(&arguments.source, &input) {
         Err(error) if error.is::<UnknownType>() && arguments.source != "-" && may_ask => {
@@ -69,6 +81,7 @@ pub fn run(
         opened => opened?,
     };
     let options = arguments.window.options(&arguments.device, &source.handle.inputs())?;
+    check_reach(&source, &channels)?;
     let look = picture.look(&source, analysis, true)?;
     let resolution = analysis.resolution(&source.info)?;
     source.handle.start();
@@ -85,7 +98,8 @@ pub fn run(
         controls.axis = LevelAxis { levels: look.levels, range: picture.range };
     });
     let lacks_rate = info.rate.is_none() && source.kind != Kind::Pipe;
-    let analyzer = Box::new((source, settings));
+    let strips = ranges.into_iter().map(|(range, settings)| ReceiverStrip::over(range, settings)).collect();
+    let analyzer = Box::new((source, settings, strips));
     run_window(
         options,
         preferences,

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::hits::Hits;
+use super::listening::Playhead;
 use super::mailbox::{AnalysisRequest, DeviceCustody, Mailbox, Past, Reply};
 use super::pacer::Pace;
 use super::source_owner;
@@ -69,6 +70,11 @@ impl AnalysisLink {
             contents.request.clone_from(&self.request);
             self.thread.send(());
         }
+    }
+
+    /// Sound that sets it paces the analysis.
+    pub(super) fn playhead(&self) -> Playhead {
+        self.mailbox.open().playhead.clone()
     }
 
     /// Fails if the analysis has. The thread then keeps its source, and waits for `revive`.

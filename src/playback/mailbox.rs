@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::controls::Controls;
 use super::hits::Hits;
+use super::listening::Playhead;
 use super::transport::{Activity, Seek};
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::LevelRange;
@@ -123,6 +124,7 @@ pub(super) struct MailboxContents {
     pub spare: Option<Option<Box<Snapshot>>>,
     /// Bursts whose true ends the window has found, with what they were found in. They are to be saved whole.
     pub completed: Vec<(Vec<Burst>, SampleFormat)>,
+    pub playhead: Playhead,
     pub reply: Reply,
     /// These two are apart from the reply, as a hidden window takes them too.
     pub hits: Vec<Hits>,
@@ -141,6 +143,7 @@ impl Mailbox {
             device,
             spare: None,
             completed: Vec::new(),
+            playhead: Playhead::default(),
             reply,
             hits: Vec::new(),
             failure: None,

@@ -6,6 +6,7 @@
 mod controls;
 mod hits;
 mod link;
+mod listening;
 mod mailbox;
 mod pacer;
 mod parts;
@@ -24,6 +25,7 @@ use anyhow::{Context as _, Result};
 pub use self::controls::{Controls, InputChoice, LevelAxis, PictureControls, Speed};
 pub use self::hits::{Hits, MOST_EVENTS};
 pub use self::link::AnalysisLink;
+pub use self::listening::{Listening, ReceiverStrip, objection_to_receivers};
 use self::mailbox::Past;
 pub use self::mailbox::{AnalysisRequest, Progress, Reply, TriggerRequest};
 pub use self::pacer::{Pace, Tempo};
@@ -59,6 +61,7 @@ pub struct Playback {
     pub trigger: TriggerRequest,
     /// The trace to keep in `readings`, beside the average.
     pub followed: Option<Trace>,
+    pub listening: Listening,
     pub handle: Handle,
     /// Of the picture on screen.
     pub progress: Option<Progress>,
@@ -84,25 +87,21 @@ pub struct Playback {
 
 impl Playback {
     pub fn start(context: &Context, source: Source, controls: Controls, pace: Pace, wake: Waker) -> Result<Self> {
+        let (handle, request) = (source.handle.clone(), AnalysisRequest::new(controls));
+        let main = AnalysisLink::start(Compute::new(context)?, source, request, pace, None, &wake);
         Ok(Self {
             controls,
             trigger: TriggerRequest::default(),
             followed: None,
-            handle: source.handle.clone(),
+            listening: Listening::new(main.playhead(), wake.clone()),
             progress: None,
             counts: Counts::default(),
-            transport: Transport::new(source.kind.can_seek()),
+            transport: Transport::new(handle.kind.can_seek()),
+            handle,
             readings: (0, None),
             sent: controls,
             context: Some(context.clone()),
-            main: AnalysisLink::start(
-                Compute::new(context)?,
-                source,
-                AnalysisRequest::new(controls),
-                pace,
-                None,
-                &wake,
-            ),
+            main,
             pace,
             wake,
             frozen: None,
@@ -227,6 +226,7 @@ impl Playback {
             self.steer(Transport::note_new_settings);
         }
         let started = self.start_review();
+        self.listening.send(self.context.as_ref(), &self.handle, &self.controls, &self.transport);
 
         let Self { controls, trigger, followed, transport, main, frozen, .. } = self;
         let request = &mut main.request;
@@ -269,11 +269,13 @@ impl Playback {
     /// Returns why the last change of the controls was undone, if it was. Fails if the analysis has.
     pub fn receive(&mut self, paint: impl FnOnce(&Snapshot) -> Result<()>) -> Result<Option<String>> {
         self.closing.retain_mut(|link| !link.close());
+        self.listening.check()?;
         let mut reply = self.main.take()?;
         if let Some((snapshot, progress)) = &reply.picture {
             let timeline = snapshot.legend.timeline;
             self.oldest_row = Some(timeline.sample_at(timeline.oldest_row as f64) as u64);
             self.counts = progress.counts;
+            self.listening.note_picture(progress);
             self.transport.note_source(progress.activity);
         }
         if let Some(frozen) = &mut self.frozen {
@@ -317,7 +319,7 @@ impl Playback {
 
     /// Fails if the analysis has, with no need to take its pictures.
     pub fn check(&mut self) -> Result<()> {
-        self.main.check()
+        self.main.check().and_then(|()| self.listening.check())
     }
 
     /// Lets go of the device, and keeps the source. Says whether that is done.
@@ -328,7 +330,7 @@ impl Playback {
             self.closing.extend(frozen.review.take());
         }
         self.closing.retain_mut(|link| !link.close());
-        self.main.suspend() && self.closing.is_empty()
+        self.main.suspend() & self.listening.suspend() && self.closing.is_empty()
     }
 
     /// After `suspend`, brings back what was on screen, as far as its samples can be read again.
@@ -347,7 +349,7 @@ impl Playback {
     pub fn wind_down(&mut self) -> bool {
         let review = self.frozen.as_mut().and_then(|frozen| frozen.review.as_mut());
         let links = self.closing.iter_mut().chain(review).chain([&mut self.main]);
-        links.map(AnalysisLink::close).filter(|has_ended| !has_ended).count() == 0
+        (links.map(AnalysisLink::close).filter(|has_ended| !has_ended).count() == 0) & self.listening.wind_down()
     }
 
     /// Waits for the main analysis to finish what it has taken in, and fails if it did.

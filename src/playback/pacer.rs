@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::listening::Playhead;
 use crate::source::{Kind, Source};
 
 /// After a longer hold-up the clock is reset: the source is slowed, never rushed or dropped.
@@ -27,11 +28,13 @@ pub struct Pace {
 pub(super) struct Pacer {
     tempo: Tempo,
     due: Instant,
+    /// While sound plays, it sets the pace.
+    playhead: Playhead,
 }
 
 impl Pacer {
-    pub fn new(tempo: Tempo) -> Self {
-        Self { tempo, due: Instant::now() }
+    pub fn new(tempo: Tempo, playhead: Playhead) -> Self {
+        Self { tempo, due: Instant::now(), playhead }
     }
 
     pub fn restart(&mut self) {
@@ -47,13 +50,16 @@ impl Pacer {
         };
         let earliest = Instant::now().checked_sub(LONGEST_CATCH_UP).unwrap_or(self.due);
         self.due = match (self.tempo, rate) {
+            _ if self.playhead.time_until(source.position()).is_some() => Instant::now(),
             (Tempo::RealTime, Some(rate)) => self.due.max(earliest) + Duration::from_secs_f64(samples as f64 / rate),
             (Tempo::Background, _) => Instant::now() + effort.min(LONGEST_CATCH_UP),
             _ => earliest,
         };
     }
 
-    pub fn time_until_due(&self) -> Duration {
-        self.due.saturating_duration_since(Instant::now())
+    pub fn time_until_due(&self, source: &Source) -> Duration {
+        self.playhead
+            .time_until(source.position())
+            .unwrap_or_else(|| self.due.saturating_duration_since(Instant::now()))
     }
 }

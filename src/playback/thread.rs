@@ -92,9 +92,10 @@ pub(super) fn run(player: &mut Player<'_>, connection: &mut Connection<'_>) -> R
     // A new analyser knows nothing of the mask or the place that the last one was given.
     let served = &mut connection.served;
     (served.controls, served.seek, served.trigger) = (player.controls, None, TriggerRequest::default());
+    let playhead = connection.mailbox.open().playhead.clone();
     let mut analysis = AnalysisLoop {
         queue: player.compute.queue.clone(),
-        pacer: Pacer::new(player.pace.tempo),
+        pacer: Pacer::new(player.pace.tempo, playhead),
         player,
         connection,
         automatic_range: automatic_range.flatten(),
@@ -186,7 +187,7 @@ impl AnalysisLoop<'_, '_, '_> {
     fn time_until_block(&self) -> Duration {
         match self.activity() {
             Activity::Reanalysing => Duration::ZERO,
-            Activity::Playing => self.pacer.time_until_due(),
+            Activity::Playing => self.pacer.time_until_due(self.player.source),
             Activity::Paused | Activity::Ended => Duration::MAX,
         }
     }

@@ -222,6 +222,15 @@ impl SpectrumView {
         Ok(Some(bytemuck::pod_read_unaligned(&texels)).filter(|powers: &[f32; 4]| powers[0] >= 0.0))
     }
 
+    /// The power of `trace` in every column, which is negative where unknown, or none while there are no spectra.
+    pub fn trace_line(&self, trace: Trace) -> Result<Vec<f32>> {
+        let Some(textures) = self.textures.as_ref().filter(|textures| textures.legend.has_spectra) else {
+            return Ok(Vec::new());
+        };
+        let texels = textures.traces.gl().read([0, trace as usize], [column_at(textures, 1.0) + 1, 1])?;
+        Ok(bytemuck::pod_collect_to_vec(&texels))
+    }
+
     /// The power that the waterfall shows `down` pixels below its top, unless it is blank there.
     pub fn waterfall_at(&self, window: &RowWindow, fraction: f64, down: usize) -> Result<Option<f32>> {
         let Some(textures) = &self.textures else { return Ok(None) };

@@ -91,6 +91,11 @@ impl Handle {
         change.map_or(kept.start, |pair| pair[1].start)..kept.end
     }
 
+    /// One past a stream's newest sample, which for a pipe may lie beyond the extent.
+    pub fn arrived(&self) -> u64 {
+        self.ring().map_or_else(|| self.extent().end, RingBuffer::end)
+    }
+
     /// Whether more samples may yet come.
     pub fn is_growing(&self) -> bool {
         self.ring().is_some_and(RingBuffer::is_growing)

@@ -27,6 +27,7 @@ mod reader;
 mod recorder;
 mod ring;
 mod segments;
+mod shared;
 mod stages;
 mod stop_signal;
 mod stored;

@@ -23,6 +23,7 @@ use super::memory::Loop;
 use super::pipe::Pipe;
 use super::reader::partial_sample_warning;
 use super::ring::RingBuffer;
+use super::shared::{RecentPieces, SharingReader};
 use super::stored::Stored;
 use super::{Handle, Info, InputOptions, Kind, Provenance, Segment, Segments, Source};
 use crate::dsp::sample::SampleFormat;
@@ -81,7 +82,10 @@ impl Source {
         let facts = NameFacts { rate: Some(Demo::RATE), center: Some(Demo::CENTER), ..NameFacts::default() };
         let mut info = describe(options, Stated::default(), Some(Demo::FORMAT), facts)?;
         info.rate = info.rate.or(facts.rate);
-        let store = SampleStore::Seekable(Arc::new(|| Ok(Box::new(Demo::new()))));
+        let recent = RecentPieces::default();
+        let store = SampleStore::Seekable(Arc::new(move || {
+            Ok(Box::new(SharingReader { maker: Demo::new(), recent: recent.clone() }))
+        }));
         Self::assemble("demo".into(), Kind::Generated, info, store, None, options)
     }
 

@@ -34,6 +34,8 @@ pub struct Source {
     stop_signal: StopSignal,
     /// Whether a stream keeps its samples after they are read.
     keeps_past: bool,
+    /// It reads beside a stream's own reader, which alone counts what was lost on the way.
+    is_follower: bool,
     /// Holds 64-bit floats before they are narrowed.
     wide: Vec<f64>,
     pub(super) warnings: Vec<String>,
@@ -54,6 +56,7 @@ impl Source {
             position: handle.first,
             stop_signal: StopSignal::default(),
             keeps_past: handle.options.is_for_window,
+            is_follower: false,
             wide: Vec::new(),
             warnings: Vec::new(),
             handle,
@@ -135,8 +138,8 @@ impl Source {
         if self.has_ended() {
             return None;
         }
-        let overtaken =
-            self.handle.ring().filter(|_| self.kind == Kind::Live).and_then(|ring| ring.catch_up(self.position));
+        let may_be_overtaken = self.kind == Kind::Live || self.is_follower;
+        let overtaken = self.handle.ring().filter(|_| may_be_overtaken).and_then(|ring| ring.catch_up(self.position));
         let from = self.position;
         let mut crossing = overtaken.map(|newest| Crossing { transition: Transition::Gap, dropped: newest - from });
         self.position = overtaken.unwrap_or(from);
@@ -152,7 +155,7 @@ impl Source {
             self.position = self.position.max(next.start).min(self.end.unwrap_or(u64::MAX));
             (self.segment, self.info) = (next, self.info.during(&next));
         }
-        match self.handle.ring().map_or(0, |ring| ring.take_losses(self.position)) {
+        match self.handle.ring().filter(|_| !self.is_follower).map_or(0, |ring| ring.take_losses(self.position)) {
             0 => crossing,
             lost => {
                 let Crossing { transition, dropped } =
@@ -250,6 +253,15 @@ pub(super) fn partial_sample_warning(name: &str, bytes: usize) -> String {
 }
 
 impl Handle {
+    /// Opens a second reader of the whole source. It starts as near to `sample` as it can, and holds no stream back.
+    pub fn follower(&self, sample: u64) -> Result<Source> {
+        let Range { start, end } = self.extent();
+        let first = if self.kind.can_seek() { start } else { sample.min(end).max(start) };
+        let mut source = Source::new(Self { first, ..self.clone() }, self.store.reader()?);
+        source.seek(sample);
+        Ok(Source { keeps_past: true, is_follower: true, ..source })
+    }
+
     /// Opens a separate reader, which behaves as a file, on the available part of `samples`. It fails if that is empty.
     pub fn excerpt(&self, samples: Range<u64>) -> Result<Source> {
         let frozen = self.frozen();

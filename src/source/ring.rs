@@ -208,6 +208,11 @@ impl RingBuffer {
         state.blocks.front().map_or(state.end, |oldest| oldest.start)..state.first_unread()
     }
 
+    /// One past the newest sample, read or not.
+    pub fn end(&self) -> u64 {
+        self.state().end
+    }
+
     pub fn is_growing(&self) -> bool {
         let state = self.state();
         !state.is_closed || state.first_unread() < state.end

@@ -36,7 +36,7 @@ impl Dial {
 }
 
 /// The mode that most stations at `frequency` use.
-fn usual_mode(frequency: f64) -> Mode {
+pub fn usual_mode(frequency: f64) -> Mode {
     match frequency / 1e6 {
         87.5..=108.0 => Mode::Wfm,
         0.1..30.0 | 108.0..137.0 => Mode::Am,

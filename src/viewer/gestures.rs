@@ -23,7 +23,7 @@ pub struct Grip(pub &'static str, pub usize);
 /// What a plain drag does instead of panning.
 #[derive(Default)]
 pub struct Grips {
-    /// Each is a rectangle of no width or no height.
+    /// Each is a level line, which is dragged up and down, or else is dragged sideways.
     pub lines: Vec<(Grip, Rect)>,
     /// A drag on the spectrum is a `Gesture::Draw`.
     pub is_drawing: bool,
@@ -134,7 +134,7 @@ impl Mouse {
         ) {
             (Some(Purpose::Pan { .. }), _) => Some(CursorIcon::Grabbing),
             (Some(Purpose::Select | Purpose::Draw), _) => Some(CursorIcon::Crosshair),
-            (_, Some((_, line))) if line.width() == 0.0 => Some(CursorIcon::ResizeHorizontal),
+            (_, Some((_, line))) if line.height() > 0.0 => Some(CursorIcon::ResizeHorizontal),
             (_, grip) => grip.map(|_| CursorIcon::ResizeVertical),
         };
         icon.inspect(|&icon| ui.ctx().set_cursor_icon(icon));

@@ -22,12 +22,13 @@ use self::gestures::Mouse;
 use self::session::Session;
 use self::status::StatusFigures;
 pub use self::still::{RenderJob, render};
+pub use self::tools::receivers::MOST_STRIPS;
 use self::tools::trigger::TriggerTool;
 pub use self::tools::{KeyHelp, export_keys, keys_of_tools};
 use self::tools::{Tool, start_tools};
-use crate::playback::{Controls, Pace, Playback, ResolutionChoice, Tempo};
+use crate::playback::{Controls, Pace, Playback, ReceiverStrip, ResolutionChoice, Tempo};
 use crate::render::Painter;
-use crate::screen::{Chrome, Devices, Screen, ScreenRequest};
+use crate::screen::{Chrome, Devices, Screen, ScreenRequest, warn};
 use crate::settings::{Preferences, ViewerSettings};
 use crate::source::{Handle, Info, Source};
 use crate::spectrum::Framing;
@@ -69,6 +70,15 @@ impl Viewer {
             remembered: settings,
             laid_out_with: settings.controls,
         })
+    }
+
+    /// Starts `strips`, and opens their page.
+    pub fn add_receivers(&mut self, strips: Vec<ReceiverStrip>) -> Result<()> {
+        if strips.is_empty() {
+            return Ok(());
+        }
+        (self.session.playback.listening.strips, self.session.page) = (strips, tools::receivers::PAGE);
+        self.session.playback.send(None)
     }
 
     pub fn counts(&self) -> Counts {
@@ -318,7 +328,9 @@ impl Screen for Viewer {
     }
 
     fn finish_exports(&mut self) -> Result<()> {
-        self.session.files.jobs.finish()
+        let recorded = self.session.playback.listening.finish();
+        self.session.playback.listening.report().shortfalls().into_iter().for_each(warn);
+        self.session.files.jobs.finish().and(recorded)
     }
 
     fn stop(&mut self) -> Result<Counts> {

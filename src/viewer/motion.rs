@@ -37,10 +37,15 @@ fn wanted_samples(session: &Session) -> Range<f64> {
     top - session.playback.controls.span_samples(session.info())..top
 }
 
+/// Whether a zoom in time leaves the view playing. A file stops to be looked at, unless it is being listened to.
+fn keeps_playing(session: &Session) -> bool {
+    (session.kind() != Kind::File || session.playback.listening.is_wanted()) && !session.transport().is_still()
+}
+
 /// The same for the time on view. `about` and `shift` are shares of the height, from the bottom.
 pub fn move_time(session: &mut Session, about: f64, factor: f64, shift: f64) {
     let (least, rate) = (session.playback.controls.shortest_span(session.info()), session.info().playback_rate());
-    if shift == 0.0 && session.kind() != Kind::File && !session.transport().is_still() {
+    if shift == 0.0 && keeps_playing(session) {
         // What is still arriving stays at the top.
         session.playback.controls.picture.span =
             (session.playback.controls.picture.span * factor).min(LONGEST_SPAN).max(least / rate);
@@ -129,7 +134,7 @@ pub fn go_to(session: &mut Session, samples: Option<&Range<u64>>, band: Option<B
 /// Zooms out to everything.
 pub fn fit(session: &mut Session) {
     session.playback.controls.picture.zoom = None;
-    if session.kind() == Kind::File || session.transport().is_still() {
+    if !keeps_playing(session) {
         session.playback.pause();
         let extent = session.playback.viewable();
         show_samples(session, extent.start as f64..extent.end.max(extent.start + 1) as f64);

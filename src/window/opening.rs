@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::formats::input::ends_in;
+use crate::playback::ReceiverStrip;
 use crate::settings::{OpenRequest, Preferences, ViewerSettings};
 use crate::sims::user::Script;
 use crate::sims::{BUILT_IN, Model, Recipe};
@@ -18,9 +19,9 @@ pub(super) const KERNEL: usize = 5;
 
 /// What a tab starts with.
 pub enum Opening {
-    Analyzer(Box<(Source, ViewerSettings)>),
+    Analyzer(Box<(Source, ViewerSettings, Vec<ReceiverStrip>)>),
     /// The same, playing behind a question about its rate.
-    Unsure(Box<(Source, ViewerSettings)>),
+    Unsure(Box<(Source, ViewerSettings, Vec<ReceiverStrip>)>),
     /// A source that the user must first describe.
     Question(OpenRequest),
     /// No source, and why.
@@ -49,7 +50,7 @@ impl Opening {
 
     pub(super) fn analyzer(source: Source, preferences: &mut Preferences) -> Self {
         let settings = preferences.recall(&source.handle);
-        Self::Analyzer(Box::new((source, settings)))
+        Self::Analyzer(Box::new((source, settings, Vec::new())))
     }
 
     pub(super) fn default_for(tab: usize, preferences: &mut Preferences) -> Result<Self> {

@@ -114,7 +114,9 @@ impl Shell {
             }
             Opening::Analyzer(parts) => {
                 self.preferences.note_source(&parts.0.handle);
-                Box::new(Viewer::start(devices, parts.0, parts.1, Tempo::RealTime, self.wake.clone())?)
+                let mut viewer = Viewer::start(devices, parts.0, parts.1, Tempo::RealTime, self.wake.clone())?;
+                viewer.add_receivers(parts.2)?;
+                Box::new(viewer)
             }
             Opening::Simulation { recipe, probe_fft } => {
                 Box::new(SimViewer::start(devices, &recipe, probe_fft, self.wake.clone())?)

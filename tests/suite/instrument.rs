@@ -2,6 +2,7 @@
 
 mod dropping;
 mod exploring;
+pub mod listening;
 mod measuring;
 mod opening;
 mod panels;

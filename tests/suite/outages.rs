@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::instrument::listening::{AIR, stations};
 use crate::live::recording;
 use crate::program::{Desk, Running, wait_for};
 use crate::session::Session;
@@ -129,6 +130,21 @@ fn emulated_a_pipe_is_still_recorded_and_what_was_not_analysed_is_counted() {
     let stats = viewer.close();
     assert_eq!((recording::check(&viewer.desk), &stats["samples_in"]), (62 * 400_000, &6_200_000.into()));
     assert!(stats["samples_dropped"].as_u64().unwrap() >= 6_000_000, "{stats}");
+}
+
+#[test]
+fn emulated_the_receivers_come_back() {
+    let desk = troubled().without_sound();
+    desk.write("air.raw", stations(2));
+    let session = Session::start(desk, &format!("air.raw {AIR} --at 100.05M --mode nfm"));
+    session.act("windowactivate --sync W key l");
+    session.read("squelch open");
+    session.desk.write("trouble", "reset");
+    session.read(FAILED);
+    session.desk.write("trouble", "");
+    session.read("squelch open");
+    fs::remove_file(session.desk.path("census")).ok();
+    assert_eq!(census_of_next_picture(&session.desk)["cl_contexts"], 1);
 }
 
 #[test]

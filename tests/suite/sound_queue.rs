@@ -121,6 +121,17 @@ fn after_a_long_stall_live_sound_catches_up_and_counts_one_dropout() {
 }
 
 #[test]
+fn a_busy_start_leaves_no_lasting_delay() {
+    let mut bench = Bench::new(0.0, 0.01, 0.0);
+    for _ in 0..4 {
+        bench.run(1.0, Pacing::Live);
+        bench.due += 0.5;
+    }
+    bench.run(8.0, Pacing::Live);
+    assert!(bench.run(5.0, Pacing::Live).longest_wait < 0.07 && bench.queue.dropouts() > 0);
+}
+
+#[test]
 fn a_pause_is_no_dropout() {
     let mut bench = Bench::new(0.0, 0.01, 0.0);
     bench.run(1.0, Pacing::Live);

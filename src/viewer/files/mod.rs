@@ -48,6 +48,8 @@ pub enum FileFormat {
     Selection,
     /// SigMF that never replaces an earlier recording.
     Recording,
+    /// It is made if it is not there, and added to if it is.
+    Folder,
 }
 
 impl FileFormat {
@@ -57,6 +59,7 @@ impl FileFormat {
             Self::Csv => "csv",
             Self::Npy => "npy",
             Self::Selection | Self::Recording => META,
+            Self::Folder => "",
         }
     }
 
@@ -64,6 +67,7 @@ impl FileFormat {
     fn files(self, named: &Path) -> Result<Vec<PathBuf>> {
         let offered = match self {
             Self::Selection | Self::Recording => return Ok(vec![with_ending(named, META), with_ending(named, DATA)]),
+            Self::Folder => return Ok(vec![named.to_owned()]),
             Self::Picture => PICTURES,
             Self::Npy => &[FileType::Npy],
             Self::Csv => &[FileType::Csv],
@@ -124,7 +128,11 @@ pub fn free_name(session: &Session, kind: &FileKind) -> PathBuf {
     );
     let numbered = |number: u32| {
         let number = if number > 1 { format!("-{number}") } else { String::new() };
-        session.files.folder.join(format!("{stem}{}{number}.{}", kind.suffix, kind.format.extension()))
+        session
+            .files
+            .folder
+            .join(format!("{stem}{}{number}", kind.suffix))
+            .with_added_extension(kind.format.extension())
     };
     (1..).map(numbered).find(|path| !path.exists()).unwrap_or_default()
 }
@@ -167,8 +175,10 @@ pub fn begin_chosen(session: &mut Session, tools: &mut [Box<dyn Tool>]) {
 
 fn begin(session: &mut Session, tools: &mut [Box<dyn Tool>], kind: &FileKind, dialog: &mut SaveAs) -> Result<()> {
     let files = kind.format.files(&session.files.folder.join(expand_home(dialog.path.trim())))?;
-    files.iter().try_for_each(|file| Output::new(file, &session.playback.handle.inputs()).map(drop))?;
-    let must_ask = !dialog.may_replace && kind.format != FileFormat::Recording;
+    if kind.format != FileFormat::Folder {
+        files.iter().try_for_each(|file| Output::new(file, &session.playback.handle.inputs()).map(drop))?;
+    }
+    let must_ask = !dialog.may_replace && !matches!(kind.format, FileFormat::Recording | FileFormat::Folder);
     if let Some(taken) = files.iter().find(|file| must_ask && file.exists()) {
         dialog.may_replace = true;
         bail!("{} is already there.", taken.display());

@@ -5,6 +5,7 @@ mod export;
 mod measure;
 mod navigation;
 mod overview;
+pub mod receivers;
 mod selection;
 mod source;
 mod transport;
@@ -35,6 +36,7 @@ const TOOLS: &[Registration] = &[
     view::TOOL,
     bookmarks::TOOL,
     export::TOOL,
+    receivers::TOOL,
     selection::TOOL,
     measure::TOOL,
     trigger::TOOL,

@@ -3,11 +3,16 @@
 #![cfg(feature = "sound")]
 
 use std::f64::consts::TAU;
+use std::io::Write;
 use std::process::Stdio;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use crate::files::wav;
+use crate::instrument::listening::{AIR, stations};
 use crate::program::{Desk, Ran, Running, wait_for};
 use crate::session::Session;
+use crate::tabs::{Tabs, alone_at};
 
 fn desk_for_sound() -> Desk {
     let desk = Desk::new();
@@ -125,4 +130,38 @@ fn managed_a_file_is_heard_as_it_plays() {
     wait_for("the tone", || is_near(peak_heard(&session.desk, "mic")).then_some(()));
     session.act("key space");
     wait_for("silence", || (peak_heard(&session.desk, "mic").1 == -300.0).then_some(()));
+}
+
+#[test]
+fn a_live_receiver_is_heard_without_a_frame_and_again_when_the_card_is_back() {
+    alone_at(
+        || desk_for_sound().without_radios(),
+        |desk| {
+            let (server, samples) = (start_server(&desk), stations(2));
+            let address = super::serve(move |mut client, _| {
+                let started = Instant::now();
+                samples.chunks(samples.len() / 200).cycle().zip(0..).try_for_each(|(piece, number)| {
+                    thread::sleep((number * Duration::from_millis(10)).saturating_sub(started.elapsed()));
+                    client.write_all(piece)
+                })
+            });
+            let mut tabs = Tabs::start(&format!("tcp://{address} {AIR} --at 100.05M --mode nfm"));
+            // These draw no frame, as a hidden window does not.
+            let is_heard = || matches!(peak_heard(&desk, "mic"), (1000.0, -25.0..-5.0)).then_some(());
+            let is_silent = || (peak_heard(&desk, "mic").1 == -300.0).then_some(());
+            wait_for("the tone", is_heard);
+            tabs.click("Mute");
+            wait_for("silence", is_silent);
+            tabs.press("Space u");
+            wait_for("the tone, with the picture paused", is_heard);
+
+            drop(server);
+            tabs.read("No sound: ");
+            let _server = start_server(&desk);
+            wait_for("the tone again", is_heard);
+            tabs.click("Remove");
+            wait_for("silence", is_silent);
+            tabs.close();
+        },
+    );
 }

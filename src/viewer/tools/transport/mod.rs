@@ -1,13 +1,10 @@
 //! The bar under the plots: playing, listening and recording.
 
-mod listener;
-
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use egui::{Align, Button, Color32, ComboBox, Key, Label, Layout, Margin, Panel, RichText, Role, Ui, WidgetInfo, vec2};
 
-use self::listener::{Cue, Listener};
 use super::{Registration, Tool};
 use crate::dsp::units::{significant, with_prefix};
 use crate::playback::{Activity, HIGHEST_CLIP_CHECK_RATE, Speed, Transport};
@@ -38,12 +35,10 @@ const RECORDING: FileKind = FileKind {
 const SPEEDS: [f64; 11] = [0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 30.0, 100.0];
 /// How long the clipping light stays on, in seconds of signal.
 const CLIP_HOLD: f64 = 1.5;
+const HIGHEST_SOUND_RATE: f64 = 768e3;
 
 #[derive(Default)]
 struct TransportBar {
-    is_listening: bool,
-    /// It exists only while there is something to hear.
-    listener: Option<Listener>,
     stops_recording: bool,
 }
 
@@ -55,8 +50,14 @@ impl Tool for TransportBar {
                 if session.kind() == Kind::File {
                     file_buttons(ui, session);
                 }
-                if Listener::suits(session.kind(), session.info()) {
-                    toggle(ui, "Listen", "Plays the channel's sound (S)", Key::S, &mut self.is_listening);
+                if is_sound_file(session) {
+                    toggle(
+                        ui,
+                        "Listen",
+                        "Plays the channel's sound (S)",
+                        Key::S,
+                        &mut session.playback.listening.plays_samples,
+                    );
                 }
                 if !session.kind().can_seek() {
                     self.record_button(ui, session);
@@ -78,30 +79,20 @@ impl Tool for TransportBar {
             let news = format!("Recorded {}", playback.handle.recording().path.display());
             playback.handle.stop_recording();
             session.announce(Ok(news));
-        } else if !self.is_listening || playback.transport().is_still() {
-            self.listener = None;
-        } else if let Some(progress) =
-            playback.progress.as_ref().filter(|progress| progress.activity == Activity::Playing)
-        {
-            let cue =
-                Cue { position: progress.position, speed: playback.controls.speed.factor, format: session.format() };
-            if let Err(error) =
-                self.listener.get_or_insert_with(|| Listener::start(playback.handle.clone())).follow(cue)
-            {
-                self.is_listening = false;
-                session.announce(Err(error));
-            }
+        }
+        let listening = &mut session.playback.listening;
+        let silence = listening.report().silence.clone().filter(|_| listening.plays_samples);
+        if let Some(reason) = silence {
+            listening.plays_samples = false;
+            session.announce(Err(anyhow!("cannot listen: {reason}")));
         }
     }
+}
 
-    fn hide(&mut self) {
-        self.listener = None;
-    }
-
-    fn wind_down(&mut self) -> bool {
-        self.hide();
-        true
-    }
+/// Whether the samples are themselves a sound that can be played.
+fn is_sound_file(session: &Session) -> bool {
+    let info = session.info();
+    session.kind() == Kind::File && !info.format.complex && info.rate.is_some_and(|rate| rate <= HIGHEST_SOUND_RATE)
 }
 
 impl TransportBar {
