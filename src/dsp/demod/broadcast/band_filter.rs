@@ -12,7 +12,6 @@ const BETA: f64 = 7.9;
 const DESIGN_POINTS: usize = 256;
 /// Far beyond any station's deviation. It keeps a wild sample from overflowing the sums.
 const LARGEST: f32 = 100.0;
-const LANES: usize = 8;
 
 /// Samples are numbered from the first that was fed. Those before it are 0.
 pub struct Multiplex {
@@ -91,11 +90,13 @@ impl BandFilter {
     }
 }
 
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        (0..LANES).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+/// The lanes are written out, as iterators would keep a development build from playing in real time.
+fn dot(mut a: &[f32], mut b: &[f32]) -> f32 {
+    let mut s = [0.0; 8];
+    while let ([a0, a1, a2, a3, a4, a5, a6, a7, a_rest @ ..], [b0, b1, b2, b3, b4, b5, b6, b7, b_rest @ ..]) = (a, b) {
+        (s[0], s[1], s[2], s[3]) = (s[0] + *a0 * *b0, s[1] + *a1 * *b1, s[2] + *a2 * *b2, s[3] + *a3 * *b3);
+        (s[4], s[5], s[6], s[7]) = (s[4] + *a4 * *b4, s[5] + *a5 * *b5, s[6] + *a6 * *b6, s[7] + *a7 * *b7);
+        (a, b) = (a_rest, b_rest);
     }
-    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+    s.iter().sum::<f32>() + a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>()
 }
