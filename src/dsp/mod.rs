@@ -6,7 +6,6 @@ pub mod bursts;
 pub mod continuation;
 pub mod decode;
 pub mod demod;
-pub mod filter;
 pub mod fold;
 pub mod fourier;
 pub mod level;

@@ -9,8 +9,10 @@ use crate::spectrum::{FFT_SIZES, Framing, LONGEST_ZOOMED_FRAME, PictureSettings,
 use crate::stream::Signal;
 
 /// The bins across a view that follows the zoom, before the frame is rounded to a power of two.
-const FEWEST_BINS: f64 = 16.0;
+const FEWEST_BINS: f64 = 32.0;
 const MOST_BINS: f64 = 1024.0;
+/// A view that is only magnified keeps at least this many bins.
+const FEWEST_MAGNIFIED: f64 = 8.0;
 /// A view has only so many cells, its width times its span. It gets this many bins across for each frame down.
 const BINS_PER_FRAME: f64 = 32.0;
 /// The zoom stops at frames of about this many seconds, except in a file.
@@ -80,7 +82,7 @@ impl Controls {
     /// The narrowest view that is worth zooming to, in hertz.
     pub fn narrowest_view(&self, info: &Info) -> f64 {
         let spacing = |size| Signal::of(info).bins(size).spacing();
-        (FEWEST_BINS * spacing(self.longest_size(info))).min(FEWEST_BINS / 2.0 * spacing(self.framing.fft_size))
+        (FEWEST_BINS * spacing(self.longest_size(info))).min(FEWEST_MAGNIFIED * spacing(self.framing.fft_size))
     }
 
     /// The length of the frames that the view calls for, if a zoom has to give them.

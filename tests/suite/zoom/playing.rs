@@ -134,8 +134,7 @@ fn the_zoom_reaches_a_tenth_of_a_hertz_at_ten_million_samples_a_second() {
             .and_then(|size| controls.zoomed_settings(controls.settings(&info), &info, size));
         1.5e7 / settings.map_or(4096, |settings| settings.whole_framing().fft_size) as f64
     };
-    let narrowest = controls.narrowest_view(&info);
-    assert!(bandwidth_at(&mut controls, narrowest) <= 0.1);
+    assert!(controls.narrowest_view(&info) < 1.0 && bandwidth_at(&mut controls, 1.0) <= 0.1);
     controls.resolution = ResolutionChoice::Bandwidth(0.1);
     assert!((0.05..=0.1).contains(&bandwidth_at(&mut controls, 1000.0)));
     controls.resolution = ResolutionChoice::Fft;

@@ -98,7 +98,7 @@ fn analysis(ui: &mut Ui, controls: &mut Controls, rate: Option<f64>) {
     choice(
         ui,
         "FFT size",
-        "Larger resolves finer in frequency, and coarser in time",
+        "Larger is finer in frequency, and coarser in time. A size that you choose holds at any zoom",
         &mut framing.fft_size,
         sizes,
         usize::to_string,
