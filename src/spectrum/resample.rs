@@ -10,7 +10,7 @@ use crate::dsp::fold::Fold;
 use crate::dsp::spans::Span;
 use crate::fft::Compute;
 use crate::gpu::Result;
-use crate::gpu::opencl::{Buffer, Kernel};
+use crate::gpu::opencl::{Buffer, DeviceKind, Kernel};
 use crate::kernel_file;
 
 /// Persistence is drawn as lines in pixels that hold fewer columns than this.
@@ -126,7 +126,27 @@ impl Resampler {
         })
     }
 
+    /// How many lines make a launch of about `cells`. A CPU runs one kernel at a time, whatever its queue, so a whole
+    /// waterfall in one launch would hold up the receivers for long enough to be heard.
+    fn lines_in_launch(&self, cells: usize, line_length: usize) -> usize {
+        let is_cpu = self.compute.context().device().kind == DeviceKind::Cpu;
+        if is_cpu { cells.div_ceil(line_length.max(1)) } else { usize::MAX }
+    }
+
     pub fn fold(&self, lines: Lines<'_>, spans: &Buffer<Span>, to: &Buffer<f32>) -> Result<()> {
+        // Shifts are numbered from a launch's first line.
+        let most = if lines.shifts.is_some() {
+            usize::MAX
+        } else {
+            self.lines_in_launch(1 << 17, lines.entries.max(spans.len()))
+        };
+        (0..lines.count).step_by(most).try_for_each(|done| {
+            let (first, target, count) = (lines.first + done, lines.target + done, most.min(lines.count - done));
+            self.fold_at_once(Lines { first, target, count, ..lines }, spans, to)
+        })
+    }
+
+    fn fold_at_once(&self, lines: Lines<'_>, spans: &Buffer<Span>, to: &Buffer<f32>) -> Result<()> {
         let width = spans.len();
         let scalars = FoldScalars {
             from_pitch: lines.pitch as u32,
@@ -162,9 +182,15 @@ impl Resampler {
         ages: &[[u32; 2]],
         to: &Buffer<f32>,
     ) -> Result<()> {
-        let launch = self.inherit_rows.launch(self.compute.grid(spans.len(), ages.len())).scalars(scalars);
-        let (spans, ages) = (self.compute.table(spans)?, self.compute.table(ages)?);
-        self.compute.queue.run(launch.arg(old).arg(&spans).arg(&ages).arg(to))
+        let most = self.lines_in_launch(1 << 14, spans.len().max(scalars.old_columns as usize));
+        let (spans, mut end_slot) = (self.compute.table(spans)?, scalars.end_slot);
+        for ages in ages.chunks(most) {
+            let launch = self.inherit_rows.launch(self.compute.grid(spans.len(), ages.len()));
+            let (launch, table) = (launch.scalars(InheritScalars { end_slot, ..scalars }), self.compute.table(ages)?);
+            self.compute.queue.run(launch.arg(old).arg(&spans).arg(&table).arg(to))?;
+            end_slot -= ages.len() as u32;
+        }
+        Ok(())
     }
 
     /// The power under which a fifth of `columns` lie, in each row but the newest, which may still be filling.
