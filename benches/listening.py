@@ -71,6 +71,7 @@ def running(command: list[str], environment: dict[str, str]) -> Iterator["subpro
             yield process
         finally:
             process.send_signal(signal.SIGINT)
+            process.communicate()
 
 
 def record(monitor: int, seconds: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -132,7 +133,8 @@ def main() -> None:
         stack.enter_context(running(pulse, environment))
         samples, sender = station(options.rate, options.mode), Sender()
         for _ in range(100):
-            if b"box" in subprocess.run(["pactl", "list", "sinks"], env=environment, capture_output=True).stdout:
+            sinks = subprocess.run(["pactl", "list", "sinks"], check=False, env=environment, capture_output=True)
+            if b"box" in sinks.stdout:
                 break
             time.sleep(0.1)
         parec = ["parec", "-d", "box.monitor", "--format=float32ne", "--channels=1", f"--rate={SOUND_RATE}"]
@@ -141,7 +143,11 @@ def main() -> None:
 
         server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         threading.Thread(target=sender.run, args=(server, samples), daemon=True).start()
-        command = [options.wavefall, *(["demod"] if options.demod else []), f"tcp://127.0.0.1:{server.getsockname()[1]}"]
+        command = [
+            options.wavefall,
+            *(["demod"] if options.demod else []),
+            f"tcp://127.0.0.1:{server.getsockname()[1]}",
+        ]
         command += ["--format", "cu8", "--rate", str(options.rate), "--center", str(CENTER)]
         command += ["--at", str(CENTER + options.rate / 8), "--mode", options.mode, *others]
         stack.enter_context(running(command, environment))

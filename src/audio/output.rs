@@ -9,8 +9,8 @@ use cpal::{BufferSize, ErrorKind, FromSample, SampleFormat, SizedSample, StreamC
 
 use super::SoundQueue;
 
-/// The sound system holds two buffers, which add to the delay.
-const BUFFERS_PER_SECOND: u32 = 60;
+/// The sound system holds two buffers. They add to the delay, and one is how late a busy machine may refill the other.
+const BUFFERS_PER_SECOND: u32 = 50;
 
 struct Shared {
     queue: Mutex<SoundQueue>,

@@ -13,10 +13,10 @@ const LARGEST_CUSHION: f64 = 0.5;
 /// For its first seconds a program is busy starting, which says nothing of the cushion that it will need.
 const START_UP: f64 = 10.0;
 const FADE: f64 = 0.004;
-/// An error of the margin is worked off over this many seconds, so clocks 200 ppm apart leave 4 ms of it.
-const SETTLING: f64 = 20.0;
-/// This changes the pitch by a thirtieth of a semitone.
-pub(super) const LARGEST_CORRECTION: f64 = 0.002;
+/// An error of the margin is worked off over this many seconds, so clocks 200 ppm apart leave 2 ms of it.
+const SETTLING: f64 = 10.0;
+/// This changes the pitch by a twentieth of a semitone.
+pub(super) const LARGEST_CORRECTION: f64 = 0.003;
 /// How many seconds' least margins are kept.
 const SECONDS_WATCHED: usize = 5;
 /// A live source's margin that exceeds the cushion by this many seconds is skipped, as it would take long to go.
@@ -145,7 +145,9 @@ impl SoundQueue {
 
     /// Takes exactly `count` frames for the card, with silence where there are none.
     pub fn pull(&mut self, count: usize) -> impl Iterator<Item = [f32; 2]> {
-        (self.last_pull, self.pulled) = (count, self.pulled + count as f64 / self.rate);
+        // The first pull fills all of the sound system's buffers.
+        self.last_pull = if self.pulled > 0.0 { count } else { self.last_pull };
+        self.pulled += count as f64 / self.rate;
         // Enough is always kept back to fade out with.
         if self.stretch > 0 && self.frames.len() < count + self.frames_in(FADE) {
             self.end_stretch();

@@ -25,7 +25,7 @@ use anyhow::{Context as _, Result};
 pub use self::controls::{Controls, InputChoice, LevelAxis, PictureControls, Speed};
 pub use self::hits::{Hits, MOST_EVENTS};
 pub use self::link::AnalysisLink;
-pub use self::listening::{Listening, ReceiverStrip, objection_to_receivers};
+pub use self::listening::{AUDIBLE_SPEEDS, Listening, ReceiverStrip, objection_to_receivers};
 use self::mailbox::Past;
 pub use self::mailbox::{AnalysisRequest, Progress, Reply, TriggerRequest};
 pub use self::pacer::{Pace, Tempo};

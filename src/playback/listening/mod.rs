@@ -11,6 +11,7 @@ mod strip;
 mod thread;
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow};
@@ -25,6 +26,8 @@ use crate::gpu::opencl::Context;
 use crate::source::{Handle, Info};
 use crate::threads::{Service, Waker};
 
+/// At other speeds of a file the receivers only meter and record.
+pub const AUDIBLE_SPEEDS: RangeInclusive<f64> = 0.25..=4.0;
 /// In samples a second. Slower samples hold no sound.
 const LOWEST_RATE: f64 = 2000.0;
 
@@ -51,7 +54,7 @@ struct ListeningRequest {
 /// What the thread has to tell. Maps are by `ReceiverStrip::id`.
 #[derive(Default)]
 pub struct ListeningReport {
-    /// Why nothing can be heard, though the receivers run.
+    /// Why there is no sound card, though the receivers run.
     pub silence: Option<String>,
     /// Why they do not run. They are tried again when anything is changed.
     pub refusal: Option<String>,
@@ -223,8 +226,8 @@ impl Listening {
             thread.close();
             self.closing.push(thread);
             self.statuses.clear();
-            self.report.lock().silence = None;
         }
+        self.report.lock().silence = None;
     }
 
     /// Takes in the receivers' statuses. Fails if their device has.

@@ -9,7 +9,7 @@ use super::mixer::Mixer;
 use super::playhead::{Playhead, SoundPlace};
 use super::recording::StripRecordings;
 use super::sound::OptionalSpeaker;
-use super::{ListeningRequest, SharedReport, objection_to_receivers};
+use super::{AUDIBLE_SPEEDS, ListeningRequest, SharedReport, objection_to_receivers};
 use crate::audio::Pacing;
 use crate::channels::Receivers;
 use crate::dsp::decode::decode;
@@ -31,7 +31,6 @@ const LARGEST_BLOCK_BYTES: usize = 32 << 20;
 const LONGEST_HEARD_GAP: f64 = 0.1;
 /// Work that takes this long, such as compiling, leaves a stream's sound too far behind to be worth playing.
 const LONG_HOLD_UP: Duration = Duration::from_millis(100);
-const AUDIBLE_SPEEDS: std::ops::RangeInclusive<f64> = 0.25..=4.0;
 const REPORT_INTERVAL: Duration = Duration::from_millis(60);
 
 /// The receivers could not be made. The device may well be sound.
@@ -362,13 +361,9 @@ impl ListeningLoop {
             (strip.id, channels.by_ref().take(strip.count).map(|channel| stream.consumer.status(channel)).collect())
         });
         let statuses = statuses.collect();
-        let (slowest, fastest) = AUDIBLE_SPEEDS.into_inner();
         let mut report = self.report.lock();
         (report.statuses, report.dropouts) = (Some(statuses), self.speaker.dropouts());
-        report.silence = match self.is_audible() {
-            true => self.speaker.fault().map(String::from),
-            false => Some(format!("receivers are heard at speeds from {slowest}× to {fastest}×")),
-        };
+        report.silence = self.speaker.fault().map(String::from);
         self.last_report = Some(Instant::now());
     }
 }

@@ -14,7 +14,7 @@ use super::{Registration, Tool};
 use crate::dsp::axis::Band;
 use crate::dsp::demod::{MOST_RECEIVERS, Mode, Raster, ReceiverSettings, Squelch};
 use crate::export::TransmissionFolder;
-use crate::playback::{Activity, ReceiverStrip, Transport, objection_to_receivers};
+use crate::playback::{AUDIBLE_SPEEDS, Activity, ReceiverStrip, Transport, objection_to_receivers};
 use crate::spectrum::Trace;
 use crate::viewer::dial::{Dial, usual_mode};
 use crate::viewer::files::{FileFormat, FileKind, ask_where};
@@ -318,11 +318,16 @@ fn play_if_ended(session: &mut Session) {
     }
 }
 
-/// Why the receivers cannot be heard, if that is not the user's own doing.
+/// Why the receivers cannot be heard.
 fn fault(session: &Session) -> Option<String> {
     let listening = &session.playback.listening;
     let (report, is_wanted) = (listening.report(), !listening.strips.is_empty());
-    let silence = report.silence.as_ref().map(|reason| format!("No sound: {reason}. Meters and recording still work"));
+    let ((slowest, fastest), speed) = (AUDIBLE_SPEEDS.into_inner(), session.playback.controls.speed.factor);
+    let is_audible = AUDIBLE_SPEEDS.contains(&speed) || !session.kind().can_seek();
+    let for_speed = (!is_audible).then(|| format!("receivers are heard at speeds from {slowest}× to {fastest}×"));
+    let silence = for_speed
+        .or(report.silence.clone())
+        .map(|reason| format!("No sound: {reason}. Meters and recording still work"));
     report.refusal.clone().or(silence).filter(|_| is_wanted)
 }
 
