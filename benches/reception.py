@@ -91,7 +91,7 @@ def weak_nfm_is_as_good(wavefall: str, path: Path) -> bool:
         sounds = ours, gnu_radio(path)
         figures = [sinad(sound, *band) for band in [(300, 3000), (0, SOUND_RATE)] for sound in sounds]
         print(f"{over_noise:3}", *(f"{figure:6.1f}" for figure in figures))
-        is_as_good &= figures[0] > figures[1] - 1
+        is_as_good &= figures[0] > figures[1] - 1 and figures[2] > figures[3] - 1
     return is_as_good
 
 

@@ -1,6 +1,8 @@
 //! Any number of receivers on one stream.
 
 use std::collections::HashMap;
+use std::panic::resume_unwind;
+use std::thread;
 
 use super::{Channel, ChannelBank, ChannelSamples, Detector};
 use crate::dsp::axis::Band;
@@ -15,6 +17,8 @@ use crate::stream::{Consumer, DeviceBlock, Discontinuity, Needs, Signal};
 const NARROWEST_CHANNEL: f64 = 8e3;
 /// The channels of SSB and CW are centred on multiples of this many hertz.
 const CHANNEL_GRID: f64 = 2e3;
+/// Fewer open squelches than this are not worth a thread.
+const OPEN_FOR_A_THREAD: usize = 32;
 
 /// The device cuts out each receiver's channel. The host meters them all, and demodulates those whose squelch is open.
 pub struct Receivers {
@@ -27,6 +31,7 @@ pub struct Receivers {
     heard_until: i64,
     /// What was heard outside `drain`, and waits for it.
     waiting: Vec<Heard>,
+    cores: usize,
 }
 
 impl Receivers {
@@ -40,7 +45,8 @@ impl Receivers {
     ) -> Result<Self> {
         let bank = ChannelBank::new(compute, signal, &[], block_samples, origin)?;
         let (receivers, places, waiting) = Default::default();
-        let mut new = Self { bank, receivers, places, position: origin, heard_until: 0, waiting };
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let mut new = Self { bank, receivers, places, position: origin, heard_until: 0, waiting, cores };
         new.heard_until = new.frame();
         new.set(settings)?;
         Ok(new)
@@ -128,15 +134,7 @@ impl Receivers {
             has_samples = true;
         });
         if has_samples {
-            let strongest = self.receivers.iter().map(Receiver::strongest).fold(0.0, f32::max);
-            let judge = |(receiver, (_, neighbours)): (&Receiver, &(Channel, [Option<usize>; 2]))| {
-                let neighbours = neighbours.map(|place| Some(&self.receivers[place?]));
-                receiver.judge(Surroundings { neighbours, strongest })
-            };
-            let presences: Vec<_> = self.receivers.iter().zip(&self.places).map(judge).collect();
-            for (place, (receiver, presences)) in self.receivers.iter_mut().zip(presences).enumerate() {
-                receiver.play(&presences, place, hear);
-            }
+            self.play(hear);
         }
 
         let (span, now) = (self.span(), self.frame());
@@ -149,6 +147,35 @@ impl Receivers {
             }
         }
         self.heard_until = self.heard_until.max(heard_until);
+    }
+
+    /// Lets each receiver judge its new samples against the others', and demodulate them.
+    fn play(&mut self, hear: &mut impl FnMut(Heard)) {
+        let strongest = self.receivers.iter().map(Receiver::strongest).fold(0.0, f32::max);
+        let judge = |(receiver, (_, neighbours)): (&Receiver, &(Channel, [Option<usize>; 2]))| {
+            let neighbours = neighbours.map(|place| Some(&self.receivers[place?]));
+            receiver.judge(Surroundings { neighbours, strongest })
+        };
+        let presences: Vec<_> = self.receivers.iter().zip(&self.places).map(judge).collect();
+        let open = self.receivers.iter().filter(|receiver| receiver.is_open()).count();
+        let threads = (open / OPEN_FOR_A_THREAD).clamp(1, self.cores);
+        // Dealt in turn, as busy channels lie together.
+        let mut shares: Vec<_> = (0..threads).map(|_| Vec::new()).collect();
+        for (place, (receiver, presences)) in self.receivers.iter_mut().zip(presences).enumerate() {
+            shares[place % threads].push((place, receiver, presences));
+        }
+        let play = |share: Vec<(usize, &mut Receiver, Vec<_>)>| {
+            let mut all = Vec::new();
+            for (place, receiver, presences) in share {
+                receiver.play(&presences, place, &mut |heard| all.push(heard));
+            }
+            all
+        };
+        thread::scope(|scope| {
+            let others: Vec<_> = shares.drain(1..).map(|share| scope.spawn(move || play(share))).collect();
+            let joined = others.into_iter().flat_map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            shares.into_iter().flat_map(play).chain(joined).for_each(&mut *hear);
+        });
     }
 
     /// Hears out the samples that have come. If that `is_final`, the transmissions end too.
@@ -167,7 +194,7 @@ impl Receivers {
     }
 }
 
-/// The channel from which a receiver is fed. It stays within the signal, unless the passband's middle is outside.
+/// The channel from which a receiver is fed. It lies within the signal, or beyond it if the receiver can have none.
 fn channel_for(settings: &ReceiverSettings, span: Band) -> Channel {
     let (passband, is_fm) = (settings.band(), settings.mode.is_fm());
     let about = |middle: f64| {
@@ -181,11 +208,11 @@ fn channel_for(settings: &ReceiverSettings, span: Band) -> Channel {
         // A channel that moves jumps in phase, which these modes would make heard. So fine tuning leaves it be.
         Mode::Usb | Mode::Lsb | Mode::Cw => about((settings.frequency / CHANNEL_GRID).round() * CHANNEL_GRID),
     };
-    let band = if span.contains(passband.middle()) {
+    let band = if span.contains(passband.middle()) && span.width() >= *settings.mode.widths().start() {
         let inwards = if is_fm { 0.0 } else { (span.low - band.low).max(0.0) + (span.high - band.high).min(0.0) };
         Band { low: (band.low + inwards.min(0.0)).max(span.low), high: (band.high + inwards.max(0.0)).min(span.high) }
     } else {
-        passband
+        Band { low: span.high, high: span.high + passband.width() }
     };
     Channel { band, detector: if is_fm { Detector::Frequency } else { Detector::Baseband } }
 }

@@ -61,15 +61,16 @@ fn the_opposite_sideband_and_a_strong_neighbour_are_not_heard() {
 
 #[test]
 fn nfm_is_flat_for_decoders_unless_deemphasis_is_asked_for_and_shows_its_tone() {
-    let voice = |time| fm(1000.0, 2900.0)(time) * fm(1000.0, 10.0)(time) * fm(300.0, 159.8)(time);
-    let air = Air::noisy(RATE, 1.0, -70.0).with(500.0, -20.0, .., voice).with(30e3, -20.0, .., fm(3000.0, 900.0));
+    let voice =
+        |time| fm(500.0, 2900.0)(time) * fm(500.0, 2400.0)(time) * fm(500.0, 10.0)(time) * fm(300.0, 159.8)(time);
+    let air = Air::noisy(RATE, 1.0, -70.0).with(250.0, -20.0, .., voice).with(30e3, -20.0, .., fm(3000.0, 900.0));
     let flat = ReceiverSettings::new(0.0, Mode::Nfm);
     let lopsided = ReceiverSettings { passband: Band { low: -5e3, high: 7.5e3 }, deemphasis: Some(75e-6), ..flat };
     let heard = hear(&air, &[flat, lopsided, ReceiverSettings::new(30e3, Mode::Nfm)]);
-    let level = |receiver, pitch| decibels(amplitude_at(&heard.sound(receiver, 0.1..0.9), pitch).norm() / 0.16);
+    let level = |receiver, pitch| decibels(amplitude_at(&heard.sound(receiver, 0.1..0.9), pitch).norm() / 0.08);
     assert!(level(0, 10.0).abs() < 0.05 && level(0, 2900.0).abs() < 0.1, "{}", level(0, 2900.0));
-    assert!((level(1, 2900.0) + decibels((TAU * 2900.0 * 75e-6).hypot(1.0))).abs() < 0.2);
-    // The carrier's 500 Hz are measured from the receiver's frequency, wherever the passband lies.
+    assert!((level(1, 2400.0) + decibels((TAU * 2400.0 * 75e-6).hypot(1.0))).abs() < 0.2);
+    // The carrier's 250 Hz are measured from the receiver's frequency, wherever the passband lies.
     assert!(level(0, 0.0).abs() < 0.05 && level(1, 0.0).abs() < 0.05);
     assert_eq!(heard.statuses.iter().map(|status| status.ctcss).collect::<Vec<_>>(), [Some(159.8), Some(159.8), None]);
 }
@@ -144,4 +145,10 @@ fn a_receiver_falls_silent_while_the_radio_is_tuned_away() {
     let heard = listener.finish();
     assert!(heard.sound(0, 0.501..1.0).iter().all(|&sample| sample == 0.0));
     assert!(sinad(&heard.sound(0, 1.1..1.4), 1000.0) > 50.0);
+}
+
+#[test]
+fn a_signal_that_is_too_narrow_for_the_mode_is_silence() {
+    let heard = hear(&Air::noisy(10.0, 3.0, -20.0), &Mode::ALL.map(|mode| ReceiverSettings::new(0.0, mode)));
+    assert!(heard.calls.is_empty() && heard.statuses.iter().all(|status| status.level.is_none()));
 }

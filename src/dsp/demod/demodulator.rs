@@ -76,7 +76,9 @@ impl Demodulator {
             Mode::Wfm => Chain::Wfm(Box::new(BroadcastDecoder::new(rate, settings.deemphasis))),
             Mode::Nfm => {
                 // FM's noise rises with pitch, so the sound is no wider than the channel was meant for.
-                let pass = (0.24 * passband.width()).clamp(3e3, 15e3).min(0.375 * rate) / rate;
+                // De-emphasis means speech, which can do with less than data can.
+                let share = if settings.deemphasis.is_some() { 5.0 / 6.0 } else { 1.0 };
+                let pass = share * (0.24 * passband.width()).clamp(3e3, 15e3).min(0.375 * rate) / rate;
                 let stop = 1.2 * pass;
                 let filter = Decimator::after_discriminator(pass, stop, Decimator::step_for(stop));
                 let full_scale = passband.width().max(Mode::Nfm.usual_width()) as f32 / 2.0;

@@ -225,6 +225,10 @@ impl Receiver {
         })
     }
 
+    pub fn is_open(&self) -> bool {
+        self.stretch.as_ref().is_some_and(|stretch| stretch.sound.is_some())
+    }
+
     pub fn status(&self) -> ReceiverStatus {
         let sound = self.stretch.as_ref().and_then(|stretch| stretch.sound.as_ref());
         ReceiverStatus {

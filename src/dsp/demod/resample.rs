@@ -11,7 +11,7 @@ const BETA: f64 = 7.9;
 const TAPS_BY_SLOPE: f64 = 5.1;
 /// The share of its input's rate up to which the `Interpolator` is true.
 const USABLE: f64 = 0.4;
-const LANES: usize = 8;
+const LANES: usize = 16;
 
 /// `2 * half + 1` taps whose sum is 1. `cutoff` is in cycles a sample.
 fn windowed_sinc(half: usize, cutoff: f64) -> Vec<f64> {
@@ -29,10 +29,11 @@ fn windowed_sinc(half: usize, cutoff: f64) -> Vec<f64> {
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     let mut sums = [0.0; LANES];
     for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
     }
-    let halves: [f32; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-    (halves[0] + halves[2]) + (halves[1] + halves[3])
+    sums.iter().sum()
 }
 
 /// A low-pass filter that keeps every `step`th sample. Output `k` lies at input `k * step`.
@@ -102,35 +103,39 @@ static KERNELS: LazyLock<Vec<[f32; TAPS]>> = LazyLock::new(|| {
 #[derive(Clone)]
 pub struct Interpolator {
     waiting: Vec<f32>,
-    /// Where in `waiting` the next output's taps begin.
-    place: f64,
-    step: f64,
+    /// Where in `waiting` the next output's taps begin, and the step to the one after, in 2^-32 samples.
+    place: u64,
+    step: u64,
 }
 
 impl Interpolator {
     /// Output `k` lies at input `first + k * step`. `first` is not negative.
     pub fn new(first: f64, step: f64) -> Self {
-        Self { waiting: vec![0.0; TAPS / 2 - 1], place: first, step }
+        let [place, step] = [first, step].map(|samples| (samples * 2_f64.powi(32)).round() as u64);
+        Self { waiting: vec![0.0; TAPS / 2 - 1], place, step }
     }
 
     pub fn feed(&mut self, input: impl IntoIterator<Item = f32>) -> Vec<f32> {
+        const PHASE: u32 = u32::MAX / PHASES as u32 + 1;
         self.waiting.extend(input);
-        let (kernels, mut output) = (&**KERNELS, Vec::with_capacity((self.waiting.len() as f64 / self.step) as usize));
-        loop {
-            let fine = self.place * PHASES as f64;
-            let whole = fine as i64;
-            let (start, phase, share) =
-                (whole as usize / PHASES, whole as usize % PHASES, (fine - whole as f64) as f32);
-            let Some(samples) = self.waiting.get(start..start + TAPS) else { break };
-            let (before, after) = (&kernels[phase], &kernels[phase + 1]);
-            let taps: [f32; TAPS] = std::array::from_fn(|tap| before[tap] + share * (after[tap] - before[tap]));
-            output.push(dot(samples, &taps));
-            self.place += self.step;
+        let (kernels, mut place) = (&**KERNELS, self.place);
+        // Adding up each output's four sums in a later pass lets this loop be vectorised.
+        let mut sums = Vec::with_capacity((((self.waiting.len() as u64) << 32) / self.step) as usize);
+        while let Some(samples) = self.waiting.get((place >> 32) as usize..).and_then(<[f32]>::first_chunk::<TAPS>) {
+            let (phase, share) = ((place as u32 / PHASE) as usize, (place as u32 % PHASE) as f32 / PHASE as f32);
+            let (before, after, mut four) = (&kernels[phase], &kernels[phase + 1], [0.0; 4]);
+            for group in 0..TAPS / 4 {
+                for (sum, tap) in four.iter_mut().zip(4 * group..) {
+                    *sum += samples[tap] * (before[tap] + share * (after[tap] - before[tap]));
+                }
+            }
+            sums.push(four);
+            place += self.step;
         }
-        let used = (self.place as usize).min(self.waiting.len());
-        self.waiting.drain(..used);
-        self.place -= used as f64;
-        output
+        let used = (place >> 32).min(self.waiting.len() as u64);
+        self.waiting.drain(..used as usize);
+        self.place = place - (used << 32);
+        sums.iter().map(|four| four.iter().sum()).collect()
     }
 }
 

@@ -189,7 +189,7 @@ impl FromStr for Raster {
                 }
                 Ok(Self { first, step: Some(step), count: count as usize })
             }
-            _ => Err("expected a frequency, or LO:HI:STEP with LO below HI, as in 446M:446.2M:12.5k".into()),
+            _ => Err("expected a frequency, or LO:HI:STEP with LO below HI, as in 145.2M:145.8M:12.5k".into()),
         }
     }
 }

@@ -13,7 +13,7 @@ use egui::{Key, Pos2, Rect, Ui};
 
 use self::completion::Completion;
 use self::event_list::EventList;
-use self::page::{Mode, TriggerAction, TriggerChoices, TriggerFacts};
+use self::page::{TriggerAction, TriggerChoices, TriggerFacts, TriggerMode};
 use super::{Registration, Tool};
 use crate::dsp::bursts::{Burst, Grouping};
 use crate::dsp::level::decibels;
@@ -76,7 +76,7 @@ impl TriggerTool {
     fn new(session: &Session) -> Self {
         Self {
             choices: TriggerChoices {
-                mode: Mode::Off,
+                mode: TriggerMode::Off,
                 level: 0.0,
                 mask: Mask::default(),
                 grouping: Grouping::default(),
@@ -103,9 +103,9 @@ impl TriggerTool {
 
     fn mask(&self) -> Option<Mask> {
         match self.choices.mode {
-            Mode::Off => None,
-            Mode::Level => Some(Mask::level(self.choices.level, None)),
-            Mode::Mask => Some(self.choices.mask.clone()),
+            TriggerMode::Off => None,
+            TriggerMode::Level => Some(Mask::level(self.choices.level, None)),
+            TriggerMode::Mask => Some(self.choices.mask.clone()),
         }
     }
 
@@ -269,7 +269,7 @@ impl Tool for TriggerTool {
     }
 
     fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
-        let (units, was_off) = (session.units(), self.choices.mode == Mode::Off);
+        let (units, was_off) = (session.units(), self.choices.mode == TriggerMode::Off);
         let of_segment = |segment| Units::of_segment(&segment, session.kind(), session.info());
         let facts = TriggerFacts {
             events: &self.events.bursts,
@@ -285,7 +285,7 @@ impl Tool for TriggerTool {
             Some(TriggerAction::Show(index)) => visit(session, &place_of(&self.events.bursts[index])),
             None => {}
         }
-        if was_off && self.choices.level == 0.0 && self.choices.mode == Mode::Level {
+        if was_off && self.choices.level == 0.0 && self.choices.mode == TriggerMode::Level {
             // Well clear of the noise, and on screen.
             let range = session.plots.look.range.shifted(-session.offset_of(session.playback.controls.axis.levels));
             // The trigger's bins hold more noise than those of a zoom.
@@ -300,8 +300,8 @@ impl Tool for TriggerTool {
     }
 
     fn add_grips(&self, grips: &mut Grips, plot: &Plot<'_>, session: &Session) {
-        grips.is_drawing |= session.page == PAGE && self.choices.mode == Mode::Mask;
-        if session.page == PAGE && self.choices.mode == Mode::Level {
+        grips.is_drawing |= session.page == PAGE && self.choices.mode == TriggerMode::Mask;
+        if session.page == PAGE && self.choices.mode == TriggerMode::Level {
             let y = plot.y_of_level(self.choices.level + plot.offset_at(LEVEL_FREQUENCY));
             grips.lines.push((LEVEL, Rect::from_x_y_ranges(plot.layout.spectrum.x_range(), y..=y)));
         }
@@ -358,8 +358,8 @@ impl Tool for TriggerTool {
             self.search.take_if(|_| *saves && can_seek && session.transport().activity() != Activity::Playing);
             session.playback.trigger.saving = saving;
         }
-        session.playback.controls.has_trigger = mode != Mode::Off;
-        if mode == Mode::Off {
+        session.playback.controls.has_trigger = mode != TriggerMode::Off;
+        if mode == TriggerMode::Off {
             (self.growing, self.begun) = Default::default();
             self.completion.clear();
         }

@@ -12,14 +12,14 @@ use crate::widgets::rows::{CONTROL_WIDTH, heading, hint, list, row, section, typ
 use crate::widgets::{Units, theme};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum TriggerMode {
     Off,
     Level,
     Mask,
 }
 
 pub struct TriggerChoices {
-    pub mode: Mode,
+    pub mode: TriggerMode,
     /// In dBFS.
     pub level: f64,
     pub mask: Mask,
@@ -54,13 +54,13 @@ pub enum TriggerAction {
 pub fn show(ui: &mut Ui, choices: &mut TriggerChoices, facts: &TriggerFacts<'_>) -> Option<TriggerAction> {
     heading(ui, "Trigger on");
     ui.horizontal(|ui| {
-        for mode in [Mode::Off, Mode::Level, Mode::Mask] {
+        for mode in [TriggerMode::Off, TriggerMode::Level, TriggerMode::Mask] {
             ui.radio_value(&mut choices.mode, mode, format!("{mode:?}"));
         }
     });
     match choices.mode {
-        Mode::Off => {}
-        Mode::Level => {
+        TriggerMode::Off => {}
+        TriggerMode::Level => {
             let level = DragValue::new(&mut choices.level)
                 .range(-LevelRange::LIMIT..=LevelRange::LIMIT)
                 .speed(0.25)
@@ -69,7 +69,7 @@ pub fn show(ui: &mut Ui, choices: &mut TriggerChoices, facts: &TriggerFacts<'_>)
                 .accessible_name("Trigger level");
             hint(ui, "Or drag the line on the spectrum.");
         }
-        Mode::Mask => {
+        TriggerMode::Mask => {
             hint(ui, "Draw it on the spectrum while this page is open. Beyond its ends nothing is tested.");
             if ui.button("Erase the mask").clicked() {
                 choices.mask = Mask::default();
