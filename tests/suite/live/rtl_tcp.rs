@@ -352,3 +352,18 @@ fn the_source_page_has_direct_sampling_and_the_offset() {
         assert_eq!([commands[0], commands[2]], [[9, 0, 0, 0, 2], frequency(7_100_000)]);
     });
 }
+
+#[test]
+fn demod_tunes_the_radio_beside_its_channels_and_names_files_by_the_clock() {
+    let (desk, (address, heard)) = (Desk::new(), server());
+    let demod = |options: &str| desk.run(&format!("demod {address} --rate 250k --duration 0.2 --mode nfm {options}"));
+    demod("--at 145.5M -o one.wav").text();
+    assert!(heard.take(4).contains(&frequency(145_512_500)));
+    assert_eq!(desk.run("info one.wav --json").json()["samples"], 9600);
+
+    let rows = demod("--at 145.4875M --at 145.6125M --squelch=-20 -o calls").text();
+    assert!(heard.take(4).contains(&frequency(145_550_000)));
+    let row =
+        r"^[^\n]+\n[0-9.]+,[0-9.]+,145612500.000,-6.0\d+,calls/\d{4}-\d\d-\d\d_\d{6}\.\d{3}_145612500Hz_nfm.wav\n$";
+    assert!(regex_lite::Regex::new(row).unwrap().is_match(&rows.replace('\\', "/")), "{rows}");
+}
