@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 
 use super::Usage;
 use crate::dsp::axis::Band;
-use crate::dsp::demod::{MOST_RECEIVERS, Mode, Raster, ReceiverSettings, Squelch};
+use crate::dsp::demod::{ChannelRange, MOST_RECEIVERS, Mode, ReceiverSettings, Squelch};
 use crate::dsp::units::{parse_frequency, parse_seconds, with_prefix};
 use crate::source::live::{Address, Tuning};
 use crate::source::{InputOptions, Source};
@@ -15,7 +15,7 @@ use crate::stream::Signal;
 pub struct ReceiverArguments {
     /// The frequency in absolute Hz, or a range of channels as LO:HI:STEP. It may be given several times
     #[arg(long, value_name = "HZ", requires = "mode", allow_hyphen_values = true)]
-    pub at: Vec<Raster>,
+    pub at: Vec<ChannelRange>,
     /// How the signal is modulated
     #[arg(long, value_enum, requires = "at", ignore_case = true)]
     mode: Option<Mode>,
@@ -41,7 +41,7 @@ enum AgcChoice {
 
 impl ReceiverArguments {
     /// Each `--at`, with the settings of its first channel. `squelch` applies unless `--squelch` was given.
-    pub fn ranges(&self, squelch: Squelch) -> Result<Vec<(Raster, ReceiverSettings)>, Usage> {
+    pub fn ranges(&self, squelch: Squelch) -> Result<Vec<(ChannelRange, ReceiverSettings)>, Usage> {
         let mode = self.mode.unwrap_or_default();
         let (least, most) = mode.widths().into_inner();
         if self.width.is_some_and(|width| !mode.widths().contains(&width)) {
@@ -51,7 +51,7 @@ impl ReceiverArguments {
         if self.at.iter().map(|range| range.count).sum::<usize>() > MOST_RECEIVERS {
             return Err(Usage(format!("--at gives more than the limit of {MOST_RECEIVERS} channels")));
         }
-        let with_settings = |&range: &Raster| {
+        let with_settings = |&range: &ChannelRange| {
             let usual = ReceiverSettings::new(range.first, mode);
             let width = self.width.unwrap_or(range.step.unwrap_or(most).clamp(least, mode.usual_width()));
             let settings = ReceiverSettings {

@@ -18,5 +18,5 @@ mod soundtrack;
 pub use gate::LOOK_BACK;
 pub use heard::{Heard, ReceiverStatus, SOUND_RATE, Transmission};
 pub use receiver::{Receiver, Surroundings};
-pub use settings::{CW_PITCH, MOST_RECEIVERS, Mode, Raster, ReceiverSettings, Squelch};
+pub use settings::{CW_PITCH, ChannelRange, MOST_RECEIVERS, Mode, ReceiverSettings, Squelch};
 pub use soundtrack::Soundtrack;

@@ -197,7 +197,8 @@ impl Receiver {
     pub fn end_stretch(&mut self, index: usize, hear: &mut impl FnMut(Heard)) {
         self.play(&self.judge(Surroundings::default()), index, hear);
         let Some(mut stretch) = self.stretch.take() else { return };
-        let until = stretch.end();
+        // The source may end anywhere within the last sample.
+        let until = stretch.end() - 1;
         self.give(&mut stretch, until, true, index, hear);
         self.level = None;
     }

@@ -27,11 +27,15 @@ fn windowed_sinc(half: usize, cutoff: f64) -> Vec<f64> {
 
 /// Both lengths are the same multiple of `LANES`.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
+    let (a, b, mut sums, mut chunk) = (a.as_chunks::<LANES>().0, b.as_chunks::<LANES>().0, [0.0; LANES], 0);
+    // In a dev build, a `for` loop would call an iterator that is not optimised.
+    while chunk < a.len() && chunk < b.len() {
+        let mut lane = 0;
+        while lane < LANES {
+            sums[lane] += a[chunk][lane] * b[chunk][lane];
+            lane += 1;
         }
+        chunk += 1;
     }
     sums.iter().sum()
 }
@@ -124,10 +128,15 @@ impl Interpolator {
         while let Some(samples) = self.waiting.get((place >> 32) as usize..).and_then(<[f32]>::first_chunk::<TAPS>) {
             let (phase, share) = ((place as u32 / PHASE) as usize, (place as u32 % PHASE) as f32 / PHASE as f32);
             let (before, after, mut four) = (&kernels[phase], &kernels[phase + 1], [0.0; 4]);
-            for group in 0..TAPS / 4 {
-                for (sum, tap) in four.iter_mut().zip(4 * group..) {
-                    *sum += samples[tap] * (before[tap] + share * (after[tap] - before[tap]));
+            let mut group = 0;
+            while group < TAPS {
+                let mut lane = 0;
+                while lane < 4 {
+                    let tap = group + lane;
+                    four[lane] += samples[tap] * (before[tap] + share * (after[tap] - before[tap]));
+                    lane += 1;
                 }
+                group += 4;
             }
             sums.push(four);
             place += self.step;

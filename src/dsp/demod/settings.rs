@@ -161,20 +161,20 @@ impl ReceiverSettings {
 
 /// One frequency, or a range of channels written `LO:HI:STEP`. The range includes HI if a step lands on it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Raster {
+pub struct ChannelRange {
     pub first: f64,
     /// The hertz between channels, or `None` for one frequency.
     pub step: Option<f64>,
     pub count: usize,
 }
 
-impl Raster {
+impl ChannelRange {
     pub fn frequencies(self) -> impl Iterator<Item = f64> {
         (0..self.count).map(move |index| self.first + index as f64 * self.step.unwrap_or(0.0))
     }
 }
 
-impl FromStr for Raster {
+impl FromStr for ChannelRange {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

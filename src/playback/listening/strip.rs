@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::dsp::axis::Band;
-use crate::dsp::demod::{Raster, ReceiverSettings};
+use crate::dsp::demod::{ChannelRange, ReceiverSettings};
 
 /// It is 6 dB down.
 const USUAL_VOLUME: f32 = 0.7;
@@ -32,7 +32,7 @@ impl ReceiverStrip {
         Self { id, settings, step: None, count: 1, volume: USUAL_VOLUME, is_muted: false, recording: None }
     }
 
-    pub fn over(Raster { first, step, count }: Raster, settings: ReceiverSettings) -> Self {
+    pub fn over(ChannelRange { first, step, count }: ChannelRange, settings: ReceiverSettings) -> Self {
         Self { step, count, ..Self::new(ReceiverSettings { frequency: first, ..settings }) }
     }
 

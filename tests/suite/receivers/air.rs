@@ -168,11 +168,15 @@ impl Hearing {
             .iter()
             .map(|call| (call.frequency, seconds(call.frames.start)..seconds(call.frames.end)))
             .collect();
-        let fits = |((at, heard), (frequency, sent)): (&(f64, Range<f64>), &(f64, Range<f64>))| {
+        let fits = |(at, heard): &(f64, Range<f64>), (frequency, sent): &(f64, Range<f64>)| {
             let is_whole = heard.start <= (sent.start - 0.002).max(0.0) && heard.end > sent.end - 0.001;
-            at == frequency && is_whole && heard.start > sent.start - 0.06 && heard.end < sent.end + tail
+            let is_tight = sent.start - heard.start < 0.06 && heard.end - sent.end < tail;
+            at == frequency && is_whole && is_tight
         };
-        assert!(calls.len() == expected.len() && calls.iter().zip(expected).all(fits), "{calls:?}");
+        assert!(
+            calls.len() == expected.len() && calls.iter().zip(expected).all(|(call, sent)| fits(call, sent)),
+            "{calls:?}"
+        );
     }
 }
 

@@ -12,7 +12,7 @@ use egui::{Key, Pos2, Rect, Ui};
 use self::aim::SeenSignal;
 use super::{Registration, Tool};
 use crate::dsp::axis::Band;
-use crate::dsp::demod::{MOST_RECEIVERS, Mode, Raster, ReceiverSettings, Squelch};
+use crate::dsp::demod::{ChannelRange, MOST_RECEIVERS, Mode, ReceiverSettings, Squelch};
 use crate::export::TransmissionFolder;
 use crate::playback::{AUDIBLE_SPEEDS, Activity, ReceiverStrip, Transport, objection_to_receivers};
 use crate::spectrum::Trace;
@@ -251,8 +251,8 @@ impl ReceiverTool {
                     chosen.map(|strip| strip.settings.mode).filter(|&mode| mode != Mode::Wfm).unwrap_or(Mode::Nfm);
                 let (step, passband) = (mode.step().max(mode.usual_width()), mode.passband(mode.usual_width()));
                 let first = ((band.low - passband.low) / step).ceil() * step;
-                let raster = raster(first, (band.high - passband.high).max(first), step)?;
-                self.add(session, ReceiverStrip::over(raster, squelched(first, mode)))?;
+                let range = channel_range(first, (band.high - passband.high).max(first), step)?;
+                self.add(session, ReceiverStrip::over(range, squelched(first, mode)))?;
                 session.selection = None;
             }
             (ReceiverAction::Single(settings), _) => self.add(session, ReceiverStrip::new(settings))?,
@@ -275,7 +275,7 @@ impl ReceiverTool {
             (action, Some(mut strip)) => {
                 match action {
                     ReceiverAction::SetRange { first, last, step } => {
-                        let Raster { step, count, .. } = raster(first, last, step)?;
+                        let ChannelRange { step, count, .. } = channel_range(first, last, step)?;
                         check_room(session, count, self.chosen)?;
                         (strip.settings.frequency, strip.step, strip.count) = (first, step, count);
                     }
@@ -303,7 +303,7 @@ impl ReceiverTool {
 }
 
 /// The channels that `--at LO:HI:STEP` would give.
-fn raster(first: f64, last: f64, step: f64) -> Result<Raster> {
+fn channel_range(first: f64, last: f64, step: f64) -> Result<ChannelRange> {
     ensure!(first <= last && step > 0.0, "A range goes upwards, by a step of more than 0 Hz");
     format!("{first}:{last}:{step}").parse().map_err(|reason| anyhow!("Not such a range: {reason}"))
 }
