@@ -15,6 +15,7 @@ for shape in $(cat shapes); do
   for size in 256 1000; do
     step "noise-$shape-$size" env WAVEFALL_KERNEL_SHAPE=$shape "$@" spectrum noise.cf32 --rate 4096 --fft $size
   done
+  step "cut-$shape" env WAVEFALL_KERNEL_SHAPE=$shape "$@" cut tone.cf32 --rate 4096 --band=0:400 -o "cut-$shape.sigmf-meta"
 done
 step ripple "$@" sim ripple --size 32 --steps 4096 --set preset=box --probe probe.csv
 step quantum "$@" sim quantum --init wave.npy --dump quantum.npy --steps 20 --set dt=0.001 --set potential=none

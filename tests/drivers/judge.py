@@ -79,6 +79,14 @@ def noise(shape: str, size: int) -> str:
     return require(error < 0.002, f"{error:.4f} dB from NumPy's, at worst")
 
 
+def cut(shape: str) -> str:
+    """The tone is 100 Hz from the band's middle, which leaves 512 samples a second."""
+    succeeded(f"cut-{shape}")
+    samples = np.fromfile(f"cut-{shape}.sigmf-data", "<c8")
+    error = np.abs(samples - 0.5 * np.exp(2j * np.pi * 100 * np.arange(2048) / 512))[64:-64].max()
+    return require(error < 1.5e-5, f"{error:.1e} from the shifted tone, at worst")
+
+
 def ripple() -> str:
     succeeded("ripple")
     frequencies, levels = columns(Path("probe.csv").read_text())
@@ -127,6 +135,7 @@ def judge(driver: str) -> bool:
         "devices": devices,
         "levels": tone,
         **{f"fft {size} {shape}": partial(noise, shape, size) for shape in shapes(driver) for size in [256, 1000]},
+        **{f"down-converter {shape}": partial(cut, shape) for shape in shapes(driver)},
         "ripple": ripple,
         # A plane wave turns by k²t/2, and the Taylor-Green vortex decays as exp(-2νt).
         "quantum": partial(last_state, "quantum", WAVE * np.exp(-0.5j * 29 * 0.02)),
