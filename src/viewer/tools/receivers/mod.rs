@@ -374,7 +374,8 @@ impl Tool for ReceiverTool {
         }
         listening.report().shortfalls().iter().for_each(|shortfall| page::warning(ui, &format!("So far {shortfall}.")));
         if strip.step.is_some() {
-            action = page::show_speaking(ui, &strip, statuses).or(action);
+            let span = session.playback.controls.signal(session.info()).bins(2).span();
+            action = page::show_speaking(ui, &strip, statuses, span).or(action);
         }
         self.chosen_mut(session).into_iter().for_each(|chosen| chosen.clone_from(&strip));
         self.obey(ui, action, session);

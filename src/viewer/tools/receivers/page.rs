@@ -7,6 +7,7 @@ use egui::{
 
 use super::overlay::colour;
 use super::{ReceiverAction, set_mode};
+use crate::dsp::axis::Band;
 use crate::dsp::demod::{Mode, ReceiverSettings, ReceiverStatus, Squelch};
 use crate::dsp::units::{parse_frequency, with_prefix};
 use crate::playback::{Listening, ReceiverStrip};
@@ -237,11 +238,16 @@ fn squelch_rows(ui: &mut Ui, squelch: &mut Squelch, level: Option<f64>) {
     }
 }
 
-/// The channels of a range whose squelch is open. A click gives one a receiver of its own.
-pub fn show_speaking(ui: &mut Ui, strip: &ReceiverStrip, statuses: &[ReceiverStatus]) -> Option<ReceiverAction> {
+/// The channels of a range whose squelch is open. A click gives one a receiver of its own. The source covers `span`.
+pub fn show_speaking(
+    ui: &mut Ui,
+    strip: &ReceiverStrip,
+    statuses: &[ReceiverStatus],
+    span: Band,
+) -> Option<ReceiverAction> {
     let open: Vec<_> = (0..statuses.len()).filter(|&index| statuses[index].is_open).collect();
     heading(ui, &format!("Speaking ({} of {})", open.len(), strip.count));
-    let outside = statuses.iter().filter(|status| status.level.is_none()).count();
+    let outside = strip.channels().filter(|channel| !span.contains(channel.band().middle())).count();
     if outside > 0 {
         hint(ui, &format!("Outside the source's band: {outside}"));
     }
