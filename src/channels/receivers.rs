@@ -229,7 +229,11 @@ impl Consumer for Receivers {
 
     fn resume_at(&mut self, end: &DeviceBlock<'_>, origin: u64, discontinuity: Discontinuity) -> Result<()> {
         self.bank.finish(end)?;
-        self.end_stretch((origin as i64) < self.position || matches!(discontinuity, Discontinuity::NewRate { .. }));
+        // A recording's gap skips no sample numbers, and may have lasted for hours.
+        let is_untimed = origin as i64 == self.position && discontinuity == Discontinuity::Gap;
+        self.end_stretch(
+            is_untimed || (origin as i64) < self.position || matches!(discontinuity, Discontinuity::NewRate { .. }),
+        );
         self.bank.resume_at(end, origin, discontinuity)?;
         self.position = origin as i64;
         self.heard_until = self.frame();

@@ -20,6 +20,7 @@ use crate::export::{GrowingWav, TransmissionFolder, encode_sound, wav_header};
 use crate::formats::file_type::FileType;
 use crate::formats::output::Output;
 use crate::source::Kind;
+use crate::stream::Signal;
 
 #[derive(clap::Args)]
 #[command(mut_arg("at", |at| at.required(true)))]
@@ -47,6 +48,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let options = input_options(&arguments.source, arguments.input.options(), &settings);
     let mut source = arguments.input.open_finite_with(&arguments.source, options)?;
     check_reach(&source, &settings)?;
+    if let [only] = &settings[..]
+        && !source.handle.has_mixed_centers()
+        && only.band().overlap(Signal::of(&source.info).bins(2).span()) != Some(only.band())
+    {
+        super::warn(["the passband reaches beyond the signal's edge, so the sound may be distorted"]);
+    }
     let (channels, kind) = (settings[0].mode.channels(), source.kind);
     let file = match arguments.output.as_deref() {
         Some(path) if folder.is_none() && path != "-" => Some(Output::new(path, &source.handle.inputs())?),

@@ -71,7 +71,7 @@ fn handle(signal: i32, was_ignored: bool) {
 #[cfg(unix)]
 mod system {
     use nix::sys::signal::SigSet;
-    use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGTERM};
+    use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
     use crate::process::is_ignored;
 
@@ -84,6 +84,8 @@ mod system {
         let hang_up = (!ignored.contains(SIGHUP)).then_some(SIGHUP);
         let signals: SigSet = [SIGINT, SIGTERM].into_iter().chain(hang_up).collect();
         signals.thread_block()?;
+        // A write past `ulimit -f` then fails as on a full disk, and does not kill.
+        SigSet::from(SIGXFSZ).thread_block()?;
         std::thread::spawn(move || {
             while let Ok(signal) = signals.wait() {
                 handle(signal as i32, ignored.contains(signal));

@@ -9,6 +9,8 @@ use super::meter::{ChannelMeter, Presence};
 pub const LOOK_BACK: f64 = 0.5;
 /// A signal may be missing for this many ticks beyond the tail before the squelch shuts.
 const PATIENCE: i64 = 3;
+/// Noise reads as mixed in about one tick of a hundred, and never in this many. Any other tick takes back two.
+const MIXED_TICKS: usize = 8;
 
 /// What a tick has changed.
 pub enum GateChange {
@@ -21,6 +23,7 @@ pub struct Gate {
     /// From before the first sign of a signal to the latest.
     signs: Option<Range<i64>>,
     clear_ticks: usize,
+    mixed_ticks: usize,
     is_open: bool,
 }
 
@@ -31,7 +34,7 @@ pub struct GateTimes {
     /// A click lasts no longer than a reading and a tick, so this many clear readings in a row are a signal.
     needed_ticks: usize,
     /// How long before the end of its first reading a signal may have begun.
-    lead: i64,
+    pub lead: i64,
     /// How long the squelch stays open after a signal.
     tail: i64,
     look_back: i64,
@@ -68,16 +71,21 @@ pub fn hang(mode: Mode) -> f64 {
 impl Gate {
     /// As if a signal had lasted until `now`.
     pub fn opened(now: i64) -> Self {
-        Self { signs: Some(now..now), clear_ticks: 0, is_open: true }
+        Self { signs: Some(now..now), is_open: true, ..Self::default() }
     }
 
     /// Takes the reading that ends at `now`.
     pub fn step(&mut self, times: GateTimes, now: i64, presence: Presence) -> Option<GateChange> {
         self.clear_ticks = if presence == Presence::Clear { self.clear_ticks + 1 } else { 0 };
+        self.mixed_ticks = match presence {
+            Presence::Mixed => (self.mixed_ticks + 1).min(MIXED_TICKS),
+            Presence::Clear => self.mixed_ticks,
+            _ => self.mixed_ticks.saturating_sub(2),
+        };
         if presence > Presence::Absent {
             let start = self.earliest_start(times, now - times.tick).max(now - times.look_back);
             self.signs = Some(start..now);
-            if !self.is_open && self.clear_ticks >= times.needed_ticks {
+            if !self.is_open && (self.clear_ticks >= times.needed_ticks || self.mixed_ticks == MIXED_TICKS) {
                 self.is_open = true;
                 return Some(GateChange::Opens { from: start });
             }

@@ -28,6 +28,8 @@ const CLEAR_RATIO: f32 = 5.0;
 const FAINT_RATIO: f32 = 2.6;
 /// A quarter of the bins of noise lie under this share of its mean.
 const LOWER_QUARTILE: f32 = 0.2877;
+/// A sixteenth lie under this share, which is divided by 3 as so few bins swing widely.
+const LOWEST_SIXTEENTH: f32 = 0.0645 / 3.0;
 /// The noise bandwidth of the Blackman-Harris window, in bins.
 const WINDOW_BINS: f32 = 2.0;
 const LANES: usize = 8;
@@ -41,6 +43,8 @@ pub enum Presence {
     Absent,
     /// Enough to keep a squelch open.
     Faint,
+    /// Enough to open it if that lasts: FM that is weak, or shares its channel with another signal.
+    Mixed,
     /// Enough to open it.
     Clear,
 }
@@ -83,6 +87,8 @@ struct ChannelSpectrum {
     flat_bins: Range<isize>,
     passband_bins: Range<isize>,
     has_carrier: bool,
+    /// Sidebands that lie side by side leave only narrow strips of noise between them.
+    may_be_crowded: bool,
 }
 
 impl ChannelMeter {
@@ -106,6 +112,7 @@ impl ChannelMeter {
                 flat_bins: bins(cutout.band),
                 passband_bins: bins(passband),
                 has_carrier: mode == Mode::Am,
+                may_be_crowded: matches!(mode, Mode::Usb | Mode::Lsb),
             }
         });
         Self { tick, ticks, cutout, passband, spectrum }
@@ -138,7 +145,11 @@ fn read_fm(samples: &[Complex32]) -> (f32, Presence, Option<f32>) {
     }
     let [power, square, moment] = sums.map(|lanes| lanes.iter().sum::<f32>() / samples.len() as f32);
     let is_under = |kurtosis: f32| square < kurtosis * power * power;
-    (power, Presence::of(is_under(FAINT_KURTOSIS), is_under(CLEAR_KURTOSIS)), (power > 0.0).then(|| moment / power))
+    let presence = match Presence::of(is_under(FAINT_KURTOSIS), is_under(CLEAR_KURTOSIS)) {
+        Presence::Faint => Presence::Mixed,
+        other => other,
+    };
+    (power, presence, (power > 0.0).then(|| moment / power))
 }
 
 impl ChannelSpectrum {
@@ -152,7 +163,11 @@ impl ChannelSpectrum {
         let mut flat: Vec<_> = self.flat_bins.clone().map(at).collect();
         let quarter = flat.len() / 4;
         let bins = self.passband_bins.len() as f32;
-        let noise = *flat.select_nth_unstable_by(quarter, f32::total_cmp).1 / LOWER_QUARTILE * bins;
+        let (lower, &mut quartile, _) = flat.select_nth_unstable_by(quarter, f32::total_cmp);
+        let mut noise = quartile / LOWER_QUARTILE * bins;
+        if self.may_be_crowded && quarter > 0 {
+            noise = noise.min(*lower.select_nth_unstable_by(quarter / 4, f32::total_cmp).1 / LOWEST_SIXTEENTH * bins);
+        }
         let power: f32 = self.passband_bins.clone().map(at).sum();
 
         // The noise of a few bins swings widely, so a narrow passband needs a higher ratio.

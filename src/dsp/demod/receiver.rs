@@ -1,5 +1,6 @@
 //! One receiver: its samples, its squelch and its transmissions.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use num_complex::Complex32;
@@ -21,6 +22,12 @@ const LEVEL_TIME: f64 = 0.05;
 const LEAN_TO_NEIGHBOUR: f32 = 0.55;
 /// One that leans this far is in the next channel, whether a receiver is there or not.
 const LEAN_TO_EDGE: f32 = 0.9;
+/// Noise draws a mixed signal's mean frequency to the middle, so it may lean only this far.
+const LEAN_OF_MIXED: f32 = 0.5;
+/// Between two neighbours that are this many times stronger, a mixed signal is their sidebands.
+const OVERSHADOWED: f32 = 100.0;
+/// Just before and after an FM call, samples under this share of its power are noise, which would be at full scale.
+const NOISE_SHARE: f32 = 0.25;
 /// Under this share of the strongest receiver's power, a signal may be its leak through the down-converter.
 const DYNAMIC_RANGE: f32 = 3e-9;
 /// Under -140 dBFS there is only rounding.
@@ -73,6 +80,8 @@ struct OpenSound {
     next: i64,
     /// What the first frames fade in from.
     fade_from: Option<[[f32; 2]; FADE]>,
+    /// For FM under a squelch: the samples that are sure to hold the call, and its power at their start and end.
+    call: Option<(Range<i64>, [f32; 2])>,
 }
 
 impl Receiver {
@@ -98,6 +107,7 @@ impl Receiver {
         stretch.meter = ChannelMeter::new(&settings, stretch.cutout);
         stretch.times = GateTimes::new(settings.mode, &stretch.meter, stretch.cutout.rate);
         let Some(sound) = &mut stretch.sound else { return };
+        sound.call.take_if(|_| settings.squelch == Squelch::Open);
         if old.squelch == Squelch::Open {
             stretch.gate = Gate::opened(stretch.first + stretch.samples.len() as i64);
         }
@@ -149,14 +159,17 @@ impl Receiver {
                     Presence::of(over > -HYSTERESIS, over > 0.0)
                 }
             };
-            let is_leak = |neighbour: &Receiver| neighbour.power_at(end as f64 / stretch.cutout.rate) > power;
-            let leans_away = || {
-                lean.abs() > LEAN_TO_NEIGHBOUR && surroundings.neighbours[usize::from(lean > 0.0)].is_some_and(is_leak)
+            let exceeds = |neighbour: Option<&Receiver>, power: f32| {
+                neighbour.is_some_and(|neighbour| neighbour.power_at(end as f64 / stretch.cutout.rate) > power)
             };
+            let is_between = || surroundings.neighbours.iter().all(|&one| exceeds(one, OVERSHADOWED * power));
+            let leans_away =
+                || lean.abs() > LEAN_TO_NEIGHBOUR && exceeds(surroundings.neighbours[usize::from(lean > 0.0)], power);
             match presence {
                 Presence::Absent => presence,
                 _ if leans_away() => Presence::Absent,
                 _ if lean.abs() > LEAN_TO_EDGE => Presence::Faint,
+                Presence::Mixed if lean.abs() > LEAN_OF_MIXED || is_between() => Presence::Faint,
                 _ => presence,
             }
         };
@@ -179,6 +192,10 @@ impl Receiver {
                 Some(GateChange::Opens { from }) => self.open(&mut stretch, from, power, hear),
                 Some(GateChange::Shuts { at }) => self.give(&mut stretch, at, true, index, hear),
                 None => {}
+            }
+            let call = stretch.sound.as_mut().and_then(|sound| sound.call.as_mut());
+            if let Some((sure, powers)) = call.filter(|_| presence > Presence::Absent) {
+                (sure.end, powers[1]) = (now - stretch.meter.tick as i64, power);
             }
             if let Some(transmission) = self.transmission.as_mut().filter(|_| stretch.sound.is_some()) {
                 transmission.peak = transmission.peak.max(decibels(power.into()));
@@ -259,7 +276,10 @@ impl Receiver {
             peak: decibels(0.0),
         });
         let demodulator = Demodulator::new(&self.settings, stretch.cutout, from, power);
-        stretch.sound = Some(OpenSound { demodulator, frames: Vec::new(), next, fade_from: Some([[0.0; 2]; FADE]) });
+        let is_call = self.settings.mode.is_fm() && self.settings.squelch != Squelch::Open;
+        let call = is_call.then_some((from + stretch.times.lead..i64::MAX, [power; 2]));
+        stretch.sound =
+            Some(OpenSound { call, demodulator, frames: Vec::new(), next, fade_from: Some([[0.0; 2]; FADE]) });
     }
 
     /// Gives the sound before sample `until`, as far as it can be made. If that `is_end`, it all comes and fades out.
@@ -279,7 +299,7 @@ impl Receiver {
             match stretch.samples.get((next - stretch.first) as usize..).unwrap_or_default() {
                 [] if is_end => sound.demodulator.feed(&vec![Complex32::ZERO; wanted], &mut sound.frames),
                 [] => break,
-                rest => sound.demodulator.feed(&rest[..wanted.min(rest.len())], &mut sound.frames),
+                rest => sound.feed(&rest[..wanted.min(rest.len())]),
             }
         }
         let (first, frames) = (sound.next, sound.take(until_frame, is_end));
@@ -334,6 +354,17 @@ impl ChannelStretch {
 }
 
 impl OpenSound {
+    fn feed(&mut self, samples: &[Complex32]) {
+        let Some((sure, powers)) = &self.call else { return self.demodulator.feed(samples, &mut self.frames) };
+        let hush = |(&sample, number): (&Complex32, i64)| {
+            let least = NOISE_SHARE * powers[usize::from(number >= sure.start)];
+            let is_noise = sample.im < least && !sure.contains(&number);
+            if is_noise { Complex32::new(sample.re * sample.im / least, sample.im) } else { sample }
+        };
+        let hushed: Vec<_> = samples.iter().zip(self.demodulator.next_sample()..).map(hush).collect();
+        self.demodulator.feed(&hushed, &mut self.frames);
+    }
+
     /// Takes out the frames before `until`. Unless that `is_end`, enough stay behind to fade out with.
     fn take(&mut self, until: i64, is_end: bool) -> Vec<[f32; 2]> {
         let made_from = self.demodulator.next_frame() - self.frames.len() as i64;

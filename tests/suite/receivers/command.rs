@@ -8,7 +8,7 @@ use wavefall::export::GrowingWav;
 use wavefall::formats::wav::read_header;
 
 use super::air::{Air, RATE, amplitude_at, broadcast, decibels, fm, sinad};
-use crate::program::{DISK_OF_8_MIB, Desk, Running, wait_for};
+use crate::program::{Desk, Running, wait_for};
 
 const RAW: &str = "--format cf32 --rate 125k --center 145M";
 
@@ -112,9 +112,11 @@ fn more_calls_than_file_descriptors_all_play_after_a_kill() {
 fn a_full_disk_is_an_error_and_leaves_a_file_that_plays() {
     let desk = Desk::new();
     desk.write("in.cf32", Air::quiet(4e3, 100.0).bytes());
-    let ran = desk.run_after(DISK_OF_8_MIB, "demod in.cf32 --rate 4k --at 0 --mode cw --squelch off -o calls/");
+    let ran =
+        desk.run_after("ulimit -f 16384", "demod in.cf32 --rate 4k --at 0 --at 500 --mode cw --squelch off -o calls/");
     assert!(ran.0.status.code() == Some(1) && ran.errors().contains("error: cannot write calls/"), "{}", ran.errors());
-    assert_eq!(calls(&desk, &ran.0.stdout)[0].1.len(), ((8 << 20) - 80) / 2);
+    let lengths: Vec<_> = calls(&desk, &ran.0.stdout).iter().map(|(_, sound)| sound.len()).collect();
+    assert_eq!((lengths.len(), lengths[0]), (2, ((8 << 20) - 80) / 2));
 }
 
 #[cfg(unix)]

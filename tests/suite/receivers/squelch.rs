@@ -87,12 +87,47 @@ fn am_needs_a_carrier_and_pauses_do_not_split_speech_or_morse() {
 }
 
 #[test]
-fn a_short_gap_stays_within_a_call_and_a_long_one_ends_it() {
+fn a_short_gap_stays_within_a_call_and_a_long_or_untimed_one_ends_it() {
     let air = Air::noisy(RATE, 2.0, -70.0).with(0.0, -50.0, 0.1..1.9, fm(2500.0, 1000.0));
     let mut listener = Listener::new(&air, &channels(Mode::Nfm, Squelch::Auto));
-    for (start, end) in [(0.0, 0.5), (0.55, 1.0), (1.5, 2.0)] {
+    for (start, end) in [(0.0, 0.5), (0.55, 1.0), (1.5, 1.7), (1.7, 2.0)] {
         listener.resume_at(start, Discontinuity::Gap);
         listener.feed(start..end);
     }
-    listener.finish().assert_calls(&[(0.0, 0.1..1.0), (0.0, 1.503..1.9)], 0.03);
+    listener.finish().assert_calls(&[(0.0, 0.1..1.0), (0.0, 1.503..1.7), (0.0, 1.703..1.9)], 0.03);
+}
+
+#[test]
+fn a_call_that_shares_its_channel_is_whole_but_two_neighbours_sidebands_are_no_call() {
+    let air = Air::noisy(RATE, 1.5, -73.0)
+        .with(-50e3, -15.0, 0.1..1.4, fm(2500.0, 1100.0))
+        .with(-37.5e3, -55.0, 0.4..1.2, fm(2500.0, 1500.0))
+        .with(-12.5e3, -30.0, 0.3..1.0, fm(2500.0, 700.0))
+        .with(-12.1e3, -31.0, 0.3..1.0, fm(2500.0, 1100.0))
+        .with(25e3, -10.0, 0.2..1.3, fm(2500.0, 1100.0))
+        .with(50e3, -10.0, 0.2..1.3, fm(2500.0, 1100.0));
+    let calls = [(-50e3, 0.1..1.4), (-37.5e3, 0.4..1.2), (-12.5e3, 0.3..1.0), (25e3, 0.2..1.3), (50e3, 0.2..1.3)];
+    hear(&air, &channels(Mode::Nfm, Squelch::Auto)).assert_calls(&calls, 0.03);
+}
+
+#[test]
+fn an_fm_call_starts_and_ends_without_a_burst_of_noise() {
+    let air = Air::noisy(RATE, 1.0, -70.0).with(0.0, -40.0, 0.303..0.707, fm(2500.0, 1000.0));
+    for squelch in [Squelch::Auto, Squelch::Level(-55.0)] {
+        let heard = hear(&air, &channels(Mode::Nfm, squelch));
+        let peak = |seconds| heard.sound(4, seconds).into_iter().map(f64::abs).fold(0.0, f64::max);
+        assert!(
+            peak(0.0..0.3) < 0.03 && peak(0.71..1.0) < 0.03 && peak(0.304..0.306) > 0.35 && peak(0.704..0.706) > 0.35
+        );
+    }
+}
+
+#[test]
+fn steady_sidebands_side_by_side_all_open() {
+    let mut air = Air::noisy(RATE, 0.5, -80.0);
+    for tone in (0..5).flat_map(|channel| (300..2700).step_by(70).map(move |pitch| channel * 3000 + pitch)) {
+        air = air.with(tone.into(), -45.0, .., |_| Complex64::cis(f64::from(tone).powi(2)));
+    }
+    let middle = ReceiverSettings { squelch: Squelch::Auto, ..ReceiverSettings::new(6e3, Mode::Usb) };
+    hear(&air, &[middle]).assert_calls(&[(6e3, 0.0..0.5)], 0.01);
 }
