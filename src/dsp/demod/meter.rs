@@ -23,6 +23,11 @@ const ENVELOPE_SAMPLES: f64 = 100.0;
 /// 2.4 dB over the noise.
 const CLEAR_KURTOSIS: f32 = 1.36;
 const FAINT_KURTOSIS: f32 = 1.6;
+/// Beyond this it is a click.
+const CLICK_KURTOSIS: f32 = 5.0;
+/// The frequency of noise strays from a channel's middle by 0.22 of its width, as an RMS weighted by power. That of two
+/// calls, or of a call on a spur, stays within this share even when they beat.
+const CALLS_SPREAD: f64 = 0.14;
 /// A passband's power over that of its noise alone, for a signal that is 6 dB and 2 dB over the noise.
 const CLEAR_RATIO: f32 = 5.0;
 const FAINT_RATIO: f32 = 2.6;
@@ -124,8 +129,9 @@ impl ChannelMeter {
     }
 
     pub fn read(&self, samples: &[Complex32]) -> TickReading {
+        let spread = (CALLS_SPREAD * self.cutout.band.width() / self.cutout.rate) as f32;
         let (power, presence, carrier) =
-            self.spectrum.as_ref().map_or_else(|| read_fm(samples), |own| own.read(samples));
+            self.spectrum.as_ref().map_or_else(|| read_fm(samples, spread), |own| own.read(samples));
         let hertz = carrier.map_or(0.0, |carrier| f64::from(carrier) * self.cutout.rate + self.cutout.band.middle());
         let lean = hertz / if hertz < 0.0 { -self.passband.low } else { self.passband.high };
         TickReading { power, presence, lean: if carrier.is_some() { lean as f32 } else { 0.0 } }
@@ -133,20 +139,22 @@ impl ChannelMeter {
 }
 
 /// FM's envelope is steady, and that of noise, clicks or a neighbour's splatter is not. Also gives the mean frequency,
-/// in cycles a sample.
-fn read_fm(samples: &[Complex32]) -> (f32, Presence, Option<f32>) {
-    let mut sums = [[0.0; LANES]; 3];
+/// in cycles a sample, which `spread` is in too.
+fn read_fm(samples: &[Complex32], spread: f32) -> (f32, Presence, Option<f32>) {
+    let mut sums = [[0.0; LANES]; 4];
     for group in samples.as_chunks::<LANES>().0 {
         for (lane, &Complex32 { re: frequency, im: power }) in group.iter().enumerate() {
             sums[0][lane] += power;
             sums[1][lane] += power * power;
             sums[2][lane] += power * frequency;
+            sums[3][lane] += power * frequency * frequency;
         }
     }
-    let [power, square, moment] = sums.map(|lanes| lanes.iter().sum::<f32>() / samples.len() as f32);
+    let [power, square, moment, second_moment] = sums.map(|lanes| lanes.iter().sum::<f32>() / samples.len() as f32);
     let is_under = |kurtosis: f32| square < kurtosis * power * power;
     let presence = match Presence::of(is_under(FAINT_KURTOSIS), is_under(CLEAR_KURTOSIS)) {
         Presence::Faint => Presence::Mixed,
+        Presence::Absent if is_under(CLICK_KURTOSIS) && second_moment < spread * spread * power => Presence::Faint,
         other => other,
     };
     (power, presence, (power > 0.0).then(|| moment / power))

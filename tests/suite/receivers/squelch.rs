@@ -131,3 +131,10 @@ fn steady_sidebands_side_by_side_all_open() {
     let middle = ReceiverSettings { squelch: Squelch::Auto, ..ReceiverSettings::new(6e3, Mode::Usb) };
     hear(&air, &[middle]).assert_calls(&[(6e3, 0.0..0.5)], 0.01);
 }
+
+#[test]
+fn a_call_that_cancels_a_spur_does_not_shut_the_squelch() {
+    let air = Air::noisy(RATE, 1.0, -63.0).with(0.0, -32.0, .., |_| -Complex64::ONE);
+    let air = air.with(0.0, -30.0, 0.2..0.8, |time| fm(700.0, 900.0)(time) * fm(400.0, 530.0)(time));
+    hear(&air, &channels(Mode::Nfm, Squelch::Auto)).assert_calls(&[(0.0, 0.0..1.0)], 0.01);
+}
