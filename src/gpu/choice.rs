@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 use std::convert::Infallible;
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use parking_lot::Mutex;
 
 use super::opencl::{Context, Device, DeviceKind, Program, ProgramSource};
@@ -14,7 +14,7 @@ use super::{Error, Result};
 static RETIRED: Mutex<Vec<(usize, String)>> = Mutex::new(Vec::new());
 
 /// A device's index, or part of a device's or platform's name.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub struct DeviceFilter(String);
 
 impl DeviceFilter {
@@ -121,12 +121,6 @@ pub fn choose_device<T>(
 /// Shows that a device can compile, and draws the pattern that proves sharing.
 pub(super) fn trial_program(context: &Context) -> Result<Program> {
     Program::build(context, &ProgramSource::default().file(("pattern.cl", include_str!("../../kernels/pattern.cl"))))
-}
-
-impl fmt::Display for DeviceFilter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
 }
 
 #[cfg(test)]

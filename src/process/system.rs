@@ -83,25 +83,22 @@ pub fn limit_heap(holds_device_buffers: bool) {
 }
 
 /// The processor time of a child and of its descendants, as a driver may run its compiler in a process of its own.
-/// Only Linux tells.
-#[cfg(unix)]
+/// A process's own clock, from `clock_getcpuclockid`, would leave those out.
+#[cfg(target_os = "linux")]
 pub(super) fn processor_time(child: &Child) -> Option<Duration> {
-    use std::fs;
-
-    fn ticks(process: u32) -> Option<u64> {
-        let status = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-        // Fields 14 to 17 are user and system time, its own and its ended children's. Field 2 may hold spaces.
-        let times = status.rsplit_once(')')?.1.split_whitespace().skip(11).take(4);
-        let own: u64 = times.filter_map(|field| field.parse::<u64>().ok()).sum();
-        let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-        let children: String =
-            threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-        Some(own + children.split_whitespace().filter_map(|child| ticks(child.parse().ok()?)).sum::<u64>())
+    fn ticks(id: u32) -> Option<u64> {
+        let process = procfs::process::Process::new(id as i32).ok()?;
+        let stat = process.stat().ok()?;
+        let threads = process.tasks().into_iter().flatten().flatten();
+        let living: u64 = threads.flat_map(|thread| thread.children().unwrap_or_default()).filter_map(ticks).sum();
+        Some(stat.utime + stat.stime + (stat.cutime + stat.cstime) as u64 + living)
     }
+    (ticks(child.id())? * 1000).checked_div(procfs::ticks_per_second()).map(Duration::from_millis)
+}
 
-    // SAFETY: it only returns a number.
-    let ticks_per_second = u64::try_from(unsafe { libc::sysconf(libc::_SC_CLK_TCK) }).ok()?;
-    (ticks(child.id())? * 1000).checked_div(ticks_per_second).map(Duration::from_millis)
+#[cfg(all(unix, not(target_os = "linux")))]
+pub(super) fn processor_time(_: &Child) -> Option<Duration> {
+    None
 }
 
 /// The processor time of all the threads of a child.

@@ -1,7 +1,5 @@
 //! The options for opening a source, and the errors that blame them.
 
-use std::fmt;
-
 use super::stages::StageGains;
 use crate::dsp::sample::SampleFormat;
 
@@ -52,7 +50,7 @@ pub struct RadioSettings {
 pub struct UnknownType;
 
 /// The input of an RTL-SDR's ADC that is sampled directly, with the tuner left out. The numbers are librtlsdr's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display, clap::ValueEnum)]
 pub enum Branch {
     I = 1,
     Q = 2,
@@ -62,9 +60,3 @@ pub enum Branch {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct BadOption(pub(super) String);
-
-impl fmt::Display for Branch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self:?}")
-    }
-}

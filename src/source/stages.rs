@@ -1,7 +1,8 @@
 //! The gains of a radio's amplifiers, each by its name.
 
-use std::fmt;
 use std::str::FromStr;
+
+use derive_more::Display;
 
 use super::intern::intern;
 
@@ -9,7 +10,7 @@ use super::intern::intern;
 pub const MOST_GAIN: f64 = 200.0;
 
 /// Gains in dB, written as `LNA=16,VGA=20`. It holds that text, so that it can be copied. The default names none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display)]
 pub struct StageGains(&'static str);
 
 impl StageGains {
@@ -52,12 +53,6 @@ impl FromStr for StageGains {
             gains.push((name, gain));
         }
         Ok(Self::of(gains))
-    }
-}
-
-impl fmt::Display for StageGains {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.0)
     }
 }
 

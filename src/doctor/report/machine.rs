@@ -4,12 +4,14 @@ use std::path::Path;
 use std::process::Command;
 use std::{fmt, fs};
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::gpu::opencl::{Device, DeviceKind, DispatchTable};
 use crate::gpu::opengl::Gl;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, Display)]
+#[display("{index}: {name} ({platform})")]
 pub struct DeviceInfo {
     pub index: usize,
     pub name: String,
@@ -202,11 +204,5 @@ mod tests {
         let read = |vendor| Pci::read(cards, only_card_of(cards, "0x8086").unwrap(), Some(vendor)).to_string();
         assert_eq!(read("0x8086"), "PCI 0000:00:02.0 [8086:46a6], kernel driver i915");
         assert_eq!(read("0x10de"), "PCI 0000:00:02.0");
-    }
-}
-
-impl fmt::Display for DeviceInfo {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
     }
 }

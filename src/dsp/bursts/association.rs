@@ -54,22 +54,12 @@ pub(super) struct Anticorrelation {
     skipped_frames: u8,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, derive_more::Add)]
 struct Steps {
     count: f64,
     /// The squares of the steps in each track's power, and of those in their sum.
     of_each: f64,
     of_sum: f64,
-}
-
-impl Steps {
-    fn plus(self, other: Self) -> Self {
-        Self {
-            count: self.count + other.count,
-            of_each: self.of_each + other.of_each,
-            of_sum: self.of_sum + other.of_sum,
-        }
-    }
 }
 
 impl Anticorrelation {
@@ -86,9 +76,9 @@ impl Anticorrelation {
             // One large step, as when two clusters merge for a frame, must not outweigh the rest.
             let weight = ((0.15 * self.total_power).powi(2) / (a * a + b * b)).min(1.0);
             let step = Steps { count: 1.0, of_each: weight * (a * a + b * b), of_sum: weight * (a + b).powi(2) };
-            self.pending = self.pending.plus(step);
+            self.pending = self.pending + step;
             if a > 0.0 || b > 0.0 {
-                self.counted = self.counted.plus(std::mem::take(&mut self.pending));
+                self.counted = self.counted + std::mem::take(&mut self.pending);
             }
         }
         self.skipped_frames = self.skipped_frames.saturating_sub(1);

@@ -4,20 +4,22 @@ mod frame;
 pub mod probe;
 mod setup;
 
+use derive_more::Display;
+
 pub use frame::{Acquired, Frame};
 pub use setup::{Claim, InteropChoice, Sharing, drives_gl};
-
-use std::fmt;
 
 use super::Result;
 use super::opencl::{Context, Image, Memory, PixelFormat, Queue};
 use super::opengl::{Gl, Texture};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Path {
     /// Kernels write straight into OpenGL's textures.
+    #[display("shared")]
     Shared,
     /// Kernels write plain images, which are copied through the host.
+    #[display("copy")]
     Copy { reason: String },
 }
 
@@ -100,14 +102,5 @@ impl Interop {
             })
         }?;
         Ok(SharedTexture { image: Image { memory, size }, texture, is_shared: true })
-    }
-}
-
-impl fmt::Display for Path {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Shared => "shared",
-            Self::Copy { .. } => "copy",
-        })
     }
 }

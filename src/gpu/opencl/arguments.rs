@@ -1,8 +1,7 @@
 //! How a kernel declares its arguments.
 
-use std::fmt;
-
 use cl_sys::*;
+use derive_more::Display;
 
 use super::api::{ObjectReference, query, query_text};
 use super::{Code, Context, Kernel};
@@ -11,15 +10,20 @@ use crate::gpu::{Error, Result};
 const CALL: &str = "clGetKernelArgInfo";
 
 /// A driver checks only an argument's size, so it would take any eight bytes for a buffer or an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, Display)]
 pub enum ArgumentKind {
     /// A number, a vector or a struct.
+    #[display("a value")]
     Value,
+    #[display("a buffer")]
     Buffer,
+    #[display("an image")]
     Image,
     /// Local memory or a sampler, which no launch can pass.
+    #[display("local memory or a sampler")]
     Unsupported,
     /// The driver withholds what OpenCL 1.2 requires it to tell, so any kind is let through.
+    #[display("anything")]
     Unreported,
 }
 
@@ -100,17 +104,5 @@ impl Kernel {
             })
         };
         (0..self.0.argument_kinds.len() as cl_uint).map(describe).collect()
-    }
-}
-
-impl fmt::Display for ArgumentKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Value => "a value",
-            Self::Buffer => "a buffer",
-            Self::Image => "an image",
-            Self::Unsupported => "local memory or a sampler",
-            Self::Unreported => "anything",
-        })
     }
 }

@@ -1,10 +1,10 @@
 //! OpenCL status codes by name.
 
-use std::fmt;
-
 use cl_sys::*;
+use derive_more::Display;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[display("{} ({_0})", self.name())]
 pub struct Code(pub cl_int);
 
 /// What the loader answers when no driver is registered with it.
@@ -40,11 +40,5 @@ impl Code {
             CL_INVALID_PROPERTY CL_INVALID_IMAGE_DESCRIPTOR CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR
             CL_PLATFORM_NOT_FOUND_KHR
         }
-    }
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.name(), self.0)
     }
 }

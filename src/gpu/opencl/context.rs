@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
-use std::fmt;
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use cl_sys::{CL_CONTEXT_PLATFORM, cl_context, cl_context_properties};
+use derive_more::Display;
 use parking_lot::Mutex;
 
 use super::api::{Api, ObjectReference};
@@ -30,7 +30,8 @@ pub fn without_counting_readback<T>(proof: impl FnOnce() -> T) -> T {
     outcome
 }
 
-#[derive(Clone)]
+#[derive(Clone, Display)]
+#[display("context {} on {}", _0.number, _0.device.name)]
 pub struct Context(Arc<ComputeState>);
 
 /// The fields drop in order: the programs before their context.
@@ -182,11 +183,5 @@ impl Context {
 
     pub(in crate::gpu) fn raw(&self) -> cl_context {
         self.0.handle.raw()
-    }
-}
-
-impl fmt::Display for Context {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "context {} on {}", self.0.number, self.0.device.name)
     }
 }

@@ -1,11 +1,11 @@
 //! The devices of every platform, and what each can do.
 
 use std::ffi::{CStr, c_void};
-use std::fmt;
 use std::ptr;
 
 use bytemuck::Pod;
 use cl_sys::*;
+use derive_more::Display;
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -36,7 +36,8 @@ pub struct Limits {
     pub image_size: [usize; 2],
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Display)]
+#[display("{index}: {name} ({platform})")]
 pub struct Device {
     /// The position in `Device::all`, from 0.
     pub index: usize,
@@ -199,10 +200,4 @@ pub(super) fn list(
         check(call, get(count, handles.as_mut_ptr(), ptr::null_mut()))?;
     }
     Ok(handles)
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} ({})", self.index, self.name, self.platform)
-    }
 }

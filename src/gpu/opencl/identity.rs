@@ -1,9 +1,8 @@
 //! Who made a device, and where it is plugged in. A driver that will not say gives `None`.
 
-use std::fmt;
-
 use bytemuck::{Pod, Zeroable};
 use cl_sys::{CL_DEVICE_VENDOR, CL_DEVICE_VENDOR_ID, CL_PLATFORM_EXTENSIONS, cl_uint};
+use derive_more::Display;
 
 use super::Device;
 
@@ -16,7 +15,8 @@ const CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD: u32 = 1;
 
 /// Domain, bus, device and function. It is shown as Linux names it: `0000:3b:00.0`.
 #[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Display, Pod, Zeroable)]
+#[display("{_0:04x}:{_1:02x}:{_2:02x}.{_3:x}")]
 pub struct PciAddress(u32, u32, u32, u32);
 
 impl Device {
@@ -53,12 +53,5 @@ impl Device {
             ("cl_amd_device_attribute_query", &amd),
         ];
         ways.into_iter().filter(|(extension, _)| self.claims(extension)).find_map(|(_, ask)| ask())
-    }
-}
-
-impl fmt::Display for PciAddress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(domain, bus, device, function) = self;
-        write!(f, "{domain:04x}:{bus:02x}:{device:02x}.{function:x}")
     }
 }

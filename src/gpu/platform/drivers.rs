@@ -1,20 +1,23 @@
 //! The drivers that the OpenCL loader would load, and making it load only some of them.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
+
+use derive_more::Display;
 
 use super::loader_variables;
 
 const FOLDER: &str = "OCL_ICD_VENDORS";
 const LIBRARIES: &str = "OCL_ICD_FILENAMES";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Display)]
 pub enum Driver {
     /// An `.icd` file, and the library that it names.
+    #[display("{library} ({})", file.display())]
     Registered { file: PathBuf, library: String },
     /// A library in the loader's variable.
+    #[display("{}", _0.display())]
     Named(PathBuf),
 }
 
@@ -67,14 +70,5 @@ impl Driver {
         }
         // Older Khronos loaders put a file's name straight after the folder's, so it ends in a separator.
         Ok(vec![(FOLDER, folder.join("").into()), (LIBRARIES, env::join_paths(libraries).map_err(io::Error::other)?)])
-    }
-}
-
-impl fmt::Display for Driver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Registered { file, library } => write!(f, "{library} ({})", file.display()),
-            Self::Named(library) => write!(f, "{}", library.display()),
-        }
     }
 }

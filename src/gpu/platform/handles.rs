@@ -1,15 +1,15 @@
 //! The window-system handles from which a shared OpenCL context is made.
 
-use std::fmt;
-
 use cl_sys::{
     CL_CONTEXT_PLATFORM, CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE, CL_EGL_DISPLAY_KHR, CL_GL_CONTEXT_KHR,
     CL_GLX_DISPLAY_KHR, CL_WGL_HDC_KHR, cl_context_properties,
 };
+use derive_more::Display;
 
 /// What ties OpenGL to the window system.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub enum Binding {
     Glx,
     Egl,
@@ -68,17 +68,6 @@ impl GlHandles {
 pub(in crate::gpu) fn devices_to_name<'a, T>(properties: &[cl_context_properties], device: &'a T) -> &'a [T] {
     let has_share_group = properties.iter().step_by(2).any(|&key| key == CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE);
     if has_share_group { &[] } else { std::slice::from_ref(device) }
-}
-
-impl fmt::Display for Binding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Glx => "glx",
-            Self::Egl => "egl",
-            Self::Wgl => "wgl",
-            Self::Cgl => "cgl",
-        })
-    }
 }
 
 #[cfg(test)]
