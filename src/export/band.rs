@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::Clip;
 use super::sample_map::SampleMap;
 use super::sigmf::{require_all_read, sigmf_outputs};
-use crate::channels::{Channel, ChannelBank, ChannelSamples, Detector, decimation};
+use crate::channels::{Channel, ChannelBank, ChannelSamples, Detector, REACH, decimation};
 use crate::dsp::axis::Band;
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
@@ -18,9 +18,6 @@ use crate::formats::sigmf::{Annotation, Capture, Document};
 use crate::source::{Handle, Segment, Source, Transition};
 use crate::spectrum::whole::block_for;
 use crate::stream::{DeviceStream, Signal};
-
-/// The filter reads no further than this many outputs beyond a clip's ends.
-const REACH: u64 = 80;
 
 /// The time that the filter for `band` reads beyond a clip's ends, at most, in seconds.
 pub fn filter_reach(band: Band) -> f64 {
@@ -144,10 +141,14 @@ impl BandWriter {
             (segment.time_of(sample), self.last.replace(segment).filter(|last| last.start != segment.start));
         if let Some(before) = before.filter(|_| segment.transition != Transition::Smooth && segment.gap == 0) {
             let late = time.zip(before.time_of(sample)).map(|(time, due)| time.duration_since(due).as_secs_f64());
-            self.lost += ((late.unwrap_or(0.0) * piece.rate).round() as u64).max(1);
+            let lost = match segment.unrecorded {
+                0 => late.unwrap_or(0.0) * piece.rate,
+                samples => samples as f64 / self.factor as f64,
+            };
+            self.lost = self.lost.saturating_add((lost.round() as u64).max(1));
         }
         let (time, stream_index) =
-            (time.filter(|_| self.handle.info.is_utc), Some(first - self.outputs.start + self.lost));
+            (time.filter(|_| self.handle.info.is_utc), Some((first - self.outputs.start).saturating_add(self.lost)));
         self.held.add(
             Capture { center: self.center, time, stream_index, ..Capture::default() },
             count,

@@ -97,7 +97,9 @@ impl Figures {
         let absence = match (strongest, tone) {
             (None, _) => Some("there is no peak: the band is silent, or narrower than a bin"),
             _ if is_near_dc => Some(TOO_NEAR_DC),
-            (_, None) => Some("there is no steady tone, so there is no distortion to measure"),
+            (_, None) => Some(
+                "there is no steady tone that stands clear of DC and of stronger ones, so there is no distortion to measure",
+            ),
             _ => None,
         };
         Self {

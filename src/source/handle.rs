@@ -138,7 +138,7 @@ impl Handle {
             )
         });
         let more = if segments.len() > MOST_LISTED { "\n  and so on" } else { "" };
-        bail!("{fault}, and no average may cross a retune. Pick one:{}{more}", lines.collect::<String>())
+        bail!("{fault}, and no result may cross a retune. Pick one:{}{more}", lines.collect::<String>())
     }
 
     /// Makes a live source begin taking samples now, and not at the first read.

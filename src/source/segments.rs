@@ -58,6 +58,8 @@ pub struct Segment {
     pub start: u64,
     /// How many sample numbers were skipped just before `start`, for the time in which nothing arrived.
     pub gap: u64,
+    /// How many samples a recording says that it lacks just before `start`. They take no sample numbers.
+    pub unrecorded: u64,
     pub transition: Transition,
     pub center: Option<f64>,
     pub rate: Option<f64>,
@@ -135,8 +137,10 @@ impl Segments {
             let slip = |(from, to): (DateTime, DateTime), rate: f64| {
                 to.duration_since(from).as_secs_f64() - (capture.start - before.start) as f64 / rate
             };
-            let has_jumped = match before.stream_index.zip(capture.stream_index) {
-                Some((from, to)) => to != from + (capture.start - before.start),
+            let due_index = before.stream_index.map(|index| index + (capture.start - before.start));
+            let unrecorded = due_index.zip(capture.stream_index).map_or(0, |(due, index)| index.saturating_sub(due));
+            let has_jumped = match due_index.zip(capture.stream_index) {
+                Some((due, index)) => index != due,
                 None => (before.time.zip(capture.time).zip(last.rate))
                     .is_some_and(|(times, rate)| slip(times, rate) > LONGEST_SLIP),
             };
@@ -160,9 +164,21 @@ impl Segments {
             if transition != Transition::Smooth || !keeps_time {
                 let empty = segments.pop_if(|last| last.start == capture.start);
                 let transition = empty.map_or(transition, |empty| transition.max(empty.transition));
-                let (start, time, time_offset) =
-                    (capture.start, capture.time, last.time_offset_after(capture.start, rate));
-                segments.push(Segment { start, transition, center, rate, time, time_offset, ..Segment::default() });
+                let (start, time_offset) = (capture.start, last.time_offset_after(capture.start, rate));
+                // A gap of known length leaves the clock known.
+                let counted = last.time_of(start.saturating_add(unrecorded)).filter(|_| unrecorded > 0);
+                let (time, unrecorded) =
+                    (capture.time.or(counted), unrecorded.saturating_add(empty.map_or(0, |empty| empty.unrecorded)));
+                segments.push(Segment {
+                    start,
+                    unrecorded,
+                    transition,
+                    center,
+                    rate,
+                    time,
+                    time_offset,
+                    ..Segment::default()
+                });
             }
         }
         Self(Arc::new(RwLock::new(segments)))

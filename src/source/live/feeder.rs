@@ -290,7 +290,8 @@ impl LinkThread {
         let (time, time_offset) =
             (Some(time_before_now(count, rate)), self.segment.time_offset_after(self.position, rate));
         self.position += gap;
-        self.segment = Segment { start: self.position, gap, transition, center, rate, gain, time, time_offset };
+        self.segment =
+            Segment { start: self.position, gap, unrecorded: 0, transition, center, rate, gain, time, time_offset };
         self.segments.push(self.segment);
     }
 

@@ -63,3 +63,26 @@ fn a_band_is_cut_from_a_file_with_a_gap_from_part_of_it_and_from_a_pipe() {
             && !desk.names().iter().any(|name| name.starts_with("no"))
     );
 }
+
+#[test]
+fn a_gap_that_only_the_global_index_tells_keeps_its_length_and_the_clock() {
+    let desk = Desk::new();
+    desk.write("x.sigmf-data", as_ci16(&tone(0.241, 0.25, 16_000)));
+    for clock in [json!("2025-01-02T03:04:00Z"), json!(null)] {
+        let mut captures = json!([
+            {"core:sample_start": 0, "core:frequency": 1e6, "core:global_index": 0},
+            {"core:sample_start": 8000, "core:frequency": 1e6, "core:global_index": 1_008_000},
+        ]);
+        if clock.is_string() {
+            captures[0]["core:datetime"] = clock.clone();
+        }
+        desk.write("x.sigmf-meta", meta(json!({"core:sample_rate": 1e5}), captures, json!([])));
+        desk.run(&format!("cut x.sigmf-meta {BAND} -o all.sigmf-meta")).text();
+        let after = &desk.json("all.sigmf-meta")["captures"][1];
+        assert!(after["core:sample_start"] == 1000 && after["core:global_index"] == 126_000, "{after}");
+        assert_eq!(
+            after["core:datetime"].as_str().map(|time| time.contains("03:04:10.08")),
+            clock.as_str().map(|_| true)
+        );
+    }
+}

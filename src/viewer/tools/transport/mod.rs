@@ -169,7 +169,9 @@ fn position(session: &Session) -> String {
             // The last row ends a little short of the last sample.
             let (is_at_end, length) =
                 (transport.activity() == Activity::Ended && transport.top().is_none(), extent.end as f64);
-            let sample = if is_at_end { length } else { session.plots.shown.end.min(length) };
+            // A row stands for the middle of its frame, which in a deep zoom is far from what is playing.
+            let playing = session.playback.position().filter(|_| !transport.is_still()).map(|sample| sample as f64);
+            let sample = if is_at_end { length } else { playing.unwrap_or(session.plots.shown.end).min(length) };
             units.position(sample, length, session.playback.controls.span_samples(session.info()))
         }
         _ if transport.is_frozen() => format!("the last {} are kept", units.length(extent.end - extent.start)),
