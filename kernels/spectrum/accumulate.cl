@@ -15,6 +15,14 @@ kernel void merge_runs(Merge merge, global const float *restrict from, global fl
     store_partial(total, to, merge.pitch, target, bin);
 }
 
+typedef struct { uint pitch, bin; } Unpaired;
+
+// A zoom doubles every bin of real input, but DC and Nyquist have no mirror image to stand for.
+kernel void halve_bin(Unpaired unpaired, global float *partials) {
+    uint line = get_global_id(0), run = get_global_id(1);
+    if (line < PARTIAL_LINES) partials[(run * PARTIAL_LINES + line) * unpaired.pitch + unpaired.bin] *= 0.5f;
+}
+
 // The lines of the trace buffer. The average's sum is two floats, the second holding what the
 // first has no room for, so it stays exact over billions of frames without doubles.
 // STRETCH is the part of that sum which has come since the last gap.

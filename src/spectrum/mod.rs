@@ -200,6 +200,9 @@ impl Analyzer {
         }
 
         let by_row = self.partials.merge(batch.rows as usize, batch.runs_per_row as usize)?;
+        for bin in self.grid().unpaired_bins() {
+            self.partials.halve(bin, batch.rows as usize * by_row)?;
+        }
         let row_settings = self.row_settings();
         if let Some(plots) = &mut self.plots {
             plots.waterfall.update(&self.partials, batch, by_row, row_settings, role)?;

@@ -26,6 +26,7 @@ pub(super) struct Partials {
     compute: Compute,
     program: Program,
     merge_runs: Kernel,
+    halve_bin: Kernel,
     pitch: usize,
     run_floats: usize,
     /// The first holds a launch's results. Merges alternate between the other two.
@@ -43,6 +44,7 @@ impl Partials {
         Ok(Self {
             compute: compute.clone(),
             merge_runs: program.kernel("merge_runs")?,
+            halve_bin: program.kernel("halve_bin")?,
             program,
             pitch,
             run_floats: run_floats(settings, bins),
@@ -83,6 +85,12 @@ impl Partials {
             runs_per_row = merged;
         }
         Ok(runs_per_row)
+    }
+
+    /// Halves the power of `bin` in the first `runs` as they stand.
+    pub fn halve(&self, bin: usize, runs: usize) -> Result<()> {
+        let launch = self.halve_bin.launch(self.compute.grid(self.run_floats / self.pitch, runs));
+        self.compute.queue.run(launch.scalars([self.pitch as u32, bin as u32]).arg(self.current()))
     }
 
     fn switch_to(&mut self, index: usize, runs: usize) -> Result<()> {

@@ -58,6 +58,8 @@ impl Analyzer {
         let mean = if framing.remove_dc { frame().sum::<Complex64>() / size as f64 } else { Complex64::ZERO };
         let window = framing.window.values(size);
         let spectrum = transform(frame().zip(&window).map(|(sample, weight)| (sample - mean) * weight), size);
-        bin_powers(&spectrum, format.complex, window.iter().sum::<f64>().powi(-2))
+        let mut powers = bin_powers(&spectrum, format.complex, window.iter().sum::<f64>().powi(-2));
+        self.grid().unpaired_bins().for_each(|bin| powers[bin] /= 2.0);
+        powers
     }
 }

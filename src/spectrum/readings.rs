@@ -38,15 +38,7 @@ impl Readings {
         let bins = if grid.is_zoomed() { grid.bins.part(grid.valid.clone()) } else { grid.bins };
         for trace in Trace::ALL.into_iter().filter(|trace| wanted.contains(trace) && analyzer.has_spectra()) {
             if trace != Trace::Min || analyzer.settings().traces.track_minimum {
-                let powers = &mut analyzer.read_trace(trace)?[grid.valid.clone()];
-                // A zoom doubles every bin of real input, but DC and Nyquist have no mirror image to stand for.
-                for span in whole.filter(|whole| !whole.complex).iter().map(Bins::span) {
-                    for (bin, edge) in [(0, span.low), (bins.count() - 1, span.high)] {
-                        powers[bin] *=
-                            if (bins.frequency(bin) - edge).abs() < bins.spacing() / 2.0 { 0.5 } else { 1.0 };
-                    }
-                }
-                traces[trace as usize] = Some(Arc::from(&*powers));
+                traces[trace as usize] = Some(Arc::from(&analyzer.read_trace(trace)?[grid.valid.clone()]));
             }
         }
         Ok(Self {

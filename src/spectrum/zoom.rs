@@ -130,6 +130,15 @@ impl FrameGrid {
         self.bins != self.whole
     }
 
+    /// Where a zoom of real input has its DC and Nyquist bins, if it reaches them.
+    pub fn unpaired_bins(&self) -> impl Iterator<Item = usize> {
+        let span = self.whole.span();
+        let is_at = |bin: usize, edge: f64| (self.bins.frequency(bin) - edge).abs() < self.bins.spacing() / 2.0;
+        let ends = [(self.valid.start, span.low), (self.valid.end - 1, span.high)];
+        let applies = self.is_zoomed() && !self.whole.complex;
+        ends.map(|(bin, edge)| (applies && is_at(bin, edge)).then_some(bin)).into_iter().flatten()
+    }
+
     /// The frequencies that the valid bins cover.
     pub fn band(&self) -> Band {
         let (span, part) = (self.whole.span(), self.bins.part(self.valid.clone()));

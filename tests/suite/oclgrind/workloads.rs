@@ -197,6 +197,14 @@ fn channels(compute: &Compute) {
     let mut found = Vec::new();
     stream.consumer.drain(|given| found.extend(given.samples.iter().filter(|_| given.channel == 3).map(|z| z.re)));
     assert!((found[found.len() / 2] - 0.0034 * 16.0).abs() < 0.005, "{found:?}");
+
+    // What a zoom of real samples does with its down-converter's output.
+    let real = Signal { format: SampleFormat::real(Encoding::I16), ..signal };
+    let settings = plain(8192).zoomed(&real, Band { low: 0.0, high: 0.01 }, 0..=4096).unwrap();
+    let mut analyzer = Analyzer::new(compute, real, settings, 0, 0).unwrap();
+    let silence =
+        compute.queue.zeros(Signal { format: SampleFormat::complex(Encoding::F32), ..signal }.buffer_bytes(4096));
+    analyzer.analyse(&silence.unwrap(), 0, 1).unwrap();
 }
 
 fn sharing() -> (Interop, Compute) {
