@@ -19,6 +19,8 @@ pub struct NameFacts {
     pub rate: Option<f64>,
     /// The start by the recorder's clock. Few names say in which zone.
     pub start: Option<DateTime>,
+    /// Whether a Z follows the time.
+    pub is_utc: bool,
     /// Whether the name says IQ, or is one that a radio program gives to IQ. That makes a stereo WAV IQ too.
     pub from_iq_recorder: bool,
 }
@@ -74,21 +76,27 @@ fn stated_by(stem: &str) -> (NameFacts, Vec<String>) {
         (RECORDERS.map(compile), CLOCKS.map(|(pattern, _)| compile(pattern)))
     });
     let ((recorders, clocks), name) = (&*COMPILED, stem.to_lowercase());
-    let start = clocks.iter().zip(CLOCKS).find_map(|(pattern, (_, order))| {
+    let clock = clocks.iter().zip(CLOCKS).find_map(|(pattern, (_, order))| {
         let found = pattern.captures(&name)?;
         let [year, month, day, hour, minute, second] = order.map(|group| &found[group]);
-        format!("{year}-{month}-{day}T{hour}:{minute}:{second}").parse().ok()
+        let is_utc =
+            name[found.get(6)?.end()..].strip_prefix('z').is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+        Some((format!("{year}-{month}-{day}T{hour}:{minute}:{second}").parse().ok()?, is_utc))
     });
+    let (start, is_utc) = (clock.map(|(start, _)| start), clock.is_some_and(|(_, is_utc)| is_utc));
     // URH writes `_` for the decimal point.
     let positive = |text: &str| parse_frequency(&text.replace('_', ".")).ok().filter(|&value| value > 0.0);
     if let Some(found) = recorders.iter().find_map(|pattern| pattern.captures(&name)) {
         let field = |name| positive(found.name(name)?.as_str());
-        return (NameFacts { center: field("center"), rate: field("rate"), start, from_iq_recorder: true }, Vec::new());
+        return (
+            NameFacts { center: field("center"), rate: field("rate"), start, is_utc, from_iq_recorder: true },
+            Vec::new(),
+        );
     }
     let words = words::split(stem);
     let ([center, rate], unclear) = free_form::read(&words);
     let from_iq_recorder = words.iter().any(|word| word.text.eq_ignore_ascii_case("iq"));
-    (NameFacts { center, rate, start, from_iq_recorder }, unclear)
+    (NameFacts { center, rate, start, is_utc, from_iq_recorder }, unclear)
 }
 
 #[cfg(test)]
@@ -150,7 +158,12 @@ mod tests {
             ("fsk", None, None, false, false),
         ] {
             let start = dated.then(|| jiff::civil::datetime(2024, 1, 2, 3, 4, 5, 0));
-            assert_eq!(read_name(stem), NameFacts { center, rate, start, from_iq_recorder: recorder }, "{stem}");
+            let is_utc = stem.contains("030405Z");
+            assert_eq!(
+                read_name(stem),
+                NameFacts { center, rate, start, is_utc, from_iq_recorder: recorder },
+                "{stem}"
+            );
         }
     }
 

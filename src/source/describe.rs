@@ -53,7 +53,11 @@ pub(super) fn describe(
     }
 
     // Only IQ takes facts from its name: tone_1000Hz.wav has no centre.
-    let name = if format.complex { name } else { NameFacts { start: name.start, ..NameFacts::default() } };
+    let name = if format.complex {
+        name
+    } else {
+        NameFacts { start: name.start, is_utc: name.is_utc, ..NameFacts::default() }
+    };
     let is_used = format.complex || !stated.is_from_radio;
     let own_time = stated.start_time.filter(|_| is_used);
     let own_center = stated.center.filter(|_| is_used).map(|center| unwrapped(center, name.center));
@@ -88,7 +92,14 @@ pub(super) fn describe(
         center: options.center.or(own_center).or(name.center),
         samples: None,
         start_time: own_time.or(name.start),
-        is_utc: stated.is_utc && (own_time.is_some() || name.start.is_none()),
+        is_utc: match (own_time, name.start) {
+            // A header's time is in the name's zone if the two agree.
+            (Some(own), Some(named)) => {
+                stated.is_utc || (name.is_utc && own.duration_since(named).abs().as_secs() < 60)
+            }
+            (None, Some(_)) => name.is_utc,
+            (_, None) => stated.is_utc,
+        },
     })
 }
 

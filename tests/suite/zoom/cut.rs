@@ -25,6 +25,19 @@ fn is_the_tone(samples: &[Complex32]) -> bool {
 }
 
 #[test]
+fn a_start_time_from_the_name_is_kept_if_it_is_utc() {
+    let desk = Desk::new();
+    for (name, time) in
+        [("20250102T030400Z_1000000_KIWI_iq", Some("2025-01-02T03:04:00")), ("20250102_030400zone", None)]
+    {
+        desk.write(&format!("{name}.ci16"), as_ci16(&tone(0.241, 0.25, 20_000)));
+        desk.run(&format!("cut {name}.ci16 --rate 100k --center 1M {BAND} -o x.sigmf-meta")).text();
+        let described = desk.json("x.sigmf-meta");
+        assert_eq!(described["captures"][0]["core:datetime"].as_str().map(|time| &time[..19]), time);
+    }
+}
+
+#[test]
 fn a_band_is_cut_from_a_file_with_a_gap_from_part_of_it_and_from_a_pipe() {
     let desk = Desk::new();
     let parts = tone(0.241, 0.25, 200_000).into_iter().zip(tone(0.3, 0.5, 200_000));
