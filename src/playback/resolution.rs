@@ -132,3 +132,17 @@ impl Controls {
 pub(super) fn size_for_stretch(samples: u64) -> u64 {
     1 << (samples.saturating_add(samples / 2)).max(1).ilog2()
 }
+
+/// The longest frame that leaves most of the waterfall lit where gaps are frequent, as no frame crosses one.
+pub(super) fn size_between_gaps(mut stretches: Vec<u64>) -> Option<usize> {
+    const FEWEST_STRETCHES: usize = 4;
+    const FRAMES_IN_STRETCH: u64 = 3;
+    stretches.sort_unstable();
+    // Half of the samples lie in stretches that are at least this long.
+    let (total, mut shorter) = (stretches.iter().sum::<u64>(), 0);
+    let typical = stretches.iter().find(|&length| {
+        shorter += length;
+        2 * shorter > total
+    })?;
+    (stretches.len() >= FEWEST_STRETCHES).then(|| 1 << (typical / FRAMES_IN_STRETCH).max(1).ilog2())
+}

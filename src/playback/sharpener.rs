@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Controls;
-use super::resolution::size_for_stretch;
+use super::resolution::{size_between_gaps, size_for_stretch};
 use super::zoom_run::{RunKind, ZoomRun, samples_for, with_delay};
+use super::{Controls, ResolutionChoice};
 use crate::dsp::axis::Band;
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
@@ -64,7 +64,10 @@ impl Outlook<'_> {
     /// The finest analysis that the samples at hand allow, and the one to end with. Only a stream's may differ.
     fn plans(&self) -> Option<(Option<Settings>, Settings)> {
         let wanted = self.controls.zoomed_size(&self.source.info).filter(|_| self.goal >= self.kept().start)?;
-        let longest = self.source.handle.segments.longest_stretch(samples_for(self, wanted));
+        let stretches = self.source.handle.segments.stretches(samples_for(self, wanted));
+        let longest = stretches.iter().copied().max().unwrap_or(0);
+        let most = size_between_gaps(stretches).filter(|_| self.controls.resolution == ResolutionChoice::Zoom);
+        let wanted = most.map_or(wanted, |most| wanted.min(most));
         if self.source.kind.can_seek() || self.source.has_ended() {
             let at_hand = self.settings_at(wanted.min(size_for_stretch(longest) as usize));
             return Some((at_hand, if self.source.kind.can_seek() { at_hand } else { self.settings_at(wanted) }?));

@@ -212,11 +212,16 @@ impl Segments {
 
     /// The most of `samples` that follow each other with no gap or retune.
     pub fn longest_stretch(&self, samples: Range<u64>) -> u64 {
+        self.stretches(samples).into_iter().max().unwrap_or(0)
+    }
+
+    /// The lengths into which gaps and retunes cut `samples`.
+    pub fn stretches(&self, samples: Range<u64>) -> Vec<u64> {
         let mut breaks = self.during(samples.clone()).split_off(1);
         breaks.retain(|segment| segment.transition != Transition::Smooth);
         let starts = [samples.start].into_iter().chain(breaks.iter().map(|next| next.start));
         let ends = breaks.iter().map(|next| next.start - next.gap).chain([samples.end]);
-        starts.zip(ends).map(|(start, end)| end.saturating_sub(start)).max().unwrap_or(0)
+        starts.zip(ends).map(|(start, end)| end.saturating_sub(start)).collect()
     }
 
     /// The segments that hold any of `samples`. There is always at least one.

@@ -124,6 +124,49 @@ fn a_zoom_follows_a_retune_a_seek_and_a_pan_in_every_channel() {
 }
 
 #[test]
+fn frequent_gaps_keep_a_zooms_frames_short_enough_to_fill_the_waterfall() {
+    let desk = Desk::new();
+    desk.write("x.sigmf-data", ci16_tone(0.25, 0.5, 1_000_000));
+    // One stretch of 3 s, and then a gap every half second.
+    let starts = [0].into_iter().chain((300_000..1_000_000).step_by(50_000)).enumerate();
+    let captures: Vec<_> = starts
+        .map(|(gaps, start)| json!({"core:sample_start": start, "core:global_index": start + 100 * gaps}))
+        .collect();
+    desk.write("x.sigmf-meta", meta(json!({"core:sample_rate": 1e5}), json!(captures), json!([])));
+    let source = open(desk.path("x"), InputOptions::default());
+    let mut controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
+    controls.picture.zoom = Some(Band { low: 24_950.0, high: 25_050.0 });
+    assert_eq!(controls.zoomed_size(&source.info), Some(1 << 17));
+    let mut rig = Rig::start(Tempo::FlatOut, source, AnalysisRequest::new(controls));
+    let (snapshot, _) = rig.picture_when(|snapshot, progress| {
+        snapshot.legend.is_zoomed && progress.activity == Activity::Ended && progress.sharpened.is_none()
+    });
+    assert_eq!(snapshot.legend.framing.fft_size, 1 << 14);
+}
+
+#[test]
+fn a_zoom_of_a_fading_tone_reads_the_same_however_it_was_reached() {
+    let desk = Desk::new();
+    let fading = tone(0.25, 0.5, 600_000).into_iter().zip(0..).map(|(sample, n)| sample * (1.0 - n as f32 / 7e5));
+    desk.write("x.ci16", as_ci16(&fading.collect::<Vec<_>>()));
+    let source = open(desk.path("x.ci16"), raw("ci16", 1e5));
+    let mut controls = Controls::suited_to(&source.info, Framing { fft_size: 256, ..Framing::default() });
+    let view = |half: f64| Band { low: 25e3 - half, high: 25e3 + half };
+    controls.picture.zoom = Some(view(100.0));
+    let mut rig = Rig::start(Tempo::FlatOut, source, AnalysisRequest::new(controls));
+    // While it plays, and at its end from a wider view and from a narrower one.
+    let levels = [100.0, 2000.0, 100.0, 10.0, 100.0].map(|half| {
+        rig.controls().picture.zoom = Some(view(half));
+        let (snapshot, _) = rig.picture_when(|snapshot, progress| {
+            let is_there = snapshot.legend.is_zoomed && snapshot.legend.axis.band == view(half);
+            is_there && progress.activity == Activity::Ended && progress.sharpened.is_none()
+        });
+        (0..WIDTH).map(|x| rig.level(&snapshot, Trace::Average, x)).fold(-300.0, f64::max)
+    });
+    assert!([2, 4].iter().all(|&again| (levels[again] - levels[0]).abs() < 0.1), "{levels:?}");
+}
+
+#[test]
 fn the_zoom_reaches_a_tenth_of_a_hertz_at_ten_million_samples_a_second() {
     let info = Info { rate: Some(1e7), samples: None, ..open("demo", Default::default()).info };
     let mut controls = Controls::suited_to(&info, Framing::default());
