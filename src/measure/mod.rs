@@ -100,6 +100,9 @@ impl Figures {
             (_, None) => Some(
                 "there is no steady tone that stands clear of DC and of stronger ones, so there is no distortion to measure",
             ),
+            (_, Some((_, Distortion { snr: None, .. }))) => Some(
+                "the tone fills the band, which leaves no noise to measure. Take a wider band, or a finer resolution",
+            ),
             _ => None,
         };
         Self {

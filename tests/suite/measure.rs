@@ -165,6 +165,8 @@ fn the_command_reads_an_snr_of_120_db() {
     assert!(number(&figures, "occupied_bandwidth_hz").unwrap() < 300.0);
     assert!(number(&desk.run("measure x.wav --fft 1024 --json --window hann").json(), "snr_db").unwrap() < 80.0);
     near(number(&desk.run("measure x.wav --fft 1024 --json --band=5k:6k").json(), "peak_dbfs"), -111.0, 0.1);
+    let filled = desk.run("measure x.wav --fft 1024 --json --band=2800:2950");
+    assert!(filled.json()["snr_db"].is_null() && filled.errors().contains("the tone fills the band"));
     desk.run("measure x.wav --band=30k:40k").fails(2, &["--band"]);
 
     // Shorter than a frame, and silent.
