@@ -6,7 +6,7 @@ use super::session::Session;
 use crate::dsp::axis::Band;
 use crate::dsp::demod::Mode;
 use crate::dsp::units::parse_frequency;
-use crate::source::live::Tuning;
+use crate::source::live::{Remote, Tuning};
 use crate::widgets::labels::center_text;
 use crate::widgets::ticks::round_step;
 
@@ -33,6 +33,14 @@ impl Dial {
     pub fn band(&self) -> Band {
         self.passband.shifted(self.frequency)
     }
+}
+
+/// What is needed to answer a change of the source's centre, or a radio's refusal of one.
+#[derive(Default)]
+pub struct DialHistory {
+    center: Option<f64>,
+    /// The dial and the zoom from before a tuning that the radio has yet to take.
+    before_retune: Option<(Option<Dial>, Option<Band>)>,
 }
 
 /// The mode that most stations at `frequency` use.
@@ -86,7 +94,7 @@ impl Session {
         Ok(())
     }
 
-    /// Also reads the digits as they are shown, with dots, and a decimal comma. People think of a radio's frequencies
+    /// Also reads digits that are grouped by dots or spaces, and a decimal comma. People think of a radio's frequencies
     /// in MHz, so a bare number under 10,000 is in those, unless the source holds that many hertz.
     pub fn parse_frequency(&self, text: &str) -> Result<f64, String> {
         let is_grouped = text.matches(['.', ',']).count() > 1;
@@ -120,8 +128,28 @@ impl Session {
                 tuning.center = center_beside(dial.band(), from, *tuning);
             }
         });
+        if self.center() != old_center {
+            self.dial_history.before_retune.get_or_insert((self.dial, self.playback.controls.picture.zoom));
+        }
         self.dial = Some(dial);
         self.keep_in_view(dial.frequency, old_center);
+    }
+
+    /// Undoes a tuning that the radio has refused. Over a retune in a recording, it keeps the receiver in view.
+    pub fn follow_center(&mut self) {
+        let status = self.playback.handle.remote.as_ref().map(Remote::status).unwrap_or_default();
+        let answered = self.dial_history.before_retune.take_if(|_| status.wanted.is_none());
+        if let Some(before) = answered.filter(|_| status.refusal.is_some()) {
+            (self.dial, self.playback.controls.picture.zoom) = before;
+        }
+        let center = self.center();
+        let old_center = self.dial_history.center.replace(center).filter(|&old| old != center);
+        if let (Some(old_center), Some(dial), Some(span)) = (old_center, self.dial, self.fixed_band())
+            && span.contains(dial.frequency)
+            && self.playback.controls.picture.zoom.is_some_and(|zoom| zoom.contains(dial.frequency - old_center))
+        {
+            self.keep_in_view(dial.frequency, old_center);
+        }
     }
 
     /// Brings a radio's signal near the middle, and keeps it off the DC spike.

@@ -7,10 +7,11 @@ use anyhow::Result;
 use egui::{Pos2, Rect, Ui};
 
 use super::calibration::{Calibrations, shown_gain};
-use super::dial::Dial;
+use super::dial::{Dial, DialHistory};
 use super::files::Files;
 use crate::dsp::audio::Octaves;
 use crate::dsp::axis::Band;
+use crate::dsp::demod::Mode;
 use crate::dsp::level::{LevelRange, Levels};
 use crate::dsp::sample::SampleFormat;
 use crate::export::Clip;
@@ -38,6 +39,9 @@ pub struct Session {
     pub selection: Option<Selection>,
     /// The chosen receiver. The tool that owns the receivers keeps it up to date, and follows what `tune` makes of it.
     pub dial: Option<Dial>,
+    /// The mode of the chosen range of channels, which is kept and followed as `dial` is.
+    pub range_mode: Option<Mode>,
+    pub dial_history: DialHistory,
     /// Only a file has them.
     pub annotations: Option<Annotations>,
     pub calibrations: Calibrations,
@@ -110,6 +114,8 @@ impl Session {
             page: if is_radio { "Source" } else { "View" },
             selection: None,
             dial: None,
+            range_mode: None,
+            dial_history: DialHistory::default(),
             annotations: handle.annotations.clone(),
             calibrations: Calibrations::new(handle.segments.at(0).gain),
             files: Files::new(handle, wake.clone()),

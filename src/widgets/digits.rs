@@ -12,10 +12,10 @@ use super::theme::{self, ACCENT, DIM, LINE, TEXT};
 use crate::dsp::units::with_prefix;
 
 const NAME: &str = "Frequency";
-/// The widths of a digit, of the dot after each three, and of the unit, as shares of the font's size.
+/// The widths of a digit, of the point or the space after each three, and of the unit, as shares of the font's size.
 const DIGIT: f32 = 0.62;
 const DOT: f32 = 0.3;
-const UNIT: f32 = 0.85;
+const UNIT: f32 = 1.15;
 /// How far a touchpad scrolls for one notch of a wheel, in points.
 const NOTCH: f32 = 50.0;
 
@@ -95,6 +95,12 @@ impl Digits {
             cell(DIGIT, if self.hertz.round() < 0.0 { "-" } else { "" }, self.colour);
         }
         let (size, mut turned) = (self.hertz.abs().round(), 0.0);
+        // Only one point is shown, as 77.500 Hz would be read as less than a kilohertz.
+        let (point, unit) = match size {
+            1e6.. => (6, "MHz"),
+            1e3.. => (3, "kHz"),
+            _ => (0, "Hz"),
+        };
         for (place, digit) in (0..places).rev().zip(format!("{size:0places$.0}").chars()) {
             let step = 10_f64.powi(place as i32);
             let is_leading_zero = place > 0 && size < step;
@@ -122,11 +128,11 @@ impl Digits {
                 if is_chosen { ACCENT } else { colour },
             );
             if place > 0 && place % 3 == 0 {
-                cell(DOT, ".", if is_leading_zero { LINE } else { DIM });
+                cell(DOT, if place == point { "." } else { "" }, self.colour);
             }
         }
         let corner = area.right_bottom() - vec2(0.0, 0.17 * self.font_size);
-        painter.text(corner, Align2::RIGHT_BOTTOM, "Hz", FontId::proportional(0.5 * self.font_size), DIM);
+        painter.text(corner, Align2::RIGHT_BOTTOM, unit, FontId::proportional(0.5 * self.font_size), DIM);
         turned
     }
 }

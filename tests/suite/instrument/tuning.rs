@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use serde_json::json;
+
+use crate::sigmf::meta;
 use crate::sources::ci16_tone;
 use crate::tabs::{Tabs, alone};
 
@@ -61,6 +64,33 @@ fn a_zoom_follows_the_frequency() {
         tabs.axes_when("x.npy", |_, hertz| {
             (hertz[0] - 145.175e6).abs() < 8e3 && (hertz[hertz.len() - 1] - 145.425e6).abs() < 8e3
         });
+    });
+}
+
+#[test]
+fn the_mode_buttons_set_the_mode_of_a_range() {
+    alone(|_| {
+        fs::write("x.ci16", ci16_tone(0.25, 0.5, 20_000)).unwrap();
+        let mut tabs = Tabs::start(&format!("{FILE} --at 145.1M:145.15M:25k --mode nfm"));
+        tabs.find("3 × NFM from 145.1 MHz");
+        tabs.click("AM");
+        tabs.find("3 × AM from 145.1 MHz");
+        assert!(tabs.is_chosen("AM") && !tabs.has("145 MHz  AM"));
+    });
+}
+
+#[test]
+fn a_zoom_stays_on_the_receiver_over_a_retune_in_a_recording() {
+    alone(|desk| {
+        desk.write("x.sigmf-data", ci16_tone(0.25, 0.5, 600_000));
+        let captures = json!([
+            {"core:sample_start": 0, "core:frequency": 145e6},
+            {"core:sample_start": 300_000, "core:frequency": 145.05e6},
+        ]);
+        desk.write("x.sigmf-meta", meta(json!({"core:sample_rate": 2e5}), captures, json!([])));
+        let mut tabs = Tabs::start("x.sigmf-meta --fft 256 --span 1 --at 145.02M --mode nfm --band=145.01M:145.03M");
+        tabs.find("ended");
+        tabs.axes_when("x.npy", |_, hertz| (hertz[0] - 145.01e6).abs() < 2e3);
     });
 }
 

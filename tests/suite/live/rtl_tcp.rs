@@ -286,6 +286,10 @@ fn a_receiver_moves_the_radio_only_to_stay_in_its_band_and_off_its_dc_spike() {
         tabs.click("WFM");
         assert_eq!(heard.take(1), [frequency(109_890_000)]);
 
+        tabs.enter("Frequency", "2400");
+        tabs.read("1.766 GHz");
+        tabs.wait("the receiver to come back", |tabs| (tabs.value("Frequency") == "109.89 MHz").then_some(()));
+
         tabs.enter("Gain", "25");
         assert_eq!(heard.take(2), [[3, 0, 0, 0, 1], [4, 0, 0, 0, 250]]);
         assert!(!tabs.is_chosen("Gain: automatic"));

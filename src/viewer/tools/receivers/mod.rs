@@ -78,8 +78,9 @@ enum ReceiverAction {
 #[derive(Default)]
 struct ReceiverTool {
     chosen: Option<u64>,
-    /// What the session's dial was last set to here. If it differs, another tool has turned it.
+    /// What the session's dial and range mode were last set to here. If they differ, another tool has changed them.
     dial: Option<Dial>,
+    range_mode: Option<Mode>,
     /// The mode that the last click has guessed. Once the user picks another, clicks leave the mode alone.
     guessed_mode: Option<Mode>,
     /// The hertz from the pointer to the chosen frequency, before the mouse went down.
@@ -140,6 +141,13 @@ impl ReceiverTool {
 
     /// Takes up what another tool has done to the dial, and then has the dial show the chosen receiver.
     fn follow_dial(&mut self, session: &mut Session) {
+        session.follow_center();
+        if session.dial.is_none() && self.dial.is_some() && self.single(session).is_some() {
+            strips(session).retain(|strip| Some(strip.id) != self.chosen);
+        }
+        if let Some(mode) = session.range_mode.filter(|&mode| Some(mode) != self.range_mode) {
+            self.chosen_mut(session).into_iter().for_each(|strip| set_mode(&mut strip.settings, mode));
+        }
         if let Some(Dial { frequency, mode, passband }) = session.dial.filter(|&dial| Some(dial) != self.dial) {
             if self.single(session).is_none() {
                 let page = session.page;
@@ -162,7 +170,8 @@ impl ReceiverTool {
             let ReceiverSettings { frequency, mode, passband, .. } = strip.settings;
             Dial { frequency, mode, passband }
         });
-        session.dial = self.dial;
+        self.range_mode = self.chosen(session).filter(|strip| strip.step.is_some()).map(|strip| strip.settings.mode);
+        (session.dial, session.range_mode) = (self.dial, self.range_mode);
     }
 
     /// Chooses the receiver that was clicked, or else tunes the chosen one there.

@@ -177,19 +177,18 @@ pub fn show_controls(
             ui.spacing_mut().slider_width = CONTROL_WIDTH;
             ui.add(Slider::new(&mut strip.volume, 0.0..=1.0).show_value(false))
         });
-        unlabelled_row(ui, "", |ui| {
-            ui.spacing_mut().item_spacing.x = 4.0;
-            strip.is_muted ^= ui.add(Button::new("Mute").selected(strip.is_muted)).on_hover_text("U").clicked();
-            let button = match strip.recording {
-                Some(_) => Button::new("Stop").fill(Color32::from_rgb(150, 36, 44)),
-                None => Button::new("Record…"),
-            };
-            let name = if strip.recording.is_some() { "Stop recording the sound" } else { "Record the sound" };
-            let button = ui.add(button.min_size(vec2(ui.available_width().min(80.0), 22.0))).accessible_name(name);
-            if button.on_hover_text("A WAV for each transmission (Ctrl+U)").clicked() {
-                action = Some(ReceiverAction::ToggleRecording);
-            }
-        });
+    });
+    ui.add_space(2.0);
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 4.0;
+        strip.is_muted ^= ui.add(Button::new("Mute").selected(strip.is_muted)).on_hover_text("U").clicked();
+        let (button, name) = match strip.recording {
+            Some(_) => (Button::new("Stop recording").fill(Color32::from_rgb(150, 36, 44)), "Stop recording the sound"),
+            None => (Button::new("Record the sound…"), "Record the sound"),
+        };
+        if ui.add(button).accessible_name(name).on_hover_text("A WAV for each transmission (Ctrl+U)").clicked() {
+            action = Some(ReceiverAction::ToggleRecording);
+        }
     });
     if let Some(folder) = &strip.recording {
         hint(ui, &format!("Recording to {}. Finished files: {files}", folder.display()));
@@ -255,7 +254,7 @@ pub fn show_speaking(
         let ReceiverStatus { level, ctcss, station, .. } = &statuses[open[line]];
         let more = ctcss.map(|tone| format!("{tone:.1} Hz")).or(station.as_ref().map(|name| one_line(name, 8)));
         let frequency = center_text(strip.channel(open[line]).frequency);
-        format!("{frequency:<12} {:>4.0} {}", level.unwrap_or(METER.start), more.unwrap_or_default())
+        format!("{frequency:<12} {:>4.0} dBFS {}", level.unwrap_or(METER.start), more.unwrap_or_default())
     };
     list(ui, open.len(), line).map(|line| ReceiverAction::Single(strip.channel(open[line])))
 }

@@ -37,7 +37,7 @@ impl Tool for TunerBar {
             // In points, for all but the gain.
             let room = ui.available_width() - if radio.is_some() { 130.0 } else { 0.0 };
             let has_mode_buttons = room > 480.0;
-            let font_size = ((room - if has_mode_buttons { 265.0 } else { 70.0 }) / 8.6).clamp(14.0, 30.0);
+            let font_size = ((room - if has_mode_buttons { 265.0 } else { 70.0 }) / 8.9).clamp(14.0, 30.0);
             let size = vec2(ui.available_width(), (1.2 * font_size).max(24.0));
             ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), |ui| {
                 if let Err(error) = frequency(ui, session, font_size) {
@@ -63,7 +63,7 @@ fn frequency(ui: &mut Ui, session: &mut Session, font_size: f32) -> Result<()> {
         largest: band.map_or(RADIO_DIGITS, |band| band.high.max(-band.low)),
         is_signed: hertz < 0.0 || band.is_some_and(|band| band.low < 0.0),
         font_size,
-        colour: TEXT,
+        colour: if session.range_mode.is_some() { DIM } else { TEXT },
     };
     match digits.show(ui) {
         // A digit that would leave the band just does not turn.
@@ -80,7 +80,7 @@ fn frequency(ui: &mut Ui, session: &mut Session, font_size: f32) -> Result<()> {
 
 /// Choosing a mode starts a receiver, if there is none.
 fn mode(ui: &mut Ui, session: &mut Session, has_room: bool) {
-    let before = session.dial.map(|dial| dial.mode);
+    let before = session.dial.map(|dial| dial.mode).or(session.range_mode);
     let mut chosen = before;
     let mut buttons = |ui: &mut Ui| {
         ui.spacing_mut().item_spacing.x = 2.0;
@@ -98,7 +98,10 @@ fn mode(ui: &mut Ui, session: &mut Session, has_room: bool) {
         list.show_ui(ui, &mut buttons).response.accessible_name("Mode");
     }
     if let Some(mode) = chosen.filter(|_| chosen != before) {
-        session.tune(Dial::new(session.frequency(), mode));
+        match &mut session.range_mode {
+            Some(of_range) => *of_range = mode,
+            None => session.tune(Dial::new(session.frequency(), mode)),
+        }
         ui.ctx().request_repaint();
     }
 }
