@@ -27,7 +27,7 @@ use crate::stream::Signal;
 pub struct Arguments {
     #[arg(help = source_help())]
     source: OsString,
-    /// F.wav, - for standard output, or a FOLDER/ for a file for each transmission [default: play it]
+    /// F.wav, - for standard output, or a FOLDER for a file for each transmission [default: play it]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -90,7 +90,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// The output, if it is to get a file for each transmission.
 fn folder_named_by(output: Option<&Path>, is_several: bool) -> Result<Option<&Path>, Usage> {
     let Some(path) = output else { return Ok(None) };
-    if path != "-" && (path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)) {
+    let is_new_and_bare = !path.exists() && path.extension().is_none();
+    if path != "-" && (path.is_dir() || is_new_and_bare || path.to_string_lossy().ends_with(std::path::is_separator)) {
         return Ok(Some(path));
     }
     let is_wav = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wav"));

@@ -86,6 +86,8 @@ fn a_scan_writes_a_file_and_a_row_for_each_call_and_replaces_nothing() {
             assert!(sinad(&sound[2400..12_000], pitch) > 25.0);
         }
     }
+    let one = desk.run(&format!("demod in.cf32 {RAW} --at 145.0125M --mode nfm -o one")).text();
+    assert_eq!(calls(&desk, one.as_bytes()).len(), 1);
 }
 
 #[cfg(unix)]
