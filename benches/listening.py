@@ -1,6 +1,6 @@
 """Measures the delay from a socket to PulseAudio, and counts dropouts, with the window open.
 
-It sends an FM station over loopback in real time, whose 1 kHz tone changes its level every second, and records a null
+It sends a station over loopback in real time, whose 1 kHz tone changes its level every second, and records a null
 sink of a PulseAudio server of its own. It needs NumPy, pulseaudio, parec and a display, such as xvfb-run's.
 """
 
@@ -36,7 +36,8 @@ def station(rate: int, mode: str) -> bytes:
     tone = np.where(t < 1, 0.8, 0.4) * np.sin(2 * np.pi * 1e3 * t)
     hertz = 75e3 * (0.9 * tone + 0.09 * np.sin(2 * np.pi * 19e3 * t)) if mode == "wfm" else 2.5e3 * tone
     noise = np.random.default_rng(1).normal(0, 0.01, 4 * rate)
-    carrier = 0.5 * np.exp(2j * np.pi * (rate / 8 * t + np.cumsum(hertz) / rate))
+    others = {"am": 0.8 + 0.8 * tone, "usb": np.where(t < 1, 0.8, 0.4) * np.exp(2j * np.pi * 1e3 * t)}
+    carrier = 0.5 * np.exp(2j * np.pi * rate / 8 * t) * others.get(mode, np.exp(2j * np.pi * np.cumsum(hertz) / rate))
     return bytes(np.round(127.5 + 127.5 * (carrier.view(np.float64) + noise)).astype(np.uint8))
 
 
@@ -118,7 +119,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wavefall", help="the program, built with --release")
     parser.add_argument("--minutes", type=float, default=10.0)
-    parser.add_argument("--mode", choices=["wfm", "nfm"], default="wfm")
+    parser.add_argument("--mode", choices=["wfm", "nfm", "am", "usb"], default="wfm")
     parser.add_argument("--rate", type=int, default=2_400_000, help="samples a second, in whole thousands")
     parser.add_argument("--demod", action="store_true", help="play with `wavefall demod`, and open no window")
     options, others = parser.parse_known_args()
@@ -150,6 +151,8 @@ def main() -> None:
         ]
         command += ["--format", "cu8", "--rate", str(options.rate), "--center", str(CENTER)]
         command += ["--at", str(CENTER + options.rate / 8), "--mode", options.mode, *others]
+        # AGC would level the steps out.
+        command += [] if options.mode.endswith("fm") else ["--agc", "off"]
         stack.enter_context(running(command, environment))
         is_good = report(*record(monitor.fileno(), 60 * options.minutes), sender)
     raise SystemExit(0 if is_good else 1)

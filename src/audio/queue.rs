@@ -7,9 +7,11 @@
 use std::collections::VecDeque;
 use std::iter;
 
-/// In seconds. The cushion grows by half after each dropout.
-const FIRST_CUSHION: f64 = 0.03;
+/// In seconds.
+const FIRST_CUSHION: f64 = 0.025;
 const LARGEST_CUSHION: f64 = 0.5;
+/// The factor by which the cushion grows after each dropout.
+const CUSHION_GROWTH: f64 = 1.6;
 /// For its first seconds a program is busy starting, which says nothing of the cushion that it will need.
 const START_UP: f64 = 10.0;
 const FADE: f64 = 0.004;
@@ -119,7 +121,7 @@ impl SoundQueue {
         if std::mem::take(&mut self.has_run_dry) {
             self.dropouts += 1;
             if self.pulled > START_UP {
-                self.cushion = (1.5 * self.cushion).min(LARGEST_CUSHION);
+                self.cushion = (CUSHION_GROWTH * self.cushion).min(LARGEST_CUSHION);
             }
         }
         if self.stretch == 0 {

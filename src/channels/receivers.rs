@@ -20,6 +20,9 @@ const CHANNEL_GRID: f64 = 2e3;
 /// Fewer open squelches than this are not worth a thread.
 const OPEN_FOR_A_THREAD: usize = 32;
 
+/// In seconds: how long the sound of a live source waits for a squelch to decide.
+const LIVE_WAIT: f64 = 0.016;
+
 /// The device cuts out each receiver's channel. The host meters them all, and demodulates those whose squelch is open.
 pub struct Receivers {
     bank: ChannelBank,
@@ -29,6 +32,8 @@ pub struct Receivers {
     /// The number of the source's next sample.
     position: i64,
     heard_until: i64,
+    /// In seconds: the most by which an undecided squelch holds `heard_until` back.
+    longest_wait: f64,
     /// What was heard outside `drain`, and waits for it.
     waiting: Vec<Heard>,
     cores: usize,
@@ -46,10 +51,25 @@ impl Receivers {
         let bank = ChannelBank::new(compute, signal, &[], block_samples, origin)?;
         let (receivers, places, waiting) = Default::default();
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let mut new = Self { bank, receivers, places, position: origin, heard_until: 0, waiting, cores };
+        let mut new = Self {
+            bank,
+            receivers,
+            places,
+            position: origin,
+            heard_until: 0,
+            longest_wait: f64::INFINITY,
+            waiting,
+            cores,
+        };
         new.heard_until = new.frame();
         new.set(settings)?;
         Ok(new)
+    }
+
+    /// For a speaker that plays a live source, where delay matters more than a signal's first few milliseconds.
+    /// Those are still given, though after `heard_until` has passed them.
+    pub fn favour_low_delay(&mut self) {
+        self.longest_wait = LIVE_WAIT;
     }
 
     /// Replaces the list. A receiver whose settings are still in it goes on unbroken, at any place. So does one that
@@ -141,7 +161,7 @@ impl Receivers {
         let mut heard_until = now;
         for (receiver, (channel, _)) in self.receivers.iter_mut().zip(&self.places) {
             if span.contains(channel.band.middle()) {
-                heard_until = heard_until.min(receiver.heard_until().unwrap_or(self.heard_until));
+                heard_until = heard_until.min(receiver.heard_until(self.longest_wait).unwrap_or(self.heard_until));
             } else {
                 receiver.wait_until(now, hear);
             }

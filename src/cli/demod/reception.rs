@@ -14,7 +14,7 @@ use crate::dsp::demod::{
     Heard, LOOK_BACK, ReceiverSettings, ReceiverStatus, SOUND_RATE, Soundtrack, Squelch, Transmission,
 };
 use crate::export::{Recorded, TransmissionFolder};
-use crate::source::{Handle, Segment, Source};
+use crate::source::{Handle, Kind, Segment, Source};
 use crate::stream::{DeviceStream, Signal};
 
 /// The seconds in a block of a stream, where they delay the sound.
@@ -59,8 +59,11 @@ impl<'a> Reception<'a> {
 
     /// Gives `take` the sum of all receivers, for the source's whole length. With `lists`, it prints a row for each
     /// transmission. If it `may_wait`, even a signal that is slow to open its squelch is given from its start.
-    pub fn mix(self, lists: bool, may_wait: bool, mut take: impl FnMut(&[[f32; 2]]) -> Result<()>) -> Result<()> {
+    pub fn mix(mut self, lists: bool, may_wait: bool, mut take: impl FnMut(&[[f32; 2]]) -> Result<()>) -> Result<()> {
         let (first, handle) = (self.stream.consumer.heard_until(), self.source.handle.clone());
+        if !may_wait && self.source.kind == Kind::Live {
+            self.stream.consumer.favour_low_delay();
+        }
         let end = self.frames().map(|frames| first + frames as i64);
         let waits = may_wait && self.settings[0].squelch != Squelch::Open;
         let (lag, mut soundtrack) = (if waits { (LOOK_BACK * SOUND_RATE) as i64 } else { 0 }, Soundtrack::new(first));

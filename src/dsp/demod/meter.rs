@@ -1,7 +1,7 @@
 //! A channel's level, and how clearly it holds a signal.
 //!
-//! No reading depends on an earlier one, nor on the scale of the samples. So a signal is found even if it has always
-//! been there, and a change of gain means nothing.
+//! No reading needs a quiet moment before it, nor depends on the scale of the samples. So a signal is found even if it
+//! has always been there, and a change of gain means nothing.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -11,6 +11,7 @@ use num_complex::Complex32;
 use rustfft::{Fft, FftPlanner};
 
 use super::demodulator::Cutout;
+use super::side_floors::SideFloors;
 use super::{Mode, ReceiverSettings};
 use crate::dsp::axis::Band;
 use crate::dsp::window::Window;
@@ -94,6 +95,8 @@ struct ChannelSpectrum {
     has_carrier: bool,
     /// Sidebands that lie side by side leave only narrow strips of noise between them.
     may_be_crowded: bool,
+    /// AM needs none, as noise has no carrier.
+    sides: Option<SideFloors>,
 }
 
 impl ChannelMeter {
@@ -118,6 +121,7 @@ impl ChannelMeter {
                 passband_bins: bins(passband),
                 has_carrier: mode == Mode::Am,
                 may_be_crowded: matches!(mode, Mode::Usb | Mode::Lsb),
+                sides: (mode != Mode::Am).then(SideFloors::default),
             }
         });
         Self { tick, ticks, cutout, passband, spectrum }
@@ -128,10 +132,10 @@ impl ChannelMeter {
         self.ticks * self.tick
     }
 
-    pub fn read(&self, samples: &[Complex32]) -> TickReading {
+    pub fn read(&mut self, samples: &[Complex32]) -> TickReading {
         let spread = (CALLS_SPREAD * self.cutout.band.width() / self.cutout.rate) as f32;
         let (power, presence, carrier) =
-            self.spectrum.as_ref().map_or_else(|| read_fm(samples, spread), |own| own.read(samples));
+            self.spectrum.as_mut().map_or_else(|| read_fm(samples, spread), |own| own.read(samples));
         let hertz = carrier.map_or(0.0, |carrier| f64::from(carrier) * self.cutout.rate + self.cutout.band.middle());
         let lean = hertz / if hertz < 0.0 { -self.passband.low } else { self.passband.high };
         TickReading { power, presence, lean: if carrier.is_some() { lean as f32 } else { 0.0 } }
@@ -163,12 +167,15 @@ fn read_fm(samples: &[Complex32], spread: f32) -> (f32, Presence, Option<f32>) {
 impl ChannelSpectrum {
     /// Takes the noise from the weakest bins of the channel, which is wider than a sideband. Also gives the frequency of
     /// AM's carrier, in cycles a sample.
-    fn read(&self, samples: &[Complex32]) -> (f32, Presence, Option<f32>) {
+    fn read(&mut self, samples: &[Complex32]) -> (f32, Presence, Option<f32>) {
         let mut spectrum: Vec<_> = samples.iter().zip(&self.window).map(|(sample, weight)| sample * weight).collect();
         self.fft.process(&mut spectrum);
         let length = spectrum.len() as isize;
         let at = |bin: isize| spectrum[if bin < 0 { bin + length } else { bin } as usize].norm_sqr();
         let mut flat: Vec<_> = self.flat_bins.clone().map(at).collect();
+        let [low, high] = [self.passband_bins.start, self.passband_bins.end]
+            .map(|bin| (bin - self.flat_bins.start).clamp(0, flat.len() as isize) as usize);
+        let beside = self.sides.as_mut().and_then(|sides| sides.higher_floor([&flat[..low], &flat[high..]]));
         let quarter = flat.len() / 4;
         let bins = self.passband_bins.len() as f32;
         let (lower, &mut quartile, _) = flat.select_nth_unstable_by(quarter, f32::total_cmp);
@@ -176,6 +183,7 @@ impl ChannelSpectrum {
         if self.may_be_crowded && quarter > 0 {
             noise = noise.min(*lower.select_nth_unstable_by(quarter / 4, f32::total_cmp).1 / LOWEST_SIXTEENTH * bins);
         }
+        noise = noise.max(beside.unwrap_or(0.0) * bins);
         let power: f32 = self.passband_bins.clone().map(at).sum();
 
         // The noise of a few bins swings widely, so a narrow passband needs a higher ratio.

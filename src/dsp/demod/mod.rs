@@ -13,10 +13,11 @@ mod meter;
 mod receiver;
 mod resample;
 mod settings;
+mod side_floors;
 mod soundtrack;
 
 pub use gate::LOOK_BACK;
 pub use heard::{Heard, ReceiverStatus, SOUND_RATE, Transmission};
 pub use receiver::{Receiver, Surroundings};
 pub use settings::{CW_PITCH, ChannelRange, MOST_RECEIVERS, Mode, ReceiverSettings, Squelch};
-pub use soundtrack::Soundtrack;
+pub use soundtrack::{Soundtrack, entry_gains};

@@ -13,7 +13,7 @@ use crate::dsp::axis::Band;
 use crate::dsp::level::decibels;
 
 /// The frames over which sound starts, stops or gives way to that of new settings.
-const FADE: usize = 96;
+pub(super) const FADE: usize = 96;
 /// The seconds of samples that are kept behind the sound, from which new filters settle.
 const CONTEXT: f64 = 0.06;
 /// The time constant of the level that is shown, in seconds.
@@ -232,10 +232,12 @@ impl Receiver {
         self.transmission.take().filter(|ended| !ended.frames.is_empty()).map(Heard::Ended).map(hear);
     }
 
-    /// The frame before which all sound has been given, but for the start of a faint signal. `None` with no samples.
-    pub fn heard_until(&self) -> Option<i64> {
+    /// The frame before which all sound has been given, but for the start of a signal that is faint, or whose squelch
+    /// takes more than `longest_wait` seconds to open. `None` with no samples.
+    pub fn heard_until(&self, longest_wait: f64) -> Option<i64> {
         let stretch = self.stretch.as_ref()?;
-        let decided = stretch.cutout.frame_at(stretch.read_until - stretch.times.lag());
+        let lag = stretch.times.lag().min((longest_wait * stretch.cutout.rate) as i64);
+        let decided = stretch.cutout.frame_at(stretch.read_until - lag);
         Some(match &stretch.sound {
             Some(sound) if self.settings.squelch == Squelch::Open => sound.next,
             Some(sound) => sound.next.min(decided),

@@ -1,5 +1,12 @@
 //! Laying the receivers' sounds on one line of time.
 
+use super::receiver::FADE;
+
+/// The gains for a sound's frames, which fade it in if it `is_late` and so has lost its own start.
+pub fn entry_gains(is_late: bool) -> impl Iterator<Item = f32> {
+    (0..).map(move |frame: usize| if is_late { (frame as f32 / FADE as f32).min(1.0) } else { 1.0 })
+}
+
 /// Gives the sum of the sounds that it has been given, with silence wherever there is none.
 pub struct Soundtrack {
     next: i64,
@@ -13,7 +20,11 @@ impl Soundtrack {
     }
 
     /// Any part before what has already been taken is dropped.
-    pub fn add(&mut self, first: i64, frames: Vec<[f32; 2]>) {
+    pub fn add(&mut self, first: i64, mut frames: Vec<[f32; 2]>) {
+        let late = (self.next - first).max(0) as usize;
+        for (frame, gain) in frames.iter_mut().skip(late).zip(entry_gains(late > 0)) {
+            *frame = frame.map(|sample| sample * gain);
+        }
         self.sounds.push((first, frames));
     }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::ReceiverStrip;
+use crate::dsp::demod::entry_gains;
 
 /// What a gain makes up of its error in one frame: a volume settles in 10 ms, and the limiter lets go in half a second.
 const VOLUME_STEP: f32 = 1.0 / 480.0;
@@ -47,8 +48,8 @@ impl Mixer {
         let (late, start) = ((self.next - first).max(0) as usize, (first - self.next).max(0) as usize);
         let (frames, sums) = (frames.get(late..).unwrap_or_default(), &mut self.tracks[track].frames);
         sums.resize(sums.len().max(start + frames.len()), [0.0; 2]);
-        for (sum, frame) in sums.range_mut(start..).zip(frames) {
-            *sum = [sum[0] + frame[0], sum[1] + frame[1]];
+        for ((sum, frame), gain) in sums.range_mut(start..).zip(frames).zip(entry_gains(late > 0)) {
+            *sum = [sum[0] + frame[0] * gain, sum[1] + frame[1] * gain];
         }
     }
 

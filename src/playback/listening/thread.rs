@@ -22,7 +22,7 @@ use crate::source::{Kind, Source};
 use crate::stream::{DeviceStream, Discontinuity, Signal};
 
 /// How long a read waits for a stream's samples, which adds to the sound's delay.
-const READ_TIMEOUT: Duration = Duration::from_millis(10);
+const READ_TIMEOUT: Duration = Duration::from_millis(5);
 /// In seconds: a block of a file, and the most that one of a stream holds when the thread is behind.
 const FILE_BLOCK: f64 = 0.025;
 const LONGEST_BLOCK: f64 = 0.05;
@@ -193,7 +193,10 @@ impl ListeningLoop {
                 let make = || {
                     let objection = objection_to_receivers(&self.source.info);
                     ensure!(objection.is_none(), objection.unwrap_or_default());
-                    let receivers = Receivers::new(&self.compute, signal, &channels, room, origin as i64)?;
+                    let mut receivers = Receivers::new(&self.compute, signal, &channels, room, origin as i64)?;
+                    if self.source.kind == Kind::Live {
+                        receivers.favour_low_delay();
+                    }
                     Ok(DeviceStream::new(&self.compute, signal, room, origin as i64, receivers)?)
                 };
                 self.stream = Some((make().context(ReceiversRefused)?, signal));

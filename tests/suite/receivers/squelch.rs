@@ -3,7 +3,8 @@
 use std::f64::consts::TAU;
 
 use num_complex::Complex64;
-use wavefall::dsp::demod::{Mode, ReceiverSettings, Squelch};
+use rustfft::FftPlanner;
+use wavefall::dsp::demod::{Mode, ReceiverSettings, SOUND_RATE, Squelch};
 use wavefall::stream::Discontinuity;
 
 use super::air::{Air, Listener, RATE, am, carrier, fm, hear};
@@ -137,4 +138,38 @@ fn a_call_that_cancels_a_spur_does_not_shut_the_squelch() {
     let air = Air::noisy(RATE, 1.0, -63.0).with(0.0, -32.0, .., |_| -Complex64::ONE);
     let air = air.with(0.0, -30.0, 0.2..0.8, |time| fm(700.0, 900.0)(time) * fm(400.0, 530.0)(time));
     hear(&air, &channels(Mode::Nfm, Squelch::Auto)).assert_calls(&[(0.0, 0.0..1.0)], 0.01);
+}
+
+#[test]
+fn the_edge_of_a_radios_filter_opens_no_sideband_but_a_signal_there_does() {
+    // The noise falls by 50 dB between 20 and 21 kHz from the centre.
+    let mut air = Air::noisy(RATE, 2.0, -60.0);
+    let (length, mut planner) = (air.samples.len(), FftPlanner::new());
+    planner.plan_fft_forward(length).process(&mut air.samples);
+    for (bin, value) in air.samples.iter_mut().enumerate() {
+        let hertz = bin.min(length - bin) as f32 * RATE as f32 / length as f32;
+        *value *= 10_f32.powf(-2.5 * ((hertz - 20e3) / 1e3).clamp(0.0, 1.0)) / length as f32;
+    }
+    planner.plan_fft_inverse(length).process(&mut air.samples);
+    let air = air.with(-19.5e3, -55.0, 0.7..1.2, carrier);
+    for (mode, heard_at) in [(Mode::Usb, -20.5e3), (Mode::Lsb, -18.5e3), (Mode::Cw, -19.5e3)] {
+        let places = (0..32).map(|step| 16e3 + 250.0 * f64::from(step)).chain([heard_at]);
+        let settings: Vec<_> =
+            places.map(|at| ReceiverSettings { squelch: Squelch::Auto, ..ReceiverSettings::new(at, mode) }).collect();
+        hear(&air, &settings).assert_calls(&[(heard_at, 0.7..1.2)], 0.35);
+    }
+}
+
+#[test]
+fn live_sound_does_not_wait_for_a_slow_squelch() {
+    let air = Air::noisy(RATE, 0.5, -70.0);
+    let [patient, live] = [false, true].map(|is_live| {
+        let mut listener = Listener::new(&air, &channels(Mode::Usb, Squelch::Auto)[..1]);
+        if is_live {
+            listener.stream.consumer.favour_low_delay();
+        }
+        listener.feed(0.0..0.5);
+        listener.stream.consumer.heard_until() as f64 / SOUND_RATE
+    });
+    assert!((0.035..0.045).contains(&(live - patient)) && live > 0.44, "{live} {patient}");
 }
