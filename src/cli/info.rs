@@ -51,6 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ("format_from", json!(info.provenance.format)),
         ("sample_rate_from", json!(info.provenance.rate)),
         ("center_frequency_from", json!(info.provenance.center)),
+        ("stream", json!(info.provenance.stream.map(|stream| stream.to_string()))),
         ("unit", json!(unit.map(|unit| unit.base))),
         ("scaled_by", json!(unit.map(|unit| number(unit.scale)))),
     ];

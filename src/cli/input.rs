@@ -11,8 +11,9 @@ use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::{parse_frequency, parse_rate, parse_seconds};
 use crate::formats::raw::parse_format;
 use crate::formats::recording::readable_formats;
+use crate::formats::vita::StreamName;
 use crate::source::live::{Branch, MOST_GAIN, StageGains, address_forms, intern, parse_offset};
-use crate::source::{InputOptions, RadioSettings, Source};
+use crate::source::{Header, InputOptions, RadioSettings, Source};
 
 pub fn source_help() -> String {
     format!("A recording, - for standard input, demo, {}", address_forms())
@@ -44,6 +45,12 @@ pub struct InputArguments {
     /// The channel to analyse, from 1 [default: the first, or the loudest if the first is 40 dB under it]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     channel: Option<u16>,
+    /// The VITA-49 stream to read, such as 7 or 0x1f [default: the lowest]
+    #[arg(long, value_name = "ID")]
+    stream: Option<StreamName>,
+    /// What each datagram of udp:// starts with, as set in GNU Radio's UDP Sink [default: recognised]
+    #[arg(long, value_name = "KIND", ignore_case = true)]
+    header: Option<Header>,
     /// Read pairs of channels as I and Q
     #[arg(long, conflicts_with = "audio")]
     iq: bool,
@@ -98,6 +105,8 @@ impl InputArguments {
             start: self.start,
             duration: self.duration,
             swap_iq: self.swap_iq,
+            header: self.header,
+            stream: self.stream,
             radio: RadioSettings {
                 gain: self.gain.0,
                 ppm: self.ppm.unwrap_or(0.0),

@@ -40,6 +40,10 @@ impl Encoding {
         }
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
     /// The decoded value that reads 0 dBFS.
     pub fn full_scale(self) -> f64 {
         match self {

@@ -10,7 +10,7 @@ use super::{Preferences, identity};
 use crate::dsp::sample::{MOST_CHANNELS, RATES};
 use crate::formats::raw::{format_name, parse_format};
 use crate::source::live::{Branch, MOST_OFFSET, intern};
-use crate::source::{Handle, InputOptions, Kind, RadioSettings};
+use crate::source::{Handle, Header, InputOptions, Kind, RadioSettings};
 
 const RECENT: &str = "recent";
 const MOST_RECENT: usize = 10;
@@ -60,6 +60,8 @@ impl Preferences {
             rate: entry.get("rate").and_then(number).filter(|rate| RATES.contains(rate)),
             center: entry.get("center").and_then(number),
             complex: entry.get("iq").and_then(Item::as_bool),
+            header: entry.get("header").and_then(|item| Header::from_str(item.as_str()?, true).ok()),
+            stream: entry.get("stream").and_then(|item| item.as_str()?.parse().ok()),
             radio: RadioSettings {
                 gain: entry.get("gain").and_then(number),
                 ppm: entry.get("ppm").and_then(number).unwrap_or(0.0),
@@ -108,6 +110,8 @@ fn with_first(list: Option<&Item>, spec: &str, options: &InputOptions) -> Item {
         ("rate", options.rate.map(value)),
         ("center", options.center.map(value)),
         ("iq", options.complex.map(value)),
+        ("header", options.header.and_then(|header| Some(value(header.to_possible_value()?.get_name())))),
+        ("stream", options.stream.map(|stream| value(stream.to_string()))),
         ("gain", options.radio.gain.map(value)),
         ("ppm", Some(options.radio.ppm).filter(|&ppm| ppm != 0.0).map(value)),
         ("direct_sampling", options.radio.direct_sampling.map(|branch| value(branch.to_string().to_lowercase()))),

@@ -15,6 +15,9 @@ pub(super) fn describe(
     named: Option<SampleFormat>,
     name: NameFacts,
 ) -> Result<Info> {
+    if options.stream.is_some() && stated.stream.is_none() {
+        return Err(BadOption("--stream applies only to vita:// and packet captures".into()).into());
+    }
     let format = match (options.format, stated.format) {
         (Some(given), Some(own)) if own.complex => SampleFormat { channels: own.channels, ..given },
         (Some(given), Some(own)) => SampleFormat { channels: (own.channels / given.components()).max(1), ..given },
@@ -81,6 +84,7 @@ pub(super) fn describe(
             codec,
             bits,
             is_unbounded: stated.is_unbounded,
+            stream: stated.stream,
             // A column of times gives only the rate.
             format: origin(options.format.is_some(), stated.format.is_some(), true)
                 .filter(|&origin| codec != "text" && origin != "time column"),

@@ -160,7 +160,7 @@ impl Handle {
         let segment = self.segments.at(u64::MAX);
         let is_storable = segment.center.is_none_or(|center| CENTERS.contains(&center));
         ensure!(is_storable, "cannot record: a recording's centre frequency is limited to ±{:e} Hz", CENTERS.end());
-        let recorder = Recorder::start(path, self.info.format, segment.rate, self.recording.clone());
+        let recorder = Recorder::start(path, self.info.format, segment.rate, ring.backlog(), self.recording.clone());
         ring.start_recorder(recorder.context("cannot record")?, &segment);
         Ok(())
     }

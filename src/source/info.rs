@@ -3,6 +3,7 @@
 use jiff::civil::DateTime;
 
 use crate::dsp::sample::{Encoding, SampleFormat};
+use crate::formats::vita::StreamName;
 
 /// What is known of a source's samples. A retune changes the centre, and perhaps the rate.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,4 +71,6 @@ pub struct Provenance {
     pub format: Option<&'static str>,
     pub rate: Option<&'static str>,
     pub center: Option<&'static str>,
+    /// Which of the source's VITA-49 streams the samples are from.
+    pub stream: Option<StreamName>,
 }

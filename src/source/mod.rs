@@ -6,6 +6,7 @@
 
 mod annotate;
 mod annotations;
+mod backlog;
 mod bytes;
 mod coordinates;
 mod cut;
@@ -35,7 +36,7 @@ mod stored;
 pub use annotations::Annotations;
 pub use handle::Handle;
 pub use info::{Info, Kind, Provenance};
-pub use options::{BadOption, InputOptions, RadioSettings, UnknownType};
+pub use options::{BadOption, Header, InputOptions, RadioSettings, UnknownType};
 pub use reader::{Crossing, Source};
 pub use recorder::Recording;
 pub use segments::{Gain, Segment, Segments, Transition};

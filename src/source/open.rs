@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::backlog::backlog_bytes;
 use super::cut::{Cut, within_one_rate};
 use super::demo::Demo;
 use super::describe::describe;
@@ -30,7 +31,7 @@ use crate::dsp::sample::SampleFormat;
 use crate::dsp::units::duration_text;
 use crate::formats::names::{NameFacts, read_name, stem_of, unclear_words};
 use crate::formats::recording::{self, Stated};
-use crate::formats::{raw, wav};
+use crate::formats::{pcap, raw, wav};
 
 /// How much of a stream is kept. It is about a minute of an RTL-SDR.
 const RING_BYTES: usize = 256 << 20;
@@ -43,6 +44,7 @@ impl Source {
     pub fn open(spec: &OsStr, options: &InputOptions) -> Result<Self> {
         let address = spec.to_str().and_then(live::Address::parse);
         live::check_radio_options(address.as_ref(), &options.radio)?;
+        live::check_header_option(address.as_ref(), options)?;
         let cannot_open = || format!("cannot open {}", spec.display());
         let mut source = match (spec.to_str(), address) {
             (Some("demo"), _) => Self::demo(options).context("cannot open the demo"),
@@ -105,7 +107,7 @@ impl Source {
         let metadata = file.metadata()?;
         ensure!(!metadata.is_dir(), "it is a folder. Name a recording inside it");
         if metadata.is_file() {
-            Self::file(name, Stored::new(path, recording::read(path, file, options.format.is_some())?)?, options)
+            Self::file(name, Stored::new(path, recording::read(path, file, options.packet_choice())?)?, options)
         } else {
             Self::pipe(name, file, Some(path), options)
         }
@@ -155,7 +157,12 @@ impl Source {
         let named_format = path.and_then(raw::format_of_path);
         // With a known type the wait can be cut short, so that a silent writer cannot hold up the window.
         let timeout = (options.is_for_window && options.format.or(named_format).is_some()).then_some(HEADER_TIMEOUT);
-        let is_wav = wav::is_wav(pipe.peek(wav::MAGIC_BYTES, timeout)?);
+        let start = pipe.peek(wav::MAGIC_BYTES, timeout)?;
+        ensure!(
+            !pcap::starts(start),
+            "it is a packet capture, which is read only from a file. To listen live, use vita://"
+        );
+        let is_wav = wav::is_wav(start);
         let wav = is_wav.then(|| wav::read_header(&mut pipe, None)).transpose()?;
         ensure!(
             !wav.as_ref().is_some_and(|wav| wav.is_alignment_unknown),
@@ -189,9 +196,10 @@ impl Source {
         }
         let cut = Cut::new(&info, options)?;
         let ring = RingBuffer::new(info.format.stride_bytes(), RING_BYTES, cut.first);
+        ring.allow_backlog(backlog_bytes(&info));
         let store = SampleStore::Ring(ring.clone());
         let mut source = Self::assemble(endpoint.name.clone(), Kind::Live, info, store, None, options)?;
-        source.warnings.extend(endpoint.warning.clone());
+        source.warnings.extend(endpoint.warnings.clone());
         // Gaps take up sample numbers, so only the feeder can count out --duration.
         (source.end, source.handle.end) = (None, None);
         let (feeder, remote) = Feeder::by_link(endpoint, ring, source.handle.segments.clone(), cut, options);

@@ -2,6 +2,7 @@
 
 use super::stages::StageGains;
 use crate::dsp::sample::SampleFormat;
+use crate::formats::vita::{Choice, StreamName};
 
 /// The user's options for opening a source.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,11 +21,29 @@ pub struct InputOptions {
     pub swap_iq: bool,
     pub start: Option<f64>,
     pub duration: Option<f64>,
+    /// What each UDP datagram starts with. `None` recognises it.
+    pub header: Option<Header>,
+    /// The VITA-49 stream to read. `None` takes the one with the lowest number.
+    pub stream: Option<StreamName>,
     pub radio: RadioSettings,
     /// Whether a window shows the source. A stream then opens without waiting, keeps its past, and is retried for ever.
     pub is_for_window: bool,
     /// Called with each of a live source's faults as it happens.
     pub warn: Option<fn(&str)>,
+}
+
+impl InputOptions {
+    pub(super) fn packet_choice(&self) -> Choice {
+        Choice { stream: self.stream, format: self.format, rate: self.rate }
+    }
+}
+
+/// What comes before the samples in a UDP datagram. These are the choices of GNU Radio's UDP Sink.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Header {
+    None,
+    Sequence,
+    SequenceSize,
 }
 
 /// What a radio is set to, besides its centre, rate and channel.

@@ -104,6 +104,11 @@ impl Source {
             .bytes
             .read(self.position * stride as u64, &mut buffer[..buffer_bytes], stride, timeout)
             .with_context(|| format!("cannot read {}", self.name))?;
+        // A retune that skips no sample numbers may have come during the wait, and these samples after it.
+        let next = self.handle.segments.after(&self.segment).filter(|_| transition.is_none());
+        if next.is_some_and(|next| next.transition != Transition::Smooth && next.start <= self.position) {
+            return Ok(0);
+        }
         let samples = filled.bytes / stride;
         if self.kind == Kind::Live && self.position == self.first && samples > 0 {
             // Only now is it known when the stream began.
@@ -111,8 +116,8 @@ impl Source {
             self.info = self.info.during(&self.segment);
         }
         self.position += samples as u64;
-        if let Some(ring) = self.handle.ring().filter(|_| !self.kind.can_seek() && !self.keeps_past) {
-            ring.release(self.position);
+        if let Some(ring) = self.handle.ring().filter(|_| !self.kind.can_seek() && !self.is_follower) {
+            ring.release(self.position, self.keeps_past);
         }
 
         if let Some(warning) = self.bytes.take_warning() {

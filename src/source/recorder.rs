@@ -22,9 +22,6 @@ use crate::formats::output::Output;
 use crate::formats::sigmf::{Capture, DATA, Document, META, with_ending};
 use crate::threads::Service;
 
-/// The most bytes that may wait for the disk. Beyond it samples are lost, and the recording marks the gap.
-const BACKLOG_BYTES: usize = 256 << 20;
-
 /// The progress of a recording.
 #[derive(Clone, Debug, Default)]
 pub struct Recording {
@@ -38,7 +35,7 @@ pub struct Recording {
 
 struct RecordedPiece {
     start: u64,
-    bytes: Vec<u8>,
+    bytes: Arc<Vec<u8>>,
     segment: Segment,
     time: DateTime,
 }
@@ -48,6 +45,8 @@ pub(super) struct Recorder {
     thread: Service<RecordedPiece, (), ()>,
     shared: Arc<SharedRecording>,
     stride: usize,
+    /// The most bytes that may wait for the disk. Beyond it samples are lost, and the recording marks the gap.
+    most_backlog: usize,
 }
 
 /// What a recorder and its thread both use.
@@ -87,7 +86,13 @@ impl SharedRecording {
 }
 
 impl Recorder {
-    pub fn start(path: &Path, format: SampleFormat, rate: Option<f64>, state: Arc<Mutex<Recording>>) -> Result<Self> {
+    pub fn start(
+        path: &Path,
+        format: SampleFormat,
+        rate: Option<f64>,
+        most_backlog: usize,
+        state: Arc<Mutex<Recording>>,
+    ) -> Result<Self> {
         let mut files = RecordingFiles::create(with_ending(path, META), format, rate)?;
         *state.lock() = Recording { path: files.meta.clone(), is_running: true, ..Recording::default() };
         let shared = Arc::new(SharedRecording { state, ..SharedRecording::default() });
@@ -101,7 +106,7 @@ impl Recorder {
                 state.fault = Some(format!("recording stopped: {error:#}. What came before is in {path}"));
             }
         });
-        Ok(Self { thread, shared, stride: format.stride_bytes() })
+        Ok(Self { thread, shared, stride: format.stride_bytes(), most_backlog })
     }
 
     pub fn is_taking(&self) -> bool {
@@ -109,11 +114,16 @@ impl Recorder {
     }
 
     pub fn is_behind(&self) -> bool {
-        self.shared.backlog.load(Ordering::Relaxed) > BACKLOG_BYTES && self.is_taking()
+        self.shared.backlog.load(Ordering::Relaxed) > self.most_backlog && self.is_taking()
+    }
+
+    /// Whether half of the room for a backlog is taken.
+    pub fn is_lagging(&self) -> bool {
+        self.shared.backlog.load(Ordering::Relaxed) > self.most_backlog / 2 && self.is_taking()
     }
 
     /// Like `take`, but drops the samples if the disk is behind. It is for a source that cannot wait.
-    pub fn offer(&self, start: u64, bytes: &[u8], segment: &Segment) {
+    pub fn offer(&self, start: u64, bytes: Arc<Vec<u8>>, segment: &Segment) {
         if self.is_behind() {
             let fault = || "the disk is too slow, so the recording has gaps".into();
             self.shared.state.lock().fault.get_or_insert_with(fault);
@@ -122,13 +132,14 @@ impl Recorder {
         self.take(start, bytes, segment);
     }
 
-    pub fn take(&self, start: u64, bytes: &[u8], segment: &Segment) {
+    pub fn take(&self, start: u64, bytes: Arc<Vec<u8>>, segment: &Segment) {
         if !self.thread.is_open() {
             return;
         }
-        let time = time_before_now((bytes.len() / self.stride) as u64, segment.rate);
+        let stated = segment.is_time_stated.then(|| segment.time_of(start)).flatten();
+        let time = stated.unwrap_or_else(|| time_before_now((bytes.len() / self.stride) as u64, segment.rate));
         self.shared.backlog.fetch_add(bytes.len(), Ordering::Relaxed);
-        self.thread.send(RecordedPiece { start, bytes: bytes.to_vec(), segment: *segment, time });
+        self.thread.send(RecordedPiece { start, bytes, segment: *segment, time });
     }
 
     /// Accepts no more samples, and goes on writing those that it has.

@@ -10,25 +10,35 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Segment;
+use super::backlog::LEAST_BYTES;
 use super::bytes::{Bytes, Filled};
 use super::recorder::Recorder;
 use super::segments::FEWEST_KEPT;
 
 /// Small arrivals are gathered into blocks of up to this size. Only whole blocks are dropped.
-const BLOCK_BYTES: usize = 1 << 18;
+pub(super) const BLOCK_BYTES: usize = 1 << 18;
+/// How many dropped blocks are kept to be filled again. New memory costs a page fault for every 4 KiB.
+const MOST_SPARE: usize = 256;
 
 #[derive(Clone)]
 struct Block {
     start: u64,
     /// Whether a transition lies just before it.
     opens_segment: bool,
-    bytes: Vec<u8>,
+    /// Whether small arrivals are added to it.
+    is_gathering: bool,
+    /// Frozen copies, readers and the recorder share them.
+    bytes: Arc<Vec<u8>>,
 }
 
 #[derive(Default)]
 struct RingState {
-    blocks: VecDeque<Arc<Block>>,
+    blocks: VecDeque<Block>,
     bytes: usize,
+    spare: Vec<Vec<u8>>,
+    /// Samples from `read_until` on are kept beyond the capacity, until there are this many bytes in all.
+    backlog: usize,
+    read_until: u64,
     /// One past the newest sample.
     end: u64,
     /// One past the newest sample that has been dropped.
@@ -53,6 +63,26 @@ impl RingState {
         self.reserved.as_ref().map_or(self.end, |reserved| reserved.start)
     }
 
+    /// Removes the oldest block. Unless it is kept as a spare, it is added to `freed`, to be freed outside the lock.
+    fn drop_oldest(&mut self, freed: &mut Vec<Arc<Vec<u8>>>) {
+        let Some(Block { mut bytes, is_gathering, .. }) = self.blocks.pop_front() else { return };
+        self.bytes -= bytes.len();
+        let is_wanted = !is_gathering && bytes.capacity() == BLOCK_BYTES && self.spare.len() < MOST_SPARE;
+        match Arc::get_mut(&mut bytes).filter(|_| is_wanted) {
+            Some(unshared) => self.spare.push(std::mem::take(unshared)),
+            None => freed.push(bytes),
+        }
+    }
+
+    fn record(&self, start: u64, bytes: impl FnOnce() -> Arc<Vec<u8>>, segment: &Segment) {
+        match self.recorder.as_ref().filter(|recorder| recorder.is_taking()) {
+            // A pipe has already waited for the disk.
+            Some(recorder) if self.reserved.is_some() => recorder.take(start, bytes(), segment),
+            Some(recorder) => recorder.offer(start, bytes(), segment),
+            None => {}
+        }
+    }
+
     fn stop_recorder(&mut self) {
         if let Some(recorder) = self.recorder.as_mut().filter(|recorder| recorder.is_taking()) {
             recorder.stop();
@@ -73,7 +103,10 @@ impl RingBuffer {
     /// `capacity` is in bytes. `first` is the number of the first sample to come.
     pub fn new(stride: usize, capacity: usize, first: u64) -> Self {
         Self {
-            shared: Arc::new((Mutex::new(RingState { end: first, ..RingState::default() }), Condvar::new())),
+            shared: Arc::new((
+                Mutex::new(RingState { end: first, read_until: first, ..RingState::default() }),
+                Condvar::new(),
+            )),
             stride,
             capacity,
         }
@@ -83,44 +116,84 @@ impl RingBuffer {
         self.shared.0.lock()
     }
 
+    /// Lets up to `bytes` wait for the reader or for the disk, where that is more than the capacity.
+    pub fn allow_backlog(&self, bytes: usize) {
+        self.state().backlog = bytes;
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.state().backlog.max(LEAST_BYTES)
+    }
+
     /// Adds whole samples, the first of which is number `start`. A recorder gets them before any can be dropped.
     pub fn append(&self, start: u64, bytes: &[u8], segment: &Segment) {
+        if bytes.len() >= BLOCK_BYTES / 8 {
+            return self.append_block(start, bytes.to_vec(), segment);
+        }
         let mut state = self.state();
         if bytes.is_empty() || state.is_closed {
             return;
         }
-        match &state.recorder {
-            // A pipe has already waited for the disk.
-            Some(recorder) if state.reserved.is_some() => recorder.take(start, bytes, segment),
-            Some(recorder) => recorder.offer(start, bytes, segment),
-            None => {}
-        }
+        state.record(start, || Arc::new(bytes.to_vec()), segment);
         let opens_segment = start == segment.start;
-        state.end = start + (bytes.len() / self.stride) as u64;
-        match state
-            .blocks
-            .back_mut()
-            .filter(|last| !opens_segment && last.bytes.len() + bytes.len() <= last.bytes.capacity())
-        {
-            Some(last) => Arc::make_mut(last).bytes.extend_from_slice(bytes),
+        let has_room = |last: &&mut Block| last.is_gathering && last.bytes.len() + bytes.len() <= last.bytes.capacity();
+        match state.blocks.back_mut().filter(|last| !opens_segment && has_room(last)) {
+            Some(last) => Arc::make_mut(&mut last.bytes).extend_from_slice(bytes),
             None => {
-                let mut block = Block { start, opens_segment, bytes: Vec::new() };
-                block.bytes.reserve_exact(if bytes.len() < BLOCK_BYTES / 8 { BLOCK_BYTES } else { bytes.len() });
-                block.bytes.extend_from_slice(bytes);
-                state.blocks.push_back(Arc::new(block));
+                let mut block = Vec::with_capacity(BLOCK_BYTES);
+                block.extend_from_slice(bytes);
+                state.blocks.push_back(Block { start, opens_segment, is_gathering: true, bytes: Arc::new(block) });
             }
         }
-        state.bytes += bytes.len();
-        let reserved_bytes = state.end.saturating_sub(state.first_unread()) as usize * self.stride;
-        // Each segment opens a block, and no block may outlive its segment.
-        while (state.bytes > self.capacity + reserved_bytes || state.blocks.len() >= FEWEST_KEPT)
-            && state.blocks.get(1).is_some_and(|second| second.start <= state.first_unread())
-            && let Some(oldest) = state.blocks.pop_front()
-        {
-            state.bytes -= oldest.bytes.len();
-            state.dropped_until = oldest.start + (oldest.bytes.len() / self.stride) as u64;
+        self.note_arrival(state, start, bytes.len());
+    }
+
+    /// Like `append`, but takes the first `length` bytes out of `buffer`. A buffer that is nearly full becomes a block
+    /// with no copy, and another takes its place.
+    pub fn append_from(&self, start: u64, buffer: &mut Vec<u8>, length: usize, segment: &Segment) {
+        if length < buffer.capacity() / 4 * 3 || length < BLOCK_BYTES / 8 {
+            self.append(start, &buffer[..length], segment);
+            buffer.drain(..length);
+            return;
         }
+        let spare = self.state().spare.pop();
+        let mut block = std::mem::replace(buffer, spare.unwrap_or_else(|| Vec::with_capacity(BLOCK_BYTES)));
+        buffer.clear();
+        buffer.extend(block.drain(length..));
+        self.append_block(start, block, segment);
+    }
+
+    fn append_block(&self, start: u64, bytes: Vec<u8>, segment: &Segment) {
+        let (length, bytes, mut state) = (bytes.len(), Arc::new(bytes), self.state());
+        if !state.is_closed {
+            state.record(start, || bytes.clone(), segment);
+            state.blocks.push_back(Block { start, opens_segment: start == segment.start, is_gathering: false, bytes });
+            self.note_arrival(state, start, length);
+        }
+    }
+
+    fn note_arrival(&self, mut state: MutexGuard<'_, RingState>, start: u64, length: usize) {
+        (state.end, state.bytes) = (start + (length / self.stride) as u64, state.bytes + length);
+        let freed = self.trim(&mut state);
         self.shared.1.notify_all();
+        drop((state, freed));
+    }
+
+    /// Drops the oldest blocks for which there is no room.
+    fn trim(&self, state: &mut RingState) -> Vec<Arc<Vec<u8>>> {
+        let reserved_bytes = state.end.saturating_sub(state.first_unread()) as usize * self.stride;
+        let mut freed = Vec::new();
+        while state.blocks.get(1).is_some_and(|second| second.start <= state.first_unread()) {
+            let end = state.blocks[0].start + (state.blocks[0].bytes.len() / self.stride) as u64;
+            let room = if state.read_until < end { self.capacity.max(state.backlog) } else { self.capacity };
+            // Each segment opens a block, and no block may outlive its segment.
+            if state.bytes <= room + reserved_bytes && state.blocks.len() < FEWEST_KEPT {
+                break;
+            }
+            state.dropped_until = end;
+            state.drop_oldest(&mut freed);
+        }
+        freed
     }
 
     /// Notes that `count` samples were lost on the way, after the newest.
@@ -140,14 +213,28 @@ impl RingBuffer {
         state.losses.drain(..reached).map(|(_, count)| count).sum()
     }
 
-    /// Frees the blocks before `position`, for a reader that never looks back.
-    pub fn release(&self, position: u64) {
+    /// Notes that the reader has reached `position`. Unless it `keeps_past`, the blocks before that are freed.
+    pub fn release(&self, position: u64, keeps_past: bool) {
         let mut state = self.state();
-        while state.blocks.get(1).is_some_and(|second| second.start <= position)
-            && let Some(oldest) = state.blocks.pop_front()
-        {
-            state.bytes -= oldest.bytes.len();
+        state.read_until = position;
+        let mut freed = self.trim(&mut state);
+        while !keeps_past && state.blocks.get(1).is_some_and(|second| second.start <= position) {
+            state.drop_oldest(&mut freed);
         }
+        self.shared.1.notify_all();
+        drop((state, freed));
+    }
+
+    /// Waits until the reader and the disk are well clear of losing samples, and returns false on a timeout.
+    pub fn wait_for_reader(&self, timeout: Duration) -> bool {
+        let is_behind = |state: &mut RingState| {
+            let oldest = state.blocks.front().map_or(state.end, |oldest| oldest.start);
+            // Gaps take up sample numbers, and no memory.
+            let unread = state.end.saturating_sub(state.read_until.max(oldest)).saturating_mul(self.stride as u64);
+            let is_reader_behind = unread.min(state.bytes as u64) > self.capacity as u64 / 4 * 3;
+            !state.is_closed && (is_reader_behind || state.recorder.as_ref().is_some_and(Recorder::is_lagging))
+        };
+        !self.shared.1.wait_while_for(&mut self.state(), is_behind, timeout).timed_out()
     }
 
     /// Marks the samples that a pipe's reader takes next, so that they and all later ones are kept.
@@ -220,7 +307,7 @@ impl RingBuffer {
 
     /// How many samples are kept from `position` on.
     pub fn count_from(&self, position: u64) -> u64 {
-        let unread = |block: &Arc<Block>| {
+        let unread = |block: &Block| {
             ((block.bytes.len() / self.stride) as u64).saturating_sub(position.saturating_sub(block.start))
         };
         self.state().blocks.iter().map(unread).sum()
@@ -252,7 +339,7 @@ impl RingBuffer {
             let start = state.first_unread().max(state.recorded_until).max(block.start);
             let unread =
                 block.bytes.get((start - block.start) as usize * self.stride..).filter(|rest| !rest.is_empty());
-            unread.inspect(|unread| recorder.take(start, unread, segment));
+            unread.inspect(|unread| recorder.take(start, Arc::new(unread.to_vec()), segment));
         }
         state.recorder = Some(recorder);
     }

@@ -66,6 +66,8 @@ pub struct Segment {
     pub gain: Gain,
     /// When sample `start` was taken.
     pub time: Option<DateTime>,
+    /// Whether a live source's `time` is by the sender's own clock, and not by when the samples came.
+    pub is_time_stated: bool,
     /// Seconds to add to a sample's number divided by `rate`, as earlier samples may have had other rates.
     pub time_offset: f64,
 }

@@ -9,6 +9,7 @@ mod soapy_front_end;
 mod soapy_rtlsdr;
 mod sockets;
 mod sound;
+mod vita;
 
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};

@@ -43,6 +43,7 @@ mod sources;
 mod support;
 mod tabs;
 mod user_kernels;
+mod vita;
 mod wayland;
 mod window;
 mod zoom;

@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
+use wavefall::source::{InputOptions, Source};
+
 use crate::program::Desk;
+use crate::sources::open;
 
 #[test]
 #[cfg_attr(not(has_public_recordings), ignore = "it needs the folder of public recordings")]
@@ -25,5 +28,20 @@ fn public_recordings_read_as_expected() {
             let peak = desk.run_on(&format!("spectrum --fft 1024 {options}"), &folder.join(name)).peak();
             assert!((peak.0 - frequency).abs() < 0.002 && (peak.1 - level).abs() < 0.02, "{name}: {peak:?}");
         }
+    }
+}
+
+#[test]
+#[cfg_attr(not(has_public_recordings), ignore = "it needs the folder of public recordings")]
+fn the_difi_consortiums_captures_read_as_expected() {
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings/difi");
+    for (name, rate, samples, gaps) in [
+        ("Example1_1Msps_8bits.pcapng", 1e6, 72_000, vec![]),
+        ("Example3_500Msps_8bits.pcapng", 5e8, 447_200, vec![(51 * 4472, 6 * 4472)]),
+    ] {
+        let Source { info, handle, .. } = &open(folder.join(name), InputOptions::default());
+        assert_eq!((info.rate, info.center, info.samples), (Some(rate), Some(1.95e9), Some(samples)));
+        let later = handle.segments.during(0..samples).split_off(1);
+        assert_eq!(later.iter().map(|segment| (segment.start, segment.unrecorded)).collect::<Vec<_>>(), gaps);
     }
 }

@@ -1,6 +1,7 @@
 //! The kinds of file that hold samples. Opening, the help, the file dialog and the messages all follow from `FORMATS`.
 
 mod array;
+mod packets;
 mod portapack;
 mod sdriq;
 mod sigmf;
@@ -17,7 +18,8 @@ use jiff::civil::DateTime;
 
 use super::compressed::{self, FileSurvey};
 use super::sigmf::{Capture, DATA, META, Meta, is_sigmf};
-use super::{raw, table, wav};
+use super::vita::{Choice, StreamName};
+use super::{pcap, raw, table, wav};
 use crate::dsp::sample::SampleFormat;
 
 pub use super::table::ColumnUnit;
@@ -44,6 +46,8 @@ pub struct Stated {
     pub coding: Option<(&'static str, Option<u32>)>,
     /// Whether the values are plain numbers, such as volts, which may exceed 1.
     pub is_unbounded: bool,
+    /// Which of a source's VITA-49 streams this is.
+    pub stream: Option<StreamName>,
 }
 
 /// A piece of the samples. It starts at byte `offset` of them, after `skipped` bytes of headers in all.
@@ -90,6 +94,8 @@ enum Handling {
     ByPath(fn(&Path) -> bool, fn(&Path) -> Result<Contents>),
     /// Its header cannot be samples by chance, so it is read even if the user names a raw type.
     Certain(fn(&Path, File) -> Result<Contents>),
+    /// Like `Certain`, for packets, of which the user may choose a stream and name its type.
+    Packets(fn(File, Choice) -> Result<Contents>),
     /// It is read unless the user or the name gives a raw type.
     Likely(fn(&Path, File) -> Result<Contents>),
     /// It has no header, and takes any file that starts with text.
@@ -136,6 +142,7 @@ pub const FORMATS: &[Format] = &[
     format("SDRangel", &["sdriq"], sdriq::starts, Handling::Certain(sdriq::read)),
     without_header("PortaPack", &[], Handling::ByPath(portapack::is_capture, portapack::read)),
     format("NumPy", &["npy"], |start| start.starts_with(b"\x93NUMPY"), Handling::Certain(array::read)),
+    format("VITA-49 packet capture", &["pcap", "pcapng"], pcap::starts, Handling::Packets(packets::read)),
     format("compressed sound", &compressed::EXTENSIONS, compressed::starts_compressed, Handling::Likely(sound::read_compressed)),
     without_header("CSV", &["csv", "tsv", "txt", "lvm"], Handling::Text(table::read)),
     without_header("raw samples", &raw::EXTENSIONS, Handling::Raw),
@@ -188,12 +195,12 @@ pub fn read_by_path(path: &Path) -> Option<Result<Contents>> {
     })
 }
 
-/// Reads the header or the metadata of any other file. `is_typed` says that the user has named the sample type. It
+/// Reads the header or the metadata of any other file. `choice` has the sample type, if the user has named it. It
 /// fails if the file is empty, is damaged, or has a format that is not read.
-pub fn read(path: &Path, file: File, is_typed: bool) -> Result<Contents> {
+pub fn read(path: &Path, file: File, choice: Choice) -> Result<Contents> {
     let length = file.metadata()?.len();
     ensure!(length > 0, "it is empty. Check that the recording was written");
-    let unknown = match read_own(path, file, is_typed) {
+    let unknown = match read_own(path, file, choice) {
         Ok(Some(contents)) => return Ok(contents),
         unknown => unknown,
     };
@@ -206,11 +213,11 @@ pub fn read(path: &Path, file: File, is_typed: bool) -> Result<Contents> {
 }
 
 /// Reads the file's own header. `None` means raw samples.
-fn read_own(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Contents>> {
+fn read_own(path: &Path, mut file: File, choice: Choice) -> Result<Option<Contents>> {
     let mut start = Vec::new();
     file.by_ref().take(MAGIC_BYTES).read_to_end(&mut start)?;
     file.rewind()?;
-    let is_raw = is_typed || raw::format_of_path(path).is_some();
+    let is_raw = choice.format.is_some() || raw::format_of_path(path).is_some();
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     // An extension such as `.bin` does not rule out text.
     let mut named = FORMATS.iter().filter(|format| format.extensions.contains(&extension.as_str()));
@@ -226,9 +233,10 @@ fn read_own(path: &Path, mut file: File, is_typed: bool) -> Result<Option<Conten
     let Some(format) = by_both.or(by_start).or(by_name).or(text) else { return Ok(None) };
     match format.reader {
         Handling::Certain(read) if by_start.is_some() => read(path, file).map(Some),
+        Handling::Packets(read) if by_start.is_some() => read(file, choice).map(Some),
         _ if is_raw => Ok(None),
         Handling::Raw | Handling::ByPath(..) => Ok(None),
-        Handling::Certain(_) => bail!(
+        Handling::Certain(_) | Handling::Packets(_) => bail!(
             "it does not start like a {} file. If it holds raw samples, name their type with --format",
             format.name
         ),

@@ -26,7 +26,7 @@ impl Stated {
             is_from_radio: wav.radio.is_some(),
             origin: Some("header"),
             coding: wav.bits.map(|bits| ("pcm", Some(bits))),
-            is_unbounded: false,
+            ..Self::default()
         }
     }
 }

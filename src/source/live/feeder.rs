@@ -8,11 +8,13 @@ use anyhow::{Result, bail};
 
 use super::flow::{Flow, POLL};
 use super::link::{Endpoint, Link};
-use super::packets::Misaligned;
+use super::packets::Unreadable;
 use super::settling::Settling;
+use super::stated::StatedFacts;
 use super::{Remote, Tuning, time_before_now};
+use crate::formats::vita::Description;
 use crate::source::cut::Cut;
-use crate::source::ring::RingBuffer;
+use crate::source::ring::{BLOCK_BYTES, RingBuffer};
 use crate::source::{InputOptions, Segment, Segments, Transition};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
@@ -24,6 +26,8 @@ const NOTABLE_SILENCE: Duration = Duration::from_secs(2);
 const FEW_DELIVERIES: u64 = 32;
 /// The most samples that a gap can have. It keeps sample numbers far from overflow, whatever a peer claims.
 const LONGEST_GAP: u64 = 1 << 40;
+/// A sender that has sent this many times what its rate would give is not sending in real time.
+const AHEAD_OF_THE_CLOCK: f64 = 1.05;
 /// How long to wait for a radio to close. A stuck driver or name server is abandoned after that.
 const CLOSING: Duration = Duration::from_secs(1);
 
@@ -54,6 +58,7 @@ impl Feeder {
             segments.push(Segment { gain: radio.tuning.whole_gain(), ..segments.at(0) });
         }
         let run = LinkThread {
+            stated: StatedFacts::new(&endpoint.stated, options),
             segment: segments.at(0),
             endpoint,
             ring: ring.clone(),
@@ -63,7 +68,7 @@ impl Feeder {
             position: cut.first,
             to_skip: cut.first,
             to_take: cut.count.unwrap_or(u64::MAX),
-            pending: Vec::new(),
+            pending: Vec::with_capacity(BLOCK_BYTES),
             next_transition: Some(NextSeam::default()),
             last_taken: None,
             received_at: Instant::now(),
@@ -94,8 +99,8 @@ impl Drop for Feeder {
 #[derive(Default)]
 struct NextSeam {
     transition: Transition,
-    /// Samples that are known to be lost.
-    lost: u64,
+    /// Samples that are known to be missing.
+    missing: u64,
     /// Whether an unknown number is missing too, so that the gap must be measured by the clock.
     is_timed: bool,
     /// Whether the time so measured counts as lost samples, and not as a pause.
@@ -114,6 +119,7 @@ struct LinkThread {
     to_take: u64,
     /// Between reads, the start of a sample whose rest is still to come.
     pending: Vec<u8>,
+    stated: StatedFacts,
     next_transition: Option<NextSeam>,
     last_taken: Option<Instant>,
     received_at: Instant,
@@ -131,7 +137,7 @@ impl LinkThread {
         while !self.ring.is_closed() {
             let link = self.endpoint.link.take().map_or_else(|| self.connect(), Ok);
             match link.and_then(|mut link| self.listen(&mut *link)) {
-                Err(error) if error.is::<Misaligned>() => self.refuse(&error),
+                Err(error) if error.is::<Unreadable>() => self.refuse(&error),
                 Err(error) => self.lose(&error),
                 Ok(()) => {}
             }
@@ -151,22 +157,31 @@ impl LinkThread {
     }
 
     fn listen(&mut self, link: &mut dyn Link) -> Result<()> {
-        let connected_at = Instant::now();
+        let (connected_at, mut received) = (Instant::now(), 0);
         self.settling = link.first_settling();
         while !self.ring.is_closed() {
             self.retune(link)?;
+            if link.can_hold_back() && self.is_ahead(received, connected_at) && !self.ring.wait_for_reader(POLL) {
+                self.received_at = Instant::now();
+                continue;
+            }
             // These are read first, so that time for which this process was suspended does not count as silence.
             let (silence, age) = (self.received_at.elapsed(), connected_at.elapsed());
             let (before, asked_at) = (self.pending.len(), Instant::now());
             let flow = link.receive(&mut self.pending)?;
             let has_received = self.pending.len() > before;
+            received += (self.pending.len() - before) as u64;
             if flow != Flow::Unbroken {
                 self.pending.drain(..before);
                 self.note_break(flow);
             }
+            link.take_description().inspect(|description| self.note_description(description));
+            if let Some(warning) = link.take_warning() {
+                self.warn_once(format!("{}: {warning}", self.endpoint.name));
+            }
             let stale = self.settling.stale_among((self.pending.len() / self.ring.stride()) as u64, asked_at.elapsed());
             if has_received {
-                (self.received_at, self.deliveries) = (Instant::now(), self.deliveries + 1);
+                (self.received_at, self.deliveries) = (Instant::now(), self.deliveries + link.packets_received());
                 self.recover();
                 self.take(stale);
                 continue;
@@ -182,6 +197,13 @@ impl LinkThread {
             }
         }
         Ok(())
+    }
+
+    /// Whether `bytes` of samples came faster than their rate. Such a sender loses nothing by waiting, whereas one
+    /// in real time would drop samples where nobody counts them.
+    fn is_ahead(&self, bytes: u64, since: Instant) -> bool {
+        let due = |rate: f64| AHEAD_OF_THE_CLOCK * rate * since.elapsed().as_secs_f64();
+        self.segment.rate.is_some_and(|rate| (bytes / self.ring.stride() as u64) as f64 > due(rate))
     }
 
     fn check_silence(&mut self, silence: Duration) {
@@ -206,15 +228,25 @@ impl LinkThread {
         }
         let next = self.next_transition.get_or_insert_default();
         next.transition = Transition::Gap;
-        if let Flow::AfterLossOf { bytes } = flow {
-            let lost = (bytes / self.ring.stride() as u64).min(LONGEST_GAP);
-            next.lost += lost;
-            self.ring.add_loss(lost);
+        let is_pause = matches!(flow, Flow::AfterPause | Flow::AfterPauseOf { .. });
+        if let Flow::AfterLossOf { bytes } | Flow::AfterPauseOf { bytes } = flow {
+            let missing = (bytes / self.ring.stride() as u64).min(LONGEST_GAP);
+            next.missing += missing;
+            if !is_pause {
+                self.ring.add_loss(missing);
+            }
         } else {
             (next.is_timed, next.is_loss) = (true, next.is_loss || flow == Flow::AfterLoss);
         }
-        let news = if flow == Flow::AfterPause { "paused. Each pause" } else { "lost samples on the way. Each loss" };
+        let news = if is_pause { "paused. Each pause" } else { "lost samples on the way. Each loss" };
         self.warn_once(format!("{} {news} is marked as a gap", self.endpoint.name));
+    }
+
+    fn note_description(&mut self, description: &Description) {
+        self.stated.adopt(description);
+        if self.stated.tuning() != Some((self.segment.center, self.segment.rate)) {
+            self.next_transition.get_or_insert_default().transition = Transition::Retune;
+        }
     }
 
     fn retune(&mut self, link: &mut dyn Link) -> Result<()> {
@@ -253,16 +285,17 @@ impl LinkThread {
         let unwanted = arrived.min(self.to_skip.saturating_add(stale));
         self.to_skip -= unwanted - stale;
         let count = (arrived - unwanted).min(self.to_take);
+        self.pending.drain(..unwanted as usize * stride);
+        self.stated.pass(unwanted);
         if count > 0 {
             if let Some(next) = self.next_transition.take() {
                 self.open_segment(&next, count);
             }
-            let bytes = &self.pending[unwanted as usize * stride..][..count as usize * stride];
-            self.ring.append(self.position, bytes, &self.segment);
+            self.ring.append_from(self.position, &mut self.pending, count as usize * stride, &self.segment);
+            self.stated.pass(count);
             (self.position, self.to_take, self.last_taken) =
                 (self.position + count, self.to_take - count, Some(Instant::now()));
         }
-        self.pending.drain(..arrived as usize * stride);
         if self.to_take == 0 {
             self.ring.close();
         }
@@ -270,28 +303,39 @@ impl LinkThread {
 
     /// Starts the segment that follows a break. `count` samples of it have just arrived.
     fn open_segment(&mut self, next: &NextSeam, count: u64) {
-        let NextSeam { transition, lost, is_timed, is_loss } = *next;
+        let NextSeam { transition, missing, is_timed, is_loss } = *next;
         let tuning = self.endpoint.radio.as_ref().map(|radio| radio.tuning);
-        let center = tuning.map(|tuning| tuning.center).or(self.segment.center);
-        let rate = tuning.map(|tuning| tuning.rate).or(self.segment.rate);
+        let tuned = tuning.map(|tuning| (Some(tuning.center), Some(tuning.rate)));
+        let (center, rate) = tuned.or(self.stated.tuning()).unwrap_or((self.segment.center, self.segment.rate));
         let gain = tuning.map_or(self.segment.gain, |tuning| tuning.whole_gain());
         // Sample numbers jump by the number missed, so that a sample's number still gives its time.
         let missed = |since: Instant| {
             let by_clock = (since.elapsed().as_secs_f64() * rate.unwrap_or(0.0)).min(1e15) as u64;
-            if is_timed { by_clock.saturating_sub(count).max(lost) } else { lost }
+            if is_timed { by_clock.saturating_sub(count).max(missing).max(1) } else { missing }
         };
         // Even before the first sample, a retune needs a transition for the reader to notice.
-        let gap = self.last_taken.map_or((transition == Transition::Retune).into(), |since| missed(since).max(1));
+        let gap = self.last_taken.map_or((transition == Transition::Retune).into(), missed);
         if is_loss && transition == Transition::Gap {
-            self.ring.add_loss(gap - lost);
+            self.ring.add_loss(gap - missing);
         }
         let transition =
             if self.last_taken.is_none() && transition == Transition::Gap { Transition::Smooth } else { transition };
-        let (time, time_offset) =
-            (Some(time_before_now(count, rate)), self.segment.time_offset_after(self.position, rate));
+        let (stated_time, time_offset) = (self.stated.time(), self.segment.time_offset_after(self.position, rate));
+        let (time, is_time_stated) =
+            (stated_time.or_else(|| Some(time_before_now(count, rate))), stated_time.is_some());
         self.position += gap;
-        self.segment =
-            Segment { start: self.position, gap, unrecorded: 0, transition, center, rate, gain, time, time_offset };
+        self.segment = Segment {
+            start: self.position,
+            gap,
+            unrecorded: 0,
+            transition,
+            center,
+            rate,
+            gain,
+            time,
+            is_time_stated,
+            time_offset,
+        };
         self.segments.push(self.segment);
     }
 

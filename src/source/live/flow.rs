@@ -11,6 +11,9 @@ pub(super) enum Flow {
     Unbroken,
     /// The sender stopped for a while, and there is no sign that anything was lost.
     AfterPause,
+    AfterPauseOf {
+        bytes: u64,
+    },
     /// Only the clock can tell how many samples were lost.
     AfterLoss,
     AfterLossOf {

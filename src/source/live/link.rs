@@ -8,12 +8,32 @@ use super::flow::Flow;
 use super::settling::Settling;
 use super::{Radio, Tuning};
 use crate::formats::recording::Stated;
+use crate::formats::vita::Description;
 use crate::source::InputOptions;
 
 /// One connection to a live source. An error from `receive` means that it is lost.
 pub(super) trait Link: Send {
     /// Adds to `bytes` whatever arrives within `POLL`, even part of a sample.
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow>;
+
+    /// How many packets the last `receive` took.
+    fn packets_received(&self) -> u64 {
+        1
+    }
+
+    /// What the sender has stated of the bytes just received and those after them, if that is news.
+    fn take_description(&mut self) -> Option<Description> {
+        None
+    }
+
+    fn take_warning(&mut self) -> Option<String> {
+        None
+    }
+
+    /// Whether the sender waits while nothing is read.
+    fn can_hold_back(&self) -> bool {
+        false
+    }
 
     /// Tunes the radio, and returns the settings that it actually took.
     fn tune(&mut self, wanted: &Tuning) -> Result<Tuning> {
@@ -44,7 +64,7 @@ pub(in crate::source) struct Endpoint {
     pub name: String,
     pub stated: Stated,
     pub radio: Option<Radio>,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
     /// A link that is already open and tuned, to be used before connecting again.
     pub(super) link: Option<Box<dyn Link>>,
     pub(super) connect: Box<dyn FnMut() -> Result<Box<dyn Link>> + Send>,
@@ -56,7 +76,7 @@ impl Endpoint {
         stated: Stated,
         connect: impl FnMut() -> Result<Box<dyn Link>> + Send + 'static,
     ) -> Self {
-        Self { name, stated, radio: None, warning: None, link: None, connect: Box::new(connect) }
+        Self { name, stated, radio: None, warnings: Vec::new(), link: None, connect: Box::new(connect) }
     }
 
     /// Connects and tunes. `is_retuned` means that the tuning is new, so the settings that the radio takes are kept.

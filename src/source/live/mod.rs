@@ -2,11 +2,13 @@
 //!
 //! Each kind is a `Link`. One thread, the `Feeder`, copies any link's samples into a ring buffer.
 
+mod datagrams;
 mod feeder;
 mod flow;
 mod link;
 mod mic;
 mod net;
+pub mod numbered;
 mod packets;
 mod remote;
 mod rtl_tcp;
@@ -14,8 +16,11 @@ mod rtl_tuner;
 mod schemes;
 mod settling;
 mod soapy;
+mod socket;
+mod stated;
 mod tuning;
 mod udp;
+mod vita;
 mod zmq;
 pub mod zmtp;
 
@@ -23,8 +28,8 @@ pub(super) use feeder::Feeder;
 pub use link::AttachedSource;
 pub use net::Peer;
 pub use remote::{FrontEnd, GainStage, LiveStatus, Radio, Remote};
-pub(super) use schemes::check_radio_options;
 pub use schemes::{Address, address_forms, example_addresses, offers};
+pub(super) use schemes::{check_header_option, check_radio_options};
 pub use tuning::{MOST_OFFSET, Tuning, parse_offset};
 
 pub use super::intern::intern;

@@ -1,10 +1,12 @@
 //! Connecting to a peer, and raw samples over TCP. Each connection starts on a whole sample.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
+use rustix::buffer::spare_capacity;
+use rustix::net::{RecvFlags, recv};
 use socket2::{SockRef, TcpKeepalive};
 
 use super::flow::{Flow, POLL};
@@ -13,6 +15,7 @@ use crate::formats::recording::Stated;
 use crate::source::{BadOption, InputOptions, UnknownType};
 
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+/// The least room that a read is given.
 const READ_BYTES: usize = 1 << 17;
 
 /// A host and a port, as the user gave them.
@@ -75,12 +78,11 @@ pub(super) fn has_timed_out(error: &io::Error) -> bool {
 
 pub(super) struct TcpLink {
     pub stream: TcpStream,
-    buffer: Vec<u8>,
 }
 
 impl TcpLink {
     pub fn connect(peer: &Peer) -> Result<Self> {
-        Ok(Self { stream: peer.connect()?, buffer: vec![0; READ_BYTES] })
+        Ok(Self { stream: peer.connect()? })
     }
 
     /// Receives until `bytes` holds at least `count`, for a handshake. It fails after `CONNECT_TIMEOUT`.
@@ -99,13 +101,18 @@ impl TcpLink {
 
 impl Link for TcpLink {
     fn receive(&mut self, bytes: &mut Vec<u8>) -> Result<Flow> {
-        match self.stream.read(&mut self.buffer) {
-            Ok(0) => bail!("the sender closed the connection"),
-            Ok(count) => bytes.extend_from_slice(&self.buffer[..count]),
+        bytes.reserve(READ_BYTES);
+        match recv(&self.stream, spare_capacity(bytes), RecvFlags::empty()).map_err(io::Error::from) {
+            Ok((0, _)) => bail!("the sender closed the connection"),
+            Ok(_) => {}
             Err(error) if has_timed_out(&error) => {}
             Err(error) => return Err(error).context("the connection was lost"),
         }
         Ok(Flow::Unbroken)
+    }
+
+    fn can_hold_back(&self) -> bool {
+        true
     }
 }
 

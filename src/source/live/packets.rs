@@ -13,22 +13,13 @@ use crate::formats::recording::Stated;
 use crate::source::InputOptions;
 use crate::source::describe::describe;
 
-/// GNU Radio's UDP Sink can put a count before the samples, or that and the datagram's size.
-const COUNT_BYTES: usize = 8;
-const COUNT_AND_SIZE_BYTES: usize = 16;
-/// A year of a fast radio's datagrams counts to far less than this, and sample data nearly always reads as more.
-const LARGEST_COUNT: u64 = 1 << 48;
 /// How many packets are examined to recognise a header, or to learn the size of an item.
 pub(super) const PACKETS_TO_EXAMINE: usize = 4;
-/// The most that a count may rise from one of those packets to the next.
-const LONGEST_STEP: u64 = 16;
-/// A count that is further behind than this means that the sender has restarted, and not that a datagram is late.
-const MOST_OVERTAKEN: u64 = 64;
 
-/// Packets do not hold whole samples. This ends the source, as a retry could only give misaligned samples.
+/// Packets cannot be made into samples. This ends the source, as a retry could only give wrong ones.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(super) struct Misaligned(String);
+pub struct Unreadable(pub String);
 
 /// The samples' type, once `--iq` or `--audio` has grouped them.
 pub(super) fn format_of(options: &InputOptions, stated: Stated) -> Result<SampleFormat> {
@@ -41,67 +32,19 @@ pub(super) fn require_whole(
     header: usize,
     payload: usize,
     format: &SampleFormat,
-) -> Result<(), Misaligned> {
+) -> Result<(), Unreadable> {
     let stride = format.stride_bytes();
     if payload.is_multiple_of(stride) {
         return Ok(());
     }
     let after_header = if header > 0 { format!(" after its header of {header}") } else { String::new() };
-    Err(Misaligned(format!(
+    Err(Unreadable(format!(
         "a {kind} of {} bytes is not whole {} samples, so there is no telling where a sample starts. \
          Check --format, or send a multiple of {stride} bytes in each{after_header}, as in a {kind} of {}",
         header + payload,
         format_name(format),
         header + (payload / stride).max(1) * stride,
     )))
-}
-
-/// The count that `datagram` starts with, if it could be one.
-pub(super) fn count_in(datagram: &[u8]) -> Option<u64> {
-    let (count, rest) = datagram.split_first_chunk::<COUNT_BYTES>()?;
-    // A test signal may repeat one number all through.
-    let is_possible = rest.len() > COUNT_BYTES && !rest.starts_with(count);
-    Some(u64::from_le_bytes(*count)).filter(|&count| is_possible && count < LARGEST_COUNT)
-}
-
-/// Infers the header's size in bytes from a sender's first datagrams. `None` means that more are needed.
-pub(super) fn header_of(first: &[&[u8]]) -> Option<usize> {
-    let Some(counts) = first.iter().map(|datagram| count_in(datagram)).collect::<Option<Vec<_>>>() else {
-        return Some(0);
-    };
-    if counts.windows(2).any(|pair| !(1..=LONGEST_STEP).contains(&pair[1].wrapping_sub(pair[0]))) {
-        return Some(0);
-    }
-    let has_size = |datagram: &&[u8]| datagram[COUNT_BYTES..].starts_with(&(datagram.len() as u16).to_le_bytes());
-    (first.len() >= PACKETS_TO_EXAMINE)
-        .then(|| if first.iter().all(has_size) { COUNT_AND_SIZE_BYTES } else { COUNT_BYTES })
-}
-
-/// Finds losses from the counts of numbered datagrams.
-#[derive(Default)]
-pub(super) struct PacketCounts {
-    next: Option<u64>,
-}
-
-impl PacketCounts {
-    /// Says how this datagram follows the last. `None` means that it is late, and was already counted as lost.
-    pub fn follow(&mut self, count: u64, payload: usize, is_after_pause: bool) -> Option<Flow> {
-        let next = self.next.unwrap_or(count);
-        if !is_after_pause && count < next && next - count <= MOST_OVERTAKEN {
-            return None;
-        }
-        self.next = Some(count + 1);
-        Some(match count.checked_sub(next) {
-            Some(0) if !is_after_pause => Flow::Unbroken,
-            Some(0) | None => Flow::AfterPause,
-            Some(missing) => Flow::AfterLossOf { bytes: missing.saturating_mul(payload as u64) },
-        })
-    }
-
-    /// Steps over datagrams whose loss has already been counted.
-    pub fn skip(&mut self, datagrams: u64) {
-        self.next = self.next.map(|next| next + datagrams);
-    }
 }
 
 /// Finds losses from the offsets that GNU Radio puts in messages with tags. They count items of an unstated size.
@@ -122,12 +65,12 @@ impl Offsets {
     }
 
     /// Fails if `offset` lies inside a sample, as when a subscriber joins between an I and its Q.
-    pub fn require_start_of_sample(&self, offset: u64, format: &SampleFormat) -> Result<(), Misaligned> {
+    pub fn require_start_of_sample(&self, offset: u64, format: &SampleFormat) -> Result<(), Unreadable> {
         let (stride, item) = (format.stride_bytes() as u64, self.item_bytes);
         if (offset % stride * item).is_multiple_of(stride) {
             return Ok(());
         }
-        Err(Misaligned(format!(
+        Err(Unreadable(format!(
             "a message starts inside a {} sample, as it counts items of {item} bytes. \
              Check --format, or send items of a multiple of {stride} bytes, by the sink's vector length",
             format_name(format)

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::link::Endpoint;
-use super::{AttachedSource, mic, net, rtl_tcp, soapy, udp, zmq};
+use super::{AttachedSource, mic, net, rtl_tcp, soapy, udp, vita, zmq};
 use crate::source::{BadOption, InputOptions, RadioSettings};
 
 /// Which radio options a source takes. Each variant includes those of the one before it.
@@ -64,6 +64,13 @@ static SCHEMES: &[Scheme] = &[
         controls: RadioOptions::Absent,
         endpoint: udp::endpoint,
     },
+    Scheme {
+        names: &["vita", "vita49", "difi"],
+        form: "://HOST:PORT",
+        example: Some(("vita://127.0.0.1:4991", "VITA-49 or DIFI packets sent to this address")),
+        controls: RadioOptions::Absent,
+        endpoint: vita::endpoint,
+    },
 ];
 
 impl Scheme {
@@ -117,6 +124,15 @@ impl Address {
     pub(in crate::source) fn endpoint(&self, options: &InputOptions) -> Result<Endpoint> {
         (self.scheme.endpoint)(&self.rest, options)
     }
+}
+
+/// Refuses `--header` for a source that has no bare datagrams.
+pub(in crate::source) fn check_header_option(
+    address: Option<&Address>,
+    options: &InputOptions,
+) -> Result<(), BadOption> {
+    let applies = options.header.is_none() || address.is_some_and(|address| address.scheme.names == ["udp"]);
+    if applies { Ok(()) } else { Err(BadOption("--header applies only to udp://".into())) }
 }
 
 /// Refuses a radio option that the source lacks. With no `address`, the source is not live and lacks them all.

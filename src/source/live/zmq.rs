@@ -117,7 +117,8 @@ pub(super) fn endpoint(address: &str, options: &InputOptions) -> Result<Endpoint
     let (peer, name) = (Peer::parse(address, None)?, format!("zmq://{address}"));
     let format = options.format.is_none().then_some(SampleFormat::complex(Encoding::F32));
     let warning = format.map(|_| format!("{name} is read as GNU Radio's complex type. Name any other with --format"));
+    let warnings = warning.into_iter().collect();
     let stated = Stated { format, ..Stated::default() };
     let format = format_of(options, stated)?;
-    Ok(Endpoint { warning, ..Endpoint::new(name, stated, move || Ok(Box::new(ZmqLink::connect(&peer, format)?))) })
+    Ok(Endpoint { warnings, ..Endpoint::new(name, stated, move || Ok(Box::new(ZmqLink::connect(&peer, format)?))) })
 }

@@ -29,7 +29,9 @@ pub struct DescribeDialog {
     texts: [String; 3],
     /// For pairs of channels: whether they are I and Q.
     is_iq: Option<bool>,
-    takes_focus: [bool; 3],
+    /// For VITA-49: the stream's name, as it stands in its field.
+    stream: Option<String>,
+    takes_focus: [bool; 4],
     pub objection: Option<String>,
 }
 
@@ -53,7 +55,8 @@ impl DescribeDialog {
             texts: known.clone(),
             known,
             is_iq,
-            takes_focus: [0, 1, 2].map(|index| index == first),
+            stream: info.and_then(|info| info.provenance.stream).map(|stream| stream.to_string()),
+            takes_focus: [0, 1, 2, 3].map(|index| index == first),
             objection: None,
         }
     }
@@ -86,6 +89,10 @@ impl DescribeDialog {
             });
             is_done |= is_entered(ui, &response);
         }
+        if let Some(stream) = &mut self.stream {
+            let response = row(ui, "Stream", "", |ui| field(ui, stream, "7 or 0x1f", 220.0, &mut self.takes_focus[3]));
+            is_done |= is_entered(ui, &response);
+        }
         unlabelled_row(ui, "Common types", |ui| {
             ComboBox::from_id_salt("types").width(228.0).selected_text("Common types").show_ui(ui, |ui| {
                 for (name, users) in TYPES {
@@ -109,7 +116,9 @@ impl DescribeDialog {
                 Some(text) => parse(text).map(Some).map_err(|reason| (index, format!("{name}: {reason}"))),
             };
         let format = changed(0).or(self.known[0].is_empty().then_some("")).map(parse_format).transpose();
+        let stream = self.stream.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::parse).transpose();
         Ok(InputOptions {
+            stream: stream.map_err(|reason| (3, format!("Stream: {reason}")))?.or(self.options.stream),
             format: format.map_err(|reason| (0, format!("Type: {reason}")))?.or(self.options.format),
             rate: number(1, "Rate", parse_rate, self.options.rate)?,
             center: number(2, "Centre", parse_frequency, self.options.center)?,

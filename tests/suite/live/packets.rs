@@ -3,20 +3,21 @@
 use std::io::{Read, Write};
 use std::net::{SocketAddr, UdpSocket};
 use std::process::Stdio;
+use std::sync::Mutex;
 use std::time::Duration;
 use std::{fs, thread};
 
-use wavefall::source::{InputOptions, Source};
+use wavefall::source::{Header, InputOptions, Source};
 
 use super::serve;
 use crate::program::{Desk, Ran, Running, wait_for};
 use crate::sources::{ci16_tone, open, pattern, raw};
 
 /// The sender holds its port on 127.0.0.1, so the same port on 127.0.0.2 is free to listen on.
-struct Sender(UdpSocket, SocketAddr);
+pub struct Sender(UdpSocket, pub SocketAddr);
 
 impl Sender {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
         let target = ([127, 0, 0, 2], socket.local_addr().unwrap().port()).into();
         Self(socket, target)
@@ -26,11 +27,11 @@ impl Sender {
         format!("udp://{}", self.1)
     }
 
-    fn send(&self, datagram: &[u8]) {
+    pub fn send(&self, datagram: &[u8]) {
         self.0.send_to(datagram, self.1).unwrap();
     }
 
-    fn wait_for_listener(&self) {
+    pub fn wait_for_listener(&self) {
         let listed = format!("0200007F:{:04X} ", self.1.port());
         wait_for("a listener", || fs::read_to_string("/proc/net/udp").unwrap().contains(&listed).then_some(()));
     }
@@ -55,7 +56,7 @@ fn numbered(count: u64, samples: &[u8]) -> Vec<u8> {
 }
 
 /// Reads until `total` samples have come or been dropped. Returns those that came, and the number dropped.
-fn account_for(source: &mut Source, total: u64) -> (Vec<u8>, u64) {
+pub fn account_for(source: &mut Source, total: u64) -> (Vec<u8>, u64) {
     let (mut bytes, mut dropped, mut room) = (Vec::new(), 0, vec![0; 1 << 22]);
     let stride = source.info.format.stride_bytes();
     wait_for("every sample", || {
@@ -67,7 +68,7 @@ fn account_for(source: &mut Source, total: u64) -> (Vec<u8>, u64) {
     (bytes, dropped)
 }
 
-fn refusal(source: &mut Source) -> String {
+pub fn refusal(source: &mut Source) -> String {
     format!("{:#}", wait_for("the refusal", || source.read_stored(&mut [0; 4096], Some(Duration::ZERO)).err()))
 }
 
@@ -124,6 +125,60 @@ fn numbered_datagrams_lose_their_header_and_tell_their_losses() {
 }
 
 #[test]
+fn a_named_header_holds_from_the_first_datagram_and_strays_corrupt_nothing() {
+    for (header, size) in [(Header::Sequence, &[][..]), (Header::SequenceSize, &[56, 0, 9, 9, 9, 9, 9, 9])] {
+        let (desk, sender) = (Desk::new(), Sender::new());
+        let mut source = open(sender.spec(), InputOptions { header: Some(header), ..raw("ci16", 1e3) });
+        source.handle.record(&desk.path("x")).unwrap();
+        // A repeat, a long loss, a run from the distant past, and a repeat at the very end.
+        for count in [1, 1, 2, 500, 501, 3, 4, 5, 502, 504, 503, 505, 505] {
+            sender.send(&numbered(count, &[size, &pattern(count, 40)].concat()));
+        }
+        let expected = [1, 2, 500, 501, 502, 504, 505].map(|count| pattern(count, 40)).concat();
+        assert_eq!(account_for(&mut source, 5050), (expected.clone(), 4980));
+        drop(source);
+        assert_eq!(fs::read(desk.path("x.sigmf-data")).unwrap(), expected);
+        assert_eq!(captures_of(&desk), [(0, 0), (20, 4990), (50, 5030)]);
+    }
+}
+
+/// Where each capture of the recording `x` starts in its file, and in the stream.
+pub fn captures_of(desk: &Desk) -> Vec<(u64, u64)> {
+    let place =
+        |capture: &serde_json::Value| capture["core:sample_start"].as_u64().zip(capture["core:global_index"].as_u64());
+    desk.json("x.sigmf-meta")["captures"].as_array().unwrap().iter().filter_map(place).collect()
+}
+
+#[test]
+fn a_sender_that_counts_from_1_again_loses_nothing() {
+    let sender = Sender::new();
+    let mut source = open(sender.spec(), raw("ci16", 1e3));
+    // The header is recognised though its first counts are out of order.
+    let counts = || [901, 900, 901, 902, 903].into_iter().chain(1..=70);
+    counts().for_each(|count| sender.send(&numbered(count, &pattern(count, 40))));
+    let expected = counts().take(1).chain(counts().skip(3)).flat_map(|count| pattern(count, 40)).collect();
+    assert_eq!(account_for(&mut source, 730), (expected, 0));
+    assert_eq!(source.handle.segments.during(0..u64::MAX).len(), 2);
+}
+
+#[test]
+fn a_header_that_is_not_there_is_refused_and_none_keeps_every_byte() {
+    let listen = |header, datagrams: &[Vec<u8>]| {
+        let sender = Sender::new();
+        let source = open(sender.spec(), InputOptions { header: Some(header), ..raw("ci16", 1e3) });
+        datagrams.iter().for_each(|datagram| sender.send(datagram));
+        source
+    };
+    let datagrams = [1, 2, 3, 4].map(|count| numbered(count, &pattern(count, 32)));
+    assert!(refusal(&mut listen(Header::SequenceSize, &datagrams)).contains("--header"));
+    for datagram in [vec![0x55; 40], vec![0; 4]] {
+        assert!(refusal(&mut listen(Header::Sequence, &[datagram])).contains("--header"));
+    }
+    assert_eq!(account_for(&mut listen(Header::None, &datagrams), 40), (datagrams.concat(), 0));
+    Desk::new().run("info demo --header sequence").fails(2, &["only to udp://"]);
+}
+
+#[test]
 fn samples_that_look_like_a_count_stay_samples() {
     let rising = |count| numbered(count, &[0; 32]);
     for datagrams in [vec![rising(0); 6], vec![rising(1), rising(2)], [1, 2, 3, 1, 2].map(rising).into()] {
@@ -171,12 +226,18 @@ fn a_command_counts_what_was_lost_on_the_way() {
 #[test]
 fn datagrams_that_the_system_drops_are_counted_though_none_follows() {
     let sender = Sender::new();
-    let mut source = open(sender.spec(), raw("ci16", 1.0));
+    static SAID: Mutex<String> = Mutex::new(String::new());
+    let warn: fn(&str) = |text| SAID.lock().unwrap().push_str(text);
+    let mut source = open(sender.spec(), InputOptions { warn: Some(warn), ..raw("ci16", 1.0) });
     // Nothing is read yet, and no buffer holds all of this.
-    (0..3000).for_each(|_| sender.send(&[1; 32_768]));
-    let (bytes, dropped) = account_for(&mut source, 3000 * 8192);
+    (0..5000).for_each(|_| sender.send(&[1; 32_768]));
+    let (bytes, dropped) = account_for(&mut source, 5000 * 8192);
     assert!(dropped > 0);
-    assert_eq!(bytes.len() as u64 / 4 + dropped, 3000 * 8192);
+    assert_eq!(bytes.len() as u64 / 4 + dropped, 5000 * 8192);
+    // The setting is to blame only if it kept the buffer smaller than was asked.
+    let warning = || Some(SAID.lock().unwrap().clone()).filter(|said| said.contains("socket buffer"));
+    let said = wait_for("the warning", warning);
+    assert_eq!(said.contains("net.core.rmem_max"), !said.contains("65536 KiB"), "{said}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use wavefall::source::{InputOptions, Transition};
+use wavefall::source::{InputOptions, Source, Transition};
 
 use super::{next_transition, repeat, serve};
 use crate::program::{Desk, Ran, Running, wait_for};
@@ -59,19 +59,49 @@ fn a_window_waits_for_a_peer_that_a_command_would_not() {
     assert_eq!(take(&mut source, 1), b"abcd");
 }
 
+const MEGABYTES: u64 = 300;
+/// As cf32.
+const SAMPLES: u64 = MEGABYTES << 17;
+
+/// Sends more than the ring buffer holds, as fast as it can. Each sample holds the number of its megabyte.
+fn flood(rate: Option<f64>) -> Source {
+    let address = serve(|mut client, _| {
+        (0..MEGABYTES).try_for_each(|megabyte| client.write_all(&megabyte.to_le_bytes().repeat(1 << 17)))?;
+        client.read_to_end(&mut Vec::new()).map(drop)
+    });
+    let source = open(format!("tcp://{address}"), InputOptions { rate, is_for_window: true, ..raw("cf32", 1.0) });
+    source.handle.start();
+    source
+}
+
+fn check_whole_flood(source: &mut Source) {
+    for megabyte in 0..MEGABYTES {
+        assert!(source.cross().is_none() && take(source, 1 << 17) == megabyte.to_le_bytes().repeat(1 << 17));
+    }
+}
+
+#[test]
+fn a_sender_that_is_ahead_of_its_rate_waits_for_the_reader() {
+    let mut source = flood(Some(1.0));
+    wait_for("most of it", || (source.handle.arrived() >= 192 << 17).then_some(()));
+    thread::sleep(Duration::from_millis(300));
+    assert!(source.handle.arrived() < 200 << 17);
+    check_whole_flood(&mut source);
+}
+
+#[test]
+fn a_fast_stream_keeps_seconds_for_a_late_reader_and_then_gives_the_memory_back() {
+    let mut source = flood(Some(1e12));
+    wait_for("all of it", || (source.handle.arrived() == SAMPLES).then_some(()));
+    check_whole_flood(&mut source);
+    assert!(source.handle.extent().start >= (MEGABYTES - 256) << 17);
+}
+
 #[test]
 fn a_reader_that_falls_behind_loses_whole_blocks_and_is_told_how_many() {
-    const SAMPLES: u64 = 40_000_000;
-    let address = serve(|mut client, _| {
-        // Each sample holds the number of its megabyte.
-        (0..=SAMPLES >> 17).try_for_each(|megabyte| client.write_all(&megabyte.to_le_bytes().repeat(1 << 17)))
-    });
-    let mut source = open(
-        format!("tcp://{address}"),
-        InputOptions { duration: Some(SAMPLES as f64), is_for_window: true, ..raw("cf32", 1.0) },
-    );
-    source.handle.start();
-    wait_for("all of it", || (!source.handle.is_growing()).then_some(()));
+    let mut source = flood(None);
+    wait_for("all of it", || (source.handle.arrived() == SAMPLES).then_some(()));
+    source.stop_signal().stop();
     let kept = source.handle.extent();
     assert!(kept.end == SAMPLES && (250 << 20..=256 << 20).contains(&(8 * (kept.end - kept.start))), "{kept:?}");
 
@@ -150,7 +180,7 @@ fn datagrams_that_the_system_drops_are_a_gap() {
     let target = ("127.0.0.2", sender.local_addr().unwrap().port());
     let mut source = open(format!("udp://{}:{}", target.0, target.1), raw("ci16", 1.0));
     // Nothing is read yet, and no buffer holds all of this.
-    (0..3000).for_each(|_| _ = sender.send_to(&[1; 32_768], target).unwrap());
+    (0..5000).for_each(|_| _ = sender.send_to(&[1; 32_768], target).unwrap());
     let before = take(&mut source, 1);
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {

@@ -130,7 +130,7 @@ pub(super) fn endpoint(arguments: &str, options: &InputOptions) -> Result<Endpoi
             front_end: link.front_end.clone(),
         }),
         link: Some(Box::new(link)),
-        warning,
+        warnings: warning.into_iter().collect(),
         ..Endpoint::new(name, stated, connect)
     })
 }
