@@ -110,6 +110,11 @@ class Bench:
             + (f"{sent.samples - recorded} not recorded, " if self.records else "")
             + f"{processor_time / sent.seconds:.2f} cores. The sender was at most {1e3 * sent.lateness:.0f} ms late"
         )
+        if recorded:
+            captures = json.loads(data.with_suffix(".sigmf-meta").read_text())["captures"][1:]
+            for capture in captures[:10]:
+                missing = capture["core:global_index"] - capture["core:sample_start"]
+                print(f"  {missing} samples are missing by {capture['core:global_index'] / self.rate:.3f} s")
         print((self.folder / "errors").read_text(), end="", flush=True)
         return analysed == sent.samples and (recorded == sent.samples or not self.records)
 

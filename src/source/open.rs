@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::backlog::backlog_bytes;
+use super::backlog::make_room;
 use super::cut::{Cut, within_one_rate};
 use super::demo::Demo;
 use super::describe::describe;
@@ -196,7 +196,7 @@ impl Source {
         }
         let cut = Cut::new(&info, options)?;
         let ring = RingBuffer::new(info.format.stride_bytes(), RING_BYTES, cut.first);
-        ring.allow_backlog(backlog_bytes(&info));
+        make_room(&ring, &info);
         let store = SampleStore::Ring(ring.clone());
         let mut source = Self::assemble(endpoint.name.clone(), Kind::Live, info, store, None, options)?;
         source.warnings.extend(endpoint.warnings.clone());

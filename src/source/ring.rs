@@ -10,14 +10,13 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Segment;
-use super::backlog::LEAST_BYTES;
 use super::bytes::{Bytes, Filled};
 use super::recorder::Recorder;
 use super::segments::FEWEST_KEPT;
 
 /// Small arrivals are gathered into blocks of up to this size. Only whole blocks are dropped.
 pub(super) const BLOCK_BYTES: usize = 1 << 18;
-/// How many dropped blocks are kept to be filled again. New memory costs a page fault for every 4 KiB.
+/// How many dropped blocks are kept to be filled again, besides a fast stream's stock.
 const MOST_SPARE: usize = 256;
 
 #[derive(Clone)]
@@ -36,6 +35,8 @@ struct RingState {
     blocks: VecDeque<Block>,
     bytes: usize,
     spare: Vec<Vec<u8>>,
+    /// How many spare blocks `restock` keeps ready.
+    stock: usize,
     /// Samples from `read_until` on are kept beyond the capacity, until there are this many bytes in all.
     backlog: usize,
     read_until: u64,
@@ -67,7 +68,7 @@ impl RingState {
     fn drop_oldest(&mut self, freed: &mut Vec<Arc<Vec<u8>>>) {
         let Some(Block { mut bytes, is_gathering, .. }) = self.blocks.pop_front() else { return };
         self.bytes -= bytes.len();
-        let is_wanted = !is_gathering && bytes.capacity() == BLOCK_BYTES && self.spare.len() < MOST_SPARE;
+        let is_wanted = !is_gathering && bytes.capacity() == BLOCK_BYTES && self.spare.len() < self.stock + MOST_SPARE;
         match Arc::get_mut(&mut bytes).filter(|_| is_wanted) {
             Some(unshared) => self.spare.push(std::mem::take(unshared)),
             None => freed.push(bytes),
@@ -121,8 +122,21 @@ impl RingBuffer {
         self.state().backlog = bytes;
     }
 
+    /// Adds a spare block, if there are fewer than `stock`, and says whether it did.
+    pub fn restock(&self, stock: usize) -> bool {
+        let mut state = self.state();
+        state.stock = stock;
+        let is_short = state.spare.len() < stock;
+        if is_short {
+            // Writing to the block makes the system supply its pages.
+            let block = MutexGuard::unlocked(&mut state, || vec![1; BLOCK_BYTES]);
+            state.spare.push(block);
+        }
+        is_short
+    }
+
     pub fn backlog(&self) -> usize {
-        self.state().backlog.max(LEAST_BYTES)
+        self.state().backlog.max(self.capacity)
     }
 
     /// Adds whole samples, the first of which is number `start`. A recorder gets them before any can be dropped.

@@ -1,7 +1,7 @@
 //! The link for any protocol over UDP. It gathers the samples of many datagrams into one delivery.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
 
@@ -16,6 +16,8 @@ const OUTAGE: f64 = 1.0;
 const BURST_BYTES: f64 = 131_072.0;
 /// A delivery ends after this many datagrams, so that a flood that holds no samples cannot hold up the feeder.
 const MOST_IN_DELIVERY: u64 = 1024;
+/// For this long after a delivery's first datagram, more are waited for. A fast stream fills its block in that time.
+const LINGERING: Duration = Duration::from_millis(3);
 /// The socket is left to overflow while this many bytes are held.
 pub(super) const MOST_HELD_BYTES: usize = 512 << 20;
 
@@ -125,8 +127,8 @@ impl<P: Protocol> DatagramLink<P> {
         } else if !self.socket.wait()? {
             return self.protocol.idle(self.socket.silence(), self.socket.dropped_at_the_end(), &mut self.runs);
         }
-        let mut before = 0;
-        while self.datagrams < MOST_IN_DELIVERY && self.take_one()? {
+        let (mut before, started) = (0, Instant::now());
+        while self.datagrams < MOST_IN_DELIVERY && self.take_one(started)? {
             self.datagrams += 1;
             // The next datagram will probably add as much as this one.
             let Some(length) = self.runs.only_length().filter(|length| 2 * length - before <= BLOCK_BYTES) else {
@@ -138,12 +140,12 @@ impl<P: Protocol> DatagramLink<P> {
     }
 
     /// Says whether there was one.
-    fn take_one(&mut self) -> Result<bool> {
+    fn take_one(&mut self, started: Instant) -> Result<bool> {
         if let Some(held) = self.backlog.pop() {
             return self.protocol.take(held.get(), &mut self.runs).map(|()| true);
         }
-        if self.socket.may_have_more() {
-            self.socket.poll()?;
+        if self.socket.is_used_up() && (self.socket.may_have_more() || started.elapsed() < LINGERING) {
+            self.socket.linger()?;
         }
         self.socket.next().map_or(Ok(false), |datagram| self.protocol.take(datagram, &mut self.runs).map(|()| true))
     }

@@ -101,10 +101,6 @@ impl DatagramSocket {
     /// Waits up to `POLL` for a datagram, and says whether `next` has one.
     pub fn wait(&mut self) -> Result<bool> {
         if self.unread.is_empty() {
-            let gathering = Duration::from_secs_f64(2.0 * self.buffer_bytes as f64 / GATHERING_RATE);
-            if (1..BATCH).contains(&self.last_batch) && gathering >= GATHERING.start {
-                thread::sleep(gathering.min(GATHERING.end));
-            }
             self.read(true)?;
             self.silence += if self.last_batch == 0 { POLL } else { Duration::ZERO };
         }
@@ -117,6 +113,20 @@ impl DatagramSocket {
             self.read(false)?;
         }
         Ok(!self.unread.is_empty())
+    }
+
+    /// Like `poll`, but if the last read emptied the buffer, it first gives more a moment to come.
+    pub fn linger(&mut self) -> Result<bool> {
+        let gathering = Duration::from_secs_f64(2.0 * self.buffer_bytes as f64 / GATHERING_RATE);
+        if !self.may_have_more() && gathering >= GATHERING.start {
+            thread::sleep(gathering.min(GATHERING.end));
+        }
+        self.poll()
+    }
+
+    /// Whether `next` has given all that has been read.
+    pub fn is_used_up(&self) -> bool {
+        self.unread.is_empty()
     }
 
     /// Whether the last read may have left datagrams behind.
