@@ -169,7 +169,9 @@ def main() -> None:
             with tempfile.TemporaryDirectory(dir=options.record) as folder:
                 wavefall, records = [options.wavefall, *others], options.record is not None
                 bench = Bench(wavefall, peer, options.rate, options.seconds, Path(folder), records)
-                is_whole &= bench.tcp() if work == "tcp" else bench.detect() if work == "detect" else bench.datagrams(work)
+                is_whole &= (
+                    bench.tcp() if work == "tcp" else bench.detect() if work == "detect" else bench.datagrams(work)
+                )
     raise SystemExit(0 if is_whole else 1)
 
 

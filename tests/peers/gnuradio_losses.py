@@ -16,21 +16,23 @@ from gnuradio import blocks, gr, network
 
 HEADERS = {"sequence": (1, 8), "sequence-size": (2, 16)}
 PAYLOAD_BYTES = 1472
-DATAGRAMS = 400
-# A repeat, a loss of 100, one that is overtaken, and two from the distant past.
-ORDER = [0, 0, *range(1, 50), *range(150, 200), 201, 200, *range(202, 300), 3, 4, *range(300, DATAGRAMS)]
-LOST = 101
+# So few fit in any socket's buffer.
+DATAGRAMS = 80
+# A repeat, a loss of 20, one that is overtaken, and two from the distant past.
+ORDER = [0, 0, *range(1, 10), *range(30, 40), 41, 40, *range(42, 76), 3, 4, *range(76, DATAGRAMS)]
+LOST = 21
 
 
 def datagrams_from_gnu_radio(header_type: int, samples_each: int) -> list[bytes]:
     with socket.socket(type=socket.SOCK_DGRAM) as relay:
         relay.bind(("127.0.0.1", 0))
         relay.settimeout(20)
-        ramp = blocks.vector_source_c(np.arange(2 * DATAGRAMS * samples_each).astype(np.complex64).tolist())
-        throttle = blocks.throttle(gr.sizeof_gr_complex, 200_000)
+        ramp = blocks.vector_source_c(np.arange(DATAGRAMS * samples_each).astype(np.complex64).tolist())
+        # With a size in its header, the sink of 3.10.5 crashes at its second call, so it gets everything in one.
+        ramp.set_min_output_buffer(1 << 16)
         sink = network.udp_sink(gr.sizeof_gr_complex, 1, *relay.getsockname(), header_type, PAYLOAD_BYTES, True)
         graph = gr.top_block()
-        graph.connect(ramp, throttle, sink)
+        graph.connect(ramp, sink)
         graph.start()
         received = [relay.recv(1 << 16) for _ in range(DATAGRAMS)]
         graph.wait()

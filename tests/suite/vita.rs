@@ -1,6 +1,6 @@
 //! VITA-49 packets in captures. `live/vita.rs` sends the same packets to a socket.
 
-mod captures;
+pub mod captures;
 pub mod sender;
 
 use jiff::civil::datetime;

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::datagrams::{Backlog, DatagramLink, Protocol, Runs, longest_pause};
 use super::flow::Flow;
 use super::link::{Endpoint, Link};
 use super::numbered::{self, PacketCounts};
-use super::packets::{format_of, require_whole};
+use super::packets::{PACKETS_TO_EXAMINE, Unreadable, format_of, require_whole};
 use super::socket::{Datagram, DatagramSocket, HeldDatagram, local_address};
 use crate::dsp::sample::SampleFormat;
 use crate::formats::recording::Stated;
@@ -32,6 +32,8 @@ struct RawSamples {
     strays: Strays,
     /// Bytes of samples in the last datagram, and so in any that was lost.
     payload: usize,
+    /// How many datagrams in a row have started their samples with their own size.
+    sizes_as_samples: usize,
 }
 
 impl RawSamples {
@@ -56,6 +58,11 @@ impl RawSamples {
             return self.hold_stray(datagram, runs);
         };
         self.strays.discard();
+        let has_size = self.header == Header::Sequence && numbered::split(datagram.bytes, Header::SequenceSize).is_ok();
+        self.sizes_as_samples = if has_size { self.sizes_as_samples + 1 } else { 0 };
+        if self.is_header_given && self.sizes_as_samples >= PACKETS_TO_EXAMINE {
+            bail!(Unreadable("its datagrams hold their size after the count. Give --header sequence-size".into()));
+        }
         self.payload = samples.len();
         let flow = self.loss_of(missing).unwrap_or(if is_after_pause { Flow::AfterPause } else { Flow::Unbroken });
         runs.after(flow, None).extend_from_slice(samples);
@@ -111,6 +118,7 @@ pub(super) fn endpoint(address: &str, options: &InputOptions) -> Result<Endpoint
             counts: PacketCounts::default(),
             strays: Strays::default(),
             payload: 0,
+            sizes_as_samples: 0,
         };
         Ok(Box::new(DatagramLink::new(DatagramSocket::bind(local)?, Backlog::default(), protocol)))
     };

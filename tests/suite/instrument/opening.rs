@@ -7,6 +7,8 @@ use crate::program::{Desk, parse_table};
 use crate::session::Session;
 use crate::sources::ci16_tone;
 use crate::tabs::{Tabs, alone, alone_at};
+use crate::vita::captures::pcap;
+use crate::vita::sender::Emitter;
 
 fn peak(csv: &str) -> [f64; 2] {
     let rows = parse_table::<4>(csv);
@@ -54,6 +56,27 @@ fn the_picker_and_the_question_say_what_is_wrong_and_stay_open() {
         tabs.click(&scene);
         tabs.find("Waterfall");
         assert_eq!((tabs.dialog(), tabs.title()), (None, "demo".into()));
+    });
+}
+
+#[test]
+fn another_stream_of_a_capture_is_picked_in_the_question() {
+    alone(|desk| {
+        let stream = |(id, frequency)| {
+            let mut emitter = Emitter { id, rate: 100_000, ..Emitter::default() };
+            [emitter.context(), emitter.data(&ci16_tone(frequency, 0.5, 2000))]
+        };
+        desk.write("x.pcap", pcap([(1, 0.125), (2, 0.25)].map(stream).as_flattened()));
+        let mut tabs = Tabs::start("x.pcap --fft 256");
+        tabs.click("Source");
+        tabs.click("Type, rate and centre…");
+        tabs.wait_for_dialog(QUESTION);
+        assert_eq!(tabs.value("Stream"), "1");
+        tabs.enter("Stream", "2");
+        tabs.wait_for_dialog(None);
+        tabs.wait("the other stream", |tabs| {
+            (tabs.has("ended") && peak(&tabs.export("ctrl+t", "a.csv")) == [1_950_025_000.0, -6.021]).then_some(())
+        });
     });
 }
 

@@ -174,6 +174,8 @@ fn a_header_that_is_not_there_is_refused_and_none_keeps_every_byte() {
     for datagram in [vec![0x55; 40], vec![0; 4]] {
         assert!(refusal(&mut listen(Header::Sequence, &[datagram])).contains("--header"));
     }
+    let sized = [1, 2, 3, 4].map(|count| numbered(count, &[&[48, 0][..], &pattern(count, 38)].concat()));
+    assert!(refusal(&mut listen(Header::Sequence, &sized)).contains("--header sequence-size"));
     assert_eq!(account_for(&mut listen(Header::None, &datagrams), 40), (datagrams.concat(), 0));
     Desk::new().run("info demo --header sequence").fails(2, &["only to udp://"]);
 }
