@@ -1,12 +1,13 @@
 //! Samples in a regular file, read straight into the caller's block.
 
 use std::fs::File;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
-use std::{io, thread};
+use std::time::{Duration, Instant};
+use std::{hint, io, thread};
 
 use parking_lot::Mutex;
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use super::bytes::{Bytes, Filled};
 use crate::formats::recording::DataPiece;
@@ -17,6 +18,8 @@ const SHARE_BYTES: usize = 256 << 10;
 const SMALL_BLOCK_BYTES: usize = 2 << 20;
 /// One thread copies a tenth of what a GPU's bus carries.
 const MOST_HELPERS: usize = 14;
+/// Sleeping between two blocks costs a twentieth of a GPU's speed, so threads stay awake this long for the next.
+const LONGEST_SPIN: Duration = Duration::from_micros(300);
 
 /// Threads that share large reads. They leave one core to the caller, and one to the window and the driver.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -87,15 +90,29 @@ fn fill_in_shares(
             *count = fill(offset, share, read_at);
         }
     };
+    let busy = AtomicUsize::new(helpers.current_num_threads());
+    let help = || {
+        work();
+        busy.fetch_sub(1, Ordering::Relaxed);
+    };
     // All are woken at once: a block takes less than a millisecond, too short for each to wake the next.
     helpers.in_place_scope(|scope| {
-        (0..helpers.current_num_threads()).for_each(|_| scope.spawn(|_| work()));
+        (0..helpers.current_num_threads()).for_each(|_| scope.spawn(|_| help()));
         work();
+        helpers.spawn_broadcast(|_| spin_until(|| rayon_core::yield_now() == Some(Yield::Executed)));
+        spin_until(|| busy.load(Ordering::Relaxed) == 0);
     });
     let counts = counts.into_iter().collect::<io::Result<Vec<_>>>()?;
     // A file that changes length meanwhile could otherwise leave a hole.
     let whole = counts.iter().take_while(|&&bytes| bytes == share_bytes).count();
     Ok(counts.iter().take(whole + 1).sum())
+}
+
+fn spin_until(is_done: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_done() && started.elapsed() < LONGEST_SPIN {
+        hint::spin_loop();
+    }
 }
 
 fn fill(offset: u64, buffer: &mut [u8], read_at: &impl ReadAt) -> io::Result<usize> {

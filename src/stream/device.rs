@@ -3,7 +3,7 @@
 use super::counter::SampleCounter;
 use super::{Consumer, DeviceBlock, Discontinuity, Needs, Signal};
 use crate::dsp::sample::{Encoding, SampleFormat};
-use crate::fft::Compute;
+use crate::fft::{Compute, Shape};
 use crate::gpu::opencl::{Buffer, Uploader};
 use crate::gpu::{Error, Result};
 use crate::source::{Source, Transition};
@@ -14,11 +14,13 @@ pub struct DeviceStream<C> {
     compute: Compute,
     pub(super) format: SampleFormat,
     pub(super) rate: f64,
-    uploader: Uploader,
+    /// A CPU has none, as samples are read straight into its buffers.
+    uploader: Option<Uploader>,
     block_samples: usize,
     lookback: usize,
-    /// Blocks are added to the first until it is full. Its last `lookback` samples then move to the other.
-    buffers: [Buffer<u8>; 2],
+    /// Blocks are added to the first until it is full. Its last `lookback` samples then move to the next.
+    /// With three, an upload waits neither for the kernels of the block before nor for that move.
+    buffers: [Buffer<u8>; 3],
     buffer_origin: i64,
     filled: usize,
     samples: u64,
@@ -41,7 +43,8 @@ impl<C: Consumer> DeviceStream<C> {
     /// Allocates buffers for blocks of up to `block_samples`. `origin` is the number of the first sample.
     pub fn new(compute: &Compute, signal: Signal, block_samples: usize, origin: i64, consumer: C) -> Result<Self> {
         let (Signal { format, rate, .. }, Needs { lookback, other_channels }) = (signal, consumer.needs());
-        // Zeros, because a consumer pads a short stretch with whatever follows it times zero.
+        let is_in_place = compute.target.is_cpu && compute.target.shape == Shape::Lanes;
+        let uploader = (!is_in_place).then(|| Uploader::new(&compute.queue, block_samples * format.stride_bytes()));
         let buffer = || compute.queue.zeros(signal.buffer_bytes(2 * lookback + block_samples));
         let others = (0..format.channels).filter(|other| *other != format.channel && other_channels.contains(other));
         let floats = [format.channel].into_iter().chain(others).filter(|_| format.encoding == Encoding::F32);
@@ -51,8 +54,8 @@ impl<C: Consumer> DeviceStream<C> {
             compute: compute.clone(),
             format,
             rate,
-            buffers: [buffer()?, buffer()?],
-            uploader: Uploader::new(&compute.queue, block_samples * format.stride_bytes())?,
+            buffers: [buffer()?, buffer()?, buffer()?],
+            uploader: uploader.transpose()?,
             block_samples,
             lookback,
             buffer_origin: origin,
@@ -63,12 +66,19 @@ impl<C: Consumer> DeviceStream<C> {
         })
     }
 
-    /// Lets `fill` write whole samples into a pinned block and say how many, then uploads them. Returns that count.
+    /// Lets `fill` write whole samples into a block and say how many, then uploads them. Returns that count.
     pub fn feed<E: From<Error>>(&mut self, fill: impl FnOnce(&mut [u8]) -> Result<usize, E>) -> Result<usize, E> {
+        let (stride, most) = (self.format.stride_bytes(), self.block_samples);
+        let (target, start) =
+            if self.is_full() { (&self.buffers[1], self.lookback) } else { (&self.buffers[0], self.filled) };
+        let fill = |block: &mut [u8]| fill(block).map(|samples| samples.min(most) * stride);
+        let bytes = match &mut self.uploader {
+            Some(uploader) => uploader.upload(target, start * stride, fill),
+            None => self.compute.queue.fill_in_place(target, start * stride, most * stride, fill)?,
+        };
+        let samples = bytes? / stride;
+        // This comes second, as the move waits for the earlier kernels, and the upload would wait for the move.
         self.make_room()?;
-        let stride = self.format.stride_bytes();
-        let fill = |block: &mut [u8]| fill(block).map(|samples| samples * stride);
-        let samples = self.uploader.upload(&self.buffers[0], self.filled * stride, fill)? / stride;
         self.deliver(samples)?;
         Ok(samples)
     }
@@ -119,7 +129,7 @@ impl<C: Consumer> DeviceStream<C> {
 
     /// Ends the stretch, and starts another at sample `origin`.
     pub fn resume_at(&mut self, origin: u64, discontinuity: Discontinuity) -> Result<()> {
-        let (consumer, end) = self.next_block(0);
+        let (consumer, end) = self.end_block()?;
         consumer.resume_at(&end, origin, discontinuity)?;
         (self.filled, self.buffer_origin) = (0, origin as i64);
         if let Discontinuity::NewRate { rate, .. } = discontinuity {
@@ -130,7 +140,7 @@ impl<C: Consumer> DeviceStream<C> {
 
     /// Ends the stretch, and waits for the device. More samples may follow only after `resume_at`.
     pub fn finish(&mut self) -> Result<()> {
-        let (consumer, end) = self.next_block(0);
+        let (consumer, end) = self.end_block()?;
         consumer.finish(&end)?;
         self.compute.queue.finish()
     }
@@ -155,12 +165,16 @@ impl<C: Consumer> DeviceStream<C> {
         self.clipping.as_ref().map_or(Ok(0), SampleCounter::read)
     }
 
+    fn is_full(&self) -> bool {
+        self.filled > 2 * self.lookback
+    }
+
     fn make_room(&mut self) -> Result<()> {
-        if self.filled > 2 * self.lookback {
+        if self.is_full() {
             let (stride, dropped) = (self.format.stride_bytes(), self.filled - self.lookback);
-            let [full, spare] = &self.buffers;
+            let [full, spare, _] = &self.buffers;
             self.compute.queue.copy(full, dropped * stride..self.filled * stride, spare, 0)?;
-            self.buffers.swap(0, 1);
+            self.buffers.rotate_left(1);
             self.filled -= dropped;
             self.buffer_origin += dropped as i64;
         }
@@ -175,6 +189,16 @@ impl<C: Consumer> DeviceStream<C> {
         let (consumer, block) = self.next_block(samples);
         consumer.process(&block)?;
         self.compute.queue.flush()
+    }
+
+    /// The empty block that ends a stretch.
+    fn end_block(&mut self) -> Result<(&mut C, DeviceBlock<'_>)> {
+        // A consumer pads a short stretch with whatever follows it times zero, and a read may have left NaN there.
+        if (1..self.lookback).contains(&self.filled) && self.format.encoding == Encoding::F32 {
+            let values = self.format.stride_bytes() / size_of::<f32>();
+            self.compute.queue.fill(&self.buffers[0].cast(), self.filled * values..self.lookback * values, 0.0_f32)?;
+        }
+        Ok(self.next_block(0))
     }
 
     /// Counts the next `samples` of the buffer as filled, and returns them.

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::ptr::{self, null, null_mut};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
-use cl_sys::{CL_TRUE, cl_command_queue, cl_event, cl_int};
+use cl_sys::{CL_MAP_WRITE, CL_TRUE, cl_command_queue, cl_event, cl_int};
 use parking_lot::Mutex;
 
-use super::api::{Api, ObjectReference, check};
+use super::api::{Api, ObjectReference, check, create};
 use super::event::Event;
 use super::{Buffer, Context, Fence, Image, Launch, Memory, PixelFormat};
 use crate::gpu::Result;
@@ -29,19 +29,25 @@ pub struct Queue(Arc<QueueState>);
 struct QueueState {
     unchecked: Mutex<VecDeque<Arc<Event>>>,
     handle: ObjectReference,
+    /// A second queue of the driver's, for transfers that overlap kernels. It is made at the first.
+    transfers: OnceLock<ObjectReference>,
     context: Context,
+}
+
+fn create_handle(context: &Context) -> Result<ObjectReference> {
+    let api = context.api();
+    // SAFETY: the device is the context's own; the new reference goes to the handle.
+    unsafe {
+        ObjectReference::create("clCreateCommandQueue", api.clReleaseCommandQueue, |status| {
+            (api.clCreateCommandQueue)(context.raw(), context.device().raw(), 0, status)
+        })
+    }
 }
 
 impl Queue {
     pub fn new(context: &Context) -> Result<Self> {
-        let api = context.api();
-        // SAFETY: the device is the context's own; the new reference goes to the handle.
-        let handle = unsafe {
-            ObjectReference::create("clCreateCommandQueue", api.clReleaseCommandQueue, |status| {
-                (api.clCreateCommandQueue)(context.raw(), context.device().raw(), 0, status)
-            })
-        }?;
-        Ok(Self(Arc::new(QueueState { unchecked: Mutex::default(), handle, context: context.clone() })))
+        let (handle, transfers) = (create_handle(context)?, OnceLock::new());
+        Ok(Self(Arc::new(QueueState { unchecked: Mutex::default(), handle, transfers, context: context.clone() })))
     }
 
     pub fn context(&self) -> &Context {
@@ -208,6 +214,82 @@ impl Queue {
     ) -> Result<Arc<Event>> {
         // SAFETY: passed on from the caller.
         self.after_other_queues(uses.into_iter(), 0, || unsafe { self.submit(command.into(), submit) })
+    }
+
+    /// Like `enqueue`, but the command waits only for the last one that used `memory`, and so may overlap others. Later
+    /// commands still wait for it. `submit` is also given its wait list. If this fails, the command is not running.
+    ///
+    /// # Safety
+    /// As for `enqueue`.
+    pub(super) unsafe fn enqueue_transfer(
+        &self,
+        command: &str,
+        memory: &Memory,
+        submit: impl FnOnce(&Api, cl_command_queue, Option<&cl_event>, *mut cl_event) -> cl_int,
+    ) -> Result<Arc<Event>> {
+        let (transfers, mut last) = (self.transfers()?, memory.last_command.lock());
+        let earlier = last.upgrade();
+        let mut wait_list = None;
+        if let Some(earlier) = &earlier {
+            earlier.wait_from(self.raw().addr())?;
+            wait_list = (!earlier.is_complete()?).then(|| earlier.handle.raw());
+        }
+        // A queue may wait for another's command only once that has been flushed.
+        self.flush()?;
+        // SAFETY: passed on from the caller, and `earlier` keeps the event in the wait list alive.
+        let transfer =
+            unsafe { self.submit(command.into(), |api, _, event| submit(api, transfers, wait_list.as_ref(), event)) }?;
+        // SAFETY: the queue and the event are alive, and the marker stores its own event.
+        let marker = unsafe {
+            check("clFlush", (self.context().api().clFlush)(transfers)).and_then(|()| {
+                self.submit("clEnqueueMarkerWithWaitList".into(), |api, queue, event| {
+                    (api.clEnqueueMarkerWithWaitList)(queue, 1, &transfer.handle.raw(), event)
+                })
+            })
+        };
+        match marker {
+            Ok(marker) => *last = Arc::downgrade(&marker),
+            Err(error) => return transfer.wait().and(Err(error)),
+        }
+        Ok(transfer)
+    }
+
+    fn transfers(&self) -> Result<cl_command_queue> {
+        if let Some(handle) = self.0.transfers.get() {
+            return Ok(handle.raw());
+        }
+        let handle = create_handle(self.context())?;
+        Ok(self.0.transfers.get_or_init(|| handle).raw())
+    }
+
+    /// Lends `count` bytes of `buffer` to `fill`, once the last command that used it has ended. On a CPU's driver they
+    /// are the buffer's own, so nothing is copied. `fill` must not use the buffer in any other way, or it deadlocks.
+    pub fn fill_in_place<R>(
+        &self,
+        buffer: &Buffer<u8>,
+        start: usize,
+        count: usize,
+        fill: impl FnOnce(&mut [u8]) -> R,
+    ) -> Result<R> {
+        if buffer.byte_range(self.context(), start, count)?.is_empty() {
+            return Ok(fill(&mut []));
+        }
+        let (transfers, memory, mut last) = (self.transfers()?, buffer.memory.raw(), buffer.memory.last_command.lock());
+        last.upgrade().map_or(Ok(()), |earlier| earlier.wait())?;
+        // SAFETY: the range is in bounds, and the blocking call returns it writable with its contents. The lock keeps
+        // other commands off the buffer until the unmap is in the queue.
+        unsafe {
+            let map = self.context().api().clEnqueueMapBuffer;
+            let host = create("clEnqueueMapBuffer", |status| {
+                map(transfers, memory, CL_TRUE, CL_MAP_WRITE, start, count, 0, null(), null_mut(), status)
+            })?;
+            let result = fill(std::slice::from_raw_parts_mut(host.cast(), count));
+            let unmap = self.submit("clEnqueueUnmapMemObject".into(), |api, queue, event| {
+                (api.clEnqueueUnmapMemObject)(queue, memory, host, 0, null(), event)
+            })?;
+            *last = Arc::downgrade(&unmap);
+            Ok(result)
+        }
     }
 
     /// Locks each of `uses` whose address is over `above`, and holds the locks until `submit` has made its command.

@@ -104,6 +104,8 @@ fn a_block_is_neither_reused_nor_freed_under_its_write() {
     let target = queue.zeros::<u8>(blocks * BYTES).unwrap();
     let mut uploader = Uploader::new(&queue, BYTES).unwrap();
     let release = stall(&queue);
+    // A write waits only for commands that use its target.
+    queue.clear(&target).unwrap();
     let (filled, progress) = mpsc::channel();
     thread::scope(|scope| {
         let target = &target;
@@ -129,12 +131,40 @@ fn a_block_is_neither_reused_nor_freed_under_its_write() {
 }
 
 #[test]
+fn transfers_pass_commands_that_use_other_memory() {
+    let queue = queue();
+    let targets: Vec<_> = (0..2 * upload::BLOCKS).map(|_| queue.zeros::<u8>(64).unwrap()).collect();
+    let mut uploader = Uploader::new(&queue, 64).unwrap();
+    let release = stall(&queue);
+    let (done, progress) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            queue.fill_in_place(&targets[0], 0, 64, |bytes| bytes.fill(7)).unwrap();
+            // There are more of these than blocks, so the last can start only once the first have ended.
+            for target in &targets[1..] {
+                let fill = |bytes: &mut [u8]| {
+                    bytes.fill(7);
+                    Ok::<_, Error>(64)
+                };
+                uploader.upload(target, 0, fill).unwrap();
+            }
+            done.send(()).unwrap();
+        });
+        let has_passed = progress.recv_timeout(std::time::Duration::from_secs(30)).is_ok();
+        release(0);
+        assert!(has_passed);
+    });
+    assert!(targets.iter().all(|target| queue.read_all(target).unwrap() == [7; 64]));
+}
+
+#[test]
 fn dropping_or_forgetting_an_uploader_leaves_its_writes_whole() {
     for discard in [drop::<Uploader>, std::mem::forget::<Uploader>] {
         let queue = queue();
         let target = queue.zeros::<u8>(1 << 22).unwrap();
         let mut uploader = Uploader::new(&queue, 1 << 22).unwrap();
         let release = stall(&queue);
+        queue.clear(&target).unwrap();
         let fill = |bytes: &mut [u8]| {
             bytes.fill(7);
             Ok::<_, Error>(bytes.len())

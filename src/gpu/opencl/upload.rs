@@ -30,7 +30,7 @@ impl Uploader {
     }
 
     /// Lets `fill` write a block and say how many bytes it used, then starts sending those to
-    /// `target` at `start`. Returns that count.
+    /// `target` at `start`. Returns that count. The write overlaps earlier commands that do not use `target`.
     pub fn upload<E: From<Error>>(
         &mut self,
         target: &Buffer<u8>,
@@ -49,8 +49,9 @@ impl Uploader {
             let (memory, host) = (target.memory.raw(), block.host.cast());
             // SAFETY: the range is in bounds, and the block waits for this event before reuse or drop.
             block.write = Some(unsafe {
-                self.queue.enqueue("clEnqueueWriteBuffer", [&*target.memory], |api, queue, event| {
-                    (api.clEnqueueWriteBuffer)(queue, memory, CL_FALSE, start, used, host, 0, null(), event)
+                self.queue.enqueue_transfer("clEnqueueWriteBuffer", &target.memory, |api, queue, earlier, event| {
+                    let (waits, list) = (earlier.is_some().into(), earlier.map_or(null(), std::ptr::from_ref));
+                    (api.clEnqueueWriteBuffer)(queue, memory, CL_FALSE, start, used, host, waits, list, event)
                 })
             }?);
             self.blocks.rotate_left(1);
@@ -90,7 +91,7 @@ impl PinnedBlock {
 impl Drop for PinnedBlock {
     fn drop(&mut self) {
         let (unmap, memory) = (self.queue.context().api().clEnqueueUnmapMemObject, self.backing.memory.raw());
-        // SAFETY: the queue is in order, so the unmap follows any write from this block,
+        // SAFETY: later commands wait for a transfer, so the unmap follows any write from this block,
         // and the driver keeps the buffer until the unmap is done.
         unsafe { unmap(self.queue.raw(), memory, self.host.cast(), 0, null(), null_mut()) };
     }
