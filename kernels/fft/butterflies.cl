@@ -110,5 +110,33 @@ INLINE void dft_coprime(int rows, int columns, cplx *v) {
         UNROLL for (int row = 0; row < 4; row++) table[row][column] = legs[row];
     }
     UNROLL for (int row = 0; row < 4; row++) if (row < rows) dft_prime(columns, table[row]);
-    UNROLL for (int k = 0; k < 15; k++) if (k < rows * columns) v[k] = table[k % rows][k % columns];
+    UNROLL for (int k = 0; k < 20; k++) if (k < rows * columns) v[k] = table[k % rows][k % columns];
+}
+
+// exp(-2 pi i step / 25), for a step that is a product of two numbers from 1 to 4.
+INLINE float2 root_of_25(int step) {
+    if (step == 1) return (float2)(0.9685831611f, -0.2486898872f);
+    if (step == 2) return (float2)(0.8763066800f, -0.4817536741f);
+    if (step == 3) return (float2)(0.7289686274f, -0.6845471059f);
+    if (step == 4) return (float2)(0.5358267950f, -0.8443279255f);
+    if (step == 6) return (float2)(0.0627905195f, -0.9980267284f);
+    if (step == 8) return (float2)(-0.4257792916f, -0.9048270525f);
+    if (step == 9) return (float2)(-0.6374239897f, -0.7705132428f);
+    if (step == 12) return (float2)(-0.9921147013f, -0.1253332336f);
+    return (float2)(-0.6374239897f, 0.7705132428f);
+}
+
+// Five by five: down the columns, a twiddle, and along the rows.
+INLINE void dft25(cplx *v) {
+    cplx table[5][5];
+    UNROLL for (int column = 0; column < 5; column++) {
+        cplx legs[5];
+        UNROLL for (int row = 0; row < 5; row++) legs[row] = v[5 * row + column];
+        dft_prime(5, legs);
+        UNROLL for (int row = 0; row < 5; row++) {
+            table[row][column] = row * column == 0 ? legs[row] : mul(legs[row], splat(root_of_25(row * column)));
+        }
+    }
+    UNROLL for (int row = 0; row < 5; row++) dft_prime(5, table[row]);
+    UNROLL for (int k = 0; k < 25; k++) v[k] = table[k % 5][k / 5];
 }

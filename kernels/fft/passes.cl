@@ -18,6 +18,8 @@ INLINE void dft(int radix, cplx *v) {
     if (IS(14)) dft_coprime(2, 7, v);
     if (IS(15)) dft_coprime(3, 5, v);
     if (IS(16)) dft16(v);
+    if (IS(20)) dft_coprime(4, 5, v);
+    if (IS(25)) dft25(v);
 }
 
 // A tile of LENGTH points takes one pass for each of RADIX0 to RADIX7 that is not 1.

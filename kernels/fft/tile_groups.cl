@@ -5,8 +5,8 @@
 #define GROUP_SIZE (ITEMS * LINES)
 #define TILE_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
 
-// One spare point in 16 spreads power-of-two strides over the memory banks.
-#define PADDED(point) ((point) + (point) / 16)
+// With PADDING, one spare point in 16 spreads power-of-two strides over the memory banks.
+#define PADDED(point) ((point) + PADDING * ((point) / 16))
 #define TILE_POINTS (LINES * LINE_PITCH)
 
 // A work-item's transform, and its place among those that share it.
@@ -41,7 +41,9 @@ INLINE bool holds_a_point(Seat me, uint radix, uint i) {
 INLINE uint leg_offset(uint radix, uint i) { return i % radix * (LENGTH / radix); }
 
 // Loops over the registers that hold input points before `transform`, or bins after it.
-#define EACH_REGISTER(i, me, radix) UNROLL for (uint i = 0; i < POINTS; i++) if (holds_a_point(me, radix, i))
+// One test covers a whole butterfly: with one for each point, every load waits for the one before.
+#define EACH_BUTTERFLY(i, me, radix) UNROLL for (uint i = 0; i < POINTS; i += radix) if (holds_a_point(me, radix, i))
+#define EACH_REGISTER(i, me, radix) EACH_BUTTERFLY(i##_0, me, radix) UNROLL for (uint i = i##_0; i < i##_0 + radix; i++)
 #define EACH_INPUT(i) EACH_REGISTER(i, INPUT_SEAT, RADIX0)
 #define EACH_OUTPUT(i) EACH_REGISTER(i, OUTPUT_SEAT, LAST_RADIX)
 INLINE uint input_point(uint i) { return butterfly_of(INPUT_SEAT, RADIX0, i) + leg_offset(RADIX0, i); }
@@ -53,32 +55,28 @@ INLINE local float2 *cell(local float2 *tiles, Seat me, uint base, uint step, bo
     return tiles + me.LINE * LINE_PITCH + padded;
 }
 
-INLINE void butterflies(cplx *v, Seat me, uint radix) {
-    UNROLL for (uint i = 0; i < POINTS; i++) {
-        if (i % radix == 0 && holds_a_point(me, radix, i)) dft(radix, v + i);
-    }
-}
-
-INLINE void next_pass(cplx *v, local float2 *tiles, global const float2 *twiddles,
-                      uint previous, uint radix, uint span) {
-    uint previous_span = span / previous;
-    Seat writer = seat(previous_span == 1 ? ACROSS_IN : ACROSS_OUT), reader = OUTPUT_SEAT;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_REGISTER(i, writer, previous) {
-        uint k = butterfly_of(writer, previous, i), base = k / previous_span * span + k % previous_span;
-        *cell(tiles, writer, base, i % previous * previous_span, previous_span == 1 && span == 16) = pair_of(v[i]);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_REGISTER(i, reader, radix) {
-        uint k = butterfly_of(reader, radix, i);
-        v[i] = splat(*cell(tiles, reader, k, leg_offset(radix, i), false));
-        if (i % radix > 0) v[i] = mul(v[i], splat((twiddles + k % span)[i % radix * span]));
-    }
-    butterflies(v, reader, radix);
-}
+// Trades the last pass's bins through local memory, and does the next. It is a macro because a
+// function is first optimised for any radix. Its loops may then be too long to unroll, which
+// moves the points out of registers and leaves a quarter of the speed.
+#define NEXT_PASS(previous, radix, span)                                                                \
+    do {                                                                                                \
+        const uint done = span / previous;                                                              \
+        Seat writer = seat(done == 1 ? ACROSS_IN : ACROSS_OUT), reader = OUTPUT_SEAT;                   \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
+        EACH_REGISTER(i, writer, previous) {                                                            \
+            uint k = butterfly_of(writer, previous, i), base = k / done * span + k % done;              \
+            *cell(tiles, writer, base, i % previous * done, done == 1 && span == 16) = pair_of(v[i]);   \
+        }                                                                                               \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                   \
+        EACH_REGISTER(i, reader, radix) {                                                               \
+            uint k = butterfly_of(reader, radix, i);                                                    \
+            v[i] = splat(*cell(tiles, reader, k, leg_offset(radix, i), false));                         \
+            if (i % radix > 0) v[i] = mul(v[i], splat((twiddles + k % span)[i % radix * span]));        \
+        }                                                                                               \
+        EACH_BUTTERFLY(i, reader, radix) dft(radix, v + i);                                             \
+    } while (0)
 
 INLINE void transform(cplx *v, local float2 *tiles, global const float2 *twiddles) {
-    butterflies(v, INPUT_SEAT, RADIX0);
-#define PASS(previous, radix, span) next_pass(v, tiles, twiddles, previous, radix, span)
-    EACH_LATER_PASS(PASS);
+    EACH_BUTTERFLY(i, INPUT_SEAT, RADIX0) dft(RADIX0, v + i);
+    EACH_LATER_PASS(NEXT_PASS);
 }

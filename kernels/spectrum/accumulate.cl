@@ -85,20 +85,39 @@ typedef struct {
     float earlier_frames;    // already in the first row
 } RowUpdate;
 
+#define COMBINE(a, b) (is_peak ? larger(a, b) : (a) + (b))
+
+// The peak or the sum of bins `bin` up to `end`. A long stretch is read in aligned vectors.
+INLINE float combined(global const float *line, uint bin, uint end, bool is_peak) {
+    float value = 0.0f;
+    if (end - bin >= 16) {
+        for (; bin % 8 > 0; bin++) value = COMBINE(value, line[bin]);
+        float8 eight = 0.0f;
+        for (; bin + 8 <= end; bin += 8) eight = COMBINE(eight, *(global const float8 *)(line + bin));
+        float4 four = COMBINE(eight.lo, eight.hi);
+        float2 two = COMBINE(four.lo, four.hi);
+        value = COMBINE(value, COMBINE(two.x, two.y));
+    }
+    for (; bin < end; bin++) value = COMBINE(value, line[bin]);
+    return value;
+}
+
 // Column c covers bins edges[c] up to edges[c + 1].
 kernel void update_rows(RowUpdate update, global const float *restrict partials, global const uint *restrict edges,
                         global float *restrict waterfall) {
     uint column = get_global_id(0), row = get_global_id(1);
     if (column >= update.columns) return;
     uint first = edges[column], end = edges[column + 1];
+    bool is_peak = update.peak_detector;
     float value = 0.0f;
     for (uint run = row * update.runs_per_row; run < (row + 1) * update.runs_per_row; run++) {
-        global const float *line = partials + (run * PARTIAL_LINES + (update.peak_detector ? PEAK : SUM)) * update.pitch;
-        for (uint bin = first; bin < end; bin++) value = update.peak_detector ? larger(value, line[bin]) : value + line[bin];
+        global const float *line = partials + (run * PARTIAL_LINES + (is_peak ? PEAK : SUM)) * update.pitch;
+        float more = combined(line, first, end, is_peak);
+        value = COMBINE(value, more);
     }
 
     global float *cell = waterfall + (update.first_slot + row) % update.slots * update.columns + column;
     float earlier = row == 0 ? update.earlier_frames : 0.0f, old = earlier > 0.0f ? *cell : 0.0f;
     float frames = row_start(update.batch, row + 1) - row_start(update.batch, row);
-    *cell = update.peak_detector ? larger(old, value) : (old * earlier + value / (end - first)) / (earlier + frames);
+    *cell = is_peak ? larger(old, value) : (old * earlier + value / (end - first)) / (earlier + frames);
 }

@@ -1,5 +1,6 @@
 // The second half: transforms the rows that `columns_groups.cl` left, and detects their powers.
 // A work-group takes LINES rows through one run. Point k of row r is frequency r + k * ROWS.
+// The partial results stay in that order until `sort_bins`.
 
 #define ROWS (FFT_SIZE / LENGTH)
 
@@ -21,7 +22,7 @@ INLINE bool is_shown(uint row, uint frequency) {
 }
 
 TILE_KERNEL void analyse_rows(Batch batch, global const float2 *rows, global const float2 *twiddles,
-                              global float *partials, global uchar *levels, global float *powers) {
+                              global float *by_row, global uchar *levels, global float *powers) {
     local float2 tiles[TILE_POINTS];
     uint row = get_group_id(0) * LINES + OUTPUT_SEAT.LINE, run = get_group_id(1);
     uint first = run_start(batch, run), end = run_start(batch, run + 1);
@@ -44,8 +45,23 @@ TILE_KERNEL void analyse_rows(Batch batch, global const float2 *rows, global con
             if (is_shown(row, frequency)) record(line, display_bin(frequency), power);
         }
     }
-    EACH_OUTPUT(i) {
-        uint frequency = row + output_bin(i) * ROWS;
-        if (is_shown(row, frequency)) store_partial(totals[i], partials, PITCH, run, display_bin(frequency));
+    if (row >= KEPT_ROWS) return;
+    EACH_OUTPUT(i) store_partial(totals[i], by_row, KEPT_ROWS * ROW_PITCH, run, row * ROW_PITCH + output_bin(i));
+}
+
+// A row's bins lie ROWS apart, so storing them straight in their places would take a transfer each.
+// Here a work-item reads eight points of a row at once, and its neighbours write the neighbouring bins.
+kernel void sort_bins(global const float8 *restrict by_row, global float *restrict partials) {
+    uint row = get_global_id(0) % KEPT_ROWS, first = get_global_id(0) / KEPT_ROWS * 8, run = get_global_id(1);
+    if (first >= LENGTH) return;
+    float points[PARTIAL_LINES][8];
+    UNROLL for (uint line = 0; line < PARTIAL_LINES; line++) {
+        vstore8(by_row[(((run * PARTIAL_LINES + line) * KEPT_ROWS + row) * ROW_PITCH + first) / 8], 0, points[line]);
+    }
+    UNROLL for (uint i = 0; i < 8; i++) {
+        uint frequency = row + (first + i) * ROWS;
+        if (first + i >= LENGTH || !is_shown(row, frequency)) continue;
+        Partial total = {points[PEAK][i], points[SUM][i], points[PARTIAL_LINES - 1][i]};
+        store_partial(total, partials, PITCH, run, display_bin(frequency));
     }
 }

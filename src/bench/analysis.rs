@@ -29,5 +29,5 @@ pub(super) fn run(compute: &Compute, fft_size: usize, persistence: bool) -> Resu
     let mut analyzer = Analyzer::new(compute, signal, settings, samples, 0)?;
     analyzer.analyse(&input, 0, frames)?;
     check_tone(&analyzer)?;
-    rates(compute, samples, || Ok(analyzer.analyse(&input, 0, frames)?))
+    rates(compute, frames * fft_size, || Ok(analyzer.analyse(&input, 0, frames)?))
 }

@@ -53,9 +53,14 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "analysis/1024", work: Workload::Analysis { fft_size: 1024, persistence: false } },
     Benchmark { name: "analysis/2048", work: Workload::Analysis { fft_size: 2048, persistence: false } },
     Benchmark { name: "analysis/4096", work: Workload::Analysis { fft_size: 4096, persistence: false } },
+    Benchmark { name: "analysis/8192", work: Workload::Analysis { fft_size: 8192, persistence: false } },
     Benchmark { name: "analysis/16384", work: Workload::Analysis { fft_size: 16384, persistence: false } },
+    Benchmark { name: "analysis/32768", work: Workload::Analysis { fft_size: 32768, persistence: false } },
     Benchmark { name: "analysis/65536", work: Workload::Analysis { fft_size: 65536, persistence: false } },
     Benchmark { name: "analysis/1048576", work: Workload::Analysis { fft_size: 1048576, persistence: false } },
+    Benchmark { name: "analysis/1009", work: Workload::Analysis { fft_size: 1009, persistence: false } },
+    Benchmark { name: "analysis/10000", work: Workload::Analysis { fft_size: 10000, persistence: false } },
+    Benchmark { name: "analysis/48000", work: Workload::Analysis { fft_size: 48000, persistence: false } },
     Benchmark { name: "persistence/1024", work: Workload::Analysis { fft_size: 1024, persistence: true } },
     Benchmark { name: "persistence/4096", work: Workload::Analysis { fft_size: 4096, persistence: true } },
     Benchmark { name: "channels/16", work: Workload::Channels(16) },
@@ -131,13 +136,18 @@ fn rates(compute: &Compute, amount: usize, mut work: impl FnMut() -> Result<()>)
     (0..REPEATS).map(|_| once()).collect()
 }
 
-/// In cycles a sample, on a bin centre at every size that is timed.
+/// In cycles a sample.
 const TONE_FREQUENCY: f64 = 0.125;
 const TONE_AMPLITUDE: f64 = 0.25;
+const LOBE_BINS: usize = 4;
 
 fn check_tone(analyzer: &Analyzer) -> Result<()> {
     let trace = analyzer.read_trace(Trace::Average)?;
-    let level = decibels(trace[((0.5 + TONE_FREQUENCY) * trace.len() as f64) as usize]);
+    // At some sizes the tone lies between bins, so its power is summed over the window's main lobe.
+    let nearest = trace.len() / 2 + (TONE_FREQUENCY * trace.len() as f64).round() as usize;
+    ensure!(trace.iter().all(|&power| power <= trace[nearest]), "a tone is misplaced, so this device is not timed");
+    let bins_wide = analyzer.noise_bandwidth() / analyzer.bins().rate * trace.len() as f64;
+    let level = decibels(trace[nearest - LOBE_BINS..=nearest + LOBE_BINS].iter().sum::<f64>() / bins_wide);
     let expected = decibels(TONE_AMPLITUDE.powi(2));
     ensure!(
         (level - expected).abs() < 0.01,

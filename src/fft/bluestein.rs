@@ -42,18 +42,14 @@ impl Bluestein {
     pub(super) fn new(compute: &Compute, length: usize, most_lines: usize, plan: &Plan) -> Result<Self> {
         let stages = Stages::new(compute, plan, most_lines)?;
         let chirp = tables::chirp(length);
-        let mut filter = vec![Complex32::ZERO; stages.length];
-        for (n, value) in chirp.iter().enumerate() {
-            filter[n] = value.conj();
-            filter[(stages.length - n) % stages.length] = value.conj();
-        }
-        let filter_spectrum = compute.table(&filter)?;
+        let filter_spectrum = compute.table(&tables::chirp_filter(&chirp, stages.length))?;
         let line = View::packed(&filter_spectrum, 1, stages.length)?;
         stages.run(&line, &line, Direction::Forward)?;
 
         let (kernel, transforms) = if is_one_kernel(plan, &compute.target) {
             let tile = plan.stages[0].clone();
-            let source = compute.tile_source(&tile).file(kernel_file!("fft/bluestein_groups.cl"));
+            let source = compute.tile_source(&tile).file(kernel_file!("fft/convolution_groups.cl"));
+            let source = source.file(kernel_file!("fft/bluestein_groups.cl"));
             let twiddles = compute.table(&tables::tile_twiddles(&tile))?;
             (compute.build(&source)?.kernel("convolve")?, Transforms::Fused { tile, twiddles })
         } else {

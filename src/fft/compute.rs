@@ -113,6 +113,7 @@ impl Compute {
                 .define("POINTS", tile.points_per_item())
                 .define("LINES", tile.lines)
                 .define("LINE_PITCH", tile.line_pitch())
+                .flag("PADDING", tile.is_padded())
                 .flag("ACROSS_IN", tile.seating.across_in)
                 .flag("ACROSS_OUT", tile.seating.across_out),
         }

@@ -21,7 +21,7 @@ pub use planar::Fft2d;
 pub use proof::{is_rounding, proof_lines};
 pub use real::RealFft;
 pub use stages::Stages;
-pub use tables::{pass_twiddles, real_turns, roots, tile_twiddles};
+pub use tables::{chirp, chirp_filter, pass_twiddles, real_turns, residue_twiddles, roots, tile_twiddles};
 pub use tile::{Seating, Tile};
 
 use crate::gpu::opencl::View;

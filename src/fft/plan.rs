@@ -202,6 +202,15 @@ mod tests {
     }
 
     #[test]
+    fn an_oversized_tile_fits_its_device_or_is_refused() {
+        let tile = Tile::oversized(5000, &target(Shape::Groups, 48, 1024)).unwrap();
+        assert_eq!((tile.radices, tile.items), (vec![10, 25, 20], 250));
+        for (length, local_kib, group) in [(5000, 32, 1024), (5000, 48, 128), (5001, 48, 1024), (8000, 1024, 1024)] {
+            assert_eq!(Tile::oversized(length, &target(Shape::Groups, local_kib, group)), None);
+        }
+    }
+
+    #[test]
     fn plans_take_the_fewest_trips_through_memory() {
         let gpu = target(Shape::Groups, 48, 1024);
         assert_eq!(Plan::new(4096, Layout::Rows, &gpu).stages[0].radices, [16, 16, 16]);

@@ -28,6 +28,20 @@ pub fn tile_twiddles(tile: &Tile) -> Vec<Complex32> {
     table
 }
 
+/// For each residue in turn, the factors with which a tile gives every `parts`th bin of a line of `parts` tiles, from that
+/// residue on. They are laid out as `tile_twiddles` are.
+pub fn residue_twiddles(tile: &Tile, parts: usize) -> Vec<Complex32> {
+    let of_residue = |residue: usize| {
+        let mut table = vec![Complex32::ONE];
+        for &radix in &tile.radices {
+            let span = table.len();
+            table.extend(pass_twiddles(radix, span * parts).skip(span * parts + residue).step_by(parts));
+        }
+        table
+    };
+    (0..parts).flat_map(of_residue).collect()
+}
+
 /// The roots of unity `exp(-2 pi i n / length)`.
 pub fn roots(length: usize) -> Vec<Complex32> {
     (0..length as u64).map(|n| turn(n, length as u64)).collect()
@@ -39,6 +53,16 @@ pub fn real_turns(length: usize) -> Vec<Complex32> {
 }
 
 /// Bluestein's `exp(-pi i n^2 / length)`.
-pub(super) fn chirp(length: usize) -> Vec<Complex32> {
+pub fn chirp(length: usize) -> Vec<Complex32> {
     (0..length as u64).map(|n| turn(n * n, 2 * length as u64)).collect()
+}
+
+/// What Bluestein's method convolves with: the conjugate of `chirp` on both sides of point 0, in a line of `padded`.
+pub fn chirp_filter(chirp: &[Complex32], padded: usize) -> Vec<Complex32> {
+    let mut filter = vec![Complex32::ZERO; padded];
+    for (n, value) in chirp.iter().enumerate() {
+        filter[n] = value.conj();
+        filter[(padded - n) % padded] = value.conj();
+    }
+    filter
 }

@@ -5,7 +5,9 @@ use super::{Shape, Target};
 
 /// Layers longer than this cost more in registers or cache than they save.
 const LONGEST_LAYER: usize = 4096;
-const RADICES: [usize; 12] = [16, 15, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2];
+const RADICES: [usize; 14] = [25, 20, 16, 15, 14, 12, 10, 8, 7, 6, 5, 4, 3, 2];
+/// The points that each work-item of a GPU usually holds.
+const USUAL_POINTS: usize = 16;
 /// Odd radices up to this are always allowed, even if they exceed `Target::points_per_item`.
 const LARGEST_PRIME: usize = 7;
 /// Four neighbouring points fill the smallest piece that a GPU reads from memory.
@@ -49,19 +51,42 @@ impl Tile {
             .then(|| Self::layered(length, 1, seating, target))
     }
 
+    /// A GPU's tile of one line that is too long for `whole`, if larger radices keep it to three passes and as few
+    /// work-items.
+    pub fn oversized(length: usize, target: &Target) -> Option<Self> {
+        let (most_points, most_items) = (RADICES[0], target.limits.work_group_size.min(LONGEST_LAYER / USUAL_POINTS));
+        // The first pass writes at a stride of its radix, and the smallest crowds the fewest points into one bank.
+        let choices = RADICES.into_iter().flat_map(|second| RADICES.map(|last| [length / second / last, second, last]));
+        let mut tiles = choices.filter(|radices| RADICES.contains(&radices[0])).map(|radices| {
+            let tile = Self { length, radices: radices.into(), depth: 1, items: 1, lines: 1, seating: Seating::ALONG };
+            Self { items: tile.busiest_items(most_items, most_points), ..tile }
+        });
+        tiles.find(|tile| {
+            length > LONGEST_LAYER
+                && tile.radices.iter().product::<usize>() == length
+                && tile.items <= most_items
+                && tile.points_per_item() <= most_points
+                && tile.line_pitch() * size_of::<[f32; 2]>() <= target.usable_local_bytes()
+        })
+    }
+
+    /// The layers that a GPU's registers hold. OpenCL reports no such limit, but the GPUs with the largest work-groups
+    /// have the most.
+    pub fn most_layers(target: &Target) -> usize {
+        match target.limits.work_group_size {
+            _ if target.points_per_item < USUAL_POINTS => 1,
+            1024.. => 4,
+            _ => 2,
+        }
+    }
+
     /// A tile that holds `length` points, and enough lines of them if they are strided.
     pub(super) fn for_stage(length: usize, seating: Seating, target: &Target) -> Option<Self> {
         let (fewest_lines, deepest) = match target.shape {
             Shape::Lanes => (1, 1),
-            // OpenCL reports no limit on registers, but the GPUs with the largest work-groups have the most.
-            Shape::Groups => (
-                if seating == Seating::ALONG { 1 } else { FEWEST_LINES_ACROSS },
-                match target.limits.work_group_size {
-                    _ if target.points_per_item < RADICES[0] => 1,
-                    1024.. => 4,
-                    _ => 2,
-                },
-            ),
+            Shape::Groups => {
+                (if seating == Seating::ALONG { 1 } else { FEWEST_LINES_ACROSS }, Self::most_layers(target))
+            }
         };
         let fits = |&depth: &usize| {
             depth <= deepest && length.is_multiple_of(depth) && length / depth * fewest_lines <= capacity(target)
@@ -100,6 +125,11 @@ impl Tile {
 
     pub fn layer_length(&self) -> usize {
         self.length / self.depth
+    }
+
+    /// Whether local memory gets spare points. After any other first radix they cost more in addresses than they save.
+    pub fn is_padded(&self) -> bool {
+        self.radices.first().is_some_and(|radix| radix.is_power_of_two())
     }
 
     /// Points from one line to the next in a work-group's local memory.

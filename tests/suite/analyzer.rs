@@ -23,11 +23,13 @@ in_both_shapes!(
     full_scale_reads_zero_with_every_window,
     twenty_million_frames_stay_exact,
     short_input_is_windowed_at_its_own_length,
+    what_a_read_leaves_after_its_samples_is_ignored,
     dc_is_removed_from_each_frame,
     swapped_i_and_q_are_put_back,
     kept_powers_are_each_frames_spectrum,
     bad_samples_count_as_zero,
     rows_and_persistence_match_the_spectra,
+    long_frames_fill_rows_of_uneven_length,
     averages_forget_in_seconds,
     history_outlives_a_change_of_span_and_size,
 );
@@ -109,6 +111,15 @@ fn other_sizes_match_welch(compute: &Compute) {
     let complex = [1000, 105, 1009, 48_000].map(|size| (size, true));
     for (size, complex) in complex.into_iter().chain([1000, 105, 22, 48_000, 6561].map(|size| (size, false))) {
         check_welch(compute, &samples, complex, sized(size));
+    }
+}
+
+#[test]
+fn a_gpus_methods_for_awkward_sizes_match_welch() {
+    let (compute, samples) = (crate::support::compute(Shape::Groups), scene(15, 60_000));
+    // Folded halves that are oversized, and that end on an odd radix. Then primes too long for one kernel.
+    for (size, complex) in [(10_000, true), (4410, true), (2053, true), (2 * 1031, false)] {
+        check_welch(&compute, &samples, complex, sized(size));
     }
 }
 
@@ -208,6 +219,20 @@ fn short_input_is_windowed_at_its_own_length(compute: &Compute) {
         .legend
         .timeline;
     assert_eq!([timeline.oldest_row, timeline.end_row].map(|row| timeline.sample_at(row as f64)), [0.0, 40.0]);
+}
+
+fn what_a_read_leaves_after_its_samples_is_ignored(compute: &Compute) {
+    let samples = scene(6, 100);
+    let mut stream = Analyzer::stream(compute, signal(true), sized(256), 1 << 18, 0).unwrap();
+    let fill = |room: &mut [u8]| {
+        // These bytes make NaN, which even a window's zero would pass on.
+        room.fill(0xff);
+        room[..size_of_val(&samples[..])].copy_from_slice(bytemuck::cast_slice(&samples));
+        Ok::<_, Error>(samples.len())
+    };
+    stream.feed(fill).unwrap();
+    stream.finish().unwrap();
+    assert_eq!(trace(&stream, Trace::Average), trace(&analyse(compute, &samples, true, sized(256)), Trace::Average));
 }
 
 fn dc_is_removed_from_each_frame(compute: &Compute) {
@@ -328,6 +353,34 @@ fn rows_and_persistence_match_the_spectra(compute: &Compute) {
                     "size {size}, column {column}, level {level}"
                 );
             }
+        }
+    }
+}
+
+fn long_frames_fill_rows_of_uneven_length(compute: &Compute) {
+    // Runs have several frames, the second row leaves some of them empty, and a column has 32 bins.
+    let (size, width, frames_per_row) = (1 << 18, 8192, 9);
+    let samples = scene(16, size / 2 * (13 + 1));
+    let spectra = reference::spectra(&widen(&samples), true, &sized(size).framing);
+    for detector in [Detector::Peak, Detector::Average] {
+        let traces = TraceSettings { detector, track_minimum: true, ..TraceSettings::default() };
+        let mut settings = with_picture(Settings { traces, ..sized(size) }, frames_per_row as u64);
+        settings.picture.iter_mut().for_each(|picture| picture.persistence = false);
+        let mut stream = Analyzer::stream(compute, signal(true), settings, samples.len(), 0).unwrap();
+        feed(&mut stream, &samples, true, || samples.len());
+        assert_levels_match(&trace(&stream, Trace::Min), &reference::fold(&spectra, f64::min), "minimum");
+
+        let actual = rows(compute, &stream.consumer.snapshot(None, width).unwrap());
+        assert_eq!(actual.len(), 2);
+        for (actual, frames) in actual.iter().zip(spectra.chunks(frames_per_row)) {
+            let expected: Vec<f64> = if detector == Detector::Peak {
+                let bins = reference::fold(frames, f64::max);
+                bins.chunks(size / width).map(|bins| bins.iter().copied().fold(0.0, f64::max)).collect()
+            } else {
+                let bins = reference::average(frames);
+                bins.chunks(size / width).map(|bins| bins.iter().sum::<f64>() / bins.len() as f64).collect()
+            };
+            assert_levels_match(actual, &expected, &format!("{detector:?}"));
         }
     }
 }

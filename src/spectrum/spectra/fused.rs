@@ -42,7 +42,7 @@ impl SpectrumMethod for Fused {
         self.batch_limits
     }
 
-    fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {
+    fn run(&mut self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {
         let shape = compute.target.shape;
         let runs_per_group = if shape == Shape::Lanes { pass.batch.runs_per_item as usize } else { self.tile.lines };
         let grid = Grid::groups(pass.batch.runs().div_ceil(runs_per_group), self.tile.group_size(shape));

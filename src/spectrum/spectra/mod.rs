@@ -1,5 +1,7 @@
 //! Samples to partial results, by the method that makes the fewest trips through memory.
 
+mod chirped;
+mod folded;
 mod fused;
 mod split;
 mod staged;
@@ -20,7 +22,7 @@ use crate::gpu::opencl::{Buffer, Grid, Kernel, Launch, ProgramSource};
 use crate::kernel_file;
 use crate::stream::{Signal, with_decoder};
 
-/// Bounds the partial results of a launch whose rows are single frames.
+/// Bounds the partial results of a launch whose rows are single frames. A device with ample scratch gets more.
 const MOST_ROW_BINS: usize = 1 << 23;
 const MOST_KEPT_POWERS: usize = 1 << 24;
 
@@ -39,7 +41,13 @@ pub(super) struct Spectra {
 /// The kernels that take frames from samples to partial results.
 trait SpectrumMethod: Send {
     fn batch_limits(&self) -> BatchLimits;
-    fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()>;
+
+    /// Puts the window's weights in the order in which the kernels read them.
+    fn arrange_window(&self, weights: Vec<f32>) -> Vec<f32> {
+        weights
+    }
+
+    fn run(&mut self, compute: &Compute, pass: &Pass<'_>) -> Result<()>;
 }
 
 /// The format and the sizes for which a method compiles its kernels.
@@ -67,7 +75,7 @@ impl MethodSpec<'_> {
         let most_kept = if self.settings.keep_powers { MOST_KEPT_POWERS / pitch_for(self.bins) } else { usize::MAX };
         BatchLimits {
             most_frames: (most_points / self.size).min(most_kept).clamp(1, self.block_frames),
-            most_rows: MOST_ROW_BINS.div_ceil(self.bins),
+            most_rows: MOST_ROW_BINS.max(self.compute.target.scratch_points() / 16).div_ceil(self.bins),
             runs,
             shortest_run,
             workers: 4 * self.compute.target.limits.compute_units,
@@ -90,8 +98,12 @@ impl MethodSpec<'_> {
             Box::new(table::Table::new(self)?)
         } else if let Some(tile) = fused::plan(self) {
             Box::new(fused::Fused::new(self, tile)?)
+        } else if let Some(tile) = folded::plan(self) {
+            Box::new(folded::Folded::new(self, tile)?)
         } else if let Some(tiles) = split::plan(self) {
             Box::new(split::Split::new(self, tiles)?)
+        } else if let Some(tile) = chirped::plan(self) {
+            Box::new(chirped::Chirped::new(self, tile)?)
         } else {
             Box::new(staged::StagedSpectra::new(self)?)
         })
@@ -130,8 +142,8 @@ impl Spectra {
             compute: compute.clone(),
             format,
             batch_limits,
+            window: WindowTable::new(compute, &*method, &format, framing.window, size, size)?,
             method,
-            window: WindowTable::new(compute, &format, framing.window, size, size)?,
             frame_means: framing.remove_dc.then(|| means_kernel(compute, &format, size)).transpose()?,
             means: compute.buffer(if framing.remove_dc { batch_limits.most_frames } else { 0 })?,
             powers: compute.queue.zeros(if settings.keep_powers {
@@ -163,12 +175,13 @@ impl Spectra {
 
     /// For input shorter than a frame: windows only its first `length` samples, and pads the rest.
     pub fn shorten_window(&mut self, window: Window, length: usize) -> Result<()> {
-        self.window = WindowTable::new(&self.compute, &self.format, window, length, self.window.values.len())?;
+        let size = self.window.values.len();
+        self.window = WindowTable::new(&self.compute, &*self.method, &self.format, window, length, size)?;
         Ok(())
     }
 
     pub fn run(
-        &self,
+        &mut self,
         batch: &Batch,
         samples: &Buffer<u8>,
         partials: &Buffer<f32>,

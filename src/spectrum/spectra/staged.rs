@@ -68,7 +68,7 @@ impl SpectrumMethod for StagedSpectra {
         self.batch_limits
     }
 
-    fn run(&self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {
+    fn run(&mut self, compute: &Compute, pass: &Pass<'_>) -> Result<()> {
         let frames = pass.batch.frames as usize;
         let window = pass.on_samples(&self.window_frames, compute.grid(self.point_count, frames));
         compute.queue.run(window.arg(&self.points))?;

@@ -1,5 +1,6 @@
 //! The window as a table on the device.
 
+use super::SpectrumMethod;
 use crate::dsp::sample::SampleFormat;
 use crate::dsp::window::{Window, noise_bandwidth};
 use crate::fft::Compute;
@@ -14,13 +15,24 @@ pub(super) struct WindowTable {
 }
 
 impl WindowTable {
-    pub fn new(compute: &Compute, format: &SampleFormat, window: Window, length: usize, padded: usize) -> Result<Self> {
+    pub fn new(
+        compute: &Compute,
+        method: &dyn SpectrumMethod,
+        format: &SampleFormat,
+        window: Window,
+        length: usize,
+        padded: usize,
+    ) -> Result<Self> {
         let exact = window.values(length);
         // A real sine puts half of its amplitude at the negative frequency, which is not shown.
         let sides = if format.complex { 1.0 } else { 2.0 };
         let scale = sides / (exact.iter().sum::<f64>() * format.encoding.full_scale());
         let mut values: Vec<_> = exact.iter().map(|value| (value * scale) as f32).collect();
         values.resize(padded, 0.0);
-        Ok(Self { values: compute.table(&values)?, length, noise_bandwidth: noise_bandwidth(&exact) })
+        Ok(Self {
+            values: compute.table(&method.arrange_window(values))?,
+            length,
+            noise_bandwidth: noise_bandwidth(&exact),
+        })
     }
 }

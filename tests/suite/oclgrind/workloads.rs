@@ -156,7 +156,7 @@ fn analyse(compute: &Compute, format: SampleFormat, settings: Settings, frames: 
     analyzer
 }
 
-/// The table method in lanes, at both vector widths. The fused and the split one in groups.
+/// The table method in lanes, at both vector widths. The fused, the folded and the split one in groups.
 fn powers_of_two(compute: &Compute) {
     let mut wide = compute.clone();
     wide.target.limits.vector_floats = 16;
@@ -165,6 +165,8 @@ fn powers_of_two(compute: &Compute) {
     let narrow = Some(Band { low: 0.1, high: 0.101 });
     analyse(&wide, SampleFormat::real(Encoding::I16), with_everything(16384, narrow), 1);
     analyse(&tiny(compute), SampleFormat::complex(Encoding::I8), without_persistence(with_everything(512, None)), 4);
+    let deep = shrunk(compute, 1024, 2560);
+    analyse(&deep, SampleFormat::complex(Encoding::I16), without_persistence(with_everything(1024, None)), 4);
 }
 
 /// A histogram has 256 cells for each column, which the simulator is slow to fade.
@@ -172,7 +174,7 @@ fn without_persistence(settings: Settings) -> Settings {
     Settings { picture: settings.picture.map(|picture| PictureSettings { persistence: false, ..picture }), ..settings }
 }
 
-/// The fused and the staged method, and in groups the split one at an odd size.
+/// The fused and the staged method, and in groups the chirped one, and the split one at an odd size.
 fn other_sizes(compute: &Compute) {
     let second_of_two = SampleFormat { channels: 2, channel: 1, ..SampleFormat::real(Encoding::I24) };
     analyse(compute, second_of_two, with_everything(60, None), 20);
@@ -180,6 +182,7 @@ fn other_sizes(compute: &Compute) {
     analyse(compute, SampleFormat::complex(Encoding::I16), with_everything(37, None), 7);
     analyse(compute, SampleFormat::real(Encoding::I32), plain(22), 7);
     analyse(&tiny(compute), SampleFormat::real(Encoding::F32), plain(21 * 25), 3);
+    analyse(&tiny(compute), SampleFormat::real(Encoding::I16), without_persistence(with_everything(2 * 67, None)), 2);
 }
 
 /// Two stages for one band, and one stage for three with both detectors. Frames straddle the blocks and the ends.
