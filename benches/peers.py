@@ -78,9 +78,14 @@ def against_the_bus(wavefall: Wavefall, _: Path) -> Iterator[Comparison]:
     yield Comparison("file", ours, "pinned upload", transfers.pinned_upload())
 
 
+def against_the_kernel(wavefall: Wavefall, _: Path) -> Iterator[Comparison]:
+    ours = wavefall.bench(["analysis/4096", "file"])
+    yield Comparison("file", ours["file"], "analysis/4096", ours["analysis/4096"])
+
+
 def against_fftw(wavefall: Wavefall, _: Path) -> Iterator[Comparison]:
     samples, threads = noise_with_tones(CPU_SAMPLES), len(os.sched_getaffinity(0))
-    for length in (1024, 4096):
+    for length in (1024, 4096, 65536, 1048576):
         name = f"analysis/{length}"
         yield Comparison(name, wavefall.bench([name])[name], "FFTW", transforms.fftw(samples, length, threads))
 
@@ -104,6 +109,7 @@ PEERS: dict[str, Callable[[Wavefall, Path], Iterator[Comparison]]] = {
     "cupy": against_cupy,
     "gnuradio": against_gnu_radio,
     "bus": against_the_bus,
+    "kernel": against_the_kernel,
     "fftw": against_fftw,
     "sox": against_sox,
     "scipy": against_scipy,

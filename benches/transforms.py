@@ -35,14 +35,15 @@ def cufft(samples: Samples, lengths: list[int]) -> dict[int, Rate]:
 
     def time_length(length: int) -> Rate:
         plan = library.Plan1d(length, library.CUFFT_C2C, len(samples) // length)
+        count = len(samples) // length * length
 
         def work() -> None:
             plan.fft(source, target, library.CUFFT_FORWARD)
             cupy.cuda.Device().synchronize()
 
         work()
-        check_transform("cuFFT", samples[-length:], target[-length:].get())
-        return measure(len(samples), work)
+        check_transform("cuFFT", samples[count - length : count], target[count - length : count].get())
+        return measure(count, work)
 
     return {length: time_length(length) for length in lengths}
 
@@ -85,18 +86,20 @@ def fftw(samples: Samples, length: int, threads: int) -> Rate:
     library = ctypes.CDLL(ctypes.util.find_library("fftw3f") or "libfftw3f.so.3")
     library.fftwf_plan_many_dft.restype = ctypes.c_void_p
 
+    batch = max(FFTW_BATCH_POINTS, length)
+
     def aligned() -> Samples:
         room = np.zeros(len(samples) + 8, np.complex64)
         return room[-room.ctypes.data % 64 // 8 :][: len(samples)]
 
     def time_layout(source: Samples, target: Samples) -> Rate:
         sides = [(address(side), None, 1, length) for side in (source, target)]
-        shape = (1, ctypes.byref(ctypes.c_int(length)), FFTW_BATCH_POINTS // length)
+        shape = (1, ctypes.byref(ctypes.c_int(length)), batch // length)
         plan = ctypes.c_void_p(library.fftwf_plan_many_dft(*shape, *sides[0], *sides[1], FFTW_FORWARD, FFTW_MEASURE))
         source[:] = samples
 
         def share(thread: int) -> None:
-            for start in range(thread * FFTW_BATCH_POINTS, len(samples), threads * FFTW_BATCH_POINTS):
+            for start in range(thread * batch, len(samples), threads * batch):
                 library.fftwf_execute_dft(plan, address(source[start:]), address(target[start:]))
 
         with ThreadPoolExecutor(threads) as pool:
