@@ -340,15 +340,19 @@ impl Tabs {
     }
 
     /// Waits for it to quit, which must be with nothing lost.
-    pub fn ending(mut self) -> Counts {
+    pub fn ending(self) -> Counts {
+        self.outcome().unwrap()
+    }
+
+    /// Waits for it to quit. Fails with what would make the exit status 1.
+    pub fn outcome(mut self) -> anyhow::Result<Counts> {
         wait_for("it to quit", || {
             self.frame();
             self.has_quit.then_some(())
         });
         let shell = &mut self.harness.state_mut().shell;
-        let counts = shell.stop().unwrap();
-        shell.check_losses().unwrap();
-        counts
+        let counts = shell.stop()?;
+        shell.check_losses().map(|()| counts)
     }
 }
 

@@ -122,6 +122,24 @@ fn a_range_lights_and_records_the_channels_that_speak() {
 }
 
 #[test]
+fn a_recording_that_cannot_be_written_stops_and_is_a_failure() {
+    alone(|desk| {
+        desk.write("air.raw", stations(1));
+        let mut tabs = Tabs::start(&format!("air.raw {AIR} --at 100.05M --mode nfm"));
+        tabs.find("ended");
+        record(&mut tabs, "calls");
+        tabs.read("Recording to");
+        fs::remove_dir("calls").unwrap();
+        desk.write("calls", "");
+        tabs.click("Replay");
+        tabs.read("has stopped");
+        tabs.find("Record the sound");
+        tabs.press("ctrl+q");
+        assert!(format!("{:#}", tabs.outcome().unwrap_err()).contains("calls has stopped"));
+    });
+}
+
+#[test]
 fn no_setting_or_pause_breaks_or_repeats_the_sound() {
     alone(|desk| {
         desk.write("air.raw", stations(6));
