@@ -45,7 +45,8 @@ def station(rate: int, mode: str) -> bytes:
 class Sender:
     # When each change of level was handed to the socket.
     steps: list[float] = field(default_factory=list)
-    worst_lateness: float = 0.0
+    # When each piece was sent, and how late that was.
+    lateness: list[tuple[float, float]] = field(default_factory=list)
 
     def run(self, server: socket.socket, samples: bytes) -> None:
         size = len(samples) // (2 * PIECES_PER_SECOND)
@@ -55,7 +56,7 @@ class Sender:
             for piece in range(1 << 60):
                 due = started + piece / PIECES_PER_SECOND
                 time.sleep(max(0.0, due - time.monotonic()))
-                self.worst_lateness = max(self.worst_lateness, time.monotonic() - due)
+                self.lateness.append((time.monotonic(), time.monotonic() - due))
                 if piece % PIECES_PER_SECOND == 0:
                     self.steps.append(time.monotonic())
                 start = piece * size % len(samples)
@@ -100,7 +101,7 @@ def report(levels: NDArray[np.float64], times: NDArray[np.float64], sender: Send
     """Prints the figures, and says whether they meet the bars."""
     loud = np.percentile(levels, 80)
     broken = np.flatnonzero(levels < 0.3 * loud)
-    dropouts = int(np.sum(np.diff(broken, prepend=-1000) > 100))
+    dropouts = times[broken[np.diff(broken, prepend=-1000) > 100]]
     # A step is from a tenth of a second at one level to as long at the other.
     is_loud = levels > 0.75 * loud
     edges = [int(n) + 1 for n in np.flatnonzero(is_loud[1:] != is_loud[:-1]) if 100 <= n < len(levels) - 100]
@@ -110,9 +111,12 @@ def report(levels: NDArray[np.float64], times: NDArray[np.float64], sender: Send
     sent = [np.array(sender.steps[1::2]), np.array(sender.steps[::2])]
     delays = [1e3 * (times[n] - sent[int(is_loud[n])][sent[int(is_loud[n])] < times[n]][-1]) for n in edges]
     print(f"Delay: median {np.median(delays):.0f} ms, from {min(delays):.0f} to {max(delays):.0f} ms")
-    print(f"Dropouts: {dropouts} in {len(levels) / 1e3:.0f} s, {len(broken)} ms in all")
-    print(f"The sender was at most {1e3 * sender.worst_lateness:.0f} ms late")
-    return dropouts == 0 and max(delays) < 150
+    print(f"Dropouts: {len(dropouts)} in {len(levels) / 1e3:.0f} s, {len(broken)} ms in all")
+    # A machine that holds the sender up leaves nothing to play.
+    for time_of_dropout in dropouts:
+        late = max((late for at, late in sender.lateness if abs(at - time_of_dropout) < 0.5), default=0.0)
+        print(f"At {time_of_dropout - times[0]:.0f} s, when the sender was {1e3 * late:.0f} ms late")
+    return len(dropouts) == 0 and max(delays) < 150
 
 
 def main() -> None:

@@ -43,7 +43,9 @@ pub struct SoundQueue {
     rate: f64,
     frames: VecDeque<[f32; 2]>,
     pacing: Pacing,
-    cushion: f64,
+    /// What dropouts have shown to be needed, and what the caller can afford in any case.
+    needed_cushion: f64,
+    spare_cushion: f64,
     /// The frames that have been pushed of the present stretch of sound. Between two stretches it is 0.
     stretch: usize,
     /// Whether the last stretch ended for want of frames.
@@ -67,7 +69,8 @@ impl SoundQueue {
             rate,
             frames: VecDeque::new(),
             pacing: Pacing::File,
-            cushion: FIRST_CUSHION,
+            needed_cushion: FIRST_CUSHION,
+            spare_cushion: 0.0,
             stretch: 0,
             has_run_dry: false,
             dropouts: 0,
@@ -81,6 +84,15 @@ impl SoundQueue {
 
     pub fn rate(&self) -> f64 {
         self.rate
+    }
+
+    /// Keeps a cushion of at least this many seconds, even where a smaller one has been enough so far.
+    pub fn set_spare_cushion(&mut self, seconds: f64) {
+        self.spare_cushion = seconds;
+    }
+
+    fn cushion(&self) -> f64 {
+        self.needed_cushion.max(self.spare_cushion)
     }
 
     fn frames_in(&self, seconds: f64) -> usize {
@@ -97,8 +109,8 @@ impl SoundQueue {
         match pacing {
             Pacing::Live => 0.0,
             // A radio's pipe may deliver a quarter of a second at once, and must not be held back.
-            Pacing::Pipe => (self.waiting() - self.cushion - 3.0 * READ_AHEAD).max(0.0),
-            Pacing::File => (self.waiting() - self.cushion - READ_AHEAD).max(0.0),
+            Pacing::Pipe => (self.waiting() - self.cushion() - 3.0 * READ_AHEAD).max(0.0),
+            Pacing::File => (self.waiting() - self.cushion() - READ_AHEAD).max(0.0),
         }
     }
 
@@ -121,11 +133,11 @@ impl SoundQueue {
         if std::mem::take(&mut self.has_run_dry) {
             self.dropouts += 1;
             if self.pulled > START_UP {
-                self.cushion = (CUSHION_GROWTH * self.cushion).min(LARGEST_CUSHION);
+                self.needed_cushion = (CUSHION_GROWTH * self.cushion()).min(LARGEST_CUSHION);
             }
         }
         if self.stretch == 0 {
-            let lead = self.frames_in(self.cushion) + self.last_pull;
+            let lead = self.frames_in(self.cushion()) + self.last_pull;
             self.frames.resize(self.frames.len().max(lead), [0.0; 2]);
             self.second = (0, usize::MAX);
             self.margins.clear();
@@ -166,7 +178,7 @@ impl SoundQueue {
     fn steer(&mut self) {
         self.margins.push_back(std::mem::replace(&mut self.second, (0, usize::MAX)).1);
         self.margins.drain(..self.margins.len().saturating_sub(SECONDS_WATCHED));
-        let mut excess = self.margins.iter().min().map_or(0.0, |&least| least as f64 / self.rate - self.cushion);
+        let mut excess = self.margins.iter().min().map_or(0.0, |&least| least as f64 / self.rate - self.cushion());
         // A stretch's first second starts from the cushion, whatever backlog then arrives.
         if self.margins.len() == SECONDS_WATCHED && self.pacing == Pacing::Live && excess > LARGEST_EXCESS {
             self.skip(self.frames_in(excess));

@@ -65,6 +65,11 @@ impl Speaker {
         Ok(())
     }
 
+    /// As `SoundQueue::set_spare_cushion`.
+    pub fn set_spare_cushion(&mut self, seconds: f64) -> Result<()> {
+        self.output.queue().map(|mut queue| queue.set_spare_cushion(seconds))
+    }
+
     /// Queues frames of left and right, which are clipped to ±1. Unless they are live, it first waits for room.
     /// Like every method here, it fails once the output has.
     pub fn play(&mut self, frames: &[[f32; 2]], pacing: Pacing) -> Result<()> {

@@ -100,6 +100,18 @@ fn hours_pass_without_a_click_between_clocks_200_ppm_apart() {
 }
 
 #[test]
+fn a_spare_cushion_hides_even_the_first_hold_up() {
+    for (spare, dropouts) in [(0.0, 1), (0.06, 0)] {
+        let mut bench = Bench::new(0.0, 0.01, 0.0);
+        bench.queue.set_spare_cushion(spare);
+        bench.run(30.0, Pacing::Live);
+        bench.due += 0.05;
+        bench.run(1.0, Pacing::Live);
+        assert_eq!(bench.queue.dropouts(), dropouts);
+    }
+}
+
+#[test]
 fn the_cushion_grows_until_hold_ups_are_not_heard() {
     let (mut bench, mut counts) = (Bench::new(0.0, 0.01, 0.0), Vec::new());
     for _ in 0..8 {

@@ -48,6 +48,10 @@ impl OptionalSpeaker {
         outcome.ok()
     }
 
+    pub fn set_spare_cushion(&mut self, seconds: f64) {
+        self.with(|speaker| speaker.set_spare_cushion(seconds));
+    }
+
     pub fn play(&mut self, frames: &[[f32; 2]], pacing: Pacing) {
         self.with(|speaker| speaker.play(frames, pacing));
     }

@@ -13,7 +13,7 @@ use super::{AUDIBLE_SPEEDS, ListeningRequest, SharedReport, objection_to_receive
 use crate::audio::Pacing;
 use crate::channels::Receivers;
 use crate::dsp::decode::decode;
-use crate::dsp::demod::{Heard, ReceiverSettings, SOUND_RATE};
+use crate::dsp::demod::{Heard, Mode, ReceiverSettings, SOUND_RATE};
 use crate::dsp::sample::SampleFormat;
 use crate::fft::Compute;
 use crate::playback::pacer::{Pacer, Tempo};
@@ -29,6 +29,8 @@ const LONGEST_BLOCK: f64 = 0.05;
 const LARGEST_BLOCK_BYTES: usize = 32 << 20;
 /// In seconds. A shorter gap is heard as silence of its own length, and a longer one is stepped over.
 const LONGEST_HEARD_GAP: f64 = 0.1;
+/// In seconds. A broadcast's channel has short frames, so this cushion delays it no more than other modes are.
+const BROADCAST_CUSHION: f64 = 0.06;
 /// Work that takes this long, such as compiling, leaves a stream's sound too far behind to be worth playing.
 const LONG_HOLD_UP: Duration = Duration::from_millis(100);
 const REPORT_INTERVAL: Duration = Duration::from_millis(60);
@@ -293,6 +295,12 @@ impl ListeningLoop {
             true => self.speaker.open(speed * if self.request.plays_samples { rate } else { SOUND_RATE }),
             false => self.speaker.close(),
         }
+        let is_broadcast = self.request.strips.iter().all(|strip| strip.settings.mode == Mode::Wfm);
+        self.speaker.set_spare_cushion(if is_broadcast && self.source.kind == Kind::Live {
+            BROADCAST_CUSHION
+        } else {
+            0.0
+        });
         let wanted = if self.source.kind.can_seek() { (rate * speed * FILE_BLOCK) as usize } else { room };
         let (bytes, mut own_sound) = (wanted.clamp(1, room) * format.stride_bytes(), Vec::new());
         let mut read = |block: &mut [u8]| {
