@@ -10,6 +10,7 @@ use super::clock::{Clock, fit_steady};
 use super::clues::Clues;
 use super::edges::{centred, find_edges, levelled, levels};
 use super::eye::{Reading, SURE, carrier_span, evenness, opening};
+use super::fading::{evening_gain, unfaded};
 use super::grid::runs;
 use super::wave::{Sums, Wave};
 use super::{Modulation, Packet};
@@ -55,20 +56,24 @@ struct Detected {
 }
 
 impl Detected {
-    fn by_discriminator(sums: &Sums<Complex64>, center: f64, scale: f64) -> Self {
-        let filtered = prefiltered(sums, scale);
+    fn by_discriminator(sums: &Sums<Complex64>, times: &Range<f64>, center: f64, scale: f64) -> Self {
+        let filtered = unfaded(prefiltered(sums, scale), times, scale);
         let amplitude = filtered.map(|value| value.norm_sqr().sqrt());
         Self { wave: frequency_of(&filtered, scale), amplitude, scale, tones: None, center }
     }
 
-    fn by_tones(filters: &ToneFilters, scale: f64) -> Self {
+    fn by_tones(filters: &ToneFilters, times: &Range<f64>, scale: f64) -> Self {
         let [low, high] = filters.sums.each_ref().map(|sums| sums.filtered(scale));
         let combine = |how: fn(f64, f64) -> f64| {
             let values =
                 low.values.iter().zip(&high.values).map(|(a, b)| how(a.norm_sqr().sqrt(), b.norm_sqr().sqrt()));
             Wave { first: low.first, step: low.step, values: values.collect() }
         };
-        let (wave, amplitude) = (combine(|low, high| high - low), combine(f64::max));
+        let mut waves = [combine(|low, high| high - low), combine(f64::max)];
+        if let Some(gain) = evening_gain(&waves[1].map(|amplitude| amplitude * amplitude), times, scale) {
+            waves = waves.map(|wave| wave.map_timed(|time, value| value * gain(time)));
+        }
+        let [wave, amplitude] = waves;
         Self { wave, amplitude, scale, tones: Some(filters.tones), center: 0.0 }
     }
 }
@@ -108,18 +113,18 @@ pub(super) fn read(samples: &[Complex64], times: &Range<f64>, center: f64, clues
         if best.iter().flat_map(|best| &best.symbols).any(|best| best.score > SURE && best.period > 2.5 * scale) {
             break;
         }
-        consider(&mut best, Detected::by_discriminator(&sums, center, scale));
+        consider(&mut best, Detected::by_discriminator(&sums, times, center, scale));
         let Some(tones) = find_tones(&spectrum, &powers, scale) else { continue };
         let is_near = |old: &ToneFilters| (0..2).all(|tone| (old.tones[tone] - tones[tone]).abs() * scale < 0.1);
         let new = || ToneFilters { tones, sums: tones.map(|tone| Sums::mixed(samples, tone)) };
         let kept = filters.take().filter(is_near).unwrap_or_else(new);
-        consider(&mut best, Detected::by_tones(filters.insert(kept), scale));
+        consider(&mut best, Detected::by_tones(filters.insert(kept), times, scale));
     }
     // More of one tone than of the other pulls the middle of the power aside, so the true middle may do better.
     let (center, period) = best.as_ref().and_then(|best| Some((best.frequency, best.symbols.as_ref()?.period)))?;
     let sums = Sums::mixed(samples, center);
     for share in [0.7, 0.85, 1.0] {
-        consider(&mut best, Detected::by_discriminator(&sums, center, share * period));
+        consider(&mut best, Detected::by_discriminator(&sums, times, center, share * period));
     }
     best
 }

@@ -13,6 +13,7 @@ mod clues;
 mod codes;
 mod edges;
 mod eye;
+mod fading;
 mod fsk;
 mod grid;
 mod joiner;

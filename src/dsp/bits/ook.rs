@@ -8,6 +8,7 @@ use super::clock::Clock;
 use super::clues::Clues;
 use super::edges::{Edge, find_edges, levelled, levels, scaled};
 use super::eye::{Reading, SURE};
+use super::fading::nearby_peaks;
 use super::grid::{Fit, Run, fit, runs, shortest};
 use super::wave::{Sums, Wave};
 use super::{Modulation, PAUSE, Packet};
@@ -15,6 +16,9 @@ use crate::dsp::fourier::quantile;
 
 /// The amplitude while on is at least this many times that while off.
 const LEAST_DEPTH: f64 = 1.7;
+/// Pulses are followed down to this ratio of their usual amplitude, by the peaks within so many lengths of the filter.
+const DEEPEST_FADE: f64 = 30.0;
+const PEAK_LENGTHS: f64 = 12.0;
 
 pub(super) fn envelope(sums: &Sums<Complex64>, scale: f64) -> Wave<f64> {
     sums.filtered(scale).map(|value| value.norm_sqr().sqrt())
@@ -43,9 +47,14 @@ pub(super) fn read(samples: &[Complex64], clues: &Clues) -> Vec<Packet> {
             let [off, on] = levels(&envelope.values);
             let quiet = quantile(envelope.values.iter().copied().step_by(4), 0.15);
             // The lower threshold finds pulses that have faded, or that follow an overshoot.
-            let faint = Some([0.0, (8.0 * quiet).max(on / 3.0)]).filter(|[_, faint]| *faint < 0.7 * on);
-            for levels in [[off, on]].into_iter().chain(faint).filter(|_| on > LEAST_DEPTH * off) {
-                let pulses = pulse_edges(&envelope.map(|value| scaled(value, levels)));
+            let faint = (8.0 * quiet < 0.7 * on).then(|| {
+                let peaks = nearby_peaks(&envelope, PEAK_LENGTHS * scale);
+                let level = |time: f64| peaks.at(time).clamp(on / DEEPEST_FADE, on / 3.0).max(8.0 * quiet);
+                envelope.map_timed(|time, value| scaled(value, [0.0, level(time)]))
+            });
+            let usual = envelope.map(|value| scaled(value, [off, on]));
+            for wave in [usual].into_iter().chain(faint).filter(|_| on > LEAST_DEPTH * off) {
+                let pulses = pulse_edges(&wave);
                 for train in trains(&pulses, clues.period, scale) {
                     let found = read_train(&envelope, train, scale, clues).into_iter().filter(is_unblurred);
                     packets.extend(

@@ -10,6 +10,7 @@ use super::clock::{Clock, fit_steady};
 use super::clues::Clues;
 use super::edges::{Edge, Polyline, find_edges};
 use super::eye::{Reading, SURE, carrier_span, evenness, nearest, opening};
+use super::fading::unfaded;
 use super::grid::runs;
 use super::wave::{Sums, Trace, Wave};
 use super::{Modulation, Packet};
@@ -18,8 +19,6 @@ use crate::dsp::fourier::rotations;
 /// The carrier's phase is the mean over this many symbols.
 const CARRIER_SYMBOLS: f64 = 48.0;
 const FEWEST_CARRIER_SYMBOLS: f64 = 8.0;
-/// A power that changes by less than this ratio is left as it is, since following it would add noise.
-const LEAST_FADE: f64 = 2.5;
 /// The roll-off of the filter for shaped symbols. Others from 0.2 to 0.5 lose little by it.
 const ROLL_OFF: f64 = 0.35;
 
@@ -31,19 +30,6 @@ fn phases(modulation: Modulation) -> f64 {
 fn stripped(value: Complex64, modulation: Modulation) -> Complex64 {
     let square = value * value;
     if modulation == Modulation::Qpsk { square * square / (value.norm_sqr() + 1e-300) } else { square }
-}
-
-/// `wave` at an even level, if it fades during `times`. Outside them the gain holds, so that noise stays faint.
-fn unfaded(wave: Wave<Complex64>, times: &Range<f64>, scale: f64) -> Wave<Complex64> {
-    let inner = wave.part(times.clone());
-    let (powers, count) = (Sums::new(inner.values.iter().map(Complex64::norm_sqr)), inner.values.len() as f64);
-    let length = (CARRIER_SYMBOLS * scale / wave.step).min(count / 2.0);
-    let power = |place: f64| powers.mean(place.min(count - length / 2.0).max(length / 2.0) - 0.5, length);
-    let each = || (0..=8).map(|eighth| power(count * f64::from(eighth) / 8.0));
-    if each().fold(0.0, f64::max) < LEAST_FADE * each().fold(f64::MAX, f64::min) {
-        return wave;
-    }
-    wave.map_timed(|time, value| value / (power((time - inner.first) / wave.step).sqrt() + 1e-150))
 }
 
 /// Takes the carrier out, and scales the levels to -1 and 1. Also returns the carrier's frequency. `None` if less

@@ -9,6 +9,7 @@ use super::baseband::{Baseband, Spectrum};
 use super::choice::without_overlaps;
 use super::clues::Clues;
 use super::eye::SURE;
+use super::fading::faded_levels;
 use super::wave::Sums;
 use super::{Hints, Modulation, PAUSE, Packet, Symbols, fsk, ook, psk};
 use crate::dsp::axis::Band;
@@ -137,16 +138,21 @@ fn carrier_stretches(samples: &[Complex64], noise: f64) -> (Vec<Range<usize>>, f
 
     let values = || powers.values.iter().copied();
     let on = values().map(|power| power * power).sum::<f64>() / values().sum::<f64>();
-    let threshold = (5.0 * quantile(values(), 0.1)).max(on / 40.0).min(on / 3.0);
+    let quiet = 5.0 * quantile(values(), 0.1);
+    let threshold = |level: f64| quiet.max(level / 40.0).min(on / 3.0);
+    let lag = EDGE_LENGTHS * length / powers.step;
+    let levels = faded_levels(&powers.values, on, lag, |power, level| power > threshold(level));
+    let margins: Vec<_> = values().zip(levels).map(|(power, level)| power / threshold(level)).collect();
     let (mut stretches, mut index) = (Vec::<Range<f64>>::new(), 0);
-    for run in powers.values.chunk_by(|a, b| (*a > threshold) == (*b > threshold)) {
+    for margins in margins.chunk_by(|a, b| (*a > 1.0) == (*b > 1.0)) {
+        let run = &powers.values[index..][..margins.len()];
         let top = run.iter().sum::<f64>() / run.len() as f64;
         // An edge is where the power is half of what it is a little further in, as the carrier may fade.
-        let near = ((EDGE_LENGTHS * length / powers.step) as usize).clamp(1, run.len());
+        let near = (lag as usize).clamp(1, run.len());
         let [early, late] =
             [&run[..near], &run[run.len() - near..]].map(|end| end.iter().copied().fold(0.0, f64::max).min(top) / 2.0);
         let inner = run.iter().position(|&power| power > early).zip(run.iter().rposition(|&power| power > late));
-        if let Some((first, last)) = inner.filter(|_| top > 1.5 * threshold) {
+        if let Some((first, last)) = inner.filter(|_| margins.iter().sum::<f64>() > 1.5 * run.len() as f64) {
             let times = powers.time(index + first)..powers.time(index + last + 1);
             match stretches.last_mut() {
                 Some(last) if times.start - last.end < 0.75 * length => last.end = times.end,

@@ -151,19 +151,22 @@ impl Search<'_> {
         // A weak signal is averaged over enough rows to stand clear of the noise.
         let limit = |reach: usize| chance((2 * reach + 1) * bins.len() * spectrogram.frames, 9.0) * floor;
         let reach = [0, 1, 2, 4, 8, 16, 32].into_iter().find(|&reach| limit(reach) < floor + level / 3.0).unwrap_or(64);
-        let threshold = limit(reach).max(floor + level / 30.0);
-        let is_on = |row: usize| {
+        let least = limit(reach);
+        let is_on = |row: usize, level: f32| {
             let near = row.saturating_sub(reach).max(first)..(row + reach + 1).min(rows);
-            near.clone().map(power).sum::<f32>() > threshold * near.len() as f32
+            near.clone().map(power).sum::<f32>() > least.max(floor + level / 30.0) * near.len() as f32
         };
         let start = seed.clone().max_by(|&a, &b| power(a).total_cmp(&power(b))).unwrap_or(seed.start);
         let given = self.hints.period.map_or(0.0, |period| period / spectrogram.hop() as f64);
         let mut on = vec![start];
-        let mut longest = 1 + (start + 1..rows).take_while(|&row| is_on(row)).count();
+        let mut longest = 1 + (start + 1..rows).take_while(|&row| is_on(row, level)).count();
         for side in [&mut (first..start).rev() as &mut dyn Iterator<Item = usize>, &mut (start + 1..rows)] {
-            let (mut last, mut length) = (start, 1);
+            let (mut last, mut length, mut faded, mut count) = (start, 1, level, 0.0);
             for row in side {
-                if is_on(row) {
+                if is_on(row, faded) {
+                    // The level follows a fade, but not the few rows of an edge.
+                    count += 1.0;
+                    faded += ((power(row) - floor).min(level) - faded) / (2.0 + count / 16.0);
                     length = if row.abs_diff(last) == 1 { length + 1 } else { 1 };
                     (last, longest) = (row, longest.max(length));
                     on.push(row);
