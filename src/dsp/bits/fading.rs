@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::wave::{Sums, Wave};
 
 /// The level is the mean over this many lengths of the filter that is tried.
-const LEVEL_LENGTHS: f64 = 48.0;
+const LEVEL_LENGTHS: f64 = 16.0;
 /// A power that changes by less than this ratio is left as it is, since following it would add noise.
 const LEAST_FADE: f64 = 2.5;
 
@@ -16,7 +16,7 @@ const LEAST_FADE: f64 = 2.5;
 pub(super) fn evening_gain(powers: &Wave<f64>, times: &Range<f64>, scale: f64) -> Option<impl Fn(f64) -> f64 + use<>> {
     let Wave { first, step, values } = powers.part(times.clone());
     let (count, sums) = (values.len() as f64, Sums::new(values.into_iter()));
-    let (length, mean) = ((LEVEL_LENGTHS * scale / step).min(count / 4.0), sums.mean(count / 2.0, 2.0 * count));
+    let (length, mean) = ((LEVEL_LENGTHS * scale / step).min(count / 8.0), sums.mean(count / 2.0, 2.0 * count));
     let power = move |place: f64| sums.mean(place.min(count - length / 2.0).max(length / 2.0) - 0.5, length);
     let places = (2.0 * count / length) as usize;
     let each = || (0..=places).map(|place| power(place as f64 * length / 2.0));

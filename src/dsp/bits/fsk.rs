@@ -12,6 +12,7 @@ use super::edges::{centred, find_edges, levelled, levels};
 use super::eye::{Reading, SURE, carrier_span, evenness, opening};
 use super::fading::{evening_gain, unfaded};
 use super::grid::runs;
+use super::settling::steadied;
 use super::wave::{Sums, Wave};
 use super::{Modulation, Packet};
 use crate::dsp::fourier::{parabolic_offset, quantile};
@@ -99,6 +100,17 @@ fn find_tones(spectrum: &Spectrum, sums: &Sums<f64>, scale: f64) -> Option<[f64;
 
 /// The packet of FSK whose carrier is on for about `times`. `center` is the middle of its power.
 pub(super) fn read(samples: &[Complex64], times: &Range<f64>, center: f64, clues: &Clues) -> Option<Packet> {
+    let packet = read_steady(samples, times, center, clues)?;
+    let clues = Clues { period: clues.period.or(Some(packet.symbols.as_ref()?.period)), ..*clues };
+    let again = steadied(samples, &packet).and_then(|(samples, times)| read_steady(&samples, &times, center, &clues));
+    let is_better = |again: &Packet| {
+        again.end - again.start > packet.end - packet.start + clues.period.unwrap_or(0.0) / 2.0
+            && again.score() > (0.8 * packet.score()).max(SURE / 2.0)
+    };
+    again.filter(is_better).or(Some(packet))
+}
+
+fn read_steady(samples: &[Complex64], times: &Range<f64>, center: f64, clues: &Clues) -> Option<Packet> {
     let spectrum = Spectrum::of(samples);
     let (powers, sums) = (spectrum.sums(), Sums::mixed(samples, center));
     let sizes = Sums::new(samples.iter().map(|sample| sample.norm_sqr().sqrt()));

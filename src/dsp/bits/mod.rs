@@ -6,6 +6,7 @@
 //!
 //! Times are in samples, where sample `n` is taken at time `n`. Frequencies are in cycles a sample.
 
+mod analogue;
 mod baseband;
 mod choice;
 mod clock;
@@ -21,6 +22,7 @@ mod ook;
 mod psk;
 mod region;
 mod search;
+mod settling;
 mod spectrogram;
 mod wave;
 

@@ -18,7 +18,7 @@ use crate::dsp::fourier::quantile;
 const LEAST_DEPTH: f64 = 1.7;
 /// Pulses are followed down to this ratio of their usual amplitude, by the peaks within so many lengths of the filter.
 const DEEPEST_FADE: f64 = 30.0;
-const PEAK_LENGTHS: f64 = 12.0;
+const PEAK_LENGTHS: f64 = 6.0;
 
 pub(super) fn envelope(sums: &Sums<Complex64>, scale: f64) -> Wave<f64> {
     sums.filtered(scale).map(|value| value.norm_sqr().sqrt())

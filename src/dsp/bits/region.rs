@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
+use super::analogue::{is_cyclic, is_phase_code, is_tone};
 use super::baseband::{Baseband, Spectrum};
 use super::choice::without_overlaps;
 use super::clues::Clues;
@@ -22,6 +23,7 @@ const EDGE_LENGTHS: f64 = 4.0;
 
 /// The packets of `baseband`, in the times and frequencies of the signal that it was cut from.
 pub(super) fn read(mut baseband: Baseband, noise: f64, hints: &Hints) -> Vec<Packet> {
+    let original = baseband.samples.clone();
     baseband.remove_dc();
     baseband.remove_spur();
     let Baseband { samples, first, step, center } = baseband;
@@ -48,7 +50,12 @@ pub(super) fn read(mut baseband: Baseband, noise: f64, hints: &Hints) -> Vec<Pac
     if hints.is_real {
         packets.retain_mut(|packet| suits_real_signal(packet, &samples, center * step));
     }
-    without_overlaps(packets).into_iter().map(|packet| packet.placed(first, step, center)).collect()
+    // A tone's best reading is dropped last, so that no worse one takes its place.
+    let mut packets = without_overlaps(packets);
+    packets.retain(|packet| {
+        hints.modulation.is_some() || !(is_tone(packet, &samples) || is_phase_code(packet, &samples, &original))
+    });
+    packets.into_iter().map(|packet| packet.placed(first, step, center)).collect()
 }
 
 /// Whether a reading has enough of the signal's samples in a symbol not to be an artefact of the sampling.
@@ -102,7 +109,7 @@ fn suits_real_signal(packet: &mut Packet, samples: &[Complex64], center: f64) ->
     if cycles.abs() > 0.02 {
         return cycles > 0.4;
     }
-    // The half cycles of a tone pass for levels, so those must not all alternate, and must give way to keyed tones.
+    // The half cycles of a tone pass for levels, so those must not only repeat, and must give way to keyed tones.
     let repeats = symbols.bits.windows(2).filter(|pair| pair[0] == pair[1]).count();
     let is_clear = symbols.score > (0.7 * (symbols.bits.len() - repeats) as f64).max(20.0) * 2.0;
     (packet.frequency, symbols.score) = (-center, symbols.score.min(SURE + symbols.score / 10.0));
@@ -116,7 +123,7 @@ fn suits_real_signal(packet: &mut Packet, samples: &[Complex64], center: f64) ->
         symbols.soft.iter_mut().chain(&mut symbols.trace.values).for_each(|value| *value = -*value);
         symbols.bits.iter_mut().for_each(|bit| *bit = !*bit);
     }
-    matches!(symbols.modulation, Modulation::Bpsk | Modulation::Ook) && is_clear && 30 * repeats > symbols.bits.len()
+    matches!(symbols.modulation, Modulation::Bpsk | Modulation::Ook) && is_clear && !is_cyclic(&symbols.bits)
 }
 
 /// Where a carrier is on without a break, and its usual power there.

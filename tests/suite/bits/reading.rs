@@ -88,11 +88,43 @@ fn a_cheap_remote_is_read_through_a_cheap_radio() {
 
 #[test]
 fn a_packet_that_fades_is_read_to_its_end() {
-    for keying in [Keying::Fsk(4.0), Keying::Psk(Modulation::Bpsk)] {
-        let sent = bits(6, 300);
-        let mut packet = keying.send(&sent, 20.0);
-        packet.iter_mut().enumerate().for_each(|(index, sample)| *sample *= 0.2_f64.powf(index as f64 / 6000.0));
-        assert_eq!(texts(&read(&Air::new(12_000, 20.0, 45.0).add(3000, 0.08, &packet))), [binary(&sent)], "{keying:?}");
+    let shapes: [fn(f64) -> f64; 3] = [|part| part, |part| 1.0 - part, |part| (-40.0 * (part - 0.4).powi(2)).exp()];
+    for keying in [Keying::Ook, Keying::Fsk(4.0), Keying::Psk(Modulation::Bpsk), Keying::ShapedPsk(Modulation::Qpsk)] {
+        for (shape, depth) in shapes.iter().enumerate() {
+            let sent = bits(6, 300);
+            let mut packet = keying.send(&sent, 20.0);
+            let length = packet.len() as f64;
+            packet.iter_mut().zip(0..).for_each(|(sample, n)| *sample *= 0.08_f64.powf(depth(f64::from(n) / length)));
+            let found = read(&Air::new(12_000, 20.0, 48.0).add(3000, 0.08, &packet));
+            assert_eq!(texts(&found), [binary(&sent)], "{keying:?}, shape {shape}");
+        }
+    }
+}
+
+#[test]
+fn a_transmitter_that_is_still_settling_keeps_its_first_bits() {
+    let sent = bits(10, 120);
+    let mut packet = Keying::Fsk(14.0).send(&sent, 80.0);
+    // It starts a third of the tones' distance off, and settles with a time constant of five symbols.
+    let phase = |n: u32| TAU * 14.0 / 3.0 * 5.0 * (-f64::from(n) / 400.0).exp();
+    packet.iter_mut().zip(0..).for_each(|(sample, n)| *sample *= Complex64::cis(phase(n)));
+    assert_eq!(texts(&read(&Air::new(20_000, 80.0, 30.0).add(5000, 0.05, &packet))), [binary(&sent)]);
+}
+
+#[test]
+fn a_tone_on_a_carrier_is_no_data_but_a_keyed_test_pattern_is() {
+    let tone = |n: u32, period: f64| (TAU * f64::from(n) / period).sin();
+    let air = |packet: &[Complex64]| read(&Air::new(40_000, 1.0, 24.0).add(9000, 0.17, packet));
+    for (period, index) in [(46.0, 1.2), (75.8, 3.0), (157.0, 5.0), (289.0, 2.0)] {
+        let fm: Vec<_> = (0..20_000).map(|n| Complex64::cis(index * tone(n, period) + tone(n, 1100.0))).collect();
+        let am: Vec<_> = (0..20_000).map(|n| Complex64::from(1.0 + 0.9 * tone(n, period))).collect();
+        for found in [air(&fm), air(&am)] {
+            assert!(found.iter().all(|packet| packet.symbols.is_none()), "{period}: {:?}", texts(&found));
+        }
+    }
+    let sent: Vec<_> = (0..201).map(|index| index % 2 == 0).collect();
+    for keying in [Keying::Ook, Keying::Fsk(2.0)] {
+        assert_eq!(texts(&air(&keying.send(&sent, 60.0))), [binary(&sent)], "{keying:?}");
     }
 }
 

@@ -1,9 +1,11 @@
 //! Finds the regions of a spectrogram that may hold packets, from the strongest down, and has each read.
 
 mod outline;
+mod regions;
 
 use std::ops::Range;
 
+use self::regions::{read_uncut, tone_pairs};
 use super::baseband::Baseband;
 use super::choice::{distinct, weight_by_time};
 use super::eye::SURE;
@@ -65,7 +67,7 @@ pub fn search<E>(
     }
     if spectrogram.rows() > 0 {
         let quiet = spectrogram.quiet_powers();
-        packets = Search::new(spectrogram, hints, quiet.clone()).run(None, &mut read)?;
+        packets = Search::new(spectrogram, hints, quiet.clone()).run(None, packets, &mut read)?;
         // What is always on is part of that floor, and is found against the quieter frequencies.
         let base = quantile(quiet.iter().map(|&power| power.into()), 0.25) as f32;
         let steady: Vec<_> = quiet.iter().map(|&power| power > 4.0 * base).collect();
@@ -76,7 +78,13 @@ pub fn search<E>(
             let is_whole =
                 |packet: &&Packet| packet.score() > 4.0 * SURE && packet.modulation() != Some(Modulation::Ook);
             packets.iter().filter(is_whole).for_each(|packet| search.explain_packet(packet));
-            packets.extend(search.run(Some(&steady), &mut read)?);
+            packets = search.run(Some(&steady), packets, &mut read)?;
+        }
+        packets = distinct(packets);
+        let noise = f64::from(base) * spectrogram.bins as f64 / HANN_BINS;
+        for mut region in tone_pairs(&packets, spectrogram.samples, noise).collect::<Vec<_>>() {
+            region.band = region.band.overlap(hints.band.unwrap_or(span)).unwrap_or(region.band);
+            packets.extend(read(&region)?.into_iter().filter(|packet| packet.modulation() == Some(Modulation::Fsk)));
         }
     }
     if hints.is_real && spectrogram.rows() > 0 {
@@ -159,13 +167,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// `steady` marks the bins that are always on, if only those are wanted.
+    /// Adds to the known `packets`. `steady` marks the bins that are always on, if only those are wanted.
     fn run<E>(
         mut self,
         steady: Option<&[bool]>,
+        mut packets: Vec<Packet>,
         read: &mut impl FnMut(&Region) -> Result<Vec<Packet>, E>,
     ) -> Result<Vec<Packet>, E> {
-        let (mut packets, mut tries) = (Vec::new(), 0);
+        let mut tries = 0;
         for seed in self.seeds(steady) {
             if self.is_explained(&seed) {
                 continue;
@@ -253,13 +262,16 @@ impl<'a> Search<'a> {
             cells.map(|cell| (self.spectrogram.powers[cell] - self.explained[cell]).max(0.0)).sum()
         };
         let own = seed.rows.clone().max_by(|a, b| unexplained(a).total_cmp(&unexplained(b)))?;
-        if attempt.found.iter().any(|packet| packet.score() > SURE && self.rows_of(packet).contains(&own)) {
-            return None;
-        }
         let is_met =
             |rows: &Range<usize>| attempt.pulses.iter().any(|pulse| pulse.start < rows.end && rows.start < pulse.end);
-        let met =
-            known.iter().filter(|packet| packet.symbols.is_some()).map(|packet| self.rows_of(packet)).filter(is_met);
+        let met = known.iter().filter(|packet| packet.symbols.is_some() && is_met(&self.rows_of(packet)));
+        // Beside a far stronger packet, even a sure reading may be only a part, or one tone of two.
+        let least = met.clone().map(|packet| packet.power).fold(0.0, f64::max) / FAR_WEAKER;
+        let is_sure = |packet: &&Packet| packet.score() > SURE && packet.power > least;
+        if attempt.found.iter().filter(is_sure).any(|packet| self.rows_of(packet).contains(&own)) {
+            return None;
+        }
+        let met = met.map(|packet| self.rows_of(packet));
         let start = met.clone().map(|rows| rows.end).filter(|&end| end <= own).max().unwrap_or(0);
         let end = met.map(|rows| rows.start).filter(|&start| start > own).min().unwrap_or(self.rows.end);
         Some(start..end).filter(|rows| *rows != self.rows)
@@ -310,7 +322,7 @@ impl<'a> Search<'a> {
                 return Ok(Vec::new());
             }
         }
-        read(&region)
+        read_uncut(region, self.spectrogram.samples, read)
     }
 
     /// The end of the samples that may be looked at.

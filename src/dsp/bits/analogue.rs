@@ -1,0 +1,62 @@
+//! Tells keying from a carrier that is modulated by tones, which slices into clean symbols too.
+
+use num_complex::Complex64;
+
+use super::edges::find_edges;
+use super::wave::Sums;
+use super::{Modulation, Packet, fsk, ook};
+
+/// Bits are judged in blocks of this many, which are tried at each lag up to the second number.
+const BLOCK: usize = 32;
+const LONGEST_CYCLE: usize = 14;
+/// An edge is measured this share of a run to each side. A sine has 0.45 of its swing there.
+const EDGE_REACH: f64 = 0.15;
+const LEAST_STEEPNESS: f64 = 0.72;
+
+/// Whether nearly all of `bits` only repeat a short cycle, which may change now and then as a tune's notes do.
+pub(super) fn is_cyclic(bits: &[bool]) -> bool {
+    let repeats = |block: &&[bool]| {
+        (2..=LONGEST_CYCLE.min(block.len() / 3)).any(|lag| {
+            let misses = block.iter().zip(&block[lag..]).filter(|(a, b)| a != b).count();
+            7 * misses < block.len() - lag
+        })
+    };
+    let blocks: Vec<_> = bits.windows(BLOCK.min(bits.len()).max(1)).step_by(BLOCK / 4).collect();
+    // A preamble repeats too, but data that does not comes after it.
+    let longest_free = blocks.split(repeats).map(<[_]>::len).max().unwrap_or(0);
+    4 * blocks.iter().copied().filter(repeats).count() >= 3 * blocks.len() && longest_free < 5
+}
+
+/// Whether `packet` has no data, and glides between its levels as a tone does.
+pub(super) fn is_tone(packet: &Packet, samples: &[Complex64]) -> bool {
+    let Some(symbols) = packet.symbols.as_ref().filter(|symbols| is_cyclic(&symbols.bits)) else { return false };
+    let (sums, period) = (Sums::mixed(samples, packet.frequency), symbols.period);
+    let wave = match symbols.modulation {
+        Modulation::Ook => ook::envelope(&sums, EDGE_REACH * period),
+        Modulation::Fsk => fsk::discriminate(&sums, (EDGE_REACH * period).min(0.5 / packet.width)),
+        Modulation::Bpsk | Modulation::Qpsk => return true,
+    };
+    let sliced = symbols.trace.map(|value| f64::from(value.re));
+    let (mut near, mut far) = (0.0, 0.0);
+    for edges in find_edges(&sliced).windows(3) {
+        let (time, sign) = (edges[1].time, if edges[1].is_rising { 1.0 } else { -1.0 });
+        let (before, after) = (time - edges[0].time, edges[2].time - time);
+        let swing = |share: f64| sign * (wave.at(time + share * after) - wave.at(time - share * before));
+        (near, far) = (near + swing(EDGE_REACH), far + swing(0.5));
+    }
+    far <= 0.0 || near < LEAST_STEEPNESS * far
+}
+
+/// Whether the pulses of `packet` are only a slight turn of the carrier that was taken from `original` to leave
+/// `samples`. They then keep a right angle to it.
+pub(super) fn is_phase_code(packet: &Packet, samples: &[Complex64], original: &[Complex64]) -> bool {
+    let times = packet.start as usize..(packet.end as usize).min(samples.len());
+    let (mut product, mut own, mut taken) = (Complex64::ZERO, 0.0, 0.0);
+    for (left, whole) in samples[times.clone()].iter().zip(&original[times]) {
+        let carrier = whole - left;
+        (product, own, taken) = (product + left * carrier.conj(), own + left.norm_sqr(), taken + carrier.norm_sqr());
+    }
+    packet.modulation() == Some(Modulation::Ook)
+        && taken > 2.0 * own
+        && product.im.powi(2) > (4.0 * product.re.powi(2)).max(0.05 * own * taken)
+}

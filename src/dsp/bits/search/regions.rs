@@ -1,0 +1,55 @@
+//! Regions that are read again, because a first reading shows that it had only part of a packet.
+
+use std::ops::Range;
+
+use super::Region;
+use crate::dsp::axis::Band;
+use crate::dsp::bits::choice::{distinct, is_same};
+use crate::dsp::bits::eye::SURE;
+use crate::dsp::bits::{Modulation, Packet};
+
+/// The packets in `region`, which grows within `samples` for as long as its ends cut one.
+pub(super) fn read_uncut<E>(
+    mut region: Region,
+    samples: usize,
+    read: &mut impl FnMut(&Region) -> Result<Vec<Packet>, E>,
+) -> Result<Vec<Packet>, E> {
+    let mut packets = read(&region)?;
+    loop {
+        let Range { start, end } = region.samples;
+        let cut_at = |time: usize| {
+            let is_cut = |packet: &&Packet| {
+                let reach = packet.symbols.as_ref().map_or(0.0, |symbols| 2.0 * symbols.period);
+                packet.score() > SURE / 2.0 && (packet.start - reach..packet.end + reach).contains(&(time as f64))
+            };
+            packets.iter().find(is_cut).filter(|_| 0 < time && time < samples)
+        };
+        let cut = [start, end].map(cut_at);
+        let [before, after] = cut.map(|packet| packet.map_or(0, |packet| (packet.end - packet.start) as usize));
+        if before + after == 0 {
+            return Ok(packets);
+        }
+        region.samples = start.saturating_sub(before)..(end + after).min(samples);
+        let mut longer = read(&region)?;
+        longer.retain(|new| cut.iter().flatten().any(|old| is_same(old, new)));
+        packets = distinct([packets, longer].concat());
+    }
+}
+
+/// The regions in which two of `packets` may be the tones of FSK, each taken for OOK. `packets` are in order of time.
+pub(super) fn tone_pairs(packets: &[Packet], samples: usize, noise: f64) -> impl Iterator<Item = Region> {
+    packets.windows(2).filter_map(move |pair| {
+        let (a, b) = (&pair[0], &pair[1]);
+        let period = pair.iter().find_map(|packet| Some(packet.symbols.as_ref()?.period))?;
+        let end = a.end.max(b.end);
+        let is_pair = pair.iter().all(|packet| packet.modulation().is_none_or(|kind| kind == Modulation::Ook))
+            && a.end.min(b.end) - b.start > 0.7 * (end - a.start)
+            && (0.1..10.0).contains(&(a.power / b.power));
+        let (middle, reach) = (a.frequency.midpoint(b.frequency), (a.frequency - b.frequency).abs() + 1.0 / period);
+        is_pair.then(|| Region {
+            samples: (a.start - 6.0 * period) as usize..((end + 6.0 * period) as usize).min(samples),
+            band: Band { low: (middle - reach).max(-0.5), high: (middle + reach).min(0.5) },
+            noise,
+        })
+    })
+}
