@@ -101,3 +101,13 @@ fn public_captures_read_as_their_authors_say() {
         assert!((packet["symbol_rate"].as_f64().unwrap() * period / 1e6 - 1.0).abs() < 0.05, "{packet}");
     }
 }
+
+#[test]
+#[cfg_attr(not(has_public_recordings), ignore = "it needs the folder of public recordings")]
+fn music_and_a_phase_code_are_not_read_as_pulses() {
+    let (desk, folder) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings"));
+    for name in ["sigmf/sigmf_logo.sigmf-meta", "kiwisdr/20200813T065220Z_77500_HB9ODP_iq.wav"] {
+        let found = desk.run_on("bits --json", &folder.join(name)).json();
+        assert!(found["packets"].as_array().unwrap().iter().all(|packet| packet["bits"].is_null()), "{found}");
+    }
+}
