@@ -60,7 +60,7 @@ enum Command {
     Spectrum(spectrum::Arguments),
     /// Step a radio over a wide band, and print rtl_power's CSV
     Sweep(sweep::Arguments),
-    /// Draw a whole recording to a PNG or JPEG file
+    /// Draw a whole recording to a PNG, JPEG or SVG file
     Render(render::Arguments),
     /// Measure a source's peak, power, bandwidth and distortion
     Measure(measure::Arguments),

@@ -21,7 +21,7 @@ use crate::gpu::platform::BindingChoice;
 use crate::gpu::{Choice, DeviceFilter, retire_device};
 use crate::measure::MeasureOptions;
 use crate::playback::ResolutionChoice;
-use crate::render::{Colormap, Look, Style, TimeDirection};
+use crate::render::{Colormap, Look, Style, Theme, TimeDirection};
 use crate::screen::DeviceOptions;
 use crate::source::{Info, Source};
 use crate::spectrum::{
@@ -48,7 +48,7 @@ pub struct AnalysisArguments {
     /// How much of each frame the next one repeats
     #[arg(long, value_name = "PERCENT", default_value_t = Framing::default().overlap, value_parser = parse_overlap, allow_hyphen_values = true)]
     overlap: f64,
-    /// The trace that `spectrum` prints and `measure` reads. In a picture, min adds the minimum
+    /// The trace that `spectrum` prints and `measure` and markers read. In a picture, min adds the minimum
     #[arg(long, value_enum, default_value_t)]
     pub trace: Trace,
     /// Levels relative to full scale, in a bin or in one hertz
@@ -368,6 +368,9 @@ pub struct WindowArguments {
     /// Write counts of frames, samples and bytes here at exit
     #[arg(long, value_name = "F.json")]
     stats: Option<PathBuf>,
+    /// The window's colours [default: dark, or as last chosen]
+    #[arg(long, value_enum, ignore_case = true)]
+    theme: Option<Theme>,
 }
 
 impl WindowArguments {
@@ -380,6 +383,7 @@ impl WindowArguments {
             frames: self.frames,
             screenshot,
             stats,
+            theme: self.theme,
             on_interrupt: interrupt::wind_down_by,
         })
     }

@@ -14,6 +14,7 @@ const LONGEST_EXTENSION: usize = 9;
 pub enum FileType {
     Png,
     Jpeg,
+    Svg,
     Npy,
     Csv,
     Json,
@@ -23,6 +24,7 @@ pub enum FileType {
 }
 
 pub const PICTURES: &[FileType] = &[FileType::Png, FileType::Jpeg];
+pub const FIGURES: &[FileType] = &[FileType::Png, FileType::Jpeg, FileType::Svg];
 
 impl FileType {
     /// Its extensions, with the usual one first.
@@ -30,6 +32,7 @@ impl FileType {
         match self {
             Self::Png => &["png"],
             Self::Jpeg => &["jpg", "jpeg", "jpe", "jfif"],
+            Self::Svg => &["svg"],
             Self::Npy => &["npy"],
             Self::Csv => &["csv", "txt", "log"],
             Self::Json => &["json", "txt", "log"],

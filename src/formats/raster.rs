@@ -41,6 +41,12 @@ impl Raster {
         })
     }
 
+    /// The bytes of a PNG file, to embed in another.
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.encode(PngEncoder::new(&mut bytes)).map(|()| bytes)
+    }
+
     fn encode(&self, mut encoder: impl ImageEncoder) -> Result<()> {
         if let Some(profile) = &self.profile {
             encoder.set_icc_profile(profile.clone())?;

@@ -1,10 +1,11 @@
 //! Palettes.
 
+use super::{Ink, Theme};
 use crate::gpu::Result;
 use crate::gpu::opencl::PixelFormat;
 use crate::gpu::opengl::{Gl, Texture};
 
-pub const PANE_BACKGROUND: [u8; 3] = [5, 7, 12];
+pub const PANE_BACKGROUND: Ink = Ink::new([5, 7, 12], [255, 255, 255]);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Colormap {
@@ -35,20 +36,35 @@ impl Colormap {
     }
 }
 
-/// The persistence palette. It has only cool colours, so that the warm traces stand out against it.
-pub(super) fn phosphor(fraction: f64) -> [u8; 3] {
-    blend(
-        &[
-            PANE_BACKGROUND,
-            [14, 22, 70],
-            [18, 52, 140],
-            [10, 110, 190],
-            [16, 180, 205],
-            [120, 240, 215],
-            [245, 255, 250],
-        ],
-        fraction,
-    )
+/// The persistence palettes, from the pane's background on. They have only cool colours, so that the warm traces stand
+/// out against them. The light one stays pale for the same reason.
+const DARK_PHOSPHOR: [[u8; 3]; 7] =
+    [[5, 7, 12], [14, 22, 70], [18, 52, 140], [10, 110, 190], [16, 180, 205], [120, 240, 215], [245, 255, 250]];
+const PALE_PHOSPHOR: [[u8; 3]; 5] =
+    [[255, 255, 255], [228, 238, 251], [194, 219, 246], [146, 195, 238], [84, 158, 224]];
+/// For a light diagram, which has no trace over it.
+const DEEP_PHOSPHOR: [[u8; 3]; 5] = [[255, 255, 255], [176, 208, 242], [76, 146, 218], [20, 84, 176], [6, 24, 84]];
+
+/// A palette for each theme.
+pub(super) struct Phosphor([Texture; 2]);
+
+impl Phosphor {
+    pub fn under_traces(gl: &Gl) -> Result<Self> {
+        Self::with_light(gl, &PALE_PHOSPHOR)
+    }
+
+    pub fn alone(gl: &Gl) -> Result<Self> {
+        Self::with_light(gl, &DEEP_PHOSPHOR)
+    }
+
+    fn with_light(gl: &Gl, light: &[[u8; 3]]) -> Result<Self> {
+        let texture = |stops: &[[u8; 3]]| palette_texture(gl, |fraction| blend(stops, fraction));
+        Ok(Self([texture(&DARK_PHOSPHOR)?, texture(light)?]))
+    }
+
+    pub fn texture(&self) -> &Texture {
+        Theme::current().pick(&self.0[0], &self.0[1])
+    }
 }
 
 /// Interpolates between evenly spaced `stops`.

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::colormap::{palette_texture, phosphor};
+use super::colormap::Phosphor;
 use super::{Painting, shader_file};
 use crate::gpu::Result;
 use crate::gpu::interop::{Interop, SharedTexture};
-use crate::gpu::opengl::{Blend, Gl, Shader, Texture, Uniform, Viewport};
+use crate::gpu::opengl::{Blend, Gl, Shader, Uniform, Viewport};
 use crate::waveform::{DIAGRAM_SIDE, Diagram, EYE_WIDTH};
 
 /// A texel burns white with this share of the symbols, but not with fewer than this many.
@@ -15,7 +15,7 @@ const FEWEST_FOR_WHITE: f32 = 6.0;
 
 pub struct DiagramView {
     shader: Shader,
-    phosphor: Texture,
+    phosphor: Phosphor,
     texture: Option<Rc<SharedTexture>>,
     symbols: f32,
 }
@@ -24,7 +24,7 @@ impl DiagramView {
     pub fn new(gl: &Gl) -> Result<Self> {
         let fragment = [shader_file!("levels.glsl"), shader_file!("diagram.frag")];
         let shader = Shader::new(gl, &[shader_file!("pane.vert")], &fragment)?;
-        Ok(Self { shader, phosphor: palette_texture(gl, phosphor)?, texture: None, symbols: 0.0 })
+        Ok(Self { shader, phosphor: Phosphor::alone(gl)?, texture: None, symbols: 0.0 })
     }
 
     /// Takes up `diagram`. The result must be painted before the next draw.
@@ -39,7 +39,7 @@ impl DiagramView {
             |(pane, columns)| {
                 let uniforms = [
                     (c"counts", Uniform::Texture(texture.gl())),
-                    (c"palette", Uniform::Texture(&self.phosphor)),
+                    (c"palette", Uniform::Texture(self.phosphor.texture())),
                     (c"columns", Uniform::Vec2(columns.map(|texels| texels as f32))),
                     (c"brightest", Uniform::Float((SHARE_FOR_WHITE * self.symbols).max(FEWEST_FOR_WHITE))),
                 ];

@@ -2,41 +2,44 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Colormap;
+use super::{Colormap, Ink, Theme};
 use crate::dsp::level::{LevelRange, Levels};
 use crate::spectrum::{MOST_OVERLAID, Trace};
 
+/// How a line of the spectrum is drawn in the current theme.
 pub struct TraceStyle {
     pub name: &'static str,
     pub colour: [u8; 3],
-    pub(super) opacity: f32,
+    pub opacity: f32,
     /// In points.
-    pub(super) width: f32,
+    pub width: f32,
 }
 
 impl TraceStyle {
     pub fn of(trace: Trace) -> Self {
-        let (name, colour, opacity, width) = match trace {
-            Trace::Live => ("Live", [255, 214, 102], 0.5, 0.7),
-            Trace::Average => ("Average", [255, 255, 255], 0.85, 0.9),
-            Trace::Max => ("Max hold", [255, 96, 110], 0.7, 0.8),
-            Trace::Min => ("Min hold", [190, 140, 255], 0.7, 0.8),
+        let (name, ink, opacity, width) = match trace {
+            Trace::Live => ("Live", Ink::new([255, 214, 102], [164, 112, 0]), 0.5, 0.7),
+            Trace::Average => ("Average", Ink::new([255, 255, 255], [12, 18, 36]), 0.85, 0.9),
+            Trace::Max => ("Max hold", Ink::new([255, 96, 110], [208, 28, 56]), 0.7, 0.8),
+            Trace::Min => ("Min hold", Ink::new([190, 140, 255], [120, 52, 200]), 0.7, 0.8),
         };
-        Self { name, colour, opacity, width }
+        // A thin dark line on white looks fainter than a bright one on black.
+        let boost = Theme::current().pick(0.0, 0.15);
+        Self { name, colour: ink.into(), opacity: opacity + boost, width: width + boost }
     }
 
     /// For the average of another channel. `index` counts those that are overlaid.
     pub fn overlaid(index: usize) -> Self {
-        const COLOURS: [[u8; 3]; MOST_OVERLAID] = [
-            [110, 235, 140],
-            [255, 140, 220],
-            [205, 110, 30],
-            [130, 170, 255],
-            [200, 230, 90],
-            [90, 230, 220],
-            [200, 170, 150],
+        const INKS: [Ink; MOST_OVERLAID] = [
+            Ink::new([110, 235, 140], [0, 132, 52]),
+            Ink::new([255, 140, 220], [196, 36, 160]),
+            Ink::new([205, 110, 30], [128, 60, 8]),
+            Ink::new([130, 170, 255], [28, 68, 216]),
+            Ink::new([200, 230, 90], [104, 124, 0]),
+            Ink::new([90, 230, 220], [0, 126, 130]),
+            Ink::new([200, 170, 150], [146, 96, 84]),
         ];
-        Self { colour: COLOURS[index % MOST_OVERLAID], ..Self::of(Trace::Average) }
+        Self { colour: INKS[index % MOST_OVERLAID].into(), ..Self::of(Trace::Average) }
     }
 }
 

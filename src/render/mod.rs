@@ -10,6 +10,7 @@ mod painting;
 mod row_window;
 mod sky;
 mod spectrum;
+mod theme;
 mod waveform;
 mod weights;
 
@@ -22,7 +23,8 @@ pub use painter::Painter;
 pub use painting::{Painting, paint_together};
 pub use row_window::RowWindow;
 pub use sky::{SkyLook, star_colour};
-pub use spectrum::{Panes, SpectrumView};
+pub use spectrum::{Panes, SpectrumView, TraceLine};
+pub use theme::{Ink, Theme};
 pub use waveform::{CurveLook, CurveScale, WaveformView};
 
 /// Embeds a file from `shaders/`.

@@ -3,24 +3,32 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
-use super::colormap::{Palette, palette_texture, phosphor};
+use super::colormap::{Palette, Phosphor};
 use super::weights::Weights;
 use super::{Look, PANE_BACKGROUND, Painter, RowWindow, TimeDirection, TraceStyle, shader_file};
 use crate::dsp::level::LevelRange;
 use crate::gpu::Result;
 use crate::gpu::interop::{Interop, SharedTexture};
 use crate::gpu::opencl::PixelFormat;
-use crate::gpu::opengl::{Blend, Gl, Shader, Texture, Uniform, Viewport};
+use crate::gpu::opengl::{Blend, Gl, Shader, Uniform, Viewport};
 use crate::spectrum::{Detector, LEVELS, LINES, Legend, RowSettings, Snapshot, Trace};
 
 /// With fewer spectra persistence is dimmed, or every one of them would burn white.
 const SPECTRA_FOR_WHITE: f64 = 24.0;
 
+/// A figure may leave either one out.
 #[derive(Clone, Copy, Debug)]
 pub struct Panes {
-    pub spectrum: Viewport,
-    pub waterfall: Viewport,
+    pub spectrum: Option<Viewport>,
+    pub waterfall: Option<Viewport>,
     pub pixels_per_point: f32,
+}
+
+/// A line of the spectrum, on the host.
+pub struct TraceLine {
+    pub style: TraceStyle,
+    /// Each column's share of the pane's height, unless it is blank.
+    pub heights: Vec<Option<f32>>,
 }
 
 /// The textures that hold the last snapshot, and what is needed to read them.
@@ -36,6 +44,14 @@ impl SnapshotTextures {
     fn range_in_dbfs(&self, look: &Look) -> LevelRange {
         look.range.shifted(-look.levels.offset(self.legend.noise_bandwidth))
     }
+
+    /// The rows of `traces` that are drawn, from back to front.
+    fn lines(&self, look: &Look) -> Vec<(usize, TraceStyle)> {
+        let shown = |trace: Trace| look.style.traces[trace as usize].then(|| (trace as usize, TraceStyle::of(trace)));
+        let overlaid = (0..self.legend.overlaid).map(|index| (Trace::ALL.len() + index, TraceStyle::overlaid(index)));
+        let behind = [Trace::Min, Trace::Max, Trace::Live].into_iter().filter_map(shown);
+        behind.chain(overlaid).chain(shown(Trace::Average)).filter(|_| self.legend.has_spectra).collect()
+    }
 }
 
 pub struct SpectrumView {
@@ -43,7 +59,7 @@ pub struct SpectrumView {
     waterfall_shader: Shader,
     persistence_shader: Shader,
     trace_shader: Shader,
-    phosphor: Texture,
+    phosphor: Phosphor,
     palette: Palette,
     weights: Weights,
 }
@@ -56,7 +72,7 @@ impl SpectrumView {
             waterfall_shader: Shader::new(gl, &[pane], &[levels, shader_file!("waterfall.frag")])?,
             persistence_shader: Shader::new(gl, &[pane], &[levels, shader_file!("persistence.frag")])?,
             trace_shader: Shader::new(gl, &[levels, shader_file!("trace.vert")], &[shader_file!("trace.frag")])?,
-            phosphor: palette_texture(gl, phosphor)?,
+            phosphor: Phosphor::under_traces(gl)?,
             palette: Palette::new(gl)?,
             weights: Weights::new(gl)?,
         })
@@ -111,10 +127,14 @@ impl SpectrumView {
     }
 
     pub fn draw(&mut self, look: &Look, panes: &Panes) -> Result<()> {
-        self.draw_waterfall_alone(look, panes.waterfall)?;
-        self.textures
-            .as_ref()
-            .map_or(Ok(()), |textures| self.draw_spectrum(textures, look, textures.range_in_dbfs(look), panes))
+        self.draw_without_traces(look, panes)?;
+        panes.spectrum.map_or(Ok(()), |pane| self.draw_traces(look, pane, panes.pixels_per_point))
+    }
+
+    /// Draws the waterfall and persistence, which stay pictures in a drawing whose traces are `trace_lines`.
+    pub fn draw_without_traces(&mut self, look: &Look, panes: &Panes) -> Result<()> {
+        panes.waterfall.map_or(Ok(()), |pane| self.draw_waterfall_alone(look, pane))?;
+        panes.spectrum.map_or(Ok(()), |pane| self.draw_persistence(look, pane))
     }
 
     pub fn draw_waterfall_alone(&mut self, look: &Look, pane: Viewport) -> Result<()> {
@@ -129,8 +149,10 @@ impl SpectrumView {
         })
     }
 
-    fn draw_spectrum(&self, textures: &SnapshotTextures, look: &Look, range: LevelRange, panes: &Panes) -> Result<()> {
-        let (pane, width) = (panes.spectrum, textures.traces.size()[0]);
+    fn draw_persistence(&mut self, look: &Look, pane: Viewport) -> Result<()> {
+        let Some(textures) = &self.textures else { return Ok(()) };
+        let (range, width) = (textures.range_in_dbfs(look), textures.traces.size()[0]);
+        self.weights.set(look.levels.weighting, &textures.legend.axis, width)?;
         let level_window = match textures.legend.persistence_range.filter(|_| look.style.persistence) {
             Some(levels) => {
                 [(range.low - levels.low) / levels.width(), range.width() / levels.width()].map(|part| part as f32)
@@ -140,7 +162,7 @@ impl SpectrumView {
         };
         let uniforms = [
             (c"shares", Uniform::Texture(textures.persistence.gl())),
-            (c"palette", Uniform::Texture(&self.phosphor)),
+            (c"palette", Uniform::Texture(self.phosphor.texture())),
             (c"level_window", Uniform::Vec2(level_window)),
             (c"gain", Uniform::Float((textures.legend.persistence_spectra / SPECTRA_FOR_WHITE).min(1.0) as f32)),
             (c"texel", Uniform::Vec2([1.0 / width as f32, 1.0 / LEVELS as f32])),
@@ -149,27 +171,20 @@ impl SpectrumView {
             self.weights.texture(),
             self.weights.switch(),
         ];
-        self.persistence_shader.draw(pane, 1, Blend::Replace, &uniforms)?;
+        self.persistence_shader.draw(pane, 1, Blend::Replace, &uniforms)
+    }
 
-        let shown = |traces: &[Trace]| -> Vec<_> {
-            traces
-                .iter()
-                .filter(|&&trace| look.style.traces[trace as usize])
-                .map(|&trace| (trace as usize, TraceStyle::of(trace)))
-                .collect()
-        };
-        let overlaid =
-            (0..textures.legend.overlaid).map(|index| (Trace::ALL.len() + index, TraceStyle::overlaid(index)));
-        let back_to_front =
-            shown(&[Trace::Min, Trace::Max, Trace::Live]).into_iter().chain(overlaid).chain(shown(&[Trace::Average]));
+    fn draw_traces(&self, look: &Look, pane: Viewport, pixels_per_point: f32) -> Result<()> {
+        let Some(textures) = &self.textures else { return Ok(()) };
+        let (range, width) = (textures.range_in_dbfs(look), textures.traces.size()[0]);
         let [left, bottom] = pane.origin.map(|edge| edge as f32);
-        for (line, style) in back_to_front.filter(|_| textures.legend.has_spectra) {
+        for (line, style) in textures.lines(look) {
             let [red, green, blue] = style.colour.map(|channel| f32::from(channel) / 255.0 * style.opacity);
             let uniforms = [
                 (c"traces", Uniform::Texture(textures.traces.gl())),
                 (c"line", Uniform::Int(line as i32)),
                 (c"pane", Uniform::Vec4([left, bottom, pane.size[0] as f32, pane.size[1] as f32])),
-                (c"radius", Uniform::Float(style.width * panes.pixels_per_point / 2.0)),
+                (c"radius", Uniform::Float(style.width * pixels_per_point / 2.0)),
                 (c"ink", Uniform::Vec4([red, green, blue, style.opacity])),
                 level_map(range),
                 turn(look),
@@ -195,7 +210,7 @@ impl SpectrumView {
         let window = RowWindow::new(timeline, look.span, look.top, along);
         let [lowest, oldest] = look.style.time.order(pane.origin).map(|edge| edge as f32);
         let texels_per_pixel = textures.rows.size()[0] as f32 / across as f32;
-        let [red, green, blue] = PANE_BACKGROUND.map(|channel| f32::from(channel) / 255.0);
+        let background = PANE_BACKGROUND.get().to_normalized_gamma_f32();
         let uniforms = [
             (c"rows", Uniform::Texture(textures.rows.gl())),
             (c"palette", Uniform::Texture(self.palette.texture())),
@@ -209,7 +224,7 @@ impl SpectrumView {
             (c"rows_per_pixel", Uniform::Float(window.rows_per_pixel.min(1e5) as f32)),
             (c"pane", Uniform::Vec4([lowest, oldest + along as f32, texels_per_pixel, 0.0])),
             turn(look),
-            (c"background", Uniform::Vec4([red, green, blue, 1.0])),
+            (c"background", Uniform::Vec4(background)),
             level_map(range),
             self.weights.texture(),
             self.weights.switch(),
@@ -233,6 +248,22 @@ impl SpectrumView {
         };
         let texels = textures.traces.gl().read([0, trace as usize], [column_at(textures, 1.0) + 1, 1])?;
         Ok(bytemuck::pod_collect_to_vec(&texels))
+    }
+
+    /// Reads back the lines that `draw` draws, from back to front. `shaders/trace.vert` does the same arithmetic.
+    pub fn trace_lines(&self, look: &Look) -> Result<Vec<TraceLine>> {
+        let Some(textures) = &self.textures else { return Ok(Vec::new()) };
+        let (range, width) = (textures.range_in_dbfs(look), textures.traces.size()[0]);
+        let height = |(column, power): (usize, f32)| {
+            let frequency = textures.legend.axis.frequency_at((column as f64 + 0.5) / width as f64);
+            let weighted = f64::from(power).max(1e-30) * look.levels.weighting.gain(frequency).max(1e-30);
+            (power >= 0.0).then(|| ((10.0 * weighted.log10() - range.low) / range.width()).clamp(-0.5, 1.5) as f32)
+        };
+        let read = |(line, style)| {
+            let powers: Vec<f32> = bytemuck::pod_collect_to_vec(&textures.traces.gl().read([0, line], [width, 1])?);
+            Ok(TraceLine { style, heights: powers.into_iter().enumerate().map(height).collect() })
+        };
+        textures.lines(look).into_iter().map(read).collect()
     }
 
     /// The power that the waterfall shows `down` pixels below its top, unless it is blank there.

@@ -1,7 +1,8 @@
 //! egui on an OpenGL context. It needs no OpenCL, so it can still speak when the device has failed.
 
 use anyhow::Result;
-use egui::{ClippedPrimitive, PlatformOutput, RawInput, TexturesDelta, Ui, ViewportId};
+use egui::epaint::ClippedShape;
+use egui::{ClippedPrimitive, FullOutput, PlatformOutput, RawInput, TexturesDelta, Ui, ViewportId};
 
 use crate::gpu::opengl::{Framebuffer, Gl, GuiPainter};
 use crate::widgets::theme;
@@ -33,12 +34,10 @@ impl Gui {
     pub fn lay_out(
         &mut self,
         input: RawInput,
-        mut contents: impl FnMut(&mut Ui) -> Result<()>,
+        contents: impl FnMut(&mut Ui) -> Result<()>,
     ) -> Result<(PlatformOutput, std::time::Duration)> {
-        let mut outcome = Ok(());
-        let output = self.egui.run_ui(input, |ui| outcome = contents(ui));
+        let (output, outcome) = self.run(input, contents);
         self.shapes = self.egui.tessellate(output.shapes, output.pixels_per_point);
-        self.textures.append(output.textures_delta);
         let delay = output
             .viewport_output
             .get(&ViewportId::ROOT)
@@ -46,9 +45,31 @@ impl Gui {
         outcome.map(|()| (output.platform_output, delay))
     }
 
+    /// Runs egui, and returns its shapes. They are drawn only if they are given to `set_shapes`.
+    pub fn shapes_of(
+        &mut self,
+        input: RawInput,
+        contents: impl FnMut(&mut Ui) -> Result<()>,
+    ) -> Result<Vec<ClippedShape>> {
+        let (output, outcome) = self.run(input, contents);
+        outcome.map(|()| output.shapes)
+    }
+
+    pub fn set_shapes(&mut self, shapes: Vec<ClippedShape>) {
+        self.shapes = self.egui.tessellate(shapes, self.egui.pixels_per_point());
+    }
+
+    fn run(&mut self, input: RawInput, mut contents: impl FnMut(&mut Ui) -> Result<()>) -> (FullOutput, Result<()>) {
+        theme::follow(&self.egui);
+        let mut outcome = Ok(());
+        let mut output = self.egui.run_ui(input, |ui| outcome = contents(ui));
+        self.textures.append(std::mem::take(&mut output.textures_delta));
+        (output, outcome)
+    }
+
     /// Draws `plots`, and the last layout over them.
     pub fn draw(&mut self, size: [usize; 2], plots: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.gl.clear(theme::BACKGROUND.to_normalized_gamma_f32())?;
+        self.gl.clear(theme::BACKGROUND.get().to_normalized_gamma_f32())?;
         plots()?;
         Ok(self.painter.paint(size, self.egui.pixels_per_point(), &self.shapes, &mut self.textures)?)
     }

@@ -1,9 +1,11 @@
 //! What a tab of the window is, and what it is drawn with, in a window or off screen.
 
 mod devices;
+mod figure;
 mod gui;
 pub mod meter;
 mod offscreen;
+mod svg;
 
 use std::any::Any;
 use std::fmt::Display;
@@ -14,8 +16,10 @@ use anyhow::Result;
 use egui::{Rect, Ui};
 
 pub use self::devices::{DeviceOptions, Devices};
+pub use self::figure::{Figure, Sheet};
 pub use self::gui::Gui;
 pub use self::offscreen::Offscreen;
+pub use self::svg::Curve;
 use crate::render::Painter;
 use crate::settings::{OpenRequest, Preferences};
 use crate::source::{Handle, Info};

@@ -5,6 +5,7 @@ mod calibration;
 mod recent;
 mod remembered;
 mod store;
+mod theme;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ pub use self::remembered::ViewerSettings;
 use self::store::Store;
 use crate::dsp::mask::Mask;
 use crate::playback::{AutomaticFraming, Controls};
-use crate::render::{Style, TimeDirection};
+use crate::render::{Style, Theme, TimeDirection};
 use crate::source::{Gain, Handle, Kind};
 use crate::spectrum::{Framing, Trace};
 
@@ -36,6 +37,8 @@ const QUIET: Duration = Duration::from_millis(400);
 pub struct Preferences {
     store: Store,
     unsaved_mask: Option<Mask>,
+    /// The one in force, once it has been read or given.
+    theme: Option<Theme>,
     changed_at: Instant,
 }
 
@@ -56,11 +59,11 @@ fn table_of<'a>(entry: &'a Entry, handle: &Handle) -> Option<&'a str> {
 impl Preferences {
     /// Opens the user's own file. Any trouble with it is in `notices`.
     pub fn load() -> Self {
-        Self { store: Store::usual(), unsaved_mask: None, changed_at: Instant::now() }
+        Self { store: Store::usual(), unsaved_mask: None, theme: None, changed_at: Instant::now() }
     }
 
     pub fn load_from(path: PathBuf) -> Self {
-        Self { store: Store::open(Some(path)), unsaved_mask: None, changed_at: Instant::now() }
+        Self { store: Store::open(Some(path)), unsaved_mask: None, theme: None, changed_at: Instant::now() }
     }
 
     pub fn notices(&self) -> &[String] {

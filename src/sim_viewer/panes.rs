@@ -54,9 +54,10 @@ impl SimLayout {
 /// Writes `title` above `pane`, and `detail` at the other end if there is room.
 pub fn caption(painter: &Painter, pane: Rect, title: &str, detail: &str) {
     let font = FontId::proportional(12.5);
-    let written = painter.text(pane.left_top() - vec2(0.0, 5.0), Align2::LEFT_BOTTOM, title, font.clone(), theme::TEXT);
+    let written =
+        painter.text(pane.left_top() - vec2(0.0, 5.0), Align2::LEFT_BOTTOM, title, font.clone(), theme::TEXT.get());
     if written.width() + detail.len() as f32 * 6.5 < pane.width() {
-        painter.text(pane.right_top() - vec2(0.0, 5.0), Align2::RIGHT_BOTTOM, detail, font, theme::DIM);
+        painter.text(pane.right_top() - vec2(0.0, 5.0), Align2::RIGHT_BOTTOM, detail, font, theme::DIM.get());
     }
 }
 
@@ -83,8 +84,8 @@ pub fn probe_handle(ui: &Ui, pane: Rect, place: &mut [f64; 2]) {
     }
     let painter = ui.painter_at(pane);
     painter.circle_stroke(centre, PROBE_RADIUS, Line::new(4.0, Color32::from_black_alpha(160)));
-    painter.circle_stroke(centre, PROBE_RADIUS, Line::new(1.8, theme::WARNING));
-    painter.circle_filled(centre, 1.5, theme::WARNING);
+    painter.circle_stroke(centre, PROBE_RADIUS, Line::new(1.8, theme::WARNING.on_waterfall()));
+    painter.circle_filled(centre, 1.5, theme::WARNING.on_waterfall());
 }
 
 fn place_in(pane: Rect, pointer: Pos2) -> [f32; 2] {

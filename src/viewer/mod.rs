@@ -3,6 +3,7 @@
 mod annotating;
 mod calibration;
 mod dial;
+mod figure;
 mod files;
 mod gestures;
 mod motion;
@@ -13,6 +14,7 @@ mod status;
 mod still;
 mod sweeping;
 mod tools;
+mod view_figure;
 
 use std::any::Any;
 use std::path::PathBuf;
@@ -20,12 +22,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use egui::{Button, CentralPanel, Ui};
 
+pub use self::figure::FigureChoices;
 use self::gestures::Mouse;
 use self::session::Session;
 use self::status::StatusFigures;
 pub use self::still::{RenderJob, render};
 use self::sweeping::Destination;
 pub use self::sweeping::can_sweep;
+pub use self::tools::measure::{MOST_MARKERS, MarkerPlace, MarkerRequest};
 pub use self::tools::receivers::MOST_STRIPS;
 use self::tools::time::TimeTool;
 use self::tools::trigger::TriggerTool;
@@ -287,6 +291,7 @@ impl Screen for Viewer {
         self.follow_gain(None);
         self.session.update_look();
         self.each_tool(|tool, session| tool.prepare(session, devices, painter));
+        view_figure::export_waiting(devices.interop.gl(), &mut self.session, &mut self.tools);
         Ok(self.session.legend().is_some())
     }
 

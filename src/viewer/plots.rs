@@ -7,12 +7,43 @@ use super::gestures::{Grips, Mouse};
 use super::session::Session;
 use super::tools::Tool;
 use crate::playback::Activity;
+use crate::render::Look;
 use crate::source::{Kind, Segment};
 use crate::spectrum::{Legend, RowSettings};
-use crate::widgets::describe_analysis;
 use crate::widgets::names::{name_area, read_out};
-use crate::widgets::plot::{Plot, PlotLayout, Reading, placeholder, tag};
+use crate::widgets::plot::{PaneChoice, Plot, PlotLayout, Reading, placeholder, tag};
 use crate::widgets::theme::ACCENT;
+use crate::widgets::{Units, describe_analysis};
+
+/// All that a `Plot` borrows, apart from the session, which tools change while they draw.
+pub struct Scene {
+    layout: PlotLayout,
+    legend: Legend,
+    look: Look,
+    units: Units,
+    segments: Vec<Segment>,
+    channel: usize,
+}
+
+impl Scene {
+    /// It also notes which samples are on view.
+    pub fn new(layout: PlotLayout, legend: Legend, session: &mut Session) -> Self {
+        session.plots.shown = layout.samples_shown(&legend, &session.plots.look);
+        let (all, in_view) = (&session.playback.handle.segments, session.plots.samples_in_view());
+        let corrected = |segment: Segment| all.corrected(segment, segment.start.max(in_view.start));
+        let mut segments: Vec<_> = all.during(in_view.clone()).into_iter().map(corrected).collect();
+        // Rows from before a change of rate are gone, and so are their marks.
+        let first = segments.iter().rposition(|segment| segment.rate != session.info().rate).map_or(0, |last| last + 1);
+        segments.drain(..first);
+        let (look, units, channel) = (session.plots.look, session.units(), session.playback.controls.input.channel);
+        Self { layout, legend, look, units, segments, channel }
+    }
+
+    pub fn plot(&self) -> Plot<'_> {
+        let Self { layout, legend, look, units, segments, channel } = self;
+        Plot { layout, legend, look, units: *units, segments, channel: *channel }
+    }
+}
 
 /// Fails if the texels under the pointer cannot be read back.
 pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mouse: &mut Mouse) -> Result<()> {
@@ -23,11 +54,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mou
         session.plots.area = area;
     }
     session.plots.picture_area = session.plots.area.with_min_y(ui.max_rect().top());
-    let has_clock = session.info().start_time.is_some() || session.kind() == Kind::Live;
-    let (area, style) = (session.plots.area, session.plots.look.style);
-    let strips = tools.iter().map(|tool| tool.strips_height(area, session)).sum();
-    let layout = PlotLayout::new(area, &style, strips, ui.pixels_per_point(), has_clock);
-    session.plots.layout = Some(layout);
+    let layout = place(ui, session, tools, PaneChoice::Both);
     let Some(legend) = session.legend().copied() else {
         placeholder(ui, ui.max_rect(), "Compiling kernels…");
         return Ok(());
@@ -35,14 +62,8 @@ pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mou
     name_area(ui, layout.turn(layout.spectrum), "Spectrum");
     name_area(ui, layout.turn(layout.waterfall), "Waterfall");
     layout.drag_split(ui, session.plots.look.style.split_mut());
-    session.plots.shown = layout.samples_shown(&legend, &session.plots.look);
-    let (all, in_view) = (&session.playback.handle.segments, session.plots.samples_in_view());
-    let corrected = |segment: Segment| all.corrected(segment, segment.start.max(in_view.start));
-    let segments: Vec<_> = all.during(in_view.clone()).into_iter().map(corrected).collect();
-    // Rows from before a change of rate are gone, and so are their marks.
-    let first = segments.iter().rposition(|segment| segment.rate != session.info().rate).map_or(0, |last| last + 1);
-    let (look, units, channel) = (session.plots.look, session.units(), session.playback.controls.input.channel);
-    let plot = Plot { layout: &layout, legend: &legend, look: &look, units, segments: &segments[first..], channel };
+    let scene = Scene::new(layout, legend, session);
+    let plot = scene.plot();
 
     let mut grips = Grips::default();
     tools.iter().for_each(|tool| tool.add_grips(&mut grips, &plot, session));
@@ -52,26 +73,47 @@ pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mou
     }
     session.plots.is_held = mouse.is_down();
     decorate(ui, &plot, session);
-    tools.iter_mut().for_each(|tool| tool.show_underlay(ui, &plot, session));
-    tools.iter_mut().for_each(|tool| tool.show_overlay(ui, &plot, session));
-    let pointer = Mouse::hover(ui, &layout).filter(|_| !session.files.jobs.is_taking_picture());
-    pointer.map_or(Ok(()), |pointer| readout(ui, &plot, pointer, session))
+    mark(ui, &plot, session, tools);
+    Mouse::hover(ui, &layout).map_or(Ok(()), |pointer| readout(ui, &plot, pointer, session))
 }
 
-/// Draws the axes, the caption, and the source's own marks.
-fn decorate(ui: &Ui, plot: &Plot<'_>, session: &Session) {
-    let painter = ui.painter();
-    // With no traces, the caption can only be of the rows.
+/// Lays the panes out in the plots' area.
+pub fn place(ui: &Ui, session: &mut Session, tools: &[Box<dyn Tool>], panes: PaneChoice) -> PlotLayout {
+    let has_clock = session.info().start_time.is_some() || session.kind() == Kind::Live;
+    let (area, style) = (session.plots.area, session.plots.look.style);
+    let strips = tools.iter().map(|tool| tool.strips_height(area, session)).sum();
+    *session.plots.layout.insert(PlotLayout::new(area, &style, strips, ui.pixels_per_point(), has_clock).showing(panes))
+}
+
+/// How what is on view was analysed, in words and as a legend.
+pub fn analysis_on_view(plot: &Plot<'_>, session: &Session) -> (String, Legend) {
+    // With no traces, it can only be of the rows.
     let of_rows = session.plots.view.older_settings_at(&plot.row_window(), 0).filter(|_| !plot.legend.has_spectra);
     let (framing, legend) = (of_rows.map_or(plot.legend.framing, |of| of.framing), legend_of(plot, of_rows));
-    let caption = describe_analysis(&framing, legend.noise_bandwidth, legend.sweep, &plot.units);
+    (describe_analysis(&framing, legend.noise_bandwidth, legend.sweep, &plot.units), legend)
+}
+
+/// Draws the axes, the caption, and any note on the resolution.
+fn decorate(ui: &Ui, plot: &Plot<'_>, session: &Session) {
+    let (painter, (caption, legend)) = (ui.painter(), analysis_on_view(plot, session));
     Plot { legend: &legend, ..*plot }.decorate(painter, &caption);
     name_area(ui, plot.layout.caption_line(), &caption);
-    let [spectrum, waterfall] = [plot.layout.spectrum, plot.layout.waterfall].map(|pane| plot.layout.turn(pane));
     if let Some(text) = coming_resolution(session, plot) {
-        let place = spectrum.right_top() + vec2(-6.0, 6.0);
+        let place = plot.layout.turn(plot.layout.spectrum).right_top() + vec2(-6.0, 6.0);
         read_out(ui, tag(painter, place, Align2::RIGHT_TOP, text.clone(), ACCENT), Role::Status, &text);
     }
+}
+
+/// Draws the source's own marks, and then the tools'.
+pub fn mark(ui: &Ui, plot: &Plot<'_>, session: &mut Session, tools: &mut [Box<dyn Tool>]) {
+    mark_source(ui, plot, session);
+    tools.iter_mut().for_each(|tool| tool.show_underlay(ui, plot, session));
+    tools.iter_mut().for_each(|tool| tool.show_overlay(ui, plot, session));
+}
+
+fn mark_source(ui: &Ui, plot: &Plot<'_>, session: &Session) {
+    let painter = ui.painter();
+    let [spectrum, waterfall] = [plot.layout.spectrum, plot.layout.waterfall].map(|pane| plot.layout.turn(pane));
     // Beside the waterfall, the spectrum is too narrow for a sentence.
     let [wide, _] = plot.layout.time.order([spectrum, waterfall]);
     plot.mark_older_rows(painter, session.plots.view.older_rows());
@@ -99,7 +141,7 @@ fn coming_resolution(session: &Session, plot: &Plot<'_>) -> Option<String> {
     if let Some(widest) = widest.filter(|&widest| plot.legend.axis.band.width() > widest) {
         return Some(format!("Zoom in to {} for the chosen resolution", plot.units.frequency(widest, widest / 100.0)));
     }
-    let share = session.playback.progress.as_ref()?.sharpened.filter(|_| !session.files.jobs.is_taking_picture())?;
+    let share = session.playback.progress.as_ref()?.sharpened?;
     Some(format!("Sharpening… {:.0}%", 100.0 * share))
 }
 

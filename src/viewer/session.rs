@@ -317,7 +317,7 @@ impl Session {
     }
 
     pub fn show_toast(&mut self, ui: &Ui) {
-        self.toast.take_if(|(.., until)| *until <= Instant::now() || self.files.jobs.is_taking_picture());
+        self.toast.take_if(|(.., until)| *until <= Instant::now());
         if let Some((text, is_fault, until)) = &self.toast {
             bars::toast(ui, self.plots.area, text, *is_fault);
             ui.ctx().request_repaint_after(until.saturating_duration_since(Instant::now()));

@@ -17,7 +17,7 @@ pub const LABEL_DROP: f32 = 14.0;
 const CHARACTER: f32 = 6.7;
 
 pub fn label(painter: &Painter, at: egui::Pos2, anchor: Align2, text: impl ToString) {
-    painter.text(at, anchor, text, theme::axis_font(), DIM);
+    painter.text(at, anchor, text, theme::axis_font(), DIM.get());
 }
 
 pub fn outline(painter: &Painter, pane: Rect) {
@@ -49,13 +49,18 @@ fn frequency_labels(
     (labels, if own_prefixes { "Hz".into() } else { unit.replace("sample", "S") })
 }
 
+/// The x and the label of each tick of a frequency axis that lies along `pane`, and their unit.
+fn lying_frequency_ticks(pane: Rect, axis: &FrequencyAxis, units: &Units) -> (Vec<(f32, String)>, String) {
+    let gap_for = |width: f32, in_decades| (width + 22.0).max(if in_decades { 0.0 } else { 70.0 }) / pane.width();
+    let (labels, unit) = frequency_labels(axis, units, gap_for);
+    (labels.into_iter().map(|(share, text)| (pane.left() + share * pane.width(), text)).collect(), unit)
+}
+
 /// Labels below `above`, with grid lines through it and ticks on `below`.
 pub fn frequency_axis(painter: &Painter, above: Rect, below: Rect, axis: &FrequencyAxis, units: &Units) {
-    let gap_for = |width: f32, in_decades| (width + 22.0).max(if in_decades { 0.0 } else { 70.0 }) / above.width();
-    let (labels, unit) = frequency_labels(axis, units, gap_for);
+    let (ticks, unit) = lying_frequency_ticks(above, axis, units);
     let middle = f32::midpoint(above.bottom(), below.top());
-    for (share, text) in labels {
-        let x = above.left() + share * above.width();
+    for (x, text) in ticks {
         painter.vline(x, above.y_range(), Stroke::new(1.0, GRID));
         painter.vline(x, Rangef::new(above.bottom(), above.bottom() + TICK), Stroke::new(1.0, LINE));
         painter.vline(x, Rangef::new(below.top() - TICK, below.top()), Stroke::new(1.0, LINE));
@@ -63,11 +68,43 @@ pub fn frequency_axis(painter: &Painter, above: Rect, below: Rect, axis: &Freque
             label(painter, pos2(x, middle), Align2::CENTER_CENTER, text);
         }
     }
-    painter.text(pos2(above.right() + 20.0, middle), Align2::LEFT_CENTER, unit, theme::axis_font(), theme::TEXT);
+    painter.text(pos2(above.right() + 20.0, middle), Align2::LEFT_CENTER, unit, theme::axis_font(), theme::TEXT.get());
 }
 
-/// Labels to the left of `left`, and grid lines through `right`.
+/// The same ticks and labels under one pane. Returns their unit, for a title.
+pub fn frequency_labels_under(
+    painter: &Painter,
+    pane: Rect,
+    has_grid: bool,
+    axis: &FrequencyAxis,
+    units: &Units,
+) -> String {
+    let (ticks, unit) = lying_frequency_ticks(pane, axis, units);
+    for (x, text) in ticks {
+        if has_grid {
+            painter.vline(x, pane.y_range(), Stroke::new(1.0, GRID));
+        }
+        painter.vline(x, Rangef::new(pane.bottom(), pane.bottom() + TICK), Stroke::new(1.0, LINE));
+        label(painter, pos2(x, pane.bottom() + LABEL_DROP), Align2::CENTER_CENTER, text);
+    }
+    unit
+}
+
+/// Labels to the left of `left`, with their unit over them, and grid lines through `right`.
 pub fn upright_frequency_axis(painter: &Painter, left: Rect, right: Rect, axis: &FrequencyAxis, units: &Units) {
+    let (unit, _) = upright_frequency_labels(painter, [left, right], 16.0, axis, units);
+    let right = (left.left() - 2.0 * TICK).max(left.left() - 64.0 + label_width(&unit));
+    painter.text(pos2(right, left.top() + TICK), Align2::RIGHT_CENTER, unit, theme::axis_font(), theme::TEXT.get());
+}
+
+/// Leaves `headroom` at the top free of labels. Returns their unit, and the width of the widest.
+pub fn upright_frequency_labels(
+    painter: &Painter,
+    [left, right]: [Rect; 2],
+    headroom: f32,
+    axis: &FrequencyAxis,
+    units: &Units,
+) -> (String, f32) {
     let gap_for = |_, in_decades| if in_decades { 22.0 } else { 36.0 } / left.height();
     let (labels, unit) = frequency_labels(axis, units, gap_for);
     // The margin holds nine characters. The digits that longer labels share are written once, with the unit.
@@ -76,16 +113,17 @@ pub fn upright_frequency_axis(painter: &Painter, left: Rect, right: Rect, axis: 
         let is_shared = |start: &&str| labels.iter().all(|(_, text)| text.starts_with(start));
         first.get(..longest.saturating_sub(7)).filter(|_| longest > 9).filter(is_shared).unwrap_or("")
     });
+    let mut widest = 0_f32;
     for (share, text) in &labels {
         let y = left.bottom() - share * left.height();
         painter.hline(right.left() - TICK..=right.right(), y, Stroke::new(1.0, GRID));
-        if y > left.top() + 16.0 {
-            left_tick(painter, left, y, if shared.is_empty() { text.clone() } else { text.replacen(shared, "…", 1) });
+        if y > left.top() + headroom {
+            let text = if shared.is_empty() { text.clone() } else { text.replacen(shared, "…", 1) };
+            widest = widest.max(label_width(&text));
+            left_tick(painter, left, y, text);
         }
     }
-    let unit = if shared.is_empty() { unit } else { format!("{shared}… {unit}") };
-    let right = (left.left() - 2.0 * TICK).max(left.left() - 64.0 + label_width(&unit));
-    painter.text(pos2(right, left.top() + TICK), Align2::RIGHT_CENTER, unit, theme::axis_font(), theme::TEXT);
+    (if shared.is_empty() { unit } else { format!("{shared}… {unit}") }, widest)
 }
 
 /// The x and the label of each round level in `range`, which rises to the right over `pane`.
@@ -131,6 +169,11 @@ fn level_ticks(pane: Rect, range: LevelRange) -> impl Iterator<Item = (f32, Stri
         let y = pane.bottom() - ((level - range.low) / range.width()) as f32 * pane.height();
         (y, format!("{:.*}", decimals_for(step), level + 0.0))
     })
+}
+
+/// The width of the widest label that `level_axis` or `colour_bar` gives `pane`.
+pub fn widest_level_label(pane: Rect, range: LevelRange) -> f32 {
+    level_ticks(pane, range).map(|(_, text)| label_width(&text)).fold(0.0, f32::max)
 }
 
 pub fn level_axis(painter: &Painter, pane: Rect, range: LevelRange) {

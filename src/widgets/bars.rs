@@ -1,8 +1,8 @@
 //! The bars along the top and the bottom of the window.
 
 use egui::{
-    Align, Align2, Button, Color32, Event, FontId, Id, Key, Label, Layout, Panel, Rect, RichText, Role, ScrollArea,
-    Sense, Stroke, StrokeKind, Ui, vec2,
+    Align, Align2, Button, Event, FontId, Id, Key, Label, Layout, Panel, Rect, RichText, Role, ScrollArea, Sense,
+    Stroke, StrokeKind, Ui, vec2,
 };
 
 use super::names::read_out;
@@ -81,10 +81,10 @@ pub fn command(ui: &Ui, key: Key) -> bool {
 /// A passing message at the top of `area`.
 pub fn toast(ui: &Ui, area: Rect, text: &str, is_fault: bool) {
     let colour = if is_fault { WARNING } else { GOOD };
-    let galley = ui.painter().layout(text.into(), FontId::proportional(13.5), colour, area.width() * 0.8);
+    let galley = ui.painter().layout(text.into(), FontId::proportional(13.5), colour.get(), area.width() * 0.8);
     let place = Align2::CENTER_TOP.anchor_size(area.center_top() + vec2(0.0, 44.0), galley.size());
     ui.painter().rect(place.expand2(vec2(12.0, 7.0)), 5.0, theme::PANEL, Stroke::new(1.0, colour), StrokeKind::Inside);
-    ui.painter().galley(place.min, galley, colour);
+    ui.painter().galley(place.min, galley, colour.get());
     read_out(ui, place, if is_fault { Role::Alert } else { Role::Status }, text);
 }
 
@@ -120,7 +120,7 @@ pub fn status_bar(ui: &mut Ui, status: &StatusBar<'_>) {
         });
     });
     if !status.notes.is_empty() {
-        Panel::bottom("notes").frame(theme::bar_frame().fill(Color32::from_rgb(44, 36, 20))).show(ui, |ui| {
+        Panel::bottom("notes").frame(theme::bar_frame().fill(theme::NOTES.get())).show(ui, |ui| {
             ScrollArea::vertical().max_height(150.0).auto_shrink([false, true]).show(ui, |ui| {
                 for note in &status.notes {
                     // A compiler's log points at columns.
@@ -132,7 +132,7 @@ pub fn status_bar(ui: &mut Ui, status: &StatusBar<'_>) {
     }
 }
 
-fn dot(ui: &mut Ui, colour: Color32) {
+fn dot(ui: &mut Ui, colour: theme::Ink) {
     let (area, _) = ui.allocate_exact_size(vec2(8.0, 8.0), Sense::hover());
     ui.painter().circle_filled(area.center(), 3.5, colour);
 }

@@ -3,12 +3,12 @@
 use egui::accesskit::Action;
 use egui::text::{CCursor, CCursorRange};
 use egui::{
-    Align2, Color32, CursorIcon, Event, EventFilter, FontId, Id, Key, MouseWheelUnit, Rect, Response, Role, Sense,
-    TextEdit, Ui, Vec2, WidgetInfo, vec2,
+    Align2, CursorIcon, Event, EventFilter, FontId, Id, Key, MouseWheelUnit, Rect, Response, Role, Sense, TextEdit, Ui,
+    Vec2, WidgetInfo, vec2,
 };
 
 use super::labels::center_text;
-use super::theme::{self, ACCENT, DIM, LINE, TEXT};
+use super::theme::{self, ACCENT, DIM, Ink, LINE, TEXT};
 use crate::dsp::units::with_prefix;
 
 const NAME: &str = "Frequency";
@@ -32,7 +32,7 @@ pub struct Digits {
     /// Whether there must be room for a minus sign.
     pub is_signed: bool,
     pub font_size: f32,
-    pub colour: Color32,
+    pub colour: Ink,
 }
 
 impl Digits {
@@ -85,9 +85,9 @@ impl Digits {
     fn digits(&self, ui: &Ui, id: Id, area: Rect, places: usize) -> f64 {
         let (font, painter) = (FontId::monospace(self.font_size), ui.painter());
         let mut left = area.left();
-        let mut cell = |width: f32, text: &str, colour| {
+        let mut cell = |width: f32, text: &str, colour: Ink| {
             let cell = Rect::from_min_size([left, area.top()].into(), Vec2::new(width * self.font_size, area.height()));
-            painter.text(cell.center(), Align2::CENTER_CENTER, text, font.clone(), colour);
+            painter.text(cell.center(), Align2::CENTER_CENTER, text, font.clone(), colour.get());
             left = cell.right();
             cell
         };
@@ -125,14 +125,14 @@ impl Digits {
                 Align2::CENTER_CENTER,
                 digit,
                 font.clone(),
-                if is_chosen { ACCENT } else { colour },
+                if is_chosen { ACCENT } else { colour }.get(),
             );
             if place > 0 && place % 3 == 0 {
                 cell(DOT, if place == point { "." } else { "" }, self.colour);
             }
         }
         let corner = area.right_bottom() - vec2(0.0, 0.17 * self.font_size);
-        painter.text(corner, Align2::RIGHT_BOTTOM, unit, FontId::proportional(0.5 * self.font_size), DIM);
+        painter.text(corner, Align2::RIGHT_BOTTOM, unit, FontId::proportional(0.5 * self.font_size), DIM.get());
         turned
     }
 }

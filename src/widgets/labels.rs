@@ -85,6 +85,18 @@ impl Units {
         }
     }
 
+    /// The unit of what `time` writes for times up to `latest`.
+    pub fn time_unit(&self, latest: f64) -> &'static str {
+        let Some(rate) = self.rate else { return "samples" };
+        match latest / rate + self.time_offset {
+            _ if self.clock().is_some() => "h:min:s",
+            ..1.0 => "ms",
+            ..100.0 => "s",
+            ..3600.0 => "min:s",
+            _ => "h:min:s",
+        }
+    }
+
     /// For a list: to the millisecond, or to a thousand samples if that is finer.
     pub fn moment(&self, sample: u64) -> String {
         let (step, latest) = self.rate.map_or((1.0, 1.0), |rate| {
@@ -116,7 +128,7 @@ impl Units {
         format!("Δt {} {unit}    {count}    1/Δt {inverse}", significant(seconds / size, digits))
     }
 
-    fn clock(&self) -> Option<DateTime> {
+    pub fn clock(&self) -> Option<DateTime> {
         self.rate.and(self.start_time)
     }
 }
@@ -161,7 +173,7 @@ pub fn describe_analysis(framing: &Framing, noise_bandwidth: f64, sweep: Option<
     }
 }
 
-pub(super) fn describe_detector(detector: Detector) -> &'static str {
+pub fn describe_detector(detector: Detector) -> &'static str {
     if detector == Detector::Peak { "peak detector" } else { "average detector" }
 }
 

@@ -6,6 +6,7 @@ pub mod dialog;
 pub mod digits;
 pub mod file_dialog;
 pub mod labels;
+pub mod lettering;
 pub mod names;
 pub mod open_dialog;
 pub mod plot;

@@ -44,7 +44,7 @@ pub fn typed<T>(ui: &mut Ui, name: &str, shown: &str, parse: impl Fn(&str) -> Re
     let mut text = ui.data_mut(|data| data.remove_temp::<String>(id)).unwrap_or_else(|| shown.into());
     let colour = if parse(&text).is_ok() { theme::TEXT } else { theme::WARNING };
     let mut field =
-        TextEdit::singleline(&mut text).id(id).text_color(colour).desired_width(CONTROL_WIDTH - 8.0).show(ui);
+        TextEdit::singleline(&mut text).id(id).text_color(colour.get()).desired_width(CONTROL_WIDTH - 8.0).show(ui);
     if field.response.gained_focus() {
         field.state.cursor.set_char_range(Some(CCursorRange::select_all(&field.galley)));
         field.state.store(ui.ctx(), id);
@@ -133,8 +133,20 @@ pub fn choice<T: PartialEq + Clone>(
     });
 }
 
+fn name_of(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
 /// A choice among the values of a command-line option, under the same names.
 pub fn named_choice<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, hint: &str, value: &mut T) {
-    let name = |value: &T| value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-    choice(ui, label, hint, value, T::value_variants().iter().cloned(), name);
+    choice(ui, label, hint, value, T::value_variants().iter().cloned(), name_of);
+}
+
+/// Like `named_choice`, with a button for each of a few values.
+pub fn named_buttons<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, hint: &str, value: &mut T) {
+    row(ui, label, hint, |ui| {
+        for option in T::value_variants() {
+            ui.selectable_value(value, option.clone(), name_of(option));
+        }
+    });
 }

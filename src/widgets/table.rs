@@ -1,6 +1,6 @@
 //! A list with columns, which a click on a heading sorts.
 
-use egui::{Align2, Color32, FontId, Rect, Response, Role, ScrollArea, Sense, Shape, Stroke, Ui, WidgetInfo, vec2};
+use egui::{Align2, FontId, Rect, Response, Role, ScrollArea, Sense, Shape, Stroke, Ui, WidgetInfo, vec2};
 
 use super::theme;
 
@@ -80,7 +80,13 @@ fn present(ui: &Ui, response: &Response, name: String) {
     }
 }
 
-fn write(ui: &Ui, place: Rect, text: String, colour: Color32) -> Rect {
+fn write(ui: &Ui, place: Rect, text: String, colour: theme::Ink) -> Rect {
     let painter = ui.painter().with_clip_rect(place);
-    painter.text(place.right_center() - vec2(3.0, 0.0), Align2::RIGHT_CENTER, text, FontId::proportional(11.5), colour)
+    painter.text(
+        place.right_center() - vec2(3.0, 0.0),
+        Align2::RIGHT_CENTER,
+        text,
+        FontId::proportional(11.5),
+        colour.get(),
+    )
 }

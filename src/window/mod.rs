@@ -34,6 +34,7 @@ use crate::gpu::interop::{InteropChoice, Path};
 use crate::gpu::opencl::DeviceKind;
 use crate::gpu::opengl::open_window;
 use crate::gpu::platform::{self, BindingChoice};
+use crate::render::Theme;
 use crate::screen::meter::{self, Meter};
 use crate::screen::{DeviceOptions, Devices, Gui, Offscreen, warn};
 use crate::settings::Preferences;
@@ -48,6 +49,8 @@ pub struct WindowOptions {
     pub frames: Option<u64>,
     pub screenshot: Option<Output>,
     pub stats: Option<Output>,
+    /// In place of the one that is remembered.
+    pub theme: Option<Theme>,
     /// Is given a way to close the window, once it is open.
     pub on_interrupt: fn(Box<dyn FnOnce() + Send>),
 }
@@ -73,7 +76,8 @@ impl From<accesskit_winit::Event> for Nudge {
 }
 
 /// Shows `first`, and whatever the user switches to, until the window is closed.
-pub fn run_window(options: WindowOptions, preferences: Preferences, first: Opening) -> Result<()> {
+pub fn run_window(options: WindowOptions, mut preferences: Preferences, first: Opening) -> Result<()> {
+    preferences.override_theme(options.theme);
     preferences.notices().iter().for_each(warn);
     let event_loop = platform::event_loop(prefers_x11(&options.device)).map_err(|_| NoDisplay)?;
     let proxy = event_loop.create_proxy();

@@ -25,7 +25,7 @@ use crate::source::{Handle, Kind};
 use crate::stream::Counts;
 use crate::threads::{Background, Waker};
 use crate::viewer::Viewer;
-use crate::widgets::bars;
+use crate::widgets::{bars, theme};
 
 /// What only the window itself can do.
 #[derive(Default)]
@@ -49,6 +49,8 @@ pub struct Shell {
     notice: Option<String>,
     diagnostics: Diagnostics,
     shows_keys: bool,
+    /// Whether egui has been given the theme that the window starts in.
+    has_theme: bool,
     preferences: Preferences,
     opener: Opener,
     /// A source that waits for a screen that is leaving to let go of a radio or a port.
@@ -77,6 +79,7 @@ impl Shell {
             wake,
             notice: None,
             shows_keys: false,
+            has_theme: false,
             preferences,
             queued: None,
             departure: None,
@@ -336,7 +339,17 @@ impl Shell {
         self.screens[self.tab].as_mut().map_or(Ok(false), |screen| screen.paint(devices, painter))
     }
 
+    /// A switch tells egui of a new theme, which is taken up and remembered here.
+    fn follow_theme(&mut self, ui: &mut Ui) {
+        if !std::mem::replace(&mut self.has_theme, true) {
+            theme::choose(ui.ctx(), self.preferences.theme());
+            ui.reset_style();
+        }
+        self.preferences.remember_theme(theme::follow(ui.ctx()));
+    }
+
     pub fn lay_out(&mut self, ui: &mut Ui, devices: &Devices, frames_per_second: f64) -> Result<()> {
+        self.follow_theme(ui);
         let shown = self.coming.as_ref().map_or(self.tab, |(tab, _)| *tab);
         let has_kernel = self.screens[KERNEL].is_some() || shown == KERNEL;
         let mut chosen = shown;

@@ -16,7 +16,7 @@ use wavefall::screen::{DeviceOptions, Devices};
 use wavefall::settings::Preferences;
 use wavefall::stream::Counts;
 use wavefall::widgets::theme;
-use wavefall::window::{Opening, Shell};
+use wavefall::window::{Opening, Shell, WindowOptions};
 
 use crate::program::{Desk, is_own_process, run_in_own_process, wait_for};
 use crate::window::hot_pixels;
@@ -52,7 +52,8 @@ impl Tabs {
     pub fn start(arguments: &str) -> Self {
         let matches = cli::definition().get_matches_from(["wavefall"].into_iter().chain(arguments.split(' ')));
         let mut tabs = None;
-        let show = |_, preferences, first| {
+        let show = |options: WindowOptions, mut preferences: Preferences, first| {
+            preferences.override_theme(options.theme);
             tabs = Some(Self::open(preferences, first));
             Ok(())
         };

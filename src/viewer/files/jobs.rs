@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::screen::warn;
 use crate::threads::{Background, JobProgress, Waker};
+use crate::viewer::figure::FigureChoices;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct JobId(u64);
@@ -30,8 +31,8 @@ struct Job {
 pub struct Jobs {
     /// Where the traces go, once they have been read back.
     pub waiting_traces: Option<PathBuf>,
-    /// Where the picture goes, and the frames that it waits for the dialog to be gone.
-    pub waiting_picture: Option<(PathBuf, u8)>,
+    /// Where a figure of the view goes, and what it is to be like. It stays here until it has been drawn.
+    pub waiting_picture: Option<(PathBuf, FigureChoices)>,
     /// While the window is closing nobody sees a message, so failures are left for the exit status.
     pub is_closing: bool,
     running: Vec<Job>,

@@ -12,12 +12,14 @@ use egui::{Key, Ui};
 use self::dialog::SaveAs;
 use self::jobs::Jobs;
 pub use self::jobs::{JobId, JobKind};
+use super::figure::FigureChoices;
 use super::session::Session;
 use super::tools::{Tool, files_of_tools};
 use crate::export::axes_path;
-use crate::formats::file_type::{FileType, PICTURES};
+use crate::formats::file_type::{FIGURES, FileType};
 use crate::formats::output::Output;
 use crate::formats::sigmf::{DATA, META, with_ending};
+use crate::render::Theme;
 use crate::source::Handle;
 use crate::source::live::time_before_now;
 use crate::threads::Waker;
@@ -40,7 +42,8 @@ pub struct FileKind {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileFormat {
-    Picture,
+    /// PNG, JPEG or SVG, with the choices in `Files::figure`.
+    Figure,
     Csv,
     /// An array, with its axes in JSON beside it.
     Npy,
@@ -55,7 +58,7 @@ pub enum FileFormat {
 impl FileFormat {
     fn extension(self) -> &'static str {
         match self {
-            Self::Picture => "png",
+            Self::Figure => "png",
             Self::Csv => "csv",
             Self::Npy => "npy",
             Self::Selection | Self::Recording => META,
@@ -68,7 +71,7 @@ impl FileFormat {
         let offered = match self {
             Self::Selection | Self::Recording => return Ok(vec![with_ending(named, META), with_ending(named, DATA)]),
             Self::Folder => return Ok(vec![named.to_owned()]),
-            Self::Picture => PICTURES,
+            Self::Figure => FIGURES,
             Self::Npy => &[FileType::Npy],
             Self::Csv => &[FileType::Csv],
         };
@@ -83,6 +86,10 @@ pub struct Files {
     /// Where the last file went.
     pub folder: PathBuf,
     pub jobs: Jobs,
+    /// As they were last chosen.
+    pub figure: FigureChoices,
+    /// The window's theme when the last figure was asked for.
+    window_theme: Theme,
     question: Option<(&'static FileKind, SaveAs)>,
     /// The user has answered the question in this frame.
     is_answered: bool,
@@ -93,7 +100,15 @@ impl Files {
     pub fn new(source: &Handle, wake: Waker) -> Self {
         let beside = source.annotations.as_ref().and_then(|annotations| annotations.home().parent());
         let folder = std::path::absolute(Path::new(".").join(beside.unwrap_or(Path::new("")))).unwrap_or_default();
-        Self { folder, jobs: Jobs::new(wake), question: None, is_answered: false, system_dialog: None }
+        Self {
+            folder,
+            jobs: Jobs::new(wake),
+            figure: FigureChoices::default(),
+            window_theme: Theme::default(),
+            question: None,
+            is_answered: false,
+            system_dialog: None,
+        }
     }
 }
 
@@ -116,7 +131,12 @@ pub fn ask_where(session: &mut Session, kind: &'static FileKind) {
     }
     let (FileKind { title, explanation, .. }, path) = (kind, free_name(session, kind).display().to_string());
     let dialog = SaveAs { title, explanation, path, objection: None, may_replace: false, takes_focus: true };
-    session.files.question = Some((kind, dialog));
+    let files = &mut session.files;
+    // A figure has the window's theme, unless another has been chosen since that last changed.
+    if std::mem::replace(&mut files.window_theme, Theme::current()) != Theme::current() {
+        files.figure.theme = Theme::current();
+    }
+    files.question = Some((kind, dialog));
 }
 
 /// A path in the current folder that no file has, named after the source or else the time.
@@ -139,7 +159,7 @@ pub fn free_name(session: &Session, kind: &FileKind) -> PathBuf {
 
 pub fn show_dialog(ui: &Ui, session: &mut Session) {
     let files = &mut session.files;
-    let Some((_, dialog)) = &mut files.question else { return };
+    let Some((kind, dialog)) = &mut files.question else { return };
     if let Some(chosen) = files.system_dialog.as_ref().and_then(SystemDialog::take) {
         files.system_dialog = None;
         match chosen {
@@ -148,7 +168,7 @@ pub fn show_dialog(ui: &Ui, session: &mut Session) {
             Err(()) => (dialog.objection, dialog.takes_focus) = (Some(NO_DIALOG.into()), true),
         }
     }
-    match dialog.show(ui) {
+    match dialog.show(ui, (kind.format == FileFormat::Figure).then_some(&mut files.figure)) {
         Answer::Pending => return ui.ctx().request_repaint_after_secs(1.0),
         Answer::Cancelled => files.question = None,
         Answer::Browse => {

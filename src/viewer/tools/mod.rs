@@ -2,7 +2,7 @@
 
 mod bookmarks;
 mod export;
-mod measure;
+pub mod measure;
 mod navigation;
 mod occupancy;
 mod overview;
@@ -126,6 +126,16 @@ pub trait Tool: Any {
 
     /// Draws on the plots, and reads keys that need the pointer's place, which `Mouse::hover` gives.
     fn show_overlay(&mut self, _ui: &Ui, _plot: &Plot<'_>, _session: &mut Session) {}
+
+    /// A line for each of its markers, to stand under an exported figure.
+    fn marker_lines(&self, _session: &Session) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Where `draw` draws, as it was last laid out. An SVG embeds those parts as pictures.
+    fn picture_places(&self) -> Vec<Rect> {
+        Vec::new()
+    }
 
     /// Starts writing one of its registered files, now that the user has named it. An error goes back to the dialog.
     fn begin_file(&mut self, _kind: &FileKind, _path: PathBuf, _session: &mut Session) -> Result<()> {

@@ -18,9 +18,9 @@ impl Plot<'_> {
     pub fn decorate(&self, painter: &Painter, caption: &str) {
         let [spectrum, waterfall] = [self.layout.spectrum, self.layout.waterfall].map(|pane| self.layout.turn(pane));
         let (axis, range, heading) = (&self.legend.axis, self.look.range, self.layout.caption_line());
-        let bar = Rect::from_min_size(pos2(spectrum.right() + 10.0, waterfall.top()), vec2(11.0, waterfall.height()));
+        let bar = self.colour_bar();
         let line = heading.bottom() - 13.0;
-        let unit = painter.layout_no_wrap(self.look.levels.label(), theme::axis_font(), TEXT);
+        let unit = painter.layout_no_wrap(self.look.levels.label(), theme::axis_font(), TEXT.get());
         let mut caption_start = heading.left();
         let unit_place = match self.layout.time {
             TimeDirection::Down => {
@@ -36,24 +36,38 @@ impl Plot<'_> {
                 pos2(bar.left().min(bar.right() + 38.0 - unit.size().x), spectrum.bottom() + axes::LABEL_DROP)
             }
         };
-        painter.galley(unit_place - vec2(0.0, unit.size().y / 2.0), unit, TEXT);
-        self.time_axis(painter);
+        painter.galley(unit_place - vec2(0.0, unit.size().y / 2.0), unit, TEXT.get());
+        self.time_axis(painter, "");
         axes::colour_bar(painter, bar, range, self.look.style.colormap);
         axes::outline(painter, spectrum);
         axes::outline(painter, waterfall);
 
         let detector = describe_detector(self.legend.detector);
-        let caption = painter.layout_no_wrap(format!("{caption}  ·  {detector}"), FontId::proportional(12.5), DIM);
+        let caption =
+            painter.layout_no_wrap(format!("{caption}  ·  {detector}"), FontId::proportional(12.5), DIM.get());
         let caption_end = caption_start + caption.size().x;
         painter.with_clip_rect(Rect::everything_left_of(bar.right() + 36.0)).galley(
             pos2(caption_start, line - caption.size().y / 2.0),
             caption,
-            DIM,
+            DIM.get(),
         );
-        let mut right = spectrum.right();
+        self.show_key(painter, caption_end);
+    }
+
+    /// On screen: the place of the waterfall's colour key.
+    pub(super) fn colour_bar(&self) -> Rect {
+        let waterfall = self.layout.turn(self.layout.waterfall);
+        Rect::from_min_size(pos2(self.layout.bounds().right() + 10.0, waterfall.top()), vec2(11.0, waterfall.height()))
+    }
+
+    /// Names the traces at the right of the caption's line, as far as `left`.
+    pub(super) fn show_key(&self, painter: &Painter, left: f32) {
+        let heading = self.layout.caption_line();
+        let (mut right, line) = (heading.right(), heading.bottom() - 13.0);
         for (name, style) in self.key().into_iter().rev() {
-            if right - 90.0 > caption_end {
-                let text = painter.text(pos2(right, line), Align2::RIGHT_CENTER, name, FontId::proportional(12.5), DIM);
+            if right - 90.0 > left {
+                let text =
+                    painter.text(pos2(right, line), Align2::RIGHT_CENTER, name, FontId::proportional(12.5), DIM.get());
                 painter.hline(text.left() - 19.0..=text.left() - 5.0, line, Stroke::new(2.0, theme::rgb(style.colour)));
                 right = text.left() - 34.0;
             }
@@ -81,8 +95,9 @@ impl Plot<'_> {
         }
     }
 
-    /// Each stretch that has its own clock gets its own ticks.
-    fn time_axis(&self, painter: &Painter) {
+    /// Each stretch that has its own clock gets its own ticks. Labels lose the `ending` that a title has instead.
+    /// Returns the width of the widest.
+    pub(super) fn time_axis(&self, painter: &Painter, ending: &str) -> f32 {
         let (pane, shown) = (self.layout.waterfall, self.samples_shown());
         let mut clocks = vec![(shown.start, self.units_at(shown.start))];
         for segment in self.segments.iter().skip(1) {
@@ -99,6 +114,7 @@ impl Plot<'_> {
         let longest = clocks[0].1.time(shown.end, samples_in(50.0), shown.end);
         let room = if is_lying { axes::label_width(&longest) + 6.0 } else { 14.0 };
         let (gap, mut lowest_free) = (samples_in(room + 30.0), f32::INFINITY);
+        let mut widest = 0_f32;
         let ends = clocks.iter().skip(1).map(|(start, _)| *start).chain([shown.end]);
         for (&(start, units), end) in clocks.iter().zip(ends) {
             for (sample, text) in units.time_ticks(start, end, gap) {
@@ -106,12 +122,14 @@ impl Plot<'_> {
                 if y >= lowest_free {
                     continue;
                 }
-                lowest_free = y - room;
+                let text = text.strip_suffix(ending).unwrap_or(&text).to_owned();
+                (lowest_free, widest) = (y - room, widest.max(axes::label_width(&text)));
                 match is_lying {
                     true => axes::bottom_tick(painter, self.layout.turn(pane), self.layout.turn(pos2(0.0, y)).x, text),
                     false => axes::left_tick(painter, pane, y, text),
                 }
             }
         }
+        widest
     }
 }

@@ -18,6 +18,32 @@ const COLOUR_KEY: f32 = 62.0;
 const LABELS: f32 = 28.0;
 /// Between the panes where no labels lie there, and under the strips.
 const GAP: f32 = 12.0;
+/// Further than any figure reaches.
+const OUT_OF_SIGHT: f32 = 20_000.0;
+
+/// The panes that a figure has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum PaneChoice {
+    Spectrum,
+    Waterfall,
+    #[default]
+    Both,
+}
+
+impl PaneChoice {
+    pub fn has_spectrum(self) -> bool {
+        self != Self::Waterfall
+    }
+
+    pub fn has_waterfall(self) -> bool {
+        self != Self::Spectrum
+    }
+
+    /// A spectrum lies on its side only to match a waterfall.
+    pub fn direction(self, time: TimeDirection) -> TimeDirection {
+        if self.has_waterfall() { time } else { TimeDirection::Down }
+    }
+}
 
 /// What has a place both in a plot's coordinates and on screen.
 pub trait Turn {
@@ -68,6 +94,7 @@ impl Turn for CursorIcon {
 pub struct PlotLayout {
     pub spectrum: Rect,
     pub waterfall: Rect,
+    pub shown: PaneChoice,
     pub time: TimeDirection,
     /// On screen: the room above the waterfall for strips, which have its time axis pixel for pixel.
     /// There is none while time runs down.
@@ -104,7 +131,32 @@ impl PlotLayout {
         let [spectrum, waterfall] =
             [spectrum, waterfall].map(|pane| pane.round_to_pixels(pixels_per_point).turned(time));
         let strips = strips.map(|strips| strips.round_to_pixels(pixels_per_point));
-        Self { spectrum, waterfall, time, strips, margin, pixels_per_point }
+        Self { spectrum, waterfall, shown: PaneChoice::Both, time, strips, margin, pixels_per_point }
+    }
+
+    /// One pane alone takes the room of both. The other moves out of sight, with all that tools draw on it.
+    pub fn showing(self, shown: PaneChoice) -> Self {
+        let both = self.spectrum.union(self.waterfall);
+        let away = vec2(0.0, both.height().ceil() + OUT_OF_SIGHT);
+        match shown {
+            PaneChoice::Both => self,
+            PaneChoice::Spectrum => {
+                Self { spectrum: both, waterfall: both.translate(away), strips: None, shown, ..self }
+            }
+            PaneChoice::Waterfall => {
+                let strips = self.strips.map(|strips| strips.with_max_x(self.turn(both).right()));
+                Self { spectrum: both.translate(-away), waterfall: both, strips, shown, ..self }
+            }
+        }
+    }
+
+    /// On screen: the panes that are shown, together.
+    pub fn bounds(&self) -> Rect {
+        self.turn(match self.shown {
+            PaneChoice::Spectrum => self.spectrum,
+            PaneChoice::Waterfall => self.waterfall,
+            PaneChoice::Both => self.spectrum.union(self.waterfall),
+        })
     }
 
     /// From the plot's coordinates to the screen's, or back.
@@ -116,8 +168,8 @@ impl PlotLayout {
     pub fn panes(&self, height: usize) -> Panes {
         let viewport = |pane| viewport(self.turn(pane), self.pixels_per_point, height);
         Panes {
-            spectrum: viewport(self.spectrum),
-            waterfall: viewport(self.waterfall),
+            spectrum: self.shown.has_spectrum().then(|| viewport(self.spectrum)),
+            waterfall: self.shown.has_waterfall().then(|| viewport(self.waterfall)),
             pixels_per_point: self.pixels_per_point,
         }
     }
@@ -129,7 +181,7 @@ impl PlotLayout {
 
     /// On screen: the line above the plots, which holds the caption.
     pub fn caption_line(&self) -> Rect {
-        let panes = self.turn(self.spectrum.union(self.waterfall));
+        let panes = self.bounds();
         let top = self.strips.map_or(panes.top(), |strips| strips.top());
         Rect::from_min_max(pos2(panes.left(), top - CAPTION), pos2(panes.right(), top))
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use egui::{Align2, Color32, Painter, Rangef, Rect, Stroke, StrokeKind, pos2, vec2};
+use egui::{Align2, Painter, Rangef, Rect, Stroke, StrokeKind, pos2, vec2};
 
 use super::readout::one_line;
 use super::{Plot, tag};
@@ -13,7 +13,7 @@ use crate::formats::sigmf::Annotation;
 use crate::source::Transition;
 use crate::spectrum::RowSettings;
 use crate::widgets::labels::{center_text, describe_analysis, describe_detector};
-use crate::widgets::theme::{self, ACCENT, DIM, TEXT, WARNING};
+use crate::widgets::theme::{self, ACCENT, DIM, Ink, TEXT, WARNING};
 
 /// More boxes than this would only paint the waterfall over.
 const MOST_BOXES: usize = 2000;
@@ -26,10 +26,10 @@ impl Plot<'_> {
     /// `drops` are samples that came and were not analysed.
     pub fn mark_transitions(&self, painter: &Painter, drops: &[Range<u64>]) {
         let (pane, painter) = (self.layout.waterfall, self.on_waterfall(painter));
-        let hole = |samples: Range<u64>, text: Option<&str>, colour: Color32| {
+        let hole = |samples: Range<u64>, text: Option<&str>, colour: Ink| {
             let rows = Rangef::new(self.y_of(samples.end as f64), self.y_of(samples.start as f64));
-            painter.rect_filled(Rect::from_x_y_ranges(pane.x_range(), rows), 0.0, Color32::from_rgb(34, 36, 44));
-            painter.hline(pane.x_range(), rows.min, Stroke::new(1.0, colour));
+            painter.rect_filled(Rect::from_x_y_ranges(pane.x_range(), rows), 0.0, theme::GAP);
+            painter.hline(pane.x_range(), rows.min, Stroke::new(1.0, colour.on_waterfall()));
             let length = self.units.rate.map(|rate| duration_text((samples.end - samples.start) as f64 / rate));
             if let Some(text) = text.filter(|_| pane.y_range().contains(rows.min)) {
                 let text =
@@ -75,7 +75,7 @@ impl Plot<'_> {
         for (rows, RowSettings { framing, detector, noise_bandwidth }) in runs {
             let [top, bottom] = [rows.end, rows.start].map(|row| self.y_of(self.legend.timeline.sample_at(row as f64)));
             if top > pane.top() {
-                painter.hline(pane.x_range(), top, Stroke::new(1.0, DIM));
+                painter.hline(pane.x_range(), top, Stroke::new(1.0, DIM.on_waterfall()));
             }
             if bottom.min(pane.bottom()) - top.max(pane.top())
                 >= painter.room_for(vec2(2.5 * LABEL_WIDTH, LABEL_HEIGHT)).y
@@ -99,7 +99,7 @@ impl Plot<'_> {
 
     /// Draws the outlines of `boxes`, and those of their labels that fit. Where there are too many,
     /// those that fall together are drawn once.
-    pub fn mark_boxes<'a>(&self, painter: &Painter, boxes: impl Iterator<Item = (Rect, &'a str)>, colour: Color32) {
+    pub fn mark_boxes<'a>(&self, painter: &Painter, boxes: impl Iterator<Item = (Rect, &'a str)>, colour: Ink) {
         let (pane, painter) = (self.layout.waterfall, self.on_waterfall(painter));
         let mut boxes: Vec<_> = boxes.filter(|(area, _)| area.intersects(pane)).collect();
         if boxes.len() > MOST_BOXES {
@@ -115,7 +115,7 @@ impl Plot<'_> {
             grain *= 2.0;
         }
         // Faint when crowded, so that the signal still shows.
-        let stroke = Stroke::new(1.0, colour.gamma_multiply(if boxes.len() > 200 { 0.45 } else { 1.0 }));
+        let stroke = Stroke::new(1.0, colour.on_waterfall().gamma_multiply(if boxes.len() > 200 { 0.45 } else { 1.0 }));
         boxes.iter().for_each(|(area, _)| painter.rect_stroke(*area, 0.0, stroke, StrokeKind::Outside));
         // A label stands over its box on screen.
         let (pane, mut taken) = (self.layout.turn(pane), Vec::<Rect>::new());

@@ -5,14 +5,16 @@ mod layout;
 mod marks;
 mod painter;
 mod readout;
+mod titles;
 
 use std::ops::Range;
 
 use egui::{Align2, FontId, Painter, Rangef, Rect, Role, Ui};
 
-pub use layout::{PlotLayout, Turn, viewport};
+pub use layout::{PaneChoice, PlotLayout, Turn, viewport};
 pub use painter::{PlotPainter, tag};
 pub use readout::{Reading, one_line, readout_box};
+pub use titles::{AxisFacts, title_margins};
 
 use super::Units;
 use super::names::read_out;
@@ -131,8 +133,8 @@ impl Plot<'_> {
 
 /// Stands in for a picture that is not there yet.
 pub fn placeholder(ui: &Ui, area: Rect, text: &str) {
-    let lines = ui.painter().layout(text.into(), FontId::proportional(16.0), DIM, area.width() - 16.0);
+    let lines = ui.painter().layout(text.into(), FontId::proportional(16.0), DIM.get(), area.width() - 16.0);
     let place = Align2::CENTER_CENTER.anchor_size(area.center(), lines.size());
-    ui.painter().galley(place.min, lines, DIM);
+    ui.painter().galley(place.min, lines, DIM.get());
     read_out(ui, place, Role::Status, text);
 }

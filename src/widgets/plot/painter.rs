@@ -6,8 +6,8 @@ use super::Turn;
 use crate::render::TimeDirection;
 use crate::widgets::theme;
 
-/// Text on a dark ground, so that it reads over any colour. Returns where it went. All is on screen.
-pub fn tag(painter: &Painter, at: Pos2, anchor: Align2, text: String, colour: Color32) -> Rect {
+/// Text on a plain ground, so that it reads over any colour. Returns where it went. All is on screen.
+pub fn tag(painter: &Painter, at: Pos2, anchor: Align2, text: String, colour: impl Into<Color32>) -> Rect {
     PlotPainter::new(painter, TimeDirection::Down).tag(at, anchor, text, colour)
 }
 
@@ -56,7 +56,7 @@ impl PlotPainter {
         self.screen.add(Shape::dashed_line(&ends.map(|end| self.turn(end)), stroke, 6.0, 3.0));
     }
 
-    pub fn triangle(&self, corners: [Pos2; 3], fill: Color32, stroke: Stroke) {
+    pub fn triangle(&self, corners: [Pos2; 3], fill: impl Into<Color32>, stroke: Stroke) {
         let mut corners = corners.map(|corner| self.turn(corner)).to_vec();
         // A turn is a reflection, and egui feathers by the winding.
         if self.time == TimeDirection::Right {
@@ -65,7 +65,7 @@ impl PlotPainter {
         self.screen.add(Shape::convex_polygon(corners, fill, stroke));
     }
 
-    pub fn rect_filled(&self, area: Rect, rounding: f32, fill: Color32) {
+    pub fn rect_filled(&self, area: Rect, rounding: f32, fill: impl Into<Color32>) {
         self.screen.rect_filled(self.turn(area), rounding, fill);
     }
 
@@ -73,11 +73,11 @@ impl PlotPainter {
         self.screen.rect_stroke(self.turn(area), rounding, stroke, kind);
     }
 
-    pub fn rect(&self, area: Rect, rounding: f32, fill: Color32, stroke: Stroke, kind: StrokeKind) {
+    pub fn rect(&self, area: Rect, rounding: f32, fill: impl Into<Color32>, stroke: Stroke, kind: StrokeKind) {
         self.screen.rect(self.turn(area), rounding, fill, stroke, kind);
     }
 
-    pub fn circle_filled(&self, center: Pos2, radius: f32, fill: Color32) {
+    pub fn circle_filled(&self, center: Pos2, radius: f32, fill: impl Into<Color32>) {
         self.screen.circle_filled(self.turn(center), radius, fill);
     }
 
@@ -86,9 +86,10 @@ impl PlotPainter {
         self.screen.add(mesh);
     }
 
-    /// Text on a dark ground, so that it reads over any colour. Returns where it went.
-    pub fn tag(&self, at: Pos2, anchor: Align2, text: String, colour: Color32) -> Rect {
+    /// Text on a plain ground, so that it reads over any colour. Returns where it went.
+    pub fn tag(&self, at: Pos2, anchor: Align2, text: String, colour: impl Into<Color32>) -> Rect {
         let (painter, clip, at) = (&self.screen, self.screen.clip_rect(), self.turn(at));
+        let colour = colour.into();
         let galley = painter.layout_no_wrap(text, FontId::proportional(12.0), colour);
         let area = self.turn(anchor).anchor_size(at, galley.size() + vec2(8.0, 2.0));
         let mut shift = vec2((clip.right() - area.right()).min(0.0), 0.0);

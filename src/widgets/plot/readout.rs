@@ -30,23 +30,23 @@ impl Plot<'_> {
     ) {
         let PlotLayout { spectrum, waterfall, .. } = *self.layout;
         let pane = if spectrum.contains(pointer) { spectrum } else { waterfall };
-        let hair = Stroke::new(1.0, Color32::from_white_alpha(70));
+        let [hair, bright] = [theme::HAIR.get(), theme::HAIR.on_waterfall()].map(|colour| Stroke::new(1.0, colour));
         let turned = self.painter(painter);
         turned.vline(pointer.x, spectrum.y_range(), hair);
-        turned.vline(pointer.x, waterfall.y_range(), hair);
-        turned.hline(pane.x_range(), pointer.y, hair);
+        turned.vline(pointer.x, waterfall.y_range(), bright);
+        turned.hline(pane.x_range(), pointer.y, if pane == spectrum { hair } else { bright });
 
         let sample = self.sample_at(pointer.y);
         let frequency = self.frequency_at(pointer.x) + if pane == waterfall { self.retuned_by(sample) } else { 0.0 };
-        let mut lines = vec![(self.units.frequency(frequency, self.resolution_at(pointer.x)), TEXT)];
-        lines.extend(note_name(frequency).filter(|_| is_audio).map(|note| (note, theme::GOOD)));
+        let mut lines = vec![(self.units.frequency(frequency, self.resolution_at(pointer.x)), TEXT.get())];
+        lines.extend(note_name(frequency).filter(|_| is_audio).map(|note| (note, theme::GOOD.get())));
         let levels = self.look.levels;
         let level = |name: &str, level: f64| format!("{name:<9}{level:>7.1} {}", levels.label());
         let gain = levels.weighting.gain(frequency);
         let power =
             |name: &str, power: f32| level(name, levels.level(f64::from(power) * gain, self.legend.noise_bandwidth));
         if pane == spectrum {
-            lines.push((level("Pointer", self.level_at(pointer.y)), DIM));
+            lines.push((level("Pointer", self.level_at(pointer.y)), DIM.get()));
         }
         match reading {
             Some(Reading::Traces(powers)) => lines.extend(self.shown_traces().map(|trace| {
@@ -55,18 +55,18 @@ impl Plot<'_> {
             })),
             Some(Reading::Waterfall(value)) => {
                 let step = sample - self.sample_at(pointer.y + 1.0 / self.layout.pixels_per_point);
-                lines.push((self.units_at(sample).time(sample, step, self.samples_shown().end), DIM));
+                lines.push((self.units_at(sample).time(sample, step, self.samples_shown().end), DIM.get()));
                 let name = match (self.legend.axis.scale, self.legend.detector) {
                     (Scale::Linear, Detector::Peak) => "Peak",
                     (Scale::Linear, Detector::Average) => "Mean",
                     _ => "Level",
                 };
-                lines.push((power(name, value), theme::ACCENT));
+                lines.push((power(name, value), theme::ACCENT.get()));
             }
             None => {}
         }
         lines.extend(
-            label.filter(|label| !label.is_empty()).map(|label| (one_line(label, LONGEST_LABEL), theme::LABEL)),
+            label.filter(|label| !label.is_empty()).map(|label| (one_line(label, LONGEST_LABEL), theme::LABEL.get())),
         );
         readout_box(painter, self.layout.turn(pointer), self.layout.turn(spectrum.union(waterfall)), lines);
     }
@@ -79,11 +79,13 @@ pub fn one_line(text: &str, length: usize) -> String {
 }
 
 /// Lines of text beside the pointer, on whichever side keeps them within `bounds`.
-pub fn readout_box(painter: &Painter, pointer: Pos2, bounds: Rect, lines: Vec<(String, Color32)>) {
+pub fn readout_box(painter: &Painter, pointer: Pos2, bounds: Rect, lines: Vec<(String, impl Into<Color32>)>) {
     const LINE_HEIGHT: f32 = 16.0;
     const GAP: f32 = 14.0;
-    let galleys: Vec<_> =
-        lines.into_iter().map(|(text, colour)| painter.layout_no_wrap(text, FontId::monospace(12.0), colour)).collect();
+    let galleys: Vec<_> = lines
+        .into_iter()
+        .map(|(text, colour)| painter.layout_no_wrap(text, FontId::monospace(12.0), colour.into()))
+        .collect();
     let size = vec2(
         galleys.iter().map(|galley| galley.size().x).fold(0.0, f32::max) + 16.0,
         galleys.len() as f32 * LINE_HEIGHT + 10.0,
@@ -96,6 +98,6 @@ pub fn readout_box(painter: &Painter, pointer: Pos2, bounds: Rect, lines: Vec<(S
     painter.rect_filled(area, 4.0, theme::PANEL.gamma_multiply(0.94));
     painter.rect_stroke(area, 4.0, Stroke::new(1.0, theme::LINE), egui::StrokeKind::Inside);
     for (index, galley) in galleys.into_iter().enumerate() {
-        painter.galley(area.min + vec2(8.0, 6.0 + index as f32 * LINE_HEIGHT), galley, TEXT);
+        painter.galley(area.min + vec2(8.0, 6.0 + index as f32 * LINE_HEIGHT), galley, TEXT.get());
     }
 }

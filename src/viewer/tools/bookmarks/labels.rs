@@ -56,15 +56,15 @@ pub fn show(ui: &Ui, plot: &Plot<'_>, all: &[Bookmark], tuned: Option<f64>) -> V
     let draw = |(area, text, bookmark): (Rect, _, &Bookmark)| {
         let is_hovered = pointer.is_some_and(|pointer| area.contains(pointer));
         let (ground, ink) = match (tuned == Some(bookmark.frequency), is_hovered) {
-            (true, _) => (BOOKMARK, BACKGROUND),
-            (_, true) => (theme::LINE, BOOKMARK),
+            (true, _) => (BOOKMARK.get(), BACKGROUND),
+            (_, true) => (theme::LINE.get(), BOOKMARK),
             _ => (BACKGROUND.gamma_multiply(0.9), BOOKMARK),
         };
         if is_hovered {
             ui.ctx().set_cursor_icon(CursorIcon::PointingHand);
         }
         painter.rect_filled(area, 3.0, ground);
-        painter.screen.galley(painter.turn(area).min + vec2(4.0, 1.0), text, ink);
+        painter.screen.galley(painter.turn(area).min + vec2(4.0, 1.0), text, ink.get());
         name_area(
             ui,
             painter.turn(area),

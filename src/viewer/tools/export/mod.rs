@@ -11,7 +11,6 @@ use crate::dsp::level::Levels;
 use crate::export::export_spectrogram;
 use crate::formats::csv::write_spectra;
 use crate::formats::output::Output;
-use crate::screen::ScreenRequest;
 use crate::source::Info;
 use crate::spectrum::{Readings, Trace};
 use crate::viewer::files::{FileFormat, FileKind, JobKind};
@@ -21,11 +20,11 @@ pub const TOOL: Registration =
     Registration { start: |_| Box::new(ExportTool), keys: &[], files: &[PICTURE, TRACES, SPECTROGRAM] };
 
 const PICTURE: FileKind = FileKind {
-    menu: Some(("The view, as PNG…", Key::P)),
+    menu: Some(("The view, as PNG, JPEG or SVG…", Key::P)),
     title: "Export the view",
-    explanation: "The plots as they are on screen.",
+    explanation: "What is on screen, as a figure. End the name in .png, .jpg or .svg.",
     suffix: "",
-    format: FileFormat::Picture,
+    format: FileFormat::Figure,
 };
 const TRACES: FileKind = FileKind {
     menu: Some(("Traces, as CSV…", Key::T)),
@@ -41,15 +40,14 @@ const SPECTROGRAM: FileKind = FileKind {
     suffix: "",
     format: FileFormat::Npy,
 };
-/// The dialog takes this many frames to leave the picture.
-const PICTURE_DELAY: u8 = 3;
 
 struct ExportTool;
 
 impl Tool for ExportTool {
     fn begin_file(&mut self, kind: &FileKind, path: PathBuf, session: &mut Session) -> Result<()> {
         if *kind == PICTURE {
-            session.files.jobs.waiting_picture = Some((path, PICTURE_DELAY));
+            session.files.jobs.waiting_picture = Some((path, session.files.figure.clone()));
+            session.repaint_within(Duration::ZERO);
         } else if *kind == TRACES {
             session.playback.read_all_traces();
             session.files.jobs.waiting_traces = Some(path);
@@ -80,13 +78,6 @@ impl Tool for ExportTool {
             let has_rate = session.info().rate.is_some();
             let write = move |path: &Path, _: &_| write_traces(readings, levels, shown, has_rate, path);
             session.files.jobs.export(JobKind::OnHost, path, write);
-        }
-        if let Some((path, frames)) = session.files.jobs.waiting_picture.take() {
-            session.repaint_within(Duration::ZERO);
-            match frames {
-                ..=1 => session.request = Some(ScreenRequest::Picture { path, area: session.plots.picture_area }),
-                _ => session.files.jobs.waiting_picture = Some((path, frames - 1)),
-            }
         }
     }
 }

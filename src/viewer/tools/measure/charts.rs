@@ -1,6 +1,6 @@
 //! The CCDF and the phase-noise curve, in a panel under the plots.
 
-use egui::{Align, Align2, Button, Color32, Layout, Panel, Pos2, Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
+use egui::{Align, Align2, Button, Layout, Panel, Pos2, Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
 
 use crate::dsp::level::LevelRange;
 use crate::dsp::units::{significant, with_prefix};
@@ -161,7 +161,7 @@ fn draw(ui: &Ui, area: Rect, chart: Chart, points: &[[f64; 2]], signal: ChartSig
             Chart::Ccdf => format!("{:.1} dB   {}", point[0], percent(point[1])),
             Chart::PhaseNoise => format!("{}   {:.1} dBc/Hz", offset_text(point[0], signal.has_rate), point[1]),
         };
-        painter.circle_filled(place(point), 3.0, Color32::WHITE);
+        painter.circle_filled(place(point), 3.0, theme::STARK);
         tag(painter, pane.right_top() + vec2(-4.0, 4.0), Align2::RIGHT_TOP, text, theme::TEXT);
     }
 }

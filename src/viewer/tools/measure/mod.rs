@@ -3,6 +3,7 @@
 mod calibration;
 mod charts;
 mod figures;
+mod markers;
 mod overlay;
 mod page;
 mod reference;
@@ -15,7 +16,10 @@ use egui::{Key, Rect, Ui};
 
 use self::charts::{Chart, ChartSignal, Points};
 use self::figures::{Answering, MEASURING, NewestRun, PEAKS_LISTED, Question, Results};
-use self::page::{MOST_MARKERS, MeasureAction, MeasureChoices, MeasureFacts, Numbers};
+use self::markers::PEAKS_SEARCHED;
+pub use self::markers::{MarkerPlace, MarkerRequest};
+pub use self::page::{MOST_MARKERS, Numbers};
+use self::page::{MeasureAction, MeasureChoices, MeasureFacts};
 use self::reference::{HostTrace, Reference};
 use super::{Registration, Tool};
 use crate::dsp::audio::Weighting;
@@ -72,8 +76,6 @@ const FREQUENCY_CURSOR: &str = "frequency cursor";
 const TIME_CURSOR: &str = "time cursor";
 /// How far from a click, in points, a marker looks for a peak.
 const SNAP: f32 = 7.0;
-/// How far down Next can go.
-const PEAKS_SEARCHED: usize = 200;
 
 struct MeasureTool {
     choices: MeasureChoices,
@@ -156,10 +158,7 @@ impl MeasureTool {
             }
         }
 
-        let read = |(&frequency, is_density): (&f64, bool)| {
-            let spectrum = spectrum.as_ref()?;
-            if is_density { spectrum.noise_at(frequency) } else { spectrum.reading_at(frequency) }
-        };
+        let read = |(&frequency, is_density): (&f64, bool)| markers::read(spectrum.as_ref()?, frequency, is_density);
         self.marker_readings = self.markers.iter().zip(self.choices.reads_density).map(read).collect();
         let compared = (number, self.choices.trace);
         self.compared.take_if(|(of, _)| *of != compared || !self.choices.is_relative);
@@ -176,14 +175,13 @@ impl MeasureTool {
     fn move_marker(&mut self, action: MeasureAction, spectrum: &Spectrum<'_>, band: Band) {
         let is_at = |peak: &Peak, frequency: f64| (peak.frequency - frequency).abs() <= spectrum.bins.spacing();
         let here = self.markers.get(self.choices.active_marker).and_then(|&frequency| spectrum.reading_at(frequency));
-        let mut peaks =
-            spectrum.peaks(band, if matches!(action, MeasureAction::Mark(_)) { 0 } else { PEAKS_SEARCHED }).into_iter();
         let found = match (action, here) {
             (MeasureAction::Mark(near), _) => spectrum.strongest(near).or_else(|| spectrum.reading_at(near.middle())),
-            (MeasureAction::AddMarker, _) => peaks
-                .find(|peak| !self.markers.iter().any(|&marked| is_at(peak, marked)))
-                .or_else(|| spectrum.reading_at(band.middle())),
+            (MeasureAction::AddMarker, _) => {
+                markers::unmarked_peak(spectrum, band, &self.markers).or_else(|| spectrum.reading_at(band.middle()))
+            }
             (MeasureAction::NextPeak, Some(here)) => {
+                let mut peaks = spectrum.peaks(band, PEAKS_SEARCHED).into_iter();
                 peaks.find(|peak| peak.power < here.power && !is_at(peak, here.frequency))
             }
             _ => spectrum.strongest(band),
@@ -315,18 +313,17 @@ impl MeasureTool {
         for (index, reading) in
             self.marker_readings.iter().enumerate().filter_map(|(index, reading)| Some((index, (*reading)?)))
         {
-            let words = numbers.of_marker(index, &self.marker_readings, &self.marker_differences, &self.choices);
+            let words =
+                markers::words(numbers, index, (&self.marker_readings, &self.marker_differences), &self.choices);
             let difference = self.marker_differences.get(index).copied().flatten().zip(self.reference.as_ref());
-            let is_absolute =
-                difference.is_none() && !(self.choices.is_delta && index > 0 && self.marker_readings[0].is_some());
-            let levels = if self.choices.reads_density[index] { numbers.density() } else { numbers.levels };
-            let unit = if is_absolute { format!(" {}", levels.label()) } else { String::new() };
             let y = difference.map_or_else(
                 || plot.y_of_level(plot.look.levels.level(reading.power, plot.legend.noise_bandwidth)),
                 |(difference, reference)| reference.y_of(plot, difference),
             );
-            let text = (index == self.choices.active_marker).then(|| words.join("   ") + &unit);
-            overlay::draw_marker(plot, painter, index + 1, reading.frequency, y, text);
+            // A figure has every value in a table, where none can hide another.
+            let (is_active, is_figure) = (index == self.choices.active_marker, session.files.jobs.is_taking_picture());
+            let text = (is_active && !is_figure).then(|| words.join("   "));
+            overlay::draw_marker(plot, painter, (index + 1, is_active || is_figure), reading.frequency, y, text);
         }
     }
 }
@@ -436,6 +433,10 @@ impl Tool for MeasureTool {
         self.update(session);
         self.draw_adjacent(ui, plot, session);
         self.draw_all(ui, plot, numbers(session), session);
+    }
+
+    fn marker_lines(&self, session: &Session) -> Vec<String> {
+        markers::lines(numbers(session), &self.marker_readings, &self.marker_differences, &self.choices)
     }
 
     fn begin_file(&mut self, kind: &FileKind, path: PathBuf, session: &mut Session) -> Result<()> {

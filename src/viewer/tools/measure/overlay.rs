@@ -8,14 +8,25 @@ use crate::source::Segments;
 use crate::widgets::plot::Plot;
 use crate::widgets::theme::{self, GOOD, TEXT};
 
-/// `y` is the height of its level.
-pub fn draw_marker(plot: &Plot<'_>, painter: &Painter, number: usize, frequency: f64, y: f32, text: Option<String>) {
-    let (pane, painter) = (plot.layout.spectrum, &plot.on_spectrum(painter));
+/// `y` is the height of its level. With no spectrum to stand on, it points at the waterfall's newest edge.
+pub fn draw_marker(
+    plot: &Plot<'_>,
+    painter: &Painter,
+    (number, is_lit): (usize, bool),
+    frequency: f64,
+    y: f32,
+    text: Option<String>,
+) {
+    let (pane, y) = match plot.layout.shown.has_spectrum() {
+        true => (plot.layout.spectrum, y),
+        false => (plot.layout.waterfall, f32::NEG_INFINITY),
+    };
+    let painter = &plot.painter(painter).with_clip_rect(pane);
     let tip = pos2(plot.x_of(frequency), y.min(pane.bottom()).max(pane.top() + 12.0) - 2.0);
     if !pane.x_range().contains(tip.x) {
         return;
     }
-    let colour = if text.is_some() { GOOD } else { TEXT };
+    let colour = if is_lit { GOOD } else { TEXT };
     let corners = [tip, tip + vec2(-5.0, -9.0), tip + vec2(5.0, -9.0)];
     painter.triangle(corners, colour, Stroke::new(1.0, theme::BACKGROUND));
     let text = text.map_or(number.to_string(), |text| format!("{number}   {text}"));
@@ -32,25 +43,28 @@ pub fn draw_cursors(
     time: Option<[f64; 2]>,
     segments: &Segments,
 ) {
-    let (spectrum, waterfall, stroke) = (plot.layout.spectrum, plot.layout.waterfall, Stroke::new(1.0, theme::CURSOR));
+    let (spectrum, waterfall) = (plot.layout.spectrum, plot.layout.waterfall);
+    let [stroke, bright] = [theme::CURSOR.get(), theme::CURSOR.on_waterfall()].map(|colour| Stroke::new(1.0, colour));
     if let Some(pair) = frequency {
         let [left, right] = [pair[0].min(pair[1]), pair[0].max(pair[1])].map(|frequency| plot.x_of(frequency));
         for (pane, x) in [spectrum, waterfall].into_iter().flat_map(|pane| [(pane, left), (pane, right)]) {
-            plot.painter(painter)
-                .with_clip_rect(pane)
-                .dashed_line([pos2(x, pane.top()), pos2(x, pane.bottom())], stroke);
+            plot.painter(painter).with_clip_rect(pane).dashed_line(
+                [pos2(x, pane.top()), pos2(x, pane.bottom())],
+                if pane == spectrum { stroke } else { bright },
+            );
         }
         let text = format!(
             "Δf {}",
             plot.units.frequency((pair[1] - pair[0]).abs(), plot.resolution_at(left.max(spectrum.left())))
         );
-        let place = pos2(spectrum.x_range().clamp(f32::midpoint(left, right)), spectrum.bottom() - 4.0);
-        plot.on_spectrum(painter).tag(place, Align2::CENTER_BOTTOM, text, theme::CURSOR);
+        let pane = if plot.layout.shown.has_spectrum() { spectrum } else { waterfall };
+        let place = pos2(pane.x_range().clamp(f32::midpoint(left, right)), pane.bottom() - 4.0);
+        plot.painter(painter).with_clip_rect(pane).tag(place, Align2::CENTER_BOTTOM, text, theme::CURSOR);
     }
     if let Some(pair) = time {
         let (painter, rows) = (plot.on_waterfall(painter), pair.map(|sample| plot.y_of(sample)));
         for y in rows {
-            painter.dashed_line([pos2(waterfall.left(), y), pos2(waterfall.right(), y)], stroke);
+            painter.dashed_line([pos2(waterfall.left(), y), pos2(waterfall.right(), y)], bright);
         }
         let text = plot.units.difference(segments.elapsed(pair));
         let place = pos2(

@@ -110,8 +110,8 @@ impl Reference {
         self.range = Some(range);
         let y_of = |level: f64| self.y_of(plot, level);
 
-        plot.painter(painter).rect_filled(pane, 0.0, theme::rgb(PANE_BACKGROUND).gamma_multiply(VEIL));
-        plot.second_level_axis(painter, range, theme::REFERENCE);
+        plot.painter(painter).rect_filled(pane, 0.0, PANE_BACKGROUND.gamma_multiply(VEIL));
+        plot.second_level_axis(painter, range, theme::REFERENCE.get());
         plot.painter(painter).hline(Rangef::new(pane.left(), pane.right()), y_of(0.0), Stroke::new(1.0, theme::DIM));
         draw_line(plot, painter, &differences, y_of);
         let title = format!("{} relative to the reference, dB", TraceStyle::of(trace.trace).name);

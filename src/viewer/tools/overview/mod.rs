@@ -56,7 +56,8 @@ impl Tool for OverviewTool {
 
     fn take_room(&mut self, ui: &Ui, area: &mut Rect, session: &Session) {
         let (scale, time) = (ui.pixels_per_point(), session.plots.look.style.time);
-        self.place = (session.kind() == Kind::File).then(|| (strip::take_place(area, time, scale), scale));
+        let is_shown = session.kind() == Kind::File && !session.files.jobs.is_taking_picture();
+        self.place = is_shown.then(|| (strip::take_place(area, time, scale), scale));
     }
 
     fn show_overlay(&mut self, ui: &Ui, plot: &Plot<'_>, session: &mut Session) {

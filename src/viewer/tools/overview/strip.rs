@@ -30,11 +30,11 @@ pub fn show(ui: &Ui, place: Rect, time: TimeDirection, whole: Range<u64>, shown:
         |sample: f64| strip.bottom() - ((sample - whole.start as f64) / length).clamp(0.0, 1.0) as f32 * strip.height();
     let title = if done < 1.0 { format!("{:.0}%", (100.0 * done).floor()) } else { "Whole file".into() };
     let [middle, _] = time.order([place.center_top() - vec2(0.0, 13.0), place.left_center() - vec2(35.0, 0.0)]);
-    ui.painter().text(middle, Align2::CENTER_CENTER, title, FontId::proportional(12.5), theme::DIM);
+    ui.painter().text(middle, Align2::CENTER_CENTER, title, FontId::proportional(12.5), theme::DIM.get());
     axes::outline(ui.painter(), place);
     let view = Rect::from_x_y_ranges(strip.x_range().expand(2.0), y_of(shown.end)..=y_of(shown.start));
     let view = Rect::from_center_size(view.center(), view.size().max(vec2(0.0, 3.0)));
-    let (fill, edge) = (Color32::from_white_alpha(14), Stroke::new(1.5, theme::ACCENT));
+    let (fill, edge) = (Color32::from_white_alpha(14), Stroke::new(1.5, theme::ACCENT.on_waterfall()));
     PlotPainter::new(ui.painter(), time).rect(view, 1.0, fill, edge, StrokeKind::Outside);
 
     let response = ui

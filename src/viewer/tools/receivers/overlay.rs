@@ -6,7 +6,7 @@ use crate::dsp::demod::ReceiverStatus;
 use crate::playback::ReceiverStrip;
 use crate::widgets::labels::center_text;
 use crate::widgets::plot::{Plot, PlotPainter, one_line};
-use crate::widgets::theme::{CLIP, DIM, GOOD, TEXT};
+use crate::widgets::theme::{CLIP, DIM, GOOD, Ink, TEXT};
 
 /// In points: the ruler of a range along the spectrum's top, and the least room for a channel's own mark on it.
 const RULER_HEIGHT: f32 = 7.0;
@@ -15,7 +15,7 @@ const LEAST_PITCH: f32 = 4.0;
 const NAME_DROP: f32 = 11.0;
 
 /// Green while it is heard.
-pub fn colour(strip: &ReceiverStrip, statuses: &[ReceiverStatus]) -> Color32 {
+pub fn colour(strip: &ReceiverStrip, statuses: &[ReceiverStatus]) -> Ink {
     match (strip.is_muted, statuses.iter().any(|status| status.is_open)) {
         (true, _) => DIM,
         (_, true) => GOOD,
@@ -37,7 +37,7 @@ pub fn draw(
     if !columns.intersects(pane.x_range()) {
         return;
     }
-    let mut name = |x: f32, text: &dyn Fn() -> String, colour: Color32| {
+    let mut name = |x: f32, text: &dyn Fn() -> String, colour: Ink| {
         let corner = pos2(x.max(pane.left()) + 3.0, pane.top() + NAME_DROP);
         let room = Align2::LEFT_TOP.anchor_size(corner, on_spectrum.room_for(vec2(90.0, 15.0)));
         if room.intersects(pane) && !taken.iter().any(|other| other.intersects(room)) {
@@ -72,7 +72,7 @@ pub fn draw(
         }
         // Lines down the waterfall would hide a narrow signal.
         let cap = Rect::from_x_y_ranges(columns, waterfall.top()..=waterfall.top() + 3.0);
-        on_waterfall.rect_filled(cap, 0.0, colour.gamma_multiply(strength));
+        on_waterfall.rect_filled(cap, 0.0, colour.on_waterfall().gamma_multiply(strength));
         let station = statuses.first().and_then(|status| status.station.as_deref());
         name(
             columns.max,

@@ -1,8 +1,7 @@
 //! The Receivers page: the list, and the meter and the controls of the one that is chosen.
 
 use egui::{
-    Align2, Button, Color32, DragValue, FontId, Label, Rect, RichText, Role, Sense, Slider, Stroke, Ui, WidgetInfo,
-    vec2,
+    Align2, Button, DragValue, FontId, Label, Rect, RichText, Role, Sense, Slider, Stroke, Ui, WidgetInfo, vec2,
 };
 
 use super::overlay::colour;
@@ -119,7 +118,7 @@ fn meter(ui: &mut Ui, squelch: Squelch, status: &ReceiverStatus) {
         Align2::RIGHT_CENTER,
         &level,
         FontId::monospace(12.0),
-        theme::TEXT,
+        theme::TEXT.get(),
     );
     if status.level.is_some() && !status.is_open {
         painter.text(
@@ -127,7 +126,7 @@ fn meter(ui: &mut Ui, squelch: Squelch, status: &ReceiverStatus) {
             Align2::LEFT_CENTER,
             "Squelched",
             FontId::proportional(12.0),
-            theme::TEXT,
+            theme::TEXT.get(),
         );
     }
     response
@@ -183,7 +182,7 @@ pub fn show_controls(
         ui.spacing_mut().item_spacing.x = 4.0;
         strip.is_muted ^= ui.add(Button::new("Mute").selected(strip.is_muted)).on_hover_text("U").clicked();
         let (button, name) = match strip.recording {
-            Some(_) => (Button::new("Stop recording").fill(Color32::from_rgb(150, 36, 44)), "Stop recording the sound"),
+            Some(_) => (Button::new("Stop recording").fill(theme::RECORDING), "Stop recording the sound"),
             None => (Button::new("Record the sound…"), "Record the sound"),
         };
         if ui.add(button).accessible_name(name).on_hover_text("A WAV for each transmission (Ctrl+U)").clicked() {

@@ -89,7 +89,8 @@ impl Tool for SelectionTool {
         );
         if let Some(samples) = samples.as_ref().filter(|samples| session.has_place(samples)) {
             let (painter, area) = (plot.on_waterfall(ui.painter()), plot.box_of(samples, Some(*band)));
-            painter.rect(area, 0.0, shade, Stroke::new(1.5, ACCENT), StrokeKind::Outside);
+            let colour = ACCENT.on_waterfall();
+            painter.rect(area, 0.0, colour.gamma_multiply(0.12), Stroke::new(1.5, colour), StrokeKind::Outside);
         }
     }
 

@@ -10,9 +10,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use egui::{
-    Align2, Color32, CursorIcon, FontId, Key, Pos2, Rect, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2,
-};
+use egui::{Align2, CursorIcon, FontId, Key, Pos2, Rect, Role, Sense, Shape, Stroke, Ui, WidgetInfo, pos2, vec2};
 
 use self::bar::{BarAction, BarFacts, Choices, Target};
 use self::bits::Bits;
@@ -225,7 +223,7 @@ impl TimeTool {
     fn show_readout(&self, ui: &Ui, strips: &Strips, plot: &Plot<'_>, pointer: Pos2) -> Result<()> {
         // A column of the picture is drawn at the pixel whose middle it holds.
         let sample = strips.sample_at(((pointer.x * strips.pixels_per_point).floor() + 0.5) / strips.pixels_per_point);
-        ui.painter().vline(pointer.x, strips.area.y_range(), Stroke::new(1.0, Color32::from_white_alpha(70)));
+        ui.painter().vline(pointer.x, strips.area.y_range(), Stroke::new(1.0, theme::HAIR));
         let Some((running, picture)) = self.running.as_ref().zip(self.picture(strips.subject)) else { return Ok(()) };
         if let Some(reading) = running.curves.reading_at(sample)? {
             let lines = strips.readout(picture, &reading, sample, &plot.units_at(sample));
@@ -244,22 +242,28 @@ impl TimeTool {
     }
 }
 
+/// A figure of the spectrum alone has no time in it.
+fn has_strips(session: &Session) -> bool {
+    let figure = session.files.jobs.waiting_picture.as_ref();
+    session.has_time_view && figure.is_none_or(|(_, choices)| choices.panes.has_waterfall())
+}
+
 fn usual_share(strips: usize) -> f32 {
     FIRST_SHARE + FURTHER_SHARE * (strips - 1) as f32
 }
 
 /// Writes at the right of the first strip's title.
-fn heading(ui: &Ui, strips: &Strips, text: &str, colour: Color32) -> Rect {
+fn heading(ui: &Ui, strips: &Strips, text: &str, colour: theme::Ink) -> Rect {
     let place = strips.area.right_top() - vec2(0.0, 1.0);
-    ui.painter().text(place, Align2::RIGHT_BOTTOM, text, FontId::proportional(12.0), colour)
+    ui.painter().text(place, Align2::RIGHT_BOTTOM, text, FontId::proportional(12.0), colour.get())
 }
 
 /// The selection and the cursors.
 fn mark(ui: &Ui, strips: &Strips, plot: &Plot<'_>, session: &Session) {
     let painter = ui.painter().with_clip_rect(strips.area);
     if let Some(samples) = session.selection.as_ref().and_then(|selection| selection.samples.as_ref()) {
-        let (area, edge) = (strips.band_of(samples), Stroke::new(1.0, Color32::WHITE));
-        painter.rect_filled(area, 0.0, Color32::from_white_alpha(20));
+        let (area, edge) = (strips.band_of(samples), Stroke::new(1.0, theme::STARK));
+        painter.rect_filled(area, 0.0, theme::STARK.gamma_multiply(0.08));
         [area.left(), area.right()].into_iter().for_each(|x| _ = painter.vline(x, area.y_range(), edge));
     }
     if let Some(pair) = session.time_cursors {
@@ -330,7 +334,7 @@ impl Tool for TimeTool {
 
     fn take_room(&mut self, _ui: &Ui, area: &mut Rect, session: &Session) {
         self.strips = None;
-        self.room = (session.has_time_view && session.plots.look.style.time == TimeDirection::Down).then(|| {
+        self.room = (has_strips(session) && session.plots.look.style.time == TimeDirection::Down).then(|| {
             let height = (self.share(session) * area.height()).max(HEADROOM + TIME_LABELS + 8.0).round();
             let room;
             (room, *area) = area.split_top_bottom_at_y(area.top() + height);
@@ -339,7 +343,7 @@ impl Tool for TimeTool {
     }
 
     fn strips_height(&self, area: Rect, session: &Session) -> f32 {
-        if session.has_time_view { self.share(session) * area.height() } else { 0.0 }
+        if has_strips(session) { self.share(session) * area.height() } else { 0.0 }
     }
 
     fn show_overlay(&mut self, ui: &Ui, plot: &Plot<'_>, session: &mut Session) {
@@ -377,6 +381,12 @@ impl Tool for TimeTool {
             session.refusal = Some(format!("there is no readout: {error:#}"));
         }
         self.strips = Some(strips);
+    }
+
+    fn picture_places(&self) -> Vec<Rect> {
+        let Some(strips) = &self.strips else { return Vec::new() };
+        let diagrams = self.bits.diagrams.filter(|_| self.bits.slicer.is_some()).into_iter().flatten();
+        strips.panes.iter().map(|pane| pane.area).chain(diagrams).collect()
     }
 
     fn begin_file(&mut self, kind: &FileKind, path: PathBuf, session: &mut Session) -> Result<()> {

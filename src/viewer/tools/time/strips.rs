@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use egui::emath::GuiRounding;
-use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Stroke};
+use egui::{Align2, FontId, Painter, Pos2, Rect, Stroke};
 
 use crate::dsp::level::decibels;
 use crate::dsp::units::{decimals_for, prefix_for};
@@ -11,7 +11,7 @@ use crate::render::{CurveLook, CurveScale};
 use crate::source::Transition;
 use crate::waveform::{Curve, DIAGRAM_REACH, Extremes, Picture, Reading, Subject};
 use crate::widgets::plot::Plot;
-use crate::widgets::theme::{self, ACCENT, DIM, GRID, TEXT, WARNING};
+use crate::widgets::theme::{self, ACCENT, DIM, GRID, Ink, TEXT, WARNING};
 use crate::widgets::ticks::{multiples, round_step};
 use crate::widgets::{Units, axes};
 
@@ -20,7 +20,7 @@ pub const TITLE: f32 = 16.0;
 pub const TIME_LABELS: f32 = 20.0;
 /// The range of amplitudes in dB. Further down there is only noise.
 const DEPTH_DB: f64 = 60.0;
-const Q_COLOUR: Color32 = Color32::from_rgb(255, 170, 80);
+const Q_COLOUR: Ink = Ink::new([255, 170, 80], [200, 92, 0]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strip {
@@ -92,19 +92,19 @@ fn ceiling(value: f32) -> f64 {
     round.into_iter().find(|&round| round >= value.into()).unwrap_or(10.0 * decade)
 }
 
-fn colour_of(curve: Curve) -> Color32 {
+fn colour_of(curve: Curve) -> Ink {
     match curve {
         Curve::I => ACCENT,
         Curve::Q => Q_COLOUR,
         Curve::Amplitude => theme::GOOD,
-        Curve::Phase => Color32::from_rgb(190, 150, 255),
-        Curve::Frequency => Color32::from_rgb(255, 214, 102),
+        Curve::Phase => Ink::new([190, 150, 255], [120, 60, 200]),
+        Curve::Frequency => Ink::new([255, 214, 102], [152, 104, 0]),
     }
 }
 
 /// Writes over a pane's corner, where it hides no peak.
-pub fn title(painter: &Painter, corner: Pos2, text: &str, colour: Color32) -> Rect {
-    painter.text(corner - egui::vec2(0.0, 1.0), Align2::LEFT_BOTTOM, text, FontId::proportional(11.5), colour)
+pub fn title(painter: &Painter, corner: Pos2, text: &str, colour: Ink) -> Rect {
+    painter.text(corner - egui::vec2(0.0, 1.0), Align2::LEFT_BOTTOM, text, FontId::proportional(11.5), colour.get())
 }
 
 pub struct Pane {
@@ -193,10 +193,9 @@ impl Strips {
         self.panes.iter().flat_map(|pane| {
             let curves = pane.strip.curves(self.subject.is_real());
             curves.iter().map(move |&curve| {
-                let ([red, green, blue, _], opacity) =
-                    (colour_of(curve).to_array(), if curves.len() > 1 { 0.8 } else { 1.0 });
+                let (colour, opacity) = (colour_of(curve).into(), if curves.len() > 1 { 0.8 } else { 1.0 });
                 let has_dots = pane.strip != Strip::Slicer;
-                (CurveLook { curve, scale: pane.scale, colour: [red, green, blue], opacity, has_dots }, pane)
+                (CurveLook { curve, scale: pane.scale, colour, opacity, has_dots }, pane)
             })
         })
     }
@@ -279,7 +278,7 @@ impl Strips {
             let hole = self.band_of(&(segment.start - segment.gap..segment.start));
             if hole.right() - marked >= 2.0 {
                 marked = hole.right();
-                painter.rect_filled(hole, 0.0, Color32::from_rgb(34, 36, 44));
+                painter.rect_filled(hole, 0.0, theme::GAP);
                 let colour = if segment.transition == Transition::Gap { WARNING } else { ACCENT };
                 painter.vline(hole.right(), hole.y_range(), Stroke::new(1.0, colour));
             }
@@ -287,7 +286,7 @@ impl Strips {
     }
 
     /// What a column of `picture` holds, in words: one sample if columns are no wider than that, or else its extremes.
-    pub fn readout(&self, picture: &Picture, reading: &Reading, sample: f64, units: &Units) -> Vec<(String, Color32)> {
+    pub fn readout(&self, picture: &Picture, reading: &Reading, sample: f64, units: &Units) -> Vec<(String, Ink)> {
         let (factor, step) = (self.subject.decimation() as f64, picture.columns.step);
         let is_single = step <= factor;
         let sample = if is_single { (picture.columns.middle_of(sample) / factor).round() * factor } else { sample };

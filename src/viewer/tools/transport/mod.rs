@@ -137,7 +137,7 @@ impl TransportBar {
     fn record_button(&mut self, ui: &mut Ui, session: &mut Session) {
         let recording = session.playback.handle.recording();
         let (text, fill) = match recording.is_running {
-            true => (format!("Stop  {}", with_prefix(recording.bytes as f64, "B", 3)), Color32::from_rgb(150, 36, 44)),
+            true => (format!("Stop  {}", with_prefix(recording.bytes as f64, "B", 3)), theme::RECORDING),
             false => ("Record…".into(), theme::CONTROL),
         };
         let button = ui.add(Button::new(text).fill(fill).min_size(vec2(104.0, 22.0)));
@@ -189,7 +189,7 @@ fn right_side(ui: &mut Ui, session: &mut Session) {
         // Over a still picture it tells of all that is on view.
         let is_clipping =
             age.is_some_and(|age| session.playback.sound.is_some() || age as f64 <= CLIP_HOLD * info.playback_rate());
-        let (ink, fill) = if is_clipping { (Color32::WHITE, theme::CLIP) } else { (theme::LINE, theme::PANEL) };
+        let (ink, fill) = if is_clipping { (Color32::WHITE, theme::CLIP) } else { (theme::LINE.get(), theme::PANEL) };
         ui.label(RichText::new(" CLIP ").monospace().color(ink).background_color(fill))
             .on_hover_text("Lights when samples reach full scale")
             .widget_info(|| {

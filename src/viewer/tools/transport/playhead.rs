@@ -29,9 +29,9 @@ pub fn draw(ui: &Ui, plot: &Plot<'_>, sample: f64) {
     let pane = layout.strips.map_or(layout.waterfall, |strips| layout.waterfall.union(layout.turn(strips)));
     let (painter, tip) = (plot.painter(ui.painter()), pos2(pane.right() - 7.0, y));
     // The dark edge sets it off from the brightest colours.
-    painter.hline(pane.x_range(), y, Stroke::new(3.5, theme::BACKGROUND.gamma_multiply(0.6)));
-    painter.hline(pane.x_range(), y, Stroke::new(1.5, theme::GOOD));
-    painter.triangle([tip, tip + vec2(7.0, -5.0), tip + vec2(7.0, 5.0)], theme::GOOD, Stroke::NONE);
+    painter.hline(pane.x_range(), y, Stroke::new(3.5, theme::BACKGROUND.on_waterfall().gamma_multiply(0.6)));
+    painter.hline(pane.x_range(), y, Stroke::new(1.5, theme::GOOD.on_waterfall()));
+    painter.triangle([tip, tip + vec2(7.0, -5.0), tip + vec2(7.0, 5.0)], theme::GOOD.on_waterfall(), Stroke::NONE);
     name_area(ui, layout.turn(Rect::from_x_y_ranges(pane.x_range(), y - 1.0..=y + 1.0)), "Playhead");
 }
 

@@ -9,10 +9,10 @@ use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::units::{duration_text, with_prefix};
 use crate::dsp::window::Window;
 use crate::playback::{Controls, ResolutionChoice};
-use crate::render::{Look, Style, TimeDirection, TraceStyle};
+use crate::render::{Look, Style, Theme, TimeDirection, TraceStyle};
 use crate::spectrum::{FFT_SIZES, Framing, Trace};
 use crate::viewer::session::{PlotState, Session};
-use crate::widgets::rows::{CONTROL_WIDTH, choice, heading, named_choice, row, section};
+use crate::widgets::rows::{CONTROL_WIDTH, choice, heading, named_buttons, named_choice, row, section};
 use crate::widgets::theme;
 
 const SPANS: [f64; 16] =
@@ -202,6 +202,11 @@ fn display(ui: &mut Ui, controls: &mut Controls, look: &mut Look, is_audio: bool
         |&unit| Levels { unit, ..levels }.label(),
     );
     named_choice(ui, "Colour map", "For the waterfall", &mut look.style.colormap);
+    let mut chosen = Theme::current();
+    named_buttons(ui, "Theme", "The whole window's colours", &mut chosen);
+    if chosen != Theme::current() {
+        theme::choose(ui.ctx(), chosen);
+    }
     if !is_audio && controls.picture.scale != Scale::Linear {
         named_choice(ui, "Scale", "Of the frequency axis", &mut controls.picture.scale);
     }

@@ -1,19 +1,19 @@
 //! The symbol grid and the threshold on the strips, and what the mouse can take hold of there.
 
-use egui::{Align2, Color32, FontId, Painter, Pos2, Rect, Stroke, pos2};
+use egui::{Align2, FontId, Painter, Pos2, Rect, Stroke, pos2};
 
 use super::slicer::Slicer;
 use crate::dsp::bits::Packet;
 use crate::viewer::tools::time::pointer::GRIP;
 use crate::viewer::tools::time::strips::{Strip, Strips};
-use crate::widgets::theme::{self, TEXT};
+use crate::widgets::theme::{self, Ink, TEXT};
 
 /// The narrowest symbols, in points, that get lines, that get digits, and whose lines leave room to pan between them.
 const LINED: f64 = 3.5;
 const LABELLED: f64 = 7.0;
 const GRIPPED: f64 = 14.0;
-pub const THRESHOLD: Color32 = theme::HIT;
-const ENDS: Color32 = theme::LABEL;
+pub const THRESHOLD: Ink = theme::HIT;
+const ENDS: Ink = theme::LABEL;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GridPart {
@@ -66,7 +66,11 @@ pub fn draw(painter: &Painter, strips: &Strips, slicer: &Slicer) {
     for index in symbols.clone().skip_while(|&index| index == 0) {
         // Every eighth is stronger, to count by.
         let alpha = if index % 8 == 0 { 60 } else { (2.0 * width).min(26.0) as u8 };
-        painter.vline(strips.x_of(slicer.edge(index)), rows, Stroke::new(1.0, Color32::from_white_alpha(alpha)));
+        painter.vline(
+            strips.x_of(slicer.edge(index)),
+            rows,
+            Stroke::new(1.0, theme::STARK.get().gamma_multiply_u8(alpha)),
+        );
     }
     let ends = [slicer.fit.span.start, slicer.fit.span.end].map(|end| strips.x_of(end));
     ends.into_iter().for_each(|x| _ = painter.vline(x, rows, Stroke::new(1.5, ENDS)));
@@ -77,7 +81,13 @@ pub fn draw(painter: &Painter, strips: &Strips, slicer: &Slicer) {
         painter.circle_filled(pos2(x, pane.y_of(slicer.soft[index].re.into())), 2.0, TEXT);
         if width >= LABELLED * slicer.modulation.bits_per_symbol() as f64 {
             let font = FontId::monospace(if width >= GRIPPED { 12.0 } else { 10.0 });
-            painter.text(pos2(x, pane.area.bottom() - 3.0), Align2::CENTER_BOTTOM, slicer.digits_of(index), font, TEXT);
+            painter.text(
+                pos2(x, pane.area.bottom() - 3.0),
+                Align2::CENTER_BOTTOM,
+                slicer.digits_of(index),
+                font,
+                TEXT.get(),
+            );
         }
     }
 }
