@@ -141,7 +141,7 @@ pub fn render(
             handle.annotations.iter().flat_map(|annotations| annotations.during(whole.clone())),
         );
         markers.draw(&plot, ui.painter());
-        lettering.paint(ui.painter(), sheet.points());
+        lettering.paint(ui.painter(), sheet.points(), sheet.is_vector());
         Ok(())
     })?;
     let draft = Draft { sheet, lettering: &lettering, layout, look, shapes, other_pictures: Vec::new() };

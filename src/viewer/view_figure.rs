@@ -25,8 +25,8 @@ pub fn export_waiting(gl: &Gl, session: &mut Session, tools: &mut [Box<dyn Tool>
     let plots = &mut session.plots;
     let on_screen = (plots.look, plots.layout, plots.area, plots.picture_area, plots.shown.clone(), Theme::current());
     let figure = Output::new(&path, &[]).and_then(|output| Ok((take(gl, session, tools, &choices, &output)?, output)));
-    let (plots, theme);
-    plots = &mut session.plots;
+    let plots = &mut session.plots;
+    let theme;
     (plots.look, plots.layout, plots.area, plots.picture_area, plots.shown, theme) = on_screen;
     theme.make_current();
     session.files.jobs.waiting_picture = None;
@@ -75,7 +75,7 @@ fn take(
         plots::mark(ui, &plot, session, tools);
         // Drawing a relative trace brings its markers up to date.
         lettering.markers = markers(tools, session);
-        lettering.paint(ui.painter(), sheet.points());
+        lettering.paint(ui.painter(), sheet.points(), sheet.is_vector());
         Ok(())
     })?;
     let layout = session.plots.layout.unwrap_or(on_screen);

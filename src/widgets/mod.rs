@@ -7,6 +7,7 @@ pub mod digits;
 pub mod file_dialog;
 pub mod labels;
 pub mod lettering;
+mod lines;
 pub mod names;
 pub mod open_dialog;
 pub mod plot;

@@ -184,7 +184,7 @@ fn a_name_of_another_type_is_refused_before_the_work() {
     image::GrayImage::new(8, 8).save(desk.path("in.png")).unwrap();
     for (command, name, offer) in [
         ("render demo -o", "a.wav", ".png or .jpg"),
-        ("render demo -o", "a.SVG", ".png or .jpg"),
+        ("render demo -o", "a.PDF", ".png or .jpg or .svg"),
         ("image in.png -o", "a.npy", ".png or .jpg"),
         ("image in.png --dump", "a.png", ".npy"),
         ("sim ripple --steps 1 -o", "a.gif", ".png or .jpg"),

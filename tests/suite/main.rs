@@ -15,6 +15,7 @@ mod doctor;
 mod drivers;
 mod engine;
 mod fft;
+mod figures;
 mod files;
 mod fuzzed;
 mod galaxy;

@@ -9,9 +9,9 @@ use crate::program::{Desk, has_real_sharing};
 use crate::support::tone;
 
 /// In grey, a pixel's value gives its level to a twelfth of a decibel.
-const GREY: &str = "--size 600x400 --colormap gray --range=-20:1";
-/// The waterfall of a 600 x 400 picture.
-const PANE: [std::ops::Range<u32>; 2] = [68..538, 156..388];
+const GREY: &str = "--size 644x460 --colormap gray --range=-20:1";
+/// The waterfall of a 644 x 460 picture.
+const PANE: [std::ops::Range<u32>; 2] = [90..560, 178..410];
 
 /// The place, as fractions from the left and from the top, and the level of the brightest pixel.
 fn brightest(picture: &RgbImage) -> (f64, f64, f64) {
@@ -80,12 +80,12 @@ fn a_sweeps_weak_harmonic_is_in_the_picture() {
     let desk = Desk::new();
     desk.write("x.rf32", bytemuck::cast_slice(&samples));
     for detector in ["peak", "average"] {
-        desk.run(&format!("render x.rf32 --rate 48k --size 600x400 --colormap gray --detector {detector} -o x.png"))
+        desk.run(&format!("render x.rf32 --rate 48k --size 644x460 --colormap gray --detector {detector} -o x.png"))
             .text();
         // Half-way through, the harmonic is two fifths of the way across.
         let picture = desk.picture("x.png");
         let [harmonic, beside] =
-            [250..262, 300..400].map(|columns| columns.map(|x| picture[(x, 272)][0]).max().unwrap());
+            [272..284, 322..422].map(|columns| columns.map(|x| picture[(x, 294)][0]).max().unwrap());
         assert!(beside > 0 && harmonic > beside + 30, "{detector}: {harmonic} beside {beside}");
     }
 }

@@ -141,11 +141,11 @@ fn a_render_shows_every_capture_and_the_annotations() {
         json!([{"core:sample_start": 0, "core:frequency": 1e6}, {"core:sample_start": 100_000, "core:frequency": 9e8}]);
     let label = json!([{"core:sample_start": 120_000, "core:sample_count": 40_000, "core:freq_lower_edge": 9e8 + 100.0, "core:freq_upper_edge": 9e8 + 300.0}]);
     desk.write("x.sigmf-meta", meta(json!({}), captures, label));
-    desk.run("render x -o x.png --size 630x568 --range=-100:20").text();
-    // The waterfall is 500 x 350, from (68, 206).
+    desk.run("render x -o x.png --size 674x645 --range=-100:20").text();
+    // The waterfall is 500 x 350, from (90, 245).
     let picture = desk.picture("x.png");
     let part =
-        |x: u32, y: u32, width, height| image::imageops::crop_imm(&picture, 68 + x, 206 + y, width, height).to_image();
+        |x: u32, y: u32, width, height| image::imageops::crop_imm(&picture, 90 + x, 245 + y, width, height).to_image();
     assert!(hot_pixels(&part(370, 200, 10, 140)) >= 140 && hot_pixels(&part(120, 25, 10, 140)) >= 140);
     assert_eq!(hot_pixels(&part(370, 25, 10, 140)) + hot_pixels(&part(120, 200, 10, 140)), 0);
     let outline = part(290, 60, 120, 90);

@@ -64,6 +64,11 @@ impl<'a> Document<'a> {
         self.close(name)
     }
 
+    /// libxml2 gives up once it holds 10 MB, and is sure to let go of what it has read only in a long run of spaces.
+    pub fn let_readers_catch_up(&mut self) -> Result<()> {
+        Ok(self.writer.get_mut().write_all(&[b' '; 8192])?)
+    }
+
     /// Confines the elements that follow to `clip`.
     pub fn clip_to(&mut self, clip: Option<Rect>) -> Result<()> {
         if clip == self.clip {

@@ -77,6 +77,7 @@ impl Drawing {
             let data = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png));
             let own = vec![("preserveAspectRatio", "none".into()), ("xlink:href", data)];
             document.empty("image", [place(Rect::from_points(&corners)), own].concat())?;
+            document.let_readers_catch_up()?;
         }
         Ok(())
     }

@@ -68,7 +68,9 @@ fn write_text(document: &mut Document<'_>, shape: &TextShape) -> Result<()> {
     let colour = shape.override_text_color.or(own).unwrap_or(shape.fallback_color).gamma_multiply(shape.opacity_factor);
     let family = if format.font_id.family == FontFamily::Monospace { MONOSPACE } else { PROPORTIONAL };
     for row in &shape.galley.rows {
-        let (Some(first), text) = (row.glyphs.first(), row.text()) else { continue };
+        let Some(first) = row.glyphs.first() else { continue };
+        // Glyphs do not spell out a script that runs from the right.
+        let text = if shape.galley.rows.len() == 1 && !shape.galley.elided { job.text.clone() } else { row.text() };
         let (x, anchor) = match job.halign {
             Align::Min => (row.pos.x + first.pos.x, "start"),
             Align::Center => (0.0, "middle"),

@@ -177,10 +177,10 @@ fn managed_a_marker_is_in_the_exported_picture_and_the_screen_is_filled() {
         })
     };
     let (tip, ..) = view.enumerate_pixels().find(|&(x, y, _)| is_solid(x, y)).unwrap();
-    // The picture reaches from the window's edge to the overview.
+    // The picture reaches from the window's edge to the overview, with 22 pixels more on each side for the axes' titles.
     let [window, spectrum, overview] = ["x.ci16 - Wavefall", "Spectrum", "Overview"].map(|name| session.find(name));
     let [tone, width] = [spectrum.lerp_inside(vec2(0.75, 0.0)).x, overview.left()].map(|x| (x - window.left()) as u32);
-    assert!(view.width().abs_diff(width) <= 2 && tip.abs_diff(tone) <= 10, "{tip} for {tone}");
+    assert!(view.width().abs_diff(width + 44) <= 2 && tip.abs_diff(tone + 22) <= 10, "{tip} for {tone}");
 
     let before = hot_pixels(&session.wait_until("the tone", |picture| hot_pixels(picture) > 100));
     session.act("key F11");

@@ -1,12 +1,12 @@
 //! What the Measure tool draws on the plots: markers, cursors and the band bars.
 
-use egui::{Align2, Painter, Rect, Stroke, pos2, vec2};
+use egui::{Align2, Painter, Pos2, Rect, Stroke, pos2, vec2};
 
 use crate::dsp::axis::Band;
 use crate::dsp::level::Unit;
 use crate::source::Segments;
 use crate::widgets::plot::Plot;
-use crate::widgets::theme::{self, GOOD, TEXT};
+use crate::widgets::theme::{self, GOOD, TEXT, Theme};
 
 /// `y` is the height of its level. With no spectrum to stand on, it points at the waterfall's newest edge.
 pub fn draw_marker(
@@ -44,14 +44,19 @@ pub fn draw_cursors(
     segments: &Segments,
 ) {
     let (spectrum, waterfall) = (plot.layout.spectrum, plot.layout.waterfall);
-    let [stroke, bright] = [theme::CURSOR.get(), theme::CURSOR.on_waterfall()].map(|colour| Stroke::new(1.0, colour));
+    let line = |pane: Rect, ends: [Pos2; 2]| {
+        let (painter, mut colour) = (plot.painter(painter).with_clip_rect(pane), theme::CURSOR.get());
+        // A light theme's waterfall is dark where it has rows and white where it has none, so the line has both shades.
+        if pane == waterfall && Theme::current() == Theme::Light {
+            painter.line(ends.into(), Stroke::new(1.0, colour));
+            colour = theme::CURSOR.on_waterfall();
+        }
+        painter.dashed_line(ends, Stroke::new(1.0, colour));
+    };
     if let Some(pair) = frequency {
         let [left, right] = [pair[0].min(pair[1]), pair[0].max(pair[1])].map(|frequency| plot.x_of(frequency));
         for (pane, x) in [spectrum, waterfall].into_iter().flat_map(|pane| [(pane, left), (pane, right)]) {
-            plot.painter(painter).with_clip_rect(pane).dashed_line(
-                [pos2(x, pane.top()), pos2(x, pane.bottom())],
-                if pane == spectrum { stroke } else { bright },
-            );
+            line(pane, [pos2(x, pane.top()), pos2(x, pane.bottom())]);
         }
         let text = format!(
             "Δf {}",
@@ -64,7 +69,7 @@ pub fn draw_cursors(
     if let Some(pair) = time {
         let (painter, rows) = (plot.on_waterfall(painter), pair.map(|sample| plot.y_of(sample)));
         for y in rows {
-            painter.dashed_line([pos2(waterfall.left(), y), pos2(waterfall.right(), y)], bright);
+            line(waterfall, [pos2(waterfall.left(), y), pos2(waterfall.right(), y)]);
         }
         let text = plot.units.difference(segments.elapsed(pair));
         let place = pos2(
