@@ -5,6 +5,7 @@ mod channels;
 mod fft;
 mod file;
 mod simulation;
+mod surface;
 mod time_view;
 mod viewer;
 
@@ -50,6 +51,8 @@ enum Workload {
     Viewer,
     /// The same, panning a time view of this many samples.
     TimeView(u64),
+    /// The same, turning the waterfall in 3-D.
+    Surface,
 }
 
 pub const ALL: &[Benchmark] = &[
@@ -88,6 +91,7 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "pan/100M", work: Workload::TimeView(100_000_000) },
     Benchmark { name: "pan/1M", work: Workload::TimeView(1_000_000) },
     Benchmark { name: "pan/10k", work: Workload::TimeView(10_000) },
+    Benchmark { name: "surface", work: Workload::Surface },
 ];
 
 #[derive(Serialize)]
@@ -103,7 +107,7 @@ pub struct BenchResult {
 
 impl Benchmark {
     pub fn needs_gl(&self) -> bool {
-        matches!(self.work, Workload::Viewer | Workload::TimeView(_))
+        matches!(self.work, Workload::Viewer | Workload::TimeView(_) | Workload::Surface)
     }
 
     /// `None` if it needs an off-screen context and there is none.
@@ -124,7 +128,8 @@ impl Benchmark {
                 viewer::run(offscreen).map(|(rates, figures)| (rates, "S/s", Some(figures)))?
             }
             (&Workload::TimeView(span), Some(offscreen)) => (time_view::run(offscreen, span)?, "frames/s", None),
-            (Workload::Viewer | Workload::TimeView(_), None) => return Ok(None),
+            (Workload::Surface, Some(offscreen)) => (surface::run(offscreen)?, "frames/s", None),
+            (Workload::Viewer | Workload::TimeView(_) | Workload::Surface, None) => return Ok(None),
         };
         rates.sort_by(f64::total_cmp);
         Ok(Some(BenchResult {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use egui::{Event, Key, Modifiers, PointerButton, Pos2, pos2};
 
-use super::viewer::Stage;
+use super::viewer::{SIZE, Stage};
 use super::{TONE_AMPLITUDE, test_signal};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::playback::{Controls, Tempo};
@@ -36,7 +36,7 @@ pub(super) fn run(offscreen: &mut Offscreen, span: u64) -> Result<Vec<f64>> {
     controls.picture.span = span as f64 / RATE;
     let settings = ViewerSettings { controls, style: Style::default() };
     let mut screen = Viewer::start(&offscreen.devices, source, settings, Tempo::FlatOut, Arc::new(|| ()))?;
-    let mut stage = Stage::new(offscreen)?;
+    let mut stage = Stage::new(offscreen, SIZE)?;
     let whole = |screen: &Viewer| -> Option<Columns> {
         screen.time_picture().filter(|picture| picture.done == 1.0).map(|picture| picture.columns)
     };

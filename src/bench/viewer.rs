@@ -21,7 +21,7 @@ use crate::source::Source;
 use crate::spectrum::Framing;
 use crate::viewer::Viewer;
 
-const SIZE: [usize; 2] = [1440, 900];
+pub(super) const SIZE: [usize; 2] = [1440, 900];
 const PERIODS: usize = 5;
 const PERIOD: Duration = Duration::from_secs(1);
 
@@ -40,20 +40,21 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(offscreen: &'a mut Offscreen) -> Result<Self> {
+    pub fn new(offscreen: &'a mut Offscreen, size: [usize; 2]) -> Result<Self> {
         let painter = Painter::new(&Compute::new(offscreen.devices.interop.context())?)?;
-        Ok(Self { target: Texture::new(&offscreen.gui.gl, PixelFormat::Rgba8, SIZE)?, painter, offscreen })
+        Ok(Self { target: Texture::new(&offscreen.gui.gl, PixelFormat::Rgba8, size)?, painter, offscreen })
     }
 
     pub fn frame(&mut self, screen: &mut Viewer, events: Vec<Event>) -> Result<()> {
         let Offscreen { devices, gui, .. } = &mut *self.offscreen;
+        let size = self.target.size();
         screen.paint(devices, &self.painter)?;
-        gui.lay_out(RawInput { events, ..Gui::offscreen_input(SIZE) }, |ui| {
+        gui.lay_out(RawInput { events, ..Gui::offscreen_input(size) }, |ui| {
             screen.lay_out(ui, &mut Chrome { devices, frames_per_second: 0.0, menus: &mut |_| (), notice: None })?;
             screen.carry_out(ui.ctx());
             Ok(())
         })?;
-        Framebuffer::draw_to(&self.target, || gui.draw(SIZE, || screen.draw(SIZE[1])))?;
+        Framebuffer::draw_to(&self.target, || gui.draw(size, || screen.draw(size[1])))?;
         Ok(())
     }
 
@@ -73,7 +74,7 @@ pub(super) fn run(offscreen: &mut Offscreen) -> Result<(Vec<f64>, ViewerFigures)
     let mut screen = Viewer::start(&offscreen.devices, source, settings, Tempo::FlatOut, Arc::new(|| ()))?;
     let interval = Duration::from_secs_f64(1.0 / offscreen.devices.frames_per_second());
 
-    let (interop, mut stage) = (offscreen.devices.interop.path().to_string(), Stage::new(offscreen)?);
+    let (interop, mut stage) = (offscreen.devices.interop.path().to_string(), Stage::new(offscreen, SIZE)?);
     let mut due = Instant::now();
     let mut frame = |screen: &mut Viewer| -> Result<()> {
         // Paced as the window is, so that a sleep's overshoot does not add up.

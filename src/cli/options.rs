@@ -21,7 +21,7 @@ use crate::gpu::platform::BindingChoice;
 use crate::gpu::{Choice, DeviceFilter, retire_device};
 use crate::measure::MeasureOptions;
 use crate::playback::ResolutionChoice;
-use crate::render::{Colormap, Look, Style, Theme, TimeDirection};
+use crate::render::{Camera, Colormap, Look, Style, Theme, TimeDirection, View};
 use crate::screen::DeviceOptions;
 use crate::source::{Info, Source};
 use crate::spectrum::{
@@ -246,9 +246,29 @@ pub struct PictureArguments {
     /// Which way time runs [default: down, but right for a sound file in the window]
     #[arg(long, value_enum, value_name = "DIRECTION")]
     pub time: Option<TimeDirection>,
+    /// How the waterfall is shown
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    view: View,
+    /// From where --view 3d is seen: degrees round from the front, and above the floor [default: 18:32]
+    #[arg(long, value_name = "AZ:EL[:ZOOM]", allow_hyphen_values = true, value_parser = parse_camera)]
+    camera: Option<Camera>,
     /// How spectra fold into a row, and bins into a pixel
     #[arg(long, value_enum, default_value_t)]
     detector: Detector,
+}
+
+fn parse_camera(text: &str) -> Result<Camera, String> {
+    let numbers: Result<Vec<f32>, _> = text.split(':').map(|number| number.trim().parse()).collect();
+    match numbers.map(|numbers| [numbers, vec![1.0]].concat()).as_deref() {
+        Ok(
+            &[azimuth @ -360.0..=360.0, elevation @ 0.0..=90.0, zoom @ 0.5..=4.0]
+            | &[azimuth @ -360.0..=360.0, elevation @ 0.0..=90.0, zoom @ 0.5..=4.0, _],
+        ) => Ok(Camera { azimuth, elevation, zoom }),
+        _ => Err(
+            "expected an azimuth within 360, an elevation from 0 to 90, and perhaps a zoom from 0.5 to 4, as in 18:32"
+                .into(),
+        ),
+    }
 }
 
 impl PictureArguments {
@@ -282,6 +302,8 @@ impl PictureArguments {
             style: Style {
                 colormap: self.colormap,
                 time: self.time.unwrap_or_default(),
+                view: self.view,
+                camera: self.camera.unwrap_or(Style::default().camera),
                 traces: [live_trace, true, true, analysis.trace == Trace::Min],
                 ..Style::default()
             },

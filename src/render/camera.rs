@@ -7,7 +7,7 @@ use crate::gpu::opengl::Uniform;
 /// From the origin to the eye.
 const DISTANCE: f32 = 4.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Camera {
     /// Degrees anticlockwise from above. At 0 it looks along y, with x to the right.
     pub azimuth: f32,
@@ -49,11 +49,17 @@ impl Camera {
 
     /// The x and y of the point in the plane z = 0 that shows at `place`, if one does.
     pub fn on_floor(&self, place: [f32; 2]) -> Option<[f32; 2]> {
+        let [at_eye, further] = [0.0, 1.0].map(|depth| self.point_at(place, depth)[2]);
+        let depth = at_eye / (at_eye - further);
+        let [x, y, _] = self.point_at(place, depth);
+        (depth > 0.0 && depth.is_finite()).then_some([x, y])
+    }
+
+    /// The point that shows at `place`, and lies `depth` before the eye.
+    pub(super) fn point_at(&self, place: [f32; 2], depth: f32) -> [f32; 3] {
         let [right, top, back] = self.axes();
-        let ray =
-            [0, 1, 2].map(|axis| (place[0] * right[axis] + place[1] * top[axis]) / (DISTANCE * self.zoom) - back[axis]);
-        let depth = -DISTANCE * back[2] / ray[2];
-        (depth > 0.0 && depth.is_finite()).then(|| [0, 1].map(|axis| DISTANCE * back[axis] + depth * ray[axis]))
+        let ray = |axis: usize| (place[0] * right[axis] + place[1] * top[axis]) / (DISTANCE * self.zoom) - back[axis];
+        [0, 1, 2].map(|axis| DISTANCE * back[axis] + depth * ray(axis))
     }
 }
 

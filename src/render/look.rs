@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Colormap, Ink, Theme};
+use super::{Camera, Colormap, Ink, Theme};
 use crate::dsp::level::{LevelRange, Levels};
 use crate::spectrum::{MOST_OVERLAID, Trace};
 
@@ -60,6 +60,18 @@ impl TimeDirection {
     }
 }
 
+/// How the waterfall is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum View {
+    /// As a picture
+    #[default]
+    #[value(name = "2d")]
+    Flat,
+    /// As a lit surface
+    #[value(name = "3d")]
+    Surface,
+}
+
 /// The user's choices of how a picture is drawn. A change invalidates nothing, as shaders apply them.
 ///
 /// A field whose serde name is `table.key` is remembered under that key of `settings.toml`.
@@ -74,7 +86,11 @@ pub struct Style {
     pub persistence: bool,
     #[serde(rename = "display.time", with = "crate::dsp::stored::by_name")]
     pub time: TimeDirection,
-    /// Whether the user has asked for that direction, which the time view then leaves alone.
+    #[serde(rename = "display.view", with = "crate::dsp::stored::by_name")]
+    pub view: View,
+    /// It looks at the surface.
+    pub camera: Camera,
+    /// Whether the user has asked for the direction of time, which the time view then leaves alone.
     pub is_time_chosen: bool,
     /// The spectrum's share of the width, while time runs right.
     #[serde(rename = "display.side_split", serialize_with = "write_split", deserialize_with = "read_split")]
@@ -92,6 +108,8 @@ impl Default for Style {
             traces,
             persistence: true,
             time: TimeDirection::default(),
+            view: View::default(),
+            camera: Camera { azimuth: 18.0, elevation: 32.0, zoom: 1.0 },
             is_time_chosen: false,
             side_split: 0.2,
             split: 0.42,
@@ -100,9 +118,14 @@ impl Default for Style {
 }
 
 impl Style {
+    /// How the panes lie. A surface has its own axes, and the spectrum stands above it.
+    pub fn direction(&self) -> TimeDirection {
+        if self.view == View::Surface { TimeDirection::Down } else { self.time }
+    }
+
     /// The spectrum's share, for the present direction of time.
     pub fn split_mut(&mut self) -> &mut f32 {
-        if self.time == TimeDirection::Right { &mut self.side_split } else { &mut self.split }
+        if self.direction() == TimeDirection::Right { &mut self.side_split } else { &mut self.split }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::surface::SurfaceKernels;
 use crate::fft::Compute;
 use crate::gpu::Result;
 use crate::gpu::interop::{Acquired, AcquiredVertices, Frame};
@@ -12,7 +13,8 @@ use crate::sims::{Canvas, Pane};
 use crate::spectrum::{LEVELS, LINES, Snapshot};
 
 pub struct Painter {
-    compute: Compute,
+    pub(super) compute: Compute,
+    pub(super) surface: SurfaceKernels,
     rows: Kernel,
     pixels: Kernel,
     vertices: Kernel,
@@ -24,6 +26,7 @@ impl Painter {
         let program = compute.build(&compute.scalar_source().file(kernel_file!("paint.cl")))?;
         let painter = Self {
             compute: compute.clone(),
+            surface: SurfaceKernels::new(compute)?,
             rows: program.kernel("paint_rows")?,
             pixels: program.kernel("paint_pixels")?,
             vertices: program.kernel("paint_vertices")?,
@@ -33,6 +36,7 @@ impl Painter {
         compute
             .queue
             .run(painter.pixels.launch(compute.grid(1, 1)).scalars([1_u32, 1, 1, 0, 0]).arg(&zero).arg(&trial))?;
+        painter.surface.warm_up(&trial)?;
         compute.queue.finish().map(|()| painter)
     }
 

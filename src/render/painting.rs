@@ -29,29 +29,35 @@ impl Painting {
     }
 }
 
-/// Paints `paintings`, and a snapshot if there is one, between one acquire and one release.
+/// Paints `paintings`, a snapshot if there is one, and `view`'s surface if it has changed, between one acquire and one
+/// release.
 pub fn paint_together(
     interop: &Interop,
     painter: &Painter,
     paintings: &[Painting],
-    spectrum: Option<(&mut SpectrumView, &Snapshot)>,
+    view: &mut SpectrumView,
+    snapshot: Option<&Snapshot>,
 ) -> Result<()> {
     let (mut textures, values): (Vec<_>, Vec<_>) =
         paintings.iter().map(|painting| (&*painting.texture, &painting.values)).unzip();
-    let (view, snapshot) = spectrum.unzip();
-    if let Some((view, snapshot)) = view.zip(snapshot) {
-        textures.extend(view.textures_for(interop, snapshot)?);
-    }
+    snapshot.map(|snapshot| view.textures_for(interop, snapshot)).transpose()?;
+    let shaping = view.reshape_surface(interop, &painter.compute)?;
+    let (own, vertices) = view.shared_objects();
+    textures.extend(own.filter(|_| snapshot.is_some() || shaping.is_some()).into_iter().flatten());
     if textures.is_empty() {
         return Ok(());
     }
-    interop.frame_of(&textures, |frame, targets| {
+    let vertices = Vec::from_iter(vertices.filter(|_| shaping.is_some()));
+    interop.frame_with(&textures, &vertices, |frame, targets, vertices| {
         values.iter().zip(targets).try_for_each(|(values, target)| painter.paint_values(frame, target, values))?;
-        match (snapshot, &targets[values.len()..]) {
-            (Some(snapshot), [traces, persistence, rows]) => {
-                painter.paint_snapshot(frame, [traces, persistence, rows], snapshot)
-            }
-            _ => Ok(()),
+        let own @ [traces, persistence, rows] = &targets[values.len()..] else { return Ok(()) };
+        match snapshot {
+            Some(snapshot) => painter.paint_snapshot(frame, [traces, persistence, rows], snapshot)?,
+            None => own.iter().for_each(|target| target.limit_to_rows(Vec::new())),
         }
+        shaping
+            .iter()
+            .zip(vertices)
+            .try_for_each(|(shaping, target)| painter.surface.paint(frame, shaping, rows, target))
     })
 }

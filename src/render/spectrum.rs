@@ -1,11 +1,15 @@
 //! The spectrum and the waterfall: painting a snapshot into shared textures, and drawing those.
 
+mod relief;
+
 use std::ffi::CStr;
 use std::ops::Range;
 
+pub use self::relief::SurfaceCell;
 use super::colormap::{Palette, Phosphor};
+use super::surface::{Detail, SurfaceView};
 use super::weights::Weights;
-use super::{Look, PANE_BACKGROUND, Painter, RowWindow, TimeDirection, TraceStyle, shader_file};
+use super::{Look, PANE_BACKGROUND, Painter, RowWindow, TimeDirection, TraceStyle, paint_together, shader_file};
 use crate::dsp::level::LevelRange;
 use crate::gpu::Result;
 use crate::gpu::interop::{Interop, SharedTexture};
@@ -21,6 +25,8 @@ const SPECTRA_FOR_WHITE: f64 = 24.0;
 pub struct Panes {
     pub spectrum: Option<Viewport>,
     pub waterfall: Option<Viewport>,
+    /// It takes the waterfall's place.
+    pub surface: Option<Viewport>,
     pub pixels_per_point: f32,
 }
 
@@ -62,6 +68,9 @@ pub struct SpectrumView {
     phosphor: Phosphor,
     palette: Palette,
     weights: Weights,
+    surface: Option<SurfaceView>,
+    wanted_surface: Option<(Look, Detail)>,
+    has_new_rows: bool,
 }
 
 impl SpectrumView {
@@ -75,12 +84,15 @@ impl SpectrumView {
             phosphor: Phosphor::under_traces(gl)?,
             palette: Palette::new(gl)?,
             weights: Weights::new(gl)?,
+            surface: None,
+            wanted_surface: None,
+            has_new_rows: false,
         })
     }
 
     /// Frees the textures, which belong to one OpenCL context.
     pub fn free_textures(&mut self) {
-        self.textures = None;
+        (self.textures, self.surface) = (None, None);
     }
 
     pub fn legend(&self) -> Option<&Legend> {
@@ -100,9 +112,7 @@ impl SpectrumView {
 
     /// Writes a finished snapshot into the textures, between one acquire and one release.
     pub fn paint(&mut self, interop: &Interop, painter: &Painter, snapshot: &Snapshot) -> Result<()> {
-        interop.frame(self.textures_for(interop, snapshot)?, |frame, [traces, persistence, rows]| {
-            painter.paint_snapshot(frame, [traces, persistence, rows], snapshot)
-        })
+        paint_together(interop, painter, &[], self, Some(snapshot))
     }
 
     /// Takes the snapshot's legend, and returns the textures that `Painter::paint_snapshot` must then fill.
@@ -122,6 +132,7 @@ impl SpectrumView {
                 }
             }
         };
+        self.has_new_rows = true;
         let textures = self.textures.insert(textures);
         Ok([&textures.traces, &textures.persistence, &textures.rows])
     }
@@ -134,6 +145,7 @@ impl SpectrumView {
     /// Draws the waterfall and persistence, which stay pictures in a drawing whose traces are `trace_lines`.
     pub fn draw_without_traces(&mut self, look: &Look, panes: &Panes) -> Result<()> {
         panes.waterfall.map_or(Ok(()), |pane| self.draw_waterfall_alone(look, pane))?;
+        panes.surface.map_or(Ok(()), |pane| self.draw_surface(look, pane, panes.pixels_per_point))?;
         panes.spectrum.map_or(Ok(()), |pane| self.draw_persistence(look, pane))
     }
 
@@ -206,9 +218,9 @@ impl SpectrumView {
         (detector, noise_bandwidth): (Detector, f64),
     ) -> Result<()> {
         let (timeline, range) = (textures.legend.timeline, look.range.shifted(-look.levels.offset(noise_bandwidth)));
-        let [across, along] = look.style.time.order(pane.size);
+        let [across, along] = look.style.direction().order(pane.size);
         let window = RowWindow::new(timeline, look.span, look.top, along);
-        let [lowest, oldest] = look.style.time.order(pane.origin).map(|edge| edge as f32);
+        let [lowest, oldest] = look.style.direction().order(pane.origin).map(|edge| edge as f32);
         let texels_per_pixel = textures.rows.size()[0] as f32 / across as f32;
         let background = PANE_BACKGROUND.get().to_normalized_gamma_f32();
         let uniforms = [
@@ -290,7 +302,7 @@ fn column_at(textures: &SnapshotTextures, fraction: f64) -> usize {
 
 /// The uniform with which `shaders/levels.glsl` trades the two axes.
 fn turn(look: &Look) -> (&'static CStr, Uniform<'static>) {
-    (c"is_turned", Uniform::Int((look.style.time == TimeDirection::Right).into()))
+    (c"is_turned", Uniform::Int((look.style.direction() == TimeDirection::Right).into()))
 }
 
 /// The uniform with which `shaders/levels.glsl` turns a power into a height. `range` is in dBFS.

@@ -52,7 +52,7 @@ impl Draft<'_> {
             return sheet.to_pixels(gui, shapes, draw).map(Figure::Pixels);
         }
         pictures.extend(panes.spectrum.map(|_| layout.turn(layout.spectrum)));
-        pictures.extend(panes.waterfall.map(|_| layout.turn(layout.waterfall)));
+        pictures.extend(panes.waterfall.or(panes.surface).map(|_| layout.turn(layout.history())));
         let lines = if layout.shown.has_spectrum() { view.trace_lines(&look)? } else { Vec::new() };
         let mut curves = Vec::<Curve>::new();
         for line in lines {

@@ -12,6 +12,7 @@ mod plots;
 mod session;
 mod status;
 mod still;
+mod surface;
 mod sweeping;
 mod tools;
 mod view_figure;
@@ -35,8 +36,9 @@ use self::tools::time::TimeTool;
 use self::tools::trigger::TriggerTool;
 pub use self::tools::{KeyHelp, export_keys, keys_of_tools};
 use self::tools::{Tool, start_tools};
+use crate::gpu::opengl::is_software;
 use crate::playback::{Controls, Pace, Playback, ReceiverStrip, ResolutionChoice, SoundTransport, Tempo};
-use crate::render::{Painter, TimeDirection, paint_together};
+use crate::render::{Detail, Painter, TimeDirection, paint_together};
 use crate::screen::{Chrome, Devices, Screen, ScreenRequest, warn};
 use crate::settings::{Preferences, ViewerSettings};
 use crate::source::{Handle, Info, Source};
@@ -110,6 +112,11 @@ impl Viewer {
         self.tools.iter().find_map(|tool| (tool.as_ref() as &dyn Any).downcast_ref()).and_then(TimeTool::shown_picture)
     }
 
+    /// The points of the waterfall's surface along frequency and time, if it has one.
+    pub fn surface_points(&self) -> Option<[usize; 2]> {
+        self.session.plots.view.surface_mesh().map(|mesh| mesh.size)
+    }
+
     fn each_tool(&mut self, mut call: impl FnMut(&mut dyn Tool, &mut Session)) {
         self.tools.iter_mut().for_each(|tool| call(tool.as_mut(), &mut self.session));
     }
@@ -151,7 +158,11 @@ impl Viewer {
         }
         let (info, session) = (self.session.info().clone(), &mut self.session);
         if let Some(layout) = session.plots.layout {
-            session.playback.controls.picture.fit_rows(layout.pixels()[1]);
+            session
+                .playback
+                .controls
+                .picture
+                .fit_rows(layout.surface.map_or(layout.pixels()[1], |_| Detail::FINE.points[1]));
         }
         session.playback.controls.fit_fft_size(&info);
         if session.playback.controls != self.laid_out_with {
@@ -278,12 +289,14 @@ impl Screen for Viewer {
         for tool in &mut self.tools {
             paintings.extend(tool.take_pictures(session, interop)?);
         }
+        let detail = if is_software(interop.gl().renderer()) { Detail::COARSE } else { Detail::FINE };
+        session.plots.view.want_surface(&session.plots.look, detail);
         let refusal = session.playback.receive(|snapshot| {
             has_painted = true;
-            Ok(paint_together(interop, painter, &paintings, Some((&mut session.plots.view, snapshot)))?)
+            Ok(paint_together(interop, painter, &paintings, &mut session.plots.view, Some(snapshot))?)
         })?;
         if !has_painted {
-            paint_together(interop, painter, &paintings, None)?;
+            paint_together(interop, painter, &paintings, &mut session.plots.view, None)?;
         }
         session.refusal = refusal.or(session.refusal.take());
         self.status.note_frame(&session.playback, has_painted);

@@ -5,6 +5,7 @@ use egui::{Align2, Pos2, Role, Ui, vec2};
 
 use super::gestures::{Grips, Mouse};
 use super::session::Session;
+use super::surface;
 use super::tools::Tool;
 use crate::playback::Activity;
 use crate::render::Look;
@@ -60,8 +61,11 @@ pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mou
         return Ok(());
     };
     name_area(ui, layout.turn(layout.spectrum), "Spectrum");
-    name_area(ui, layout.turn(layout.waterfall), "Waterfall");
+    if layout.surface.is_none() {
+        name_area(ui, layout.turn(layout.waterfall), "Waterfall");
+    }
     layout.drag_split(ui, session.plots.look.style.split_mut());
+    surface::turn_camera(ui, &mut session.plots.look.style.camera);
     let scene = Scene::new(layout, legend, session);
     let plot = scene.plot();
 
@@ -74,6 +78,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, tools: &mut [Box<dyn Tool>], mou
     session.plots.is_held = mouse.is_down();
     decorate(ui, &plot, session);
     mark(ui, &plot, session, tools);
+    surface::show(ui, &plot, session)?;
     Mouse::hover(ui, &layout).map_or(Ok(()), |pointer| readout(ui, &plot, pointer, session))
 }
 
@@ -113,7 +118,7 @@ pub fn mark(ui: &Ui, plot: &Plot<'_>, session: &mut Session, tools: &mut [Box<dy
 
 fn mark_source(ui: &Ui, plot: &Plot<'_>, session: &Session) {
     let painter = ui.painter();
-    let [spectrum, waterfall] = [plot.layout.spectrum, plot.layout.waterfall].map(|pane| plot.layout.turn(pane));
+    let [spectrum, waterfall] = [plot.layout.spectrum, plot.layout.history()].map(|pane| plot.layout.turn(pane));
     // Beside the waterfall, the spectrum is too narrow for a sentence.
     let [wide, _] = plot.layout.time.order([spectrum, waterfall]);
     plot.mark_older_rows(painter, session.plots.view.older_rows());

@@ -9,7 +9,7 @@ use crate::dsp::axis::{Band, Scale};
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
 use crate::formats::file_type::FileType;
-use crate::render::{Look, Painter, SpectrumView, Style};
+use crate::render::{Detail, Look, Painter, SpectrumView, Style};
 use crate::screen::{Figure, Gui, Offscreen, Sheet};
 use crate::source::{Info, Kind, Source};
 use crate::spectrum::{PictureSettings, Placing, Readings, Settings, Timing, analyse_to_end};
@@ -53,7 +53,7 @@ impl RenderJob {
     fn lay_out(&self, gui: &mut Gui, lettering: &Lettering, has_clock: bool) -> Result<PlotLayout> {
         let (sheet, style, panes) = (self.sheet(), self.style(), self.figure.panes);
         let words = sheet.measure(gui, |painter| lettering.margins(painter, sheet.points().x))?;
-        let area = Rect::from_min_size(Pos2::ZERO, sheet.points()) - (words + title_margins(style.time, panes));
+        let area = Rect::from_min_size(Pos2::ZERO, sheet.points()) - (words + title_margins(style.direction(), panes));
         Ok(PlotLayout::new(area, &style, 0.0, sheet.pixels_per_point, has_clock).showing(panes))
     }
 }
@@ -128,6 +128,7 @@ pub fn render(
     };
     compute.queue.finish()?;
     let mut view = SpectrumView::new(&gui.gl)?;
+    view.want_surface(&look, Detail::FINEST);
     view.paint(&devices.interop, &Painter::new(&compute)?, &snapshot)?;
 
     let whole = source.first()..source.position();
@@ -135,6 +136,7 @@ pub fn render(
     let shapes = sheet.lay_out(gui, |ui| {
         let plot = Plot { layout: &layout, legend: &legend, look: &look, units, segments: &segments, channel };
         plot.decorate_figure(ui.painter(), facts);
+        view.surface_mesh().inspect(|mesh| plot.surface_axes(ui.painter(), mesh, facts.is_offset));
         plot.mark_transitions(ui.painter(), &[]);
         plot.mark_annotations(
             ui.painter(),

@@ -72,6 +72,7 @@ fn take(
         let scene = Scene::new(plots::place(ui, session, tools, choices.panes), legend, session);
         let plot = scene.plot();
         plot.decorate_figure(ui.painter(), AxisFacts { is_utc: info.is_utc, is_offset: false });
+        session.plots.view.surface_mesh().inspect(|mesh| plot.surface_axes(ui.painter(), mesh, false));
         plots::mark(ui, &plot, session, tools);
         // Drawing a relative trace brings its markers up to date.
         lettering.markers = markers(tools, session);

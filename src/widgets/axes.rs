@@ -30,7 +30,7 @@ pub fn label_width(text: &str) -> f32 {
 
 /// The share of the axis at which each tick lies, its label, and their unit. `gap_for` gives the least share between
 /// two ticks from the labels' width, and from whether they span decades.
-fn frequency_labels(
+pub fn frequency_labels(
     axis: &FrequencyAxis,
     units: &Units,
     gap_for: impl Fn(f32, bool) -> f32,

@@ -44,6 +44,7 @@ mod simulations;
 mod sound_queue;
 mod sources;
 mod support;
+mod surface;
 mod sweep;
 mod tabs;
 mod user_kernels;

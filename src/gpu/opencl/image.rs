@@ -52,7 +52,7 @@ impl Image {
             Memory::create(context, "clCreateImage", |status| {
                 (context.api().clCreateImage)(
                     context.raw(),
-                    CL_MEM_WRITE_ONLY,
+                    CL_MEM_READ_WRITE,
                     &channels,
                     &description,
                     ptr::null_mut(),

@@ -1,7 +1,9 @@
 //! Small owners of OpenGL 3.3 objects. Each keeps its context alive, and makes it current to act.
 
 mod context;
+mod depth;
 mod framebuffer;
+mod grid;
 // `tests/misuse` compiles this layer again, and leaves out what needs egui or winit to save time.
 #[cfg(not(trybuild))]
 mod gui_painter;
@@ -12,7 +14,9 @@ mod texture;
 mod vertices;
 
 pub use context::{Gl, is_software};
+pub use depth::DepthPicture;
 pub use framebuffer::Framebuffer;
+pub use grid::{GridDrawing, VertexGrid};
 #[cfg(not(trybuild))]
 pub use gui_painter::GuiPainter;
 #[cfg(not(trybuild))]

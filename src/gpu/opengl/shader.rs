@@ -1,10 +1,10 @@
-//! A shader program. It draws the points of a vertex buffer, or quads whose corners it makes from `gl_VertexID`.
+//! A shader program. It draws a vertex buffer as points or as a grid, or quads whose corners it makes from `gl_VertexID`.
 
 use std::ffi::CStr;
 
 use gl::types::{GLchar, GLenum, GLint, GLsizei, GLuint};
 
-use super::{Gl, Texture, VertexBuffer};
+use super::{Gl, GridDrawing, Texture, VertexBuffer, VertexGrid};
 use crate::gpu::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -104,6 +104,22 @@ impl Shader {
             gl::Enable(gl::PROGRAM_POINT_SIZE);
             gl::DrawArraysInstanced(gl::POINTS, 0, points.count() as GLsizei, 1);
         })
+    }
+
+    /// Draws `vertices` as the triangles of their grid. Fails unless they fill it.
+    pub fn draw_grid(
+        &self,
+        viewport: Viewport,
+        (vertices, grid): (&VertexBuffer, &VertexGrid),
+        how: GridDrawing,
+        uniforms: &[(&CStr, Uniform<'_>)],
+    ) -> Result<()> {
+        if !grid.gl.is(&self.gl) || grid.size().iter().product::<usize>() != vertices.count() {
+            return Err(Error::Misuse("a grid belongs to another OpenGL context, or to other vertices"));
+        }
+        self.begin(viewport, Blend::Replace, uniforms)?;
+        // SAFETY: the context is current, and the attribute has as many vertices as the grid.
+        self.reading(vertices, || unsafe { grid.draw(how) })
     }
 
     /// Runs `draw` with `vertices` as the first attribute. Afterwards the shader holds no reference to them.

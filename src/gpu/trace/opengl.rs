@@ -85,6 +85,8 @@ functions! {
     GetTexImage(target: gl_enum(), level, format: gl_enum(), kind: gl_enum(), pixels);
     GetUniformLocation(program, name: quoted());
     LinkProgram(program);
+    MultiDrawArrays(mode, firsts, counts, draws);
+    MultiDrawElementsBaseVertex(mode, counts, kind: gl_enum(), offsets, draws, bases);
     PixelStorei(name: gl_enum(), value);
     ReadBuffer(buffer: gl_enum());
     ReadPixels(x, y, width, height, format: gl_enum(), kind: gl_enum(), pixels);

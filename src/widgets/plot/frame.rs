@@ -1,5 +1,7 @@
 //! What surrounds the panes: the axes, the colour key and the caption.
 
+use std::ops::Range;
+
 use egui::{Align2, Color32, FontId, Painter, Rect, Stroke, pos2, vec2};
 
 use super::Plot;
@@ -24,7 +26,7 @@ impl Plot<'_> {
         let mut caption_start = heading.left();
         let unit_place = match self.layout.time {
             TimeDirection::Down => {
-                axes::frequency_axis(painter, spectrum, waterfall, axis, &self.units);
+                axes::frequency_axis(painter, spectrum, self.layout.history(), axis, &self.units);
                 axes::level_axis(painter, spectrum, range);
                 let start = (spectrum.left() - 8.0 - unit.size().x).max(spectrum.left() - self.layout.margin + 4.0);
                 caption_start = caption_start.max(start + unit.size().x + 8.0);
@@ -56,7 +58,7 @@ impl Plot<'_> {
 
     /// On screen: the place of the waterfall's colour key.
     pub(super) fn colour_bar(&self) -> Rect {
-        let waterfall = self.layout.turn(self.layout.waterfall);
+        let waterfall = self.layout.turn(self.layout.history());
         Rect::from_min_size(pos2(self.layout.bounds().right() + 10.0, waterfall.top()), vec2(11.0, waterfall.height()))
     }
 
@@ -95,10 +97,8 @@ impl Plot<'_> {
         }
     }
 
-    /// Each stretch that has its own clock gets its own ticks. Labels lose the `ending` that a title has instead.
-    /// Returns the width of the widest.
-    pub(super) fn time_axis(&self, painter: &Painter, ending: &str) -> f32 {
-        let (pane, shown) = (self.layout.waterfall, self.samples_shown());
+    /// Round times in `shown`, at least `gap` samples apart. Each stretch that has its own clock gets its own.
+    pub(super) fn time_ticks(&self, shown: Range<f64>, gap: f64) -> Vec<(f64, String)> {
         let mut clocks = vec![(shown.start, self.units_at(shown.start))];
         for segment in self.segments.iter().skip(1) {
             let (units, before) = (self.units_at(segment.start as f64), clocks[clocks.len() - 1].1);
@@ -108,26 +108,30 @@ impl Plot<'_> {
                 clocks.push((segment.start as f64, units));
             }
         }
+        let ends = clocks.iter().skip(1).map(|(start, _)| *start).chain([shown.end]);
+        clocks.iter().zip(ends).flat_map(|(&(start, units), end)| units.time_ticks(start, end, gap)).collect()
+    }
+
+    /// Labels lose the `ending` that a title has instead. Returns the width of the widest.
+    pub(super) fn time_axis(&self, painter: &Painter, ending: &str) -> f32 {
+        let (pane, shown) = (self.layout.waterfall, self.samples_shown());
         // Labels that lie side by side need room for their widths.
         let is_lying = self.layout.time == TimeDirection::Right;
         let samples_in = |points: f32| f64::from(points) * (shown.end - shown.start) / f64::from(pane.height());
-        let longest = clocks[0].1.time(shown.end, samples_in(50.0), shown.end);
+        let longest = self.units_at(shown.start).time(shown.end, samples_in(50.0), shown.end);
         let room = if is_lying { axes::label_width(&longest) + 6.0 } else { 14.0 };
         let (gap, mut lowest_free) = (samples_in(room + 30.0), f32::INFINITY);
         let mut widest = 0_f32;
-        let ends = clocks.iter().skip(1).map(|(start, _)| *start).chain([shown.end]);
-        for (&(start, units), end) in clocks.iter().zip(ends) {
-            for (sample, text) in units.time_ticks(start, end, gap) {
-                let y = self.y_of(sample);
-                if y >= lowest_free {
-                    continue;
-                }
-                let text = text.strip_suffix(ending).unwrap_or(&text).to_owned();
-                (lowest_free, widest) = (y - room, widest.max(axes::label_width(&text)));
-                match is_lying {
-                    true => axes::bottom_tick(painter, self.layout.turn(pane), self.layout.turn(pos2(0.0, y)).x, text),
-                    false => axes::left_tick(painter, pane, y, text),
-                }
+        for (sample, text) in self.time_ticks(shown.clone(), gap) {
+            let y = self.y_of(sample);
+            if y >= lowest_free {
+                continue;
+            }
+            let text = text.strip_suffix(ending).unwrap_or(&text).to_owned();
+            (lowest_free, widest) = (y - room, widest.max(axes::label_width(&text)));
+            match is_lying {
+                true => axes::bottom_tick(painter, self.layout.turn(pane), self.layout.turn(pos2(0.0, y)).x, text),
+                false => axes::left_tick(painter, pane, y, text),
             }
         }
         widest

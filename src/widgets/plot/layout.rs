@@ -9,7 +9,7 @@ use egui::emath::GuiRounding;
 use egui::{Align, Align2, CursorIcon, Pos2, Rect, Role, Sense, Ui, Vec2, WidgetInfo, pos2, vec2};
 
 use crate::gpu::opengl::Viewport;
-use crate::render::{Look, Panes, RowWindow, Style, TimeDirection};
+use crate::render::{Look, Panes, RowWindow, Style, TimeDirection, View};
 use crate::spectrum::Legend;
 
 /// In points: the room for the caption, for the colour key, and for a line of labels.
@@ -94,6 +94,8 @@ impl Turn for CursorIcon {
 pub struct PlotLayout {
     pub spectrum: Rect,
     pub waterfall: Rect,
+    /// The waterfall's pane while that is in 3-D. `waterfall` is then out of sight, with all that tools draw on it.
+    pub surface: Option<Rect>,
     pub shown: PaneChoice,
     pub time: TimeDirection,
     /// On screen: the room above the waterfall for strips, which have its time axis pixel for pixel.
@@ -108,7 +110,7 @@ impl PlotLayout {
     /// `area` is on screen. `strips` is the height that strips want, of which they get up to two thirds of the area's.
     /// Times of day need a wider margin.
     pub fn new(area: Rect, style: &Style, strips: f32, pixels_per_point: f32, has_clock: bool) -> Self {
-        let time = style.time;
+        let time = style.direction();
         let margin = if has_clock && time == TimeDirection::Down { 108.0 } else { 68.0 };
         let corner = area.min + vec2(margin, CAPTION);
         let (spectrum, waterfall, strips) = match time {
@@ -131,21 +133,34 @@ impl PlotLayout {
         let [spectrum, waterfall] =
             [spectrum, waterfall].map(|pane| pane.round_to_pixels(pixels_per_point).turned(time));
         let strips = strips.map(|strips| strips.round_to_pixels(pixels_per_point));
-        Self { spectrum, waterfall, shown: PaneChoice::Both, time, strips, margin, pixels_per_point }
+        let shown = PaneChoice::Both;
+        let flat = Self { spectrum, waterfall, surface: None, shown, time, strips, margin, pixels_per_point };
+        if style.view == View::Surface { flat.raised() } else { flat }
+    }
+
+    fn raised(self) -> Self {
+        let away = vec2(0.0, self.waterfall.height().ceil() + OUT_OF_SIGHT);
+        Self { surface: Some(self.waterfall), waterfall: self.waterfall.translate(away), ..self }
+    }
+
+    /// The pane of the waterfall, whether it is flat or not.
+    pub fn history(&self) -> Rect {
+        self.surface.unwrap_or(self.waterfall)
     }
 
     /// One pane alone takes the room of both. The other moves out of sight, with all that tools draw on it.
     pub fn showing(self, shown: PaneChoice) -> Self {
-        let both = self.spectrum.union(self.waterfall);
+        let both = self.spectrum.union(self.history());
         let away = vec2(0.0, both.height().ceil() + OUT_OF_SIGHT);
         match shown {
             PaneChoice::Both => self,
             PaneChoice::Spectrum => {
-                Self { spectrum: both, waterfall: both.translate(away), strips: None, shown, ..self }
+                Self { spectrum: both, waterfall: both.translate(away), surface: None, strips: None, shown, ..self }
             }
             PaneChoice::Waterfall => {
                 let strips = self.strips.map(|strips| strips.with_max_x(self.turn(both).right()));
-                Self { spectrum: both.translate(-away), waterfall: both, strips, shown, ..self }
+                let flat = Self { spectrum: both.translate(-away), waterfall: both, strips, shown, ..self };
+                if self.surface.is_some() { flat.raised() } else { flat }
             }
         }
     }
@@ -154,8 +169,8 @@ impl PlotLayout {
     pub fn bounds(&self) -> Rect {
         self.turn(match self.shown {
             PaneChoice::Spectrum => self.spectrum,
-            PaneChoice::Waterfall => self.waterfall,
-            PaneChoice::Both => self.spectrum.union(self.waterfall),
+            PaneChoice::Waterfall => self.history(),
+            PaneChoice::Both => self.spectrum.union(self.history()),
         })
     }
 
@@ -169,7 +184,8 @@ impl PlotLayout {
         let viewport = |pane| viewport(self.turn(pane), self.pixels_per_point, height);
         Panes {
             spectrum: self.shown.has_spectrum().then(|| viewport(self.spectrum)),
-            waterfall: self.shown.has_waterfall().then(|| viewport(self.waterfall)),
+            waterfall: (self.shown.has_waterfall() && self.surface.is_none()).then(|| viewport(self.waterfall)),
+            surface: self.surface.map(viewport),
             pixels_per_point: self.pixels_per_point,
         }
     }
@@ -221,7 +237,7 @@ impl PlotLayout {
 
     /// The gap between the panes.
     pub fn between(&self) -> Rect {
-        Rect::from_min_max(self.spectrum.left_bottom(), self.waterfall.right_top())
+        Rect::from_min_max(self.spectrum.left_bottom(), self.history().right_top())
     }
 
     pub fn drag_split(&self, ui: &Ui, split: &mut f32) {

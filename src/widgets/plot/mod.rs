@@ -5,6 +5,7 @@ mod layout;
 mod marks;
 mod painter;
 mod readout;
+mod surface;
 mod titles;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use egui::{Align2, FontId, Painter, Rangef, Rect, Role, Ui};
 pub use layout::{PaneChoice, PlotLayout, Turn, viewport};
 pub use painter::{PlotPainter, tag};
 pub use readout::{Reading, one_line, readout_box};
+pub use surface::place_in;
 pub use titles::{AxisFacts, title_margins};
 
 use super::Units;

@@ -47,10 +47,11 @@ impl Plot<'_> {
         match layout.time {
             TimeDirection::Down => {
                 axes::frequency_labels_under(painter, spectrum, true, axis, &self.units);
-                under(
-                    bounds.center().x,
-                    frequency(axes::frequency_labels_under(painter, waterfall, false, axis, &self.units)),
-                );
+                let unit = axes::frequency_labels_under(painter, waterfall, false, axis, &self.units);
+                // A surface titles its own axes, and the spectrum shares that of frequency.
+                if layout.surface.is_none() {
+                    under(bounds.center().x, frequency(unit));
+                }
                 axes::level_axis(painter, spectrum, range);
                 let time_labels = if layout.shown.has_waterfall() { time_labels } else { 0.0 };
                 let x = left_of(time_labels.max(axes::widest_level_label(spectrum, range)));
@@ -80,7 +81,7 @@ impl Plot<'_> {
         }
     }
 
-    fn level_title(&self) -> String {
+    pub(super) fn level_title(&self) -> String {
         let levels = self.look.levels;
         format!("{} ({})", if levels.unit == Unit::DbfsPerHz { "Spectral density" } else { "Level" }, levels.label())
     }

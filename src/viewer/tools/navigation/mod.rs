@@ -76,7 +76,7 @@ impl Tool for Navigation {
         for (keys, shift) in
             [([Key::ArrowLeft, Key::ArrowDown], -KEY_SHIFT), ([Key::ArrowRight, Key::ArrowUp], KEY_SHIFT)]
         {
-            let [across, along] = session.plots.look.style.time.order(keys);
+            let [across, along] = session.plots.look.style.direction().order(keys);
             if is_pressed(across) {
                 move_band(session, 0.0, 1.0, shift);
             }
@@ -114,6 +114,7 @@ impl Tool for Navigation {
     fn show_overlay(&mut self, ui: &Ui, plot: &Plot<'_>, _session: &mut Session) {
         let Some(center) = self.coming_center else { return };
         let (pane, waterfall, x) = (plot.layout.spectrum, plot.layout.waterfall, plot.x_of(center));
+        let waterfall = if plot.layout.surface.is_some() { pane } else { waterfall };
         plot.painter(ui.painter()).with_clip_rect(pane.union(waterfall)).vline(
             x,
             pane.top()..=waterfall.bottom(),

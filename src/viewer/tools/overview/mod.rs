@@ -55,7 +55,7 @@ impl Tool for OverviewTool {
     }
 
     fn take_room(&mut self, ui: &Ui, area: &mut Rect, session: &Session) {
-        let (scale, time) = (ui.pixels_per_point(), session.plots.look.style.time);
+        let (scale, time) = (ui.pixels_per_point(), session.plots.look.style.direction());
         let is_shown = session.kind() == Kind::File && !session.files.jobs.is_taking_picture();
         self.place = is_shown.then(|| (strip::take_place(area, time, scale), scale));
     }
@@ -64,7 +64,7 @@ impl Tool for OverviewTool {
         let Some((overview, (place, _))) = self.overview.as_mut().zip(self.place.as_mut()) else { return };
         // Under a view of the whole file, the two pictures line up.
         if plot.layout.time == TimeDirection::Right {
-            place.max.x = plot.layout.turn(plot.layout.waterfall).right();
+            place.max.x = plot.layout.turn(plot.layout.history()).right();
         }
         overview.look.style = plot.look.style;
         if let Some(sample) = strip::show(
@@ -82,7 +82,7 @@ impl Tool for OverviewTool {
     fn act(&mut self, session: &mut Session) {
         let Some((overview, (place, scale))) = self.overview.as_mut().zip(self.place) else { return };
         let wait = overview.painted_at.map_or(Duration::ZERO, |time| INTERVAL.saturating_sub(time.elapsed()));
-        let [width, _] = overview.look.style.time.order(viewport(place, scale, 0).size);
+        let [width, _] = overview.look.style.direction().order(viewport(place, scale, 0).size);
         match &mut overview.link {
             Some(link) if wait.is_zero() && overview.done < 1.0 => link.send(Some(width)),
             Some(_) => session.repaint_within(wait.max(INTERVAL / 4)),

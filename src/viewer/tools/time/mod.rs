@@ -334,7 +334,7 @@ impl Tool for TimeTool {
 
     fn take_room(&mut self, _ui: &Ui, area: &mut Rect, session: &Session) {
         self.strips = None;
-        self.room = (has_strips(session) && session.plots.look.style.time == TimeDirection::Down).then(|| {
+        self.room = (has_strips(session) && session.plots.look.style.direction() == TimeDirection::Down).then(|| {
             let height = (self.share(session) * area.height()).max(HEADROOM + TIME_LABELS + 8.0).round();
             let room;
             (room, *area) = area.split_top_bottom_at_y(area.top() + height);

@@ -1,6 +1,6 @@
 //! The View page: how samples are analysed and shown.
 
-use egui::{Checkbox, DragValue, RichText, Ui};
+use egui::{Checkbox, DragValue, Key, RichText, Ui};
 
 use super::{Registration, Tool};
 use crate::dsp::audio::{Octaves, Weighting};
@@ -9,24 +9,35 @@ use crate::dsp::level::{LevelRange, Levels, Unit};
 use crate::dsp::units::{duration_text, with_prefix};
 use crate::dsp::window::Window;
 use crate::playback::{Controls, ResolutionChoice};
-use crate::render::{Look, Style, Theme, TimeDirection, TraceStyle};
+use crate::render::{Look, Style, Theme, TimeDirection, TraceStyle, View};
 use crate::spectrum::{FFT_SIZES, Framing, Trace};
 use crate::viewer::session::{PlotState, Session};
 use crate::widgets::rows::{CONTROL_WIDTH, choice, heading, named_buttons, named_choice, row, section};
-use crate::widgets::theme;
+use crate::widgets::{bars, theme};
 
 const SPANS: [f64; 16] =
     [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900.0, 1800.0, 3600.0, 14400.0, 43200.0];
 const BANDWIDTHS: [f64; 13] = [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 3e3, 1e4, 3e4, 1e5];
 const DECAY_TIMES: [f64; 9] = [0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 60.0];
 
-pub const TOOL: Registration = Registration { start: |_| Box::new(ViewPage), keys: &[], files: &[] };
+pub const TOOL: Registration = Registration {
+    start: |_| Box::new(ViewPage),
+    keys: &[["Explore", "F3", "The waterfall in 3-D. A drag turns it, and a double-click turns it back"]],
+    files: &[],
+};
 
 struct ViewPage;
 
 impl Tool for ViewPage {
     fn page(&self) -> Option<&'static str> {
         Some("View")
+    }
+
+    fn show_bars(&mut self, ui: &mut Ui, session: &mut Session) {
+        let view = &mut session.plots.look.style.view;
+        if bars::shortcut(ui, Key::F3) {
+            *view = if *view == View::Flat { View::Surface } else { View::Flat };
+        }
     }
 
     fn show_page(&mut self, ui: &mut Ui, session: &mut Session) {
@@ -138,6 +149,13 @@ fn detector(ui: &mut Ui, controls: &mut Controls) {
 }
 
 fn direction(ui: &mut Ui, style: &mut Style) {
+    row(ui, "Waterfall", "A picture, or a lit surface that a drag turns (F3)", |ui| {
+        ui.selectable_value(&mut style.view, View::Flat, "flat");
+        ui.selectable_value(&mut style.view, View::Surface, "3-D");
+    });
+    if style.view == View::Surface {
+        return;
+    }
     row(ui, "Time runs", "Down from under the spectrum, or from left to right", |ui| {
         for (time, name) in [(TimeDirection::Down, "down"), (TimeDirection::Right, "right")] {
             style.is_time_chosen |= ui.selectable_value(&mut style.time, time, name).clicked();
