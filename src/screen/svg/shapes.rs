@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use egui::epaint::{ColorMode, PathShape, RectShape, TextShape, Vertex};
 use egui::{Align, Color32, FontFamily, Mesh, Rect, Shape, Stroke, StrokeKind};
+use unicode_bidi::{Direction, get_base_direction};
 
 use super::document::{Document, fill, number, numbers, outline, paint, path_through, place};
 
@@ -83,6 +84,10 @@ fn write_text(document: &mut Document<'_>, shape: &TextShape) -> Result<()> {
         }
         own.extend([("font-family", family.into()), ("font-size", number(format.font_id.size))]);
         own.extend([("text-anchor", anchor.into()), ("xml:space", "preserve".into())]);
+        // For any other anchor, that direction would also swap its start and its end.
+        if job.halign == Align::Center && get_base_direction(text.as_str()) == Direction::Rtl {
+            own.push(("direction", "rtl".into()));
+        }
         document.text("text", [own, fill(colour)].concat(), text.trim_end())?;
     }
     Ok(())
