@@ -14,6 +14,9 @@ const MEAN_LIGHT: f32 = 0.55;
 /// About how many stars stand out.
 const GIANTS: f32 = 4000.0;
 
+/// The light of about this many stars in a pixel is smooth, and more of them add nothing to see.
+const CROWD: f32 = 16.0;
+
 /// The colour of a star, from 0 where the potential is 0 to 1 where it is deepest.
 pub fn star_colour(depth: f64) -> [u8; 3] {
     blend(&[[96, 120, 255], [92, 140, 255], [120, 176, 255], [226, 206, 236], [255, 196, 140], [255, 208, 140]], depth)
@@ -45,6 +48,7 @@ pub(super) struct SkyView {
     layers: Option<[Texture; 3]>,
     /// What the layers show, unless the particles have moved since.
     exposed_for: Option<Camera>,
+    has_glow: bool,
 }
 
 impl SkyView {
@@ -63,6 +67,7 @@ impl SkyView {
             vertices: None,
             layers: None,
             exposed_for: None,
+            has_glow: false,
         })
     }
 
@@ -79,7 +84,7 @@ impl SkyView {
         let [light, glow, spare] = match self.layers.take().filter(|layers| layers[0].size()[0] == side) {
             Some(layers) => &*self.layers.insert(layers),
             None => {
-                self.exposed_for = None;
+                (self.exposed_for, self.has_glow) = (None, false);
                 let layer = |shrink: usize| Texture::for_light(&self.gl, [side.div_ceil(shrink); 2]);
                 self.layers.insert([layer(1)?, layer(GLOW_SHRINK)?, layer(GLOW_SHRINK)?])
             }
@@ -93,6 +98,8 @@ impl SkyView {
             let mut uniforms = look.camera.uniforms().to_vec();
             uniforms.push((c"palette", Uniform::Texture(&self.palette)));
             uniforms.push((c"spot", Uniform::Vec2([spot, (GIANTS / count).min(0.02)])));
+            let crowd = if std::mem::replace(&mut self.has_glow, true) && spot == 1.0 { CROWD } else { 0.0 };
+            uniforms.extend([(c"glow", Uniform::Texture(glow)), (c"crowd", Uniform::Float(crowd))]);
             Framebuffer::redirect(light, || {
                 self.gl.clear([0.0; 4])?;
                 self.stars.draw_points(whole(light), vertices.gl(), Blend::Over, &uniforms)

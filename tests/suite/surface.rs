@@ -97,7 +97,7 @@ fn a_key_raises_the_waterfall_and_a_drag_turns_it() {
     alone(|desk| {
         desk.write("x.ci16", as_ci16(&one_cell(300, 40)));
         let mut tabs = Tabs::start("x.ci16 --rate 1M --fft 512 --time right");
-        tabs.find("Ended");
+        tabs.find("ended");
         tabs.press("F3");
         let (middle, first) = (tabs.place("Waterfall in 3-D", 0.5, 0.5), tabs.look("Waterfall in 3-D"));
         tabs.drag(middle, middle + vec2(120.0, 0.0), Modifiers::NONE);

@@ -5,7 +5,8 @@ use gl::types::{GLsizei, GLsizeiptr, GLuint};
 use super::Gl;
 use crate::gpu::{Error, Result};
 
-/// The indices of one strip between two rows. Every other strip is the same, further on.
+/// The indices of one strip between two rows. Every other strip is the same, further on. It is seen only from the side
+/// on which rows run to the right and follow each other downwards.
 pub struct VertexGrid {
     pub(super) gl: Gl,
     strip: GLuint,
@@ -49,7 +50,9 @@ impl VertexGrid {
         unsafe {
             gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, self.strip);
             let (mode, kind) = (gl::TRIANGLE_STRIP, gl::UNSIGNED_INT);
+            gl::Enable(gl::CULL_FACE);
             gl::MultiDrawElementsBaseVertex(mode, indices.as_ptr(), kind, offsets.as_ptr(), strips, starts.as_ptr());
+            gl::Disable(gl::CULL_FACE);
             gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, 0);
             if how.has_lines {
                 gl::MultiDrawArrays(gl::LINE_STRIP, starts.as_ptr(), points.as_ptr(), strips);

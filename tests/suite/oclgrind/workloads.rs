@@ -21,7 +21,7 @@ use wavefall::gpu::opengl::open_offscreen;
 use wavefall::gpu::platform::BindingChoice;
 use wavefall::kernel_file;
 use wavefall::measure::{FilterPlan, PowerMeter};
-use wavefall::render::{CanvasView, Detail, Look, Painter, SpectrumView, Style, View};
+use wavefall::render::{CanvasView, Detail, Look, Painter, SpectrumView, Style};
 use wavefall::sims::user::Script;
 use wavefall::sims::{BUILT_IN, Model, Pane, Phase, Recipe, Run, Stroke};
 use wavefall::spectrum::*;
@@ -323,7 +323,7 @@ fn pictures(_: &Compute) {
     // With several bins to a pixel, the average looks at those around them.
     stream.consumer.snapshot(None, 5).unwrap();
     let mut view = SpectrumView::new(interop.gl()).unwrap();
-    let look = Look { style: Style { view: View::Surface, ..Style::default() }, ..Look::default() };
+    let look = Look { style: Style { view: wavefall::render::View::Surface, ..Style::default() }, ..Look::default() };
     view.want_surface(&look, Detail { points: [8, 3], oversampling: 1 });
     view.paint(&interop, &painter, &snapshot).unwrap();
 }
