@@ -29,3 +29,10 @@ static inline float into_border(float2 place, float width) {
     float2 depth = fmax(fabs(place - 0.5f) - (0.5f - width), 0.0f) / width;
     return fmin(length(depth), 1.0f);
 }
+
+// Troughs are deep blue, and crests catch the light.
+static inline float3 water_colour(float height) {
+    float t = height * rsqrt(1.0f + height * height), crest = fmax(t, 0.0f);
+    float3 water = (float3)(0.02f, 0.13f, 0.26f) + t * (float3)(0.02f, 0.125f, 0.21f);
+    return water + crest * ((float3)(0.0f, 0.42f, 0.42f) + crest * crest * (float3)(0.8f, 0.3f, 0.1f));
+}

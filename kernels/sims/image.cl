@@ -20,7 +20,14 @@ kernel void build_gains(Filter filter, global const float *notches, global float
     float band = below(size, filter.upper, filter.softness, 1.0f) * (1.0f - below(size, filter.cutoff, filter.softness, -1.0f));
     if (filter.cutoff == 0.0f) band = below(size, filter.upper, filter.softness, 1.0f);
     float gain = filter.kind == LOW_PASS ? low : filter.kind == HIGH_PASS ? 1.0f - low : filter.kind == BAND_PASS ? band : 1.0f;
-    gains[CELL] = gain * (1.0f - notches[CELL]);
+    // Gains must be even, or a real picture would turn complex, and the two colours that share a plane would mix.
+    int mirror = (HEIGHT - ROW) % HEIGHT * WIDTH + (WIDTH - COLUMN) % WIDTH;
+    gains[CELL] = gain * (1.0f - fmax(notches[CELL], notches[mirror]));
+}
+
+kernel void take_notches(global const float2 *given, global float *notches) {
+    SKIP_SPARE_ITEMS;
+    notches[CELL] = given[CELL].x;
 }
 
 kernel void apply_gains(global const float2 *spectrum, global const float *gains, global float2 *filtered) {

@@ -47,3 +47,20 @@ kernel void colour_field(Tint tint, global const float2 *field, global uint *pix
     float2 z = tint.gain * field[CELL];
     pixels[CELL] = pixel(tint.is_real ? signed_colour(z.x) : phase_colour(z));
 }
+
+enum { SIGNED_RAMP, WATER_RAMP, HUE_RAMP, BRIGHTNESS_RAMP, DECADES_RAMP };
+
+typedef struct { int steps; float reach; } Ramps;
+
+// A row of colours for each key. Brightness is shown as the mean of two opposite hues.
+kernel void colour_ramps(Ramps ramps, global uint *pixels) {
+    if (COLUMN >= ramps.steps) return;
+    float share = COLUMN / (ramps.steps - 1.0f), value = ramps.reach * (2.0f * share - 1.0f);
+    float2 size = (float2)(ramps.reach * share, 0.0f);
+    float3 colour = signed_colour(value);
+    if (ROW == WATER_RAMP) colour = water_colour(value);
+    if (ROW == HUE_RAMP) colour = phase_colour(0.8f * cis(M_PI_F * (2.0f * share - 1.0f)));
+    if (ROW == BRIGHTNESS_RAMP) colour = 0.5f * (phase_colour(size) + phase_colour(-size));
+    if (ROW == DECADES_RAMP) colour = signed_colour(0.5f * log10(1.0f + 0.999f * exp10(3.0f * share)));
+    pixels[ROW * ramps.steps + COLUMN] = pixel(colour);
+}

@@ -9,12 +9,13 @@ static inline float2 position(void) { return (float2)(COLUMN, ROW) * (SIDE / WID
 
 typedef struct { int shape; float dt, momentum, height, omega, absorption; } Potential;
 
+// The sizes must match those in src/sims/quantum/theory.rs.
 static inline float potential_at(Potential potential, float drawn) {
     float2 from_middle = position() - M_PI_F;
     float wavelength = SIDE / potential.momentum, energy = 0.5f * potential.momentum * potential.momentum;
     float blur = 2.0f * SIDE / WIDTH, wall = 0.0f, well = 0.0f;
     if (potential.shape == DOUBLE_SLIT) {
-        float slits = coverage(fabs(fabs(from_middle.y) - 1.7f * wavelength) - 0.7f * wavelength, blur);
+        float slits = coverage(fabs(fabs(from_middle.y) - 1.7f * wavelength) - 0.4f * wavelength, blur);
         wall = coverage(fabs(from_middle.x + 0.7f) - 0.35f * wavelength, blur) * (1.0f - slits);
     } else if (potential.shape == BARRIER) {
         wall = coverage(fabs(from_middle.x) - 0.18f * wavelength, blur);
@@ -44,6 +45,23 @@ kernel void kick(int twice, global float2 *restrict psi, global const float2 *re
 kernel void drift(global float2 *restrict spectrum, global const float2 *restrict factors) {
     SKIP_SPARE_ITEMS;
     spectrum[CELL] = cmul(spectrum[CELL], cmul(factors[COLUMN], factors[ROW]));
+}
+
+typedef struct { int column; float dt; } Line;
+
+// Adds a step's probability current through a column to each row's sum. The slope is a central difference of order
+// 2 TAPS, which holds down to three cells a wavelength.
+#define TAPS 12
+kernel void count_flow(Line line, global const float2 *psi, global float *flows) {
+    if (COLUMN >= HEIGHT) return;
+    global const float2 *row = psi + COLUMN * WIDTH;
+    float2 slope = 0.0f;
+    float weight = -1.0f;
+    for (int tap = 1; tap <= TAPS; tap++) {
+        weight *= (float)(tap - TAPS - 1) / (TAPS + tap);
+        slope += weight / tap * (row[(line.column + tap) % WIDTH] - row[(line.column + TAPS * WIDTH - tap) % WIDTH]);
+    }
+    flows[COLUMN] += line.dt * (WIDTH / SIDE) * cmul(cconj(row[line.column]), slope).y;
 }
 
 typedef struct { float x, y, momentum_x, momentum_y, width_x, width_y, amplitude; } Packet;

@@ -102,14 +102,12 @@ kernel void give_heights(global const float *now, global float2 *field) {
     field[CELL] = (float2)(now[CELL], 0.0f);
 }
 
-// Water lit from the upper left: troughs are deep blue, and crests catch the light.
+// Water lit from the upper left.
 kernel void colour(float gain, global const float *heights, global const float *speeds, global uint *pixels) {
     SKIP_SPARE_ITEMS;
     float height = gain * heights[CELL], speed = speeds[CELL];
     float slope = gain * (height_at(heights, COLUMN + 1, ROW + 1) - height_at(heights, COLUMN - 1, ROW - 1)) * (WIDTH / 400.0f);
-    float t = height * rsqrt(1.0f + height * height), crest = fmax(t, 0.0f);
-    float3 water = (float3)(0.02f, 0.13f, 0.26f) + t * (float3)(0.02f, 0.125f, 0.21f);
-    water += crest * ((float3)(0.0f, 0.42f, 0.42f) + crest * crest * (float3)(0.8f, 0.3f, 0.1f));
+    float3 water = water_colour(height);
     water += 0.07f * slope * rsqrt(1.0f + slope * slope) * (float3)(0.5f, 0.9f, 1.0f);
     water += (1.0f - speed) * (float3)(0.42f, 0.2f, 0.3f);
     pixels[CELL] = pixel(speed > 0.0f ? water : (float3)(0.96f, 0.76f, 0.4f));

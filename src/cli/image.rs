@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::options::{DeviceArguments, WindowArguments};
-use crate::formats::file_type::{FileType, PICTURES};
-use crate::formats::npy::stage_array;
+use super::sim::parse_setting;
+use crate::formats::file_type::FileType;
 use crate::formats::output::{Output, Staged};
 use crate::formats::picture::PictureFile;
 use crate::formats::raster::picture_type;
 use crate::settings::Preferences;
 use crate::sims::thread::start_run;
-use crate::sims::{Model, Recipe};
+use crate::sims::{Export, Model, Recipe};
 use crate::window::{Opening, run_window};
 
 const WINDOW_OPTIONS: [&str; 3] = ["frames", "screenshot", "stats"];
@@ -24,6 +24,12 @@ pub struct Arguments {
     /// low:F, high:F or band:LO:HI, in cycles a pixel
     #[arg(long, value_parser = parse_filter)]
     filter: Option<FilterArguments>,
+    /// Set a key, as a slider does: filter, cutoff, upper, softness or brush
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_setting)]
+    settings: Vec<(String, String)>,
+    /// Take out the frequencies that this array marks, as the window exports it
+    #[arg(long, value_name = "F.npy")]
+    notches: Option<PathBuf>,
     /// Write the filtered picture here, with no window: PNG, JPEG, or .npy for an array's values
     #[arg(short, long, value_name = "F.png", conflicts_with_all = WINDOW_OPTIONS)]
     output: Option<PathBuf>,
@@ -41,15 +47,12 @@ pub struct Arguments {
 struct FilterArguments(Vec<(String, String)>);
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let settings = arguments.filter.clone().map(|filter| filter.0).unwrap_or_default();
-    let recipe = Recipe { settings, ..Recipe::of(Model::Image(Some(arguments.file.clone()))) };
-    recipe.resolve(None)?;
-    let inputs = [arguments.file.clone()];
+    let of_filter = arguments.filter.iter().flat_map(|filter| &filter.0);
+    let (settings, init) = (of_filter.chain(&arguments.settings).cloned().collect(), arguments.notches.clone());
+    let recipe = Recipe { settings, init, ..Recipe::of(Model::Image(Some(arguments.file.clone()))) };
+    let inputs = recipe.resolve(None)?.inputs();
     let file = PictureFile::open(&arguments.file)?;
-    let (results, is_complex) = match &file {
-        PictureFile::Array(array) => (&[FileType::Png, FileType::Jpeg, FileType::Npy][..], array.is_complex),
-        PictureFile::Image(..) => (PICTURES, false),
-    };
+    let results = Export::Picture.file_types(matches!(file, PictureFile::Array(_)));
     let [picture, dump] = Output::each([(&arguments.output, results), (&arguments.dump, &[FileType::Npy])], &inputs)?;
     let wants_values = picture.as_ref().map(|output| output.file_type(results)).transpose()? == Some(FileType::Npy);
     if let Some(output) = picture.as_ref().filter(|_| !wants_values) {
@@ -63,16 +66,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let mut run = arguments.device.run(|compute| start_run(compute, &recipe.resolve(Some(&compute.target))?))?;
     let mut staged = Vec::new();
-    if let Some(output) = &dump {
-        staged.push(stage_array(output, run.size, &run.read_spectrum()?, true)?);
-    }
-    if let Some(output) = &picture {
-        run.check()?;
-        staged.push(if wants_values {
-            stage_array(output, run.size, &run.read_field()?, is_complex)?
-        } else {
-            run.read_raster()?.stage(output)?
-        });
+    for (export, output) in [(Export::Spectrum, &dump), (Export::Picture, &picture)] {
+        staged.extend(output.as_ref().map(|output| run.stage(export, output)).transpose()?);
     }
     staged.into_iter().try_for_each(Staged::commit)
 }

@@ -1,32 +1,25 @@
 //! `wavefall sim`: a simulation, in a window or for a number of steps.
 
+mod headless;
+
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use image::ColorType;
 
-use super::Usage;
+use super::input::InputArguments;
 use super::options::{DeviceArguments, WindowArguments, parse_fft_size};
-use super::progress::progress_bar;
-use crate::dsp::level::{Levels, decibels};
-use crate::formats::csv::write_spectra;
-use crate::formats::file_type::{FileType, PICTURES};
-use crate::formats::output::{Output, Staged};
-use crate::formats::raster::{Raster, picture_type};
-use crate::gpu::opengl::open_offscreen;
-use crate::screen::{Devices, warn};
+use super::{Usage, interrupt};
+use crate::dsp::window::Window;
 use crate::settings::Preferences;
-use crate::sim_viewer::SkyCamera;
-use crate::sims::thread::start_run;
 use crate::sims::user::Script;
-use crate::sims::{BUILT_IN, Model, ProbeAnalysis, Recipe};
-use crate::spectrum::{Framing, Trace};
+use crate::sims::{BUILT_IN, Model, Recipe, Setup, SignalInput};
+use crate::source::InputOptions;
+use crate::spectrum::Framing;
 use crate::window::{Opening, run_window};
 
-/// How often a headless run is checked for having blown up.
-const STEPS_BETWEEN_CHECKS: u64 = 200;
-
 #[derive(clap::Args)]
+#[command(mut_group("InputArguments", |group| group.requires("source")))]
 pub struct Arguments {
     /// ripple, quantum, turbulence, galaxy, or a kernel file of your own
     #[arg(value_name = "NAME|FILE.cl")]
@@ -40,21 +33,35 @@ pub struct Arguments {
     /// Set a key, such as dt or preset. A wrong key lists the right ones
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_setting)]
     settings: Vec<(String, String)>,
-    /// Start from this array, exactly as it is, with no preset
-    #[arg(long, value_name = "F.npy")]
+    /// Start with no preset from this array, exactly as it is, or from this picture's brightness
+    #[arg(long, value_name = "F.npy|F.png")]
     init: Option<PathBuf>,
     /// Write the last state here
     #[arg(long, value_name = "F.npy", requires = "steps")]
     dump: Option<PathBuf>,
-    /// Write a picture of the last state here, a pixel for each cell or a galaxy's particles: PNG, or JPEG if it is so named
+    /// Write a picture of the last state here, a pixel for each cell or a galaxy's particles: PNG, JPEG, or an animation
     #[arg(short, long, value_name = "F.png", requires = "steps")]
     output: Option<PathBuf>,
+    /// Take a frame every N steps, for -o F.gif or -o frame-%04d.png [default: 25 frames a second, in a GIF]
+    #[arg(long, value_name = "N", requires = "output", value_parser = clap::value_parser!(u64).range(1..))]
+    every: Option<u64>,
+    /// Write the chart here: turbulence's energy spectrum, the slits' pattern, or the share that has tunnelled
+    #[arg(long, value_name = "F.csv", requires = "steps")]
+    chart: Option<PathBuf>,
     /// Write the average spectrum of ripple's probe here
     #[arg(long, value_name = "F.csv", requires = "steps")]
     probe: Option<PathBuf>,
-    /// Points in each transform of the probe
+    /// Points in each transform of the probe, or of the signal
     #[arg(long, value_name = "N", value_parser = parse_fft_size)]
     fft: Option<usize>,
+    /// The signal that your kernels read: any source that the viewer takes [default: demo]
+    #[arg(long, value_name = "SOURCE")]
+    source: Option<OsString>,
+    /// The window of its spectrum, as for `spectrum` [default: hann]
+    #[arg(long = "window", value_name = "NAME")]
+    fft_window: Option<Window>,
+    #[command(flatten)]
+    input: InputArguments,
     #[command(flatten)]
     device: DeviceArguments,
     #[command(flatten)]
@@ -63,75 +70,47 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let model = find_model(&arguments.model)?;
-    let recipe =
-        Recipe { model, size: arguments.size, init: arguments.init.clone(), settings: arguments.settings.clone() };
+    let (size, init, settings) = (arguments.size, arguments.init.clone(), arguments.settings.clone());
+    let mut recipe = Recipe { size, init, settings, ..Recipe::of(model) };
     let unfitted = recipe.resolve(None)?;
     let has_probe = matches!(recipe.model, Model::BuiltIn(_)) && unfitted.values.get("probe_x").is_some();
+    let reads_signal = matches!(&recipe.model, Model::User(script) if script.signal.is_some());
+    ensure!(has_probe || arguments.probe.is_none(), Usage("--probe is for ripple, which has a probe".into()));
     ensure!(
-        has_probe || (arguments.probe.is_none() && arguments.fft.is_none()),
-        Usage("--probe and --fft are for ripple, which has a probe".into())
+        has_probe || reads_signal || arguments.fft.is_none(),
+        Usage("--fft is for ripple, which has a probe, and for a kernel file that reads a signal".into())
     );
-    let inputs: Vec<_> = [arguments.model.clone()].into_iter().chain(arguments.init.clone()).collect();
-    match arguments.steps {
-        Some(steps) => run_headless(arguments, &recipe, steps, &inputs),
-        None => {
-            let options = arguments.window.options(&arguments.device, &inputs)?;
-            run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: arguments.fft })
-        }
+    ensure!(
+        reads_signal || (arguments.source.is_none() && arguments.fft_window.is_none()),
+        Usage("--source and --window are for a kernel file with the line `#pragma wavefall signal`".into())
+    );
+    if reads_signal {
+        recipe.signal = Some(open_signal(arguments)?);
     }
+    let inputs = Setup { signal: recipe.signal.clone(), ..unfitted }.inputs();
+    let Some(steps) = arguments.steps else {
+        let options = arguments.window.options(&arguments.device, &inputs)?;
+        recipe.signal.iter().for_each(|signal| signal.handle.start());
+        return run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: arguments.fft });
+    };
+    // Numbered frames wait in a scratch folder, which an interrupt must remove.
+    interrupt::watch()?;
+    headless::run(arguments, &recipe, steps, &inputs)?;
+    recipe.signal.map_or(Ok(()), |signal| {
+        signal.handle.finish_recording();
+        signal.handle.check_losses()
+    })
 }
 
-fn run_headless(arguments: &Arguments, recipe: &Recipe, steps: u64, inputs: &[PathBuf]) -> Result<()> {
-    let [dump, picture, csv] = Output::each(
-        [(&arguments.dump, &[FileType::Npy]), (&arguments.output, PICTURES), (&arguments.probe, &[FileType::Csv])],
-        inputs,
-    )?;
-    let framing = Framing { fft_size: arguments.fft.unwrap_or(Framing::default().fft_size), ..Framing::default() };
-    let mut camera = None;
-    let (mut run, mut probe) = arguments.device.run(|compute| {
-        let mut compute = compute;
-        if matches!(recipe.model, Model::Galaxy) && picture.is_some() {
-            let devices = Devices::open(&open_offscreen(arguments.device.options().gl)?, &arguments.device.options())?;
-            devices.notes.iter().for_each(warn);
-            compute = &camera.insert(SkyCamera::new(devices)?).compute;
-        }
-        let setup = recipe.resolve(Some(&compute.target))?;
-        picture.as_ref().map(|output| picture_type(output, setup.size, ColorType::Rgb8)).transpose()?;
-        let run = start_run(compute, &setup)?;
-        let probe = csv.as_ref().map(|_| ProbeAnalysis::headless(compute, run.values()["dt"], framing)).transpose()?;
-        Ok((run, probe))
-    })?;
-
-    let progress = progress_bar(Some(steps), "steps");
-    for done in (0..steps).step_by(STEPS_BETWEEN_CHECKS as usize) {
-        progress(done);
-        let feed = |samples: &_, count| probe.as_mut().map_or(Ok(()), |probe| probe.feed(samples, count));
-        run.advance(STEPS_BETWEEN_CHECKS.min(steps - done), feed)?;
-        run.check()?;
+fn open_signal(arguments: &Arguments) -> Result<SignalInput> {
+    let options = InputOptions { is_for_window: arguments.steps.is_none(), ..arguments.input.options() };
+    let source = arguments.input.open_with(arguments.source.as_deref().unwrap_or("demo".as_ref()), &options)?;
+    // The first Ctrl+C ends a recording in good order, and the steps that are left have silence.
+    if arguments.steps.is_some() && arguments.input.record.is_some() {
+        let stop_signal = source.stop_signal();
+        interrupt::end_input_by(Box::new(move || stop_signal.stop()));
     }
-    drop(progress);
-    if let Some(galaxy) = run.simulation.as_galaxy() {
-        galaxy.census()?.caution().inspect(|caution| warn(caution));
-    }
-
-    let mut staged = Vec::new();
-    if let Some(output) = &dump {
-        staged.push(run.stage_state(output)?);
-    }
-    if let Some(output) = &picture {
-        let raster: Raster = match &mut camera {
-            Some(camera) => camera.photograph(&mut run)?,
-            None => run.read_raster()?,
-        };
-        staged.push(raster.stage(output)?);
-    }
-    if let (Some(output), Some(ProbeAnalysis { mut stream, .. })) = (&csv, probe) {
-        stream.finish()?;
-        let levels = stream.consumer.read_trace(Trace::Average)?.into_iter().map(decibels);
-        let (bins, columns) = (stream.consumer.bins(), [("level", levels.collect())]);
-        staged.push(output.stage(|mut file| Ok(write_spectra(&mut file, &bins, true, Levels::default(), &columns)?))?);
-    }
-    staged.into_iter().try_for_each(Staged::commit)
+    SignalInput::new(source, arguments.fft, arguments.fft_window.unwrap_or(Framing::default().window))
 }
 
 fn find_model(name: &Path) -> Result<Model> {
@@ -157,7 +136,7 @@ fn parse_size(text: &str) -> Result<[usize; 2], String> {
     }
 }
 
-fn parse_setting(text: &str) -> Result<(String, String), String> {
+pub(super) fn parse_setting(text: &str) -> Result<(String, String), String> {
     text.split_once('=')
         .map(|(key, value)| (key.trim().into(), value.trim().into()))
         .ok_or("expected KEY=VALUE, as in dt=0.001".into())

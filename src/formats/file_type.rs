@@ -20,6 +20,7 @@ pub enum FileType {
     Xml,
     SigmfMeta,
     Wav,
+    Gif,
 }
 
 pub const PICTURES: &[FileType] = &[FileType::Png, FileType::Jpeg];
@@ -36,6 +37,7 @@ impl FileType {
             Self::Xml => &["xml", "junit", "txt", "log"],
             Self::SigmfMeta => &["sigmf-meta", "json"],
             Self::Wav => &["wav", "wave"],
+            Self::Gif => &["gif"],
         }
     }
 

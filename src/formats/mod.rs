@@ -1,11 +1,13 @@
 //! Reading and writing files. Nothing here knows of an OpenCL device.
 
+pub mod animation;
 pub mod bookmarks;
 pub mod bounded;
 pub mod compressed;
 mod contained;
 pub mod csv;
 pub mod file_type;
+pub mod initial;
 pub mod input;
 pub mod lock;
 pub mod names;

@@ -1,8 +1,12 @@
 //! A simulation or an image in the window.
 
 mod chart;
+mod export;
+mod keys;
+mod legend;
 mod panel;
 mod panes;
+mod pictures;
 mod sky;
 mod still;
 
@@ -11,22 +15,21 @@ use std::path::PathBuf;
 use anyhow::Result;
 use egui::{CentralPanel, Key, Rect, Ui};
 
+use self::export::{Contents, Exports};
 use self::panel::{SimChoices, SimFacts};
-use self::panes::SimLayout;
-pub use self::still::SkyCamera;
-use crate::dsp::units::{rate_text, significant};
+pub use self::still::{SkyCamera, picture_size};
+use crate::dsp::units::rate_text;
 use crate::fft::{Compute, Target};
-use crate::render::{CanvasView, Look, Painter, SkyLook, SpectrumView, Style};
+use crate::render::{CanvasView, Look, Painter, SkyLook, SpectrumView};
 use crate::screen::meter::Meter;
 use crate::screen::{Chrome, Devices, Screen, ScreenRequest};
 use crate::settings::Preferences;
-use crate::sims::thread::{self, FrameOptions, ProbeView, SimCommand, SimReport, SimStatus, SimThread};
-use crate::sims::{Description, Pane, Recipe, Setup, Stroke, Values};
+use crate::sims::thread::{self, FrameOptions, ProbeView, Shot, SimCommand, SimFrame, SimReport, SimStatus, SimThread};
+use crate::sims::{Description, Model, Pane, Pointer, Reading, Recipe, Setup, Stroke, Values};
 use crate::stream::Counts;
 use crate::threads::Waker;
-use crate::widgets::names::name_area;
-use crate::widgets::plot::{Plot, PlotLayout, placeholder, viewport};
-use crate::widgets::{Units, bars};
+use crate::widgets::bars;
+use crate::widgets::plot::{PlotLayout, viewport};
 
 /// Until the first layout says otherwise.
 const FIRST_PROBE_WIDTH: usize = 256;
@@ -56,7 +59,14 @@ pub struct SimViewer {
     steps: Meter,
     last_stroke: Option<Stroke>,
     wanted_file: Option<PathBuf>,
+    exports: Exports,
+    /// The frame that has been painted. It is kept back, and the run waits, while a recording's writer is behind.
+    spent_frame: Option<Box<SimFrame>>,
+    pointer: Option<Pointer>,
+    reading: Option<(Pane, Reading)>,
     pixels_per_point: f32,
+    /// All that lies between the bars and the panel.
+    area: Rect,
     placed: Vec<(Pane, Rect)>,
     probe_plot: Option<(PlotLayout, Look)>,
 }
@@ -65,6 +75,7 @@ impl SimViewer {
     pub fn start(devices: &Devices, recipe: &Recipe, probe_fft: Option<usize>, wake: Waker) -> Result<Self> {
         let gl = devices.interop.gl();
         let setup = recipe.resolve(Some(&Target::of(devices.interop.context().device())))?;
+        let reads_signal = matches!(&setup.model, Model::User(script) if script.signal.is_some());
         let mut screen = Self {
             canvas: CanvasView::new(gl)?,
             probe: SpectrumView::new(gl)?,
@@ -75,7 +86,7 @@ impl SimViewer {
             has_new_values: false,
             choices: SimChoices {
                 tool: 0,
-                shows_spectrum: setup.description.drawn_on != Pane::Particles,
+                shows_spectrum: setup.description.drawn_on != Pane::Particles && !reads_signal,
                 spectrum_is_large: false,
                 path: String::new(),
             },
@@ -84,6 +95,7 @@ impl SimViewer {
             setup,
             probe_fft,
             past_counts: Counts::default(),
+            exports: Exports::new(wake.clone()),
             wake,
             paused: false,
             status: None,
@@ -91,7 +103,11 @@ impl SimViewer {
             steps: Meter::default(),
             last_stroke: None,
             wanted_file: None,
+            spent_frame: None,
+            pointer: None,
+            reading: None,
             pixels_per_point: 1.0,
+            area: Rect::NOTHING,
             placed: Vec::new(),
             probe_plot: None,
         };
@@ -104,6 +120,7 @@ impl SimViewer {
         let (setup, frames_per_second) = (self.setup.clone(), devices.frames_per_second());
         self.thread = Some(thread::start(compute, setup, self.probe_fft, frames_per_second, move || wake()));
         self.options.panes.clear();
+        self.pointer = None;
         self.send_options();
         self.send(SimCommand::Pause(self.paused));
         self.send(SimCommand::NextFrame(None));
@@ -139,6 +156,9 @@ impl SimViewer {
     }
 
     fn transport(&mut self, ui: &mut Ui) {
+        if self.status.is_some() {
+            self.exports.controls(ui, self.contents(), &self.setup, &self.description, &self.values);
+        }
         let has_steps = self.description.has_steps();
         let was_paused = self.paused;
         if has_steps {
@@ -152,8 +172,8 @@ impl SimViewer {
         if self.paused != was_paused {
             self.set_hidden(false);
         }
-        if bars::button(ui, if has_steps { "Reset" } else { "Clear notches" }, "R", true) || bars::shortcut(ui, Key::R)
-        {
+        let reset = if has_steps || self.setup.init.is_some() { "Reset" } else { "Clear notches" };
+        if bars::button(ui, reset, "R", true) || bars::shortcut(ui, Key::R) {
             self.send(SimCommand::Reset);
         }
     }
@@ -166,68 +186,41 @@ impl SimViewer {
             _ => (rate_text(self.steps.per_second(), "steps/s"), false),
         };
         let reloading = status.is_reloading.then(|| ("trying the new version".into(), true));
-        reloading.into_iter().chain([(format!("step {}", status.steps), false), pace]).collect()
+        let recording = self.exports.recorded_frames().map(|frames| (format!("recording, frame {frames}"), true));
+        let played = status.source.as_ref().and_then(|source| source.1).map(|time| (format!("{time:.1} s"), false));
+        let clocks = played.into_iter().chain([(format!("step {}", status.steps), false), pace]);
+        reloading.into_iter().chain(recording).chain(clocks).collect()
     }
 
-    fn pictures(&mut self, ui: &mut Ui) {
-        let Some(status) = &self.status else { return placeholder(ui, ui.max_rect(), "Compiling kernels…") };
-        self.pixels_per_point = ui.pixels_per_point();
-        let has_chart = self.probe_view.is_some() || status.energy_spectrum.is_some();
-        let layout = SimLayout::new(ui.max_rect(), self.setup.size, &self.panes(), has_chart, self.pixels_per_point);
-        for &(pane, rect) in &layout.panes {
-            let reach = 0.5 / status.spectrum_zoom;
-            let (title, detail) = match (pane, self.description.has_steps()) {
-                (Pane::Field, true) => (self.description.title, format!("t = {}", significant(status.time, 3))),
-                (Pane::Field, false) => (self.description.title, String::new()),
-                (Pane::Particles, _) => continue,
-                (Pane::Original, _) => ("Original", String::new()),
-                (Pane::Spectrum, true) => {
-                    ("2-D spectrum", format!("±{:.0} cycles across", reach * self.setup.size[0] as f64))
-                }
-                (Pane::Spectrum, false) => ("Spectrum", format!("±{reach} cycles a pixel")),
-            };
-            panes::frame(ui.painter(), rect, title, &detail);
-            name_area(ui, rect, title);
+    fn contents(&self) -> Contents {
+        Contents {
+            has_steps: self.description.has_steps(),
+            has_particles: self.description.drawn_on == Pane::Particles,
+            has_chart: self.status.as_ref().is_some_and(|status| status.chart.is_some()),
+            has_probe: self.probe_view.is_some(),
         }
-        if let (Some(chart), Some(points)) = (layout.chart, &status.energy_spectrum) {
-            let room = panes::chart_caption(ui.painter(), chart, "Energy spectrum", "E against k");
-            chart::energy_spectrum(ui.painter(), room, points);
-            name_area(ui, room, "Energy spectrum");
-        }
-        self.probe_plot = layout.chart.zip(self.probe_view).and_then(|(chart, view)| self.probe_chart(ui, chart, view));
-
-        if let Some((pane, census)) = layout.rect_of(Pane::Particles).zip(status.census) {
-            sky::show(ui, pane, status.time, &census, &mut self.values);
-        } else if let Some(pane) = layout.rect_of(self.description.drawn_on) {
-            for stroke in panes::follow_mouse(ui, pane, self.choices.tool, &mut self.last_stroke) {
-                self.send(SimCommand::Stroke(stroke));
-            }
-            if self.probe_view.is_some() {
-                let mut place = [self.values["probe_x"], self.values["probe_y"]];
-                panes::probe_handle(ui, pane, &mut place);
-                self.values.set("probe_x", place[0]);
-                self.values.set("probe_y", place[1]);
-            }
-        }
-        self.placed = layout.panes;
     }
 
-    fn probe_chart(&self, ui: &Ui, chart: Rect, view: ProbeView) -> Option<(PlotLayout, Look)> {
-        let (legend, units) = (self.probe.legend()?, Units::at_rate(Some(view.rate)));
-        let style = Style { traces: [true, true, false, false], split: 0.5, ..Style::default() };
-        let layout = PlotLayout::new(
-            chart.expand2(egui::vec2(16.0, 0.0)).with_max_y(chart.bottom() + 12.0),
-            &style,
-            0.0,
-            self.pixels_per_point,
-            false,
-        );
-        let look = Look { range: view.range, span: Some(view.span), style, ..Look::default() };
-        Plot { layout: &layout, legend, look: &look, units, segments: &[], channel: 0 }
-            .decorate(ui.painter(), &format!("Probe  ·  FFT {}", view.framing.fft_size));
-        name_area(ui, layout.spectrum, "Spectrum at the probe");
-        name_area(ui, layout.waterfall, "Waterfall at the probe");
-        Some((layout, look))
+    /// Its lines for Help > Keys: a heading, the keys and what they do.
+    pub fn keys(&self) -> Vec<[String; 3]> {
+        keys::list(&self.description, self.contents())
+    }
+
+    fn take_frame(&mut self, devices: &Devices, painter: &Painter, mut frame: Box<SimFrame>) -> Result<()> {
+        let probe = frame.probe.as_ref().map(|(snapshot, _)| (&mut self.probe, snapshot));
+        let longest_side = (LONGEST_SIDE * self.pixels_per_point) as usize;
+        self.canvas.paint(&devices.interop, painter, &frame.canvas, longest_side, probe)?;
+        self.steps.record(frame.status.total_steps);
+        (self.status, self.probe_view) = (Some(frame.status.clone()), frame.probe.as_ref().map(|probe| probe.1));
+        match frame.shot.take() {
+            Some(Shot::Pixels(raster)) => self.exports.add_frame(raster),
+            Some(Shot::Particles) => {
+                self.exports.add_frame(still::photograph(&mut self.canvas, devices.interop.gl(), &self.values)?)
+            }
+            None => {}
+        }
+        self.spent_frame = Some(frame);
+        Ok(())
     }
 }
 
@@ -239,23 +232,18 @@ impl Screen for SimViewer {
         while let Some(report) = self.thread.as_mut().map_or(Ok(None), SimThread::poll)? {
             match report {
                 SimReport::Reloaded(description, values) => (self.description, self.values) = (*description, values),
-                SimReport::Frame(picture) => {
-                    let probe = picture.probe.as_ref().map(|(snapshot, _)| (&mut self.probe, snapshot));
-                    self.canvas.paint(
-                        &devices.interop,
-                        painter,
-                        &picture.canvas,
-                        (LONGEST_SIDE * self.pixels_per_point) as usize,
-                        probe,
-                    )?;
-                    self.steps.record(picture.status.total_steps);
-                    (self.status, self.probe_view) =
-                        (Some(picture.status.clone()), picture.probe.as_ref().map(|probe| probe.1));
-                    self.send(SimCommand::NextFrame(Some(picture)));
-                    // One hand-over is enough for a frame.
-                    break;
-                }
+                SimReport::Reading(pane, reading) => self.reading = Some((pane, reading)),
+                SimReport::Exported(outcome) => self.exports.announce(outcome),
+                SimReport::Frame(frame) => self.take_frame(devices, painter, frame)?,
             }
+        }
+        // Asking only now keeps a frame to one hand-over.
+        if let Some(frame) = self.spent_frame.take_if(|_| !self.exports.is_behind()) {
+            self.send(SimCommand::NextFrame(Some(frame)));
+        }
+        if let Some(output) = self.exports.waiting_particles.take_if(|_| self.status.is_some()) {
+            self.exports
+                .write_picture(still::photograph(&mut self.canvas, devices.interop.gl(), &self.values)?, output);
         }
         Ok(self.status.is_some())
     }
@@ -264,16 +252,25 @@ impl Screen for SimViewer {
         let (before, mut details) = (self.values.clone(), format!("{} x {}", self.setup.size[0], self.setup.size[1]));
         let census = self.status.as_ref().and_then(|status| status.census);
         details.extend(census.map(|_| format!(" x {}", self.setup.size[0])));
+        let source = self.status.as_ref().and_then(|status| status.source.as_ref());
+        details.extend(source.map(|(name, _)| format!("  ·  {name}")));
         bars::top_bar(ui, chrome.menus, &self.name.clone(), &details, |ui| self.transport(ui));
-        let notes = self.status.iter().flat_map(|status| status.blow_up.iter().chain(&status.refusal));
+        let notes = self
+            .status
+            .iter()
+            .flat_map(|status| status.blow_up.iter().chain(&status.refusal).chain(&status.source_cautions));
         let caution = census.and_then(|census| census.caution());
         chrome.status_bar(ui, self.figures(), notes.chain(&caution));
         let kernels = self.status.as_ref().map_or(&[][..], |status| &status.kernels);
         let facts = SimFacts { description: &self.description, kernels, has_init: self.setup.init.is_some() };
         self.wanted_file = panel::show(ui, &facts, &mut self.values, &mut self.choices);
-        CentralPanel::no_frame().show(ui, |ui| self.pictures(ui));
+        let shown = CentralPanel::no_frame().show(ui, |ui| {
+            self.pictures(ui);
+            self.exports.show(ui, self.area, &self.setup, &self.values);
+            self.read_probe(ui)
+        });
         self.has_new_values |= self.values != before;
-        Ok(())
+        shown.inner
     }
 
     fn act(&mut self, _egui: &egui::Context, _preferences: &mut Preferences) -> Option<ScreenRequest> {
@@ -281,7 +278,12 @@ impl Screen for SimViewer {
             self.send(SimCommand::Set(self.values.clone()));
         }
         self.send_options();
-        self.wanted_file.take().map(ScreenRequest::Open)
+        std::mem::take(&mut self.exports.commands).into_iter().for_each(|command| self.send(command));
+        self.wanted_file.take().map(ScreenRequest::Open).or_else(|| self.exports.view_request(self.area))
+    }
+
+    fn announce(&mut self, outcome: Result<String>) {
+        self.exports.announce(outcome);
     }
 
     fn draw(&mut self, height: usize) -> Result<()> {
@@ -305,7 +307,8 @@ impl Screen for SimViewer {
     fn suspend(&mut self) -> bool {
         self.canvas.free_textures();
         self.probe.free_textures();
-        (self.probe_plot, self.placed) = (None, Vec::new());
+        (self.probe_plot, self.placed, self.spent_frame) = (None, Vec::new(), None);
+        self.exports.end_recording();
         if let Some(mut thread) = self.thread.take_if(SimThread::close) {
             let steps = self.status.take().map_or(0, |status| status.total_steps);
             self.past_counts = self.past_counts.plus(thread.stop().unwrap_or(Counts { steps, ..Counts::default() }));
@@ -324,7 +327,19 @@ impl Screen for SimViewer {
     }
 
     fn wind_down(&mut self) -> bool {
-        self.thread.as_mut().is_none_or(SimThread::close)
+        self.thread.as_mut().is_none_or(SimThread::close) & self.exports.wind_down()
+    }
+
+    fn finish_exports(&mut self) -> Result<()> {
+        let mut outcome = self.exports.finish();
+        while let Some(Ok(Some(report))) = self.thread.as_mut().map(SimThread::poll) {
+            if let SimReport::Exported(last) = report {
+                outcome = outcome.and(last.map(drop));
+            }
+        }
+        let Some(signal) = &self.setup.signal else { return outcome };
+        signal.handle.finish_recording();
+        outcome.and(signal.handle.check_losses())
     }
 
     fn stop(&mut self) -> Result<Counts> {

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use egui::{DragValue, RichText, Slider, SliderClamping, TextEdit, Ui};
 
-use crate::dsp::units::{duration_text, significant};
+use super::legend;
+use crate::dsp::units::duration_text;
 use crate::sims::user::KernelReport;
 use crate::sims::{Description, Parameter, ParameterRange, Values};
 use crate::widgets::dialog::is_entered;
@@ -97,15 +98,11 @@ fn control(ui: &mut Ui, parameter: &Parameter, value: &mut f64) {
                     .speed(speed)
                     .range(least..=most)
                     .max_decimals(30)
-                    .custom_formatter(|value, _| short(value));
+                    .custom_formatter(|value, _| legend::number(value, 3));
                 ui.add_sized([60.0, 22.0], number.update_while_editing(false));
             })
         }
     }
-}
-
-fn short(value: f64) -> String {
-    if value == 0.0 || (0.001..1e6).contains(&value.abs()) { significant(value, 3) } else { format!("{value:.1e}") }
 }
 
 fn kernels(ui: &mut Ui, reports: &[KernelReport]) {

@@ -6,11 +6,12 @@ use egui::{
     WidgetInfo, pos2, vec2,
 };
 
+use super::legend::{BELOW, KEYS, LEFT, RIGHT};
 use crate::sims::{Pane, Phase, Stroke};
 use crate::widgets::{axes, theme};
 
 const GAP: f32 = 14.0;
-const CAPTION: f32 = 22.0;
+pub const CAPTION: f32 = 22.0;
 const PROBE_RADIUS: f32 = 7.0;
 
 pub struct SimLayout {
@@ -22,27 +23,33 @@ pub struct SimLayout {
 impl SimLayout {
     /// The first pane is large. The rest, and the chart, share a column beside it.
     pub fn new(area: Rect, size: [usize; 2], panes: &[Pane], has_chart: bool, pixels_per_point: f32) -> Self {
-        let (area, shape) = (area.shrink(GAP), vec2(size[0] as f32, size[1] as f32));
-        let fit = |room: Rect| {
-            let room = room.with_min_y(room.top() + CAPTION);
+        let (area, shape) = (area.shrink2(vec2(GAP / 2.0, GAP)), vec2(size[0] as f32, size[1] as f32));
+        // The particles have their axes and their key inside them.
+        let margins = |pane: Pane| match pane {
+            Pane::Particles => [vec2(GAP / 2.0, CAPTION), Vec2::ZERO],
+            _ => [vec2(LEFT, CAPTION), vec2(RIGHT, BELOW + KEYS)],
+        };
+        let fit = |pane: Pane, room: Rect| {
+            let room = Rect::from_min_max(room.min + margins(pane)[0], room.max - margins(pane)[1]);
             let extent = (shape * (room.size() / shape).min_elem()).max(Vec2::splat(2.0));
             Align2::CENTER_TOP.align_size_within_rect(extent, room).round_to_pixels(pixels_per_point)
         };
-        let beside = panes.len() - 1 + usize::from(has_chart);
+        let (large, beside) = (panes[0], panes.len() - 1 + usize::from(has_chart));
         if beside == 0 {
-            return Self { panes: vec![(panes[0], fit(area))], chart: None };
+            return Self { panes: vec![(large, fit(large, area))], chart: None };
         }
-        let width = fit(area.with_max_x(area.left() + 0.66 * area.width())).width().max(0.4 * area.width());
-        let mut column = area.with_min_x(area.left() + width + GAP);
-        let mut placed = vec![(panes[0], fit(area.with_max_x(area.left() + width)))];
+        let widest = fit(large, area.with_max_x(area.left() + 0.64 * area.width())).width();
+        let width = (widest + margins(large)[0].x + margins(large)[1].x).max(0.4 * area.width());
+        let mut column = area.with_min_x(area.left() + width);
+        let mut placed = vec![(large, fit(large, area.with_max_x(area.left() + width)))];
         for &pane in &panes[1..] {
-            let share = if has_chart { 0.42 } else { 1.0 / (panes.len() - placed.len()) as f32 };
-            let rect = fit(column.with_max_y(column.top() + share * column.height() - GAP / 2.0));
-            column.min.y = rect.bottom() + GAP / 2.0;
+            let share = if has_chart { 0.48 } else { 1.0 / (panes.len() - placed.len()) as f32 };
+            let rect = fit(pane, column.with_max_y(column.top() + share * column.height()));
+            column.min.y = rect.bottom() + margins(pane)[1].y + GAP / 2.0;
             placed.push((pane, rect));
         }
         // No taller than the large pane, unless that would squeeze it.
-        let bottom = placed[0].1.bottom().max(column.top() + 300.0).min(column.bottom());
+        let bottom = (placed[0].1.bottom() + BELOW).max(column.top() + 300.0).min(column.bottom());
         Self { panes: placed, chart: has_chart.then(|| column.with_max_y(bottom)) }
     }
 
@@ -52,7 +59,7 @@ impl SimLayout {
 }
 
 /// Writes `title` above `pane`, and `detail` at the other end if there is room.
-pub fn caption(painter: &Painter, pane: Rect, title: &str, detail: &str) {
+fn caption(painter: &Painter, pane: Rect, title: &str, detail: &str) {
     let font = FontId::proportional(12.5);
     let written = painter.text(pane.left_top() - vec2(0.0, 5.0), Align2::LEFT_BOTTOM, title, font.clone(), theme::TEXT);
     if written.width() + detail.len() as f32 * 6.5 < pane.width() {
@@ -65,11 +72,9 @@ pub fn frame(painter: &Painter, pane: Rect, title: &str, detail: &str) {
     axes::outline(painter, pane);
 }
 
-/// Returns the room under the caption.
-pub fn chart_caption(painter: &Painter, chart: Rect, title: &str, detail: &str) -> Rect {
-    let room = chart.with_min_y(chart.top() + CAPTION + 4.0);
-    caption(painter, room, title, detail);
-    room
+/// Where the pointer is, if it is on `pane` and no menu or dialog is in the way.
+pub fn pointer_in(ui: &Ui, pane: Rect) -> Option<Pos2> {
+    ui.ctx().pointer_hover_pos().filter(|_| ui.rect_contains_pointer(pane))
 }
 
 /// Draws the probe at `place` in `pane`, and lets it be dragged. Call it after `follow_mouse`, to lie on top.
@@ -87,7 +92,7 @@ pub fn probe_handle(ui: &Ui, pane: Rect, place: &mut [f64; 2]) {
     painter.circle_filled(centre, 1.5, theme::WARNING);
 }
 
-fn place_in(pane: Rect, pointer: Pos2) -> [f32; 2] {
+pub fn place_in(pane: Rect, pointer: Pos2) -> [f32; 2] {
     pos2((pointer.x - pane.left()) / pane.width(), (pointer.y - pane.top()) / pane.height())
         .clamp(Pos2::ZERO, pos2(1.0, 1.0))
         .into()

@@ -22,6 +22,7 @@ pub struct Parameter {
 
 /// Every value is passed to kernels as a 32-bit float, so it must stay below this.
 const LARGEST: f64 = 1e30;
+const FRAMES_A_SECOND: f64 = 25.0;
 
 impl Parameter {
     /// A number that may not be negative.
@@ -131,6 +132,16 @@ impl Description {
         }
     }
 
+    /// The `KEY=VALUE` settings that `resolve` turns back into `values`.
+    pub fn settings_for(&self, values: &Values) -> Vec<String> {
+        let preset = values.preset.map(|index| format!("preset={}", self.presets[index].name));
+        let setting = |(parameter, &(ref key, value)): (&Parameter, &(String, f64))| match parameter.range {
+            ParameterRange::Choice(names) => format!("{key}={}", names[value as usize]),
+            ParameterRange::Number { .. } => format!("{key}={value}"),
+        };
+        preset.into_iter().chain(self.parameters.iter().zip(&values.entries).map(setting)).collect()
+    }
+
     /// Returns the values to use after a user's file is reloaded. Each keeps its value unless its default changed.
     pub fn carry_over(&self, old: &Self, values: &Values) -> Values {
         let mut carried = self.values_for(None);
@@ -171,6 +182,11 @@ impl Description {
 }
 
 impl Values {
+    /// The steps between the frames of an animation that plays at `speed`, unless the user chooses them.
+    pub fn steps_a_frame(&self) -> u64 {
+        (self["speed"] / FRAMES_A_SECOND).round().max(1.0) as u64
+    }
+
     pub fn get(&self, key: &str) -> Option<&f64> {
         self.entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1)
     }

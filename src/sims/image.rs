@@ -1,11 +1,16 @@
 //! A picture, its spectrum, and what a filter leaves of it.
 
+use std::any::Any;
+
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex32;
 
 use super::grid::{GridProgram, PlaneFft};
-use super::{Description, FieldLevel, OwnSpectrum, Pane, Parameter, ParameterRange, Phase, Simulation, Stroke, Values};
+use super::{
+    Axis, Description, FieldLegend, FieldLevel, OwnSpectrum, Pane, Parameter, ParameterRange, Phase, Reading, Shading,
+    Simulation, Stroke, Values,
+};
 use crate::fft::{Compute, Direction};
 use crate::formats::picture::{ImageData, ImageStorage, Planes};
 use crate::formats::raster::Raster;
@@ -15,6 +20,8 @@ use crate::kernel_file;
 pub(super) const BYTES_PER_CELL: u64 = 66;
 /// A little past the corner of the spectrum.
 const HIGHEST_FREQUENCY: f64 = 0.71;
+/// The `channels` of a complex array, as in the kernels.
+const MAGNITUDE: i32 = 2;
 
 pub(super) fn describe(is_test_card: bool) -> Description {
     let frequency = |key, default, help| Parameter {
@@ -67,7 +74,7 @@ struct Plane {
     filtered: Buffer<Complex32>,
 }
 
-struct FilteredImage {
+pub struct FilteredImage {
     program: GridProgram,
     fft: PlaneFft,
     values: Values,
@@ -89,7 +96,7 @@ pub(super) fn build(compute: &Compute, size: [usize; 2], picture: ImageData) -> 
     let (channels, values) = match picture.planes {
         Planes::Grey(values) => (0, vec![values]),
         Planes::Colour(red_green, blue) => (1, vec![red_green, blue]),
-        Planes::Complex(values) => (2, vec![values]),
+        Planes::Complex(values) => (MAGNITUDE, vec![values]),
     };
     let upload = |values: Vec<Complex32>| -> Result<Plane> {
         let plane = Plane { original: compute.table(&values)?, spectrum: program.plane()?, filtered: program.plane()? };
@@ -120,15 +127,41 @@ pub(super) fn build(compute: &Compute, size: [usize; 2], picture: ImageData) -> 
     }))
 }
 
+impl FilteredImage {
+    /// `None` unless it filters an array.
+    pub fn array_is_complex(&self) -> Option<bool> {
+        self.storage.is_none().then_some(self.tones.channels == MAGNITUDE)
+    }
+
+    /// The share of each bin that is taken out, in the order of `numpy.fft.fft2`.
+    pub fn read_notches(&self) -> Result<Vec<f32>> {
+        Ok(self.program.compute.queue.read_all(&self.notches)?)
+    }
+
+    fn shown(&self, pane: Pane) -> impl Iterator<Item = &Buffer<Complex32>> {
+        self.planes.iter().map(move |plane| if pane == Pane::Field { &plane.filtered } else { &plane.original })
+    }
+}
+
+impl dyn Simulation {
+    pub fn as_image(&mut self) -> Option<&mut FilteredImage> {
+        (self as &mut dyn Any).downcast_mut()
+    }
+}
+
 impl Simulation for FilteredImage {
     fn configure(&mut self, values: &Values) -> Result<()> {
         (self.values, self.is_stale) = (values.clone(), true);
         Ok(())
     }
 
-    fn reset(&mut self, _: Option<&Buffer<Complex32>>) -> Result<()> {
+    /// An image's state is its notches.
+    fn reset(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()> {
         self.is_stale = true;
-        Ok(self.program.compute.queue.clear(&self.notches)?)
+        match start {
+            Some(start) => self.program.run("take_notches", |launch| launch.arg(start).arg(&self.notches)),
+            None => Ok(self.program.compute.queue.clear(&self.notches)?),
+        }
     }
 
     /// A picture has no time to step through.
@@ -168,6 +201,29 @@ impl Simulation for FilteredImage {
             launch.scalars(tones).arg(first).arg(last).arg(&self.alpha).arg(&self.gains).arg(pixels)
         })?;
         Ok(true)
+    }
+
+    fn legend(&mut self, pane: Pane, _: FieldLevel) -> Result<FieldLegend> {
+        self.field()?;
+        let [black, white] = self.tones.black_and_white.map(f64::from);
+        let mut shift = 0.0;
+        if pane == Pane::Field && self.tones.channels != MAGNITUDE {
+            shift = f64::from(1.0 - self.program.compute.queue.read(&self.gains, 0..1)?[0]) * (black + white) / 2.0;
+        }
+        Ok(FieldLegend {
+            axes: Axis::of_cells(self.program.size, 1.0),
+            quantity: ["value", "each channel", "|value|"][self.tones.channels as usize],
+            shading: Shading::Grey([black - shift, white - shift]),
+        })
+    }
+
+    fn values_at(&mut self, pane: Pane, cell: usize) -> Result<Option<Reading>> {
+        self.field()?;
+        let read = |plane| self.program.compute.queue.read(plane, cell..cell + 1);
+        let parts = self.shown(pane).map(read).collect::<Result<Vec<_>, _>>()?.concat();
+        let names = [&["value"][..], &["red", "green", "blue"], &["Re", "Im"]][self.tones.channels as usize];
+        let values = parts.iter().flat_map(|z| [z.re, z.im]).map(f64::from);
+        Ok(Some(names.iter().map(|&name| name.into()).zip(values).collect()))
     }
 
     fn stored_result(&mut self) -> Result<Option<Raster>> {

@@ -4,10 +4,13 @@ use anyhow::Result;
 
 use super::MOST_STEPS_AT_ONCE;
 use crate::dsp::axis::{Band, Scale};
+use crate::dsp::level::{Levels, decibels};
 use crate::dsp::sample::{Encoding, SampleFormat};
 use crate::fft::Compute;
+use crate::formats::csv::write_spectra;
+use crate::formats::output::{Output, Staged};
 use crate::gpu::opencl::Buffer;
-use crate::spectrum::{Analyzer, Framing, PictureSettings, Settings, Timing, TraceSettings};
+use crate::spectrum::{Analyzer, Framing, PictureSettings, Settings, Timing, Trace, TraceSettings};
 use crate::stream::{DeviceStream, Signal};
 
 /// Roughly the bins across the band that a window shows.
@@ -55,6 +58,13 @@ impl ProbeAnalysis {
 
     pub fn feed(&mut self, samples: &Buffer<f32>, count: usize) -> Result<()> {
         Ok(self.stream.feed_from_device(&samples.cast(), count)?)
+    }
+
+    /// Stages the average spectrum as CSV.
+    pub fn stage<'a>(&self, output: &'a Output) -> Result<Staged<'a>> {
+        let analyzer = &self.stream.consumer;
+        let columns = [("level", analyzer.read_trace(Trace::Average)?.into_iter().map(decibels).collect())];
+        output.stage(|mut file| Ok(write_spectra(&mut file, &analyzer.bins(), true, Levels::default(), &columns)?))
     }
 
     /// The samples that the waterfall's height stands for.

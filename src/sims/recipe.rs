@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::memory::check_memory;
 use super::user::{Script, UserSimulation};
-use super::{BuiltIn, Description, Run, Values, galaxy, image, quantum, ripple, test_card, turbulence};
+use super::{BuiltIn, Description, Run, SignalInput, Values, galaxy, image, quantum, ripple, test_card, turbulence};
 use crate::fft::{Compute, LARGEST_LENGTH, Target};
-use crate::formats::npy::ArrayFile;
+use crate::formats::initial::InitialState;
 use crate::formats::picture::PictureFile;
 use crate::formats::usage::Usage;
 
@@ -34,8 +34,11 @@ pub enum Model {
 pub struct Recipe {
     pub model: Model,
     pub size: Option<[usize; 2]>,
+    /// The first state, which for an image is its notches.
     pub init: Option<PathBuf>,
     pub settings: Vec<(String, String)>,
+    /// For a user's kernels. Without it, those that ask for a signal get the demo.
+    pub signal: Option<SignalInput>,
 }
 
 /// A recipe that has passed its checks, with every default filled in.
@@ -46,6 +49,7 @@ pub struct Setup {
     pub init: Option<PathBuf>,
     pub description: Description,
     pub values: Values,
+    pub signal: Option<SignalInput>,
 }
 
 impl Model {
@@ -67,22 +71,22 @@ impl Model {
 
 impl Recipe {
     pub fn of(model: Model) -> Self {
-        Self { model, size: None, init: None, settings: Vec::new() }
+        Self { model, size: None, init: None, settings: Vec::new(), signal: None }
     }
 
     /// Checks the recipe and fills in its defaults, reading only the headers of files. Fails with `Usage` for a
     /// bad option, and otherwise if a file cannot be used or the grid does not fit. Without a `target`, the checks that
     /// depend on the device are skipped.
     pub fn resolve(&self, target: Option<&Target>) -> Result<Setup> {
-        let init = self.init.as_deref().filter(|_| self.model.is_grid()).map(ArrayFile::open).transpose()?;
+        let init = self.init.as_deref().filter(|_| self.model.is_grid()).map(InitialState::open).transpose()?;
         if let (Some([width, height]), Some(array)) = (self.size, &init) {
-            let [columns, rows] = array.size;
+            let [columns, rows] = array.size();
             ensure!(
-                array.size == [width, height],
+                array.suits([width, height]),
                 Usage(format!("--size is {width}x{height}, but --init is {columns}x{rows}. Leave --size out"))
             );
         }
-        let given = init.as_ref().map(|array| array.size).or(self.size);
+        let given = self.size.or(init.as_ref().map(InitialState::size));
         let on_gpu = usize::from(target.is_none_or(|target| !target.is_cpu));
         let (size, description, bytes_per_cell) = match &self.model {
             Model::BuiltIn(kind) => {
@@ -92,10 +96,12 @@ impl Recipe {
                     kind.name
                 );
                 if width != height || width < SMALLEST_BUILT_IN_SIDE {
-                    return Err(if init.is_some() {
-                        anyhow::anyhow!("--init: {fault}")
-                    } else {
-                        Usage(format!("--size: {fault}")).into()
+                    return Err(match (self.size, &init) {
+                        (None, Some(picture)) if picture.is_picture() => {
+                            Usage(format!("--init: {fault}. Add --size N, which crops and scales a picture")).into()
+                        }
+                        (_, Some(array)) if !array.is_picture() => anyhow::anyhow!("--init: {fault}"),
+                        _ => Usage(format!("--size: {fault}")).into(),
                     });
                 }
                 ([width, height], (kind.describe)(width), kind.bytes_per_cell)
@@ -103,7 +109,14 @@ impl Recipe {
             Model::Galaxy => {
                 let (size, description, values) =
                     galaxy::resolve(self.size, self.init.as_deref(), &self.settings, target)?;
-                return Ok(Setup { model: Model::Galaxy, size, init: self.init.clone(), description, values });
+                return Ok(Setup {
+                    model: Model::Galaxy,
+                    size,
+                    init: self.init.clone(),
+                    description,
+                    values,
+                    signal: None,
+                });
             }
             Model::Image(None) => ([test_card::SIDE; 2], image::describe(true), image::BYTES_PER_CELL),
             Model::Image(Some(path)) => {
@@ -114,14 +127,29 @@ impl Recipe {
             }
         };
         let values = description.resolve(&self.settings, init.is_some()).map_err(Usage)?;
-        let is_too_complex = init.is_some_and(|array| array.is_complex) && !description.is_complex;
+        if let Some(init) = &init {
+            check_fit(init.size(), 0, None)?;
+            let ([width, height], [columns, rows]) = (size, init.size());
+            ensure!(
+                description.has_steps() || (init.size() == size && !init.is_picture()),
+                "--notches must be an array of the image's size, {width}x{height}, and this is {} of {columns}x{rows}",
+                if init.is_picture() { "a picture" } else { "one" }
+            );
+        }
+        let is_too_complex = init.is_some_and(|init| init.is_complex()) && !description.is_complex;
         ensure!(
             !is_too_complex,
             "--init is complex, but the state of {} is real. Save its real part",
             self.model.name()
         );
         check_fit(size, bytes_per_cell + SHARED_BYTES_PER_CELL, target)?;
-        Ok(Setup { model: self.model.clone(), size, init: self.init.clone(), description, values })
+        let signal = self.signal.clone();
+        if let (Model::User(script), Some(signal)) = (&self.model, &signal) {
+            let fft_size = script.fft_size(Some(signal)).unwrap_or(0);
+            let [needed, largest] = signal.bytes_for(fft_size);
+            check_memory(&format!("a frame of {fft_size} samples cannot fit"), needed, largest, target)?;
+        }
+        Ok(Setup { model: self.model.clone(), size, init: self.init.clone(), description, values, signal })
     }
 }
 
@@ -136,14 +164,31 @@ fn check_fit([width, height]: [usize; 2], bytes_per_cell: u64, target: Option<&T
 }
 
 impl Setup {
+    /// The files that it reads, which no output may replace.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let own = match &self.model {
+            Model::Image(path) => path.clone(),
+            Model::User(script) => Some(script.path.clone()),
+            Model::BuiltIn(_) | Model::Galaxy => None,
+        };
+        let of_signal = self.signal.iter().flat_map(|signal| signal.handle.inputs());
+        own.into_iter().chain(self.init.clone()).chain(of_signal).collect()
+    }
+
     /// Reads the files, compiles the kernels and allocates the state. The run must be reset before its first step.
     pub fn build(&self, compute: &Compute) -> Result<Run> {
         let changed = "the file changed while it was being opened";
         let mut start = None;
         if let Some(path) = self.init.as_ref().filter(|_| self.model.is_grid()) {
-            let array = ArrayFile::open(path)?;
-            ensure!(array.size == self.size, changed);
-            start = Some(compute.table(&array.read().with_context(|| format!("cannot use {}", path.display()))?)?);
+            let state = InitialState::open(path)?;
+            ensure!(state.suits(self.size), changed);
+            let values = state.read(self.size).with_context(|| format!("cannot use {}", path.display()))?;
+            ensure!(
+                self.description.has_steps() || values.iter().all(|z| z.im == 0.0 && (0.0..=1.0).contains(&z.re)),
+                "cannot use {}: a notch is the share of a bin that is taken out, from 0 to 1",
+                path.display()
+            );
+            start = Some(compute.table(&values)?);
         }
         let simulation = match &self.model {
             Model::BuiltIn(kind) => (kind.build)(compute, self.size[0])?,
@@ -155,7 +200,7 @@ impl Setup {
                 let picture = file.read().with_context(|| format!("cannot use {}", path.display()))?;
                 image::build(compute, self.size, picture)?
             }
-            Model::User(script) => Box::new(UserSimulation::new(compute, self.size, script)?),
+            Model::User(script) => Box::new(UserSimulation::new(compute, self.size, script, self.signal.clone())?),
         };
         Run::new(compute, simulation, self.description.clone(), self.size, self.values.clone(), start)
     }

@@ -10,9 +10,9 @@ use anyhow::{Result, anyhow};
 
 use super::trial::try_out;
 use super::user::{Compiled, Script};
-use super::{Description, Model, Run, Setup};
+use super::{Description, Model, Run, Setup, SignalInput};
 use crate::fft::Compute;
-use crate::formats::npy::ArrayFile;
+use crate::formats::initial::InitialState;
 use crate::threads::Background;
 
 /// The file's text is polled and compared, which works however an editor saves and on any file system.
@@ -38,6 +38,7 @@ impl Drop for PendingReload {
 pub(super) struct Reloader {
     path: PathBuf,
     init: Option<PathBuf>,
+    signal: Option<SignalInput>,
     /// The text of the last version that was tried, and the text at the last poll.
     tried: String,
     seen: String,
@@ -52,6 +53,7 @@ impl Reloader {
         Some(Self {
             path,
             init: setup.init.clone(),
+            signal: setup.signal.clone(),
             tried: text.clone(),
             seen: text.clone(),
             last_poll: Instant::now(),
@@ -86,14 +88,14 @@ impl Reloader {
         let (path, init, compute, size): (_, _, Compute, _) =
             (self.path.clone(), self.init.clone(), run.compute.clone(), run.size);
         let (old, values, cancelled) = (run.description.clone(), run.values().clone(), cancel.clone());
-        let clock = run.clock();
+        let (clock, signal) = (run.clock(), self.signal.clone());
         let version = Background::start(Arc::new(|| ()), move || {
             // The run has its own copy of `--init`, so a later change to that file is no reason to refuse.
-            let init = init.filter(|path| ArrayFile::open(path).is_ok_and(|array| array.size == size));
+            let init = init.filter(|path| InitialState::open(path).is_ok_and(|state| state.suits(size)));
             let script = Script::parse(&path, text)?;
             let description = script.describe();
             let values = description.carry_over(&old, &values);
-            let setup = Setup { model: Model::User(Box::new(script.clone())), size, init, description, values };
+            let setup = Setup { model: Model::User(Box::new(script.clone())), size, init, description, values, signal };
             let reports = try_out(&setup, compute.context().device(), clock, &cancelled)?;
             let mut compiled = Compiled::new(&compute, size, &script)?;
             compiled.reports = reports;

@@ -9,7 +9,10 @@ use num_complex::Complex32;
 use super::controls::Preset;
 use super::grid::GridProgram;
 use super::simulation::{BuiltIn, gain_for};
-use super::{Description, FieldLevel, MOST_STEPS_AT_ONCE, Pane, Parameter, Phase, Simulation, Stroke, Values};
+use super::{
+    Axis, Description, FieldLegend, FieldLevel, MOST_STEPS_AT_ONCE, Pane, Parameter, Phase, Shading, Simulation,
+    Stroke, Values,
+};
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -103,6 +106,11 @@ impl Ripple {
     fn side(&self) -> f64 {
         self.program.size[0] as f64
     }
+
+    /// Driven waves are about 1 high. Others are scaled to whatever they are.
+    fn colour_unit(&self, level: FieldLevel) -> f64 {
+        if self.values.preset.is_some_and(|preset| preset != BOX) { 0.6 } else { 1.6 * level.rms }
+    }
 }
 
 impl Simulation for Ripple {
@@ -183,12 +191,15 @@ impl Simulation for Ripple {
     }
 
     fn colour(&mut self, _: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
-        // Driven waves are about 1 high. Others are scaled to whatever they are.
-        let is_driven = self.values.preset.is_some_and(|preset| preset != BOX);
-        let gain = gain_for(if is_driven { 0.6 } else { 1.6 * level.rms });
+        let gain = gain_for(self.colour_unit(level));
         self.program
             .run("colour", |launch| launch.scalars(gain).arg(&self.heights[0]).arg(&self.speeds).arg(pixels))?;
         Ok(true)
+    }
+
+    fn legend(&mut self, _: Pane, level: FieldLevel) -> Result<FieldLegend> {
+        let axes = ["x", "y"].map(|name| Axis { name, ends: [0.0, 1.0] });
+        Ok(FieldLegend { axes, quantity: "height", shading: Shading::Water(self.colour_unit(level)) })
     }
 
     /// Past the stability limit the finest ripples grow at every step, so any step counts as a blow-up.

@@ -6,8 +6,6 @@ use num_complex::Complex32;
 use super::observe::FieldInspector;
 use super::{Description, FieldLevel, MOST_STEPS_AT_ONCE, OwnSpectrum, Pane, Simulation, Sky, Stroke, Values};
 use crate::fft::Compute;
-use crate::formats::npy::{stage_array, stage_values};
-use crate::formats::output::{Output, Staged};
 use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
 
@@ -38,9 +36,9 @@ pub struct Run {
     pub size: [usize; 2],
     values: Values,
     start: Option<Buffer<Complex32>>,
-    inspector: FieldInspector,
+    pub(super) inspector: FieldInspector,
     first: FieldLevel,
-    level: FieldLevel,
+    pub(super) level: FieldLevel,
     steps: u64,
     time: f64,
 }
@@ -131,12 +129,16 @@ impl Run {
         }
     }
 
-    /// Sets the colour scale, smoothly if `is_moving` and otherwise at once. A moving run that has faded may restart.
-    pub fn scale_colours(&mut self, found: FieldLevel, is_moving: bool) -> Result<()> {
+    /// Sets the colour scale, smoothly if `is_moving` and otherwise at once.
+    pub fn scale_colours(&mut self, found: FieldLevel, is_moving: bool) {
         let memory = if is_moving { LEVEL_MEMORY } else { 0.0 };
         let smooth = |old: f64, new: f64| new.max(old * memory + new * (1.0 - memory));
         self.level = FieldLevel { peak: smooth(self.level.peak, found.peak), rms: smooth(self.level.rms, found.rms) };
-        if is_moving { self.simulation.restart_if_faded(found.rms / self.first.rms) } else { Ok(()) }
+    }
+
+    /// Lets a run in the window start again, if `found` shows that it has faded.
+    pub fn restart_if_faded(&mut self, found: FieldLevel) -> Result<()> {
+        self.simulation.restart_if_faded(found.rms / self.first.rms)
     }
 
     /// Draws `panes`, in the buffers of `previous` where it has them, and waits until they are done.
@@ -151,7 +153,7 @@ impl Run {
                 .map_or_else(|| self.compute.queue.zeros(self.size[0] * self.size[1]), |(_, pixels)| Ok(pixels))?;
             if pane == Pane::Spectrum {
                 let (spectrum, zoom) = (self.spectrum()?, self.simulation.spectrum_zoom());
-                self.inspector.colour_spectrum(&spectrum, zoom, self.description.spectrum_range, &pixels)?;
+                self.inspector.colour_spectrum(spectrum, zoom, self.description.spectrum_range, &pixels)?;
             } else if !self.simulation.colour(pane, self.level, &pixels)? {
                 let field = self.simulation.field()?;
                 self.inspector.colour_field(&field, self.level, self.description.is_complex, &pixels)?;
@@ -173,14 +175,6 @@ impl Run {
         Ok(self.compute.queue.read_all(&self.simulation.field()?)?)
     }
 
-    /// Stages the state as `--init` takes it: a grid, or a row for each particle.
-    pub fn stage_state<'a>(&mut self, output: &'a Output) -> Result<Staged<'a>> {
-        match self.simulation.as_galaxy().map(|galaxy| galaxy.read_particles()).transpose()? {
-            Some(rows) => stage_values(output, [7, rows.len()], rows.into_iter().flatten()),
-            None => stage_array(output, self.size, &self.read_field()?, self.description.is_complex),
-        }
-    }
-
     pub fn read_spectrum(&mut self) -> Result<Vec<Complex32>> {
         let bins = self.spectrum()?.bins;
         Ok(self.compute.queue.read_all(&bins)?)
@@ -197,7 +191,16 @@ impl Run {
     /// Reads back the field's picture as RGBA bytes, a pixel for each cell. Fails if the run has blown up.
     pub fn read_picture(&mut self) -> Result<Vec<u8>> {
         let found = self.check()?;
-        self.scale_colours(found, false)?;
+        self.scale_colours(found, false);
+        self.read_pixels()
+    }
+
+    /// Reads back the field's picture as a frame of an animation, with the colour scale as it stands.
+    pub fn read_frame(&mut self) -> Result<Raster> {
+        Ok(Raster::opaque(self.size, &self.read_pixels()?))
+    }
+
+    fn read_pixels(&mut self) -> Result<Vec<u8>> {
         let canvas = self.draw(&[Pane::Field], None)?;
         Ok(self.compute.queue.read_all(&canvas.panes[0].1.cast())?)
     }

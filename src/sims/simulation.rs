@@ -5,7 +5,7 @@ use std::any::Any;
 use anyhow::Result;
 use num_complex::Complex32;
 
-use super::{Description, Pane, Stroke, Values};
+use super::{Chart, Description, FieldLegend, Pane, Reading, Stroke, Values};
 use crate::fft::Compute;
 use crate::formats::raster::Raster;
 use crate::gpu::opencl::Buffer;
@@ -65,6 +65,14 @@ pub trait Simulation: Any + Send {
     /// colours. Returns false to have the default picture of the field drawn instead.
     fn colour(&mut self, pane: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool>;
 
+    /// What the places and the colours of that pane mean.
+    fn legend(&mut self, pane: Pane, level: FieldLevel) -> Result<FieldLegend>;
+
+    /// The values of one cell of that pane, if they are not simply the field's.
+    fn values_at(&mut self, _pane: Pane, _cell: usize) -> Result<Option<Reading>> {
+        Ok(None)
+    }
+
     /// Returns a filtered picture in the depth, channels and scale of its file. Other simulations return `None`.
     fn stored_result(&mut self) -> Result<Option<Raster>> {
         Ok(None)
@@ -97,8 +105,7 @@ pub trait Simulation: Any + Send {
         None
     }
 
-    /// Pairs of a wavenumber and its energy, if the simulation has such a chart.
-    fn energy_spectrum(&self) -> Result<Option<Vec<[f64; 2]>>> {
+    fn chart(&self) -> Result<Option<Chart>> {
         Ok(None)
     }
 

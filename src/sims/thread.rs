@@ -4,13 +4,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::reload::{POLL_INTERVAL, Reloader};
 use super::user::KernelReport;
-use super::{BlowUp, Canvas, Census, Description, Pane, ProbeAnalysis, Run, Setup, Stroke, Values, trial};
+use super::{
+    BlowUp, Canvas, Census, Chart, Description, Export, Pane, PaneLegend, Pointer, ProbeAnalysis, Reading, Run, Setup,
+    SignalInput, Stroke, Values, trial,
+};
 use crate::dsp::level::LevelRange;
 use crate::fft::Compute;
+use crate::formats::output::{Output, Staged};
+use crate::formats::raster::Raster;
 use crate::spectrum::{Framing, Snapshot};
 use crate::stream::Counts;
 use crate::threads::Service;
@@ -28,6 +33,12 @@ pub enum SimCommand {
     Show(FrameOptions),
     /// Asks for the next frame, and hands back the last one's buffers for reuse.
     NextFrame(Option<Box<SimFrame>>),
+    /// Says where to read values from now on.
+    Point(Option<Pointer>),
+    /// Writes a file from the run, or with `None` the probe's spectrum.
+    Export(Option<Export>, Output),
+    /// Starts or stops a recording, whose frames are this many steps apart.
+    Record(Option<u64>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,6 +53,14 @@ pub struct SimFrame {
     pub canvas: Canvas,
     pub probe: Option<(Snapshot, ProbeView)>,
     pub status: SimStatus,
+    pub shot: Option<Shot>,
+}
+
+/// A frame of a recording.
+pub enum Shot {
+    Pixels(Raster),
+    /// Only OpenGL can draw them, so the window takes this one.
+    Particles,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +77,11 @@ pub struct SimStatus {
     pub steps: u64,
     pub time: f64,
     pub total_steps: u64,
-    pub spectrum_zoom: f64,
-    pub energy_spectrum: Option<Vec<[f64; 2]>>,
+    pub legends: Vec<PaneLegend>,
+    pub chart: Option<Chart>,
+    /// The name of the source that a user's kernels read, and how many seconds a file has played.
+    pub source: Option<(String, Option<f64>)>,
+    pub source_cautions: Vec<String>,
     pub census: Option<Census>,
     pub kernels: Vec<KernelReport>,
     /// Why the run has stopped. It stays stopped until it is reset.
@@ -73,6 +95,9 @@ pub enum SimReport {
     Frame(Box<SimFrame>),
     /// A new version of a user's file has taken over.
     Reloaded(Box<Description>, Values),
+    Reading(Pane, Reading),
+    /// What to tell the user of an export.
+    Exported(Result<String>),
 }
 
 pub type SimThread = Service<SimCommand, SimReport, Counts>;
@@ -121,6 +146,9 @@ pub fn start(
             options: None,
             request: None,
             has_changed: true,
+            pointer: None,
+            owes_reading: false,
+            recording: None,
             status: SimStatus::default(),
             counts: Counts::default(),
         };
@@ -146,6 +174,10 @@ struct SimLoop<'a> {
     /// Set while the window waits for a frame. It holds the last frame, if that was handed back.
     request: Option<Option<Box<SimFrame>>>,
     has_changed: bool,
+    pointer: Option<Pointer>,
+    owes_reading: bool,
+    /// The steps between a recording's frames, and those left until its next. At 0 the run waits for the window.
+    recording: Option<(u64, u64)>,
     status: SimStatus,
     counts: Counts,
 }
@@ -153,35 +185,80 @@ struct SimLoop<'a> {
 impl SimLoop<'_> {
     fn serve(mut self, inbox: &Receiver<SimCommand>) -> Result<Counts> {
         self.restart_probe()?;
+        self.keep_up_with_signal()?;
         loop {
             let idle = if self.reloader.is_some() { POLL_INTERVAL } else { Duration::MAX };
-            let wait = if self.is_running() { self.next_tick.saturating_duration_since(Instant::now()) } else { idle };
+            let is_stepping = self.is_running() && !self.owes_shot();
+            let wait = if is_stepping { self.next_tick.saturating_duration_since(Instant::now()) } else { idle };
             match inbox.recv_timeout(wait) {
                 Ok(first) => self.apply_all([first].into_iter().chain(inbox.try_iter()).collect())?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
             self.take_new_version()?;
-            if self.is_running() && self.next_tick <= Instant::now() {
+            self.keep_up_with_signal()?;
+            if self.is_running() && !self.owes_shot() && self.next_tick <= Instant::now() {
                 self.run_tick()?;
             }
             self.send_frame()?;
+            self.send_reading()?;
         }
         self.finish_probe()?;
         Ok(self.counts)
+    }
+
+    fn owes_shot(&self) -> bool {
+        matches!(self.recording, Some((_, 0)))
+    }
+
+    fn signal(&mut self) -> Option<SignalInput> {
+        self.run.simulation.as_user()?.signal().cloned()
+    }
+
+    /// While recording, a file keeps step with the frames and not with the clock.
+    fn keep_up_with_signal(&mut self) -> Result<()> {
+        let Some(signal) = self.signal() else { return Ok(()) };
+        let mut newest = signal.newest();
+        newest.keep_up(self.is_running() && self.recording.is_none())?;
+        let cautions = newest.cautions();
+        self.has_changed |= cautions != self.status.source_cautions;
+        self.status.source_cautions = cautions;
+        Ok(())
+    }
+
+    /// A reading must be of the frame on show, so it waits while there is a newer state.
+    fn send_reading(&mut self) -> Result<()> {
+        if let Some(pointer) = self.pointer.filter(|_| self.owes_reading && !self.has_changed) {
+            self.owes_reading = false;
+            (self.report)(SimReport::Reading(pointer.pane, self.run.read_at(pointer)?));
+        }
+        Ok(())
+    }
+
+    fn export(&mut self, export: Option<Export>, output: &Output) -> Result<String> {
+        let staged = match export {
+            Some(export) => self.run.stage(export, output),
+            None => self.probe.as_ref().context("there is no probe").and_then(|probe| probe.stage(output)),
+        };
+        staged.and_then(Staged::commit).context("Not exported")?;
+        Ok(format!("Saved {}", output.name().display()))
     }
 
     fn is_running(&self) -> bool {
         !self.paused && self.status.blow_up.is_none() && self.run.description.has_steps()
     }
 
-    /// New values can be slow to take up, so a dragged slider's are skipped if newer ones wait.
+    /// New values can be slow to take up, so a dragged slider's are skipped if newer ones wait with no export between.
     fn apply_all(&mut self, commands: Vec<SimCommand>) -> Result<()> {
-        let is_set = |command: &SimCommand| matches!(command, SimCommand::Set(_));
-        let newest = commands.iter().rposition(is_set);
-        let mut wanted =
-            commands.into_iter().enumerate().filter(|(index, command)| !is_set(command) || Some(*index) == newest);
-        wanted.try_for_each(|(_, command)| self.apply(command))
+        let mut commands = commands.into_iter();
+        while let Some(command) = commands.next() {
+            let next =
+                commands.as_slice().iter().find(|next| matches!(next, SimCommand::Set(_) | SimCommand::Export(..)));
+            if !matches!((&command, next), (SimCommand::Set(_), Some(SimCommand::Set(_)))) {
+                self.apply(command)?;
+            }
+        }
+        Ok(())
     }
 
     fn apply(&mut self, command: SimCommand) -> Result<()> {
@@ -190,6 +267,12 @@ impl SimLoop<'_> {
                 self.request = Some(previous);
                 return Ok(());
             }
+            SimCommand::Point(pointer) => {
+                (self.pointer, self.owes_reading) = (pointer, true);
+                return Ok(());
+            }
+            SimCommand::Export(export, output) => (self.report)(SimReport::Exported(self.export(export, &output))),
+            SimCommand::Record(every) => self.recording = every.map(|every| (every, 0)),
             SimCommand::Set(values) => {
                 let of_probe =
                     |values: &Values| (values.preset, values.get("dt").copied(), values.get("probe_band").copied());
@@ -229,7 +312,12 @@ impl SimLoop<'_> {
         Ok(())
     }
 
-    fn advance(&mut self, count: u64) -> Result<()> {
+    fn advance(&mut self, mut count: u64) -> Result<()> {
+        if let Some((_, left)) = &mut self.recording {
+            self.due_steps += count.saturating_sub(*left) as f64;
+            count = count.min(*left);
+            *left -= count;
+        }
         self.counts.steps += count;
         self.has_changed = true;
         self.run.advance(count, |samples, count| {
@@ -284,9 +372,13 @@ impl SimLoop<'_> {
         let Some(previous) = self.request.take() else { return Ok(()) };
         let (canvas, snapshot) =
             previous.map_or((None, None), |previous| (Some(previous.canvas), previous.probe.map(|probe| probe.0)));
-        self.has_changed = false;
+        (self.has_changed, self.owes_reading) = (false, true);
         match self.run.check() {
-            Ok(found) => self.run.scale_colours(found, self.is_running())?,
+            Ok(found) if self.is_running() => {
+                self.run.scale_colours(found, true);
+                self.run.restart_if_faded(found)?;
+            }
+            Ok(found) => self.run.scale_colours(found, false),
             Err(error) => self.status.blow_up = Some(format!("{}. Then reset", error.downcast::<BlowUp>()?)),
         }
         let is_review = self.last_review.elapsed() >= REVIEW_INTERVAL;
@@ -301,13 +393,23 @@ impl SimLoop<'_> {
         }
         (self.status.steps, self.status.time) = self.run.clock();
         self.status.total_steps = self.counts.steps;
-        self.status.spectrum_zoom = self.run.simulation.spectrum_zoom();
-        self.status.energy_spectrum = self.run.simulation.energy_spectrum()?;
+        self.status.chart = self.run.simulation.chart()?;
+        self.status.source = self.signal().map(|signal| signal.newest().place());
+        let flat = options.panes.iter().filter(|&&pane| pane != Pane::Particles);
+        self.status.legends = flat.map(|&pane| self.run.legend(pane)).collect::<Result<_>>()?;
+        let shot = self.take_shot()?;
         // This waits for the queue, and so for the probe's snapshot too.
         let canvas = self.run.draw(&options.panes, canvas)?;
         self.status.census = canvas.sky.as_ref().map(|sky| sky.census);
-        (self.report)(SimReport::Frame(Box::new(SimFrame { canvas, probe, status: self.status.clone() })));
+        (self.report)(SimReport::Frame(Box::new(SimFrame { canvas, probe, status: self.status.clone(), shot })));
         Ok(())
+    }
+
+    fn take_shot(&mut self) -> Result<Option<Shot>> {
+        let Some((every, 0)) = self.recording.filter(|_| self.status.blow_up.is_none()) else { return Ok(None) };
+        self.recording = Some((every, every));
+        let has_particles = self.run.description.drawn_on == Pane::Particles;
+        Ok(Some(if has_particles { Shot::Particles } else { Shot::Pixels(self.run.read_frame()?) }))
     }
 
     fn probe_snapshot(

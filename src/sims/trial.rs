@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::user::{Compiled, KernelReport, Script};
-use super::{Model, Pane, Phase, Setup, Stroke, Values};
+use super::{Model, Pane, Phase, Setup, SignalInput, Stroke, Values};
 use crate::dsp::units::duration_text;
 use crate::fft::Compute;
 use crate::gpu::Choice;
@@ -32,6 +32,8 @@ struct Request {
     values: Values,
     clock: (u64, f64),
     device: usize,
+    /// Whether the source is complex, its rate, and the FFT size that the user has chosen.
+    signal: Option<(bool, f64, Option<usize>)>,
 }
 
 /// The lines that the child prints.
@@ -55,6 +57,9 @@ pub fn try_out(setup: &Setup, device: &Device, clock: (u64, f64), cancel: &Atomi
         values: setup.values.clone(),
         clock,
         device: device.index,
+        signal: setup.signal.as_ref().map(|SignalInput { handle, fft_size, .. }| {
+            (handle.info.format.complex, handle.info.playback_rate(), *fft_size)
+        }),
     };
     let reports = run_child(&request, cancel)?;
     let slow = reports
@@ -132,6 +137,10 @@ fn take_steps(request: Request) -> Result<Vec<KernelReport>> {
         init: request.init,
         description,
         values: request.values,
+        signal: request
+            .signal
+            .map(|(is_complex, rate, size)| SignalInput::noise(is_complex, rate, size))
+            .transpose()?,
     };
     // Everything of ours is built and launched first, so that only the user's kernels are timed.
     let compiled = Compiled::new(&compute, size, &script)?;

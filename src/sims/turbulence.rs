@@ -7,7 +7,10 @@ use num_complex::Complex32;
 use super::controls::Preset;
 use super::grid::{GridProgram, PlaneFft};
 use super::simulation::{BuiltIn, gain_for};
-use super::{Description, FieldLevel, OwnSpectrum, Pane, Parameter, Phase, Simulation, Stroke, Values};
+use super::{
+    Axis, Chart, ChartKind, Description, FieldLegend, FieldLevel, OwnSpectrum, Pane, Parameter, Phase, Shading,
+    Simulation, Stroke, Values,
+};
 use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -18,6 +21,8 @@ pub(super) const TURBULENCE: BuiltIn =
 /// It must match the period in `kernels/sims/turbulence.cl`.
 const STIR_PERIOD: f64 = 64.0;
 const STIR_TOOL: usize = 0;
+/// The vorticity whose colour is full, as a multiple of the RMS.
+const COLOUR_UNIT: f64 = 2.2;
 const MOST_SHELLS: usize = 128;
 /// The kernel's scene for each preset.
 const SCENES: [i32; 4] = [VORTICES, 2, VORTICES, 3];
@@ -209,9 +214,14 @@ impl Simulation for Turbulence {
     }
 
     fn colour(&mut self, _: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
-        let (field, gain) = (self.field()?, gain_for(2.2 * level.rms));
+        let (field, gain) = (self.field()?, gain_for(COLOUR_UNIT * level.rms));
         self.program.run("colour", |launch| launch.scalars(gain).arg(&field).arg(pixels))?;
         Ok(true)
+    }
+
+    fn legend(&mut self, _: Pane, level: FieldLevel) -> Result<FieldLegend> {
+        let axes = Axis::of_periodic_square(self.program.size[0]);
+        Ok(FieldLegend { axes, quantity: "vorticity", shading: Shading::Signed(COLOUR_UNIT * level.rms) })
     }
 
     /// Exact vorticity never exceeds its first peak plus what was added. The factor allows for the overshoot that
@@ -235,12 +245,13 @@ impl Simulation for Turbulence {
         1.5
     }
 
-    fn energy_spectrum(&self) -> Result<Option<Vec<[f64; 2]>>> {
+    fn chart(&self) -> Result<Option<Chart>> {
         let count = self.shells.len();
         self.program.run_on([count, 1], "shell_energies", |launch| {
             launch.scalars(count as i32).arg(&self.state).arg(&self.shell_table).arg(&self.energies)
         })?;
         let energies = self.program.compute.queue.read_all(&self.energies)?;
-        Ok(Some(self.shells.iter().zip(energies).map(|(&shell, energy)| [shell.into(), energy.into()]).collect()))
+        let points = self.shells.iter().zip(energies).map(|(&shell, energy)| [shell.into(), energy.into()]).collect();
+        Ok(Some(Chart { kind: ChartKind::Energy, points, theory: Err("it gives only a slope") }))
     }
 }

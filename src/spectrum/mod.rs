@@ -412,6 +412,11 @@ impl Analyzer {
         self.traces.read(trace)
     }
 
+    /// Starts with the powers of `Trace::Live`, one for each bin.
+    pub fn live_trace(&self) -> &Buffer<f32> {
+        &self.traces.lines
+    }
+
     /// With `keep_powers`, each frame of the latest launch, in lines padded to 16 bins.
     pub fn latest_powers(&self) -> &Buffer<f32> {
         self.spectra.powers()

@@ -7,7 +7,7 @@ use crate::widgets::rows::heading;
 use crate::widgets::{bars, theme};
 
 /// The order of the list's headings. One that only a tool names comes after them.
-const HEADINGS: [&str; 4] = ["Explore", "Play", "Measure", "Window"];
+const HEADINGS: [&str; 6] = ["Explore", "Play", "Mouse", "Measure", "Export", "Window"];
 const FILE_KEYS: KeyHelp = ["Window", "Ctrl+O, Ctrl+L", "Open a file, choose a source"];
 const WINDOW_KEYS: [KeyHelp; 3] = [
     ["Window", "Ctrl+Q", "Quit"],
@@ -34,13 +34,20 @@ pub fn menu(ui: &mut Ui) -> Option<Topic> {
     chosen.inner.flatten().or(by_key).or(bars::shortcut(ui, Key::F2).then_some(Topic::Diagnostics))
 }
 
-pub fn keys(ui: &Ui, is_open: &mut bool) {
+/// `of_simulation` are the lines of the tab that is open, unless that is the analyser.
+pub fn keys(ui: &Ui, is_open: &mut bool, of_simulation: Option<Vec<[String; 3]>>) {
     let window = Window::new("Keys").collapsible(false).resizable(false).anchor(Align2::CENTER_CENTER, [0.0; 2]);
     window.default_height(ui.ctx().content_rect().height() - 100.0).open(is_open).show(ui.ctx(), |ui| {
         ScrollArea::vertical().show(ui, |ui| {
             let [keys, effect] = export_keys();
-            let mut all = vec![FILE_KEYS, ["Window", &keys, &effect]];
-            all.append(&mut keys_of_tools().chain(WINDOW_KEYS).collect());
+            let mut all: Vec<[&str; 3]> = vec![FILE_KEYS];
+            match &of_simulation {
+                Some(lines) => all.extend(lines.iter().map(|line| line.each_ref().map(String::as_str))),
+                None => all.append(
+                    &mut [["Window", &keys, &effect]].into_iter().chain(Vec::from_iter(keys_of_tools())).collect(),
+                ),
+            }
+            all.extend(WINDOW_KEYS);
             all.sort_by_key(|&[title, ..]| {
                 (HEADINGS.iter().position(|&known| known == title).unwrap_or(usize::MAX), title)
             });

@@ -361,7 +361,8 @@ impl Shell {
             None => {}
         }
         self.diagnostics.show(ui, &self.wake);
-        help::keys(ui, &mut self.shows_keys);
+        let simulation = (self.screen() as &mut dyn Any).downcast_ref::<SimViewer>().map(SimViewer::keys);
+        help::keys(ui, &mut self.shows_keys, simulation);
         self.requests.toggle_full_screen |= ui.input(|input| input.key_pressed(Key::F11));
         file.inspect(|&choice| self.obey_file_menu(devices, choice));
         if let Some(path) = ui.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned())) {

@@ -1,6 +1,7 @@
 //! Tests that need a device or the built program. They are one binary, as linking is the slow part.
 
 mod analyzer;
+mod animations;
 mod arrays;
 mod bits;
 mod bookmarks;
@@ -35,10 +36,13 @@ mod property;
 mod receivers;
 mod recordings;
 mod reference;
+mod scattering;
 mod screen_reader;
 mod session;
 mod sharing;
 mod sigmf;
+mod signal_kernels;
+mod sim_tabs;
 mod simulations;
 mod sound_queue;
 mod sources;

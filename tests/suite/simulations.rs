@@ -192,7 +192,7 @@ fn the_energy_spectrum_adds_up_to_the_flows_energy() {
     let mut run = started(2, &[("preset", "forced")]);
     run.advance(50, |_, _| Ok(())).unwrap();
     let spectrum = fft2(widen(&run.read_field().unwrap()), SIDE);
-    let shells = run.simulation.energy_spectrum().unwrap().unwrap();
+    let shells = run.simulation.chart().unwrap().unwrap().points;
     assert_eq!(shells.len(), SIDE / 3);
     for [shell, energy] in shells {
         let size = |cell: usize| wavenumber(cell % SIDE, SIDE).hypot(wavenumber(cell / SIDE, SIDE));

@@ -16,7 +16,7 @@ use self::mesh::{Mesh, TALLIES, cell_side};
 pub use self::models::Particle;
 use self::models::Particles;
 use super::simulation::gain_for;
-use super::{FieldLevel, Pane, Simulation, Stroke, Values};
+use super::{Axis, FieldLegend, FieldLevel, Pane, Shading, Simulation, Stroke, Values};
 use crate::fft::Compute;
 use crate::gpu::opencl::Buffer;
 use crate::gpu::opengl::Vertex;
@@ -281,6 +281,12 @@ impl Simulation for Galaxy {
             launch.scalars(gain_for(level.peak)).arg(&density).arg(pixels)
         })?;
         Ok(true)
+    }
+
+    fn legend(&mut self, _: Pane, level: FieldLevel) -> Result<FieldLegend> {
+        let reach = self.cell() * self.mesh.side as f64 / 2.0;
+        let axes = [Axis { name: "x", ends: [-reach, reach] }, Axis { name: "y", ends: [reach, -reach] }];
+        Ok(FieldLegend { axes, quantity: "density", shading: Shading::Decades(level.peak) })
     }
 
     fn fault(&self) -> Result<Option<&'static str>> {

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::formats::bounded::read_up_to;
 use crate::formats::input::open_input;
-use crate::sims::{Description, Pane, Parameter, ParameterRange};
+use crate::sims::{Description, Pane, Parameter, ParameterRange, SignalInput};
+use crate::spectrum::{FFT_SIZES, Framing};
 
 pub(super) const MOST_PARAMETERS: usize = 32;
 const MOST_EXTRA_PLANES: usize = 16;
@@ -16,6 +17,8 @@ const LARGEST_VALUE: f64 = 1e30;
 /// Names that a parameter cannot have: the other fields of `Sim`, and the key that sets the steps a second.
 const TAKEN_NAMES: [&str; 10] =
     ["width", "height", "step", "time", "mouse_x", "mouse_y", "mouse_dx", "mouse_dy", "mouse_button", "speed"];
+/// The fields that `signal` adds. Only a file with that directive loses these names.
+const SIGNAL_NAMES: [&str; 5] = ["fft_size", "bins", "rate", "first_hz", "bin_hz"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum ScriptPass {
@@ -36,7 +39,9 @@ pub struct Script {
     pub(super) step: Vec<ScriptPass>,
     pub(super) show: Option<String>,
     pub(super) extra_planes: usize,
-    is_real: bool,
+    /// The FFT size of the `signal` directive.
+    pub signal: Option<usize>,
+    pub(super) is_real: bool,
     speed: Option<f64>,
 }
 
@@ -107,10 +112,20 @@ impl Script {
             ["extra", count] => self.extra_planes = whole(count, MOST_EXTRA_PLANES)?,
             ["speed", steps] => self.speed = Some(whole(steps, 1_000_000)? as f64),
             ["real"] => self.is_real = true,
+            ["signal"] => self.signal = Some(Framing::default().fft_size),
+            ["signal", size] => {
+                let (least, most) = FFT_SIZES.into_inner();
+                let found = size.parse().ok().filter(|size| FFT_SIZES.contains(size));
+                self.signal = Some(found.with_context(|| format!("{size} is not an FFT size from {least} to {most}"))?);
+            }
             _ => bail!(
                 "expected `init PASSES`, `step PASSES`, `show KERNEL`, `param NAME DEFAULT MIN MAX [log]`, \
-                 `size WIDTH HEIGHT`, `extra PLANES`, `speed STEPS` or `real`"
+                 `size WIDTH HEIGHT`, `extra PLANES`, `speed STEPS`, `signal [FFT]` or `real`"
             ),
+        }
+        let clash = self.parameters.iter().find(|parameter| SIGNAL_NAMES.contains(&parameter.key.as_str()));
+        if let Some(parameter) = clash.filter(|_| self.signal.is_some()) {
+            bail!("the name {} is already taken, as `signal` adds it to Sim", parameter.key);
         }
         Ok(())
     }
@@ -132,6 +147,11 @@ impl Script {
             ParameterRange::Number { slider: [least, most], logarithmic, allowed: [-LARGEST_VALUE, LARGEST_VALUE] };
         self.parameters.push(Parameter { key, help: "From a `param` line of the file", default, range });
         Ok(())
+    }
+
+    /// The size of the frames that its kernels get from `input`, if they ask for a signal.
+    pub(in crate::sims) fn fft_size(&self, input: Option<&SignalInput>) -> Option<usize> {
+        self.signal.map(|own| input.and_then(|input| input.fft_size).unwrap_or(own))
     }
 
     pub fn describe(&self) -> Description {
@@ -215,6 +235,7 @@ mod tests {
             ("param a 1e40 1e40 1.00000000001e40", "within ±1e30"),
             ("size 0 4", "whole number"),
             ("steps a", "expected"),
+            ("signal 8", "FFT size from 16"),
         ] {
             let message =
                 format!("{:#}", parse(&format!("#pragma wavefall step a\n#pragma wavefall {line}")).unwrap_err());

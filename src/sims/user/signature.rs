@@ -19,11 +19,14 @@ const IN: Expected = Expected { name: "in", type_name: "float2*", is_written: fa
 const OUT: Expected = Expected { name: "out", type_name: "float2*", is_written: true };
 const PIXELS: Expected = Expected { name: "pixels", type_name: "uint*", is_written: true };
 const EXTRA: Expected = Expected { name: "extra", type_name: "float2*", is_written: false };
+const SPECTRUM: Expected = Expected { name: "spectrum", type_name: "float*", is_written: false };
+const SAMPLES: Expected = Expected { name: "samples", type_name: "float2*", is_written: false };
 
 #[derive(Clone, Copy)]
 pub(super) struct Signature {
     pub is_for_show: bool,
     pub has_extra: bool,
+    pub has_signal: bool,
 }
 
 impl Signature {
@@ -31,13 +34,15 @@ impl Signature {
         [SIM, IN, if self.is_for_show { PIXELS } else { OUT }]
             .into_iter()
             .chain(self.has_extra.then_some(EXTRA))
+            .chain([SPECTRUM, SAMPLES].into_iter().filter(|_| self.has_signal))
             .collect()
     }
 
     pub fn refusal(self, kernel: &str, fault: &str) -> anyhow::Error {
         let out = if self.is_for_show { "global uint *pixels" } else { "global float2 *out" };
         let extra = if self.has_extra { ", global float2 *extra" } else { "" };
-        anyhow!("kernel {kernel} must take (Sim sim, global const float2 *in, {out}{extra}), but {fault}")
+        let signal = if self.has_signal { ", global const float *spectrum, global const float2 *samples" } else { "" };
+        anyhow!("kernel {kernel} must take (Sim sim, global const float2 *in, {out}{extra}{signal}), but {fault}")
     }
 
     /// Fails unless the kernel, which was compiled from `source`, takes the convention's arguments. Returns true if
@@ -55,6 +60,9 @@ impl Signature {
             }
             if found.is_global != wanted.type_name.ends_with('*') {
                 return refuse(format!("{argument} is {}a global pointer", if found.is_global { "" } else { "not " }));
+            }
+            if !found.is_const && [SPECTRUM.name, SAMPLES.name].contains(&wanted.name) {
+                return refuse(format!("{argument} is not const"));
             }
             if found.is_const && wanted.is_written {
                 return refuse(format!("{argument} is const, and is in the place of `{}`", wanted.name));

@@ -15,7 +15,8 @@ use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::{Arg, Buffer, Grid, Kernel, Program, ProgramSource};
 use crate::kernel_file;
 use crate::sims::grid::PlaneFft;
-use crate::sims::{FieldLevel, Pane, Phase, Simulation, Stroke, Values};
+use crate::sims::signal::SignalFeed;
+use crate::sims::{Axis, FieldLegend, FieldLevel, Pane, Phase, Shading, SignalInput, Simulation, Stroke, Values};
 
 /// The layout must match `Sim` in `kernels/sims/user.cl`.
 #[repr(C)]
@@ -46,8 +47,12 @@ impl Compiled {
         let declared = script.parameters.iter().map(|parameter| parameter.key.clone());
         let spare = (script.parameters.len()..MOST_PARAMETERS).map(|index| format!("wavefall_unused_{index}"));
         let fields: String = declared.chain(spare).map(|name| format!(" float {name};")).collect();
+        let signal = u8::from(script.signal.is_some());
         let mut source = ProgramSource::default()
-            .file(("the param lines", &format!("#define WAVEFALL_PARAMETERS{fields}")))
+            .file((
+                "the param lines",
+                &format!("#define WAVEFALL_PARAMETERS{fields}\n#define WAVEFALL_SIGNAL {signal}"),
+            ))
             .file(kernel_file!("sims/complex.cl"))
             .file(kernel_file!("sims/user.cl"))
             .file((&script.file_name(), &script.code));
@@ -77,13 +82,17 @@ impl Compiled {
         })
     }
 
+    fn signature(&self, is_for_show: bool) -> Signature {
+        Signature { is_for_show, has_extra: !self.extra.is_empty(), has_signal: self.script.signal.is_some() }
+    }
+
     /// Fails if a kernel's arguments are not the convention's. Returns the passes that could write to `in`.
     pub fn check_signatures(&self, compute: &Compute) -> Result<BTreeSet<String>> {
         let passes = self.script.pass_kernels().map(|name| (name, false));
         let uses: BTreeSet<_> = passes.chain(self.script.show.iter().map(|name| (name, true))).collect();
         let mut non_const = BTreeSet::new();
         for (name, is_for_show) in uses {
-            let signature = Signature { is_for_show, has_extra: !self.extra.is_empty() };
+            let signature = self.signature(is_for_show);
             if signature.check(compute.context(), &self.source, name, &self.kernels[name])? && !is_for_show {
                 non_const.insert(name.clone());
             }
@@ -108,6 +117,12 @@ pub struct UserSimulation {
     /// The state, and where the next kernel writes.
     states: [Buffer<Complex32>; 2],
     sim: Sim,
+    /// What the user named, or else the demo once a version has asked for a signal.
+    input: Option<SignalInput>,
+    /// There is one while the file has the `signal` directive.
+    feed: Option<SignalFeed>,
+    /// The seconds of signal in a step.
+    step_seconds: f64,
     dt: f64,
     time: f64,
     /// The button has been released, but stays down for the kernels until a step has seen the click.
@@ -119,36 +134,69 @@ pub struct UserSimulation {
 }
 
 impl UserSimulation {
-    pub fn new(compute: &Compute, size: [usize; 2], script: &Script) -> Result<Self> {
+    pub fn new(compute: &Compute, size: [usize; 2], script: &Script, input: Option<SignalInput>) -> Result<Self> {
         let plane = || compute.queue.zeros(size[0] * size[1]);
-        Ok(Self {
+        let mut simulation = Self {
             compute: compute.clone(),
             size,
             program: Compiled::new(compute, size, script)?,
             states: [plane()?, plane()?],
             sim: Sim { size: size.map(|side| side as i32), ..Sim::zeroed() },
+            input,
+            feed: None,
+            step_seconds: 0.0,
             dt: 1.0,
             time: 0.0,
             is_released: false,
             is_timing: false,
             watched: BTreeSet::new(),
-        })
+        };
+        simulation.fit_feed().map(|()| simulation)
+    }
+
+    /// Makes the feed that this version of the file asks for, unless it has that already.
+    fn fit_feed(&mut self) -> Result<()> {
+        let fft_size = self.program.script.fft_size(self.input.as_ref());
+        self.feed.take_if(|feed| Some(feed.fft_size) != fft_size);
+        if let (Some(fft_size), None) = (fft_size, &self.feed) {
+            let input = self.input.take().map_or_else(SignalInput::demo, Ok)?;
+            self.feed = Some(SignalFeed::new(&self.compute, self.input.insert(input), fft_size)?);
+        }
+        Ok(())
+    }
+
+    pub fn signal(&self) -> Option<&SignalInput> {
+        self.input.as_ref()
     }
 
     /// Carries on from the same state with a new version. Its `init` passes set any planes that it adds.
     pub fn replace(&mut self, program: Compiled, values: &Values) -> Result<()> {
         let old = std::mem::replace(&mut self.program, program).extra;
+        self.fit_feed()?;
         self.configure(values)?;
         let kept = old.len().min(self.program.extra.len());
         if kept < self.program.extra.len() {
             let state = self.states[0].clone();
             self.states[0] = self.compute.queue.zeros(state.len())?;
             let (sim, time) = (self.sim, self.time);
-            self.reset(Some(&state))?;
+            self.initialise(Some(&state))?;
             (self.sim, self.time) = (sim, time);
         }
         if kept > 0 {
             self.compute.queue.copy(&old, 0..kept, &self.program.extra, 0)?;
+        }
+        Ok(())
+    }
+
+    fn initialise(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()> {
+        (self.sim.step, self.sim.time, self.time) = (0, 0.0, 0.0);
+        for buffer in [&self.states[0], &self.program.extra] {
+            self.compute.queue.clear(buffer)?;
+        }
+        // The `init` passes run even with a given start, because they also set the extra planes.
+        self.run_passes(&self.program.script.init.clone())?;
+        if let Some(start) = start {
+            self.compute.queue.copy(start, 0..start.len(), &self.states[0], 0)?;
         }
         Ok(())
     }
@@ -197,7 +245,7 @@ impl UserSimulation {
         self.run_kernel(name, &next)?;
         let after = self.compute.queue.read_all(&state)?;
         if bytemuck::cast_slice::<_, u32>(&before) != bytemuck::cast_slice::<_, u32>(&after) {
-            let signature = Signature { is_for_show: false, has_extra: !self.program.extra.is_empty() };
+            let signature = self.program.signature(false);
             return Err(signature.refusal(name, "it writes to argument 2, which is in the place of `in`"));
         }
         Ok(())
@@ -209,6 +257,9 @@ impl UserSimulation {
             program.kernels[name].launch(Grid::exact(self.size)).scalars(self.sim).arg(&self.states[0]).arg(out);
         if !program.extra.is_empty() {
             launch = launch.arg(&program.extra);
+        }
+        if let Some(feed) = &self.feed {
+            launch = launch.scalars(feed.scalars).arg(&feed.spectrum).arg(&feed.samples);
         }
         let started = self.is_timing.then(|| queue.finish().map(|()| Instant::now())).transpose()?;
         queue.run(launch)?;
@@ -228,25 +279,19 @@ impl Simulation for UserSimulation {
             *slot = *values.get(&parameter.key).unwrap_or(&parameter.default) as f32;
         }
         self.dt = *values.get("dt").unwrap_or(&1.0);
+        self.step_seconds = values.get("speed").map_or(0.0, |speed| speed.recip());
         Ok(())
     }
 
     fn reset(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()> {
-        (self.sim.step, self.sim.time, self.time) = (0, 0.0, 0.0);
-        for buffer in [&self.states[0], &self.program.extra] {
-            self.compute.queue.clear(buffer)?;
-        }
-        // The `init` passes run even with a given start, because they also set the extra planes.
-        self.run_passes(&self.program.script.init.clone())?;
-        if let Some(start) = start {
-            self.compute.queue.copy(start, 0..start.len(), &self.states[0], 0)?;
-        }
-        Ok(())
+        self.feed.as_mut().map_or(Ok(()), SignalFeed::rewind)?;
+        self.initialise(start)
     }
 
     fn step(&mut self, count: usize) -> Result<()> {
         let passes = self.program.script.step.clone();
         for _ in 0..count {
+            self.feed.as_mut().map_or(Ok(()), |feed| feed.advance(self.step_seconds))?;
             self.run_passes(&passes)?;
             self.time += self.dt;
             (self.sim.step, self.sim.time, self.sim.mouse_motion) =
@@ -274,6 +319,15 @@ impl Simulation for UserSimulation {
 
     fn colour(&mut self, _: Pane, _: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
         self.program.script.show.clone().map_or(Ok(false), |name| self.run_kernel(&name, pixels).map(|()| true))
+    }
+
+    fn legend(&mut self, _: Pane, level: FieldLevel) -> Result<FieldLegend> {
+        let shading = match &self.program.script {
+            Script { show: Some(_), .. } => Shading::Own,
+            Script { is_real: true, .. } => Shading::Signed(level.peak),
+            _ => Shading::Phase(level.peak),
+        };
+        Ok(FieldLegend { axes: Axis::of_cells(self.size, 1.0), quantity: "state", shading })
     }
 
     fn remedy(&self) -> String {

@@ -23,7 +23,8 @@ use wavefall::kernel_file;
 use wavefall::measure::{FilterPlan, PowerMeter};
 use wavefall::render::{CanvasView, Painter, SpectrumView};
 use wavefall::sims::user::Script;
-use wavefall::sims::{BUILT_IN, Model, Pane, Phase, Recipe, Run, Stroke};
+use wavefall::sims::{BUILT_IN, Model, Pane, Phase, Recipe, Run, SignalInput, Stroke};
+use wavefall::source::Source;
 use wavefall::spectrum::*;
 use wavefall::stream::{DeviceStream, Signal};
 use wavefall::waveform::{Columns, Diagrams, Pyramid, ROWS, Slicing, Subject, Tap};
@@ -36,7 +37,7 @@ use crate::support::{noise, scene, widen};
 type Workload = (&'static str, fn(&Compute));
 
 /// Each has a process of its own, in which no two files may define a kernel of the same name.
-pub const WORKLOADS: [Workload; 18] = [
+pub const WORKLOADS: [Workload; 19] = [
     ("fft", transforms),
     ("powers of two", powers_of_two),
     ("other sizes", other_sizes),
@@ -53,6 +54,7 @@ pub const WORKLOADS: [Workload; 18] = [
     ("image", image),
     ("coral", |compute| user_kernels(compute, "coral.cl")),
     ("diffraction", |compute| user_kernels(compute, "diffraction.cl")),
+    ("aurora", listening_kernels),
     ("share_fft", share_fft),
     ("stamp", stamp),
 ];
@@ -331,7 +333,7 @@ const SIDE: usize = 20;
 fn play(compute: &Compute, recipe: Recipe, panes: &[Pane]) -> Run {
     let mut run = recipe.resolve(Some(&compute.target)).unwrap().build(&tiny(compute)).unwrap();
     run.reset().unwrap();
-    for preset in 1..run.description.presets.len() {
+    for preset in (0..run.description.presets.len()).rev() {
         run.simulation.configure(&run.description.values_for(Some(preset))).unwrap();
         run.simulation.reset(None).unwrap();
     }
@@ -342,7 +344,8 @@ fn play(compute: &Compute, recipe: Recipe, panes: &[Pane]) -> Run {
         }
     }
     run.advance(2, |_, _| Ok(())).unwrap();
-    run.simulation.energy_spectrum().unwrap();
+    run.simulation.chart().unwrap();
+    run.legend(panes[0]).unwrap();
     run.draw(panes, None).unwrap();
     run
 }
@@ -359,7 +362,7 @@ fn galaxy(_: &Compute) {
     let numbers: Vec<_> = rows.as_flattened().iter().map(num_complex::Complex64::from).collect();
     std::fs::write("in.npy", crate::arrays::npy("<f4", false, 7, &numbers)).unwrap();
     let (init, settings) = (Some("in.npy".into()), vec![("box".into(), "2".into())]);
-    let recipe = Recipe { model: Model::Galaxy, size: Some([8; 2]), init, settings };
+    let recipe = Recipe { size: Some([8; 2]), init, settings, ..Recipe::of(Model::Galaxy) };
     let mut run = recipe.resolve(None).unwrap().build(&tiny(&compute)).unwrap();
     run.reset().unwrap();
     let canvas = run.draw(&[Pane::Particles, Pane::Field], None).unwrap();
@@ -371,15 +374,27 @@ fn image(_: &Compute) {
     image::RgbImage::from_fn(SIDE as u32, 9, |x, y| [x, y, x * y].map(|part| part as u8).into())
         .save("in.png")
         .unwrap();
-    let mut run = play(&compute, Recipe::of(Model::Image(Some("in.png".into()))), &[Pane::Original]);
+    std::fs::write("notches.npy", crate::arrays::npy("<f4", false, SIDE, &[0.5.into(); 9 * SIDE])).unwrap();
+    let recipe = Recipe { init: Some("notches.npy".into()), ..Recipe::of(Model::Image(Some("in.png".into()))) };
+    let mut run = play(&compute, recipe, &[Pane::Original]);
     let canvas = run.draw(&[Pane::Field, Pane::Spectrum], None).unwrap();
     let painter = Painter::new(&compute).unwrap();
     CanvasView::new(interop.gl()).unwrap().paint(&interop, &painter, &canvas, SIDE / 3, None).unwrap();
 }
 
-fn user_kernels(compute: &Compute, file: &str) {
+fn example(file: &str) -> Recipe {
     let script = Script::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(file)).unwrap();
-    play(compute, Recipe { size: Some([SIDE, 9]), ..Recipe::of(Model::User(script.into())) }, &[Pane::Field]);
+    Recipe { size: Some([SIDE, 9]), ..Recipe::of(Model::User(script.into())) }
+}
+
+fn user_kernels(compute: &Compute, file: &str) {
+    play(compute, example(file), &[Pane::Field]);
+}
+
+fn listening_kernels(compute: &Compute) {
+    let source = Source::looping("saw", (0..=u8::MAX).collect(), SampleFormat::real(Encoding::I16), 1200.0).unwrap();
+    let signal = SignalInput::new(source, Some(32), Framing::default().window).unwrap();
+    play(compute, Recipe { signal: Some(signal), ..example("aurora.cl") }, &[Pane::Field]);
 }
 
 /// The example itself opens OpenGL first, and Oclgrind crashes if Mesa has loaded another LLVM before it.

@@ -1,15 +1,23 @@
 //! Schrödinger's equation by the split-step method: half a step in the potential, a step of free
 //! flight on the spectrum, and half a step in the potential.
 
+mod detector;
+mod theory;
+
 use std::f64::consts::{PI, TAU};
 
 use anyhow::Result;
 use num_complex::{Complex32, Complex64};
 
+use self::detector::{Detector, Obstacle};
+use self::theory::Scattering;
 use super::controls::Preset;
 use super::grid::{GridProgram, PlaneFft};
+use super::observe::FieldInspector;
 use super::simulation::{BuiltIn, gain_for};
-use super::{Description, FieldLevel, Pane, Parameter, Phase, Simulation, Stroke, Values};
+use super::{
+    Axis, Chart, Description, FieldLegend, FieldLevel, Pane, Parameter, Phase, Shading, Simulation, Stroke, Values,
+};
 use crate::fft::{Compute, Direction};
 use crate::gpu::opencl::Buffer;
 use crate::kernel_file;
@@ -20,6 +28,11 @@ pub(super) const QUANTUM: BuiltIn =
 const PACKET_TOOL: usize = 0;
 /// The radius of the packets' orbit in the harmonic well.
 const ORBIT: f64 = 1.6;
+/// The place, the heading and the widths of the packet in each of the first two presets.
+const SCATTERED: [[[f64; 2]; 3]; 2] =
+    [[[1.3, PI], [1.0, 0.0], [0.3, 0.42]], [[1.6, PI + 0.5], [0.98, -0.2], [0.3, 0.3]]];
+/// A change of one of these makes another experiment, so the detector starts afresh.
+const SCATTERING_KEYS: [&str; 4] = ["potential", "height", "momentum", "edges"];
 
 fn describe(side: usize) -> Description {
     // Twelve cells to a wavelength, or more on a large grid, keep the colours of the phase clear.
@@ -62,6 +75,10 @@ struct Quantum {
     drifts: Buffer<Complex32>,
     drawn: Buffer<f32>,
     shade: Buffer<f32>,
+    has_drawn: bool,
+    inspector: FieldInspector,
+    /// There is one behind the slits or the barrier.
+    detector: Option<Detector>,
 }
 
 fn build(compute: &Compute, side: usize) -> Result<Box<dyn Simulation>> {
@@ -74,6 +91,9 @@ fn build(compute: &Compute, side: usize) -> Result<Box<dyn Simulation>> {
         drifts: compute.buffer(side)?,
         drawn: program.plane()?,
         shade: program.plane()?,
+        has_drawn: false,
+        inspector: FieldInspector::new(compute, [side; 2])?,
+        detector: None,
         program,
     }))
 }
@@ -99,8 +119,10 @@ impl Quantum {
 
     fn add_presets_packets(&self) -> Result<()> {
         match self.values.preset {
-            Some(0) => self.add_packet([1.3, PI], [1.0, 0.0], [0.3, 0.42]),
-            Some(1) => self.add_packet([1.6, PI + 0.5], [0.98, -0.2], [0.3, 0.3]),
+            Some(preset @ (0 | 1)) => {
+                let [place, heading, widths] = SCATTERED[preset];
+                self.add_packet(place, heading, widths)
+            }
             Some(2) => {
                 // These two packets keep their shape, and cross twice in each orbit.
                 let widths = [(2.0 * self.values["omega"]).powf(-0.5) * 1.5; 2];
@@ -110,6 +132,32 @@ impl Quantum {
             Some(_) => self.add_packet([PI / 2.0, PI], [0.5, 0.25], [0.12, 0.12]),
             None => Ok(()),
         }
+    }
+
+    /// Starts the count afresh. `upset` says why theory cannot apply, unless the preset's packet has just been sent.
+    fn restart_detector(&mut self, upset: Option<&'static str>) -> Result<()> {
+        let (potential, momentum) = (self.values["potential"] as usize, self.values["momentum"]);
+        let obstacle = [None, Some(Obstacle::Slits), Some(Obstacle::Barrier), None][potential];
+        let expected = match (upset, self.values.preset.filter(|preset| preset + 1 == potential && potential < 3)) {
+            (Some(reason), _) => Err(reason),
+            _ if self.has_drawn => Err("walls are drawn"),
+            _ if self.values["edges"] == 0.0 => Err("the edges are periodic"),
+            (_, None) => Err("this is not its preset"),
+            (_, Some(preset)) => {
+                let [_, [heading, _], [length, _]] = SCATTERED[preset];
+                Ok(Scattering { momentum, height: self.values["height"], towards: heading * momentum, length })
+            }
+        };
+        self.detector = obstacle.map(|kind| Detector::new(&self.program, kind, momentum, expected)).transpose()?;
+        if let Some(detector) = &mut self.detector {
+            detector.sent = (TAU * self.inspector.measure(&self.psi)?.rms).powi(2);
+        }
+        Ok(())
+    }
+
+    /// What passes the slits is far fainter than what comes back from them.
+    fn colour_unit(&self, level: FieldLevel) -> f64 {
+        level.peak * if self.values["potential"] == 1.0 { 0.45 } else { 0.8 }
     }
 }
 
@@ -122,7 +170,11 @@ struct Potential {
 
 impl Simulation for Quantum {
     fn configure(&mut self, values: &Values) -> Result<()> {
+        let is_changed = SCATTERING_KEYS.iter().any(|&key| self.values.get(key).is_some_and(|&old| old != values[key]));
         self.values = values.clone();
+        if is_changed {
+            self.restart_detector(Some("a setting changed in flight"))?;
+        }
         // This needs double precision, because the phases of the highest modes are many turns.
         let side = self.drifts.len();
         let drift = |index: usize| Complex64::cis(-0.5 * values["dt"] * (index.min(side - index) as f64).powi(2));
@@ -134,13 +186,15 @@ impl Simulation for Quantum {
     fn reset(&mut self, start: Option<&Buffer<Complex32>>) -> Result<()> {
         self.program.compute.queue.clear(&self.drawn)?;
         self.build_kicks()?;
+        self.has_drawn = false;
         match start {
-            Some(start) => self.program.copy(start, &self.psi),
+            Some(start) => self.program.copy(start, &self.psi)?,
             None => {
                 self.program.compute.queue.clear(&self.psi)?;
-                self.add_presets_packets()
+                self.add_presets_packets()?;
             }
         }
+        self.restart_detector(None)
     }
 
     fn step(&mut self, count: usize) -> Result<()> {
@@ -152,6 +206,9 @@ impl Simulation for Quantum {
             self.fft.run(&self.psi, &self.psi, Direction::Forward)?;
             self.program.run("drift", |launch| launch.arg(&self.psi).arg(&self.drifts))?;
             self.fft.run(&self.psi, &self.psi, Direction::Inverse)?;
+            if let Some(detector) = &mut self.detector {
+                detector.count(&self.program, &self.psi, self.values["dt"])?;
+            }
         }
         kick(false)
     }
@@ -160,6 +217,10 @@ impl Simulation for Quantum {
         if stroke.secondary || stroke.tool != PACKET_TOOL {
             let radius = if stroke.secondary { 0.03 } else { 0.008 };
             self.program.run("draw", |launch| launch.scalars(stroke.scalars(radius)).arg(&self.drawn))?;
+            self.has_drawn |= !stroke.secondary;
+            if self.has_drawn && stroke.phase != Phase::Moved {
+                self.restart_detector(None)?;
+            }
             return self.build_kicks();
         }
         if stroke.phase != Phase::Released {
@@ -168,7 +229,8 @@ impl Simulation for Quantum {
         // A drag of a fifth of the square gives the full momentum.
         let drag = [0, 1].map(|axis| 5.0 * f64::from(stroke.to[axis] - stroke.origin[axis]));
         let heading = drag.map(|part| part / drag[0].hypot(drag[1]).max(1.0));
-        self.add_packet(stroke.origin.map(|part| f64::from(part) * TAU), heading, [0.25; 2])
+        self.add_packet(stroke.origin.map(|part| f64::from(part) * TAU), heading, [0.25; 2])?;
+        self.restart_detector(Some("a packet was thrown"))
     }
 
     fn field(&mut self) -> Result<Buffer<Complex32>> {
@@ -176,10 +238,18 @@ impl Simulation for Quantum {
     }
 
     fn colour(&mut self, _: Pane, level: FieldLevel, pixels: &Buffer<u32>) -> Result<bool> {
-        // What passes the slits is far fainter than what comes back from them.
-        let gain = gain_for(level.peak * if self.values["potential"] == 1.0 { 0.45 } else { 0.8 });
+        let gain = gain_for(self.colour_unit(level));
         self.program.run("colour", |launch| launch.scalars(gain).arg(&self.psi).arg(&self.shade).arg(pixels))?;
         Ok(true)
+    }
+
+    fn legend(&mut self, _: Pane, level: FieldLevel) -> Result<FieldLegend> {
+        let axes = Axis::of_periodic_square(self.drifts.len());
+        Ok(FieldLegend { axes, quantity: "ψ", shading: Shading::Phase(self.colour_unit(level)) })
+    }
+
+    fn chart(&self) -> Result<Option<Chart>> {
+        self.detector.as_ref().map(|detector| detector.chart(&self.program)).transpose()
     }
 
     fn remedy(&self) -> String {
@@ -191,6 +261,12 @@ impl Simulation for Quantum {
     }
 
     fn restart_if_faded(&mut self, left: f64) -> Result<()> {
-        if left < 0.08 { self.add_presets_packets() } else { Ok(()) }
+        if left >= 0.08 || left.is_nan() || self.values.preset.is_none() {
+            return Ok(());
+        }
+        self.add_presets_packets()?;
+        let old = self.detector.take();
+        self.restart_detector(None)?;
+        self.detector.as_mut().zip(old).map_or(Ok(()), |(detector, old)| detector.follow(&self.program, old))
     }
 }
