@@ -94,7 +94,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return run_window(options, Preferences::load(), Opening::Simulation { recipe, probe_fft: arguments.fft });
     };
     // Numbered frames wait in a scratch folder, which an interrupt must remove.
-    interrupt::watch()?;
+    arguments.every.map_or(Ok(()), |_| interrupt::watch())?;
     headless::run(arguments, &recipe, steps, &inputs)?;
     recipe.signal.map_or(Ok(()), |signal| {
         signal.handle.finish_recording();

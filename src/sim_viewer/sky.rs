@@ -11,6 +11,9 @@ use crate::widgets::{theme, ticks};
 /// The sky is dark in any theme, so these are its own.
 const FAINT: Color32 = Color32::from_rgba_premultiplied(22, 26, 36, 30);
 const LETTERING: Color32 = Color32::from_rgb(128, 138, 160);
+const DARK_MATTER: Color32 = Color32::from_rgb(84, 64, 160);
+/// The one preset that has no dark matter.
+const CLUSTER: usize = 2;
 const DEGREES_A_POINT: f64 = 0.35;
 const KEY_STEPS: usize = 32;
 
@@ -29,7 +32,7 @@ pub fn show(ui: &Ui, pane: Rect, time: f64, census: &Census, values: &mut Values
 
     let (camera, half_box, painter) = (SkyLook::of(values).camera, values["box"] / 2.0, ui.painter_at(pane));
     draw_axes(&painter, pane, &camera, half_box);
-    draw_key(&painter, pane, census.deepest_potential);
+    draw_key(&painter, pane, census.deepest_potential, values.preset.is_some_and(|preset| preset != CLUSTER));
     let place = |pointer: Pos2| (2.0 * (pointer - pane.center()) / pane.size() * vec2(1.0, -1.0)).into();
     if let Some(point) = response.hover_pos().and_then(|pointer| camera.on_floor(place(pointer))) {
         let [x, y] = point.map(|part| significant(f64::from(part) * half_box, 3));
@@ -78,7 +81,7 @@ fn draw_axes(painter: &Painter, pane: Rect, camera: &Camera, half_box: f64) {
     }
 }
 
-fn draw_key(painter: &Painter, pane: Rect, deepest: f64) {
+fn draw_key(painter: &Painter, pane: Rect, deepest: f64, has_dark_matter: bool) {
     let bar = Rect::from_min_size(pane.left_bottom() + vec2(12.0, -30.0), vec2(130.0, 6.0));
     for step in 0..KEY_STEPS {
         let [from, to] = [step, step + 1].map(|edge| bar.left() + bar.width() * edge as f32 / KEY_STEPS as f32);
@@ -88,4 +91,9 @@ fn draw_key(painter: &Painter, pane: Rect, deepest: f64) {
     write(painter, bar.left_top() - vec2(0.0, 3.0), Align2::LEFT_BOTTOM, "potential");
     write(painter, pos2(bar.left(), bar.bottom() + 3.0), Align2::LEFT_TOP, "0");
     write(painter, pos2(bar.right(), bar.bottom() + 3.0), Align2::RIGHT_TOP, significant(deepest, 2));
+    if has_dark_matter {
+        let swatch = Rect::from_min_size(bar.right_top() + vec2(18.0, 0.0), vec2(14.0, bar.height()));
+        painter.rect_filled(swatch, 0.0, DARK_MATTER);
+        write(painter, swatch.left_top() - vec2(0.0, 3.0), Align2::LEFT_BOTTOM, "dark matter");
+    }
 }

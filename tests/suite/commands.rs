@@ -187,7 +187,7 @@ fn a_name_of_another_type_is_refused_before_the_work() {
         ("render demo -o", "a.SVG", ".png or .jpg"),
         ("image in.png -o", "a.npy", ".png or .jpg"),
         ("image in.png --dump", "a.png", ".npy"),
-        ("sim ripple --steps 1 -o", "a.gif", ".png or .jpg"),
+        ("sim ripple --steps 1 -o", "a.mp4", ".png or .jpg"),
         ("sim ripple --steps 1 --dump", "a.csv", ".npy"),
         ("sim ripple --steps 1 --probe", "a.npy", ".csv"),
         ("demo --screenshot", "a.bmp", ".png or .jpg"),

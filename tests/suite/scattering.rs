@@ -38,7 +38,10 @@ fn the_share_that_tunnels_is_theorys() {
     for (height, if_sharp, grid_error) in [(1.1, 0.343, 0.01), (2.0, 0.0434, 0.02)] {
         let csv = chart(&desk, &format!("--set preset=tunnelling --set height={height} --steps 400"));
         let [_, passed, theory] = *parse_table::<3>(&csv).last().unwrap();
-        assert!((passed / theory - 1.0).abs() < grid_error && (passed / if_sharp - 1.0).abs() < 0.08, "{passed}, {theory}");
+        assert!(
+            (passed / theory - 1.0).abs() < grid_error && (passed / if_sharp - 1.0).abs() < 0.08,
+            "{passed}, {theory}"
+        );
     }
 }
 
