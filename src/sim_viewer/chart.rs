@@ -20,6 +20,9 @@ pub fn show(ui: &Ui, area: Rect, chart: &Chart) {
     let (Some(&[last, share]), true) = (chart.points.last(), pane.is_positive()) else { return };
     let (painter, percent) = (ui.painter(), |share: f64| format!("{:.1}%", (1000.0 * share).round() / 10.0 + 0.0));
     painter.rect_filled(pane, 0.0, ui.visuals().extreme_bg_color);
+    if !chart.points.as_flattened().iter().all(|number| number.is_finite()) {
+        return panes::frame(painter, pane, "No chart, as the run has blown up", "");
+    }
     let theory = chart.theory.as_ref().map_err(|reason| format!("no theory: {reason}"));
     let (title, notes, places) = match chart.kind {
         ChartKind::Energy => ("Energy spectrum".into(), Vec::new(), energy_spectrum(painter, pane, &chart.points)),
@@ -87,7 +90,7 @@ fn linear(painter: &Painter, pane: Rect, chart: &Chart, [across, down]: [[f64; 2
 
 /// Draws logarithmic axes, and returns where `points` go. They are wavenumbers, rising from 1, each with its energy.
 fn energy_spectrum(painter: &Painter, pane: Rect, points: &[[f64; 2]]) -> Vec<Pos2> {
-    let strongest = points.iter().max_by(|a, b| a[1].total_cmp(&b[1])).filter(|point| point[1].is_finite());
+    let strongest = points.iter().max_by(|a, b| a[1].total_cmp(&b[1]));
     let (Some(&[highest, _]), Some(&[peak_k, peak])) = (points.last(), strongest) else { return Vec::new() };
     let top = peak.max(1e-20).log10().ceil() as i32;
     let place = |k: f64, energy: f64| -> Pos2 {

@@ -37,7 +37,9 @@ pub(super) fn field_keys(legend: &FieldLegend, ramps: &[[u8; 4]]) -> Vec<ColourK
         Shading::Phase(unit) => {
             vec![key(&format!("|{name}|"), [0.0, reach(unit)], Ramp::Brightness), key("phase", [-PI, PI], Ramp::Hue)]
         }
-        Shading::Decades(peak) if peak > 0.0 => vec![key(name, [peak / 1000.0, peak], Ramp::Decades)],
+        Shading::Decades(peak) if peak > 0.0 && peak.is_finite() => {
+            vec![key(name, [peak / 1000.0, peak], Ramp::Decades)]
+        }
         Shading::Grey(ends) => {
             vec![ColourKey { name: name.into(), ends, is_logarithmic: false, colours: vec![[0; 3], [u8::MAX; 3]] }]
         }

@@ -67,12 +67,12 @@ fn silence_lies_round_a_file_and_stands_for_its_bad_floats() {
 fn a_long_step_lands_on_its_sample_and_no_frame_crosses_a_gap() {
     let desk = Desk::new();
     desk.write("copy.cl", COPY);
-    desk.write("x.sigmf-data", (0..100_100).flat_map(|index| (index as f32).to_le_bytes()).collect::<Vec<_>>());
-    let captures = [[0, 0], [100_000, 199_900]]
+    desk.write("x.sigmf-data", (0..200_000).flat_map(|index| (index as f32).to_le_bytes()).collect::<Vec<_>>());
+    let captures = [[0, 0], [199_900, 500_000]]
         .map(|[start, index]| serde_json::json!({"core:sample_start": start, "core:global_index": index}));
     let global = serde_json::json!({"core:datatype": "rf32_le", "core:sample_rate": 1e6, "core:version": "1.0.0"});
     desk.write("x.sigmf-meta", serde_json::json!({"global": global, "captures": captures}).to_string());
-    for (steps, silent, end) in [(1, 0, 100_000), (2, 156, 100_100)] {
+    for (steps, silent, end) in [(1, 0, 100_000), (2, 156, 200_000)] {
         desk.run(&format!("sim copy.cl --source x.sigmf-meta --steps {steps} --dump end.npy")).text();
         let samples: Vec<_> =
             read_npy(&desk, "end.npy", "<c8", [FFT, 2])[FFT..].iter().map(|z| z.re as usize).collect();

@@ -22,7 +22,7 @@ use crate::stream::{Signal, stored_noise, with_decoder};
 /// An open source, and the user's choices for its spectrum. Clones share the source, which so outlives a failed device.
 #[derive(Clone)]
 pub struct SignalInput {
-    pub handle: Handle,
+    pub handle: Arc<Handle>,
     /// It wins over the size in the file's directive.
     pub fft_size: Option<usize>,
     pub window: Window,
@@ -33,7 +33,12 @@ impl SignalInput {
     /// Fails if `source` holds sweeps.
     pub fn new(source: Source, fft_size: Option<usize>, window: Window) -> Result<Self> {
         source.handle.require_samples()?;
-        Ok(Self { handle: source.handle.clone(), fft_size, window, newest: Arc::new(Mutex::new(Newest::new(source))) })
+        Ok(Self {
+            handle: source.handle.clone().into(),
+            fft_size,
+            window,
+            newest: Arc::new(Mutex::new(Newest::new(source))),
+        })
     }
 
     /// What a file gets when no source is named.

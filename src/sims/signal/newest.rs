@@ -156,17 +156,15 @@ impl Newest {
         }
     }
 
-    /// No frame crosses a gap or a retune. A file's gap takes its time, as silence.
+    /// No frame crosses a gap or a retune.
     fn cross(&mut self) {
         let before = self.source.position();
         let Some(crossing) = self.source.cross().filter(|crossing| crossing.transition != Transition::Smooth) else {
             return;
         };
         self.kept.clear();
-        if !self.source.kind.can_seek() {
-            self.dropped += crossing.dropped;
-            self.due += (self.source.position() - before) as f64;
-        }
+        self.dropped += crossing.dropped;
+        self.due += (self.source.position() - before) as f64;
     }
 
     fn stride(&self) -> usize {
