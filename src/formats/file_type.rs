@@ -21,6 +21,7 @@ pub enum FileType {
     Xml,
     SigmfMeta,
     Wav,
+    Gif,
 }
 
 pub const PICTURES: &[FileType] = &[FileType::Png, FileType::Jpeg];
@@ -39,6 +40,7 @@ impl FileType {
             Self::Xml => &["xml", "junit", "txt", "log"],
             Self::SigmfMeta => &["sigmf-meta", "json"],
             Self::Wav => &["wav", "wave"],
+            Self::Gif => &["gif"],
         }
     }
 
