@@ -12,23 +12,26 @@ use crate::dsp::level::decibels;
 use crate::dsp::measure::{Distribution, Energies, Figure, Piece};
 use crate::spectrum::FFT_SIZES;
 
-/// For the spectrum that leakage is judged by, a stretch fades in and out over this many samples, times the band's width
-/// in cycles a sample.
-const FADE_BY_WIDTH: f64 = 576.0;
+/// A stretch fades in and out over this many samples, times the band's width in cycles a sample.
+/// It is at most the second number's share of the stretch. The longer fades are for a signal close to the band's edge.
+const FADES_BY_WIDTH: [(f64, f64); 3] = [(64.0, 0.25), (192.0, 0.4), (576.0, 0.5)];
 /// A stretch shorter than this, in the same measure, spreads the channel over its neighbours.
 const SHORTEST_BY_WIDTH: f64 = 40.0;
 /// The share of a side's power that may be leakage, before longer frames are tried.
 const MOST_LEAKAGE: f64 = 0.01;
-/// The most of a side's energy that may be leakage, or depend on samples past the ends. That part adds in amplitude, so it can move the
-/// side by several times its share.
+/// With this much leakage a signal reaches a band's edge, so samples past the ends would ring into the band.
+const LEAKAGE_AT_EDGE: f64 = 5e-4;
+/// The most that leakage and the predictions may then hold together. They add in amplitude, and so count several times.
 const MOST_DOUBT: f64 = 0.025;
+/// The predictions past the ends may hold this share of a side's energy. It is 0.13 dB.
+const MOST_PREDICTED: f64 = 0.03;
 
 /// The energy of a channel and its neighbours. An abrupt end would spread the channel over them, so each stretch is
-/// extended by prediction.
+/// extended by prediction. Where that is not exact enough it fades in and out, which takes the same from all three.
 pub(super) struct AdjacentEnergies {
     /// For each band, the energy of the samples and that of the predictions.
     extended: [[f64; 2]; 3],
-    faded: Energies,
+    faded: [Energies; 3],
 }
 
 pub(super) struct AdjacentPowers {
@@ -48,39 +51,53 @@ fn bands(band: Band, spacing: f64) -> [Band; 3] {
 impl AdjacentEnergies {
     pub fn new(bins: Bins, band: Band, options: &MeasureOptions) -> Option<Self> {
         let bands = bands(band, options.adjacent?);
-        let faded = Energies::new(bins, bands.to_vec(), options.weighting, options.remove_dc);
+        let faded = FADES_BY_WIDTH.map(|_| Energies::new(bins, bands.to_vec(), options.weighting, options.remove_dc));
         Some(Self { extended: [[0.0; 2]; 3], faded })
     }
 
     pub fn add_frames(&mut self, frames: &Distribution) {
-        self.faded.add_frames(frames);
-        self.extended.iter_mut().zip(&self.faded.bands).for_each(|(sums, &band)| sums[0] += frames.sum_in(band));
+        self.faded.iter_mut().for_each(|energies| energies.add_frames(frames));
+        self.extended.iter_mut().zip(&self.faded[0].bands).for_each(|(sums, &band)| sums[0] += frames.sum_in(band));
     }
 
     /// `length` is that of the piece's whole stretch.
     pub fn add_piece(&mut self, piece: Piece<'_>, length: u64) {
-        let (bins, band) = (self.faded.bins, self.faded.bands[0]);
+        let (bins, band) = (self.faded[0].bins, self.faded[0].bands[0]);
         let width = band.width() / bins.rate;
         if length as f64 * width < SHORTEST_BY_WIDTH {
             return;
         }
-        for (sums, [inside, beyond]) in self.extended.iter_mut().zip(self.faded.up_to_ends(piece)) {
+        for (sums, [inside, beyond]) in self.extended.iter_mut().zip(self.faded[0].up_to_ends(piece)) {
             *sums = [sums[0] + inside, sums[1] + beyond];
         }
-        let fade = ((FADE_BY_WIDTH / width).min(length as f64 / 2.0) as usize).min(bins.fft_size / 2);
-        self.faded.add_piece(Piece { fades: piece.fades.map(|own| if own == 0 { fade } else { own }), ..piece });
+        for (energies, (by_width, most)) in self.faded.iter_mut().zip(FADES_BY_WIDTH) {
+            let fade = ((by_width / width).min(length as f64 * most) as usize).min(bins.fft_size / 2);
+            energies.add_piece(Piece { fades: piece.fades.map(|own| if own == 0 { fade } else { own }), ..piece });
+        }
     }
 
     pub fn into_powers(self, samples: u64, longest: u64) -> AdjacentPowers {
-        let (bands, bins) = (self.faded.bands.clone(), self.faded.bins);
-        let (faded, fine) = self.faded.into_powers(samples);
-        // In the scale of the faded spectrum.
-        let scale = faded[0] / self.extended[0][0].max(f64::MIN_POSITIVE);
+        let (bands, bins) = (self.faded[0].bands.clone(), self.faded[0].bins);
+        let [(short, _), (longer, _), (long, fine)] = self.faded.map(|energies| energies.into_powers(samples));
+        // A longer fade weighs the samples less evenly, so it is taken only while it removes more than chance would.
+        let gain = 1.03 + (samples as f64 * bands[0].width() / bins.rate).powf(-0.5);
+        let power = |side: usize| {
+            let [first, second, third] = [&short, &longer, &long].map(|of| of[side] * short[0] / of[0]);
+            let faded = match (first > gain * second, second > gain * third) {
+                (false, _) => first,
+                (true, false) => second,
+                (true, true) => third,
+            };
+            let ([inside, beyond], own) = (self.extended[side], self.extended[0][0]);
+            // A fade can hide a burst's splatter, so it only chooses within what the predictions leave open.
+            let [least, most] = [inside - beyond, inside].map(|energy| energy * short[0] / own);
+            if beyond <= MOST_PREDICTED * inside { most } else { faded.max(least).min(most) }
+        };
         let predicted = self.extended.map(|[inside, beyond]| beyond / inside);
         let fft_size = (1 << longest.max(16).ilog2()).min(bins.fft_size);
         let mut spectrum = Distribution::empty(Bins { fft_size, ..bins });
         spectrum.add(&fine);
-        AdjacentPowers { powers: self.extended.map(|[inside, _]| inside * scale).to_vec(), predicted, bands, spectrum }
+        AdjacentPowers { powers: vec![short[0], power(1), power(2)], predicted, bands, spectrum }
     }
 }
 
@@ -107,7 +124,7 @@ impl AdjacentPowers {
                 "it reaches outside the signal"
             } else if self.powers[0] <= 0.0 {
                 "the channel is silent, or too narrow for so few samples"
-            } else if self.leaks(side, MOST_DOUBT - self.predicted[side].min(MOST_DOUBT)) {
+            } else if self.leaks(side, (MOST_DOUBT - self.predicted[side]).max(LEAKAGE_AT_EDGE)) {
                 "a strong signal lies nearer to a band's edge than these samples resolve"
             } else {
                 return Ok(decibels(self.powers[side] / self.powers[0]));

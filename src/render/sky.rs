@@ -15,7 +15,7 @@ const MEAN_LIGHT: f32 = 0.55;
 const GIANTS: f32 = 4000.0;
 
 /// The light of about this many stars in a pixel is smooth, and more of them add nothing to see.
-const CROWD: f32 = 16.0;
+const CROWD: f32 = 12.0;
 
 /// The colour of a star, from 0 where the potential is 0 to 1 where it is deepest.
 pub fn star_colour(depth: f64) -> [u8; 3] {

@@ -67,7 +67,7 @@ pub fn mark_detector(ui: &Ui, field: Rect, across: &Axis, chart: &Chart) {
         _ => return,
     };
     let ends = [top, bottom].map(|down| field.lerp_inside(vec2(across.share_of(x) as f32, down as f32)));
-    ui.painter().add(Shape::dashed_line(&ends, Stroke::new(1.0, theme::ACCENT), 3.0, 5.0));
+    ui.painter().add(Shape::dashed_line(&ends, Stroke::new(1.0, theme::ACCENT.on_waterfall()), 3.0, 5.0));
 }
 
 /// Draws the axes and theory's line, and returns where the points go.

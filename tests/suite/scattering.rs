@@ -35,13 +35,12 @@ fn the_slits_pattern_is_theorys() {
 fn the_share_that_tunnels_is_theorys() {
     let desk = Desk::new();
     // The textbook's formula for a sharp barrier, averaged over the packet. A grid's barrier has sloping faces.
-    for (height, if_sharp, grid_error) in [(1.1, 0.343, 0.01), (2.0, 0.0434, 0.02)] {
-        let csv = chart(&desk, &format!("--set preset=tunnelling --set height={height} --steps 400"));
+    for (height, if_sharp) in [(1.1, 0.343), (2.0, 0.0434)] {
+        let options = format!("--size 256 --set preset=tunnelling --set height={height} --steps 560");
+        desk.run(&format!("sim quantum {options} --chart chart.csv")).text();
+        let csv = std::fs::read_to_string(desk.path("chart.csv")).unwrap();
         let [_, passed, theory] = *parse_table::<3>(&csv).last().unwrap();
-        assert!(
-            (passed / theory - 1.0).abs() < grid_error && (passed / if_sharp - 1.0).abs() < 0.08,
-            "{passed}, {theory}"
-        );
+        assert!((passed / theory - 1.0).abs() < 0.01 && (passed / if_sharp - 1.0).abs() < 0.08, "{passed}, {theory}");
     }
 }
 

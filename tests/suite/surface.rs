@@ -70,7 +70,8 @@ fn a_peak_of_one_cell_keeps_its_height_and_is_read_out_at_any_detail() {
             Framebuffer::capture(&gl, pane.size, || view.draw(&look, &panes)).unwrap();
             let [across, up] = Projection::fitting(style.camera, [700.0, 400.0]).place([shares[0], shares[1], 0.74]);
             let beside = [-1.0, 0.0, 1.0].map(|pixels| view.surface_at([across + pixels / 350.0, up]).unwrap());
-            let cell = beside.into_iter().flatten().max_by(|a, b| a.power.total_cmp(&b.power)).unwrap();
+            let cell = beside.into_iter().flatten().max_by(|a, b| a.power.total_cmp(&b.power));
+            let cell = cell.unwrap_or_else(|| panic!("the tip of {bin} is not drawn"));
             assert!((cell.power / 0.01 - 1.0).abs() < 3e-3, "{bin}: {cell:?}");
             assert_eq!([(cell.fraction * BINS as f64) as usize, cell.sample as usize / BINS], [bin, row]);
         }
@@ -104,7 +105,7 @@ fn a_key_raises_the_waterfall_and_a_drag_turns_it() {
         assert!(tabs.look("Waterfall in 3-D") != first);
         tabs.click_at(middle, 2);
         tabs.look_until("Waterfall in 3-D", "the first view", |picture| *picture == first);
-        tabs.click("flat");
+        tabs.press("F3");
         assert!(tabs.place("Spectrum", 0.0, 0.0).x > tabs.place("Waterfall", 1.0, 0.0).x, "time runs right again");
         tabs.close();
     });

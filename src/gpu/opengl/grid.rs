@@ -35,13 +35,15 @@ impl VertexGrid {
         self.size
     }
 
+    /// Each row but the last is also drawn as a line, which reaches tips that are thinner than a pixel.
+    ///
     /// # Safety
     ///
     /// Its context must be current, with a vertex array whose attributes have all of the grid's vertices.
-    pub(super) unsafe fn draw(&self, how: GridDrawing) {
+    pub(super) unsafe fn draw(&self, is_last_row_first: bool) {
         let ([width, height], none) = (self.size.map(|side| side as GLsizei), std::ptr::null());
         let mut starts: Vec<_> = (0..height - 1).map(|row| row * width).collect();
-        if how.is_last_row_first {
+        if is_last_row_first {
             starts.reverse();
         }
         let (strips, offsets) = (starts.len() as GLsizei, vec![none; starts.len()]);
@@ -54,19 +56,9 @@ impl VertexGrid {
             gl::MultiDrawElementsBaseVertex(mode, indices.as_ptr(), kind, offsets.as_ptr(), strips, starts.as_ptr());
             gl::Disable(gl::CULL_FACE);
             gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, 0);
-            if how.has_lines {
-                gl::MultiDrawArrays(gl::LINE_STRIP, starts.as_ptr(), points.as_ptr(), strips);
-            }
+            gl::MultiDrawArrays(gl::LINE_STRIP, starts.as_ptr(), points.as_ptr(), strips);
         }
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct GridDrawing {
-    /// Drawing the nearest rows first spares the pixels that they hide.
-    pub is_last_row_first: bool,
-    /// Each row but the last is also drawn as a line, which reaches tips that are thinner than a pixel.
-    pub has_lines: bool,
 }
 
 impl Drop for VertexGrid {

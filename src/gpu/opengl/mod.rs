@@ -16,7 +16,7 @@ mod vertices;
 pub use context::{Gl, is_software};
 pub use depth::DepthPicture;
 pub use framebuffer::Framebuffer;
-pub use grid::{GridDrawing, VertexGrid};
+pub use grid::VertexGrid;
 #[cfg(not(trybuild))]
 pub use gui_painter::GuiPainter;
 #[cfg(not(trybuild))]

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use gl::types::{GLchar, GLenum, GLint, GLsizei, GLuint};
 
-use super::{Gl, GridDrawing, Texture, VertexBuffer, VertexGrid};
+use super::{Gl, Texture, VertexBuffer, VertexGrid};
 use crate::gpu::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -107,11 +107,12 @@ impl Shader {
     }
 
     /// Draws `vertices` as the triangles of their grid. Fails unless they fill it.
+    /// Drawing the nearest rows first spares the pixels that they hide.
     pub fn draw_grid(
         &self,
         viewport: Viewport,
         (vertices, grid): (&VertexBuffer, &VertexGrid),
-        how: GridDrawing,
+        is_last_row_first: bool,
         uniforms: &[(&CStr, Uniform<'_>)],
     ) -> Result<()> {
         if !grid.gl.is(&self.gl) || grid.size().iter().product::<usize>() != vertices.count() {
@@ -119,7 +120,7 @@ impl Shader {
         }
         self.begin(viewport, Blend::Replace, uniforms)?;
         // SAFETY: the context is current, and the attribute has as many vertices as the grid.
-        self.reading(vertices, || unsafe { grid.draw(how) })
+        self.reading(vertices, || unsafe { grid.draw(is_last_row_first) })
     }
 
     /// Runs `draw` with `vertices` as the first attribute. Afterwards the shader holds no reference to them.

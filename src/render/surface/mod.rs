@@ -14,13 +14,11 @@ use crate::fft::Compute;
 use crate::gpu::Result;
 use crate::gpu::interop::{Interop, SharedVertices};
 use crate::gpu::opencl::Buffer;
-use crate::gpu::opengl::{Blend, DepthPicture, Gl, GridDrawing, Shader, Texture, Uniform, VertexGrid, Viewport};
+use crate::gpu::opengl::{Blend, DepthPicture, Gl, Shader, Texture, Uniform, VertexGrid, Viewport};
 use crate::spectrum::Legend;
 
 /// The floor, where nothing was analysed.
 const FLOOR: Ink = Ink::new([20, 24, 34], [236, 239, 244]);
-/// Points that lie fewer pixels apart than this have tips too thin for triangles alone.
-const THIN_PIXELS: usize = 3;
 
 struct Geometry {
     mesh: Mesh,
@@ -89,7 +87,7 @@ impl SurfaceView {
         projection: Projection,
         (colormap, palette): (Colormap, &Texture),
     ) -> Result<()> {
-        let Some(Geometry { mesh, detail, grid, vertices, .. }) = &self.geometry else { return Ok(()) };
+        let Some(Geometry { detail, grid, vertices, .. }) = &self.geometry else { return Ok(()) };
         let longest = pane.size[0].max(pane.size[1]);
         let size = pane.size.map(|side| side * if longest <= 4096 { detail.oversampling } else { 1 });
         let drawn = match self.drawn.take().filter(|drawn| drawn.colours().size() == size) {
@@ -110,12 +108,9 @@ impl SurfaceView {
                 (c"palette", Uniform::Texture(palette)),
                 (c"floor_colour", Uniform::Vec4(FLOOR.get().to_normalized_gamma_f32())),
             ]);
-            let how = GridDrawing {
-                is_last_row_first: camera.azimuth.to_radians().cos() > 0.0,
-                has_lines: mesh.size[0] * THIN_PIXELS > size[0],
-            };
+            let is_oldest_nearest = camera.azimuth.to_radians().cos() > 0.0;
             let whole = Viewport { origin: [0; 2], size };
-            drawn.redraw(|| self.surface.draw_grid(whole, (vertices.gl(), grid), how, &uniforms))?;
+            drawn.redraw(|| self.surface.draw_grid(whole, (vertices.gl(), grid), is_oldest_nearest, &uniforms))?;
         }
         self.picture.draw(pane, 1, Blend::Over, &[(c"picture", Uniform::Texture(drawn.colours()))])
     }
@@ -131,8 +126,8 @@ impl SurfaceView {
         let middle = [0, 1].map(|axis| (2 * pixel[axis] + 1) as f32 / size[axis] as f32 - 1.0);
         let shares = projection.shares_at(middle, depth);
         // A line's pixel may lie a little beside its point.
-        let reach = if mesh.size[0] * THIN_PIXELS > size[0] { 1.5 } else { 0.0 };
         let [[left, right], [newer, older]] = [0, 1].map(|axis| {
+            let reach = 0.1 + 2.0 * mesh.size[axis] as f32 / size[axis] as f32;
             let point = shares[axis] * mesh.size[axis] as f32 - 0.5;
             [point - reach, point + reach + 1.0].map(|point| (point as usize).min(mesh.size[axis] - 1))
         });

@@ -17,13 +17,17 @@ const RATE: f64 = 100e3;
 
 /// Noise with `density` per hertz at each frequency. It is half of a period, so its ends are abrupt.
 fn coloured(seed: u64, count: usize, density: impl Fn(f64) -> f64) -> Vec<Complex64> {
-    let (mut random, size) = (fastrand::Rng::with_seed(seed), (2 * count).next_power_of_two());
+    coloured_period(seed, (2 * count).next_power_of_two(), density)[..count].to_vec()
+}
+
+fn coloured_period(seed: u64, size: usize, density: impl Fn(f64) -> f64) -> Vec<Complex64> {
+    let mut random = fastrand::Rng::with_seed(seed);
     let bin = |bin: usize| {
         let frequency = -RATE * (bin as f64 / size as f64 - (2 * bin / size) as f64);
         let power = density(frequency) * RATE / size as f64 * -(1.0 - random.f64()).ln();
         Complex64::from_polar(power.sqrt(), TAU * random.f64())
     };
-    transform((0..size).map(bin), size)[..count].to_vec()
+    transform((0..size).map(bin), size)
 }
 
 fn mean_power(samples: &[Complex64]) -> f64 {
@@ -46,6 +50,28 @@ fn adjacent_bands_are_not_limited_by_leakage_and_are_null_outside_the_span() {
     near(lower.ok(), -100.0 - own, 0.1);
     near(upper.ok(), -60.0 - own, 0.1);
     assert!(ratios(16e3)[1].as_ref().is_err_and(|reason| reason.contains("outside the signal")));
+}
+
+#[test]
+fn a_channel_that_is_full_to_its_edges_gives_a_right_ratio_or_none() {
+    for (seed, reach) in (0..8).zip([5000.0, 4990.0, 4970.0, 4900.0].into_iter().cycle()) {
+        let density = |at: f64| if (at - 30e3).abs() < reach { 1e-6 } else { 1e-11 };
+        // The whole period has no ends, so its bands can be cut out exactly. The recording is a part of it.
+        let (size, count) = (32_768, 8192);
+        let spectrum = transform(coloured_period(seed, size, density), size);
+        let power = |low: f64| {
+            let is_in = |bin: usize| (low..low + 10e3).contains(&(RATE * bin as f64 / size as f64));
+            let band = spectrum.iter().enumerate().map(|(bin, value)| value.conj() * f64::from(is_in(bin)));
+            mean_power(&transform(band, size)[..count])
+        };
+        let options = MeasureOptions { adjacent: Some(10e3), ..in_band(25e3, 35e3) };
+        let recording = Recording::complex(RATE, coloured_period(seed, size, density)[..count].to_vec());
+        for (ratio, low) in recording.measured_with(options).adjacent.unwrap().into_iter().zip([15e3, 35e3]) {
+            if ratio.is_ok() || reach <= 4900.0 {
+                near(ratio.ok(), decibels(power(low) / power(25e3)), 0.2);
+            }
+        }
+    }
 }
 
 #[test]

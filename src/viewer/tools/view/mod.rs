@@ -149,7 +149,7 @@ fn detector(ui: &mut Ui, controls: &mut Controls) {
 }
 
 fn direction(ui: &mut Ui, style: &mut Style) {
-    row(ui, "Waterfall", "A picture, or a lit surface that a drag turns (F3)", |ui| {
+    row(ui, "Shape", "The waterfall as a picture, or as a lit surface that a drag turns (F3)", |ui| {
         ui.selectable_value(&mut style.view, View::Flat, "flat");
         ui.selectable_value(&mut style.view, View::Surface, "3-D");
     });
