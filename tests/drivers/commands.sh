@@ -21,7 +21,9 @@ step ripple "$@" sim ripple --size 32 --steps 4096 --set preset=box --probe prob
 step quantum "$@" sim quantum --init wave.npy --dump quantum.npy --steps 20 --set dt=0.001 --set potential=none
 step turbulence "$@" sim turbulence --init vortex.npy --dump turbulence.npy --steps 20 --set dt=0.01 --set viscosity=0.1 \
   --set forcing=0
+step galaxy "$@" sim galaxy --size 16 --init pair.npy --dump galaxy.npy --steps 10 --set dt=0.01 --set box=4
 for path in copy auto; do
+  step "surface-$path" "$@" render demo --duration 0.1 --view 3d --interop $path -o "surface-$path.png"
   step "render-$path" "$@" render demo --duration 0.1 --interop $path -o "render-$path.png"
   step "window-$path" "$@" demo --duration 0.1 --interop $path --frames 20 --screenshot "window-$path.png" --stats "window-$path.json"
 done

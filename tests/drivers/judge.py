@@ -25,6 +25,8 @@ STATUS_BAR_HEIGHT = 40
 Y, X = np.mgrid[:64, :64] * 2 * np.pi / 64
 WAVE = np.exp(1j * (5 * X - 2 * Y))
 VORTEX = 2 * np.sin(X) * np.sin(Y)
+# Two bodies at rest, 3 apart, whose masses are 2 and 1.
+PAIR = np.array([[-1.5, 0, 0, 0, 0, 0, 2], [1.5, 0, 0, 0, 0, 0, 1]])
 
 
 class Wrong(Exception):
@@ -48,6 +50,7 @@ def prepare(driver: str) -> None:
     np.random.default_rng(1).normal(0, 0.1, 2 * 32000).astype("<f4").tofile("noise.cf32")
     np.save("wave.npy", WAVE)
     np.save("vortex.npy", VORTEX)
+    np.save("pair.npy", PAIR)
 
 
 def succeeded(step: str, wanted: int = 0) -> str:
@@ -100,6 +103,13 @@ def last_state(simulation: str, expected: np.ndarray) -> str:
     return require(error < 1e-5, f"{error:.1e} from the exact solution")
 
 
+def galaxy() -> str:
+    """In a time of 0.1 each gains a speed of 0.1 m / r², where m is the other's mass."""
+    succeeded("galaxy")
+    error = np.abs(np.load("galaxy.npy")[:, 3] / np.array([0.1 / 9, -0.2 / 9]) - 1).max()
+    return require(error < 0.02, f"{error:.1%} from Newton's")
+
+
 def pictures(command: str, driver: str) -> str:
     """Both paths must draw the same waterfall."""
     drawn = []
@@ -140,6 +150,8 @@ def judge(driver: str) -> bool:
         # A plane wave turns by k²t/2, and the Taylor-Green vortex decays as exp(-2νt).
         "quantum": partial(last_state, "quantum", WAVE * np.exp(-0.5j * 29 * 0.02)),
         "turbulence": partial(last_state, "turbulence", VORTEX * np.exp(-2 * 0.1 * 0.2)),
+        "galaxy": galaxy,
+        "surface": partial(pictures, "surface", driver),
         "render": partial(pictures, "render", driver),
         "window": partial(pictures, "window", driver),
         "path": partial(chosen_path, driver),
