@@ -17,12 +17,14 @@ use crate::spectrum::FFT_SIZES;
 const FADES_BY_WIDTH: [(f64, f64); 3] = [(64.0, 0.25), (192.0, 0.4), (576.0, 0.5)];
 /// A stretch shorter than this, in the same measure, spreads the channel over its neighbours.
 const SHORTEST_BY_WIDTH: f64 = 40.0;
-/// The share of a side's power that may be leakage, before longer frames are tried.
-const MOST_LEAKAGE: f64 = 0.01;
+/// The shares of a side's power that may be leakage: before longer frames are tried, and at all.
+const MOST_LEAKAGE: [f64; 2] = [0.01, 0.1];
 /// With this much leakage a signal reaches a band's edge, so samples past the ends would ring into the band.
 const LEAKAGE_AT_EDGE: f64 = 5e-4;
-/// The most that leakage and the predictions may then hold together. They add in amplitude, and so count several times.
-const MOST_DOUBT: f64 = 0.025;
+/// The most of a side's energy that the predictions may then hold. They add in amplitude, and so count several times.
+const MOST_DOUBT: f64 = 0.02;
+/// A prediction's error before an end is at most this many times that beyond it.
+const MOST_IMBALANCE: f64 = 3.0;
 /// The predictions past the ends may hold this share of a side's energy. It is 0.13 dB.
 const MOST_PREDICTED: f64 = 0.03;
 
@@ -90,7 +92,7 @@ impl AdjacentEnergies {
             };
             let ([inside, beyond], own) = (self.extended[side], self.extended[0][0]);
             // A fade can hide a burst's splatter, so it only chooses within what the predictions leave open.
-            let [least, most] = [inside - beyond, inside].map(|energy| energy * short[0] / own);
+            let [least, most] = [inside - MOST_IMBALANCE * beyond, inside].map(|energy| energy * short[0] / own);
             if beyond <= MOST_PREDICTED * inside { most } else { faded.max(least).min(most) }
         };
         let predicted = self.extended.map(|[inside, beyond]| beyond / inside);
@@ -124,7 +126,9 @@ impl AdjacentPowers {
                 "it reaches outside the signal"
             } else if self.powers[0] <= 0.0 {
                 "the channel is silent, or too narrow for so few samples"
-            } else if self.leaks(side, (MOST_DOUBT - self.predicted[side]).max(LEAKAGE_AT_EDGE)) {
+            } else if self
+                .leaks(side, if self.predicted[side] > MOST_DOUBT { LEAKAGE_AT_EDGE } else { MOST_LEAKAGE[1] })
+            {
                 "a strong signal lies nearer to a band's edge than these samples resolve"
             } else {
                 return Ok(decibels(self.powers[side] / self.powers[0]));
@@ -144,7 +148,7 @@ pub(super) fn adjacent_ratios(
     let (mut found, mut size) = (survey.adjacent.take(), survey.spectrum.bins.fft_size);
     while let Some((powers, kept)) = found.as_ref().zip(kept.clone()) {
         let leaks =
-            |side: usize| powers.is_inside(side, powers.spectrum.bins.span()) && powers.leaks(side, MOST_LEAKAGE);
+            |side: usize| powers.is_inside(side, powers.spectrum.bins.span()) && powers.leaks(side, MOST_LEAKAGE[0]);
         if !(leaks(1) || leaks(2)) || size as u64 >= survey.longest.min(*FFT_SIZES.end() as u64) {
             break;
         }

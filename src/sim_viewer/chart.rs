@@ -12,7 +12,7 @@ use crate::widgets::{axes, theme};
 
 const DECADES: i32 = 10;
 
-pub fn show(ui: &Ui, area: Rect, chart: &Chart) {
+pub fn show(ui: &Ui, area: Rect, chart: &Chart, has_readout: bool) {
     let pane = Rect::from_min_max(
         area.min + vec2(legend::LEFT, panes::CAPTION),
         area.max - vec2(legend::RIGHT, legend::BELOW),
@@ -49,7 +49,7 @@ pub fn show(ui: &Ui, area: Rect, chart: &Chart) {
     panes::frame(painter, pane, &title, "");
     name_area(ui, pane, &title);
 
-    let Some(pointer) = panes::pointer_in(ui, pane) else { return };
+    let Some(pointer) = panes::pointer_in(ui, pane).filter(|_| has_readout) else { return };
     let distance = |index: &usize| (places[*index].x - pointer.x).abs();
     if let Some(index) = (0..places.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))) {
         painter.with_clip_rect(pane).circle_filled(places[index], 3.0, theme::ACCENT);

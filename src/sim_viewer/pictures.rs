@@ -53,7 +53,7 @@ impl SimViewer {
             }
         }
         if let Some((area, chart)) = layout.chart.zip(status.chart.as_ref()) {
-            chart::show(ui, area, chart);
+            chart::show(ui, area, chart, !self.exports.is_taking_view());
         }
         self.placed = layout.panes;
         self.follow_pointer(ui);

@@ -83,6 +83,8 @@ fn draw_axes(painter: &Painter, pane: Rect, camera: &Camera, half_box: f64) {
 
 fn draw_key(painter: &Painter, pane: Rect, deepest: f64, has_dark_matter: bool) {
     let bar = Rect::from_min_size(pane.left_bottom() + vec2(12.0, -30.0), vec2(130.0, 6.0));
+    let ground = bar.expand2(vec2(6.0, 20.0)).with_max_x(bar.right() + if has_dark_matter { 100.0 } else { 6.0 });
+    painter.rect_filled(ground, 4.0, Color32::from_black_alpha(200));
     for step in 0..KEY_STEPS {
         let [from, to] = [step, step + 1].map(|edge| bar.left() + bar.width() * edge as f32 / KEY_STEPS as f32);
         let colour = theme::rgb(star_colour((step as f64 + 0.5) / KEY_STEPS as f64));

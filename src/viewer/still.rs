@@ -136,7 +136,7 @@ pub fn render(
     let shapes = sheet.lay_out(gui, |ui| {
         let plot = Plot { layout: &layout, legend: &legend, look: &look, units, segments: &segments, channel };
         plot.decorate_figure(ui.painter(), facts);
-        view.surface_mesh().inspect(|mesh| plot.surface_axes(ui.painter(), mesh, facts.is_offset));
+        view.surface_mesh().inspect(|mesh| plot.surface_axes(ui.painter(), mesh, facts));
         plot.mark_transitions(ui.painter(), &[]);
         plot.mark_annotations(
             ui.painter(),

@@ -5,7 +5,7 @@ use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
 
 use super::session::Session;
 use crate::render::{Camera, Look, Style};
-use crate::widgets::plot::{Plot, place_in};
+use crate::widgets::plot::{AxisFacts, Plot, place_in};
 
 const DEGREES_PER_POINT: f32 = 0.3;
 /// The points of scrolling that zoom by a factor of e.
@@ -19,7 +19,7 @@ pub fn show(ui: &Ui, plot: &Plot<'_>, session: &mut Session) -> Result<()> {
         ui.ctx().request_repaint();
     }
     let Some(mesh) = mesh else { return Ok(()) };
-    plot.surface_axes(ui.painter(), &mesh, false);
+    plot.surface_axes(ui.painter(), &mesh, AxisFacts { is_utc: session.info().is_utc, is_offset: false });
     let response = ui.interact(pane, ui.scope_id().with("surface"), Sense::click_and_drag());
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, "Waterfall in 3-D"));
     if response.dragged() {

@@ -71,8 +71,9 @@ fn take(
         (session.plots.area, session.plots.picture_area) = (rest, area);
         let scene = Scene::new(plots::place(ui, session, tools, choices.panes), legend, session);
         let plot = scene.plot();
-        plot.decorate_figure(ui.painter(), AxisFacts { is_utc: info.is_utc, is_offset: false });
-        session.plots.view.surface_mesh().inspect(|mesh| plot.surface_axes(ui.painter(), mesh, false));
+        let facts = AxisFacts { is_utc: info.is_utc, is_offset: false };
+        plot.decorate_figure(ui.painter(), facts);
+        session.plots.view.surface_mesh().inspect(|mesh| plot.surface_axes(ui.painter(), mesh, facts));
         plots::mark(ui, &plot, session, tools);
         // Drawing a relative trace brings its markers up to date.
         lettering.markers = markers(tools, session);

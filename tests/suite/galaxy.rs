@@ -114,6 +114,12 @@ fn bad_particles_and_a_lost_cluster_are_refused_by_name() {
     run("--init start.npy").fails(1, &["row 1", "negative"]);
     write_start(&desk, 7, &pair[0]);
     run("--init start.npy --set particles=2").fails(2, &["--init has 1"]);
+    let binary =
+        |at: f64, mass: f64| [[at - 0.5, 0.0, 0.0, 0.0, -0.7, 0.0, mass], [at + 0.5, 0.0, 0.0, 0.0, 0.7, 0.0, mass]];
+    write_start(&desk, 7, binary(100.0, 1.0).as_flattened());
+    run(&format!("--init start.npy --size {SIDE}")).fails(1, &["soften", "to the origin"]);
+    write_start(&desk, 7, binary(0.0, 4000.0).as_flattened());
+    run(&format!("--init start.npy --size {SIDE}")).fails(1, &["energy was no longer kept", "lower dt"]);
     run("--size 1024").fails(2, &["8 to 512"]);
     run("--set particles=1000.5").fails(2, &["whole"]);
     run(&format!("--size {SIDE} --set particles=500 --set box=0.5")).fails(1, &["left the box", "Raise box"]);

@@ -3,6 +3,7 @@
 use num_complex::Complex64;
 
 use super::edges::find_edges;
+use super::eye::SURE;
 use super::wave::Sums;
 use super::{Modulation, Packet, fsk, ook};
 
@@ -21,8 +22,14 @@ pub(super) fn is_cyclic(bits: &[bool]) -> bool {
             7 * misses < block.len() - lag
         })
     };
+    // A preamble repeats exactly, and the data after it may be short.
+    if let (Some(head), Some(tail)) = (bits.get(2..2 + BLOCK), bits.last_chunk::<24>())
+        && head.iter().zip(&head[4..]).all(|(a, b)| a == b)
+        && !repeats(&&tail[..])
+    {
+        return false;
+    }
     let blocks: Vec<_> = bits.windows(BLOCK.min(bits.len()).max(1)).step_by(BLOCK / 4).collect();
-    // A preamble repeats too, but data that does not comes after it.
     let longest_free = blocks.split(repeats).map(<[_]>::len).max().unwrap_or(0);
     4 * blocks.iter().copied().filter(repeats).count() >= 3 * blocks.len() && longest_free < 5
 }
@@ -59,4 +66,17 @@ pub(super) fn is_phase_code(packet: &Packet, samples: &[Complex64], original: &[
     packet.modulation() == Some(Modulation::Ook)
         && taken > 2.0 * own
         && product.im.powi(2) > (4.0 * product.re.powi(2)).max(0.05 * own * taken)
+}
+
+/// Whether `packet` is a carrier that speech takes out of the filter now and then. It is on for long stretches, and its
+/// dips keep badly to the grid.
+pub(super) fn is_speech(packet: &Packet) -> bool {
+    const LONG: usize = 24;
+    packet.symbols.iter().filter(|symbols| symbols.modulation == Modulation::Ook).any(|symbols| {
+        let runs = || symbols.bits.chunk_by(|a, b| a == b);
+        let held = || runs().filter(|run| run[0] && run.len() > LONG);
+        let share = held().map(<[_]>::len).sum::<usize>() as f64 / symbols.bits.len() as f64;
+        share > 0.25 && held().count() > 1 && symbols.score < 2.8 * runs().count() as f64
+            || share > 0.8 && symbols.score < SURE
+    })
 }

@@ -99,7 +99,8 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
         30.0.. => is_within && symbols.score < 45.0,
         _ => is_within && symbols.score < 22.0,
     };
-    let is_twin = depth > 100.0 && (weak.start - strong.start).abs() + (weak.end - strong.end).abs() < 0.05 * length;
+    let apart = ((weak.start - strong.start).abs() + (weak.end - strong.end).abs()) / length;
+    let is_twin = depth > 100.0 && apart < 0.05 || depth > 10.0 && apart < 0.15 && symbols.score < SURE;
     let is_copy = |theirs: &Symbols| {
         // Whole packets, seen from far down their sidelobes, pass for the symbols of something slow.
         depth > 100.0 && shared > 0.0 && symbols.period > 8.0 * theirs.period || is_within && follows(symbols, theirs)

@@ -197,8 +197,11 @@ fn uses_its_phases(reading: &Reading) -> bool {
         let step = nearest(pair[1], reading.modulation) / nearest(pair[0], reading.modulation);
         counts[(step.arg() / TAU * 4.0).round().rem_euclid(4.0) as usize] += 1;
     }
+    // After a long preamble they are few, but with so clear an eye they are no errors.
+    let has_quarter_turns = counts[1].min(counts[3]) >= 2 && counts[0].min(counts[2]) >= 2 && reading.opening() > 25.0;
     counts.sort_unstable();
     reading.modulation == Modulation::Bpsk
+        || has_quarter_turns
         || 12 * (counts[0] + counts[1]) >= reading.soft.len() && counts[0] >= reading.soft.len() / 40
 }
 

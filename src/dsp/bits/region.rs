@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use super::analogue::{is_cyclic, is_phase_code, is_tone};
+use super::analogue::{is_cyclic, is_phase_code, is_speech, is_tone};
 use super::baseband::{Baseband, Spectrum};
 use super::choice::without_overlaps;
 use super::clues::Clues;
@@ -53,7 +53,8 @@ pub(super) fn read(mut baseband: Baseband, noise: f64, hints: &Hints) -> Vec<Pac
     // A tone's best reading is dropped last, so that no worse one takes its place.
     let mut packets = without_overlaps(packets);
     packets.retain(|packet| {
-        hints.modulation.is_some() || !(is_tone(packet, &samples) || is_phase_code(packet, &samples, &original))
+        hints.modulation.is_some()
+            || !(is_tone(packet, &samples) || is_speech(packet) || is_phase_code(packet, &samples, &original))
     });
     packets.into_iter().map(|packet| packet.placed(first, step, center)).collect()
 }
@@ -247,8 +248,13 @@ fn read_stretch(samples: &[Complex64], origin: usize, stretch: &Range<usize>, cl
         |fsk: &Packet| is_over(fsk, SURE / 2.5) && fsk.symbols.iter().any(|symbols| fsk.width * symbols.period > 1.88);
     let is_wide = fsk.iter().any(is_wide);
     let bpsk = if is_wide { None } else { psk(Modulation::Bpsk) };
-    let is_clear =
-        |bpsk: &Packet| bpsk.symbols.iter().any(|symbols| is_over(bpsk, SURE.max(1.4 * symbols.bits.len() as f64)));
+    let is_clear = |bpsk: &Packet| {
+        bpsk.symbols.iter().any(|symbols| {
+            let across = symbols.soft.iter().filter(|soft| soft.im.abs() > 2.0 * soft.re.abs()).count();
+            let is_whole = bpsk.end - bpsk.start > times.end - times.start - 3.0 * symbols.period;
+            across < 3 && is_whole && is_over(bpsk, SURE.max(1.4 * symbols.bits.len() as f64))
+        })
+    };
     let qpsk = if is_wide || bpsk.iter().any(is_clear) { None } else { psk(Modulation::Qpsk) };
     // The turns of PSK pass for FSK at twice the rate, but FSK has not the dips of PSK.
     let weight =

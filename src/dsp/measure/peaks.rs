@@ -104,7 +104,11 @@ impl Spectrum<'_> {
             offset = around.max_by(|a, b| explained(*a).total_cmp(&explained(*b))).unwrap_or(offset);
         }
         // A tone lies within half a bin of its highest bin, so the correction for scalloping goes no further.
-        let loss = self.shape.amplitude(offset.clamp(-0.5, 0.5));
+        // Nor are both its neighbours nearly as high, as they are on the top of something wide.
+        let lower =
+            [-1, 1].map(|side| self.raw_height(self.fold(bin as i64 + side))).into_iter().fold(f64::MAX, f64::min);
+        let is_wide = (lower / self.raw_height(bin)).sqrt() > self.shape.amplitude(1.0).midpoint(1.0);
+        let loss = if is_wide { 1.0 } else { self.shape.amplitude(offset.clamp(-0.5, 0.5)) };
         let (span, frequency) = (self.bins.span(), unfitted.frequency + offset * self.bins.spacing());
         let wrapped = if self.bins.complex && frequency < span.low { frequency + span.width() } else { frequency };
         Peak { frequency: wrapped, power: self.raw_height(bin) / (loss * loss) * self.weighting.gain(wrapped) }

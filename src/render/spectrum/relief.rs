@@ -83,6 +83,9 @@ impl SpectrumView {
                 SurfaceCell { fraction: (column as f64 + 0.5) / width as f64, sample, power, noise_bandwidth }
             }));
         }
-        Ok(cells.into_iter().filter(|cell| cell.power >= 0.0).max_by(|a, b| a.power.total_cmp(&b.power)))
+        // A bin may be several columns wide, and its frequency is in their middle.
+        let highest = cells.iter().map(|cell| cell.power).fold(0.0, f32::max);
+        cells.retain(|cell| cell.power == highest);
+        Ok(cells.get(cells.len() / 2).copied())
     }
 }

@@ -99,11 +99,12 @@ impl SurfaceView {
         };
         let wanted = (projection, colormap, Theme::current());
         if std::mem::take(&mut self.is_stale) | (self.drawn_for.replace(wanted) != Some(wanted)) {
-            let Projection { camera, scale, shift } = projection;
+            let Projection { camera, shrink, scale, shift } = projection;
             let mut uniforms = camera.uniforms().to_vec();
             uniforms.extend([
                 (c"fit", Uniform::Vec4([scale[0], scale[1], shift[0], shift[1]])),
                 (c"depth_map", Uniform::Vec2([DEPTH_MAP[1], DEPTH_MAP[0]])),
+                (c"shrink", Uniform::Float(shrink)),
                 (c"box_height", Uniform::Float(BOX[2])),
                 (c"palette", Uniform::Texture(palette)),
                 (c"floor_colour", Uniform::Vec4(FLOOR.get().to_normalized_gamma_f32())),

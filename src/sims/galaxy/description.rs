@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::fit::{check_resolved, fitting_box};
 use super::mesh::{BYTES_PER_NODE, PADDED_BYTES_PER_NODE};
 use super::models::Particle;
 use crate::fft::Target;
@@ -80,14 +81,6 @@ pub(super) fn read_particles(path: &Path) -> Result<Vec<Particle>> {
     read().with_context(|| format!("cannot use {}", path.display()))
 }
 
-/// A box that leaves half as much again round all but a few strays, who would otherwise cost the rest their detail.
-fn fitting_box(particles: &[Particle]) -> f64 {
-    let mut reaches: Vec<f32> = particles.iter().map(|&[x, y, z, ..]| x.hypot(y).hypot(z)).collect();
-    let last = reaches.len() - 1 - reaches.len() / 50;
-    let reach = f64::from(*reaches.select_nth_unstable_by(last, f32::total_cmp).1);
-    if reach > 0.0 { 3.0 * reach } else { 1.0 }
-}
-
 /// Checks the user's choices, and gives the mesh's size, the keys and their values. It reads the whole of `init`.
 pub(in crate::sims) fn resolve(
     size: Option<[usize; 2]>,
@@ -109,6 +102,9 @@ pub(in crate::sims) fn resolve(
         None => describe(usual_count, 16.0, FEWEST_IN_PRESET),
     };
     let values = description.resolve(settings, start.is_some()).map_err(Usage)?;
+    if let Some(particles) = start.as_ref().filter(|_| settings.iter().all(|(key, _)| key != "box")) {
+        check_resolved(particles, values["box"], side)?;
+    }
     let count = values["particles"];
     ensure!(count.fract() == 0.0, Usage("--set particles: it is a whole number".into()));
     if let Some(rows) = start.map(|particles| particles.len()).filter(|&rows| rows as f64 != count) {

@@ -1,6 +1,7 @@
 //! Particle-mesh gravity in three dimensions, by leapfrog steps. The kernels are in `kernels/sims/galaxy.cl`.
 
 mod description;
+mod fit;
 mod mesh;
 mod models;
 
@@ -23,6 +24,8 @@ use crate::gpu::opengl::Vertex;
 
 /// The tallies are merged to this many, and then to one.
 const MERGED: usize = 128;
+/// A run has gone wrong once its energy has changed by this share of the sum of its two parts' sizes.
+const MOST_DRIFT: f64 = 0.05;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -294,11 +297,15 @@ impl Simulation for Galaxy {
         let of_centre = 0.5 * self.mass * self.centre[1].iter().map(|part| part * part).sum::<f64>();
         // Particles that fly apart too fast for gravity to matter are right anywhere.
         let is_bound = -census.potential_energy > 0.01 * (census.kinetic_energy - of_centre);
-        Ok(match census.energy().is_finite() {
-            false => Some("the energy passed the range of a float"),
-            true => {
-                (census.count > 2 && census.outside > 0.5 && is_bound).then_some("most of the mass had left the box")
-            }
+        let scale = census.kinetic_energy - of_centre - census.potential_energy;
+        // The centre's motion adds nothing but rounding.
+        let has_drifted = (census.energy() - census.first_energy).abs() > MOST_DRIFT * scale + 1e-5 * of_centre;
+        Ok(if !census.energy().is_finite() {
+            Some("the energy passed the range of a float")
+        } else if census.count > 2 && census.outside > 0.5 && is_bound {
+            Some("most of the mass had left the box")
+        } else {
+            has_drifted.then_some("the energy was no longer kept")
         })
     }
 

@@ -22,18 +22,35 @@ const LABEL_HEIGHT: f32 = 15.0;
 /// About that of the label of a gap or a retune.
 const LABEL_WIDTH: f32 = 130.0;
 
+pub(super) fn describe_transition(transition: Transition) -> (&'static str, Ink) {
+    match transition {
+        Transition::Smooth => ("time jumps", DIM),
+        Transition::Gap => ("gap", WARNING),
+        Transition::Retune => ("retuned", ACCENT),
+    }
+}
+
 impl Plot<'_> {
+    /// `text`, with the time that `samples` last.
+    pub(super) fn with_length(&self, text: &str, samples: &Range<u64>) -> String {
+        let rate = self.units.rate.filter(|_| !samples.is_empty());
+        rate.map_or(text.into(), |rate| {
+            format!("{text}, {}", duration_text((samples.end - samples.start) as f64 / rate))
+        })
+    }
+
     /// `drops` are samples that came and were not analysed.
     pub fn mark_transitions(&self, painter: &Painter, drops: &[Range<u64>]) {
+        if let Some(pane) = self.layout.surface {
+            return self.mark_surface(painter, pane, drops);
+        }
         let (pane, painter) = (self.layout.waterfall, self.on_waterfall(painter));
         let hole = |samples: Range<u64>, text: Option<&str>, colour: Ink| {
             let rows = Rangef::new(self.y_of(samples.end as f64), self.y_of(samples.start as f64));
             painter.rect_filled(Rect::from_x_y_ranges(pane.x_range(), rows), 0.0, theme::GAP);
             painter.hline(pane.x_range(), rows.min, Stroke::new(1.0, colour.on_waterfall()));
-            let length = self.units.rate.map(|rate| duration_text((samples.end - samples.start) as f64 / rate));
             if let Some(text) = text.filter(|_| pane.y_range().contains(rows.min)) {
-                let text =
-                    length.filter(|_| !samples.is_empty()).map_or(text.into(), |length| format!("{text}, {length}"));
+                let text = self.with_length(text, &samples);
                 painter.tag(pos2(pane.right() - 4.0, rows.min + 2.0), Align2::RIGHT_TOP, text, colour);
             }
         };
@@ -46,11 +63,7 @@ impl Plot<'_> {
             // Sweeps never keep quite to the clock.
             let is_notable = self.legend.sweep.is_none() || segment.transition == Transition::Gap;
             if index > 0 && is_notable && (free_above - y >= 2.0 || segment.gap > 0) {
-                let (text, colour) = match segment.transition {
-                    Transition::Smooth => ("time jumps", DIM),
-                    Transition::Gap => ("gap", WARNING),
-                    Transition::Retune => ("retuned", ACCENT),
-                };
+                let (text, colour) = describe_transition(segment.transition);
                 hole(segment.start - segment.gap..segment.start, has_room.then_some(text), colour);
                 free_above = y;
             }

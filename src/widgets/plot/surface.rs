@@ -1,12 +1,16 @@
 //! The axes round the waterfall's surface, and the readout on it.
 
-use egui::{Align2, FontId, Painter, Pos2, Rect, Stroke, Vec2, pos2, vec2};
+use std::ops::Range;
 
-use super::Plot;
+use egui::{Align2, FontId, Painter, Pos2, Rect, Shape, Stroke, Vec2, pos2, vec2};
+
+use super::marks::describe_transition;
 use super::readout::readout_box;
+use super::{AxisFacts, Plot, tag};
 use crate::dsp::audio::note_name;
 use crate::dsp::units::decimals_for;
 use crate::render::{Mesh, Projection, SurfaceCell};
+use crate::source::{Segment, Transition};
 use crate::widgets::axes::{self, label_width};
 use crate::widgets::theme::{self, DIM, LINE, TEXT};
 use crate::widgets::ticks::{multiples, round_step};
@@ -26,8 +30,7 @@ struct Stand<'a> {
 
 impl Stand<'_> {
     fn place(&self, shares: [f32; 3]) -> Pos2 {
-        let [x, y] = self.projection.place(shares);
-        self.pane.center() + vec2(x, -y) * self.pane.size() / 2.0
+        place_on(self.pane, &self.projection, shares)
     }
 
     /// Writes `text` just `outwards` of `at`, if there is room, and returns how far out it reaches.
@@ -76,8 +79,39 @@ impl Plot<'_> {
         Projection::fitting(self.look.style.camera, pane.size().into())
     }
 
+    /// On screen: the point of the surface's box in `pane` at these shares, as `Projection::place` takes them.
+    pub fn on_surface(&self, pane: Rect, shares: [f32; 3]) -> Pos2 {
+        place_on(pane, &self.surface_projection(pane), shares)
+    }
+
+    /// Draws a line across the floor at each gap, retune and drop.
+    pub(super) fn mark_surface(&self, painter: &Painter, pane: Rect, drops: &[Range<u64>]) {
+        let is_notable = |segment: &&Segment| self.legend.sweep.is_none() || segment.transition == Transition::Gap;
+        let changes = self.segments.iter().skip(1).filter(is_notable);
+        let changes = changes
+            .map(|segment| (segment.start - segment.gap..segment.start, describe_transition(segment.transition)));
+        let (painter, shown, mut labelled) = (painter.with_clip_rect(pane), self.samples_shown(), Rect::NOTHING);
+        let mut last = f32::INFINITY;
+        for (samples, (text, colour)) in
+            changes.chain(drops.iter().map(|drop| (drop.clone(), ("dropped", theme::WARNING))))
+        {
+            let back = ((shown.end - samples.end as f64) / (shown.end - shown.start)) as f32;
+            if !(0.0..=1.0).contains(&back) || (back - last).abs() < 0.005 {
+                continue;
+            }
+            let ends = [0.0, 1.0].map(|across| self.on_surface(pane, [across, back, 0.0]));
+            painter.add(Shape::dashed_line(&ends, Stroke::new(1.5, colour.on_waterfall()), 6.0, 4.0));
+            let at = ends[0].lerp(ends[1], 0.9);
+            if !labelled.contains(at) {
+                let area = tag(&painter, at, Align2::CENTER_BOTTOM, self.with_length(text, &samples), colour);
+                labelled = area.expand2(area.size());
+            }
+            last = back;
+        }
+    }
+
     /// Draws scales on the floor's two nearest edges, and on the corner that is furthest left.
-    pub fn surface_axes(&self, painter: &Painter, mesh: &Mesh, is_offset: bool) {
+    pub fn surface_axes(&self, painter: &Painter, mesh: &Mesh, facts: AxisFacts) {
         let Some(pane) = self.layout.surface else { return };
         let (painter, projection) = (&painter.with_clip_rect(pane), self.surface_projection(pane));
         let mut stand = Stand { painter, pane, projection, taken: Vec::new() };
@@ -91,16 +125,16 @@ impl Plot<'_> {
 
         let ends = [[0.0, front, 0.0], [1.0, front, 0.0]];
         let (ticks, unit) = axes::frequency_labels(&self.legend.axis, &self.units, |width, _| gap(&stand, ends, width));
-        let quantity = if is_offset { "Offset from the centre" } else { "Frequency" };
+        let quantity = if facts.is_offset { "Offset from the centre" } else { "Frequency" };
         stand.edge(|share| [share, front, 0.0], ticks, format!("{quantity} ({unit})"));
 
         let shown = mesh.samples();
-        let (length, unit) = (shown.end - shown.start, self.units_at(shown.end).time_unit(shown.end));
+        let (length, (title, unit)) = (shown.end - shown.start, self.time_title(facts));
         let step = length * f64::from(gap(&stand, [[side, 0.0, 0.0], [side, 1.0, 0.0]], 60.0));
         let ticks = self.time_ticks(shown.clone(), step).into_iter().map(|(sample, text)| {
             (((shown.end - sample) / length) as f32, text.strip_suffix(&format!(" {unit}")).unwrap_or(&text).into())
         });
-        stand.edge(|share| [side, share, 0.0], ticks.collect(), format!("Time ({unit})"));
+        stand.edge(|share| [side, share, 0.0], ticks.collect(), title);
 
         let corners = [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]];
         let left_of = |[x, y]: &[f32; 2]| stand.place([*x, *y, 0.0]).x;
@@ -135,12 +169,16 @@ impl Plot<'_> {
 
         let height = ((level - mesh.look.range.low) / mesh.look.range.width()).clamp(0.0, 1.0);
         let shares = [cell.fraction, (shown.end - cell.sample) / (shown.end - shown.start), height];
-        let stand = Stand { painter, pane, projection: self.surface_projection(pane), taken: Vec::new() };
-        let (dot, fill) = (stand.place(shares.map(|share| share as f32)), theme::ACCENT.on_waterfall());
+        let (dot, fill) = (self.on_surface(pane, shares.map(|share| share as f32)), theme::ACCENT.on_waterfall());
         painter.with_clip_rect(pane).circle(dot, 4.0, fill, Stroke::new(1.0, LINE));
         painter.vline(x, self.layout.spectrum.y_range(), Stroke::new(1.0, theme::HAIR));
         readout_box(painter, pointer, pane, lines);
     }
+}
+
+fn place_on(pane: Rect, projection: &Projection, shares: [f32; 3]) -> Pos2 {
+    let [x, y] = projection.place(shares);
+    pane.center() + vec2(x, -y) * pane.size() / 2.0
 }
 
 /// From a place on screen to one that `Projection` takes.

@@ -48,10 +48,9 @@ impl Plot<'_> {
             TimeDirection::Down => {
                 axes::frequency_labels_under(painter, spectrum, true, axis, &self.units);
                 let unit = axes::frequency_labels_under(painter, waterfall, false, axis, &self.units);
-                // A surface titles its own axes, and the spectrum shares that of frequency.
-                if layout.surface.is_none() {
-                    under(bounds.center().x, frequency(unit));
-                }
+                // A surface titles its own axes.
+                let foot = if layout.surface.is_some() { spectrum } else { bounds };
+                title(painter, pos2(foot.center().x, foot.bottom() + LABEL_DROP + 19.0), 0.0, frequency(unit));
                 axes::level_axis(painter, spectrum, range);
                 let time_labels = if layout.shown.has_waterfall() { time_labels } else { 0.0 };
                 let x = left_of(time_labels.max(axes::widest_level_label(spectrum, range)));
@@ -87,7 +86,7 @@ impl Plot<'_> {
     }
 
     /// With the unit that it names.
-    fn time_title(&self, facts: AxisFacts) -> (String, &'static str) {
+    pub(super) fn time_title(&self, facts: AxisFacts) -> (String, &'static str) {
         let latest = self.samples_shown().end;
         let units = self.units_at(latest);
         let (unit, has_clock) = (units.time_unit(latest), units.clock().is_some());

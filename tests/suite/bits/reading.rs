@@ -129,6 +129,36 @@ fn a_tone_on_a_carrier_is_no_data_but_a_keyed_test_pattern_is() {
 }
 
 #[test]
+fn a_short_payload_is_read_after_a_long_preamble() {
+    for (keying, preamble) in
+        [(Keying::Gfsk(1.0), 128), (Keying::Gfsk(0.5), 512), (Keying::ShapedPsk(Modulation::Bpsk), 128)]
+    {
+        let sent: Vec<_> = (0..preamble).map(|index| index % 2 == 0).chain(bits(11, 32)).collect();
+        let found = read(&Air::new(24_000, 26.0, 30.0).add(4000, 0.1, &keying.send(&sent, 26.0)));
+        assert_eq!(texts(&found), [binary(&sent)], "{keying:?}");
+    }
+}
+
+#[test]
+fn a_voice_on_a_carrier_gives_no_bits_and_each_call_has_its_own_row() {
+    // Syllables of a gliding pitch, whose pulses ring at a formant.
+    let voice = |n: u32| {
+        let time = f64::from(n) / 100e3;
+        let age = (110.0 * time + 2.0 * (TAU * 1.3 * time).sin()).rem_euclid(1.0) / 110.0;
+        (TAU * 3.5 * time).sin().max(0.0) * (-400.0 * age).exp() * (TAU * (600.0 + 200.0 * time) * age).sin()
+    };
+    let turned = |phase: &mut f64, n: u32| {
+        *phase += TAU * 0.03 * voice(n);
+        Some(Complex64::cis(*phase))
+    };
+    let am: Vec<_> = (0..80_000).map(|n| Complex64::from(1.0 + voice(n))).collect();
+    for call in [(0..80_000).scan(0.0, turned).collect(), am] {
+        let found = read(&Air::new(260_000, 1.0, 22.0).add(20_000, 0.12, &call).add(160_000, 0.12, &call));
+        assert_eq!(texts(&found), ["unread"; 2]);
+    }
+}
+
+#[test]
 fn even_repeats_are_not_one_slow_packet() {
     let sent = bits(7, 150);
     let packet = Keying::Ook.send(&sent, 12.0);

@@ -75,6 +75,18 @@ fn a_channel_that_is_full_to_its_edges_gives_a_right_ratio_or_none() {
 }
 
 #[test]
+fn a_carrier_that_drifts_in_its_channel_puts_nothing_beside_it() {
+    let chirp = |time: f64| Complex64::from_polar(0.5, TAU * (26.5e3 + 3.5e3 * time) * time);
+    let (samples, hiss) = (sampled(RATE, 1.0, 0.0, chirp), coloured(4, 100_000, |_| 1e-14));
+    let recording = Recording::complex(RATE, samples.iter().zip(hiss).map(|(a, b)| a + b).collect());
+    for ratio in
+        recording.measured_with(MeasureOptions { adjacent: Some(10e3), ..in_band(25e3, 35e3) }).adjacent.unwrap()
+    {
+        near(ratio.ok(), decibels(1e-10 / 0.25), 0.2);
+    }
+}
+
+#[test]
 fn the_splatter_of_a_burst_counts_however_soon_it_starts() {
     let channel = coloured(6, 16_384, |at| if (at - 30e3).abs() < 1e3 { 1e-6 } else { 0.0 });
     let hiss = sampled(RATE, 0.16384, 1e-5, |_| Complex64::ZERO);

@@ -200,6 +200,7 @@ impl<'a> Search<'a> {
                 attempt = Attempt { found: distinct([attempt.found, again.found].concat()), ..again };
             }
             let Attempt { hump, mut pulses, mut found } = attempt;
+            found.retain(|packet| !self.is_sideband(packet));
             // What is far weaker than a packet was read by that one's levels, so it gets a turn of its own.
             let strongest = found.iter().map(|packet| packet.power).fold(0.0, f64::max);
             if !found.is_empty() {
@@ -216,7 +217,7 @@ impl<'a> Search<'a> {
                 .filter(|packet| strongest / packet.power < FAR_WEAKER)
                 .for_each(|packet| self.explain_packet(packet));
             if found.is_empty() && steady.is_none() && !self.is_slice(&pulses, &hump) {
-                found.extend(self.unread(&pulses, &hump));
+                found.extend(self.bursts(&pulses, &hump).filter_map(|burst| self.unread(burst, &hump)));
             }
             packets.extend(found);
         }
@@ -313,12 +314,17 @@ impl<'a> Search<'a> {
         let usual = quantile(pulses.iter().map(|pulse| (pulse.len() * hop) as f64), 0.5);
         let reach = (EXCERPT / 2.0 / (high - low)).max(if is_unbroken { 0.0 } else { 8.0 * usual }) as usize;
         if (is_unbroken || is_wanted.is_some()) && times.len() > 6 * reach {
-            let middle = (longest.start.midpoint(longest.end) * hop).clamp(times.start + reach, times.end - reach);
             let is_good = |packet: &Packet| {
                 (packet.score() > SURE || packet.end - packet.start > 0.3 * reach as f64)
                     && is_wanted.is_none_or(|is_wanted| is_wanted(packet))
             };
-            if !read(&Region { samples: middle - reach..middle + reach, ..region })?.iter().any(is_good) {
+            let mut is_good_at = |row: usize| {
+                let middle = (row * hop).clamp(times.start + reach, times.end - reach);
+                Ok(read(&Region { samples: middle - reach..middle + reach, ..region })?.iter().any(is_good))
+            };
+            // The middle may be all preamble.
+            let last = longest.end.saturating_sub(reach / hop);
+            if !is_good_at(longest.start.midpoint(longest.end))? && !is_good_at(last)? {
                 return Ok(Vec::new());
             }
         }
@@ -394,6 +400,24 @@ impl<'a> Search<'a> {
             let distance = distance.min(count as f32 - distance);
             *explained = if bins.contains(&bin) { f32::INFINITY } else { explained.max(skirt / (distance * distance)) };
         }
+    }
+
+    /// Whether `packet` is unsure, and lies close beside something far stronger, as a syllable on AM does.
+    fn is_sideband(&self, packet: &Packet) -> bool {
+        let (spectrogram, reach) = (self.spectrogram, (4.0 * packet.width).max(4.0 / self.spectrogram.bins as f64));
+        let is_near = |bin: usize| (spectrogram.frequency(bin as f64) - packet.frequency).abs() < reach;
+        let is_stronger = |(bin, &power): (usize, &f32)| is_near(bin) && f64::from(power) > 8.0 * packet.power;
+        packet.score() < SURE / 2.5 && spectrogram.mean(self.rows_of(packet)).iter().enumerate().any(is_stronger)
+    }
+
+    /// Splits `pulses` at each gap that would hold many symbols, between two that are long enough to be packets.
+    fn bursts<'b>(
+        &self,
+        pulses: &'b [Range<usize>],
+        bins: &Range<usize>,
+    ) -> impl Iterator<Item = &'b [Range<usize>]> + use<'b> {
+        let many = (40.0 / (self.band(bins).width() * self.spectrogram.hop() as f64)).max(8.0) as usize;
+        pulses.chunk_by(move |a, b| (b.start - a.end).min(a.len()).min(b.len()) < many)
     }
 
     /// A burst that is plainly there, though it could not be read.

@@ -19,13 +19,17 @@ pub fn draw_marker(
 ) {
     let (pane, y) = match plot.layout.shown.has_spectrum() {
         true => (plot.layout.spectrum, y),
-        false => (plot.layout.waterfall, f32::NEG_INFINITY),
+        false => (plot.layout.history(), f32::NEG_INFINITY),
     };
     let painter = &plot.painter(painter).with_clip_rect(pane);
     let tip = pos2(plot.x_of(frequency), y.min(pane.bottom()).max(pane.top() + 12.0) - 2.0);
     if !pane.x_range().contains(tip.x) {
         return;
     }
+    let tip = match plot.layout.surface.filter(|_| !plot.layout.shown.has_spectrum()) {
+        Some(pane) => plot.on_surface(pane, [plot.layout.fraction_at(tip.x) as f32, 1.0, 0.0]),
+        None => tip,
+    };
     let colour = if is_lit { GOOD } else { TEXT };
     let corners = [tip, tip + vec2(-5.0, -9.0), tip + vec2(5.0, -9.0)];
     painter.triangle(corners, colour, Stroke::new(1.0, theme::BACKGROUND));
