@@ -86,6 +86,12 @@ fn gravity_is_newtons_from_corner_to_corner_and_nothing_pulls_itself() {
 }
 
 #[test]
+fn a_lone_body_goes_straight() {
+    let end = evolve(&[[0.3, -0.2, 0.1, 0.5, 0.0, 0.0, 2.0]], "--steps 5 --set dt=0.1");
+    assert!(distance(&end[0], &[0.55, -0.2, 0.1]) < 1e-4, "{end:?}");
+}
+
+#[test]
 fn a_cluster_keeps_its_energy_and_its_size_for_ten_crossing_times() {
     const COUNT: usize = 4000;
     const DT: f64 = 0.15;

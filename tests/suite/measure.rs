@@ -78,6 +78,16 @@ fn a_peak_is_placed_wherever_it_falls_between_bins_with_any_window() {
 }
 
 #[test]
+fn the_top_of_something_wide_is_read_as_it_stands() {
+    let sweep = |n: usize| Complex64::cis(TAU * (0.1 + 0.05 * n as f64 / (200 * FFT) as f64) * n as f64);
+    measured(&(0..200 * FFT).map(sweep).collect::<Vec<_>>(), true, Window::Hann, |spectrum| {
+        let (peak, highest) =
+            (spectrum.strongest(spectrum.bins.span()), spectrum.powers.iter().copied().reduce(f64::max));
+        assert_eq!(peak.map(|peak| peak.power), highest);
+    });
+}
+
+#[test]
 fn peaks_come_in_order_and_a_tone_between_bins_is_not_passed_over() {
     // On the bins, Hann makes the first look 0.9 dB lower than the second.
     let samples = signal(&[(100.5, -10.0), (-200.0, -10.5), (300.25, -40.0)], -80.0, true, 40 * FFT);

@@ -25,7 +25,7 @@ pub(super) fn is_cyclic(bits: &[bool]) -> bool {
     // A preamble repeats exactly, and the data after it may be short.
     if let (Some(head), Some(tail)) = (bits.get(2..2 + BLOCK), bits.last_chunk::<24>())
         && head.iter().zip(&head[4..]).all(|(a, b)| a == b)
-        && !repeats(&&tail[..])
+        && (!repeats(&&tail[..]) || tail.chunk_by(|a, b| a == b).any(|run| run.len() > 3))
     {
         return false;
     }

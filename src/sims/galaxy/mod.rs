@@ -298,8 +298,9 @@ impl Simulation for Galaxy {
         // Particles that fly apart too fast for gravity to matter are right anywhere.
         let is_bound = -census.potential_energy > 0.01 * (census.kinetic_energy - of_centre);
         let scale = census.kinetic_energy - of_centre - census.potential_energy;
-        // The centre's motion adds nothing but rounding.
-        let has_drifted = (census.energy() - census.first_energy).abs() > MOST_DRIFT * scale + 1e-5 * of_centre;
+        // The centre's motion and each particle's own potential add nothing but rounding.
+        let rounding = 1e-5 * of_centre + 1e-4 * self.mass.powi(2) / self.cell();
+        let has_drifted = (census.energy() - census.first_energy).abs() > MOST_DRIFT * scale + rounding;
         Ok(if !census.energy().is_finite() {
             Some("the energy passed the range of a float")
         } else if census.count > 2 && census.outside > 0.5 && is_bound {

@@ -130,7 +130,8 @@ impl Plot<'_> {
 
         let shown = mesh.samples();
         let (length, (title, unit)) = (shown.end - shown.start, self.time_title(facts));
-        let step = length * f64::from(gap(&stand, [[side, 0.0, 0.0], [side, 1.0, 0.0]], 60.0));
+        let width = if unit.contains(':') { 60.0 } else { 25.0 };
+        let step = length * f64::from(gap(&stand, [[side, 0.0, 0.0], [side, 1.0, 0.0]], width));
         let ticks = self.time_ticks(shown.clone(), step).into_iter().map(|(sample, text)| {
             (((shown.end - sample) / length) as f32, text.strip_suffix(&format!(" {unit}")).unwrap_or(&text).into())
         });
