@@ -21,8 +21,6 @@ use crate::viewer::Viewer;
 /// A window in which a GPU has room for all of its detail.
 const LARGE: [usize; 2] = [2560, 1600];
 const RATE: f64 = 2.4e6;
-/// In seconds. The waterfall is full before it is timed.
-const SPAN: f64 = 2.0;
 const PERIODS: usize = 5;
 const PERIOD: Duration = Duration::from_secs(1);
 
@@ -32,12 +30,12 @@ pub(super) fn run(offscreen: &mut Offscreen) -> Result<Vec<f64>> {
         if is_software(offscreen.gui.gl.renderer()) { (SIZE, Detail::COARSE) } else { (LARGE, Detail::FINE) };
     let source =
         Source::repeating("bench", test_signal(1 << 20), SampleFormat::complex(Encoding::I16), RATE, Some(1 << 40))?;
-    let mut controls = Controls::suited_to(&source.info, Framing::default());
-    controls.picture.span = SPAN;
+    let controls = Controls::suited_to(&source.info, Framing::default());
     let settings = ViewerSettings { controls, style: Style { view: View::Surface, ..Style::default() } };
     let mut screen = Viewer::start(&offscreen.devices, source, settings, Tempo::RealTime, Arc::new(|| ()))?;
     let mut stage = Stage::new(offscreen, size)?;
-    while (screen.counts().samples_analysed as f64) < 1.5 * SPAN * RATE {
+    // The waterfall is full before it is timed.
+    while (screen.counts().samples_analysed as f64) < controls.picture.span * RATE {
         stage.frame(&mut screen, Vec::new())?;
     }
     let grip = pos2(size[0] as f32 / 2.0, size[1] as f32 * 0.7);
