@@ -6,6 +6,7 @@ use super::edges::find_edges;
 use super::eye::SURE;
 use super::wave::Sums;
 use super::{Modulation, Packet, fsk, ook};
+use crate::dsp::fourier::quantile;
 
 /// Bits are judged in blocks of this many, which are tried at each lag up to the second number.
 const BLOCK: usize = 32;
@@ -38,8 +39,14 @@ pub(super) fn is_cyclic(bits: &[bool]) -> bool {
 pub(super) fn is_tone(packet: &Packet, samples: &[Complex64]) -> bool {
     let Some(symbols) = packet.symbols.as_ref().filter(|symbols| is_cyclic(&symbols.bits)) else { return false };
     let (sums, period) = (Sums::mixed(samples, packet.frequency), symbols.period);
+    let keeps = |lag: usize| {
+        let misses = symbols.bits.iter().zip(symbols.bits.iter().skip(lag)).filter(|(a, b)| a != b).count();
+        misses <= 2 + symbols.bits.len() / 100
+    };
     let wave = match symbols.modulation {
         Modulation::Ook => ook::envelope(&sums, EDGE_REACH * period),
+        // A test pattern keeps one cycle exactly.
+        Modulation::Fsk if !(2..=LONGEST_CYCLE).any(keeps) => return true,
         Modulation::Fsk => fsk::discriminate(&sums, (EDGE_REACH * period).min(0.5 / packet.width)),
         Modulation::Bpsk | Modulation::Qpsk => return true,
     };
@@ -78,5 +85,17 @@ pub(super) fn is_speech(packet: &Packet) -> bool {
         let share = held().map(<[_]>::len).sum::<usize>() as f64 / symbols.bits.len() as f64;
         share > 0.25 && held().count() > 1 && symbols.score < 2.8 * runs().count() as f64
             || share > 0.8 && symbols.score < SURE
+    })
+}
+
+/// Whether the power stays while `packet` is off. FM that swings through a filter makes pulses too.
+pub(super) fn is_swing(packet: &Packet, samples: &[Complex64]) -> bool {
+    packet.symbols.iter().filter(|symbols| symbols.modulation == Modulation::Ook).any(|symbols| {
+        let powers = Sums::new(samples.iter().map(Complex64::norm_sqr));
+        let [off, on] = [false, true].map(|level| {
+            let instants = symbols.instants.iter().zip(&symbols.bits).filter(|(_, bit)| **bit == level);
+            quantile(instants.map(|(&time, _)| powers.mean(time, 0.6 * symbols.period)), 0.5)
+        });
+        on - off < 0.45 * packet.power
     })
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use super::analogue::{is_cyclic, is_phase_code, is_speech, is_tone};
+use super::analogue::{is_cyclic, is_phase_code, is_speech, is_swing, is_tone};
 use super::baseband::{Baseband, Spectrum};
 use super::choice::without_overlaps;
 use super::clues::Clues;
@@ -54,7 +54,10 @@ pub(super) fn read(mut baseband: Baseband, noise: f64, hints: &Hints) -> Vec<Pac
     let mut packets = without_overlaps(packets);
     packets.retain(|packet| {
         hints.modulation.is_some()
-            || !(is_tone(packet, &samples) || is_speech(packet) || is_phase_code(packet, &samples, &original))
+            || !(is_tone(packet, &samples)
+                || is_speech(packet)
+                || is_swing(packet, &samples)
+                || is_phase_code(packet, &samples, &original))
     });
     packets.into_iter().map(|packet| packet.placed(first, step, center)).collect()
 }

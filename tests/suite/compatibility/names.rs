@@ -164,7 +164,8 @@ fn json_keys_and_their_types() {
     let desk = Desk::new().without_sound().without_radios().with_display();
     desk.write("alsa.conf", "pcm.studio { type null hint.description Studio }");
     desk.write("table.csv", "time (s),A (V),B (mV)\n0.0,1,2\n0.5,-1,3\n1.0,2,1\n");
-    let lines = [(0.11, 0.4), (0.12, 0.4), (0.13, 0.01), (0.22, 0.01)].map(|(at, level)| tone(at, level, 4000));
+    let lines =
+        [(0.11, 0.4), (0.12, 0.4), (0.13, 0.01), (0.22, 0.01), (0.3, 0.001)].map(|(at, level)| tone(at, level, 4000));
     let two_tones: Vec<_> =
         (0..4000).map(|n| lines.iter().map(|line| line[n]).sum::<num_complex::Complex32>()).collect();
     desk.write("two.cf32", bytemuck::cast_slice(&two_tones));
