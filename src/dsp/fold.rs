@@ -1,5 +1,6 @@
 //! Reduces several bins to one power. `kernels/spectrum/resample.cl` does the same arithmetic on the device.
 
+use super::fourier::mean;
 use super::spans::Span;
 
 /// The bins on each side that tell whether a peak stands out.
@@ -46,11 +47,6 @@ impl Fold {
             }
         }
     }
-}
-
-fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    values.sum::<f64>() / count
 }
 
 /// The device's rough logarithm, so that a stored trace lies exactly on the live one that it was taken from.

@@ -60,3 +60,9 @@ pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
     *values.select_nth_unstable_by((share * last as f64).round() as usize, f64::total_cmp).1
 }
+
+/// It is 0 if there are no values.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / f64::max(count, 1.0)
+}

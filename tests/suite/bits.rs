@@ -1,6 +1,7 @@
 //! `wavefall bits`.
 
 mod air;
+mod other_kinds;
 mod reading;
 
 use std::io::{BufRead, BufReader, Write};

@@ -4,9 +4,10 @@ use num_complex::Complex64;
 
 use super::edges::find_edges;
 use super::eye::SURE;
-use super::wave::Sums;
+use super::grid::{runs, shortest};
+use super::wave::{Sums, Wave};
 use super::{Modulation, Packet, fsk, ook};
-use crate::dsp::fourier::quantile;
+use crate::dsp::fourier::{mean, quantile};
 
 /// Bits are judged in blocks of this many, which are tried at each lag up to the second number.
 const BLOCK: usize = 32;
@@ -14,6 +15,8 @@ const LONGEST_CYCLE: usize = 14;
 /// An edge is measured this share of a run to each side. A sine has 0.45 of its swing there.
 const EDGE_REACH: f64 = 0.15;
 const LEAST_STEEPNESS: f64 = 0.72;
+/// Fewer edges say too little of how their steepness varies.
+const FEWEST_EDGES: usize = 16;
 
 /// Whether nearly all of `bits` only repeat a short cycle, which may change now and then as a tune's notes do.
 pub(super) fn is_cyclic(bits: &[bool]) -> bool {
@@ -38,18 +41,15 @@ pub(super) fn is_cyclic(bits: &[bool]) -> bool {
 /// Whether `packet` has no data, and glides between its levels as a tone does.
 pub(super) fn is_tone(packet: &Packet, samples: &[Complex64]) -> bool {
     let Some(symbols) = packet.symbols.as_ref().filter(|symbols| is_cyclic(&symbols.bits)) else { return false };
-    let (sums, period) = (Sums::mixed(samples, packet.frequency), symbols.period);
     let keeps = |lag: usize| {
         let misses = symbols.bits.iter().zip(symbols.bits.iter().skip(lag)).filter(|(a, b)| a != b).count();
         misses <= 2 + symbols.bits.len() / 100
     };
-    let wave = match symbols.modulation {
-        Modulation::Ook => ook::envelope(&sums, EDGE_REACH * period),
-        // A test pattern keeps one cycle exactly.
-        Modulation::Fsk if !(2..=LONGEST_CYCLE).any(keeps) => return true,
-        Modulation::Fsk => fsk::discriminate(&sums, (EDGE_REACH * period).min(0.5 / packet.width)),
-        Modulation::Bpsk | Modulation::Qpsk => return true,
-    };
+    // A test pattern keeps one cycle exactly.
+    if symbols.modulation == Modulation::Fsk && !(2..=LONGEST_CYCLE).any(keeps) {
+        return true;
+    }
+    let Some(wave) = detected(packet, samples, EDGE_REACH * symbols.period) else { return true };
     let sliced = symbols.trace.map(|value| f64::from(value.re));
     let (mut near, mut far) = (0.0, 0.0);
     for edges in find_edges(&sliced).windows(3) {
@@ -59,6 +59,39 @@ pub(super) fn is_tone(packet: &Packet, samples: &[Complex64]) -> bool {
         (near, far) = (near + swing(EDGE_REACH), far + swing(0.5));
     }
     far <= 0.0 || near < LEAST_STEEPNESS * far
+}
+
+/// Whether the edges of `packet` are the less steep the longer its runs, as those of a tone are when its pitch changes.
+/// Keying takes the same time over each edge.
+pub(super) fn has_notes(packet: &Packet, samples: &[Complex64]) -> bool {
+    let Some(symbols) = &packet.symbols else { return false };
+    let edges = find_edges(&symbols.trace.map(|value| f64::from(value.re)));
+    let reach = 0.2 * shortest(runs(&edges).map(|run| run.length));
+    let Some(wave) = detected(packet, samples, reach) else { return false };
+    // Rising edges may overshoot, so each direction is fitted about its own means.
+    let (mut xx, mut xy, mut yy) = (0.0, 0.0, 0.0);
+    for is_rising in [false, true] {
+        let alike = edges.windows(3).filter(|three| three[1].is_rising == is_rising);
+        let step = |time: f64| wave.at(time + reach) - wave.at(time - reach);
+        let points: Vec<_> = alike.map(|three| ((three[2].time - three[0].time).ln(), step(three[1].time))).collect();
+        let (length, swing) = (mean(points.iter().map(|point| point.0)), mean(points.iter().map(|point| point.1)));
+        for (x, y) in points.iter().map(|point| (point.0 - length, point.1 / swing - 1.0)) {
+            (xx, xy, yy) = (xx + x * x, xy + x * y, yy + y * y);
+        }
+    }
+    // A sine has a slope of -1.
+    let (slope, variance) = (xy / xx, (yy - xy * xy / xx) / (edges.len() as f64 - 5.0) / xx);
+    edges.len() >= FEWEST_EDGES && slope < -0.5 && slope < -4.5 * variance.sqrt()
+}
+
+/// The amplitude of OOK or the frequency of FSK, averaged over no more than `scale`.
+fn detected(packet: &Packet, samples: &[Complex64], scale: f64) -> Option<Wave<f64>> {
+    let sums = Sums::mixed(samples, packet.frequency);
+    match packet.modulation()? {
+        Modulation::Ook => Some(ook::envelope(&sums, scale)),
+        Modulation::Fsk => Some(fsk::discriminate(&sums, scale.min(0.5 / packet.width))),
+        Modulation::Bpsk | Modulation::Qpsk => None,
+    }
 }
 
 /// Whether the pulses of `packet` are only a slight turn of the carrier that was taken from `original` to leave
@@ -98,4 +131,11 @@ pub(super) fn is_swing(packet: &Packet, samples: &[Complex64]) -> bool {
         });
         on - off < 0.45 * packet.power
     })
+}
+
+/// Whether `packet` is blurred, and holds little of the power in its band, as does one line of a tune on FM.
+pub(super) fn is_one_line(packet: &Packet, samples: &[Complex64], noise: f64) -> bool {
+    let during = samples.iter().take(packet.end as usize).skip(packet.start as usize);
+    packet.symbols.iter().any(|symbols| symbols.score < 0.7 * symbols.instants.len() as f64)
+        && packet.power < 0.2 * (mean(during.map(Complex64::norm_sqr)) - noise)
 }

@@ -70,7 +70,9 @@ fn is_in_band(a: &Packet, b: &Packet) -> bool {
 /// The best of the readings that share time and frequency, without the echoes of those that are stronger.
 pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
-    let packets = sift(packets, |weak, strong| weak.power < strong.power / 30.0 && is_echo(weak, strong));
+    let packets = sift(packets, |weak, strong| {
+        weak.power < strong.power / 30.0 && is_echo(weak, strong) || is_splinter(weak, strong)
+    });
     let mut packets = sift(best_first(packets), is_same);
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
     let mut packets = sift(packets, is_echo);
@@ -80,6 +82,15 @@ pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
         let is_near = -shared_time(burst, packet) < packet.end - packet.start && is_in_band(burst, packet);
         burst.symbols.is_none() && packet.symbols.is_some() && is_near
     })
+}
+
+/// Whether `weak` is unsure, and lies beside a far longer burst that could not be read. The edges of that one's symbols
+/// make pulses in its sidelobes.
+fn is_splinter(weak: &Packet, strong: &Packet) -> bool {
+    let own = weak.end - weak.start;
+    let is_beside = (weak.frequency - strong.frequency).abs() < weak.width + strong.width;
+    let is_within = shared_time(weak, strong) > 0.7 * own && strong.end - strong.start > 3.0 * own;
+    strong.symbols.is_none() && weak.score() < SURE && is_beside && is_within
 }
 
 /// Whether `weak` is an image, a harmonic or the splatter of `strong`.

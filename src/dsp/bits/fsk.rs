@@ -12,6 +12,7 @@ use super::edges::{centred, find_edges, levelled, levels};
 use super::eye::{Reading, SURE, carrier_span, evenness, opening};
 use super::fading::{evening_gain, unfaded};
 use super::grid::runs;
+use super::jumps::true_period;
 use super::settling::steadied;
 use super::wave::{Sums, Wave};
 use super::{Modulation, Packet};
@@ -100,7 +101,11 @@ fn find_tones(spectrum: &Spectrum, sums: &Sums<f64>, scale: f64) -> Option<[f64;
 
 /// The packet of FSK whose carrier is on for about `times`. `center` is the middle of its power.
 pub(super) fn read(samples: &[Complex64], times: &Range<f64>, center: f64, clues: &Clues) -> Option<Packet> {
-    let packet = read_steady(samples, times, center, clues)?;
+    let mut packet = read_steady(samples, times, center, clues)?;
+    if let Some(period) = true_period(samples, &packet).filter(|_| clues.period.is_none()) {
+        let again = read_steady(samples, times, center, &Clues { period: Some(period), ..*clues });
+        packet = again.filter(|again| true_period(samples, again).is_none())?;
+    }
     let clues = Clues { period: clues.period.or(Some(packet.symbols.as_ref()?.period)), ..*clues };
     let again = steadied(samples, &packet).and_then(|(samples, times)| read_steady(&samples, &times, center, &clues));
     let is_better = |again: &Packet| {
@@ -198,9 +203,12 @@ fn slice(detected: &Detected, sizes: &Sums<f64>, times: &Range<f64>, clues: &Clu
         // Tones on the slopes of the discriminator's filter would blur where the packet starts.
         spread * scale < 0.8
     } else {
-        // Two transmitters are on together at times, but FSK's tones take turns.
-        let contrasts = reading.instants.iter().map(|&time| wave.at(time).abs() / amplitude.at(time));
-        spread * scale < 1.0 || quantile(contrasts, 0.2) > 0.5
+        // Two transmitters are on together at times, and AM's carrier always is, but FSK's tones take turns.
+        let takes_turn = |sign: f64| {
+            let own = reading.instants.iter().zip(&reading.soft).filter(|(_, soft)| sign * soft.re > 0.0);
+            quantile(own.map(|(&time, _)| sign * wave.at(time) / amplitude.at(time)), 0.3) > 0.5
+        };
+        spread * scale < 1.0 || takes_turn(-1.0) && takes_turn(1.0)
     };
     // Where the phase jumps between tones, a discriminator finds a false grid, and two filters the true one.
     let score = if detected.tones.is_some() && spread * fit.period > 0.9 { 1.25 * score } else { score };

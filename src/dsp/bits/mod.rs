@@ -2,7 +2,8 @@
 //!
 //! `search` finds regions of time and frequency in a `spectrogram`, and has each cut out as `baseband`. `region` tries
 //! `ook`, `fsk` and `psk` on it. Each of those filters at many scales, finds the `edges` of what it gets, fits a `grid`
-//! to them, follows the `clock`, and scores the `eye`. `choice` keeps the best reading of each transmission.
+//! to them, follows the `clock`, and scores the `eye`. `choice` keeps the best reading of each transmission,
+//! unless `analogue` or `lookalikes` finds that it is of some other kind.
 //!
 //! Times are in samples, where sample `n` is taken at time `n`. Frequencies are in cycles a sample.
 
@@ -12,12 +13,15 @@ mod choice;
 mod clock;
 mod clues;
 mod codes;
+mod drift;
 mod edges;
 mod eye;
 mod fading;
 mod fsk;
 mod grid;
 mod joiner;
+mod jumps;
+mod lookalikes;
 mod ook;
 mod psk;
 mod region;

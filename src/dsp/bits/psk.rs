@@ -22,12 +22,12 @@ const FEWEST_CARRIER_SYMBOLS: f64 = 8.0;
 /// The roll-off of the filter for shaped symbols. Others from 0.2 to 0.5 lose little by it.
 const ROLL_OFF: f64 = 0.35;
 
-fn phases(modulation: Modulation) -> f64 {
+pub(super) fn phases(modulation: Modulation) -> f64 {
     2.0 * modulation.bits_per_symbol() as f64
 }
 
 /// `value` with its modulation taken off, and the square of its size.
-fn stripped(value: Complex64, modulation: Modulation) -> Complex64 {
+pub(super) fn stripped(value: Complex64, modulation: Modulation) -> Complex64 {
     let square = value * value;
     if modulation == Modulation::Qpsk { square * square / (value.norm_sqr() + 1e-300) } else { square }
 }
@@ -190,19 +190,20 @@ fn slice(wave: &Wave<Complex64>, times: &Range<f64>, modulation: Modulation, clu
     Some(reading)
 }
 
-/// Whether QPSK makes every kind of step. With fewer it is BPSK or FSK.
+/// Whether the phase makes every kind of step. With fewer, QPSK is BPSK or FSK, and BPSK is a bare carrier.
 fn uses_its_phases(reading: &Reading) -> bool {
     let mut counts = [0; 4];
     for pair in reading.soft.windows(2) {
         let step = nearest(pair[1], reading.modulation) / nearest(pair[0], reading.modulation);
         counts[(step.arg() / TAU * 4.0).round().rem_euclid(4.0) as usize] += 1;
     }
+    if reading.modulation == Modulation::Bpsk {
+        return counts[2] > 0;
+    }
     // After a long preamble they are few, but with so clear an eye they are no errors.
     let has_quarter_turns = counts[1].min(counts[3]) >= 2 && counts[0].min(counts[2]) >= 2 && reading.opening() > 25.0;
     counts.sort_unstable();
-    reading.modulation == Modulation::Bpsk
-        || has_quarter_turns
-        || 12 * (counts[0] + counts[1]) >= reading.soft.len() && counts[0] >= reading.soft.len() / 40
+    has_quarter_turns || 12 * (counts[0] + counts[1]) >= reading.soft.len() && counts[0] >= reading.soft.len() / 40
 }
 
 /// Whether the power dips where the phase turns over. Some FSK makes a good constellation too, but keeps its power.

@@ -5,14 +5,16 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use super::analogue::{is_cyclic, is_phase_code, is_speech, is_swing, is_tone};
+use super::analogue::{has_notes, is_cyclic, is_one_line, is_phase_code, is_speech, is_swing, is_tone};
 use super::baseband::{Baseband, Spectrum};
 use super::choice::without_overlaps;
 use super::clues::Clues;
+use super::drift::undrifted;
 use super::eye::SURE;
 use super::fading::faded_levels;
+use super::lookalikes::is_other_kind;
 use super::wave::Sums;
-use super::{Hints, Modulation, PAUSE, Packet, Symbols, fsk, ook, psk};
+use super::{Hints, Modulation, PAUSE, Packet, Region, Symbols, fsk, ook, psk};
 use crate::dsp::axis::Band;
 use crate::dsp::fourier::{quantile, transform};
 
@@ -22,7 +24,7 @@ const LEAST_PERIOD: f64 = 1.8;
 const EDGE_LENGTHS: f64 = 4.0;
 
 /// The packets of `baseband`, in the times and frequencies of the signal that it was cut from.
-pub(super) fn read(mut baseband: Baseband, noise: f64, hints: &Hints) -> Vec<Packet> {
+pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region, hints: &Hints) -> Vec<Packet> {
     let original = baseband.samples.clone();
     baseband.remove_dc();
     baseband.remove_spur();
@@ -50,6 +52,7 @@ pub(super) fn read(mut baseband: Baseband, noise: f64, hints: &Hints) -> Vec<Pac
     if hints.is_real {
         packets.retain_mut(|packet| suits_real_signal(packet, &samples, center * step));
     }
+    let band = Band { low: (band.low - center) * step, high: (band.high - center) * step };
     // A tone's best reading is dropped last, so that no worse one takes its place.
     let mut packets = without_overlaps(packets);
     packets.retain(|packet| {
@@ -57,7 +60,10 @@ pub(super) fn read(mut baseband: Baseband, noise: f64, hints: &Hints) -> Vec<Pac
             || !(is_tone(packet, &samples)
                 || is_speech(packet)
                 || is_swing(packet, &samples)
-                || is_phase_code(packet, &samples, &original))
+                || is_phase_code(packet, &samples, &original)
+                || has_notes(packet, &samples)
+                || is_one_line(packet, &samples, noise / step)
+                || is_other_kind(packet, &samples, band, noise / step))
     });
     packets.into_iter().map(|packet| packet.placed(first, step, center)).collect()
 }
@@ -240,8 +246,11 @@ fn read_stretch(samples: &[Complex64], origin: usize, stretch: &Range<usize>, cl
     let times = (on.start - around.start) as f64 / step..(on.end - around.start) as f64 / step;
     let (middle, clues) = ((middle - center) * step, &clues.resampled(step));
 
-    let psk =
-        |modulation| clues.allows(modulation).then(|| psk::read(&samples, &times, middle, modulation, clues)).flatten();
+    let psk = |modulation| {
+        let steady =
+            clues.allows(modulation).then(|| undrifted(&samples, &times, (middle, band.width() * step), modulation))?;
+        psk::read(steady.as_ref().unwrap_or(&samples), &times, middle, modulation, clues)
+    };
     let is_over = |packet: &Packet, score: f64| {
         packet.score() > score && packet.end - packet.start > 0.8 * (times.end - times.start)
     };

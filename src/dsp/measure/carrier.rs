@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use num_complex::{Complex32, Complex64};
 
-use super::frames::{Framer, mean};
+use super::frames::Framer;
 use crate::dsp::axis::{Band, Bins};
-use crate::dsp::fourier::{parabolic_offset, quantile, widen};
+use crate::dsp::fourier::{mean, parabolic_offset, quantile, widen};
 use crate::dsp::window::Window;
 
 /// The shortest frames, which follow the fastest drift, are this many to the samples. Weak carriers need longer ones.

@@ -48,11 +48,6 @@ pub(super) fn noise_reach(count: f64, deviations: f64) -> f64 {
     (1.0 - 1.0 / (9.0 * count) + deviations / (3.0 * count.sqrt())).powi(3)
 }
 
-pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / f64::max(count, 1.0)
-}
-
 /// Sets the flags within `reach` of any that is set.
 pub(super) fn widened(flags: &[bool], reach: usize) -> Vec<bool> {
     let mut wide = vec![false; flags.len()];

@@ -3,12 +3,12 @@
 //! The longest frame lifts them furthest out of the noise. Shorter ones follow tones that drift or are keyed, and weigh
 //! the samples more evenly, which makes a weak product more exact.
 
-use super::frames::{Framer, mean};
+use super::frames::Framer;
 use super::lines::{FLOOR_REACHES, SPUR, noise_floor};
 use super::{CLEAN_WINDOW, Excerpt, Figure, Line, Spectrum, ToneShape};
 use crate::dsp::audio::Weighting;
 use crate::dsp::axis::{Band, Bins};
-use crate::dsp::fourier::quantile;
+use crate::dsp::fourier::{mean, quantile};
 use crate::dsp::level::decibels;
 
 /// The second tone is at most this many decibels under the first.

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 
-use super::frames::{CORRELATED_BINS, Framer, mean, noise_reach, widened};
+use super::frames::{CORRELATED_BINS, Framer, noise_reach, widened};
 use super::lines::SPUR;
 use super::plateau::{Averaged, Floor};
 use super::{CLEAN_WINDOW, Distribution, Figure};
 use crate::dsp::axis::{Band, Bins};
-use crate::dsp::fourier::quantile;
+use crate::dsp::fourier::{mean, quantile};
 use crate::dsp::spans::Centers;
 
 /// This many equal samples in a row are digital silence.

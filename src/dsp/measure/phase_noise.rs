@@ -7,11 +7,11 @@ use std::ops::Range;
 use num_complex::{Complex32, Complex64};
 
 use super::carrier::{Carrier, CarrierPlace, unwrapped};
-use super::frames::{CORRELATED_BINS, Framer, mean, noise_reach};
+use super::frames::{CORRELATED_BINS, Framer, noise_reach};
 use super::runs::runs;
 use super::{CLEAN_WINDOW, Figure};
 use crate::dsp::axis::{Band, Bins};
-use crate::dsp::fourier::{quantile, transform};
+use crate::dsp::fourier::{mean, quantile, transform};
 use crate::dsp::level::decibels;
 use crate::dsp::window::complementary_slope;
 

@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use super::Distribution;
 use super::distribution::bins_in;
-use super::frames::{mean, noise_reach, widened};
+use super::frames::{noise_reach, widened};
 use super::runs::runs;
 use crate::dsp::axis::Band;
-use crate::dsp::fourier::quantile;
+use crate::dsp::fourier::{mean, quantile};
 use crate::dsp::level::decibels;
 
 /// Bins are joined into *cells* of about this many independent values.

@@ -64,7 +64,7 @@ fn gaussian(time: f64) -> f64 {
     ((3.2 * (time + 0.5)).tanh() - (3.2 * (time - 0.5)).tanh()) / 2.0
 }
 
-fn root_raised_cosine(time: f64) -> f64 {
+pub fn root_raised_cosine(time: f64) -> f64 {
     let (time, roll_off) = (time + 1e-7, 0.3);
     let shape = (PI * time * (1.0 - roll_off)).sin() + 4.0 * roll_off * time * (PI * time * (1.0 + roll_off)).cos();
     shape / (PI * time * (1.0 - (4.0 * roll_off * time).powi(2)))

@@ -112,6 +112,30 @@ fn a_transmitter_that_is_still_settling_keeps_its_first_bits() {
 }
 
 #[test]
+fn psk_is_read_on_a_carrier_that_drifts() {
+    for keying in [Keying::Psk(Modulation::Bpsk), Keying::Psk(Modulation::Qpsk), Keying::ShapedPsk(Modulation::Qpsk)] {
+        let sent = bits(12, 300 * keying.modulation().bits_per_symbol());
+        let mut packet = keying.send(&sent, 20.0);
+        // The carrier moves by 6% of the symbol rate.
+        let phase = |n: u32| TAU * 0.06 / 20.0 * (f64::from(n) - 3000.0).powi(2) / 12_000.0;
+        packet.iter_mut().zip(0..).for_each(|(sample, n)| *sample *= Complex64::cis(phase(n)));
+        let found = read(&Air::new(12_000, 20.0, 20.0).add(3000, 0.08, &packet));
+        assert_eq!(texts(&found), [binary(&sent)], "{keying:?}");
+        assert!((found[0].frequency - 0.08).abs() < 0.01 / 20.0, "{keying:?}: {}", found[0].frequency);
+    }
+}
+
+#[test]
+fn fsk_between_two_running_oscillators_is_read_at_its_own_rate() {
+    for index in [0.85, 1.15, 1.3, 2.4] {
+        let sent = bits(13, 250);
+        let tone = |n: usize| if sent[n / 30] { 0.5 } else { -0.5 } * index / 30.0;
+        let packet: Vec<_> = (0..7500).map(|n| Complex64::cis(TAU * tone(n) * n as f64)).collect();
+        assert_eq!(texts(&read(&Air::new(15_000, 30.0, 30.0).add(4000, 0.1, &packet))), [binary(&sent)], "{index}");
+    }
+}
+
+#[test]
 fn a_tone_on_a_carrier_is_no_data_but_a_keyed_test_pattern_is() {
     let tone = |n: u32, period: f64| (TAU * f64::from(n) / period).sin();
     let air = |packet: &[Complex64]| read(&Air::new(40_000, 1.0, 24.0).add(9000, 0.17, packet));

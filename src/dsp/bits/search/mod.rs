@@ -44,7 +44,7 @@ pub fn search<E>(
     hints: &Hints,
     mut cut: impl FnMut(&Region) -> Result<Baseband, E>,
 ) -> Result<Vec<Packet>, E> {
-    let mut read_one = |region: &Region| Ok(region::read(cut(region)?, region.noise, hints));
+    let mut read_one = |region: &Region| Ok(region::read(cut(region)?, region, hints));
     let mut read = |region: &Region| {
         if region.band.width() * (region.samples.len() as f64) < 8.0 {
             return Ok(Vec::new());
@@ -426,8 +426,11 @@ impl<'a> Search<'a> {
         let rows = pulses[0].start..pulses[pulses.len() - 1].end;
         let excess = self.excess(pulses.iter().cloned().flatten());
         let (power, floor) = (excess[bins.clone()].iter().sum::<f32>(), self.floor[bins.clone()].iter().sum::<f32>());
+        // Noise that grows louder fills the band, which a signal's sidelobes do only faintly.
+        let peak = excess[bins.clone()].iter().copied().fold(0.0, f32::max);
+        let filled = excess[bins.clone()].iter().filter(|&&excess| excess > peak / 30.0).count();
         let is_plain =
-            power > 10.0 * floor && pulses.iter().any(|pulse| pulse.len() >= 8) && 2 * bins.len() < spectrogram.bins;
+            power > 10.0 * floor && pulses.iter().any(|pulse| pulse.len() >= 8) && 4 * filled < 3 * spectrogram.bins;
         let middle = bins.clone().map(|bin| bin as f32 * excess[bin]).sum::<f32>() / power;
         let time = |row: usize| (row * spectrogram.hop() + spectrogram.bins / 4) as f64;
         (is_plain && rows.start > 0 && rows.end < spectrogram.rows()).then(|| Packet {
