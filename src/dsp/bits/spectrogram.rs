@@ -90,8 +90,10 @@ impl Spectrogram {
     /// The power of each bin at its quieter times, which includes any signal that is always on.
     pub(super) fn quiet_powers(&self) -> Vec<f32> {
         let length = FLOOR_FRAMES.div_ceil(self.frames).max(self.rows() / 128).min(self.rows());
-        let block = |block: usize| -> Range<usize> { block * length..(block + 1) * length };
-        let means: Vec<_> = (0..self.rows() / length).map(|index| self.mean(block(index))).collect();
+        // The blocks reach both ends, which may be all the quiet that a short recording has.
+        let count = self.rows().div_ceil(length);
+        let starts = (0..count).map(|index| index * (self.rows() - length) / (count - 1).max(1));
+        let means: Vec<_> = starts.map(|start| self.mean(start..start + length)).collect();
         // Rounding is the only noise of a made-up signal, and nothing that far down is a packet.
         let least = self.powers.iter().copied().fold(1e-25, f32::max) * 1e-8;
         let spread = 1.0 + 2.5 / ((length * self.frames) as f64).sqrt();

@@ -201,6 +201,28 @@ fn a_weak_packet_is_read_soon_after_a_strong_one() {
 }
 
 #[test]
+fn a_weak_packet_is_read_at_any_distance_from_strong_ones() {
+    let gaps = [600, 2500, 5000, 8000, 12_000];
+    for (keying, gap) in [Keying::Ook, Keying::Fsk(4.0)].into_iter().flat_map(|keying| gaps.map(|gap| (keying, gap))) {
+        let mut sent = [bits(8, 400), bits(9, 400), bits(10, 90), bits(11, 400)];
+        // A long run leaves one tone of FSK silent for more than a pause.
+        sent[2][40..52].fill(true);
+        let (mut air, mut start) = (Air::new(120_000, 40.0, 48.0), 8000);
+        for (sent, gain) in sent.iter().zip([1.0, 1.0, 0.07, 1.0]) {
+            let packet: Vec<_> = keying.send(sent, 40.0).iter().map(|sample| sample * gain).collect();
+            (air, start) = (air.add(start, 0.12, &packet), start + packet.len() + gap);
+        }
+        assert_eq!(texts(&read(&air)), sent.map(|bits| binary(&bits)), "{keying:?} after {gap}");
+    }
+}
+
+#[test]
+fn a_burst_that_fills_most_of_a_short_recording_has_a_row() {
+    let carrier = vec![Complex64::ONE; 3600];
+    assert_eq!(texts(&read(&Air::new(7100, 20.0, 30.0).add(1750, 0.2, &carrier))), ["unread"]);
+}
+
+#[test]
 fn a_bare_carrier_is_no_part_of_the_bits_and_alone_is_unread() {
     let (sent, carrier) = (bits(4, 80), vec![Complex64::ONE; 1500]);
     let packet = [&carrier[..400], &Keying::Gfsk(1.0).send(&sent, 20.0)].concat();

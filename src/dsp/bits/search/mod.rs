@@ -84,7 +84,8 @@ pub fn search<E>(
         let noise = f64::from(base) * spectrogram.bins as f64 / HANN_BINS;
         for mut region in tone_pairs(&packets, spectrogram.samples, noise).collect::<Vec<_>>() {
             region.band = region.band.overlap(hints.band.unwrap_or(span)).unwrap_or(region.band);
-            packets.extend(read(&region)?.into_iter().filter(|packet| packet.modulation() == Some(Modulation::Fsk)));
+            let found = read_uncut(region, spectrogram.samples, &mut read)?;
+            packets.extend(found.into_iter().filter(|packet| packet.modulation() == Some(Modulation::Fsk)));
         }
     }
     if hints.is_real && spectrogram.rows() > 0 {
@@ -146,8 +147,8 @@ struct Search<'a> {
     allowed: Range<usize>,
     /// For each cell, the power that the signals found so far may account for.
     explained: Vec<f32>,
-    /// The regions that have been read.
-    tried: Vec<Region>,
+    /// The regions that have been read, each with the power of its strongest row.
+    tried: Vec<(Region, f32)>,
 }
 
 impl<'a> Search<'a> {
@@ -263,8 +264,8 @@ impl<'a> Search<'a> {
             cells.map(|cell| (self.spectrogram.powers[cell] - self.explained[cell]).max(0.0)).sum()
         };
         let own = seed.rows.clone().max_by(|a, b| unexplained(a).total_cmp(&unexplained(b)))?;
-        let is_met =
-            |rows: &Range<usize>| attempt.pulses.iter().any(|pulse| pulse.start < rows.end && rows.start < pulse.end);
+        let reached = || attempt.pulses.iter().cloned().chain(attempt.found.iter().map(|packet| self.rows_of(packet)));
+        let is_met = |rows: &Range<usize>| reached().any(|pulse| pulse.start < rows.end && rows.start < pulse.end);
         let met = known.iter().filter(|packet| packet.symbols.is_some() && is_met(&self.rows_of(packet)));
         // Beside a far stronger packet, even a sure reading may be only a part, or one tone of two.
         let least = met.clone().map(|packet| packet.power).fold(0.0, f64::max) / FAR_WEAKER;
@@ -299,15 +300,17 @@ impl<'a> Search<'a> {
     ) -> Result<Vec<Packet>, E> {
         let (region, hop) = (self.region(pulses, bins), self.spectrogram.hop());
         let (Band { low, high }, times) = (region.band, pulses[0].start * hop..pulses[pulses.len() - 1].end * hop);
-        let covers = |old: &Region| {
+        let top = pulses.iter().cloned().flatten().map(|row| self.power(row, bins)).fold(0.0, f32::max);
+        let covers = |(old, old_top): &(Region, f32)| {
             let is_alike = (old.band.low - low).abs() + (old.band.high - high).abs() < 0.3 * (high - low);
             let is_free = self.rows.start * hop <= old.samples.start && old.samples.end <= self.last_sample();
-            is_alike && is_free && old.samples.start <= times.start && times.end <= old.samples.end
+            let is_within = old.samples.start <= times.start && times.end <= old.samples.end;
+            is_alike && is_free && is_within && f64::from(old_top / top) < FAR_WEAKER
         };
         if self.tried.iter().any(covers) || self.is_slice(pulses, bins) {
             return Ok(Vec::new());
         }
-        self.tried.push(region.clone());
+        self.tried.push((region.clone(), top));
         // Speech, a broadcast or noise is known from an excerpt, and would be slow to read in full.
         let longest = pulses.iter().max_by_key(|pulse| pulse.len()).unwrap_or(&pulses[0]);
         let is_unbroken = 2 * longest.len() * hop > times.len();

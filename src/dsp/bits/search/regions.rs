@@ -42,8 +42,13 @@ pub(super) fn tone_pairs(packets: &[Packet], samples: usize, noise: f64) -> impl
         let (a, b) = (&pair[0], &pair[1]);
         let period = pair.iter().find_map(|packet| Some(packet.symbols.as_ref()?.period))?;
         let end = a.end.max(b.end);
+        // A long run of one tone cuts the other's reading in two.
+        let is_in_step = pair
+            .iter()
+            .all(|packet| packet.symbols.iter().any(|symbols| (symbols.period / period - 1.0).abs() < 0.005));
+        let length = if is_in_step { (a.end - a.start).min(b.end - b.start) } else { end - a.start };
         let is_pair = pair.iter().all(|packet| packet.modulation().is_none_or(|kind| kind == Modulation::Ook))
-            && a.end.min(b.end) - b.start > 0.7 * (end - a.start)
+            && a.end.min(b.end) - b.start > 0.7 * length
             && (0.1..10.0).contains(&(a.power / b.power));
         let (middle, reach) = (a.frequency.midpoint(b.frequency), (a.frequency - b.frequency).abs() + 1.0 / period);
         is_pair.then(|| Region {
