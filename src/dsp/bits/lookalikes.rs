@@ -23,6 +23,7 @@ pub(super) fn is_other_kind(packet: &Packet, samples: &[Complex64], band: Band, 
                 has_keyed_phase(packet, symbols, sums, noise)
                     || has_more_levels(packet, symbols, samples)
                     || crosses(band, symbols, samples)
+                    || has_busy_pulses(packet, symbols, samples, noise)
             }
             Modulation::Fsk => has_more_tones(packet, symbols, sums, noise) || is_chirp(packet, symbols, sums),
             Modulation::Bpsk | Modulation::Qpsk => has_more_phases(symbols) || has_eighth_turns(symbols),
@@ -55,6 +56,18 @@ fn has_keyed_phase(packet: &Packet, symbols: &Symbols, sums: &Sums<Complex64>, n
     let is_loud = quantile(pauses(), 0.5) - noise / length > 0.02 * packet.power;
     let turns_over = dips >= FEWEST.max(4 * pauses().count() / 5) && (across * within.conj().powi(2)).re < -0.3;
     held >= FEWEST.max(points.len() / 4) && (is_loud && within.norm() < 0.94 || turns_over)
+}
+
+/// Whether a few pulses are each the burst of something faster. The phase of a carrier moves smoothly, even as it chirps.
+fn has_busy_pulses(packet: &Packet, symbols: &Symbols, samples: &[Complex64], noise: f64) -> bool {
+    let lag = (symbols.period / 24.0) as usize;
+    let pulses = runs(symbols).filter(|(is_on, ..)| *is_on);
+    let times = pulses.flat_map(|(_, start, length)| start as usize..((start + length) as usize).min(samples.len()));
+    let bends = times
+        .filter(|&time| time >= 2 * lag)
+        .map(|time| samples[time] * samples[time - lag].conj().powi(2) * samples[time - 2 * lag]);
+    let (sum, size) = bends.fold((Complex64::ZERO, 0.0), |(sum, size), bend| (sum + bend, size + bend.norm()));
+    symbols.score < SURE && packet.power > 6.0 * noise && noise > 0.0 && sum.norm() < 0.35 * size
 }
 
 /// Whether the pulses sweep evenly through an edge of `band`, and so are a slice of something wider. A transmitter's own
@@ -134,7 +147,12 @@ fn has_eighth_turns(symbols: &Symbols) -> bool {
     let [left, right] = [1.0, -1.0].map(|side| {
         let turns = (1..symbols.soft.len()).filter(|&index| side * (point(index) / point(index - 1)).im > 0.5);
         let between = symbols.trace.sample(turns.map(|index| symbols.instants[index] - symbols.period / 2.0));
-        (between.len() >= FEWEST / 2).then(|| mean(between.iter().map(|point| point.norm().into())))
+        let sizes = || between.iter().map(|point| f64::from(point.norm()));
+        let (size, count) = (mean(sizes()), between.len());
+        (count >= FEWEST / 2).then(|| (size, mean(sizes().map(|each| (each - size).powi(2))) / (count - 1) as f64))
     });
-    left.zip(right).is_some_and(|(left, right)| left.min(right) < 0.77 * left.max(right))
+    left.zip(right).is_some_and(|((left, left_variance), (right, right_variance))| {
+        // A short packet leans to one side by chance.
+        left.min(right) < 0.77 * left.max(right) && (left - right).abs() > 5.5 * (left_variance + right_variance).sqrt()
+    })
 }

@@ -184,7 +184,7 @@ impl<'a> Search<'a> {
             if steady.is_some() && tries > MOST_STEADY {
                 break;
             }
-            let mut attempt = self.attempt(&seed, read)?;
+            let mut attempt = self.attempt(&seed, &packets, read)?;
             if let Some(rows) = self.between_packets(&seed, &attempt, &packets) {
                 let own = Seed {
                     rows: seed.rows.start.max(rows.start)..seed.rows.end.min(rows.end),
@@ -192,7 +192,7 @@ impl<'a> Search<'a> {
                     ..seed
                 };
                 let all = std::mem::replace(&mut self.rows, rows);
-                let again = self.attempt(&own, read)?;
+                let again = self.attempt(&own, &packets, read)?;
                 self.rows = all;
                 let is_new = |packet: &Packet| {
                     self.rows_of(packet).start < own.rows.end && self.rows_of(packet).end > own.rows.start
@@ -229,6 +229,7 @@ impl<'a> Search<'a> {
     fn attempt<E>(
         &mut self,
         seed: &Seed,
+        known: &[Packet],
         read: &mut impl FnMut(&Region) -> Result<Vec<Packet>, E>,
     ) -> Result<Attempt, E> {
         let hump = self.hump(&self.excess(seed.rows.clone()), seed.bins.clone());
@@ -236,11 +237,13 @@ impl<'a> Search<'a> {
         let excess = self.excess(pulses.iter().cloned().flatten());
         let hump = self.hump(&excess, seed.bins.clone());
         let pulses = self.pulses(&hump, &seed.rows);
-        let mut found = self.read(&pulses, &hump, None, read)?;
+        // A receiver that clips gives each packet tens of harmonics.
+        let depth = self.depth_within(known, &pulses, &hump);
+        let mut found = if depth > 100.0 { Vec::new() } else { self.read(&pulses, &hump, None, read)? };
 
         // The other tone of FSK, or a sideband, may be a hump of its own.
         let whole = self.with_partners(&hump, &pulses);
-        if whole != hump {
+        if whole != hump && depth < FAR_WEAKER {
             let (band, best) = (self.band(&hump), found.iter().map(weight_by_time).fold(0.0, f64::max));
             let is_better = |packet: &Packet| {
                 (packet.frequency - band.middle()).abs() < 0.6 * (packet.width + band.width())
@@ -255,6 +258,24 @@ impl<'a> Search<'a> {
             found = distinct([found, together].concat());
         }
         Ok(Attempt { hump, pulses, found })
+    }
+
+    /// How many times weaker `bins` are than the sure packets that their `pulses` keep within and mostly span, or 0 if
+    /// they do not.
+    fn depth_within(&self, known: &[Packet], pulses: &[Range<usize>], bins: &Range<usize>) -> f64 {
+        let holder = |pulse: &Range<usize>| {
+            known.iter().find(|packet| {
+                let rows = self.rows_of(packet);
+                packet.score() > SURE && rows.start <= pulse.start + 1 && pulse.end <= rows.end + 1
+            })
+        };
+        let depth = |pulses: &[Range<usize>]| {
+            let (packet, span) = (holder(&pulses[0])?, pulses[pulses.len() - 1].end - pulses[0].start);
+            let power = quantile(pulses.iter().cloned().flatten().map(|row| self.power(row, bins).into()), 0.5);
+            (2 * span > self.rows_of(packet).len()).then_some(packet.power * HANN_BINS / power)
+        };
+        let start = |pulse: &Range<usize>| holder(pulse).map(|packet| packet.start);
+        pulses.chunk_by(|a, b| start(a) == start(b)).map(|pulses| depth(pulses).unwrap_or(0.0)).fold(f64::MAX, f64::min)
     }
 
     /// The rows about `seed` that are free of the `known` packets, if `attempt` ran into one and is not sure of the seed.
