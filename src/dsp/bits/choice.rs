@@ -1,7 +1,7 @@
 //! Keeps one reading of each transmission, and drops the images and splatter of strong ones.
 
 use super::eye::SURE;
-use super::{Modulation, Packet, Symbols};
+use super::{Modulation, PAUSE, Packet, Symbols};
 
 /// What a reading counts for against another. One tone of FSK is good OOK, and so are the dips of filtered PSK, but
 /// OOK is never good FSK or PSK.
@@ -70,10 +70,11 @@ fn is_in_band(a: &Packet, b: &Packet) -> bool {
 /// The best of the readings that share time and frequency, without the echoes of those that are stronger.
 pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
-    let packets = sift(packets, |weak, strong| {
+    let mut packets = sift(packets, |weak, strong| {
         weak.power < strong.power / 30.0 && is_echo(weak, strong) || is_splinter(weak, strong)
     });
-    let mut packets = sift(best_first(packets), is_same);
+    packets.sort_by(|a, b| period(a).total_cmp(&period(b)));
+    let mut packets = sift(best_first(sift(packets, takes_for_pulse)), is_same);
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
     let mut packets = sift(packets, is_echo);
     // A lead-in, a sync pulse or a stray edge belongs to the packet beside it.
@@ -82,6 +83,16 @@ pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
         let is_near = -shared_time(burst, packet) < packet.end - packet.start && is_in_band(burst, packet);
         burst.symbols.is_none() && packet.symbols.is_some() && is_near
     })
+}
+
+fn period(packet: &Packet) -> f64 {
+    packet.symbols.as_ref().map_or(0.0, |symbols| symbols.period)
+}
+
+/// Whether `slow` takes the whole of a sure packet for one of its pulses.
+fn takes_for_pulse(slow: &Packet, fast: &Packet) -> bool {
+    let is_pulse = fast.end - fast.start < PAUSE * period(slow) && period(slow) > 20.0 * period(fast);
+    is_pulse && fast.score() > SURE && fast.power > slow.power / 4.0 && is_same(slow, fast)
 }
 
 /// Whether `weak` is unsure, and lies beside a far longer burst that could not be read. The edges of that one's symbols

@@ -1,6 +1,5 @@
 //! The packets in one region, which may hold several in turn.
 
-use std::cmp::Reverse;
 use std::f64::consts::TAU;
 use std::ops::Range;
 
@@ -23,8 +22,6 @@ use crate::dsp::fourier::{quantile, transform};
 const LEAST_PERIOD: f64 = 1.8;
 /// A carrier reaches its level within this many lengths of the filter that finds it.
 const EDGE_LENGTHS: f64 = 4.0;
-/// After this many stretches in a row that hold no packet, the shorter ones are not tried.
-const MOST_FAILURES: usize = 16;
 
 /// The packets of `baseband`, in the times and frequencies of the signal that it was cut from.
 pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region, hints: &Hints) -> Vec<Packet> {
@@ -195,17 +192,7 @@ fn read_stretches(samples: &[Complex64], stretches: &[Range<usize>], clues: &Clu
         let after = stretches.get(last + 1).map_or(samples.len(), |after| after.start);
         read_all(samples, before..after, stretches[first].start..stretches[last].end, clues)
     };
-    // Noise and pulses make stretches by the hundred, and a packet among them would be one of the longest.
-    let mut order: Vec<_> = (0..stretches.len()).collect();
-    order.sort_by_key(|&index| Reverse(stretches[index].len()));
-    let (mut singly, mut failures) = (vec![Vec::new(); stretches.len()], 0);
-    for index in order {
-        singly[index] = read(index, index);
-        failures = if singly[index].iter().any(|packet| packet.score() > SURE / 4.0) { 0 } else { failures + 1 };
-        if failures == MOST_FAILURES {
-            break;
-        }
-    }
+    let singly: Vec<_> = (0..stretches.len()).map(|index| read(index, index)).collect();
     let (mut packets, mut first) = (Vec::new(), 0);
     let period = |index: usize| singly[index].first().and_then(|packet| Some(packet.symbols.as_ref()?.period));
     while first < stretches.len() {

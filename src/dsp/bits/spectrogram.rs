@@ -1,11 +1,7 @@
 //! The powers over time and frequency in which packets are looked for, and their noise floor.
 
-use std::ops::Range;
-
 use num_complex::Complex32;
 
-use super::edges::levels;
-use super::wave::Wave;
 use crate::dsp::fourier::{bin_powers, quantile, transform, widen};
 use crate::dsp::window::Window;
 
@@ -103,23 +99,5 @@ impl Spectrogram {
             (quantile(powers().filter(|&power| power <= limit), 0.5) as f32).max(least)
         };
         (0..self.bins).map(quiet).collect()
-    }
-
-    /// The samples in which the hiss is far lower than at other times, as it is while an FM receiver hears a carrier.
-    pub(super) fn quieted(&self) -> Vec<Range<usize>> {
-        const SMOOTHING: f64 = 7.0;
-        let level = |row: usize| {
-            self.row(row).iter().map(|&power| f64::from(power.max(1e-20).ln())).sum::<f64>() / self.bins as f64
-        };
-        let smooth = Wave { first: 0.0, step: 1.0, values: (0..self.rows()).map(level).collect() }.smoothed(SMOOTHING);
-        let [quiet, loud] = levels(&smooth.values);
-        let (mut stretches, mut row) = (Vec::new(), 0);
-        for run in smooth.values.chunk_by(|a, b| (*a < quiet.midpoint(loud)) == (*b < quiet.midpoint(loud))) {
-            if run[0] < quiet.midpoint(loud) && loud - quiet > 0.5 && run.len() as f64 > 2.0 * SMOOTHING {
-                stretches.push(row * self.hop() + self.bins / 4..(row + run.len()) * self.hop() + self.bins / 4);
-            }
-            row += run.len();
-        }
-        stretches
     }
 }

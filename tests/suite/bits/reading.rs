@@ -255,3 +255,47 @@ fn a_transmission_that_spans_windows_is_one_packet() {
         assert_eq!(texts(&packets), [binary(&sent)], "{keying:?}");
     }
 }
+
+#[test]
+fn short_packets_are_read_among_many_longer_bursts_that_hold_none() {
+    for keying in [Keying::Fsk(1.0), Keying::Psk(Modulation::Bpsk)] {
+        let (sent, mut random) = (bits(14, 60), fastrand::Rng::with_seed(1));
+        let (mut air, mut start) = (Air::new(180_000, 20.0, 30.0), 3000);
+        for index in 0..26 {
+            let carrier = vec![Complex64::ONE; random.usize(1500..5000)];
+            let burst = if index % 13 == 5 { keying.send(&sent, 20.0) } else { carrier };
+            (air, start) = (air.add(start, 0.1, &burst), start + burst.len() + random.usize(600..4000));
+        }
+        let mut found = texts(&read(&air));
+        found.retain(|text| text != "unread");
+        assert_eq!(found, [binary(&sent), binary(&sent)], "{keying:?}");
+    }
+}
+
+#[test]
+fn a_receiver_that_clips_gives_each_packet_once() {
+    for keying in [Keying::Ook, Keying::Fsk(4.0)] {
+        let sent = bits(15, 120);
+        let mut air = Air::new(20_000, 50.0, 55.0).add(6000, 0.073, &keying.send(&sent, 50.0));
+        air.0.iter_mut().for_each(|z| *z = Complex64::new(z.re.clamp(-0.3, 0.3), z.im.clamp(-0.3, 0.3)));
+        assert_eq!(texts(&read(&air)), [binary(&sent)], "{keying:?}");
+    }
+}
+
+#[test]
+fn a_modem_is_read_in_the_quiet_between_an_fm_receivers_hiss() {
+    let sent = bits(16, 400);
+    for twist in [0.6, 1.0, 1.7] {
+        let mut phase = 0.0;
+        let tones = (0..16_000).map(|n| {
+            let (pitch, level) = if sent[n / 40] { (2200.0, twist) } else { (1200.0, 1.0) };
+            phase += TAU * pitch / 48e3;
+            level * phase.sin()
+        });
+        let mut sound: Vec<_> = Air::new(60_000, 1.0, -9.0).0.iter().map(|hiss| hiss.re).collect();
+        sound[20_000..].iter_mut().zip(tones).for_each(|(sample, tone)| *sample = tone + 0.03 * *sample);
+        let samples: Vec<_> = sound.iter().map(|&sample| Complex32::from(sample as f32 / 16.0)).collect();
+        let found = find_packets(&samples, &Hints { is_real: true, ..Hints::default() });
+        assert_eq!(texts(&found), [binary(&sent)], "{twist}");
+    }
+}

@@ -1,10 +1,12 @@
 //! Finds the regions of a spectrogram that may hold packets, from the strongest down, and has each read.
 
+mod calls;
 mod outline;
 mod regions;
 
 use std::ops::Range;
 
+use self::calls::{calls, read_call};
 use self::regions::{read_uncut, tone_pairs};
 use super::baseband::Baseband;
 use super::choice::{distinct, weight_by_time};
@@ -44,6 +46,7 @@ pub fn search<E>(
     hints: &Hints,
     mut cut: impl FnMut(&Region) -> Result<Baseband, E>,
 ) -> Result<Vec<Packet>, E> {
+    let calls = if hints.is_real && spectrogram.rows() > 0 { calls(spectrogram, hints, &mut cut)? } else { Vec::new() };
     let mut read_one = |region: &Region| Ok(region::read(cut(region)?, region, hints));
     let mut read = |region: &Region| {
         if region.band.width() * (region.samples.len() as f64) < 8.0 {
@@ -88,17 +91,8 @@ pub fn search<E>(
             packets.extend(found.into_iter().filter(|packet| packet.modulation() == Some(Modulation::Fsk)));
         }
     }
-    if hints.is_real && spectrogram.rows() > 0 {
-        for samples in spectrogram.quieted().into_iter().filter(|samples| samples.end > spectrogram.searched) {
-            let band = hints.band.filter(|given| given.low > 0.0).unwrap_or(Band { low: -0.5, high: 0.5 });
-            let region = Region { samples: samples.clone(), band, noise: 0.0 };
-            let excerpt =
-                Region { samples: samples.start..samples.end.min(samples.start + EXCERPT as usize), ..region };
-            let is_sure = |packet: &Packet| packet.score() > SURE;
-            if excerpt == region || read(&excerpt)?.iter().any(is_sure) {
-                packets.extend(read(&region)?.into_iter().filter(is_sure));
-            }
-        }
+    for call in &calls {
+        packets.extend(read_call(call, &mut read)?);
     }
     // So few samples may be all packet, and have no floor to stand over.
     if spectrogram.samples < 4096 && !hints.is_real {
