@@ -20,8 +20,6 @@ use crate::dsp::fourier::{parabolic_offset, quantile};
 
 /// The least distance between the tones, in symbol rates. Under it, a carrier's own wobble would pass for FSK.
 const LEAST_INDEX: f64 = 0.15;
-/// The ratios between the tones' amplitudes that are evened out. An FM radio's emphasis gives those in its sound up to 2.
-const TWISTS: Range<f64> = 1.25..2.5;
 
 /// The frequency, averaged over `scale`.
 pub(super) fn discriminate(sums: &Sums<Complex64>, scale: f64) -> Wave<f64> {
@@ -67,12 +65,10 @@ impl Detected {
     }
 
     fn by_tones(filters: &ToneFilters, times: &Range<f64>, scale: f64) -> Self {
-        let [low, high] = filters.sums.each_ref().map(|sums| sums.filtered(scale).map(|sum| sum.norm_sqr().sqrt()));
-        let level = |tone: &Wave<f64>| quantile(tone.values[tone.indices(times.clone())].iter().copied(), 0.95);
-        let twist = Some(level(&low) / level(&high)).filter(|twist| TWISTS.contains(&twist.max(1.0 / twist)));
-        let gain = twist.unwrap_or(1.0).sqrt();
+        let [low, high] = filters.sums.each_ref().map(|sums| sums.filtered(scale));
         let combine = |how: fn(f64, f64) -> f64| {
-            let values = low.values.iter().zip(&high.values).map(|(low, high)| how(low / gain, high * gain));
+            let values =
+                low.values.iter().zip(&high.values).map(|(a, b)| how(a.norm_sqr().sqrt(), b.norm_sqr().sqrt()));
             Wave { first: low.first, step: low.step, values: values.collect() }
         };
         let mut waves = [combine(|low, high| high - low), combine(f64::max)];

@@ -15,6 +15,7 @@ mod clues;
 mod codes;
 mod drift;
 mod edges;
+mod emphasis;
 mod eye;
 mod fading;
 mod fsk;

@@ -10,6 +10,7 @@ use super::baseband::{Baseband, Spectrum};
 use super::choice::without_overlaps;
 use super::clues::Clues;
 use super::drift::undrifted;
+use super::emphasis::untilted;
 use super::eye::SURE;
 use super::fading::faded_levels;
 use super::lookalikes::is_other_kind;
@@ -43,6 +44,12 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
     let sure: f64 = packets.iter().filter(|packet| packet.score() > SURE).map(|packet| packet.end - packet.start).sum();
     if clues.allows(Modulation::Ook) && sure <= 0.9 * stretches.iter().map(Range::len).sum::<usize>() as f64 {
         packets.extend(ook::read(&samples, clues));
+    }
+    if hints.is_real && band.low >= 0.0 && clues.allows(Modulation::Fsk) {
+        let clues = &Clues { modulation: Some(Modulation::Fsk), ..*clues };
+        for samples in untilted(&samples, center * step, &packets) {
+            packets.extend(read_stretches(&samples, &carrier_stretches(&samples, noise / step).0, clues));
+        }
     }
     packets.retain(|packet| {
         is_slow_enough(packet, step, hints)
@@ -119,7 +126,9 @@ fn suits_real_signal(packet: &mut Packet, samples: &[Complex64], center: f64) ->
     let Some(symbols) = &mut packet.symbols else { return false };
     let cycles = (packet.frequency + center) * symbols.period;
     if cycles.abs() > 0.02 {
-        return cycles > 0.4;
+        // A tone's mirror image and a steady level are no lower tones.
+        let lowest = cycles - (packet.width * symbols.period - 1.0) / 2.0;
+        return cycles > 0.4 && (symbols.modulation != Modulation::Fsk || lowest > 0.3);
     }
     // The half cycles of a tone pass for levels, so those must not only repeat, and must give way to keyed tones.
     let repeats = symbols.bits.windows(2).filter(|pair| pair[0] == pair[1]).count();

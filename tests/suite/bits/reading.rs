@@ -285,7 +285,7 @@ fn a_receiver_that_clips_gives_each_packet_once() {
 #[test]
 fn a_modem_is_read_in_the_quiet_between_an_fm_receivers_hiss() {
     let sent = bits(16, 400);
-    for twist in [0.6, 1.0, 1.7] {
+    for twist in [0.55, 1.0, 1.8] {
         let mut phase = 0.0;
         let tones = (0..16_000).map(|n| {
             let (pitch, level) = if sent[n / 40] { (2200.0, twist) } else { (1200.0, 1.0) };
@@ -297,5 +297,7 @@ fn a_modem_is_read_in_the_quiet_between_an_fm_receivers_hiss() {
         let samples: Vec<_> = sound.iter().map(|&sample| Complex32::from(sample as f32 / 16.0)).collect();
         let found = find_packets(&samples, &Hints { is_real: true, ..Hints::default() });
         assert_eq!(texts(&found), [binary(&sent)], "{twist}");
+        assert_eq!(found[0].modulation(), Some(Modulation::Fsk), "{twist}");
+        assert!((found[0].frequency * 48e3 - 1700.0).abs() < 60.0, "{twist}: {}", found[0].frequency);
     }
 }

@@ -73,7 +73,11 @@ fn change_of_hiss(samples: &[Complex64]) -> usize {
 
 /// The rows in which the hiss is far lower than at other times.
 fn quieted(spectrogram: &Spectrogram) -> Vec<Range<usize>> {
-    let level = |row: usize| mean(spectrogram.row(row).iter().map(|&power| f64::from(power.max(1e-20).ln())));
+    // A receiver passes only a part of a sound card's band.
+    let usual = spectrogram.mean(0..spectrogram.rows());
+    let least = usual.iter().copied().fold(0.0, f32::max) / 1e4;
+    let passed = |row: usize| spectrogram.row(row).iter().zip(&usual).filter(|(_, usual)| **usual >= least);
+    let level = |row: usize| mean(passed(row).map(|(&power, _)| f64::from(power.max(1e-20).ln())));
     let smooth =
         Wave { first: 0.0, step: 1.0, values: (0..spectrogram.rows()).map(level).collect() }.smoothed(SMOOTHING);
     let [quiet, loud] = levels(&smooth.values);
