@@ -13,7 +13,7 @@ pub(super) fn weight_by_time(packet: &Packet) -> f64 {
     weight(packet) / (packet.end - packet.start)
 }
 
-fn shared_time(a: &Packet, b: &Packet) -> f64 {
+pub(super) fn shared_time(a: &Packet, b: &Packet) -> f64 {
     a.end.min(b.end) - a.start.max(b.start)
 }
 
@@ -70,11 +70,12 @@ fn is_in_band(a: &Packet, b: &Packet) -> bool {
 /// The best of the readings that share time and frequency, without the echoes of those that are stronger.
 pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
-    let mut packets = sift(packets, |weak, strong| {
+    let packets = sift(packets, |weak, strong| {
         weak.power < strong.power / 30.0 && is_echo(weak, strong) || is_splinter(weak, strong)
     });
-    packets.sort_by(|a, b| period(a).total_cmp(&period(b)));
-    let mut packets = sift(best_first(sift(packets, takes_for_pulse)), is_same);
+    let is_false: Vec<_> = packets.iter().map(|slow| packets.iter().any(|fast| takes_for_pulse(slow, fast))).collect();
+    let packets = packets.into_iter().zip(is_false).filter_map(|(packet, is_false)| (!is_false).then_some(packet));
+    let mut packets = sift(best_first(packets.collect()), is_same);
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
     let mut packets = sift(packets, is_echo);
     // A lead-in, a sync pulse or a stray edge belongs to the packet beside it.
@@ -89,10 +90,12 @@ fn period(packet: &Packet) -> f64 {
     packet.symbols.as_ref().map_or(0.0, |symbols| symbols.period)
 }
 
-/// Whether `slow` takes the whole of a sure packet for one of its pulses.
+/// Whether `slow` takes the whole of a sure packet for one of its pulses, or is unsure and would.
 fn takes_for_pulse(slow: &Packet, fast: &Packet) -> bool {
     let is_pulse = fast.end - fast.start < PAUSE * period(slow) && period(slow) > 20.0 * period(fast);
-    is_pulse && fast.score() > SURE && fast.power > slow.power / 4.0 && is_same(slow, fast)
+    let reach = if slow.score() > SURE { 0.0 } else { PAUSE * period(slow) };
+    let is_met = || shared_time(slow, fast) > -reach && is_in_band(slow, fast);
+    is_pulse && fast.score() > SURE && fast.power > slow.power / 4.0 && is_met()
 }
 
 /// Whether `weak` is unsure, and lies beside a far longer burst that could not be read. The edges of that one's symbols
@@ -127,7 +130,12 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
         // Whole packets, seen from far down their sidelobes, pass for the symbols of something slow.
         depth > 100.0 && shared > 0.0 && symbols.period > 8.0 * theirs.period || is_within && follows(symbols, theirs)
     };
-    is_beat || is_doubtful || is_twin || strong.symbols.iter().any(is_copy)
+    // Clipping I and Q puts copies at these multiples of a frequency.
+    let is_harmonic = [-3.0, 5.0, -7.0].iter().any(|multiple| {
+        let offset = weak.frequency - multiple * strong.frequency;
+        is_within && (offset - offset.round()).abs() < 0.25 * strong.width
+    });
+    is_beat || is_harmonic || is_doubtful || is_twin || strong.symbols.iter().any(is_copy)
 }
 
 /// Whether the changes of `weak`, or its pulses, come where `strong` changes.

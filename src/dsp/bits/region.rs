@@ -7,7 +7,7 @@ use num_complex::Complex64;
 
 use super::analogue::{has_notes, is_cyclic, is_one_line, is_phase_code, is_speech, is_swing, is_tone};
 use super::baseband::{Baseband, Spectrum};
-use super::choice::without_overlaps;
+use super::choice::{shared_time, without_overlaps};
 use super::clues::Clues;
 use super::drift::undrifted;
 use super::emphasis::untilted;
@@ -21,6 +21,8 @@ use crate::dsp::fourier::{quantile, transform};
 
 /// With fewer of the signal's samples than this in a symbol, a reading is an artefact of interpolation.
 const LEAST_PERIOD: f64 = 1.8;
+/// The same for pulses in sound, which has half the band.
+const LEAST_REAL_PERIOD: f64 = 2.2;
 /// A carrier reaches its level within this many lengths of the filter that finds it.
 const EDGE_LENGTHS: f64 = 4.0;
 
@@ -43,21 +45,28 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
     };
     let sure: f64 = packets.iter().filter(|packet| packet.score() > SURE).map(|packet| packet.end - packet.start).sum();
     if clues.allows(Modulation::Ook) && sure <= 0.9 * stretches.iter().map(Range::len).sum::<usize>() as f64 {
-        packets.extend(ook::read(&samples, clues));
+        // The dips of strong PSK are clear pulses too.
+        let is_taken = |ook: &Packet| {
+            let covers = |packet: &Packet| shared_time(packet, ook) > 0.9 * (ook.end - ook.start);
+            packets.iter().any(|packet| packet.score() > SURE && covers(packet))
+        };
+        let pulsed: Vec<_> = ook::read(&samples, clues).into_iter().filter(|ook| !is_taken(ook)).collect();
+        packets.extend(pulsed);
     }
     if hints.is_real && band.low >= 0.0 && clues.allows(Modulation::Fsk) {
         let clues = &Clues { modulation: Some(Modulation::Fsk), ..*clues };
         for samples in untilted(&samples, center * step, &packets) {
-            packets.extend(read_stretches(&samples, &carrier_stretches(&samples, noise / step).0, clues));
+            let found = read_stretches(&samples, &carrier_stretches(&samples, noise / step).0, clues);
+            packets.extend(found.into_iter().filter(|packet| packet.score() > SURE));
         }
     }
     packets.retain(|packet| {
-        is_slow_enough(packet, step, hints)
+        is_slow_enough(packet, &samples, step, hints)
             && (hints.modulation.is_some() || is_keyed(packet, noise / step))
             && stands_out(packet, &samples, noise / step)
     });
     if hints.is_real {
-        packets.retain_mut(|packet| suits_real_signal(packet, &samples, center * step));
+        packets.retain_mut(|packet| suits_real_signal(packet, &samples, center * step, step));
     }
     let band = Band { low: (band.low - center) * step, high: (band.high - center) * step };
     // A tone's best reading is dropped last, so that no worse one takes its place.
@@ -76,15 +85,26 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
 }
 
 /// Whether a reading has enough of the signal's samples in a symbol not to be an artefact of the sampling.
-fn is_slow_enough(packet: &Packet, step: f64, hints: &Hints) -> bool {
+fn is_slow_enough(packet: &Packet, samples: &[Complex64], step: f64, hints: &Hints) -> bool {
     packet.symbols.as_ref().is_some_and(|symbols| match (symbols.modulation, symbols.period * step) {
         _ if hints.period.is_some() => true,
-        (Modulation::Ook, 0.95..1.05) => symbols.score > SURE,
-        (Modulation::Ook, period @ ..3.5) => period > LEAST_PERIOD && symbols.score > SURE / 2.0,
+        (Modulation::Ook, 0.95..1.05) => symbols.score > SURE && !hints.is_real && is_coherent(packet, samples),
+        (Modulation::Ook, period @ ..3.5) => {
+            let least = if hints.is_real { LEAST_REAL_PERIOD } else { LEAST_PERIOD };
+            period > least && symbols.score > SURE / 2.0 && is_coherent(packet, samples)
+        }
         // A clipped carrier beats with its harmonics.
         (_, period @ ..3.0) => period > LEAST_PERIOD && !is_cyclic(&symbols.bits),
         _ => true,
     })
+}
+
+/// Whether the pulses keep to one carrier by far more than chance. Noise under one step of the converter makes clean
+/// pulses too, with any phase.
+fn is_coherent(packet: &Packet, samples: &[Complex64]) -> bool {
+    let own = &samples[packet.start as usize..(packet.end as usize).min(samples.len())];
+    let turned = own.iter().zip(0..).map(|(sample, n)| sample * Complex64::cis(-TAU * packet.frequency * f64::from(n)));
+    turned.sum::<Complex64>().norm_sqr() > 20.0 * own.iter().map(Complex64::norm_sqr).sum::<f64>()
 }
 
 /// Whether each transition is as clear as the noise allows. Music on FM has a blurred eye however strong it is, and
@@ -121,14 +141,15 @@ fn stands_out(packet: &Packet, samples: &[Complex64], noise: f64) -> bool {
 }
 
 /// Whether a real signal can hold this reading. Of two levels with no carrier, it makes the higher 1. `center` is the
-/// signal's frequency at the samples' 0 Hz.
-fn suits_real_signal(packet: &mut Packet, samples: &[Complex64], center: f64) -> bool {
+/// signal's frequency at the samples' 0 Hz, and `step` of its samples make one of these.
+fn suits_real_signal(packet: &mut Packet, samples: &[Complex64], center: f64, step: f64) -> bool {
     let Some(symbols) = &mut packet.symbols else { return false };
     let cycles = (packet.frequency + center) * symbols.period;
     if cycles.abs() > 0.02 {
-        // A tone's mirror image and a steady level are no lower tones.
+        // A carrier needs room for its sidebands. A tone's mirror image and a steady level are no lower tones.
         let lowest = cycles - (packet.width * symbols.period - 1.0) / 2.0;
-        return cycles > 0.4 && (symbols.modulation != Modulation::Fsk || lowest > 0.3);
+        let room = cycles.min(0.5 * step * symbols.period - cycles);
+        return room > 0.4 && (symbols.modulation != Modulation::Fsk || lowest > 0.3);
     }
     // The half cycles of a tone pass for levels, so those must not only repeat, and must give way to keyed tones.
     let repeats = symbols.bits.windows(2).filter(|pair| pair[0] == pair[1]).count();

@@ -258,9 +258,10 @@ fn a_transmission_that_spans_windows_is_one_packet() {
 
 #[test]
 fn short_packets_are_read_among_many_longer_bursts_that_hold_none() {
-    for keying in [Keying::Fsk(1.0), Keying::Psk(Modulation::Bpsk)] {
+    let bpsk = Keying::Psk(Modulation::Bpsk);
+    for (keying, decibels) in [(Keying::Fsk(1.0), 30.0), (bpsk, 30.0), (bpsk, 45.0)] {
         let (sent, mut random) = (bits(14, 60), fastrand::Rng::with_seed(1));
-        let (mut air, mut start) = (Air::new(180_000, 20.0, 30.0), 3000);
+        let (mut air, mut start) = (Air::new(180_000, 20.0, decibels), 3000);
         for index in 0..26 {
             let carrier = vec![Complex64::ONE; random.usize(1500..5000)];
             let burst = if index % 13 == 5 { keying.send(&sent, 20.0) } else { carrier };
@@ -299,5 +300,19 @@ fn a_modem_is_read_in_the_quiet_between_an_fm_receivers_hiss() {
         assert_eq!(texts(&found), [binary(&sent)], "{twist}");
         assert_eq!(found[0].modulation(), Some(Modulation::Fsk), "{twist}");
         assert!((found[0].frequency * 48e3 - 1700.0).abs() < 60.0, "{twist}: {}", found[0].frequency);
+    }
+}
+
+#[test]
+fn noise_under_one_step_of_the_converter_gives_no_bits() {
+    for is_real in [false, true] {
+        let step = |sample: &Complex64| {
+            Complex32::new(sample.re.round() as f32, if is_real { 0.0 } else { sample.im.round() as f32 }) / 128.0
+        };
+        let noise: Vec<_> = Air::new(20_000, 1.0, 7.0).0.iter().map(step).collect();
+        let silence = vec![Complex32::ZERO; 10_000];
+        let found = find_packets(&[&silence[..], &noise, &silence].concat(), &Hints { is_real, ..Hints::default() });
+        let periods: Vec<_> = found.iter().filter_map(|packet| Some(packet.symbols.as_ref()?.period)).collect();
+        assert!(periods.is_empty(), "{is_real}: {periods:?}");
     }
 }
