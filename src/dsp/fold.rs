@@ -89,7 +89,7 @@ mod tests {
                     assert_eq!(folded.remove(30_000 / count as usize), tone, "{fold:?} of {count}");
                     folded
                 };
-                let error = decibels(mean(folded(Fold::MeanOrTone).into_iter()));
+                let error = decibels(mean(folded(Fold::MeanOrTone)));
                 assert!(error.abs() < 0.3, "{spectra} spectra, {count} bins: {error} dB");
                 let samples = powers.iter().skip(count as usize / 2).step_by(count as usize);
                 let error = mean(folded(Fold::SampleOrTone).into_iter().map(decibels))

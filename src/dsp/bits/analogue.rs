@@ -84,6 +84,18 @@ pub(super) fn has_notes(packet: &Packet, samples: &[Complex64]) -> bool {
     edges.len() >= FEWEST_EDGES && slope < -0.5 && slope < -4.5 * variance.sqrt()
 }
 
+/// Whether most of `packet`'s cycles grow or shrink little by little, as those of a tone do when its pitch glides. Keyed
+/// cycles change by whole symbols.
+pub(super) fn glides(packet: &Packet) -> bool {
+    let Some(symbols) = &packet.symbols else { return false };
+    let edges = find_edges(&symbols.trace.map(|value| f64::from(value.re)));
+    let cycles: Vec<_> = edges.windows(3).step_by(2).map(|three| three[2].time - three[0].time).collect();
+    cycles.chunk_by(|a, b| (a / b).max(b / a) < 1.15).any(|glide| {
+        let [short, long] = [0.1, 0.9].map(|share| quantile(glide.iter().copied(), share));
+        glide.len() >= FEWEST_EDGES.max(cycles.len() / 2) && long > 1.6 * short
+    })
+}
+
 /// The amplitude of OOK or the frequency of FSK, averaged over no more than `scale`.
 fn detected(packet: &Packet, samples: &[Complex64], scale: f64) -> Option<Wave<f64>> {
     let sums = Sums::mixed(samples, packet.frequency);

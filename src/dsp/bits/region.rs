@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use super::analogue::{has_notes, is_cyclic, is_one_line, is_phase_code, is_speech, is_swing, is_tone};
+use super::analogue::{glides, has_notes, is_cyclic, is_one_line, is_phase_code, is_speech, is_swing, is_tone};
 use super::baseband::{Baseband, Spectrum};
 use super::choice::{shared_time, without_overlaps};
 use super::clues::Clues;
@@ -78,6 +78,7 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
                 || is_swing(packet, &samples)
                 || is_phase_code(packet, &samples, &original)
                 || has_notes(packet, &samples)
+                || glides(packet)
                 || is_one_line(packet, &samples, noise / step)
                 || is_other_kind(packet, &samples, band, noise / step))
     });
