@@ -6,49 +6,17 @@ use super::edges::find_edges;
 use super::eye::SURE;
 use super::grid::{runs, shortest};
 use super::wave::{Sums, Wave};
-use super::{Modulation, Packet, fsk, ook};
+use super::{Modulation, Packet, Symbols, fsk, ook};
 use crate::dsp::fourier::{mean, quantile};
 
-/// Bits are judged in blocks of this many, which are tried at each lag up to the second number.
-const BLOCK: usize = 32;
-const LONGEST_CYCLE: usize = 14;
 /// An edge is measured this share of a run to each side. A sine has 0.45 of its swing there.
 const EDGE_REACH: f64 = 0.15;
 const LEAST_STEEPNESS: f64 = 0.72;
 /// Fewer edges say too little of how their steepness varies.
 const FEWEST_EDGES: usize = 16;
 
-/// Whether nearly all of `bits` only repeat a short cycle, which may change now and then as a tune's notes do.
-pub(super) fn is_cyclic(bits: &[bool]) -> bool {
-    let repeats = |block: &&[bool]| {
-        (2..=LONGEST_CYCLE.min(block.len() / 3)).any(|lag| {
-            let misses = block.iter().zip(&block[lag..]).filter(|(a, b)| a != b).count();
-            7 * misses < block.len() - lag
-        })
-    };
-    // A preamble repeats exactly, and the data after it may be short.
-    if let (Some(head), Some(tail)) = (bits.get(2..2 + BLOCK), bits.last_chunk::<24>())
-        && head.iter().zip(&head[4..]).all(|(a, b)| a == b)
-        && (!repeats(&&tail[..]) || tail.chunk_by(|a, b| a == b).any(|run| run.len() > 3))
-    {
-        return false;
-    }
-    let blocks: Vec<_> = bits.windows(BLOCK.min(bits.len()).max(1)).step_by(BLOCK / 4).collect();
-    let longest_free = blocks.split(repeats).map(<[_]>::len).max().unwrap_or(0);
-    4 * blocks.iter().copied().filter(repeats).count() >= 3 * blocks.len() && longest_free < 5
-}
-
-/// Whether `packet` has no data, and glides between its levels as a tone does.
-pub(super) fn is_tone(packet: &Packet, samples: &[Complex64]) -> bool {
-    let Some(symbols) = packet.symbols.as_ref().filter(|symbols| is_cyclic(&symbols.bits)) else { return false };
-    let keeps = |lag: usize| {
-        let misses = symbols.bits.iter().zip(symbols.bits.iter().skip(lag)).filter(|(a, b)| a != b).count();
-        misses <= 2 + symbols.bits.len() / 100
-    };
-    // A test pattern keeps one cycle exactly.
-    if symbols.modulation == Modulation::Fsk && !(2..=LONGEST_CYCLE).any(keeps) {
-        return true;
-    }
+/// Whether `packet` glides between its levels as a tone does.
+pub(super) fn glides(packet: &Packet, symbols: &Symbols, samples: &[Complex64]) -> bool {
     let Some(wave) = detected(packet, samples, EDGE_REACH * symbols.period) else { return true };
     let sliced = symbols.trace.map(|value| f64::from(value.re));
     let (mut near, mut far) = (0.0, 0.0);
@@ -82,18 +50,6 @@ pub(super) fn has_notes(packet: &Packet, samples: &[Complex64]) -> bool {
     // A sine has a slope of -1.
     let (slope, variance) = (xy / xx, (yy - xy * xy / xx) / (edges.len() as f64 - 5.0) / xx);
     edges.len() >= FEWEST_EDGES && slope < -0.5 && slope < -4.5 * variance.sqrt()
-}
-
-/// Whether most of `packet`'s cycles grow or shrink little by little, as those of a tone do when its pitch glides. Keyed
-/// cycles change by whole symbols.
-pub(super) fn glides(packet: &Packet) -> bool {
-    let Some(symbols) = &packet.symbols else { return false };
-    let edges = find_edges(&symbols.trace.map(|value| f64::from(value.re)));
-    let cycles: Vec<_> = edges.windows(3).step_by(2).map(|three| three[2].time - three[0].time).collect();
-    cycles.chunk_by(|a, b| (a / b).max(b / a) < 1.15).any(|glide| {
-        let [short, long] = [0.1, 0.9].map(|share| quantile(glide.iter().copied(), share));
-        glide.len() >= FEWEST_EDGES.max(cycles.len() / 2) && long > 1.6 * short
-    })
 }
 
 /// The amplitude of OOK or the frequency of FSK, averaged over no more than `scale`.
@@ -143,11 +99,4 @@ pub(super) fn is_swing(packet: &Packet, samples: &[Complex64]) -> bool {
         });
         on - off < 0.45 * packet.power
     })
-}
-
-/// Whether `packet` is blurred, and holds little of the power in its band, as does one line of a tune on FM.
-pub(super) fn is_one_line(packet: &Packet, samples: &[Complex64], noise: f64) -> bool {
-    let during = samples.iter().take(packet.end as usize).skip(packet.start as usize);
-    packet.symbols.iter().any(|symbols| symbols.score < 0.7 * symbols.instants.len() as f64)
-        && packet.power < 0.2 * (mean(during.map(Complex64::norm_sqr)) - noise)
 }

@@ -34,7 +34,7 @@ fn sift(packets: Vec<Packet>, clashes: impl Fn(&Packet, &Packet) -> bool) -> Vec
 
 fn best_first(mut packets: Vec<Packet>) -> Vec<Packet> {
     // A whole packet is better than a part of it that was read a little more clearly.
-    let merit = |packet: &Packet| weight(packet) * (packet.end - packet.start).powf(0.35);
+    let merit = |packet: &Packet| weight(packet).max(1e-3) * (packet.end - packet.start).powf(0.35);
     packets.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     packets
 }
@@ -67,6 +67,10 @@ fn is_in_band(a: &Packet, b: &Packet) -> bool {
     (a.frequency - b.frequency).abs() < 0.55 * (a.width + b.width)
 }
 
+fn is_beside(a: &Packet, b: &Packet) -> bool {
+    (a.frequency - b.frequency).abs() < a.width + b.width
+}
+
 /// The best of the readings that share time and frequency, without the echoes of those that are stronger.
 pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
@@ -75,14 +79,21 @@ pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
     });
     let is_false: Vec<_> = packets.iter().map(|slow| packets.iter().any(|fast| takes_for_pulse(slow, fast))).collect();
     let packets = packets.into_iter().zip(is_false).filter_map(|(packet, is_false)| (!is_false).then_some(packet));
-    let mut packets = sift(best_first(packets.collect()), is_same);
+    // The ends of a burst are only roughly known.
+    let is_lesser = |a: &Packet, b: &Packet| {
+        let is_rough = a.symbols.is_none() && b.symbols.is_some();
+        is_same(a, b) && (!is_rough || shared_time(a, b) > 0.2 * (a.end - a.start).min(b.end - b.start))
+    };
+    let mut packets = sift(best_first(packets.collect()), is_lesser);
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
     let mut packets = sift(packets, is_echo);
     // A lead-in, a sync pulse or a stray edge belongs to the packet beside it.
     packets.sort_by_key(|packet| packet.symbols.is_none());
     sift(packets, |burst, packet| {
-        let is_near = -shared_time(burst, packet) < packet.end - packet.start && is_in_band(burst, packet);
-        burst.symbols.is_none() && packet.symbols.is_some() && is_near
+        let length = packet.end - packet.start;
+        let reach = if shared_time(burst, packet) > -PAUSE * period(packet) { 1.0 } else { 0.5 };
+        let is_part = burst.end - burst.start < reach * length && -shared_time(burst, packet) < length;
+        burst.symbols.is_none() && packet.symbols.is_some() && is_part && is_in_band(burst, packet)
     })
 }
 
@@ -98,20 +109,27 @@ fn takes_for_pulse(slow: &Packet, fast: &Packet) -> bool {
     is_pulse && fast.score() > SURE && fast.power > slow.power / 4.0 && is_met()
 }
 
-/// Whether `weak` is unsure, and lies beside a far longer burst that could not be read. The edges of that one's symbols
-/// make pulses in its sidelobes.
+/// Whether `weak` is blurred OOK in the sidelobes of a burst that could not be read, whose symbols' edges make pulses.
 fn is_splinter(weak: &Packet, strong: &Packet) -> bool {
-    let own = weak.end - weak.start;
-    let is_beside = (weak.frequency - strong.frequency).abs() < weak.width + strong.width;
-    let is_within = shared_time(weak, strong) > 0.7 * own && strong.end - strong.start > 3.0 * own;
-    strong.symbols.is_none() && weak.score() < SURE && is_beside && is_within
+    let offset = weak.frequency - strong.frequency;
+    let is_near = (offset - offset.round()).abs() < 3.0 * strong.width && weak.width > 0.4 * strong.width;
+    let is_within = shared_time(weak, strong) > 0.7 * (weak.end - weak.start) && strong.power > 5.0 * weak.power;
+    let is_blurred = |symbols: &Symbols| {
+        symbols.modulation == Modulation::Ook
+            && symbols.score < 3.0 * symbols.bits.chunk_by(|a, b| a == b).count() as f64
+    };
+    strong.symbols.is_none() && is_near && is_within && weak.symbols.iter().any(is_blurred)
 }
 
 /// Whether `weak` is an image, a harmonic or the splatter of `strong`.
 fn is_echo(weak: &Packet, strong: &Packet) -> bool {
     let (length, own, shared) = (strong.end - strong.start, weak.end - weak.start, shared_time(weak, strong));
     let (depth, is_within) = (strong.power / weak.power, shared > 0.7 * own);
-    let Some(symbols) = &weak.symbols else { return shared > 0.0 && depth > 2.0 || shared > -length && depth > 100.0 };
+    let apart = ((weak.start - strong.start).abs() + (weak.end - strong.end).abs()) / length;
+    let Some(symbols) = &weak.symbols else {
+        let is_part = is_beside(weak, strong) || apart < 0.3 || is_within && strong.symbols.is_none();
+        return shared > 0.0 && depth > if is_part { 2.0 } else { 30.0 } || shared > -length && depth > 100.0;
+    };
     if depth < 4.0 || shared < -length {
         return false;
     }
@@ -124,7 +142,6 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
         30.0.. => is_within && symbols.score < 45.0,
         _ => is_within && symbols.score < 22.0,
     };
-    let apart = ((weak.start - strong.start).abs() + (weak.end - strong.end).abs()) / length;
     let is_twin = depth > 100.0 && apart < 0.05 || depth > 10.0 && apart < 0.15 && symbols.score < SURE;
     let is_copy = |theirs: &Symbols| {
         // Whole packets, seen from far down their sidelobes, pass for the symbols of something slow.

@@ -77,11 +77,10 @@ impl Reading {
         let runs: Vec<_> = self.soft.chunk_by(is_same).map(|run| run.len() as f64).collect();
         let is_told = clues.period.is_some() && clues.modulation.is_some();
         // Smoothed noise can look like a few symbols, and a beat like many that alternate, but neither is flat within them.
-        let rarity = if self.modulation == Modulation::Ook { 5 } else { 30 };
         let repeats = |soft: &[Complex64]| soft.windows(2).filter(|pair| is_same(&pair[0], &pair[1])).count();
         // Data at the end is enough, however long its preamble.
         let has_payload = self.soft.last_chunk::<24>().is_some_and(|last| repeats(last) >= 6);
-        let is_beat = rarity * repeats(&self.soft) < runs.len() && !has_payload;
+        let is_beat = 30 * repeats(&self.soft) < runs.len() && !has_payload;
         let is_short = (runs.len() < 10 || is_beat) && !is_told;
         if runs.len() < if is_told { 2 } else { 4 } || scale > if is_short { 0.45 } else { 1.2 } * self.fit.period {
             return None;

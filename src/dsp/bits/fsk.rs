@@ -15,7 +15,7 @@ use super::grid::runs;
 use super::jumps::true_period;
 use super::settling::steadied;
 use super::wave::{Sums, Wave};
-use super::{Modulation, Packet};
+use super::{Modulation, Packet, Symbols};
 use crate::dsp::fourier::{parabolic_offset, quantile};
 
 /// The least distance between the tones, in symbol rates. Under it, a carrier's own wobble would pass for FSK.
@@ -122,20 +122,27 @@ fn read_steady(samples: &[Complex64], times: &Range<f64>, center: f64, clues: &C
     let (mut best, mut filters) = (None::<Packet>, None::<ToneFilters>);
     let consider = |best: &mut Option<Packet>, detected: Detected| {
         let packet = slice(&detected, &sizes, times, clues);
+        let score = packet.as_ref().map_or(0.0, Packet::score);
         if packet.as_ref().map(Packet::score) > best.as_ref().map(Packet::score) {
             *best = packet;
         }
+        score
     };
+    let mut latest = 0.0;
     for scale in clues.scales((times.end - times.start) as usize) {
-        if best.iter().flat_map(|best| &best.symbols).any(|best| best.score > SURE && best.period > 2.5 * scale) {
+        // A long filter makes one symbol of each group of a pulse-width code, so a shorter one must see the same.
+        let is_sure = |best: &Symbols| {
+            best.score > SURE && best.period > scale * if latest > 0.7 * best.score { 3.2 } else { 8.0 }
+        };
+        if best.iter().flat_map(|best| &best.symbols).any(is_sure) {
             break;
         }
-        consider(&mut best, Detected::by_discriminator(&sums, times, center, scale));
+        latest = consider(&mut best, Detected::by_discriminator(&sums, times, center, scale));
         let Some(tones) = find_tones(&spectrum, &powers, scale) else { continue };
         let is_near = |old: &ToneFilters| (0..2).all(|tone| (old.tones[tone] - tones[tone]).abs() * scale < 0.1);
         let new = || ToneFilters { tones, sums: tones.map(|tone| Sums::mixed(samples, tone)) };
         let kept = filters.take().filter(is_near).unwrap_or_else(new);
-        consider(&mut best, Detected::by_tones(filters.insert(kept), times, scale));
+        latest = latest.max(consider(&mut best, Detected::by_tones(filters.insert(kept), times, scale)));
     }
     // More of one tone than of the other pulls the middle of the power aside, so the true middle may do better.
     let (center, period) = best.as_ref().and_then(|best| Some((best.frequency, best.symbols.as_ref()?.period)))?;

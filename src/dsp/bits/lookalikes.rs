@@ -23,7 +23,6 @@ pub(super) fn is_other_kind(packet: &Packet, samples: &[Complex64], band: Band, 
                 has_keyed_phase(packet, symbols, sums, noise)
                     || has_more_levels(packet, symbols, samples)
                     || crosses(band, symbols, samples)
-                    || has_busy_pulses(packet, symbols, samples, noise)
             }
             Modulation::Fsk => has_more_tones(packet, symbols, sums, noise) || is_chirp(packet, symbols, sums),
             Modulation::Bpsk | Modulation::Qpsk => has_more_phases(symbols) || has_eighth_turns(symbols),
@@ -56,18 +55,6 @@ fn has_keyed_phase(packet: &Packet, symbols: &Symbols, sums: &Sums<Complex64>, n
     let is_loud = quantile(pauses(), 0.5) - noise / length > 0.02 * packet.power;
     let turns_over = dips >= FEWEST.max(4 * pauses().count() / 5) && (across * within.conj().powi(2)).re < -0.3;
     held >= FEWEST.max(points.len() / 4) && (is_loud && within.norm() < 0.94 || turns_over)
-}
-
-/// Whether a few pulses are each the burst of something faster. The phase of a carrier moves smoothly, even as it chirps.
-fn has_busy_pulses(packet: &Packet, symbols: &Symbols, samples: &[Complex64], noise: f64) -> bool {
-    let lag = (symbols.period / 24.0) as usize;
-    let pulses = runs(symbols).filter(|(is_on, ..)| *is_on);
-    let times = pulses.flat_map(|(_, start, length)| start as usize..((start + length) as usize).min(samples.len()));
-    let bends = times
-        .filter(|&time| time >= 2 * lag)
-        .map(|time| samples[time] * samples[time - lag].conj().powi(2) * samples[time - 2 * lag]);
-    let (sum, size) = bends.fold((Complex64::ZERO, 0.0), |(sum, size), bend| (sum + bend, size + bend.norm()));
-    symbols.score < SURE && packet.power > 6.0 * noise && noise > 0.0 && sum.norm() < 0.35 * size
 }
 
 /// Whether the pulses sweep evenly through an edge of `band`, and so are a slice of something wider. A transmitter's own

@@ -2,14 +2,16 @@
 //!
 //! `search` finds regions of time and frequency in a `spectrogram`, and has each cut out as `baseband`. `region` tries
 //! `ook`, `fsk` and `psk` on it. Each of those filters at many scales, finds the `edges` of what it gets, fits a `grid`
-//! to them, follows the `clock`, and scores the `eye`. `choice` keeps the best reading of each transmission,
-//! unless `analogue` or `lookalikes` finds that it is of some other kind.
+//! to them, follows the `clock`, and scores the `eye`. `choice` keeps the best reading of each transmission
+//! that passes the `checks`, and `proof` says whether it is data.
 //!
 //! Times are in samples, where sample `n` is taken at time `n`. Frequencies are in cycles a sample.
 
 mod analogue;
 mod baseband;
+mod checks;
 mod choice;
+mod chords;
 mod clock;
 mod clues;
 mod codes;
@@ -24,11 +26,15 @@ mod joiner;
 mod jumps;
 mod lookalikes;
 mod ook;
+mod proof;
 mod psk;
+mod purity;
 mod region;
 mod search;
 mod settling;
 mod spectrogram;
+mod stretches;
+mod timing;
 mod wave;
 
 use std::convert::Infallible;
@@ -64,6 +70,10 @@ impl Modulation {
 
     pub fn bits_per_symbol(self) -> usize {
         if self == Self::Qpsk { 2 } else { 1 }
+    }
+
+    fn is_psk(self) -> bool {
+        matches!(self, Self::Bpsk | Self::Qpsk)
     }
 
     /// The bits of soft symbols: 1 where I is over `threshold`, and for QPSK then the same for Q.

@@ -29,9 +29,10 @@ pub(super) fn read(samples: &[Complex64], clues: &Clues) -> Vec<Packet> {
     let carrier = Spectrum::of(samples).peak(0.5).0;
     let coherent = Sums::mixed(samples, carrier);
     let amplitudes = Sums::new(samples.iter().map(|sample| sample.norm_sqr().sqrt()));
-    let mut packets = Vec::new();
+    let (mut packets, mut has_finer) = (Vec::new(), false);
     for scale in clues.scales(samples.len()) {
-        if is_done(&packets, &amplitudes, scale) {
+        // A long filter makes one symbol of each group of a pulse-width code, before a shorter one parts them.
+        if !std::mem::take(&mut has_finer) && is_done(&packets, &amplitudes, scale) {
             break;
         }
         // A carrier that chirps leaves a narrow filter, so its amplitude is also taken before filtering.
@@ -56,10 +57,11 @@ pub(super) fn read(samples: &[Complex64], clues: &Clues) -> Vec<Packet> {
             for wave in [usual].into_iter().chain(faint).filter(|_| on > LEAST_DEPTH * off) {
                 let pulses = pulse_edges(&wave);
                 for train in trains(&pulses, clues.period, scale) {
-                    let found = read_train(&envelope, train, scale, clues).into_iter().filter(is_unblurred);
-                    packets.extend(
-                        found.filter(|packet| clues.noise_length > 0.04 || has_solid_pulses(packet, &amplitudes)),
-                    );
+                    let (mut found, blurred): (Vec<_>, Vec<_>) =
+                        read_train(&envelope, train, scale, clues).into_iter().partition(is_unblurred);
+                    has_finer |= blurred.iter().any(|packet| packet.score() > SURE / 2.0);
+                    found.retain(|packet| clues.noise_length > 0.04 || has_solid_pulses(packet, &amplitudes));
+                    packets.extend(found);
                 }
             }
         }

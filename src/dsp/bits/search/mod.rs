@@ -1,5 +1,7 @@
 //! Finds the regions of a spectrogram that may hold packets, from the strongest down, and has each read.
 
+mod bursts;
+mod byproducts;
 mod calls;
 mod outline;
 mod regions;
@@ -91,8 +93,14 @@ pub fn search<E>(
             packets.extend(found.into_iter().filter(|packet| packet.modulation() == Some(Modulation::Fsk)));
         }
     }
+    let known = packets.len();
     for call in &calls {
         packets.extend(read_call(call, &mut read)?);
+    }
+    // The sound is an FM receiver's, then, and what lies between its calls is hiss.
+    if packets.len() > known {
+        let is_call = |time: f64| calls.iter().any(|call| call.samples.contains(&(time as usize)));
+        packets.retain(|packet| packet.symbols.is_some() || is_call(packet.start.midpoint(packet.end)));
     }
     // So few samples may be all packet, and have no floor to stand over.
     if spectrogram.samples < 4096 && !hints.is_real {
@@ -128,6 +136,8 @@ struct Seed {
 /// The bins and the runs of rows that were taken for one signal, and its packets.
 struct Attempt {
     hump: Range<usize>,
+    /// With the other humps that may be part of it.
+    whole: Range<usize>,
     pulses: Vec<Range<usize>>,
     found: Vec<Packet>,
 }
@@ -194,8 +204,8 @@ impl<'a> Search<'a> {
                 attempt.found.retain(is_new);
                 attempt = Attempt { found: distinct([attempt.found, again.found].concat()), ..again };
             }
-            let Attempt { hump, mut pulses, mut found } = attempt;
-            found.retain(|packet| !self.is_sideband(packet));
+            let Attempt { hump, whole, mut pulses, mut found } = attempt;
+            found.retain(|packet| !self.is_sideband(packet) && !self.is_overtone(packet));
             // What is far weaker than a packet was read by that one's levels, so it gets a turn of its own.
             let strongest = found.iter().map(|packet| packet.power).fold(0.0, f64::max);
             if !found.is_empty() {
@@ -211,8 +221,9 @@ impl<'a> Search<'a> {
                 .iter()
                 .filter(|packet| strongest / packet.power < FAR_WEAKER)
                 .for_each(|packet| self.explain_packet(packet));
-            if found.is_empty() && steady.is_none() && !self.is_slice(&pulses, &hump) {
-                found.extend(self.bursts(&pulses, &hump).filter_map(|burst| self.unread(burst, &hump)));
+            let hump = if self.is_slice(&pulses, &hump) { whole } else { hump };
+            if !self.is_slice(&pulses, &hump) {
+                packets.extend(self.unread_bursts(&pulses, &hump, &found));
             }
             packets.extend(found);
         }
@@ -251,7 +262,7 @@ impl<'a> Search<'a> {
             let together = self.read(longer, &whole, Some(&is_better), read)?;
             found = distinct([found, together].concat());
         }
-        Ok(Attempt { hump, pulses, found })
+        Ok(Attempt { hump, whole, pulses, found })
     }
 
     /// How many times weaker `bins` are than the sure packets that their `pulses` keep within and mostly span, or 0 if
@@ -418,46 +429,5 @@ impl<'a> Search<'a> {
             let distance = distance.min(count as f32 - distance);
             *explained = if bins.contains(&bin) { f32::INFINITY } else { explained.max(skirt / (distance * distance)) };
         }
-    }
-
-    /// Whether `packet` is unsure, and lies close beside something far stronger, as a syllable on AM does.
-    fn is_sideband(&self, packet: &Packet) -> bool {
-        let (spectrogram, reach) = (self.spectrogram, (4.0 * packet.width).max(4.0 / self.spectrogram.bins as f64));
-        let is_near = |bin: usize| (spectrogram.frequency(bin as f64) - packet.frequency).abs() < reach;
-        let is_stronger = |(bin, &power): (usize, &f32)| is_near(bin) && f64::from(power) > 8.0 * packet.power;
-        packet.score() < SURE / 2.5 && spectrogram.mean(self.rows_of(packet)).iter().enumerate().any(is_stronger)
-    }
-
-    /// Splits `pulses` at each gap that would hold many symbols, between two that are long enough to be packets.
-    fn bursts<'b>(
-        &self,
-        pulses: &'b [Range<usize>],
-        bins: &Range<usize>,
-    ) -> impl Iterator<Item = &'b [Range<usize>]> + use<'b> {
-        let many = (40.0 / (self.band(bins).width() * self.spectrogram.hop() as f64)).max(8.0) as usize;
-        pulses.chunk_by(move |a, b| (b.start - a.end).min(a.len()).min(b.len()) < many)
-    }
-
-    /// A burst that is plainly there, though it could not be read.
-    fn unread(&self, pulses: &[Range<usize>], bins: &Range<usize>) -> Option<Packet> {
-        let (spectrogram, band) = (self.spectrogram, self.band(bins));
-        let rows = pulses[0].start..pulses[pulses.len() - 1].end;
-        let excess = self.excess(pulses.iter().cloned().flatten());
-        let (power, floor) = (excess[bins.clone()].iter().sum::<f32>(), self.floor[bins.clone()].iter().sum::<f32>());
-        // Noise that grows louder fills the band, which a signal's sidelobes do only faintly.
-        let peak = excess[bins.clone()].iter().copied().fold(0.0, f32::max);
-        let filled = excess[bins.clone()].iter().filter(|&&excess| excess > peak / 30.0).count();
-        let is_plain =
-            power > 10.0 * floor && pulses.iter().any(|pulse| pulse.len() >= 8) && 4 * filled < 3 * spectrogram.bins;
-        let middle = bins.clone().map(|bin| bin as f32 * excess[bin]).sum::<f32>() / power;
-        let time = |row: usize| (row * spectrogram.hop() + spectrogram.bins / 4) as f64;
-        (is_plain && rows.start > 0 && rows.end < spectrogram.rows()).then(|| Packet {
-            start: time(rows.start),
-            end: time(rows.end),
-            frequency: spectrogram.frequency(middle.into()),
-            width: band.width(),
-            power: f64::from(power) / HANN_BINS,
-            symbols: None,
-        })
     }
 }

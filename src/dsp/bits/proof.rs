@@ -1,0 +1,94 @@
+//! Whether a reading is data. Speech, music and calls all slice into clean symbols now and then, so
+//! the less a reading's timing proves, the more exactly the signal must be what its bits say.
+
+use num_complex::Complex64;
+
+use super::analogue::{glides, has_notes, is_phase_code, is_speech, is_swing};
+use super::chords::{is_chord, is_foretold};
+use super::lookalikes::is_other_kind;
+use super::purity::{Impurity, MOST_LEAK, has_pauses};
+use super::timing::Timing;
+use super::{Modulation, Packet, Symbols};
+use crate::dsp::axis::Band;
+
+/// The evidence of a clock that needs nothing more, that needs only one carrier, and that counts at all.
+const CERTAIN: f64 = 60.0;
+const STRONG: f64 = 25.0;
+const FAIR: f64 = 10.0;
+/// A remote's code may be all one digit, but has fewer runs than this.
+const LONGEST_CODE: usize = 150;
+
+/// A region that has been cut out.
+pub(super) struct Signal<'a> {
+    pub samples: &'a [Complex64],
+    /// The same with any steady carrier left in.
+    pub original: &'a [Complex64],
+    pub band: Band,
+    /// The power of the noise in a sample, or 0 if it is unknown.
+    pub noise: f64,
+    /// The source's samples for each of these.
+    pub step: f64,
+    pub is_real: bool,
+}
+
+pub(super) fn is_data(packet: &Packet, signal: &Signal) -> bool {
+    let (Some(symbols), samples) = (&packet.symbols, signal.samples) else { return false };
+    let timing = Timing::of(packet, symbols);
+    let is_tone = || {
+        // Sound that only repeats is far more often a note than a test pattern.
+        let is_alias = || symbols.period * signal.step < 5.0 && is_foretold(symbols);
+        signal.is_real && (timing.is_cyclic || timing.is_repetitive || is_alias())
+            || timing.is_cyclic && glides(packet, symbols, samples)
+            || has_notes(packet, samples)
+            || is_chord(packet, symbols, samples)
+    };
+    is_proven(packet, symbols, &timing, signal)
+        && !(is_tone()
+            || is_speech(packet)
+            || is_swing(packet, samples)
+            || is_phase_code(packet, samples, signal.original)
+            || is_other_kind(packet, samples, signal.band, signal.noise))
+}
+
+fn is_proven(packet: &Packet, symbols: &Symbols, timing: &Timing, signal: &Signal) -> bool {
+    let (&Timing { evidence, miss, is_repetitive, .. }, &Signal { samples, noise, step, .. }) = (timing, signal);
+    let impurity = || Impurity::of(packet, symbols, samples, noise);
+    // Noise moves the edges, and so do the samples. A matched filter leaves PSK's symbols clear, but not its edges.
+    let blur = (noise / (packet.power * symbols.period)).sqrt().hypot(0.4 / (symbols.period * step));
+    let blur = blur.hypot(if symbols.modulation.is_psk() { 0.09 } else { 0.0 });
+    if evidence > STRONG && !is_repetitive && miss < blur.hypot(0.16).min(0.2) {
+        return evidence > CERTAIN || matches!(impurity(), Impurity { ripple: ..0.25, hop: ..1.5, .. });
+    }
+    let is_open = has_open_eye(timing, symbols);
+    if is_open && symbols.modulation.is_psk() {
+        return timing.runs >= 24 || has_pauses(packet, symbols.period, samples, noise);
+    }
+    // A bare carrier may come before or after FSK or PSK.
+    let may_lead = evidence > FAIR && symbols.modulation != Modulation::Ook;
+    (keeps_time(timing, blur) || is_open)
+        && (may_lead || has_pauses(packet, symbols.period, samples, noise))
+        && matches!(impurity(), Impurity { leak: ..MOST_LEAK, ripple: ..0.05, scatter: ..0.02, hop: ..1.5 })
+}
+
+/// Whether the edges are as exact as they must be with so little evidence. `blur` is how far they move in any case.
+fn keeps_time(&Timing { runs, miss, evidence, has_one_cycle, .. }: &Timing, blur: f64) -> bool {
+    miss < match (evidence, runs) {
+        (FAIR.., _) => blur.hypot(0.1).min(0.16),
+        (_, 16..LONGEST_CODE) => blur.hypot(0.08).min(0.12),
+        (_, LONGEST_CODE..) if has_one_cycle => blur.hypot(0.03).min(0.12),
+        (3.0.., 7..16) => blur.hypot(0.03),
+        _ => 0.0,
+    }
+}
+
+/// Whether many changes leave the middles of the symbols clear. That proves a clock where the edges are astray, as they
+/// are in shaped PSK, and in FSK whose phase jumps.
+fn has_open_eye(timing: &Timing, symbols: &Symbols) -> bool {
+    let (fewest, least_score) = match symbols.modulation {
+        Modulation::Ook => return false,
+        Modulation::Fsk => (50, 1.8),
+        Modulation::Bpsk | Modulation::Qpsk => (9, 1.0),
+    };
+    let is_data = timing.is_varied && !timing.is_repetitive && timing.runs >= fewest.max(symbols.soft.len() / 4);
+    is_data && symbols.score > least_score * timing.runs as f64
+}
