@@ -1,8 +1,10 @@
 //! `wavefall bits`.
 
 mod air;
+mod line_codes;
 mod other_kinds;
 mod reading;
+mod unread;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;

@@ -14,7 +14,8 @@ const MOST_BLOCKS: usize = 64;
 /// Whether the signal, or what was detected of it, is far easier to foretell than its bits. Data is a surprise in each.
 pub(super) fn is_chord(packet: &Packet, symbols: &Symbols, samples: &[Complex64]) -> bool {
     let (count, period) = (symbols.soft.len(), symbols.period);
-    let sums = Sums::mixed(samples, packet.frequency);
+    // Wide FSK's tones would cancel within a symbol, so one of them is taken.
+    let sums = Sums::mixed(samples, packet.frequency + (packet.width - 1.0 / period) / 2.0);
     let length = count.min(BLOCK);
     let shares = (0..=count - length).step_by((BLOCK / 2).max(count / MOST_BLOCKS)).filter_map(|first| {
         let block = || first..first + length;

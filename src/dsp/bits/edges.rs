@@ -5,8 +5,8 @@ use crate::dsp::fourier::quantile;
 
 /// A signal must pass its threshold by this share of the way to a level, or the crossing is noise.
 const HYSTERESIS: f64 = 0.25;
-/// A level is the mean over this many of its runs to each side, so it follows a fade or a drift.
-const LEVEL_RUNS: usize = 5;
+/// A level is usually the mean over this many of its runs to each side, so it follows a fade or a drift.
+pub(super) const LEVEL_RUNS: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edge {
@@ -54,8 +54,9 @@ pub(super) fn find_edges(wave: &Wave<f64>) -> Vec<Edge> {
     edges
 }
 
-/// Scales `wave` by the levels that it has about each time, given its rough `edges`.
-pub(super) fn levelled(wave: &Wave<f64>, edges: &[Edge]) -> Wave<f64> {
+/// Scales `wave` by the levels that it has about each time, given its rough `edges`. Each is the mean over `reach` of its
+/// runs to each side.
+pub(super) fn levelled(wave: &Wave<f64>, edges: &[Edge], reach: usize) -> Wave<f64> {
     let mut runs = [Vec::new(), Vec::new()];
     for pair in edges.windows(2) {
         let (middle, length) = (pair[0].time.midpoint(pair[1].time), pair[1].time - pair[0].time);
@@ -67,7 +68,7 @@ pub(super) fn levelled(wave: &Wave<f64>, edges: &[Edge]) -> Wave<f64> {
     }
     let mut followers = runs.map(|runs| {
         let mean = |index: usize| {
-            let near = &runs[index.saturating_sub(LEVEL_RUNS)..(index + LEVEL_RUNS + 1).min(runs.len())];
+            let near = &runs[index.saturating_sub(reach)..(index + reach + 1).min(runs.len())];
             (runs[index].0, near.iter().map(|run| run.1).sum::<f64>() / near.len() as f64)
         };
         Polyline::new((0..runs.len()).map(mean).collect())

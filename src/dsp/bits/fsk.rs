@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use super::baseband::Spectrum;
 use super::clock::{Clock, fit_steady};
 use super::clues::Clues;
-use super::edges::{centred, find_edges, levelled, levels};
+use super::edges::{LEVEL_RUNS, centred, find_edges, levelled, levels};
 use super::eye::{Reading, SURE, carrier_span, evenness, opening};
 use super::fading::{evening_gain, unfaded};
 use super::grid::runs;
@@ -159,13 +159,13 @@ fn slice(detected: &Detected, sizes: &Sums<f64>, times: &Range<f64>, clues: &Clu
     // Before and after the carrier, the frequency is noise.
     let inner = wave.part(times.start + scale / 2.0..times.end - scale / 2.0);
     let rough = find_edges(&centred(inner.clone()));
-    let edges = find_edges(&levelled(&inner, &rough));
+    let edges = find_edges(&levelled(&inner, &rough, LEVEL_RUNS));
     let fit = fit_steady(&edges, &runs(&edges).collect::<Vec<_>>(), clues.period, true)?;
     if edges.is_empty() || fit.misfit > 0.26 || fit.period < 0.8 * scale.max(2.0) || fit.bias.abs() > 0.3 * fit.period {
         return None;
     }
     let smoothing = 0.7 * fit.period - scale;
-    let level = levelled(wave, &rough);
+    let level = levelled(wave, &rough, LEVEL_RUNS);
     let (sliced, amplitude) = (level.smoothed(smoothing), amplitude.smoothed(smoothing));
     let whole = 0.0..wave.time(wave.values.len());
     let read = |clock: Clock| {

@@ -6,7 +6,7 @@ use super::baseband::Spectrum;
 use super::choice::without_overlaps;
 use super::clock::Clock;
 use super::clues::Clues;
-use super::edges::{Edge, find_edges, levelled, levels, scaled};
+use super::edges::{Edge, LEVEL_RUNS, find_edges, levelled, levels, scaled};
 use super::eye::{Reading, SURE};
 use super::fading::nearby_peaks;
 use super::grid::{Fit, Run, fit, runs, shortest};
@@ -19,6 +19,8 @@ const LEAST_DEPTH: f64 = 1.7;
 /// Pulses are followed down to this ratio of their usual amplitude, by the peaks within so many lengths of the filter.
 const DEEPEST_FADE: f64 = 30.0;
 const PEAK_LENGTHS: f64 = 6.0;
+/// The ratio of amplitudes within a packet from which its level is followed from pulse to pulse.
+const FAST_FADE: f64 = 2.5;
 
 pub(super) fn envelope(sums: &Sums<Complex64>, scale: f64) -> Wave<f64> {
     sums.filtered(scale).map(|value| value.norm_sqr().sqrt())
@@ -149,7 +151,12 @@ fn trains(edges: &[Edge], period: Option<f64>, scale: f64) -> Vec<&[Edge]> {
 fn read_train(envelope: &Wave<f64>, rough: &[Edge], scale: f64, clues: &Clues) -> Vec<Packet> {
     let margin = 2.0 * scale + shortest(runs(rough).map(|run| run.length));
     let envelope = envelope.part(rough[0].time - margin..rough[rough.len() - 1].time + margin);
-    let level = levelled(&envelope, rough);
+    // In a fast fade, each pulse has a level of its own.
+    let heights: Vec<_> =
+        rough.chunks_exact(2).map(|pulse| envelope.at(pulse[0].time.midpoint(pulse[1].time))).collect();
+    let usual: Vec<_> = heights.windows(3).map(|three| quantile(three.iter().copied(), 0.5)).collect();
+    let fades = quantile(usual.iter().copied(), 1.0) > FAST_FADE * quantile(usual.iter().copied(), 0.0);
+    let level = levelled(&envelope, rough, if fades { 0 } else { LEVEL_RUNS });
     let edges = pulse_edges(&level);
     let Some(whole) = fit_pulses(&edges, clues.period) else { return Vec::new() };
     let wave = level.smoothed(0.7 * (whole.period - whole.bias.abs()) - scale);

@@ -15,6 +15,10 @@ use crate::dsp::axis::Band;
 const CERTAIN: f64 = 60.0;
 const STRONG: f64 = 25.0;
 const FAIR: f64 = 10.0;
+/// The limits of an `Impurity`.
+const MOST_RIPPLE: f64 = 0.05;
+const MOST_SCATTER: f64 = 0.02;
+const MOST_HOP: f64 = 1.5;
 /// A remote's code may be all one digit, but has fewer runs than this.
 const LONGEST_CODE: usize = 150;
 
@@ -51,23 +55,33 @@ pub(super) fn is_data(packet: &Packet, signal: &Signal) -> bool {
 }
 
 fn is_proven(packet: &Packet, symbols: &Symbols, timing: &Timing, signal: &Signal) -> bool {
-    let (&Timing { evidence, miss, is_repetitive, .. }, &Signal { samples, noise, step, .. }) = (timing, signal);
+    let &Timing { runs, evidence, miss, has_one_cycle, is_repetitive, .. } = timing;
+    let &Signal { samples, noise, step, .. } = signal;
     let impurity = || Impurity::of(packet, symbols, samples, noise);
     // Noise moves the edges, and so do the samples. A matched filter leaves PSK's symbols clear, but not its edges.
     let blur = (noise / (packet.power * symbols.period)).sqrt().hypot(0.4 / (symbols.period * step));
     let blur = blur.hypot(if symbols.modulation.is_psk() { 0.09 } else { 0.0 });
     if evidence > STRONG && !is_repetitive && miss < blur.hypot(0.16).min(0.2) {
-        return evidence > CERTAIN || matches!(impurity(), Impurity { ripple: ..0.25, hop: ..1.5, .. });
+        return evidence > CERTAIN || matches!(impurity(), Impurity { ripple: ..0.25, hop: ..MOST_HOP, .. });
     }
     let is_open = has_open_eye(timing, symbols);
     if is_open && symbols.modulation.is_psk() {
-        return timing.runs >= 24 || has_pauses(packet, symbols.period, samples, noise);
+        return runs >= 24 || has_pauses(packet, symbols.period, samples, noise);
     }
     // A bare carrier may come before or after FSK or PSK.
     let may_lead = evidence > FAIR && symbols.modulation != Modulation::Ook;
-    (keeps_time(timing, blur) || is_open)
+    let is_pure = || {
+        // A cheap transmitter leaks and overshoots, but a code that changes on an exact grid is no note.
+        let is_code = !has_one_cycle && (16..LONGEST_CODE).contains(&runs) && evidence > 3.0 && miss < blur.hypot(0.04);
+        let slack = if is_code && !is_repetitive { 5.0 } else { 1.0 };
+        let Impurity { leak, ripple, scatter, hop } = impurity();
+        leak < slack * MOST_LEAK && ripple < slack * MOST_RIPPLE && scatter < slack * MOST_SCATTER && hop < MOST_HOP
+    };
+    // Nothing but keying turns a bare carrier over, so a few turns are enough.
+    let turns_over = symbols.modulation.is_psk() && runs < 9 && symbols.soft.len() < 3 * (runs + 2);
+    (keeps_time(timing, blur) || is_open || turns_over)
         && (may_lead || has_pauses(packet, symbols.period, samples, noise))
-        && matches!(impurity(), Impurity { leak: ..MOST_LEAK, ripple: ..0.05, scatter: ..0.02, hop: ..1.5 })
+        && is_pure()
 }
 
 /// Whether the edges are as exact as they must be with so little evidence. `blur` is how far they move in any case.

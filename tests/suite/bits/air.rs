@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use num_complex::{Complex32, Complex64};
-use wavefall::dsp::bits::Modulation;
+use wavefall::dsp::bits::{Hints, Modulation, Packet, binary, find_packets};
 
 use crate::support::narrow;
 
@@ -91,4 +91,22 @@ impl Air {
     pub fn samples(&self) -> Vec<Complex32> {
         self.0.iter().map(|sample| narrow(sample / 16.0)).collect()
     }
+}
+
+/// The bits of each packet, or "unread".
+pub fn texts(packets: &[Packet]) -> Vec<String> {
+    packets
+        .iter()
+        .map(|packet| packet.symbols.as_ref().map_or("unread".into(), |symbols| binary(&symbols.bits)))
+        .collect()
+}
+
+pub fn read(air: &Air) -> Vec<Packet> {
+    find_packets(&air.samples(), &Hints::default())
+}
+
+/// The packets in the real part of `air`, taken as sound.
+pub fn hear(air: &Air) -> Vec<Packet> {
+    let sound: Vec<_> = air.samples().iter().map(|sample| sample.re.into()).collect();
+    find_packets(&sound, &Hints { is_real: true, ..Hints::default() })
 }

@@ -5,18 +5,7 @@ use std::f64::consts::TAU;
 use num_complex::{Complex32, Complex64};
 use wavefall::dsp::bits::{Hints, Joiner, Modulation, Packet, binary, find_packets, trace_for};
 
-use super::air::{Air, Keying, bits};
-
-fn texts(packets: &[Packet]) -> Vec<String> {
-    packets
-        .iter()
-        .map(|packet| packet.symbols.as_ref().map_or("unread".into(), |symbols| binary(&symbols.bits)))
-        .collect()
-}
-
-fn read(air: &Air) -> Vec<Packet> {
-    find_packets(&air.samples(), &Hints::default())
-}
+use super::air::{Air, Keying, bits, read, texts};
 
 #[test]
 fn every_modulation_is_read_at_16_db() {
@@ -315,4 +304,34 @@ fn noise_under_one_step_of_the_converter_gives_no_bits() {
         let periods: Vec<_> = found.iter().filter_map(|packet| Some(packet.symbols.as_ref()?.period)).collect();
         assert!(periods.is_empty(), "{is_real}: {periods:?}");
     }
+}
+
+#[test]
+fn pulses_are_followed_through_a_short_deep_dip() {
+    for middle in [900.0, 1800.0, 2700.0] {
+        let sent = bits(18, 100);
+        let mut packet = Keying::Ook.send(&sent, 40.0);
+        let gain = |n: u32| 0.12_f64.powf((-((f64::from(n) - middle) / 400.0).powi(2)).exp());
+        packet.iter_mut().zip(0..).for_each(|(sample, n)| *sample *= gain(n));
+        assert_eq!(texts(&read(&Air::new(12_000, 40.0, 45.0).add(4000, 0.08, &packet))), [binary(&sent)], "{middle}");
+    }
+}
+
+#[test]
+fn bpsk_that_starts_by_alternating_is_whole_among_long_carriers() {
+    let sent: Vec<_> = (0..24).map(|index| index % 2 == 0).chain(bits(19, 50)).collect();
+    let (carrier, packet) = (vec![Complex64::from(1.0); 20_000], Keying::Psk(Modulation::Bpsk).send(&sent, 20.0));
+    let air = (0..7).fold(Air::new(200_000, 20.0, 45.0), |air, index| {
+        air.add(5000 + 27_000 * index, 0.13, &carrier).add(28_000 + 27_000 * index, 0.13, &packet)
+    });
+    let mut found = texts(&read(&air));
+    found.retain(|text| text != "unread");
+    assert_eq!(found, vec![binary(&sent); 7]);
+}
+
+#[test]
+fn six_symbols_of_bpsk_are_read() {
+    let sent = [true, false, true, true, false, false];
+    let air = Air::new(9000, 300.0, 38.0).add(3000, 0.01, &Keying::Psk(Modulation::Bpsk).send(&sent, 300.0));
+    assert_eq!(texts(&read(&air)), [binary(&sent)]);
 }
