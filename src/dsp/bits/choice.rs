@@ -127,7 +127,7 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
     let (depth, is_within) = (strong.power / weak.power, shared > 0.7 * own);
     let apart = ((weak.start - strong.start).abs() + (weak.end - strong.end).abs()) / length;
     let Some(symbols) = &weak.symbols else {
-        let is_part = is_beside(weak, strong) || apart < 0.3 || is_within && strong.symbols.is_none();
+        let is_part = is_beside(weak, strong) || apart < 0.3 || is_within && (strong.symbols.is_none() || depth > 8.0);
         return shared > 0.0 && depth > if is_part { 2.0 } else { 30.0 } || shared > -length && depth > 100.0;
     };
     if depth < 4.0 || shared < -length {

@@ -79,7 +79,7 @@ impl Reading {
         // Smoothed noise can look like a few symbols, and a beat like many that alternate, but neither is flat within them.
         let repeats = |soft: &[Complex64]| soft.windows(2).filter(|pair| is_same(&pair[0], &pair[1])).count();
         // Data at the end is enough, however long its preamble.
-        let has_payload = self.soft.last_chunk::<24>().is_some_and(|last| repeats(last) >= 6);
+        let has_payload = self.soft.last_chunk::<24>().is_some_and(|last| repeats(last) >= 2);
         let is_beat = 30 * repeats(&self.soft) < runs.len() && !has_payload;
         let is_short = (runs.len() < 10 || is_beat) && !is_told;
         if runs.len() < if is_told { 2 } else { 4 } || scale > if is_short { 0.45 } else { 1.2 } * self.fit.period {

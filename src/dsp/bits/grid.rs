@@ -72,7 +72,7 @@ impl Fit {
 
     /// How badly the runs keep to the grid. Runs of any length would cost about -1.3.
     pub fn cost(&self) -> f64 {
-        self.misfit.ln() + 2.5 * (self.bias / self.period).powi(2)
+        self.misfit.ln() + 4.5 * (self.bias / self.period).powi(2)
     }
 }
 

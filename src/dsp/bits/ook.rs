@@ -19,8 +19,8 @@ const LEAST_DEPTH: f64 = 1.7;
 /// Pulses are followed down to this ratio of their usual amplitude, by the peaks within so many lengths of the filter.
 const DEEPEST_FADE: f64 = 30.0;
 const PEAK_LENGTHS: f64 = 6.0;
-/// The ratio of amplitudes within a packet from which its level is followed from pulse to pulse.
-const FAST_FADE: f64 = 2.5;
+/// Where a packet falls under its usual amplitude by this ratio, its level is followed from pulse to pulse.
+const FAST_FADE: f64 = 2.0;
 
 pub(super) fn envelope(sums: &Sums<Complex64>, scale: f64) -> Wave<f64> {
     sums.filtered(scale).map(|value| value.norm_sqr().sqrt())
@@ -151,12 +151,7 @@ fn trains(edges: &[Edge], period: Option<f64>, scale: f64) -> Vec<&[Edge]> {
 fn read_train(envelope: &Wave<f64>, rough: &[Edge], scale: f64, clues: &Clues) -> Vec<Packet> {
     let margin = 2.0 * scale + shortest(runs(rough).map(|run| run.length));
     let envelope = envelope.part(rough[0].time - margin..rough[rough.len() - 1].time + margin);
-    // In a fast fade, each pulse has a level of its own.
-    let heights: Vec<_> =
-        rough.chunks_exact(2).map(|pulse| envelope.at(pulse[0].time.midpoint(pulse[1].time))).collect();
-    let usual: Vec<_> = heights.windows(3).map(|three| quantile(three.iter().copied(), 0.5)).collect();
-    let fades = quantile(usual.iter().copied(), 1.0) > FAST_FADE * quantile(usual.iter().copied(), 0.0);
-    let level = levelled(&envelope, rough, if fades { 0 } else { LEVEL_RUNS });
+    let level = levelled(&envelope, rough, if fades(&envelope, rough) { 0 } else { LEVEL_RUNS });
     let edges = pulse_edges(&level);
     let Some(whole) = fit_pulses(&edges, clues.period) else { return Vec::new() };
     let wave = level.smoothed(0.7 * (whole.period - whole.bias.abs()) - scale);
@@ -175,6 +170,17 @@ fn read_train(envelope: &Wave<f64>, rough: &[Edge], scale: f64, clues: &Clues) -
         (on > depth * off).then(|| reading.into_packet(trace, (0.0, 0.0), on * on, score))
     };
     split(&edges, |gap| whole.symbols(gap) > PAUSE - 0.5).filter_map(read).collect()
+}
+
+/// Whether some pulses in a row are far lower than most, and still far over the gaps.
+fn fades(envelope: &Wave<f64>, edges: &[Edge]) -> bool {
+    let height = |pair: &[Edge]| envelope.at(pair[0].time.midpoint(pair[1].time));
+    let pulses: Vec<_> = edges.chunks_exact(2).map(height).collect();
+    let usual = || pulses.windows(3).map(|three| quantile(three.iter().copied(), 0.5));
+    let (lowest, gaps) = (quantile(usual(), 0.0), quantile(edges[1..].chunks_exact(2).map(height), 0.3));
+    // Noise that is taken for pulses is lower all at once.
+    let is_gradual = pulses.windows(2).all(|pair| (pair[0] / pair[1]).max(pair[1] / pair[0]) < 4.0);
+    quantile(usual(), 0.6) > FAST_FADE * lowest && lowest > 8.0 * gaps && is_gradual
 }
 
 fn fit_pulses(edges: &[Edge], period: Option<f64>) -> Option<Fit> {

@@ -7,7 +7,7 @@ use super::analogue::{glides, has_notes, is_phase_code, is_speech, is_swing};
 use super::chords::{is_chord, is_foretold};
 use super::lookalikes::is_other_kind;
 use super::purity::{Impurity, MOST_LEAK, has_pauses};
-use super::timing::Timing;
+use super::timing::{Pattern, Timing};
 use super::{Modulation, Packet, Symbols};
 use crate::dsp::axis::Band;
 
@@ -17,7 +17,7 @@ const STRONG: f64 = 25.0;
 const FAIR: f64 = 10.0;
 /// The limits of an `Impurity`.
 const MOST_RIPPLE: f64 = 0.05;
-const MOST_SCATTER: f64 = 0.02;
+const MOST_SCATTER: f64 = 0.03;
 const MOST_HOP: f64 = 1.5;
 /// A remote's code may be all one digit, but has fewer runs than this.
 const LONGEST_CODE: usize = 150;
@@ -38,11 +38,12 @@ pub(super) struct Signal<'a> {
 pub(super) fn is_data(packet: &Packet, signal: &Signal) -> bool {
     let (Some(symbols), samples) = (&packet.symbols, signal.samples) else { return false };
     let timing = Timing::of(packet, symbols);
+    let is_plain_cycle = timing.is_cyclic && timing.pattern != Pattern::Busy && symbols.modulation != Modulation::Qpsk;
     let is_tone = || {
         // Sound that only repeats is far more often a note than a test pattern.
         let is_alias = || symbols.period * signal.step < 5.0 && is_foretold(symbols);
         signal.is_real && (timing.is_cyclic || timing.is_repetitive || is_alias())
-            || timing.is_cyclic && glides(packet, symbols, samples)
+            || is_plain_cycle && glides(packet, symbols, samples)
             || has_notes(packet, samples)
             || is_chord(packet, symbols, samples)
     };
@@ -55,7 +56,7 @@ pub(super) fn is_data(packet: &Packet, signal: &Signal) -> bool {
 }
 
 fn is_proven(packet: &Packet, symbols: &Symbols, timing: &Timing, signal: &Signal) -> bool {
-    let &Timing { runs, evidence, miss, has_one_cycle, is_repetitive, .. } = timing;
+    let &Timing { runs, evidence, miss, pattern, is_repetitive, .. } = timing;
     let &Signal { samples, noise, step, .. } = signal;
     let impurity = || Impurity::of(packet, symbols, samples, noise);
     // Noise moves the edges, and so do the samples. A matched filter leaves PSK's symbols clear, but not its edges.
@@ -72,24 +73,30 @@ fn is_proven(packet: &Packet, symbols: &Symbols, timing: &Timing, signal: &Signa
     let may_lead = evidence > FAIR && symbols.modulation != Modulation::Ook;
     let is_pure = || {
         // A cheap transmitter leaks and overshoots, but a code that changes on an exact grid is no note.
-        let is_code = !has_one_cycle && (16..LONGEST_CODE).contains(&runs) && evidence > 3.0 && miss < blur.hypot(0.04);
+        let is_code = pattern != Pattern::OneCycle
+            && (16..LONGEST_CODE).contains(&runs)
+            && evidence > 3.0
+            && miss < blur.hypot(0.04);
         let slack = if is_code && !is_repetitive { 5.0 } else { 1.0 };
         let Impurity { leak, ripple, scatter, hop } = impurity();
         leak < slack * MOST_LEAK && ripple < slack * MOST_RIPPLE && scatter < slack * MOST_SCATTER && hop < MOST_HOP
     };
     // Nothing but keying turns a bare carrier over, so a few turns are enough.
-    let turns_over = symbols.modulation.is_psk() && runs < 9 && symbols.soft.len() < 3 * (runs + 2);
-    (keeps_time(timing, blur) || is_open || turns_over)
+    let turns_over =
+        symbols.modulation.is_psk() && runs < 9 && (runs + 3..3 * (runs + 2)).contains(&symbols.soft.len());
+    // A bare carrier that is disturbed now and then is mostly long runs.
+    let is_busy = may_lead || symbols.soft.len() < 6 * (runs + 2);
+    (keeps_time(timing, blur) && is_busy || is_open || turns_over)
         && (may_lead || has_pauses(packet, symbols.period, samples, noise))
         && is_pure()
 }
 
 /// Whether the edges are as exact as they must be with so little evidence. `blur` is how far they move in any case.
-fn keeps_time(&Timing { runs, miss, evidence, has_one_cycle, .. }: &Timing, blur: f64) -> bool {
+fn keeps_time(&Timing { runs, miss, evidence, pattern, .. }: &Timing, blur: f64) -> bool {
     miss < match (evidence, runs) {
-        (FAIR.., _) => blur.hypot(0.1).min(0.16),
+        (FAIR.., _) => blur.hypot(0.125).min(0.16),
         (_, 16..LONGEST_CODE) => blur.hypot(0.08).min(0.12),
-        (_, LONGEST_CODE..) if has_one_cycle => blur.hypot(0.03).min(0.12),
+        (_, LONGEST_CODE..) if pattern != Pattern::Stepped => blur.hypot(0.04).min(0.12),
         (3.0.., 7..16) => blur.hypot(0.03),
         _ => 0.0,
     }

@@ -201,7 +201,8 @@ fn uses_its_phases(reading: &Reading) -> bool {
         return counts[2] > 0;
     }
     // After a long preamble they are few, but with so clear an eye they are no errors.
-    let has_quarter_turns = counts[1].min(counts[3]) >= 2 && counts[0].min(counts[2]) >= 2 && reading.opening() > 25.0;
+    let has_quarter_turns =
+        counts[1] + counts[3] >= 3 && counts[2] >= 2 && counts[0] + counts[2] >= 8 && reading.opening() > 25.0;
     counts.sort_unstable();
     has_quarter_turns || 12 * (counts[0] + counts[1]) >= reading.soft.len() && counts[0] >= reading.soft.len() / 40
 }

@@ -13,7 +13,8 @@ use super::emphasis::untilted;
 use super::eye::SURE;
 use super::proof::{Signal, is_data};
 use super::stretches::carrier_stretches;
-use super::{Hints, Modulation, PAUSE, Packet, Region, fsk, ook, psk};
+use super::timing::Timing;
+use super::{Hints, Modulation, PAUSE, Packet, Region, Symbols, fsk, ook, psk};
 use crate::dsp::axis::Band;
 
 /// The packets of `baseband`, in the times and frequencies of the signal that it was cut from.
@@ -62,6 +63,11 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
     let signal =
         Signal { samples: &samples, original: &original, band, noise: noise / step, step, is_real: hints.is_real };
     packets.retain(|packet| hints.modulation.is_some() || is_data(packet, &signal));
+    // A clipped carrier beats with its harmonics, and however long that goes on, it must give way to data.
+    for packet in packets.iter_mut().filter(|_| hints.modulation.is_none()) {
+        let is_cyclic = packet.symbols.iter().any(|symbols| Timing::of(packet, symbols).is_cyclic);
+        packet.symbols.iter_mut().filter(|_| is_cyclic).for_each(|symbols| symbols.score = symbols.score.min(SURE));
+    }
     packets.into_iter().map(|packet| packet.placed(first, step, center)).collect()
 }
 
@@ -160,15 +166,27 @@ fn read_carrier(samples: &[Complex64], on: Range<usize>, (band, middle): (Band, 
     let bpsk = if is_wide { None } else { psk(Modulation::Bpsk) };
     let is_clear = |bpsk: &Packet| {
         bpsk.symbols.iter().any(|symbols| {
-            let across = symbols.soft.iter().filter(|soft| soft.im.abs() > 2.0 * soft.re.abs()).count();
             let is_whole = bpsk.end - bpsk.start > times.end - times.start - 3.0 * symbols.period;
-            across < 3 && is_whole && is_over(bpsk, SURE.max(1.4 * symbols.bits.len() as f64))
+            !lies_across(symbols) && is_whole && is_over(bpsk, SURE.max(1.4 * symbols.bits.len() as f64))
         })
     };
     let qpsk = if is_wide || bpsk.iter().any(is_clear) { None } else { psk(Modulation::Qpsk) };
+    // QPSK's preamble may be BPSK, and far longer than its payload.
+    let is_preamble = |bpsk: &Packet| {
+        let is_longer = |qpsk: &Packet, period: f64| qpsk.end - qpsk.start > bpsk.end - bpsk.start + 1.5 * period;
+        qpsk.iter().zip(&bpsk.symbols).any(|(qpsk, symbols)| {
+            qpsk.score() > 0.5 * symbols.score && (lies_across(symbols) || is_longer(qpsk, symbols.period))
+        })
+    };
+    let bpsk = bpsk.filter(|bpsk| !is_preamble(bpsk));
     // The turns of PSK pass for FSK at twice the rate, but FSK has not the dips of PSK.
     let weight =
         |packet: &Packet| packet.score() * if packet.modulation() == Some(Modulation::Fsk) { 0.3 } else { 1.0 };
     let best = [fsk, bpsk, qpsk].into_iter().flatten().max_by(|a, b| weight(a).total_cmp(&weight(b)))?;
     Some(best.placed(0.0, step, center))
+}
+
+/// Whether some symbols of BPSK are at a right angle to the rest.
+fn lies_across(symbols: &Symbols) -> bool {
+    symbols.soft.iter().filter(|soft| soft.im.abs() > 2.0 * soft.re.abs()).count() >= 2
 }

@@ -19,6 +19,8 @@ const MOST_KINDS: usize = 9;
 const LONGEST_CYCLE: usize = 12;
 const SHORTEST_NOTE: usize = 12;
 
+/// A payload with more runs than this proves itself.
+const LONGEST_PAYLOAD: usize = 32;
 /// A beat nearly repeats within this many runs.
 const LONGEST_BEAT: usize = 48;
 
@@ -36,6 +38,32 @@ impl Run {
     }
 }
 
+/// Where the runs differ from those a cycle before.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Pattern {
+    /// Nowhere, as in a test pattern.
+    OneCycle,
+    /// Only near the end, as in a short payload after its preamble.
+    Payload,
+    /// Here and there, as in a tune or a code with long runs of one digit.
+    Stepped,
+    /// All along, as in data or a frame that repeats.
+    Busy,
+}
+
+impl Pattern {
+    fn of(runs: &[Run]) -> Self {
+        let changes = |runs: &[Run]| runs.windows(3).filter(|three| three[0].symbols != three[2].symbols).count();
+        let head = &runs[..runs.len().saturating_sub(LONGEST_PAYLOAD).max(runs.len() / 2)];
+        match (changes(runs), head.len() >= 2 * SHORTEST_NOTE && changes(head) <= head.len() / 100) {
+            (all, true) if all >= changes(head) + 2 => Self::Payload,
+            (all, _) if all <= runs.len() / 100 => Self::OneCycle,
+            (all, _) if 3 * all > runs.len() => Self::Busy,
+            _ => Self::Stepped,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Timing {
     pub runs: usize,
@@ -45,10 +73,9 @@ pub(super) struct Timing {
     pub evidence: f64,
     /// Whether a good part of the runs lie outside notes.
     pub is_varied: bool,
-    /// Whether hardly any do.
+    /// Whether hardly any do, and there is no payload.
     pub is_cyclic: bool,
-    /// Whether all repeat one high run and one low, as a test pattern does.
-    pub has_one_cycle: bool,
+    pub pattern: Pattern,
     /// Whether they are varied but repeat a longer cycle, as they do where tones beat.
     pub is_repetitive: bool,
 }
@@ -56,7 +83,7 @@ pub(super) struct Timing {
 impl Timing {
     pub fn of(packet: &Packet, symbols: &Symbols) -> Self {
         let runs = runs(packet, symbols);
-        let count = runs.len();
+        let (count, pattern) = (runs.len(), Pattern::of(&runs));
         // A short reading may be all one note.
         let in_note = repeating(&runs, LONGEST_CYCLE, |lag| SHORTEST_NOTE.max(4 * lag).min((4 * count).div_ceil(5)));
         let marked: Vec<_> = runs.iter().copied().zip(in_note).collect();
@@ -74,8 +101,8 @@ impl Timing {
             miss: misses(&runs).map(|(miss, _)| miss).fold(CHANCE_MISS, f64::min),
             evidence: misses(&data).map(evidence).fold(0.0, f64::max),
             is_varied,
-            is_cyclic: !is_varied && longest.len() < 6.min(count),
-            has_one_cycle: runs.windows(3).filter(|three| three[0].symbols != three[2].symbols).count() <= count / 100,
+            is_cyclic: !is_varied && longest.len() < 6.min(count) && pattern != Pattern::Payload,
+            pattern,
             is_repetitive: is_varied && is_beat,
         }
     }

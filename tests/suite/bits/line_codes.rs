@@ -50,3 +50,30 @@ fn a_remote_whose_code_has_long_runs_of_one_digit_is_read() {
         assert_eq!(texts(&found), [binary(&sent)], "{code:x}");
     }
 }
+
+#[test]
+fn a_few_bits_are_read_after_a_preamble_of_hundreds() {
+    let qpsk = Keying::Psk(Modulation::Qpsk);
+    for keying in [Keying::Ook, Keying::Fsk(1.0), Keying::Gfsk(1.0), Keying::Psk(Modulation::Bpsk), qpsk] {
+        // QPSK's preamble uses only two of its phases.
+        let preamble = if keying.modulation() == Modulation::Qpsk { "1100".repeat(64) } else { "10".repeat(128) };
+        let sent: Vec<_> = (preamble + "1101001110001011").bytes().map(|digit| digit == b'1').collect();
+        let found = read(&Air::new(22_000, 25.0, 25.0).add(8000, 0.16, &keying.send(&sent, 25.0)));
+        assert_eq!(texts(&found), [binary(&sent)], "{keying:?}");
+    }
+}
+
+#[test]
+fn a_frame_that_repeats_with_no_pause_is_read() {
+    let sent = coded(0, &[true; 12], ["", "1101001110001010"]);
+    let found = read(&Air::new(20_000, 25.0, 25.0).add(8000, 0.16, &Keying::Gfsk(1.0).send(&sent, 25.0)));
+    assert_eq!(texts(&found), [binary(&sent)]);
+}
+
+#[test]
+fn a_pulse_width_code_is_not_lost_to_the_beats_of_its_clipped_carrier() {
+    let sent = coded(12, &bits(5, 66), ["110", "100"]);
+    let mut air = Air::new(40_000, 100.0, 50.0).add(8000, -0.2224, &Keying::Ook.send(&sent, 100.0));
+    air.0.iter_mut().for_each(|z| (z.re, z.im) = (z.re.clamp(-0.33, 0.33), z.im.clamp(-0.33, 0.33)));
+    assert_eq!(texts(&read(&air)), [binary(&sent)]);
+}

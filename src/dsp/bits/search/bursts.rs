@@ -30,12 +30,15 @@ impl Search<'_> {
         // Noise that grows louder fills the band, which a signal's sidelobes do only faintly.
         let peak = excess[bins.clone()].iter().copied().fold(0.0, f32::max);
         let filled = excess[bins.clone()].iter().filter(|&&excess| excess > peak / 30.0).count();
-        let is_plain = power > 10.0 * floor
+        let is_plain = power > floor * if rows.len() < 32 { 10.0 } else { 3.0 }
             && pulses.iter().map(Range::len).sum::<usize>() >= 6
             && 4 * filled < 3 * spectrogram.bins;
         // A steady carrier has no quiet on either side.
-        let sides = [rows.start.saturating_sub(4)..rows.start, rows.end..(rows.end + 4).min(spectrogram.rows())];
-        let has_end = sides.into_iter().flatten().any(|row| self.power(row, bins) < floor + power / 10.0);
+        let sides = [rows.start.saturating_sub(8)..rows.start, rows.end..(rows.end + 8).min(spectrogram.rows())];
+        let is_quiet = |side: Range<usize>| {
+            side.clone().map(|row| self.power(row, bins)).sum::<f32>() < (floor + power / 4.0) * side.len() as f32
+        };
+        let has_end = sides.into_iter().any(is_quiet);
         let middle = bins.clone().map(|bin| bin as f32 * excess[bin]).sum::<f32>() / power;
         let time = |row: usize| (row * spectrogram.hop() + spectrogram.bins / 4) as f64;
         (is_plain && has_end).then(|| Packet {

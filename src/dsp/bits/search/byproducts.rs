@@ -21,7 +21,7 @@ impl Search<'_> {
             let (mean, reach) = (spectrogram.mean(self.rows_of(packet)), packet.width + 1.5 / spectrogram.bins as f64);
             let sign = |bin: usize| (reach - (spectrogram.frequency(bin as f64) - packet.frequency).abs()).signum();
             // A steady level is in the first two bins.
-            let bins = self.allowed.start.max(spectrogram.bins / 2 + 2)..self.allowed.end;
+            let bins = self.allowed.clone().filter(|&bin| bin >= spectrogram.bins / 2 + 2 || sign(bin) > 0.0);
             bins.map(|bin| sign(bin) * f64::from(mean[bin] - self.floor[bin])).sum::<f64>() < 0.0
         };
         self.hints.is_real && self.hints.modulation.is_none() && packet.symbols.iter().any(is_foretold) && is_faint()
