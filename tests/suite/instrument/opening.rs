@@ -62,11 +62,11 @@ fn the_picker_and_the_question_say_what_is_wrong_and_stay_open() {
 #[test]
 fn another_stream_of_a_capture_is_picked_in_the_question() {
     alone(|desk| {
-        let stream = |(id, frequency)| {
+        let stream = |(id, frequency, samples)| {
             let mut emitter = Emitter { id, rate: 100_000, ..Emitter::default() };
-            [emitter.context(), emitter.data(&ci16_tone(frequency, 0.5, 2000))]
+            [emitter.context(), emitter.data(&ci16_tone(frequency, 0.5, samples))]
         };
-        desk.write("x.pcap", pcap([(1, 0.125), (2, 0.25)].map(stream).as_flattened()));
+        desk.write("x.pcap", pcap([(1, 0.125, 2000), (2, 0.25, 1000)].map(stream).as_flattened()));
         let mut tabs = Tabs::start("x.pcap --fft 256");
         tabs.click("Source");
         tabs.click("Type, rate and centre…");
@@ -74,6 +74,8 @@ fn another_stream_of_a_capture_is_picked_in_the_question() {
         assert_eq!(tabs.value("Stream"), "1");
         tabs.enter("Stream", "2");
         tabs.wait_for_dialog(None);
+        // The first stream stays on show, ended, until the other has opened.
+        tabs.wait("the other stream to open", |tabs| tabs.has("10.0 ms of 10.0 ms").then_some(()));
         tabs.wait("the other stream", |tabs| {
             (tabs.has("ended") && peak(&tabs.export("ctrl+t", "a.csv")) == [1_950_025_000.0, -6.021]).then_some(())
         });
