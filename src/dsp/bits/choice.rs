@@ -2,6 +2,7 @@
 
 use super::eye::SURE;
 use super::{Modulation, PAUSE, Packet, Symbols};
+use crate::dsp::fourier::mean;
 
 /// What a reading counts for against another. One tone of FSK is good OOK, and so are the dips of filtered PSK, but
 /// OOK is never good FSK or PSK.
@@ -86,7 +87,7 @@ pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
     };
     let mut packets = sift(best_first(packets.collect()), is_lesser);
     packets.sort_by(|a, b| b.power.total_cmp(&a.power));
-    let mut packets = sift(packets, is_echo);
+    let mut packets = sift(packets, |weak, strong| is_echo(weak, strong) || is_chirp_of(weak, strong));
     // A lead-in, a sync pulse or a stray edge belongs to the packet beside it.
     packets.sort_by_key(|packet| packet.symbols.is_none());
     sift(packets, |burst, packet| {
@@ -121,6 +122,18 @@ fn is_splinter(weak: &Packet, strong: &Packet) -> bool {
     strong.symbols.is_none() && is_near && is_within && weak.symbols.iter().any(is_blurred)
 }
 
+/// Whether `weak` is on only with the pulses of `strong`, whose carrier then chirps through its frequency.
+fn is_chirp_of(weak: &Packet, strong: &Packet) -> bool {
+    let Some((own, theirs)) = weak.symbols.as_ref().zip(strong.symbols.as_ref()) else { return false };
+    let is_met = |time: f64| {
+        let before = |time: f64| theirs.instants.partition_point(|&instant| instant < time);
+        theirs.bits[before(time - 0.9 * theirs.period)..before(time + 0.9 * theirs.period)].contains(&true)
+    };
+    [own, theirs].iter().all(|symbols| symbols.modulation == Modulation::Ook)
+        && (weak.frequency - strong.frequency).abs() < 12.0 * strong.width
+        && mean(own.high_middles().into_iter().map(|time| f64::from(is_met(time)))) > 0.96
+}
+
 /// Whether `weak` is an image, a harmonic or the splatter of `strong`.
 fn is_echo(weak: &Packet, strong: &Packet) -> bool {
     let (length, own, shared) = (strong.end - strong.start, weak.end - weak.start, shared_time(weak, strong));
@@ -147,12 +160,12 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
         // Whole packets, seen from far down their sidelobes, pass for the symbols of something slow.
         depth > 100.0 && shared > 0.0 && symbols.period > 8.0 * theirs.period || is_within && follows(symbols, theirs)
     };
-    // Clipping I and Q puts copies at these multiples of a frequency.
+    // Clipping I and Q puts copies at these multiples of a frequency. A sure reading of one follows the strong packet.
     let is_harmonic = [-3.0, 5.0, -7.0].iter().any(|multiple| {
         let offset = weak.frequency - multiple * strong.frequency;
         is_within && (offset - offset.round()).abs() < 0.25 * strong.width
     });
-    is_beat || is_harmonic || is_doubtful || is_twin || strong.symbols.iter().any(is_copy)
+    is_beat || is_harmonic && symbols.score <= SURE || is_doubtful || is_twin || strong.symbols.iter().any(is_copy)
 }
 
 /// Whether the changes of `weak`, or its pulses, come where `strong` changes.

@@ -46,7 +46,7 @@ impl Clock {
     pub fn restarting(edges: &[Edge], fit: &Fit) -> Self {
         let mut knots = vec![(0.0, edges[0].time)];
         for (run, edge) in runs(edges).zip(&edges[1..]) {
-            knots.push((knots[knots.len() - 1].0 + fit.symbols(run).round().max(1.0), edge.time));
+            knots.push((knots[knots.len() - 1].0 + fit.count(run), edge.time));
         }
         Self { knots, period: fit.period }
     }

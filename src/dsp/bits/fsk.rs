@@ -13,13 +13,17 @@ use super::eye::{Reading, SURE, carrier_span, evenness, opening};
 use super::fading::{evening_gain, unfaded};
 use super::grid::runs;
 use super::jumps::true_period;
+use super::lengths::{is_regridded, regridded};
+use super::purity::{during, power, tones};
 use super::settling::steadied;
 use super::wave::{Sums, Wave};
 use super::{Modulation, Packet, Symbols};
-use crate::dsp::fourier::{parabolic_offset, quantile};
+use crate::dsp::fourier::{mean, parabolic_offset, quantile};
 
 /// The least distance between the tones, in symbol rates. Under it, a carrier's own wobble would pass for FSK.
 const LEAST_INDEX: f64 = 0.15;
+/// A detector lengthens the runs of one tone by about this share of a period.
+const USUAL_BIAS: f64 = 0.1;
 
 /// The frequency, averaged over `scale`.
 pub(super) fn discriminate(sums: &Sums<Complex64>, scale: f64) -> Wave<f64> {
@@ -123,7 +127,9 @@ fn read_steady(samples: &[Complex64], times: &Range<f64>, center: f64, clues: &C
     let consider = |best: &mut Option<Packet>, detected: Detected| {
         let packet = slice(&detected, &sizes, times, clues);
         let score = packet.as_ref().map_or(0.0, Packet::score);
-        if packet.as_ref().map(Packet::score) > best.as_ref().map(Packet::score) {
+        let is_finer = best.iter().any(|best| is_regridded(best, packet.as_slice()));
+        let is_coarser = packet.iter().any(|packet| is_regridded(packet, best.as_slice()));
+        if is_finer || !is_coarser && packet.as_ref().map(Packet::score) > best.as_ref().map(Packet::score) {
             *best = packet;
         }
         score
@@ -131,10 +137,12 @@ fn read_steady(samples: &[Complex64], times: &Range<f64>, center: f64, clues: &C
     let mut latest = 0.0;
     for scale in clues.scales((times.end - times.start) as usize) {
         // A long filter makes one symbol of each group of a pulse-width code, so a shorter one must see the same.
-        let is_sure = |best: &Symbols| {
-            best.score > SURE && best.period > scale * if latest > 0.7 * best.score { 3.2 } else { 8.0 }
+        let is_sure = |best: &Packet| {
+            let lengths = best.symbols.as_ref().map_or(0.0, |symbols| symbols.period / scale);
+            let is_same = || latest > 0.7 * best.score() && holds_its_tones(best, samples);
+            best.score() > SURE && (lengths > 8.0 || lengths > 3.2 && is_same())
         };
-        if best.iter().flat_map(|best| &best.symbols).any(is_sure) {
+        if best.iter().any(is_sure) {
             break;
         }
         latest = consider(&mut best, Detected::by_discriminator(&sums, times, center, scale));
@@ -153,6 +161,18 @@ fn read_steady(samples: &[Complex64], times: &Range<f64>, center: f64, clues: &C
     best
 }
 
+/// Whether most of each symbol's power is in its own tone. If not, it may be a group of faster ones.
+pub(super) fn holds_its_tones(packet: &Packet, samples: &[Complex64]) -> bool {
+    packet.symbols.iter().all(|&Symbols { period, ref instants, ref bits, .. }| {
+        let share = |(&time, &is_high): (&f64, &bool)| {
+            let own = during(samples, time + 1.0 - period / 2.0, time + 1.0 + period / 2.0);
+            let line = Sums::mixed(own, tones(packet, period)[usize::from(is_high)]).mean(0.0, f64::INFINITY);
+            line.norm_sqr() / (power(own) + 1e-300)
+        };
+        mean(instants.iter().zip(bits).step_by(1 + bits.len() / 64).map(share)) > 0.7
+    })
+}
+
 /// `sizes` are the sums of the samples' amplitudes.
 fn slice(detected: &Detected, sizes: &Sums<f64>, times: &Range<f64>, clues: &Clues) -> Option<Packet> {
     let &Detected { ref wave, ref amplitude, scale, .. } = detected;
@@ -160,7 +180,9 @@ fn slice(detected: &Detected, sizes: &Sums<f64>, times: &Range<f64>, clues: &Clu
     let inner = wave.part(times.start + scale / 2.0..times.end - scale / 2.0);
     let rough = find_edges(&centred(inner.clone()));
     let edges = find_edges(&levelled(&inner, &rough, LEVEL_RUNS));
-    let fit = fit_steady(&edges, &runs(&edges).collect::<Vec<_>>(), clues.period, true)?;
+    let runs: Vec<_> = runs(&edges).collect();
+    let fit = fit_steady(&edges, &runs, clues.period, true)?;
+    let fit = if clues.period.is_none() { regridded(fit, &runs, USUAL_BIAS) } else { fit };
     if edges.is_empty() || fit.misfit > 0.26 || fit.period < 0.8 * scale.max(2.0) || fit.bias.abs() > 0.3 * fit.period {
         return None;
     }

@@ -8,7 +8,7 @@ const MOST_RUNS: usize = 400;
 /// Runs that miss the grid by less than this share of a period fit as well as any.
 const LEAST_MISFIT: f64 = 0.045;
 /// The most by which pulses may be wider or narrower than their symbols, in periods.
-const MOST_BIAS: f64 = 0.42;
+pub(super) const MOST_BIAS: f64 = 0.42;
 /// A given period may be this far off.
 const GIVEN_TOLERANCE: f64 = 0.04;
 
@@ -40,6 +40,11 @@ impl Fit {
         (run.length - run.sign * self.bias) / self.period
     }
 
+    /// The whole symbols in `run`.
+    pub fn count(&self, run: Run) -> f64 {
+        self.symbols(run).round().max(1.0)
+    }
+
     /// One step of least squares over the runs of up to `longest` symbols.
     fn refine(&mut self, runs: &[Run], longest: f64, has_bias: bool) {
         let [mut nn, mut ns, mut ss, mut nl, mut sl] = [0.0, 0.0, 0.3, 0.0, 0.0];
@@ -58,16 +63,16 @@ impl Fit {
         }
     }
 
-    /// Sets `misfit`, and returns the cost of describing a run with this grid.
-    fn judge(&mut self, runs: &[Run], short: f64) -> f64 {
+    /// With the `misfit` of `runs`.
+    pub fn judged(self, runs: &[Run]) -> Self {
+        let short = quantile(runs.iter().map(|run| run.length), 0.05);
         let miss = |&run: &Run| {
             // A transmitter's long gaps are seldom exact multiples of its `short` runs.
             let slack = 1.0 + ((run.length / short - 2.0).max(0.0) / 1.6).powi(2);
-            (self.symbols(run) - self.symbols(run).round().max(1.0)).powi(2).min(0.25) / slack
+            (self.symbols(run) - self.count(run)).powi(2).min(0.25) / slack
         };
         let misfit = (runs.iter().map(miss).sum::<f64>() / runs.len() as f64).sqrt();
-        self.misfit = misfit.hypot(LEAST_MISFIT);
-        self.cost() - 0.5 * self.period.ln()
+        Self { misfit: misfit.hypot(LEAST_MISFIT), ..self }
     }
 
     /// How badly the runs keep to the grid. Runs of any length would cost about -1.3.
@@ -108,8 +113,9 @@ pub(super) fn fit(runs: &[Run], given: Option<f64>, has_bias: bool) -> Option<Fi
             let limit = |given: f64| fit.period.clamp(given * (1.0 - GIVEN_TOLERANCE), given * (1.0 + GIVEN_TOLERANCE));
             fit.period = given.map_or(fit.period, limit);
         }
+        let fit = fit.judged(&runs);
         // Any runs fit a grid that is fine enough, but then the shortest are more than one symbol.
-        (fit.judge(&runs, short) + 1.55 * (short / fit.period / 1.15).max(1.0).ln(), fit)
+        (fit.cost() - 0.5 * fit.period.ln() + 1.55 * (short / fit.period / 1.15).max(1.0).ln(), fit)
     });
     fits.filter(|(cost, _)| cost.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, fit)| fit)
 }

@@ -24,6 +24,7 @@ mod fsk;
 mod grid;
 mod joiner;
 mod jumps;
+mod lengths;
 mod lookalikes;
 mod ook;
 mod proof;
@@ -131,6 +132,13 @@ impl Symbols {
     /// The even grid that has the same first and last instants.
     pub fn grid(&self) -> Grid {
         Grid { first: self.instants[0], period: self.period, count: self.instants.len() }
+    }
+
+    /// The middle of each run of ones, for symbols of one bit.
+    fn high_middles(&self) -> Vec<f64> {
+        let each: Vec<_> = self.bits.iter().zip(&self.instants).collect();
+        let highs = each.chunk_by(|a, b| a.0 == b.0).filter(|run| *run[0].0);
+        highs.map(|run| run[0].1.midpoint(*run[run.len() - 1].1)).collect()
     }
 }
 

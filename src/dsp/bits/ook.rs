@@ -10,6 +10,7 @@ use super::edges::{Edge, LEVEL_RUNS, find_edges, levelled, levels, scaled};
 use super::eye::{Reading, SURE};
 use super::fading::nearby_peaks;
 use super::grid::{Fit, Run, fit, runs, shortest};
+use super::lengths::{is_regridded, regridded};
 use super::wave::{Sums, Wave};
 use super::{Modulation, PAUSE, Packet};
 use crate::dsp::fourier::quantile;
@@ -21,6 +22,8 @@ const DEEPEST_FADE: f64 = 30.0;
 const PEAK_LENGTHS: f64 = 6.0;
 /// Where a packet falls under its usual amplitude by this ratio, its level is followed from pulse to pulse.
 const FAST_FADE: f64 = 2.0;
+/// An oscillator takes about this share of a period to start or to stop.
+const USUAL_BIAS: f64 = 0.2;
 
 pub(super) fn envelope(sums: &Sums<Complex64>, scale: f64) -> Wave<f64> {
     sums.filtered(scale).map(|value| value.norm_sqr().sqrt())
@@ -37,6 +40,7 @@ pub(super) fn read(samples: &[Complex64], clues: &Clues) -> Vec<Packet> {
         if !std::mem::take(&mut has_finer) && is_done(&packets, &amplitudes, scale) {
             break;
         }
+        let mut sharper = Vec::new();
         // A carrier that chirps leaves a narrow filter, so its amplitude is also taken before filtering.
         for is_coherent in [true, false] {
             let level = |time: f64, scale: f64| {
@@ -63,11 +67,13 @@ pub(super) fn read(samples: &[Complex64], clues: &Clues) -> Vec<Packet> {
                         read_train(&envelope, train, scale, clues).into_iter().partition(is_unblurred);
                     has_finer |= blurred.iter().any(|packet| packet.score() > SURE / 2.0);
                     found.retain(|packet| clues.noise_length > 0.04 || has_solid_pulses(packet, &amplitudes));
-                    packets.extend(found);
+                    sharper.extend(found);
                 }
             }
         }
-        packets = without_overlaps(packets);
+        let sharper = without_overlaps(sharper);
+        packets.retain(|packet| !is_regridded(packet, &sharper));
+        packets = without_overlaps([packets, sharper].concat());
     }
     for packet in &mut packets {
         let (start, end) = (packet.start.max(0.0) as usize, (packet.end as usize).min(samples.len()));
@@ -186,8 +192,11 @@ fn fades(envelope: &Wave<f64>, edges: &[Edge]) -> bool {
 fn fit_pulses(edges: &[Edge], period: Option<f64>) -> Option<Fit> {
     // A pause need not be a whole number of symbols.
     let unit = period.unwrap_or_else(|| shortest(runs(edges).map(|run| run.length)));
-    let runs: Vec<_> = runs(edges).filter(|run| run.length < (PAUSE - 0.5) * unit).collect();
-    fit(&runs, period, true).filter(|fit| fit.misfit < 0.24 && fit.period >= 0.9 && edges.len() >= 4)
+    let under = |length: f64| -> Vec<_> { runs(edges).filter(|run| run.length < length).collect() };
+    let rough = fit(&under((PAUSE - 0.5) * unit), period, true)?;
+    // A gap that is as common as a digit is no pause, if a coarser grid can hold it.
+    let fit = if period.is_none() { regridded(rough, &under((PAUSE + 2.0) * rough.period), USUAL_BIAS) } else { rough };
+    Some(fit).filter(|fit| fit.misfit < 0.24 && fit.period >= 0.9 && edges.len() >= 4)
 }
 
 fn read_pulses(wave: &Wave<f64>, edges: &[Edge], fit: Fit) -> Option<Reading> {

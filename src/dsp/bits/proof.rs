@@ -20,7 +20,7 @@ const MOST_RIPPLE: f64 = 0.05;
 const MOST_SCATTER: f64 = 0.03;
 const MOST_HOP: f64 = 1.5;
 /// A remote's code may be all one digit, but has fewer runs than this.
-const LONGEST_CODE: usize = 150;
+pub(super) const LONGEST_CODE: usize = 150;
 
 /// A region that has been cut out.
 pub(super) struct Signal<'a> {
@@ -93,13 +93,17 @@ fn is_proven(packet: &Packet, symbols: &Symbols, timing: &Timing, signal: &Signa
 
 /// Whether the edges are as exact as they must be with so little evidence. `blur` is how far they move in any case.
 fn keeps_time(&Timing { runs, miss, evidence, pattern, .. }: &Timing, blur: f64) -> bool {
-    miss < match (evidence, runs) {
-        (FAIR.., _) => blur.hypot(0.125).min(0.16),
-        (_, 16..LONGEST_CODE) => blur.hypot(0.08).min(0.12),
-        (_, LONGEST_CODE..) if pattern != Pattern::Stepped => blur.hypot(0.04).min(0.12),
-        (3.0.., 7..16) => blur.hypot(0.03),
-        _ => 0.0,
-    }
+    // A short packet in noise has few edges, and by chance they may all be further astray than usual.
+    let is_blurred = pattern == Pattern::Busy && runs >= 14 && evidence > 4.0 && miss < (1.5 * blur).min(0.185);
+    is_blurred
+        || miss
+            < match (evidence, runs) {
+                (FAIR.., _) => blur.hypot(0.125).min(0.16),
+                (_, 16..LONGEST_CODE) => blur.hypot(0.08).min(0.12),
+                (_, LONGEST_CODE..) if pattern != Pattern::Stepped => blur.hypot(0.04).min(0.12),
+                (3.0.., 7..16) => blur.hypot(0.03),
+                _ => 0.0,
+            }
 }
 
 /// Whether many changes leave the middles of the symbols clear. That proves a clock where the edges are astray, as they

@@ -14,7 +14,7 @@ use super::fading::unfaded;
 use super::grid::runs;
 use super::wave::{Sums, Trace, Wave};
 use super::{Modulation, Packet};
-use crate::dsp::fourier::rotations;
+use crate::dsp::fourier::{mean, rotations};
 
 /// The carrier's phase is the mean over this many symbols.
 const CARRIER_SYMBOLS: f64 = 48.0;
@@ -76,7 +76,8 @@ pub(super) fn read(
     let sums = Sums::mixed(samples, center);
     let mut best = None::<(f64, Reading, f64, f64)>;
     for scale in clues.scales((times.end - times.start) as usize) {
-        if best.as_ref().is_some_and(|(score, reading, ..)| *score > SURE && reading.fit.period > 2.0 * scale) {
+        let is_done = |reading: &Reading| reading.fit.period > 2.0 * scale && !turns_within(&sums, reading);
+        if best.as_ref().is_some_and(|(score, reading, ..)| *score > SURE && is_done(reading)) {
             break;
         }
         let Some((wave, offset)) = corrected(&unfaded(sums.filtered(scale), times, scale), modulation, scale, 0.27)
@@ -123,6 +124,15 @@ pub(super) fn read(
     let turn = nearest(Complex64::new(1.0, 1.0), modulation) / nearest(reading.soft[0], modulation);
     let trace = wave.map(|value| value * turn).to_trace();
     Some(reading.into_packet(trace, (center + offset + rest, 0.0), power, score.max(better)))
+}
+
+/// Whether the symbols have far more power in parts than as a whole. Each is then a group of faster ones.
+fn turns_within(sums: &Sums<Complex64>, reading: &Reading) -> bool {
+    let period = reading.fit.period;
+    let power = |shift: f64, share: f64| {
+        mean(reading.instants.iter().map(|&time| sums.mean(time + shift * period, share * period).norm_sqr()))
+    };
+    mean([-0.4, -0.2, 0.0, 0.2, 0.4].map(|shift| power(shift, 0.2))) > 1.7 * power(0.0, 1.0)
 }
 
 /// Takes the carrier out of a matched filter's output, by its phase at the symbols' instants alone. Also returns the

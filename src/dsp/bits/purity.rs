@@ -66,6 +66,13 @@ pub(super) fn has_pauses(packet: &Packet, period: f64, samples: &[Complex64], no
     })
 }
 
+/// Whether the power is gone for a quarter of a symbol now and then.
+pub(super) fn has_gaps(packet: &Packet, samples: &[Complex64]) -> bool {
+    let own = during(samples, packet.start, packet.end);
+    let quarter = packet.symbols.as_ref().map_or(1, |symbols| (symbols.period / 4.0).ceil() as usize);
+    quantile(own.chunks_exact(quarter).map(power), 0.05) < 0.25 * power(own)
+}
+
 /// The samples before and after `packet`, unless they start or end with it.
 fn pauses<'a>(packet: &Packet, period: f64, samples: &'a [Complex64]) -> impl Iterator<Item = &'a [Complex64]> {
     let starts = [packet.start - (PAUSE - 1.0) * period, packet.end + period];
@@ -73,16 +80,16 @@ fn pauses<'a>(packet: &Packet, period: f64, samples: &'a [Complex64]) -> impl It
     pauses.into_iter().filter(move |pause| pause.len() as f64 > period)
 }
 
-fn during(samples: &[Complex64], start: f64, end: f64) -> &[Complex64] {
+pub(super) fn during(samples: &[Complex64], start: f64, end: f64) -> &[Complex64] {
     let index = |time: f64| (time as usize).min(samples.len());
     &samples[index(start)..index(end)]
 }
 
-fn power(samples: &[Complex64]) -> f64 {
+pub(super) fn power(samples: &[Complex64]) -> f64 {
     mean(samples.iter().map(Complex64::norm_sqr))
 }
 
 /// FSK's two tones. Both are the carrier of any other kind.
-fn tones(packet: &Packet, period: f64) -> [f64; 2] {
+pub(super) fn tones(packet: &Packet, period: f64) -> [f64; 2] {
     [-0.5, 0.5].map(|side| packet.frequency + side * (packet.width - 1.0 / period))
 }

@@ -12,6 +12,7 @@ use super::drift::undrifted;
 use super::emphasis::untilted;
 use super::eye::SURE;
 use super::proof::{Signal, is_data};
+use super::purity::has_gaps;
 use super::stretches::carrier_stretches;
 use super::timing::Timing;
 use super::{Hints, Modulation, PAUSE, Packet, Region, Symbols, fsk, ook, psk};
@@ -29,11 +30,14 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
     let (stretches, power) = carrier_stretches(&samples, noise / step);
     let clues =
         &Clues { modulation: hints.modulation, period: hints.period, noise_length: noise / power }.resampled(step);
-    let mut packets = if clues.modulation == Some(Modulation::Ook) {
+    let packets = if clues.modulation == Some(Modulation::Ook) {
         Vec::new()
     } else {
         read_stretches(&samples, &stretches, clues)
     };
+    // The groups of a code whose carrier is mostly on pass for FSK between that carrier and a sideband.
+    let is_uneven = |packet: &Packet| packet.modulation() == Some(Modulation::Fsk) && has_gaps(packet, &samples);
+    let (mut uneven, mut packets): (Vec<_>, Vec<_>) = packets.into_iter().partition(is_uneven);
     let sure: f64 = packets.iter().filter(|packet| packet.score() > SURE).map(|packet| packet.end - packet.start).sum();
     if clues.allows(Modulation::Ook) && sure <= 0.9 * stretches.iter().map(Range::len).sum::<usize>() as f64 {
         // The dips of strong PSK are clear pulses too.
@@ -42,8 +46,10 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
             packets.iter().any(|packet| packet.score() > SURE && covers(packet))
         };
         let pulsed: Vec<_> = ook::read(&samples, clues).into_iter().filter(|ook| !is_taken(ook)).collect();
+        uneven.retain(|fsk| !is_grouping(fsk, &pulsed));
         packets.extend(pulsed);
     }
+    packets.extend(uneven);
     if hints.is_real && band.low >= 0.0 && clues.allows(Modulation::Fsk) {
         let clues = &Clues { modulation: Some(Modulation::Fsk), ..*clues };
         for samples in untilted(&samples, center * step, &packets) {
@@ -69,6 +75,17 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
         packet.symbols.iter_mut().filter(|_| is_cyclic).for_each(|symbols| symbols.score = symbols.score.min(SURE));
     }
     packets.into_iter().map(|packet| packet.placed(first, step, center)).collect()
+}
+
+/// Whether the sure ones of `pulsed` change far more often than `packet` in its time.
+fn is_grouping(packet: &Packet, pulsed: &[Packet]) -> bool {
+    let changes = |symbols: &Symbols| {
+        let each = symbols.bits.windows(2).zip(&symbols.instants);
+        each.filter(|(pair, time)| pair[0] != pair[1] && (packet.start..packet.end).contains(time)).count()
+    };
+    let sure = pulsed.iter().filter(|ook| ook.score() > SURE && shared_time(ook, packet) > 0.0);
+    4 * sure.flat_map(|ook| &ook.symbols).map(changes).sum::<usize>()
+        > 5 * packet.symbols.iter().map(changes).sum::<usize>()
 }
 
 /// The packets of FSK or PSK in each stretch, or in several that have less than a pause between them.
@@ -162,7 +179,7 @@ fn read_carrier(samples: &[Complex64], on: Range<usize>, (band, middle): (Band, 
     // PSK does not pass for FSK with an index near 1 or more.
     let is_wide =
         |fsk: &Packet| is_over(fsk, SURE / 2.5) && fsk.symbols.iter().any(|symbols| fsk.width * symbols.period > 1.88);
-    let is_wide = fsk.iter().any(is_wide);
+    let is_wide = fsk.iter().any(|fsk| is_wide(fsk) && fsk::holds_its_tones(fsk, &samples));
     let bpsk = if is_wide { None } else { psk(Modulation::Bpsk) };
     let is_clear = |bpsk: &Packet| {
         bpsk.symbols.iter().any(|symbols| {

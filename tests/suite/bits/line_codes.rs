@@ -1,5 +1,6 @@
 //! Codes whose symbols come in fixed groups, and so look much like a tone or a slower signal.
 
+use num_complex::Complex64;
 use wavefall::dsp::bits::{Modulation, binary};
 
 use super::air::{Air, Keying, bits, hear, read, texts};
@@ -76,4 +77,75 @@ fn a_pulse_width_code_is_not_lost_to_the_beats_of_its_clipped_carrier() {
     let mut air = Air::new(40_000, 100.0, 50.0).add(8000, -0.2224, &Keying::Ook.send(&sent, 100.0));
     air.0.iter_mut().for_each(|z| (z.re, z.im) = (z.re.clamp(-0.33, 0.33), z.im.clamp(-0.33, 0.33)));
     assert_eq!(texts(&read(&air)), [binary(&sent)]);
+}
+
+/// `packet` with each pulse `extra` samples longer.
+fn widened(packet: &[Complex64], extra: usize) -> Vec<Complex64> {
+    let near = |n: usize| packet[n.saturating_sub(extra)..packet.len().min(n + 1)].iter().map(|sample| sample.re);
+    (0..packet.len() + extra).map(|n| near(n).fold(0.0, f64::max).into()).collect()
+}
+
+#[test]
+fn weak_and_widened_pulses_keep_the_grid_that_their_code_fits_exactly() {
+    for groups in [["100", "10000"], ["1000", "1000000"], ["110", "11110"], ["1000", "11000"]] {
+        for extra in [0, 4, 7] {
+            let sent = coded(0, &bits(extra as u64, 36), groups);
+            let frame = widened(&Keying::Ook.send(&sent, 40.0), extra);
+            let starts = (0..3).map(|index| 4000 + index * (frame.len() + 9 * 40));
+            let air = starts.fold(Air::new(40_000, 40.0, 18.0), |air, start| air.add(start, 0.12, &frame));
+            assert_eq!(texts(&read(&air)), vec![binary(&sent); 3], "{groups:?}, {extra}");
+        }
+    }
+}
+
+#[test]
+fn a_gap_that_stands_for_a_digit_ends_no_packet() {
+    let data = bits(2, 36);
+    let pulse = |bit: &bool| [vec![Complex64::ONE; 47], vec![Complex64::ZERO; if *bit { 385 } else { 190 }]].concat();
+    let frame: Vec<_> = data.iter().chain([&false]).flat_map(pulse).collect();
+    let found = read(&Air::new(24_000, 47.0, 28.0).add(4000, 0.12, &frame));
+    assert_eq!(texts(&found), [binary(&coded(0, &data, ["1000", "1000000"]))]);
+}
+
+#[test]
+fn a_code_whose_carrier_is_mostly_on_is_not_fsk() {
+    for (groups, seed) in
+        [["10", "1110"], ["110", "11110"]].into_iter().flat_map(|groups| (1..4).map(move |seed| (groups, seed)))
+    {
+        let sent = coded(0, &bits(seed, 36), groups);
+        let found = read(&Air::new(16_000, 43.0, 30.0).add(4000, 0.19, &widened(&Keying::Ook.send(&sent, 43.0), 9)));
+        assert_eq!(texts(&found), [binary(&sent)], "{groups:?}, {seed}");
+    }
+}
+
+#[test]
+fn pulse_codes_on_fsk_and_bpsk_are_not_read_by_the_group() {
+    let (fsk, bpsk) = (Keying::Fsk(1.0), Keying::Psk(Modulation::Bpsk));
+    for (keying, groups) in
+        [(fsk, ["100", "10000"]), (fsk, ["110", "11110"]), (bpsk, ["100", "110"]), (bpsk, ["1000", "1110"])]
+    {
+        for seed in 1..4 {
+            let sent = coded(0, &bits(seed, 48), groups);
+            let found = read(&Air::new(14_000, 24.0, 30.0).add(4000, 0.14, &keying.send(&sent, 24.0)));
+            assert_eq!(texts(&found), [binary(&sent)], "{keying:?}, {groups:?}, {seed}");
+        }
+    }
+}
+
+#[test]
+fn the_sidelobes_of_manchester_on_bpsk_are_no_packets() {
+    for (period, decibels) in [5.05, 7.66].into_iter().flat_map(|period| (26..34).map(move |level| (period, level))) {
+        let sent = coded(8, &bits(decibels, 100), ["01", "10"]);
+        let packet = Keying::Psk(Modulation::Bpsk).send(&sent, period);
+        let air = Air::new(10_000, period, decibels as f64).add(2800, -0.131, &packet).add(5200, -0.131, &packet);
+        assert_eq!(texts(&read(&air)), vec![binary(&sent); 2], "{period}, {decibels} dB");
+    }
+}
+
+#[test]
+fn a_weak_neighbour_with_the_same_clock_is_no_sidelobe() {
+    let (keying, strong, weak) = (Keying::ShapedPsk(Modulation::Bpsk), bits(1, 200), bits(2, 200));
+    let faint: Vec<_> = keying.send(&weak, 40.0).iter().map(|sample| sample / 7.0).collect();
+    let found = read(&Air::new(16_000, 40.0, 40.0).add(4000, 0.1, &keying.send(&strong, 40.0)).add(4020, 0.17, &faint));
+    assert_eq!(texts(&found), [binary(&strong), binary(&weak)]);
 }

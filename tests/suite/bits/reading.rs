@@ -335,3 +335,46 @@ fn six_symbols_of_bpsk_are_read() {
     let air = Air::new(9000, 300.0, 38.0).add(3000, 0.01, &Keying::Psk(Modulation::Bpsk).send(&sent, 300.0));
     assert_eq!(texts(&read(&air)), [binary(&sent)]);
 }
+
+#[test]
+fn a_short_packet_is_read_in_deep_noise() {
+    for (keying, count) in [(Keying::Ook, 40), (Keying::Gfsk(0.5), 64)] {
+        for seed in 0..30 {
+            let sent = bits(seed, count);
+            let found = read(&Air::new(9000 + seed as usize, 20.0, 16.0).add(4000, 0.1, &keying.send(&sent, 20.0)));
+            assert_eq!(texts(&found), [binary(&sent)], "{keying:?}, {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_weaker_packet_among_the_sidelobes_of_another_is_read() {
+    let (bpsk, qpsk) = (Keying::Psk(Modulation::Bpsk), Keying::ShapedPsk(Modulation::Qpsk));
+    // Clipping would put a copy of the stronger one at the last frequency.
+    for (loud, faint, frequency) in [
+        (bpsk, Keying::Gfsk(1.0), 0.21),
+        (qpsk, Keying::Ook, -0.05),
+        (Keying::Ook, qpsk, 0.25),
+        (Keying::Fsk(1.0), bpsk, -0.15),
+    ] {
+        let (strong, weak) = (bits(1, 400), bits(2, 120));
+        let neighbour: Vec<_> = faint.send(&weak, 40.0).iter().map(|sample| sample / 4.0).collect();
+        let air =
+            Air::new(24_000, 40.0, 40.0).add(4000, 0.05, &loud.send(&strong, 40.0)).add(5510, frequency, &neighbour);
+        assert_eq!(texts(&read(&air)), [binary(&strong), binary(&weak)], "{loud:?}, {faint:?}");
+    }
+}
+
+#[test]
+fn the_chirp_at_the_start_of_each_pulse_is_no_packet() {
+    for seed in 0..6 {
+        let sent: Vec<_> = bits(seed, 24).iter().flat_map(|&bit| [true, bit, false]).chain([true]).collect();
+        let (mut packet, mut offset, mut phase) = (Keying::Ook.send(&sent, 80.0), 0.0, 0.0);
+        for sample in &mut packet {
+            offset = if sample.re > 0.0 { offset * 14.0 / 15.0 } else { 0.048 };
+            phase += TAU * offset;
+            *sample *= Complex64::from_polar(1.0 + 8.0 * offset, phase);
+        }
+        assert_eq!(texts(&read(&Air::new(14_000, 80.0, 38.0).add(4000, -0.1, &packet))), [binary(&sent)], "{seed}");
+    }
+}

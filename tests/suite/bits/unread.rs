@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use num_complex::Complex64;
-use wavefall::dsp::bits::{Packet, binary};
+use wavefall::dsp::bits::{Modulation, Packet, binary};
 
 use super::air::{Air, Keying, bits, hear, read, texts};
 
@@ -62,6 +62,19 @@ fn a_tune_of_square_waves_gives_no_bits() {
         assert_unread(&read(&on_air(&am, 0.11)), ("AM", seed));
         let sound: Vec<_> = sound.into_iter().map(Complex64::from).collect();
         assert_unread(&hear(&on_air(&sound, 0.0)), ("sound", seed));
+    }
+}
+
+#[test]
+fn one_tone_of_a_square_wave_on_fm_is_not_ook() {
+    for seed in 0..8 {
+        let sound = tune(seed, |phase| 2.0 * square(phase), 2000);
+        let call = fm(sound.into_iter());
+        let found = read(&Air::new(call.len() + 16_000, 1.0, 11.0).add(8000, -0.09, &call));
+        // The rests leave a bare carrier in strict time, which is OOK.
+        let tones = found.iter().filter(|packet| (packet.frequency + 0.09).abs() > 0.05);
+        assert_eq!(tones.filter(|packet| packet.modulation() == Some(Modulation::Ook)).count(), 0, "{seed}");
+        assert!(!found.is_empty(), "{seed}");
     }
 }
 

@@ -3,6 +3,8 @@
 mod bursts;
 mod byproducts;
 mod calls;
+mod explained;
+mod neighbours;
 mod outline;
 mod regions;
 
@@ -205,7 +207,7 @@ impl<'a> Search<'a> {
                 attempt = Attempt { found: distinct([attempt.found, again.found].concat()), ..again };
             }
             let Attempt { hump, whole, mut pulses, mut found } = attempt;
-            found.retain(|packet| !self.is_sideband(packet) && !self.is_overtone(packet));
+            found.retain(|packet| !self.is_sideband(packet) && !self.is_overtone(packet) && !self.is_one_tone(packet));
             // What is far weaker than a packet was read by that one's levels, so it gets a turn of its own.
             let strongest = found.iter().map(|packet| packet.power).fold(0.0, f64::max);
             if !found.is_empty() {
@@ -225,6 +227,11 @@ impl<'a> Search<'a> {
             if !self.is_slice(&pulses, &hump) {
                 packets.extend(self.unread_bursts(&pulses, &hump, &found));
             }
+            found.retain(|weak| !packets.iter().any(|strong| self.is_sidelobe(weak, strong)));
+            packets.extend(found);
+        }
+        for strong in distinct(packets.clone()) {
+            let found = self.neighbours(&strong, &packets, read)?;
             packets.extend(found);
         }
         Ok(packets)
@@ -311,6 +318,15 @@ impl<'a> Search<'a> {
         row(packet.start).saturating_sub(1)..(row(packet.end) + 1).min(self.spectrogram.rows())
     }
 
+    /// The bins that hold the main lobe of `packet`.
+    fn bins_of(&self, packet: &Packet) -> Range<usize> {
+        let count = self.spectrogram.bins;
+        let bin = |side: f64| {
+            (((packet.frequency + side * packet.width + 0.5) * count as f64).round() as usize).min(count - 1)
+        };
+        bin(-1.0).saturating_sub(1)..(bin(1.0) + 2).min(count)
+    }
+
     fn power(&self, row: usize, bins: &Range<usize>) -> f32 {
         self.spectrogram.row(row)[bins.clone()].iter().sum()
     }
@@ -395,39 +411,5 @@ impl<'a> Search<'a> {
         };
         let floor = quantile(self.floor[bins.clone()].iter().map(|&floor| floor.into()), 0.3);
         Region { samples, band, noise: floor * spectrogram.bins as f64 / HANN_BINS }
-    }
-
-    /// Notes that the `pulses` have been tried, with the sidelobes that they may have.
-    fn explain_pulses(&mut self, pulses: &[Range<usize>], bins: &Range<usize>) {
-        let spectrogram = self.spectrogram;
-        let power = |row: usize| spectrogram.row(row)[bins.clone()].iter().sum::<f32>();
-        for pulse in pulses {
-            for row in pulse.start.saturating_sub(1)..(pulse.end + 1).min(spectrogram.rows()) {
-                let near = (row.saturating_sub(1)..(row + 2).min(spectrogram.rows())).map(power).fold(0.0, f32::max);
-                self.explain_row(row, bins, near * bins.len() as f32 / 40.0);
-            }
-        }
-    }
-
-    fn explain_packet(&mut self, packet: &Packet) {
-        let spectrogram = self.spectrogram;
-        let bin =
-            |frequency: f64| (((frequency + 0.5) * spectrogram.bins as f64).round() as usize).min(spectrogram.bins - 1);
-        let bins = bin(packet.frequency - packet.width).saturating_sub(1)..bin(packet.frequency + packet.width) + 2;
-        let row = |time: f64| (time / spectrogram.hop() as f64) as usize;
-        let rate = packet.symbols.as_ref().map_or(0.0, |symbols| spectrogram.bins as f64 / symbols.period).max(1.0);
-        for row in row(packet.start).saturating_sub(2)..(row(packet.end) + 2).min(spectrogram.rows()) {
-            self.explain_row(row, &bins, (packet.power * rate) as f32);
-        }
-    }
-
-    /// Keying has sidelobes that fall with the square of the distance, and are `skirt` at one bin.
-    fn explain_row(&mut self, row: usize, bins: &Range<usize>, skirt: f32) {
-        let count = self.spectrogram.bins;
-        for (bin, explained) in self.explained[row * count..][..count].iter_mut().enumerate() {
-            let distance = (bin as f32 - (bins.start + bins.end - 1) as f32 / 2.0).abs();
-            let distance = distance.min(count as f32 - distance);
-            *explained = if bins.contains(&bin) { f32::INFINITY } else { explained.max(skirt / (distance * distance)) };
-        }
     }
 }

@@ -86,6 +86,18 @@ impl Search<'_> {
         (0..self.spectrogram.bins).map(excess).collect()
     }
 
+    /// The bin that holds `frequency`, or its alias.
+    pub(super) fn bin_of(&self, frequency: f64) -> usize {
+        ((frequency + 0.5) * self.spectrogram.bins as f64).round().rem_euclid(self.spectrogram.bins as f64) as usize
+    }
+
+    /// The sum of `powers` within `reach` of `frequency`, and in one more bin to each side.
+    pub(super) fn power_about(&self, powers: &[f32], frequency: f64, reach: f64) -> f32 {
+        let (count, reach) = (powers.len(), (reach * powers.len() as f64).round() as usize + 1);
+        let first = self.bin_of(frequency) + count - reach % count;
+        (first..=first + 2 * reach).map(|bin| powers[bin % count]).sum()
+    }
+
     /// The bins about `start` that belong to one hump of `excess`.
     pub(super) fn hump(&self, excess: &[f32], start: Range<usize>) -> Range<usize> {
         let mut peak = start.clone().max_by(|&a, &b| excess[a].total_cmp(&excess[b])).unwrap_or(start.start);
