@@ -60,16 +60,27 @@ def wrong_bits(sent: Bits, row: Row) -> int:
     return min(misses(reading, size * shift) for reading in readings for shift in range(-8, 9))
 
 
+def random_bits(random: Random, name: str, symbols: int) -> Bits:
+    bits = random.integers(2, size=symbols * (2 if name == "qpsk" else 1))
+    # OOK's zeros cannot be seen at its ends, and eight of them are a pause.
+    bits[[0, -1]] = 1
+    for index in range(6, len(bits) if name == "ook" else 0):
+        bits[index] |= not bits[index - 6 : index].any()
+    return bits
+
+
+def scored(sent: Bits, name: str, row: Row | None) -> Counter[str]:
+    wrong = wrong_bits(sent, row) if row and row["modulation"] == name else len(sent)
+    is_lost = wrong > max(3, len(sent) / 30)
+    return Counter({"packets": 1, "lost": 1} if is_lost else {"packets": 1, "wrong bits": wrong, "bits": len(sent)})
+
+
 def try_packets(random: Random, read: Reader, kind: str, decibels: float, loss: Loss) -> Counter[str]:
     name, modulate = READ[kind]
     size, period, shape = 2 if name == "qpsk" else 1, 4 * 50 ** random.random(), random.random()
     parts, sent = [np.zeros(int(300 * period), np.complex128)], []
     for _ in range(random.integers(1, 5)):
-        bits = random.integers(2, size=size * random.integers(40, 401))
-        # OOK's zeros cannot be seen at its ends, and eight of them are a pause.
-        bits[[0, -1]] = 1
-        for index in range(6, len(bits) if name == "ook" else 0):
-            bits[index] |= not bits[index - 6 : index].any()
+        bits = random_bits(random, name, int(random.integers(40, 401)))
         wave = modulate(bits, period, shape)
         sent.append(Sent(sum(map(len, parts)) + len(wave) / 2, bits))
         parts.append(wave * 10 ** (-loss(random, np.linspace(0, 1, len(wave))) / 20))
@@ -79,11 +90,30 @@ def try_packets(random: Random, read: Reader, kind: str, decibels: float, loss: 
     rows, counts = read(on_air(random, np.concatenate(parts), energy / 10 ** (decibels / 10))), Counter[str]()
     for packet in sent:
         row = next((row for row in rows if row["start_samples"] <= packet.middle <= row["end_samples"]), None)
-        wrong = wrong_bits(packet.bits, row) if row and row["modulation"] == name else len(packet.bits)
-        is_lost = wrong > max(3, len(packet.bits) / 30)
-        counts.update({"lost": 1} if is_lost else {"wrong bits": wrong, "bits": len(packet.bits)})
+        counts.update(scored(packet.bits, name, row))
         rows = [other for other in rows if other is not row]
-    counts.update({"packets": len(sent), "extra rows": len(rows)})
+    counts.update({"extra rows": len(rows)})
+    return counts
+
+
+def try_pair(random: Random, read: Reader, kind: str) -> Counter[str]:
+    """A packet, and a shorter and weaker one of any kind that is on with it."""
+    period, depth, side = 30 * 4 ** random.random(), random.uniform(0, 20), random.choice([-1, 1])
+    places = [(kind, 400, 0.0, 0.0), (random.choice(list(READ)), 120, side * random.uniform(4, 12) / period, depth)]
+    signal, sent = np.zeros(int(1000 * period), np.complex128), []
+    for own, symbols, frequency, loss in places:
+        name, modulate = READ[own]
+        bits, start = random_bits(random, name, symbols), int((300 + random.uniform(0, 400 - symbols)) * period)
+        wave = modulate(bits, period, random.uniform(0, 0.2))
+        wave = wave * 10 ** (-loss / 20) / np.sqrt(np.mean(np.abs(wave) ** 2))
+        signal[start : start + len(wave)] += wave * np.exp(2j * np.pi * frequency * np.arange(len(wave)))
+        sent.append((bits, name, len(wave)))
+    rows, counts = read(on_air(random, signal, period / 10 ** ((depth + 25) / 10))), Counter[str]()
+    for bits, name, length in sent:
+        row = next((row for row in rows if abs((row["end_samples"] - row["start_samples"]) / length - 1) < 0.3), None)
+        counts.update(scored(bits, name, row))
+        rows = [other for other in rows if other is not row]
+    counts.update({"extra rows": len(rows)})
     return counts
 
 
@@ -98,7 +128,7 @@ def try_other(random: Random, read: Reader, kind: str) -> Counter[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wavefall", help="the program")
-    parser.add_argument("scenes", nargs="*", default=[*SCENES, "others"])
+    parser.add_argument("scenes", nargs="*", default=[*SCENES, "pairs", "others"])
     parser.add_argument("--files", type=int, default=216, help="for each scene")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
@@ -110,10 +140,12 @@ def main() -> None:
 
     for scene in given.scenes:
         total = Counter[str]()
-        for index, kind in enumerate(islice(cycle(READ if scene in SCENES else UNREAD), given.files)):
+        for index, kind in enumerate(islice(cycle(UNREAD if scene == "others" else READ), given.files)):
             random = np.random.default_rng([given.seed, index, *scene.encode()])
-            setting = SCENES.get(scene)
-            found = try_packets(random, read, kind, *setting) if setting else try_other(random, read, kind)
+            if scene in SCENES:
+                found = try_packets(random, read, kind, *SCENES[scene])
+            else:
+                found = {"pairs": try_pair, "others": try_other}[scene](random, read, kind)
             if found["lost"] or found["extra rows"] or found["with bits"] or found["with no row"]:
                 print(f"  {scene} {index}, {kind}: {dict(+found)}")
             total.update(found)

@@ -65,11 +65,16 @@ pub(super) fn is_same(a: &Packet, b: &Packet) -> bool {
 }
 
 fn is_in_band(a: &Packet, b: &Packet) -> bool {
-    (a.frequency - b.frequency).abs() < 0.55 * (a.width + b.width)
+    distance(a.frequency, b.frequency) < 0.55 * (a.width + b.width)
 }
 
 fn is_beside(a: &Packet, b: &Packet) -> bool {
-    (a.frequency - b.frequency).abs() < a.width + b.width
+    distance(a.frequency, b.frequency) < a.width + b.width
+}
+
+/// The two ends of the band meet, so a signal at one has its other half at the other.
+fn distance(a: f64, b: f64) -> f64 {
+    (a - b - (a - b).round()).abs()
 }
 
 /// The best of the readings that share time and frequency, without the echoes of those that are stronger.
@@ -78,7 +83,10 @@ pub(super) fn distinct(mut packets: Vec<Packet>) -> Vec<Packet> {
     let packets = sift(packets, |weak, strong| {
         weak.power < strong.power / 30.0 && is_echo(weak, strong) || is_splinter(weak, strong)
     });
-    let is_false: Vec<_> = packets.iter().map(|slow| packets.iter().any(|fast| takes_for_pulse(slow, fast))).collect();
+    let is_false: Vec<_> = packets
+        .iter()
+        .map(|packet| packets.iter().any(|other| takes_for_pulse(packet, other) || takes_for_tones(packet, other)))
+        .collect();
     let packets = packets.into_iter().zip(is_false).filter_map(|(packet, is_false)| (!is_false).then_some(packet));
     // The ends of a burst are only roughly known.
     let is_lesser = |a: &Packet, b: &Packet| {
@@ -110,10 +118,19 @@ fn takes_for_pulse(slow: &Packet, fast: &Packet) -> bool {
     is_pulse && fast.score() > SURE && fast.power > slow.power / 4.0 && is_met()
 }
 
+/// Whether `fsk` takes the turns of sure `psk` for a second tone, as a filter that is off its carrier does.
+fn takes_for_tones(fsk: &Packet, psk: &Packet) -> bool {
+    let are_kinds = fsk.modulation() == Some(Modulation::Fsk) && psk.modulation().is_some_and(Modulation::is_psk);
+    are_kinds
+        && psk.score() > SURE.max(0.3 * fsk.score())
+        && period(fsk) < 0.6 * period(psk)
+        && shared_time(fsk, psk) > 0.8 * (fsk.end - fsk.start)
+        && is_in_band(fsk, psk)
+}
+
 /// Whether `weak` is blurred OOK in the sidelobes of a burst that could not be read, whose symbols' edges make pulses.
 fn is_splinter(weak: &Packet, strong: &Packet) -> bool {
-    let offset = weak.frequency - strong.frequency;
-    let is_near = (offset - offset.round()).abs() < 3.0 * strong.width && weak.width > 0.4 * strong.width;
+    let is_near = distance(weak.frequency, strong.frequency) < 3.0 * strong.width && weak.width > 0.4 * strong.width;
     let is_within = shared_time(weak, strong) > 0.7 * (weak.end - weak.start) && strong.power > 5.0 * weak.power;
     let is_blurred = |symbols: &Symbols| {
         symbols.modulation == Modulation::Ook
@@ -130,7 +147,7 @@ fn is_chirp_of(weak: &Packet, strong: &Packet) -> bool {
         theirs.bits[before(time - 0.9 * theirs.period)..before(time + 0.9 * theirs.period)].contains(&true)
     };
     [own, theirs].iter().all(|symbols| symbols.modulation == Modulation::Ook)
-        && (weak.frequency - strong.frequency).abs() < 12.0 * strong.width
+        && distance(weak.frequency, strong.frequency) < 12.0 * strong.width
         && mean(own.high_middles().into_iter().map(|time| f64::from(is_met(time)))) > 0.96
 }
 
@@ -161,10 +178,9 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
         depth > 100.0 && shared > 0.0 && symbols.period > 8.0 * theirs.period || is_within && follows(symbols, theirs)
     };
     // Clipping I and Q puts copies at these multiples of a frequency. A sure reading of one follows the strong packet.
-    let is_harmonic = [-3.0, 5.0, -7.0].iter().any(|multiple| {
-        let offset = weak.frequency - multiple * strong.frequency;
-        is_within && (offset - offset.round()).abs() < 0.25 * strong.width
-    });
+    let is_harmonic = [-3.0, 5.0, -7.0]
+        .iter()
+        .any(|multiple| is_within && distance(weak.frequency, multiple * strong.frequency) < 0.25 * strong.width);
     is_beat || is_harmonic && symbols.score <= SURE || is_doubtful || is_twin || strong.symbols.iter().any(is_copy)
 }
 

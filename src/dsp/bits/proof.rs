@@ -63,7 +63,10 @@ fn is_proven(packet: &Packet, symbols: &Symbols, timing: &Timing, signal: &Signa
     let blur = (noise / (packet.power * symbols.period)).sqrt().hypot(0.4 / (symbols.period * step));
     let blur = blur.hypot(if symbols.modulation.is_psk() { 0.09 } else { 0.0 });
     if evidence > STRONG && !is_repetitive && miss < blur.hypot(0.16).min(0.2) {
-        return evidence > CERTAIN || matches!(impurity(), Impurity { ripple: ..0.25, hop: ..MOST_HOP, .. });
+        // The turns of PSK keep to a clock too, but what passes for their tone holds little of the power.
+        let may_be_turns = symbols.modulation == Modulation::Fsk && !signal.is_real;
+        return evidence > CERTAIN && !may_be_turns
+            || matches!(impurity(), Impurity { ripple: ..0.25, hop: ..MOST_HOP, .. });
     }
     let is_open = has_open_eye(timing, symbols);
     if is_open && symbols.modulation.is_psk() {

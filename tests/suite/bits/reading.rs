@@ -378,3 +378,16 @@ fn the_chirp_at_the_start_of_each_pulse_is_no_packet() {
         assert_eq!(texts(&read(&Air::new(14_000, 80.0, 38.0).add(4000, -0.1, &packet))), [binary(&sent)], "{seed}");
     }
 }
+
+#[test]
+fn a_packet_at_the_very_end_of_the_band_has_one_row() {
+    for (keying, frequency) in [Keying::Psk(Modulation::Bpsk), Keying::Ook]
+        .into_iter()
+        .flat_map(|keying| [0.486, -0.4956].map(|frequency| (keying, frequency)))
+    {
+        let sent = bits(3, 120);
+        let found = read(&Air::new(20_000, 36.0, 26.0).add(9000, frequency, &keying.send(&sent, 36.0)));
+        assert_eq!(texts(&found), [binary(&sent)], "{keying:?}, {frequency}");
+        assert!((found[0].frequency - frequency).abs() < 1e-3, "{keying:?}: {}", found[0].frequency);
+    }
+}

@@ -51,15 +51,17 @@ impl Search<'_> {
         // A remote's carrier may chirp, and then spreads to one side.
         if timing.runs < LONGEST_CODE {
             let own = self.bin_of(packet.frequency);
-            others[self.hump(&excess, own..own + 1)].fill(0.0);
+            let is_near = |bin: &usize| (bin.abs_diff(own) as f64) < 5.0 * packet.width * excess.len() as f64;
+            self.hump(&excess, own..own + 1).filter(is_near).for_each(|bin| others[bin] = 0.0);
         }
         let peak = (0..others.len()).max_by(|&a, &b| others[a].total_cmp(&others[b])).unwrap_or(0);
         let other = |powers: &[f32]| self.power_about(powers, spectrogram.frequency(peak as f64), packet.width / 2.0);
         let pause = ((PAUSE - 2.0) * symbols.period / spectrogram.hop() as f64).ceil() as usize;
         let pauses =
             [rows.start.saturating_sub(pause)..rows.start, rows.end..(rows.end + pause).min(spectrogram.rows())];
+        let quiet = pauses.into_iter().filter(|pause| other(&self.excess(pause.clone())) < other(&excess) / 4.0);
         other(&others) > self.power_about(&excess, packet.frequency, packet.width / 2.0) / 6.0
-            && pauses.into_iter().all(|pause| other(&self.excess(pause)) < other(&excess) / 4.0)
+            && quiet.count() >= if timing.is_cyclic { 1 } else { 2 }
     }
 
     /// Whether `packet` is the lesser part of a sound, and says little. A note's overtones beat with their aliases.

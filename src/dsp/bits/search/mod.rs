@@ -110,6 +110,8 @@ pub fn search<E>(
         packets
             .extend(lasting(read(&Region { samples: 0..spectrogram.samples, band, noise: 0.0 })?, spectrogram.samples));
     }
+    // A region may reach round an end of the band.
+    packets.iter_mut().filter(|_| !hints.is_real).for_each(|packet| packet.frequency -= packet.frequency.round());
     Ok(distinct(packets))
 }
 
