@@ -107,10 +107,22 @@ fn public_captures_read_as_their_authors_say() {
 
 #[test]
 #[cfg_attr(not(has_public_recordings), ignore = "it needs the folder of public recordings")]
-fn music_and_a_phase_code_are_not_read_as_pulses() {
-    let (desk, folder) = (Desk::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings"));
-    for name in ["sigmf/sigmf_logo.sigmf-meta", "kiwisdr/20200813T065220Z_77500_HB9ODP_iq.wav"] {
-        let found = desk.run_on("bits --json", &folder.join(name)).json();
-        assert!(found["packets"].as_array().unwrap().iter().all(|packet| packet["bits"].is_null()), "{found}");
-    }
+fn music_is_not_read_as_pulses() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings/sigmf/sigmf_logo.sigmf-meta");
+    let found = Desk::new().run_on("bits --json", &path).json();
+    assert!(found["packets"].as_array().unwrap().iter().all(|packet| packet["bits"].is_null()), "{found}");
+}
+
+#[test]
+#[cfg_attr(not(has_public_recordings), ignore = "it needs the folder of public recordings")]
+fn dcf77_gives_the_time_at_which_it_was_recorded() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/recordings/kiwisdr");
+    let found = Desk::new().run_on("bits --json", &folder.join("20200813T065220Z_77500_HB9ODP_iq.wav")).json();
+    let [packet] = &found["packets"].as_array().unwrap()[..] else { panic!("{found}") };
+    assert!((packet["symbol_rate"].as_f64().unwrap() - 10.0).abs() < 0.01, "{packet}");
+    // Each second starts with a dip of 0.1 s for a 0, or 0.2 s for a 1.
+    let dips = packet["bits"].as_str().unwrap().split('1').filter(|dip| !dip.is_empty());
+    let digits: String = dips.map(|dip| if dip == "00" { '1' } else { '0' }).collect();
+    // From second 21: minute 53 and hour 8, each with its parity, then day 13, Thursday and August, lowest bits first.
+    assert!(digits.starts_with(&["11001010", "0001001", "110010", "001", "00010"].concat()), "{digits}");
 }

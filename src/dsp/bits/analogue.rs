@@ -35,7 +35,11 @@ pub(super) fn has_notes(packet: &Packet, samples: &[Complex64]) -> bool {
     let Some(symbols) = &packet.symbols else { return false };
     let edges = find_edges(&symbols.trace.map(|value| f64::from(value.re)));
     let reach = 0.2 * shortest(runs(&edges).map(|run| run.length));
-    let Some(wave) = detected(packet, samples, reach) else { return false };
+    // A pulse that chirps leaves a narrow filter slowly, and the more slowly the longer it is.
+    let amplitudes = || Sums::new(samples.iter().map(|sample| sample.norm_sqr().sqrt())).filtered(reach);
+    let wave =
+        if symbols.modulation == Modulation::Ook { Some(amplitudes()) } else { detected(packet, samples, reach) };
+    let Some(wave) = wave else { return false };
     // Rising edges may overshoot, so each direction is fitted about its own means.
     let (mut xx, mut xy, mut yy) = (0.0, 0.0, 0.0);
     for is_rising in [false, true] {

@@ -177,11 +177,15 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
         // Whole packets, seen from far down their sidelobes, pass for the symbols of something slow.
         depth > 100.0 && shared > 0.0 && symbols.period > 8.0 * theirs.period || is_within && follows(symbols, theirs)
     };
-    // Clipping I and Q puts copies at these multiples of a frequency. A sure reading of one follows the strong packet.
+    // Clipping I and Q puts copies at these multiples of a frequency. They last as long as it does.
     let is_harmonic = [-3.0, 5.0, -7.0]
         .iter()
         .any(|multiple| is_within && distance(weak.frequency, multiple * strong.frequency) < 0.25 * strong.width);
-    is_beat || is_harmonic && symbols.score <= SURE || is_doubtful || is_twin || strong.symbols.iter().any(is_copy)
+    is_beat
+        || is_harmonic && (symbols.score <= SURE || apart < 0.15)
+        || is_doubtful
+        || is_twin
+        || strong.symbols.iter().any(is_copy)
 }
 
 /// Whether the changes of `weak`, or its pulses, come where `strong` changes.

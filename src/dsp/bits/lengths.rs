@@ -33,7 +33,7 @@ pub(super) fn regridded(rough: Fit, runs: &[Run], usual_bias: f64) -> Fit {
     let Some((high, low)) = shortest(1.0).zip(shortest(-1.0)).filter(|_| kinds.len() <= MOST_KINDS) else {
         return rough;
     };
-    let rivals = (2..=PAUSE as u8).map(f64::from).filter_map(|symbols| {
+    let rivals = (2..=2 * PAUSE as u8).map(f64::from).filter_map(|symbols| {
         let period = (high + low) / symbols;
         let bias = if high < low { high - period } else { period - low };
         fitted(Fit { period, bias, ..rough }, &kinds, usual_bias)
@@ -76,7 +76,8 @@ fn fitted(start: Fit, kinds: &[Kind], usual_bias: f64) -> Option<(f64, Fit)> {
     let cost =
         EXACTNESS * free * miss.ln() + 0.5 * (bias / fit.period / usual_bias).powi(2) - SIMPLICITY * fit.period.ln();
     let is_merged = |a: usize| (0..a).any(|b| counts[a] == counts[b] && kinds[a].usual.sign == kinds[b].usual.sign);
-    let is_possible = bias.abs() <= MOST_BIAS * fit.period && counts.iter().all(|&count| count < PAUSE);
+    let is_possible = bias.abs() <= MOST_BIAS * fit.period
+        && kinds.iter().zip(&counts).all(|(kind, &count)| kind.usual.sign > 0.0 || count < PAUSE);
     (is_possible && !(0..kinds.len()).any(is_merged)).then_some((cost, fit))
 }
 

@@ -192,7 +192,9 @@ fn fades(envelope: &Wave<f64>, edges: &[Edge]) -> bool {
 fn fit_pulses(edges: &[Edge], period: Option<f64>) -> Option<Fit> {
     // A pause need not be a whole number of symbols.
     let unit = period.unwrap_or_else(|| shortest(runs(edges).map(|run| run.length)));
-    let under = |length: f64| -> Vec<_> { runs(edges).filter(|run| run.length < length).collect() };
+    let under = |length: f64| -> Vec<_> {
+        runs(edges).filter(|run| run.length < if run.sign > 0.0 { 2.0 * length } else { length }).collect()
+    };
     let rough = fit(&under((PAUSE - 0.5) * unit), period, true)?;
     // A gap that is as common as a digit is no pause, if a coarser grid can hold it.
     let fit = if period.is_none() { regridded(rough, &under((PAUSE + 2.0) * rough.period), USUAL_BIAS) } else { rough };

@@ -66,6 +66,18 @@ pub(super) fn has_pauses(packet: &Packet, period: f64, samples: &[Complex64], no
     })
 }
 
+/// Whether the pulses of `packet` are dips of a carrier that was taken from `original` to leave `samples`.
+pub(super) fn is_inverted(packet: &Packet, samples: &[Complex64], original: &[Complex64]) -> bool {
+    packet.symbols.iter().filter(|symbols| symbols.modulation == Modulation::Ook).any(|symbols| {
+        let pulses = symbols.high_middles();
+        let [left, whole] = [samples, original].map(|samples| {
+            let reach = (0.3 * symbols.period).max(0.5);
+            mean(pulses.iter().map(|time| power(during(samples, time + 1.0 - reach, time + 1.0 + reach))))
+        });
+        whole < 0.25 * left
+    })
+}
+
 /// Whether the power is gone for a quarter of a symbol now and then.
 pub(super) fn has_gaps(packet: &Packet, samples: &[Complex64]) -> bool {
     let own = during(samples, packet.start, packet.end);

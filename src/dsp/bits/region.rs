@@ -12,31 +12,44 @@ use super::drift::undrifted;
 use super::emphasis::untilted;
 use super::eye::SURE;
 use super::proof::{Signal, is_data};
-use super::purity::has_gaps;
+use super::purity::{has_gaps, is_inverted};
 use super::stretches::carrier_stretches;
 use super::timing::Timing;
 use super::{Hints, Modulation, PAUSE, Packet, Region, Symbols, fsk, ook, psk};
 use crate::dsp::axis::Band;
 
 /// The packets of `baseband`, in the times and frequencies of the signal that it was cut from.
-pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region, hints: &Hints) -> Vec<Packet> {
+pub(super) fn read(mut baseband: Baseband, region: &Region, hints: &Hints) -> Vec<Packet> {
     let original = baseband.samples.clone();
     baseband.remove_dc();
     baseband.remove_spur();
-    let Baseband { samples, first, step, center } = baseband;
+    let mut packets = read_cleaned(&baseband, &original, region, hints);
+    // A carrier that is nearly always on passes for a spur. Two levels of sound have no off.
+    if !hints.is_real && packets.iter().any(|packet| is_inverted(packet, &baseband.samples, &original)) {
+        baseband.samples.clone_from(&original);
+        packets = read_cleaned(&baseband, &original, region, hints);
+    }
+    packets.into_iter().map(|packet| packet.placed(baseband.first, baseband.step, baseband.center)).collect()
+}
+
+/// The packets of `baseband`, in its own samples. The `original` ones may have a steady carrier too.
+fn read_cleaned(
+    baseband: &Baseband,
+    original: &[Complex64],
+    &Region { band, noise, .. }: &Region,
+    hints: &Hints,
+) -> Vec<Packet> {
+    let &Baseband { ref samples, step, center, .. } = baseband;
     if samples.len() < 8 {
         return Vec::new();
     }
-    let (stretches, power) = carrier_stretches(&samples, noise / step);
+    let (stretches, power) = carrier_stretches(samples, noise / step);
     let clues =
         &Clues { modulation: hints.modulation, period: hints.period, noise_length: noise / power }.resampled(step);
-    let packets = if clues.modulation == Some(Modulation::Ook) {
-        Vec::new()
-    } else {
-        read_stretches(&samples, &stretches, clues)
-    };
+    let packets =
+        if clues.modulation == Some(Modulation::Ook) { Vec::new() } else { read_stretches(samples, &stretches, clues) };
     // The groups of a code whose carrier is mostly on pass for FSK between that carrier and a sideband.
-    let is_uneven = |packet: &Packet| packet.modulation() == Some(Modulation::Fsk) && has_gaps(packet, &samples);
+    let is_uneven = |packet: &Packet| packet.modulation() == Some(Modulation::Fsk) && has_gaps(packet, samples);
     let (mut uneven, mut packets): (Vec<_>, Vec<_>) = packets.into_iter().partition(is_uneven);
     let sure: f64 = packets.iter().filter(|packet| packet.score() > SURE).map(|packet| packet.end - packet.start).sum();
     if clues.allows(Modulation::Ook) && sure <= 0.9 * stretches.iter().map(Range::len).sum::<usize>() as f64 {
@@ -45,36 +58,35 @@ pub(super) fn read(mut baseband: Baseband, &Region { band, noise, .. }: &Region,
             let covers = |packet: &Packet| shared_time(packet, ook) > 0.9 * (ook.end - ook.start);
             packets.iter().any(|packet| packet.score() > SURE && covers(packet))
         };
-        let pulsed: Vec<_> = ook::read(&samples, clues).into_iter().filter(|ook| !is_taken(ook)).collect();
+        let pulsed: Vec<_> = ook::read(samples, clues).into_iter().filter(|ook| !is_taken(ook)).collect();
         uneven.retain(|fsk| !is_grouping(fsk, &pulsed));
         packets.extend(pulsed);
     }
     packets.extend(uneven);
     if hints.is_real && band.low >= 0.0 && clues.allows(Modulation::Fsk) {
         let clues = &Clues { modulation: Some(Modulation::Fsk), ..*clues };
-        for samples in untilted(&samples, center * step, &packets) {
-            let found = read_stretches(&samples, &carrier_stretches(&samples, noise / step).0, clues);
+        for untilted in untilted(samples, center * step, &packets) {
+            let found = read_stretches(&untilted, &carrier_stretches(&untilted, noise / step).0, clues);
             packets.extend(found.into_iter().filter(|packet| packet.score() > SURE));
         }
     }
-    packets.retain(|packet| is_plausible(packet, &samples, noise / step, step, hints));
+    packets.retain(|packet| is_plausible(packet, samples, noise / step, step, hints));
     if hints.is_real {
-        packets.retain_mut(|packet| suits_real_signal(packet, &samples, center * step, step));
+        packets.retain_mut(|packet| suits_real_signal(packet, samples, center * step, step));
     }
     let band = Band { low: (band.low - center) * step, high: (band.high - center) * step };
     // What the filter leaves of a signal beyond it can read as something else.
     packets.retain(|packet| band.width() >= step || (band.low..=band.high).contains(&packet.frequency));
     // A tone's best reading is dropped last, so that no worse one takes its place.
     let mut packets = without_overlaps(packets);
-    let signal =
-        Signal { samples: &samples, original: &original, band, noise: noise / step, step, is_real: hints.is_real };
+    let signal = Signal { samples, original, band, noise: noise / step, step, is_real: hints.is_real };
     packets.retain(|packet| hints.modulation.is_some() || is_data(packet, &signal));
     // A clipped carrier beats with its harmonics, and however long that goes on, it must give way to data.
     for packet in packets.iter_mut().filter(|_| hints.modulation.is_none()) {
         let is_cyclic = packet.symbols.iter().any(|symbols| Timing::of(packet, symbols).is_cyclic);
         packet.symbols.iter_mut().filter(|_| is_cyclic).for_each(|symbols| symbols.score = symbols.score.min(SURE));
     }
-    packets.into_iter().map(|packet| packet.placed(first, step, center)).collect()
+    packets
 }
 
 /// Whether the sure ones of `pulsed` change far more often than `packet` in its time.

@@ -149,3 +149,27 @@ fn a_weak_neighbour_with_the_same_clock_is_no_sidelobe() {
     let found = read(&Air::new(16_000, 40.0, 40.0).add(4000, 0.1, &keying.send(&strong, 40.0)).add(4020, 0.17, &faint));
     assert_eq!(texts(&found), [binary(&strong), binary(&weak)]);
 }
+
+#[test]
+fn a_time_signal_that_is_nearly_always_on_is_not_inverted() {
+    let sent = coded(0, &bits(7, 40), ["1111111110", "1111111100"]);
+    let carrier: Vec<_> = Keying::Ook.send(&sent, 600.0).iter().map(|level| 0.15 + 0.6 * level).collect();
+    for frequency in [0.0, 0.083] {
+        assert_eq!(
+            texts(&read(&Air::new(carrier.len(), 600.0, 55.0).add(0, frequency, &carrier))),
+            [binary(&sent)],
+            "{frequency}"
+        );
+    }
+}
+
+#[test]
+fn a_clipped_manchester_packet_has_one_row() {
+    for seed in 1..5 {
+        let sent = coded(8, &bits(seed, 80), ["01", "10"]);
+        let mut air =
+            Air::new(44_000, 25.0, 55.0).add(20_000, 0.0785, &Keying::Psk(Modulation::Bpsk).send(&sent, 25.0));
+        air.0.iter_mut().for_each(|z| (z.re, z.im) = (z.re.clamp(-0.62, 0.62), z.im.clamp(-0.62, 0.62)));
+        assert_eq!(texts(&read(&air)), [binary(&sent)], "{seed}");
+    }
+}

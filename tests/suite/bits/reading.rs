@@ -391,3 +391,36 @@ fn a_packet_at_the_very_end_of_the_band_has_one_row() {
         assert!((found[0].frequency - frequency).abs() < 1e-3, "{keying:?}: {}", found[0].frequency);
     }
 }
+
+#[test]
+fn packets_that_overlap_far_apart_in_frequency_do_not_mix() {
+    let (bpsk, qpsk, fsk) = (Keying::Psk(Modulation::Bpsk), Keying::ShapedPsk(Modulation::Qpsk), Keying::Fsk(2.0));
+    // The keying, period, count of bits, start, frequency and amplitude of each.
+    let scenes = [
+        [
+            (bpsk, 104.0, 630, 28_800, 0.2076, 1.0),
+            (fsk, 208.0, 360, 30_700, -0.107, 0.13),
+            (fsk, 104.0, 740, 34_500, 0.064, 0.65),
+        ],
+        [
+            (bpsk, 208.0, 334, 30_300, 0.283, 0.27),
+            (qpsk, 416.0, 460, 35_300, -0.3146, 0.7),
+            (Keying::Ook, 416.0, 232, 50_500, 0.1014, 0.09),
+        ],
+        [
+            (fsk, 104.0, 430, 32_300, -0.143, 1.0),
+            (fsk, 416.0, 232, 37_100, 0.353, 0.18),
+            (fsk, 104.0, 954, 58_250, 0.212, 0.96),
+        ],
+    ];
+    for (index, scene) in scenes.into_iter().enumerate() {
+        let (mut air, mut sent) = (Air::new(170_000, 1.0, 23.0), Vec::new());
+        for (keying, period, count, start, frequency, amplitude) in scene {
+            let own = bits(start as u64, count);
+            let packet: Vec<_> = keying.send(&own, period).iter().map(|sample| sample * amplitude).collect();
+            air = air.add(start, frequency, &packet);
+            sent.push(binary(&own));
+        }
+        assert_eq!(texts(&read(&air)), sent, "scene {index}");
+    }
+}

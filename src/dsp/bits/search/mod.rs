@@ -13,7 +13,7 @@ use std::ops::Range;
 use self::calls::{calls, read_call};
 use self::regions::{read_uncut, tone_pairs};
 use super::baseband::Baseband;
-use super::choice::{distinct, weight_by_time};
+use super::choice::{distinct, shared_time, weight_by_time};
 use super::eye::SURE;
 use super::{Hints, Modulation, Packet, Spectrogram, region};
 use crate::dsp::axis::Band;
@@ -268,7 +268,14 @@ impl<'a> Search<'a> {
             let span = |pulses: &&Vec<Range<usize>>| pulses[pulses.len() - 1].end - pulses[0].start;
             let own = self.pulses(&whole, &seed.rows);
             let longer = std::cmp::max_by_key(&pulses, &own, span);
-            let together = self.read(longer, &whole, Some(&is_better), read)?;
+            let mut together = self.read(longer, &whole, Some(&is_better), read)?;
+            // In the amplitude of two signals together, the dips of one pass for pulses of the other.
+            let is_keyed = |packet: &&Packet| packet.score() > SURE && packet.modulation() != Some(Modulation::Ook);
+            together.retain(|new| {
+                let mut keyed = known.iter().chain(&found).filter(is_keyed);
+                new.modulation() != Some(Modulation::Ook)
+                    || !keyed.any(|old| shared_time(old, new) > 0.9 * (new.end - new.start))
+            });
             found = distinct([found, together].concat());
         }
         Ok(Attempt { hump, whole, pulses, found })

@@ -50,7 +50,10 @@ impl Search<'_> {
                 let pulses = self.pulses(&hump, &block);
                 let region = clear_of(self.region(&pulses, &hump), strong);
                 let mut found = read_uncut(region.clone(), self.spectrogram.samples, read)?;
-                found.retain(|weak| is_clear(weak, region.noise) && !self.is_sidelobe(weak, strong));
+                let is_part = |weak: &Packet| {
+                    known.iter().any(|strong| self.is_sidelobe(weak, strong) || is_grouped(weak, strong))
+                };
+                found.retain(|weak| is_clear(weak, region.noise) && !is_part(weak));
                 taken.push((pulses[0].start..pulses[pulses.len() - 1].end, hump));
                 taken.extend(found.iter().map(|packet| (self.rows_of(packet), self.bins_of(packet))));
                 packets.extend(found);
@@ -96,4 +99,15 @@ fn is_clear(weak: &Packet, noise: f64) -> bool {
     let is_faint =
         |symbols: &Symbols| symbols.modulation == Modulation::Ook && weak.power * symbols.period < 25.0 * noise;
     weak.score() > SURE / 2.0 && !weak.symbols.iter().any(is_faint)
+}
+
+/// Whether `weak` lasts just as long as `strong`, and has one symbol for each few of that one's. A code's splatter does.
+fn is_grouped(weak: &Packet, strong: &Packet) -> bool {
+    weak.symbols.as_ref().zip(strong.symbols.as_ref()).is_some_and(|(own, theirs)| {
+        let (apart, multiple) =
+            ((weak.start - strong.start).abs() + (weak.end - strong.end).abs(), own.period / theirs.period);
+        apart < 0.15 * (strong.end - strong.start)
+            && multiple > 1.5
+            && (multiple / multiple.round() - 1.0).abs() < 0.005
+    })
 }

@@ -31,6 +31,19 @@ pub(super) fn read_uncut<E>(
         }
         region.samples = start.saturating_sub(before)..(end + after).min(samples);
         let mut longer = read(&region)?;
+        // Another signal in the band may hide the rest of a packet.
+        for old in cut.iter().flatten() {
+            let is_longer = |new: &Packet| {
+                new.modulation() == old.modulation()
+                    && is_same(old, new)
+                    && new.end - new.start > 1.02 * (old.end - old.start)
+            };
+            let own = Band { low: old.frequency - 2.0 * old.width, high: old.frequency + 2.0 * old.width };
+            let own = own.overlap(region.band).unwrap_or(region.band);
+            if region.band.width() > 2.0 * own.width() && !longer.iter().any(is_longer) {
+                longer.extend(read(&Region { band: own, ..region.clone() })?.into_iter().filter(is_longer));
+            }
+        }
         longer.retain(|new| cut.iter().flatten().any(|old| is_same(old, new)));
         packets = distinct([packets, longer].concat());
     }
