@@ -175,7 +175,9 @@ fn is_echo(weak: &Packet, strong: &Packet) -> bool {
     let is_twin = depth > 100.0 && apart < 0.05 || depth > 10.0 && apart < 0.15 && symbols.score < SURE;
     let is_copy = |theirs: &Symbols| {
         // Whole packets, seen from far down their sidelobes, pass for the symbols of something slow.
-        depth > 100.0 && shared > 0.0 && symbols.period > 8.0 * theirs.period || is_within && follows(symbols, theirs)
+        let is_slow = depth > 100.0 && shared > 0.0 && symbols.period > 8.0 * theirs.period;
+        // A packet that overloads the receiver keys every steady carrier, which goes on before and after it.
+        is_slow || (is_within || shared > 0.7 * length) && follows(symbols, theirs)
     };
     // Clipping I and Q puts copies at these multiples of a frequency. They last as long as it does.
     let is_harmonic = [-3.0, 5.0, -7.0]

@@ -173,3 +173,12 @@ fn a_clipped_manchester_packet_has_one_row() {
         assert_eq!(texts(&read(&air)), [binary(&sent)], "{seed}");
     }
 }
+
+#[test]
+fn a_steady_carrier_that_each_strong_pulse_blocks_is_no_packet() {
+    let sent = coded(0, &bits(3, 24), ["1000", "1110"]);
+    let packet = Keying::Ook.send(&sent, 120.0);
+    let mut air = Air::new(50_000, 1.0, 45.0).add(8000, -0.128, &packet).add(28_000, -0.128, &packet);
+    air.0.iter_mut().filter(|sample| sample.norm() < 0.5).for_each(|sample| *sample += 0.09);
+    assert_eq!(texts(&read(&air)), vec![binary(&sent); 2]);
+}
