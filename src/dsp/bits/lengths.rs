@@ -13,9 +13,9 @@ const MOST_KINDS: usize = 5;
 const RARE: f64 = 0.03;
 /// A transmitter that keeps to a grid misses it by about this share of a period.
 const USUAL_MISS: f64 = 0.025;
-/// A grid is less likely by the first power of each miss, and more likely by the second power of its period, as most
-/// codes are made of small numbers.
+/// A grid is the less likely by this power of each miss.
 const EXACTNESS: f64 = 1.5;
+/// It is the more likely by this power of its period, as most codes are made of small numbers.
 const SIMPLICITY: f64 = 2.2;
 
 /// The runs of one sign that have the same number of symbols.
@@ -59,7 +59,7 @@ fn kinds(fit: &Fit, runs: &[Run]) -> Vec<Kind> {
     common.map(kind).collect()
 }
 
-/// The grid near `start` that fits `kinds` best, after the negative logarithm of how likely it is.
+/// The grid near `start` that fits `kinds` best, with its cost, which is the negative logarithm of how likely it is.
 fn fitted(start: Fit, kinds: &[Kind], usual_bias: f64) -> Option<(f64, Fit)> {
     let counts: Vec<_> = kinds.iter().map(|kind| start.count(kind.usual)).collect();
     let sum = |term: fn(Run, f64) -> f64| kinds.iter().zip(&counts).map(|(kind, &n)| term(kind.usual, n)).sum::<f64>();

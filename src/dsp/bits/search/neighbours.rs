@@ -27,10 +27,10 @@ impl Search<'_> {
         known: &[Packet],
         read: &mut impl FnMut(&Region) -> Result<Vec<Packet>, E>,
     ) -> Result<Vec<Packet>, E> {
-        let Some(symbols) = strong.symbols.as_ref().filter(|symbols| symbols.score > SURE) else {
+        let (rows, noise) = (self.rows_of(strong), self.floor.clone());
+        let Some(symbols) = strong.symbols.as_ref().filter(|symbols| symbols.score > SURE && !rows.is_empty()) else {
             return Ok(Vec::new());
         };
-        let (rows, noise) = (self.rows_of(strong), self.floor.clone());
         let is_met =
             |packet: &&Packet| packet.symbols.is_some() && packet.start < strong.end && strong.start < packet.end;
         let mut taken: Vec<_> =
