@@ -13,7 +13,7 @@ use super::grid::{Fit, Run, fit, runs, shortest};
 use super::lengths::{is_regridded, regridded};
 use super::wave::{Sums, Wave};
 use super::{Modulation, PAUSE, Packet};
-use crate::dsp::fourier::quantile;
+use crate::dsp::fourier::{quantile, rotations};
 
 /// The amplitude while on is at least this many times that while off.
 const LEAST_DEPTH: f64 = 1.7;
@@ -76,10 +76,28 @@ pub(super) fn read(samples: &[Complex64], clues: &Clues) -> Vec<Packet> {
         packets = without_overlaps([packets, sharper].concat());
     }
     for packet in &mut packets {
-        let (start, end) = (packet.start.max(0.0) as usize, (packet.end as usize).min(samples.len()));
-        packet.frequency = Spectrum::of(&samples[start..end]).peak(0.5).0;
+        packet.frequency = keyed_carrier(packet, samples);
     }
     packets
+}
+
+/// The frequency of the highest line in the time of `packet`, or of the next if that one stays on between the pulses.
+fn keyed_carrier(packet: &Packet, samples: &[Complex64]) -> f64 {
+    let first = packet.start.max(0.0) as usize;
+    let own = &samples[first..(packet.end as usize).min(samples.len())];
+    let highest = Spectrum::of(own).peak(0.5).0;
+    let Some(symbols) = &packet.symbols else { return highest };
+    let sums = Sums::mixed(own, highest);
+    let [off, on] = [false, true].map(|level| {
+        let instants = symbols.instants.iter().zip(&symbols.bits).filter(|(_, bit)| **bit == level);
+        let points: Vec<_> = instants.map(|(time, _)| sums.mean(time - first as f64, symbols.period / 2.0)).collect();
+        points.iter().sum::<Complex64>() / points.len() as f64
+    });
+    if off.norm() > 0.7 * on.norm() {
+        let rest: Vec<_> = own.iter().zip(rotations(off, highest)).map(|(sample, steady)| sample - steady).collect();
+        return Spectrum::of(&rest).peak(0.5).0;
+    }
+    highest
 }
 
 /// Whether `packets` are sure, are far slower than `scale`, and leave no pulse unread.

@@ -39,13 +39,17 @@ pub(super) fn is_data(packet: &Packet, signal: &Signal) -> bool {
     let (Some(symbols), samples) = (&packet.symbols, signal.samples) else { return false };
     let timing = Timing::of(packet, symbols);
     let is_plain_cycle = timing.is_cyclic && timing.pattern != Pattern::Busy && symbols.modulation != Modulation::Qpsk;
+    // A carrier that only dips now and then is easy to foretell, whatever its dips say.
+    let is_held = symbols.modulation == Modulation::Ook
+        && timing.evidence > CERTAIN
+        && 4 * symbols.bits.iter().filter(|bit| **bit).count() > 3 * symbols.bits.len();
     let is_tone = || {
         // Sound that only repeats is far more often a note than a test pattern.
         let is_alias = || symbols.period * signal.step < 5.0 && is_foretold(symbols);
         signal.is_real && (timing.is_cyclic || timing.is_repetitive || is_alias())
             || is_plain_cycle && glides(packet, symbols, samples)
             || has_notes(packet, samples)
-            || is_chord(packet, symbols, samples)
+            || !is_held && is_chord(packet, symbols, samples)
     };
     is_proven(packet, symbols, &timing, signal)
         && !(is_tone()

@@ -25,7 +25,11 @@ pub(super) fn read(mut baseband: Baseband, region: &Region, hints: &Hints) -> Ve
     baseband.remove_spur();
     let mut packets = read_cleaned(&baseband, &original, region, hints);
     // A carrier that is nearly always on passes for a spur. Two levels of sound have no off.
-    if !hints.is_real && packets.iter().any(|packet| is_inverted(packet, &baseband.samples, &original)) {
+    let dips: Vec<_> = packets.iter().filter(|packet| is_inverted(packet, &baseband.samples, &original)).collect();
+    // A packet may cancel a DC offset by chance, but a time signal goes on throughout.
+    let is_off_dc = |packet: &&Packet| (packet.frequency + baseband.center * baseband.step).abs() > 0.1 * packet.width;
+    let is_endless = dips.iter().map(|packet| packet.end - packet.start).sum::<f64>() > 0.82 * original.len() as f64;
+    if !hints.is_real && (is_endless || dips.iter().any(is_off_dc)) {
         baseband.samples.clone_from(&original);
         packets = read_cleaned(&baseband, &original, region, hints);
     }

@@ -152,8 +152,10 @@ fn a_weak_neighbour_with_the_same_clock_is_no_sidelobe() {
 
 #[test]
 fn a_time_signal_that_is_nearly_always_on_is_not_inverted() {
-    let sent = coded(0, &bits(7, 40), ["1111111110", "1111111100"]);
-    let carrier: Vec<_> = Keying::Ook.send(&sent, 600.0).iter().map(|level| 0.15 + 0.6 * level).collect();
+    let mut sent = coded(0, &bits(7, 70), ["1111111110", "1111111100"]);
+    // The last second of a minute has no dip.
+    sent[400..410].fill(true);
+    let carrier: Vec<_> = Keying::Ook.send(&sent, 600.0).iter().map(|level| 0.36 + 0.45 * level).collect();
     for frequency in [0.0, 0.083] {
         assert_eq!(
             texts(&read(&Air::new(carrier.len(), 600.0, 55.0).add(0, frequency, &carrier))),

@@ -424,3 +424,26 @@ fn packets_that_overlap_far_apart_in_frequency_do_not_mix() {
         assert_eq!(texts(&read(&air)), sent, "scene {index}");
     }
 }
+
+#[test]
+fn a_packet_that_cancels_the_dc_offset_is_not_inverted() {
+    let sent = bits(9, 140);
+    let packet: Vec<_> = Keying::Ook.send(&sent, 125.0).iter().map(|sample| -0.6 * sample).collect();
+    let air = Air::new(70_000, 125.0, 35.0).add(0, 0.0, &vec![Complex64::ONE; 70_000]);
+    assert_eq!(texts(&read(&air.add(10_000, 0.0, &packet).add(40_000, 0.0, &packet))), vec![binary(&sent); 2]);
+}
+
+#[test]
+fn a_spur_gets_no_copy_of_a_weak_packet() {
+    let sent: Vec<_> = bits(4, 36)
+        .iter()
+        .flat_map(|&bit| [true, false, false, false, false].into_iter().take(if bit { 5 } else { 3 }))
+        .chain([true])
+        .collect();
+    let packet = Keying::Ook.send(&sent, 125.0);
+    for level in [0.4, 0.45, 0.55, 0.65] {
+        let air = Air::new(83_000, 1.0, 2.0).add(0, 0.387, &vec![Complex64::from(level); 83_000]);
+        let air = [11_000, 32_400, 53_800].into_iter().fold(air, |air, start| air.add(start, -0.163, &packet));
+        assert_eq!(texts(&read(&air)), vec![binary(&sent); 3], "{level}");
+    }
+}

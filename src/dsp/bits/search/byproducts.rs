@@ -10,6 +10,13 @@ use crate::dsp::bits::proof::LONGEST_CODE;
 use crate::dsp::bits::timing::Timing;
 use crate::dsp::bits::{Modulation, PAUSE, Packet};
 
+/// The most power that sharp keying can put into a band at `offset` from `packet`: a few lines of a square wave.
+pub(super) fn highest_sidelobe(packet: &Packet, offset: f64) -> f64 {
+    let period = packet.symbols.as_ref().map_or(1.0, |symbols| symbols.period);
+    let beyond = (offset.abs() - (packet.width - 1.0 / period) / 2.0).max(0.0);
+    3.0 * packet.power / ((PI * beyond).sin() * period).powi(2)
+}
+
 impl Search<'_> {
     /// Whether `packet` is unsure, and lies close beside something far stronger, as a syllable on AM does.
     pub(super) fn is_sideband(&self, packet: &Packet) -> bool {
@@ -23,9 +30,7 @@ impl Search<'_> {
     pub(super) fn is_sidelobe(&self, weak: &Packet, strong: &Packet) -> bool {
         let Some((own, theirs)) = weak.symbols.as_ref().zip(strong.symbols.as_ref()) else { return false };
         let (offset, multiple) = (weak.frequency - strong.frequency, own.period / theirs.period);
-        // A square wave's line at this offset is weaker than the whole by so much, and a band may hold a few.
-        let depth = ((PI * offset).sin() * theirs.period).powi(2);
-        let is_faint = strong.power / weak.power > (depth / 3.0).max(4.0);
+        let is_faint = weak.power < highest_sidelobe(strong, offset).min(strong.power / 4.0);
         let is_in_step = (multiple / multiple.round() - 1.0).abs() < 0.01;
         let is_mirrored = || {
             let mean = self.spectrogram.mean(self.rows_of(weak));

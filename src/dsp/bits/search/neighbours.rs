@@ -3,9 +3,11 @@
 
 use std::ops::Range;
 
+use super::byproducts::highest_sidelobe;
 use super::regions::read_uncut;
 use super::{HANN_BINS, Region, Search};
 use crate::dsp::axis::Band;
+use crate::dsp::bits::choice::is_same;
 use crate::dsp::bits::eye::SURE;
 use crate::dsp::bits::{Modulation, Packet, Symbols};
 
@@ -33,15 +35,16 @@ impl Search<'_> {
         };
         let is_met =
             |packet: &&Packet| packet.symbols.is_some() && packet.start < strong.end && strong.start < packet.end;
-        let mut taken: Vec<_> =
-            known.iter().filter(is_met).map(|packet| (self.rows_of(packet), self.bins_of(packet))).collect();
+        let known: Vec<_> = known.iter().filter(is_met).collect();
+        let mut taken: Vec<_> = known.iter().map(|packet| (self.rows_of(packet), self.bins_of(packet))).collect();
         let height =
             ((BLOCK_SYMBOLS * symbols.period) as usize / self.spectrogram.hop()).max(FEWEST_ROWS).min(rows.len());
         let mut packets = Vec::new();
         for first in rows.clone().step_by(height).map(|first| first.min(rows.end - height)) {
             let block = first..first + height;
             let mean = self.spectrogram.mean(block.clone());
-            self.floor = self.mirrored(&mean, strong.frequency, &noise);
+            self.floor.clone_from(&noise);
+            known.iter().for_each(|packet| self.allow_for_sidelobes(packet, &mean));
             for _ in 0..MOST_NEIGHBOURS {
                 for (_, bins) in taken.iter().filter(|(rows, _)| rows.start < block.end && block.start < rows.end) {
                     bins.clone().for_each(|bin| self.floor[bin] = self.floor[bin].max(mean[bin]));
@@ -51,7 +54,9 @@ impl Search<'_> {
                 let region = clear_of(self.region(&pulses, &hump), strong);
                 let mut found = read_uncut(region.clone(), self.spectrogram.samples, read)?;
                 let is_part = |weak: &Packet| {
-                    known.iter().any(|strong| self.is_sidelobe(weak, strong) || is_grouped(weak, strong))
+                    known.iter().any(|strong| {
+                        is_same(weak, strong) || self.is_sidelobe(weak, strong) || is_grouped(weak, strong)
+                    })
                 };
                 found.retain(|weak| is_clear(weak, region.noise) && !is_part(weak));
                 taken.push((pulses[0].start..pulses[pulses.len() - 1].end, hump));
@@ -63,13 +68,14 @@ impl Search<'_> {
         Ok(packets)
     }
 
-    /// The most that a signal at `frequency` and the `noise` give in each bin, by the `mean` powers on its other side.
-    fn mirrored(&self, mean: &[f32], frequency: f64, noise: &[f32]) -> Vec<f32> {
-        let level = |(bin, &noise): (usize, &f32)| {
-            let other = 2.0 * frequency - self.spectrogram.frequency(bin as f64);
-            noise.max(ASYMMETRY * self.power_about(mean, other, 0.0) / 3.0)
-        };
-        noise.iter().enumerate().map(level).collect()
+    /// Raises the floor to what `packet` may give in each bin, by the `mean` powers on its other side.
+    fn allow_for_sidelobes(&mut self, packet: &Packet, mean: &[f32]) {
+        for bin in 0..mean.len() {
+            let offset = self.spectrogram.frequency(bin as f64) - packet.frequency;
+            let mirrored = ASYMMETRY * self.power_about(mean, packet.frequency - offset, 0.0) / 3.0;
+            // Any more than this is some other signal.
+            self.floor[bin] = self.floor[bin].max(mirrored.min(highest_sidelobe(packet, offset) as f32));
+        }
     }
 
     /// The highest hump in `rows`, if it is well over the floor and may be more than an image of `strong`.

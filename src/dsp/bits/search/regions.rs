@@ -51,8 +51,10 @@ pub(super) fn read_uncut<E>(
 
 /// The regions in which two of `packets` may be the tones of FSK, each taken for OOK. `packets` are in order of time.
 pub(super) fn tone_pairs(packets: &[Packet], samples: usize, noise: f64) -> impl Iterator<Item = Region> {
-    packets.windows(2).filter_map(move |pair| {
-        let (a, b) = (&pair[0], &pair[1]);
+    // Other packets may start between the two.
+    let pairs = (1..=3).flat_map(|lag| packets.iter().zip(packets.iter().skip(lag)));
+    pairs.filter_map(move |(a, b)| {
+        let pair = [a, b];
         let period = pair.iter().find_map(|packet| Some(packet.symbols.as_ref()?.period))?;
         let end = a.end.max(b.end);
         // A long run of one tone cuts the other's reading in two.
