@@ -69,12 +69,14 @@ pub(super) fn has_pauses(packet: &Packet, period: f64, samples: &[Complex64], no
 /// Whether the pulses of `packet` are dips of a carrier that was taken from `original` to leave `samples`.
 pub(super) fn is_inverted(packet: &Packet, samples: &[Complex64], original: &[Complex64]) -> bool {
     packet.symbols.iter().filter(|symbols| symbols.modulation == Modulation::Ook).any(|symbols| {
-        let pulses = symbols.high_middles();
-        let [left, whole] = [samples, original].map(|samples| {
-            let reach = (0.3 * symbols.period).max(0.5);
-            mean(pulses.iter().map(|time| power(during(samples, time + 1.0 - reach, time + 1.0 + reach))))
-        });
-        whole < 0.25 * left
+        let (mut left, mut taken, reach) = (0.0, 0.0, (0.3 * symbols.period).max(0.5));
+        for time in symbols.high_middles() {
+            let [cleaned, whole] =
+                [samples, original].map(|samples| during(samples, time + 1.0 - reach, time + 1.0 + reach));
+            left += power(whole);
+            taken += mean(whole.iter().zip(cleaned).map(|(whole, cleaned)| (whole - cleaned).norm_sqr()));
+        }
+        left < taken / 3.0
     })
 }
 
